@@ -1,0 +1,62 @@
+// Gathers the elements that a directive concerns.
+#include "internal.h"
+
+namespace acc2cu {
+
+void Box::add(const Range *block, int rank) {
+    for (int d = 0; d < rank; d++)
+        if (block[d].last < block[d].first) return;
+    for (int d = 0; d < rank; d++)
+        ranges[d] = empty ? block[d] : Range{min(ranges[d].first, block[d].first), max(ranges[d].last, block[d].last)};
+    empty = false;
+}
+
+long Descriptor::stride(int dimension, const Site &site, const char *name) const {
+    const long bytes = dimensions[dimension].stride_bytes, element = element_bytes;
+    if (!address) return 0;
+    if (bytes % element)
+        fail(site, "the elements of '%s' lie %ld bytes apart, which is no multiple of their size; copy it to a plain array",
+             name, bytes);
+    return bytes / element;
+}
+
+Array::Array(const char *name, Motion motion, const void *address, size_t element_bytes, std::initializer_list<Dimension> shape)
+    : name(name), motion(motion), element_bytes(element_bytes), host((size_t)address), origin(host) {
+    for (const Dimension &dimension : shape) {
+        dimensions[rank++] = dimension;
+        origin -= dimension.lower * dimension.stride * element_bytes;
+    }
+    if (rank == 0) section({});
+}
+
+// A null array that may be touched is not: the program's own test keeps it out.
+static void add_within_bounds(Box &box, const Array &array, Array::Block block) {
+    if (!array.host) return;
+    Range cut[max_rank];
+    for (int d = 0; d < array.rank; d++) {
+        const Dimension &dimension = array.dimensions[d];
+        cut[d] = block.begin()[d];
+        if (dimension.extent == unknown_extent) continue;
+        cut[d] = {max(cut[d].first, dimension.lower), min(cut[d].last, dimension.lower + dimension.extent - 1)};
+    }
+    box.add(cut, array.rank);
+}
+
+void Array::reads(Block block) {
+    touched.add(block.begin(), rank);
+    certain.add(block.begin(), rank);
+}
+
+void Array::writes(Block block) {
+    reads(block);
+    written.add(block.begin(), rank);
+}
+
+void Array::may_read(Block block) { add_within_bounds(touched, *this, block); }
+
+void Array::may_write(Block block) {
+    may_read(block);
+    add_within_bounds(written, *this, block);
+}
+
+}  // namespace acc2cu

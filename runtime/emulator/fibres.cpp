@@ -1,0 +1,198 @@
+// Runs a grid: blocks one after another, and a block's threads as fibres, both in shuffled order.
+//
+// A fibre goes on to the next thread when its own ends, so a kernel without barriers needs only one.
+#include <setjmp.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include <algorithm>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <numeric>
+#include <random>
+#include <vector>
+
+#include "emulator.h"
+
+__thread dim3 threadIdx, blockIdx, blockDim, gridDim;
+
+// The fortified longjmp refuses to change stacks.
+extern "C" [[noreturn]] void acc2cu_switch_stack(jmp_buf, int) __asm__("_longjmp");
+
+namespace acc2cu::emulator {
+
+namespace {
+
+constexpr size_t most_threads = 1024, stack_bytes = 640 << 10;
+constexpr unsigned lanes_per_warp = 32;
+
+struct Fibre {
+    jmp_buf context;
+    bool started = false;
+    unsigned thread = 0;
+    int offered = 0, received = 0, source_lane = 0;
+};
+
+struct Warp {
+    unsigned arrived = 0;
+    Fibre *fibres[lanes_per_warp];
+};
+
+dim3 position(unsigned long index, dim3 size) {
+    return {unsigned(index % size.x), unsigned(index / size.x % size.y), unsigned(index / size.x / size.y)};
+}
+
+// There is one, and whoever runs a grid holds the card's lock.
+class Scheduler {
+public:
+    static Scheduler &get() {
+        static Scheduler &only = *new Scheduler;
+        return only;
+    }
+
+    std::string run(dim3 grid, dim3 block, const Call &kernel) {
+        if (stacks == MAP_FAILED) return "the emulator could not reserve its stacks";
+        gridDim = grid;
+        blockDim = block;
+        call = kernel;
+        order.resize(block.x * block.y * block.z);
+        std::iota(order.begin(), order.end(), 0);
+        std::shuffle(order.begin(), order.end(), random);
+
+        // A step that shares no factor with the count visits every block once.
+        const unsigned long blocks = (unsigned long)grid.x * grid.y * grid.z;
+        unsigned long next = random() % blocks, step = 1 + random() % blocks;
+        while (std::gcd(step, blocks) != 1) step++;
+        watch_accesses({(size_t)stacks, (size_t)stacks + most_threads * stack_bytes},
+                       {(size_t)call.closure, (size_t)call.closure + call.closure_bytes});
+        for (unsigned long done = 0; done < blocks && fault.empty(); done++, next = (next + step) % blocks) {
+            blockIdx = position(next, grid);
+            run_block();
+        }
+        stop_watching();
+        return fault;
+    }
+
+    void barrier() {
+        at_barrier.push_back(current);
+        suspend();
+    }
+
+    int shuffle(unsigned lanes, int value, int source) {
+        Fibre &me = *current;
+        Warp &warp = warps[me.thread / lanes_per_warp];
+        const unsigned lane = me.thread % lanes_per_warp;
+        me.offered = value;
+        me.source_lane = source % lanes_per_warp;
+        if (!(lanes >> lane & 1) || !(lanes >> me.source_lane & 1)) trap("shuffles with a lane that its mask leaves out");
+        warp.fibres[lane] = &me;
+        warp.arrived |= 1u << lane;
+        if ((warp.arrived & lanes) == lanes) {
+            warp.arrived &= ~lanes;
+            for (unsigned other = 0; other < lanes_per_warp; other++) {
+                if (!(lanes >> other & 1)) continue;
+                Fibre &fibre = *warp.fibres[other];
+                fibre.received = warp.fibres[fibre.source_lane]->offered;
+                ready.push_back(&fibre);
+            }
+        }
+        suspend();
+        return me.received;
+    }
+
+    [[noreturn]] void abandon(const char *what) {
+        char text[512];
+        snprintf(text, sizeof text, "thread (%u,%u,%u) of block (%u,%u,%u) %s", threadIdx.x, threadIdx.y, threadIdx.z,
+                 blockIdx.x, blockIdx.y, blockIdx.z, what);
+        fault = text;
+        acc2cu_switch_stack(home, 1);
+    }
+
+private:
+    Scheduler() : fibres(most_threads), warps(most_threads / lanes_per_warp) {
+        stacks = (char *)mmap(nullptr, most_threads * stack_bytes, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (const char *seed = getenv("ACC2CU_EMULATOR_SEED")) random.seed(strtoul(seed, nullptr, 10));
+    }
+
+    void run_block() {
+        std::rotate(order.begin(), order.begin() + random() % order.size(), order.end());
+        begun = finished = 0;
+        size_t fibres_used = 0;
+        while (finished < order.size() && fault.empty()) {
+            if (!ready.empty()) {
+                std::swap(ready[random() % ready.size()], ready.back());
+                Fibre &fibre = *ready.back();
+                ready.pop_back();
+                resume(fibre);
+            } else if (begun < order.size()) {
+                resume(fibres[fibres_used++]);
+            } else if (at_barrier.size() == order.size() - finished) {
+                ready.swap(at_barrier);
+            } else {
+                fault = "threads of a block wait for each other at different barriers or shuffles";
+            }
+        }
+    }
+
+    __attribute__((noinline)) void resume(Fibre &fibre) {
+        current = &fibre;
+        threadIdx = position(fibre.thread, blockDim);
+        if (_setjmp(home)) return;
+        if (current->started) acc2cu_switch_stack(current->context, 1);
+        current->started = true;
+        ucontext_t context;
+        getcontext(&context);
+        context.uc_stack.ss_sp = stacks + (current - fibres.data()) * stack_bytes;
+        context.uc_stack.ss_size = stack_bytes;
+        makecontext(&context, [] { get().serve(); }, 0);
+        setcontext(&context);
+    }
+
+    __attribute__((noinline)) void suspend() {
+        if (!_setjmp(current->context)) acc2cu_switch_stack(home, 1);
+    }
+
+    [[noreturn]] void serve() {
+        for (;; suspend()) {
+            while (begun < order.size()) {
+                current->thread = order[begun++];
+                threadIdx = position(current->thread, blockDim);
+                call.run(call.closure);
+                finished++;
+            }
+        }
+    }
+
+    std::vector<Fibre> fibres;
+    std::vector<Warp> warps;
+    std::vector<Fibre *> ready, at_barrier;
+    std::vector<unsigned> order;
+    size_t begun = 0, finished = 0;
+    Fibre *current = nullptr;
+    Call call{};
+    jmp_buf home;
+    char *stacks;
+    std::mt19937_64 random;
+    std::string fault;
+};
+
+}  // namespace
+
+std::string run_grid(dim3 grid, dim3 block, const Call &call) { return Scheduler::get().run(grid, block, call); }
+
+void trap(const char *format, ...) {
+    char what[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(what, sizeof what, format, arguments);
+    va_end(arguments);
+    Scheduler::get().abandon(what);
+}
+
+}  // namespace acc2cu::emulator
+
+void __syncthreads() { acc2cu::emulator::Scheduler::get().barrier(); }
+
+int __shfl_sync(unsigned lanes, int value, int source) { return acc2cu::emulator::Scheduler::get().shuffle(lanes, value, source); }

@@ -1,0 +1,60 @@
+// Operations of C and Fortran that CUDA does not spell the same way.
+#pragma once
+
+#define ACC2CU_INLINE __host__ __device__ inline
+
+namespace acc2cu {
+
+template <class T> ACC2CU_INLINE T min(T a, T b) { return b < a ? b : a; }
+template <class T> ACC2CU_INLINE T max(T a, T b) { return b > a ? b : a; }
+template <class T> ACC2CU_INLINE T abs(T a) { return a < 0 ? -a : a; }
+
+// How often a loop runs whose index goes from `first` to `last`, both included.
+ACC2CU_INLINE long trips(long first, long last, long step = 1) {
+    if (step > 0) return last < first ? 0 : (last - first) / step + 1;
+    return step == 0 || last > first ? 0 : (first - last) / -step + 1;
+}
+
+ACC2CU_INLINE long floor_div(long a, long positive) { return a / positive - (a % positive < 0); }
+
+// Multiplies in the order that GCC does, so that the last bit agrees with the host's.
+template <class T> ACC2CU_INLINE T power(T base, long exponent) {
+    unsigned long left = exponent < 0 ? -exponent : exponent;
+    T result = left % 2 ? base : T(1);
+    while (left /= 2) {
+        base = base * base;
+        if (left % 2) result = result * base;
+    }
+    return exponent < 0 ? T(1) / result : result;
+}
+
+template <class T> ACC2CU_INLINE T integer_power(T base, long exponent) {
+    return exponent >= 0 || base == 1 || base == -1 ? power(base, abs(exponent)) : 0;
+}
+
+template <class T> ACC2CU_INLINE T modulo(T a, T p) {
+    const T rest = a % p;
+    return rest != 0 && (rest < 0) != (p < 0) ? rest + p : rest;
+}
+
+template <class T> ACC2CU_INLINE T real_modulo(T a, T p) {
+    const T rest = fmod(a, p);
+    if (rest == 0) return copysign(T(0), p);
+    return (rest < 0) != (p < 0) ? rest + p : rest;
+}
+
+template <class T> ACC2CU_INLINE T sign(T a, T b) { return b < 0 ? -abs(a) : abs(a); }
+
+// Shifts zeros in: to the left for a positive count, to the right for a negative one.
+template <class T> ACC2CU_INLINE T ishft(T value, int count) {
+    constexpr int bits = 8 * sizeof(T);
+    if (abs(count) >= bits) return 0;
+    const unsigned long pattern = (unsigned long)value & ~0UL >> (64 - bits);
+    return T(count < 0 ? pattern >> -count : pattern << count);
+}
+
+template <class T> ACC2CU_INLINE T ibits(T value, int position, int length) {
+    return ishft(value, -position) & ~ishft(T(-1), length);
+}
+
+}  // namespace acc2cu

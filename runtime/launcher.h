@@ -1,0 +1,159 @@
+// What launchers call: the host side of each directive.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "arrays.h"
+#include "intrinsics.h"
+
+namespace acc2cu {
+
+using Arrays = std::initializer_list<Array *>;
+
+// False when the user has asked for the host, with ACC_DEVICE_TYPE.
+bool offloading();
+
+// A data construct. Each thread's constructs end in the reverse order of their beginnings.
+void data_begin(const Site &site, Arrays arrays);
+void data_end();
+
+void enter_data(const Site &site, Arrays arrays);
+void exit_data(const Site &site, Arrays arrays, bool finalize);
+void update(const Site &site, Arrays arrays, bool if_present);
+
+// Blocks along one axis of a grid, for `trips` iterations of which a block takes `per_block`.
+inline unsigned blocks(long trips, long per_block, long most) {
+    return (unsigned)max(1L, min((trips + per_block - 1) / per_block, most));
+}
+constexpr long most_blocks_x = 2147483647, most_blocks_yz = 65535;
+
+inline long count(dim3 size) { return (long)size.x * size.y * size.z; }
+
+// One run of a compute construct. It owns the device memory that it takes.
+class Region {
+public:
+    explicit Region(const Site &site);
+    Region(const Region &) = delete;
+    // Waits for the kernels and brings their results back.
+    ~Region();
+
+    // Finds or makes the device copies. Arrays that overlap on the host overlap on the device too.
+    void map(Arrays arrays);
+
+    // Blocks along x for a kernel whose threads do not loop over the grid.
+    unsigned covering_blocks(long trips, long per_block) const;
+    // Shrinks a grid to `waves` times the blocks that the device runs at once.
+    dim3 resident(dim3 grid, int threads, int waves) const;
+    // Shrinks a grid until `bytes` for each thread fit a bounded workspace.
+    dim3 within_workspace(dim3 grid, int threads, long bytes) const;
+
+    template <class... Parameters, class... Arguments>
+    void launch(int line, void (*kernel)(Parameters...), dim3 grid, dim3 block, Arguments... arguments) {
+        announce(line, grid, block);
+#if defined ACC2CU_EMULATOR
+        emulator::launch(grid, block, [=] { kernel(arguments...); });
+#elif defined __CUDACC__
+        kernel<<<grid, block>>>(arguments...);
+#endif
+        check_launch();
+    }
+
+    // Says once why the loop at `line` runs in one thread.
+    void explain_in_order(int line, const char *reason) const;
+
+    // An element that the launcher itself needs, such as a loop's bound.
+    template <class T> T fetch(const T &on_device) {
+        T value;
+        download(&value, &on_device, sizeof value);
+        return value;
+    }
+
+    // A host scalar's value and its result. Both use its device copy, if a data directive made one.
+    template <class T> T read(const char *name, const T *host) {
+        T value;
+        read_scalar(name, &value, host, sizeof value);
+        return value;
+    }
+    template <class T> void write(const char *name, T *host, T value) { write_scalar(name, host, &value, sizeof value); }
+
+    // Kernels work on copies of scalars, so a pointer to one would see another value.
+    void require_apart(const char *name, const void *scalar, Arrays arrays) const;
+
+    void wait();
+    void *allocate(const char *name, size_t bytes);
+    void release(void *memory);
+    // Room for one scalar on the device, and in host memory that the device can write.
+    void allocate_cell(void **device, void **mirror);
+
+private:
+    void announce(int line, dim3 grid, dim3 block);
+    void check_launch();
+    void download(void *host, const void *device, size_t bytes);
+    void read_scalar(const char *name, void *value, const void *host, size_t bytes);
+    void write_scalar(const char *name, void *host, const void *value, size_t bytes);
+
+    struct State;
+    State *state;
+};
+
+// Device memory for the rest of a scope. Kernels run in order, so it may be reused before they end.
+template <class T> class Scratch {
+public:
+    Scratch(Region &region, const char *name, long count)
+        : region(region), memory((T *)region.allocate(name, max(count, 1L) * sizeof(T))) {}
+    Scratch(const Scratch &) = delete;
+    ~Scratch() { region.release(memory); }
+    T *get() const { return memory; }
+
+private:
+    Region &region;
+    T *memory;
+};
+
+// A kernel's handle on a scalar that kernels write.
+template <class T> struct Cell {
+    T value;
+    T *device, *mirror;
+    bool on_device;
+
+    __device__ T load() const { return on_device ? *device : value; }
+    __device__ void store(T result) const { *device = *mirror = result; }
+};
+
+// A scalar that kernels write. It passes from kernel to kernel on the device, and the launcher
+// waits for it only when it needs the value itself.
+template <class T> class Scalar {
+public:
+    Scalar(Region &region, T value = T()) : region(region) {
+        state.value = value;
+        state.on_device = false;
+        region.allocate_cell((void **)&state.device, (void **)&state.mirror);
+    }
+    Scalar(const Scalar &) = delete;
+
+    void operator=(T value) {
+        state.value = value;
+        state.on_device = false;
+    }
+    T get() {
+        if (state.on_device) {
+            region.wait();
+            *this = *state.mirror;
+        }
+        return state.value;
+    }
+    // For a kernel that loads it.
+    Cell<T> input() const { return state; }
+    // For a kernel that is sure to store it.
+    Cell<T> output() {
+        const Cell<T> before = state;
+        state.on_device = true;
+        return before;
+    }
+
+private:
+    Region &region;
+    Cell<T> state;
+};
+
+}  // namespace acc2cu

@@ -1,0 +1,151 @@
+// Gives each array of a compute region its device memory.
+//
+// What a region maps for itself stays out of the data table, so regions on different host threads
+// never see each other's half-finished copies.
+#include <algorithm>
+
+#include "internal.h"
+
+namespace acc2cu {
+
+namespace {
+
+void use_copy(Array &array, const DeviceCopy &copy) {
+    array.device_shift = copy.shift;
+    array.begin = array.is_unbounded ? copy.host.begin : max(array.begin, copy.host.begin);
+    array.end = array.is_unbounded ? copy.host.end : min(array.end, copy.host.end);
+}
+
+bool holds_certain_part(const DeviceCopy &copy, const Array &array) {
+    return array.certain.empty || copy.host.holds(hull(array, array.certain));
+}
+
+void require_copy(Array &array, const Site &site) {
+    DataTable &table = data_table();
+    const DeviceCopy *copy = nullptr;
+    if (!array.certain.empty) copy = table.holding(hull(array, array.certain));
+    if (!copy && array.is_unbounded) copy = table.behind(array.host);
+    if (!copy && !array.touched.empty) {
+        const std::vector<DeviceCopy *> parts = table.overlapping({array.begin, array.end});
+        if (!parts.empty()) copy = parts.front();
+    }
+    if (!copy) fail_absent(site, array);
+    if (!holds_certain_part(*copy, array))
+        fail(site, "the region uses more of '%s' than is on the device; widen the clause that put it there", array.name);
+    use_copy(array, *copy);
+}
+
+// Where the region's needs are a guess, the section that the user chose is the better one.
+// A single element is no such choice: `a(n)` in a clause is a slip for `a(1:n)`.
+bool suffices(const DeviceCopy &copy, Extent host, const std::vector<Array *> &group) {
+    return copy.host.holds(host) || std::all_of(group.begin(), group.end(), [&](const Array *array) {
+               return holds_certain_part(copy, *array) && copy.host.size() > array->element_bytes;
+           });
+}
+
+void copy_on_device(Extent host, size_t to_shift, size_t from_shift, const Site &site, const char *name) {
+    check(cudaMemcpy((void *)(host.begin + to_shift), (void *)(host.begin + from_shift), host.size(), cudaMemcpyDeviceToDevice),
+          site, "copying on the device", name);
+}
+
+void fill(const Staging &staging, const Site &site) {
+    const Array &first = staging.arrays.front();
+    if (staging.arrays.size() > 1 || !staging.present_parts.empty()) {
+        transfer(cudaMemcpyHostToDevice, staging.host, staging.shift, site, first.name);
+        for (const DeviceCopy &part : staging.present_parts)
+            copy_on_device(part.host, staging.shift, part.shift, site, first.name);
+    } else if (first.motion == copy || first.motion == copyin) {
+        size_t bytes = first.element_bytes;
+        for (int d = 0; d < first.rank; d++) bytes *= first.touched.ranges[d].last - first.touched.ranges[d].first + 1;
+        // One long copy beats many short ones, unless it is mostly gaps.
+        if (2 * bytes >= staging.host.size())
+            transfer(cudaMemcpyHostToDevice, staging.host, staging.shift, site, first.name);
+        else
+            transfer(cudaMemcpyHostToDevice, first, first.touched, staging.shift, site);
+    }
+}
+
+void map_group(const std::vector<Array *> &group, Extent host, std::vector<Staging> &stagings, const Site &site) {
+    const std::vector<DeviceCopy *> parts = data_table().overlapping(host);
+    if (parts.size() == 1 && suffices(*parts.front(), host, group)) {
+        for (Array *array : group) use_copy(*array, *parts.front());
+        return;
+    }
+    const char *name = group.front()->name;
+    if (!parts.empty())
+        warn(site, "only a part of '%s' is on the device, so the rest is copied each time; widen the clause that put it there",
+             name);
+    Staging staging{host, (size_t)allocate(Memory::device, host.size(), site, name) - host.begin, {}, {}};
+    for (const DeviceCopy *part : parts)
+        staging.present_parts.push_back({{max(host.begin, part->host.begin), min(host.end, part->host.end)}, part->shift, 0});
+    for (Array *array : group) {
+        array->device_shift = staging.shift;
+        staging.arrays.push_back(*array);
+    }
+    stagings.push_back(std::move(staging));
+}
+
+// Sends what was written to its homes: the device copies where there are some, else the host.
+void scatter(const Staging &staging, const Array &array, const Site &site) {
+    Extent rest = hull(array, array.written);
+    for (const DeviceCopy &part : staging.present_parts) {
+        const Extent shared = {max(rest.begin, part.host.begin), min(rest.end, part.host.end)};
+        if (shared.end <= shared.begin) continue;
+        transfer(cudaMemcpyDeviceToHost, {rest.begin, shared.begin}, staging.shift, site, array.name);
+        copy_on_device(shared, part.shift, staging.shift, site, array.name);
+        rest.begin = shared.end;
+    }
+    transfer(cudaMemcpyDeviceToHost, rest, staging.shift, site, array.name);
+}
+
+}  // namespace
+
+void fail_absent(const Site &site, const Array &array) {
+    if (array.is_unbounded && array.motion != present)
+        fail(site, "'%s' is not on the device, and its size is unknown; name a section of it in a clause, as in copy(%s[0:n])",
+             array.name, array.name);
+    fail(site, "'%s' is not present on the device; put it there with a data directive first", array.name);
+}
+
+std::vector<Staging> map_arrays(Arrays arrays, const Site &site) {
+    std::vector<Staging> stagings;
+    {
+        std::lock_guard<std::mutex> lock(data_table().mutex);
+        std::vector<Array *> used;
+        for (Array *array : arrays) {
+            if (!array->host && !array->certain.empty) fail(site, "'%s' is used, but is null or not allocated", array->name);
+            if (!array->host || (array->touched.empty && !array->is_unbounded)) continue;
+            const Extent host = hull(*array, array->touched);
+            array->begin = host.begin;
+            array->end = host.end;
+            if (array->motion == present || array->is_unbounded)
+                require_copy(*array, site);
+            else
+                used.push_back(array);
+        }
+        std::stable_sort(used.begin(), used.end(), [](const Array *a, const Array *b) { return a->begin < b->begin; });
+        for (size_t next = 0; next < used.size();) {
+            Extent host = {used[next]->begin, used[next]->end};
+            std::vector<Array *> group;
+            for (; next < used.size() && used[next]->begin < host.end; next++) {
+                host.end = max(host.end, used[next]->end);
+                group.push_back(used[next]);
+            }
+            map_group(group, host, stagings, site);
+        }
+    }
+    for (const Staging &staging : stagings) fill(staging, site);
+    return stagings;
+}
+
+void unmap(const Staging &staging, const Site &site) {
+    for (const Array &array : staging.arrays) {
+        if (!staging.present_parts.empty())
+            scatter(staging, array, site);
+        else if (array.motion == copy || array.motion == copyout)
+            transfer(cudaMemcpyDeviceToHost, array, array.written, staging.shift, site);
+    }
+    release(Memory::device, (void *)(staging.host.begin + staging.shift));
+}
+
+}  // namespace acc2cu

@@ -1,0 +1,55 @@
+// Errors and warnings, each at a line of the user's program.
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <set>
+#include <tuple>
+
+#include "internal.h"
+
+namespace acc2cu {
+
+static void say(const char *level, const Site &site, const char *format, va_list arguments) {
+    char message[1024];
+    vsnprintf(message, sizeof message, format, arguments);
+    fprintf(stderr, "%s:%d: acc2cu %s in %s: %s\n", site.file, site.line, level, site.procedure, message);
+}
+
+void fail(const Site &site, const char *format, ...) {
+    // Never released: a second thread that fails must not run the exit handlers again.
+    static std::recursive_mutex &exiting = *new std::recursive_mutex;
+    exiting.lock();
+    va_list arguments;
+    va_start(arguments, format);
+    say("error", site, format, arguments);
+    va_end(arguments);
+    exit(EXIT_FAILURE);
+}
+
+void warn(const Site &site, const char *format, ...) {
+    static std::mutex mutex;
+    static auto &said = *new std::set<std::tuple<const char *, int, const char *>>;
+    std::lock_guard<std::mutex> lock(mutex);
+    if (!said.emplace(site.file, site.line, format).second) return;
+    va_list arguments;
+    va_start(arguments, format);
+    say("warning", site, format, arguments);
+    va_end(arguments);
+}
+
+void check(cudaError_t status, const Site &site, const char *doing, const char *name) {
+    if (status == cudaSuccess) return;
+    if (name) fail(site, "%s '%s' failed: %s", doing, name, cudaGetErrorString(status));
+    fail(site, "%s failed: %s", doing, cudaGetErrorString(status));
+}
+
+bool notifying(Event event) {
+    static const int events = [] {
+        for (const char *name : {"ACC_NOTIFY", "PGI_ACC_NOTIFY", "NVCOMPILER_ACC_NOTIFY"})
+            if (const char *value = getenv(name)) return atoi(value);
+        return 0;
+    }();
+    return events & event;
+}
+
+}  // namespace acc2cu

@@ -1,0 +1,140 @@
+// Runs a compute construct: its launches, its scalars and its waits.
+#include <cstdio>
+#include <cstring>
+#include <string>
+
+#include "internal.h"
+
+namespace acc2cu {
+
+namespace {
+
+constexpr size_t cell_bytes = 16, cells_per_page = 64;
+constexpr long workspace_bytes = 512L << 20;
+
+std::string spell(dim3 size) {
+    std::string text = std::to_string(size.x);
+    if (size.y > 1 || size.z > 1) text += "x" + std::to_string(size.y);
+    if (size.z > 1) text += "x" + std::to_string(size.z);
+    return text;
+}
+
+// Keeps x whole if it can, since that axis walks along memory.
+dim3 shrink(dim3 grid, long most) {
+    grid.x = min<long>(grid.x, most);
+    grid.y = min<long>(grid.y, max(1L, most / grid.x));
+    grid.z = min<long>(grid.z, max(1L, most / grid.x / grid.y));
+    return grid;
+}
+
+}  // namespace
+
+struct Region::State {
+    Site site;
+    const Device &device;
+    std::vector<Staging> stagings = {};
+    std::vector<std::pair<char *, char *>> cell_pages = {};
+    size_t cells = 0;
+    // The line of the last kernel that nobody has waited for, or 0.
+    int running = 0;
+
+    Site at(int line) const { return {site.file, site.procedure, line}; }
+};
+
+Region::Region(const Site &site) : state(new State{site, use_device(site)}) {}
+
+Region::~Region() {
+    wait();
+    for (const Staging &staging : state->stagings) unmap(staging, state->site);
+    for (const auto &[device, mirror] : state->cell_pages) {
+        acc2cu::release(Memory::device, device);
+        acc2cu::release(Memory::mirror, mirror);
+    }
+    delete state;
+}
+
+void Region::map(Arrays arrays) { state->stagings = map_arrays(arrays, state->site); }
+
+unsigned Region::covering_blocks(long trips, long per_block) const {
+    if (trips / per_block >= most_blocks_x)
+        fail(state->site, "%ld iterations are more than a grid covers; give the loop a gang(n) or parallel(n) clause", trips);
+    return blocks(trips, per_block, most_blocks_x);
+}
+
+dim3 Region::resident(dim3 grid, int threads, int waves) const {
+    const Device &device = state->device;
+    return shrink(grid, (long)waves * device.multiprocessors * min(32, max(1, device.threads_per_multiprocessor / threads)));
+}
+
+dim3 Region::within_workspace(dim3 grid, int threads, long bytes) const {
+    return shrink(resident(grid, threads, 1), max(1L, workspace_bytes / max(1L, threads * bytes)));
+}
+
+void Region::announce(int line, dim3 grid, dim3 block) {
+    state->running = line;
+    if (!notifying(launches)) return;
+    fprintf(stderr, "launch kernel  file=%s function=%s line=%d device=%d grid=%s block=%s\n", state->site.file,
+            state->site.procedure, line, state->device.number, spell(grid).c_str(), spell(block).c_str());
+}
+
+void Region::check_launch() { check(cudaGetLastError(), state->at(state->running), "launching a kernel"); }
+
+void Region::explain_in_order(int line, const char *reason) const {
+    warn(state->at(line), "this loop runs in order, in one thread, because %s", reason);
+}
+
+void Region::wait() {
+    if (!state->running) return;
+    check(cudaStreamSynchronize(0), state->site, "a kernel of this region");
+    state->running = 0;
+}
+
+void *Region::allocate(const char *name, size_t bytes) { return acc2cu::allocate(Memory::device, bytes, state->site, name); }
+
+void Region::release(void *memory) { acc2cu::release(Memory::device, memory); }
+
+void Region::allocate_cell(void **device, void **mirror) {
+    const size_t offset = state->cells++ % cells_per_page * cell_bytes;
+    if (offset == 0) {
+        const auto page = [&](Memory kind) {
+            return (char *)acc2cu::allocate(kind, cells_per_page * cell_bytes, state->site, "scalars");
+        };
+        state->cell_pages.emplace_back(page(Memory::device), page(Memory::mirror));
+    }
+    *device = state->cell_pages.back().first + offset;
+    *mirror = state->cell_pages.back().second + offset;
+}
+
+void Region::download(void *host, const void *device, size_t bytes) {
+    wait();
+    check(cudaMemcpy(host, device, bytes, cudaMemcpyDeviceToHost), state->site, "reading an element for the launcher");
+}
+
+static void *device_copy_of(const void *host, size_t bytes) {
+    std::lock_guard<std::mutex> lock(data_table().mutex);
+    const DeviceCopy *copy = data_table().holding({(size_t)host, (size_t)host + bytes});
+    return copy ? (void *)((size_t)host + copy->shift) : nullptr;
+}
+
+void Region::read_scalar(const char *name, void *value, const void *host, size_t bytes) {
+    if (const void *device = device_copy_of(host, bytes))
+        check(cudaMemcpy(value, device, bytes, cudaMemcpyDeviceToHost), state->site, "copying from the device", name);
+    else
+        memcpy(value, host, bytes);
+}
+
+void Region::write_scalar(const char *name, void *host, const void *value, size_t bytes) {
+    if (void *device = device_copy_of(host, bytes))
+        check(cudaMemcpy(device, value, bytes, cudaMemcpyHostToDevice), state->site, "copying to the device", name);
+    else
+        memcpy(host, value, bytes);
+}
+
+void Region::require_apart(const char *name, const void *scalar, Arrays arrays) const {
+    for (const Array *array : arrays)
+        if (array->begin <= (size_t)scalar && (size_t)scalar < array->end)
+            fail(state->site, "'%s' points at the scalar '%s', and the region writes one of them; use a local copy of '%s'",
+                 array->name, name, name);
+}
+
+}  // namespace acc2cu
