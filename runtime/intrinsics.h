@@ -1,6 +1,9 @@
 // Operations of C and Fortran that CUDA does not spell the same way.
 #pragma once
 
+#include <stdio.h>
+#include <stdlib.h>
+
 #define ACC2CU_INLINE __host__ __device__ inline
 
 namespace acc2cu {
@@ -8,6 +11,16 @@ namespace acc2cu {
 template <class T> ACC2CU_INLINE T min(T a, T b) { return b < a ? b : a; }
 template <class T> ACC2CU_INLINE T max(T a, T b) { return b > a ? b : a; }
 template <class T> ACC2CU_INLINE T abs(T a) { return a < 0 ? -a : a; }
+
+ACC2CU_INLINE void stop(int line, const char *message) {
+#ifdef __CUDA_ARCH__
+    printf("acc2cu: error: line %d: %s\n", line, message);
+    __trap();
+#else
+    fprintf(stderr, "acc2cu: error: line %d: %s\n", line, message);
+    exit(1);
+#endif
+}
 
 // How often a loop runs whose index goes from `first` to `last`, both included.
 ACC2CU_INLINE long trips(long first, long last, long step = 1) {

@@ -1,0 +1,259 @@
+//! The dependence graph of a loop nest: statements, joined where they may touch the same element.
+
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::accesses::{Access, Accesses};
+use super::poly::{Poly, Symbol};
+use super::solver::{self, Cases, Constraint, System, above, at_least, equal, with};
+use crate::ir::{Expr, For, Label, Stmt, VarId, Vars, visit};
+use crate::source::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// A write, then a read.
+    Flow,
+    /// A read, then a write.
+    Anti,
+    Output,
+}
+
+#[derive(Clone, Debug)]
+pub struct Dependence {
+    pub kind: Kind,
+    /// Indices into [`Accesses::all`]. The source runs first.
+    pub source: usize,
+    pub sink: usize,
+    /// The loop between whose iterations it runs. `None` is within one iteration of the outermost.
+    pub carrier: Option<Label>,
+    pub conflict: Conflict,
+}
+
+/// What is known of two accesses that may meet.
+#[derive(Clone, Debug, Default)]
+pub struct Conflict {
+    /// In iterations, where it is constant.
+    pub distance: Option<i64>,
+    /// They do meet, if the loops run long enough.
+    pub is_certain: bool,
+    /// Tests for the launcher that together rule it out. Empty if there are none.
+    pub unless: Vec<Expr>,
+    /// They meet only if a row of a linearised array runs into the next.
+    pub needs_overrun: bool,
+}
+
+#[derive(Debug)]
+pub struct Statement {
+    pub span: Span,
+    /// Which statement of the outermost loop's body holds it. `None` for that loop itself.
+    pub part: Option<usize>,
+}
+
+#[derive(Debug)]
+pub struct Nest {
+    pub accesses: Accesses,
+    /// A node's index is [`Access::statement`].
+    pub graph: DiGraph<Statement, Dependence>,
+}
+
+impl Nest {
+    pub fn of(root: &Stmt, vars: &Vars, enclosing: &[For]) -> Nest {
+        let accesses = Accesses::of(root.alone(), vars, enclosing);
+        let mut graph = DiGraph::new();
+        graph.add_node(Statement { span: root.span, part: None });
+        for (part, top) in root.bodies().into_iter().flatten().enumerate() {
+            visit::walk(top.alone(), &mut |stmt| _ = graph.add_node(Statement { span: stmt.span, part: Some(part) }));
+        }
+
+        for (source, a) in accesses.all.iter().enumerate() {
+            for (sink, b) in accesses.all.iter().enumerate() {
+                let kind = match (a.is_write, b.is_write) {
+                    _ if a.place.var != b.place.var => continue,
+                    (true, false) => Kind::Flow,
+                    (false, true) => Kind::Anti,
+                    (true, true) => Kind::Output,
+                    (false, false) => continue,
+                };
+                let (from, to) = (NodeIndex::new(a.statement), NodeIndex::new(b.statement));
+                let shared_loops = a.loops.iter().zip(&b.loops).take_while(|(x, y)| x == y).count();
+                let carried = (1..=shared_loops).filter_map(|depth| Some((Some(a.loops[depth - 1]), carried(&accesses, a, b, depth)?)));
+                let within = shared_loops > 0 && graph[from].part < graph[to].part && may_meet(&accesses, a, b, 2, None);
+                for (carrier, conflict) in carried.chain(within.then(|| (None, Conflict::default()))) {
+                    graph.add_edge(from, to, Dependence { kind, source, sink, carrier, conflict });
+                }
+            }
+        }
+        Nest { accesses, graph }
+    }
+
+    pub fn carried_by(&self, label: Label) -> impl Iterator<Item = &Dependence> {
+        self.graph.edge_weights().filter(move |dependence| dependence.carrier == Some(label))
+    }
+
+    pub fn array(&self, dependence: &Dependence) -> VarId {
+        self.accesses.all[dependence.source].place.var
+    }
+
+    /// Whether a dependence that the outermost loop carries may also change the index of `inner`.
+    pub fn crosses(&self, dependence: &Dependence, inner: Label) -> bool {
+        let (a, b) = (&self.accesses.all[dependence.source], &self.accesses.all[dependence.sink]);
+        let Some(counter) = self.accesses.counters.get(&inner) else { return true };
+        let here = Poly::from(counter.symbol);
+        let there = self.accesses.symbols.primed(&here, 1);
+        may_meet(&self.accesses, a, b, 1, Some(vec![vec![above(&here, &there)], vec![above(&there, &here)]]))
+    }
+
+    /// Whether two accesses may touch one element at any time.
+    pub fn may_meet(&self, a: &Access, b: &Access) -> bool {
+        may_meet(&self.accesses, a, b, 1, None)
+    }
+}
+
+/// The situations in which `a` and `b` both run, with the loops outside `depth` in one iteration.
+fn situations(accesses: &Accesses, a: &Access, b: &Access, depth: usize, extra: Option<Cases>) -> Cases {
+    let symbols = &accesses.symbols;
+    let primed = |cases: Cases| -> Cases {
+        cases.iter().map(|case| case.iter().map(|c| c.map(|poly| symbols.primed(poly, depth))).collect()).collect()
+    };
+    let mut choices: Vec<Cases> = extra.into_iter().chain(a.domain(symbols, |_| true)).collect();
+    for cases in b.domain(symbols, |_| true).into_iter().map(primed) {
+        if !choices.contains(&cases) {
+            choices.push(cases);
+        }
+    }
+    solver::expand(&choices)
+}
+
+fn differences(accesses: &Accesses, a: &Access, b: &Access, depth: usize) -> Vec<Poly> {
+    a.subscripts.iter().zip(&b.subscripts).map(|(x, y)| x - &accesses.symbols.primed(y, depth)).collect()
+}
+
+fn may_meet(accesses: &Accesses, a: &Access, b: &Access, depth: usize, extra: Option<Cases>) -> bool {
+    let differences = differences(accesses, a, b, depth);
+    situations(accesses, a, b, depth, extra).into_iter().any(|situation| !meetings(accesses, situation, &differences).is_empty())
+}
+
+/// Whether `b` may touch, in a later iteration of the loop at `depth`, what `a` did.
+fn carried(accesses: &Accesses, a: &Access, b: &Access, depth: usize) -> Option<Conflict> {
+    let symbols = &accesses.symbols;
+    let differences = differences(accesses, a, b, depth);
+    let counter = accesses.counters.get(&a.loops[depth - 1]);
+    let advance = counter.map(|counter| {
+        let here = Poly::from(counter.symbol);
+        (&symbols.primed(&here, depth) - &here, counter.sign)
+    });
+    let zero = Poly::default();
+    let later: Option<Cases> = advance.as_ref().map(|(change, sign)| {
+        [1, -1].iter().filter(|&&way| way != -sign).map(|&way| vec![above(&(change * way), &zero)]).collect()
+    });
+
+    // Most pairs are settled by their subscripts alone, which is far cheaper than with every guard.
+    let bare: System = differences.iter().map(|difference| equal(difference, &zero)).collect();
+    if solver::expand(&later.iter().cloned().chain([vec![bare]]).collect::<Vec<_>>()).is_empty() {
+        return None;
+    }
+
+    let situations = situations(accesses, a, b, depth, later);
+    let found: Vec<(&System, Meeting)> = situations
+        .iter()
+        .flat_map(|situation| meetings(accesses, situation.clone(), &differences).into_iter().map(move |found| (situation, found)))
+        .collect();
+    if found.is_empty() {
+        return None;
+    }
+
+    let long_loops = long_loops(accesses, a, depth);
+    let tests: Option<Vec<Expr>> =
+        found.iter().map(|(situation, meeting)| launch_test(accesses, &with(situation, long_loops.clone()), &meeting.system)).collect();
+    let mut unless: Vec<Expr> = Vec::new();
+    for test in tests.unwrap_or_default() {
+        if !unless.contains(&test) {
+            unless.push(test);
+        }
+    }
+    let needs_overrun = found.iter().all(|(_, meeting)| meeting.overruns);
+    let distance = advance.filter(|(_, sign)| *sign != 0).and_then(|(change, sign)| {
+        let direct = found.iter().filter(|(_, meeting)| !meeting.overruns);
+        let mut distances = direct.map(|(_, meeting)| only_value(&meeting.system, &(&change * sign)));
+        let first = distances.next()?;
+        if distances.all(|other| other == first) { first } else { None }
+    });
+    let is_certain = unless.is_empty() && !needs_overrun && accesses.is_exact(a) && accesses.is_exact(b);
+    Some(Conflict { distance, is_certain, unless, needs_overrun })
+}
+
+struct Meeting {
+    system: System,
+    overruns: bool,
+}
+
+/// The feasible ways for every one of `differences` to be zero.
+fn meetings(accesses: &Accesses, system: System, differences: &[Poly]) -> Vec<Meeting> {
+    let Some((difference, others)) = differences.split_first() else {
+        return if solver::feasible(&system) { vec![Meeting { system, overruns: false }] } else { Vec::new() };
+    };
+    let zero = Poly::default();
+    let system = with(&system, [equal(difference, &zero)]);
+    let Some(stride) = row_stride(accesses, difference).filter(|_| solver::feasible(&system)) else {
+        return meetings(accesses, system, others);
+    };
+
+    // stride × rows + columns = 0 is not linear. It is for each fixed `rows`, and far rows have a linear bound.
+    let (rows, columns) = difference.divide(&stride);
+    let mut found = Vec::new();
+    let mut explore = |constraints: Vec<Constraint>, zeros: &[Poly], overruns: bool| {
+        let below = meetings(accesses, with(&system, constraints), &[zeros, others].concat());
+        found.extend(below.into_iter().map(|meeting| Meeting { overruns: overruns || meeting.overruns, ..meeting }));
+    };
+    let positive = above(&stride, &zero);
+    explore(vec![positive.clone()], &[rows.clone(), columns.clone()], false);
+    for way in [1, -1] {
+        let (rows, columns) = (&rows * way, &columns * way);
+        explore(vec![positive.clone()], &[&rows + -1, &columns + &stride], true);
+        explore(vec![positive.clone(), above(&rows, &1.into()), at_least(&-&columns, &(&stride * 2))], &[], true);
+    }
+    explore(vec![at_least(&zero, &stride)], &[], true);
+    found
+}
+
+/// The length of a row, if `difference` is one between linearised subscripts.
+fn row_stride(accesses: &Accesses, difference: &Poly) -> Option<Poly> {
+    let depth = |poly: &Poly| accesses.symbols.depth(poly);
+    let factors: Vec<Poly> = difference
+        .symbols()
+        .into_iter()
+        .filter(|&symbol| matches!(symbol, Symbol::Primed(_)))
+        .filter_map(|symbol| {
+            let (factor, _) = difference.linear_in(symbol)?;
+            let is_negative = factor.terms().max_by_key(|term| term.0.len())?.1 < 0;
+            (depth(&factor) < depth(&symbol.into())).then(|| if is_negative { -&factor } else { factor })
+        })
+        .collect();
+    let size = |factor: &&Poly| factor.terms().map(|(monomial, coefficient)| (monomial.len(), coefficient)).max();
+    let symbolic = factors.iter().filter(|factor| factor.constant().is_none()).min_by_key(size);
+    let has_columns = factors.iter().any(|factor| factor.constant() == Some(1));
+    symbolic.or(factors.iter().filter(|factor| has_columns && factor.constant() > Some(2)).min_by_key(size)).cloned()
+}
+
+/// The loops around `access` as long as they are in programs worth a GPU.
+fn long_loops(accesses: &Accesses, access: &Access, depth: usize) -> System {
+    let counters = access.loops.iter().enumerate().filter_map(|(at, label)| Some((at + 1, accesses.counters.get(label)?)));
+    let long = |at| Poly::from(if at == depth { 1 << 20 } else { 3 });
+    let symbolic = counters.filter(|(_, counter)| counter.reach.constant().is_none());
+    symbolic.map(|(at, counter)| at_least(&counter.reach, &long(at))).collect()
+}
+
+/// A test under which `meeting` cannot happen, if one can hold in the `usual` situation.
+fn launch_test(accesses: &Accesses, usual: &System, meeting: &System) -> Option<Expr> {
+    let needed = solver::project(meeting, &|symbol| accesses.symbols.is_parameter(symbol))?;
+    let mut escapes: System = needed.iter().flat_map(Constraint::violations).collect();
+    escapes.retain(|escape| solver::feasible(&with(usual, [escape.clone()])));
+    escapes.iter().filter_map(|escape| accesses.symbols.test(escape)).reduce(Expr::or)
+}
+
+fn only_value(system: &System, poly: &Poly) -> Option<i64> {
+    let value = Symbol::Unknown(0);
+    let bounds = solver::project(&with(system, [equal(&value.into(), poly)]), &|symbol| symbol == value)?;
+    let [first, second] = bounds.as_slice() else { return None };
+    let (sign, rest) = first.poly.linear_in(value)?;
+    (&first.poly + &second.poly == Poly::default()).then(|| (-rest.constant()? * sign.constant()?).try_into().ok())?
+}

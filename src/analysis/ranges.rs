@@ -1,0 +1,191 @@
+//! Which elements of an array are touched, as bounds that a launcher can compute beforehand.
+
+use super::accesses::{Access, Accesses};
+use super::poly::{Poly, Symbol};
+use super::solver::{self, Constraint, System, at_least, equal, with};
+use super::symbols::Symbols;
+use crate::ir::{BinaryOp, Bounds, Expr, Function, Type};
+
+/// A block of subscripts that holds what some accesses touch.
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub(super) when: System,
+    pub(super) sides: Vec<Side>,
+    pub is_write: bool,
+    /// Its edges are really reached.
+    pub is_exact: bool,
+}
+
+/// `None` where nothing bounds a subscript.
+type Side = Option<(Edge, Edge)>;
+
+#[derive(Clone, Debug)]
+pub(super) struct Edge {
+    expr: Expr,
+    /// The same, where no rounding or choice is in it.
+    pub poly: Option<Poly>,
+}
+
+/// Few blocks that together hold all that the accesses touch.
+pub fn blocks<'a>(accesses: &Accesses, chosen: impl Iterator<Item = &'a Access>) -> Vec<Block> {
+    let symbols = &accesses.symbols;
+    let mut blocks: Vec<Block> = Vec::new();
+    for access in chosen {
+        for situation in solver::expand(&access.domain(symbols, |meaning| meaning.value.is_none())) {
+            let Some(when) = solver::project(&situation, &|symbol| symbols.is_parameter(symbol)) else { continue };
+            let sides: Vec<_> = access.subscripts.iter().map(|subscript| side(symbols, &situation, &when, subscript)).collect();
+            let is_exact = accesses.is_exact(access) && sides.iter().all(Option::is_some);
+            let block = Block { when, sides, is_write: access.is_write, is_exact };
+            if !blocks.iter_mut().any(|earlier| earlier.absorb(&block)) {
+                blocks.push(block);
+            }
+        }
+    }
+    let needed = |block: &Block| block.is_write || !blocks.iter().any(|other| other.is_write && other.holds(block));
+    blocks.iter().filter(|block| needed(block)).cloned().collect()
+}
+
+/// One block that holds all of `blocks` and needs no condition, where their edges can be ordered.
+pub fn hull(blocks: &[Block]) -> Option<Block> {
+    let (first, others) = blocks.split_first()?;
+    let hull = others.iter().try_fold(first.clone(), |mut hull, block| {
+        hull.sides = joined_sides(&hull, block)?;
+        Some(hull)
+    })?;
+    Some(Block { when: Vec::new(), ..hull })
+}
+
+impl Block {
+    /// For each dimension, the bounds where there are any.
+    pub fn bounds(&self) -> Vec<Option<Bounds>> {
+        let bounds = |(first, last): &(Edge, Edge)| Bounds { first: first.expr.clone(), last: Some(last.expr.clone()) };
+        self.sides.iter().map(|side| side.as_ref().map(bounds)).collect()
+    }
+
+    /// What must hold for it to be touched, beyond its not being empty.
+    pub fn condition(&self, accesses: &Accesses) -> Expr {
+        let nonempty: System =
+            self.sides.iter().flatten().filter_map(|(first, last)| Some(at_least(last.poly.as_ref()?, first.poly.as_ref()?))).collect();
+        let needed = without_implied(self.when.clone(), &nonempty);
+        needed.iter().filter_map(|constraint| accesses.symbols.test(constraint)).fold(Expr::bool(true), Expr::and)
+    }
+
+    fn applies_whenever(&self, other: &Block) -> bool {
+        self.when.iter().all(|constraint| solver::implies(&other.when, constraint))
+    }
+
+    fn holds(&self, other: &Block) -> bool {
+        let holds_side = |(mine, theirs): (&Side, &Side)| match (mine, theirs) {
+            (Some(mine), Some(theirs)) => at_most(&mine.0, &theirs.0, &other.when) && at_most(&theirs.1, &mine.1, &other.when),
+            (mine, _) => mine.is_none(),
+        };
+        (self.is_exact || !other.is_exact) && self.applies_whenever(other) && self.sides.iter().zip(&other.sides).all(holds_side)
+    }
+
+    /// Grows to hold `other` too, where one block can say both.
+    fn absorb(&mut self, other: &Block) -> bool {
+        if self.is_write != other.is_write {
+            return false;
+        }
+        if self.holds(other) {
+            return true;
+        }
+        if other.holds(self) {
+            *self = other.clone();
+            return true;
+        }
+        if self.is_exact != other.is_exact || !self.applies_whenever(other) || !other.applies_whenever(self) {
+            return false;
+        }
+        joined_sides(self, other).map(|sides| self.sides = sides).is_some()
+    }
+}
+
+fn joined_sides(a: &Block, b: &Block) -> Option<Vec<Side>> {
+    let when: System = a.when.iter().filter(|constraint| solver::implies(&b.when, constraint)).cloned().collect();
+    let ordered = |x: &Edge, y: &Edge| {
+        let found = [(x, y), (y, x)].into_iter().find(|(low, high)| at_most(low, high, &when));
+        found.map(|(low, high)| (low.clone(), high.clone()))
+    };
+    let joined = |sides: (&Side, &Side)| match sides {
+        (Some(x), Some(y)) => Some(Some((ordered(&x.0, &y.0)?.0, ordered(&x.1, &y.1)?.1))),
+        (None, None) => Some(None),
+        _ => None,
+    };
+    a.sides.iter().zip(&b.sides).map(joined).collect()
+}
+
+fn at_most(low: &Edge, high: &Edge, when: &System) -> bool {
+    match (&low.poly, &high.poly) {
+        (Some(low), Some(high)) => solver::implies(when, &at_least(high, low)),
+        _ => low.expr == high.expr,
+    }
+}
+
+fn without_implied(mut constraints: System, given: &[Constraint]) -> System {
+    for at in (0..constraints.len()).rev() {
+        let candidate = constraints.remove(at);
+        if !solver::implies(&with(given, constraints.clone()), &candidate) {
+            constraints.insert(at, candidate);
+        }
+    }
+    constraints
+}
+
+/// The least and greatest value of a subscript.
+fn side(symbols: &Symbols, situation: &System, when: &System, subscript: &Poly) -> Side {
+    if symbols.meanings_in(subscript).any(|meaning| meaning.from_data) {
+        return None;
+    }
+    let varying = subscript.symbols().into_iter().filter(|&symbol| !symbols.is_parameter(symbol));
+    let mut scaled = varying.map(|symbol| (symbol, subscript.linear_in(symbol)));
+    let Some((symbol, split)) = scaled.find(|(_, split)| split.as_ref().is_none_or(|(factor, _)| factor.constant().is_none())) else {
+        return linear_side(symbols, situation, when, subscript);
+    };
+
+    // A linearised subscript: bound the row and the rest apart.
+    let (factor, rest) = split?;
+    let (low, high) = linear_side(symbols, situation, when, &symbol.into())?;
+    let (rest_low, rest_high) = side(symbols, situation, when, &rest)?;
+    let times = symbols.expr(&factor)?;
+    let edge = |own: &Edge, other: &Edge, rest: &Edge, op| match (&own.poly, &rest.poly) {
+        (Some(own), Some(rest)) if is_nonnegative(&factor, when) => plain_edge(symbols, &(own * &factor) + rest),
+        _ => {
+            let [own, other] = [own, other].map(|edge| edge.expr.clone() * times.clone());
+            Some(Edge { expr: Expr::binary(op, own, other) + rest.expr.clone(), poly: None })
+        }
+    };
+    Some((edge(&low, &high, &rest_low, BinaryOp::Min)?, edge(&high, &low, &rest_high, BinaryOp::Max)?))
+}
+
+fn is_nonnegative(poly: &Poly, when: &System) -> bool {
+    let holds = |poly: &Poly| solver::implies(when, &at_least(poly, &0.into()));
+    holds(poly) || poly.terms().all(|(monomial, coefficient)| coefficient > 0 && monomial.iter().all(|&symbol| holds(&symbol.into())))
+}
+
+fn plain_edge(symbols: &Symbols, poly: Poly) -> Option<Edge> {
+    Some(Edge { expr: symbols.expr(&poly)?, poly: Some(poly) })
+}
+
+fn linear_side(symbols: &Symbols, situation: &System, when: &System, subscript: &Poly) -> Side {
+    let value = Symbol::Unknown(0);
+    let system = with(situation, [equal(&value.into(), subscript)]);
+    let mut bounds = solver::project(&system, &|symbol| symbol == value || symbols.is_parameter(symbol))?;
+    bounds.retain(|bound| bound.poly.has(value));
+
+    let edge = |sign: i128, op: BinaryOp| {
+        let split = |bound: &Constraint| bound.poly.linear_in(value).and_then(|(factor, rest)| Some((factor.constant()?, rest)));
+        let facing = bounds.iter().filter(|bound| split(bound).is_some_and(|(factor, _)| factor.signum() == sign));
+        let one = |(factor, rest): (i128, Poly)| match factor.abs() {
+            1 => plain_edge(symbols, &rest * -sign),
+            divisor => {
+                let dividend = if sign > 0 { &-&rest + (divisor - 1) } else { rest };
+                let arguments = vec![symbols.expr(&dividend)?, Expr::long(divisor.try_into().ok()?)];
+                Some(Edge { expr: Expr::call(Function::Runtime("floor_div"), arguments, Type::LONG), poly: None })
+            }
+        };
+        let edges = without_implied(facing.cloned().collect(), when).iter().filter_map(split).filter_map(one).collect::<Vec<_>>();
+        edges.into_iter().reduce(|a, b| Edge { expr: Expr::binary(op, a.expr, b.expr), poly: None })
+    };
+    Some((edge(1, BinaryOp::Max)?, edge(-1, BinaryOp::Min)?))
+}

@@ -1,0 +1,121 @@
+//! What the symbols of one analysis stand for.
+
+use std::collections::BTreeSet;
+
+use super::poly::{Poly, Symbol};
+use super::solver::{Cases, Constraint};
+use crate::ir::{BinaryOp, Expr, Type};
+
+#[derive(Clone, Debug, Default)]
+pub struct Meaning {
+    /// It may change with each iteration of this many enclosing loops.
+    pub depth: usize,
+    /// Computes it before the analysed statements run.
+    pub value: Option<Expr>,
+    /// What is known of it, whichever guards hold.
+    pub facts: Cases,
+    /// Every value that the constraints on it allow does occur.
+    pub is_exact: bool,
+    /// It depends on what an array holds.
+    pub from_data: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Symbols {
+    meanings: Vec<Meaning>,
+}
+
+impl Symbols {
+    /// `define` gets the new symbol, so that facts can speak of it.
+    pub fn add(&mut self, define: impl FnOnce(&Poly) -> Meaning) -> Poly {
+        let symbol = Poly::from(Symbol::Value(self.meanings.len() as u32));
+        self.meanings.push(define(&symbol));
+        symbol
+    }
+
+    pub fn unknown(&mut self, depth: usize) -> Poly {
+        self.add(|_| Meaning { depth, from_data: true, ..Meaning::default() })
+    }
+
+    pub fn meaning(&self, symbol: Symbol) -> Option<&Meaning> {
+        match symbol {
+            Symbol::Value(id) | Symbol::Primed(id) => Some(&self.meanings[id as usize]),
+            Symbol::Unknown(_) => None,
+        }
+    }
+
+    pub fn meanings_in(&self, poly: &Poly) -> impl Iterator<Item = &Meaning> {
+        poly.symbols().into_iter().filter_map(|symbol| self.meaning(symbol))
+    }
+
+    pub fn depth(&self, poly: &Poly) -> usize {
+        self.meanings_in(poly).map(|meaning| meaning.depth).max().unwrap_or(0)
+    }
+
+    /// Whether a launcher can compute the symbol beforehand.
+    pub fn is_parameter(&self, symbol: Symbol) -> bool {
+        self.meaning(symbol).is_some_and(|meaning| meaning.value.is_some())
+    }
+
+    /// The polynomial in another iteration of the loop at `depth`, counted from 1.
+    pub fn primed(&self, poly: &Poly, depth: usize) -> Poly {
+        poly.map(&|symbol| match symbol {
+            Symbol::Value(id) if self.meanings[id as usize].depth >= depth => Symbol::Primed(id).into(),
+            shared => shared.into(),
+        })
+    }
+
+    /// The facts of the `wanted` symbols in `polys`, and of those in the facts.
+    pub fn facts<'a>(&self, polys: impl IntoIterator<Item = &'a Poly>, wanted: impl Fn(&Meaning) -> bool) -> Vec<Cases> {
+        let mut pending: Vec<Symbol> = polys.into_iter().flat_map(Poly::symbols).collect();
+        let (mut seen, mut facts) = (BTreeSet::new(), Vec::new());
+        while let Some(symbol) = pending.pop() {
+            let Some(meaning) = self.meaning(symbol).filter(|meaning| wanted(meaning) && !meaning.facts.is_empty()) else { continue };
+            if seen.insert(symbol) {
+                pending.extend(meaning.facts.iter().flatten().flat_map(|fact| fact.poly.symbols()));
+                facts.push(meaning.facts.clone());
+            }
+        }
+        facts
+    }
+
+    /// A polynomial of parameters, as a `long`.
+    pub fn expr(&self, poly: &Poly) -> Option<Expr> {
+        let mut terms: Vec<_> = poly.terms().collect();
+        terms.sort_by_key(|&(monomial, coefficient)| (monomial.is_empty(), coefficient < 0, std::cmp::Reverse(monomial.len())));
+        if terms.first().is_some_and(|term| term.1 < 0) && terms.last().is_some_and(|term| term.1 > 0) {
+            terms.rotate_right(1);
+        }
+        terms.into_iter().try_fold(None, |sum: Option<Expr>, (monomial, coefficient)| {
+            let mut product = Expr::long(coefficient.abs().try_into().ok()?);
+            for &symbol in monomial {
+                product = product * self.meaning(symbol)?.value.clone()?.to(Type::LONG);
+            }
+            Some(Some(match (sum, coefficient < 0) {
+                (None, negative) => if negative { -product } else { product },
+                (Some(sum), true) => sum - product,
+                (Some(sum), false) => sum + product,
+            }))
+        })
+        .map(|sum| sum.unwrap_or(Expr::long(0)))
+    }
+
+    /// An inequality of parameters, as a test.
+    pub fn test(&self, constraint: &Constraint) -> Option<Expr> {
+        let side = |sign: i128| {
+            let terms = constraint.poly.terms().filter(|term| term.1.signum() == sign);
+            Poly::from_terms(terms.map(|(monomial, coefficient)| (monomial.clone(), coefficient * sign)))
+        };
+        let (high, low) = (side(1), side(-1));
+        let (op, left, right) = match high.constant() {
+            Some(_) => (BinaryOp::Le, self.expr(&low)?, self.expr(&high)?),
+            None => (BinaryOp::Ge, self.expr(&high)?, self.expr(&low)?),
+        };
+        let flag = left.unwidened();
+        Some(match (op, right.constant()) {
+            (BinaryOp::Ge, Some(1)) if flag.ty == Type::Bool => flag.clone(),
+            (BinaryOp::Le, Some(0)) if flag.ty == Type::Bool => !flag.clone(),
+            _ => Expr::binary(op, left, right),
+        })
+    }
+}

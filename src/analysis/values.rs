@@ -1,0 +1,244 @@
+//! Symbolic evaluation: the value of an expression as a polynomial, and of a condition as cases.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::poly::Poly;
+use super::solver::{Cases, above, at_least, equal, with};
+use super::symbols::{Meaning, Symbols};
+use crate::ir::{BinaryOp, Expr, ExprKind, Function, Type, UnaryOp, VarId, VarSet, Vars};
+
+/// The scalars' values at one point. One that is missing still has its value from the start.
+pub type Scalars = BTreeMap<VarId, Poly>;
+
+pub struct Evaluator<'a> {
+    vars: &'a Vars,
+    pub symbols: Symbols,
+    pub scalars: Scalars,
+    /// What the analysed statements write, then what each loop around this point does.
+    pub written: Vec<VarSet>,
+    initial: Scalars,
+    /// Equal operations on equal values share a symbol.
+    operations: HashMap<(Expr, Vec<Poly>), Poly>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(vars: &'a Vars, written: VarSet) -> Self {
+        let (scalars, initial) = Default::default();
+        Evaluator { vars, symbols: Symbols::default(), scalars, written: vec![written], initial, operations: HashMap::new() }
+    }
+
+    pub fn depth(&self) -> usize {
+        self.written.len() - 1
+    }
+
+    pub fn forget(&mut self, var: VarId) {
+        let unknown = self.symbols.unknown(self.depth());
+        self.scalars.insert(var, unknown);
+    }
+
+    pub fn scalar(&mut self, var: VarId) -> Poly {
+        self.scalars.get(&var).cloned().unwrap_or_else(|| self.initial(var))
+    }
+
+    fn initial(&mut self, var: VarId) -> Poly {
+        let (vars, symbols) = (self.vars, &mut self.symbols);
+        let define = |value: &Poly| {
+            let facts = if vars[var].ty.is_unsigned() { vec![vec![at_least(value, &0.into())]] } else { Vec::new() };
+            Meaning { value: Some(vars.read(var)), facts, is_exact: true, ..Meaning::default() }
+        };
+        self.initial.entry(var).or_insert_with(|| symbols.add(define)).clone()
+    }
+
+    /// Makes the scalars what they are after a branch. They now hold the values of its second arm.
+    pub fn join(&mut self, holds: &Cases, fails: &Cases, first_arm: &Scalars) {
+        let assigned: VarSet = first_arm.keys().chain(self.scalars.keys()).copied().collect();
+        for var in assigned {
+            let then = first_arm.get(&var).cloned().unwrap_or_else(|| self.initial(var));
+            let otherwise = self.scalar(var);
+            if then == otherwise {
+                continue;
+            }
+            let from_data = [&then, &otherwise].iter().any(|value| self.symbols.meanings_in(value).any(|m| m.from_data));
+            let depth = self.depth();
+            let facts = |value: &Poly| either(value, (holds, &then), (fails, &otherwise));
+            let joined = self.symbols.add(|value| Meaning { depth, facts: facts(value), from_data, ..Meaning::default() });
+            self.scalars.insert(var, joined);
+        }
+    }
+
+    pub fn value(&mut self, expr: &Expr) -> Poly {
+        let is_huge = |part: &Expr| part.constant().is_some_and(|value| value.unsigned_abs() >= 1 << 24);
+        let poly = match &expr.kind {
+            ExprKind::Var(var) => return self.scalar(*var),
+            _ if !expr.ty.is_int() => None,
+            _ if expr.constant().is_some() => expr.constant().map(|value| i128::from(value).into()),
+            // Such arithmetic is hashing, which is meant to wrap.
+            _ if expr.ty.is_unsigned() && expr.operands().into_iter().any(is_huge) => None,
+            ExprKind::Convert(inner) if inner.ty.is_int() && (expr.ty.size() >= 4 || expr.unwidened() != expr) => Some(self.value(inner)),
+            ExprKind::Unary(UnaryOp::Negate, operand) => Some(-&self.value(operand)),
+            ExprKind::Binary(op, left, right) => self.arithmetic(*op, left, right),
+            _ => None,
+        };
+        poly.filter(Poly::is_tame).unwrap_or_else(|| self.operation(expr))
+    }
+
+    fn arithmetic(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Option<Poly> {
+        Some(match (op, right.constant()) {
+            (BinaryOp::Add, _) => &self.value(left) + &self.value(right),
+            (BinaryOp::Sub, _) => &self.value(left) - &self.value(right),
+            (BinaryOp::Mul, _) => &self.value(left) * &self.value(right),
+            (BinaryOp::Shl, Some(count @ 0..24)) if !left.ty.is_unsigned() => &self.value(left) * (1 << count),
+            (BinaryOp::Rem, Some(divisor @ 1..)) if !left.ty.is_unsigned() && !self.is_from_data(left) => {
+                let quotient = self.value(&Expr::binary(BinaryOp::Div, left.clone(), right.clone()));
+                &self.value(left) - &(&quotient * i128::from(divisor))
+            }
+            _ => return None,
+        })
+    }
+
+    fn is_from_data(&mut self, expr: &Expr) -> bool {
+        expr.has_load() || expr.reads().into_iter().any(|var| {
+            let value = self.scalar(var);
+            self.symbols.meanings_in(&value).any(|meaning| meaning.from_data)
+        })
+    }
+
+    /// A symbol for what is no polynomial.
+    fn operation(&mut self, expr: &Expr) -> Poly {
+        let (arrays, scalars): (VarSet, VarSet) = expr.reads().iter().partition(|&&var| self.vars[var].is_array());
+        let inputs: Vec<Poly> = scalars.iter().map(|&var| self.scalar(var)).collect();
+        let key = (expr.clone(), inputs);
+        if let Some(known) = self.operations.get(&key) {
+            return known.clone();
+        }
+        let rewritten = self.written.iter().rposition(|written| !written.is_disjoint(&arrays));
+        let depth = key.1.iter().map(|input| self.symbols.depth(input)).chain(rewritten).max().unwrap_or(0);
+        let from_data = self.is_from_data(expr);
+        let value = if arrays.is_empty() { self.computed_beforehand(expr) } else { None };
+        let is_exact = value.is_some();
+        let facts = self.facts_of(expr);
+        let symbol = self.symbols.add(|result| Meaning { depth, value, facts: facts(result), is_exact, from_data });
+        if rewritten.is_none() {
+            self.operations.insert(key, symbol.clone());
+        }
+        symbol
+    }
+
+    fn computed_beforehand(&mut self, expr: &Expr) -> Option<Expr> {
+        if let ExprKind::Var(var) = expr.kind {
+            let value = self.scalar(var);
+            let as_written = value.as_symbol().and_then(|symbol| self.symbols.meaning(symbol)?.value.clone());
+            return Some(as_written.or_else(|| self.symbols.expr(&value))?.to(expr.ty));
+        }
+        let mut copy = expr.clone();
+        for operand in copy.operands_mut() {
+            *operand = self.computed_beforehand(operand)?;
+        }
+        // It is computed ahead of the guard that kept the divisor from being zero.
+        if let ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) = &copy.kind
+            && copy.ty.is_int()
+            && divisor.constant().is_none()
+        {
+            return Some(Expr::select((**divisor).clone(), copy.clone(), Expr::literal(0, expr.ty)));
+        }
+        Some(copy)
+    }
+
+    fn facts_of(&mut self, expr: &Expr) -> Box<dyn Fn(&Poly) -> Cases> {
+        let zero = Poly::default();
+        match &expr.kind {
+            _ if !expr.ty.is_int() => Box::new(|_| Vec::new()),
+            ExprKind::Select(condition, then, otherwise) => {
+                let (holds, fails) = (self.cases(condition, true), self.cases(condition, false));
+                let (then, otherwise) = (self.value(then), self.value(otherwise));
+                Box::new(move |result| either(result, (&holds, &then), (&fails, &otherwise)))
+            }
+            ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), left, right) => {
+                let order = if *op == BinaryOp::Min { BinaryOp::Le } else { BinaryOp::Ge };
+                let (left, right) = ((**left).clone(), (**right).clone());
+                self.facts_of(&Expr::select(Expr::binary(order, left.clone(), right.clone()), left, right))
+            }
+            ExprKind::Call(Function::Runtime("abs"), arguments) => {
+                let value = &arguments[0];
+                self.facts_of(&Expr::select(Expr::binary(BinaryOp::Ge, value.clone(), Expr::int(0)), value.clone(), -value.clone()))
+            }
+            ExprKind::Binary(BinaryOp::Rem, _, divisor) if expr.ty.is_unsigned() && !may_wrap(divisor) => self.below(divisor, 0),
+            ExprKind::Binary(BinaryOp::BitAnd, _, mask) if mask.constant() >= Some(0) => self.below(mask, 1),
+            _ if expr.ty.is_unsigned() => Box::new(move |result| vec![vec![at_least(result, &zero)]]),
+            ExprKind::Binary(BinaryOp::Div, dividend, divisor) if divisor.constant() > Some(0) => {
+                let (dividend, divisor) = (self.value(dividend), self.value(divisor));
+                Box::new(move |quotient| remainder_facts(&(&dividend - &(quotient * &divisor)), &dividend, &divisor))
+            }
+            ExprKind::Binary(BinaryOp::Rem, dividend, divisor) => {
+                let (dividend, divisor) = (self.value(dividend), self.value(divisor));
+                let signs = move |rest: &Poly| [&divisor, &-&divisor].map(|size| remainder_facts(rest, &dividend, size)).concat();
+                Box::new(signs)
+            }
+            _ => Box::new(|_| Vec::new()),
+        }
+    }
+
+    /// Facts of a result from zero to just below `limit + extra`.
+    fn below(&mut self, limit: &Expr, extra: i128) -> Box<dyn Fn(&Poly) -> Cases> {
+        let limit = &self.value(limit) + extra;
+        Box::new(move |result| vec![vec![at_least(result, &0.into()), above(&limit, result)]])
+    }
+
+    /// The ways for `condition` to have the value `wanted`.
+    pub fn cases(&mut self, condition: &Expr, wanted: bool) -> Cases {
+        const MOST_CASES: usize = 8;
+        if let Some(value) = condition.constant() {
+            return if (value != 0) == wanted { vec![Vec::new()] } else { Vec::new() };
+        }
+        let cases = match &condition.kind {
+            ExprKind::Unary(UnaryOp::Not, operand) => Some(self.cases(operand, !wanted)),
+            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
+                let (left, right) = (self.cases(left, wanted), self.cases(right, wanted));
+                Some(match (*op == BinaryOp::And) == wanted {
+                    true => left.iter().flat_map(|a| right.iter().map(|b| with(a, b.clone()))).collect(),
+                    false => [left, right].concat(),
+                })
+            }
+            ExprKind::Binary(op, left, right) if op.is_comparison() && left.ty.is_int() && !may_wrap(left) && !may_wrap(right) => {
+                let (a, b) = (self.value(left), self.value(right));
+                let ways = match if wanted { *op } else { op.negated() } {
+                    BinaryOp::Lt => vec![above(&b, &a)],
+                    BinaryOp::Le => vec![at_least(&b, &a)],
+                    BinaryOp::Gt => vec![above(&a, &b)],
+                    BinaryOp::Ge => vec![at_least(&a, &b)],
+                    BinaryOp::Eq => vec![equal(&a, &b)],
+                    _ => vec![above(&b, &a), above(&a, &b)],
+                };
+                Some(ways.into_iter().map(|way| vec![way]).collect())
+            }
+            _ => None,
+        };
+        cases.filter(|cases| cases.len() <= MOST_CASES).unwrap_or_else(|| {
+            let flag = self.value(&condition.clone().to(Type::Bool));
+            vec![vec![if wanted { above(&flag, &0.into()) } else { at_least(&0.into(), &flag) }]]
+        })
+    }
+}
+
+/// Whether an unsigned expression's value may differ from its polynomial's, which can be negative.
+fn may_wrap(expr: &Expr) -> bool {
+    let goes_negative = |part: &Expr| match &part.kind {
+        ExprKind::Binary(BinaryOp::Sub, ..) | ExprKind::Unary(UnaryOp::Negate, _) => true,
+        ExprKind::Convert(inner) => !inner.ty.is_unsigned() && inner.constant() < Some(0),
+        _ => false,
+    };
+    expr.ty.is_unsigned() && expr.any(&goes_negative)
+}
+
+fn either(result: &Poly, first: (&Cases, &Poly), second: (&Cases, &Poly)) -> Cases {
+    [first, second].iter().flat_map(|(cases, value)| cases.iter().map(|case| with(case, [equal(result, value)]))).collect()
+}
+
+/// A truncating division's rest has the dividend's sign, and is smaller than the divisor.
+fn remainder_facts(rest: &Poly, dividend: &Poly, divisor: &Poly) -> Cases {
+    let zero = Poly::default();
+    vec![
+        vec![at_least(rest, &zero), at_least(dividend, rest), above(divisor, rest)],
+        vec![above(&zero, dividend), at_least(&zero, rest), at_least(rest, dividend), above(rest, &-divisor)],
+    ]
+}

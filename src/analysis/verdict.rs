@@ -1,0 +1,213 @@
+//! Whether one loop's iterations may run at once, what that takes, or what prevents it.
+
+use super::dependence::{Dependence, Kind, Nest};
+use super::flow::Flow;
+use super::idioms::{self, Reduction};
+use super::{coverage, ranges};
+use crate::ir::{BinaryOp, Bounds, Expr, For, Order, Place, ReductionOp, Stmt, Type, VarId, VarSet, Vars, visit};
+use crate::source::Span;
+
+#[derive(Debug, Default)]
+pub struct Verdict {
+    /// Empty if the loop is parallel.
+    pub obstacles: Vec<Obstacle>,
+    pub reductions: Vec<Reduction>,
+    pub last_values: Vec<LastValue>,
+    /// Arrays whose elements are only accumulated into, by iterations that may collide.
+    pub scatters: Vec<Scatter>,
+    pub private_arrays: Vec<PrivateArray>,
+    /// Scalars that the user's assertion makes private, though an iteration may read the old value.
+    pub copied_in: VarSet,
+    /// What the launcher must test first.
+    pub assumptions: Vec<Expr>,
+    /// An assumption concerns an offset, and not merely the length of a row.
+    pub assumes_offsets: bool,
+    /// Arrays that must not overlap.
+    pub apart: Vec<(VarId, VarId)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Obstacle {
+    /// `seq`, `host` or a `serial` construct.
+    Requested,
+    /// It is no counted loop.
+    Uncounted,
+    Jump(Span),
+    Scalar { var: VarId, read: Span, write: Span },
+    Array(ArrayObstacle),
+}
+
+#[derive(Clone, Debug)]
+pub struct ArrayObstacle {
+    pub kind: Kind,
+    pub source: (Place, Span),
+    pub sink: (Place, Span),
+    pub distance: Option<i64>,
+    pub is_certain: bool,
+    pub is_indirect: bool,
+}
+
+/// A private scalar whose value is needed after the loop.
+#[derive(Clone, Copy, Debug)]
+pub struct LastValue {
+    pub var: VarId,
+    /// Some iterations may not assign it.
+    pub is_conditional: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Scatter {
+    pub var: VarId,
+    pub op: ReductionOp,
+    pub span: Span,
+    /// The subscripts come from data, so no other order of loops avoids the collisions.
+    pub is_indirect: bool,
+}
+
+/// An array that each iteration fills before it reads it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PrivateArray {
+    pub var: VarId,
+    /// What each iteration's copy must hold.
+    pub touched: Vec<Bounds>,
+    /// What the last iteration must leave in the real array.
+    pub kept: Option<Vec<Bounds>>,
+}
+
+impl Verdict {
+    pub fn is_parallel(&self) -> bool {
+        self.obstacles.is_empty()
+    }
+
+    /// `counted` lies in `nest`, and `live` is what matters after it.
+    pub fn of(counted: &For, nest: &Nest, live: &VarSet, vars: &Vars) -> Verdict {
+        let mut verdict = Verdict::default();
+        if counted.hints.order == Order::Sequential {
+            verdict.obstacles.push(Obstacle::Requested);
+            return verdict;
+        }
+        verdict.obstacles.extend(visit::escapes(&counted.body).first().map(|(_, jump)| Obstacle::Jump(jump.span)));
+        let own = visit::declared(&counted.body);
+        let (arrays, scalars): (VarSet, VarSet) = visit::writes(&counted.body).iter().partition(|&&var| vars[var].is_array());
+        verdict.classify_scalars(counted, &scalars, &(live - &own));
+        for &array in arrays.difference(&own) {
+            verdict.classify_array(counted, nest, array, live.contains(&array), vars);
+        }
+        if counted.hints.order != Order::Independent {
+            verdict.apart = pairs_to_keep_apart(counted, vars);
+        }
+        verdict
+    }
+
+    fn classify_scalars(&mut self, counted: &For, written: &VarSet, live: &VarSet) {
+        let body = &counted.body;
+        let flow = Flow::of(body);
+        for &var in written.intersection(&flow.exposed) {
+            let first = |test: &dyn Fn(&Stmt) -> bool| visit::all(body).into_iter().find(|stmt| test(stmt)).map(|stmt| stmt.span).unwrap_or_default();
+            let write = first(&|stmt| stmt.target() == Some(var));
+            let stated = counted.hints.reductions.iter().find(|stated| stated.0 == var);
+            let stated = stated.map(|&(var, op)| Reduction { var, op, span: write, replaces_nan: false, location: None });
+            if let Some(reduction) = idioms::reduction(body, var).or(stated) {
+                self.reductions.push(reduction);
+            } else if counted.hints.order == Order::Independent && !live.contains(&var) && !is_surely_carried(body, var) {
+                self.copied_in.insert(var);
+            } else {
+                let read = first(&|stmt| stmt.exprs().iter().any(|expr| expr.mentions(var)));
+                self.obstacles.push(Obstacle::Scalar { var, read, write });
+            }
+        }
+        let located: VarSet = self.reductions.iter().filter_map(|reduction| reduction.location.as_ref()).flat_map(|at| at.vars.clone()).collect();
+        let needed = written.iter().filter(|var| live.contains(var) && !flow.exposed.contains(var) && !located.contains(var));
+        self.last_values = needed.map(|&var| LastValue { var, is_conditional: !flow.assigned.contains(&var) }).collect();
+    }
+
+    fn classify_array(&mut self, counted: &For, nest: &Nest, array: VarId, is_live: bool, vars: &Vars) {
+        let carried: Vec<&Dependence> = nest.carried_by(counted.label).filter(|&dependence| nest.array(dependence) == array).collect();
+        let (testable, firm): (Vec<&Dependence>, Vec<&Dependence>) = carried.iter().partition(|dependence| !dependence.conflict.unless.is_empty());
+        let is_asserted = counted.hints.order == Order::Independent;
+        if firm.is_empty() {
+            for dependence in testable.iter().filter(|_| !is_asserted) {
+                self.assumes_offsets |= !dependence.conflict.needs_overrun;
+                let new: Vec<Expr> = dependence.conflict.unless.iter().filter(|test| !self.assumptions.contains(test)).cloned().collect();
+                self.assumptions.extend(new);
+            }
+            return;
+        }
+
+        let accesses = &nest.accesses;
+        let is_indirect = accesses.to(array, Some(counted.label)).any(|access| accesses.is_indirect(access) || !accesses.is_affine(access));
+        let worst = firm.iter().min_by_key(|dependence| (!dependence.conflict.is_certain, dependence.kind));
+        let Some(Dependence { kind, source, sink, conflict, .. }) = worst else { return };
+        if let Some(Reduction { op, span, .. }) = idioms::reduction(&counted.body, array).filter(|found| has_atomic(found.op, vars[array].ty)) {
+            self.scatters.push(Scatter { var: array, op, span, is_indirect });
+        } else if let Some(private) = private_array(counted, nest, array, is_live, vars) {
+            self.private_arrays.push(private);
+        } else if !is_asserted || conflict.is_certain {
+            let [source, sink] = [source, sink].map(|&at| (accesses.all[at].place.clone(), accesses.all[at].span));
+            let (distance, is_certain) = (conflict.distance, conflict.is_certain);
+            self.obstacles.push(Obstacle::Array(ArrayObstacle { kind: *kind, source, sink, distance, is_certain, is_indirect }));
+        }
+    }
+}
+
+/// The arrays that must not overlap if the loop's iterations are to be reordered.
+pub fn pairs_to_keep_apart(counted: &For, vars: &Vars) -> Vec<(VarId, VarId)> {
+    pairs_among(&visit::mentions(&counted.body) | &counted.control_reads(), &visit::writes(&counted.body), vars)
+}
+
+/// The arrays of `stmts` that may overlap, of which at least one is written.
+pub fn pairs_that_may_overlap(stmts: &[Stmt], vars: &Vars) -> Vec<(VarId, VarId)> {
+    pairs_among(visit::mentions(stmts), &visit::writes(stmts), vars)
+}
+
+fn pairs_among(used: VarSet, written: &VarSet, vars: &Vars) -> Vec<(VarId, VarId)> {
+    let used: Vec<VarId> = used.into_iter().filter(|&var| vars[var].is_array()).collect();
+    let pairs = used.iter().enumerate().flat_map(|(at, &a)| used[at + 1..].iter().map(move |&b| (a, b)));
+    pairs.filter(|&(a, b)| vars.may_overlap(a, b) && (written.contains(&a) || written.contains(&b))).collect()
+}
+
+/// Whether `var` feeds itself, or is read before anything in the body could assign it.
+fn is_surely_carried(body: &[Stmt], var: VarId) -> bool {
+    let statements = visit::all(body);
+    let reads = |stmt: &Stmt| stmt.exprs().iter().any(|expr| expr.mentions(var));
+    statements.iter().find(|stmt| reads(stmt) || stmt.target() == Some(var)).is_some_and(|first| reads(first))
+}
+
+fn has_atomic(op: ReductionOp, ty: Type) -> bool {
+    use ReductionOp::*;
+    match op {
+        Sum => ty.size() >= 4,
+        Product | Min | Max | BitAnd | BitOr | BitXor => ty.size() >= 4 && !ty.is_complex(),
+        And | Or | Differ | Agree => false,
+    }
+}
+
+fn private_array(counted: &For, nest: &Nest, array: VarId, is_live: bool, vars: &Vars) -> Option<PrivateArray> {
+    let (accesses, scope) = (&nest.accesses, Some(counted.label));
+    if coverage::exposed_read(accesses, array, scope).is_some() {
+        return None;
+    }
+    let blocks = ranges::blocks(accesses, accesses.to(array, scope).filter(|access| access.is_write));
+    let extreme = |op, a: Expr, b: Expr| if a == b { a } else { Expr::binary(op, a, b) };
+    let touched = vars[array].dims.iter().enumerate().map(|(dim, declared)| {
+        let whole = declared.upper().map(|last| Bounds { first: declared.lower.clone(), last: Some(last) });
+        let sides: Option<Vec<Bounds>> = blocks.iter().map(|block| block.bounds().swap_remove(dim)).collect();
+        let hull = sides.and_then(|sides| {
+            sides.into_iter().reduce(|a, b| Bounds {
+                first: extreme(BinaryOp::Min, a.first, b.first),
+                last: a.last.zip(b.last).map(|(a, b)| extreme(BinaryOp::Max, a, b)),
+            })
+        });
+        // A small array of constant size can live in registers, which beats a tighter run-time size.
+        let is_small = vars[array].element_count().and_then(|count| count.constant()).is_some_and(|count| count <= 64);
+        if is_small { whole } else { hull.or(whole) }
+    });
+    let touched: Vec<Bounds> = touched.collect::<Option<_>>()?;
+    if !is_live {
+        return Some(PrivateArray { var: array, touched, kept: None });
+    }
+    // The last iteration's copy is the result only if no earlier one writes anything more.
+    let hull = ranges::hull(&blocks)?;
+    let kept = hull.bounds().into_iter().collect::<Option<_>>()?;
+    coverage::fills(accesses, array, scope, &hull).then_some(PrivateArray { var: array, touched, kept: Some(kept) })
+}

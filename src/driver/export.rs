@@ -1,0 +1,86 @@
+//! `translate`: a folder that builds without acc2cu.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use acc2cu::options::Language;
+use acc2cu::report::listing;
+use minijinja::context;
+
+use super::process::Words;
+use super::{Result, commands, output, runtime, tell, toolchain};
+use crate::cli::flags::{Input, Invocation, Target};
+
+const RUNTIME_FOLDER: &str = "acc2cu-runtime";
+/// templates/Makefile.j2 starts with it.
+const MAKEFILE_MARK: &[u8] = b"# Written by acc2cu";
+
+pub fn translate(invocation: &Invocation) -> Result<()> {
+    super::require_sources(invocation)?;
+    let folder = invocation.output.as_deref().ok_or("`translate` needs a folder to write into: add -o FOLDER")?;
+    let (sources, target) = (super::translate_all(invocation)?, invocation.target.unwrap_or(Target::Gpu));
+    let absolute = |path: &Path| std::path::absolute(path).unwrap_or(path.to_owned());
+
+    let (mut files, mut rules, mut stems): (Vec<(PathBuf, &[u8])>, _, Vec<String>) = (Vec::new(), Vec::new(), Vec::new());
+    let mut earlier_fortran = None;
+    for source in &sources {
+        let stem = stem(source.path, &stems);
+        let (host, translation) = (format!("{stem}.host.{}", source.path.extension().unwrap_or_default().display()), source.outcome.translation.as_ref());
+        files.push((folder.join(&host), translation.map_or(&source.text, |translation| &translation.emitted.host)));
+        files.extend(translation.map(|translation| (folder.join(format!("{stem}.cu")), translation.emitted.cuda.as_bytes())));
+        let flags = [commands::beside(&absolute(output::folder_of(source.path)), source.language), commands::host_flags(invocation, source.language, absolute)].concat();
+        let is_fortran = source.language != Language::C;
+        // A file may use the modules of any before it.
+        let after = if is_fortran { earlier_fortran.replace(format!("{stem}.host.o")) } else { None };
+        rules.push(context! { stem => &stem, host, is_fortran, after, flags => quoted(&flags)?, has_kernels => translation.is_some() });
+        stems.push(stem);
+    }
+    let libraries = invocation.inputs.iter().filter_map(|input| if let Input::ForLinker(word) = input { Some(word) } else { None });
+    let libraries: Words = libraries.map(|word| if Path::new(word).exists() { absolute(Path::new(word)).into() } else { word.clone() }).collect();
+    let named = |found: std::result::Result<Words, String>, usual: &str| quoted(&found.unwrap_or(vec![usual.into()]));
+    let context = context! {
+        program => &stems[stems.len() - 1],
+        sources => rules,
+        is_gpu => target == Target::Gpu,
+        has_fortran => earlier_fortran.is_some(),
+        cc => named(toolchain::host_compiler(Language::C), "gcc")?,
+        fc => named(toolchain::fortran_compiler(), "gfortran")?,
+        kernel_compiler => named(commands::kernel_compiler(target), if target == Target::Gpu { "nvcc" } else { "g++" })?,
+        kernel_flags => quoted(&commands::kernel_flags(invocation, target, Path::new(RUNTIME_FOLDER)))?,
+        runtime_flags => quoted(&commands::runtime_flags(target, Path::new(RUNTIME_FOLDER)))?,
+        runtime_source => format!("{RUNTIME_FOLDER}/{}", runtime::SOURCE),
+        libraries => quoted(&[invocation.host_flags.clone(), libraries].concat())?,
+        system_libraries => commands::SYSTEM_LIBRARIES.join(" "),
+    };
+    let (makefile, text) = (folder.join("Makefile"), acc2cu::emit::render("Makefile.j2", context) + "\n");
+    if std::fs::read(&makefile).is_ok_and(|existing| !existing.starts_with(MAKEFILE_MARK)) {
+        return Err(format!("{} was not written by acc2cu, and would be overwritten; choose another folder", makefile.display()).into());
+    }
+    files.push((makefile, text.as_bytes()));
+    files.iter().try_for_each(|(path, _)| output::require_not_input(path, invocation))?;
+
+    runtime::write_sources(&folder.join(RUNTIME_FOLDER))?;
+    files.iter().try_for_each(|(path, bytes)| output::write(path, bytes))?;
+    let translations = sources.iter().filter_map(|source| source.outcome.translation.as_ref());
+    translations.for_each(|translation| tell(&listing::listing(translation, invocation.topics, &BTreeMap::new())));
+    Ok(())
+}
+
+/// The file's name without what Make cannot take in a target, and unlike any that is `taken`.
+fn stem(path: &Path, taken: &[String]) -> String {
+    let name = path.file_stem().unwrap_or_default().to_string_lossy();
+    let plain: String = name.trim_start_matches(['-', '.']).chars().map(|letter| if letter.is_alphanumeric() || "-_.+".contains(letter) { letter } else { '_' }).collect();
+    let is_free = |stem: &String| !taken.contains(stem) && !["", "clean", "Makefile", "makefile", RUNTIME_FOLDER].contains(&stem.as_str());
+    [plain.clone()].into_iter().chain((2..).map(|number| format!("{plain}_{number}"))).find(is_free).unwrap_or(plain)
+}
+
+/// For a recipe, which Make reads first and the shell second.
+fn quoted(words: &[OsString]) -> Result<String> {
+    let quote = |word: &OsStr| {
+        let text = word.to_str().filter(|text| !text.contains('\n')).ok_or(format!("a Makefile cannot hold the argument {word:?}"))?;
+        let is_plain = !text.is_empty() && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_=+/.,:".contains(letter));
+        Ok(if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', "'\\''").replace('$', "$$")) })
+    };
+    Ok(words.iter().map(|word| quote(word)).collect::<Result<Vec<_>>>()?.join(" "))
+}

@@ -1,0 +1,65 @@
+//! Reads and writes files so that nothing is lost: an output appears whole or not at all, and never
+//! replaces an input.
+
+use std::fs::Permissions;
+use std::io::Write;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::Path;
+
+use tempfile::TempDir;
+
+use super::Result;
+use crate::cli::flags::{Input, Invocation};
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    Ok(std::fs::read(path).map_err(|fault| format!("cannot read {}: {fault}", path.display()))?)
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+pub fn scratch_folder() -> Result<TempDir> {
+    Ok(tempfile::Builder::new().prefix("acc2cu-").tempdir().map_err(|fault| format!("cannot make a temporary folder: {fault}"))?)
+}
+
+pub fn make_folder(path: &Path) -> Result<()> {
+    Ok(std::fs::create_dir_all(path).map_err(|fault| format!("cannot make {}: {fault}", path.display()))?)
+}
+
+pub fn require_not_input(path: &Path, invocation: &Invocation) -> Result<()> {
+    let identity = |path: &Path| std::fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
+    let mut inputs = invocation.inputs.iter().map(|input| match input {
+        Input::Source(path) => path.as_path(),
+        Input::ForLinker(word) => Path::new(word),
+    });
+    let is_file_input = |input: &Path| input.extension().is_some() && identity(input).is_some() && identity(input) == identity(path);
+    if inputs.any(is_file_input) { Err(format!("{} is an input, and would be overwritten", path.display()).into()) } else { Ok(()) }
+}
+
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_with_mode(path, bytes, 0o666)
+}
+
+/// Puts a file that a compiler has made in its place.
+pub fn install(made: &Path, path: &Path) -> Result<()> {
+    let is_executable = std::fs::metadata(made).is_ok_and(|found| found.mode() & 0o100 != 0);
+    write_with_mode(path, &read(made)?, if is_executable { 0o777 } else { 0o666 })
+}
+
+fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+    let replace = || {
+        let mut file = tempfile::Builder::new().prefix(".acc2cu-").permissions(Permissions::from_mode(mode)).tempfile_in(folder_of(path))?;
+        file.write_all(bytes)?;
+        file.persist(path).map(drop).map_err(|fault| fault.error)
+    };
+    // A device such as /dev/null must not be replaced.
+    let written = if std::fs::metadata(path).is_ok_and(|found| !found.is_file()) { std::fs::write(path, bytes) } else { replace() };
+    Ok(written.map_err(|fault| format!("cannot write {}: {fault}", path.display()))?)
+}
+
+pub fn digest(parts: &[&[u8]]) -> String {
+    use sha2::Digest;
+    let digest = parts.iter().fold(sha2::Sha256::new(), |digest, part| digest.chain_update(part.len().to_le_bytes()).chain_update(part));
+    digest.finalize()[..12].iter().map(|byte| format!("{byte:02x}")).collect()
+}

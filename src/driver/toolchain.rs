@@ -1,0 +1,90 @@
+//! Finds the compilers and the GPUs.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use acc2cu::options::Language;
+
+use super::process::{self, Words, words};
+
+/// Distributions often install only a versioned name.
+const GCC_VERSIONS: std::ops::RangeInclusive<u32> = 12..=20;
+
+type Found = Result<Words, String>;
+
+fn on_path(name: &Path) -> Option<PathBuf> {
+    let folders: Vec<PathBuf> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+    if name.components().count() > 1 { Some(name.to_owned()).filter(|path| path.is_file()) } else { folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file()) }
+}
+
+fn find(variable: &str, name: &str) -> Option<Words> {
+    let mut names = [name.to_owned()].into_iter().chain(GCC_VERSIONS.rev().map(|version| format!("{name}-{version}")));
+    let chosen = std::env::var_os(variable).filter(|chosen| !chosen.is_empty());
+    chosen.or_else(|| names.find(|name| on_path(Path::new(name)).is_some()).map(OsString::from)).map(|program| vec![program])
+}
+
+fn gcc_tool(variable: &str, name: &str) -> Found {
+    find(variable, name).ok_or(format!("{name} is not on PATH; install it, or name one in {variable}"))
+}
+
+pub fn host_compiler(language: Language) -> Found {
+    if language == Language::C { gcc_tool("ACC2CU_CC", "gcc") } else { fortran_compiler() }
+}
+
+pub fn fortran_compiler() -> Found {
+    gcc_tool("ACC2CU_FC", "gfortran")
+}
+
+pub fn cxx_compiler() -> Found {
+    gcc_tool("ACC2CU_CXX", "g++")
+}
+
+pub fn nvcc() -> Found {
+    find("CUDACXX", "nvcc").ok_or("nvcc is not on PATH; name it in CUDACXX, or use `--target emulator` to run without a GPU".to_owned())
+}
+
+/// The file that `program` names, with links followed.
+pub fn located(program: &Words) -> Option<PathBuf> {
+    on_path(Path::new(&program[0]))?.canonicalize().ok()
+}
+
+/// How to link CUDA's runtime. Only that library is named, since its folder may hold others that clash with the system's.
+pub fn cuda_library(nvcc: &Words) -> OsString {
+    let root = located(nvcc).and_then(|nvcc| Some(nvcc.parent()?.parent()?.to_owned()));
+    let mut candidates = root.iter().flat_map(|root| ["lib64", "lib"].map(|folder| root.join(folder).join("libcudart_static.a")));
+    candidates.find(|path| path.is_file()).map_or("-lcudart_static".into(), PathBuf::into_os_string)
+}
+
+pub struct Card {
+    pub name: String,
+    /// 90 for compute capability 9.0.
+    pub architecture: u32,
+    pub memory: String,
+}
+
+pub fn cards() -> Vec<Card> {
+    let listed = process::capture(&words!["nvidia-smi", "--query-gpu=compute_cap,memory.total,name", "--format=csv,noheader"], None);
+    let card = |line: &str| {
+        let [capability, memory, name] = line.splitn(3, ", ").collect::<Vec<_>>()[..] else { return None };
+        Some(Card { name: name.to_owned(), architecture: capability.replace('.', "").parse().ok()?, memory: memory.to_owned() })
+    };
+    String::from_utf8_lossy(&listed.map(|output| output.stdout).unwrap_or_default()).lines().filter_map(card).collect()
+}
+
+pub fn info() -> super::Result<()> {
+    let describe = |(number, Card { name, architecture, memory }): (usize, &Card)| format!("{:<9}{name}, {memory}; -gpu=cc{architecture}\n", format!("GPU {number}"));
+    let mut text: String = cards().iter().enumerate().map(describe).collect();
+    if text.is_empty() {
+        text += "GPU      none found; programs can run with --target emulator\n";
+    }
+    for (role, found) in [("C", host_compiler(Language::C)), ("Fortran", fortran_compiler()), ("C++", cxx_compiler()), ("CUDA", nvcc())] {
+        let version = found.and_then(|program| {
+            let output = process::capture(&[program.clone(), words!["--version"]].concat(), None)?;
+            let lines: Vec<String> = String::from_utf8_lossy(&output.stdout).lines().map(str::to_owned).collect();
+            let version = lines.iter().find(|line| line.contains("release")).or(lines.first()).cloned().unwrap_or_default();
+            Ok(format!("{}: {version}", program[0].display()))
+        });
+        text += &format!("{role:<9}{}\n", version.unwrap_or_else(|fault| fault));
+    }
+    super::print(&text)
+}

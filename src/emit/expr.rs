@@ -1,0 +1,255 @@
+//! Prints expressions as C++. A conversion that C++ would make by itself is left out.
+
+use std::collections::BTreeMap;
+
+use super::names::{Names, Storage};
+use crate::ir::print::{SELECT, UNARY, operator};
+use crate::ir::{BinaryOp, Dim, Expr, ExprKind, Function, Origin, Type, UnaryOp, VarId, VarSet, Vars};
+
+pub fn type_name(ty: Type) -> &'static str {
+    match ty {
+        Type::Bool => "bool",
+        Type::Int { bytes: 1, signed } => if signed { "signed char" } else { "unsigned char" },
+        Type::Int { bytes: 2, signed } => if signed { "short" } else { "unsigned short" },
+        Type::Int { bytes: 4, signed } => if signed { "int" } else { "unsigned" },
+        Type::Int { signed, .. } => if signed { "long" } else { "unsigned long" },
+        Type::Real { bytes: 4 } => "float",
+        Type::Real { .. } => "double",
+        Type::Complex { bytes: 4 } => "acc2cu::Complex<float>",
+        Type::Complex { .. } => "acc2cu::Complex<double>",
+    }
+}
+
+/// Where an array element is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Kernel,
+    /// The launcher fetches it from the device.
+    Launcher,
+    /// In a clause, before any data has moved.
+    Host,
+}
+
+/// Prints the expressions of one function.
+pub struct Exprs<'a> {
+    pub vars: &'a Vars,
+    pub names: Names,
+    pub side: Side,
+    /// How the launcher spells the host's own variables, and its `acc2cu::Array` objects.
+    pub on_host: BTreeMap<VarId, String>,
+    /// The parameters that point to the host's scalars.
+    pub addresses: BTreeMap<VarId, String>,
+    pub described: BTreeMap<VarId, String>,
+    /// The declarations of the named constants printed so far.
+    pub constants: Vec<String>,
+    pub used: VarSet,
+}
+
+const PRIMARY: u8 = UNARY + 1;
+
+impl<'a> Exprs<'a> {
+    pub fn new(vars: &'a Vars, side: Side, reserved: impl IntoIterator<Item = String>) -> Self {
+        let mut names = Names::default();
+        reserved.into_iter().for_each(|name| _ = names.reserve(&name));
+        let (on_host, addresses, described, constants, used) = Default::default();
+        Exprs { vars, names, side, on_host, addresses, described, constants, used }
+    }
+
+    /// With its exact type.
+    pub fn exact(&mut self, expr: &Expr) -> String {
+        self.print(expr, 0)
+    }
+
+    /// For a place that converts it to its type anyway: an assignment, a condition, a subscript.
+    pub fn converted(&mut self, expr: &Expr) -> String {
+        match &expr.kind {
+            ExprKind::Convert(inner) if !inner.ty.is_complex() && !(inner.ty.is_real() && !expr.ty.is_real()) => self.exact(inner),
+            ExprKind::Int(value) if i32::try_from(*value).is_ok() && expr.ty != Type::Bool => value.to_string(),
+            _ => self.exact(expr),
+        }
+    }
+
+    pub fn name(&mut self, var: VarId) -> (String, Storage) {
+        self.used.insert(var);
+        if let Some(spelling) = self.on_host.get(&var).filter(|_| self.side == Side::Host) {
+            return (spelling.clone(), Storage::Plain);
+        }
+        if let (None, Origin::Constant(value)) = (self.names.lookup(var), &self.vars[var].origin) {
+            let name = self.names.reserve(&self.vars[var].name);
+            self.constants.push(format!("constexpr {} {name} = {value};", type_name(self.vars[var].ty)));
+            self.names.bind(var, &name, Storage::Plain);
+        }
+        let (name, storage) = self.names.lookup(var).unwrap_or_else(|| panic!("`{}` is used undeclared", self.vars[var].name));
+        (name.to_owned(), storage)
+    }
+
+    /// The extents after the first, if the array can keep C's `a[i][j]`.
+    pub fn row_extents(&self, array: VarId) -> Option<Vec<i64>> {
+        let var = &self.vars[array];
+        let mut stride = 1;
+        let extent = |(at, dim): (usize, &Dim)| {
+            let fits = dim.stride.constant() == Some(stride) && dim.lower.constant() == Some(0);
+            let extent = if at == 0 { Some(1) } else { dim.extent.as_ref()?.constant().filter(|&extent| extent > 0) }.filter(|_| fits)?;
+            stride *= extent;
+            Some(extent)
+        };
+        let backwards: Vec<i64> = var.dims.iter().enumerate().rev().map(extent).collect::<Option<_>>()?;
+        Some(backwards.into_iter().rev().skip(1).collect())
+    }
+
+    /// Declares `name` as a pointer to the array's rows or elements.
+    pub fn pointer(&self, array: VarId, is_const: bool, qualifier: &str, name: &str) -> String {
+        let element = format!("{}{}", if is_const { "const " } else { "" }, type_name(self.vars[array].ty));
+        match self.row_suffix(array).as_str() {
+            "" => format!("{element} *{qualifier}{name}"),
+            rows => format!("{element} (*{qualifier}{name}){rows}"),
+        }
+    }
+
+    /// `[4][5]` for the type of an `int a[3][4][5]`'s rows.
+    pub fn row_suffix(&self, array: VarId) -> String {
+        let extents = self.row_extents(array).filter(|_| self.vars[array].host().is_some()).unwrap_or_default();
+        extents.iter().map(|extent| format!("[{extent}]")).collect()
+    }
+
+    pub fn element(&mut self, array: VarId, subscripts: &[Expr]) -> String {
+        let (name, storage) = self.name(array);
+        let name = if storage == Storage::Scratch { name + ".get()" } else { name };
+        if self.side != Side::Host && !self.row_suffix(array).is_empty() {
+            return subscripts.iter().fold(name, |text, subscript| format!("{text}[{}]", self.exact(subscript.unwidened())));
+        }
+        // A host array's device pointer is that of its element zero, wherever its bounds start.
+        let from_lower = self.side == Side::Host || self.vars[array].host().is_none();
+        let term = |(subscript, dim): (&Expr, &Dim)| {
+            let steps = if from_lower { subscript.clone() - dim.lower.clone() } else { subscript.clone() };
+            if dim.stride.constant() == Some(1) { steps } else { steps * dim.stride.clone().to(Type::LONG) }
+        };
+        let offset = subscripts.iter().zip(&self.vars[array].dims).map(term).reduce(|sum, term| sum + term).unwrap_or(Expr::int(0));
+        format!("{name}[{}]", self.converted(offset.unwidened()))
+    }
+
+    fn print(&mut self, expr: &Expr, outer: u8) -> String {
+        let (strength, text) = match &expr.kind {
+            ExprKind::Int(value) => integer(*value, expr.ty),
+            ExprKind::Real(bits) => real(f64::from_bits(*bits), expr.ty),
+            ExprKind::Var(var) | ExprKind::Named(var, _) => match self.name(*var) {
+                (name, Storage::Resident) => (PRIMARY, name + ".get()"),
+                (name, _) => (if name.starts_with('*') { UNARY } else { PRIMARY }, name),
+            },
+            ExprKind::Load(array, subscripts) if self.side == Side::Launcher => (PRIMARY, format!("region.fetch({})", self.element(*array, subscripts))),
+            ExprKind::Load(array, subscripts) => (PRIMARY, self.element(*array, subscripts)),
+            ExprKind::Unary(op, operand) => {
+                let sign = match op {
+                    UnaryOp::Negate => "-",
+                    UnaryOp::Not => "!",
+                    UnaryOp::Complement => "~",
+                };
+                let operand = if *op == UnaryOp::Not { truth(operand) } else { implicit(operand, |ty| ty.promoted() == expr.ty) };
+                (UNARY, format!("{sign}{}", self.print(operand, PRIMARY)))
+            }
+            ExprKind::Binary(op, left, right) => self.binary(*op, left, right),
+            ExprKind::Select(condition, then, otherwise) => {
+                let [condition, then, otherwise] = [truth(condition), then, otherwise].map(|part| self.print(part, SELECT + 1));
+                (SELECT, format!("{condition} ? {then} : {otherwise}"))
+            }
+            ExprKind::Convert(inner) if inner.ty.is_complex() && !expr.ty.is_complex() => {
+                let part = format!("acc2cu::real({})", self.exact(inner));
+                (UNARY, format!("({}){part}", type_name(expr.ty)))
+            }
+            ExprKind::Convert(inner) => (UNARY, format!("({}){}", type_name(expr.ty), self.print(inner, UNARY))),
+            ExprKind::Call(Function::Math(name), arguments) => (PRIMARY, self.call(&math_name(name, arguments[0].ty), arguments.iter())),
+            ExprKind::Call(Function::Runtime(name @ ("trips" | "floor_div")), arguments) => {
+                let arguments: Vec<String> = arguments.iter().map(|argument| self.converted(argument)).collect();
+                (PRIMARY, format!("acc2cu::{name}({})", arguments.join(", ")))
+            }
+            ExprKind::Call(Function::Runtime(name), arguments) => (PRIMARY, self.call(&format!("acc2cu::{name}"), arguments.iter())),
+            ExprKind::Overlap(a, b) => (PRIMARY, format!("acc2cu::overlap({}, {})", self.described[a], self.described[b])),
+        };
+        if strength < outer { format!("({text})") } else { text }
+    }
+
+    fn call<'e>(&mut self, function: &str, arguments: impl Iterator<Item = &'e Expr>) -> String {
+        let arguments: Vec<String> = arguments.map(|argument| self.exact(argument)).collect();
+        // The user may have a variable of that name.
+        let scope = if self.vars.ids().any(|var| self.vars[var].name == function) { "::" } else { "" };
+        format!("{scope}{function}({})", arguments.join(", "))
+    }
+
+    fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> (u8, String) {
+        use BinaryOp::*;
+        let Some((strength, sign)) = operator(op) else {
+            let name = if op == Min { "min" } else { "max" };
+            let function = if left.ty.is_real() { math_name(&format!("f{name}"), left.ty) } else { format!("acc2cu::{name}") };
+            return (PRIMARY, self.call(&function, [left, right].into_iter()));
+        };
+        let ty = left.ty;
+        let (left, right) = match op {
+            And | Or => (truth(left).clone(), truth(right).clone()),
+            Shl | Shr => (implicit(left, |inner| inner.promoted() == ty).clone(), right.unwidened().clone()),
+            _ if ty.is_complex() => (left.clone(), right.clone()),
+            _ => {
+                let bare = |side| implicit(side, |inner| inner.common(ty) == ty);
+                let short = |side| plain_literal(bare(side));
+                let choices = [(short(left), short(right)), (bare(left).clone(), right.clone()), (left.clone(), short(right))];
+                choices.into_iter().find(|(a, b)| a.ty.common(b.ty) == ty).unwrap_or((left.clone(), right.clone()))
+            }
+        };
+        // Readers should not need C's table of precedence for these.
+        let clear = |side: &Expr, least: u8| match &side.kind {
+            ExprKind::Binary(inner, ..) if *inner != op && matches!(op, BitAnd | BitOr | BitXor | Shl | Shr) => UNARY,
+            ExprKind::Binary(inner, ..) if (op == Or && *inner == And) || (op.is_comparison() && inner.is_comparison()) => UNARY,
+            _ => least,
+        };
+        (strength, format!("{} {sign} {}", self.print(&left, clear(&left, strength)), self.print(&right, clear(&right, strength + 1))))
+    }
+}
+
+/// `expr` without its conversion, if `is_automatic` says that C++ converts that type the same way here.
+fn implicit(expr: &Expr, is_automatic: impl Fn(Type) -> bool) -> &Expr {
+    match &expr.kind {
+        ExprKind::Convert(inner) if !inner.ty.is_complex() && is_automatic(inner.ty) => inner,
+        _ => expr,
+    }
+}
+
+fn truth(expr: &Expr) -> &Expr {
+    implicit(expr, |_| true).unwidened()
+}
+
+/// A small `long` literal as an `int`, for where the other operand is a `long`.
+fn plain_literal(expr: &Expr) -> Expr {
+    match expr.kind {
+        ExprKind::Int(value) if expr.ty == Type::LONG && i32::try_from(value).is_ok() => Expr::literal(value, Type::INT),
+        _ => expr.clone(),
+    }
+}
+
+fn math_name(name: &str, ty: Type) -> String {
+    let is_generic = name.starts_with("is") || name == "signbit";
+    if ty == Type::FLOAT && !is_generic { format!("{name}f") } else { name.to_owned() }
+}
+
+fn integer(value: i128, ty: Type) -> (u8, String) {
+    let suffix = match ty {
+        Type::Bool => return (PRIMARY, (value != 0).to_string()),
+        Type::Int { bytes: 1 | 2, .. } => return (UNARY, format!("({}){value}", type_name(ty))),
+        Type::Int { bytes: 4, signed } => if signed { "" } else { "u" },
+        _ => if ty.is_unsigned() { "UL" } else { "L" },
+    };
+    // The least value has no literal: its digits alone are too large for the type.
+    match ty.limits() {
+        Some((least, _)) if value == least && value < 0 => (PRIMARY, format!("({}{suffix} - 1)", value + 1)),
+        _ => (if value < 0 { UNARY } else { PRIMARY }, format!("{value}{suffix}")),
+    }
+}
+
+fn real(value: f64, ty: Type) -> (u8, String) {
+    let special = if value.is_nan() { "NAN" } else if value > 0.0 { "INFINITY" } else { "-INFINITY" };
+    let text = match (value.is_finite(), ty) {
+        (true, Type::FLOAT) => format!("{:?}f", value as f32),
+        (true, _) => format!("{value:?}"),
+        (false, Type::FLOAT) => special.to_owned(),
+        (false, _) => format!("(double){special}"),
+    };
+    (if text.starts_with(['-', '(']) { UNARY } else { PRIMARY }, text)
+}

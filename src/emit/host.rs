@@ -1,0 +1,179 @@
+//! Splices calls to the launchers into the user's file, which otherwise keeps every byte.
+//!
+//! A region's own code stays too, as the branch that runs when the launcher declines. So the host
+//! compiler checks it, and an `if` clause needs nothing more.
+
+use std::ops::Range;
+use std::path::Path;
+
+use minijinja::context;
+
+use super::expr::type_name;
+use super::launcher::{Call, Parameter, Passing};
+use super::layout::string_literal;
+use super::{names, render};
+use crate::ir::{Site, SiteKind, Type, Unit, Vars};
+use crate::options::{Form, Language};
+use crate::plan::Plan;
+
+/// What the front end's designators call. The user's scope may have another use for these names.
+const INTRINSICS: [&str; 4] = ["lbound", "size", "storage_size", "loc"];
+
+/// Replaces `range` by `kept` and then `added`, which is whole lines that stand for line `line`.
+struct Edit {
+    range: Range<usize>,
+    kept: Vec<u8>,
+    added: String,
+    line: Option<u32>,
+    /// Of edits at one place, the ends of inner constructs come first, and beginnings last.
+    rank: i64,
+}
+
+pub fn splice(unit: &Unit, plans: &[Plan], calls: &[Call], path: &Path, text: &[u8], language: Language) -> Vec<u8> {
+    let mut edits = Vec::new();
+    let mut head = String::new();
+    for (at, ((site, plan), call)) in unit.sites.iter().zip(plans).zip(calls).enumerate() {
+        let (directive, end) = (site.anchor.directive.clone(), site.anchor.end);
+        let (begin, finish) = match language {
+            Language::C => c_statements(site, &plan.vars, call, &mut head),
+            Language::Fortran { form, .. } => fortran_statements(site, &plan.vars, call, form),
+        };
+        let kept = if language == Language::C { commented(&text[directive.clone()]) } else { text[directive.clone()].to_vec() };
+        edits.push(Edit { range: directive, kept, added: begin, line: Some(site.span.line), rank: 1 });
+        edits.extend(finish.map(|added| Edit { range: end..end, kept: Vec::new(), added, line: None, rank: -(at as i64) }));
+    }
+    let consumed = unit.consumed.iter().map(|range| Edit { range: range.clone(), kept: commented(&text[range.clone()]), added: String::new(), line: None, rank: 1 });
+    edits.extend(consumed);
+    edits.sort_by_key(|edit| (edit.range.start, edit.rank));
+
+    let marker = |line: usize| match language {
+        Language::C => format!("#line {line} {}\n", string_literal(path.as_os_str().as_encoded_bytes())).into_bytes(),
+        // gfortran knows no octal escapes.
+        Language::Fortran { .. } => {
+            let escaped = path.as_os_str().as_encoded_bytes().iter().flat_map(|&byte| match byte {
+                b'"' | b'\\' => vec![b'\\', byte],
+                ..b' ' => vec![b'?'],
+                _ => vec![byte],
+            });
+            format!("# {line} \"").bytes().chain(escaped).chain(*b"\"\n").collect()
+        }
+    };
+    let mut spliced = [head.into_bytes(), marker(1)].concat();
+    let (mut done, mut line) = (0, 1);
+    for edit in edits {
+        spliced.extend([&text[done..edit.range.start], &edit.kept].concat());
+        line += text[done..edit.range.end].iter().filter(|&&byte| byte == b'\n').count();
+        done = edit.range.end;
+        if !edit.added.is_empty() {
+            spliced.extend((spliced.last() != Some(&b'\n')).then_some(b'\n'));
+            spliced.extend(edit.line.map(|line| marker(line as usize)).unwrap_or_default());
+            spliced.extend([edit.added.as_bytes(), b"\n", &marker(line)].concat());
+        }
+    }
+    spliced.extend(&text[done..]);
+    spliced
+}
+
+/// A C directive as a comment of as many lines.
+fn commented(directive: &[u8]) -> Vec<u8> {
+    let mut comment = b"/* ".to_vec();
+    for &byte in directive {
+        if matches!((comment.last(), byte), (Some(b'*'), b'/' | b'\\') | (Some(b'/'), b'*')) {
+            comment.push(b' ');
+        }
+        comment.push(byte);
+    }
+    [comment.as_slice(), b" */"].concat()
+}
+
+/// What replaces the directive, and what follows its statement. Adds the prototypes to `head`.
+fn c_statements(site: &Site, vars: &Vars, call: &Call, head: &mut String) -> (String, Option<String>) {
+    let declare = |parameter: &Parameter| match (parameter.passing, vars[parameter.var].ty) {
+        (Passing::Value, Type::Bool) => "_Bool",
+        (Passing::Value, Type::Complex { bytes }) => if bytes == 4 { "float _Complex" } else { "double _Complex" },
+        (Passing::Value, ty) => type_name(ty),
+        _ => "void *",
+    };
+    let pass = |parameter: &Parameter| {
+        let (var, designator) = (&vars[parameter.var], designator(parameter, vars));
+        match parameter.passing {
+            Passing::Value => designator,
+            _ => format!("(void *){}{designator}", if var.is_array() { "" } else { "&" }),
+        }
+    };
+    let types: Vec<&str> = call.parameters.iter().map(declare).collect();
+    head.push_str(&format!("_Bool {}({});\n", call.name, if types.is_empty() { "void".to_owned() } else { types.join(", ") }));
+    let invocation = format!("{}({})", call.name, call.parameters.iter().map(pass).collect::<Vec<_>>().join(", "));
+    let mut declare_once = |prototype: &str| head.push_str(if head.contains(prototype) { "" } else { prototype });
+    if invocation.contains("acc2cu_stride(") {
+        declare_once("long acc2cu_stride(unsigned long, unsigned long);\n");
+    }
+    match site.kind {
+        SiteKind::Compute(_) => (format!("if ({invocation}) {{}} else"), None),
+        SiteKind::Data => {
+            declare_once("void acc2cu_data_end(int *);\n");
+            let guard = format!("int acc2cu_data_{} __attribute__((cleanup(acc2cu_data_end), unused))", site.span.line);
+            (format!("{{ {guard} = {invocation};"), Some("}".to_owned()))
+        }
+        _ => (format!("{invocation};"), None),
+    }
+}
+
+fn designator(parameter: &Parameter, vars: &Vars) -> String {
+    vars[parameter.var].host().map(|host| host.designator.clone()).unwrap_or_default()
+}
+
+fn fortran_statements(site: &Site, vars: &Vars, call: &Call, form: Form) -> (String, Option<String>) {
+    let block = |name: &str, parameters: Vec<&Parameter>| {
+        // Fortran's names are short, ignore case, and start with a letter.
+        let mut dummies: Vec<String> = Vec::new();
+        for parameter in &parameters {
+            let wanted: String = vars[parameter.var].name.to_ascii_lowercase().replace('$', "_").chars().take(50).collect();
+            dummies.push(names::unique(&wanted, |name| dummies.iter().any(|taken| taken == name)));
+        }
+        let of_kind = |is_array: bool| -> Vec<String> {
+            dummies.iter().zip(&parameters).filter(|(_, parameter)| (parameter.passing == Passing::Descriptor) == is_array).map(|pair| pair.0.clone()).collect()
+        };
+        let hosts = || parameters.iter().filter_map(|parameter| vars[parameter.var].host());
+        let mut imports: Vec<String> = hosts().filter_map(|host| host.import.clone()).collect();
+        imports.sort();
+        imports.dedup();
+        let context = context! {
+            name, imports,
+            arrays => of_kind(true),
+            scalars => of_kind(false),
+            dummies => dummies.clone(),
+            arguments => parameters.iter().map(|parameter| designator(parameter, vars)).collect::<Vec<_>>(),
+            intrinsics => INTRINSICS.into_iter().filter(|name| hosts().any(|host| (host.has_no_address || host.is_opaque) && host.designator.starts_with(&format!("{name}(")))).collect::<Vec<_>>(),
+            keeps_host_code => matches!(site.kind, SiteKind::Compute(_)),
+        };
+        in_form(&render("call.f90.j2", context), form)
+    };
+    let finish = match site.kind {
+        SiteKind::Compute(_) => Some(in_form("  end if\nend block", form)),
+        SiteKind::Data => Some(block(&format!("{}_end", call.name), call.parameters.iter().filter(|parameter| parameter.passing != Passing::Value).collect())),
+        _ => None,
+    };
+    (block(&call.name, call.parameters.iter().collect()), finish)
+}
+
+/// Indents statements and continues the long ones.
+fn in_form(statements: &str, form: Form) -> String {
+    let (margin, width, line_end, continuation) = match form {
+        Form::Free => ("  ", 100, " &", "        "),
+        Form::Fixed { width } => ("      ", width.clamp(20, 72), "", "     &    "),
+    };
+    let mut lines = Vec::new();
+    for statement in statements.lines() {
+        let mut rest = format!("{margin}{statement}");
+        while rest.len() > width {
+            let blank = rest[..=width].rfind(' ').filter(|&at| at > continuation.len() + 6);
+            // Within a name, free form needs an ampersand on both sides and no blank.
+            let (at, line_end, joint) = blank.map_or((width, line_end.trim(), line_end.trim()), |at| (at, line_end, ""));
+            lines.push(format!("{}{line_end}", &rest[..at]));
+            rest = format!("{continuation}{joint}{}", rest[at..].trim_start());
+        }
+        lines.push(rest);
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,88 @@
+//! Writes a plan out as CUDA C, and splices the calls to it into the host file.
+
+mod expr;
+mod host;
+mod kernel;
+mod launcher;
+mod layout;
+mod names;
+mod statements;
+mod templates;
+
+use std::collections::BTreeSet;
+
+use sha2::{Digest, Sha256};
+
+use crate::ir::Unit;
+use crate::options::Language;
+use crate::plan::Plan;
+use crate::source::{self, Sources, Span};
+pub use templates::render;
+
+pub struct Emitted {
+    pub cuda: String,
+    pub host: Vec<u8>,
+    /// For each plan, the names of its kernels.
+    pub kernel_names: Vec<Vec<String>>,
+}
+
+/// What the parts of one `.cu` file share.
+struct File<'a> {
+    sources: &'a Sources,
+    lines: Vec<&'a [u8]>,
+    is_fortran: bool,
+    taken_names: BTreeSet<String>,
+}
+
+impl File<'_> {
+    /// A name at file scope.
+    fn claim(&mut self, wanted: &str) -> String {
+        let name = names::unique(&names::sanitised(wanted), |name| self.taken_names.contains(name));
+        self.taken_names.insert(name.clone());
+        name
+    }
+
+    /// `file:line: text of the line`, safe inside a `//` comment.
+    fn quote(&self, span: Span) -> String {
+        let text = self.lines.get(span.line as usize - 1).filter(|_| span.file == Sources::MAIN).copied().unwrap_or_default();
+        let name = self.sources.path(span.file).file_name().unwrap_or_default().to_string_lossy();
+        layout::comment_text(&format!("{name}:{}: {}", span.line, String::from_utf8_lossy(text).trim()))
+    }
+}
+
+pub fn emit(unit: &Unit, plans: &[Plan], sources: &Sources, text: &[u8], language: Language) -> Emitted {
+    let path = sources.path(Sources::MAIN);
+    let mut file = File { sources, lines: source::lines(text).collect(), is_fortran: language != Language::C, taken_names: BTreeSet::new() };
+    let tag = link_tag(unit, sources);
+    let (mut parts, mut calls, mut kernel_names) = (Vec::new(), Vec::new(), Vec::new());
+    for (site, plan) in unit.sites.iter().zip(plans) {
+        let mut in_order: Vec<usize> = (0..plan.kernels.len()).collect();
+        in_order.sort_by_key(|&at| plan.kernels[at].span);
+        let mut kernels: Vec<_> = in_order.into_iter().map(|at| (at, kernel::write(&mut file, site, plan, &plan.kernels[at]))).collect();
+        parts.extend(kernels.iter().map(|(_, kernel)| kernel.text.clone()));
+        kernels.sort_by_key(|(at, _)| *at);
+        let kernels: Vec<_> = kernels.into_iter().map(|(_, kernel)| kernel).collect();
+
+        // Fortran allows 63 characters, and wants the lower case.
+        let procedure: String = site.procedure.to_ascii_lowercase().chars().take(30).collect();
+        let name = file.claim(&format!("acc2cu_{procedure}_{}_{tag}", site.span.line));
+        let (text, call) = launcher::write(&file, name, site, plan, &kernels);
+        parts.push(text);
+        calls.push(call);
+        kernel_names.push(kernels.into_iter().map(|kernel| kernel.main.name).collect());
+    }
+    let source = layout::comment_text(&path.file_name().unwrap_or_default().to_string_lossy());
+    let cuda = layout::wrap_long_lines(&render("unit.cu.j2", minijinja::context! { source, parts }));
+    Emitted { cuda: cuda + "\n", host: host::splice(unit, plans, &calls, path, text, language), kernel_names }
+}
+
+/// Keeps launchers apart at link time: two files may each have a static `init` with a region on one
+/// line, and one file may be compiled twice with different types.
+fn link_tag(unit: &Unit, sources: &Sources) -> String {
+    let mut digest = Sha256::new();
+    digest.update(sources.path(Sources::MAIN).as_os_str().as_encoded_bytes());
+    for site in &unit.sites {
+        site.vars.ids().filter(|&var| site.vars[var].host().is_some()).for_each(|var| digest.update(expr::type_name(site.vars[var].ty)));
+    }
+    digest.finalize()[..3].iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,200 @@
+//! What both front ends share while they lower one directive's code.
+
+use super::directive::Variable;
+use crate::analysis::flow::Flow;
+use crate::ir::print::Printer;
+use crate::ir::{BinaryOp, Construct, Expr, ExprKind, Host, Origin, Place, Spelling, Stmt, StmtKind, Type, VarId, VarSet, Vars, visit};
+use crate::report::diagnostic::{Diagnostic, Result, error};
+use crate::source::Span;
+
+pub struct Builder {
+    pub vars: Vars,
+    /// The list that is being filled.
+    pub stmts: Vec<Stmt>,
+    /// Of the statement that is being lowered.
+    pub span: Span,
+    /// `None` for a directive that runs no code.
+    pub construct: Option<Construct>,
+    pub spelling: Spelling,
+    pub warnings: Vec<Diagnostic>,
+    /// The `atomic` statements so far.
+    pub atomics: Vec<Span>,
+    /// Scalars that choose a pointer, and so must not change in the region. Each with the error for when one does.
+    pub invariants: Vec<(VarSet, Box<Diagnostic>)>,
+}
+
+/// A front end, as directives see it. Texts are read in the scope of the current statement.
+pub trait Lowering: Sized {
+    fn builder(&mut self) -> &mut Builder;
+
+    fn expression(&mut self, text: &str) -> Result<Expr>;
+
+    /// Leaves an integer or logical expression to the host compiler.
+    fn host_value(&mut self, text: &str, is_condition: bool) -> Expr;
+
+    /// What a clause's variable stands for. In a region, a structure stands for the members in use.
+    fn variables(&mut self, variable: &Variable) -> Result<Vec<VarId>>;
+
+    /// The statements that `lower` adds, kept apart from the current list.
+    fn apart<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<(Vec<Stmt>, T)> {
+        let builder = self.builder();
+        let (outer, span) = (std::mem::take(&mut builder.stmts), builder.span);
+        let result = lower(self);
+        let builder = self.builder();
+        builder.span = span;
+        let inner = std::mem::replace(&mut builder.stmts, outer);
+        Ok((inner, result?))
+    }
+
+    /// An integer in a clause, which the host evaluates before anything runs.
+    fn clause_integer(&mut self, text: &str) -> Expr {
+        match self.apart(|lowering| lowering.expression(text)) {
+            Ok((stmts, value)) if stmts.is_empty() && value.ty.is_int() && !value.has_load() => value,
+            _ => self.host_value(text, false),
+        }
+    }
+}
+
+impl Builder {
+    pub fn new(span: Span, construct: Option<Construct>, spelling: Spelling) -> Builder {
+        Builder { vars: Vars::default(), stmts: Vec::new(), span, construct, spelling, warnings: Vec::new(), atomics: Vec::new(), invariants: Vec::new() }
+    }
+
+    pub fn push(&mut self, kind: StmtKind) {
+        self.stmts.push(Stmt::new(self.span, kind));
+    }
+
+    pub fn assignment(&self, place: Place, value: Expr) -> Stmt {
+        Stmt::assign(self.span, place, value, &self.vars)
+    }
+
+    pub fn assign(&mut self, place: Place, value: Expr) {
+        self.stmts.push(self.assignment(place, value));
+    }
+
+    pub fn set(&mut self, var: VarId, value: Expr) {
+        self.assign(Place::scalar(var), value);
+    }
+
+    /// Keeps only the arm that runs, where the condition is constant.
+    pub fn branch(&mut self, condition: Expr, then: Vec<Stmt>, otherwise: Vec<Stmt>) {
+        match condition.constant() {
+            Some(value) => self.stmts.extend(if value != 0 { then } else { otherwise }),
+            None => self.push(StmtKind::If(condition.to(Type::Bool), then, otherwise)),
+        }
+    }
+
+    /// The value as it is now, whatever is assigned later.
+    pub fn snapshot(&mut self, name: &str, value: Expr) -> Expr {
+        if value.reads().is_empty() {
+            return value;
+        }
+        let var = self.vars.local(name, value.ty);
+        self.set(var, value);
+        self.vars.read(var)
+    }
+
+    /// `condition ? then : otherwise`, where each arm needs its statements first.
+    pub fn choice(&mut self, condition: Expr, then: (Vec<Stmt>, Expr), otherwise: (Vec<Stmt>, Expr)) -> Expr {
+        let selected = Expr::select(condition.clone(), then.1.clone(), otherwise.1.clone());
+        if then.0.is_empty() && otherwise.0.is_empty() {
+            return selected;
+        }
+        let chosen = self.vars.local("chosen", selected.ty);
+        let [then, otherwise] = [then, otherwise].map(|(stmts, value)| [stmts, vec![self.assignment(Place::scalar(chosen), value)]].concat());
+        self.branch(condition, then, otherwise);
+        self.vars.read(chosen)
+    }
+
+    /// A scalar that the host computes at the directive.
+    pub fn host_value(&mut self, name: &str, designator: String, ty: Type) -> Expr {
+        let known = self.vars.find_host(&designator);
+        let host = Host { designator, has_no_address: true, ..Host::default() };
+        let var = known.unwrap_or_else(|| self.vars.scalar(name, ty, Origin::Host(host)));
+        self.vars.read(var)
+    }
+
+    /// Stops the program unless `condition` holds.
+    pub fn require(&mut self, condition: Expr, message: String) {
+        self.branch(!condition, vec![Stmt::new(self.span, StmtKind::Stop(message))], Vec::new());
+    }
+
+    /// The host's text for a subscript that chooses the pointer `name`.
+    pub fn invariant(&mut self, subscript: &Expr, name: &str) -> Result<String> {
+        let varies = error(self.span, format!("acc2cu does not translate arrays of pointers yet, and `{name}` changes with a subscript here")).at(name).help("keep the rows in one array");
+        let is_obscure = |part: &Expr| match &part.kind {
+            _ if part.constant().is_some() => false,
+            ExprKind::Var(var) => self.vars[*var].host().is_none_or(|host| host.import.is_some()),
+            kind => !part.ty.is_int() || !matches!(kind, ExprKind::Convert(_) | ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..)),
+        };
+        if subscript.any(&is_obscure) {
+            return Err(varies);
+        }
+        self.invariants.push((subscript.reads(), varies));
+        Ok(subscript.constant().map_or_else(|| Printer { vars: &self.vars, spelling: self.spelling }.expr(subscript), |value| value.to_string()))
+    }
+
+    pub fn named_constant(&mut self, name: &str, ty: Type, value: i64) -> Expr {
+        let is_it = |&var: &VarId| self.vars[var].name == name && matches!(self.vars[var].origin, Origin::Constant(known) if known == value) && self.vars[var].ty == ty;
+        let var = self.vars.ids().find(is_it);
+        let var = var.unwrap_or_else(|| self.vars.scalar(name, ty, Origin::Constant(value)));
+        self.vars.read(var)
+    }
+
+    /// Adds an inlined call: `body` after the assignments of `arguments` to its parameters. Returns
+    /// the value of `result`. A function that only computes an expression becomes that expression.
+    pub fn inline(&mut self, arguments: Vec<(VarId, Expr)>, mut body: Vec<Stmt>, result: Option<VarId>) -> Option<Expr> {
+        const MOST_NODES_TO_REPEAT: usize = 12;
+        drop_needless_declarations(&mut body, &self.vars);
+        let mut formula = result.and_then(|result| formula(&body, result));
+        let written = visit::writes(&body);
+        for (parameter, value) in arguments {
+            let mut nodes = 0;
+            value.walk(&mut |_| nodes += 1);
+            let is_stable = !written.contains(&parameter) && value.reads().is_disjoint(&written);
+            let is_cheap = nodes <= MOST_NODES_TO_REPEAT && (formula.is_some() || (value.ty.is_int() || nodes == 1) && value.is_harmless());
+            if !is_stable || !is_cheap {
+                self.set(parameter, value);
+                continue;
+            }
+            formula.iter_mut().for_each(|formula| formula.substitute(parameter, &value));
+            visit::rewrite_exprs(&mut body, &mut |part| (part.kind == ExprKind::Var(parameter)).then(|| value.clone()));
+            for array in visit::declared(&body) {
+                for dim in &mut self.vars[array].dims {
+                    [&mut dim.lower, &mut dim.stride].into_iter().chain(&mut dim.extent).for_each(|size| size.substitute(parameter, &value));
+                }
+            }
+        }
+        if formula.is_none() {
+            self.stmts.extend(body);
+        }
+        formula.or(result.map(|result| self.vars.read(result)))
+    }
+}
+
+/// What `stmts` assign to `result`, if they do nothing else.
+fn formula(stmts: &[Stmt], result: VarId) -> Option<Expr> {
+    let [only] = stmts else { return None };
+    let value = match &only.kind {
+        StmtKind::Assign(place, value) if place.var == result => value.clone(),
+        StmtKind::If(condition, then, otherwise) => Expr::select(condition.clone(), formula(then, result)?, formula(otherwise, result)?),
+        _ => return None,
+    };
+    (!value.mentions(result)).then_some(value)
+}
+
+/// A scalar that is assigned before any read needs no declaration, and one would make a nest imperfect.
+pub fn drop_needless_declarations(stmts: &mut Vec<Stmt>, vars: &Vars) {
+    visit::lists_mut(stmts, &mut |list| {
+        let mut exposed = VarSet::new();
+        for at in (0..list.len()).rev() {
+            if matches!(list[at].kind, StmtKind::Declare(var) if !vars[var].is_array() && !exposed.contains(&var)) {
+                list.remove(at);
+                continue;
+            }
+            let flow = Flow::of(list[at].alone());
+            let may_skip = !visit::escapes(list[at].alone()).is_empty();
+            exposed = &flow.exposed | &if may_skip { exposed } else { &exposed - &flow.assigned };
+        }
+    });
+}

@@ -1,0 +1,128 @@
+//! One C file, preprocessed and parsed.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::normalise::{Token, normalise};
+use super::scopes::{Meaning, Scopes};
+use super::tokens::{self, Class};
+use crate::front::Environment;
+use crate::front::directive::Directive;
+use crate::front::markers;
+use crate::front::syntax::{self, Grammar, Node};
+use crate::options::Language;
+use crate::report::diagnostic::{Diagnostic, Result, error, failure};
+use crate::source::Span;
+
+pub struct Program {
+    pub items: Vec<Node>,
+    pub directives: Vec<Directive>,
+    pub scopes: Scopes,
+    /// The preprocessor's tokens, by their position in the normalised text.
+    pub tokens: Vec<Placed>,
+    unsigned_char: bool,
+}
+
+pub struct Placed {
+    pub position: usize,
+    pub span: Span,
+    pub text: Box<[u8]>,
+    pub directive: Option<usize>,
+}
+
+impl Program {
+    /// `None` if `needs_directives` and the file has none.
+    pub fn read(path: &Path, needs_directives: bool, environment: &Environment, diagnostics: &mut Vec<Diagnostic>) -> Result<Option<Program>> {
+        let text = environment.files.preprocess(path, Language::C).map_err(failure)?;
+        let first = Span::line(environment.sources.borrow_mut().add(path), 1);
+        let lines = markers::lines(&text, first, &mut environment.sources.borrow_mut());
+        let mut texts = directive_texts(&lines, environment)?.into_iter();
+        if needs_directives && texts.len() == 0 {
+            return Ok(None);
+        }
+
+        let (mut directives, mut tokens) = (Vec::new(), Vec::new());
+        for &(span, line) in &lines {
+            if !line.trim_ascii_start().starts_with(b"#") {
+                tokens.extend(tokens::scan(line).into_iter().map(|(class, range)| Token { class, text: &line[range], span, directive: (0, false) }));
+            } else if let Some(text) = tokens::after_pragma_acc(line).and_then(|_| texts.next()) {
+                // A continued directive's lines are not known here. The longest in real code has few.
+                match Directive::parse(&text, Span { last_line: span.line + 20, ..span }) {
+                    Ok(directive) if directive.is_end => diagnostics.push(*error(span, "C has no `end` directives").help("put the code in braces instead")),
+                    Ok(directive) => {
+                        tokens.push(Token { class: Class::HashLine, text: line, span, directive: (directives.len(), directive.is_construct()) });
+                        directives.push(directive);
+                    }
+                    Err(fault) => diagnostics.push(*fault),
+                }
+            }
+        }
+        let unsigned_char = environment.options.unsigned_char;
+        let normalised = normalise(&tokens, unsigned_char, &|_| false);
+        let parse = |item: &std::ops::Range<usize>| syntax::parse(Grammar::C, &normalised.text[item.clone()], |at| item.start + at);
+        let items: Vec<Node> = normalised.items.iter().flat_map(|item| top_level(parse(item))).collect();
+        let place = |(token, &position): (&Token, &usize)| {
+            Placed { position, span: token.span, text: token.text.into(), directive: (token.class == Class::HashLine).then_some(token.directive.0) }
+        };
+        let tokens = tokens.iter().zip(&normalised.positions).map(place).collect();
+        Ok(Some(Program { scopes: Scopes::of(&items), items, directives, tokens, unsigned_char }))
+    }
+
+    /// The token that the byte at `position` came from.
+    pub fn token_at(&self, position: usize) -> usize {
+        self.tokens.partition_point(|token| token.position <= position).saturating_sub(1)
+    }
+
+    pub fn span(&self, node: &Node) -> Span {
+        let of = |position| self.tokens.get(self.token_at(position)).map(|token| token.span).unwrap_or_default();
+        of(node.position.start).to(of(node.position.end.saturating_sub(1).max(node.position.start)))
+    }
+
+    /// The node as C that the host compiler takes.
+    pub fn spelling(&self, node: &Node) -> String {
+        let tokens = &self.tokens[self.token_at(node.position.start)..=self.token_at(node.position.end - 1)];
+        tokens.iter().map(|token| String::from_utf8_lossy(&token.text)).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The directive that `node` stands for, and the statement that follows it.
+    pub fn directive<'a>(&self, node: &'a Node) -> Option<(&Directive, &'a Node)> {
+        let number: usize = node.field("label").filter(|_| node.kind == "labeled_statement")?.text().strip_prefix("$$")?.parse().ok()?;
+        Some((self.directives.get(number)?, node.loose().next_back()?))
+    }
+
+    /// Parses an expression of a directive that stands at `position`.
+    pub fn expression(&self, text: &str, position: usize) -> Option<Node> {
+        let wrapped = format!("void f() {{ return {text}; }}");
+        let (bytes, span) = (wrapped.as_bytes(), Span::default());
+        let tokens: Vec<Token> = tokens::scan(bytes).into_iter().map(|(class, range)| Token { class, text: &bytes[range], span, directive: (0, false) }).collect();
+        let is_typedef = |name: &str| self.scopes.lookup(name, position).is_some_and(|found| matches!(found.meaning, Meaning::Typedef));
+        let tree = syntax::parse(Grammar::C, &normalise(&tokens, self.unsigned_char, &is_typedef).text, |_| position);
+        tree.find(&|node| node.kind == "return_statement").filter(|_| !tree.has_error)?.named().next().cloned()
+    }
+}
+
+fn top_level(tree: Node) -> Vec<Node> {
+    if tree.kind == "translation_unit" { tree.named().cloned().collect() } else { vec![tree] }
+}
+
+/// The text of each directive with its macros expanded, which `gcc -E` leaves undone.
+fn directive_texts(lines: &[(Span, &[u8])], environment: &Environment) -> Result<Vec<String>> {
+    const MARK: &[u8] = b"acc2cu_directive";
+    let (mut macros, mut script, mut texts, mut has_macro) = (HashSet::new(), Vec::new(), Vec::new(), false);
+    for &(_, line) in lines.iter().filter(|(_, line)| line.trim_ascii_start().starts_with(b"#")) {
+        if let Some(text) = tokens::after_pragma_acc(line) {
+            has_macro |= tokens::scan(text).into_iter().any(|(_, word)| macros.contains(&text[word]));
+            script.extend([MARK, b" ", text].concat());
+            texts.push(String::from_utf8_lossy(text).into_owned());
+        } else if let Some(definition) = line.strip_prefix(b"#define ").or(line.strip_prefix(b"#undef ")) {
+            macros.extend(definition.split(|byte| byte.is_ascii_whitespace() || *byte == b'(').next());
+            script.extend(line);
+        }
+    }
+    if !has_macro {
+        return Ok(texts);
+    }
+    let expanded = environment.files.expand_macros(&script).map_err(failure)?;
+    let expanded: Vec<String> = String::from_utf8_lossy(&expanded).split(&*String::from_utf8_lossy(MARK)).skip(1).map(str::to_owned).collect();
+    if expanded.len() == texts.len() { Ok(expanded) } else { Err(failure("a macro in a directive has no closing parenthesis".to_owned())) }
+}

@@ -1,0 +1,182 @@
+//! Which declaration a name refers to at each place. Types are worked out later, and only when needed.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+use crate::front::syntax::Node;
+
+pub struct Declared {
+    pub name: String,
+    pub meaning: Meaning,
+    /// The node that holds the specifiers; for a tag or an enumerator, the body.
+    pub declaration: Node,
+    pub declarator: Node,
+    pub initialiser: Option<Node>,
+    /// The definition that it stands in. `None` at file scope.
+    pub function: Option<Node>,
+    pub is_parameter: bool,
+    visible: Range<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Meaning {
+    /// A variable or a function.
+    Object,
+    Typedef,
+    Enumerator,
+    Tag,
+    /// It occurs in a declaration that did not parse.
+    Unreadable,
+}
+
+#[derive(Default)]
+pub struct Scopes {
+    /// In the order of their starts. A tag's key is `struct name`.
+    by_name: HashMap<String, Vec<Rc<Declared>>>,
+    definitions: HashMap<String, Rc<Declared>>,
+    parameters: HashMap<usize, Vec<Rc<Declared>>>,
+}
+
+/// The user's name for an identifier of the normalised text.
+pub fn name(node: &Node) -> &str {
+    node.text().strip_prefix("$$").or(node.text().strip_prefix('$')).unwrap_or(node.text())
+}
+
+/// The declarator inside this one.
+pub fn inner_declarator(node: &Node) -> Option<&Node> {
+    node.field("declarator").or_else(|| node.named().next().filter(|_| node.kind.ends_with("parenthesized_declarator")))
+}
+
+pub fn declared_name(declarator: &Node) -> Option<&Node> {
+    std::iter::successors(Some(declarator), |node| inner_declarator(node)).last().filter(|node| node.kind.ends_with("identifier"))
+}
+
+impl Declared {
+    /// Whether the declaration has this storage class or qualifier.
+    pub fn has(&self, word: &str) -> bool {
+        self.declaration.loose().any(|specifier| specifier.text() == word)
+    }
+
+    /// Whether it lives beyond one call of its function.
+    pub fn is_static(&self) -> bool {
+        self.function.is_none() || self.has("static") || self.has("extern")
+    }
+}
+
+impl Scopes {
+    pub fn of(items: &[Node]) -> Scopes {
+        let mut scopes = Scopes::default();
+        items.iter().for_each(|item| scopes.visit(item, usize::MAX, None));
+        scopes.by_name.values_mut().for_each(|declarations| declarations.sort_by_key(|declared| declared.visible.start));
+        scopes
+    }
+
+    pub fn lookup(&self, name: &str, position: usize) -> Option<&Rc<Declared>> {
+        let declarations = self.by_name.get(name)?;
+        let before = declarations.partition_point(|declared| declared.visible.start <= position);
+        declarations[..before].iter().rfind(|declared| declared.visible.contains(&position))
+    }
+
+    /// The declaration whose declarator holds the identifier `named`.
+    pub fn declared_by(&self, named: &Node) -> Option<&Rc<Declared>> {
+        let declarations = self.by_name.get(name(named))?;
+        let after = declarations.partition_point(|declared| declared.visible.start <= named.position.start);
+        declarations.get(after).filter(|declared| declared.declarator.position.contains(&named.position.start))
+    }
+
+    /// A structure may be completed after a pointer to it is declared.
+    pub fn tag(&self, name: &str, position: usize) -> Option<&Rc<Declared>> {
+        let key = format!("struct {name}");
+        self.lookup(&key, position).or_else(|| self.by_name.get(&key)?.iter().find(|declared| declared.visible.start > position))
+    }
+
+    pub fn definition(&self, name: &str) -> Option<&Rc<Declared>> {
+        self.definitions.get(name)
+    }
+
+    pub fn parameters(&self, definition: &Node) -> &[Rc<Declared>] {
+        self.parameters.get(&definition.position.start).map_or(&[], Vec::as_slice)
+    }
+
+    fn add(&mut self, declared: Declared) -> Rc<Declared> {
+        let declared = Rc::new(declared);
+        self.by_name.entry(declared.name.clone()).or_default().push(declared.clone());
+        declared
+    }
+
+    /// `end` is where the scope around `node` ends.
+    fn visit(&mut self, node: &Node, end: usize, function: Option<&Node>) {
+        let new = |meaning, name: String, declaration: &Node, declarator: &Node, start: usize| Declared {
+            name,
+            meaning,
+            declaration: declaration.clone(),
+            declarator: declarator.clone(),
+            initialiser: None,
+            function: function.cloned(),
+            is_parameter: false,
+            visible: start..end,
+        };
+        match node.kind {
+            "ERROR" | "declaration" | "type_definition" if node.has_error => node.walk(&mut |part| {
+                if part.kind.ends_with("identifier") && !part.text().starts_with("$$") && (function.is_some() || self.lookup(name(part), end - 1).is_none()) {
+                    self.add(new(Meaning::Unreadable, name(part).to_owned(), node, part, node.position.start));
+                }
+            }),
+            "function_definition" => self.function(node, end),
+            "declaration" | "type_definition" => {
+                node.children.iter().for_each(|child| self.visit(child, end, function));
+                for whole in node.fields("declarator") {
+                    let declarator = if whole.kind == "init_declarator" { whole.field("declarator").unwrap_or(whole) } else { whole };
+                    let Some(named) = declared_name(declarator) else { continue };
+                    let meaning = if node.kind == "declaration" { Meaning::Object } else { Meaning::Typedef };
+                    let declared = new(meaning, name(named).to_owned(), node, declarator, declarator.position.end);
+                    let is_parameter = declared.has("auto");
+                    let declared = self.add(Declared { initialiser: whole.field("value").cloned(), is_parameter, ..declared });
+                    let parameters = function.filter(|_| is_parameter).and_then(|function| self.parameters.get_mut(&function.position.start));
+                    parameters.into_iter().flatten().filter(|old| old.name == declared.name).for_each(|old| *old = declared.clone());
+                }
+            }
+            "struct_specifier" | "union_specifier" | "enum_specifier" => {
+                let Some(body) = node.field("body") else { return };
+                if let Some(tag) = node.field("name") {
+                    self.add(new(Meaning::Tag, format!("struct {}", name(tag)), body, node, node.position.start));
+                }
+                for enumerator in body.named().filter(|child| child.kind == "enumerator") {
+                    let Some(named) = enumerator.field("name") else { continue };
+                    self.add(new(Meaning::Enumerator, name(named).to_owned(), body, enumerator, enumerator.position.end));
+                }
+                self.visit(body, end, function);
+            }
+            "compound_statement" | "for_statement" => node.children.iter().for_each(|child| self.visit(child, node.position.end, function)),
+            _ => node.children.iter().for_each(|child| self.visit(child, end, function)),
+        }
+    }
+
+    fn function(&mut self, node: &Node, end: usize) {
+        let (Some(declarator), Some(body)) = (node.field("declarator"), node.field("body")) else { return };
+        let Some(named) = declared_name(declarator) else { return };
+        let new = |named: &Node, declaration: &Node, declarator: &Node, function: Option<&Node>| Declared {
+            name: name(named).to_owned(),
+            meaning: Meaning::Object,
+            declaration: declaration.clone(),
+            declarator: declarator.clone(),
+            initialiser: None,
+            function: function.cloned(),
+            is_parameter: function.is_some(),
+            visible: if function.is_some() { declarator.position.end..node.position.end } else { named.position.end..end },
+        };
+        node.field("type").into_iter().for_each(|specifier| self.visit(specifier, end, None));
+        let defined = self.add(new(named, node, declarator, None));
+        self.definitions.insert(defined.name.clone(), defined);
+
+        let list = std::iter::successors(Some(declarator), |node| inner_declarator(node)).filter_map(|node| node.field("parameters")).last();
+        let parameters = list.into_iter().flat_map(Node::named).filter_map(|parameter| {
+            let declarator = parameter.field("declarator")?;
+            Some(self.add(new(declared_name(declarator)?, parameter, declarator, Some(node))))
+        });
+        let parameters = parameters.collect();
+        self.parameters.insert(node.position.start, parameters);
+        self.visit(body, end, Some(node));
+    }
+}

@@ -1,0 +1,265 @@
+//! C's statements and declarations inside a region.
+
+use std::iter::Peekable;
+
+use super::expressions::Value;
+use super::objects::{Object, Step};
+use super::scopes::{Meaning, declared_name, name};
+use super::types::{CType, Extent};
+use super::{Lowering, usage};
+use crate::front::builder::Lowering as _;
+use crate::front::control::{self, Loop};
+use crate::front::directive::{Directive, Kind, loops};
+use crate::front::syntax::Node;
+use crate::ir::{BinaryOp, Expr, Label, Stmt, StmtKind, structure};
+use crate::report::diagnostic::{Result, error, unsupported};
+
+impl Lowering<'_> {
+    /// What `node` becomes, apart from the current list.
+    pub fn body(&mut self, node: Option<&Node>) -> Result<Vec<Stmt>> {
+        Ok(self.apart(|lowering| lowering.list(node))?.0)
+    }
+
+    fn list<'n>(&mut self, nodes: impl IntoIterator<Item = &'n Node>) -> Result<()> {
+        let mut list = Vec::new();
+        for mut node in nodes {
+            let mut labels = Vec::new();
+            while node.kind == "labeled_statement" && self.program().directive(node).is_none() {
+                labels.extend(self.frame().labels.get(name(self.part(node, "label")?)));
+                node = node.loose().next_back().ok_or_else(|| self.unreadable(node))?;
+            }
+            list.push((labels, self.apart(|lowering| lowering.statement(node))?.0));
+        }
+        let stmts = control::resolve_jumps(list, self.builder.span, &mut self.builder.vars);
+        self.builder.stmts.extend(stmts);
+        Ok(())
+    }
+
+    fn statement(&mut self, node: &Node) -> Result<()> {
+        self.builder.span = self.program().span(node);
+        if let Some((directive, governed)) = self.program().directive(node) {
+            return self.inner_directive(directive, governed);
+        }
+        match node.kind {
+            "compound_statement" => self.list(node.named())?,
+            "expression_statement" => node.named().try_for_each(|expression| self.perform(expression))?,
+            "declaration" => self.declaration(node)?,
+            "type_definition" | "struct_specifier" | "union_specifier" | "enum_specifier" => {}
+            "if_statement" => {
+                let condition = self.condition(self.part(node, "condition")?)?;
+                let then = self.body(node.field("consequence"))?;
+                let otherwise = self.body(node.field("alternative").and_then(|clause| clause.named().next()))?;
+                self.builder.branch(condition, then, otherwise);
+            }
+            "for_statement" | "while_statement" | "do_statement" => self.repeated(node)?,
+            "switch_statement" => self.switch(node)?,
+            "break_statement" => self.leave(self.frame().break_to, "break")?,
+            "continue_statement" => self.leave(self.frame().continue_to, "continue")?,
+            "goto_statement" => {
+                let label = name(self.part(node, "label")?);
+                self.leave(self.frame().labels.get(label).copied(), &format!("goto {label}"))?;
+            }
+            "return_statement" => {
+                if let Some(value) = node.named().next() {
+                    let value = self.value(value)?;
+                    self.frame().result.clone().into_iter().try_for_each(|result| self.store(&result, value.clone(), false))?;
+                }
+                self.leave(self.frame().return_to, "return")?;
+            }
+            _ => return Err(self.unreadable(node)),
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self, target: Option<Label>, written: &str) -> Result<()> {
+        let Some(target) = target else {
+            let word = written.split(' ').next_back().unwrap_or(written);
+            return Err(error(self.builder.span, format!("`{written}` leaves the region")).at(word).help("set a flag in the region, and test it afterwards"));
+        };
+        self.builder.push(StmtKind::Leave(target));
+        Ok(())
+    }
+
+    fn inner_directive(&mut self, directive: &Directive, governed: &Node) -> Result<()> {
+        let stmts = if directive.kind == Kind::Loop { self.governed_loop(directive, governed)? } else { self.body(Some(governed))? };
+        if directive.kind != Kind::Loop {
+            loops::inner_directive(&mut self.builder, directive, &stmts)?;
+        }
+        self.builder.stmts.extend(stmts);
+        Ok(())
+    }
+
+    pub fn governed_loop(&mut self, directive: &Directive, governed: &Node) -> Result<Vec<Stmt>> {
+        let inner = |node: &'_ Node| match node.kind {
+            "labeled_statement" => node.loose().next_back().cloned(),
+            "compound_statement" if node.named().count() == 1 => node.named().next().cloned(),
+            _ => None,
+        };
+        let Some(found) = std::iter::successors(Some(governed.clone()), inner).find(|node| matches!(node.kind, "for_statement" | "while_statement")) else {
+            return Err(error(directive.span, format!("`{}` must stand right before a `for` loop", directive.name)));
+        };
+        let mut stmts = self.body(Some(governed))?;
+        // The clauses may name what the loop's header declares.
+        let outer = std::mem::replace(&mut self.frame_mut().directive_position, found.position.start);
+        let applied = loops::apply(self, directive, &mut stmts);
+        self.frame_mut().directive_position = outer;
+        applied.map(|()| stmts)
+    }
+
+    fn repeated(&mut self, node: &Node) -> Result<()> {
+        let (span, label, next) = (self.builder.span, self.builder.vars.label(), self.builder.vars.label());
+        let (start, ()) = self.apart(|lowering| match node.field("initializer") {
+            Some(declaration) if declaration.kind == "declaration" => lowering.declaration(declaration),
+            other => other.into_iter().try_for_each(|expression| lowering.perform(expression)),
+        })?;
+        let (before_test, test) = self.apart(|lowering| node.field("condition").map_or(Ok(Expr::bool(true)), |test| lowering.condition(test)))?;
+        let outer = (self.frame_mut().break_to.replace(label), self.frame_mut().continue_to.replace(next));
+        let body = structure::block(span, next, self.body(node.field("body"))?);
+        (self.frame_mut().break_to, self.frame_mut().continue_to) = outer;
+        let (advance, ()) = self.apart(|lowering| node.field("update").into_iter().try_for_each(|update| lowering.perform(update)))?;
+
+        let stmts = match node.kind {
+            // `do { … } while (0)` is how macros make one statement of several.
+            "do_statement" if test.constant() == Some(0) => structure::block(span, label, [body, before_test].concat()),
+            "do_statement" => {
+                let leave = Stmt::when(span, !test, vec![Stmt::new(span, StmtKind::Leave(label))]);
+                vec![Stmt::new(span, StmtKind::Repeat(label, [body, before_test, vec![leave]].concat()))]
+            }
+            _ => Loop { span, label, start, before_test, test, body: [body, advance].concat() }.lower(&self.builder.vars),
+        };
+        self.builder.stmts.extend(stmts);
+        Ok(())
+    }
+
+    /// A chain of `if`. A case that falls through gets its own copy of the next.
+    fn switch(&mut self, node: &Node) -> Result<()> {
+        let (span, end) = (self.builder.span, self.builder.vars.label());
+        let selector = self.number(self.part(node, "condition")?)?;
+        let cases: Vec<&Node> = self.part(node, "body")?.named().collect();
+        if cases.iter().any(|case| case.kind != "case_statement") {
+            return Err(unsupported(span, "a `switch` with statements before its first case"));
+        }
+        let outer = self.frame_mut().break_to.replace(end);
+        let (mut arms, mut default, mut test) = (Vec::new(), Vec::new(), Expr::bool(false));
+        for (at, case) in cases.iter().enumerate() {
+            if let Some(value) = case.field("value") {
+                test = test.or(Expr::binary(BinaryOp::Eq, selector.clone(), self.number(value)?.to(selector.ty.promoted())));
+                if case.loose().next().is_none() {
+                    continue;
+                }
+            }
+            let mut stmts = Vec::new();
+            for following in &cases[at..] {
+                if !structure::always_jumps(&stmts) {
+                    stmts.extend(self.apart(|lowering| lowering.list(following.loose()))?.0);
+                }
+            }
+            match (case.field("value"), std::mem::replace(&mut test, Expr::bool(false))) {
+                (Some(_), test) => arms.push((test, stmts)),
+                (None, _) => default = stmts,
+            }
+        }
+        self.frame_mut().break_to = outer;
+        arms.extend(test.constant().is_none().then_some((test, Vec::new())));
+        let chain = arms.into_iter().rfold(default, |otherwise, (test, then)| vec![Stmt::new(span, StmtKind::If(test, then, otherwise))]);
+        self.builder.stmts.extend(structure::block(span, end, chain));
+        Ok(())
+    }
+
+    /// GNU C's `({ …; value; })`.
+    pub fn statement_expression(&mut self, node: &Node) -> Result<Value> {
+        let statements: Vec<&Node> = node.named().flat_map(Node::named).collect();
+        match statements.split_last() {
+            Some((last, others)) if last.kind == "expression_statement" => {
+                self.list(others.iter().copied())?;
+                last.named().next().map_or(Ok(Value::Void), |value| self.value(value))
+            }
+            _ => self.list(statements).map(|()| Value::Void),
+        }
+    }
+
+    fn declaration(&mut self, node: &Node) -> Result<()> {
+        for named in node.fields("declarator").filter_map(declared_name) {
+            let found = self.program().scopes.declared_by(named).filter(|found| found.meaning == Meaning::Object);
+            let declared = found.ok_or_else(|| self.unreadable(node))?;
+            let ty = self.declared_type(declared)?;
+            if declared.is_parameter || declared.has("extern") || matches!(ty, CType::Function(_)) {
+                continue;
+            }
+            if declared.has("static") && !declared.has("const") {
+                return Err(unsupported(self.builder.span, format!("the static variable `{}`", declared.name)).at(&declared.name).help("declare it at file scope"));
+            }
+            let object = self.declare(&declared.name, ty)?;
+            self.frame_mut().locals.push((declared.clone(), object.clone()));
+            match &declared.initialiser {
+                Some(value) if value.kind != "initializer_list" => {
+                    let value = self.value(value)?;
+                    self.store(&object, value, matches!(object.ty, CType::Pointer { .. }) && !usage::is_assigned(declared))?;
+                }
+                Some(list) => self.initialise(&object, list)?,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub fn initialise(&mut self, object: &Object, initialiser: &Node) -> Result<()> {
+        self.take_entries(object, &mut [initialiser].into_iter().peekable())
+    }
+
+    /// Takes as many `entries` as `object` needs. What they leave out is zero.
+    fn take_entries<'n, I: Iterator<Item = &'n Node>>(&mut self, object: &Object, entries: &mut Peekable<I>) -> Result<()> {
+        let is_aggregate = matches!(object.ty, CType::Array(..) | CType::Struct(_));
+        let is_whole = |lowering: &mut Self, entry: &Node| lowering.apart(|lowering| lowering.type_of(entry)).is_ok_and(|(_, ty)| ty.has_layout_of(&object.ty));
+        match entries.peek().copied() {
+            Some(list) if list.kind == "initializer_list" => {
+                entries.next();
+                let mut inner = list.named().collect::<Vec<_>>().into_iter().peekable();
+                if is_aggregate { self.take_parts(object, &mut inner) } else { self.take_entries(object, &mut inner) }
+            }
+            Some(entry) if !is_aggregate || is_whole(self, entry) => {
+                entries.next();
+                let value = self.value(entry)?;
+                self.store(object, value, false)
+            }
+            _ if is_aggregate => self.take_parts(object, entries),
+            _ if matches!(object.ty, CType::Pointer { .. }) => Ok(()),
+            _ => self.store(object, Value::Number(Expr::int(0)), false),
+        }
+    }
+
+    fn take_parts<'n, I: Iterator<Item = &'n Node>>(&mut self, object: &Object, entries: &mut Peekable<I>) -> Result<()> {
+        match &object.ty {
+            CType::Struct(record) => {
+                let mut designated: Vec<&Node> = std::iter::from_fn(|| entries.next_if(|entry| entry.kind == "initializer_pair")).collect();
+                for (member, ty) in self.members(record)? {
+                    let names = |pair: &mut &Node| pair.fields("designator").map(|designator| designator.named().next().map(name)).eq([Some(member.as_str())]);
+                    let own = designated.extract_if(.., names).last().and_then(|pair| pair.field("value"));
+                    let part = object.clone().then(Step::Member(member), ty);
+                    match own {
+                        Some(value) => self.initialise(&part, value)?,
+                        None => self.take_entries(&part, entries)?,
+                    }
+                }
+                designated.first().map_or(Ok(()), |_| Err(unsupported(self.builder.span, "this designator")))
+            }
+            CType::Array(element, extent @ Extent::Constant(length)) => {
+                const MOST_TO_SPELL_OUT: i64 = 16;
+                let mut done = 0;
+                while done < *length && (entries.peek().is_some() || *length <= MOST_TO_SPELL_OUT) {
+                    self.take_entries(&object.clone().then(Step::Index(Expr::int(done), extent.clone()), (**element).clone()), entries)?;
+                    done += 1;
+                }
+                if done == *length {
+                    return Ok(());
+                }
+                self.for_each_element(object, |lowering, step, ty| lowering.take_entries(&object.clone().then(step, ty.clone()), entries))?;
+                if let Some(StmtKind::For(zeroing)) = self.builder.stmts.last_mut().map(|stmt| &mut stmt.kind) {
+                    zeroing.first = Expr::int(done);
+                }
+                Ok(())
+            }
+            _ => Err(unsupported(self.builder.span, "this initialiser")),
+        }
+    }
+}

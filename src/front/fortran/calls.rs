@@ -1,0 +1,411 @@
+//! Calls inside a region. A procedure with source is inlined, so its effects are analysed like any code.
+
+use std::rc::Rc;
+
+use super::expressions::{delinearised, linearised};
+use super::lowering::{Frame, Lowering, Value};
+use super::names::{Meaning, Symbol, implicit_symbol, statement_functions};
+use super::references::Reference;
+use super::statement::Statement;
+use super::structure::{self, Item, Scope};
+use super::terms::Term;
+use super::types::FType;
+use crate::analysis::accesses::constant_difference;
+use crate::front::builder::Lowering as _;
+use crate::front::{MOST_INLINED_CALLS, no_source, recursion, too_many_calls};
+use crate::ir::{Expr, Type, VarId, structure as jumps, visit};
+use crate::report::diagnostic::{Result, error, unsupported};
+
+#[derive(Clone)]
+enum Actual {
+    Variable(Reference),
+    Value(Value),
+    /// An optional argument of the caller that is absent there too.
+    Absent,
+}
+
+/// Scalars that are fixed on entry, for [`crate::front::builder::Builder::inline`].
+type Entry = Vec<(VarId, Expr)>;
+
+enum Outcome {
+    Nothing,
+    Number(Expr),
+    Variable(Reference),
+}
+
+impl Actual {
+    fn rank(&self) -> usize {
+        match self {
+            Actual::Variable(reference) => reference.bounds.len(),
+            Actual::Value(value) => value.extents.len(),
+            Actual::Absent => 0,
+        }
+    }
+
+    fn has_type(&self, ty: &FType) -> bool {
+        match self {
+            Actual::Variable(reference) => reference.ty.agrees_with(ty),
+            Actual::Value(value) => FType::of_value(value.element.ty).agrees_with(ty),
+            Actual::Absent => true,
+        }
+    }
+}
+
+fn dummy(procedure: &Rc<Scope>, name: &str) -> Symbol {
+    Symbol { scope: procedure.clone(), entity: procedure.symbols().entities[name].clone() }
+}
+
+impl Lowering<'_> {
+    pub fn call(&mut self, statement: &Statement) -> Result<()> {
+        let tree = statement.tree()?;
+        let arguments = tree.child("argument_list").map_or(Some(Vec::new()), |list| Term::all(list.named()));
+        let (Some(callee), Some(arguments)) = (tree.field("subroutine").and_then(Term::of), arguments) else { return Err(statement.unreadable()) };
+        let name = self.callee(&callee)?;
+        let (procedure, actuals) = self.chosen(name, &arguments)?.ok_or_else(|| no_source(statement.span(), name))?;
+        let Some(extents) = self.elemental_shape(&procedure, &actuals)? else { return self.inline(&procedure, actuals).map(drop) };
+        let indices = self.indices(extents.len());
+        let (body, _) = self.apart(|lowering| lowering.inline_element(&procedure, actuals, &indices))?;
+        let nest = self.nest(&indices, &extents, body, false);
+        self.builder.stmts.extend(nest);
+        Ok(())
+    }
+
+    fn callee<'t>(&self, term: &'t Term) -> Result<&'t str> {
+        match term {
+            Term::Name(name) => Ok(name),
+            _ => Err(unsupported(self.builder.span, "a call through a variable or a type").help("call the procedure by its name")),
+        }
+    }
+
+    pub fn function(&mut self, callee: &Term, arguments: &[Term]) -> Result<Value> {
+        let (name, scope) = (self.callee(callee)?, self.frame().scope.clone());
+        if let Some((owner, (_, dummies, value))) = scope.outwards().find_map(|owner| Some((owner.clone(), statement_functions(&owner).find(|found| found.0 == name)?))) {
+            return self.statement_function(&owner, name, &dummies, &value, arguments).map(Value::from);
+        }
+        let is_users = match self.library.resolve(&scope, name) {
+            Some(Meaning::Symbol(symbol)) => symbol.entity.has("external") || symbol.entity.has("dummy"),
+            Some(Meaning::Foreign(module)) => return Err(self.missing(name, &module)),
+            found => found.is_some(),
+        };
+        if !is_users && let Some(value) = self.intrinsic(name, arguments)? {
+            return Ok(value);
+        }
+        let Some((procedure, actuals)) = self.chosen(name, arguments)? else {
+            let extended = if matches!(self.library.resolve(&scope, name), Some(Meaning::Procedures(_))) { self.intrinsic(name, arguments)? } else { None };
+            return extended.ok_or_else(|| self.library.missing_module(&scope).map_or(no_source(self.builder.span, name), |module| self.missing(name, &module)));
+        };
+        let as_value = |lowering: &mut Self, outcome| match outcome {
+            Outcome::Number(number) => Ok(number.into()),
+            Outcome::Variable(reference) => lowering.read(&reference),
+            Outcome::Nothing => Err(error(lowering.builder.span, format!("`{name}` is not a function")).at(name)),
+        };
+        let Some(extents) = self.elemental_shape(&procedure, &actuals)? else {
+            let outcome = self.inline(&procedure, actuals)?;
+            return as_value(self, outcome);
+        };
+        // The body may have array statements of its own, so the position goes into variables first.
+        let indices = self.indices(extents.len());
+        let (before, value) = self.apart(|lowering| {
+            indices.iter().filter_map(Expr::var).enumerate().for_each(|(at, index)| lowering.builder.set(index, lowering.axis(at)));
+            let outcome = lowering.inline_element(&procedure, actuals, &indices)?;
+            as_value(lowering, outcome)
+        })?;
+        Ok(Value { extents, before, element: value.element })
+    }
+
+    /// A variable, a structure constructor or a function's result, of a derived type.
+    pub fn derived_value(&mut self, term: &Term) -> Result<Option<Reference>> {
+        if let Some(reference) = self.reference(term)? {
+            return Ok(Some(reference));
+        }
+        let Term::Apply(callee, arguments) = term else { return Ok(None) };
+        let (name, scope) = (self.callee(callee)?, self.frame().scope.clone());
+        let returns_derived = |lowering: &mut Self, procedure: &Rc<Scope>| {
+            procedure.symbols().result.as_ref().is_some_and(|result| matches!(lowering.symbol_type(&dummy(procedure, result)), Ok(FType::Derived(_))))
+        };
+        if let Some(Meaning::Procedures(procedures)) = self.library.resolve(&scope, name)
+            && procedures.iter().any(|procedure| returns_derived(self, procedure))
+            && let Some((procedure, actuals)) = self.chosen(name, arguments)?
+            && returns_derived(self, &procedure)
+        {
+            return Ok(if let Outcome::Variable(result) = self.inline(&procedure, actuals)? { Some(result) } else { None });
+        }
+        let Some(Meaning::Type(definition)) = self.library.resolve_type(&scope, name) else { return Ok(None) };
+        let (whole, members) = (self.declare(name, FType::Derived(definition.clone()), Vec::new())?, self.components(&definition));
+        let names: Vec<&str> = members.iter().map(|member| member.entity.name.as_str()).collect();
+        for (member, given) in members.iter().zip(self.ordered(name, &names, arguments)?) {
+            let (part, term) = (self.component(whole.clone(), &member.entity.name)?, given.or(member.entity.initial.as_ref()));
+            let value = self.value(term.ok_or_else(|| self.unsuited(name))?)?;
+            self.assign(&part, value, None)?;
+        }
+        Ok(Some(whole))
+    }
+
+    fn statement_function(&mut self, owner: &Rc<Scope>, name: &str, dummies: &[String], value: &Term, arguments: &[Term]) -> Result<Expr> {
+        let type_of = |lowering: &mut Self, name: &str| {
+            let symbol = lowering.symbol(name)?.unwrap_or_else(|| implicit_symbol(owner, name));
+            lowering.symbol_type(&symbol)
+        };
+        self.count_call()?;
+        if dummies.len() != arguments.len() {
+            return Err(self.unsuited(name));
+        }
+        let values = arguments.iter().map(|argument| self.scalar(argument)).collect::<Result<Vec<_>>>()?;
+        self.in_scope(owner, |lowering| {
+            let mut entry = Entry::new();
+            for (dummy, value) in dummies.iter().zip(values) {
+                let ty = type_of(lowering, dummy)?;
+                let local = lowering.fixed_scalar(dummy, ty, value, &mut entry)?;
+                lowering.frame_mut().construct_names.push((dummy.clone(), local));
+            }
+            let ty = type_of(lowering, name)?.value().ok_or_else(|| lowering.unsuited(name))?;
+            let result = lowering.builder.vars.local(&format!("{name}_value"), ty);
+            let (body, ()) = lowering.apart(|lowering| lowering.scalar(value).map(|value| lowering.builder.set(result, value)))?;
+            lowering.builder.inline(entry, body, Some(result)).ok_or_else(|| lowering.unsuited(name))
+        })
+    }
+
+    fn count_call(&mut self) -> Result<()> {
+        self.inlined_calls += 1;
+        if self.inlined_calls > MOST_INLINED_CALLS { Err(too_many_calls(self.builder.span)) } else { Ok(()) }
+    }
+
+    fn actual(&mut self, term: &Term) -> Result<Actual> {
+        if let Term::Name(name) = term
+            && let Some(Meaning::Symbol(symbol)) = self.library.resolve(&self.frame().scope, name).filter(|_| !self.is_associated(name))
+        {
+            if self.frame().locals.iter().any(|(known, actual)| known.is(&symbol) && actual.is_none()) {
+                return Ok(Actual::Absent);
+            }
+            if symbol.entity.has("parameter") && symbol.entity.shape.is_empty() && self.symbol_type(&symbol)?.value().is_some() {
+                return self.value(term).map(Actual::Value);
+            }
+        }
+        self.derived_value(term)?.map_or_else(|| self.value(term).map(Actual::Value), |reference| Ok(Actual::Variable(reference)))
+    }
+
+    /// The procedure that a call means, if its source is at hand, and an actual argument for each dummy.
+    fn chosen(&mut self, name: &str, arguments: &[Term]) -> Result<Option<(Rc<Scope>, Vec<Actual>)>> {
+        let candidates = match self.library.resolve(&self.frame().scope, name) {
+            Some(Meaning::Procedures(procedures)) => procedures,
+            Some(Meaning::Symbol(symbol)) if symbol.entity.has("dummy") || symbol.entity.has("pointer") => Vec::new(),
+            _ => self.library.unit("procedure", name).into_iter().collect(),
+        };
+        if candidates.is_empty() {
+            return Ok(None);
+        }
+        let plain = |argument: &'_ Term| if let Term::Keyword(_, term) = argument { (**term).clone() } else { argument.clone() };
+        let given = arguments.iter().map(|argument| self.actual(&plain(argument))).collect::<Result<Vec<_>>>()?;
+        let is_generic = candidates.len() > 1 || candidates[0].name != name;
+        for procedure in candidates {
+            let symbols = procedure.symbols();
+            let position = |(at, argument): (usize, &Term)| match argument {
+                Term::Keyword(keyword, _) => symbols.dummies.iter().position(|dummy| dummy == keyword),
+                _ => Some(at).filter(|&at| at < symbols.dummies.len()),
+            };
+            let Some(positions) = arguments.iter().enumerate().map(position).collect::<Option<Vec<_>>>() else { continue };
+            let actuals: Vec<Actual> = (0..symbols.dummies.len()).map(|at| positions.iter().position(|&found| found == at).map_or(Actual::Absent, |from| given[from].clone())).collect();
+            let mut suits = |(name, actual): (&String, &Actual)| {
+                let symbol = dummy(&procedure, name);
+                let has_rank = !is_generic || symbols.is_elemental || actual.rank() == symbol.entity.shape.len();
+                if matches!(actual, Actual::Absent) { symbol.entity.has("optional") } else { has_rank && self.symbol_type(&symbol).is_ok_and(|ty| actual.has_type(&ty)) }
+            };
+            if symbols.dummies.iter().zip(&actuals).all(&mut suits) {
+                let body = if procedure.is_interface { self.library.unit("procedure", &procedure.name) } else { Some(procedure) };
+                return Ok(body.filter(|body| body.symbols().dummies.len() == actuals.len()).map(|body| (body, actuals)));
+            }
+        }
+        if is_generic { Ok(None) } else { Err(error(self.builder.span, format!("these arguments do not agree with the dummies of `{name}`")).at(name)) }
+    }
+
+    fn elemental_shape(&self, procedure: &Scope, actuals: &[Actual]) -> Result<Option<Vec<Expr>>> {
+        match actuals.iter().find(|actual| actual.rank() > 0).filter(|_| procedure.symbols().is_elemental) {
+            Some(Actual::Variable(reference)) => self.extents(reference).map(Some),
+            Some(Actual::Value(value)) => Ok(Some(value.extents.clone())),
+            _ => Ok(None),
+        }
+    }
+
+    fn inline_element(&mut self, procedure: &Rc<Scope>, mut actuals: Vec<Actual>, position: &[Expr]) -> Result<Outcome> {
+        for actual in &mut actuals {
+            match actual {
+                Actual::Variable(reference) => {
+                    reference.subscripts = reference.subscripts.iter().map(|subscript| self.placed(subscript, position)).collect();
+                    reference.bounds.clear();
+                }
+                Actual::Value(value) => {
+                    let (before, element) = self.element(value, position);
+                    self.builder.stmts.extend(before);
+                    *value = element.into();
+                }
+                Actual::Absent => {}
+            }
+        }
+        self.inline(procedure, actuals)
+    }
+
+    fn inline(&mut self, procedure: &Rc<Scope>, actuals: Vec<Actual>) -> Result<Outcome> {
+        let span = self.builder.span;
+        if self.frames.iter().any(|frame| frame.procedure.as_ref().is_some_and(|open| Rc::ptr_eq(open, procedure))) {
+            return Err(recursion(span, &procedure.name));
+        }
+        self.count_call()?;
+        let return_to = Some(self.builder.vars.label());
+        self.frames.push(Frame { procedure: Some(procedure.clone()), return_to, ..Frame::new(procedure.clone()) });
+        let outcome = self.inline_in_frame(procedure, actuals);
+        self.frames.pop();
+        outcome.map_err(|fault| if fault.marks.first().is_some_and(|mark| mark.span == span) { fault } else { fault.also(span, "called from here").at(&procedure.name) })
+    }
+
+    fn inline_in_frame(&mut self, procedure: &Rc<Scope>, actuals: Vec<Actual>) -> Result<Outcome> {
+        let (symbols, span, mut entry) = (procedure.symbols(), self.builder.span, Entry::new());
+        let mut pairs: Vec<(Symbol, Actual)> = symbols.dummies.iter().map(|name| dummy(procedure, name)).zip(actuals).collect();
+        // The bounds of arrays may use the scalars.
+        pairs.sort_by_key(|(symbol, _)| !symbol.entity.shape.is_empty());
+        for (symbol, actual) in pairs {
+            let bound = self.bind(&symbol, actual, &mut entry)?;
+            self.frame_mut().locals.push((symbol, bound));
+        }
+
+        let (declarations, result) = self.apart(|lowering| {
+            lowering.declare_locals(procedure, false)?;
+            symbols.result.as_ref().map(|result| lowering.variable(&Term::Name(result.clone()))).transpose()
+        })?;
+        self.find_labels(&procedure.body);
+        let is_function = |(name, ..): &(String, Vec<String>, Term)| !matches!(self.library.resolve(procedure, name), Some(Meaning::Symbol(found)) if !found.entity.shape.is_empty());
+        let functions = statement_functions(procedure).take_while(is_function).count();
+        let skipped = functions.checked_sub(1).and_then(|last| (0..procedure.body.len()).filter(|&at| !matches!(procedure.body[at], Item::Directive(_))).nth(last)).map_or(0, |last| last + 1);
+        let statements = self.body(&procedure.body[skipped..])?;
+        let statements = self.frame().return_to.into_iter().fold(statements, |body, end| jumps::block(span, end, body));
+
+        let written = visit::writes(&statements);
+        for (symbol, local) in self.frame().locals.clone().iter().filter(|(symbol, _)| symbol.entity.initial.is_some()) {
+            if local.as_ref().and_then(|local| self.variables.get(&local.key())).is_some_and(|var| written.contains(var)) {
+                let name = &symbol.entity.name;
+                return Err(unsupported(symbol.entity.span, format!("`{name}`, which keeps its value from call to call,")).at(name).help("set it with an assignment instead"));
+            }
+        }
+        let number = result.as_ref().filter(|result| result.bounds.is_empty() && result.ty.value().is_some());
+        let var = number.map(|result| self.var(result)).transpose()?;
+        let mut kept = result.clone();
+        if let Some(array) = kept.as_mut().filter(|_| number.is_none()) {
+            // The caller goes on to read the result, and so needs the scalars in its bounds.
+            array.open_axis = None;
+            entry.drain(..).for_each(|(var, value)| self.builder.set(var, value));
+        }
+        let value = self.builder.inline(entry, [declarations, statements].concat(), var);
+        Ok(match (value, number.and_then(|result| result.ty.value())) {
+            (Some(value), Some(ty)) => Outcome::Number(value.to(ty)),
+            _ => kept.map_or(Outcome::Nothing, Outcome::Variable),
+        })
+    }
+
+    /// Declares the local variables that the statements use. A procedure's plain scalars wait until they are met.
+    pub fn declare_locals(&mut self, scope: &Rc<Scope>, with_scalars: bool) -> Result<()> {
+        let symbols = scope.symbols();
+        let mut used: Vec<&str> = symbols.result.iter().map(String::as_str).collect();
+        for body in scope.procedures.iter().map(|inner| &inner.body).chain([&scope.body]) {
+            structure::statements(body, &mut |statement| used.extend(statement.names()));
+        }
+        for symbol in symbols.order.iter().filter(|name| used.contains(&name.as_str())).map(|name| dummy(scope, name)) {
+            let entity = &symbol.entity;
+            let is_elsewhere = ["dummy", "common", "external", "intrinsic"].iter().any(|word| entity.has(word)) || (entity.has("parameter") && entity.shape.is_empty());
+            if !is_elsewhere && (with_scalars || !entity.shape.is_empty() || entity.initial.is_some()) {
+                let local = self.local(&symbol)?;
+                self.frame_mut().locals.push((symbol, Some(local)));
+            }
+        }
+        Ok(())
+    }
+
+    fn fixed_scalar(&mut self, name: &str, ty: FType, value: Expr, entry: &mut Entry) -> Result<Reference> {
+        let (_, local) = self.apart(|lowering| lowering.declare(name, ty, Vec::new()))?;
+        let var = self.var(&local)?;
+        entry.push((var, value.to(self.builder.vars[var].ty)));
+        Ok(local)
+    }
+
+    /// `expr` as it is on entry, whatever the procedure assigns.
+    fn fixed(&mut self, name: &str, mut expr: Expr, entry: &mut Entry) -> Expr {
+        entry.iter().for_each(|(var, value)| expr.substitute(*var, value));
+        if self.has_axis(&expr) {
+            expr.operands_mut().into_iter().for_each(|operand| *operand = self.fixed(name, operand.clone(), entry));
+        } else if !expr.reads().is_empty() {
+            let var = self.builder.vars.local(name, expr.ty);
+            entry.push((var, std::mem::replace(&mut expr, self.builder.vars.read(var))));
+        }
+        expr
+    }
+
+    fn fix_reference(&mut self, name: &str, reference: &mut Reference, entry: &mut Entry) {
+        let bounds = reference.bounds.iter_mut().flat_map(|(lower, extent)| extent.iter_mut().chain([lower]));
+        reference.subscripts.iter_mut().chain(bounds).for_each(|expr| *expr = self.fixed(&format!("{name}_at"), expr.clone(), entry));
+    }
+
+    /// What an `associate` name stands for.
+    pub fn associated(&mut self, name: &str, selector: &Term) -> Result<Reference> {
+        let mut entry = Entry::new();
+        let mut reference = match self.actual(selector)? {
+            Actual::Variable(reference) => reference,
+            Actual::Value(value) => self.holder(name, value, &mut entry)?,
+            Actual::Absent => return Err(unsupported(self.builder.span, "an absent argument as a selector")),
+        };
+        self.fix_reference(name, &mut reference, &mut entry);
+        entry.into_iter().for_each(|(var, value)| self.builder.set(var, value));
+        Ok(Reference { open_axis: Some(0), ..reference })
+    }
+
+    fn holder(&mut self, name: &str, value: Value, entry: &mut Entry) -> Result<Reference> {
+        if value.extents.is_empty() {
+            return self.fixed_scalar(name, FType::of_value(value.element.ty), value.element, entry);
+        }
+        let copy = self.temporary(name, &value, None)?;
+        self.assign(&copy, value, None).map(|()| copy)
+    }
+
+    fn bind(&mut self, symbol: &Symbol, actual: Actual, entry: &mut Entry) -> Result<Option<Reference>> {
+        let (entity, name) = (&symbol.entity, symbol.entity.name.as_str());
+        let mut reference = match actual {
+            Actual::Absent => return Ok(None),
+            Actual::Variable(reference) if !entity.has("value") => reference,
+            Actual::Variable(reference) => self.read(&reference).and_then(|value| self.holder(name, value, entry))?,
+            Actual::Value(value) => self.holder(name, value, entry)?,
+        };
+        let mut declared = self.explicit_bounds(symbol)?;
+        for expr in declared.iter_mut().flat_map(|(lower, extent)| extent.iter_mut().chain([lower])) {
+            entry.iter().for_each(|(var, value)| expr.substitute(*var, value));
+        }
+        let is_assumed_shape = entity.shape.iter().all(|extent| matches!(extent, Term::Range(range) if range[1].is_none()));
+        if is_assumed_shape && declared.len() != reference.bounds.len() {
+            return Err(error(self.builder.span, format!("the argument for `{name}` has another rank")));
+        } else if !is_assumed_shape {
+            reference.subscripts = self.in_sequence(&reference, &declared).ok_or_else(|| unsupported(self.builder.span, format!("this argument for the array `{name}`")))?;
+            reference.bounds = declared;
+        } else if !entity.has("pointer") && !entity.has("allocatable") {
+            reference.bounds.iter_mut().zip(declared).for_each(|(bounds, (lower, _))| bounds.0 = lower);
+        }
+        self.fix_reference(name, &mut reference, entry);
+        Ok(Some(Reference { open_axis: Some(0), taken_from: None, ..reference }))
+    }
+
+    /// The actual's subscripts for an explicit-shape dummy, which takes its elements in array element order.
+    fn in_sequence(&self, actual: &Reference, dummy: &[(Expr, Option<Expr>)]) -> Option<Vec<Expr>> {
+        let long = |expr: &Expr| expr.clone().to(Type::LONG);
+        // An element stands for its array from there on.
+        let (actual, start) = match &actual.taken_from {
+            Some(taken) if actual.bounds.is_empty() => (&taken.0, taken.1.clone()),
+            _ => (actual, vec![Expr::long(1); actual.bounds.len()]),
+        };
+        let source = &actual.bounds;
+        let spare = |at: usize| constant_difference(&(long(source[at].1.as_ref()?) - start[at].clone() + Expr::long(1)), &long(dummy[at].1.as_ref()?), &self.builder.vars);
+        let last = dummy.len() - 1;
+        let fits = last < source.len() && (0..last).all(|at| spare(at) == Some(0) && start[at].is_literal(1)) && (last + 1 == source.len() || spare(last) >= Some(0));
+        let extents = |bounds: &[(Expr, Option<Expr>)]| bounds.iter().map(|(_, extent)| extent.as_ref().map_or(Expr::long(1), long)).collect::<Vec<_>>();
+        let position: Vec<Expr> = match fits {
+            _ if source.is_empty() => return None,
+            true => start.iter().enumerate().map(|(at, start)| if at <= last { self.axis(at) + (start.clone() - Expr::long(1)) } else { start.clone() }).collect(),
+            false => delinearised(linearised((0..dummy.len()).map(|at| self.axis(at)), &extents(dummy)) + linearised(start.iter().cloned(), &extents(source)), &extents(source)),
+        };
+        Some(actual.subscripts.iter().map(|subscript| self.placed(subscript, &position)).collect())
+    }
+}

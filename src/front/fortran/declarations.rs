@@ -1,0 +1,213 @@
+//! What the specification part of a scope says about its names. Nothing is evaluated yet.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::lines::Line;
+use super::statement::{Kind, Statement};
+use super::structure::Scope;
+use super::terms::{Term, TypeName, name};
+use super::tokens;
+use crate::front::syntax::Node;
+use crate::source::Span;
+
+#[derive(Clone, Debug, Default)]
+pub struct Entity {
+    pub name: String,
+    /// Of its first declaration.
+    pub span: Span,
+    pub ty: Option<TypeName>,
+    /// Empty for a scalar.
+    pub shape: Vec<Term>,
+    pub initial: Option<Term>,
+    /// Without blanks, as in `intent(in)`. Also `dummy`, `result`, `common`, `equivalence` and `namelist`.
+    pub attributes: Vec<String>,
+    /// A statement that names it, and that did not parse.
+    pub unreadable: Option<Span>,
+}
+
+pub struct Use {
+    pub module: String,
+    pub is_only: bool,
+    /// The local name, and the module's.
+    pub names: Vec<(String, String)>,
+}
+
+#[derive(Default)]
+pub struct Symbols {
+    pub entities: BTreeMap<String, Rc<Entity>>,
+    /// Their names, as they are first met.
+    pub order: Vec<String>,
+    pub uses: Vec<Use>,
+    pub has_implicit_none: bool,
+    pub implicit: Vec<(char, char, TypeName)>,
+    pub dummies: Vec<String>,
+    pub result: Option<String>,
+    pub is_elemental: bool,
+    pub saves_all: bool,
+    /// The members of each common block, in order.
+    pub commons: BTreeMap<String, Vec<String>>,
+    is_private_by_default: bool,
+    is_public: BTreeMap<String, bool>,
+    /// Attributes of names that may be declared elsewhere, or implicitly.
+    pub marks: Vec<(String, &'static str)>,
+    /// An `implicit`, `use` or `include` that could not be read, and so may say anything.
+    pub unreadable: Option<Span>,
+}
+
+impl Entity {
+    pub fn has(&self, attribute: &str) -> bool {
+        self.attributes.iter().any(|own| own == attribute)
+    }
+}
+
+impl Symbols {
+    pub fn of(scope: &Scope) -> Symbols {
+        let mut symbols = Symbols::default();
+        let header = scope.header.iter().filter(|header| header.kind == Kind::Procedure);
+        let mut enumerator = None;
+        for statement in header.chain(&scope.specification).take_while(|statement| statement.kind != Kind::Contains) {
+            enumerator = enumerator.filter(|_| statement.keyword != "enum");
+            if symbols.read(statement, &mut enumerator).is_some() {
+                continue;
+            }
+            match statement.keyword {
+                "implicit" | "use" | "include" => symbols.unreadable = Some(statement.span()),
+                _ => statement.names().for_each(|name| symbols.entity(name, statement).unreadable = Some(statement.span())),
+            }
+        }
+        for (name, mark) in &symbols.marks {
+            symbols.entities.get_mut(name).into_iter().for_each(|entity| Rc::make_mut(entity).attributes.push((*mark).to_owned()));
+        }
+        symbols
+    }
+
+    pub fn exports(&self, name: &str) -> bool {
+        let stated = |word| self.entities.get(name).is_some_and(|entity| entity.has(word));
+        stated("public") || (!stated("private") && self.is_public.get(name).copied().unwrap_or(!self.is_private_by_default))
+    }
+
+    fn entity(&mut self, name: &str, statement: &Statement) -> &mut Entity {
+        let new = || {
+            self.order.push(name.to_owned());
+            Rc::new(Entity { name: name.to_owned(), span: statement.span(), ..Entity::default() })
+        };
+        Rc::make_mut(self.entities.entry(name.to_owned()).or_insert_with(new))
+    }
+
+    /// `enumerator` is the last one of the current enumeration.
+    fn read(&mut self, statement: &Statement, enumerator: &mut Option<String>) -> Option<()> {
+        match (statement.kind, statement.keyword) {
+            (Kind::Procedure, _) => self.header(statement)?,
+            (_, "save") if statement.rest.is_empty() => self.saves_all = true,
+            (_, "save" | "data") => self.marks.extend(statement.names().map(|name| (name.to_owned(), "save"))),
+            (_, mark @ ("namelist" | "volatile" | "asynchronous" | "bind")) => self.marks.extend(statement.names().map(|name| (name.to_owned(), mark))),
+            (Kind::Declaration | Kind::Attribute, _) => _ = self.declaration(statement, statement.tree().ok()?)?,
+            (_, "enumerator") => {
+                for name in self.declaration(statement, statement.tree().ok()?)? {
+                    let one = || Box::new(Term::Literal("1".to_owned(), None));
+                    let next = enumerator.replace(name.clone()).map_or(Term::Literal("0".to_owned(), None), |last| Term::Binary("+".to_owned(), Box::new(Term::Name(last)), one()));
+                    self.entity(&name, statement).initial.get_or_insert(next);
+                }
+            }
+            (_, "parameter") => {
+                for assignment in statement.tree().ok()?.named() {
+                    let entity = self.entity(&name(assignment.named().next()?), statement);
+                    entity.attributes.push("parameter".to_owned());
+                    entity.initial = Term::of(assignment.named().nth(1)?);
+                }
+            }
+            (_, "common") => self.common(statement)?,
+            (_, "equivalence") => {
+                let tokens = statement.tokens();
+                let members = tokens::with_depths(&tokens).filter(|&(depth, token)| depth == 1 && tokens::is_name(token));
+                members.for_each(|(_, member)| self.entity(member, statement).attributes.push("equivalence".to_owned()));
+            }
+            (_, "entry") => statement.names().skip(1).for_each(|dummy| self.entity(dummy, statement).attributes.push("dummy".to_owned())),
+            (_, "implicit") if statement.rest.starts_with("none") => self.has_implicit_none |= statement.rest != "none(external)",
+            (_, "implicit") => {
+                let mut ty = None;
+                for part in statement.tree().ok()?.named() {
+                    match part.kind {
+                        "implicit_range" => self.implicit.push((part.text().chars().next()?, part.text().chars().next_back()?, ty.clone()?)),
+                        _ => ty = TypeName::of(part),
+                    }
+                }
+            }
+            (_, "use") => self.uses.push(Use::of(statement.tree().ok()?)?),
+            (_, "private") if statement.rest.is_empty() => self.is_private_by_default = true,
+            (_, access @ ("public" | "private")) => self.is_public.extend(statement.names().map(|name| (name.to_owned(), access == "public"))),
+            // mpif.h and its kin come from the compiler's own path, and declare only names with their prefix.
+            (_, "include") if !["mpif", "omp_lib", "openacc", "accel"].iter().any(|known| statement.rest[1..].starts_with(known)) => return None,
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn header(&mut self, statement: &Statement) -> Option<()> {
+        let tree = statement.tree().ok()?;
+        self.is_elemental = tree.child("procedure_qualifier").is_some();
+        self.dummies = tree.field("parameters").into_iter().flat_map(Node::named).map(name).collect();
+        self.dummies.clone().iter().for_each(|dummy| self.entity(dummy, statement).attributes.push("dummy".to_owned()));
+        if tree.kind == "function_statement" {
+            let result = name(tree.child("function_result").and_then(|result| result.named().next()).or(tree.field("name"))?);
+            let entity = self.entity(&result, statement);
+            entity.attributes.push("result".to_owned());
+            entity.ty = tree.field("type").and_then(TypeName::of);
+            self.result = Some(result);
+        }
+        Some(())
+    }
+
+    /// Returns the names that it declares.
+    fn declaration(&mut self, statement: &Statement, tree: &Node) -> Option<Vec<String>> {
+        let ty = tree.field("type").map(TypeName::of).map_or(Some(None), |ty| ty.map(Some))?;
+        let qualifiers = || tree.named().filter(|child| child.kind == "type_qualifier");
+        let dimension = qualifiers().find_map(|qualifier| qualifier.child("argument_list"));
+        let mut names = Vec::new();
+        for whole in tree.fields("declarator") {
+            let declarator = whole.field("left").unwrap_or(whole);
+            names.push(name(declarator.find(&|part| part.kind == "identifier")?));
+            let entity = self.entity(names.last()?, statement);
+            entity.ty = ty.clone().or(entity.ty.take());
+            if let (Some(TypeName::Intrinsic { bytes, .. }), Some(length)) = (&mut entity.ty, declarator.child("character_length")) {
+                *bytes = length.text()[1..].trim().parse().ok();
+            }
+            if let Some(extents) = declarator.child("size").or(dimension) {
+                entity.shape = Term::all(extents.named())?;
+            }
+            entity.attributes.extend(qualifiers().map(|qualifier| qualifier.text().replace(' ', "")));
+            entity.initial = whole.field("right").and_then(Term::of).or(entity.initial.take());
+            let has_old_style_value = tokens::outside(&statement.tokens(), "/").is_some() && whole.field("right").is_none();
+            entity.attributes.extend((whole.field("right").is_some() || has_old_style_value).then(|| "save".to_owned()));
+        }
+        Some(names)
+    }
+
+    /// The members of each block are read as those of a `dimension` statement.
+    fn common(&mut self, statement: &Statement) -> Option<()> {
+        let tokens = statement.tokens();
+        let marked: String = tokens::with_depths(&tokens).map(|(depth, token)| if depth == 0 { token.replace('/', "\n") } else { token.to_owned() }).collect();
+        let parts: Vec<&str> = [""].into_iter().chain(marked.split('\n')).collect();
+        for pair in parts.chunks_exact(2).filter(|pair| !pair[1].is_empty()) {
+            let list = Statement::classify(Line { text: format!("dimension{}", pair[1].trim_matches(',')), ..statement.line.clone() }, false);
+            for member in self.declaration(statement, list.tree().ok()?)? {
+                self.entity(&member, statement).attributes.push("common".to_owned());
+                self.commons.entry(pair[0].to_owned()).or_default().push(member);
+            }
+        }
+        Some(())
+    }
+}
+
+impl Use {
+    fn of(tree: &Node) -> Option<Use> {
+        let only = tree.child("included_items");
+        let pair = |item: &Node| match item.kind {
+            "use_alias" => Some((name(item.named().next()?), name(item.named().nth(1)?))),
+            "identifier" => Some((name(item), name(item))),
+            _ => None,
+        };
+        Some(Use { module: name(tree.child("module_name")?), is_only: only.is_some(), names: only.unwrap_or(tree).named().filter_map(pair).collect() })
+    }
+}

@@ -1,0 +1,251 @@
+//! The host's variables: how the directive names them, and what is known of their layout.
+
+use std::rc::Rc;
+
+use super::declarations::Entity;
+use super::lowering::{Frame, Lowering};
+use super::names::{Meaning, Symbol};
+use super::references::{Home, Reference, Root};
+use super::terms::Term;
+use super::types::FType;
+use super::usage;
+use crate::front::builder::{self, Builder, Lowering as _};
+use crate::front::directive::Variable;
+use crate::ir::{Aliasing, Dim, Expr, Host, Origin, Type, Var, VarId};
+use crate::report::diagnostic::{Result, error, unsupported};
+
+impl Lowering<'_> {
+    /// A variable that lives outside the region. The current scope calls it `name`.
+    pub fn outer(&mut self, name: &str, symbol: &Symbol) -> Result<Reference> {
+        let in_common = self.same_in_common(symbol)?;
+        let (name, symbol) = in_common.as_ref().map_or((name, symbol), |own| (&own.entity.name, own));
+        let (scope, entity) = (&symbol.scope, &symbol.entity);
+        let means_it = |name: &&str| match self.library.resolve(&self.site, name) {
+            _ if self.host_associations.iter().any(|(known, _)| known == name) => false,
+            Some(Meaning::Symbol(found)) => found.is(symbol),
+            found => found.is_none() && self.site.outwards().any(|host| Rc::ptr_eq(&host, scope)),
+        };
+        let is_importable = scope.keyword() == "module" && scope.symbols().exports(&entity.name) && !self.site.outwards().any(|host| Rc::ptr_eq(&host, scope));
+        let (designator, import) = match [entity.name.as_str(), name].into_iter().find(means_it) {
+            Some(name) => (name.to_owned(), None),
+            // The region may know it by another name, and both must be one variable.
+            None if is_importable => self.renamed(symbol).map(|name| (name, None)).unwrap_or_else(|| {
+                let local: String = format!("acc2cu_{}_{}", entity.name, scope.name).chars().take(63).collect();
+                (local.clone(), Some(format!("{}, only: {local} => {}", scope.name, entity.name)))
+            }),
+            None if entity.has("parameter") => return self.local(symbol),
+            None => {
+                let message = format!("a procedure that the region calls uses `{name}`, which the directive has no name for");
+                return Err(error(self.builder.span, message).at(name).help("pass it as an argument, or make it a public variable of a module"));
+            }
+        };
+        if entity.has("optional") {
+            return Err(error(self.builder.span, format!("acc2cu does not translate the optional argument `{name}` yet")).at(name));
+        }
+        let root = Root { name: if import.is_none() { designator.clone() } else { entity.name.clone() }, home: Home::Host { designator, import, symbol: symbol.clone(), is_alias: false } };
+        let reference = Reference::of(root, self.symbol_type(symbol)?, symbol.clone());
+        let bounds = self.host_bounds(&reference)?;
+        self.with_dimensions(reference, bounds)
+    }
+
+    fn renamed(&self, symbol: &Symbol) -> Option<String> {
+        let locals: Vec<String> = self.site.outwards().flat_map(|host| host.symbols().uses.iter().flat_map(|used| &used.names).map(|pair| pair.0.clone()).collect::<Vec<_>>()).collect();
+        locals.into_iter().find(|local| matches!(self.library.resolve(&self.site, local), Some(Meaning::Symbol(found)) if found.is(symbol)))
+    }
+
+    /// For a called procedure's variable in a common block: the directive's own at that place, if the
+    /// two declare the block alike.
+    fn same_in_common(&mut self, symbol: &Symbol) -> Result<Option<Symbol>> {
+        let name = &symbol.entity.name;
+        let Some((block, members)) = symbol.scope.symbols().commons.iter().find(|(_, members)| members.contains(name)) else { return Ok(None) };
+        let Some(host) = self.site.outwards().find(|host| host.symbols().commons.contains_key(block) && !Rc::ptr_eq(host, &symbol.scope)) else { return Ok(None) };
+        for pair in members.iter().zip(&host.symbols().commons[block]) {
+            let [theirs, own] = [(&symbol.scope, pair.0), (&host, pair.1)].map(|(scope, name)| Symbol { scope: scope.clone(), entity: scope.symbols().entities[name].clone() });
+            let mut layout = |symbol: &Symbol| -> Result<_> {
+                let bounds = self.explicit_bounds(symbol)?.into_iter().map(|(lower, extent)| (lower.constant(), extent.and_then(|extent| extent.constant())));
+                Ok((self.symbol_type(symbol)?.storage(), bounds.collect::<Vec<_>>()))
+            };
+            if layout(&theirs)? != layout(&own)? {
+                return Err(unsupported(self.builder.span, format!("`{name}`, whose common block the region's procedure lays out otherwise,")).at(name).help("pass it as an argument"));
+            }
+            if pair.0 == name {
+                return Ok(Some(own));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A name that an `associate` construct around the directive gives.
+    pub fn host_association(&mut self, name: &str) -> Result<Reference> {
+        let at = self.host_associations.iter().rposition(|(known, _)| known == name).unwrap_or(0);
+        let inner = self.host_associations.split_off(at);
+        let selected = self.apart(|lowering| match lowering.reference(&inner[0].1)? {
+            Some(reference) => Ok((reference.ty, reference.bounds.len())),
+            None => lowering.value(&inner[0].1).map(|value| (FType::of_value(value.element.ty), value.extents.len())),
+        });
+        self.host_associations.extend(inner);
+        let (ty, rank) = selected?.1;
+        let deferred = Term::Range(Box::new([None, None, None]));
+        let entity = Entity { name: name.to_owned(), shape: vec![deferred; rank], attributes: vec!["pointer".to_owned()], ..Entity::default() };
+        let symbol = Symbol { scope: self.site.clone(), entity: Rc::new(entity) };
+        let home = Home::Host { designator: name.to_owned(), import: None, symbol: symbol.clone(), is_alias: true };
+        let reference = Reference::of(Root { name: name.to_owned(), home }, ty, symbol);
+        let bounds = self.host_bounds(&reference)?;
+        self.with_dimensions(reference, bounds)
+    }
+
+    /// Makes `base` the root of a path, for a component whose memory lies elsewhere.
+    pub fn rooted_at(&mut self, base: Reference, member: &str) -> Result<Reference> {
+        let Home::Host { import, symbol, is_alias, .. } = &base.root.home else {
+            return Err(unsupported(self.builder.span, format!("the pointer or allocatable component `{member}` of a local variable")).at(member));
+        };
+        let mut designator = base.key();
+        if let Some((rank, members)) = base.first_array {
+            let fixed = base.subscripts.iter().map(|subscript| self.builder.invariant(subscript, member)).collect::<Result<Vec<_>>>()?;
+            if rank != fixed.len() {
+                return Err(unsupported(self.builder.span, format!("`{member}`, inside several arrays,")).at(member));
+            }
+            let after: usize = base.members[members..].iter().map(|member| member.len() + 1).sum();
+            designator.insert_str(designator.len() - after, &format!("({})", fixed.join(", ")));
+        }
+        let is_alias = *is_alias || base.first_array.is_some() || base.last.entity.has("pointer");
+        let home = Home::Host { designator, import: import.clone(), symbol: symbol.clone(), is_alias };
+        Ok(Reference::of(Root { name: base.name(), home }, base.ty, base.last))
+    }
+
+    /// Of the array that `reference` ends in. The declaration says them where it still holds, and else the host does.
+    pub fn host_bounds(&mut self, reference: &Reference) -> Result<Vec<(Expr, Option<Expr>)>> {
+        let (Symbol { scope, entity }, key, name) = (&reference.last, reference.key(), reference.name());
+        if let Some(&known) = self.variables.get(&key) {
+            return Ok(self.builder.vars[known].dims.iter().map(|dim| (dim.lower.clone(), dim.extent.clone())).collect());
+        }
+        let is_deferred = entity.has("pointer") || entity.has("allocatable");
+        let mut bounds = Vec::new();
+        for (at, written) in entity.shape.iter().enumerate() {
+            self.frames.push(Frame::new(scope.clone()));
+            let declared = self.apart(|lowering| lowering.explicit_bound(written));
+            self.frames.pop();
+            let (lower, extent) = declared.ok().filter(|(stmts, _)| stmts.is_empty() && !is_deferred).map(|found| found.1).unzip();
+            let holds = |value: &Expr| !value.has_load() && value.reads().iter().all(|var| self.unchanged.contains(var));
+            let (lower, extent) = (lower.filter(holds), extent.flatten().filter(holds));
+            let is_assumed = *written == Term::Star || matches!(written, Term::Range(range) if range[1] == Some(Term::Star));
+            // `a(1)` is an old way to write `a(*)`.
+            let is_unknown = entity.has("dummy") && (is_assumed || (at + 1 == entity.shape.len() && extent.as_ref().is_some_and(|extent| extent.is_literal(1))));
+            let mut ask = |function: &str, what: &str| self.builder.host_value(&format!("{name}_{what}{}", at + 1), format!("{function}({key}, {}, 8)", at + 1), Type::LONG);
+            let lower = lower.unwrap_or_else(|| ask("lbound", "lower"));
+            let extent = extent.or_else(|| reference.ty.storage().is_none().then(|| ask("size", "extent")));
+            bounds.push((lower, extent.filter(|_| !is_unknown), is_unknown));
+        }
+        if reference.ty.storage().is_none() || bounds.is_empty() {
+            return Ok(bounds.into_iter().map(|(lower, extent, _)| (lower, extent)).collect());
+        }
+        let declared = bounds.iter().map(|(lower, extent, _)| (lower.clone(), extent.clone())).collect();
+        let var = self.var(&Reference { declared, first_array: Some((bounds.len(), reference.members.len())), ..reference.clone() })?;
+        for (at, _) in bounds.iter().enumerate().filter(|(_, (_, extent, is_unknown))| extent.is_none() && !is_unknown) {
+            let extent = self.builder.vars.scalar(&format!("{name}_extent{}", at + 1), Type::LONG, Origin::Extent(var, at));
+            self.builder.vars[var].dims[at].extent = Some(self.builder.vars.read(extent));
+        }
+        self.host_bounds(reference)
+    }
+
+    pub fn host_variable(&mut self, reference: &Reference, ty: Type) -> Result<VarId> {
+        let Home::Host { designator: root, import, symbol, is_alias } = &reference.root.home else { unreachable!("the caller has a host variable") };
+        let (entity, last, name) = (&symbol.entity, &reference.last.entity, reference.name());
+        let (rank, members) = reference.first_array.unwrap_or((0, reference.members.len()));
+        let is_inside_array = members < reference.members.len();
+        let inner = &reference.declared[rank..];
+        if inner.len() != if is_inside_array { last.shape.len() } else { 0 } {
+            return Err(unsupported(self.builder.span, format!("`{name}`, inside several arrays,")).at(&last.name));
+        }
+        // Only one part of a designator may be an array, so the last is given by its first element.
+        let lowers: Vec<String> = inner.iter().filter_map(|(lower, _)| lower.constant()).map(|lower| lower.to_string()).collect();
+        let designator = if inner.is_empty() { reference.key() } else { format!("{}({})", reference.key(), lowers.join(", ")) };
+        let may_be_anything = *is_alias || entity.has("pointer") || last.has("pointer") || entity.has("equivalence") || (entity.has("target") && entity.has("dummy"));
+        let aliasing = match () {
+            _ if may_be_anything => Aliasing::Pointer,
+            _ if entity.has("target") || !self.host_associations.is_empty() => Aliasing::Target,
+            _ => Aliasing::Unique,
+        };
+        let is_whole = reference.members.is_empty();
+        let is_own = !matches!(symbol.scope.keyword(), "module" | "submodule") && !entity.has("dummy") && !entity.has("common");
+        let host = Host {
+            designator,
+            shown_as: Some(if import.is_some() { name.clone() } else { reference.key() }),
+            import: import.clone(),
+            structure: (!last.has("pointer")).then(|| root.clone()),
+            aliasing,
+            in_descriptor: rank > 0,
+            live_after: *is_alias || !is_whole || usage::is_live_after(symbol, self.end),
+            may_be_present: !entity.has("parameter") && (!is_own || self.placing.iter().any(|directive| directive.mentions(&entity.name))),
+            has_no_address: entity.has("parameter") && rank == 0,
+            ..Host::default()
+        };
+        let var = self.builder.vars.add(Var { name: name.clone(), ty, dims: Vec::new(), origin: Origin::Host(host) });
+        self.unchanged.extend((is_whole && rank == 0 && ty.is_int() && usage::is_unchanged(symbol)).then_some(var));
+
+        let is_assumed_shape = last.shape.iter().any(|extent| matches!(extent, Term::Range(range) if range[1].is_none()));
+        let is_packed = !is_inside_array && (!is_assumed_shape || last.has("allocatable") || last.has("contiguous"));
+        let mut known = is_packed.then_some(1);
+        for (at, (lower, extent)) in reference.declared.iter().enumerate() {
+            known = if at == rank { Some(1) } else { known };
+            let stride = known.map(Expr::long).unwrap_or_else(|| {
+                let stride = self.builder.vars.scalar(&format!("{name}_stride{}", at + 1), Type::LONG, Origin::Stride(var, at));
+                self.builder.vars.read(stride)
+            });
+            known = known.zip(extent.as_ref().and_then(Expr::constant)).and_then(|(stride, extent)| stride.checked_mul(extent.max(0)));
+            self.builder.vars[var].dims.push(Dim { lower: lower.clone(), extent: extent.clone(), stride });
+        }
+        Ok(var)
+    }
+
+    /// A variable of any type, as an array of bytes with one more dimension.
+    fn bytes(&mut self, reference: &Reference) -> VarId {
+        let (name, key) = (reference.name(), reference.key());
+        let size = self.builder.host_value(&format!("{name}_bytes"), format!("storage_size({key}, 8) / 8"), Type::LONG);
+        let bytes = Dim { lower: Expr::int(0), extent: Some(size.clone()), stride: Expr::long(1) };
+        let mut stride = size;
+        let packed = |(lower, extent): &(Expr, Option<Expr>)| {
+            let next = stride.clone() * extent.clone().unwrap_or(Expr::int(1));
+            Dim { lower: lower.clone(), extent: extent.clone(), stride: std::mem::replace(&mut stride, next) }
+        };
+        let dims = reference.declared.iter().map(packed).chain([bytes]).collect();
+        let host = Host { designator: format!("loc({key})"), shown_as: Some(key), is_opaque: true, ..Host::default() };
+        self.builder.vars.add(Var { name, ty: Type::signed(1), dims, origin: Origin::Host(host) })
+    }
+
+    fn parsed(&self, text: &str) -> Result<Term> {
+        Term::parse(text).ok_or_else(|| error(self.builder.span, format!("`{text}` is not a Fortran expression")))
+    }
+}
+
+impl builder::Lowering for Lowering<'_> {
+    fn builder(&mut self) -> &mut Builder {
+        &mut self.builder
+    }
+
+    fn expression(&mut self, text: &str) -> Result<Expr> {
+        let term = self.parsed(text)?;
+        self.scalar(&term)
+    }
+
+    fn host_value(&mut self, text: &str, is_condition: bool) -> Expr {
+        // The second operand gives the whole a kind that the launcher can read.
+        match is_condition {
+            true => self.builder.host_value("condition", format!("({text}) .and. .true._4"), Type::INT).to(Type::Bool),
+            false => self.builder.host_value("bound", format!("({text}) + 0_8"), Type::LONG),
+        }
+    }
+
+    fn variables(&mut self, variable: &Variable) -> Result<Vec<VarId>> {
+        let term = self.parsed(&variable.designator)?;
+        let reference = self.variable(&term)?;
+        if reference.ty.storage().is_some() {
+            return Ok(vec![self.var(&reference)?]);
+        }
+        if self.builder.construct.is_none() {
+            return Ok(vec![self.bytes(&reference)]);
+        }
+        let keys: Vec<String> = self.parts(&reference)?.iter().map(Reference::key).collect();
+        Ok(keys.iter().filter_map(|key| self.variables.get(key).copied()).collect())
+    }
+}

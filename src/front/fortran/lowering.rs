@@ -1,0 +1,159 @@
+//! The state of lowering one Fortran directive, and the values that it works with.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::library::Library;
+use super::names::Symbol;
+use super::references::Reference;
+use super::structure::Scope;
+use super::terms::Term;
+use crate::front::builder::Builder;
+use crate::front::directive::Directive;
+use crate::ir::{Expr, ExprKind, For, Label, Stmt, Type, VarId, VarSet, visit};
+use crate::source::Span;
+
+/// Fortran's highest rank.
+const MOST_AXES: usize = 15;
+
+pub struct Lowering<'a> {
+    pub builder: Builder,
+    pub library: &'a Library<'a>,
+    /// The scope of the directive.
+    pub site: Rc<Scope>,
+    /// The file's directives that put data on the device.
+    pub placing: &'a [Directive],
+    /// Host scalars that have kept their value since their procedure was entered.
+    pub unchanged: VarSet,
+    /// The names that `associate` constructs around the directive give, with their selectors.
+    pub host_associations: Vec<(String, Term)>,
+    /// The last line of the region.
+    pub end: Span,
+    /// The region's, then one for each call that is being inlined.
+    pub frames: Vec<Frame>,
+    /// By [`Reference::key`].
+    pub variables: HashMap<String, VarId>,
+    /// Named constants that are being evaluated, or have been.
+    pub constants: Vec<(Symbol, Option<Expr>)>,
+    /// Stand for the position along each dimension of an array value, counted from 1.
+    pub axes: Vec<VarId>,
+    pub local_count: usize,
+    pub inlined_calls: usize,
+    pub loop_depth: usize,
+}
+
+pub struct Frame {
+    pub scope: Rc<Scope>,
+    /// The procedure that is being inlined.
+    pub procedure: Option<Rc<Scope>>,
+    /// What its dummies and local variables stand for. `None` is an absent argument.
+    pub locals: Vec<(Symbol, Option<Reference>)>,
+    /// Names that a construct gives, innermost last.
+    pub construct_names: Vec<(String, Reference)>,
+    pub labels: HashMap<u32, Label>,
+    pub constructs: Vec<OpenConstruct>,
+    pub return_to: Option<Label>,
+}
+
+pub struct OpenConstruct {
+    pub name: Option<String>,
+    pub exit: Label,
+    /// `None` unless it is a loop.
+    pub cycle: Option<Label>,
+}
+
+impl Frame {
+    pub fn new(scope: Rc<Scope>) -> Frame {
+        let (locals, construct_names, labels, constructs) = Default::default();
+        Frame { scope, procedure: None, locals, construct_names, labels, constructs, return_to: None }
+    }
+}
+
+/// A scalar, or an array given by one element at the position of [`Lowering::axes`].
+#[derive(Clone)]
+pub struct Value {
+    pub extents: Vec<Expr>,
+    /// Runs for each element. Empty for a scalar, whose statements have been added already.
+    pub before: Vec<Stmt>,
+    pub element: Expr,
+}
+
+impl From<Expr> for Value {
+    fn from(element: Expr) -> Value {
+        Value { extents: Vec::new(), before: Vec::new(), element }
+    }
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(mut builder: Builder, library: &'a Library<'a>, placing: &'a [Directive], site: Rc<Scope>, host_associations: Vec<(String, Term)>, end: Span) -> Self {
+        let axes = (0..MOST_AXES).map(|_| builder.vars.local("axis", Type::LONG)).collect();
+        let (frames, variables, constants) = (vec![Frame::new(site.clone())], HashMap::new(), Vec::new());
+        Lowering { builder, library, placing, unchanged: VarSet::new(), site, host_associations, end, frames, variables, constants, axes, local_count: 0, inlined_calls: 0, loop_depth: 0 }
+    }
+
+    pub fn frame(&self) -> &Frame {
+        &self.frames[self.frames.len() - 1]
+    }
+
+    pub fn frame_mut(&mut self) -> &mut Frame {
+        let last = self.frames.len() - 1;
+        &mut self.frames[last]
+    }
+
+    /// Reads the terms of a declaration in the scope where it stands.
+    pub fn in_scope<T>(&mut self, scope: &Rc<Scope>, read: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = (std::mem::replace(&mut self.frame_mut().scope, scope.clone()), std::mem::take(&mut self.frame_mut().construct_names));
+        let result = read(self);
+        (self.frame_mut().scope, self.frame_mut().construct_names) = outer;
+        result
+    }
+
+    pub fn axis(&self, dimension: usize) -> Expr {
+        self.builder.vars.read(self.axes[dimension.min(MOST_AXES - 1)])
+    }
+
+    pub fn has_axis(&self, expr: &Expr) -> bool {
+        expr.any(&|part| matches!(part.kind, ExprKind::Var(var) if self.axes.contains(&var)))
+    }
+
+    /// `expr` at `position`, which has one entry for each axis.
+    pub fn placed(&self, expr: &Expr, position: &[Expr]) -> Expr {
+        let mut placed = expr.clone();
+        if let Some(at) = self.axes.iter().position(|&axis| expr.kind == ExprKind::Var(axis)) {
+            return position.get(at).map_or(placed, |index| index.clone().to(Type::LONG));
+        }
+        placed.operands_mut().into_iter().for_each(|operand| *operand = self.placed(operand, position));
+        match placed.kind {
+            // `(i - 1) + 1` is what positions and lower bounds make of `i`.
+            ExprKind::Binary(op, left, right) if placed.ty == Type::LONG && self.has_axis(expr) => Expr::folded(op, *left, *right),
+            _ => placed,
+        }
+    }
+
+    /// The statements and the expression that give one element.
+    pub fn element(&self, value: &Value, position: &[Expr]) -> (Vec<Stmt>, Expr) {
+        let mut before = value.before.clone();
+        visit::rewrite_exprs(&mut before, &mut |expr| Some(self.placed(expr, position)));
+        (before, self.placed(&value.element, position))
+    }
+
+    /// New indices for an array of that rank.
+    pub fn indices(&mut self, rank: usize) -> Vec<Expr> {
+        let names = ["i", "j", "k", "l"].into_iter().cycle().take(rank);
+        let indices: Vec<VarId> = names.map(|name| self.builder.vars.local(name, Type::LONG)).collect();
+        indices.into_iter().map(|index| self.builder.vars.read(index)).collect()
+    }
+
+    /// Loops that run `body` for every position, in array element order or against it.
+    pub fn nest(&mut self, indices: &[Expr], extents: &[Expr], body: Vec<Stmt>, is_backwards: bool) -> Vec<Stmt> {
+        indices.iter().filter_map(Expr::var).zip(extents).fold(body, |body, (index, extent)| {
+            let (label, one, extent) = (self.builder.vars.label(), Expr::long(1), extent.clone().to(Type::LONG));
+            let mut counted = match is_backwards {
+                true => For { step: Expr::long(-1), rising: Some(false), ..For::counting(label, index, extent, one, body) },
+                false => For::counting(label, index, one, extent, body),
+            };
+            counted.hints.implied = true;
+            vec![Stmt::counted(self.builder.span, counted)]
+        })
+    }
+}

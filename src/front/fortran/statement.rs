@@ -1,0 +1,251 @@
+//! Tells what kind of statement a line is, and hands it to tree-sitter when its parts are needed.
+
+use std::cell::OnceCell;
+
+use super::lines::Line;
+use super::tokens::{self, TYPES, is_name, outside, split, split_group};
+use crate::front::syntax::{self, Grammar, Node};
+use crate::report::diagnostic::{Diagnostic, Result, error};
+use crate::source::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Opens a scope with statements of its own.
+    Unit,
+    Procedure,
+    Interface,
+    TypeDefinition,
+    Contains,
+    EndUnit,
+    EndInterface,
+    EndType,
+    Declaration,
+    /// Gives names an attribute.
+    Attribute,
+    /// Any other statement of a specification part.
+    Specification,
+    /// Opens a construct.
+    Opening,
+    /// Starts another arm of one.
+    Arm,
+    EndConstruct,
+    /// `if`, `where` or `forall` with its one statement.
+    Guard,
+    Action,
+}
+
+pub struct Statement {
+    pub line: Line,
+    /// The construct's name.
+    pub name: Option<String>,
+    pub kind: Kind,
+    /// Without blanks. An assignment's is `=`.
+    pub keyword: &'static str,
+    /// What follows the keyword.
+    pub rest: String,
+    /// What a guard governs.
+    pub action: Option<Box<Statement>>,
+    /// The label that a `do` loop ends at.
+    pub terminal: Option<u32>,
+    tree: OnceCell<Option<Node>>,
+}
+
+/// A word comes before any that it starts with.
+const KEYWORDS: [(Kind, &str); 13] = [
+    (Kind::EndUnit, "endprogram endmodule endsubmodule endsubroutine endfunction endprocedure"),
+    (Kind::EndInterface, "endinterface"),
+    (Kind::EndType, "endtype"),
+    (Kind::EndConstruct, "enddo endif endselect endwhere endforall endblock endassociate endcritical"),
+    (Kind::Specification, "endenum moduleprocedure use import implicit parameter common equivalence namelist data format entry enumerator enum sequence generic final public private include"),
+    (Kind::Contains, "contains"),
+    (Kind::Interface, "interface abstractinterface"),
+    (Kind::Unit, "program module submodule blockdata"),
+    (Kind::Arm, "elseif elsewhere else case typeis classis classdefault"),
+    (Kind::Declaration, "integer real doubleprecision doublecomplex complex logical character byte type class procedure"),
+    (Kind::Attribute, "dimension allocatable pointer target optional value intent external intrinsic save volatile asynchronous contiguous protected bind attributes"),
+    (Kind::Opening, "do if selectcase selecttype selectrank where forall block associate critical"),
+    (Kind::Action, "call goto continue cycle exit return stop errorstop print write read allocate deallocate nullify open close inquire rewind backspace endfile flush pause"),
+];
+const PREFIXES: [&str; 6] = ["pure", "impure", "elemental", "recursive", "non_recursive", "module"];
+
+impl Statement {
+    /// `expects_procedure` where one may start: `real functionf(n)` is a declaration anywhere else.
+    pub fn classify(line: Line, expects_procedure: bool) -> Statement {
+        let text = line.text.clone();
+        let (name, text) = match text.split_at(tokens::name_length(&text)) {
+            (name, rest) if rest.starts_with(':') && !rest.starts_with("::") => (Some(name.to_owned()), &rest[1..]),
+            _ => (None, text.as_str()),
+        };
+        let (kind, keyword, rest) = match assignment_sign(text) {
+            Some(sign) => (Kind::Action, sign, text),
+            None if text == "end" || text.starts_with("endblockdata") && name.is_none() && expects_procedure => (Kind::EndUnit, "end", ""),
+            None if expects_procedure && !text.starts_with("moduleprocedure") && header(text).is_some() => (Kind::Procedure, "procedure", text),
+            None => {
+                let mut keywords = KEYWORDS.iter().flat_map(|(kind, words)| words.split(' ').map(move |word| (*kind, word)));
+                keywords.find_map(|(kind, word)| Some((kind, word, text.strip_prefix(word)?))).unwrap_or((Kind::Action, "", text))
+            }
+        };
+        let mut statement = Statement { line, name, kind, keyword, rest: rest.to_owned(), action: None, terminal: None, tree: OnceCell::new() };
+        statement.refine();
+        statement
+    }
+
+    /// Settles what the keyword alone leaves open.
+    fn refine(&mut self) {
+        let (group, after) = split_group(&self.rest);
+        match self.keyword {
+            "type" if group.is_empty() => self.kind = Kind::TypeDefinition,
+            "if" if after == "then" => self.rest = group.to_owned(),
+            "if" if tokens::digit_count(after) > 0 => (self.kind, self.keyword) = (Kind::Action, "arithmeticif"),
+            "if" | "where" | "forall" if !after.is_empty() => {
+                self.action = Some(Box::new(Statement::classify(Line { label: None, text: after.to_owned(), ..self.line.clone() }, false)));
+                (self.kind, self.rest) = (Kind::Guard, group.to_owned());
+            }
+            "elseif" | "elsewhere" | "case" => self.rest = group.to_owned(),
+            "do" => {
+                let (label, rest) = self.rest.split_at(tokens::digit_count(&self.rest));
+                self.terminal = label.parse().ok();
+                let rest = rest.strip_prefix(',').unwrap_or(rest);
+                let form = ["dowhile", "doconcurrent"].into_iter().find_map(|keyword| Some((keyword, rest.strip_prefix(&keyword[2..]).filter(|header| header.starts_with('('))?)));
+                (self.keyword, self.rest) = form.map_or(("do", rest.to_owned()), |(keyword, header)| (keyword, header.to_owned()));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn span(&self) -> Span {
+        self.line.span
+    }
+
+    /// The tokens after the keyword.
+    pub fn tokens(&self) -> Vec<&str> {
+        split(&self.rest)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let entities = if self.kind == Kind::Declaration { split_type_parameters(&self.rest).1 } else { &self.rest };
+        split(entities).into_iter().filter(|token| is_name(token))
+    }
+
+    pub fn unreadable(&self) -> Box<Diagnostic> {
+        error(self.span(), "acc2cu cannot read this Fortran").help("check that the host compiler accepts it; if so, write it more plainly")
+    }
+
+    /// The statement's node. One that opens a construct comes with an empty body.
+    pub fn tree(&self) -> Result<&Node> {
+        let parse = || {
+            let text = self.normalised()?;
+            let (wrapped, skipped) = if self.kind == Kind::Procedure { (format!("{text}\nend\n"), 0) } else { (format!("subroutine s\n{text}\nend\n"), 1) };
+            let tree = syntax::parse(Grammar::Fortran, &wrapped, |at| at);
+            tree.named().next().filter(|_| !tree.has_error)?.named().nth(skipped).cloned()
+        };
+        self.tree.get_or_init(parse).as_ref().ok_or_else(|| self.unreadable())
+    }
+
+    /// As free-form text that the grammar reads in one way.
+    fn normalised(&self) -> Option<String> {
+        let tokens = self.tokens();
+        let plain = tokens::masked(&tokens, |_, _| false);
+        Some(match (self.kind, self.keyword) {
+            (Kind::Procedure, _) => header(&self.rest)?,
+            (Kind::Declaration, _) => {
+                let (parameters, rest) = split_type_parameters(&self.rest);
+                format!("{} {}", type_words(self.keyword, parameters), attributes_and_entities(rest))
+            }
+            (Kind::Attribute, keyword) => {
+                let (group, rest) = split_group(&self.rest);
+                format!("{keyword} {} {}", split(group).join(" "), attributes_and_entities(rest))
+            }
+            (_, "enumerator") => format!("integer, parameter {}", attributes_and_entities(&self.rest)),
+            (_, "implicit") => format!("implicit {}", implicit_rules(&self.rest)?),
+            (_, "use") => {
+                let only = |at: usize| tokens[at] == "only" && tokens.get(at + 1) == Some(&":");
+                let generic = |at: usize| matches!(tokens[at], "operator" | "assignment" | "read" | "write") && tokens.get(at + 1) == Some(&"(");
+                format!("use {}", tokens::masked(&tokens, |at, depth| depth > 0 || only(at) || generic(at) || (at == 1 && tokens[0] == ",")))
+            }
+            (_, "=" | "=>") => plain,
+            (_, "if" | "elseif" | "where" | "elsewhere" | "dowhile") => format!("if {plain} then\nend if"),
+            (_, "do") => format!("do {plain}\nend do"),
+            (_, "doconcurrent" | "forall") => format!("do concurrent {}\nend do", tokens::masked(&tokens, |at, depth| depth == 0 || tokens.get(at + 1) == Some(&":") && matches!(tokens[at], "min" | "max" | "iand" | "ior" | "ieor" | "none"))),
+            (_, "selectcase") => format!("select case {plain}\ncase default\nend select"),
+            (_, "case") => format!("select case (0)\ncase {plain}\nend select"),
+            (_, "associate") => format!("associate {plain}\nend associate"),
+            (_, "arithmeticif") => format!("if {plain}"),
+            (_, keyword) => format!("{keyword} {plain}"),
+        })
+    }
+}
+
+/// `=` or `=>`, if all that stands before it is a variable and no list follows it.
+fn assignment_sign(text: &str) -> Option<&'static str> {
+    let tokens = split(text);
+    let (sign, at) = ["=", "=>"].into_iter().filter_map(|sign| Some((sign, outside(&tokens, sign)?))).min_by_key(|found| found.1)?;
+    let left: Vec<&str> = tokens::with_depths(&tokens[..at]).filter(|found| found.0 == 0).map(|found| found.1).collect();
+    let continues = |pair: &[&str]| if is_name(pair[1]) { pair[0] == "%" } else { matches!(pair[1], "(" | ")" | "[" | "]" | "%") };
+    (left.first().is_some_and(|first| is_name(first)) && left.windows(2).all(continues) && outside(&tokens, ",").is_none()).then_some(sign)
+}
+
+/// `*8`, `*(*)` or `(kind=8)`, and what follows.
+fn split_type_parameters(text: &str) -> (&str, &str) {
+    let after_star = text.strip_prefix('*').unwrap_or(text);
+    let digits = if after_star.len() < text.len() { tokens::digit_count(after_star) } else { 0 };
+    text.split_at(text.len() - if digits > 0 { &after_star[digits..] } else { split_group(after_star).1 }.len())
+}
+
+fn type_words(keyword: &str, parameters: &str) -> String {
+    let keyword = if keyword == "byte" { "integer(1)".to_owned() } else { keyword.replace("double", "double ") };
+    format!("{keyword} {}", tokens::masked(&split(parameters), |_, _| false))
+}
+
+/// Puts `::` in, and takes old-style values such as `/1, 2/` out.
+fn attributes_and_entities(text: &str) -> String {
+    let tokens = split(text);
+    let (attributes, entities) = outside(&tokens, "::").map_or((&[][..], tokens.strip_prefix(&[","]).unwrap_or(&tokens)), |at| (&tokens[..at], &tokens[at + 1..]));
+    let is_keyword = |at: usize, depth| depth == 0 || attributes[..at].ends_with(&["intent", "("]) || attributes[..at].ends_with(&["bind", "("]);
+    let mut in_values = false;
+    let mut is_kept = |&(depth, token): &(usize, &str)| {
+        let is_slash = depth == 0 && token == "/" && outside(&tokens, "::").is_none();
+        in_values ^= is_slash;
+        !in_values && !is_slash
+    };
+    let entities: Vec<&str> = tokens::with_depths(entities).filter(&mut is_kept).map(|found| found.1).collect();
+    format!("{} :: {}", tokens::masked(attributes, is_keyword), tokens::masked(&entities, |_, _| false))
+}
+
+fn implicit_rules(mut text: &str) -> Option<String> {
+    let mut rules = Vec::new();
+    while !text.is_empty() {
+        let keyword = TYPES.iter().chain(&["type", "class"]).find(|keyword| text.starts_with(**keyword))?;
+        let (mut parameters, mut rest) = split_type_parameters(&text[keyword.len()..]);
+        if !rest.starts_with('(') {
+            (parameters, rest) = ("", &text[keyword.len()..]);
+        }
+        let (letters, rest) = split_group(rest);
+        rules.push(format!("{} {letters}", type_words(keyword, parameters)));
+        text = rest.strip_prefix(',').unwrap_or(rest);
+    }
+    Some(rules.join(", "))
+}
+
+/// The normalised first line of a procedure, if `text` is one.
+fn header(mut text: &str) -> Option<String> {
+    let mut words = Vec::new();
+    let keyword = loop {
+        let word = ["subroutine", "function", "type", "class"].iter().chain(&PREFIXES).chain(&TYPES).find(|word| text.starts_with(**word))?;
+        text = &text[word.len()..];
+        match *word {
+            "subroutine" | "function" => break word,
+            prefix if PREFIXES.contains(&prefix) => words.extend((prefix == "elemental").then(|| prefix.to_owned())),
+            _ => {
+                let (parameters, rest) = split_type_parameters(text);
+                words.push(type_words(word, parameters));
+                text = rest;
+            }
+        }
+    };
+    // An alternate return has no name, and the grammar wants one.
+    let tokens: Vec<&str> = split(text).into_iter().map(|token| if token == "*" { "$return" } else { token }).collect();
+    let is_plausible = tokens.first().is_some_and(|name| is_name(name)) && (*keyword == "subroutine" || tokens.get(1) == Some(&"("));
+    let is_keyword = |at: usize, depth| (at > 0 && depth == 0) || tokens[..at].ends_with(&["bind", "("]);
+    is_plausible.then(|| format!("{} {keyword} {}", words.join(" "), tokens::masked(&tokens, is_keyword)))
+}

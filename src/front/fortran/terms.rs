@@ -1,0 +1,185 @@
+//! Fortran's expressions as a tree of our own, before any name has a meaning.
+//!
+//! The grammar groups some operators wrongly, so their sequence is grouped again here.
+
+use std::iter::Peekable;
+use std::vec::IntoIter;
+
+use super::lines::Line;
+use super::statement::Statement;
+use super::tokens::MASK;
+use crate::front::syntax::Node;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Term {
+    /// A number or a logical constant, and its kind.
+    Literal(String, Option<Box<Term>>),
+    Text(String),
+    Complex(Box<Term>, Box<Term>),
+    Name(String),
+    /// Subscripts or arguments.
+    Apply(Box<Term>, Vec<Term>),
+    Member(Box<Term>, String),
+    Unary(String, Box<Term>),
+    Binary(String, Box<Term>, Box<Term>),
+    /// Parentheses, which make a value of a variable.
+    Group(Box<Term>),
+    Constructor(Option<Box<TypeName>>, Vec<Term>),
+    /// The items, the index, and its first value, bound and step.
+    ImpliedDo(Vec<Term>, String, Vec<Term>),
+    Keyword(String, Box<Term>),
+    Range(Box<[Option<Term>; 3]>),
+    /// `*`, or the `..` of an assumed rank.
+    Star,
+}
+
+/// A type as it is written.
+#[derive(Clone, Debug, PartialEq)]
+pub enum TypeName {
+    /// `bytes` is the `8` of `real*8`.
+    Intrinsic { keyword: String, kind: Option<Term>, bytes: Option<u8> },
+    Derived(String),
+    Polymorphic(String),
+    Procedure,
+}
+
+pub fn name(node: &Node) -> String {
+    node.text().strip_prefix(MASK).unwrap_or(node.text()).to_owned()
+}
+
+impl TypeName {
+    pub fn of(node: &Node) -> Option<TypeName> {
+        let selector = node.field("kind");
+        let is_starred = selector.is_some_and(|selector| selector.text().starts_with('*'));
+        let keyword: String = node.text().chars().take_while(|letter| !matches!(letter, '(' | '*')).filter(|letter| *letter != ' ').collect();
+        Some(match node.kind {
+            "intrinsic_type" if is_starred || keyword == "character" => TypeName::Intrinsic { keyword, kind: None, bytes: selector.and_then(|bytes| bytes.text()[1..].trim().parse().ok()) },
+            "intrinsic_type" => {
+                let kind = selector.and_then(|selector| selector.named().next()).map(|kind| Term::of(kind.field("value").unwrap_or(kind)));
+                TypeName::Intrinsic { keyword, kind: kind.map_or(Some(None), |kind| kind.map(Some))?, bytes: None }
+            }
+            "derived_type" if keyword == "class" => TypeName::Polymorphic(node.field("name").map(name).unwrap_or_default()),
+            "derived_type" => TypeName::Derived(node.field("name").map(name).unwrap_or_default()),
+            _ => TypeName::Procedure,
+        })
+    }
+}
+
+enum Piece {
+    Operand(Term),
+    Operator(String),
+}
+
+impl Term {
+    /// Parses an expression of a directive.
+    pub fn parse(text: &str) -> Option<Term> {
+        let text = format!("x={}", text.replace([' ', '\t'], ""));
+        Term::of(Statement::classify(Line { text, ..Line::default() }, false).tree().ok()?.field("right")?)
+    }
+
+    pub fn all<'a>(nodes: impl Iterator<Item = &'a Node>) -> Option<Vec<Term>> {
+        nodes.map(Term::of).collect()
+    }
+
+    pub fn of(node: &Node) -> Option<Term> {
+        let part = |at: usize| Term::of(node.named().nth(at)?).map(Box::new);
+        Some(match node.kind {
+            "number_literal" | "boolean_literal" => match node.text().split_once('_') {
+                Some((value, kind)) => {
+                    let kind = kind.strip_prefix(MASK).map_or(Term::Literal(kind.to_owned(), None), |name| Term::Name(name.to_owned()));
+                    Term::Literal(value.to_owned(), Some(Box::new(kind)))
+                }
+                None => Term::Literal(node.text().to_owned(), None),
+            },
+            "string_literal" => Term::Text(node.text().to_owned()),
+            "complex_literal" => Term::Complex(part(0)?, part(1)?),
+            "identifier" => Term::Name(name(node)),
+            "call_expression" => Term::Apply(part(0)?, Term::all(node.child("argument_list")?.named())?),
+            "derived_type_member_expression" => Term::Member(part(0)?, name(node.child("type_member")?)),
+            "parenthesized_expression" => Term::Group(part(0)?),
+            "array_literal" => Term::Constructor(node.field("type").and_then(TypeName::of).map(Box::new), Term::all(node.loose())?),
+            "implied_do_loop_expression" => {
+                let control = node.child("loop_control_expression")?;
+                Term::ImpliedDo(Term::all(node.named().filter(|item| *item != control))?, name(control.named().next()?), Term::all(control.named().skip(1))?)
+            }
+            "keyword_argument" => Term::Keyword(name(node.field("name")?), Box::new(Term::of(node.field("value")?)?)),
+            "extent_specifier" => {
+                let (mut bounds, mut at) = ([None, None, None], 0);
+                for child in &node.children {
+                    if child.is_named { *bounds.get_mut(at)? = Some(Term::of(child)?) } else { at += child.text().len() }
+                }
+                Term::Range(Box::new(bounds))
+            }
+            "assumed_size" | "assumed_rank" => Term::Star,
+            _ => {
+                let mut pieces = Vec::new();
+                flatten(node, &mut pieces)?;
+                grouped(&mut pieces.into_iter().peekable(), 0)?
+            }
+        })
+    }
+
+    /// The name that a variable or a call starts with.
+    pub fn root(&self) -> Option<&str> {
+        match self {
+            Term::Name(name) => Some(name),
+            Term::Apply(base, _) | Term::Member(base, _) => base.root(),
+            _ => None,
+        }
+    }
+}
+
+fn is_operation(node: &Node) -> bool {
+    matches!(node.kind, "math_expression" | "unary_expression" | "logical_expression" | "relational_expression" | "concatenation_expression")
+}
+
+fn flatten(node: &Node, pieces: &mut Vec<Piece>) -> Option<()> {
+    for child in Some(node).filter(|node| is_operation(node))?.children.iter() {
+        match child.kind {
+            _ if is_operation(child) => flatten(child, pieces)?,
+            kind if !child.is_named || kind == "user_defined_operator" => pieces.push(Piece::Operator(modern(child.text()).to_owned())),
+            _ => pieces.push(Piece::Operand(Term::of(child)?)),
+        }
+    }
+    Some(())
+}
+
+fn modern(sign: &str) -> &str {
+    let old = [".eq.", ".ne.", ".lt.", ".le.", ".gt.", ".ge.", ".xor."].iter().position(|known| *known == sign);
+    old.map_or(sign, |at| ["==", "/=", "<", "<=", ">", ">=", ".neqv."][at])
+}
+
+const SUM: u8 = 8;
+const POWER: u8 = 10;
+
+fn strength(sign: &str) -> u8 {
+    match sign {
+        "**" => POWER,
+        "*" | "/" => 9,
+        "+" | "-" => SUM,
+        "//" => 7,
+        "==" | "/=" | "<" | "<=" | ">" | ">=" => 6,
+        ".not." => 5,
+        ".and." => 4,
+        ".or." => 3,
+        ".eqv." | ".neqv." => 2,
+        _ => 1,
+    }
+}
+
+/// The longest expression whose operators bind at least as tightly as `least`.
+fn grouped(pieces: &mut Peekable<IntoIter<Piece>>, least: u8) -> Option<Term> {
+    let mut left = match pieces.next()? {
+        Piece::Operand(term) => term,
+        // After another operator, gfortran gives a sign only the next factor.
+        Piece::Operator(sign) => {
+            let binds = if strength(&sign) == 1 { POWER + 1 } else { least.max(strength(&sign) + 1) };
+            Term::Unary(sign, Box::new(grouped(pieces, binds)?))
+        }
+    };
+    while let Some(Piece::Operator(sign)) = pieces.next_if(|piece| matches!(piece, Piece::Operator(sign) if strength(sign) >= least)) {
+        let right = grouped(pieces, (strength(&sign) + 1).min(POWER))?;
+        left = Term::Binary(sign, Box::new(left), Box::new(right));
+    }
+    Some(left)
+}

@@ -1,0 +1,62 @@
+//! Whether the host may read a variable after a region. Each front end outlines its procedure for this.
+
+/// What a piece of host code does with the one variable in question.
+pub enum Step {
+    Read,
+    /// Assigns all of it.
+    Kill,
+    /// The region ends here.
+    Here,
+    /// Exactly one arm runs.
+    Branch(Vec<Vec<Step>>),
+    /// Runs any number of times.
+    Loop(Vec<Step>),
+    /// Goes to the head or the end of some enclosing loop.
+    Exit,
+    /// Goes to some label.
+    Goto,
+    Label,
+    Return,
+}
+
+pub fn is_live(outline: &[Step]) -> bool {
+    let mut state = State::default();
+    state.before(outline, false, false);
+    if state.at_labels {
+        state.before(outline, false, false);
+    }
+    state.at_region
+}
+
+#[derive(Default)]
+struct State {
+    at_labels: bool,
+    at_region: bool,
+}
+
+impl State {
+    fn before(&mut self, steps: &[Step], after: bool, after_exit: bool) -> bool {
+        steps.iter().rev().fold(after, |live, step| match step {
+            Step::Read => true,
+            Step::Kill | Step::Return => false,
+            Step::Here => {
+                self.at_region |= live;
+                live
+            }
+            Step::Branch(arms) => arms.iter().filter(|arm| self.before(arm, live, after_exit)).count() > 0,
+            Step::Loop(body) => {
+                let at_head = self.before(body, live, after_exit || live) || live;
+                if at_head && !live {
+                    self.before(body, true, true);
+                }
+                at_head
+            }
+            Step::Exit => after_exit,
+            Step::Goto => self.at_labels,
+            Step::Label => {
+                self.at_labels |= live;
+                live
+            }
+        })
+    }
+}

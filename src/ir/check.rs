@@ -1,0 +1,57 @@
+//! Checks the invariants that the head of this module states. A failure is a bug in acc2cu.
+
+use super::{BinaryOp, Expr, ExprKind, Label, Stmt, StmtKind, Type, VarId, Vars, visit};
+use crate::source::Span;
+
+/// The first broken invariant, and where.
+pub fn check(stmts: &[Stmt], vars: &Vars) -> Result<(), (Span, &'static str)> {
+    check_list(stmts, vars, &mut Vec::new())
+}
+
+fn check_list(stmts: &[Stmt], vars: &Vars, enclosing: &mut Vec<Label>) -> Result<(), (Span, &'static str)> {
+    for stmt in stmts {
+        let mistyped = stmt.exprs().into_iter().any(|expr| expr.any(&|part| !is_well_typed(part, vars)));
+        let fault = match &stmt.kind {
+            _ if mistyped => Some("an expression's operands do not fit it"),
+            StmtKind::Assign(place, value) | StmtKind::Atomic(place, _, value)
+                if value.ty != vars[place.var].ty || !subscripts_fit(place.var, &place.subscripts, vars) =>
+            {
+                Some("an assignment does not fit its place")
+            }
+            StmtKind::If(condition, ..) if condition.ty != Type::Bool => Some("a condition is not logical"),
+            StmtKind::Leave(label) if !enclosing.contains(label) => Some("a jump has no target around it"),
+            StmtKind::For(counted) => {
+                let written = visit::writes(&counted.body);
+                let changes = written.contains(&counted.index) || written.iter().any(|&var| counted.bound.mentions(var) || counted.step.mentions(var));
+                changes.then_some("a loop's body changes its control")
+            }
+            _ => None,
+        };
+        if let Some(fault) = fault {
+            return Err((stmt.span, fault));
+        }
+        let depth = enclosing.len();
+        enclosing.extend(stmt.label());
+        stmt.bodies().into_iter().try_for_each(|body| check_list(body, vars, enclosing))?;
+        enclosing.truncate(depth);
+    }
+    Ok(())
+}
+
+fn subscripts_fit(var: VarId, subscripts: &[Expr], vars: &Vars) -> bool {
+    vars[var].dims.len() == subscripts.len() && subscripts.iter().all(|subscript| subscript.ty.is_int())
+}
+
+fn is_well_typed(expr: &Expr, vars: &Vars) -> bool {
+    match &expr.kind {
+        ExprKind::Int(_) => expr.ty.limits().is_some(),
+        ExprKind::Real(_) => expr.ty.is_real(),
+        ExprKind::Var(var) | ExprKind::Named(var, _) => vars[*var].ty == expr.ty && !vars[*var].is_array(),
+        ExprKind::Load(var, subscripts) => vars[*var].ty == expr.ty && subscripts_fit(*var, subscripts, vars),
+        ExprKind::Unary(_, operand) => operand.ty == expr.ty,
+        ExprKind::Binary(BinaryOp::Shl | BinaryOp::Shr, left, right) => left.ty == expr.ty && right.ty.is_int(),
+        ExprKind::Binary(op, left, right) => left.ty == right.ty && expr.ty == if op.is_comparison() { Type::Bool } else { left.ty },
+        ExprKind::Select(condition, then, otherwise) => condition.ty == Type::Bool && then.ty == expr.ty && otherwise.ty == expr.ty,
+        ExprKind::Convert(_) | ExprKind::Call(..) | ExprKind::Overlap(..) => true,
+    }
+}

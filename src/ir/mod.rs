@@ -1,0 +1,26 @@
+//! The one typed, structured representation of what directives govern.
+//!
+//! Semantics:
+//! - Expressions have no side effects. The operands of an operator have one type, and every change
+//!   of type is a [`ExprKind::Convert`]. `And`, `Or` and `Select` evaluate only what they need.
+//! - Signed arithmetic never overflows, as both source languages demand. Unsigned arithmetic wraps.
+//! - An array element is one [`Place`], whatever the language: a variable and a subscript for each
+//!   dimension. Its offset is the sum of (subscript − lower bound) × stride.
+//! - The only jump is [`StmtKind::Leave`], which ends an enclosing loop or block.
+//! - The body of a counted loop changes neither its index nor what its bounds read.
+
+pub mod check;
+mod expr;
+pub mod print;
+mod site;
+mod stmt;
+pub mod structure;
+mod types;
+mod vars;
+pub mod visit;
+
+pub use expr::{BinaryOp, Expr, ExprKind, Function, UnaryOp};
+pub use site::*;
+pub use stmt::*;
+pub use types::Type;
+pub use vars::*;

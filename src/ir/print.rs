@@ -1,0 +1,111 @@
+//! Expressions and sections as the user would write them, for messages and listings.
+
+use super::{BinaryOp, Bounds, Expr, ExprKind, Function, Origin, Spelling, UnaryOp, VarId, Vars};
+use crate::options::Sections;
+
+/// How tightly an operator binds in C, and its spelling there. `Min` and `Max` have none.
+pub fn operator(op: BinaryOp) -> Option<(u8, &'static str)> {
+    use BinaryOp::*;
+    Some(match op {
+        Mul => (13, "*"),
+        Div => (13, "/"),
+        Rem => (13, "%"),
+        Add => (12, "+"),
+        Sub => (12, "-"),
+        Shl => (11, "<<"),
+        Shr => (11, ">>"),
+        Lt => (10, "<"),
+        Le => (10, "<="),
+        Gt => (10, ">"),
+        Ge => (10, ">="),
+        Eq => (9, "=="),
+        Ne => (9, "!="),
+        BitAnd => (8, "&"),
+        BitXor => (7, "^"),
+        BitOr => (6, "|"),
+        And => (5, "&&"),
+        Or => (4, "||"),
+        Min | Max => return None,
+    })
+}
+
+pub const SELECT: u8 = 3;
+pub const UNARY: u8 = 14;
+
+#[derive(Clone, Copy)]
+pub struct Printer<'a> {
+    pub vars: &'a Vars,
+    pub spelling: Spelling,
+}
+
+impl Printer<'_> {
+    pub fn expr(&self, expr: &Expr) -> String {
+        self.operand(expr, 0)
+    }
+
+    pub fn element(&self, var: VarId, subscripts: &[Expr]) -> String {
+        self.subscripted(var, subscripts.iter().map(|subscript| self.expr(subscript)).collect())
+    }
+
+    pub fn section(&self, var: VarId, section: &[Bounds]) -> String {
+        let range = |(bounds, dim): (&Bounds, &super::Dim)| {
+            let Some(last) = &bounds.last else { return ":".to_owned() };
+            match self.spelling.c_sections {
+                None if bounds.first == dim.lower && bounds.last == dim.upper() => ":".to_owned(),
+                Some(Sections::Length) => {
+                    let length = last.clone() + Expr::int(1) - bounds.first.clone();
+                    format!("{}:{}", self.expr(&bounds.first), self.expr(&length))
+                }
+                _ => format!("{}:{}", self.expr(&bounds.first), self.expr(last)),
+            }
+        };
+        let shown = section.len() - usize::from(self.vars[var].host().is_some_and(|host| host.is_opaque));
+        self.subscripted(var, section.iter().zip(&self.vars[var].dims).take(shown).map(range).collect())
+    }
+
+    pub fn name(&self, var: VarId) -> String {
+        match &self.vars[var].origin {
+            Origin::Host(host) => host.shown_as.as_ref().unwrap_or(&host.designator).clone(),
+            Origin::Extent(array, dim) => format!("size({},{})", self.name(*array), dim + 1),
+            _ => self.vars[var].name.clone(),
+        }
+    }
+
+    fn subscripted(&self, var: VarId, subscripts: Vec<String>) -> String {
+        match self.spelling.c_sections {
+            _ if subscripts.is_empty() => self.name(var),
+            Some(_) => format!("{}[{}]", self.name(var), subscripts.join("][")),
+            None => format!("{}({})", self.name(var), subscripts.join(",")),
+        }
+    }
+
+    fn operand(&self, expr: &Expr, outer: u8) -> String {
+        let call = |name: &str, arguments: Vec<&Expr>| {
+            format!("{name}({})", arguments.iter().map(|argument| self.expr(argument)).collect::<Vec<_>>().join(","))
+        };
+        let (strength, text) = match &expr.kind {
+            ExprKind::Int(value) => (if *value < 0 { 12 } else { UNARY }, value.to_string()),
+            ExprKind::Real(bits) => (UNARY, format!("{:?}", f64::from_bits(*bits))),
+            ExprKind::Var(var) | ExprKind::Named(var, _) => (UNARY, self.name(*var)),
+            ExprKind::Load(var, subscripts) => (UNARY, self.element(*var, subscripts)),
+            ExprKind::Convert(inner) => return self.operand(inner, outer),
+            ExprKind::Unary(UnaryOp::Negate, operand) => (12, format!("-{}", self.operand(operand, UNARY))),
+            ExprKind::Unary(UnaryOp::Not, operand) => (UNARY, format!("!{}", self.operand(operand, UNARY))),
+            ExprKind::Unary(UnaryOp::Complement, operand) => (UNARY, format!("~{}", self.operand(operand, UNARY))),
+            ExprKind::Binary(op, left, right) => match operator(*op) {
+                Some((strength, sign)) => {
+                    let space = if strength <= 10 { " " } else { "" };
+                    (strength, format!("{}{space}{sign}{space}{}", self.operand(left, strength), self.operand(right, strength + 1)))
+                }
+                None => (UNARY, call(if *op == BinaryOp::Min { "min" } else { "max" }, expr.operands())),
+            },
+            ExprKind::Select(condition, then, otherwise) => {
+                let [condition, then, otherwise] = [condition, then, otherwise].map(|part| self.operand(part, SELECT + 1));
+                (SELECT, format!("{condition} ? {then} : {otherwise}"))
+            }
+            ExprKind::Call(Function::Math(name) | Function::Runtime(name), _) => (UNARY, call(name, expr.operands())),
+            ExprKind::Overlap(a, b) => (UNARY, format!("overlap({},{})", self.name(*a), self.name(*b))),
+        };
+        if strength < outer { format!("({text})") } else { text }
+    }
+}

@@ -1,0 +1,122 @@
+//! Directives that become calls in the host code. Legacy directives arrive as their OpenACC meaning.
+
+use std::ops::Range;
+
+use super::{Expr, ReductionOp, Stmt, VarId, Vars};
+use crate::options::Sections;
+use crate::source::Span;
+
+/// One translated file.
+#[derive(Debug, Default)]
+pub struct Unit {
+    pub sites: Vec<Site>,
+    pub spelling: Spelling,
+    /// The bytes of directives that the host compiler should not see.
+    pub consumed: Vec<Range<usize>>,
+    /// Whether anything outside a region's own clauses can have put data on the device.
+    pub data_may_be_present: bool,
+}
+
+/// How the user writes directives, so that messages can answer in kind.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Spelling {
+    /// `None` for Fortran.
+    pub c_sections: Option<Sections>,
+    pub legacy: bool,
+}
+
+#[derive(Debug)]
+pub struct Site {
+    pub span: Span,
+    pub procedure: String,
+    pub vars: Vars,
+    pub kind: SiteKind,
+    pub condition: Option<Expr>,
+    pub clauses: Vec<DataClause>,
+    pub anchor: Anchor,
+}
+
+/// Where a site stands in the bytes of the source file.
+#[derive(Clone, Debug, Default)]
+pub struct Anchor {
+    pub directive: Range<usize>,
+    /// Where the code that a construct governs ends.
+    pub end: usize,
+}
+
+#[derive(Debug)]
+pub enum SiteKind {
+    Compute(Region),
+    Data,
+    EnterData,
+    ExitData { finalize: bool },
+    Update { if_present: bool },
+}
+
+#[derive(Debug)]
+pub struct Region {
+    pub construct: Construct,
+    pub body: Vec<Stmt>,
+    /// The clauses of the data constructs around it, innermost first.
+    pub enclosing: Vec<DataClause>,
+    pub reductions: Vec<(VarId, ReductionOp)>,
+    /// Variables whose changes the host must not see.
+    pub firstprivate: Vec<VarId>,
+    /// Arrays without a clause must be on the device already.
+    pub default_present: bool,
+    /// The lines of the host loop that repeats the region, if there is one.
+    pub host_loop: Option<Span>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Construct {
+    Kernels,
+    Parallel,
+    Serial,
+}
+
+#[derive(Clone, Debug)]
+pub struct DataClause {
+    pub span: Span,
+    pub motion: Motion,
+    pub var: VarId,
+    /// One for each dimension.
+    pub section: Vec<Bounds>,
+}
+
+/// Subscripts from `first` to `last`, both included.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bounds {
+    pub first: Expr,
+    /// `None` where neither the clause nor the declaration gives an end.
+    pub last: Option<Expr>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Motion {
+    Copy,
+    CopyIn,
+    CopyOut,
+    Create,
+    Present,
+    Delete,
+    UpdateHost,
+    UpdateDevice,
+}
+
+impl Motion {
+    /// The clause as the user would write it.
+    pub fn clause(self, spelling: Spelling) -> &'static str {
+        match self {
+            Motion::Copy => "copy",
+            Motion::CopyIn => "copyin",
+            Motion::CopyOut => "copyout",
+            Motion::Create if spelling.legacy => "local",
+            Motion::Create => "create",
+            Motion::Present => "present",
+            Motion::Delete => "delete",
+            Motion::UpdateHost => "update host",
+            Motion::UpdateDevice => "update device",
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! Statements.
+
+use super::{BinaryOp, Expr, ExprKind, Function, Type, VarId, Vars};
+use crate::source::Span;
+
+/// Names one loop or block of a region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Label(pub u32);
+
+/// An index into a plan's kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KernelId(pub usize);
+
+#[derive(Clone, Debug)]
+pub struct Stmt {
+    pub span: Span,
+    pub kind: StmtKind,
+}
+
+#[derive(Clone, Debug)]
+pub enum StmtKind {
+    /// The variable has no value from here on. A local array gets its memory here.
+    Declare(VarId),
+    Assign(Place, Expr),
+    If(Expr, Vec<Stmt>, Vec<Stmt>),
+    For(Box<For>),
+    /// Repeats until it is left.
+    Repeat(Label, Vec<Stmt>),
+    Block(Label, Vec<Stmt>),
+    /// Goes on after the enclosing loop or block with this label.
+    Leave(Label),
+    /// Ends the program with this message.
+    Stop(String),
+    /// `place = place op value`, indivisibly. Only in a plan's kernels.
+    Atomic(Place, ReductionOp, Expr),
+    /// Starts a kernel, which takes these scalars. Only in a plan's launcher.
+    Launch(KernelId, Vec<Expr>),
+}
+
+/// A scalar, or an element of an array.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub var: VarId,
+    pub subscripts: Vec<Expr>,
+}
+
+/// A counted loop. Afterwards its index holds the first value that failed the test.
+#[derive(Clone, Debug)]
+pub struct For {
+    pub label: Label,
+    pub index: VarId,
+    pub first: Expr,
+    pub bound: Expr,
+    /// The index may equal the bound.
+    pub inclusive: bool,
+    pub step: Expr,
+    /// Whether the index rises, where that is known before the run.
+    pub rising: Option<bool>,
+    pub hints: Hints,
+    pub body: Vec<Stmt>,
+}
+
+/// What the user's loop directive says.
+#[derive(Clone, Debug, Default)]
+pub struct Hints {
+    /// The directive's lines, if there is one.
+    pub span: Option<Span>,
+    pub order: Order,
+    /// `parallel` or `gang`.
+    pub blocks: bool,
+    pub most_blocks: Option<Expr>,
+    /// `vector` or `worker`.
+    pub threads: bool,
+    pub width: Option<i64>,
+    /// Loops inside this one are not to be mapped to threads.
+    pub innermost: bool,
+    pub reductions: Vec<(VarId, ReductionOp)>,
+    /// The loop spells out an array statement, and is not one that the user wrote.
+    pub implied: bool,
+    /// The loops that were fused into this one.
+    pub fused: Vec<Span>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    #[default]
+    Analysed,
+    /// The user asserts that the iterations are independent.
+    Independent,
+    Sequential,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReductionOp {
+    Sum,
+    Product,
+    Min,
+    Max,
+    BitAnd,
+    BitOr,
+    BitXor,
+    And,
+    Or,
+    /// Exclusive or of logical values, and its negation.
+    Differ,
+    Agree,
+}
+
+impl ReductionOp {
+    pub fn binary(self) -> BinaryOp {
+        match self {
+            ReductionOp::Sum => BinaryOp::Add,
+            ReductionOp::Product => BinaryOp::Mul,
+            ReductionOp::Min => BinaryOp::Min,
+            ReductionOp::Max => BinaryOp::Max,
+            ReductionOp::BitAnd => BinaryOp::BitAnd,
+            ReductionOp::BitOr => BinaryOp::BitOr,
+            ReductionOp::BitXor => BinaryOp::BitXor,
+            ReductionOp::And => BinaryOp::And,
+            ReductionOp::Or => BinaryOp::Or,
+            ReductionOp::Differ => BinaryOp::Ne,
+            ReductionOp::Agree => BinaryOp::Eq,
+        }
+    }
+
+    /// The value that changes nothing.
+    pub fn identity(self, ty: Type) -> Expr {
+        use ReductionOp::*;
+        match (self, ty.limits()) {
+            (Sum | BitOr | BitXor | Or | Differ, _) => Expr::literal(0, ty),
+            (Product | And | Agree, _) => Expr::literal(1, ty),
+            (BitAnd, _) => Expr::literal(-1, ty),
+            (Min, Some((_, greatest))) => Expr::literal(greatest, ty),
+            (Max, Some((least, _))) => Expr::literal(least, ty),
+            (Min, None) => Expr::real(f64::INFINITY, ty),
+            (Max, None) => Expr::real(f64::NEG_INFINITY, ty),
+        }
+    }
+
+    pub fn apply(self, left: Expr, right: Expr) -> Expr {
+        let ty = left.ty;
+        let operand = if matches!(self, ReductionOp::Differ | ReductionOp::Agree) { Type::Bool } else { ty };
+        Expr::binary(self.binary(), left.to(operand), right.to(operand)).to(ty)
+    }
+}
+
+impl Place {
+    pub fn scalar(var: VarId) -> Place {
+        Place { var, subscripts: Vec::new() }
+    }
+
+    pub fn read(&self, vars: &Vars) -> Expr {
+        if self.subscripts.is_empty() { vars.read(self.var) } else { vars.load(self.var, self.subscripts.clone()) }
+    }
+
+    /// The place that `expr` reads, if that is all it does.
+    pub fn of(expr: &Expr) -> Option<Place> {
+        match &expr.kind {
+            ExprKind::Var(var) => Some(Place::scalar(*var)),
+            ExprKind::Load(var, subscripts) => Some(Place { var: *var, subscripts: subscripts.clone() }),
+            _ => None,
+        }
+    }
+
+    pub fn is_read_by(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Var(var) => *var == self.var,
+            ExprKind::Load(var, subscripts) => *var == self.var && *subscripts == self.subscripts,
+            _ => false,
+        }
+    }
+}
+
+impl For {
+    /// `index` from `first` to `last` in steps of one.
+    pub fn counting(label: Label, index: VarId, first: Expr, last: Expr, body: Vec<Stmt>) -> For {
+        let step = Expr::literal(1, first.ty);
+        For { label, index, first, bound: last, inclusive: true, step, rising: Some(true), hints: Hints::default(), body }
+    }
+
+    /// The furthest value that the index may take, as a `long`.
+    pub fn limit(&self) -> Expr {
+        let short_of_bound = if self.inclusive { 0 } else if self.rising == Some(true) { -1 } else { 1 };
+        self.bound.clone().to(Type::LONG) + Expr::long(short_of_bound)
+    }
+
+    /// The number of iterations, as a `long`.
+    pub fn trips(&self) -> Expr {
+        let mut arguments = vec![self.first.clone().to(Type::LONG), self.limit()];
+        if self.step.constant() != Some(1) {
+            arguments.push(self.step.clone().to(Type::LONG));
+        }
+        Expr::call(Function::Runtime("trips"), arguments, Type::LONG)
+    }
+
+    pub fn constant_trips(&self) -> Option<i64> {
+        let (first, limit, step) = (self.first.constant()?, self.limit().constant()?, self.step.constant()?);
+        Some(limit.checked_sub(first)?.checked_add(step)?.checked_div(step)?.max(0))
+    }
+
+    /// The index after `trips` iterations.
+    pub fn index_after(&self, trips: Expr) -> Expr {
+        let (first, step) = (self.first.clone().to(Type::LONG), self.step.clone().to(Type::LONG));
+        match step.constant() {
+            Some(down @ i64::MIN..0) => first - trips * Expr::long(down.wrapping_neg()),
+            _ => first + trips * step,
+        }
+    }
+
+    /// Whether the loop goes on, with its index at `index`.
+    pub fn test(&self, index: Expr) -> Expr {
+        let (up, down) = if self.inclusive { (BinaryOp::Le, BinaryOp::Ge) } else { (BinaryOp::Lt, BinaryOp::Gt) };
+        let compare = |op| Expr::binary(op, index.clone(), self.bound.clone());
+        match self.rising {
+            Some(rising) => compare(if rising { up } else { down }),
+            None => Expr::select(Expr::binary(BinaryOp::Gt, self.step.clone(), Expr::int(0)), compare(up), compare(down)),
+        }
+    }
+
+    /// The same loop around another body.
+    pub fn around(&self, body: Vec<Stmt>) -> For {
+        let For { label, index, inclusive, rising, .. } = *self;
+        let (first, bound, step) = (self.first.clone(), self.bound.clone(), self.step.clone());
+        For { label, index, first, bound, inclusive, step, rising, hints: self.hints.clone(), body }
+    }
+}
+
+impl Stmt {
+    pub fn new(span: Span, kind: StmtKind) -> Stmt {
+        Stmt { span, kind }
+    }
+
+    /// Converts the value to the place's type.
+    pub fn assign(span: Span, place: Place, value: Expr, vars: &Vars) -> Stmt {
+        let value = value.to(vars[place.var].ty);
+        Stmt::new(span, StmtKind::Assign(place, value))
+    }
+
+    pub fn set(span: Span, var: VarId, value: Expr, vars: &Vars) -> Stmt {
+        Stmt::assign(span, Place::scalar(var), value, vars)
+    }
+
+    pub fn when(span: Span, condition: Expr, then: Vec<Stmt>) -> Stmt {
+        Stmt::new(span, StmtKind::If(condition.to(Type::Bool), then, Vec::new()))
+    }
+
+    pub fn counted(span: Span, counted: For) -> Stmt {
+        Stmt::new(span, StmtKind::For(Box::new(counted)))
+    }
+
+    pub fn as_for(&self) -> Option<&For> {
+        match &self.kind {
+            StmtKind::For(counted) => Some(counted),
+            _ => None,
+        }
+    }
+
+    pub fn label(&self) -> Option<Label> {
+        match &self.kind {
+            StmtKind::For(counted) => Some(counted.label),
+            StmtKind::Repeat(label, _) | StmtKind::Block(label, _) => Some(*label),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The types of scalars and array elements.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Bool,
+    Int { bytes: u8, signed: bool },
+    Real { bytes: u8 },
+    /// `bytes` is the size of one part.
+    Complex { bytes: u8 },
+}
+
+impl Type {
+    pub const INT: Type = Type::signed(4);
+    pub const LONG: Type = Type::signed(8);
+    pub const SIZE: Type = Type::Int { bytes: 8, signed: false };
+    pub const FLOAT: Type = Type::Real { bytes: 4 };
+    pub const DOUBLE: Type = Type::Real { bytes: 8 };
+
+    pub const fn signed(bytes: u8) -> Type {
+        Type::Int { bytes, signed: true }
+    }
+
+    pub fn is_int(self) -> bool {
+        matches!(self, Type::Int { .. })
+    }
+
+    pub fn is_unsigned(self) -> bool {
+        matches!(self, Type::Int { signed: false, .. })
+    }
+
+    pub fn is_real(self) -> bool {
+        matches!(self, Type::Real { .. })
+    }
+
+    pub fn is_complex(self) -> bool {
+        matches!(self, Type::Complex { .. })
+    }
+
+    pub fn size(self) -> i64 {
+        match self {
+            Type::Bool => 1,
+            Type::Int { bytes, .. } | Type::Real { bytes } => bytes.into(),
+            Type::Complex { bytes } => 2 * i64::from(bytes),
+        }
+    }
+
+    /// The least and greatest value of an integer type.
+    pub fn limits(self) -> Option<(i128, i128)> {
+        match self {
+            Type::Int { bytes, signed: true } => Some((-(1 << (8 * bytes - 1)), (1 << (8 * bytes - 1)) - 1)),
+            Type::Int { bytes, signed: false } => Some((0, (1 << (8 * bytes)) - 1)),
+            Type::Bool => Some((0, 1)),
+            Type::Real { .. } | Type::Complex { .. } => None,
+        }
+    }
+
+    /// The integer promotion of C and C++.
+    pub fn promoted(self) -> Type {
+        if matches!(self, Type::Bool | Type::Int { bytes: 1 | 2, .. }) { Type::INT } else { self }
+    }
+
+    /// The usual arithmetic conversions of C and C++.
+    pub fn common(self, other: Type) -> Type {
+        use Type::{Complex, Int, Real};
+        match (self.promoted(), other.promoted()) {
+            (Complex { bytes: a }, Complex { bytes: b } | Real { bytes: b }) | (Real { bytes: a }, Complex { bytes: b }) => {
+                Complex { bytes: a.max(b) }
+            }
+            (Real { bytes: a }, Real { bytes: b }) => Real { bytes: a.max(b) },
+            (wide @ (Complex { .. } | Real { .. }), _) | (_, wide @ (Complex { .. } | Real { .. })) => wide,
+            (Int { bytes: a, signed: s }, Int { bytes: b, signed: t }) if a == b => Int { bytes: a, signed: s && t },
+            (a, b) if a.size() > b.size() => a,
+            (_, b) => b,
+        }
+    }
+}

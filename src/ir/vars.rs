@@ -1,0 +1,198 @@
+//! The variables of one directive.
+
+use std::collections::BTreeSet;
+use std::ops::{Index, IndexMut};
+
+use super::{Expr, ExprKind, Label, Type};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct VarId(pub u32);
+
+pub type VarSet = BTreeSet<VarId>;
+
+#[derive(Clone, Debug)]
+pub struct Var {
+    pub name: String,
+    /// For an array, the type of an element.
+    pub ty: Type,
+    /// In the order that subscripts are written. Empty for a scalar.
+    pub dims: Vec<Dim>,
+    pub origin: Origin,
+}
+
+/// The expressions of a host array's dimension keep their value while a directive runs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dim {
+    pub lower: Expr,
+    pub extent: Option<Expr>,
+    /// In elements.
+    pub stride: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub enum Origin {
+    /// Exists only inside the region.
+    Local,
+    /// A named integer constant.
+    Constant(i64),
+    Host(Host),
+    /// Read from the descriptor in which a host array arrives.
+    Extent(VarId, usize),
+    Stride(VarId, usize),
+}
+
+/// Something that the host code passes to the launcher.
+#[derive(Clone, Debug, Default)]
+pub struct Host {
+    /// The host-language expression that names it at the directive.
+    pub designator: String,
+    /// The text of a Fortran `use` statement that brings it into the directive's scope.
+    pub import: Option<String>,
+    /// What messages call it, where that is not the designator.
+    pub shown_as: Option<String>,
+    /// The variable that it is a member of. Different members of one never overlap.
+    pub structure: Option<String>,
+    pub aliasing: Aliasing,
+    pub is_row_major: bool,
+    /// It stands for data of any type, and its last dimension counts the bytes of an element.
+    pub is_opaque: bool,
+    pub in_descriptor: bool,
+    /// The host may read a scalar's value after the region.
+    pub live_after: bool,
+    /// A data directive elsewhere may have given a scalar a device copy.
+    pub may_be_present: bool,
+    /// The host cannot pass a scalar's address.
+    pub has_no_address: bool,
+}
+
+/// Whether a variable's memory may also go by another name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Aliasing {
+    #[default]
+    Unique,
+    /// A pointer may refer to it.
+    Target,
+    /// It may refer to any target, or to what another pointer does.
+    Pointer,
+}
+
+impl Var {
+    pub fn is_array(&self) -> bool {
+        !self.dims.is_empty()
+    }
+
+    pub fn host(&self) -> Option<&Host> {
+        match &self.origin {
+            Origin::Host(host) => Some(host),
+            _ => None,
+        }
+    }
+
+    pub fn aliasing(&self) -> Aliasing {
+        self.host().map_or(Aliasing::Unique, |host| host.aliasing)
+    }
+
+    /// The dimension whose neighbouring elements lie closest, or nearly always do.
+    pub fn fastest_dim(&self) -> usize {
+        let usual = if self.host().is_some_and(|host| host.is_row_major) { self.dims.len().saturating_sub(1) } else { 0 };
+        let is_unit = |at: &usize| self.dims[*at].stride.constant() == Some(1);
+        [usual].into_iter().chain(0..self.dims.len()).filter(|&at| at < self.dims.len()).find(is_unit).unwrap_or(usual)
+    }
+
+    /// The number of elements, where every extent is known.
+    pub fn element_count(&self) -> Option<Expr> {
+        self.dims.iter().try_fold(Expr::long(1), |count, dim| Some(count * dim.extent.clone()?.to(Type::LONG)))
+    }
+}
+
+impl Dim {
+    pub fn upper(&self) -> Option<Expr> {
+        Some(self.lower.clone() - Expr::int(1) + self.extent.clone()?)
+    }
+
+    /// Dimensions without gaps, from lower bounds and extents. The first varies fastest.
+    pub fn packed(bounds: impl IntoIterator<Item = (Expr, Expr)>) -> Vec<Dim> {
+        let mut stride = Expr::long(1);
+        let pack = |(lower, extent): (Expr, Expr)| {
+            let next = stride.clone() * extent.clone();
+            Dim { lower, extent: Some(extent), stride: std::mem::replace(&mut stride, next) }
+        };
+        bounds.into_iter().map(pack).collect()
+    }
+
+    /// The same, in the order that `model` has its dimensions in memory.
+    pub fn packed_like(model: &Var, bounds: Vec<(Expr, Expr)>) -> Vec<Dim> {
+        if model.fastest_dim() == 0 { Dim::packed(bounds) } else { Dim::packed(bounds.into_iter().rev()).into_iter().rev().collect() }
+    }
+}
+
+/// A directive's variables, and the supply of its labels.
+#[derive(Clone, Debug, Default)]
+pub struct Vars {
+    vars: Vec<Var>,
+    labels: u32,
+}
+
+impl Vars {
+    pub fn add(&mut self, var: Var) -> VarId {
+        self.vars.push(var);
+        VarId(self.vars.len() as u32 - 1)
+    }
+
+    pub fn scalar(&mut self, name: &str, ty: Type, origin: Origin) -> VarId {
+        self.add(Var { name: name.to_owned(), ty, dims: Vec::new(), origin })
+    }
+
+    pub fn local(&mut self, name: &str, ty: Type) -> VarId {
+        self.scalar(name, ty, Origin::Local)
+    }
+
+    pub fn label(&mut self) -> Label {
+        self.labels += 1;
+        Label(self.labels)
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = VarId> + use<> {
+        (0..self.vars.len() as u32).map(VarId)
+    }
+
+    pub fn find_host(&self, designator: &str) -> Option<VarId> {
+        self.ids().find(|&id| self[id].host().is_some_and(|host| host.designator == designator))
+    }
+
+    /// A scalar as an expression.
+    pub fn read(&self, id: VarId) -> Expr {
+        let kind = match self[id].origin {
+            Origin::Constant(value) => ExprKind::Named(id, value),
+            _ => ExprKind::Var(id),
+        };
+        Expr { ty: self[id].ty, kind }
+    }
+
+    pub fn load(&self, array: VarId, subscripts: Vec<Expr>) -> Expr {
+        Expr { ty: self[array].ty, kind: ExprKind::Load(array, subscripts) }
+    }
+
+    /// Whether two different variables may share memory.
+    pub fn may_overlap(&self, a: VarId, b: VarId) -> bool {
+        use Aliasing::{Pointer, Target};
+        let (first, second) = (&self[a], &self[b]);
+        let structure = |var: &'_ Var| var.host().and_then(|host| host.structure.clone());
+        let are_members = || structure(first).is_some() && structure(first) == structure(second);
+        a != b && matches!((first.aliasing(), second.aliasing()), (Pointer, Pointer | Target) | (Target, Pointer)) && !are_members()
+    }
+}
+
+impl Index<VarId> for Vars {
+    type Output = Var;
+
+    fn index(&self, id: VarId) -> &Var {
+        &self.vars[id.0 as usize]
+    }
+}
+
+impl IndexMut<VarId> for Vars {
+    fn index_mut(&mut self, id: VarId) -> &mut Var {
+        &mut self.vars[id.0 as usize]
+    }
+}

@@ -1,0 +1,231 @@
+//! Walks over expressions and statements, and the questions that a plain walk answers.
+
+use super::{BinaryOp, Expr, ExprKind, For, Label, Stmt, StmtKind, VarId, VarSet};
+
+impl Expr {
+    pub fn operands(&self) -> Vec<&Expr> {
+        match &self.kind {
+            ExprKind::Load(_, operands) | ExprKind::Call(_, operands) => operands.iter().collect(),
+            ExprKind::Unary(_, operand) | ExprKind::Convert(operand) => vec![operand],
+            ExprKind::Binary(_, left, right) => vec![left, right],
+            ExprKind::Select(condition, then, otherwise) => vec![condition, then, otherwise],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn operands_mut(&mut self) -> Vec<&mut Expr> {
+        match &mut self.kind {
+            ExprKind::Load(_, operands) | ExprKind::Call(_, operands) => operands.iter_mut().collect(),
+            ExprKind::Unary(_, operand) | ExprKind::Convert(operand) => vec![operand],
+            ExprKind::Binary(_, left, right) => vec![left, right],
+            ExprKind::Select(condition, then, otherwise) => vec![condition, then, otherwise],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Visits the expression, then everything in it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        visit(self);
+        self.operands().into_iter().for_each(|operand| operand.walk(visit));
+    }
+
+    pub fn any(&self, test: &impl Fn(&Expr) -> bool) -> bool {
+        test(self) || self.operands().into_iter().any(|operand| operand.any(test))
+    }
+
+    /// Replaces each outermost part for which `replace` has a replacement.
+    pub fn rewrite(&mut self, replace: &mut impl FnMut(&Expr) -> Option<Expr>) {
+        match replace(self) {
+            Some(replacement) => *self = replacement.to(self.ty),
+            None => self.operands_mut().into_iter().for_each(|operand| operand.rewrite(replace)),
+        }
+    }
+
+    pub fn substitute(&mut self, var: VarId, value: &Expr) {
+        self.rewrite(&mut |part| (part.kind == ExprKind::Var(var)).then(|| value.clone()));
+    }
+
+    /// The variable that this very node reads.
+    pub fn var(&self) -> Option<VarId> {
+        match self.kind {
+            ExprKind::Var(var) | ExprKind::Load(var, _) => Some(var),
+            _ => None,
+        }
+    }
+
+    pub fn reads(&self) -> VarSet {
+        let mut found = VarSet::new();
+        self.walk(&mut |part| found.extend(part.var()));
+        found
+    }
+
+    pub fn mentions(&self, var: VarId) -> bool {
+        self.any(&|part| part.var() == Some(var))
+    }
+
+    /// Whether it can be evaluated where the program would not: it loads nothing and cannot trap.
+    pub fn is_harmless(&self) -> bool {
+        !self.any(&|part| match &part.kind {
+            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => part.ty.is_int() && divisor.constant().is_none_or(|by| by == 0),
+            kind => matches!(kind, ExprKind::Load(..)),
+        })
+    }
+
+    pub fn has_load(&self) -> bool {
+        self.any(&|part| matches!(part.kind, ExprKind::Load(..)))
+    }
+}
+
+impl For {
+    /// What the first value, the bound and the step read.
+    pub fn control_reads(&self) -> VarSet {
+        [&self.first, &self.bound, &self.step].into_iter().flat_map(Expr::reads).collect()
+    }
+}
+
+impl Stmt {
+    /// The statement's own expressions, not those of statements in it.
+    pub fn exprs(&self) -> Vec<&Expr> {
+        match &self.kind {
+            StmtKind::Assign(place, value) | StmtKind::Atomic(place, _, value) => place.subscripts.iter().chain([value]).collect(),
+            StmtKind::If(condition, ..) => vec![condition],
+            StmtKind::For(counted) => vec![&counted.first, &counted.bound, &counted.step],
+            StmtKind::Launch(_, inputs) => inputs.iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn exprs_mut(&mut self) -> Vec<&mut Expr> {
+        match &mut self.kind {
+            StmtKind::Assign(place, value) | StmtKind::Atomic(place, _, value) => {
+                place.subscripts.iter_mut().chain([value]).collect()
+            }
+            StmtKind::If(condition, ..) => vec![condition],
+            StmtKind::For(counted) => {
+                let For { first, bound, step, .. } = &mut **counted;
+                vec![first, bound, step]
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn bodies(&self) -> Vec<&[Stmt]> {
+        match &self.kind {
+            StmtKind::If(_, then, otherwise) => vec![then, otherwise],
+            StmtKind::For(counted) => vec![&counted.body],
+            StmtKind::Repeat(_, body) | StmtKind::Block(_, body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn bodies_mut(&mut self) -> Vec<&mut Vec<Stmt>> {
+        match &mut self.kind {
+            StmtKind::If(_, then, otherwise) => vec![then, otherwise],
+            StmtKind::For(counted) => vec![&mut counted.body],
+            StmtKind::Repeat(_, body) | StmtKind::Block(_, body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The variable that this very statement stores to.
+    pub fn target(&self) -> Option<VarId> {
+        match &self.kind {
+            StmtKind::Assign(place, _) | StmtKind::Atomic(place, ..) => Some(place.var),
+            StmtKind::For(counted) => Some(counted.index),
+            _ => None,
+        }
+    }
+
+    /// The statement as a list, for the functions of this module.
+    pub fn alone(&self) -> &[Stmt] {
+        std::slice::from_ref(self)
+    }
+}
+
+/// Visits every statement, outer ones first.
+pub fn walk<'a>(stmts: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
+    for stmt in stmts {
+        visit(stmt);
+        stmt.bodies().into_iter().for_each(|body| walk(body, visit));
+    }
+}
+
+pub fn walk_mut(stmts: &mut [Stmt], visit: &mut impl FnMut(&mut Stmt)) {
+    for stmt in stmts {
+        visit(stmt);
+        stmt.bodies_mut().into_iter().for_each(|body| walk_mut(body, visit));
+    }
+}
+
+/// Visits every list of statements, inner ones first.
+pub fn lists_mut(stmts: &mut Vec<Stmt>, visit: &mut impl FnMut(&mut Vec<Stmt>)) {
+    stmts.iter_mut().flat_map(Stmt::bodies_mut).for_each(|body| lists_mut(body, visit));
+    visit(stmts);
+}
+
+/// Every statement, outer ones first.
+pub fn all(stmts: &[Stmt]) -> Vec<&Stmt> {
+    let mut found = Vec::new();
+    walk(stmts, &mut |stmt| found.push(stmt));
+    found
+}
+
+pub fn rewrite_exprs(stmts: &mut [Stmt], replace: &mut impl FnMut(&Expr) -> Option<Expr>) {
+    walk_mut(stmts, &mut |stmt| stmt.exprs_mut().into_iter().for_each(|expr| expr.rewrite(replace)));
+}
+
+pub fn reads(stmts: &[Stmt]) -> VarSet {
+    let mut found = VarSet::new();
+    walk(stmts, &mut |stmt| stmt.exprs().into_iter().for_each(|expr| expr.walk(&mut |part| found.extend(part.var()))));
+    found
+}
+
+pub fn writes(stmts: &[Stmt]) -> VarSet {
+    all(stmts).into_iter().filter_map(Stmt::target).collect()
+}
+
+pub fn mentions(stmts: &[Stmt]) -> VarSet {
+    &reads(stmts) | &writes(stmts)
+}
+
+pub fn declared(stmts: &[Stmt]) -> VarSet {
+    all(stmts).into_iter().filter_map(|stmt| if let StmtKind::Declare(var) = stmt.kind { Some(var) } else { None }).collect()
+}
+
+/// The jumps whose loop or block lies outside `stmts`.
+pub fn escapes(stmts: &[Stmt]) -> Vec<(Label, &Stmt)> {
+    let inside = all(stmts);
+    let jumps = inside.iter().filter_map(|&stmt| if let StmtKind::Leave(label) = stmt.kind { Some((label, stmt)) } else { None });
+    jumps.filter(|&(label, _)| inside.iter().all(|stmt| stmt.label() != Some(label))).collect()
+}
+
+pub fn leaves(stmts: &[Stmt], label: Label) -> bool {
+    all(stmts).iter().any(|stmt| matches!(stmt.kind, StmtKind::Leave(target) if target == label))
+}
+
+pub fn has_loop(stmts: &[Stmt]) -> bool {
+    all(stmts).iter().any(|stmt| matches!(stmt.kind, StmtKind::For(_) | StmtKind::Repeat(..)))
+}
+
+/// Puts the variable `to` wherever `from` stands.
+pub fn rename(stmts: &mut [Stmt], from: VarId, to: VarId) {
+    fn in_expr(expr: &mut Expr, swap: &impl Fn(&mut VarId)) {
+        if let ExprKind::Var(var) | ExprKind::Load(var, _) = &mut expr.kind {
+            swap(var);
+        }
+        expr.operands_mut().into_iter().for_each(|operand| in_expr(operand, swap));
+    }
+    let swap = |var: &mut VarId| *var = if *var == from { to } else { *var };
+    walk_mut(stmts, &mut |stmt| {
+        stmt.exprs_mut().into_iter().for_each(|expr| in_expr(expr, &swap));
+        match &mut stmt.kind {
+            StmtKind::Declare(var) => swap(var),
+            StmtKind::Assign(place, _) | StmtKind::Atomic(place, ..) => swap(&mut place.var),
+            StmtKind::For(counted) => {
+                swap(&mut counted.index);
+                counted.hints.reductions.iter_mut().for_each(|(var, _)| swap(var));
+            }
+            _ => {}
+        }
+    });
+}

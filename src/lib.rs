@@ -1,0 +1,70 @@
+//! Translates C and Fortran with accelerator directives to CUDA C. [`translate`] is the whole pipeline.
+//!
+//! Nothing here touches a file or starts a process. The caller does that, as [`Files`].
+
+pub mod analysis;
+pub mod emit;
+mod front;
+pub mod ir;
+pub mod options;
+pub mod plan;
+pub mod report;
+pub mod source;
+mod transform;
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+
+pub use front::Summary;
+use options::{Language, Options};
+use report::diagnostic::{Diagnostic, Severity};
+use source::Sources;
+
+/// What translation needs of the world outside. An `Err` is what the tool printed.
+pub trait Files {
+    fn read(&self, path: &Path) -> Option<Vec<u8>>;
+    /// With line markers, and for C with the definitions of its macros.
+    fn preprocess(&self, path: &Path, language: Language) -> Result<Vec<u8>, String>;
+    /// Runs C's preprocessor over a text that includes nothing.
+    fn expand_macros(&self, text: &[u8]) -> Result<Vec<u8>, String>;
+    /// The file that a Fortran `include` line names.
+    fn find_include(&self, name: &Path) -> Option<PathBuf>;
+    /// What the translation of a module left for its users.
+    fn summary(&self, module: &str) -> Option<Summary>;
+    /// All the sources of the command line. A region may call into any of them.
+    fn sources(&self) -> &[PathBuf];
+}
+
+pub struct Outcome {
+    /// `None` if the file has no directives, or has errors.
+    pub translation: Option<Translation>,
+    pub summaries: Vec<Summary>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub sources: Sources,
+}
+
+pub struct Translation {
+    pub unit: ir::Unit,
+    /// One for each of the unit's sites.
+    pub plans: Vec<plan::Plan>,
+    pub emitted: emit::Emitted,
+}
+
+pub fn translate(path: &Path, text: &[u8], language: Language, options: &Options, files: &dyn Files) -> Outcome {
+    let text = source::without_byte_order_mark(text);
+    let environment = front::Environment { files, options, sources: RefCell::new(Sources::new(path)) };
+    let mut diagnostics = Vec::new();
+
+    let front::Parsed { unit, summaries } = front::parse(path, text, language, &environment, &mut diagnostics);
+    let sources = environment.sources.into_inner();
+    let translation = unit.filter(|_| !has_error(&diagnostics)).and_then(|unit| {
+        let plans = plan::plan(&unit, &mut diagnostics);
+        let emitted = (!has_error(&diagnostics)).then(|| emit::emit(&unit, &plans, &sources, text, language))?;
+        Some(Translation { unit, plans, emitted })
+    });
+    Outcome { translation, summaries, diagnostics, sources }
+}
+
+pub fn has_error(diagnostics: &[Diagnostic]) -> bool {
+    diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+}

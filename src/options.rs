@@ -1,0 +1,75 @@
+//! The choices that change what a source file means.
+
+use std::path::Path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    Fortran { form: Form, preprocessed: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Free,
+    /// Text past column `width` is ignored.
+    Fixed { width: usize },
+}
+
+/// How `a[x:y]` is read in a C clause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sections {
+    /// From `x` to `y`, both included: the PGI Accelerator model.
+    Inclusive,
+    /// `y` elements from `x`: OpenACC.
+    Length,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// `None` decides for each file.
+    pub sections: Option<Sections>,
+    /// The user promises that C pointers never overlap.
+    pub safe_pointers: bool,
+    pub unsigned_char: bool,
+    pub kinds: DefaultKinds,
+    /// Overrides the form that a Fortran file's suffix implies.
+    pub free_form: Option<bool>,
+    pub fixed_width: Option<usize>,
+    /// Overrides what a Fortran file's suffix implies.
+    pub preprocess: Option<bool>,
+    /// Lines that start with `!$` are code.
+    pub openmp: bool,
+}
+
+/// The sizes in bytes of Fortran's types where no kind is given.
+#[derive(Clone, Copy, Debug)]
+pub struct DefaultKinds {
+    pub integer: u8,
+    pub real: u8,
+    pub double: u8,
+}
+
+impl Default for DefaultKinds {
+    fn default() -> Self {
+        DefaultKinds { integer: 4, real: 4, double: 8 }
+    }
+}
+
+impl Options {
+    /// The language of a source file, by its suffix.
+    pub fn language(&self, path: &Path) -> Option<Language> {
+        let suffix = path.extension()?.to_str()?;
+        let free = match suffix.to_ascii_lowercase().as_str() {
+            "c" if suffix == "c" => return Some(Language::C),
+            "f" | "for" | "ftn" | "fpp" => false,
+            "f90" | "f95" | "f03" | "f08" => true,
+            _ => return None,
+        };
+        let form = match self.free_form.unwrap_or(free) {
+            true => Form::Free,
+            false => Form::Fixed { width: self.fixed_width.unwrap_or(72) },
+        };
+        let preprocessed = self.preprocess.unwrap_or(suffix.starts_with('F') || suffix == "fpp");
+        Some(Language::Fortran { form, preprocessed })
+    }
+}

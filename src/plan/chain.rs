@@ -1,0 +1,124 @@
+//! Chooses the loops of a nest that one kernel spreads over threads.
+//!
+//! Threads never wait for each other here. So between two such loops there may only be assignments
+//! to private scalars, which every thread of the inner loop repeats.
+
+use super::schedule;
+use crate::analysis::dependence::Nest;
+use crate::analysis::flow::Live;
+use crate::analysis::verdict::{Obstacle, Verdict};
+use crate::ir::{Expr, For, Stmt, StmtKind, VarId, VarSet, Vars, visit};
+
+pub struct Link<'a> {
+    pub stmt: &'a Stmt,
+    pub counted: &'a For,
+    pub verdict: Verdict,
+    pub live: Live,
+    /// Its bounds are not known at the launch.
+    pub is_uneven: bool,
+}
+
+/// Parallel loops, each the last statement of the one before.
+pub struct Chain<'a> {
+    pub links: Vec<Link<'a>>,
+}
+
+impl<'a> Chain<'a> {
+    pub fn grow(root: &'a Stmt, verdict: Verdict, nest: &Nest, live: &Live, vars: &Vars) -> Chain<'a> {
+        let first = root.as_for().map(|counted| Link { stmt: root, counted, verdict, live: live.clone(), is_uneven: false });
+        let mut chain = Chain { links: first.into_iter().collect() };
+        while let Some(link) = chain.next_link(nest, vars) {
+            chain.links.push(link);
+        }
+        chain
+    }
+
+    pub fn root(&self) -> &Link<'a> {
+        &self.links[0]
+    }
+
+    /// Whether results depend on which iteration came first or last.
+    pub fn needs_order(&self) -> bool {
+        let verdict = &self.root().verdict;
+        let is_index = |var| self.links.iter().any(|link| link.counted.index == var);
+        verdict.last_values.iter().any(|last| !is_index(last.var))
+            || verdict.reductions.iter().any(|reduction| reduction.location.is_some())
+            || verdict.private_arrays.iter().any(|private| private.kept.is_some())
+    }
+
+    fn next_link(&self, nest: &Nest, vars: &Vars) -> Option<Link<'a>> {
+        let (root, outer) = (self.root(), self.links.last()?);
+        let (stmt, between) = outer.counted.body.split_last()?;
+        let counted = stmt.as_for().filter(|_| !outer.is_uneven && !outer.counted.hints.innermost)?;
+        let live = outer.live.inside(outer.stmt);
+        // The outer loop's own accumulation and scratch space are no reason to keep a value.
+        let own = &outer.verdict;
+        let mut needed = live.after.clone();
+        own.private_arrays.iter().filter(|private| private.kept.is_none()).for_each(|private| _ = needed.remove(&private.var));
+        let verdict = Verdict::of(counted, nest, &needed, vars);
+
+        let written = visit::writes(stmt.alone());
+        let touched_between = &visit::mentions(between) | &visit::declared(between);
+        let is_repeatable = !visit::has_loop(between)
+            && (&visit::writes(between) | &visit::declared(between)).iter().all(|&var| !vars[var].is_array())
+            && visit::mentions(between).is_disjoint(&written)
+            && counted.control_reads().is_disjoint(&written)
+            && own.reductions.iter().all(|reduction| !touched_between.contains(&reduction.var));
+        let agrees = verdict.reductions.iter().all(|inner| own.reductions.iter().any(|outer| outer.var == inner.var))
+            && verdict.scatters.iter().all(|inner| inner.is_indirect || root.verdict.scatters.iter().any(|outer| outer.var == inner.var))
+            && private_set(&verdict) == private_set(own)
+            && !verdict.assumes_offsets;
+        if !verdict.is_parallel() || !is_repeatable || !agrees {
+            return None;
+        }
+
+        let varies = !counted.control_reads().is_disjoint(&visit::writes(root.stmt.alone()));
+        let is_uneven = varies || ![&counted.first, &counted.bound, &counted.step].iter().all(|control| control.is_harmless());
+        let keeps_values = self.needs_order() || !root.verdict.last_values.is_empty();
+        let is_plain = !is_uneven && visit::writes(between).is_empty();
+        let best = self.links.iter().map(|link| schedule::stride_score(link.counted, nest, vars)).max()?;
+        let pays = !is_uneven || counted.hints.threads || (self.links.len() < 3 && schedule::stride_score(counted, nest, vars) > best);
+        (pays && (!keeps_values || (is_plain && self.links.len() < 3))).then_some(Link { stmt, counted, verdict, live, is_uneven })
+    }
+
+    /// The arrays that must not overlap, and the other tests that must hold at the launch.
+    pub fn tests(&self) -> (Vec<(VarId, VarId)>, Vec<Expr>) {
+        let (mut apart, mut assumptions) = (Vec::new(), Vec::new());
+        for verdict in self.links.iter().map(|link| &link.verdict) {
+            extend_distinct(&mut apart, &verdict.apart);
+            extend_distinct(&mut assumptions, &verdict.assumptions);
+        }
+        (apart, assumptions)
+    }
+
+    /// The loops inside the chain, with what would be true of each.
+    pub fn inner_loops(&self, nest: &Nest, vars: &Vars) -> Vec<(&'a Stmt, Verdict)> {
+        fn collect<'a>(outer: &'a Stmt, live: &Live, nest: &Nest, vars: &Vars, found: &mut Vec<(&'a Stmt, Verdict)>) {
+            for body in outer.bodies() {
+                for (stmt, live) in body.iter().zip(live.inside(outer).after_each(body)) {
+                    match &stmt.kind {
+                        StmtKind::For(counted) => found.push((stmt, Verdict::of(counted, nest, &live.after, vars))),
+                        StmtKind::Repeat(..) => found.push((stmt, Verdict { obstacles: vec![Obstacle::Uncounted], ..Verdict::default() })),
+                        _ => {}
+                    }
+                    collect(stmt, &live, nest, vars, found);
+                }
+            }
+        }
+        let mut found = Vec::new();
+        self.links.last().into_iter().for_each(|innermost| collect(innermost.stmt, &innermost.live, nest, vars, &mut found));
+        found
+    }
+}
+
+fn private_set(verdict: &Verdict) -> VarSet {
+    verdict.private_arrays.iter().map(|private| private.var).collect()
+}
+
+fn extend_distinct<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {
+    for item in more {
+        if !list.contains(item) {
+            list.push(item.clone());
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Decides which elements of each array move, and which way.
+//!
+//! A region moves what it touches, wherever that is known. A clause gives the direction, and stands in
+//! for the bounds that the analysis cannot find. So a section that is too small does no harm.
+
+use super::{ArrayPlan, CopyoutFault, DataSource, Plan, Touch, TouchKind, clause_checks};
+use crate::analysis::accesses::{Accesses, constant_difference};
+use crate::analysis::ranges::{self, Block};
+use crate::analysis::coverage;
+use crate::ir::print::Printer;
+use crate::ir::{BinaryOp, Bounds, DataClause, Expr, ExprKind, Motion, Region, Site, Stmt, Unit, VarId, VarSet, Vars, visit};
+use crate::options::Sections;
+use crate::report::diagnostic::{Diagnostic, error};
+use crate::source::Span;
+
+/// The data of a directive that runs no code: exactly what its clauses name.
+pub fn of_directive(unit: &Unit, site: &Site, diagnostics: &mut Vec<Diagnostic>) -> Vec<ArrayPlan> {
+    let plan = |clause: &DataClause| {
+        let touches: Vec<Touch> = touch(Expr::bool(true), &clause.section, TouchKind::Section).into_iter().collect();
+        let is_unbounded = touches.is_empty();
+        if is_unbounded && !unit.data_may_be_present {
+            diagnostics.push(*unknown_size(clause.span, clause.var, Printer { vars: &site.vars, spelling: unit.spelling }));
+        }
+        let (var, motion, section) = (clause.var, clause.motion, clause.section.clone());
+        ArrayPlan { var, motion, touches, is_unbounded, section, source: DataSource::Clause, copyout_fault: None }
+    };
+    site.clauses.iter().map(plan).collect()
+}
+
+pub fn of_region(unit: &Unit, site: &Site, region: &Region, body: &[Stmt], plan: &Plan, diagnostics: &mut Vec<Diagnostic>) -> Vec<ArrayPlan> {
+    let vars = &plan.vars;
+    let accesses = Accesses::of(body, vars, &[]);
+    let mut used: VarSet = plan.kernels.iter().flat_map(|kernel| visit::mentions(&kernel.body)).collect();
+    visit::walk(&plan.launcher, &mut |stmt| {
+        stmt.exprs().into_iter().for_each(|expr| {
+            expr.walk(&mut |part| match part.kind {
+                ExprKind::Overlap(a, b) => used.extend([a, b]),
+                _ => used.extend(part.var()),
+            })
+        })
+    });
+    used.extend(site.clauses.iter().filter(|clause| clause.motion == Motion::Present).map(|clause| clause.var));
+    used.retain(|&var| vars[var].is_array() && vars[var].host().is_some());
+
+    let printer = Printer { vars, spelling: unit.spelling };
+    let plan_array = |var: VarId| {
+        let blocks = ranges::blocks(&accesses, accesses.to(var, None));
+        let own = merged(site.clauses.iter().filter(|clause| clause.var == var));
+        let enclosing = region.enclosing.iter().find(|clause| clause.var == var);
+        let stated = own.as_ref().or(enclosing);
+        let mut array = ArrayPlan {
+            var,
+            motion: Motion::Present,
+            touches: Vec::new(),
+            is_unbounded: false,
+            section: needed_section(&blocks, var, vars),
+            source: if own.is_some() { DataSource::Clause } else if enclosing.is_some() { DataSource::Enclosing } else { DataSource::Inferred },
+            copyout_fault: copyout_fault(&accesses, var, &blocks, stated, vars),
+        };
+        let too_small = stated.filter(|clause| clause.motion != Motion::Present).and_then(|clause| clause_checks::too_small(clause, &blocks, &array.section, printer));
+        let trusted = own.as_ref().filter(|clause| too_small.is_none() || !clause_checks::is_one_element(clause));
+        array.add_touches(&blocks, trusted, &accesses, vars);
+        array.motion = motion(&array, own.as_ref(), region, &accesses, &blocks);
+        if let Some(clause) = trusted.filter(|_| too_small.is_none()) {
+            array.section.clone_from(&clause.section);
+        }
+
+        diagnostics.extend(too_small.filter(|warning| !diagnostics.contains(warning)));
+        if let Some((clause, fault)) = own.as_ref().filter(|clause| clause.motion == Motion::CopyOut).zip(array.copyout_fault) {
+            diagnostics.push(clause_checks::copyout_warning(clause, fault, printer));
+        }
+        if array.is_unbounded && array.motion != Motion::Present && enclosing.is_none() && !unit.data_may_be_present {
+            let unbounded = accesses.to(var, None).find(|&access| ranges::blocks(&accesses, [access].into_iter()).iter().any(|block| block.bounds().contains(&None)));
+            diagnostics.push(*unknown_size(unbounded.map_or(site.span, |access| access.span), var, printer));
+        }
+        array
+    };
+    used.into_iter().map(plan_array).collect()
+}
+
+fn unknown_size(span: Span, var: VarId, printer: Printer) -> Box<Diagnostic> {
+    let name = printer.name(var);
+    let section = match printer.spelling.c_sections {
+        None => format!("{name}({}1:n)", ":,".repeat(printer.vars[var].dims.len() - 1)),
+        Some(Sections::Inclusive) => format!("{name}[0:n-1]"),
+        Some(Sections::Length) => format!("{name}[0:n]"),
+    };
+    error(span, format!("the size of `{name}` is unknown, so it cannot be moved to the device"))
+        .at(printer.vars[var].name.clone())
+        .help(format!("add a clause such as `copy({section})` to the directive, with n its length"))
+}
+
+/// `copyin(a) copyout(a)` as one clause.
+fn merged<'a>(clauses: impl Iterator<Item = &'a DataClause>) -> Option<DataClause> {
+    clauses.cloned().reduce(|a, b| {
+        let section = a.section.iter().zip(&b.section).map(|(a, b)| widest(a, b)).collect();
+        DataClause { motion: if a.motion == b.motion { a.motion } else { Motion::Copy }, section, ..a }
+    })
+}
+
+fn widest(a: &Bounds, b: &Bounds) -> Bounds {
+    let extreme = |op, a: &Expr, b: &Expr| if a == b { a.clone() } else { Expr::folded(op, a.clone(), b.clone()) };
+    let last = a.last.as_ref().zip(b.last.as_ref()).map(|(a, b)| extreme(BinaryOp::Max, a, b));
+    Bounds { first: extreme(BinaryOp::Min, &a.first, &b.first), last }
+}
+
+fn touch(condition: Expr, section: &[Bounds], kind: TouchKind) -> Option<Touch> {
+    let ranges = section.iter().map(|bounds| Some((bounds.first.clone(), bounds.last.clone()?))).collect::<Option<_>>()?;
+    Some(Touch { condition, ranges, kind })
+}
+
+fn declared(var: VarId, vars: &Vars) -> Vec<Bounds> {
+    vars[var].dims.iter().map(|dim| Bounds { first: dim.lower.clone(), last: dim.upper() }).collect()
+}
+
+/// The block's bounds, with `otherwise` where it has none.
+fn bounds_or(block: &Block, otherwise: &[Bounds]) -> Vec<Bounds> {
+    block.bounds().into_iter().zip(otherwise).map(|(found, otherwise)| found.unwrap_or_else(|| otherwise.clone())).collect()
+}
+
+fn needed_section(blocks: &[Block], var: VarId, vars: &Vars) -> Vec<Bounds> {
+    let whole = declared(var, vars);
+    let join = |a: Vec<Bounds>, b: Vec<Bounds>| a.iter().zip(&b).map(|(a, b)| widest(a, b)).collect();
+    let hull = ranges::hull(blocks).map(|hull| bounds_or(&hull, &whole));
+    hull.or_else(|| blocks.iter().map(|block| bounds_or(block, &whole)).reduce(join)).unwrap_or(whole)
+}
+
+impl ArrayPlan {
+    fn add_touches(&mut self, blocks: &[Block], clause: Option<&DataClause>, accesses: &Accesses, vars: &Vars) {
+        let whole = declared(self.var, vars);
+        let stated = clause.map(|clause| clause.section.as_slice()).filter(|section| section.iter().all(|bounds| bounds.last.is_some()));
+        for block in blocks {
+            let kind = match (block.is_exact, block.is_write) {
+                (true, false) => TouchKind::Reads,
+                (true, true) => TouchKind::Writes,
+                (false, false) => TouchKind::MayRead,
+                (false, true) => TouchKind::MayWrite,
+            };
+            // Without declared bounds to cut it to, a guess may reach past the array, which the clause does not.
+            let section = match stated {
+                Some(section) if !block.is_exact && whole.iter().any(|bounds| bounds.last.is_none()) => section.to_vec(),
+                _ => bounds_or(block, stated.unwrap_or(&whole)),
+            };
+            match touch(block.condition(accesses), &section, kind) {
+                Some(touch) if self.touches.contains(&touch) => {}
+                Some(touch) => self.touches.push(touch),
+                None => self.is_unbounded = true,
+            }
+        }
+        if let Some(clause) = clause.filter(|clause| clause.motion == Motion::Present) {
+            let section = touch(Expr::bool(true), &clause.section, TouchKind::Section);
+            self.is_unbounded |= section.is_none();
+            self.touches.retain(|touch| matches!(touch.kind, TouchKind::Reads | TouchKind::Writes));
+            self.touches.extend(section);
+        }
+    }
+}
+
+fn motion(array: &ArrayPlan, own: Option<&DataClause>, region: &Region, accesses: &Accesses, blocks: &[Block]) -> Motion {
+    let writes: Vec<Block> = blocks.iter().filter(|block| block.is_write).cloned().collect();
+    let is_overwritten = || {
+        let written = if writes.len() == 1 { writes.first().cloned() } else { ranges::hull(&writes) };
+        writes.iter().all(|block| block.is_exact)
+            && written.is_some_and(|block| coverage::fills(accesses, array.var, None, &block))
+            && coverage::exposed_read(accesses, array.var, None).is_none()
+    };
+    match own.map(|clause| clause.motion) {
+        None if region.default_present => Motion::Present,
+        None | Some(Motion::CopyOut) if writes.is_empty() => Motion::CopyIn,
+        // Elements that are not surely written would come back as garbage.
+        None | Some(Motion::CopyOut) => if is_overwritten() { Motion::CopyOut } else { Motion::Copy },
+        Some(motion) => motion,
+    }
+}
+
+fn copyout_fault(accesses: &Accesses, var: VarId, blocks: &[Block], stated: Option<&DataClause>, vars: &Vars) -> Option<CopyoutFault> {
+    let clause = stated.filter(|clause| clause.motion == Motion::CopyOut)?;
+    let writes = || accesses.to(var, None).filter(|access| access.is_write);
+    let comes_first = |read| accesses.to(var, None).next().is_some_and(|first| std::ptr::eq(first, read));
+    let exposed = coverage::exposed_read(accesses, var, None);
+    if let Some(read) = exposed.filter(|&read| comes_first(read) || (accesses.is_exact(read) && writes().all(|write| accesses.is_exact(write)))) {
+        return Some(CopyoutFault::ReadFirst(read.span));
+    }
+    let written: Vec<Block> = blocks.iter().filter(|block| block.is_write).cloned().collect();
+    let hull = if written.len() == 1 { written.first().cloned() } else { ranges::hull(&written) }?;
+    let exceeds = |high: Option<&Expr>, low: Option<&Expr>| high.zip(low).is_some_and(|(high, low)| constant_difference(high, low, vars) > Some(0));
+    let has_border = hull.bounds().iter().zip(&clause.section).any(|(found, stated)| {
+        found.as_ref().is_some_and(|found| exceeds(Some(&found.first), Some(&stated.first)) || exceeds(stated.last.as_ref(), found.last.as_ref()))
+    });
+    let has_gaps = writes().count() == 1 && writes().all(|write| write.is_conditional || accesses.skips_elements(write));
+    (has_border || (has_gaps && !coverage::fills(accesses, var, None, &hull))).then_some(CopyoutFault::PartlyWritten(writes().next()?.span))
+}

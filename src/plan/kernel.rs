@@ -1,0 +1,211 @@
+//! Builds a kernel's body from the user's statements.
+
+use std::collections::BTreeMap;
+
+use super::chain::Chain;
+use super::partial::Accumulators;
+use super::{Kernel, MappedLoop, Pattern, Shape};
+use crate::analysis::flow::Flow;
+use crate::analysis::idioms;
+use crate::analysis::verdict::PrivateArray;
+use crate::ir::{BinaryOp, Bounds, Dim, Expr, For, Order, Origin, Place, Stmt, StmtKind, Type, Var, VarId, VarSet, Vars, visit};
+use crate::source::Span;
+
+/// A larger local array goes to a workspace: a card reserves its stack for every thread it can hold.
+const MOST_STACK_BYTES: i64 = 2048;
+/// Grids of a reduction, in multiples of what the card runs at once. Uneven work needs many small blocks.
+const WAVES: i64 = 2;
+const WAVES_WITH_INNER_LOOPS: i64 = 32;
+
+/// What the launcher does first, when it launches, the kernel, and what it does afterwards.
+pub type Launch = (Vec<Stmt>, Expr, Kernel, Vec<Stmt>);
+
+/// A kernel of one thread, or nothing if `stmts` do nothing.
+pub fn in_order(mut stmts: Vec<Stmt>, live: &VarSet, reason: String, is_fallback: bool, vars: &mut Vars) -> Option<Kernel> {
+    let span = visit::all(&stmts).into_iter().find(|stmt| stmt.target().is_some() || matches!(stmt.kind, StmtKind::Stop(_)))?.span;
+    let mut outputs = Outputs::default();
+    for var in visit::writes(&stmts).intersection(live) {
+        if !vars[*var].is_array() {
+            stmts.push(outputs.store(span, *var, vars));
+        }
+    }
+    Some(assemble(span, Pattern::InOrder { is_fallback }, reason, stmts, Vec::new(), outputs, vars))
+}
+
+#[derive(Default)]
+pub struct Outputs(BTreeMap<VarId, VarId>);
+
+impl Outputs {
+    /// The statement that makes the thread's value of `var` the region's.
+    pub fn store(&mut self, span: Span, var: VarId, vars: &mut Vars) -> Stmt {
+        let cell = vars.local(&format!("{}_cell", vars[var].name), vars[var].ty);
+        self.0.insert(cell, var);
+        Stmt::set(span, cell, vars.read(var), vars)
+    }
+}
+
+pub fn assemble(span: Span, pattern: Pattern, reason: String, body: Vec<Stmt>, mut loops: Vec<MappedLoop>, outputs: Outputs, vars: &Vars) -> Kernel {
+    let mut inputs = Flow::of(&body).exposed;
+    if let Pattern::Reduce { partial, .. } = &pattern {
+        partial.fields.iter().for_each(|field| _ = inputs.remove(&field.var));
+    }
+    let (own, written) = (visit::declared(&body), visit::writes(&body));
+    for array in (&visit::mentions(&body) | &own).into_iter().filter(|&var| vars[var].is_array()) {
+        inputs.remove(&array);
+        // The launcher folds a host array's lower bounds into its address.
+        let is_local = vars[array].host().is_none();
+        let layout = vars[array].dims.iter().flat_map(|dim| [Some(&dim.stride), is_local.then_some(&dim.lower)]).flatten();
+        let size = vars[array].element_count().filter(|_| own.contains(&array));
+        inputs.extend(layout.chain(&size).flat_map(Expr::reads).filter(|var| !written.contains(var)));
+    }
+    let fits_stack = |var: &Var| var.element_count().and_then(|count| count.constant()).is_some_and(|count| count * var.ty.size() <= MOST_STACK_BYTES);
+    let workspaces: VarSet = own.into_iter().filter(|&var| vars[var].is_array() && !fits_stack(&vars[var])).collect();
+    if !workspaces.is_empty() {
+        loops.iter_mut().for_each(|mapped| mapped.shape.per_thread = None);
+    }
+    Kernel { span, pattern, reason, body, loops, inputs, outputs: outputs.0, workspaces, may_overlap: VarSet::new() }
+}
+
+/// A loop's trips, numbered from zero.
+pub struct Trips {
+    pub trip: VarId,
+    pub count: Expr,
+    /// Computes `count`.
+    pub setup: Vec<Stmt>,
+}
+
+impl Trips {
+    pub fn of(span: Span, counted: &mut For, vars: &mut Vars) -> Trips {
+        let name = vars[counted.index].name.clone();
+        let trip = vars.local(&format!("{name}_trip"), Type::LONG);
+        let mut setup = Vec::new();
+        // Threads keep their own copies of what the body assigns, so the start is fixed beforehand.
+        if counted.first.has_load() || counted.first.mentions(counted.index) || !counted.first.reads().is_disjoint(&visit::writes(&counted.body)) {
+            let first = vars.local(&format!("{name}_first"), counted.first.ty);
+            setup.push(Stmt::set(span, first, std::mem::replace(&mut counted.first, vars.read(first)), vars));
+        }
+        if let Some(count) = counted.constant_trips() {
+            return Trips { trip, count: Expr::int(count).to(Type::LONG), setup };
+        }
+        let count = vars.local(&format!("{name}_trips"), Type::LONG);
+        setup.push(Stmt::set(span, count, counted.trips(), vars));
+        Trips { trip, count: vars.read(count), setup }
+    }
+
+    pub fn any(&self) -> Expr {
+        Expr::folded(BinaryOp::Gt, self.count.clone(), Expr::long(0))
+    }
+
+    pub fn is_last(&self, vars: &Vars) -> Expr {
+        Expr::binary(BinaryOp::Eq, vars.read(self.trip), self.count.clone() - Expr::long(1))
+    }
+
+    /// `counted` as a loop over its trips, around `body`.
+    pub fn wrap(&self, span: Span, counted: &For, body: Vec<Stmt>, vars: &Vars) -> Stmt {
+        let index = visit::reads(&body).contains(&counted.index).then(|| Stmt::set(span, counted.index, counted.index_after(vars.read(self.trip)), vars));
+        let body = index.into_iter().chain(body).collect();
+        Stmt::counted(span, For { inclusive: false, ..For::counting(counted.label, self.trip, Expr::long(0), self.count.clone(), body) })
+    }
+
+    pub fn mapped(&self, span: Span, counted: &For, shape: Shape) -> MappedLoop {
+        let spans = std::iter::once(span).chain(counted.hints.fused.iter().copied()).collect();
+        MappedLoop { label: counted.label, spans, index: counted.index, trip: self.trip, trips: self.count.clone(), shape }
+    }
+}
+
+pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], vars: &mut Vars) -> Launch {
+    let (links, root) = (&chain.links, chain.root());
+    let span = root.stmt.span;
+    let mut headers: Vec<For> = links.iter().map(|link| link.counted.clone()).collect();
+    let trips: Vec<Trips> = links.iter().zip(&mut headers).map(|(link, header)| Trips::of(link.stmt.span, header, vars)).collect();
+    let even = || trips.iter().zip(links).filter(|(_, link)| !link.is_uneven).map(|(trips, _)| trips);
+    let is_last = even().fold(Expr::bool(true), |all, trips| all.and(trips.is_last(vars)));
+    let position = even().fold(Expr::long(0), |position, trips| position * trips.count.clone() + vars.read(trips.trip));
+
+    let mut body = headers[links.len() - 1].body.clone();
+    for array in links.iter().flat_map(|link| &link.verdict.scatters).map(|scatter| scatter.var).collect::<VarSet>() {
+        make_atomic(&mut body, array, vars);
+    }
+    let mut outputs = Outputs::default();
+    let mut at_last: Vec<Stmt> = root.verdict.private_arrays.iter().flat_map(|private| privatise(span, &mut body, private, vars)).collect();
+    let mut accumulators = Accumulators::new(span, position, vars);
+    root.verdict.reductions.iter().for_each(|reduction| accumulators.reduce(reduction, &mut body));
+    // The innermost loop knows whether an iteration assigns a scalar, since none stands between the loops.
+    let assigned = Flow::of(&body).assigned;
+    let last_values = root.verdict.last_values.iter().map(|last| last.var).filter(|&var| headers.iter().all(|header| header.index != var));
+    let (always, sometimes): (Vec<VarId>, Vec<VarId>) = last_values.partition(|var| assigned.contains(var));
+    sometimes.into_iter().for_each(|var| accumulators.keep_last(var, &mut body));
+    let (partial, finish) = accumulators.finish(&mut outputs);
+    at_last.extend(always.into_iter().map(|var| outputs.store(span, var, vars)));
+    if !at_last.is_empty() {
+        body.push(Stmt::when(span, is_last, at_last));
+    }
+
+    let waves = if visit::has_loop(&body) { WAVES_WITH_INNER_LOOPS } else { WAVES };
+    let mut loops = Vec::new();
+    for at in (0..links.len()).rev() {
+        let (link, header, trips) = (&links[at], &headers[at], &trips[at]);
+        let between = at.checked_sub(1).map_or(&[][..], |outer| &headers[outer].body[..headers[outer].body.len() - 1]);
+        let setup = if link.is_uneven { trips.setup.as_slice() } else { &[] };
+        body = [between, setup, &[trips.wrap(link.stmt.span, header, body, vars)]].concat();
+        if let Some(shape) = shapes[at].clone() {
+            let per_thread = shape.per_thread.filter(|_| partial.fields.is_empty());
+            loops.insert(0, trips.mapped(link.stmt.span, header, Shape { per_thread, ..shape }));
+        }
+    }
+
+    let reason = reason(chain, &loops, vars);
+    let pattern = if partial.fields.is_empty() { Pattern::Map } else { Pattern::Reduce { partial, finish, waves } };
+    let mut kernel = assemble(span, pattern, reason, body, loops, outputs, vars);
+    kernel.inputs.extend(even().flat_map(|trips| trips.count.reads()));
+    let before = even().flat_map(|trips| trips.setup.clone()).collect();
+    let guard = even().fold(Expr::bool(true), |all, trips| all.and(trips.any()));
+    let live = |at: usize| if at == 0 { root.live.after.contains(&headers[0].index) } else { root.verdict.last_values.iter().any(|last| last.var == headers[at].index) };
+    let after = (0..links.len()).rev().fold(Vec::new(), |inner: Vec<Stmt>, at| {
+        let own = live(at).then(|| Stmt::set(span, headers[at].index, headers[at].index_after(trips[at].count.clone()), vars));
+        (!inner.is_empty()).then(|| Stmt::when(span, trips[at].any(), inner)).into_iter().chain(own).collect()
+    });
+    (before, guard, kernel, after)
+}
+
+fn reason(chain: &Chain, loops: &[MappedLoop], vars: &Vars) -> String {
+    let is_asserted = chain.root().counted.hints.order == Order::Independent;
+    let mut phrases = vec![if is_asserted { "the directive asserts that iterations are independent" } else { "no iteration depends on another" }.to_owned()];
+    if !chain.root().verdict.reductions.is_empty() || chain.links.iter().any(|link| !link.verdict.scatters.is_empty()) {
+        phrases[0].push_str(", except to accumulate");
+    }
+    let along_x = loops.iter().find(|mapped| mapped.shape.thread_axis == Some(super::Axis::X) && mapped.shape.is_unit_stride);
+    phrases.extend(along_x.filter(|_| loops.len() > 1).map(|mapped| format!("{} walks along memory", vars[mapped.index].name)));
+    phrases.join("; ")
+}
+
+fn make_atomic(body: &mut [Stmt], array: VarId, vars: &Vars) {
+    visit::walk_mut(body, &mut |stmt| {
+        let Some(update) = idioms::update(stmt, array) else { return };
+        let atomic = Stmt::new(stmt.span, StmtKind::Atomic(update.place, update.op, update.value.to(vars[array].ty)));
+        *stmt = if update.guard.constant() == Some(1) { atomic } else { Stmt::when(stmt.span, update.guard, vec![atomic]) };
+    });
+}
+
+/// Gives `body` its own copy of the array. Returns what the last iteration does to leave its result.
+fn privatise(span: Span, body: &mut Vec<Stmt>, private: &PrivateArray, vars: &mut Vars) -> Vec<Stmt> {
+    let shared = vars[private.var].clone();
+    let extent = |bounds: &Bounds| {
+        let length = bounds.last.clone().unwrap_or(bounds.first.clone()) + Expr::int(1) - bounds.first.clone();
+        length.constant().map_or_else(|| Expr::binary(BinaryOp::Max, length, Expr::int(0)), |length| Expr::int(length.max(0)))
+    };
+    let dims = Dim::packed_like(&shared, private.touched.iter().map(|bounds| (bounds.first.clone(), extent(bounds))).collect());
+    let name = if private.kept.is_some() { format!("{}_own", shared.name) } else { shared.name };
+    let own = vars.add(Var { name, ty: shared.ty, dims, origin: Origin::Local });
+    visit::rename(body, private.var, own);
+    body.insert(0, Stmt::new(span, StmtKind::Declare(own)));
+
+    let Some(kept) = &private.kept else { return Vec::new() };
+    let indices: Vec<VarId> = kept.iter().map(|_| vars.local("element", Type::LONG)).collect();
+    let subscripts: Vec<Expr> = indices.iter().map(|&index| vars.read(index)).collect();
+    let copy = Stmt::assign(span, Place { var: private.var, subscripts: subscripts.clone() }, vars.load(own, subscripts), vars);
+    kept.iter().zip(indices).fold(vec![copy], |body, (bounds, index)| {
+        let (first, last) = (bounds.first.clone(), bounds.last.clone().unwrap_or(bounds.first.clone()));
+        vec![Stmt::counted(span, For::counting(vars.label(), index, first.to(Type::LONG), last, body))]
+    })
+}

@@ -1,0 +1,50 @@
+//! Decides what runs where, and records each decision with its reason. Emitting decides nothing more.
+
+mod chain;
+mod clause_checks;
+mod data;
+mod kernel;
+mod launcher;
+mod model;
+mod partial;
+mod scalars;
+mod scan;
+mod schedule;
+mod strategy;
+
+pub use model::*;
+
+use crate::analysis::flow::Live;
+use crate::ir::{self, Site, SiteKind, Unit, VarSet, visit};
+use crate::report::diagnostic::{Diagnostic, error};
+use crate::transform::induction;
+
+/// One plan for each of the unit's sites. They can be emitted only if no error was reported.
+pub fn plan(unit: &Unit, diagnostics: &mut Vec<Diagnostic>) -> Vec<Plan> {
+    let mut plans: Vec<Plan> = unit.sites.iter().map(|site| plan_site(unit, site, diagnostics)).collect();
+    clause_checks::repair_data_constructs(unit, &mut plans, diagnostics);
+    plans
+}
+
+fn plan_site(unit: &Unit, site: &Site, diagnostics: &mut Vec<Diagnostic>) -> Plan {
+    let mut plan = Plan { vars: site.vars.clone(), ..Plan::default() };
+    let SiteKind::Compute(region) = &site.kind else {
+        plan.arrays = data::of_directive(unit, site, diagnostics);
+        return plan;
+    };
+    if let Err((span, fault)) = ir::check::check(&region.body, &site.vars) {
+        diagnostics.push(*error(span, format!("internal error: {fault}")).help("this is a bug in acc2cu; please report it"));
+        return plan;
+    }
+    let mut body = region.body.clone();
+    induction::replace_counters(&mut body, &mut plan.vars);
+
+    let changed = visit::writes(&body).into_iter().filter(|&var| scalars::reaches_host(var, site, region));
+    let live: VarSet = changed.collect();
+    plan.results = live.iter().copied().filter(|&var| !site.vars[var].is_array()).collect();
+    launcher::Planner::new(&mut plan, region.construct, unit.spelling, diagnostics).run(&body, &Live::new(live));
+    plan.arrays = data::of_region(unit, site, region, &body, &plan, diagnostics);
+    scalars::place(unit, site, region, &body, &mut plan);
+    plan
+}
+

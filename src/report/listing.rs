@@ -1,0 +1,211 @@
+//! `-Minfo=accel`: the plan in the forms that PGI's compiler printed, which people search for.
+
+use std::collections::BTreeMap;
+
+use super::wording;
+use crate::Translation;
+use crate::analysis::verdict::Obstacle;
+use crate::ir::print::Printer;
+use crate::ir::{Site, SiteKind, Spelling};
+use crate::options::Sections;
+use crate::plan::{Axis, Kernel, LoopReport, MappedLoop, Pattern, Placement, Plan, Remark};
+
+/// What the assembler reports of one kernel.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Resources {
+    /// 90 for compute capability 9.0.
+    pub architecture: u32,
+    pub registers: u32,
+    pub shared_bytes: u32,
+    pub constant_bytes: u32,
+    pub local_bytes: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Topics {
+    pub accel: bool,
+    pub intensity: bool,
+}
+
+/// Messages by source line. A nested one is a line under the kernel before it.
+#[derive(Default)]
+struct Messages(BTreeMap<u32, Vec<String>>);
+
+impl Messages {
+    fn add(&mut self, line: u32, message: impl Into<String>) {
+        let (messages, message) = (self.0.entry(line).or_default(), format!("         {}", message.into()));
+        if !messages.contains(&message) || message.contains("kernel generated") {
+            messages.push(message);
+        }
+    }
+
+    fn nested(&mut self, under: u32, line: Option<u32>, message: &str) {
+        let number = line.map(|line| format!("{line},")).unwrap_or_default();
+        self.0.entry(under).or_default().push(format!("{number:>12} {message}"));
+    }
+
+    fn text(self) -> String {
+        let numbered = |(line, messages): (u32, Vec<String>)| format!("{line:>7},{}\n", &messages.join("\n")[8..]);
+        self.0.into_iter().map(numbered).collect()
+    }
+}
+
+/// `assembled` holds the resources of the kernels by name, where nvcc ran.
+pub fn listing(translation: &Translation, topics: Topics, assembled: &BTreeMap<String, Vec<Resources>>) -> String {
+    let Translation { unit, plans, emitted } = translation;
+    let (mut text, mut procedure) = (String::new(), None);
+    for ((site, plan), names) in unit.sites.iter().zip(plans).zip(&emitted.kernel_names) {
+        let printer = Printer { vars: &plan.vars, spelling: unit.spelling };
+        let mut messages = Messages::default();
+        if topics.accel {
+            data(&mut messages, site, plan, printer);
+            plan.remarks.iter().for_each(|(span, remark)| messages.add(span.line, remark_text(remark, printer)));
+            plan.loops.iter().for_each(|report| verdict(&mut messages, report, printer));
+            for (kernel, name) in plan.kernels.iter().zip(names) {
+                kernel_lines(&mut messages, kernel, plan, printer, assembled.get(name).map_or(&[], Vec::as_slice));
+            }
+        }
+        if let (true, SiteKind::Compute(region)) = (topics.intensity, &site.kind) {
+            for (span, intensity) in super::intensity::of_loops(&region.body) {
+                messages.add(span.line, format!("Intensity = {intensity:.2}"));
+            }
+        }
+        if !messages.0.is_empty() && procedure.replace(&site.procedure) != Some(&site.procedure) {
+            text += &format!("{}:\n", site.procedure);
+        }
+        text += &messages.text();
+    }
+    text
+}
+
+fn data(messages: &mut Messages, site: &Site, plan: &Plan, printer: Printer) {
+    let prefix = match site.kind {
+        SiteKind::EnterData => "enter data ",
+        SiteKind::ExitData { .. } => "exit data ",
+        _ => "",
+    };
+    for array in &plan.arrays {
+        let clause = if matches!(site.kind, SiteKind::Compute(_)) { array.effective_motion() } else { array.motion }.clause(printer.spelling);
+        messages.add(site.span.line, format!("Generating {prefix}{clause}({})", printer.section(array.var, &array.section)));
+    }
+    let has_section = site.clauses.iter().any(|clause| site.vars[clause.var].is_array());
+    if has_section && printer.spelling.legacy {
+        match printer.spelling.c_sections {
+            Some(Sections::Inclusive) => messages.add(site.span.line, "Reading sections as [first:last]"),
+            Some(Sections::Length) => messages.add(site.span.line, "Reading sections as [start:length]"),
+            None => {}
+        }
+    }
+}
+
+pub fn remark_text(remark: &Remark, printer: Printer) -> String {
+    match remark {
+        Remark::Interchanged(order) => {
+            let lines: Vec<String> = order.iter().map(|span| span.line.to_string()).collect();
+            format!("Loop interchange produces reordered loop nest: {}", lines.join(","))
+        }
+        Remark::Distributed(pieces) => format!("Loop distributed into {pieces} loops"),
+        Remark::Fused(into) => format!("Loop fused with the loop at line {}", into.line),
+        Remark::NonUnitStride(array) => format!("Non-stride-1 accesses for array '{}'", printer.name(*array)),
+    }
+}
+
+fn verdict(messages: &mut Messages, report: &LoopReport, printer: Printer) {
+    let (line, verdict) = (report.span.line, &report.verdict);
+    for obstacle in &verdict.obstacles {
+        messages.add(line, match obstacle {
+            Obstacle::Requested => "Loop is sequential, as its directive asks".to_owned(),
+            Obstacle::Uncounted => "Loop is not countable".to_owned(),
+            Obstacle::Jump(span) => format!("Loop exit at line {} prevents parallelization", span.line),
+            Obstacle::Scalar { var, read, .. } => format!("Loop carried scalar dependence for '{}' at line {}", printer.name(*var), read.line),
+            Obstacle::Array(found) => {
+                let kind = if found.is_certain { "Loop" } else { "Complex loop" };
+                format!("{kind} carried dependence of '{}' prevents parallelization", printer.name(found.source.0.var))
+            }
+        });
+    }
+    if verdict.is_parallel() {
+        messages.add(line, "Loop is parallelizable");
+    }
+    if report.placement == Placement::Threads {
+        let apart = verdict.apart.iter().map(|&(a, b)| format!("'{}' and '{}' do not overlap", printer.name(a), printer.name(b)));
+        apart.chain(verdict.assumptions.iter().map(|test| printer.expr(test))).for_each(|test| messages.add(line, format!("Testing at launch that {test}")));
+        verdict.private_arrays.iter().for_each(|private| messages.add(line, format!("Generating private({})", printer.name(private.var))));
+    }
+    match report.placement {
+        Placement::InsideThreads => messages.add(line, "Inner sequential loop scheduled on accelerator"),
+        Placement::Launcher => messages.add(line, "Sequential loop scheduled on host"),
+        Placement::Threads | Placement::OneThread => {}
+    }
+}
+
+fn kernel_lines(messages: &mut Messages, kernel: &Kernel, plan: &Plan, printer: Printer, assembled: &[Resources]) {
+    let under = kernel.span.line;
+    match kernel.pattern {
+        Pattern::InOrder { is_fallback: true } => return,
+        Pattern::InOrder { .. } => messages.add(under, "Accelerator scalar kernel generated"),
+        _ => messages.add(under, "Accelerator kernel generated"),
+    }
+    for mapped in &kernel.loops {
+        mapped.spans.iter().for_each(|span| messages.nested(under, Some(span.line), &schedule(mapped, printer)));
+    }
+    for resources in assembled {
+        let Resources { architecture, registers, shared_bytes, constant_bytes, local_bytes } = resources;
+        let memory = format!("{shared_bytes} shared, {constant_bytes} constant, {local_bytes} local memory bytes");
+        let occupancy = occupancy(resources, kernel.threads() as u32);
+        messages.nested(under, None, &format!("CC {}.{} : {registers} registers; {memory}; {occupancy}% occupancy", architecture / 10, architecture % 10));
+    }
+    let Some(report) = kernel.loops.first().and_then(|mapped| plan.loops.iter().find(|report| report.label == Some(mapped.label))) else { return };
+    let mut generated = |line, op, what: &str, var| {
+        messages.nested(under, Some(line), &format!("{} {what} generated for {}", wording::reduction_name(op), printer.name(var)));
+    };
+    report.verdict.reductions.iter().for_each(|found| generated(found.span.line, found.op, "reduction", found.var));
+    report.verdict.scatters.iter().for_each(|found| generated(found.span.line, found.op, "reduction with atomic updates", found.var));
+    report.scans.iter().for_each(|found| generated(found.span.line, found.op, "scan", found.var));
+}
+
+/// The directive that would ask for this schedule, and the CUDA indices that it uses.
+pub fn schedule(mapped: &MappedLoop, printer: Printer) -> String {
+    let (shape, Spelling { c_sections, legacy }) = (&mapped.shape, printer.spelling);
+    let most = shape.most_blocks.as_ref().map(|most| format!("({})", printer.expr(most))).unwrap_or_default();
+    let blocks = shape.block_axis.map(|_| format!("{}{most}", if legacy { "parallel" } else { "gang" }));
+    let clauses: Vec<String> = blocks.into_iter().chain(shape.thread_axis.map(|_| format!("vector({})", shape.width))).collect();
+    let index = |name: &str, axis: Option<Axis>| {
+        let axis = ["x", "y", "z"][axis? as usize];
+        Some(if c_sections.is_some() { format!("{name}.{axis}") } else { format!("{}%{axis}", name.to_lowercase()) })
+    };
+    let indices: Vec<String> = index("blockIdx", shape.block_axis).into_iter().chain(index("threadIdx", shape.thread_axis)).collect();
+    let (clauses, indices) = (clauses.join(", "), indices.join(" "));
+    match c_sections {
+        Some(_) => format!("#pragma acc {} {clauses} /* {indices} */", if legacy { "for" } else { "loop" }),
+        None => format!("!$acc {} {clauses} ! {indices}", if legacy { "do" } else { "loop" }),
+    }
+}
+
+/// The share of a multiprocessor's warps that the kernel can keep resident, in percent.
+fn occupancy(resources: &Resources, threads: u32) -> u32 {
+    let (most_warps, most_blocks, shared_kib) = match resources.architecture {
+        ..=74 => (64, 32, 96),
+        75 => (32, 16, 64),
+        80 => (64, 32, 164),
+        86..=88 => (48, 16, 100),
+        89 | 110.. => (48, 24, 100),
+        _ => (64, 32, 228),
+    };
+    let warps = threads.div_ceil(32);
+    // Each quarter of the 65,536 registers goes to whole warps, in units of 256.
+    let by_registers = 4 * (16_384 / (32 * resources.registers.max(1)).next_multiple_of(256)) / warps;
+    let by_shared = shared_kib * 1024 / (resources.shared_bytes + 1024);
+    100 * warps * (most_warps / warps).min(most_blocks).min(by_registers).min(by_shared) / most_warps
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn registers_limit_occupancy() {
+        let with = |registers| occupancy(&Resources { architecture: 90, registers, ..Resources::default() }, 256);
+        assert_eq!([with(32), with(40), with(64), with(128)], [100, 75, 50, 25]);
+    }
+}

@@ -1,0 +1,64 @@
+//! Source files, kept as bytes, and places in them.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+/// An index into [`Sources`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FileId(pub u32);
+
+/// Whole lines of a file, counted from 1. The preprocessor loses columns, so a diagnostic names the
+/// word to underline instead.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Span {
+    pub file: FileId,
+    pub line: u32,
+    pub last_line: u32,
+}
+
+impl Span {
+    pub fn line(file: FileId, line: u32) -> Span {
+        Span { file, line, last_line: line }
+    }
+
+    /// From the start of `self` to the end of `end`, if both lie in one file.
+    pub fn to(self, end: Span) -> Span {
+        if self.file == end.file { Span { last_line: end.last_line.max(self.last_line), ..self } } else { self }
+    }
+}
+
+/// The paths that spans refer to. The file being translated is the first.
+#[derive(Clone, Debug)]
+pub struct Sources {
+    paths: Vec<PathBuf>,
+}
+
+impl Sources {
+    pub const MAIN: FileId = FileId(0);
+
+    pub fn new(main: &Path) -> Sources {
+        Sources { paths: vec![main.to_owned()] }
+    }
+
+    pub fn add(&mut self, path: &Path) -> FileId {
+        let index = self.paths.iter().position(|known| known == path).unwrap_or_else(|| {
+            self.paths.push(path.to_owned());
+            self.paths.len() - 1
+        });
+        FileId(index as u32)
+    }
+
+    pub fn path(&self, file: FileId) -> &Path {
+        &self.paths[file.0 as usize]
+    }
+}
+
+/// The lines of `text`, each with its line ending.
+pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split_inclusive(|&byte| byte == b'\n')
+}
+
+pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text)
+}

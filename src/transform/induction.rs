@@ -1,0 +1,57 @@
+//! Computes a counter such as `k = k + 2` from the loop's index.
+//!
+//! Needs nothing. Afterwards no iteration depends on an earlier one for such a counter, and
+//! subscripts that use it are affine.
+
+use crate::analysis::idioms;
+use crate::ir::{Aliasing, BinaryOp, Expr, For, ReductionOp, Stmt, StmtKind, Type, VarId, Vars, visit};
+
+pub fn replace_counters(stmts: &mut Vec<Stmt>, vars: &mut Vars) {
+    visit::lists_mut(stmts, &mut |list| {
+        for mut stmt in std::mem::take(list) {
+            let mut totals = Vec::new();
+            if let StmtKind::For(counted) = &mut stmt.kind {
+                for var in visit::writes(&counted.body) {
+                    let Some(change) = change_per_trip(counted, var, vars) else { continue };
+                    let now = vars.local(&format!("{}_now", vars[var].name), vars[var].ty);
+                    visit::rename(&mut counted.body, var, now);
+                    let done = (vars.read(counted.index).to(Type::LONG) - counted.first.clone()) / counted.step.clone();
+                    let start = Stmt::set(stmt.span, now, vars.read(var) + done * change.clone(), vars);
+                    counted.body.insert(0, start);
+                    totals.push(Stmt::set(stmt.span, var, vars.read(var) + trips(counted) * change, vars));
+                }
+            }
+            list.push(stmt);
+            list.append(&mut totals);
+        }
+    });
+}
+
+/// In a form that the analysis sees through, where there is one.
+fn trips(counted: &For) -> Expr {
+    match counted.step.constant() {
+        Some(1) => Expr::folded(BinaryOp::Max, counted.limit() + Expr::int(1) - counted.first.clone(), Expr::long(0)),
+        _ => counted.trips(),
+    }
+}
+
+/// What each iteration adds to `var`, if that is all it does to it, and something else reads it.
+fn change_per_trip(counted: &For, var: VarId, vars: &Vars) -> Option<Expr> {
+    let mut written = visit::writes(&counted.body);
+    written.insert(counted.index);
+    let is_stable = |var: VarId| !written.contains(&var) && (!vars[var].is_array() || vars[var].aliasing() == Aliasing::Unique);
+    let is_counter = !vars[var].is_array() && vars[var].ty.is_int() && vars[var].ty.size() >= 4;
+    if !is_counter || !counted.control_reads().into_iter().all(is_stable) || !visit::escapes(&counted.body).is_empty() {
+        return None;
+    }
+    let (mut change, mut is_used) = (Expr::long(0), false);
+    for stmt in &counted.body {
+        match idioms::update(stmt, var).filter(|update| update.op == ReductionOp::Sum) {
+            // The total is computed even if the loop never runs, so it must be safe to.
+            Some(update) if update.value.reads().into_iter().all(is_stable) && update.value.is_harmless() => change = change + update.value,
+            _ if visit::writes(stmt.alone()).contains(&var) || visit::declared(stmt.alone()).contains(&var) => return None,
+            _ => is_used |= visit::reads(stmt.alone()).contains(&var),
+        }
+    }
+    is_used.then_some(change)
+}

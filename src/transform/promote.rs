@@ -1,0 +1,41 @@
+//! Keeps an array element that a loop writes again and again in a scalar.
+//!
+//! Needs the loop's graph. Afterwards a sum into `total[k]` is a sum into a scalar.
+
+use crate::analysis::accesses::Access;
+use crate::analysis::dependence::Nest;
+use crate::analysis::ranges;
+use crate::ir::{Expr, Place, Stmt, StmtKind, Type, VarId, Vars, visit};
+
+/// The statements that load an element of `array`, run the loop on the scalar, and store it back.
+pub fn promote_element(root: &Stmt, nest: &Nest, array: VarId, vars: &mut Vars) -> Option<Vec<Stmt>> {
+    let accesses = &nest.accesses;
+    let written = visit::writes(root.alone());
+    let is_invariant = |access: &Access| access.place.subscripts.iter().all(|subscript| subscript.is_harmless() && subscript.reads().is_disjoint(&written));
+    let chosen = accesses.to(array, None).find(|access| access.is_write && is_invariant(access))?;
+    let (same, others): (Vec<&Access>, Vec<&Access>) = accesses.to(array, None).partition(|access| access.place == chosen.place);
+    if others.iter().any(|other| same.iter().any(|access| nest.may_meet(access, other))) {
+        return None;
+    }
+
+    // Where the loop cannot touch the element, it may not exist.
+    let conditions = ranges::blocks(accesses, same.into_iter()).into_iter().map(|block| block.condition(accesses));
+    let condition = conditions.fold(Expr::bool(false), Expr::or);
+    let (place, span) = (&chosen.place, root.span);
+    let scalar = vars.local(&format!("{}_element", vars[array].name), vars[array].ty);
+    let mut promoted = vec![root.clone()];
+    visit::rewrite_exprs(&mut promoted, &mut |expr| place.is_read_by(expr).then(|| vars.read(scalar)));
+    visit::walk_mut(&mut promoted, &mut |stmt| match &mut stmt.kind {
+        StmtKind::Assign(target, _) if target == place => *target = Place::scalar(scalar),
+        _ => {}
+    });
+
+    let (load, store) = (Stmt::set(span, scalar, place.read(vars), vars), Stmt::assign(span, place.clone(), vars.read(scalar), vars));
+    if condition.constant() == Some(1) {
+        return Some([vec![load], promoted, vec![store]].concat());
+    }
+    let is_touched = vars.local("is_touched", Type::Bool);
+    let guarded = |stmt| Stmt::when(span, vars.read(is_touched), vec![stmt]);
+    let before = vec![Stmt::new(span, StmtKind::Declare(scalar)), Stmt::set(span, is_touched, condition, vars), guarded(load)];
+    Some([before, promoted, vec![guarded(store)]].concat())
+}
