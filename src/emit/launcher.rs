@@ -246,7 +246,7 @@ impl<'a> Dialect<'a> for Launches<'a> {
         format!("acc2cu::Scratch<{}> {name}(region, {}, {count});", type_name(var.ty), string_literal(var.name.as_bytes()))
     }
 
-    fn launch(writer: &mut Writer<'a, Self>, id: KernelId) -> String {
+    fn launch(writer: &mut Writer<'a, Self>, id: KernelId, is_alone: bool) -> String {
         let (kernel, written) = (&writer.dialect.plan.kernels[id.0], &writer.dialect.kernels[id.0]);
         let (exprs, line) = (&mut writer.exprs, kernel.span.line);
         let opened = exprs.names.open();
@@ -307,7 +307,7 @@ impl<'a> Dialect<'a> for Launches<'a> {
         });
         exprs.names.close(opened);
         let text = lines.join("\n");
-        if grid == "grid" { braced(&text) } else { text }
+        if grid == "grid" && !is_alone { braced(&text) } else { text }
     }
 }
 

@@ -18,7 +18,8 @@ pub trait Dialect<'a>: Sized {
         None
     }
 
-    fn launch(_writer: &mut Writer<'a, Self>, _kernel: KernelId) -> String {
+    /// `is_alone` if no other statement shares its scope.
+    fn launch(_writer: &mut Writer<'a, Self>, _kernel: KernelId, _is_alone: bool) -> String {
         unreachable!("only launchers launch")
     }
 }
@@ -72,7 +73,7 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
                     let value = self.exprs.converted(value);
                     self.declaration(var, if changes { "" } else { "const " }, &format!(" = {value}"))
                 }
-                None => self.statement(stmt, &(&mentions[at] & &inner)),
+                None => self.statement(stmt, &(&mentions[at] & &inner), stmts.len() == 1),
             });
         }
         self.exprs.names.close(opened);
@@ -101,7 +102,7 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
         format!("{qualifier}{} {name}{initialiser};", type_name(declared.ty))
     }
 
-    fn statement(&mut self, stmt: &Stmt, locals: &VarSet) -> String {
+    fn statement(&mut self, stmt: &Stmt, locals: &VarSet, is_alone: bool) -> String {
         let text = match &stmt.kind {
             StmtKind::Declare(array) => D::declare_array(self, *array),
             StmtKind::Assign(place, value) => self.assignment(place, value) + ";",
@@ -128,7 +129,7 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
                 }
             },
             StmtKind::Stop(message) => format!("acc2cu::stop({}, {});", stmt.span.line, super::layout::string_literal(message.as_bytes())),
-            StmtKind::Launch(kernel, _) => D::launch(self, *kernel),
+            StmtKind::Launch(kernel, _) => D::launch(self, *kernel, is_alone),
         };
         self.with_goto_label(text, stmt.label())
     }

@@ -53,6 +53,8 @@ pub struct Host {
     /// The variable that it is a member of. Different members of one never overlap.
     pub structure: Option<String>,
     pub aliasing: Aliasing,
+    /// A scalar that is part of a larger variable, and so is never private by default.
+    pub is_member: bool,
     pub is_row_major: bool,
     /// It stands for data of any type, and its last dimension counts the bytes of an element.
     pub is_opaque: bool,

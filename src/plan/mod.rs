@@ -39,7 +39,7 @@ fn plan_site(unit: &Unit, site: &Site, diagnostics: &mut Vec<Diagnostic>) -> Pla
     let mut body = region.body.clone();
     induction::replace_counters(&mut body, &mut plan.vars);
 
-    let changed = visit::writes(&body).into_iter().filter(|&var| scalars::reaches_host(var, site, region));
+    let changed = visit::writes(&region.body).into_iter().filter(|&var| scalars::reaches_host(var, site, region));
     let live: VarSet = changed.collect();
     plan.results = live.iter().copied().filter(|&var| !site.vars[var].is_array()).collect();
     launcher::Planner::new(&mut plan, region.construct, unit.spelling, diagnostics).run(&body, &Live::new(live));

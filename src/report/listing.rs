@@ -60,7 +60,8 @@ pub fn listing(translation: &Translation, topics: Topics, assembled: &BTreeMap<S
         if topics.accel {
             data(&mut messages, site, plan, printer);
             plan.remarks.iter().for_each(|(span, remark)| messages.add(span.line, remark_text(remark, printer)));
-            plan.loops.iter().for_each(|report| verdict(&mut messages, report, printer));
+            let inner: Vec<_> = plan.kernels.iter().flat_map(|kernel| kernel.loops.iter().skip(1)).map(|mapped| Some(mapped.label)).collect();
+            plan.loops.iter().for_each(|report| verdict(&mut messages, report, inner.contains(&report.label), printer));
             for (kernel, name) in plan.kernels.iter().zip(names) {
                 kernel_lines(&mut messages, kernel, plan, printer, assembled.get(name).map_or(&[], Vec::as_slice));
             }
@@ -110,7 +111,8 @@ pub fn remark_text(remark: &Remark, printer: Printer) -> String {
     }
 }
 
-fn verdict(messages: &mut Messages, report: &LoopReport, printer: Printer) {
+/// `is_inner` if a loop around it shares its kernel, and has told of the tests.
+fn verdict(messages: &mut Messages, report: &LoopReport, is_inner: bool, printer: Printer) {
     let (line, verdict) = (report.span.line, &report.verdict);
     for obstacle in &verdict.obstacles {
         messages.add(line, match obstacle {
@@ -127,7 +129,7 @@ fn verdict(messages: &mut Messages, report: &LoopReport, printer: Printer) {
     if verdict.is_parallel() {
         messages.add(line, "Loop is parallelizable");
     }
-    if report.placement == Placement::Threads {
+    if report.placement == Placement::Threads && !is_inner {
         let apart = verdict.apart.iter().map(|&(a, b)| format!("'{}' and '{}' do not overlap", printer.name(a), printer.name(b)));
         apart.chain(verdict.assumptions.iter().map(|test| printer.expr(test))).for_each(|test| messages.add(line, format!("Testing at launch that {test}")));
         verdict.private_arrays.iter().for_each(|private| messages.add(line, format!("Generating private({})", printer.name(private.var))));
