@@ -60,13 +60,3 @@ void Array::may_write(Block block) {
 }
 
 }  // namespace acc2cu
-
-// How many of a C member lie between one structure of an array and the next.
-extern "C" long acc2cu_stride(size_t structure_bytes, size_t member_bytes) {
-    if (structure_bytes % member_bytes) {
-        fprintf(stderr, "acc2cu: error: a region uses a member of %zu bytes in structures of %zu; pad them to a multiple\n",
-                member_bytes, structure_bytes);
-        exit(1);
-    }
-    return structure_bytes / member_bytes;
-}

@@ -22,6 +22,18 @@ ACC2CU_INLINE void stop(int line, const char *message) {
 #endif
 }
 
+// A distance between structures, in members of `size` bytes. The launcher works it out before any kernel does.
+ACC2CU_INLINE long whole_elements(long bytes, long size) {
+#ifndef __CUDA_ARCH__
+    if (bytes % size) {
+        fprintf(stderr, "acc2cu: error: a region uses a member of %ld bytes in structures of %ld; pad them to a multiple\n",
+                size, bytes);
+        exit(1);
+    }
+#endif
+    return bytes / size;
+}
+
 // How often a loop runs whose index goes from `first` to `last`, both included.
 ACC2CU_INLINE long trips(long first, long last, long step = 1) {
     if (step > 0) return last < first ? 0 : (last - first) / step + 1;

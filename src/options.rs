@@ -12,7 +12,9 @@ pub enum Language {
 pub enum Form {
     Free,
     /// Text past column `width` is ignored.
-    Fixed { width: usize },
+    Fixed {
+        width: usize,
+    },
 }
 
 /// How `a[x:y]` is read in a C clause.

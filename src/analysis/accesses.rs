@@ -55,7 +55,8 @@ impl Accesses {
     pub fn of(stmts: &[Stmt], vars: &Vars, enclosing: &[For]) -> Accesses {
         let values = Evaluator::new(vars, visit::writes(stmts));
         let (all, counters, guards, loops) = Default::default();
-        let mut walker = Walker { vars, values, all, counters, guards, loops, branches: 0, statement: 0, next_statement: 0 };
+        let mut walker =
+            Walker { vars, values, all, counters, guards, loops, branches: 0, statement: 0, next_statement: 0 };
         for outer in enclosing {
             let index = walker.values.scalar(outer.index);
             let bounds = walker.bounds(outer, &index);
@@ -67,7 +68,9 @@ impl Accesses {
 
     /// The accesses to `array` inside the loop `within`, or anywhere.
     pub fn to(&self, array: VarId, within: Option<Label>) -> impl Iterator<Item = &Access> {
-        self.all.iter().filter(move |access| access.place.var == array && within.is_none_or(|label| access.loops.contains(&label)))
+        self.all
+            .iter()
+            .filter(move |access| access.place.var == array && within.is_none_or(|label| access.loops.contains(&label)))
     }
 
     /// Whether the access is sure to touch every element that its constraints allow.
@@ -96,7 +99,10 @@ impl Accesses {
     /// Whether a subscript moves only in steps of more than one.
     pub fn skips_elements(&self, access: &Access) -> bool {
         access.subscripts.iter().any(|subscript| {
-            let mut varying = subscript.terms().filter(|(monomial, _)| monomial.iter().any(|&symbol| self.symbols.depth(&symbol.into()) > 0)).peekable();
+            let mut varying = subscript
+                .terms()
+                .filter(|(monomial, _)| monomial.iter().any(|&symbol| self.symbols.depth(&symbol.into()) > 0))
+                .peekable();
             varying.peek().is_some() && varying.all(|(_, coefficient)| coefficient.abs() > 1)
         })
     }
@@ -114,7 +120,9 @@ impl Accesses {
         let Some(counter) = self.counters.get(&label) else { return Stride::Far };
         let fastest = vars[access.place.var].fastest_dim();
         let mut stride = Stride::Zero;
-        for (dim, subscript) in access.subscripts.iter().enumerate().filter(|(_, subscript)| subscript.has(counter.symbol)) {
+        for (dim, subscript) in
+            access.subscripts.iter().enumerate().filter(|(_, subscript)| subscript.has(counter.symbol))
+        {
             let factor = subscript.linear_in(counter.symbol).and_then(|(factor, _)| factor.constant());
             stride = stride.max(match factor.map(i128::abs) {
                 Some(1) if dim == fastest => Stride::Unit,
@@ -215,7 +223,10 @@ impl Walker<'_> {
 
     fn forget_written(&mut self, stmt: &Stmt) {
         let vars = self.vars;
-        visit::writes(stmt.alone()).into_iter().filter(|&var| !vars[var].is_array()).for_each(|var| self.values.forget(var));
+        visit::writes(stmt.alone())
+            .into_iter()
+            .filter(|&var| !vars[var].is_array())
+            .for_each(|var| self.values.forget(var));
     }
 
     fn branch(&mut self, condition: &Expr, then: &[Stmt], otherwise: &[Stmt]) {
@@ -263,7 +274,8 @@ impl Walker<'_> {
         let (first, limit) = (self.values.value(&counted.first), self.values.value(&counted.limit()));
         let step = self.values.value(&counted.step).constant().filter(|&step| step != 0);
         let from_data = self.values.symbols.meanings_in(&first).any(|meaning| meaning.from_data);
-        let meaning = Meaning { depth: self.loops.len() + 1, is_exact: step.is_some(), from_data, ..Meaning::default() };
+        let meaning =
+            Meaning { depth: self.loops.len() + 1, is_exact: step.is_some(), from_data, ..Meaning::default() };
         let counter = self.values.symbols.add(|_| meaning);
         let direction = counted.rising.map_or(0, |rising| if rising { 1 } else { -1 });
 
@@ -282,7 +294,8 @@ impl Walker<'_> {
         self.guards.push(bounds.clone());
         if let Some(symbol) = counter.as_symbol() {
             let sign = if scale.is_some() { 1 } else { direction };
-            let (reach, scale, is_dense) = (&(&limit - &first) * direction, scale.unwrap_or(1), step.is_some() && sign != 0);
+            let (reach, scale, is_dense) =
+                (&(&limit - &first) * direction, scale.unwrap_or(1), step.is_some() && sign != 0);
             self.counters.insert(counted.label, Counter { symbol, sign, reach, scale, is_dense, bounds });
         }
         index
@@ -297,7 +310,10 @@ impl Walker<'_> {
             None => {
                 let (step, zero) = (self.values.value(&counted.step), Poly::default());
                 let case = |bounds: Vec<_>, sign| [bounds, vec![sign]].concat();
-                vec![case(between(&first, &limit), above(&step, &zero)), case(between(&limit, &first), above(&zero, &step))]
+                vec![
+                    case(between(&first, &limit), above(&step, &zero)),
+                    case(between(&limit, &first), above(&zero, &step)),
+                ]
             }
         }
     }
@@ -311,7 +327,9 @@ impl Walker<'_> {
             }
         };
         match &expr.kind {
-            ExprKind::Select(condition, then, otherwise) => lazily(self, condition, &[(true, then), (false, otherwise)]),
+            ExprKind::Select(condition, then, otherwise) => {
+                lazily(self, condition, &[(true, then), (false, otherwise)])
+            }
             ExprKind::Binary(BinaryOp::And, left, right) => lazily(self, left, &[(true, right)]),
             ExprKind::Binary(BinaryOp::Or, left, right) => lazily(self, left, &[(false, right)]),
             _ => expr.operands().into_iter().for_each(|operand| self.reads(operand, span)),
@@ -324,6 +342,15 @@ impl Walker<'_> {
     fn record(&mut self, place: Place, is_write: bool, span: Span) {
         let subscripts = place.subscripts.iter().map(|subscript| self.values.value(subscript)).collect();
         let (statement, loops, guards) = (self.statement, self.loops.clone(), self.guards.clone());
-        self.all.push(Access { place, span, is_write, statement, loops, subscripts, guards, is_conditional: self.branches > 0 });
+        self.all.push(Access {
+            place,
+            span,
+            is_write,
+            statement,
+            loops,
+            subscripts,
+            guards,
+            is_conditional: self.branches > 0,
+        });
     }
 }

@@ -18,13 +18,19 @@ pub fn exposed_read(accesses: &Accesses, array: VarId, scope: Option<Label>) -> 
         let mut fills = Vec::new();
         for depth in outside..=read.loops.len() {
             let inside = |access: &&&Access| access.is_write && access.loops.starts_with(&read.loops[..depth]);
-            let deeper = |access: &&&Access| depth < read.loops.len() && access.loops.get(depth) == read.loops.get(depth);
-            let earlier: Vec<&Access> = own[..position].iter().filter(inside).filter(|access| !deeper(access)).copied().collect();
+            let deeper =
+                |access: &&&Access| depth < read.loops.len() && access.loops.get(depth) == read.loops.get(depth);
+            let earlier: Vec<&Access> =
+                own[..position].iter().filter(inside).filter(|access| !deeper(access)).copied().collect();
             fills.extend(fills_of(accesses, &earlier, depth));
             if depth > outside {
                 let all: Vec<&Access> = own.iter().filter(inside).copied().collect();
                 let label = read.loops[depth - 1];
-                fills.extend(fills_of(accesses, &all, depth).iter().filter_map(|fill| earlier_iterations(accesses, fill, label, depth)));
+                fills.extend(
+                    fills_of(accesses, &all, depth)
+                        .iter()
+                        .filter_map(|fill| earlier_iterations(accesses, fill, label, depth)),
+                );
             }
         }
         let mut choices = read.domain(&accesses.symbols, |_| true);
@@ -41,7 +47,9 @@ pub fn fills(accesses: &Accesses, array: VarId, scope: Option<Label>, block: &Bl
     let depth = depth_of(first, scope);
     let mut wanted = block.when.clone();
     for (dim, side) in block.sides.iter().enumerate() {
-        let Some((Some(low), Some(high))) = side.as_ref().map(|(low, high)| (&low.poly, &high.poly)) else { return false };
+        let Some((Some(low), Some(high))) = side.as_ref().map(|(low, high)| (&low.poly, &high.poly)) else {
+            return false;
+        };
         wanted.extend([at_least(&coordinate(dim), low), at_least(high, &coordinate(dim))]);
     }
     // The bounds of `scope` and of the loops around it hold in any of its iterations.
@@ -70,11 +78,13 @@ fn is_covered(wanted: &System, fills: &[System]) -> bool {
     if !solver::feasible(wanted) {
         return true;
     }
-    let useful: Vec<System> = fills.iter().filter(|fill| solver::feasible(&with(wanted, fill.to_vec()))).take(MOST_FILLS).cloned().collect();
+    let useful: Vec<System> =
+        fills.iter().filter(|fill| solver::feasible(&with(wanted, fill.to_vec()))).take(MOST_FILLS).cloned().collect();
     let Some((fill, others)) = useful.split_first() else { return false };
     let mut inside = wanted.clone();
     fill.iter().filter(|face| !wanted.contains(face)).all(|face| {
-        let beyond_is_covered = face.violations().into_iter().all(|beyond| is_covered(&with(&inside, [beyond]), others));
+        let beyond_is_covered =
+            face.violations().into_iter().all(|beyond| is_covered(&with(&inside, [beyond]), others));
         inside.push(face.clone());
         beyond_is_covered
     })
@@ -89,10 +99,19 @@ fn fills_of(accesses: &Accesses, writes: &[&Access], depth: usize) -> Vec<System
             Some(label) => {
                 let Some(counter) = accesses.counters.get(label).filter(|counter| counter.is_dense) else { continue };
                 let inner = fills_of(accesses, group, depth + 1);
-                fills.extend(inner.iter().filter(|fill| varies_only_by(accesses, fill, counter.symbol, depth + 1)).filter_map(|fill| union_over(fill, counter.symbol)));
+                fills.extend(
+                    inner
+                        .iter()
+                        .filter(|fill| varies_only_by(accesses, fill, counter.symbol, depth + 1))
+                        .filter_map(|fill| union_over(fill, counter.symbol)),
+                );
             }
             None => fills.extend(group[0].guards.iter().fold(vec![element(group[0])], |systems, cases| {
-                systems.iter().flat_map(|system| cases.iter().map(|case| with(system, case.clone()))).take(MOST_CASES).collect()
+                systems
+                    .iter()
+                    .flat_map(|system| cases.iter().map(|case| with(system, case.clone())))
+                    .take(MOST_CASES)
+                    .collect()
             })),
         }
     }
@@ -107,7 +126,9 @@ fn join_branches(mut fills: Vec<System>) -> Vec<System> {
         (mine.len() == 1 && mine[0].violations() == theirs).then(|| only(a, &mine))
     };
     let pairs = |count: usize| (0..count).rev().flat_map(|second| (0..second).rev().map(move |first| (first, second)));
-    while let Some((first, second, fill)) = pairs(fills.len()).find_map(|(a, b)| Some((a, b, joined(&fills[a], &fills[b])?))) {
+    while let Some((first, second, fill)) =
+        pairs(fills.len()).find_map(|(a, b)| Some((a, b, joined(&fills[a], &fills[b])?)))
+    {
         fills[first] = fill;
         fills.remove(second);
     }
@@ -121,17 +142,22 @@ fn varies_only_by(accesses: &Accesses, fill: &System, counter: Symbol, depth: us
 
 /// What the iterations of a loop before the current one have filled.
 fn earlier_iterations(accesses: &Accesses, fill: &System, label: Label, depth: usize) -> Option<System> {
-    let counter = accesses.counters.get(&label).filter(|counter| counter.is_dense && varies_only_by(accesses, fill, counter.symbol, depth))?;
+    let counter = accesses
+        .counters
+        .get(&label)
+        .filter(|counter| counter.is_dense && varies_only_by(accesses, fill, counter.symbol, depth))?;
     let now = Poly::from(counter.symbol);
     let then = accesses.symbols.primed(&now, depth);
     let before = above(&(&(&now - &then) * counter.sign), &0.into());
-    let moved: System = fill.iter().map(|constraint| constraint.map(|poly| poly.substitute(counter.symbol, &then))).collect();
+    let moved: System =
+        fill.iter().map(|constraint| constraint.map(|poly| poly.substitute(counter.symbol, &then))).collect();
     union_over(&with(&moved, [before]), then.as_symbol()?)
 }
 
 /// The union of a fill over every value of `counter`, where that can be said exactly.
 fn union_over(fill: &System, counter: Symbol) -> Option<System> {
-    let (involved, mut result): (System, System) = fill.iter().cloned().partition(|constraint| constraint.poly.has(counter));
+    let (involved, mut result): (System, System) =
+        fill.iter().cloned().partition(|constraint| constraint.poly.has(counter));
     // For `±counter + rest`: the sign, and the value of the counter that makes it zero.
     let unit = |constraint: &Constraint| {
         let (factor, rest) = constraint.poly.linear_in(counter)?;
@@ -144,10 +170,13 @@ fn union_over(fill: &System, counter: Symbol) -> Option<System> {
     if involved.iter().any(|constraint| constraint.is_equality) {
         return None;
     }
-    let bounds = |sign| involved.iter().filter_map(unit).filter(|bound| bound.0 == sign).map(|bound| bound.1).collect::<Vec<_>>();
+    let bounds = |sign| {
+        involved.iter().filter_map(unit).filter(|bound| bound.0 == sign).map(|bound| bound.1).collect::<Vec<_>>()
+    };
     let (lows, highs) = (bounds(1), bounds(-1));
     result.extend(lows.iter().flat_map(|low| highs.iter().map(move |high| at_least(high, low))));
-    let rows: Vec<&Poly> = involved.iter().filter(|constraint| unit(constraint).is_none()).map(|constraint| &constraint.poly).collect();
+    let rows: Vec<&Poly> =
+        involved.iter().filter(|constraint| unit(constraint).is_none()).map(|constraint| &constraint.poly).collect();
     match (rows.as_slice(), lows.as_slice(), highs.as_slice()) {
         ([], ..) => Some(result),
         // Rows of a linearised array, each of which starts where the one before ends.

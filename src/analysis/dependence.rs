@@ -1,5 +1,7 @@
 //! The dependence graph of a loop nest: statements, joined where they may touch the same element.
 
+use std::cmp::Ordering;
+
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::accesses::{Access, Accesses};
@@ -75,8 +77,10 @@ impl Nest {
                 };
                 let (from, to) = (NodeIndex::new(a.statement), NodeIndex::new(b.statement));
                 let shared_loops = a.loops.iter().zip(&b.loops).take_while(|(x, y)| x == y).count();
-                let carried = (1..=shared_loops).filter_map(|depth| Some((Some(a.loops[depth - 1]), carried(&accesses, a, b, depth)?)));
-                let within = shared_loops > 0 && graph[from].part < graph[to].part && may_meet(&accesses, a, b, 2, None);
+                let carried = (1..=shared_loops)
+                    .filter_map(|depth| Some((Some(a.loops[depth - 1]), carried(&accesses, a, b, depth)?)));
+                let within =
+                    shared_loops > 0 && graph[from].part < graph[to].part && may_meet(&accesses, a, b, 2, None);
                 for (carrier, conflict) in carried.chain(within.then(|| (None, Conflict::default()))) {
                     graph.add_edge(from, to, Dependence { kind, source, sink, carrier, conflict });
                 }
@@ -93,13 +97,43 @@ impl Nest {
         self.accesses.all[dependence.source].place.var
     }
 
-    /// Whether a dependence that the outermost loop carries may also change the index of `inner`.
-    pub fn crosses(&self, dependence: &Dependence, inner: Label) -> bool {
+    /// For each loop around both accesses, outermost first: how the source's iteration may stand to the sink's.
+    pub fn directions(&self, dependence: &Dependence) -> Vec<(Label, Vec<Ordering>)> {
         let (a, b) = (&self.accesses.all[dependence.source], &self.accesses.all[dependence.sink]);
-        let Some(counter) = self.accesses.counters.get(&inner) else { return true };
-        let here = Poly::from(counter.symbol);
-        let there = self.accesses.symbols.primed(&here, 1);
-        may_meet(&self.accesses, a, b, 1, Some(vec![vec![above(&here, &there)], vec![above(&there, &here)]]))
+        let shared: Vec<Label> = a.loops.iter().zip(&b.loops).take_while(|(x, y)| x == y).map(|pair| *pair.0).collect();
+        let carrier = shared.iter().position(|&label| Some(label) == dependence.carrier);
+        let depth = carrier.map_or(2, |at| at + 1);
+        let ordered = |label: Label, order: Ordering| {
+            let counter = self.accesses.counters.get(&label).filter(|counter| counter.sign != 0)?;
+            let here = &Poly::from(counter.symbol) * counter.sign;
+            let there = self.accesses.symbols.primed(&here, depth);
+            Some([above(&there, &here), equal(&here, &there), above(&here, &there)][(order as i8 + 1) as usize].clone())
+        };
+        let possible = |at: usize| {
+            let is_possible = |&order: &Ordering| {
+                let constraints = dependence
+                    .carrier
+                    .and_then(|carrier| ordered(carrier, Ordering::Less))
+                    .into_iter()
+                    .chain(ordered(shared[at], order));
+                may_meet(&self.accesses, a, b, depth, Some(vec![constraints.collect()]))
+            };
+            match at + 1 {
+                _ if Some(at) == carrier => vec![Ordering::Less],
+                outside if outside < depth => vec![Ordering::Equal],
+                _ => [Ordering::Less, Ordering::Equal, Ordering::Greater].into_iter().filter(is_possible).collect(),
+            }
+        };
+        (0..shared.len()).map(|at| (shared[at], possible(at))).collect()
+    }
+
+    /// Whether a dependence may join different iterations of `inner`.
+    pub fn crosses(&self, dependence: &Dependence, inner: Label) -> bool {
+        let directions = self.directions(dependence);
+        directions
+            .iter()
+            .find(|found| found.0 == inner)
+            .is_none_or(|(_, possible)| possible.iter().any(|order| order.is_ne()))
     }
 
     /// Whether two accesses may touch one element at any time.
@@ -129,7 +163,9 @@ fn differences(accesses: &Accesses, a: &Access, b: &Access, depth: usize) -> Vec
 
 fn may_meet(accesses: &Accesses, a: &Access, b: &Access, depth: usize, extra: Option<Cases>) -> bool {
     let differences = differences(accesses, a, b, depth);
-    situations(accesses, a, b, depth, extra).into_iter().any(|situation| !meetings(accesses, situation, &differences).is_empty())
+    situations(accesses, a, b, depth, extra)
+        .into_iter()
+        .any(|situation| !meetings(accesses, situation, &differences).is_empty())
 }
 
 /// Whether `b` may touch, in a later iteration of the loop at `depth`, what `a` did.
@@ -155,15 +191,19 @@ fn carried(accesses: &Accesses, a: &Access, b: &Access, depth: usize) -> Option<
     let situations = situations(accesses, a, b, depth, later);
     let found: Vec<(&System, Meeting)> = situations
         .iter()
-        .flat_map(|situation| meetings(accesses, situation.clone(), &differences).into_iter().map(move |found| (situation, found)))
+        .flat_map(|situation| {
+            meetings(accesses, situation.clone(), &differences).into_iter().map(move |found| (situation, found))
+        })
         .collect();
     if found.is_empty() {
         return None;
     }
 
     let long_loops = long_loops(accesses, a, depth);
-    let tests: Option<Vec<Expr>> =
-        found.iter().map(|(situation, meeting)| launch_test(accesses, &with(situation, long_loops.clone()), &meeting.system)).collect();
+    let tests: Option<Vec<Expr>> = found
+        .iter()
+        .map(|(situation, meeting)| launch_test(accesses, &with(situation, long_loops.clone()), &meeting.system))
+        .collect();
     let mut unless: Vec<Expr> = Vec::new();
     for test in tests.unwrap_or_default() {
         if !unless.contains(&test) {
@@ -236,7 +276,8 @@ fn row_stride(accesses: &Accesses, difference: &Poly) -> Option<Poly> {
 
 /// The loops around `access` as long as they are in programs worth a GPU.
 fn long_loops(accesses: &Accesses, access: &Access, depth: usize) -> System {
-    let counters = access.loops.iter().enumerate().filter_map(|(at, label)| Some((at + 1, accesses.counters.get(label)?)));
+    let counters =
+        access.loops.iter().enumerate().filter_map(|(at, label)| Some((at + 1, accesses.counters.get(label)?)));
     let long = |at| Poly::from(if at == depth { 1 << 20 } else { 3 });
     let symbolic = counters.filter(|(_, counter)| counter.reach.constant().is_none());
     symbolic.map(|(at, counter)| at_least(&counter.reach, &long(at))).collect()

@@ -45,7 +45,8 @@ impl Flow {
 
     /// Makes the jumps to `label` paths to the end.
     fn landing(mut self, label: Label) -> Flow {
-        let (landed, passing) = std::mem::take(&mut self.jumps).into_iter().partition::<Vec<_>, _>(|jump| jump.0 == label);
+        let (landed, passing) =
+            std::mem::take(&mut self.jumps).into_iter().partition::<Vec<_>, _>(|jump| jump.0 == label);
         self.jumps = passing;
         landed.into_iter().fold(self, |flow, (_, assigned)| flow.or(Flow { assigned, ..Flow::default() }))
     }
@@ -65,7 +66,9 @@ impl Flow {
             }
             StmtKind::Repeat(label, body) => Flow { never_ends: true, ..Flow::of(body) }.landing(*label),
             StmtKind::Block(label, body) => Flow::of(body).landing(*label),
-            StmtKind::Leave(label) => Flow { jumps: vec![(*label, VarSet::new())], never_ends: true, ..Flow::default() },
+            StmtKind::Leave(label) => {
+                Flow { jumps: vec![(*label, VarSet::new())], never_ends: true, ..Flow::default() }
+            }
         })
     }
 }

@@ -71,15 +71,24 @@ pub fn update(stmt: &Stmt, var: VarId) -> Option<Update> {
         StmtKind::If(condition, then, otherwise) if otherwise.is_empty() => guarded_extreme(condition, then, var)?,
         _ => return None,
     };
-    let is_read_again = update.place.subscripts.iter().chain([&update.value, &update.guard]).any(|expr| expr.mentions(var));
+    let is_read_again =
+        update.place.subscripts.iter().chain([&update.value, &update.guard]).any(|expr| expr.mentions(var));
     (!is_read_again).then_some(update)
 }
 
 fn assigned_update(place: &Place, value: &Expr) -> Option<Update> {
     use ReductionOp::*;
-    let plain = |op, value| Update { place: place.clone(), op, value, guard: Expr::bool(true), replaces_nan: false, location: None };
+    let plain = |op, value| Update {
+        place: place.clone(),
+        op,
+        value,
+        guard: Expr::bool(true),
+        replaces_nan: false,
+        location: None,
+    };
     if let ExprKind::Select(condition, then, otherwise) = &value.unwidened().kind {
-        let (candidate, taken_if_true) = if place.is_read_by(otherwise.unwidened()) { (then, true) } else { (otherwise, false) };
+        let (candidate, taken_if_true) =
+            if place.is_read_by(otherwise.unwidened()) { (then, true) } else { (otherwise, false) };
         let kept = if taken_if_true { otherwise } else { then };
         let (op, _) = comparison(condition, place, candidate).filter(|_| place.is_read_by(kept.unwidened()))?;
         return Some(plain(if taken_if_true == (op == Max) { Max } else { Min }, (**candidate).clone()));
@@ -99,7 +108,9 @@ fn without(expr: &Expr, place: &Place, op: ReductionOp) -> Option<Option<Expr>> 
         ExprKind::Convert(inner) if commutes(op, inner.ty, expr.ty) => without(inner, place, op),
         ExprKind::Binary(BinaryOp::Sub, left, right) if op == ReductionOp::Sum => {
             let right = (**right).clone();
-            Some(Some(without(left, place, op)?.map_or(-right.clone(), |rest| Expr::binary(BinaryOp::Sub, rest, right))))
+            Some(Some(
+                without(left, place, op)?.map_or(-right.clone(), |rest| Expr::binary(BinaryOp::Sub, rest, right)),
+            ))
         }
         ExprKind::Binary(found, left, right) if *found == op.binary() => {
             let is_logical = |side: &Expr| side.unwidened().ty == Type::Bool;
@@ -117,12 +128,17 @@ fn without(expr: &Expr, place: &Place, op: ReductionOp) -> Option<Option<Expr>> 
 /// Whether converting between steps gives what converting once would, rounding aside.
 fn commutes(op: ReductionOp, from: Type, to: Type) -> bool {
     use ReductionOp::*;
-    let keeps_value = from.limits().zip(to.limits()).is_some_and(|(narrow, wide)| wide.0 <= narrow.0 && narrow.1 <= wide.1);
+    let keeps_value =
+        from.limits().zip(to.limits()).is_some_and(|(narrow, wide)| wide.0 <= narrow.0 && narrow.1 <= wide.1);
     match op {
-        And | Or | Differ | Agree => from.limits().is_some() && to.limits().is_some() && (to == Type::Bool || keeps_value),
+        And | Or | Differ | Agree => {
+            from.limits().is_some() && to.limits().is_some() && (to == Type::Bool || keeps_value)
+        }
         Min | Max => keeps_value || (from.is_real() && to.is_real()),
         BitAnd | BitOr if from == Type::Bool => true,
-        _ => (from.is_int() && to.is_int()) || (from.is_real() && to.is_real()) || (from.is_complex() && to.is_complex()),
+        _ => {
+            (from.is_int() && to.is_int()) || (from.is_real() && to.is_real()) || (from.is_complex() && to.is_complex())
+        }
     }
 }
 
@@ -130,7 +146,13 @@ fn commutes(op: ReductionOp, from: Type, to: Type) -> bool {
 fn comparison(condition: &Expr, place: &Place, candidate: &Expr) -> Option<(ReductionOp, bool)> {
     let ExprKind::Binary(op, left, right) = &condition.kind else { return None };
     let (left, right) = (left.unwidened(), right.unwidened());
-    let (op, compared) = if place.is_read_by(right) { (*op, left) } else if place.is_read_by(left) { (op.mirrored(), right) } else { return None };
+    let (op, compared) = if place.is_read_by(right) {
+        (*op, left)
+    } else if place.is_read_by(left) {
+        (op.mirrored(), right)
+    } else {
+        return None;
+    };
     let is_rounded = matches!(&candidate.kind, ExprKind::Convert(inner) if **inner == *compared && inner.ty.is_real() && candidate.ty.is_real());
     if compared != candidate.unwidened() && !is_rounded {
         return None;
@@ -151,20 +173,28 @@ fn conjuncts(condition: &Expr) -> Vec<&Expr> {
 
 /// `if (x > top) { top = x; at = i; }`
 fn guarded_extreme(condition: &Expr, then: &[Stmt], var: VarId) -> Option<Update> {
-    let assignments = then.iter().map(|stmt| if let StmtKind::Assign(place, value) = &stmt.kind { Some((place, value)) } else { None });
-    let (own, others): (Vec<_>, Vec<_>) = assignments.collect::<Option<Vec<_>>>()?.into_iter().partition(|(place, _)| place.var == var);
+    let assignments = then
+        .iter()
+        .map(|stmt| if let StmtKind::Assign(place, value) = &stmt.kind { Some((place, value)) } else { None });
+    let (own, others): (Vec<_>, Vec<_>) =
+        assignments.collect::<Option<Vec<_>>>()?.into_iter().partition(|(place, _)| place.var == var);
     let [(place, value)] = own[..] else { return None };
-    let (tests, guards): (Vec<&Expr>, Vec<&Expr>) = conjuncts(condition).into_iter().partition(|test| test.mentions(var));
+    let (tests, guards): (Vec<&Expr>, Vec<&Expr>) =
+        conjuncts(condition).into_iter().partition(|test| test.mentions(var));
     let [test] = tests[..] else { return None };
     let (op, last_tie_wins) = comparison(test, place, value)?;
 
     // Rounding makes ties of values that the comparison tells apart.
-    let is_rounded = matches!(value.unwidened().kind, ExprKind::Convert(_)) && !test.operands().iter().any(|side| side.unwidened() == value.unwidened());
-    let follows = |(at, value): &(&Place, &Expr)| at.subscripts.is_empty() && place.subscripts.is_empty() && !value.mentions(var) && !is_rounded;
+    let is_rounded = matches!(value.unwidened().kind, ExprKind::Convert(_))
+        && !test.operands().iter().any(|side| side.unwidened() == value.unwidened());
+    let follows = |(at, value): &(&Place, &Expr)| {
+        at.subscripts.is_empty() && place.subscripts.is_empty() && !value.mentions(var) && !is_rounded
+    };
     if !others.iter().all(follows) {
         return None;
     }
-    let location = (!others.is_empty()).then(|| Location { vars: others.iter().map(|(at, _)| at.var).collect(), last_tie_wins });
+    let location =
+        (!others.is_empty()).then(|| Location { vars: others.iter().map(|(at, _)| at.var).collect(), last_tie_wins });
     let guard = guards.into_iter().cloned().fold(Expr::bool(true), Expr::and);
     Some(Update { place: place.clone(), op, value: value.clone(), guard, replaces_nan: false, location })
 }

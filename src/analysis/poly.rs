@@ -56,7 +56,8 @@ impl Poly {
 
     /// Small enough that a few more products cannot overflow or take long.
     pub fn is_tame(&self) -> bool {
-        self.terms.len() <= 40 && self.terms().all(|(monomial, coefficient)| monomial.len() <= 6 && coefficient.abs() < 1 << 40)
+        self.terms.len() <= 40
+            && self.terms().all(|(monomial, coefficient)| monomial.len() <= 6 && coefficient.abs() < 1 << 40)
     }
 
     /// `(factor, rest)` with `self = factor * symbol + rest`, if neither holds the symbol.
@@ -90,7 +91,11 @@ impl Poly {
         };
         // Each step replaces a term by lesser ones, so the bound only guards against huge inputs.
         for _ in 0..200 {
-            let Some(part) = rest.terms().filter(|&term| divided(term).is_some()).max_by_key(by_degree).and_then(divided) else { break };
+            let Some(part) =
+                rest.terms().filter(|&term| divided(term).is_some()).max_by_key(by_degree).and_then(divided)
+            else {
+                break;
+            };
             rest = &rest - &(&part * divisor);
             quotient = &quotient + &part;
         }
@@ -114,7 +119,9 @@ impl Add for &Poly {
     type Output = Poly;
 
     fn add(self, other: &Poly) -> Poly {
-        Poly::from_terms(self.terms().chain(other.terms()).map(|(monomial, coefficient)| (monomial.clone(), coefficient)))
+        Poly::from_terms(
+            self.terms().chain(other.terms()).map(|(monomial, coefficient)| (monomial.clone(), coefficient)),
+        )
     }
 }
 
@@ -146,7 +153,9 @@ impl Mul<i128> for &Poly {
     type Output = Poly;
 
     fn mul(self, factor: i128) -> Poly {
-        Poly::from_terms(self.terms().map(|(monomial, coefficient)| (monomial.clone(), coefficient.saturating_mul(factor))))
+        Poly::from_terms(
+            self.terms().map(|(monomial, coefficient)| (monomial.clone(), coefficient.saturating_mul(factor))),
+        )
     }
 }
 

@@ -33,7 +33,8 @@ pub fn blocks<'a>(accesses: &Accesses, chosen: impl Iterator<Item = &'a Access>)
     for access in chosen {
         for situation in solver::expand(&access.domain(symbols, |meaning| meaning.value.is_none())) {
             let Some(when) = solver::project(&situation, &|symbol| symbols.is_parameter(symbol)) else { continue };
-            let sides: Vec<_> = access.subscripts.iter().map(|subscript| side(symbols, &situation, &when, subscript)).collect();
+            let sides: Vec<_> =
+                access.subscripts.iter().map(|subscript| side(symbols, &situation, &when, subscript)).collect();
             let is_exact = accesses.is_exact(access) && sides.iter().all(Option::is_some);
             let block = Block { when, sides, is_write: access.is_write, is_exact };
             if !blocks.iter_mut().any(|earlier| earlier.absorb(&block)) {
@@ -64,8 +65,12 @@ impl Block {
 
     /// What must hold for it to be touched, beyond its not being empty.
     pub fn condition(&self, accesses: &Accesses) -> Expr {
-        let nonempty: System =
-            self.sides.iter().flatten().filter_map(|(first, last)| Some(at_least(last.poly.as_ref()?, first.poly.as_ref()?))).collect();
+        let nonempty: System = self
+            .sides
+            .iter()
+            .flatten()
+            .filter_map(|(first, last)| Some(at_least(last.poly.as_ref()?, first.poly.as_ref()?)))
+            .collect();
         let needed = without_implied(self.when.clone(), &nonempty);
         needed.iter().filter_map(|constraint| accesses.symbols.test(constraint)).fold(Expr::bool(true), Expr::and)
     }
@@ -76,10 +81,14 @@ impl Block {
 
     fn holds(&self, other: &Block) -> bool {
         let holds_side = |(mine, theirs): (&Side, &Side)| match (mine, theirs) {
-            (Some(mine), Some(theirs)) => at_most(&mine.0, &theirs.0, &other.when) && at_most(&theirs.1, &mine.1, &other.when),
+            (Some(mine), Some(theirs)) => {
+                at_most(&mine.0, &theirs.0, &other.when) && at_most(&theirs.1, &mine.1, &other.when)
+            }
             (mine, _) => mine.is_none(),
         };
-        (self.is_exact || !other.is_exact) && self.applies_whenever(other) && self.sides.iter().zip(&other.sides).all(holds_side)
+        (self.is_exact || !other.is_exact)
+            && self.applies_whenever(other)
+            && self.sides.iter().zip(&other.sides).all(holds_side)
     }
 
     /// Grows to hold `other` too, where one block can say both.
@@ -139,7 +148,9 @@ fn side(symbols: &Symbols, situation: &System, when: &System, subscript: &Poly) 
     }
     let varying = subscript.symbols().into_iter().filter(|&symbol| !symbols.is_parameter(symbol));
     let mut scaled = varying.map(|symbol| (symbol, subscript.linear_in(symbol)));
-    let Some((symbol, split)) = scaled.find(|(_, split)| split.as_ref().is_none_or(|(factor, _)| factor.constant().is_none())) else {
+    let Some((symbol, split)) =
+        scaled.find(|(_, split)| split.as_ref().is_none_or(|(factor, _)| factor.constant().is_none()))
+    else {
         return linear_side(symbols, situation, when, subscript);
     };
 
@@ -160,7 +171,10 @@ fn side(symbols: &Symbols, situation: &System, when: &System, subscript: &Poly) 
 
 fn is_nonnegative(poly: &Poly, when: &System) -> bool {
     let holds = |poly: &Poly| solver::implies(when, &at_least(poly, &0.into()));
-    holds(poly) || poly.terms().all(|(monomial, coefficient)| coefficient > 0 && monomial.iter().all(|&symbol| holds(&symbol.into())))
+    holds(poly)
+        || poly
+            .terms()
+            .all(|(monomial, coefficient)| coefficient > 0 && monomial.iter().all(|&symbol| holds(&symbol.into())))
 }
 
 fn plain_edge(symbols: &Symbols, poly: Poly) -> Option<Edge> {
@@ -174,7 +188,9 @@ fn linear_side(symbols: &Symbols, situation: &System, when: &System, subscript: 
     bounds.retain(|bound| bound.poly.has(value));
 
     let edge = |sign: i128, op: BinaryOp| {
-        let split = |bound: &Constraint| bound.poly.linear_in(value).and_then(|(factor, rest)| Some((factor.constant()?, rest)));
+        let split = |bound: &Constraint| {
+            bound.poly.linear_in(value).and_then(|(factor, rest)| Some((factor.constant()?, rest)))
+        };
         let facing = bounds.iter().filter(|bound| split(bound).is_some_and(|(factor, _)| factor.signum() == sign));
         let one = |(factor, rest): (i128, Poly)| match factor.abs() {
             1 => plain_edge(symbols, &rest * -sign),
@@ -184,7 +200,11 @@ fn linear_side(symbols: &Symbols, situation: &System, when: &System, subscript: 
                 Some(Edge { expr: Expr::call(Function::Runtime("floor_div"), arguments, Type::LONG), poly: None })
             }
         };
-        let edges = without_implied(facing.cloned().collect(), when).iter().filter_map(split).filter_map(one).collect::<Vec<_>>();
+        let edges = without_implied(facing.cloned().collect(), when)
+            .iter()
+            .filter_map(split)
+            .filter_map(one)
+            .collect::<Vec<_>>();
         edges.into_iter().reduce(|a, b| Edge { expr: Expr::binary(op, a.expr, b.expr), poly: None })
     };
     Some((edge(1, BinaryOp::Max)?, edge(-1, BinaryOp::Min)?))

@@ -75,13 +75,15 @@ pub fn expand(choices: &[Cases]) -> Cases {
 pub fn project(system: &[Constraint], keep: &impl Fn(Symbol) -> bool) -> Option<System> {
     let monomials: BTreeSet<&Monomial> = system.iter().flat_map(|c| c.poly.terms()).map(|term| term.0).collect();
     let columns: Vec<&Monomial> = monomials.into_iter().filter(|monomial| !monomial.is_empty()).collect();
-    let mut doomed: Vec<usize> = (0..columns.len()).filter(|&c| !columns[c].iter().all(|&symbol| keep(symbol))).collect();
+    let mut doomed: Vec<usize> =
+        (0..columns.len()).filter(|&c| !columns[c].iter().all(|&symbol| keep(symbol))).collect();
 
     let (mut equalities, mut rows) = (Vec::new(), Vec::new());
     for constraint in system {
         let mut row = Row { factors: vec![0; columns.len()], constant: 0 };
         for (monomial, coefficient) in constraint.poly.terms() {
-            *columns.binary_search(&monomial).map_or(&mut row.constant, |column| &mut row.factors[column]) = coefficient;
+            *columns.binary_search(&monomial).map_or(&mut row.constant, |column| &mut row.factors[column]) =
+                coefficient;
         }
         if row.is_small() {
             if constraint.is_equality { equalities.push(row) } else { rows.push(row) }
@@ -95,7 +97,8 @@ pub fn project(system: &[Constraint], keep: &impl Fn(Symbol) -> bool) -> Option<
             continue;
         };
         for list in [&mut equalities, &mut rows] {
-            list.iter_mut().for_each(|row| *row = row.combine(1, &equality, -row.factors[column] * equality.factors[column]));
+            list.iter_mut()
+                .for_each(|row| *row = row.combine(1, &equality, -row.factors[column] * equality.factors[column]));
             list.retain(Row::is_small);
         }
     }
@@ -110,7 +113,8 @@ pub fn project(system: &[Constraint], keep: &impl Fn(Symbol) -> bool) -> Option<
     }
 
     let constraint = |row: Row| {
-        let terms = columns.iter().map(|&monomial| monomial.clone()).zip(row.factors).chain([(Vec::new(), row.constant)]);
+        let terms =
+            columns.iter().map(|&monomial| monomial.clone()).zip(row.factors).chain([(Vec::new(), row.constant)]);
         Constraint { poly: Poly::from_terms(terms), is_equality: false }
     };
     Some(rows.into_iter().map(constraint).collect())
@@ -139,7 +143,10 @@ impl Row {
     }
 
     fn divided(self, divisor: i128) -> Row {
-        Row { factors: self.factors.iter().map(|factor| factor / divisor).collect(), constant: self.constant.div_euclid(divisor) }
+        Row {
+            factors: self.factors.iter().map(|factor| factor / divisor).collect(),
+            constant: self.constant.div_euclid(divisor),
+        }
     }
 
     fn reduced_equality(self) -> Option<Row> {

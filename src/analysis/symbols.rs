@@ -66,11 +66,18 @@ impl Symbols {
     }
 
     /// The facts of the `wanted` symbols in `polys`, and of those in the facts.
-    pub fn facts<'a>(&self, polys: impl IntoIterator<Item = &'a Poly>, wanted: impl Fn(&Meaning) -> bool) -> Vec<Cases> {
+    pub fn facts<'a>(
+        &self,
+        polys: impl IntoIterator<Item = &'a Poly>,
+        wanted: impl Fn(&Meaning) -> bool,
+    ) -> Vec<Cases> {
         let mut pending: Vec<Symbol> = polys.into_iter().flat_map(Poly::symbols).collect();
         let (mut seen, mut facts) = (BTreeSet::new(), Vec::new());
         while let Some(symbol) = pending.pop() {
-            let Some(meaning) = self.meaning(symbol).filter(|meaning| wanted(meaning) && !meaning.facts.is_empty()) else { continue };
+            let Some(meaning) = self.meaning(symbol).filter(|meaning| wanted(meaning) && !meaning.facts.is_empty())
+            else {
+                continue;
+            };
             if seen.insert(symbol) {
                 pending.extend(meaning.facts.iter().flatten().flat_map(|fact| fact.poly.symbols()));
                 facts.push(meaning.facts.clone());
@@ -82,22 +89,32 @@ impl Symbols {
     /// A polynomial of parameters, as a `long`.
     pub fn expr(&self, poly: &Poly) -> Option<Expr> {
         let mut terms: Vec<_> = poly.terms().collect();
-        terms.sort_by_key(|&(monomial, coefficient)| (monomial.is_empty(), coefficient < 0, std::cmp::Reverse(monomial.len())));
+        terms.sort_by_key(|&(monomial, coefficient)| {
+            (monomial.is_empty(), coefficient < 0, std::cmp::Reverse(monomial.len()))
+        });
         if terms.first().is_some_and(|term| term.1 < 0) && terms.last().is_some_and(|term| term.1 > 0) {
             terms.rotate_right(1);
         }
-        terms.into_iter().try_fold(None, |sum: Option<Expr>, (monomial, coefficient)| {
-            let mut product = Expr::long(coefficient.abs().try_into().ok()?);
-            for &symbol in monomial {
-                product = product * self.meaning(symbol)?.value.clone()?.to(Type::LONG);
-            }
-            Some(Some(match (sum, coefficient < 0) {
-                (None, negative) => if negative { -product } else { product },
-                (Some(sum), true) => sum - product,
-                (Some(sum), false) => sum + product,
-            }))
-        })
-        .map(|sum| sum.unwrap_or(Expr::long(0)))
+        terms
+            .into_iter()
+            .try_fold(None, |sum: Option<Expr>, (monomial, coefficient)| {
+                let mut product = Expr::long(coefficient.abs().try_into().ok()?);
+                for &symbol in monomial {
+                    product = product * self.meaning(symbol)?.value.clone()?.to(Type::LONG);
+                }
+                Some(Some(match (sum, coefficient < 0) {
+                    (None, negative) => {
+                        if negative {
+                            -product
+                        } else {
+                            product
+                        }
+                    }
+                    (Some(sum), true) => sum - product,
+                    (Some(sum), false) => sum + product,
+                }))
+            })
+            .map(|sum| sum.unwrap_or(Expr::long(0)))
     }
 
     /// An inequality of parameters, as a test.

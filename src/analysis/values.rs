@@ -24,7 +24,14 @@ pub struct Evaluator<'a> {
 impl<'a> Evaluator<'a> {
     pub fn new(vars: &'a Vars, written: VarSet) -> Self {
         let (scalars, initial) = Default::default();
-        Evaluator { vars, symbols: Symbols::default(), scalars, written: vec![written], initial, operations: HashMap::new() }
+        Evaluator {
+            vars,
+            symbols: Symbols::default(),
+            scalars,
+            written: vec![written],
+            initial,
+            operations: HashMap::new(),
+        }
     }
 
     pub fn depth(&self) -> usize {
@@ -58,10 +65,12 @@ impl<'a> Evaluator<'a> {
             if then == otherwise {
                 continue;
             }
-            let from_data = [&then, &otherwise].iter().any(|value| self.symbols.meanings_in(value).any(|m| m.from_data));
+            let from_data =
+                [&then, &otherwise].iter().any(|value| self.symbols.meanings_in(value).any(|m| m.from_data));
             let depth = self.depth();
             let facts = |value: &Poly| either(value, (holds, &then), (fails, &otherwise));
-            let joined = self.symbols.add(|value| Meaning { depth, facts: facts(value), from_data, ..Meaning::default() });
+            let joined =
+                self.symbols.add(|value| Meaning { depth, facts: facts(value), from_data, ..Meaning::default() });
             self.scalars.insert(var, joined);
         }
     }
@@ -74,7 +83,9 @@ impl<'a> Evaluator<'a> {
             _ if expr.constant().is_some() => expr.constant().map(|value| i128::from(value).into()),
             // Such arithmetic is hashing, which is meant to wrap.
             _ if expr.ty.is_unsigned() && expr.operands().into_iter().any(is_huge) => None,
-            ExprKind::Convert(inner) if inner.ty.is_int() && (expr.ty.size() >= 4 || expr.unwidened() != expr) => Some(self.value(inner)),
+            ExprKind::Convert(inner) if inner.ty.is_int() && (expr.ty.size() >= 4 || expr.unwidened() != expr) => {
+                Some(self.value(inner))
+            }
             ExprKind::Unary(UnaryOp::Negate, operand) => Some(-&self.value(operand)),
             ExprKind::Binary(op, left, right) => self.arithmetic(*op, left, right),
             _ => None,
@@ -97,10 +108,11 @@ impl<'a> Evaluator<'a> {
     }
 
     fn is_from_data(&mut self, expr: &Expr) -> bool {
-        expr.has_load() || expr.reads().into_iter().any(|var| {
-            let value = self.scalar(var);
-            self.symbols.meanings_in(&value).any(|meaning| meaning.from_data)
-        })
+        expr.has_load()
+            || expr.reads().into_iter().any(|var| {
+                let value = self.scalar(var);
+                self.symbols.meanings_in(&value).any(|meaning| meaning.from_data)
+            })
     }
 
     /// A symbol for what is no polynomial.
@@ -160,9 +172,15 @@ impl<'a> Evaluator<'a> {
             }
             ExprKind::Call(Function::Runtime("abs"), arguments) => {
                 let value = &arguments[0];
-                self.facts_of(&Expr::select(Expr::binary(BinaryOp::Ge, value.clone(), Expr::int(0)), value.clone(), -value.clone()))
+                self.facts_of(&Expr::select(
+                    Expr::binary(BinaryOp::Ge, value.clone(), Expr::int(0)),
+                    value.clone(),
+                    -value.clone(),
+                ))
             }
-            ExprKind::Binary(BinaryOp::Rem, _, divisor) if expr.ty.is_unsigned() && !may_wrap(divisor) => self.below(divisor, 0),
+            ExprKind::Binary(BinaryOp::Rem, _, divisor) if expr.ty.is_unsigned() && !may_wrap(divisor) => {
+                self.below(divisor, 0)
+            }
             ExprKind::Binary(BinaryOp::BitAnd, _, mask) if mask.constant() >= Some(0) => self.below(mask, 1),
             _ if expr.ty.is_unsigned() => Box::new(move |result| vec![vec![at_least(result, &zero)]]),
             ExprKind::Binary(BinaryOp::Div, dividend, divisor) if divisor.constant() > Some(0) => {
@@ -171,7 +189,9 @@ impl<'a> Evaluator<'a> {
             }
             ExprKind::Binary(BinaryOp::Rem, dividend, divisor) => {
                 let (dividend, divisor) = (self.value(dividend), self.value(divisor));
-                let signs = move |rest: &Poly| [&divisor, &-&divisor].map(|size| remainder_facts(rest, &dividend, size)).concat();
+                let signs = move |rest: &Poly| {
+                    [&divisor, &-&divisor].map(|size| remainder_facts(rest, &dividend, size)).concat()
+                };
                 Box::new(signs)
             }
             _ => Box::new(|_| Vec::new()),
@@ -199,7 +219,9 @@ impl<'a> Evaluator<'a> {
                     false => [left, right].concat(),
                 })
             }
-            ExprKind::Binary(op, left, right) if op.is_comparison() && left.ty.is_int() && !may_wrap(left) && !may_wrap(right) => {
+            ExprKind::Binary(op, left, right)
+                if op.is_comparison() && left.ty.is_int() && !may_wrap(left) && !may_wrap(right) =>
+            {
                 let (a, b) = (self.value(left), self.value(right));
                 let ways = match if wanted { *op } else { op.negated() } {
                     BinaryOp::Lt => vec![above(&b, &a)],
@@ -231,7 +253,10 @@ fn may_wrap(expr: &Expr) -> bool {
 }
 
 fn either(result: &Poly, first: (&Cases, &Poly), second: (&Cases, &Poly)) -> Cases {
-    [first, second].iter().flat_map(|(cases, value)| cases.iter().map(|case| with(case, [equal(result, value)]))).collect()
+    [first, second]
+        .iter()
+        .flat_map(|(cases, value)| cases.iter().map(|case| with(case, [equal(result, value)])))
+        .collect()
 }
 
 /// A truncating division's rest has the dividend's sign, and is smaller than the divisor.

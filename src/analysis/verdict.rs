@@ -33,7 +33,11 @@ pub enum Obstacle {
     /// It is no counted loop.
     Uncounted,
     Jump(Span),
-    Scalar { var: VarId, read: Span, write: Span },
+    Scalar {
+        var: VarId,
+        read: Span,
+        write: Span,
+    },
     Array(ArrayObstacle),
 }
 
@@ -88,7 +92,8 @@ impl Verdict {
         }
         verdict.obstacles.extend(visit::escapes(&counted.body).first().map(|(_, jump)| Obstacle::Jump(jump.span)));
         let own = visit::declared(&counted.body);
-        let (arrays, scalars): (VarSet, VarSet) = visit::writes(&counted.body).iter().partition(|&&var| vars[var].is_array());
+        let (arrays, scalars): (VarSet, VarSet) =
+            visit::writes(&counted.body).iter().partition(|&&var| vars[var].is_array());
         verdict.classify_scalars(counted, &scalars, &(live - &own));
         for &array in arrays.difference(&own) {
             verdict.classify_array(counted, nest, array, live.contains(&array), vars);
@@ -103,49 +108,79 @@ impl Verdict {
         let body = &counted.body;
         let flow = Flow::of(body);
         for &var in written.intersection(&flow.exposed) {
-            let first = |test: &dyn Fn(&Stmt) -> bool| visit::all(body).into_iter().find(|stmt| test(stmt)).map(|stmt| stmt.span).unwrap_or_default();
+            let first = |test: &dyn Fn(&Stmt) -> bool| {
+                visit::all(body).into_iter().find(|stmt| test(stmt)).map(|stmt| stmt.span).unwrap_or_default()
+            };
             let write = first(&|stmt| stmt.target() == Some(var));
             let stated = counted.hints.reductions.iter().find(|stated| stated.0 == var);
-            let stated = stated.map(|&(var, op)| Reduction { var, op, span: write, replaces_nan: false, location: None });
+            let stated =
+                stated.map(|&(var, op)| Reduction { var, op, span: write, replaces_nan: false, location: None });
             if let Some(reduction) = idioms::reduction(body, var).or(stated) {
                 self.reductions.push(reduction);
-            } else if counted.hints.order == Order::Independent && !live.contains(&var) && !is_surely_carried(body, var) {
+            } else if counted.hints.order == Order::Independent && !live.contains(&var) && !is_surely_carried(body, var)
+            {
                 self.copied_in.insert(var);
             } else {
                 let read = first(&|stmt| stmt.exprs().iter().any(|expr| expr.mentions(var)));
                 self.obstacles.push(Obstacle::Scalar { var, read, write });
             }
         }
-        let located: VarSet = self.reductions.iter().filter_map(|reduction| reduction.location.as_ref()).flat_map(|at| at.vars.clone()).collect();
-        let needed = written.iter().filter(|var| live.contains(var) && !flow.exposed.contains(var) && !located.contains(var));
-        self.last_values = needed.map(|&var| LastValue { var, is_conditional: !flow.assigned.contains(&var) }).collect();
+        let located: VarSet = self
+            .reductions
+            .iter()
+            .filter_map(|reduction| reduction.location.as_ref())
+            .flat_map(|at| at.vars.clone())
+            .collect();
+        let needed =
+            written.iter().filter(|var| live.contains(var) && !flow.exposed.contains(var) && !located.contains(var));
+        self.last_values =
+            needed.map(|&var| LastValue { var, is_conditional: !flow.assigned.contains(&var) }).collect();
     }
 
     fn classify_array(&mut self, counted: &For, nest: &Nest, array: VarId, is_live: bool, vars: &Vars) {
-        let carried: Vec<&Dependence> = nest.carried_by(counted.label).filter(|&dependence| nest.array(dependence) == array).collect();
-        let (testable, firm): (Vec<&Dependence>, Vec<&Dependence>) = carried.iter().partition(|dependence| !dependence.conflict.unless.is_empty());
+        let carried: Vec<&Dependence> =
+            nest.carried_by(counted.label).filter(|&dependence| nest.array(dependence) == array).collect();
+        let (testable, firm): (Vec<&Dependence>, Vec<&Dependence>) =
+            carried.iter().partition(|dependence| !dependence.conflict.unless.is_empty());
         let is_asserted = counted.hints.order == Order::Independent;
         if firm.is_empty() {
             for dependence in testable.iter().filter(|_| !is_asserted) {
                 self.assumes_offsets |= !dependence.conflict.needs_overrun;
-                let new: Vec<Expr> = dependence.conflict.unless.iter().filter(|test| !self.assumptions.contains(test)).cloned().collect();
+                let new: Vec<Expr> = dependence
+                    .conflict
+                    .unless
+                    .iter()
+                    .filter(|test| !self.assumptions.contains(test))
+                    .cloned()
+                    .collect();
                 self.assumptions.extend(new);
             }
             return;
         }
 
         let accesses = &nest.accesses;
-        let is_indirect = accesses.to(array, Some(counted.label)).any(|access| accesses.is_indirect(access) || !accesses.is_affine(access));
+        let is_indirect = accesses
+            .to(array, Some(counted.label))
+            .any(|access| accesses.is_indirect(access) || !accesses.is_affine(access));
         let worst = firm.iter().min_by_key(|dependence| (!dependence.conflict.is_certain, dependence.kind));
         let Some(Dependence { kind, source, sink, conflict, .. }) = worst else { return };
-        if let Some(Reduction { op, span, .. }) = idioms::reduction(&counted.body, array).filter(|found| has_atomic(found.op, vars[array].ty)) {
+        if let Some(Reduction { op, span, .. }) =
+            idioms::reduction(&counted.body, array).filter(|found| has_atomic(found.op, vars[array].ty))
+        {
             self.scatters.push(Scatter { var: array, op, span, is_indirect });
         } else if let Some(private) = private_array(counted, nest, array, is_live, vars) {
             self.private_arrays.push(private);
         } else if !is_asserted || conflict.is_certain {
             let [source, sink] = [source, sink].map(|&at| (accesses.all[at].place.clone(), accesses.all[at].span));
             let (distance, is_certain) = (conflict.distance, conflict.is_certain);
-            self.obstacles.push(Obstacle::Array(ArrayObstacle { kind: *kind, source, sink, distance, is_certain, is_indirect }));
+            self.obstacles.push(Obstacle::Array(ArrayObstacle {
+                kind: *kind,
+                source,
+                sink,
+                distance,
+                is_certain,
+                is_indirect,
+            }));
         }
     }
 }

@@ -63,8 +63,28 @@ pub struct Invocation {
 /// CUDA 13 compiles for nothing older.
 pub const OLDEST_ARCHITECTURE: u32 = 75;
 const WITH_VALUE: [&str; 22] = [
-    "-o", "-I", "-J", "-module", "-D", "-U", "-L", "-l", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-MF", "-MT", "-MQ", "-Xlinker", "-u",
-    "-tp", "--target", "--sections", "--format",
+    "-o",
+    "-I",
+    "-J",
+    "-module",
+    "-D",
+    "-U",
+    "-L",
+    "-l",
+    "-isystem",
+    "-iquote",
+    "-idirafter",
+    "-include",
+    "-imacros",
+    "-MF",
+    "-MT",
+    "-MQ",
+    "-Xlinker",
+    "-u",
+    "-tp",
+    "--target",
+    "--sections",
+    "--format",
 ];
 
 impl Gpu {
@@ -82,7 +102,11 @@ impl Invocation {
         let (mut arguments, mut files) = (arguments.into_iter(), Vec::new());
         while let Some(argument) = arguments.next() {
             let (bytes, text) = (argument.as_bytes(), argument.to_string_lossy());
-            let joined = |flag: &&str| bytes.strip_prefix(flag.as_bytes()).and_then(|rest| if flag.len() == 2 && *flag != "-u" { Some(rest) } else { rest.strip_prefix(b"=") });
+            let joined = |flag: &&str| {
+                bytes.strip_prefix(flag.as_bytes()).and_then(|rest| {
+                    if flag.len() == 2 && *flag != "-u" { Some(rest) } else { rest.strip_prefix(b"=") }
+                })
+            };
             if text == "--" {
                 invocation.program_arguments.extend(arguments.by_ref());
             } else if let Some(flag) = WITH_VALUE.into_iter().find(|flag| *flag == text) {
@@ -103,15 +127,29 @@ impl Invocation {
             if invocation.options.language(&path).is_some() {
                 invocation.sources.push(path.clone());
                 invocation.inputs[at] = Input::Source(path);
-            } else if path.extension().and_then(OsStr::to_str).is_some_and(|suffix| ["cpp", "cxx", "cc", "C", "cu", "cuf", "CUF"].contains(&suffix)) {
-                return Err(format!("{} is neither C nor standard Fortran; compile it yourself, and name its object here", path.display()).into());
+            } else if path
+                .extension()
+                .and_then(OsStr::to_str)
+                .is_some_and(|suffix| ["cpp", "cxx", "cc", "C", "cu", "cuf", "CUF"].contains(&suffix))
+            {
+                return Err(format!(
+                    "{} is neither C nor standard Fortran; compile it yourself, and name its object here",
+                    path.display()
+                )
+                .into());
             }
         }
         Ok(invocation)
     }
 
     fn valued(&mut self, flag: &str, value: OsString) -> Result<()> {
-        let choose = |names: &[&str]| names.iter().position(|name| *name == value).ok_or(format!("{flag} takes {}, not `{}`", names.join(" or "), value.display()));
+        let choose = |names: &[&str]| {
+            names.iter().position(|name| *name == value).ok_or(format!(
+                "{flag} takes {}, not `{}`",
+                names.join(" or "),
+                value.display()
+            ))
+        };
         match flag {
             "-o" => self.output = Some(value.into()),
             "-I" => self.include_folders.push(value.into()),
@@ -120,7 +158,9 @@ impl Invocation {
             "-MF" | "-MT" | "-MQ" => self.dependency_flags.extend([flag.into(), value]),
             "-tp" => {}
             "--target" => self.target = Some([Target::Gpu, Target::Emulator][choose(&["gpu", "emulator"])?]),
-            "--sections" => self.options.sections = Some([Sections::Inclusive, Sections::Length][choose(&["inclusive", "length"])?]),
+            "--sections" => {
+                self.options.sections = Some([Sections::Inclusive, Sections::Length][choose(&["inclusive", "length"])?])
+            }
             "--format" => self.format = [Format::Text, Format::Json, Format::Dot][choose(&["text", "json", "dot"])?],
             _ => self.host_flags.extend([flag.into(), value]),
         }
@@ -130,10 +170,15 @@ impl Invocation {
     fn plain(&mut self, text: &str, argument: &OsStr) -> Result<()> {
         let (flag, value) = text.split_once('=').unwrap_or((text, ""));
         let as_gcc: &[&str] = match flag {
-            "-gpu" | "-ta" | "-Mcuda" | "-acc" => return value.split([',', ':']).try_for_each(|word| self.gpu_option(word, value)),
+            "-gpu" | "-ta" | "-Mcuda" | "-acc" => {
+                return value.split([',', ':']).try_for_each(|word| self.gpu_option(word, value));
+            }
             "-Minfo" => {
                 let has = |topics: &[&str]| value.split(',').any(|topic| topics.contains(&topic));
-                self.topics = Topics { accel: self.topics.accel || has(&["", "accel", "acc", "all"]), intensity: self.topics.intensity || has(&["intensity", "ccff"]) };
+                self.topics = Topics {
+                    accel: self.topics.accel || has(&["", "accel", "acc", "all"]),
+                    intensity: self.topics.intensity || has(&["intensity", "ccff"]),
+                };
                 &[]
             }
             "-fast" | "-fastsse" => {
@@ -171,8 +216,18 @@ impl Invocation {
                 self.only_compiles = true;
                 return Ok(());
             }
-            "-E" | "-S" | "-M" | "-MM" | "-x" | "-m32" | "-fshort-enums" | "-fsingle-precision-constant" | "-fd-lines-as-code" => return Err(format!("acc2cu does not take {text}").into()),
-            _ if ["-freal-", "-finteger-", "-fdefault-real-1"].iter().any(|start| text.starts_with(start)) => return Err(format!("acc2cu does not take {text}").into()),
+            "-E"
+            | "-S"
+            | "-M"
+            | "-MM"
+            | "-x"
+            | "-m32"
+            | "-fshort-enums"
+            | "-fsingle-precision-constant"
+            | "-fd-lines-as-code" => return Err(format!("acc2cu does not take {text}").into()),
+            _ if ["-freal-", "-finteger-", "-fdefault-real-1"].iter().any(|start| text.starts_with(start)) => {
+                return Err(format!("acc2cu does not take {text}").into());
+            }
             "-MD" | "-MMD" | "-MP" => flags = &mut self.dependency_flags,
             _ if text.starts_with("-M") || text.starts_with("-K") => {
                 warn(&format!("{text} is a flag of PGI's that acc2cu does not know; it is ignored"));
@@ -182,15 +237,38 @@ impl Invocation {
                 self.inputs.push(Input::ForLinker(argument));
                 return Ok(());
             }
-            _ if text.starts_with("--") && !text.starts_with("--param") && text != "--coverage" => return Err(format!("acc2cu has no option {text}").into()),
+            _ if text.starts_with("--") && !text.starts_with("--param") && text != "--coverage" => {
+                return Err(format!("acc2cu has no option {text}").into());
+            }
             // Without -fdefault-double-8, this doubles `double precision` as well.
-            "-fdefault-real-8" => (options.kinds.real, options.kinds.double) = (8, if flags.contains(&"-fdefault-double-8".into()) { 8 } else { 16 }),
+            "-fdefault-real-8" => {
+                (options.kinds.real, options.kinds.double) =
+                    (8, if flags.contains(&"-fdefault-double-8".into()) { 8 } else { 16 })
+            }
             "-fdefault-double-8" => options.kinds.double = 8,
             "-fdefault-integer-8" => options.kinds.integer = 8,
             "-ffree-form" | "-ffixed-form" => options.free_form = Some(text == "-ffree-form"),
             "-cpp" | "-nocpp" => options.preprocess = Some(text == "-cpp"),
-            _ if text.starts_with("-ffixed-line-length-") => options.fixed_width = Some(text.rsplit('-').next().and_then(|width| width.parse().ok()).filter(|&width| width > 0).unwrap_or(usize::MAX)),
-            _ if ["-fcheck=", "-ffree-line", "-std=f", "-std=legacy", "-fimplicit-none", "-fallow-argument", "-fbacktrace"].iter().any(|start| text.starts_with(start)) => {}
+            _ if text.starts_with("-ffixed-line-length-") => {
+                options.fixed_width = Some(
+                    text.rsplit('-')
+                        .next()
+                        .and_then(|width| width.parse().ok())
+                        .filter(|&width| width > 0)
+                        .unwrap_or(usize::MAX),
+                )
+            }
+            _ if [
+                "-fcheck=",
+                "-ffree-line",
+                "-std=f",
+                "-std=legacy",
+                "-fimplicit-none",
+                "-fallow-argument",
+                "-fbacktrace",
+            ]
+            .iter()
+            .any(|start| text.starts_with(start)) => {}
             _ if text.starts_with("-std=") && text != "-std=gnu" => flags = &mut self.c_flags,
             _ => {
                 options.unsigned_char = (options.unsigned_char || text == "-funsigned-char") && text != "-fsigned-char";
@@ -214,7 +292,9 @@ impl Invocation {
             ("fastmath", _) => gpu.nvcc_flags.push("--use_fast_math".to_owned()),
             ("flushz", _) => gpu.nvcc_flags.push("--ftz=true".to_owned()),
             ("lineinfo", _) => gpu.nvcc_flags.push("-lineinfo".to_owned()),
-            _ if list.contains(&format!("maxregcount:{word}")) && word.parse::<u32>().is_ok() => gpu.nvcc_flags.push(format!("--maxrregcount={word}")),
+            _ if list.contains(&format!("maxregcount:{word}")) && word.parse::<u32>().is_ok() => {
+                gpu.nvcc_flags.push(format!("--maxrregcount={word}"))
+            }
             ("" | "nvidia" | "tesla" | "gpu" | "maxregcount" | "ccnative" | "mul24" | "mem" | "separate", _) => {}
             _ if word.starts_with("cuda") => {}
             _ => warn(&format!("acc2cu does not know the GPU option `{word}`; it is ignored")),

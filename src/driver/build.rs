@@ -19,9 +19,18 @@ pub fn build(invocation: &Invocation) -> Result<()> {
     if invocation.only_compiles || invocation.inputs.is_empty() {
         super::require_sources(invocation)?;
     }
-    let object_of = |source: &Path| invocation.output.clone().unwrap_or_else(|| Path::new(source.file_name().unwrap_or_default()).with_extension("o"));
+    let object_of = |source: &Path| {
+        invocation
+            .output
+            .clone()
+            .unwrap_or_else(|| Path::new(source.file_name().unwrap_or_default()).with_extension("o"))
+    };
     let program = invocation.output.clone().unwrap_or("a.out".into());
-    let outputs = if invocation.only_compiles { invocation.sources.iter().map(|source| object_of(source)).collect() } else { vec![program.clone()] };
+    let outputs = if invocation.only_compiles {
+        invocation.sources.iter().map(|source| object_of(source)).collect()
+    } else {
+        vec![program.clone()]
+    };
     outputs.iter().try_for_each(|path| output::require_not_input(path, invocation))?;
 
     let sources = super::translate_all(invocation)?;
@@ -41,10 +50,22 @@ pub fn build(invocation: &Invocation) -> Result<()> {
 }
 
 /// Returns one object with the source's host code and its kernels. `named` is what a build system calls that.
-fn compile(invocation: &Invocation, target: Target, source: &Translated, named: &Path, folder: &Path) -> Result<PathBuf> {
+fn compile(
+    invocation: &Invocation,
+    target: Target,
+    source: &Translated,
+    named: &Path,
+    folder: &Path,
+) -> Result<PathBuf> {
     let Translated { path, language, outcome, .. } = source;
-    let modules = invocation.module_folder.iter().filter(|_| *language != Language::C).flat_map(|folder| words!["-J", folder]);
-    let host = [toolchain::host_compiler(*language)?, commands::host_flags(invocation, *language, Path::to_owned), modules.collect()].concat();
+    let modules =
+        invocation.module_folder.iter().filter(|_| *language != Language::C).flat_map(|folder| words!["-J", folder]);
+    let host = [
+        toolchain::host_compiler(*language)?,
+        commands::host_flags(invocation, *language, Path::to_owned),
+        modules.collect(),
+    ]
+    .concat();
     let object = folder.join("whole.o");
     let dependencies = dependency_flags(invocation, named);
     let Some(translation) = &outcome.translation else {
@@ -52,10 +73,19 @@ fn compile(invocation: &Invocation, target: Target, source: &Translated, named: 
         return outcome.summaries.iter().try_for_each(|summary| source.disk.store(summary)).map(|()| object);
     };
 
-    let (host_file, host_object) = (folder.join("host").with_extension(path.extension().unwrap_or_default()), folder.join("host.o"));
+    let (host_file, host_object) =
+        (folder.join("host").with_extension(path.extension().unwrap_or_default()), folder.join("host.o"));
     output::write(&host_file, &translation.emitted.host)?;
     let (compiler, flags) = host.split_at(1);
-    process::run(&[compiler, &commands::beside(output::folder_of(path), *language), flags, &words!["-c", host_file, "-o", host_object]].concat())?;
+    process::run(
+        &[
+            compiler,
+            &commands::beside(output::folder_of(path), *language),
+            flags,
+            &words!["-c", host_file, "-o", host_object],
+        ]
+        .concat(),
+    )?;
     outcome.summaries.iter().try_for_each(|summary| source.disk.store(summary))?;
     if !dependencies.is_empty() {
         process::run(&[host, dependencies, words!["-w", "-fsyntax-only", path]].concat())?;
@@ -65,7 +95,10 @@ fn compile(invocation: &Invocation, target: Target, source: &Translated, named: 
     output::write(&cuda_file, translation.emitted.cuda.as_bytes())?;
     let flags = commands::kernel_flags(invocation, target, &runtime::compiled(target)?);
     let verbose = if target == Target::Gpu { words!["-Xptxas=-v"] } else { Vec::new() };
-    let printed = process::capture(&[commands::kernel_compiler(target)?, flags, verbose, words!["-c", cuda_file, "-o", cuda_object]].concat(), None)?;
+    let printed = process::capture(
+        &[commands::kernel_compiler(target)?, flags, verbose, words!["-c", cuda_file, "-o", cuda_object]].concat(),
+        None,
+    )?;
     tell(&listing::listing(translation, invocation.topics, &assembled(&String::from_utf8_lossy(&printed.stderr))));
     process::run(&words!["ld", "-r", host_object, cuda_object, "-o", object]).map(|()| object)
 }
@@ -73,7 +106,10 @@ fn compile(invocation: &Invocation, target: Target, source: &Translated, named: 
 /// GCC would take the file's name and its target from a temporary object's.
 fn dependency_flags(invocation: &Invocation, object: &Path) -> Words {
     let mut flags = invocation.dependency_flags.clone();
-    let lacks = |names: &[&str]| !invocation.dependency_flags.is_empty() && !invocation.dependency_flags.iter().any(|flag| names.iter().any(|name| flag == name));
+    let lacks = |names: &[&str]| {
+        !invocation.dependency_flags.is_empty()
+            && !invocation.dependency_flags.iter().any(|flag| names.iter().any(|name| flag == name))
+    };
     flags.extend(lacks(&["-MF"]).then(|| words!["-MF", object.with_extension("d")]).unwrap_or_default());
     flags.extend(lacks(&["-MT", "-MQ"]).then(|| words!["-MQ", object]).unwrap_or_default());
     flags
@@ -84,14 +120,24 @@ fn assembled(report: &str) -> BTreeMap<String, Vec<Resources>> {
     let mut found: BTreeMap<String, Vec<Resources>> = BTreeMap::new();
     for entry in report.split("Compiling entry function '").skip(1) {
         let quoted: Vec<&str> = entry.splitn(4, '\'').collect();
-        let number_before = |words: &str| entry.split_once(words).and_then(|(before, _)| before.rsplit(' ').next()?.parse().ok()).unwrap_or(0);
+        let number_before = |words: &str| {
+            entry.split_once(words).and_then(|(before, _)| before.rsplit(' ').next()?.parse().ok()).unwrap_or(0)
+        };
         let mangled = quoted[0].trim_start_matches(['_', 'Z', 'L']);
         let (length, rest) = mangled.split_at(mangled.bytes().take_while(u8::is_ascii_digit).count());
         let name = length.parse().ok().and_then(|length| rest.get(..length));
-        let architecture = quoted.get(2).and_then(|name| name.trim_matches(|letter: char| !letter.is_ascii_digit()).parse().ok());
+        let architecture =
+            quoted.get(2).and_then(|name| name.trim_matches(|letter: char| !letter.is_ascii_digit()).parse().ok());
         if let Some((name, architecture)) = name.zip(architecture) {
-            let [registers, shared_bytes, constant_bytes, local_bytes] = [" registers", " bytes smem", " bytes cmem[0]", " bytes stack frame"].map(number_before);
-            found.entry(name.to_owned()).or_default().push(Resources { architecture, registers, shared_bytes, constant_bytes, local_bytes });
+            let [registers, shared_bytes, constant_bytes, local_bytes] =
+                [" registers", " bytes smem", " bytes cmem[0]", " bytes stack frame"].map(number_before);
+            found.entry(name.to_owned()).or_default().push(Resources {
+                architecture,
+                registers,
+                shared_bytes,
+                constant_bytes,
+                local_bytes,
+            });
         }
     }
     found
@@ -104,7 +150,8 @@ fn link(invocation: &Invocation, target: Target, objects: Vec<PathBuf>, program:
         Input::ForLinker(word) => !Path::new(word).is_file(),
     };
     let fortran = toolchain::fortran_compiler().ok().filter(|_| !invocation.inputs.iter().all(is_c));
-    let mut command = [fortran.map_or_else(|| toolchain::host_compiler(Language::C), Ok)?, invocation.host_flags.clone()].concat();
+    let mut command =
+        [fortran.map_or_else(|| toolchain::host_compiler(Language::C), Ok)?, invocation.host_flags.clone()].concat();
     let mut objects = objects.into_iter();
     command.extend(invocation.inputs.iter().filter_map(|input| match input {
         Input::Source(_) => objects.next().map(PathBuf::into_os_string),
@@ -135,7 +182,10 @@ pub fn run(mut invocation: Invocation) -> Result<ExitCode> {
     invocation.output = Some(program.clone());
     invocation.module_folder.get_or_insert(scratch.path().to_owned());
     build(&invocation)?;
-    let status = std::process::Command::new(&program).args(&invocation.program_arguments).status().map_err(|fault| format!("cannot run the program: {fault}"))?;
+    let status = std::process::Command::new(&program)
+        .args(&invocation.program_arguments)
+        .status()
+        .map_err(|fault| format!("cannot run the program: {fault}"))?;
     status.signal().into_iter().for_each(|_| tell(&format!("acc2cu: the program ended with {status}\n")));
     Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
 }
@@ -149,7 +199,8 @@ mod tests {
         let report = "ptxas info    : Compiling entry function '_Z7main_12Pfl' for 'sm_90'\n\
                       ptxas info    : Function properties for _Z7main_12Pfl\n    16 bytes stack frame, 0 bytes spill stores\n\
                       ptxas info    : Used 14 registers, used 1 barriers, 256 bytes smem\n";
-        let expected = Resources { architecture: 90, registers: 14, shared_bytes: 256, constant_bytes: 0, local_bytes: 16 };
+        let expected =
+            Resources { architecture: 90, registers: 14, shared_bytes: 256, constant_bytes: 0, local_bytes: 16 };
         assert_eq!(assembled(report), BTreeMap::from([("main_12".to_owned(), vec![expected])]));
     }
 }

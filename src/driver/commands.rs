@@ -11,8 +11,12 @@ use crate::cli::flags::{Invocation, OLDEST_ARCHITECTURE, Target};
 /// OpenACC 2.7, and version 1.3 of PGI's model.
 const MACROS: [&str; 2] = ["-D_OPENACC=201811", "-D_ACCEL=201011"];
 /// The emulator checks a kernel's every access through the calls that this puts before it.
-const ACCESS_CHECKS: [&str; 4] =
-    ["-fsanitize=kernel-address", "--param=asan-instrumentation-with-call-threshold=0", "--param=asan-stack=0", "--param=asan-globals=0"];
+const ACCESS_CHECKS: [&str; 4] = [
+    "-fsanitize=kernel-address",
+    "--param=asan-instrumentation-with-call-threshold=0",
+    "--param=asan-stack=0",
+    "--param=asan-globals=0",
+];
 pub const SYSTEM_LIBRARIES: [&str; 5] = ["-lstdc++", "-ldl", "-lrt", "-lpthread", "-lm"];
 
 /// `rebase` says how the command is to name a folder of the user's.
@@ -20,9 +24,17 @@ pub fn host_flags(invocation: &Invocation, language: Language, rebase: impl Fn(&
     let mut flags: Words = MACROS.map(Into::into).into();
     flags.extend((!invocation.gpu.fuses()).then(|| "-ffp-contract=off".into()));
     // PGI's compilers had no limit, and programs written for them have long lines.
-    flags.extend(matches!(language, Language::Fortran { form: Form::Free, .. }).then(|| "-ffree-line-length-none".into()));
+    flags.extend(
+        matches!(language, Language::Fortran { form: Form::Free, .. }).then(|| "-ffree-line-length-none".into()),
+    );
     flags.extend(invocation.include_folders.iter().flat_map(|folder| words!["-I", rebase(folder)]));
-    flags.extend(invocation.host_flags.iter().chain(if language == Language::C { &invocation.c_flags } else { &invocation.fortran_flags }).cloned());
+    flags.extend(
+        invocation
+            .host_flags
+            .iter()
+            .chain(if language == Language::C { &invocation.c_flags } else { &invocation.fortran_flags })
+            .cloned(),
+    );
     flags
 }
 
@@ -36,7 +48,9 @@ pub fn kernel_flags(invocation: &Invocation, target: Target, runtime: &Path) -> 
     let gpu = &invocation.gpu;
     let mut flags = runtime_flags(target, runtime);
     if target == Target::Emulator {
-        flags.extend(["-x", "c++", "-ffp-contract=off", "-fno-strict-aliasing"].into_iter().chain(ACCESS_CHECKS).map(Into::into));
+        flags.extend(
+            ["-x", "c++", "-ffp-contract=off", "-fno-strict-aliasing"].into_iter().chain(ACCESS_CHECKS).map(Into::into),
+        );
         return flags;
     }
     let mut architectures = gpu.architectures.clone();
@@ -47,7 +61,11 @@ pub fn kernel_flags(invocation: &Invocation, target: Target, runtime: &Path) -> 
     architectures.dedup();
     // With its PTX, the oldest runs on every later card.
     let architectures = if architectures.is_empty() { vec![OLDEST_ARCHITECTURE] } else { architectures };
-    flags.extend(architectures.iter().map(|number| format!("-gencode=arch=compute_{number},code=[sm_{number},compute_{number}]").into()));
+    flags.extend(
+        architectures
+            .iter()
+            .map(|number| format!("-gencode=arch=compute_{number},code=[sm_{number},compute_{number}]").into()),
+    );
     flags.extend(gpu.nvcc_flags.iter().map(Into::into));
     flags.extend(words![format!("-fmad={}", gpu.fuses()), "-Xcompiler=-ffp-contract=off"]);
     flags

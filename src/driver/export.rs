@@ -22,22 +22,35 @@ pub fn translate(invocation: &Invocation) -> Result<()> {
     let (sources, target) = (super::translate_all(invocation)?, invocation.target.unwrap_or(Target::Gpu));
     let absolute = |path: &Path| std::path::absolute(path).unwrap_or(path.to_owned());
 
-    let (mut files, mut rules, mut stems): (Vec<(PathBuf, &[u8])>, _, Vec<String>) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut files, mut rules, mut stems): (Vec<(PathBuf, &[u8])>, _, Vec<String>) =
+        (Vec::new(), Vec::new(), Vec::new());
     let mut earlier_fortran = None;
     for source in &sources {
         let stem = stem(source.path, &stems);
-        let (host, translation) = (format!("{stem}.host.{}", source.path.extension().unwrap_or_default().display()), source.outcome.translation.as_ref());
+        let (host, translation) = (
+            format!("{stem}.host.{}", source.path.extension().unwrap_or_default().display()),
+            source.outcome.translation.as_ref(),
+        );
         files.push((folder.join(&host), translation.map_or(&source.text, |translation| &translation.emitted.host)));
-        files.extend(translation.map(|translation| (folder.join(format!("{stem}.cu")), translation.emitted.cuda.as_bytes())));
-        let flags = [commands::beside(&absolute(output::folder_of(source.path)), source.language), commands::host_flags(invocation, source.language, absolute)].concat();
+        files.extend(
+            translation.map(|translation| (folder.join(format!("{stem}.cu")), translation.emitted.cuda.as_bytes())),
+        );
+        let flags = [
+            commands::beside(&absolute(output::folder_of(source.path)), source.language),
+            commands::host_flags(invocation, source.language, absolute),
+        ]
+        .concat();
         let is_fortran = source.language != Language::C;
         // A file may use the modules of any before it.
         let after = if is_fortran { earlier_fortran.replace(format!("{stem}.host.o")) } else { None };
         rules.push(context! { stem => &stem, host, is_fortran, after, flags => quoted(&flags)?, has_kernels => translation.is_some() });
         stems.push(stem);
     }
-    let libraries = invocation.inputs.iter().filter_map(|input| if let Input::ForLinker(word) = input { Some(word) } else { None });
-    let libraries: Words = libraries.map(|word| if Path::new(word).exists() { absolute(Path::new(word)).into() } else { word.clone() }).collect();
+    let libraries =
+        invocation.inputs.iter().filter_map(|input| if let Input::ForLinker(word) = input { Some(word) } else { None });
+    let libraries: Words = libraries
+        .map(|word| if Path::new(word).exists() { absolute(Path::new(word)).into() } else { word.clone() })
+        .collect();
     let named = |found: std::result::Result<Words, String>, usual: &str| quoted(&found.unwrap_or(vec![usual.into()]));
     let context = context! {
         program => &stems[stems.len() - 1],
@@ -55,7 +68,11 @@ pub fn translate(invocation: &Invocation) -> Result<()> {
     };
     let (makefile, text) = (folder.join("Makefile"), acc2cu::emit::render("Makefile.j2", context) + "\n");
     if std::fs::read(&makefile).is_ok_and(|existing| !existing.starts_with(MAKEFILE_MARK)) {
-        return Err(format!("{} was not written by acc2cu, and would be overwritten; choose another folder", makefile.display()).into());
+        return Err(format!(
+            "{} was not written by acc2cu, and would be overwritten; choose another folder",
+            makefile.display()
+        )
+        .into());
     }
     files.push((makefile, text.as_bytes()));
     files.iter().try_for_each(|(path, _)| output::require_not_input(path, invocation))?;
@@ -70,16 +87,26 @@ pub fn translate(invocation: &Invocation) -> Result<()> {
 /// The file's name without what Make cannot take in a target, and unlike any that is `taken`.
 fn stem(path: &Path, taken: &[String]) -> String {
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
-    let plain: String = name.trim_start_matches(['-', '.']).chars().map(|letter| if letter.is_alphanumeric() || "-_.+".contains(letter) { letter } else { '_' }).collect();
-    let is_free = |stem: &String| !taken.contains(stem) && !["", "clean", "Makefile", "makefile", RUNTIME_FOLDER].contains(&stem.as_str());
+    let plain: String = name
+        .trim_start_matches(['-', '.'])
+        .chars()
+        .map(|letter| if letter.is_alphanumeric() || "-_.+".contains(letter) { letter } else { '_' })
+        .collect();
+    let is_free = |stem: &String| {
+        !taken.contains(stem) && !["", "clean", "Makefile", "makefile", RUNTIME_FOLDER].contains(&stem.as_str())
+    };
     [plain.clone()].into_iter().chain((2..).map(|number| format!("{plain}_{number}"))).find(is_free).unwrap_or(plain)
 }
 
 /// For a recipe, which Make reads first and the shell second.
 fn quoted(words: &[OsString]) -> Result<String> {
     let quote = |word: &OsStr| {
-        let text = word.to_str().filter(|text| !text.contains('\n')).ok_or(format!("a Makefile cannot hold the argument {word:?}"))?;
-        let is_plain = !text.is_empty() && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_=+/.,:".contains(letter));
+        let text = word
+            .to_str()
+            .filter(|text| !text.contains('\n'))
+            .ok_or(format!("a Makefile cannot hold the argument {word:?}"))?;
+        let is_plain = !text.is_empty()
+            && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_=+/.,:".contains(letter));
         Ok(if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', "'\\''").replace('$', "$$")) })
     };
     Ok(words.iter().map(|word| quote(word)).collect::<Result<Vec<_>>>()?.join(" "))

@@ -34,7 +34,9 @@ impl Disk<'_> {
 
     /// The first of that name along gfortran's search path, which starts at `first`.
     fn search(&self, first: &Path, name: &Path) -> Option<PathBuf> {
-        let folders = [first, output::folder_of(self.source)].into_iter().chain(self.invocation.include_folders.iter().map(PathBuf::as_path));
+        let folders = [first, output::folder_of(self.source)]
+            .into_iter()
+            .chain(self.invocation.include_folders.iter().map(PathBuf::as_path));
         folders.chain([self.module_folder()]).map(|folder| folder.join(name)).find(|path| path.is_file())
     }
 
@@ -43,7 +45,10 @@ impl Disk<'_> {
         let module = self.module_folder().join(format!("{}.mod", summary.module));
         let Ok(compiled) = std::fs::read(&module) else { return Ok(()) };
         let stored = Stored { version: SUMMARY_VERSION, module_digest: output::digest(&[&compiled]), summary };
-        output::write(&module.with_extension(SUMMARY_SUFFIX), &serde_json::to_vec(&stored).map_err(|fault| fault.to_string())?)
+        output::write(
+            &module.with_extension(SUMMARY_SUFFIX),
+            &serde_json::to_vec(&stored).map_err(|fault| fault.to_string())?,
+        )
     }
 }
 
@@ -54,13 +59,25 @@ impl Files for Disk<'_> {
 
     fn preprocess(&self, path: &Path, language: Language) -> std::result::Result<Vec<u8>, String> {
         // Without the last flag, line markers stand in the middle of expressions.
-        let own = if language == Language::C { words!["-E", "-dD", "-ftrack-macro-expansion=0", path] } else { words!["-E", "-cpp", path] };
-        let command = [toolchain::host_compiler(language)?, commands::host_flags(self.invocation, language, Path::to_owned), words!["-w"], own].concat();
+        let own = if language == Language::C {
+            words!["-E", "-dD", "-ftrack-macro-expansion=0", path]
+        } else {
+            words!["-E", "-cpp", path]
+        };
+        let command = [
+            toolchain::host_compiler(language)?,
+            commands::host_flags(self.invocation, language, Path::to_owned),
+            words!["-w"],
+            own,
+        ]
+        .concat();
         Ok(process::capture(&command, None)?.stdout)
     }
 
     fn expand_macros(&self, text: &[u8]) -> std::result::Result<Vec<u8>, String> {
-        let command = [toolchain::host_compiler(Language::C)?, words!["-E", "-P", "-undef", "-nostdinc", "-w", "-x", "c", "-"]].concat();
+        let command =
+            [toolchain::host_compiler(Language::C)?, words!["-E", "-P", "-undef", "-nostdinc", "-w", "-x", "c", "-"]]
+                .concat();
         Ok(process::capture(&command, Some(text))?.stdout)
     }
 
@@ -70,8 +87,10 @@ impl Files for Disk<'_> {
 
     fn summary(&self, module: &str) -> Option<Summary> {
         let compiled = self.search(Path::new("."), Path::new(&format!("{module}.mod")))?;
-        let stored: Stored<Summary> = serde_json::from_slice(&self.read(&compiled.with_extension(SUMMARY_SUFFIX))?).ok()?;
-        (stored.version == SUMMARY_VERSION && stored.module_digest == output::digest(&[&self.read(&compiled)?])).then_some(stored.summary)
+        let stored: Stored<Summary> =
+            serde_json::from_slice(&self.read(&compiled.with_extension(SUMMARY_SUFFIX))?).ok()?;
+        (stored.version == SUMMARY_VERSION && stored.module_digest == output::digest(&[&self.read(&compiled)?]))
+            .then_some(stored.summary)
     }
 
     fn sources(&self) -> &[PathBuf] {

@@ -52,7 +52,9 @@ fn tell(text: &str) {
 
 fn print(text: &str) -> Result<()> {
     match std::io::stdout().write_all(text.as_bytes()) {
-        Err(fault) if fault.kind() != std::io::ErrorKind::BrokenPipe => Err(format!("cannot write the output: {fault}").into()),
+        Err(fault) if fault.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot write the output: {fault}").into())
+        }
         _ => Ok(()),
     }
 }
@@ -69,7 +71,9 @@ struct Translated<'a> {
 /// Prints the diagnostics of every source, and fails if any has an error.
 fn translate_all(invocation: &Invocation) -> Result<Vec<Translated<'_>>> {
     let mut all = Vec::new();
-    for (path, language) in invocation.sources.iter().filter_map(|path| Some((path, invocation.options.language(path)?))) {
+    for (path, language) in
+        invocation.sources.iter().filter_map(|path| Some((path, invocation.options.language(path)?)))
+    {
         let (text, disk) = (output::read(path)?, Disk { invocation, source: path });
         let outcome = acc2cu::translate(path, &text, language, &invocation.options, &disk);
         for diagnostic in &outcome.diagnostics {
@@ -77,7 +81,11 @@ fn translate_all(invocation: &Invocation) -> Result<Vec<Translated<'_>>> {
         }
         all.push(Translated { path, language, text, disk, outcome });
     }
-    if all.iter().any(|translated| acc2cu::has_error(&translated.outcome.diagnostics)) { Err(Failure(None)) } else { Ok(all) }
+    if all.iter().any(|translated| acc2cu::has_error(&translated.outcome.diagnostics)) {
+        Err(Failure(None))
+    } else {
+        Ok(all)
+    }
 }
 
 fn require_sources(invocation: &Invocation) -> Result<()> {
@@ -89,7 +97,11 @@ pub fn explain(invocation: &Invocation) -> Result<()> {
     let (mut text, mut regions) = (String::new(), Vec::new());
     for Translated { path, disk, outcome, .. } in translate_all(invocation)? {
         let Some(translation) = &outcome.translation else {
-            text += &if invocation.format == Format::Text { format!("{} has no directives.\n", path.display()) } else { String::new() };
+            text += &if invocation.format == Format::Text {
+                format!("{} has no directives.\n", path.display())
+            } else {
+                String::new()
+            };
             continue;
         };
         let found = explain::regions(translation, &outcome.sources);

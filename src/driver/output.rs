@@ -20,7 +20,10 @@ pub fn folder_of(path: &Path) -> &Path {
 }
 
 pub fn scratch_folder() -> Result<TempDir> {
-    Ok(tempfile::Builder::new().prefix("acc2cu-").tempdir().map_err(|fault| format!("cannot make a temporary folder: {fault}"))?)
+    Ok(tempfile::Builder::new()
+        .prefix("acc2cu-")
+        .tempdir()
+        .map_err(|fault| format!("cannot make a temporary folder: {fault}"))?)
 }
 
 pub fn make_folder(path: &Path) -> Result<()> {
@@ -33,8 +36,13 @@ pub fn require_not_input(path: &Path, invocation: &Invocation) -> Result<()> {
         Input::Source(path) => path.as_path(),
         Input::ForLinker(word) => Path::new(word),
     });
-    let is_file_input = |input: &Path| input.extension().is_some() && identity(input).is_some() && identity(input) == identity(path);
-    if inputs.any(is_file_input) { Err(format!("{} is an input, and would be overwritten", path.display()).into()) } else { Ok(()) }
+    let is_file_input =
+        |input: &Path| input.extension().is_some() && identity(input).is_some() && identity(input) == identity(path);
+    if inputs.any(is_file_input) {
+        Err(format!("{} is an input, and would be overwritten", path.display()).into())
+    } else {
+        Ok(())
+    }
 }
 
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -49,17 +57,26 @@ pub fn install(made: &Path, path: &Path) -> Result<()> {
 
 fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let replace = || {
-        let mut file = tempfile::Builder::new().prefix(".acc2cu-").permissions(Permissions::from_mode(mode)).tempfile_in(folder_of(path))?;
+        let mut file = tempfile::Builder::new()
+            .prefix(".acc2cu-")
+            .permissions(Permissions::from_mode(mode))
+            .tempfile_in(folder_of(path))?;
         file.write_all(bytes)?;
         file.persist(path).map(drop).map_err(|fault| fault.error)
     };
     // A device such as /dev/null must not be replaced.
-    let written = if std::fs::metadata(path).is_ok_and(|found| !found.is_file()) { std::fs::write(path, bytes) } else { replace() };
+    let written = if std::fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        std::fs::write(path, bytes)
+    } else {
+        replace()
+    };
     Ok(written.map_err(|fault| format!("cannot write {}: {fault}", path.display()))?)
 }
 
 pub fn digest(parts: &[&[u8]]) -> String {
     use sha2::Digest;
-    let digest = parts.iter().fold(sha2::Sha256::new(), |digest, part| digest.chain_update(part.len().to_le_bytes()).chain_update(part));
+    let digest = parts
+        .iter()
+        .fold(sha2::Sha256::new(), |digest, part| digest.chain_update(part.len().to_le_bytes()).chain_update(part));
     digest.finalize()[..12].iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -38,6 +38,11 @@ pub fn capture(words: &[OsString], input: Option<&[u8]>) -> std::result::Result<
     let output = input.map_or(Ok(Stdio::null()), feed).and_then(|stdin| command(words).stdin(stdin).output());
     match output.map_err(|fault| format!("cannot run {}: {fault}", words[0].display()))? {
         output if output.status.success() => Ok(output),
-        output => Err(format!("{} failed ({})\n{}", words[0].display(), output.status, String::from_utf8_lossy(&output.stderr).trim_end())),
+        output => Err(format!(
+            "{} failed ({})\n{}",
+            words[0].display(),
+            output.status,
+            String::from_utf8_lossy(&output.stderr).trim_end()
+        )),
     }
 }

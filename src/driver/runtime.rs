@@ -22,15 +22,23 @@ pub fn write_sources(folder: &Path) -> Result<()> {
 fn cache() -> Result<PathBuf> {
     let named = |variable| std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
     let of_user = || Some(named("XDG_CACHE_HOME").or_else(|| Some(named("HOME")?.join(".cache")))?.join("acc2cu"));
-    let folder = named("ACC2CU_CACHE").or_else(of_user).ok_or("there is no home folder to keep the compiled runtime in; name one in ACC2CU_CACHE")?;
+    let folder = named("ACC2CU_CACHE")
+        .or_else(of_user)
+        .ok_or("there is no home folder to keep the compiled runtime in; name one in ACC2CU_CACHE")?;
     output::make_folder(&folder).map(|()| folder)
 }
 
 /// The folder with the sources and [`LIBRARY`]. It is renamed into place when complete, so parallel builds can share it.
 pub fn compiled(target: Target) -> Result<PathBuf> {
     let compiler = commands::kernel_compiler(target)?;
-    let identify = |path: PathBuf| std::fs::metadata(&path).ok().map(|found| format!("{path:?} {} {}", found.size(), found.mtime()));
-    let tools: Vec<_> = [Some(compiler.clone()), toolchain::cxx_compiler().ok()].iter().flatten().map(|tool| toolchain::located(tool).and_then(identify)).collect();
+    let identify = |path: PathBuf| {
+        std::fs::metadata(&path).ok().map(|found| format!("{path:?} {} {}", found.size(), found.mtime()))
+    };
+    let tools: Vec<_> = [Some(compiler.clone()), toolchain::cxx_compiler().ok()]
+        .iter()
+        .flatten()
+        .map(|tool| toolchain::located(tool).and_then(identify))
+        .collect();
     let setting = format!("{tools:?} {:?}", commands::runtime_flags(target, Path::new("")));
     let texts: Vec<&[u8]> = FILES.iter().map(|(_, text)| text.as_bytes()).chain([setting.as_bytes()]).collect();
     let cache = cache()?;
@@ -39,13 +47,19 @@ pub fn compiled(target: Target) -> Result<PathBuf> {
         return Ok(folder);
     }
 
-    let draft = tempfile::tempdir_in(&cache).map_err(|fault| format!("cannot write in {}: {fault}; name another folder in ACC2CU_CACHE", cache.display()))?;
+    let draft = tempfile::tempdir_in(&cache).map_err(|fault| {
+        format!("cannot write in {}: {fault}; name another folder in ACC2CU_CACHE", cache.display())
+    })?;
     let (draft, object) = (draft.path(), draft.path().join("runtime.o"));
     write_sources(draft)?;
-    process::run(&[compiler, commands::runtime_flags(target, draft), words!["-c", draft.join(SOURCE), "-o", object]].concat())?;
+    process::run(
+        &[compiler, commands::runtime_flags(target, draft), words!["-c", draft.join(SOURCE), "-o", object]].concat(),
+    )?;
     process::run(&words!["ar", "rcs", draft.join(LIBRARY), object])?;
     match std::fs::rename(draft, &folder) {
-        Err(fault) if !folder.join(LIBRARY).is_file() => Err(format!("cannot make {}: {fault}", folder.display()).into()),
+        Err(fault) if !folder.join(LIBRARY).is_file() => {
+            Err(format!("cannot make {}: {fault}", folder.display()).into())
+        }
         _ => Ok(folder),
     }
 }

@@ -14,13 +14,19 @@ type Found = Result<Words, String>;
 
 fn on_path(name: &Path) -> Option<PathBuf> {
     let folders: Vec<PathBuf> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
-    if name.components().count() > 1 { Some(name.to_owned()).filter(|path| path.is_file()) } else { folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file()) }
+    if name.components().count() > 1 {
+        Some(name.to_owned()).filter(|path| path.is_file())
+    } else {
+        folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file())
+    }
 }
 
 fn find(variable: &str, name: &str) -> Option<Words> {
     let mut names = [name.to_owned()].into_iter().chain(GCC_VERSIONS.rev().map(|version| format!("{name}-{version}")));
     let chosen = std::env::var_os(variable).filter(|chosen| !chosen.is_empty());
-    chosen.or_else(|| names.find(|name| on_path(Path::new(name)).is_some()).map(OsString::from)).map(|program| vec![program])
+    chosen
+        .or_else(|| names.find(|name| on_path(Path::new(name)).is_some()).map(OsString::from))
+        .map(|program| vec![program])
 }
 
 fn gcc_tool(variable: &str, name: &str) -> Found {
@@ -40,7 +46,10 @@ pub fn cxx_compiler() -> Found {
 }
 
 pub fn nvcc() -> Found {
-    find("CUDACXX", "nvcc").ok_or("nvcc is not on PATH; name it in CUDACXX, or use `--target emulator` to run without a GPU".to_owned())
+    find("CUDACXX", "nvcc").filter(|nvcc| located(nvcc).is_some()).ok_or(
+        "nvcc was not found; put it on PATH, name it in CUDACXX, or use `--target emulator` to run without a GPU"
+            .to_owned(),
+    )
 }
 
 /// The file that `program` names, with links followed.
@@ -51,7 +60,8 @@ pub fn located(program: &Words) -> Option<PathBuf> {
 /// How to link CUDA's runtime. Only that library is named, since its folder may hold others that clash with the system's.
 pub fn cuda_library(nvcc: &Words) -> OsString {
     let root = located(nvcc).and_then(|nvcc| Some(nvcc.parent()?.parent()?.to_owned()));
-    let mut candidates = root.iter().flat_map(|root| ["lib64", "lib"].map(|folder| root.join(folder).join("libcudart_static.a")));
+    let mut candidates =
+        root.iter().flat_map(|root| ["lib64", "lib"].map(|folder| root.join(folder).join("libcudart_static.a")));
     candidates.find(|path| path.is_file()).map_or("-lcudart_static".into(), PathBuf::into_os_string)
 }
 
@@ -63,25 +73,37 @@ pub struct Card {
 }
 
 pub fn cards() -> Vec<Card> {
-    let listed = process::capture(&words!["nvidia-smi", "--query-gpu=compute_cap,memory.total,name", "--format=csv,noheader"], None);
+    let listed = process::capture(
+        &words!["nvidia-smi", "--query-gpu=compute_cap,memory.total,name", "--format=csv,noheader"],
+        None,
+    );
     let card = |line: &str| {
         let [capability, memory, name] = line.splitn(3, ", ").collect::<Vec<_>>()[..] else { return None };
-        Some(Card { name: name.to_owned(), architecture: capability.replace('.', "").parse().ok()?, memory: memory.to_owned() })
+        Some(Card {
+            name: name.to_owned(),
+            architecture: capability.replace('.', "").parse().ok()?,
+            memory: memory.to_owned(),
+        })
     };
     String::from_utf8_lossy(&listed.map(|output| output.stdout).unwrap_or_default()).lines().filter_map(card).collect()
 }
 
 pub fn info() -> super::Result<()> {
-    let describe = |(number, Card { name, architecture, memory }): (usize, &Card)| format!("{:<9}{name}, {memory}; -gpu=cc{architecture}\n", format!("GPU {number}"));
+    let describe = |(number, Card { name, architecture, memory }): (usize, &Card)| {
+        format!("{:<9}{name}, {memory}; -gpu=cc{architecture}\n", format!("GPU {number}"))
+    };
     let mut text: String = cards().iter().enumerate().map(describe).collect();
     if text.is_empty() {
         text += "GPU      none found; programs can run with --target emulator\n";
     }
-    for (role, found) in [("C", host_compiler(Language::C)), ("Fortran", fortran_compiler()), ("C++", cxx_compiler()), ("CUDA", nvcc())] {
+    for (role, found) in
+        [("C", host_compiler(Language::C)), ("Fortran", fortran_compiler()), ("C++", cxx_compiler()), ("CUDA", nvcc())]
+    {
         let version = found.and_then(|program| {
             let output = process::capture(&[program.clone(), words!["--version"]].concat(), None)?;
             let lines: Vec<String> = String::from_utf8_lossy(&output.stdout).lines().map(str::to_owned).collect();
-            let version = lines.iter().find(|line| line.contains("release")).or(lines.first()).cloned().unwrap_or_default();
+            let version =
+                lines.iter().find(|line| line.contains("release")).or(lines.first()).cloned().unwrap_or_default();
             Ok(format!("{}: {version}", program[0].display()))
         });
         text += &format!("{role:<9}{}\n", version.unwrap_or_else(|fault| fault));

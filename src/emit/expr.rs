@@ -9,10 +9,34 @@ use crate::ir::{BinaryOp, Dim, Expr, ExprKind, Function, Origin, Type, UnaryOp, 
 pub fn type_name(ty: Type) -> &'static str {
     match ty {
         Type::Bool => "bool",
-        Type::Int { bytes: 1, signed } => if signed { "signed char" } else { "unsigned char" },
-        Type::Int { bytes: 2, signed } => if signed { "short" } else { "unsigned short" },
-        Type::Int { bytes: 4, signed } => if signed { "int" } else { "unsigned" },
-        Type::Int { signed, .. } => if signed { "long" } else { "unsigned long" },
+        Type::Int { bytes: 1, signed } => {
+            if signed {
+                "signed char"
+            } else {
+                "unsigned char"
+            }
+        }
+        Type::Int { bytes: 2, signed } => {
+            if signed {
+                "short"
+            } else {
+                "unsigned short"
+            }
+        }
+        Type::Int { bytes: 4, signed } => {
+            if signed {
+                "int"
+            } else {
+                "unsigned"
+            }
+        }
+        Type::Int { signed, .. } => {
+            if signed {
+                "long"
+            } else {
+                "unsigned long"
+            }
+        }
         Type::Real { bytes: 4 } => "float",
         Type::Real { .. } => "double",
         Type::Complex { bytes: 4 } => "acc2cu::Complex<float>",
@@ -63,7 +87,9 @@ impl<'a> Exprs<'a> {
     /// For a place that converts it to its type anyway: an assignment, a condition, a subscript.
     pub fn converted(&mut self, expr: &Expr) -> String {
         match &expr.kind {
-            ExprKind::Convert(inner) if !inner.ty.is_complex() && !(inner.ty.is_real() && !expr.ty.is_real()) => self.exact(inner),
+            ExprKind::Convert(inner) if !inner.ty.is_complex() && !(inner.ty.is_real() && !expr.ty.is_real()) => {
+                self.exact(inner)
+            }
             ExprKind::Int(value) if i32::try_from(*value).is_ok() && expr.ty != Type::Bool => value.to_string(),
             _ => self.exact(expr),
         }
@@ -79,7 +105,8 @@ impl<'a> Exprs<'a> {
             self.constants.push(format!("constexpr {} {name} = {value};", type_name(self.vars[var].ty)));
             self.names.bind(var, &name, Storage::Plain);
         }
-        let (name, storage) = self.names.lookup(var).unwrap_or_else(|| panic!("`{}` is used undeclared", self.vars[var].name));
+        let (name, storage) =
+            self.names.lookup(var).unwrap_or_else(|| panic!("`{}` is used undeclared", self.vars[var].name));
         (name.to_owned(), storage)
     }
 
@@ -89,7 +116,8 @@ impl<'a> Exprs<'a> {
         let mut stride = 1;
         let extent = |(at, dim): (usize, &Dim)| {
             let fits = dim.stride.constant() == Some(stride) && dim.lower.constant() == Some(0);
-            let extent = if at == 0 { Some(1) } else { dim.extent.as_ref()?.constant().filter(|&extent| extent > 0) }.filter(|_| fits)?;
+            let extent = if at == 0 { Some(1) } else { dim.extent.as_ref()?.constant().filter(|&extent| extent > 0) }
+                .filter(|_| fits)?;
             stride *= extent;
             Some(extent)
         };
@@ -116,7 +144,9 @@ impl<'a> Exprs<'a> {
         let (name, storage) = self.name(array);
         let name = if storage == Storage::Scratch { name + ".get()" } else { name };
         if self.side != Side::Host && !self.row_suffix(array).is_empty() {
-            return subscripts.iter().fold(name, |text, subscript| format!("{text}[{}]", self.exact(subscript.unwidened())));
+            return subscripts
+                .iter()
+                .fold(name, |text, subscript| format!("{text}[{}]", self.exact(subscript.unwidened())));
         }
         // A host array's device pointer is that of its element zero, wherever its bounds start.
         let from_lower = self.side == Side::Host || self.vars[array].host().is_none();
@@ -124,7 +154,12 @@ impl<'a> Exprs<'a> {
             let steps = if from_lower { subscript.clone() - dim.lower.clone() } else { subscript.clone() };
             if dim.stride.constant() == Some(1) { steps } else { steps * dim.stride.clone().to(Type::LONG) }
         };
-        let offset = subscripts.iter().zip(&self.vars[array].dims).map(term).reduce(|sum, term| sum + term).unwrap_or(Expr::int(0));
+        let offset = subscripts
+            .iter()
+            .zip(&self.vars[array].dims)
+            .map(term)
+            .reduce(|sum, term| sum + term)
+            .unwrap_or(Expr::int(0));
         format!("{name}[{}]", self.converted(offset.unwidened()))
     }
 
@@ -136,7 +171,9 @@ impl<'a> Exprs<'a> {
                 (name, Storage::Resident) => (PRIMARY, name + ".get()"),
                 (name, _) => (if name.starts_with('*') { UNARY } else { PRIMARY }, name),
             },
-            ExprKind::Load(array, subscripts) if self.side == Side::Launcher => (PRIMARY, format!("region.fetch({})", self.element(*array, subscripts))),
+            ExprKind::Load(array, subscripts) if self.side == Side::Launcher => {
+                (PRIMARY, format!("region.fetch({})", self.element(*array, subscripts)))
+            }
             ExprKind::Load(array, subscripts) => (PRIMARY, self.element(*array, subscripts)),
             ExprKind::Unary(op, operand) => {
                 let sign = match op {
@@ -144,12 +181,14 @@ impl<'a> Exprs<'a> {
                     UnaryOp::Not => "!",
                     UnaryOp::Complement => "~",
                 };
-                let operand = if *op == UnaryOp::Not { truth(operand) } else { implicit(operand, |ty| ty.promoted() == expr.ty) };
+                let operand =
+                    if *op == UnaryOp::Not { truth(operand) } else { implicit(operand, |ty| ty.promoted() == expr.ty) };
                 (UNARY, format!("{sign}{}", self.print(operand, PRIMARY)))
             }
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right),
             ExprKind::Select(condition, then, otherwise) => {
-                let [condition, then, otherwise] = [truth(condition), then, otherwise].map(|part| self.print(part, SELECT + 1));
+                let [condition, then, otherwise] =
+                    [truth(condition), then, otherwise].map(|part| self.print(part, SELECT + 1));
                 (SELECT, format!("{condition} ? {then} : {otherwise}"))
             }
             ExprKind::Convert(inner) if inner.ty.is_complex() && !expr.ty.is_complex() => {
@@ -157,13 +196,19 @@ impl<'a> Exprs<'a> {
                 (UNARY, format!("({}){part}", type_name(expr.ty)))
             }
             ExprKind::Convert(inner) => (UNARY, format!("({}){}", type_name(expr.ty), self.print(inner, UNARY))),
-            ExprKind::Call(Function::Math(name), arguments) => (PRIMARY, self.call(&math_name(name, arguments[0].ty), arguments.iter())),
-            ExprKind::Call(Function::Runtime(name @ ("trips" | "floor_div")), arguments) => {
+            ExprKind::Call(Function::Math(name), arguments) => {
+                (PRIMARY, self.call(&math_name(name, arguments[0].ty), arguments.iter()))
+            }
+            ExprKind::Call(Function::Runtime(name @ ("trips" | "floor_div" | "whole_elements")), arguments) => {
                 let arguments: Vec<String> = arguments.iter().map(|argument| self.converted(argument)).collect();
                 (PRIMARY, format!("acc2cu::{name}({})", arguments.join(", ")))
             }
-            ExprKind::Call(Function::Runtime(name), arguments) => (PRIMARY, self.call(&format!("acc2cu::{name}"), arguments.iter())),
-            ExprKind::Overlap(a, b) => (PRIMARY, format!("acc2cu::overlap({}, {})", self.described[a], self.described[b])),
+            ExprKind::Call(Function::Runtime(name), arguments) => {
+                (PRIMARY, self.call(&format!("acc2cu::{name}"), arguments.iter()))
+            }
+            ExprKind::Overlap(a, b) => {
+                (PRIMARY, format!("acc2cu::overlap({}, {})", self.described[a], self.described[b]))
+            }
         };
         if strength < outer { format!("({text})") } else { text }
     }
@@ -179,7 +224,8 @@ impl<'a> Exprs<'a> {
         use BinaryOp::*;
         let Some((strength, sign)) = operator(op) else {
             let name = if op == Min { "min" } else { "max" };
-            let function = if left.ty.is_real() { math_name(&format!("f{name}"), left.ty) } else { format!("acc2cu::{name}") };
+            let function =
+                if left.ty.is_real() { math_name(&format!("f{name}"), left.ty) } else { format!("acc2cu::{name}") };
             return (PRIMARY, self.call(&function, [left, right].into_iter()));
         };
         let ty = left.ty;
@@ -190,17 +236,29 @@ impl<'a> Exprs<'a> {
             _ => {
                 let bare = |side| implicit(side, |inner| inner.common(ty) == ty);
                 let short = |side| plain_literal(bare(side));
-                let choices = [(short(left), short(right)), (bare(left).clone(), right.clone()), (left.clone(), short(right))];
+                let choices =
+                    [(short(left), short(right)), (bare(left).clone(), right.clone()), (left.clone(), short(right))];
                 choices.into_iter().find(|(a, b)| a.ty.common(b.ty) == ty).unwrap_or((left.clone(), right.clone()))
             }
         };
         // Readers should not need C's table of precedence for these.
         let clear = |side: &Expr, least: u8| match &side.kind {
             ExprKind::Binary(inner, ..) if *inner != op && matches!(op, BitAnd | BitOr | BitXor | Shl | Shr) => UNARY,
-            ExprKind::Binary(inner, ..) if (op == Or && *inner == And) || (op.is_comparison() && inner.is_comparison()) => UNARY,
+            ExprKind::Binary(inner, ..)
+                if (op == Or && *inner == And) || (op.is_comparison() && inner.is_comparison()) =>
+            {
+                UNARY
+            }
             _ => least,
         };
-        (strength, format!("{} {sign} {}", self.print(&left, clear(&left, strength)), self.print(&right, clear(&right, strength + 1))))
+        (
+            strength,
+            format!(
+                "{} {sign} {}",
+                self.print(&left, clear(&left, strength)),
+                self.print(&right, clear(&right, strength + 1))
+            ),
+        )
     }
 }
 
@@ -219,7 +277,9 @@ fn truth(expr: &Expr) -> &Expr {
 /// A small `long` literal as an `int`, for where the other operand is a `long`.
 fn plain_literal(expr: &Expr) -> Expr {
     match expr.kind {
-        ExprKind::Int(value) if expr.ty == Type::LONG && i32::try_from(value).is_ok() => Expr::literal(value, Type::INT),
+        ExprKind::Int(value) if expr.ty == Type::LONG && i32::try_from(value).is_ok() => {
+            Expr::literal(value, Type::INT)
+        }
         _ => expr.clone(),
     }
 }
@@ -233,8 +293,20 @@ fn integer(value: i128, ty: Type) -> (u8, String) {
     let suffix = match ty {
         Type::Bool => return (PRIMARY, (value != 0).to_string()),
         Type::Int { bytes: 1 | 2, .. } => return (UNARY, format!("({}){value}", type_name(ty))),
-        Type::Int { bytes: 4, signed } => if signed { "" } else { "u" },
-        _ => if ty.is_unsigned() { "UL" } else { "L" },
+        Type::Int { bytes: 4, signed } => {
+            if signed {
+                ""
+            } else {
+                "u"
+            }
+        }
+        _ => {
+            if ty.is_unsigned() {
+                "UL"
+            } else {
+                "L"
+            }
+        }
     };
     // The least value has no literal: its digits alone are too large for the type.
     match ty.limits() {
@@ -244,7 +316,13 @@ fn integer(value: i128, ty: Type) -> (u8, String) {
 }
 
 fn real(value: f64, ty: Type) -> (u8, String) {
-    let special = if value.is_nan() { "NAN" } else if value > 0.0 { "INFINITY" } else { "-INFINITY" };
+    let special = if value.is_nan() {
+        "NAN"
+    } else if value > 0.0 {
+        "INFINITY"
+    } else {
+        "-INFINITY"
+    };
     let text = match (value.is_finite(), ty) {
         (true, Type::FLOAT) => format!("{:?}f", value as f32),
         (true, _) => format!("{value:?}"),

@@ -38,11 +38,27 @@ pub fn splice(unit: &Unit, plans: &[Plan], calls: &[Call], path: &Path, text: &[
             Language::C => c_statements(site, &plan.vars, call, &mut head),
             Language::Fortran { form, .. } => fortran_statements(site, &plan.vars, call, form),
         };
-        let kept = if language == Language::C { commented(&text[directive.clone()]) } else { text[directive.clone()].to_vec() };
+        let kept = if language == Language::C {
+            commented(&text[directive.clone()])
+        } else {
+            text[directive.clone()].to_vec()
+        };
         edits.push(Edit { range: directive, kept, added: begin, line: Some(site.span.line), rank: 1 });
-        edits.extend(finish.map(|added| Edit { range: end..end, kept: Vec::new(), added, line: None, rank: -(at as i64) }));
+        edits.extend(finish.map(|added| Edit {
+            range: end..end,
+            kept: Vec::new(),
+            added,
+            line: None,
+            rank: -(at as i64),
+        }));
     }
-    let consumed = unit.consumed.iter().map(|range| Edit { range: range.clone(), kept: commented(&text[range.clone()]), added: String::new(), line: None, rank: 1 });
+    let consumed = unit.consumed.iter().map(|range| Edit {
+        range: range.clone(),
+        kept: commented(&text[range.clone()]),
+        added: String::new(),
+        line: None,
+        rank: 1,
+    });
     edits.extend(consumed);
     edits.sort_by_key(|edit| (edit.range.start, edit.rank));
 
@@ -90,7 +106,13 @@ fn commented(directive: &[u8]) -> Vec<u8> {
 fn c_statements(site: &Site, vars: &Vars, call: &Call, head: &mut String) -> (String, Option<String>) {
     let declare = |parameter: &Parameter| match (parameter.passing, vars[parameter.var].ty) {
         (Passing::Value, Type::Bool) => "_Bool",
-        (Passing::Value, Type::Complex { bytes }) => if bytes == 4 { "float _Complex" } else { "double _Complex" },
+        (Passing::Value, Type::Complex { bytes }) => {
+            if bytes == 4 {
+                "float _Complex"
+            } else {
+                "double _Complex"
+            }
+        }
         (Passing::Value, ty) => type_name(ty),
         _ => "void *",
     };
@@ -102,16 +124,17 @@ fn c_statements(site: &Site, vars: &Vars, call: &Call, head: &mut String) -> (St
         }
     };
     let types: Vec<&str> = call.parameters.iter().map(declare).collect();
-    head.push_str(&format!("_Bool {}({});\n", call.name, if types.is_empty() { "void".to_owned() } else { types.join(", ") }));
+    head.push_str(&format!(
+        "_Bool {}({});\n",
+        call.name,
+        if types.is_empty() { "void".to_owned() } else { types.join(", ") }
+    ));
     let invocation = format!("{}({})", call.name, call.parameters.iter().map(pass).collect::<Vec<_>>().join(", "));
-    let mut declare_once = |prototype: &str| head.push_str(if head.contains(prototype) { "" } else { prototype });
-    if invocation.contains("acc2cu_stride(") {
-        declare_once("long acc2cu_stride(unsigned long, unsigned long);\n");
-    }
     match site.kind {
         SiteKind::Compute(_) => (format!("if ({invocation}) {{}} else"), None),
         SiteKind::Data => {
-            declare_once("void acc2cu_data_end(int *);\n");
+            const END: &str = "void acc2cu_data_end(int *);\n";
+            head.push_str(if head.contains(END) { "" } else { END });
             let guard = format!("int acc2cu_data_{} __attribute__((cleanup(acc2cu_data_end), unused))", site.span.line);
             (format!("{{ {guard} = {invocation};"), Some("}".to_owned()))
         }
@@ -128,11 +151,17 @@ fn fortran_statements(site: &Site, vars: &Vars, call: &Call, form: Form) -> (Str
         // Fortran's names are short, ignore case, and start with a letter.
         let mut dummies: Vec<String> = Vec::new();
         for parameter in &parameters {
-            let wanted: String = vars[parameter.var].name.to_ascii_lowercase().replace('$', "_").chars().take(50).collect();
+            let wanted: String =
+                vars[parameter.var].name.to_ascii_lowercase().replace('$', "_").chars().take(50).collect();
             dummies.push(names::unique(&wanted, |name| dummies.iter().any(|taken| taken == name)));
         }
         let of_kind = |is_array: bool| -> Vec<String> {
-            dummies.iter().zip(&parameters).filter(|(_, parameter)| (parameter.passing == Passing::Descriptor) == is_array).map(|pair| pair.0.clone()).collect()
+            dummies
+                .iter()
+                .zip(&parameters)
+                .filter(|(_, parameter)| (parameter.passing == Passing::Descriptor) == is_array)
+                .map(|pair| pair.0.clone())
+                .collect()
         };
         let hosts = || parameters.iter().filter_map(|parameter| vars[parameter.var].host());
         let mut imports: Vec<String> = hosts().filter_map(|host| host.import.clone()).collect();
@@ -144,14 +173,17 @@ fn fortran_statements(site: &Site, vars: &Vars, call: &Call, form: Form) -> (Str
             scalars => of_kind(false),
             dummies => dummies.clone(),
             arguments => parameters.iter().map(|parameter| designator(parameter, vars)).collect::<Vec<_>>(),
-            intrinsics => INTRINSICS.into_iter().filter(|name| hosts().any(|host| (host.has_no_address || host.is_opaque) && host.designator.starts_with(&format!("{name}(")))).collect::<Vec<_>>(),
+            intrinsics => INTRINSICS.into_iter().filter(|name| hosts().any(|host| (host.has_no_address || *name == "loc" && !host.in_descriptor) && host.designator.starts_with(&format!("{name}(")) && !host.designator.ends_with(char::is_alphabetic))).collect::<Vec<_>>(),
             keeps_host_code => matches!(site.kind, SiteKind::Compute(_)),
         };
         in_form(&render("call.f90.j2", context), form)
     };
     let finish = match site.kind {
         SiteKind::Compute(_) => Some(in_form("  end if\nend block", form)),
-        SiteKind::Data => Some(block(&format!("{}_end", call.name), call.parameters.iter().filter(|parameter| parameter.passing != Passing::Value).collect())),
+        SiteKind::Data => Some(block(
+            &format!("{}_end", call.name),
+            call.parameters.iter().filter(|parameter| parameter.passing != Passing::Value).collect(),
+        )),
         _ => None,
     };
     (block(&call.name, call.parameters.iter().collect()), finish)
@@ -169,7 +201,8 @@ fn in_form(statements: &str, form: Form) -> String {
         while rest.len() > width {
             let blank = rest[..=width].rfind(' ').filter(|&at| at > continuation.len() + 6);
             // Within a name, free form needs an ampersand on both sides and no blank.
-            let (at, line_end, joint) = blank.map_or((width, line_end.trim(), line_end.trim()), |at| (at, line_end, ""));
+            let (at, line_end, joint) =
+                blank.map_or((width, line_end.trim(), line_end.trim()), |at| (at, line_end, ""));
             lines.push(format!("{}{line_end}", &rest[..at]));
             rest = format!("{continuation}{joint}{}", rest[at..].trim_start());
         }

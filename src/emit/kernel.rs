@@ -74,40 +74,70 @@ pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Writ
 
             let mut last = Builder::new(file.claim(&format!("{name}_finish")), plan, kernel);
             let fields = field_names(plan, partial);
-            partial.fields.iter().zip(&fields).for_each(|(field, name)| last.names().bind(field.other, &format!("total.{name}"), Storage::Plain));
+            partial
+                .fields
+                .iter()
+                .zip(&fields)
+                .for_each(|(field, name)| last.names().bind(field.other, &format!("total.{name}"), Storage::Plain));
             last.parameter(Argument::Partials, format!("const {partial_type} *partials"));
             last.parameter(Argument::Blocks, "int blocks".to_owned());
-            last.parameters(finish, &Flow::of(finish).exposed.into_iter().filter(|&var| partial.fields.iter().all(|field| field.other != var)).collect());
+            last.parameters(
+                finish,
+                &Flow::of(finish)
+                    .exposed
+                    .into_iter()
+                    .filter(|&var| partial.fields.iter().all(|field| field.other != var))
+                    .collect(),
+            );
             // Only the thread that stores may load, or the two would race.
             let loads = std::mem::take(&mut last.function.prologue);
             second = last.finish(finish);
             second.body = [loads, vec![second.body]].concat().join("\n");
             let partial = partial_struct(&partial_type, plan, kernel, partial, values);
-            (render("reduce.cu.j2", context! { kernel => heading(&main), partial, second => Serde(&second), second_threads => FINISH_THREADS }), main)
+            (
+                render(
+                    "reduce.cu.j2",
+                    context! { kernel => heading(&main), partial, second => Serde(&second), second_threads => FINISH_THREADS },
+                ),
+                main,
+            )
         }
         Pattern::Scan { partial, terms } => {
             partial_type = file.claim(&format!("{name}_partial"));
-            let (mapped, running): (_, VarSet) = (&kernel.loops[0], partial.fields.iter().map(|field| field.var).collect());
+            let (mapped, running): (_, VarSet) =
+                (&kernel.loops[0], partial.fields.iter().map(|field| field.var).collect());
             let body = kernel.body[0].bodies()[0];
 
             let mut totals = Builder::new(file.claim(&format!("{name}_totals")), plan, kernel);
             totals.parameters(terms, &kernel.inputs);
             totals.parameter(Argument::Partials, format!("{partial_type} *partials"));
-            let reset: Vec<String> = partial.fields.iter().map(|field| totals.assign(field.var, &field.identity)).collect();
-            let totals_values: Vec<String> = partial.fields.iter().map(|field| totals.writer.exprs.name(field.var).0).collect();
+            let reset: Vec<String> =
+                partial.fields.iter().map(|field| totals.assign(field.var, &field.identity)).collect();
+            let totals_values: Vec<String> =
+                partial.fields.iter().map(|field| totals.writer.exprs.name(field.var).0).collect();
             let totals_names = (totals.bind_trip(mapped), totals.writer.exprs.exact(&mapped.trips));
             second = totals.finish(terms);
 
             main.parameters(body, &(&kernel.inputs - &running));
             main.parameter(Argument::Partials, format!("const {partial_type} *partials"));
             let (declare, values) = main.declare_fields(partial);
-            let resume: Vec<String> = values.iter().zip(field_names(plan, partial)).map(|(name, field)| format!("{name} = before.{field};")).collect();
+            let resume: Vec<String> = values
+                .iter()
+                .zip(field_names(plan, partial))
+                .map(|(name, field)| format!("{name} = before.{field};"))
+                .collect();
             let (trip, trips) = (main.bind_trip(mapped), main.writer.exprs.exact(&mapped.trips));
             let terms = main.writer.body(terms);
             let main = main.finish(body);
             let partial = partial_struct(&partial_type, plan, kernel, partial, values);
             let first = context! { values => totals_values, trip => totals_names.0, trips => totals_names.1, reset };
-            (render("scan.cu.j2", context! { kernel => heading(&main), partial, second => Serde(&second), first, trip, trips, declare, resume, terms }), main)
+            (
+                render(
+                    "scan.cu.j2",
+                    context! { kernel => heading(&main), partial, second => Serde(&second), first, trip, trips, declare, resume, terms },
+                ),
+                main,
+            )
         }
     };
     Written { text, main, second, partial_type }
@@ -118,17 +148,26 @@ fn comment(file: &File, plan: &Plan, kernel: &Kernel) -> Vec<String> {
         let shape = &mapped.shape;
         let blocks = shape.block_axis.map(|axis| format!("blockIdx.{}", axis_name(axis)));
         let threads = shape.thread_axis.map(|axis| format!("threadIdx.{} ({} wide)", axis_name(axis), shape.width));
-        let each = shape.per_thread.filter(|&each| each > 1).map(|each| format!(", {each} iterations a thread")).unwrap_or_default();
+        let each = shape
+            .per_thread
+            .filter(|&each| each > 1)
+            .map(|each| format!(", {each} iterations a thread"))
+            .unwrap_or_default();
         let axes = blocks.into_iter().chain(threads).collect::<Vec<_>>().join(" and ");
         format!("  {} (line {}) on {axes}{each}", plan.vars[mapped.index].name, mapped.spans[0].line)
     };
     let verdict = match kernel.pattern {
-        Pattern::InOrder { is_fallback: true } => format!("In order, in one thread. Runs instead if {}.", kernel.reason),
+        Pattern::InOrder { is_fallback: true } => {
+            format!("In order, in one thread. Runs instead if {}.", kernel.reason)
+        }
         Pattern::InOrder { .. } => format!("In order, in one thread: {}.", kernel.reason),
         _ => format!("Parallel: {}.", kernel.reason),
     };
     let verdict = verdict.replace(char::is_control, " ");
-    [file.quote(kernel.span), verdict].into_iter().chain(kernel.loops.iter().map(schedule).map(|line| layout::comment_text(&line))).collect()
+    [file.quote(kernel.span), verdict]
+        .into_iter()
+        .chain(kernel.loops.iter().map(schedule).map(|line| layout::comment_text(&line)))
+        .collect()
 }
 
 fn field_names(plan: &Plan, partial: &Partial) -> Vec<String> {
@@ -136,7 +175,13 @@ fn field_names(plan: &Plan, partial: &Partial) -> Vec<String> {
     partial.fields.iter().map(|field| exprs.names.reserve(&plan.vars[field.var].name)).collect()
 }
 
-fn partial_struct(name: &str, plan: &Plan, kernel: &Kernel, partial: &Partial, values: Vec<String>) -> minijinja::Value {
+fn partial_struct(
+    name: &str,
+    plan: &Plan,
+    kernel: &Kernel,
+    partial: &Partial,
+    values: Vec<String>,
+) -> minijinja::Value {
     let mut writer = Writer::new(Exprs::new(&plan.vars, Side::Kernel, []), Device { kernel, workspaces: Vec::new() });
     let declare = |(field, name): (&Field, String)| {
         writer.exprs.names.bind(field.var, &name, Storage::Plain);
@@ -163,7 +208,11 @@ impl<'a> Builder<'a> {
             Pattern::Scan { .. } => &["partial", "partials", "stretch", "end", "tile", "carry", "before"],
         };
         let exprs = Exprs::new(&plan.vars, Side::Kernel, of_template.iter().map(|name| name.to_string()));
-        Builder { plan, writer: Writer::new(exprs, Device { kernel, workspaces: Vec::new() }), function: Function { name, ..Function::default() } }
+        Builder {
+            plan,
+            writer: Writer::new(exprs, Device { kernel, workspaces: Vec::new() }),
+            function: Function { name, ..Function::default() },
+        }
     }
 
     fn names(&mut self) -> &mut Names {
@@ -189,14 +238,18 @@ impl<'a> Builder<'a> {
         for array in visit::mentions(stmts).difference(&own).copied().filter(|&var| vars[var].is_array()) {
             let name = self.name(array);
             let qualifier = if kernel.may_overlap.contains(&array) { "" } else { "__restrict__ " };
-            self.parameter(Argument::Array(array), self.writer.exprs.pointer(array, !written.contains(&array), qualifier, &name));
+            self.parameter(
+                Argument::Array(array),
+                self.writer.exprs.pointer(array, !written.contains(&array), qualifier, &name),
+            );
         }
         for &array in kernel.workspaces.intersection(&own) {
             let name = self.names().reserve(&format!("{}_workspace", vars[array].name));
             self.parameter(Argument::Workspace(array), self.writer.exprs.pointer(array, false, "__restrict__ ", &name));
             self.writer.dialect.workspaces.push((array, name));
         }
-        let stored: Vec<(VarId, VarId)> = kernel.outputs.iter().filter(|(cell, _)| written.contains(cell)).map(|(&cell, &var)| (cell, var)).collect();
+        let stored: Vec<(VarId, VarId)> =
+            kernel.outputs.iter().filter(|(cell, _)| written.contains(cell)).map(|(&cell, &var)| (cell, var)).collect();
         for var in inputs.iter().copied().chain(stored.iter().map(|stored| stored.1)).collect::<VarSet>() {
             let ty = type_name(vars[var].ty);
             let name = inputs.contains(&var).then(|| self.name(var));
@@ -207,7 +260,10 @@ impl<'a> Builder<'a> {
             let cell = self.names().reserve(&format!("{}_cell", vars[var].name));
             let store = stored.iter().find(|stored| stored.1 == var);
             store.into_iter().for_each(|stored| self.names().bind(stored.0, &cell, Storage::Cell));
-            self.parameter(if store.is_some() { Argument::CellOut(var) } else { Argument::CellIn(var) }, format!("acc2cu::Cell<{ty}> {cell}"));
+            self.parameter(
+                if store.is_some() { Argument::CellOut(var) } else { Argument::CellIn(var) },
+                format!("acc2cu::Cell<{ty}> {cell}"),
+            );
             self.function.prologue.extend(name.map(|name| format!("{ty} {name} = {cell}.load();")));
         }
     }
@@ -216,7 +272,10 @@ impl<'a> Builder<'a> {
     fn declare_fields(&mut self, partial: &Partial) -> (Vec<String>, Vec<String>) {
         let declare = |field: &Field| {
             let name = self.name(field.var);
-            (format!("{} {name} = {};", type_name(field.identity.ty), self.writer.exprs.converted(&field.identity)), name)
+            (
+                format!("{} {name} = {};", type_name(field.identity.ty), self.writer.exprs.converted(&field.identity)),
+                name,
+            )
         };
         partial.fields.iter().map(declare).unzip()
     }
@@ -249,17 +308,26 @@ impl<'a> Dialect<'a> for Device<'a> {
         match writer.dialect.workspaces.iter().find(|workspace| workspace.0 == array) {
             Some((_, workspace)) => {
                 let count = writer.exprs.exact(count.unwidened());
-                format!("{} = {workspace} + acc2cu::thread_in_grid() * ({count});", writer.exprs.pointer(array, false, "const ", &name))
+                format!(
+                    "{} = {workspace} + acc2cu::thread_in_grid() * ({count});",
+                    writer.exprs.pointer(array, false, "const ", &name)
+                )
             }
             None => format!("{} {name}[{}];", type_name(var.ty), count.constant().unwrap_or(1).max(1)),
         }
     }
 
     fn special_loop(writer: &mut Writer<'a, Self>, counted: &For, locals: &VarSet) -> Option<String> {
-        let MappedLoop { shape, trip, trips, .. } = writer.dialect.kernel.loops.iter().find(|mapped| mapped.label == counted.label)?;
+        let MappedLoop { shape, trip, trips, .. } =
+            writer.dialect.kernel.loops.iter().find(|mapped| mapped.label == counted.label)?;
         let tile = shape.width * shape.per_thread.unwrap_or(1);
-        let scaled = |name: &str, axis, by: i64| if by == 1 { format!("{name}.{}", axis_name(axis)) } else { format!("{name}.{} * {by}L", axis_name(axis)) };
-        let terms = [shape.block_axis.map(|axis| scaled("blockIdx", axis, tile)), shape.thread_axis.map(|axis| scaled("threadIdx", axis, 1))];
+        let scaled = |name: &str, axis, by: i64| {
+            if by == 1 { format!("{name}.{}", axis_name(axis)) } else { format!("{name}.{} * {by}L", axis_name(axis)) }
+        };
+        let terms = [
+            shape.block_axis.map(|axis| scaled("blockIdx", axis, tile)),
+            shape.thread_axis.map(|axis| scaled("threadIdx", axis, 1)),
+        ];
         let start = terms.into_iter().flatten().reduce(|a, b| format!("{a} + {b}")).unwrap_or("0".to_owned());
         let stride = shape.block_axis.map_or(tile.to_string(), |axis| scaled("gridDim", axis, tile));
 

@@ -36,25 +36,40 @@ pub enum Passing {
 pub fn write(file: &File, name: String, site: &Site, plan: &Plan, kernels: &[Written]) -> (String, Call) {
     let vars = &plan.vars;
     let of_template = ["site", "region", "grid", "block", "partials"].map(String::from);
-    let of_kernels = kernels.iter().flat_map(|kernel| [kernel.main.name.clone(), kernel.second.name.clone(), kernel.partial_type.clone()]);
+    let of_kernels = kernels
+        .iter()
+        .flat_map(|kernel| [kernel.main.name.clone(), kernel.second.name.clone(), kernel.partial_type.clone()]);
     let exprs = Exprs::new(vars, Side::Host, of_template.into_iter().chain(of_kernels.filter(|name| !name.is_empty())));
     let mut writer = Writer::new(exprs, Launches { plan, kernels });
     let (mut parameters, locals) = bind_host_variables(&mut writer.exprs, plan);
     let shapes = bind_shapes(&mut writer.exprs, &parameters);
-    let declined = site.condition.as_ref().map(|condition| writer.exprs.converted(&!condition.clone())).map(|text| format!("({text})"));
+    let declined = site
+        .condition
+        .as_ref()
+        .map(|condition| writer.exprs.converted(&!condition.clone()))
+        .map(|text| format!("({text})"));
 
     let scalars = declare_scalars(&mut writer.exprs, plan, &locals);
     let arrays: Vec<String> = plan.arrays.iter().map(|array| describe(&mut writer.exprs, array)).collect();
-    let (objects, described): (Vec<&str>, Vec<&str>) = arrays.iter().map(|text| text.split_once('\n').unwrap_or_default()).unzip();
+    let (objects, described): (Vec<&str>, Vec<&str>) =
+        arrays.iter().map(|text| text.split_once('\n').unwrap_or_default()).unzip();
     let list = format!("{{{}}}", objects.iter().map(|object| format!("&{object}")).collect::<Vec<_>>().join(", "));
     let data = |call: String| [described.as_slice(), &[&call]].concat().join("\n");
     let sections = match &site.kind {
         SiteKind::Data => vec![data(format!("acc2cu::data_begin(site, {list});"))],
         SiteKind::EnterData => vec![data(format!("acc2cu::enter_data(site, {list});"))],
-        SiteKind::ExitData { finalize } => vec![data(format!("acc2cu::exit_data(site, {list}, /* finalize */ {finalize});"))],
-        SiteKind::Update { if_present } => vec![data(format!("acc2cu::update(site, {list}, /* if present */ {if_present});"))],
+        SiteKind::ExitData { finalize } => {
+            vec![data(format!("acc2cu::exit_data(site, {list}, /* finalize */ {finalize});"))]
+        }
+        SiteKind::Update { if_present } => {
+            vec![data(format!("acc2cu::update(site, {list}, /* if present */ {if_present});"))]
+        }
         SiteKind::Compute(_) => {
-            let mapping = if arrays.is_empty() { String::new() } else { data(format!("region.map({list});\n{}", device_pointers(&mut writer.exprs, plan))) };
+            let mapping = if arrays.is_empty() {
+                String::new()
+            } else {
+                data(format!("region.map({list});\n{}", device_pointers(&mut writer.exprs, plan)))
+            };
             writer.exprs.side = Side::Launcher;
             vec![scalars, mapping, writer.body(&plan.launcher), results(&mut writer.exprs, plan)]
         }
@@ -71,14 +86,17 @@ pub fn write(file: &File, name: String, site: &Site, plan: &Plan, kernels: &[Wri
     let declare = |parameter: &Parameter| match (parameter.passing, type_name(vars[parameter.var].ty)) {
         (Passing::Descriptor, _) => format!("const acc2cu::Descriptor &{}", parameter.name),
         // Fortran's `loc` gives a number, and that is passed by reference like any other.
-        (Passing::Address, ty) if file.is_fortran && vars[parameter.var].is_array() => format!("{ty} *const &{}", parameter.name),
+        (Passing::Address, ty) if file.is_fortran && vars[parameter.var].is_array() => {
+            format!("{ty} *const &{}", parameter.name)
+        }
         (Passing::Address, ty) => format!("{ty} *{}", parameter.name),
         (Passing::Value, ty) if file.is_fortran => format!("const {ty} &{}", parameter.name),
         (Passing::Value, ty) => format!("{ty} {}", parameter.name),
     };
     let is_construct = matches!(site.kind, SiteKind::Data);
     let moved = parameters.iter().filter(|parameter| parameter.passing != Passing::Value);
-    let end_parameters = (is_construct && file.is_fortran).then(|| moved.map(|parameter| format!("void * /* {} */", parameter.name)).collect::<Vec<_>>());
+    let end_parameters = (is_construct && file.is_fortran)
+        .then(|| moved.map(|parameter| format!("void * /* {} */", parameter.name)).collect::<Vec<_>>());
     let path = string_literal(file.sources.path(site.span.file).as_os_str().as_encoded_bytes());
     let context = context! {
         comment => file.quote(site.span),
@@ -96,7 +114,10 @@ fn bind_host_variables(exprs: &mut Exprs, plan: &Plan) -> (Vec<Parameter>, VarSe
     let vars = &plan.vars;
     let changed = &visit::writes(&plan.launcher) | &plan.resident();
     let touches = plan.arrays.iter().flat_map(|array| &array.touches);
-    let in_clauses: VarSet = touches.flat_map(|touch| touch.ranges.iter().flat_map(|(first, last)| [first, last]).chain([&touch.condition])).flat_map(Expr::reads).collect();
+    let in_clauses: VarSet = touches
+        .flat_map(|touch| touch.ranges.iter().flat_map(|(first, last)| [first, last]).chain([&touch.condition]))
+        .flat_map(Expr::reads)
+        .collect();
     let (mut parameters, mut locals) = (Vec::new(), VarSet::new());
     for (var, host) in vars.ids().filter_map(|var| Some((var, vars[var].host()?))) {
         let has_address = plan.results.contains(&var)
@@ -109,7 +130,8 @@ fn bind_host_variables(exprs: &mut Exprs, plan: &Plan) -> (Vec<Parameter>, VarSe
             _ => Passing::Address,
         };
         let is_direct = passing == Passing::Value && !changed.contains(&var);
-        let name = exprs.names.reserve(&if is_direct { vars[var].name.clone() } else { format!("{}_host", vars[var].name) });
+        let name =
+            exprs.names.reserve(&if is_direct { vars[var].name.clone() } else { format!("{}_host", vars[var].name) });
         let spelling = match passing {
             Passing::Descriptor => format!("(({} *){name}.address)", type_name(vars[var].ty)),
             Passing::Address if !vars[var].is_array() => format!("*{name}"),
@@ -153,7 +175,9 @@ fn declare_scalars(exprs: &mut Exprs, plan: &Plan, from_host: &VarSet) -> String
         let (name, ty) = (exprs.names.reserve(&vars[var].name), type_name(vars[var].ty));
         // Ranges are worked out from the values that the loops will see.
         if from_host.contains(&var) {
-            exprs.addresses.extend(exprs.on_host.remove(&var).and_then(|host| Some((var, host.strip_prefix('*')?.to_owned()))));
+            exprs
+                .addresses
+                .extend(exprs.on_host.remove(&var).and_then(|host| Some((var, host.strip_prefix('*')?.to_owned()))));
         }
         exprs.names.bind(var, &name, if resident.contains(&var) { Storage::Resident } else { Storage::Plain });
         match (resident.contains(&var), start) {
@@ -171,17 +195,33 @@ fn describe(exprs: &mut Exprs, array: &ArrayPlan) -> String {
     let object = exprs.names.reserve(&format!("{}_data", var.name));
     exprs.described.insert(array.var, object.clone());
     let host = exprs.name(array.var).0;
-    let host = host.strip_prefix('*').or(host.strip_prefix('(').and_then(|cast| cast.strip_suffix(')'))).unwrap_or(&host).to_owned();
+    let host = host
+        .strip_prefix('*')
+        .or(host.strip_prefix('(').and_then(|cast| cast.strip_suffix(')')))
+        .unwrap_or(&host)
+        .to_owned();
     let mut braces = |parts: &[Option<&Expr>]| {
-        let parts = parts.iter().map(|part| part.map_or("acc2cu::unknown_extent".to_owned(), |part| exprs.converted(&part.clone().to(Type::LONG))));
+        let parts = parts.iter().map(|part| {
+            part.map_or("acc2cu::unknown_extent".to_owned(), |part| exprs.converted(&part.clone().to(Type::LONG)))
+        });
         format!("{{{}}}", parts.collect::<Vec<_>>().join(", "))
     };
-    let dims: Vec<String> = var.dims.iter().map(|dim| braces(&[Some(&dim.lower), dim.extent.as_ref(), Some(&dim.stride)])).collect();
+    let dims: Vec<String> =
+        var.dims.iter().map(|dim| braces(&[Some(&dim.lower), dim.extent.as_ref(), Some(&dim.stride)])).collect();
     let shape = if dims.is_empty() { String::new() } else { format!(", {{{}}}", dims.join(", ")) };
-    let ranges: Vec<Vec<String>> = array.touches.iter().map(|touch| touch.ranges.iter().map(|(first, last)| braces(&[Some(first), Some(last)])).collect()).collect();
+    let ranges: Vec<Vec<String>> = array
+        .touches
+        .iter()
+        .map(|touch| touch.ranges.iter().map(|(first, last)| braces(&[Some(first), Some(last)])).collect())
+        .collect();
 
-    let name = string_literal(var.host().map_or(&var.name, |host| host.shown_as.as_ref().unwrap_or(&host.designator)).as_bytes());
-    let mut lines = vec![object.clone(), format!("acc2cu::Array {object}({name}, acc2cu::{}, {host}{shape});", motion_name(array.motion))];
+    let name = string_literal(
+        var.host().map_or(&var.name, |host| host.shown_as.as_ref().unwrap_or(&host.designator)).as_bytes(),
+    );
+    let mut lines = vec![
+        object.clone(),
+        format!("acc2cu::Array {object}({name}, acc2cu::{}, {host}{shape});", motion_name(array.motion)),
+    ];
     for (Touch { condition, kind, .. }, ranges) in array.touches.iter().zip(ranges).filter(|_| var.is_array()) {
         let method = match kind {
             TouchKind::Reads => "reads",
@@ -190,7 +230,11 @@ fn describe(exprs: &mut Exprs, array: &ArrayPlan) -> String {
             TouchKind::MayWrite => "may_write",
             TouchKind::Section => "section",
         };
-        let guard = if condition.constant() == Some(1) { String::new() } else { format!("if ({}) ", exprs.converted(condition)) };
+        let guard = if condition.constant() == Some(1) {
+            String::new()
+        } else {
+            format!("if ({}) ", exprs.converted(condition))
+        };
         lines.push(format!("{guard}{object}.{method}({{{}}});", ranges.join(", ")));
     }
     lines.extend(array.is_unbounded.then(|| format!("{object}.unbounded();")));
@@ -217,7 +261,12 @@ fn device_pointers(exprs: &mut Exprs, plan: &Plan) -> String {
         let var = &plan.vars[array.var];
         let name = exprs.names.reserve(&var.name);
         exprs.names.bind(array.var, &name, Storage::Plain);
-        lines.push(format!("auto *const {name} = {}.device<{}{}>();", exprs.described[&array.var], type_name(var.ty), exprs.row_suffix(array.var)));
+        lines.push(format!(
+            "auto *const {name} = {}.device<{}{}>();",
+            exprs.described[&array.var],
+            type_name(var.ty),
+            exprs.row_suffix(array.var)
+        ));
     }
     lines.join("\n")
 }
@@ -243,7 +292,11 @@ impl<'a> Dialect<'a> for Launches<'a> {
         let var = &writer.exprs.vars[array];
         let count = writer.exprs.converted(&var.element_count().unwrap_or(Expr::long(1)));
         let name = writer.exprs.names.declare(Some(array), &var.name, Storage::Scratch);
-        format!("acc2cu::Scratch<{}> {name}(region, {}, {count});", type_name(var.ty), string_literal(var.name.as_bytes()))
+        format!(
+            "acc2cu::Scratch<{}> {name}(region, {}, {count});",
+            type_name(var.ty),
+            string_literal(var.name.as_bytes())
+        )
     }
 
     fn launch(writer: &mut Writer<'a, Self>, id: KernelId, is_alone: bool) -> String {
@@ -258,10 +311,16 @@ impl<'a> Dialect<'a> for Launches<'a> {
             Pattern::Scan { .. } => Some(1),
             _ => None,
         };
-        let counts: Vec<(VarId, Expr)> = kernel.workspaces.iter().filter_map(|&array| Some((array, exprs.vars[array].element_count()?))).collect();
-        let bytes = counts.iter().map(|(array, count)| count.clone() * Expr::long(exprs.vars[*array].ty.size())).reduce(|a, b| a + b);
+        let counts: Vec<(VarId, Expr)> =
+            kernel.workspaces.iter().filter_map(|&array| Some((array, exprs.vars[array].element_count()?))).collect();
+        let bytes = counts
+            .iter()
+            .map(|(array, count)| count.clone() * Expr::long(exprs.vars[*array].ty.size()))
+            .reduce(|a, b| a + b);
         let sized = match (bytes, waves) {
-            (Some(bytes), _) => Some(format!("region.within_workspace({grid}, {}, {})", kernel.threads(), exprs.converted(&bytes))),
+            (Some(bytes), _) => {
+                Some(format!("region.within_workspace({grid}, {}, {})", kernel.threads(), exprs.converted(&bytes)))
+            }
             (None, waves) => waves.map(|waves| format!("region.resident({grid}, {}, {waves})", kernel.threads())),
         };
         if let Some(sized) = sized {
@@ -273,12 +332,19 @@ impl<'a> Dialect<'a> for Launches<'a> {
             let var = &exprs.vars[array];
             let name = exprs.names.declare(None, &format!("{}_workspace", var.name), Storage::Scratch);
             let each = exprs.converted(&(count * Expr::long(kernel.threads())));
-            lines.push(format!("acc2cu::Scratch<{}> {name}(region, {}, acc2cu::count(grid) * ({each}));", type_name(var.ty), string_literal(var.name.as_bytes())));
+            lines.push(format!(
+                "acc2cu::Scratch<{}> {name}(region, {}, acc2cu::count(grid) * ({each}));",
+                type_name(var.ty),
+                string_literal(var.name.as_bytes())
+            ));
             workspaces.insert(array, name);
         }
         if waves.is_some() {
             let start_values = if matches!(kernel.pattern, Pattern::Scan { .. }) { " + 1" } else { "" };
-            lines.push(format!("acc2cu::Scratch<{}> partials(region, \"partial results\", acc2cu::count(grid){start_values});", written.partial_type));
+            lines.push(format!(
+                "acc2cu::Scratch<{}> partials(region, \"partial results\", acc2cu::count(grid){start_values});",
+                written.partial_type
+            ));
         }
 
         let mut launch = |function: &Function, grid: &str, block: &str| {
@@ -299,10 +365,15 @@ impl<'a> Dialect<'a> for Launches<'a> {
         };
         lines.extend(match kernel.pattern {
             Pattern::InOrder { is_fallback: true } => {
-                vec![format!("region.explain_in_order({line}, {});", string_literal(kernel.reason.as_bytes())), launch(&written.main, &grid, &block)]
+                vec![
+                    format!("region.explain_in_order({line}, {});", string_literal(kernel.reason.as_bytes())),
+                    launch(&written.main, &grid, &block),
+                ]
             }
             Pattern::InOrder { .. } | Pattern::Map => vec![launch(&written.main, &grid, &block)],
-            Pattern::Reduce { .. } => vec![launch(&written.main, &grid, &block), launch(&written.second, "1", &FINISH_THREADS.to_string())],
+            Pattern::Reduce { .. } => {
+                vec![launch(&written.main, &grid, &block), launch(&written.second, "1", &FINISH_THREADS.to_string())]
+            }
             Pattern::Scan { .. } => vec![launch(&written.second, &grid, &block), launch(&written.main, &grid, &block)],
         });
         exprs.names.close(opened);
@@ -319,11 +390,16 @@ fn grid_and_block(exprs: &mut Exprs, kernel: &Kernel) -> (String, String) {
         let Some(axis) = shape.block_axis else { continue };
         let (trips, tile) = (exprs.converted(&mapped.trips), shape.width * shape.per_thread.unwrap_or(1));
         let limit = if axis == Axis::X { "acc2cu::most_blocks_x" } else { "acc2cu::most_blocks_yz" };
-        grid.insert(axis, match (&shape.most_blocks, shape.per_thread) {
-            (Some(most), _) => format!("acc2cu::blocks({trips}, {tile}, acc2cu::min<long>({}, {limit}))", exprs.converted(most)),
-            (None, Some(_)) => format!("region.covering_blocks({trips}, {tile})"),
-            (None, None) => format!("acc2cu::blocks({trips}, {tile}, {limit})"),
-        });
+        grid.insert(
+            axis,
+            match (&shape.most_blocks, shape.per_thread) {
+                (Some(most), _) => {
+                    format!("acc2cu::blocks({trips}, {tile}, acc2cu::min<long>({}, {limit}))", exprs.converted(most))
+                }
+                (None, Some(_)) => format!("region.covering_blocks({trips}, {tile})"),
+                (None, None) => format!("acc2cu::blocks({trips}, {tile}, {limit})"),
+            },
+        );
     }
     let spell = |sizes: BTreeMap<Axis, String>| match sizes.into_values().collect::<Vec<_>>().as_slice() {
         [] => "1".to_owned(),

@@ -36,7 +36,8 @@ fn break_point(line: &str, margin: usize) -> Option<usize> {
             b'(' | b'[' | b'{' if !in_string => depth += 1,
             b')' | b']' | b'}' if !in_string => depth -= 1,
             b' ' if !in_string && at > margin + 8 => {
-                let is_break = matches!(bytes[at - 1], b',' | b';') || ["+ ", "- ", "&& ", "|| ", "? "].iter().any(|sign| line[at + 1..].starts_with(sign));
+                let is_break = matches!(bytes[at - 1], b',' | b';')
+                    || ["+ ", "- ", "&& ", "|| ", "? "].iter().any(|sign| line[at + 1..].starts_with(sign));
                 let merit = at as i32 - 30 * depth;
                 if is_break && at > WIDTH {
                     return best.map(|(_, at)| at).or(Some(at));
@@ -62,7 +63,8 @@ pub fn string_literal(bytes: &[u8]) -> String {
 
 /// Text that cannot end a `//` comment early, or continue it onto the next line.
 pub fn comment_text(text: &str) -> String {
-    let visible: String = text.chars().take(WIDTH).map(|letter| if letter.is_control() { ' ' } else { letter }).collect();
+    let visible: String =
+        text.chars().take(WIDTH).map(|letter| if letter.is_control() { ' ' } else { letter }).collect();
     visible.trim_end_matches([' ', '\\', '/', '?', ':']).to_owned()
 }
 

@@ -44,7 +44,8 @@ impl File<'_> {
 
     /// `file:line: text of the line`, safe inside a `//` comment.
     fn quote(&self, span: Span) -> String {
-        let text = self.lines.get(span.line as usize - 1).filter(|_| span.file == Sources::MAIN).copied().unwrap_or_default();
+        let text =
+            self.lines.get(span.line as usize - 1).filter(|_| span.file == Sources::MAIN).copied().unwrap_or_default();
         let name = self.sources.path(span.file).file_name().unwrap_or_default().to_string_lossy();
         layout::comment_text(&format!("{name}:{}: {}", span.line, String::from_utf8_lossy(text).trim()))
     }
@@ -52,13 +53,19 @@ impl File<'_> {
 
 pub fn emit(unit: &Unit, plans: &[Plan], sources: &Sources, text: &[u8], language: Language) -> Emitted {
     let path = sources.path(Sources::MAIN);
-    let mut file = File { sources, lines: source::lines(text).collect(), is_fortran: language != Language::C, taken_names: BTreeSet::new() };
+    let mut file = File {
+        sources,
+        lines: source::lines(text).collect(),
+        is_fortran: language != Language::C,
+        taken_names: BTreeSet::new(),
+    };
     let tag = link_tag(unit, sources);
     let (mut parts, mut calls, mut kernel_names) = (Vec::new(), Vec::new(), Vec::new());
     for (site, plan) in unit.sites.iter().zip(plans) {
         let mut in_order: Vec<usize> = (0..plan.kernels.len()).collect();
         in_order.sort_by_key(|&at| plan.kernels[at].span);
-        let mut kernels: Vec<_> = in_order.into_iter().map(|at| (at, kernel::write(&mut file, site, plan, &plan.kernels[at]))).collect();
+        let mut kernels: Vec<_> =
+            in_order.into_iter().map(|at| (at, kernel::write(&mut file, site, plan, &plan.kernels[at]))).collect();
         parts.extend(kernels.iter().map(|(_, kernel)| kernel.text.clone()));
         kernels.sort_by_key(|(at, _)| *at);
         let kernels: Vec<_> = kernels.into_iter().map(|(_, kernel)| kernel).collect();
@@ -82,7 +89,10 @@ fn link_tag(unit: &Unit, sources: &Sources) -> String {
     let mut digest = Sha256::new();
     digest.update(sources.path(Sources::MAIN).as_os_str().as_encoded_bytes());
     for site in &unit.sites {
-        site.vars.ids().filter(|&var| site.vars[var].host().is_some()).for_each(|var| digest.update(expr::type_name(site.vars[var].ty)));
+        site.vars
+            .ids()
+            .filter(|&var| site.vars[var].host().is_some())
+            .for_each(|var| digest.update(expr::type_name(site.vars[var].ty)));
     }
     digest.finalize()[..3].iter().map(|byte| format!("{byte:02x}")).collect()
 }

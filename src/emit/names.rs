@@ -32,7 +32,13 @@ pub fn sanitised(name: &str) -> String {
     let is_taken = RESERVED.contains(&plain.as_str())
         || MACRO_PREFIXES.iter().any(|prefix| plain.starts_with(prefix))
         || MACRO_SUFFIXES.iter().any(|suffix| plain.ends_with(suffix));
-    if is_system { format!("v{plain}") } else if is_taken { plain + "_" } else { plain }
+    if is_system {
+        format!("v{plain}")
+    } else if is_taken {
+        plain + "_"
+    } else {
+        plain
+    }
 }
 
 pub fn unique(name: &str, is_taken: impl Fn(&str) -> bool) -> String {

@@ -7,7 +7,9 @@ use super::layout::nest;
 use super::names::Storage;
 use crate::analysis::flow::Flow;
 use crate::ir::print::operator;
-use crate::ir::{BinaryOp, Expr, ExprKind, For, KernelId, Label, Place, ReductionOp, Stmt, StmtKind, UnaryOp, VarId, VarSet, visit};
+use crate::ir::{
+    BinaryOp, Expr, ExprKind, For, KernelId, Label, Place, ReductionOp, Stmt, StmtKind, UnaryOp, VarId, VarSet, visit,
+};
 
 /// What kernels and launchers print differently.
 pub trait Dialect<'a>: Sized {
@@ -47,7 +49,8 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
     /// `locals` are still to be declared, and are not needed after `stmts`.
     pub fn list(&mut self, stmts: &[Stmt], locals: &VarSet) -> String {
         let opened = self.exprs.names.open();
-        let is_scalar_declaration = |stmt: &&Stmt| matches!(stmt.kind, StmtKind::Declare(var) if !self.exprs.vars[var].is_array());
+        let is_scalar_declaration =
+            |stmt: &&Stmt| matches!(stmt.kind, StmtKind::Declare(var) if !self.exprs.vars[var].is_array());
         let stmts: Vec<&Stmt> = stmts.iter().filter(|stmt| !is_scalar_declaration(stmt)).collect();
         let mentions: Vec<VarSet> = stmts.iter().map(|stmt| &self.needs(stmt) & locals).collect();
         let exposed: Vec<VarSet> = stmts.iter().map(|stmt| self.exposed(stmt)).collect();
@@ -63,7 +66,9 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
             for var in &mentions[at] & &here {
                 here.remove(&var);
                 match &stmt.kind {
-                    StmtKind::Assign(place, value) if place.var == var && !value.mentions(var) => defined = Some((var, value)),
+                    StmtKind::Assign(place, value) if place.var == var && !value.mentions(var) => {
+                        defined = Some((var, value))
+                    }
                     _ => lines.push(self.declaration(var, "", if exposed[at].contains(&var) { "{}" } else { "" })),
                 }
             }
@@ -82,7 +87,8 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
 
     /// The variables that a statement names, and those that give the layout of its arrays.
     fn needs(&self, stmt: &Stmt) -> VarSet {
-        let named = &visit::mentions(stmt.alone()) | &visit::declared(stmt.alone()).into_iter().filter(|&var| self.exprs.vars[var].is_array()).collect();
+        let named = &visit::mentions(stmt.alone())
+            | &visit::declared(stmt.alone()).into_iter().filter(|&var| self.exprs.vars[var].is_array()).collect();
         &named | &self.layout_of(&named)
     }
 
@@ -111,13 +117,23 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
                 format!("acc2cu::atomic_{}({element}, {});", atomic_name(*op), self.exprs.converted(value))
             }
             StmtKind::If(condition, then, otherwise) => self.branch(condition, then, otherwise, locals),
-            StmtKind::For(counted) => D::special_loop(self, counted, locals).unwrap_or_else(|| self.counted(counted, locals)),
+            StmtKind::For(counted) => {
+                D::special_loop(self, counted, locals).unwrap_or_else(|| self.counted(counted, locals))
+            }
             StmtKind::Repeat(label, body) => {
                 let (condition, body) = match body.split_first().map(|(first, rest)| (&first.kind, rest)) {
-                    Some((StmtKind::If(ends, then, otherwise), rest)) if otherwise.is_empty() && is_only_leave(then, *label) => (!ends.clone(), rest),
+                    Some((StmtKind::If(ends, then, otherwise), rest))
+                        if otherwise.is_empty() && is_only_leave(then, *label) =>
+                    {
+                        (!ends.clone(), rest)
+                    }
                     _ => (Expr::bool(true), body.as_slice()),
                 };
-                format!("while ({}) {}", self.exprs.converted(&condition), braced(&self.loop_body(*label, body, locals)))
+                format!(
+                    "while ({}) {}",
+                    self.exprs.converted(&condition),
+                    braced(&self.loop_body(*label, body, locals))
+                )
             }
             StmtKind::Block(_, body) => braced(&self.list(body, locals)),
             StmtKind::Leave(label) => match self.loops.last() {
@@ -128,7 +144,9 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
                     format!("goto {name};")
                 }
             },
-            StmtKind::Stop(message) => format!("acc2cu::stop({}, {});", stmt.span.line, super::layout::string_literal(message.as_bytes())),
+            StmtKind::Stop(message) => {
+                format!("acc2cu::stop({}, {});", stmt.span.line, super::layout::string_literal(message.as_bytes()))
+            }
             StmtKind::Launch(kernel, _) => D::launch(self, *kernel, is_alone),
         };
         self.with_goto_label(text, stmt.label())
@@ -142,7 +160,8 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
     }
 
     pub fn loop_body(&mut self, label: Label, body: &[Stmt], locals: &VarSet) -> String {
-        let whole = if let [Stmt { kind: StmtKind::Block(block, inner), .. }] = body { Some((*block, inner)) } else { None };
+        let whole =
+            if let [Stmt { kind: StmtKind::Block(block, inner), .. }] = body { Some((*block, inner)) } else { None };
         self.loops.push((label, whole.map(|whole| whole.0)));
         let text = self.list(whole.map_or(body, |whole| whole.1), locals);
         self.loops.pop();
@@ -176,11 +195,14 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
     fn branch(&mut self, condition: &Expr, then: &[Stmt], otherwise: &[Stmt], locals: &VarSet) -> String {
         let head = format!("if ({})", self.exprs.converted(condition));
         let (first, second) = (self.list(then, locals), self.list(otherwise, locals));
-        let is_simple = matches!(then, [only] if only.bodies().is_empty()) && !first.contains('\n') && locals.is_empty();
+        let is_simple =
+            matches!(then, [only] if only.bodies().is_empty()) && !first.contains('\n') && locals.is_empty();
         match otherwise {
             [] if is_simple && !first.is_empty() && head.len() + first.len() < 80 => format!("{head} {first}"),
             [] => format!("{head} {}", braced(&first)),
-            [Stmt { kind: StmtKind::If(..), .. }] if second.starts_with("if (") => format!("{head} {} else {second}", braced(&first)),
+            [Stmt { kind: StmtKind::If(..), .. }] if second.starts_with("if (") => {
+                format!("{head} {} else {second}", braced(&first))
+            }
             _ => format!("{head} {} else {}", braced(&first), braced(&second)),
         }
     }

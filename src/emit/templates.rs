@@ -15,13 +15,24 @@ macro_rules! embedded {
 
 static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = Environment::new();
-    environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build().expect("the default delimiters"));
+    environment.set_syntax(
+        SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build().expect("the default delimiters"),
+    );
     environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.add_filter("nest", |text: &str, levels: Option<usize>| layout::nest(text, levels.unwrap_or(1)));
     let files = embedded![
-        "unit.cu.j2", "macros.j2", "in_order.cu.j2", "map.cu.j2", "reduce.cu.j2", "scan.cu.j2", "thread_loop.j2",
-        "launcher.cu.j2", "data.cu.j2", "call.f90.j2", "Makefile.j2"
+        "unit.cu.j2",
+        "macros.j2",
+        "in_order.cu.j2",
+        "map.cu.j2",
+        "reduce.cu.j2",
+        "scan.cu.j2",
+        "thread_loop.j2",
+        "launcher.cu.j2",
+        "data.cu.j2",
+        "call.f90.j2",
+        "Makefile.j2"
     ];
     for (name, text) in files {
         environment.add_template(name, text).expect("the golden tests parse every template");

@@ -3,7 +3,10 @@
 use super::directive::Variable;
 use crate::analysis::flow::Flow;
 use crate::ir::print::Printer;
-use crate::ir::{BinaryOp, Construct, Expr, ExprKind, Host, Origin, Place, Spelling, Stmt, StmtKind, Type, VarId, VarSet, Vars, visit};
+use crate::ir::{
+    BinaryOp, Construct, Expr, ExprKind, Host, Origin, Place, Spelling, Stmt, StmtKind, Type, VarId, VarSet, Vars,
+    visit,
+};
 use crate::report::diagnostic::{Diagnostic, Result, error};
 use crate::source::Span;
 
@@ -57,7 +60,16 @@ pub trait Lowering: Sized {
 
 impl Builder {
     pub fn new(span: Span, construct: Option<Construct>, spelling: Spelling) -> Builder {
-        Builder { vars: Vars::default(), stmts: Vec::new(), span, construct, spelling, warnings: Vec::new(), atomics: Vec::new(), invariants: Vec::new() }
+        Builder {
+            vars: Vars::default(),
+            stmts: Vec::new(),
+            span,
+            construct,
+            spelling,
+            warnings: Vec::new(),
+            atomics: Vec::new(),
+            invariants: Vec::new(),
+        }
     }
 
     pub fn push(&mut self, kind: StmtKind) {
@@ -101,7 +113,8 @@ impl Builder {
             return selected;
         }
         let chosen = self.vars.local("chosen", selected.ty);
-        let [then, otherwise] = [then, otherwise].map(|(stmts, value)| [stmts, vec![self.assignment(Place::scalar(chosen), value)]].concat());
+        let [then, otherwise] = [then, otherwise]
+            .map(|(stmts, value)| [stmts, vec![self.assignment(Place::scalar(chosen), value)]].concat());
         self.branch(condition, then, otherwise);
         self.vars.read(chosen)
     }
@@ -121,21 +134,39 @@ impl Builder {
 
     /// The host's text for a subscript that chooses the pointer `name`.
     pub fn invariant(&mut self, subscript: &Expr, name: &str) -> Result<String> {
-        let varies = error(self.span, format!("acc2cu does not translate arrays of pointers yet, and `{name}` changes with a subscript here")).at(name).help("keep the rows in one array");
+        let varies = error(
+            self.span,
+            format!("acc2cu does not translate arrays of pointers yet, and `{name}` changes with a subscript here"),
+        )
+        .at(name)
+        .help("keep the rows in one array");
         let is_obscure = |part: &Expr| match &part.kind {
             _ if part.constant().is_some() => false,
             ExprKind::Var(var) => self.vars[*var].host().is_none_or(|host| host.import.is_some()),
-            kind => !part.ty.is_int() || !matches!(kind, ExprKind::Convert(_) | ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..)),
+            kind => {
+                !part.ty.is_int()
+                    || !matches!(
+                        kind,
+                        ExprKind::Convert(_) | ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..)
+                    )
+            }
         };
         if subscript.any(&is_obscure) {
             return Err(varies);
         }
         self.invariants.push((subscript.reads(), varies));
-        Ok(subscript.constant().map_or_else(|| Printer { vars: &self.vars, spelling: self.spelling }.expr(subscript), |value| value.to_string()))
+        Ok(subscript.constant().map_or_else(
+            || Printer { vars: &self.vars, spelling: self.spelling }.expr(subscript),
+            |value| value.to_string(),
+        ))
     }
 
     pub fn named_constant(&mut self, name: &str, ty: Type, value: i64) -> Expr {
-        let is_it = |&var: &VarId| self.vars[var].name == name && matches!(self.vars[var].origin, Origin::Constant(known) if known == value) && self.vars[var].ty == ty;
+        let is_it = |&var: &VarId| {
+            self.vars[var].name == name
+                && matches!(self.vars[var].origin, Origin::Constant(known) if known == value)
+                && self.vars[var].ty == ty
+        };
         let var = self.vars.ids().find(is_it);
         let var = var.unwrap_or_else(|| self.vars.scalar(name, ty, Origin::Constant(value)));
         self.vars.read(var)
@@ -143,7 +174,12 @@ impl Builder {
 
     /// Adds an inlined call: `body` after the assignments of `arguments` to its parameters. Returns
     /// the value of `result`. A function that only computes an expression becomes that expression.
-    pub fn inline(&mut self, arguments: Vec<(VarId, Expr)>, mut body: Vec<Stmt>, result: Option<VarId>) -> Option<Expr> {
+    pub fn inline(
+        &mut self,
+        arguments: Vec<(VarId, Expr)>,
+        mut body: Vec<Stmt>,
+        result: Option<VarId>,
+    ) -> Option<Expr> {
         const MOST_NODES_TO_REPEAT: usize = 12;
         drop_needless_declarations(&mut body, &self.vars);
         let mut formula = result.and_then(|result| formula(&body, result));
@@ -152,7 +188,8 @@ impl Builder {
             let mut nodes = 0;
             value.walk(&mut |_| nodes += 1);
             let is_stable = !written.contains(&parameter) && value.reads().is_disjoint(&written);
-            let is_cheap = nodes <= MOST_NODES_TO_REPEAT && (formula.is_some() || (value.ty.is_int() || nodes == 1) && value.is_harmless());
+            let is_cheap = nodes <= MOST_NODES_TO_REPEAT
+                && (formula.is_some() || (value.ty.is_int() || nodes == 1) && value.is_harmless());
             if !is_stable || !is_cheap {
                 self.set(parameter, value);
                 continue;
@@ -161,7 +198,10 @@ impl Builder {
             visit::rewrite_exprs(&mut body, &mut |part| (part.kind == ExprKind::Var(parameter)).then(|| value.clone()));
             for array in visit::declared(&body) {
                 for dim in &mut self.vars[array].dims {
-                    [&mut dim.lower, &mut dim.stride].into_iter().chain(&mut dim.extent).for_each(|size| size.substitute(parameter, &value));
+                    [&mut dim.lower, &mut dim.stride]
+                        .into_iter()
+                        .chain(&mut dim.extent)
+                        .for_each(|size| size.substitute(parameter, &value));
                 }
             }
         }
@@ -177,7 +217,9 @@ fn formula(stmts: &[Stmt], result: VarId) -> Option<Expr> {
     let [only] = stmts else { return None };
     let value = match &only.kind {
         StmtKind::Assign(place, value) if place.var == result => value.clone(),
-        StmtKind::If(condition, then, otherwise) => Expr::select(condition.clone(), formula(then, result)?, formula(otherwise, result)?),
+        StmtKind::If(condition, then, otherwise) => {
+            Expr::select(condition.clone(), formula(then, result)?, formula(otherwise, result)?)
+        }
         _ => return None,
     };
     (!value.mentions(result)).then_some(value)

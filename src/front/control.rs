@@ -19,10 +19,15 @@ impl Loop {
     /// As a counted loop, if it is one.
     pub fn lower(mut self, vars: &Vars) -> Vec<Stmt> {
         let advances = self.body.iter().rev().take_while(|stmt| stmt.bodies().is_empty()).count();
-        let counted = (self.body.len() - advances..self.body.len()).rev().find_map(|at| Some((at, self.header(at, vars)?)));
+        let counted =
+            (self.body.len() - advances..self.body.len()).rev().find_map(|at| Some((at, self.header(at, vars)?)));
         let Some((at, mut counted)) = counted else {
             let leave = (self.test.constant().is_none_or(|holds| holds == 0)).then(|| {
-                Stmt::when(self.span, !self.test.to(Type::Bool), vec![Stmt::new(self.span, StmtKind::Leave(self.label))])
+                Stmt::when(
+                    self.span,
+                    !self.test.to(Type::Bool),
+                    vec![Stmt::new(self.span, StmtKind::Leave(self.label))],
+                )
             });
             let body = self.before_test.into_iter().chain(leave).chain(self.body).collect();
             return [self.start, vec![Stmt::new(self.span, StmtKind::Repeat(self.label, body))]].concat();
@@ -44,12 +49,20 @@ impl Loop {
     fn header(&self, at: usize, vars: &Vars) -> Option<For> {
         let StmtKind::Assign(place, next) = &self.body[at].kind else { return None };
         let (index, later) = (place.var, &self.body[at + 1..]);
-        if !self.before_test.is_empty() || !place.subscripts.is_empty() || !vars[index].ty.is_int() || visit::mentions(later).contains(&index) {
+        if !self.before_test.is_empty()
+            || !place.subscripts.is_empty()
+            || !vars[index].ty.is_int()
+            || visit::mentions(later).contains(&index)
+        {
             return None;
         }
         let step = step_of(next, index)?;
         let ExprKind::Binary(op, left, right) = &self.test.unwidened().kind else { return None };
-        let (op, bound) = if is_index(left, index) { (*op, right) } else { (op.mirrored(), Some(left).filter(|_| is_index(right, index))?) };
+        let (op, bound) = if is_index(left, index) {
+            (*op, right)
+        } else {
+            (op.mirrored(), Some(left).filter(|_| is_index(right, index))?)
+        };
         let (inclusive, rising) = match (op, step.constant()) {
             (BinaryOp::Lt | BinaryOp::Le, None | Some(1..)) => (op == BinaryOp::Le, true),
             (BinaryOp::Gt | BinaryOp::Ge, None | Some(..0)) => (op == BinaryOp::Ge, false),
@@ -60,7 +73,17 @@ impl Loop {
         let is_stable = |control: &Expr| !control.mentions(index) && control.reads().is_disjoint(&written);
         let is_counted = bound.ty.is_int() && is_stable(bound) && is_stable(&step) && !written.contains(&index);
         let (label, first, bound, rising) = (self.label, vars.read(index), (**bound).clone(), Some(rising));
-        is_counted.then(|| For { label, index, first, bound, inclusive, step, rising, hints: Hints::default(), body: Vec::new() })
+        is_counted.then(|| For {
+            label,
+            index,
+            first,
+            bound,
+            inclusive,
+            step,
+            rising,
+            hints: Hints::default(),
+            body: Vec::new(),
+        })
     }
 }
 
@@ -93,10 +116,16 @@ pub type Labelled = (Vec<Label>, Vec<Stmt>);
 pub fn resolve_jumps(mut list: Vec<Labelled>, span: Span, vars: &mut Vars) -> Vec<Stmt> {
     let last_jump = |list: &[Labelled], at: usize| {
         let labels = &list[at].0;
-        if labels.is_empty() { None } else { (at..list.len()).rfind(|&from| labels.iter().any(|&label| visit::leaves(&list[from].1, label))) }
+        if labels.is_empty() {
+            None
+        } else {
+            (at..list.len()).rfind(|&from| labels.iter().any(|&label| visit::leaves(&list[from].1, label)))
+        }
     };
     while let Some((first, mut last)) = (0..list.len()).find_map(|at| Some((at, last_jump(&list, at)?))) {
-        while let Some(further) = (first..=last).filter_map(|at| last_jump(&list, at)).max().filter(|&further| further > last) {
+        while let Some(further) =
+            (first..=last).filter_map(|at| last_jump(&list, at)).max().filter(|&further| further > last)
+        {
             last = further;
         }
         let mut inside: Vec<Labelled> = list.drain(first..=last).collect();
@@ -108,7 +137,10 @@ pub fn resolve_jumps(mut list: Vec<Labelled>, span: Span, vars: &mut Vars) -> Ve
         });
         let span = body.first().map_or(span, |stmt| stmt.span);
         body.push(Stmt::new(span, StmtKind::Leave(done)));
-        list.insert(first, (labels, vec![Stmt::new(span, StmtKind::Repeat(done, structure::block(span, again, body)))]));
+        list.insert(
+            first,
+            (labels, vec![Stmt::new(span, StmtKind::Repeat(done, structure::block(span, again, body)))]),
+        );
     }
 
     let mut stmts: Vec<Stmt> = Vec::new();
@@ -117,7 +149,8 @@ pub fn resolve_jumps(mut list: Vec<Labelled>, span: Span, vars: &mut Vars) -> Ve
             if let Some(first) = stmts.iter().position(|stmt| visit::leaves(stmt.alone(), label)) {
                 // An array must outlive the block that a jump over its declaration makes.
                 let is_fixed_array = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Declare(var) if vars[var].is_array() && vars[var].element_count().is_some_and(|count| count.reads().is_empty()));
-                let (arrays, skipped): (Vec<Stmt>, Vec<Stmt>) = stmts.split_off(first).into_iter().partition(is_fixed_array);
+                let (arrays, skipped): (Vec<Stmt>, Vec<Stmt>) =
+                    stmts.split_off(first).into_iter().partition(is_fixed_array);
                 stmts.extend(arrays.into_iter().chain(structure::block(skipped[0].span, label, skipped)));
             }
         }

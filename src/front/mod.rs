@@ -44,9 +44,17 @@ pub struct Parsed {
     pub summaries: Vec<Summary>,
 }
 
-pub fn parse(path: &Path, text: &[u8], language: Language, environment: &Environment, diagnostics: &mut Vec<Diagnostic>) -> Parsed {
+pub fn parse(
+    path: &Path,
+    text: &[u8],
+    language: Language,
+    environment: &Environment,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Parsed {
     let parsed = match language {
-        Language::C => c::parse(path, text, environment, diagnostics).map(|unit| Parsed { unit, summaries: Vec::new() }),
+        Language::C => {
+            c::parse(path, text, environment, diagnostics).map(|unit| Parsed { unit, summaries: Vec::new() })
+        }
         Language::Fortran { .. } => fortran::parse(path, text, language, environment, diagnostics),
     };
     parsed.unwrap_or_else(|fault| {
@@ -62,9 +70,12 @@ fn no_source(span: Span, name: &str) -> Box<Diagnostic> {
 }
 
 fn recursion(span: Span, name: &str) -> Box<Diagnostic> {
-    error(span, format!("`{name}` is recursive, so it cannot be translated for the device")).at(name).help("write it as a loop")
+    error(span, format!("`{name}` is recursive, so it cannot be translated for the device"))
+        .at(name)
+        .help("write it as a loop")
 }
 
 fn too_many_calls(span: Span) -> Box<Diagnostic> {
-    error(span, format!("the region holds more than {MOST_INLINED_CALLS} calls once they are expanded")).help("split the region")
+    error(span, format!("the region holds more than {MOST_INLINED_CALLS} calls once they are expanded"))
+        .help("split the region")
 }

@@ -58,7 +58,13 @@ pub fn parse(grammar: Grammar, text: &str, position: impl Fn(usize) -> usize) ->
     own(&mut tree.walk(), &LANGUAGES[grammar as usize], &text.into(), &position, 0)
 }
 
-fn own(cursor: &mut TreeCursor, language: &'static Language, source: &Rc<str>, position: &impl Fn(usize) -> usize, depth: usize) -> Node {
+fn own(
+    cursor: &mut TreeCursor,
+    language: &'static Language,
+    source: &Rc<str>,
+    position: &impl Fn(usize) -> usize,
+    depth: usize,
+) -> Node {
     let (node, mut children) = (cursor.node(), Vec::new());
     let field = cursor.field_id().and_then(|id| language.field_name_for_id(id.get()));
     let is_too_deep = depth > MOST_DEPTH;
@@ -135,5 +141,34 @@ impl Node {
     /// The first node, itself included, that passes `test`.
     pub fn find(&self, test: &impl Fn(&Node) -> bool) -> Option<&Node> {
         if test(self) { Some(self) } else { self.children.iter().find_map(|child| child.find(test)) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_directive_grammar_parses_its_corpus() {
+        let corpus = include_str!("../../grammars/directive/test/corpus/directives.txt");
+        let sections: Vec<&str> = corpus
+            .split("\n=")
+            .flat_map(|section| section.split_once("\n---"))
+            .flat_map(|(input, tree)| [input, tree])
+            .collect();
+        assert!(!sections.is_empty());
+        let squeezed = |text: &str| text.replace(['-', ' ', '\n'], "");
+        for pair in sections.chunks(2).filter(|pair| !squeezed(pair[1]).is_empty()) {
+            let input = pair[0].trim_start_matches('=');
+            let tree =
+                PARSERS.with_borrow_mut(|parsers| parsers[Grammar::Directive as usize].parse(input, None)).unwrap();
+            let without_fields: String = tree
+                .root_node()
+                .to_sexp()
+                .split(' ')
+                .filter(|word| pair[1].contains(':') || !word.ends_with(':'))
+                .collect();
+            assert_eq!(without_fields, squeezed(pair[1]), "{input}");
+        }
     }
 }

@@ -22,7 +22,8 @@ fn check_list(stmts: &[Stmt], vars: &Vars, enclosing: &mut Vec<Label>) -> Result
             StmtKind::Leave(label) if !enclosing.contains(label) => Some("a jump has no target around it"),
             StmtKind::For(counted) => {
                 let written = visit::writes(&counted.body);
-                let changes = written.contains(&counted.index) || written.iter().any(|&var| counted.bound.mentions(var) || counted.step.mentions(var));
+                let changes = written.contains(&counted.index)
+                    || written.iter().any(|&var| counted.bound.mentions(var) || counted.step.mentions(var));
                 changes.then_some("a loop's body changes its control")
             }
             _ => None,
@@ -50,8 +51,12 @@ fn is_well_typed(expr: &Expr, vars: &Vars) -> bool {
         ExprKind::Load(var, subscripts) => vars[*var].ty == expr.ty && subscripts_fit(*var, subscripts, vars),
         ExprKind::Unary(_, operand) => operand.ty == expr.ty,
         ExprKind::Binary(BinaryOp::Shl | BinaryOp::Shr, left, right) => left.ty == expr.ty && right.ty.is_int(),
-        ExprKind::Binary(op, left, right) => left.ty == right.ty && expr.ty == if op.is_comparison() { Type::Bool } else { left.ty },
-        ExprKind::Select(condition, then, otherwise) => condition.ty == Type::Bool && then.ty == expr.ty && otherwise.ty == expr.ty,
+        ExprKind::Binary(op, left, right) => {
+            left.ty == right.ty && expr.ty == if op.is_comparison() { Type::Bool } else { left.ty }
+        }
+        ExprKind::Select(condition, then, otherwise) => {
+            condition.ty == Type::Bool && then.ty == expr.ty && otherwise.ty == expr.ty
+        }
         ExprKind::Convert(_) | ExprKind::Call(..) | ExprKind::Overlap(..) => true,
     }
 }

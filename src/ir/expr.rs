@@ -118,7 +118,11 @@ impl BinaryOp {
 
 fn wrap(value: i128, ty: Type) -> Option<i128> {
     let (least, greatest) = ty.limits()?;
-    Some(if ty == Type::Bool { (value != 0).into() } else { value.wrapping_sub(least).rem_euclid(greatest - least + 1) + least })
+    Some(if ty == Type::Bool {
+        (value != 0).into()
+    } else {
+        value.wrapping_sub(least).rem_euclid(greatest - least + 1) + least
+    })
 }
 
 impl Expr {
@@ -182,7 +186,9 @@ impl Expr {
         match self.kind {
             _ if self.ty == ty => self,
             // Through an `f64`, a longer integer would be rounded twice on its way to a `float`.
-            ExprKind::Int(value) if ty.limits().is_some() || (ty.is_real() && value.abs() < 1 << 53) => Expr::literal(value, ty),
+            ExprKind::Int(value) if ty.limits().is_some() || (ty.is_real() && value.abs() < 1 << 53) => {
+                Expr::literal(value, ty)
+            }
             ExprKind::Convert(inner) if inner.ty == ty && preserves_value(inner.ty, self.ty) => *inner,
             _ => Expr { ty, kind: ExprKind::Convert(Box::new(self)) },
         }
@@ -256,7 +262,9 @@ impl Expr {
                 let unfolded = Expr::binary(op, left, right);
                 unfolded.evaluate().map_or(unfolded.clone(), |value| Expr::literal(value, unfolded.ty))
             }
-            (Add | Sub, _, ExprKind::Int(0)) | (Mul | Div, _, ExprKind::Int(1)) | (Mul, ExprKind::Int(0), _) => left.to(ty),
+            (Add | Sub, _, ExprKind::Int(0)) | (Mul | Div, _, ExprKind::Int(1)) | (Mul, ExprKind::Int(0), _) => {
+                left.to(ty)
+            }
             (Add, ExprKind::Int(0), _) | (Mul, ExprKind::Int(1), _) | (Mul, _, ExprKind::Int(0)) => right.to(ty),
             (Mul | Div, _, ExprKind::Int(-1)) => -left.to(ty),
             (Add, ExprKind::Int(_), _) => Expr::folded(Add, right, left),

@@ -95,12 +95,20 @@ impl Printer<'_> {
             ExprKind::Binary(op, left, right) => match operator(*op) {
                 Some((strength, sign)) => {
                     let space = if strength <= 10 { " " } else { "" };
-                    (strength, format!("{}{space}{sign}{space}{}", self.operand(left, strength), self.operand(right, strength + 1)))
+                    (
+                        strength,
+                        format!(
+                            "{}{space}{sign}{space}{}",
+                            self.operand(left, strength),
+                            self.operand(right, strength + 1)
+                        ),
+                    )
                 }
                 None => (UNARY, call(if *op == BinaryOp::Min { "min" } else { "max" }, expr.operands())),
             },
             ExprKind::Select(condition, then, otherwise) => {
-                let [condition, then, otherwise] = [condition, then, otherwise].map(|part| self.operand(part, SELECT + 1));
+                let [condition, then, otherwise] =
+                    [condition, then, otherwise].map(|part| self.operand(part, SELECT + 1));
                 (SELECT, format!("{condition} ? {then} : {otherwise}"))
             }
             ExprKind::Call(Function::Math(name) | Function::Runtime(name), _) => (UNARY, call(name, expr.operands())),

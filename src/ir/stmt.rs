@@ -175,12 +175,28 @@ impl For {
     /// `index` from `first` to `last` in steps of one.
     pub fn counting(label: Label, index: VarId, first: Expr, last: Expr, body: Vec<Stmt>) -> For {
         let step = Expr::literal(1, first.ty);
-        For { label, index, first, bound: last, inclusive: true, step, rising: Some(true), hints: Hints::default(), body }
+        For {
+            label,
+            index,
+            first,
+            bound: last,
+            inclusive: true,
+            step,
+            rising: Some(true),
+            hints: Hints::default(),
+            body,
+        }
     }
 
     /// The furthest value that the index may take, as a `long`.
     pub fn limit(&self) -> Expr {
-        let short_of_bound = if self.inclusive { 0 } else if self.rising == Some(true) { -1 } else { 1 };
+        let short_of_bound = if self.inclusive {
+            0
+        } else if self.rising == Some(true) {
+            -1
+        } else {
+            1
+        };
         self.bound.clone().to(Type::LONG) + Expr::long(short_of_bound)
     }
 
@@ -213,7 +229,9 @@ impl For {
         let compare = |op| Expr::binary(op, index.clone(), self.bound.clone());
         match self.rising {
             Some(rising) => compare(if rising { up } else { down }),
-            None => Expr::select(Expr::binary(BinaryOp::Gt, self.step.clone(), Expr::int(0)), compare(up), compare(down)),
+            None => {
+                Expr::select(Expr::binary(BinaryOp::Gt, self.step.clone(), Expr::int(0)), compare(up), compare(down))
+            }
         }
     }
 

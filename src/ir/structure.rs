@@ -16,10 +16,20 @@ fn without_jumps(mut body: Vec<Stmt>, label: Label) -> Vec<Stmt> {
     let Some(Stmt { span, kind }) = body.pop() else { return body };
     match kind {
         StmtKind::Leave(_) => return body,
-        StmtKind::If(condition, mut then, mut otherwise) if rest.is_empty() || always_jumps(&then) || always_jumps(&otherwise) => {
-            if always_jumps(&then) { otherwise.append(&mut rest) } else { then.append(&mut rest) }
+        StmtKind::If(condition, mut then, mut otherwise)
+            if rest.is_empty() || always_jumps(&then) || always_jumps(&otherwise) =>
+        {
+            if always_jumps(&then) {
+                otherwise.append(&mut rest)
+            } else {
+                then.append(&mut rest)
+            }
             let (then, otherwise) = (without_jumps(then, label), without_jumps(otherwise, label));
-            let kind = if then.is_empty() { StmtKind::If(!condition, otherwise, then) } else { StmtKind::If(condition, then, otherwise) };
+            let kind = if then.is_empty() {
+                StmtKind::If(!condition, otherwise, then)
+            } else {
+                StmtKind::If(condition, then, otherwise)
+            };
             body.push(Stmt::new(span, kind));
         }
         kind => body.push(Stmt::new(span, kind)),

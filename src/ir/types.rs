@@ -3,10 +3,17 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Bool,
-    Int { bytes: u8, signed: bool },
-    Real { bytes: u8 },
+    Int {
+        bytes: u8,
+        signed: bool,
+    },
+    Real {
+        bytes: u8,
+    },
     /// `bytes` is the size of one part.
-    Complex { bytes: u8 },
+    Complex {
+        bytes: u8,
+    },
 }
 
 impl Type {
@@ -63,9 +70,8 @@ impl Type {
     pub fn common(self, other: Type) -> Type {
         use Type::{Complex, Int, Real};
         match (self.promoted(), other.promoted()) {
-            (Complex { bytes: a }, Complex { bytes: b } | Real { bytes: b }) | (Real { bytes: a }, Complex { bytes: b }) => {
-                Complex { bytes: a.max(b) }
-            }
+            (Complex { bytes: a }, Complex { bytes: b } | Real { bytes: b })
+            | (Real { bytes: a }, Complex { bytes: b }) => Complex { bytes: a.max(b) },
             (Real { bytes: a }, Real { bytes: b }) => Real { bytes: a.max(b) },
             (wide @ (Complex { .. } | Real { .. }), _) | (_, wide @ (Complex { .. } | Real { .. })) => wide,
             (Int { bytes: a, signed: s }, Int { bytes: b, signed: t }) if a == b => Int { bytes: a, signed: s && t },

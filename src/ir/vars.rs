@@ -96,7 +96,8 @@ impl Var {
 
     /// The dimension whose neighbouring elements lie closest, or nearly always do.
     pub fn fastest_dim(&self) -> usize {
-        let usual = if self.host().is_some_and(|host| host.is_row_major) { self.dims.len().saturating_sub(1) } else { 0 };
+        let usual =
+            if self.host().is_some_and(|host| host.is_row_major) { self.dims.len().saturating_sub(1) } else { 0 };
         let is_unit = |at: &usize| self.dims[*at].stride.constant() == Some(1);
         [usual].into_iter().chain(0..self.dims.len()).filter(|&at| at < self.dims.len()).find(is_unit).unwrap_or(usual)
     }
@@ -124,7 +125,11 @@ impl Dim {
 
     /// The same, in the order that `model` has its dimensions in memory.
     pub fn packed_like(model: &Var, bounds: Vec<(Expr, Expr)>) -> Vec<Dim> {
-        if model.fastest_dim() == 0 { Dim::packed(bounds) } else { Dim::packed(bounds.into_iter().rev()).into_iter().rev().collect() }
+        if model.fastest_dim() == 0 {
+            Dim::packed(bounds)
+        } else {
+            Dim::packed(bounds.into_iter().rev()).into_iter().rev().collect()
+        }
     }
 }
 
@@ -181,7 +186,9 @@ impl Vars {
         let (first, second) = (&self[a], &self[b]);
         let structure = |var: &'_ Var| var.host().and_then(|host| host.structure.clone());
         let are_members = || structure(first).is_some() && structure(first) == structure(second);
-        a != b && matches!((first.aliasing(), second.aliasing()), (Pointer, Pointer | Target) | (Target, Pointer)) && !are_members()
+        a != b
+            && matches!((first.aliasing(), second.aliasing()), (Pointer, Pointer | Target) | (Target, Pointer))
+            && !are_members()
     }
 }
 

@@ -66,7 +66,9 @@ impl Expr {
     /// Whether it can be evaluated where the program would not: it loads nothing and cannot trap.
     pub fn is_harmless(&self) -> bool {
         !self.any(&|part| match &part.kind {
-            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => part.ty.is_int() && divisor.constant().is_none_or(|by| by == 0),
+            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => {
+                part.ty.is_int() && divisor.constant().is_none_or(|by| by == 0)
+            }
             kind => matches!(kind, ExprKind::Load(..)),
         })
     }
@@ -87,7 +89,9 @@ impl Stmt {
     /// The statement's own expressions, not those of statements in it.
     pub fn exprs(&self) -> Vec<&Expr> {
         match &self.kind {
-            StmtKind::Assign(place, value) | StmtKind::Atomic(place, _, value) => place.subscripts.iter().chain([value]).collect(),
+            StmtKind::Assign(place, value) | StmtKind::Atomic(place, _, value) => {
+                place.subscripts.iter().chain([value]).collect()
+            }
             StmtKind::If(condition, ..) => vec![condition],
             StmtKind::For(counted) => vec![&counted.first, &counted.bound, &counted.step],
             StmtKind::Launch(_, inputs) => inputs.iter().collect(),
@@ -189,13 +193,18 @@ pub fn mentions(stmts: &[Stmt]) -> VarSet {
 }
 
 pub fn declared(stmts: &[Stmt]) -> VarSet {
-    all(stmts).into_iter().filter_map(|stmt| if let StmtKind::Declare(var) = stmt.kind { Some(var) } else { None }).collect()
+    all(stmts)
+        .into_iter()
+        .filter_map(|stmt| if let StmtKind::Declare(var) = stmt.kind { Some(var) } else { None })
+        .collect()
 }
 
 /// The jumps whose loop or block lies outside `stmts`.
 pub fn escapes(stmts: &[Stmt]) -> Vec<(Label, &Stmt)> {
     let inside = all(stmts);
-    let jumps = inside.iter().filter_map(|&stmt| if let StmtKind::Leave(label) = stmt.kind { Some((label, stmt)) } else { None });
+    let jumps = inside
+        .iter()
+        .filter_map(|&stmt| if let StmtKind::Leave(label) = stmt.kind { Some((label, stmt)) } else { None });
     jumps.filter(|&(label, _)| inside.iter().all(|stmt| stmt.label() != Some(label))).collect()
 }
 

@@ -25,7 +25,8 @@ pub struct Chain<'a> {
 
 impl<'a> Chain<'a> {
     pub fn grow(root: &'a Stmt, verdict: Verdict, nest: &Nest, live: &Live, vars: &Vars) -> Chain<'a> {
-        let first = root.as_for().map(|counted| Link { stmt: root, counted, verdict, live: live.clone(), is_uneven: false });
+        let first =
+            root.as_for().map(|counted| Link { stmt: root, counted, verdict, live: live.clone(), is_uneven: false });
         let mut chain = Chain { links: first.into_iter().collect() };
         while let Some(link) = chain.next_link(nest, vars) {
             chain.links.push(link);
@@ -54,7 +55,10 @@ impl<'a> Chain<'a> {
         // The outer loop's own accumulation and scratch space are no reason to keep a value.
         let own = &outer.verdict;
         let mut needed = live.after.clone();
-        own.private_arrays.iter().filter(|private| private.kept.is_none()).for_each(|private| _ = needed.remove(&private.var));
+        own.private_arrays
+            .iter()
+            .filter(|private| private.kept.is_none())
+            .for_each(|private| _ = needed.remove(&private.var));
         let verdict = Verdict::of(counted, nest, &needed, vars);
 
         let written = visit::writes(stmt.alone());
@@ -65,7 +69,10 @@ impl<'a> Chain<'a> {
             && counted.control_reads().is_disjoint(&written)
             && own.reductions.iter().all(|reduction| !touched_between.contains(&reduction.var));
         let agrees = verdict.reductions.iter().all(|inner| own.reductions.iter().any(|outer| outer.var == inner.var))
-            && verdict.scatters.iter().all(|inner| inner.is_indirect || root.verdict.scatters.iter().any(|outer| outer.var == inner.var))
+            && verdict
+                .scatters
+                .iter()
+                .all(|inner| inner.is_indirect || root.verdict.scatters.iter().any(|outer| outer.var == inner.var))
             && private_set(&verdict) == private_set(own)
             && !verdict.assumes_offsets;
         if !verdict.is_parallel() || !is_repeatable || !agrees {
@@ -73,12 +80,21 @@ impl<'a> Chain<'a> {
         }
 
         let varies = !counted.control_reads().is_disjoint(&visit::writes(root.stmt.alone()));
-        let is_uneven = varies || ![&counted.first, &counted.bound, &counted.step].iter().all(|control| control.is_harmless());
+        let is_uneven =
+            varies || ![&counted.first, &counted.bound, &counted.step].iter().all(|control| control.is_harmless());
         let keeps_values = self.needs_order() || !root.verdict.last_values.is_empty();
         let is_plain = !is_uneven && visit::writes(between).is_empty();
         let best = self.links.iter().map(|link| schedule::stride_score(link.counted, nest, vars)).max()?;
-        let pays = !is_uneven || counted.hints.threads || (self.links.len() < 3 && schedule::stride_score(counted, nest, vars) > best);
-        (pays && (!keeps_values || (is_plain && self.links.len() < 3))).then_some(Link { stmt, counted, verdict, live, is_uneven })
+        let pays = !is_uneven
+            || counted.hints.threads
+            || (self.links.len() < 3 && schedule::stride_score(counted, nest, vars) > best);
+        (pays && (!keeps_values || (is_plain && self.links.len() < 3))).then_some(Link {
+            stmt,
+            counted,
+            verdict,
+            live,
+            is_uneven,
+        })
     }
 
     /// The arrays that must not overlap, and the other tests that must hold at the launch.
@@ -98,7 +114,9 @@ impl<'a> Chain<'a> {
                 for (stmt, live) in body.iter().zip(live.inside(outer).after_each(body)) {
                     match &stmt.kind {
                         StmtKind::For(counted) => found.push((stmt, Verdict::of(counted, nest, &live.after, vars))),
-                        StmtKind::Repeat(..) => found.push((stmt, Verdict { obstacles: vec![Obstacle::Uncounted], ..Verdict::default() })),
+                        StmtKind::Repeat(..) => {
+                            found.push((stmt, Verdict { obstacles: vec![Obstacle::Uncounted], ..Verdict::default() }))
+                        }
                         _ => {}
                     }
                     collect(stmt, &live, nest, vars, found);
@@ -106,7 +124,10 @@ impl<'a> Chain<'a> {
             }
         }
         let mut found = Vec::new();
-        self.links.last().into_iter().for_each(|innermost| collect(innermost.stmt, &innermost.live, nest, vars, &mut found));
+        self.links
+            .last()
+            .into_iter()
+            .for_each(|innermost| collect(innermost.stmt, &innermost.live, nest, vars, &mut found));
         found
     }
 }

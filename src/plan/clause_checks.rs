@@ -18,10 +18,16 @@ pub fn is_one_element(clause: &DataClause) -> bool {
 
 /// `needed` is what the region touches.
 pub fn too_small(clause: &DataClause, blocks: &[Block], needed: &[Bounds], printer: Printer) -> Option<Diagnostic> {
-    let exceeds = |high: Option<&Expr>, low: Option<&Expr>| high.zip(low).is_some_and(|(high, low)| constant_difference(high, low, printer.vars) > Some(0));
+    let exceeds = |high: Option<&Expr>, low: Option<&Expr>| {
+        high.zip(low).is_some_and(|(high, low)| constant_difference(high, low, printer.vars) > Some(0))
+    };
     let sticks_out = |block: &Block| {
         let mut sides = block.bounds().into_iter().zip(&clause.section);
-        sides.any(|(found, stated)| found.is_some_and(|found| exceeds(Some(&stated.first), Some(&found.first)) || exceeds(found.last.as_ref(), stated.last.as_ref())))
+        sides.any(|(found, stated)| {
+            found.is_some_and(|found| {
+                exceeds(Some(&stated.first), Some(&found.first)) || exceeds(found.last.as_ref(), stated.last.as_ref())
+            })
+        })
     };
     let needs_several = needed.iter().any(|bounds| bounds.last.as_ref() != Some(&bounds.first));
     let is_slip = is_one_element(clause) && needs_several;
@@ -30,7 +36,10 @@ pub fn too_small(clause: &DataClause, blocks: &[Block], needed: &[Bounds], print
     }
     let (stated, needed) = (printer.section(clause.var, &clause.section), printer.section(clause.var, needed));
     let message = match is_slip {
-        true => format!("the clause names one element of `{}`, but the region uses {needed}; it is widened", printer.name(clause.var)),
+        true => format!(
+            "the clause names one element of `{}`, but the region uses {needed}; it is widened",
+            printer.name(clause.var)
+        ),
         false => format!("the clause names {stated}, but the region uses {needed}; it is widened"),
     };
     let help = format!("write `{}({needed})`", clause.motion.clause(printer.spelling));
@@ -54,15 +63,28 @@ pub fn copyout_warning(clause: &DataClause, fault: CopyoutFault, printer: Printe
 pub fn repair_data_constructs(unit: &Unit, plans: &mut [Plan], diagnostics: &mut Vec<Diagnostic>) {
     for (at, site) in unit.sites.iter().enumerate().filter(|(_, site)| matches!(site.kind, SiteKind::Data)) {
         let printer = Printer { vars: &site.vars, spelling: unit.spelling };
-        let inside = at + 1..at + 1 + unit.sites[at + 1..].iter().take_while(|inner| inner.anchor.directive.start < site.anchor.end).count();
-        for (position, clause) in site.clauses.iter().enumerate().filter(|(_, clause)| clause.motion == Motion::CopyOut) {
+        let inside = at + 1
+            ..at + 1
+                + unit.sites[at + 1..]
+                    .iter()
+                    .take_while(|inner| inner.anchor.directive.start < site.anchor.end)
+                    .count();
+        for (position, clause) in site.clauses.iter().enumerate().filter(|(_, clause)| clause.motion == Motion::CopyOut)
+        {
             let name = printer.name(clause.var);
-            let same = |plan: &Plan| plan.arrays.iter().find(|array| Printer { vars: &plan.vars, ..printer }.name(array.var) == name).map(|array| array.copyout_fault);
+            let same = |plan: &Plan| {
+                plan.arrays
+                    .iter()
+                    .find(|array| Printer { vars: &plan.vars, ..printer }.name(array.var) == name)
+                    .map(|array| array.copyout_fault)
+            };
             let uses: Vec<Option<CopyoutFault>> = plans[inside.clone()].iter().filter_map(same).collect();
             // Several regions may each write a part, and together the whole.
             let is_sure = |fault: &CopyoutFault| match fault {
                 CopyoutFault::ReadFirst(_) => true,
-                CopyoutFault::PartlyWritten(_) => uses[1..].iter().all(|later| matches!(later, Some(CopyoutFault::ReadFirst(_)))),
+                CopyoutFault::PartlyWritten(_) => {
+                    uses[1..].iter().all(|later| matches!(later, Some(CopyoutFault::ReadFirst(_))))
+                }
             };
             if let Some(fault) = uses.first().copied().flatten() {
                 plans[at].arrays[position].motion = Motion::Copy;
@@ -74,36 +96,57 @@ pub fn repair_data_constructs(unit: &Unit, plans: &mut [Plan], diagnostics: &mut
 
 /// Whether a `parallel` construct only accumulates into `var`, and so means the host to see the result.
 pub fn is_unstated_reduction(region: &Region, var: VarId) -> bool {
-    let accumulates = |stmt: &Stmt| stmt.as_for().is_some_and(|counted| idioms::reduction(&counted.body, var).is_some() || locates(&counted.body, var));
-    let is_stated = |stmt: &&Stmt| stmt.as_for().is_some_and(|counted| counted.hints.reductions.iter().any(|stated| stated.0 == var));
+    let accumulates = |stmt: &Stmt| {
+        stmt.as_for()
+            .is_some_and(|counted| idioms::reduction(&counted.body, var).is_some() || locates(&counted.body, var))
+    };
+    let is_stated = |stmt: &&Stmt| {
+        stmt.as_for().is_some_and(|counted| counted.hints.reductions.iter().any(|stated| stated.0 == var))
+    };
     let mut outermost = region.body.iter();
     region.construct == Construct::Parallel && outermost.any(accumulates)
-        || (visit::all(&region.body).iter().any(is_stated) && (region.body.iter().any(|stmt| is_stated(&stmt)) || Flow::of(&region.body).exposed.contains(&var)))
+        || (visit::all(&region.body).iter().any(is_stated)
+            && (region.body.iter().any(|stmt| is_stated(&stmt)) || Flow::of(&region.body).exposed.contains(&var)))
 }
 
 fn locates(body: &[Stmt], var: VarId) -> bool {
     let exposed = Flow::of(body).exposed;
-    let mut reductions = visit::writes(body).into_iter().filter(|extreme| exposed.contains(extreme)).filter_map(|extreme| idioms::reduction(body, extreme));
+    let mut reductions = visit::writes(body)
+        .into_iter()
+        .filter(|extreme| exposed.contains(extreme))
+        .filter_map(|extreme| idioms::reduction(body, extreme));
     reductions.any(|reduction| reduction.location.is_some_and(|location| location.vars.contains(&var)))
 }
 
 /// For loops that the user asserts to be parallel: the clauses that other compilers would need.
 pub fn missing_clauses(chain: &Chain, construct: Construct, printer: Printer) -> Vec<Diagnostic> {
     let root = chain.root();
-    let Some(directive) = root.counted.hints.span.filter(|_| root.counted.hints.order == Order::Independent && !printer.spelling.legacy) else {
+    let Some(directive) =
+        root.counted.hints.span.filter(|_| root.counted.hints.order == Order::Independent && !printer.spelling.legacy)
+    else {
         return Vec::new();
     };
-    let is_stated = |var| chain.links.iter().any(|link| link.counted.hints.reductions.iter().any(|stated| stated.0 == var));
-    let reductions = root.verdict.reductions.iter().filter(|found| construct == Construct::Parallel && !is_stated(found.var)).map(|found| {
-        let name = printer.name(found.var);
-        let clause = format!("reduction({}:{name})", wording::reduction_operator(found.op, printer.spelling));
-        (format!("`{name}` is a reduction, but no clause says so; it is taken as one"), clause)
-    });
+    let is_stated =
+        |var| chain.links.iter().any(|link| link.counted.hints.reductions.iter().any(|stated| stated.0 == var));
+    let reductions =
+        root.verdict.reductions.iter().filter(|found| construct == Construct::Parallel && !is_stated(found.var)).map(
+            |found| {
+                let name = printer.name(found.var);
+                let clause = format!("reduction({}:{name})", wording::reduction_operator(found.op, printer.spelling));
+                (format!("`{name}` is a reduction, but no clause says so; it is taken as one"), clause)
+            },
+        );
     let private = root.verdict.private_arrays.iter().map(|private| {
         let name = printer.name(private.var);
-        (format!("every iteration writes `{name}`, but no clause makes it private; it is taken as private"), format!("private({name})"))
+        (
+            format!("every iteration writes `{name}`, but no clause makes it private; it is taken as private"),
+            format!("private({name})"),
+        )
     });
-    reductions.chain(private).map(|(message, clause)| *warning(directive, message).help(format!("add `{clause}` to the directive"))).collect()
+    reductions
+        .chain(private)
+        .map(|(message, clause)| *warning(directive, message).help(format!("add `{clause}` to the directive")))
+        .collect()
 }
 
 /// For a loop that is asserted to be parallel and stays in order.
@@ -113,6 +156,7 @@ pub fn false_assertion(stmt: &Stmt, verdict: &Verdict, printer: Printer) -> Opti
     let is_asserted = hints.order == Order::Independent;
     hints.span.filter(|_| is_asserted || hints.blocks || hints.threads)?;
     let claim = if is_asserted { "is asserted to be parallel" } else { "has a parallel schedule" };
-    let warning = warning(stmt.span, format!("this loop {claim}, but runs in order: {}", wording::obstacle(obstacle, printer)));
+    let warning =
+        warning(stmt.span, format!("this loop {claim}, but runs in order: {}", wording::obstacle(obstacle, printer)));
     Some(*wording::with_evidence(warning, obstacle, printer).help(wording::advice(obstacle, printer)))
 }

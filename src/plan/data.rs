@@ -5,10 +5,12 @@
 
 use super::{ArrayPlan, CopyoutFault, DataSource, Plan, Touch, TouchKind, clause_checks};
 use crate::analysis::accesses::{Accesses, constant_difference};
-use crate::analysis::ranges::{self, Block};
 use crate::analysis::coverage;
+use crate::analysis::ranges::{self, Block};
 use crate::ir::print::Printer;
-use crate::ir::{BinaryOp, Bounds, DataClause, Expr, ExprKind, Motion, Region, Site, Stmt, Unit, VarId, VarSet, Vars, visit};
+use crate::ir::{
+    BinaryOp, Bounds, DataClause, Expr, ExprKind, Motion, Region, Site, Stmt, Unit, VarId, VarSet, Vars, visit,
+};
 use crate::options::Sections;
 use crate::report::diagnostic::{Diagnostic, error};
 use crate::source::Span;
@@ -19,7 +21,11 @@ pub fn of_directive(unit: &Unit, site: &Site, diagnostics: &mut Vec<Diagnostic>)
         let touches: Vec<Touch> = touch(Expr::bool(true), &clause.section, TouchKind::Section).into_iter().collect();
         let is_unbounded = touches.is_empty();
         if is_unbounded && !unit.data_may_be_present {
-            diagnostics.push(*unknown_size(clause.span, clause.var, Printer { vars: &site.vars, spelling: unit.spelling }));
+            diagnostics.push(*unknown_size(
+                clause.span,
+                clause.var,
+                Printer { vars: &site.vars, spelling: unit.spelling },
+            ));
         }
         let (var, motion, section) = (clause.var, clause.motion, clause.section.clone());
         ArrayPlan { var, motion, touches, is_unbounded, section, source: DataSource::Clause, copyout_fault: None }
@@ -27,7 +33,14 @@ pub fn of_directive(unit: &Unit, site: &Site, diagnostics: &mut Vec<Diagnostic>)
     site.clauses.iter().map(plan).collect()
 }
 
-pub fn of_region(unit: &Unit, site: &Site, region: &Region, body: &[Stmt], plan: &Plan, diagnostics: &mut Vec<Diagnostic>) -> Vec<ArrayPlan> {
+pub fn of_region(
+    unit: &Unit,
+    site: &Site,
+    region: &Region,
+    body: &[Stmt],
+    plan: &Plan,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<ArrayPlan> {
     let vars = &plan.vars;
     let accesses = Accesses::of(body, vars, &[]);
     let mut used: VarSet = plan.kernels.iter().flat_map(|kernel| visit::mentions(&kernel.body)).collect();
@@ -54,10 +67,18 @@ pub fn of_region(unit: &Unit, site: &Site, region: &Region, body: &[Stmt], plan:
             touches: Vec::new(),
             is_unbounded: false,
             section: needed_section(&blocks, var, vars),
-            source: if own.is_some() { DataSource::Clause } else if enclosing.is_some() { DataSource::Enclosing } else { DataSource::Inferred },
+            source: if own.is_some() {
+                DataSource::Clause
+            } else if enclosing.is_some() {
+                DataSource::Enclosing
+            } else {
+                DataSource::Inferred
+            },
             copyout_fault: copyout_fault(&accesses, var, &blocks, stated, vars),
         };
-        let too_small = stated.filter(|clause| clause.motion != Motion::Present).and_then(|clause| clause_checks::too_small(clause, &blocks, &array.section, printer));
+        let too_small = stated
+            .filter(|clause| clause.motion != Motion::Present)
+            .and_then(|clause| clause_checks::too_small(clause, &blocks, &array.section, printer));
         let trusted = own.as_ref().filter(|clause| too_small.is_none() || !clause_checks::is_one_element(clause));
         array.add_touches(&blocks, trusted, &accesses, vars);
         array.motion = motion(&array, own.as_ref(), region, &accesses, &blocks);
@@ -66,11 +87,15 @@ pub fn of_region(unit: &Unit, site: &Site, region: &Region, body: &[Stmt], plan:
         }
 
         diagnostics.extend(too_small.filter(|warning| !diagnostics.contains(warning)));
-        if let Some((clause, fault)) = own.as_ref().filter(|clause| clause.motion == Motion::CopyOut).zip(array.copyout_fault) {
+        if let Some((clause, fault)) =
+            own.as_ref().filter(|clause| clause.motion == Motion::CopyOut).zip(array.copyout_fault)
+        {
             diagnostics.push(clause_checks::copyout_warning(clause, fault, printer));
         }
         if array.is_unbounded && array.motion != Motion::Present && enclosing.is_none() && !unit.data_may_be_present {
-            let unbounded = accesses.to(var, None).find(|&access| ranges::blocks(&accesses, [access].into_iter()).iter().any(|block| block.bounds().contains(&None)));
+            let unbounded = accesses.to(var, None).find(|&access| {
+                ranges::blocks(&accesses, [access].into_iter()).iter().any(|block| block.bounds().contains(&None))
+            });
             diagnostics.push(*unknown_size(unbounded.map_or(site.span, |access| access.span), var, printer));
         }
         array
@@ -105,7 +130,8 @@ fn widest(a: &Bounds, b: &Bounds) -> Bounds {
 }
 
 fn touch(condition: Expr, section: &[Bounds], kind: TouchKind) -> Option<Touch> {
-    let ranges = section.iter().map(|bounds| Some((bounds.first.clone(), bounds.last.clone()?))).collect::<Option<_>>()?;
+    let ranges =
+        section.iter().map(|bounds| Some((bounds.first.clone(), bounds.last.clone()?))).collect::<Option<_>>()?;
     Some(Touch { condition, ranges, kind })
 }
 
@@ -115,7 +141,12 @@ fn declared(var: VarId, vars: &Vars) -> Vec<Bounds> {
 
 /// The block's bounds, with `otherwise` where it has none.
 fn bounds_or(block: &Block, otherwise: &[Bounds]) -> Vec<Bounds> {
-    block.bounds().into_iter().zip(otherwise).map(|(found, otherwise)| found.unwrap_or_else(|| otherwise.clone())).collect()
+    block
+        .bounds()
+        .into_iter()
+        .zip(otherwise)
+        .map(|(found, otherwise)| found.unwrap_or_else(|| otherwise.clone()))
+        .collect()
 }
 
 fn needed_section(blocks: &[Block], var: VarId, vars: &Vars) -> Vec<Bounds> {
@@ -128,7 +159,9 @@ fn needed_section(blocks: &[Block], var: VarId, vars: &Vars) -> Vec<Bounds> {
 impl ArrayPlan {
     fn add_touches(&mut self, blocks: &[Block], clause: Option<&DataClause>, accesses: &Accesses, vars: &Vars) {
         let whole = declared(self.var, vars);
-        let stated = clause.map(|clause| clause.section.as_slice()).filter(|section| section.iter().all(|bounds| bounds.last.is_some()));
+        let stated = clause
+            .map(|clause| clause.section.as_slice())
+            .filter(|section| section.iter().all(|bounds| bounds.last.is_some()));
         for block in blocks {
             let kind = match (block.is_exact, block.is_write) {
                 (true, false) => TouchKind::Reads,
@@ -138,7 +171,9 @@ impl ArrayPlan {
             };
             // Without declared bounds to cut it to, a guess may reach past the array, which the clause does not.
             let section = match stated {
-                Some(section) if !block.is_exact && whole.iter().any(|bounds| bounds.last.is_none()) => section.to_vec(),
+                Some(section) if !block.is_exact && whole.iter().any(|bounds| bounds.last.is_none()) => {
+                    section.to_vec()
+                }
                 _ => bounds_or(block, stated.unwrap_or(&whole)),
             };
             match touch(block.condition(accesses), &section, kind) {
@@ -156,7 +191,13 @@ impl ArrayPlan {
     }
 }
 
-fn motion(array: &ArrayPlan, own: Option<&DataClause>, region: &Region, accesses: &Accesses, blocks: &[Block]) -> Motion {
+fn motion(
+    array: &ArrayPlan,
+    own: Option<&DataClause>,
+    region: &Region,
+    accesses: &Accesses,
+    blocks: &[Block],
+) -> Motion {
     let writes: Vec<Block> = blocks.iter().filter(|block| block.is_write).cloned().collect();
     let is_overwritten = || {
         let written = if writes.len() == 1 { writes.first().cloned() } else { ranges::hull(&writes) };
@@ -168,25 +209,45 @@ fn motion(array: &ArrayPlan, own: Option<&DataClause>, region: &Region, accesses
         None if region.default_present => Motion::Present,
         None | Some(Motion::CopyOut) if writes.is_empty() => Motion::CopyIn,
         // Elements that are not surely written would come back as garbage.
-        None | Some(Motion::CopyOut) => if is_overwritten() { Motion::CopyOut } else { Motion::Copy },
+        None | Some(Motion::CopyOut) => {
+            if is_overwritten() {
+                Motion::CopyOut
+            } else {
+                Motion::Copy
+            }
+        }
         Some(motion) => motion,
     }
 }
 
-fn copyout_fault(accesses: &Accesses, var: VarId, blocks: &[Block], stated: Option<&DataClause>, vars: &Vars) -> Option<CopyoutFault> {
+fn copyout_fault(
+    accesses: &Accesses,
+    var: VarId,
+    blocks: &[Block],
+    stated: Option<&DataClause>,
+    vars: &Vars,
+) -> Option<CopyoutFault> {
     let clause = stated.filter(|clause| clause.motion == Motion::CopyOut)?;
     let writes = || accesses.to(var, None).filter(|access| access.is_write);
     let comes_first = |read| accesses.to(var, None).next().is_some_and(|first| std::ptr::eq(first, read));
     let exposed = coverage::exposed_read(accesses, var, None);
-    if let Some(read) = exposed.filter(|&read| comes_first(read) || (accesses.is_exact(read) && writes().all(|write| accesses.is_exact(write)))) {
+    if let Some(read) = exposed.filter(|&read| {
+        comes_first(read) || (accesses.is_exact(read) && writes().all(|write| accesses.is_exact(write)))
+    }) {
         return Some(CopyoutFault::ReadFirst(read.span));
     }
     let written: Vec<Block> = blocks.iter().filter(|block| block.is_write).cloned().collect();
     let hull = if written.len() == 1 { written.first().cloned() } else { ranges::hull(&written) }?;
-    let exceeds = |high: Option<&Expr>, low: Option<&Expr>| high.zip(low).is_some_and(|(high, low)| constant_difference(high, low, vars) > Some(0));
+    let exceeds = |high: Option<&Expr>, low: Option<&Expr>| {
+        high.zip(low).is_some_and(|(high, low)| constant_difference(high, low, vars) > Some(0))
+    };
     let has_border = hull.bounds().iter().zip(&clause.section).any(|(found, stated)| {
-        found.as_ref().is_some_and(|found| exceeds(Some(&found.first), Some(&stated.first)) || exceeds(stated.last.as_ref(), found.last.as_ref()))
+        found.as_ref().is_some_and(|found| {
+            exceeds(Some(&found.first), Some(&stated.first)) || exceeds(stated.last.as_ref(), found.last.as_ref())
+        })
     });
-    let has_gaps = writes().count() == 1 && writes().all(|write| write.is_conditional || accesses.skips_elements(write));
-    (has_border || (has_gaps && !coverage::fills(accesses, var, None, &hull))).then_some(CopyoutFault::PartlyWritten(writes().next()?.span))
+    let has_gaps =
+        writes().count() == 1 && writes().all(|write| write.is_conditional || accesses.skips_elements(write));
+    (has_border || (has_gaps && !coverage::fills(accesses, var, None, &hull)))
+        .then_some(CopyoutFault::PartlyWritten(writes().next()?.span))
 }

@@ -8,7 +8,9 @@ use super::{Kernel, MappedLoop, Pattern, Shape};
 use crate::analysis::flow::Flow;
 use crate::analysis::idioms;
 use crate::analysis::verdict::PrivateArray;
-use crate::ir::{BinaryOp, Bounds, Dim, Expr, For, Order, Origin, Place, Stmt, StmtKind, Type, Var, VarId, VarSet, Vars, visit};
+use crate::ir::{
+    BinaryOp, Bounds, Dim, Expr, For, Order, Origin, Place, Stmt, StmtKind, Type, Var, VarId, VarSet, Vars, visit,
+};
 use crate::source::Span;
 
 /// A larger local array goes to a workspace: a card reserves its stack for every thread it can hold.
@@ -21,8 +23,17 @@ const WAVES_WITH_INNER_LOOPS: i64 = 32;
 pub type Launch = (Vec<Stmt>, Expr, Kernel, Vec<Stmt>);
 
 /// A kernel of one thread, or nothing if `stmts` do nothing.
-pub fn in_order(mut stmts: Vec<Stmt>, live: &VarSet, reason: String, is_fallback: bool, vars: &mut Vars) -> Option<Kernel> {
-    let span = visit::all(&stmts).into_iter().find(|stmt| stmt.target().is_some() || matches!(stmt.kind, StmtKind::Stop(_)))?.span;
+pub fn in_order(
+    mut stmts: Vec<Stmt>,
+    live: &VarSet,
+    reason: String,
+    is_fallback: bool,
+    vars: &mut Vars,
+) -> Option<Kernel> {
+    let span = visit::all(&stmts)
+        .into_iter()
+        .find(|stmt| stmt.target().is_some() || matches!(stmt.kind, StmtKind::Stop(_)))?
+        .span;
     let mut outputs = Outputs::default();
     for var in visit::writes(&stmts).intersection(live) {
         if !vars[*var].is_array() {
@@ -44,7 +55,15 @@ impl Outputs {
     }
 }
 
-pub fn assemble(span: Span, pattern: Pattern, reason: String, body: Vec<Stmt>, mut loops: Vec<MappedLoop>, outputs: Outputs, vars: &Vars) -> Kernel {
+pub fn assemble(
+    span: Span,
+    pattern: Pattern,
+    reason: String,
+    body: Vec<Stmt>,
+    mut loops: Vec<MappedLoop>,
+    outputs: Outputs,
+    vars: &Vars,
+) -> Kernel {
     let mut inputs = Flow::of(&body).exposed;
     if let Pattern::Reduce { partial, .. } = &pattern {
         partial.fields.iter().for_each(|field| _ = inputs.remove(&field.var));
@@ -54,11 +73,16 @@ pub fn assemble(span: Span, pattern: Pattern, reason: String, body: Vec<Stmt>, m
         inputs.remove(&array);
         // The launcher folds a host array's lower bounds into its address.
         let is_local = vars[array].host().is_none();
-        let layout = vars[array].dims.iter().flat_map(|dim| [Some(&dim.stride), is_local.then_some(&dim.lower)]).flatten();
+        let layout =
+            vars[array].dims.iter().flat_map(|dim| [Some(&dim.stride), is_local.then_some(&dim.lower)]).flatten();
         let size = vars[array].element_count().filter(|_| own.contains(&array));
         inputs.extend(layout.chain(&size).flat_map(Expr::reads).filter(|var| !written.contains(var)));
     }
-    let fits_stack = |var: &Var| var.element_count().and_then(|count| count.constant()).is_some_and(|count| count * var.ty.size() <= MOST_STACK_BYTES);
+    let fits_stack = |var: &Var| {
+        var.element_count()
+            .and_then(|count| count.constant())
+            .is_some_and(|count| count * var.ty.size() <= MOST_STACK_BYTES)
+    };
     let workspaces: VarSet = own.into_iter().filter(|&var| vars[var].is_array() && !fits_stack(&vars[var])).collect();
     if !workspaces.is_empty() {
         loops.iter_mut().for_each(|mapped| mapped.shape.per_thread = None);
@@ -80,7 +104,10 @@ impl Trips {
         let trip = vars.local(&format!("{name}_trip"), Type::LONG);
         let mut setup = Vec::new();
         // Threads keep their own copies of what the body assigns, so the start is fixed beforehand.
-        if counted.first.has_load() || counted.first.mentions(counted.index) || !counted.first.reads().is_disjoint(&visit::writes(&counted.body)) {
+        if counted.first.has_load()
+            || counted.first.mentions(counted.index)
+            || !counted.first.reads().is_disjoint(&visit::writes(&counted.body))
+        {
             let first = vars.local(&format!("{name}_first"), counted.first.ty);
             setup.push(Stmt::set(span, first, std::mem::replace(&mut counted.first, vars.read(first)), vars));
         }
@@ -102,14 +129,29 @@ impl Trips {
 
     /// `counted` as a loop over its trips, around `body`.
     pub fn wrap(&self, span: Span, counted: &For, body: Vec<Stmt>, vars: &Vars) -> Stmt {
-        let index = visit::reads(&body).contains(&counted.index).then(|| Stmt::set(span, counted.index, counted.index_after(vars.read(self.trip)), vars));
+        let index = visit::reads(&body)
+            .contains(&counted.index)
+            .then(|| Stmt::set(span, counted.index, counted.index_after(vars.read(self.trip)), vars));
         let body = index.into_iter().chain(body).collect();
-        Stmt::counted(span, For { inclusive: false, ..For::counting(counted.label, self.trip, Expr::long(0), self.count.clone(), body) })
+        Stmt::counted(
+            span,
+            For {
+                inclusive: false,
+                ..For::counting(counted.label, self.trip, Expr::long(0), self.count.clone(), body)
+            },
+        )
     }
 
     pub fn mapped(&self, span: Span, counted: &For, shape: Shape) -> MappedLoop {
         let spans = std::iter::once(span).chain(counted.hints.fused.iter().copied()).collect();
-        MappedLoop { label: counted.label, spans, index: counted.index, trip: self.trip, trips: self.count.clone(), shape }
+        MappedLoop {
+            label: counted.label,
+            spans,
+            index: counted.index,
+            trip: self.trip,
+            trips: self.count.clone(),
+            shape,
+        }
     }
 }
 
@@ -117,7 +159,8 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], vars: &mut Vars) -> Lau
     let (links, root) = (&chain.links, chain.root());
     let span = root.stmt.span;
     let mut headers: Vec<For> = links.iter().map(|link| link.counted.clone()).collect();
-    let trips: Vec<Trips> = links.iter().zip(&mut headers).map(|(link, header)| Trips::of(link.stmt.span, header, vars)).collect();
+    let trips: Vec<Trips> =
+        links.iter().zip(&mut headers).map(|(link, header)| Trips::of(link.stmt.span, header, vars)).collect();
     let even = || trips.iter().zip(links).filter(|(_, link)| !link.is_uneven).map(|(trips, _)| trips);
     let is_last = even().fold(Expr::bool(true), |all, trips| all.and(trips.is_last(vars)));
     let position = even().fold(Expr::long(0), |position, trips| position * trips.count.clone() + vars.read(trips.trip));
@@ -127,12 +170,18 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], vars: &mut Vars) -> Lau
         make_atomic(&mut body, array, vars);
     }
     let mut outputs = Outputs::default();
-    let mut at_last: Vec<Stmt> = root.verdict.private_arrays.iter().flat_map(|private| privatise(span, &mut body, private, vars)).collect();
+    let mut at_last: Vec<Stmt> =
+        root.verdict.private_arrays.iter().flat_map(|private| privatise(span, &mut body, private, vars)).collect();
     let mut accumulators = Accumulators::new(span, position, vars);
     root.verdict.reductions.iter().for_each(|reduction| accumulators.reduce(reduction, &mut body));
     // The innermost loop knows whether an iteration assigns a scalar, since none stands between the loops.
     let assigned = Flow::of(&body).assigned;
-    let last_values = root.verdict.last_values.iter().map(|last| last.var).filter(|&var| headers.iter().all(|header| header.index != var));
+    let last_values = root
+        .verdict
+        .last_values
+        .iter()
+        .map(|last| last.var)
+        .filter(|&var| headers.iter().all(|header| header.index != var));
     let (always, sometimes): (Vec<VarId>, Vec<VarId>) = last_values.partition(|var| assigned.contains(var));
     sometimes.into_iter().for_each(|var| accumulators.keep_last(var, &mut body));
     let (partial, finish) = accumulators.finish(&mut outputs);
@@ -160,9 +209,16 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], vars: &mut Vars) -> Lau
     kernel.inputs.extend(even().flat_map(|trips| trips.count.reads()));
     let before = even().flat_map(|trips| trips.setup.clone()).collect();
     let guard = even().fold(Expr::bool(true), |all, trips| all.and(trips.any()));
-    let live = |at: usize| if at == 0 { root.live.after.contains(&headers[0].index) } else { root.verdict.last_values.iter().any(|last| last.var == headers[at].index) };
+    let live = |at: usize| {
+        if at == 0 {
+            root.live.after.contains(&headers[0].index)
+        } else {
+            root.verdict.last_values.iter().any(|last| last.var == headers[at].index)
+        }
+    };
     let after = (0..links.len()).rev().fold(Vec::new(), |inner: Vec<Stmt>, at| {
-        let own = live(at).then(|| Stmt::set(span, headers[at].index, headers[at].index_after(trips[at].count.clone()), vars));
+        let own = live(at)
+            .then(|| Stmt::set(span, headers[at].index, headers[at].index_after(trips[at].count.clone()), vars));
         (!inner.is_empty()).then(|| Stmt::when(span, trips[at].any(), inner)).into_iter().chain(own).collect()
     });
     (before, guard, kernel, after)
@@ -170,12 +226,22 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], vars: &mut Vars) -> Lau
 
 fn reason(chain: &Chain, loops: &[MappedLoop], vars: &Vars) -> String {
     let is_asserted = chain.root().counted.hints.order == Order::Independent;
-    let mut phrases = vec![if is_asserted { "the directive asserts that iterations are independent" } else { "no iteration depends on another" }.to_owned()];
+    let mut phrases = vec![
+        if is_asserted {
+            "the directive asserts that iterations are independent"
+        } else {
+            "no iteration depends on another"
+        }
+        .to_owned(),
+    ];
     if !chain.root().verdict.reductions.is_empty() || chain.links.iter().any(|link| !link.verdict.scatters.is_empty()) {
         phrases[0].push_str(", except to accumulate");
     }
-    let along_x = loops.iter().find(|mapped| mapped.shape.thread_axis == Some(super::Axis::X) && mapped.shape.is_unit_stride);
-    phrases.extend(along_x.filter(|_| loops.len() > 1).map(|mapped| format!("{} walks along memory", vars[mapped.index].name)));
+    let along_x =
+        loops.iter().find(|mapped| mapped.shape.thread_axis == Some(super::Axis::X) && mapped.shape.is_unit_stride);
+    phrases.extend(
+        along_x.filter(|_| loops.len() > 1).map(|mapped| format!("{} walks along memory", vars[mapped.index].name)),
+    );
     phrases.join("; ")
 }
 
@@ -183,7 +249,8 @@ fn make_atomic(body: &mut [Stmt], array: VarId, vars: &Vars) {
     visit::walk_mut(body, &mut |stmt| {
         let Some(update) = idioms::update(stmt, array) else { return };
         let atomic = Stmt::new(stmt.span, StmtKind::Atomic(update.place, update.op, update.value.to(vars[array].ty)));
-        *stmt = if update.guard.constant() == Some(1) { atomic } else { Stmt::when(stmt.span, update.guard, vec![atomic]) };
+        *stmt =
+            if update.guard.constant() == Some(1) { atomic } else { Stmt::when(stmt.span, update.guard, vec![atomic]) };
     });
 }
 
@@ -192,9 +259,14 @@ fn privatise(span: Span, body: &mut Vec<Stmt>, private: &PrivateArray, vars: &mu
     let shared = vars[private.var].clone();
     let extent = |bounds: &Bounds| {
         let length = bounds.last.clone().unwrap_or(bounds.first.clone()) + Expr::int(1) - bounds.first.clone();
-        length.constant().map_or_else(|| Expr::binary(BinaryOp::Max, length, Expr::int(0)), |length| Expr::int(length.max(0)))
+        length
+            .constant()
+            .map_or_else(|| Expr::binary(BinaryOp::Max, length, Expr::int(0)), |length| Expr::int(length.max(0)))
     };
-    let dims = Dim::packed_like(&shared, private.touched.iter().map(|bounds| (bounds.first.clone(), extent(bounds))).collect());
+    let dims = Dim::packed_like(
+        &shared,
+        private.touched.iter().map(|bounds| (bounds.first.clone(), extent(bounds))).collect(),
+    );
     let name = if private.kept.is_some() { format!("{}_own", shared.name) } else { shared.name };
     let own = vars.add(Var { name, ty: shared.ty, dims, origin: Origin::Local });
     visit::rename(body, private.var, own);
@@ -203,7 +275,12 @@ fn privatise(span: Span, body: &mut Vec<Stmt>, private: &PrivateArray, vars: &mu
     let Some(kept) = &private.kept else { return Vec::new() };
     let indices: Vec<VarId> = kept.iter().map(|_| vars.local("element", Type::LONG)).collect();
     let subscripts: Vec<Expr> = indices.iter().map(|&index| vars.read(index)).collect();
-    let copy = Stmt::assign(span, Place { var: private.var, subscripts: subscripts.clone() }, vars.load(own, subscripts), vars);
+    let copy = Stmt::assign(
+        span,
+        Place { var: private.var, subscripts: subscripts.clone() },
+        vars.load(own, subscripts),
+        vars,
+    );
     kept.iter().zip(indices).fold(vec![copy], |body, (bounds, index)| {
         let (first, last) = (bounds.first.clone(), bounds.last.clone().unwrap_or(bounds.first.clone()));
         vec![Stmt::counted(span, For::counting(vars.label(), index, first.to(Type::LONG), last, body))]

@@ -32,8 +32,21 @@ pub struct Checkpoint {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(plan: &'a mut Plan, construct: Construct, spelling: Spelling, diagnostics: &'a mut Vec<Diagnostic>) -> Self {
-        Planner { plan, construct, spelling, diagnostics, enclosing: Vec::new(), known_apart: Vec::new(), on_device: VarSet::new() }
+    pub fn new(
+        plan: &'a mut Plan,
+        construct: Construct,
+        spelling: Spelling,
+        diagnostics: &'a mut Vec<Diagnostic>,
+    ) -> Self {
+        Planner {
+            plan,
+            construct,
+            spelling,
+            diagnostics,
+            enclosing: Vec::new(),
+            known_apart: Vec::new(),
+            on_device: VarSet::new(),
+        }
     }
 
     pub fn run(mut self, body: &[Stmt], live: &Live) {
@@ -88,7 +101,11 @@ impl<'a> Planner<'a> {
     fn hosted(&mut self, stmt: &Stmt, live: &Live) -> Vec<Stmt> {
         match &stmt.kind {
             StmtKind::For(counted) => return self.counted_loop(stmt, counted, live),
-            StmtKind::Repeat(..) => self.report(stmt, Verdict { obstacles: vec![Obstacle::Uncounted], ..Verdict::default() }, Placement::Launcher),
+            StmtKind::Repeat(..) => self.report(
+                stmt,
+                Verdict { obstacles: vec![Obstacle::Uncounted], ..Verdict::default() },
+                Placement::Launcher,
+            ),
             _ => {}
         }
         vec![self.with_bodies_planned(stmt, live)]
@@ -112,7 +129,9 @@ impl<'a> Planner<'a> {
     }
 
     pub fn launch(&mut self, mut kernel: Kernel) -> Stmt {
-        let untested = pairs_that_may_overlap(&kernel.body, &self.plan.vars).into_iter().filter(|pair| !self.known_apart.contains(pair));
+        let untested = pairs_that_may_overlap(&kernel.body, &self.plan.vars)
+            .into_iter()
+            .filter(|pair| !self.known_apart.contains(pair));
         kernel.may_overlap = untested.flat_map(|(a, b)| [a, b]).collect();
         let caps = kernel.loops.iter().filter_map(|mapped| mapped.shape.most_blocks.clone());
         let inputs = kernel.inputs.iter().map(|&var| self.plan.vars.read(var)).chain(caps).collect();
@@ -124,7 +143,14 @@ impl<'a> Planner<'a> {
 
     pub fn report(&mut self, stmt: &Stmt, verdict: Verdict, placement: Placement) {
         let is_implied = stmt.as_for().is_some_and(|counted| counted.hints.implied);
-        self.plan.loops.push(LoopReport { span: stmt.span, label: stmt.label(), verdict, placement, is_implied, scans: Vec::new() });
+        self.plan.loops.push(LoopReport {
+            span: stmt.span,
+            label: stmt.label(),
+            verdict,
+            placement,
+            is_implied,
+            scans: Vec::new(),
+        });
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
@@ -156,6 +182,8 @@ impl<'a> Planner<'a> {
 /// Whether `stmt` declares an array whose size is not known before it starts.
 pub fn has_array_of_changing_size(stmt: &Stmt, vars: &Vars) -> bool {
     let written = visit::writes(stmt.alone());
-    let changes = |var: VarId| vars[var].element_count().is_none_or(|count| count.has_load() || !count.reads().is_disjoint(&written));
+    let changes = |var: VarId| {
+        vars[var].element_count().is_none_or(|count| count.has_load() || !count.reads().is_disjoint(&written))
+    };
     visit::declared(stmt.alone()).into_iter().any(changes)
 }

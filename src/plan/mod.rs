@@ -33,7 +33,8 @@ fn plan_site(unit: &Unit, site: &Site, diagnostics: &mut Vec<Diagnostic>) -> Pla
         return plan;
     };
     if let Err((span, fault)) = ir::check::check(&region.body, &site.vars) {
-        diagnostics.push(*error(span, format!("internal error: {fault}")).help("this is a bug in acc2cu; please report it"));
+        diagnostics
+            .push(*error(span, format!("internal error: {fault}")).help("this is a bug in acc2cu; please report it"));
         return plan;
     }
     let mut body = region.body.clone();
@@ -47,4 +48,3 @@ fn plan_site(unit: &Unit, site: &Site, diagnostics: &mut Vec<Diagnostic>) -> Pla
     scalars::place(unit, site, region, &body, &mut plan);
     plan
 }
-

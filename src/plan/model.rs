@@ -111,11 +111,20 @@ pub struct Kernel {
 #[derive(Debug)]
 pub enum Pattern {
     /// One thread. A fallback stands behind a test at launch, and tells the user when it runs.
-    InOrder { is_fallback: bool },
+    InOrder {
+        is_fallback: bool,
+    },
     Map,
-    Reduce { partial: Partial, finish: Vec<Stmt>, waves: i64 },
+    Reduce {
+        partial: Partial,
+        finish: Vec<Stmt>,
+        waves: i64,
+    },
     /// The body is one mapped loop. `terms` is the part of its body that feeds the running values.
-    Scan { partial: Partial, terms: Vec<Stmt> },
+    Scan {
+        partial: Partial,
+        terms: Vec<Stmt>,
+    },
 }
 
 /// The running results that each thread keeps and that blocks combine.

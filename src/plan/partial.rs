@@ -53,7 +53,9 @@ impl<'a> Accumulators<'a> {
         }
 
         let combine = match op {
-            ReductionOp::Min | ReductionOp::Max if !reduction.replaces_nan => Stmt::when(self.span, beats(better), vec![self.set(var, other.clone())]),
+            ReductionOp::Min | ReductionOp::Max if !reduction.replaces_nan => {
+                Stmt::when(self.span, beats(better), vec![self.set(var, other.clone())])
+            }
             _ => self.set(var, op.apply(mine.clone(), other.clone())),
         };
         self.partial.merge.push(combine.clone());
@@ -61,7 +63,9 @@ impl<'a> Accumulators<'a> {
         let is_logical = matches!(op, ReductionOp::And | ReductionOp::Or | ReductionOp::Differ | ReductionOp::Agree);
         if is_logical && ty != Type::Bool && body.iter().all(|stmt| stmt.target() != Some(var)) {
             let (noted, other_noted) = self.note_position(var, body);
-            self.partial.merge.push(self.set(noted, Expr::binary(BinaryOp::Max, self.vars.read(noted), other_noted.clone())));
+            self.partial
+                .merge
+                .push(self.set(noted, Expr::binary(BinaryOp::Max, self.vars.read(noted), other_noted.clone())));
             self.finish.push(Stmt::when(self.span, happened(&other_noted), vec![combine]));
         } else {
             self.finish.push(combine);
@@ -74,7 +78,11 @@ impl<'a> Accumulators<'a> {
         let (noted, other_noted) = self.note_position(var, body);
         let take = self.set(var, other);
         let is_later = Expr::binary(BinaryOp::Gt, other_noted.clone(), self.vars.read(noted));
-        self.partial.merge.push(Stmt::when(self.span, is_later, vec![take.clone(), self.set(noted, other_noted.clone())]));
+        self.partial.merge.push(Stmt::when(
+            self.span,
+            is_later,
+            vec![take.clone(), self.set(noted, other_noted.clone())],
+        ));
         self.finish.push(Stmt::when(self.span, happened(&other_noted), vec![take]));
         self.results.push(var);
     }

@@ -13,8 +13,11 @@ pub fn reaches_host(var: VarId, site: &Site, region: &Region) -> bool {
     let own = site.clauses.iter().find(|clause| clause.var == var).map(|clause| clause.motion);
     let has_device_copy = own == Some(Motion::Present) || region.enclosing.iter().any(|clause| clause.var == var);
     // In `parallel` and `serial` a scalar is firstprivate by default, unless it is plainly a reduction.
-    let is_reduced = region.reductions.iter().any(|stated| stated.0 == var) || clause_checks::is_unstated_reduction(region, var);
-    let is_shared = own.map_or(region.construct == Construct::Kernels || host.is_member, |motion| matches!(motion, Motion::Copy | Motion::CopyOut));
+    let is_reduced =
+        region.reductions.iter().any(|stated| stated.0 == var) || clause_checks::is_unstated_reduction(region, var);
+    let is_shared = own.map_or(region.construct == Construct::Kernels || host.is_member, |motion| {
+        matches!(motion, Motion::Copy | Motion::CopyOut)
+    });
     has_device_copy || (host.live_after && (is_shared || is_reduced))
 }
 
@@ -25,17 +28,25 @@ pub fn place(unit: &Unit, site: &Site, region: &Region, body: &[Stmt], plan: &mu
 
     let is_shared = |&var: &VarId| {
         let is_named = site.clauses.iter().chain(&region.enclosing).any(|clause| clause.var == var);
-        let by_default = region.construct == Construct::Kernels || vars[var].host().is_some_and(|host| host.is_member) || plan.results.contains(&var);
+        let by_default = region.construct == Construct::Kernels
+            || vars[var].host().is_some_and(|host| host.is_member)
+            || plan.results.contains(&var);
         unit.data_may_be_present && vars[var].host().is_some_and(|host| host.may_be_present) && (is_named || by_default)
     };
-    plan.shared = plan.inputs.iter().copied().filter(|var| is_shared(var) && !region.firstprivate.contains(var)).collect();
+    plan.shared =
+        plan.inputs.iter().copied().filter(|var| is_shared(var) && !region.firstprivate.contains(var)).collect();
 
     let written = visit::writes(body);
     let pointers_to = |scalar: VarId| {
         let arrays = plan.arrays.iter().map(|array| array.var);
-        let may_point = |&array: &VarId| vars[array].aliasing() == Aliasing::Pointer && vars[array].ty == vars[scalar].ty;
-        arrays.filter(may_point).filter(|array| written.contains(array) || written.contains(&scalar)).collect::<Vec<_>>()
+        let may_point =
+            |&array: &VarId| vars[array].aliasing() == Aliasing::Pointer && vars[array].ty == vars[scalar].ty;
+        arrays
+            .filter(may_point)
+            .filter(|array| written.contains(array) || written.contains(&scalar))
+            .collect::<Vec<_>>()
     };
     let targets = plan.inputs.iter().copied().filter(|&scalar| vars[scalar].aliasing() != Aliasing::Unique);
-    plan.unaliased = targets.map(|scalar| (scalar, pointers_to(scalar))).filter(|(_, pointers)| !pointers.is_empty()).collect();
+    plan.unaliased =
+        targets.map(|scalar| (scalar, pointers_to(scalar))).filter(|(_, pointers)| !pointers.is_empty()).collect();
 }

@@ -19,7 +19,10 @@ pub struct Scan {
 }
 
 pub fn recognise(counted: &For, verdict: &Verdict, nest: &Nest, vars: &Vars) -> Option<Scan> {
-    let carried = verdict.obstacles.iter().map(|obstacle| if let Obstacle::Scalar { var, .. } = obstacle { Some(*var) } else { None });
+    let carried = verdict
+        .obstacles
+        .iter()
+        .map(|obstacle| if let Obstacle::Scalar { var, .. } = obstacle { Some(*var) } else { None });
     let carried: VarSet = carried.collect::<Option<VarSet>>().filter(|carried| !carried.is_empty())?;
     let is_simple = verdict.scatters.is_empty()
         && verdict.private_arrays.is_empty()
@@ -28,7 +31,8 @@ pub fn recognise(counted: &For, verdict: &Verdict, nest: &Nest, vars: &Vars) -> 
         && visit::declared(&counted.body).iter().all(|&var| !vars[var].is_array())
         // Long inner loops are better spread over threads themselves.
         && !visit::has_loop(&counted.body);
-    let accumulated: VarSet = carried.iter().copied().chain(verdict.reductions.iter().map(|reduction| reduction.var)).collect();
+    let accumulated: VarSet =
+        carried.iter().copied().chain(verdict.reductions.iter().map(|reduction| reduction.var)).collect();
 
     let mut needed = accumulated.clone();
     let terms = loop {
@@ -43,16 +47,32 @@ pub fn recognise(counted: &For, verdict: &Verdict, nest: &Nest, vars: &Vars) -> 
     let accesses = &nest.accesses.all;
     let inputs = visit::reads(&terms);
     let reads_own_store = accesses.iter().enumerate().any(|(at, store)| {
-        store.is_write && inputs.contains(&store.place.var) && accesses[at..].iter().any(|read| !read.is_write && read.place.var == store.place.var)
+        store.is_write
+            && inputs.contains(&store.place.var)
+            && accesses[at..].iter().any(|read| !read.is_write && read.place.var == store.place.var)
     });
-    let is_arithmetic = |found: &Reduction| found.location.is_none() && matches!(found.op, ReductionOp::Sum | ReductionOp::Product | ReductionOp::Min | ReductionOp::Max | ReductionOp::BitAnd | ReductionOp::BitOr | ReductionOp::BitXor);
-    let running = accumulated.iter().map(|&var| idioms::reduction(&terms, var).filter(is_arithmetic)).collect::<Option<_>>()?;
+    let is_arithmetic = |found: &Reduction| {
+        found.location.is_none()
+            && matches!(
+                found.op,
+                ReductionOp::Sum
+                    | ReductionOp::Product
+                    | ReductionOp::Min
+                    | ReductionOp::Max
+                    | ReductionOp::BitAnd
+                    | ReductionOp::BitOr
+                    | ReductionOp::BitXor
+            )
+    };
+    let running =
+        accumulated.iter().map(|&var| idioms::reduction(&terms, var).filter(is_arithmetic)).collect::<Option<_>>()?;
     (is_simple && !reads_own_store).then_some(Scan { running, terms })
 }
 
 /// The statements that assign the `needed` scalars, under their conditions.
 fn slice(stmts: &[Stmt], needed: &VarSet) -> Vec<Stmt> {
-    let is_needed = |stmt: &&Stmt| !visit::writes(stmt.alone()).is_disjoint(needed) || !visit::escapes(stmt.alone()).is_empty();
+    let is_needed =
+        |stmt: &&Stmt| !visit::writes(stmt.alone()).is_disjoint(needed) || !visit::escapes(stmt.alone()).is_empty();
     let sliced = |stmt: &Stmt| {
         let mut kept = stmt.clone();
         kept.bodies_mut().into_iter().for_each(|body| *body = slice(body, needed));
@@ -70,15 +90,23 @@ pub fn kernel(stmt: &Stmt, counted: &For, scan: &Scan, verdict: &Verdict, live: 
 
     let mut outputs = Outputs::default();
     let running = scan.running.iter().map(|running| running.var).filter(|var| live.contains(var));
-    let stores: Vec<Stmt> = running.chain(verdict.last_values.iter().map(|last| last.var)).map(|var| outputs.store(span, var, vars)).collect();
+    let stores: Vec<Stmt> = running
+        .chain(verdict.last_values.iter().map(|last| last.var))
+        .map(|var| outputs.store(span, var, vars))
+        .collect();
     let mut body = counted.body.clone();
     body.extend((!stores.is_empty()).then(|| Stmt::when(span, trips.is_last(vars), stores)));
-    let StmtKind::For(terms) = trips.wrap(span, &header, scan.terms.clone(), vars).kind else { unreachable!("wrap makes a loop") };
+    let StmtKind::For(terms) = trips.wrap(span, &header, scan.terms.clone(), vars).kind else {
+        unreachable!("wrap makes a loop")
+    };
 
     let shape = Shape { block_axis: Some(Axis::X), thread_axis: Some(Axis::X), width: THREADS, ..Shape::default() };
     let (body, loops) = (vec![trips.wrap(span, &header, body, vars)], vec![trips.mapped(span, &header, shape)]);
     let reason = "iterations depend on each other only through running totals".to_owned();
-    let kernel = kernel::assemble(span, Pattern::Scan { partial, terms: terms.body }, reason, body, loops, outputs, vars);
-    let index = live.contains(&header.index).then(|| Stmt::set(span, header.index, header.index_after(trips.count.clone()), vars));
+    let kernel =
+        kernel::assemble(span, Pattern::Scan { partial, terms: terms.body }, reason, body, loops, outputs, vars);
+    let index = live
+        .contains(&header.index)
+        .then(|| Stmt::set(span, header.index, header.index_after(trips.count.clone()), vars));
     (trips.setup.clone(), trips.any(), kernel, index.into_iter().collect())
 }

@@ -31,12 +31,13 @@ pub fn stride_score(counted: &For, nest: &Nest, vars: &Vars) -> i64 {
     let inside = nest.accesses.all.iter().filter(|access| access.loops.contains(&counted.label));
     let scores = inside.map(|access| {
         let weight = (if access.is_write { 2 } else { 1 }) << (2 * access.loops.len().min(8));
-        weight * match nest.accesses.stride(access, counted.label, vars) {
-            Stride::Unit => 2,
-            Stride::Near => 1,
-            Stride::Zero => 0,
-            Stride::Far => -2,
-        }
+        weight
+            * match nest.accesses.stride(access, counted.label, vars) {
+                Stride::Unit => 2,
+                Stride::Near => 1,
+                Stride::Zero => 0,
+                Stride::Far => -2,
+            }
     });
     scores.sum()
 }
@@ -54,7 +55,8 @@ pub fn shapes(chain: &Chain, nest: &Nest, vars: &Vars, diagnostics: &mut Vec<Dia
     let mut order: Vec<usize> = (0..links.len()).collect();
     order.sort_by_key(|&at| std::cmp::Reverse((!only_blocks(at), stride_score(links[at].counted, nest, vars), at)));
     while order.len() > AXES.len() {
-        let expendable = |&(_, &at): &(usize, &usize)| (links[at].counted.hints.span.is_none(), is_short(links[at].counted));
+        let expendable =
+            |&(_, &at): &(usize, &usize)| (links[at].counted.hints.span.is_none(), is_short(links[at].counted));
         order.remove(order.iter().enumerate().skip(1).max_by_key(expendable).map_or(0, |(position, _)| position));
     }
 
@@ -65,7 +67,10 @@ pub fn shapes(chain: &Chain, nest: &Nest, vars: &Vars, diagnostics: &mut Vec<Dia
     let mut widths: Vec<i64> = Vec::new();
     for (position, &at) in order.iter().enumerate() {
         let (link, shares_block) = (&links[at], order[position + 1..].iter().any(|&later| !only_blocks(later)));
-        let useful = link.counted.constant_trips().map_or(i64::MAX, |trips| (trips.clamp(1, MOST_THREADS) as u64).next_power_of_two() as i64);
+        let useful = link
+            .counted
+            .constant_trips()
+            .map_or(i64::MAX, |trips| (trips.clamp(1, MOST_THREADS) as u64).next_power_of_two() as i64);
         let wanted = match position {
             _ if only_blocks(at) => 1,
             _ if link.is_uneven => UNEVEN_WIDTH,
@@ -73,13 +78,18 @@ pub fn shapes(chain: &Chain, nest: &Nest, vars: &Vars, diagnostics: &mut Vec<Dia
             _ if shares_block => useful,
             _ => useful.max(UNEVEN_WIDTH),
         };
-        let width = link.counted.hints.width.unwrap_or_else(|| wanted.min(spare).min(if position == 2 { MOST_THREADS_Z } else { MOST_THREADS }));
+        let width = link
+            .counted
+            .hints
+            .width
+            .unwrap_or_else(|| wanted.min(spare).min(if position == 2 { MOST_THREADS_Z } else { MOST_THREADS }));
         spare /= if link.counted.hints.width.is_some() { 1 } else { width };
         widths.push(width);
     }
     fit_block(&mut widths, chain, diagnostics);
 
-    let accumulates = !chain.root().verdict.reductions.is_empty() || chain.root().verdict.last_values.iter().any(|last| last.is_conditional);
+    let accumulates = !chain.root().verdict.reductions.is_empty()
+        || chain.root().verdict.last_values.iter().any(|last| last.is_conditional);
     let accesses = &nest.accesses.all;
     let element_bytes = accesses.iter().map(|access| vars[access.place.var].ty.size()).max().unwrap_or(BYTES_IN_FLIGHT);
     let is_light = !has_inner_loops && accesses.len() <= MOST_ACCESSES_TO_REPEAT;
@@ -116,9 +126,21 @@ fn fit_block(widths: &mut [i64], chain: &Chain, diagnostics: &mut Vec<Diagnostic
     while widths.iter().product::<i64>() > MOST_THREADS {
         widths.iter_mut().max_by_key(|width| **width).into_iter().for_each(|widest| *widest /= 2);
     }
-    let directive = chain.links.iter().map(|link| &link.counted.hints).find(|hints| hints.width.is_some()).and_then(|hints| hints.span);
+    let directive = chain
+        .links
+        .iter()
+        .map(|link| &link.counted.hints)
+        .find(|hints| hints.width.is_some())
+        .and_then(|hints| hints.span);
     if let Some(span) = directive.filter(|_| spell(widths) != asked) {
-        let message = format!("the vector widths ask for a block of {asked} threads, which is more than CUDA allows; using {}", spell(widths));
-        diagnostics.push(*warning(span, message).at("vector").help(format!("choose widths whose product is at most {MOST_THREADS}, or leave them out")));
+        let message = format!(
+            "the vector widths ask for a block of {asked} threads, which is more than CUDA allows; using {}",
+            spell(widths)
+        );
+        diagnostics.push(
+            *warning(span, message)
+                .at("vector")
+                .help(format!("choose widths whose product is at most {MOST_THREADS}, or leave them out")),
+        );
     }
 }

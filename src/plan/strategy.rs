@@ -86,13 +86,21 @@ impl Planner<'_> {
 
         let span = kernel.span;
         if let Some(along_x) = kernel.loops.iter().find(|mapped| mapped.shape.thread_axis == Some(super::Axis::X)) {
-            let far = nest.accesses.all.iter().filter(|access| nest.accesses.stride(access, along_x.label, &self.plan.vars) == Stride::Far);
+            let far = nest
+                .accesses
+                .all
+                .iter()
+                .filter(|access| nest.accesses.stride(access, along_x.label, &self.plan.vars) == Stride::Far);
             let arrays: VarSet = far.map(|access| access.place.var).collect();
             self.plan.remarks.extend(arrays.into_iter().map(|array| (span, Remark::NonUnitStride(array))));
         }
         let inner = chain.inner_loops(nest, &self.plan.vars);
         for (link, shape) in chain.links.into_iter().zip(shapes) {
-            self.report(link.stmt, link.verdict, if shape.is_some() { Placement::Threads } else { Placement::InsideThreads });
+            self.report(
+                link.stmt,
+                link.verdict,
+                if shape.is_some() { Placement::Threads } else { Placement::InsideThreads },
+            );
         }
         inner.into_iter().for_each(|(stmt, verdict)| self.report(stmt, verdict, Placement::InsideThreads));
 
@@ -109,24 +117,40 @@ impl Planner<'_> {
         let gains: Vec<_> = chain
             .inner_loops(nest, vars)
             .into_iter()
-            .filter(|(_, verdict)| verdict.is_parallel() && verdict.scatters.is_empty() && verdict.assumptions.is_empty())
-            .filter(|(_, verdict)| verdict.reductions.iter().all(|inner| innermost.verdict.reductions.iter().any(|outer| outer.var == inner.var)))
+            .filter(|(_, verdict)| {
+                verdict.is_parallel() && verdict.scatters.is_empty() && verdict.assumptions.is_empty()
+            })
+            .filter(|(_, verdict)| {
+                verdict
+                    .reductions
+                    .iter()
+                    .all(|inner| innermost.verdict.reductions.iter().any(|outer| outer.var == inner.var))
+            })
             .filter_map(|(stmt, _)| stmt.as_for())
-            .filter(|inner| inner.hints.threads || (schedule::stride_score(inner, nest, vars) > best && !schedule::is_short(inner)))
+            .filter(|inner| {
+                inner.hints.threads || (schedule::stride_score(inner, nest, vars) > best && !schedule::is_short(inner))
+            })
             .map(|inner| inner.label)
             .collect();
         let gains = |stmt: &Stmt| stmt.label().is_some_and(|label| gains.contains(&label));
         let is_perfect = chain.links.windows(2).all(|pair| pair[0].counted.body.len() == 1);
-        let is_simple = |link: &super::chain::Link| link.verdict.last_values.is_empty() && !link.counted.hints.innermost;
+        let is_simple =
+            |link: &super::chain::Link| link.verdict.last_values.is_empty() && !link.counted.hints.innermost;
         if !innermost.counted.body.iter().any(gains) || !is_perfect || !chain.links.iter().all(is_simple) {
             return None;
         }
 
         let private = innermost.verdict.private_arrays.iter().map(|private| private.var).collect();
         let pieces = distribute::in_order(innermost.counted, &private, &innermost.live.after, vars);
-        let is_exposed = |piece: &For| piece.body.last().is_some_and(gains) && piece.body.iter().filter(|stmt| visit::has_loop(stmt.alone())).count() == 1;
+        let is_exposed = |piece: &For| {
+            piece.body.last().is_some_and(gains)
+                && piece.body.iter().filter(|stmt| visit::has_loop(stmt.alone())).count() == 1
+        };
         let written = visit::writes(chain.links[0].stmt.alone());
-        if pieces.len() < 2 || !pieces.iter().any(is_exposed) || !chain.links.iter().all(|link| link.counted.control_reads().is_disjoint(&written)) {
+        if pieces.len() < 2
+            || !pieces.iter().any(is_exposed)
+            || !chain.links.iter().all(|link| link.counted.control_reads().is_disjoint(&written))
+        {
             return None;
         }
         let rebuild = |piece: For| {
@@ -144,8 +168,13 @@ impl Planner<'_> {
         let apart = verdict::pairs_to_keep_apart(counted, &self.plan.vars);
         if let Some(found) = scan::recognise(counted, verdict, nest, &self.plan.vars) {
             return Some(self.behind_tests(candidate, apart, verdict.assumptions.clone(), |planner| {
-                let (mut steps, guard, kernel, after) = scan::kernel(stmt, counted, &found, verdict, &live.after, &mut planner.plan.vars);
-                let verdict = Verdict { assumptions: verdict.assumptions.clone(), apart: verdict.apart.clone(), ..Verdict::default() };
+                let (mut steps, guard, kernel, after) =
+                    scan::kernel(stmt, counted, &found, verdict, &live.after, &mut planner.plan.vars);
+                let verdict = Verdict {
+                    assumptions: verdict.assumptions.clone(),
+                    apart: verdict.apart.clone(),
+                    ..Verdict::default()
+                };
                 planner.report(stmt, verdict, Placement::Threads);
                 planner.plan.loops.last_mut().into_iter().for_each(|report| report.scans.clone_from(&found.running));
                 steps.push(Stmt::when(stmt.span, guard, vec![planner.launch(kernel)]));
@@ -154,48 +183,69 @@ impl Planner<'_> {
             }));
         }
 
-        let (stmts, remark) = self.with_scalars(candidate, verdict).map(|stmts| (stmts, None)).or_else(|| {
-            let swapped = interchange::hoist_parallel_loop(stmt, nest, &live.after, &self.plan.vars)?;
-            let order = interchange::perfect_nest(&swapped).iter().map(|(stmt, _)| stmt.span).collect();
-            self.can_be_parallel(&swapped, live, false).then(|| (vec![swapped], Some(Remark::Interchanged(order))))
-        })
-        .or_else(|| self.distributed(candidate).map(|pieces| (Some(Remark::Distributed(pieces.len())), pieces)).map(|(remark, pieces)| (pieces, remark)))?;
+        let (stmts, remark) = self
+            .with_scalars(candidate, verdict)
+            .map(|stmts| (stmts, None))
+            .or_else(|| {
+                let swapped = interchange::hoist_parallel_loop(stmt, nest, &live.after, &self.plan.vars)?;
+                let order = interchange::perfect_nest(&swapped).iter().map(|(stmt, _)| stmt.span).collect();
+                self.can_be_parallel(&swapped, live, false).then(|| (vec![swapped], Some(Remark::Interchanged(order))))
+            })
+            .or_else(|| {
+                self.distributed(candidate)
+                    .map(|pieces| (Some(Remark::Distributed(pieces.len())), pieces))
+                    .map(|(remark, pieces)| (pieces, remark))
+            })?;
         self.plan.remarks.extend(remark.map(|remark| (stmt.span, remark)));
         Some(self.behind_tests(candidate, apart, Vec::new(), |planner| planner.list(&stmts, live)))
     }
 
     /// The loop with the array elements that hold it back kept in scalars, if that frees it.
     fn with_scalars(&mut self, candidate: Candidate, verdict: &Verdict) -> Option<Vec<Stmt>> {
-        let blocking = verdict.obstacles.iter().filter_map(|obstacle| if let Obstacle::Array(found) = obstacle { Some(found.source.0.var) } else { None });
+        let blocking = verdict
+            .obstacles
+            .iter()
+            .filter_map(|obstacle| if let Obstacle::Array(found) = obstacle { Some(found.source.0.var) } else { None });
         let colliding = verdict.scatters.iter().filter(|scatter| !scatter.is_indirect).map(|scatter| scatter.var);
         let mut stmts = vec![candidate.stmt.clone()];
         for array in blocking.chain(colliding) {
             loop {
                 let at = stmts.iter().position(|stmt| stmt.as_for().is_some())?;
                 let (nest, vars) = (self.nest(&stmts[at]), &mut self.plan.vars);
-                let rewritten = promote::promote_element(&stmts[at], &nest, array, vars).or_else(|| recurrence::carry_in_scalar(&stmts[at], &nest, array, vars));
+                let rewritten = promote::promote_element(&stmts[at], &nest, array, vars)
+                    .or_else(|| recurrence::carry_in_scalar(&stmts[at], &nest, array, vars));
                 let Some(rewritten) = rewritten else { break };
                 stmts.splice(at..=at, rewritten);
             }
         }
         let at = stmts.iter().position(|stmt| stmt.as_for().is_some())?;
-        (stmts.len() > 1 && self.can_be_parallel(&stmts[at], &candidate.live.before(&stmts[at + 1..]), false)).then_some(stmts)
+        (stmts.len() > 1 && self.can_be_parallel(&stmts[at], &candidate.live.before(&stmts[at + 1..]), false))
+            .then_some(stmts)
     }
 
     /// The loop split over its dependence graph, if that frees a piece. Inner loops are split if need be.
     fn distributed(&mut self, Candidate { stmt, counted, nest, live }: Candidate) -> Option<Vec<Stmt>> {
         self.freed_pieces(stmt, counted, nest, live).or_else(|| {
             let inside = live.inside(stmt).after_each(&counted.body);
-            let split = |(inner, live): (&Stmt, Live)| match inner.as_for().filter(|inner| visit::escapes(&inner.body).is_empty()) {
+            let split = |(inner, live): (&Stmt, Live)| match inner
+                .as_for()
+                .filter(|inner| visit::escapes(&inner.body).is_empty())
+            {
                 Some(counted) if counted.body.len() > 1 && counted.hints.span.is_none() => {
-                    let pieces = distribute::by_components(counted, &Nest::of(inner, &self.plan.vars, &[]), &live.after, &mut self.plan.vars);
+                    let pieces = distribute::by_components(
+                        counted,
+                        &Nest::of(inner, &self.plan.vars, &[]),
+                        &live.after,
+                        &mut self.plan.vars,
+                    );
                     pieces.into_iter().map(|piece| Stmt::counted(inner.span, piece)).collect()
                 }
                 _ => vec![inner.clone()],
             };
             let finer = counted.around(counted.body.iter().zip(inside).flat_map(split).collect());
             let whole = Stmt::counted(stmt.span, finer.clone());
-            (finer.body.len() > counted.body.len()).then(|| self.freed_pieces(&whole, &finer, &self.nest(&whole), live))?
+            (finer.body.len() > counted.body.len())
+                .then(|| self.freed_pieces(&whole, &finer, &self.nest(&whole), live))?
         })
     }
 
@@ -203,7 +253,8 @@ impl Planner<'_> {
         let pieces = distribute::by_components(counted, nest, &live.after, &mut self.plan.vars);
         let pieces: Vec<Stmt> = pieces.into_iter().map(|piece| Stmt::counted(stmt.span, piece)).collect();
         let lives = live.after_each(&pieces);
-        (pieces.len() > 1 && pieces.iter().zip(&lives).any(|(piece, live)| self.can_be_parallel(piece, live, true))).then_some(pieces)
+        (pieces.len() > 1 && pieces.iter().zip(&lives).any(|(piece, live)| self.can_be_parallel(piece, live, true)))
+            .then_some(pieces)
     }
 
     /// Whether planning `stmt` would map it, as it stands or, if allowed, `reshaped`.
@@ -238,15 +289,23 @@ impl Planner<'_> {
 
     fn fused(&self, first: &Stmt, second: &Stmt, live: &Live) -> Option<Stmt> {
         let vars = &self.plan.vars;
-        let shares_array = visit::mentions(first.alone()).intersection(&visit::mentions(second.alone())).any(|&var| vars[var].is_array());
-        let both = fuse::fuse(first, second, &live.after, vars).filter(|_| shares_array && self.construct != Construct::Serial)?;
-        let pairs = |stmt: &Stmt| stmt.as_for().map(|counted| verdict::pairs_to_keep_apart(counted, vars)).unwrap_or_default();
+        let shares_array = visit::mentions(first.alone())
+            .intersection(&visit::mentions(second.alone()))
+            .any(|&var| vars[var].is_array());
+        let both = fuse::fuse(first, second, &live.after, vars)
+            .filter(|_| shares_array && self.construct != Construct::Serial)?;
+        let pairs =
+            |stmt: &Stmt| stmt.as_for().map(|counted| verdict::pairs_to_keep_apart(counted, vars)).unwrap_or_default();
         // A new pair to test could send a program whose nests are each fine to the in-order version.
         let tested = [pairs(first), pairs(second), self.known_apart.clone()].concat();
         let nest = self.nest(&both);
         let is_free = nest.graph.edge_weights().all(|dependence| dependence.carrier.is_none());
-        let stays_parallel = |(_, counted): &(&Stmt, &For)| Verdict::of(counted, &nest, &live.after, vars).is_parallel();
-        (is_free && pairs(&both).iter().all(|pair| tested.contains(pair)) && interchange::perfect_nest(&both).iter().all(stays_parallel)).then_some(both)
+        let stays_parallel =
+            |(_, counted): &(&Stmt, &For)| Verdict::of(counted, &nest, &live.after, vars).is_parallel();
+        (is_free
+            && pairs(&both).iter().all(|pair| tested.contains(pair))
+            && interchange::perfect_nest(&both).iter().all(stays_parallel))
+        .then_some(both)
     }
 
     /// What `fast` plans, behind the tests that it needs and with the in-order loop as the other way.
@@ -265,10 +324,17 @@ impl Planner<'_> {
 
         let printer = Printer { vars: &self.plan.vars, spelling: self.spelling };
         let overlaps = apart.iter().map(|&(a, b)| format!("{} overlaps {}", printer.name(a), printer.name(b)));
-        let reasons: Vec<String> = overlaps.chain(assumptions.iter().map(|test| format!("{} is false", printer.expr(test)))).collect();
+        let reasons: Vec<String> =
+            overlaps.chain(assumptions.iter().map(|test| format!("{} is false", printer.expr(test)))).collect();
         let disjoint = apart.iter().map(|&(a, b)| !Expr { ty: Type::Bool, kind: ExprKind::Overlap(a, b) });
-        let Some(test) = disjoint.chain(assumptions).reduce(|a, b| Expr::binary(BinaryOp::And, a, b)) else { return fast };
-        let reason = if reasons.len() > 3 { "arrays that it uses overlap, or are laid out unexpectedly".to_owned() } else { reasons.join(" or ") };
+        let Some(test) = disjoint.chain(assumptions).reduce(|a, b| Expr::binary(BinaryOp::And, a, b)) else {
+            return fast;
+        };
+        let reason = if reasons.len() > 3 {
+            "arrays that it uses overlap, or are laid out unexpectedly".to_owned()
+        } else {
+            reasons.join(" or ")
+        };
         let fallback = kernel::in_order(vec![stmt.clone()], &live.after, reason, true, &mut self.plan.vars);
         let slow = fallback.map(|kernel| self.launch(kernel)).into_iter().collect();
         vec![Stmt::new(stmt.span, StmtKind::If(test, fast, slow))]

@@ -109,13 +109,15 @@ impl Diagnostic {
 
 impl Mark {
     fn range(&self, text: &str) -> Option<Range<usize>> {
-        let start_of = |line: u32| text.split_inclusive('\n').take(line.saturating_sub(1) as usize).map(str::len).sum::<usize>();
+        let start_of =
+            |line: u32| text.split_inclusive('\n').take(line.saturating_sub(1) as usize).map(str::len).sum::<usize>();
         let start = start_of(self.span.line);
         let lines = text[start..start_of(self.span.last_line + 1).max(start)].to_ascii_lowercase();
         if let Some(word) = self.word.as_ref().map(|word| word.to_ascii_lowercase()) {
             let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
             let stands_alone = |&at: &usize| {
-                !lines.as_bytes()[..at].last().is_some_and(in_name) && !lines.as_bytes().get(at + word.len()).is_some_and(in_name)
+                !lines.as_bytes()[..at].last().is_some_and(in_name)
+                    && !lines.as_bytes().get(at + word.len()).is_some_and(in_name)
             };
             if let Some(at) = lines.match_indices(&word).map(|(at, _)| at).find(stands_alone) {
                 return Some(start + at..start + at + word.len());

@@ -81,7 +81,10 @@ struct Explainer<'a> {
 pub fn regions(translation: &Translation, sources: &Sources) -> Vec<Region> {
     let explain = |(site, plan): (&Site, &Plan)| {
         let SiteKind::Compute(region) = &site.kind else { return None };
-        Some(Explainer { plan, printer: Printer { vars: &plan.vars, spelling: translation.unit.spelling }, sources }.region(site, region))
+        Some(
+            Explainer { plan, printer: Printer { vars: &plan.vars, spelling: translation.unit.spelling }, sources }
+                .region(site, region),
+        )
     };
     translation.unit.sites.iter().zip(&translation.plans).filter_map(explain).collect()
 }
@@ -98,21 +101,47 @@ impl Explainer<'_> {
             section: printer.section(array.var, &array.section),
             is_inferred: array.source == DataSource::Inferred,
         });
-        let moved = self.plan.arrays.iter().filter(|array| matches!(array.effective_motion(), Motion::Copy | Motion::CopyIn | Motion::CopyOut));
-        let clauses: Vec<String> = moved.map(|array| format!("{}({})", if array.motion == Motion::CopyIn { "copyin" } else { "copy" }, printer.section(array.var, &array.section))).collect();
+        let moved = self
+            .plan
+            .arrays
+            .iter()
+            .filter(|array| matches!(array.effective_motion(), Motion::Copy | Motion::CopyIn | Motion::CopyOut));
+        let clauses: Vec<String> = moved
+            .map(|array| {
+                format!(
+                    "{}({})",
+                    if array.motion == Motion::CopyIn { "copyin" } else { "copy" },
+                    printer.section(array.var, &array.section)
+                )
+            })
+            .collect();
         let repeated_copies = region.host_loop.filter(|_| !clauses.is_empty()).map(|host_loop| {
             let sentinel = if spelling.c_sections.is_some() { "#pragma acc" } else { "!$acc" };
-            RepeatedCopies { host_loop: self.at(host_loop), directive: format!("{sentinel} data{} {}", if spelling.legacy { " region" } else { "" }, clauses.join(" ")) }
+            RepeatedCopies {
+                host_loop: self.at(host_loop),
+                directive: format!(
+                    "{sentinel} data{} {}",
+                    if spelling.legacy { " region" } else { "" },
+                    clauses.join(" ")
+                ),
+            }
         });
         let intensities = intensity::of_loops(&region.body);
         let mut loops: Vec<Loop> = self.plan.loops.iter().flat_map(|report| self.loops(report, &intensities)).collect();
         loops.sort_by_key(|found| found.at.span);
-        Region { at: self.at(site.span), procedure: site.procedure.clone(), data: data.collect(), repeated_copies, loops }
+        Region {
+            at: self.at(site.span),
+            procedure: site.procedure.clone(),
+            data: data.collect(),
+            repeated_copies,
+            loops,
+        }
     }
 
     /// The loop, and those that were fused into it.
     fn loops(&self, report: &LoopReport, intensities: &[(Span, f64)]) -> Vec<Loop> {
-        let mapped = self.plan.kernels.iter().flat_map(|kernel| &kernel.loops).find(|mapped| Some(mapped.label) == report.label);
+        let mapped =
+            self.plan.kernels.iter().flat_map(|kernel| &kernel.loops).find(|mapped| Some(mapped.label) == report.label);
         let one = |&span: &Span| Loop {
             at: self.at(span),
             is_parallel: report.verdict.is_parallel(),
@@ -122,7 +151,9 @@ impl Explainer<'_> {
                 Placement::Launcher => "host",
                 Placement::OneThread => "one thread",
             },
-            schedule: mapped.filter(|_| report.placement == Placement::Threads).map(|mapped| listing::schedule(mapped, self.printer)),
+            schedule: mapped
+                .filter(|_| report.placement == Placement::Threads)
+                .map(|mapped| listing::schedule(mapped, self.printer)),
             intensity: intensities.iter().find(|found| found.0 == span).map(|found| found.1),
             notes: self.notes(report, span),
             obstacles: report.verdict.obstacles.iter().map(|obstacle| self.reason(obstacle)).collect(),
@@ -136,21 +167,44 @@ impl Explainer<'_> {
         let op = |op| wording::reduction_name(op).to_lowercase();
         let mut notes: Vec<String> = Vec::new();
         if report.placement == Placement::Threads {
-            notes.extend(reductions.iter().map(|found| format!("`{}` is a {} reduction", name(found.var), op(found.op))));
-            notes.extend(report.scans.iter().map(|found| format!("`{}` is a running {}", name(found.var), op(found.op))));
+            notes.extend(
+                reductions.iter().map(|found| format!("`{}` is a {} reduction", name(found.var), op(found.op))),
+            );
+            notes.extend(
+                report.scans.iter().map(|found| format!("`{}` is a running {}", name(found.var), op(found.op))),
+            );
             notes.extend(scatters.iter().map(|found| format!("updates of `{}` are atomic", name(found.var))));
-            notes.extend(private_arrays.iter().map(|found| format!("each iteration has its own `{}`", name(found.var))));
+            notes
+                .extend(private_arrays.iter().map(|found| format!("each iteration has its own `{}`", name(found.var))));
             notes.extend(last_values.iter().map(|found| format!("the last value of `{}` is kept", name(found.var))));
-            notes.extend(apart.iter().map(|&(a, b)| format!("the launch tests that `{}` and `{}` do not overlap", name(a), name(b))));
+            notes.extend(
+                apart
+                    .iter()
+                    .map(|&(a, b)| format!("the launch tests that `{}` and `{}` do not overlap", name(a), name(b))),
+            );
             notes.extend(assumptions.iter().map(|test| format!("the launch tests that {}", self.printer.expr(test))));
         }
-        notes.extend(self.plan.remarks.iter().filter(|remark| remark.0 == span).map(|remark| listing::remark_text(&remark.1, self.printer)));
+        notes.extend(
+            self.plan
+                .remarks
+                .iter()
+                .filter(|remark| remark.0 == span)
+                .map(|remark| listing::remark_text(&remark.1, self.printer)),
+        );
         notes
     }
 
     fn reason(&self, obstacle: &Obstacle) -> Reason {
-        let accesses = wording::evidence(obstacle, self.printer).into_iter().map(|(span, name, what)| Access { at: self.at(span), name, what });
-        Reason { reason: wording::obstacle(obstacle, self.printer), accesses: accesses.collect(), advice: wording::advice(obstacle, self.printer) }
+        let accesses = wording::evidence(obstacle, self.printer).into_iter().map(|(span, name, what)| Access {
+            at: self.at(span),
+            name,
+            what,
+        });
+        Reason {
+            reason: wording::obstacle(obstacle, self.printer),
+            accesses: accesses.collect(),
+            advice: wording::advice(obstacle, self.printer),
+        }
     }
 }
 
@@ -159,7 +213,11 @@ pub fn json(regions: &[Region]) -> String {
 }
 
 pub fn text(regions: &[Region], sources: &Sources, files: &dyn Files, colour: bool) -> String {
-    regions.iter().flat_map(Region::diagnostics).map(|diagnostic| diagnostic.render(sources, files, colour) + "\n\n").collect()
+    regions
+        .iter()
+        .flat_map(Region::diagnostics)
+        .map(|diagnostic| diagnostic.render(sources, files, colour) + "\n\n")
+        .collect()
 }
 
 impl Region {
@@ -167,17 +225,24 @@ impl Region {
         let data: Vec<String> = self.data.iter().map(|data| format!("{}({})", data.clause, data.section)).collect();
         let mut overview = note(self.at.span, format!("the region in `{}`", self.procedure));
         overview.marks[0].label = Some(if data.is_empty() { "moves no arrays".to_owned() } else { data.join(" ") });
-        let mut all = vec![*self.loops.iter().fold(overview, |overview, found| overview.also(found.at.span, found.summary()))];
-        for (found, Reason { reason, accesses, advice }) in self.loops.iter().flat_map(|found| found.obstacles.iter().map(move |reason| (found, reason))) {
-            let shown = accesses.iter().fold(note(found.at.span, format!("this loop runs in order: {reason}")), |shown, access| {
-                access.name.iter().fold(shown.also(access.at.span, &access.what), Diagnostic::at)
-            });
+        let mut all =
+            vec![*self.loops.iter().fold(overview, |overview, found| overview.also(found.at.span, found.summary()))];
+        for (found, Reason { reason, accesses, advice }) in
+            self.loops.iter().flat_map(|found| found.obstacles.iter().map(move |reason| (found, reason)))
+        {
+            let shown = accesses
+                .iter()
+                .fold(note(found.at.span, format!("this loop runs in order: {reason}")), |shown, access| {
+                    access.name.iter().fold(shown.also(access.at.span, &access.what), Diagnostic::at)
+                });
             let shown = *shown.help(advice);
             all.extend((!all.contains(&shown)).then_some(shown));
         }
         all.extend(self.repeated_copies.iter().map(|RepeatedCopies { host_loop, directive }| {
             let help = format!("unless the host uses them inside the loop, put `{directive}` around it");
-            *warning(self.at.span, "this region copies its arrays on every trip of a host loop").also(host_loop.span, "the loop").help(help)
+            *warning(self.at.span, "this region copies its arrays on every trip of a host loop")
+                .also(host_loop.span, "the loop")
+                .help(help)
         }));
         all
     }
@@ -193,6 +258,6 @@ impl Loop {
             (None, false, place) => format!("in order, in {place}"),
         };
         let intensity = self.intensity.map(|intensity| format!("intensity {intensity:.2}"));
-        [verdict].into_iter().chain(self.notes.iter().cloned()).chain(intensity).collect::<Vec<_>>().join("\n")
+        [verdict].into_iter().chain(self.notes.iter().cloned()).chain(intensity).collect::<Vec<_>>().join("; ")
     }
 }

@@ -1,5 +1,6 @@
 //! The dependence graphs of a file's loop nests, in Graphviz's DOT language.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use petgraph::visit::EdgeRef;
@@ -12,7 +13,8 @@ use crate::source::Sources;
 
 /// A cluster for each outermost loop. An edge that a loop carries is red.
 pub fn dot(translation: &Translation, sources: &Sources) -> String {
-    let mut text = format!("digraph {} {{\n  node [shape=box];\n", quoted(&sources.path(Sources::MAIN).display().to_string()));
+    let mut text =
+        format!("digraph {} {{\n  node [shape=box];\n", quoted(&sources.path(Sources::MAIN).display().to_string()));
     let mut number = 0;
     for site in &translation.unit.sites {
         let SiteKind::Compute(region) = &site.kind else { continue };
@@ -20,21 +22,35 @@ pub fn dot(translation: &Translation, sources: &Sources) -> String {
             number += 1;
             let label = quoted(&format!("{}, loop at line {}", site.procedure, root.span.line));
             let lines = cluster(root, number, Printer { vars: &site.vars, spelling: translation.unit.spelling });
-            text += &format!("  subgraph cluster_{number} {{\n    label={label};\n{}  }}\n", lines.iter().map(|line| format!("    {line};\n")).collect::<String>());
+            text += &format!(
+                "  subgraph cluster_{number} {{\n    label={label};\n{}  }}\n",
+                lines.iter().map(|line| format!("    {line};\n")).collect::<String>()
+            );
         }
     }
     text + "}\n"
 }
 
 fn outermost_loops(stmts: &[Stmt]) -> Vec<&Stmt> {
-    stmts.iter().flat_map(|stmt| if stmt.as_for().is_some() { vec![stmt] } else { stmt.bodies().into_iter().flat_map(outermost_loops).collect() }).collect()
+    stmts
+        .iter()
+        .flat_map(|stmt| {
+            if stmt.as_for().is_some() {
+                vec![stmt]
+            } else {
+                stmt.bodies().into_iter().flat_map(outermost_loops).collect()
+            }
+        })
+        .collect()
 }
 
 fn cluster(root: &Stmt, number: usize, printer: Printer) -> Vec<String> {
     let (nest, stmts) = (Nest::of(root, printer.vars, &[]), visit::all(root.alone()));
     let node = |at: usize| {
         let what = match &stmts[at].kind {
-            StmtKind::Assign(place, value) => format!("{} = {}", printer.element(place.var, &place.subscripts), printer.expr(value)),
+            StmtKind::Assign(place, value) => {
+                format!("{} = {}", printer.element(place.var, &place.subscripts), printer.expr(value))
+            }
             _ => stmts[at].exprs().iter().map(|expr| printer.expr(expr)).collect::<Vec<_>>().join(", "),
         };
         format!("s{number}_{at} [label={}]", quoted(&format!("{}: {what}", stmts[at].span.line)))
@@ -48,9 +64,25 @@ fn cluster(root: &Stmt, number: usize, printer: Printer) -> Vec<String> {
         };
         let carrier = stmts.iter().find(|stmt| stmt.label().is_some() && stmt.label() == dependence.carrier);
         let carried = carrier.map(|carrier| format!(", carried by line {}", carrier.span.line)).unwrap_or_default();
-        let distance = dependence.conflict.distance.map(|distance| format!(", distance {distance}")).unwrap_or_default();
-        let label = quoted(&format!("{kind} {}{carried}{distance}", printer.name(nest.array(dependence))));
-        let style = [(carrier.is_some(), ", color=red"), (carrier.is_some() && !dependence.conflict.is_certain, ", style=dashed")];
+        let distance =
+            dependence.conflict.distance.map(|distance| format!(", distance {distance}")).unwrap_or_default();
+        let signs = |possible: &[Ordering]| {
+            if possible.len() == 3 {
+                "*".to_owned()
+            } else {
+                possible.iter().map(|&order| ["<", "=", ">"][(order as i8 + 1) as usize]).collect()
+            }
+        };
+        let directions: Vec<String> = nest.directions(dependence).iter().map(|(_, possible)| signs(possible)).collect();
+        let label = quoted(&format!(
+            "{kind} {} ({}){carried}{distance}",
+            printer.name(nest.array(dependence)),
+            directions.join(", ")
+        ));
+        let style = [
+            (carrier.is_some(), ", color=red"),
+            (carrier.is_some() && !dependence.conflict.is_certain, ", style=dashed"),
+        ];
         let style: String = style.iter().filter(|pair| pair.0).map(|pair| pair.1).collect();
         format!("s{number}_{} -> s{number}_{} [label={label}{style}]", edge.source().index(), edge.target().index())
     });

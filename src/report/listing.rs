@@ -60,7 +60,12 @@ pub fn listing(translation: &Translation, topics: Topics, assembled: &BTreeMap<S
         if topics.accel {
             data(&mut messages, site, plan, printer);
             plan.remarks.iter().for_each(|(span, remark)| messages.add(span.line, remark_text(remark, printer)));
-            let inner: Vec<_> = plan.kernels.iter().flat_map(|kernel| kernel.loops.iter().skip(1)).map(|mapped| Some(mapped.label)).collect();
+            let inner: Vec<_> = plan
+                .kernels
+                .iter()
+                .flat_map(|kernel| kernel.loops.iter().skip(1))
+                .map(|mapped| Some(mapped.label))
+                .collect();
             plan.loops.iter().for_each(|report| verdict(&mut messages, report, inner.contains(&report.label), printer));
             for (kernel, name) in plan.kernels.iter().zip(names) {
                 kernel_lines(&mut messages, kernel, plan, printer, assembled.get(name).map_or(&[], Vec::as_slice));
@@ -86,8 +91,12 @@ fn data(messages: &mut Messages, site: &Site, plan: &Plan, printer: Printer) {
         _ => "",
     };
     for array in &plan.arrays {
-        let clause = if matches!(site.kind, SiteKind::Compute(_)) { array.effective_motion() } else { array.motion }.clause(printer.spelling);
-        messages.add(site.span.line, format!("Generating {prefix}{clause}({})", printer.section(array.var, &array.section)));
+        let clause = if matches!(site.kind, SiteKind::Compute(_)) { array.effective_motion() } else { array.motion }
+            .clause(printer.spelling);
+        messages.add(
+            site.span.line,
+            format!("Generating {prefix}{clause}({})", printer.section(array.var, &array.section)),
+        );
     }
     let has_section = site.clauses.iter().any(|clause| site.vars[clause.var].is_array());
     if has_section && printer.spelling.legacy {
@@ -115,24 +124,40 @@ pub fn remark_text(remark: &Remark, printer: Printer) -> String {
 fn verdict(messages: &mut Messages, report: &LoopReport, is_inner: bool, printer: Printer) {
     let (line, verdict) = (report.span.line, &report.verdict);
     for obstacle in &verdict.obstacles {
-        messages.add(line, match obstacle {
-            Obstacle::Requested => "Loop is sequential, as its directive asks".to_owned(),
-            Obstacle::Uncounted => "Loop is not countable".to_owned(),
-            Obstacle::Jump(span) => format!("Loop exit at line {} prevents parallelization", span.line),
-            Obstacle::Scalar { var, read, .. } => format!("Loop carried scalar dependence for '{}' at line {}", printer.name(*var), read.line),
-            Obstacle::Array(found) => {
-                let kind = if found.is_certain { "Loop" } else { "Complex loop" };
-                format!("{kind} carried dependence of '{}' prevents parallelization", printer.name(found.source.0.var))
-            }
-        });
+        messages.add(
+            line,
+            match obstacle {
+                Obstacle::Requested => "Loop is sequential, as its directive asks".to_owned(),
+                Obstacle::Uncounted => "Loop is not countable".to_owned(),
+                Obstacle::Jump(span) => format!("Loop exit at line {} prevents parallelization", span.line),
+                Obstacle::Scalar { var, read, .. } => {
+                    format!("Loop carried scalar dependence for '{}' at line {}", printer.name(*var), read.line)
+                }
+                Obstacle::Array(found) => {
+                    let kind = if found.is_certain { "Loop" } else { "Complex loop" };
+                    format!(
+                        "{kind} carried dependence of '{}' prevents parallelization",
+                        printer.name(found.source.0.var)
+                    )
+                }
+            },
+        );
     }
     if verdict.is_parallel() {
         messages.add(line, "Loop is parallelizable");
     }
     if report.placement == Placement::Threads && !is_inner {
-        let apart = verdict.apart.iter().map(|&(a, b)| format!("'{}' and '{}' do not overlap", printer.name(a), printer.name(b)));
-        apart.chain(verdict.assumptions.iter().map(|test| printer.expr(test))).for_each(|test| messages.add(line, format!("Testing at launch that {test}")));
-        verdict.private_arrays.iter().for_each(|private| messages.add(line, format!("Generating private({})", printer.name(private.var))));
+        let apart = verdict
+            .apart
+            .iter()
+            .map(|&(a, b)| format!("'{}' and '{}' do not overlap", printer.name(a), printer.name(b)));
+        apart
+            .chain(verdict.assumptions.iter().map(|test| printer.expr(test)))
+            .for_each(|test| messages.add(line, format!("Testing at launch that {test}")));
+        verdict
+            .private_arrays
+            .iter()
+            .for_each(|private| messages.add(line, format!("Generating private({})", printer.name(private.var))));
     }
     match report.placement {
         Placement::InsideThreads => messages.add(line, "Inner sequential loop scheduled on accelerator"),
@@ -155,14 +180,34 @@ fn kernel_lines(messages: &mut Messages, kernel: &Kernel, plan: &Plan, printer: 
         let Resources { architecture, registers, shared_bytes, constant_bytes, local_bytes } = resources;
         let memory = format!("{shared_bytes} shared, {constant_bytes} constant, {local_bytes} local memory bytes");
         let occupancy = occupancy(resources, kernel.threads() as u32);
-        messages.nested(under, None, &format!("CC {}.{} : {registers} registers; {memory}; {occupancy}% occupancy", architecture / 10, architecture % 10));
+        messages.nested(
+            under,
+            None,
+            &format!(
+                "CC {}.{} : {registers} registers; {memory}; {occupancy}% occupancy",
+                architecture / 10,
+                architecture % 10
+            ),
+        );
     }
-    let Some(report) = kernel.loops.first().and_then(|mapped| plan.loops.iter().find(|report| report.label == Some(mapped.label))) else { return };
+    let Some(report) =
+        kernel.loops.first().and_then(|mapped| plan.loops.iter().find(|report| report.label == Some(mapped.label)))
+    else {
+        return;
+    };
     let mut generated = |line, op, what: &str, var| {
-        messages.nested(under, Some(line), &format!("{} {what} generated for {}", wording::reduction_name(op), printer.name(var)));
+        messages.nested(
+            under,
+            Some(line),
+            &format!("{} {what} generated for {}", wording::reduction_name(op), printer.name(var)),
+        );
     };
     report.verdict.reductions.iter().for_each(|found| generated(found.span.line, found.op, "reduction", found.var));
-    report.verdict.scatters.iter().for_each(|found| generated(found.span.line, found.op, "reduction with atomic updates", found.var));
+    report
+        .verdict
+        .scatters
+        .iter()
+        .for_each(|found| generated(found.span.line, found.op, "reduction with atomic updates", found.var));
     report.scans.iter().for_each(|found| generated(found.span.line, found.op, "scan", found.var));
 }
 
@@ -171,12 +216,14 @@ pub fn schedule(mapped: &MappedLoop, printer: Printer) -> String {
     let (shape, Spelling { c_sections, legacy }) = (&mapped.shape, printer.spelling);
     let most = shape.most_blocks.as_ref().map(|most| format!("({})", printer.expr(most))).unwrap_or_default();
     let blocks = shape.block_axis.map(|_| format!("{}{most}", if legacy { "parallel" } else { "gang" }));
-    let clauses: Vec<String> = blocks.into_iter().chain(shape.thread_axis.map(|_| format!("vector({})", shape.width))).collect();
+    let clauses: Vec<String> =
+        blocks.into_iter().chain(shape.thread_axis.map(|_| format!("vector({})", shape.width))).collect();
     let index = |name: &str, axis: Option<Axis>| {
         let axis = ["x", "y", "z"][axis? as usize];
         Some(if c_sections.is_some() { format!("{name}.{axis}") } else { format!("{}%{axis}", name.to_lowercase()) })
     };
-    let indices: Vec<String> = index("blockIdx", shape.block_axis).into_iter().chain(index("threadIdx", shape.thread_axis)).collect();
+    let indices: Vec<String> =
+        index("blockIdx", shape.block_axis).into_iter().chain(index("threadIdx", shape.thread_axis)).collect();
     let (clauses, indices) = (clauses.join(", "), indices.join(" "));
     match c_sections {
         Some(_) => format!("#pragma acc {} {clauses} /* {indices} */", if legacy { "for" } else { "loop" }),

@@ -47,7 +47,9 @@ pub fn obstacle(obstacle: &Obstacle, printer: Printer) -> String {
         Obstacle::Requested => "its directive asks for that".to_owned(),
         Obstacle::Uncounted => "its number of iterations is not known when it starts".to_owned(),
         Obstacle::Jump(_) => "it may end early".to_owned(),
-        Obstacle::Scalar { var, .. } => format!("an iteration may read the `{}` that an earlier one assigned", printer.name(*var)),
+        Obstacle::Scalar { var, .. } => {
+            format!("an iteration may read the `{}` that an earlier one assigned", printer.name(*var))
+        }
         Obstacle::Array(ArrayObstacle { kind, source, sink, distance, is_certain, .. }) => {
             let [source, sink] = [&source.0, &sink.0].map(|place| element(place, printer));
             let when = match distance {
@@ -101,17 +103,31 @@ pub fn with_evidence(diagnostic: Box<Diagnostic>, obstacle: &Obstacle, printer: 
 pub fn advice(obstacle: &Obstacle, printer: Printer) -> String {
     match obstacle {
         Obstacle::Requested => "remove `seq` to let acc2cu decide".to_owned(),
-        Obstacle::Uncounted => "write it as a counted loop whose body changes neither the index nor the bound".to_owned(),
+        Obstacle::Uncounted => {
+            "write it as a counted loop whose body changes neither the index nor the bound".to_owned()
+        }
         Obstacle::Jump(_) => "let every iteration run, and record what was found with a reduction".to_owned(),
         Obstacle::Scalar { var, .. } => {
             let name = printer.name(*var);
-            format!("assign `{name}` in every iteration before it is read, or add `private({name})` if its old value is never used")
+            format!(
+                "assign `{name}` in every iteration before it is read, or add `private({name})` if its old value is never used"
+            )
         }
-        Obstacle::Array(found) if !found.is_certain => "if no two iterations touch the same element, add `independent` to the loop's directive".to_owned(),
+        Obstacle::Array(found) if !found.is_certain => {
+            "if no two iterations touch the same element, add `independent` to the loop's directive".to_owned()
+        }
         Obstacle::Array(found) => match found.kind {
-            Kind::Flow => "this is a recurrence; make an independent loop around or inside it the parallel one".to_owned(),
-            Kind::Anti => format!("write the results to a second array, and copy it to `{}` in a loop of its own", printer.name(found.source.0.var)),
-            Kind::Output => format!("give each iteration its own element of `{0}`, or add `private({0})` if it is scratch space", printer.name(found.source.0.var)),
+            Kind::Flow => {
+                "this is a recurrence; make an independent loop around or inside it the parallel one".to_owned()
+            }
+            Kind::Anti => format!(
+                "write the results to a second array, and copy it to `{}` in a loop of its own",
+                printer.name(found.source.0.var)
+            ),
+            Kind::Output => format!(
+                "give each iteration its own element of `{0}`, or add `private({0})` if it is scratch space",
+                printer.name(found.source.0.var)
+            ),
         },
     }
 }

@@ -13,7 +13,10 @@ use crate::ir::{For, Stmt, StmtKind, VarSet, Vars, visit};
 /// The finest split: one piece for each strongly connected component of the dependence graph.
 /// `live` is what matters after the loop.
 pub fn by_components(counted: &For, nest: &Nest, live: &VarSet, vars: &mut Vars) -> Vec<For> {
-    let edges = nest.graph.edge_references().filter_map(|edge| Some((nest.graph[edge.source()].part?, nest.graph[edge.target()].part?)));
+    let edges = nest
+        .graph
+        .edge_references()
+        .filter_map(|edge| Some((nest.graph[edge.source()].part?, nest.graph[edge.target()].part?)));
     split(counted, edges.collect(), &VarSet::new(), live, vars)
 }
 
@@ -32,7 +35,9 @@ fn split(counted: &For, edges: Vec<(usize, usize)>, private: &VarSet, live: &Var
     let shared = repeatable_prefix(body, vars);
     let mut graph = DiGraph::<usize, ()>::new();
     (0..body.len()).for_each(|part| _ = graph.add_node(part));
-    let ties = ties(body, shared, &(private | &visit::declared(body)), live, vars).into_iter().flat_map(|(a, b)| [(a, b), (b, a)]);
+    let ties = ties(body, shared, &(private | &visit::declared(body)), live, vars)
+        .into_iter()
+        .flat_map(|(a, b)| [(a, b), (b, a)]);
     graph.extend_with_edges(edges.into_iter().chain(ties).map(|(from, to)| (NodeIndex::new(from), NodeIndex::new(to))));
 
     let mut pending: Vec<Vec<NodeIndex>> = tarjan_scc(&graph);
@@ -42,7 +47,10 @@ fn split(counted: &For, edges: Vec<(usize, usize)>, private: &VarSet, live: &Var
     let mut pieces = Vec::new();
     // The user's order, except where a dependence demands another.
     let is_ready = |pending: &[Vec<NodeIndex>], at: usize| {
-        pending.iter().enumerate().all(|(other, component)| other == at || !has_path_connecting(&graph, component[0], pending[at][0], None))
+        pending
+            .iter()
+            .enumerate()
+            .all(|(other, component)| other == at || !has_path_connecting(&graph, component[0], pending[at][0], None))
     };
     while let Some(next) = (0..pending.len()).find(|&at| is_ready(&pending, at)) {
         let parts = pending.remove(next).into_iter().map(NodeIndex::index).filter(|&part| part >= shared);
@@ -70,9 +78,11 @@ fn repeatable_prefix(body: &[Stmt], vars: &Vars) -> usize {
 /// Pairs of statements that must stay together, because one value at a time passes between them.
 fn ties(body: &[Stmt], shared: usize, scratch: &VarSet, live: &VarSet, vars: &Vars) -> Vec<(usize, usize)> {
     let flows: Vec<Flow> = body.iter().map(|stmt| Flow::of(stmt.alone())).collect();
-    let mentions: Vec<VarSet> = body.iter().map(|stmt| &visit::mentions(stmt.alone()) | &visit::declared(stmt.alone())).collect();
+    let mentions: Vec<VarSet> =
+        body.iter().map(|stmt| &visit::mentions(stmt.alone()) | &visit::declared(stmt.alone())).collect();
     let mut ties = Vec::new();
-    for var in visit::writes(&body[shared..]).into_iter().filter(|var| !vars[*var].is_array() || scratch.contains(var)) {
+    for var in visit::writes(&body[shared..]).into_iter().filter(|var| !vars[*var].is_array() || scratch.contains(var))
+    {
         let users: Vec<usize> = (shared..body.len()).filter(|&part| mentions[part].contains(&var)).collect();
         // A temporary that each statement assigns for itself, such as an inner index, ties nothing.
         let is_temporary = !live.contains(&var) && users.iter().all(|&part| !flows[part].exposed.contains(&var));

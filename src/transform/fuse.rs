@@ -19,12 +19,17 @@ pub fn fuse(first: &Stmt, second: &Stmt, live: &VarSet, vars: &Vars) -> Option<S
             && a.control_reads().is_disjoint(&written)
             && (a.index == b.index || !(live.contains(&b.index) || visit::mentions(second.alone()).contains(&a.index)))
     };
-    if outer.len() != later.len() || !is_plain(early_body) || !is_plain(&late_body) || !outer.iter().zip(&later).all(same_header) {
+    if outer.len() != later.len()
+        || !is_plain(early_body)
+        || !is_plain(&late_body)
+        || !outer.iter().zip(&later).all(same_header)
+    {
         return None;
     }
 
     // A scalar that both assign must be each one's own temporary.
-    let scalars = |stmts: &[Stmt]| -> VarSet { visit::writes(stmts).into_iter().filter(|&var| !vars[var].is_array()).collect() };
+    let scalars =
+        |stmts: &[Stmt]| -> VarSet { visit::writes(stmts).into_iter().filter(|&var| !vars[var].is_array()).collect() };
     let (early, late) = (scalars(first.alone()), scalars(second.alone()));
     let shares_values = !early.is_disjoint(&Flow::of(second.alone()).exposed)
         || !late.is_disjoint(&Flow::of(first.alone()).exposed)

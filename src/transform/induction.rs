@@ -39,7 +39,8 @@ fn trips(counted: &For) -> Expr {
 fn change_per_trip(counted: &For, var: VarId, vars: &Vars) -> Option<Expr> {
     let mut written = visit::writes(&counted.body);
     written.insert(counted.index);
-    let is_stable = |var: VarId| !written.contains(&var) && (!vars[var].is_array() || vars[var].aliasing() == Aliasing::Unique);
+    let is_stable =
+        |var: VarId| !written.contains(&var) && (!vars[var].is_array() || vars[var].aliasing() == Aliasing::Unique);
     let is_counter = !vars[var].is_array() && vars[var].ty.is_int() && vars[var].ty.size() >= 4;
     if !is_counter || !counted.control_reads().into_iter().all(is_stable) || !visit::escapes(&counted.body).is_empty() {
         return None;
@@ -48,8 +49,12 @@ fn change_per_trip(counted: &For, var: VarId, vars: &Vars) -> Option<Expr> {
     for stmt in &counted.body {
         match idioms::update(stmt, var).filter(|update| update.op == ReductionOp::Sum) {
             // The total is computed even if the loop never runs, so it must be safe to.
-            Some(update) if update.value.reads().into_iter().all(is_stable) && update.value.is_harmless() => change = change + update.value,
-            _ if visit::writes(stmt.alone()).contains(&var) || visit::declared(stmt.alone()).contains(&var) => return None,
+            Some(update) if update.value.reads().into_iter().all(is_stable) && update.value.is_harmless() => {
+                change = change + update.value
+            }
+            _ if visit::writes(stmt.alone()).contains(&var) || visit::declared(stmt.alone()).contains(&var) => {
+                return None;
+            }
             _ => is_used |= visit::reads(stmt.alone()).contains(&var),
         }
     }

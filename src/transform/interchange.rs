@@ -27,16 +27,22 @@ pub fn hoist_parallel_loop(root: &Stmt, nest: &Nest, live: &VarSet, vars: &Vars)
     let exposed = Flow::of(&innermost.body).exposed;
     let accumulates = |var| idioms::reduction(&innermost.body, var).is_some_and(|found| found.location.is_none());
     let mut scalars = visit::writes(&innermost.body).into_iter().filter(|&var| !vars[var].is_array());
-    if !scalars.all(|var| accumulates(var) || !(exposed.contains(&var) || live.contains(&var))) || !visit::escapes(&innermost.body).is_empty() {
+    if !scalars.all(|var| accumulates(var) || !(exposed.contains(&var) || live.contains(&var)))
+        || !visit::escapes(&innermost.body).is_empty()
+    {
         return None;
     }
     let can_move = |&at: &usize| {
         let (moved, passed) = (loops[at].1, &loops[..at]);
-        let stays_apart = |(_, outer): &(&Stmt, &For)| nest.carried_by(outer.label).all(|dependence| !nest.crosses(dependence, moved.label));
+        let stays_apart = |(_, outer): &(&Stmt, &For)| {
+            nest.carried_by(outer.label).all(|dependence| !nest.crosses(dependence, moved.label))
+        };
         let keeps_indices = loops.iter().all(|(_, counted)| !live.contains(&counted.index))
             || loops.iter().all(|(_, counted)| counted.constant_trips() > Some(0));
         moved.control_reads().is_disjoint(&written)
-            && passed.iter().all(|(_, outer)| !outer.first.reads().iter().any(|var| written.contains(var) && !is_index(passed, outer, *var)))
+            && passed.iter().all(|(_, outer)| {
+                !outer.first.reads().iter().any(|var| written.contains(var) && !is_index(passed, outer, *var))
+            })
             && [&moved.first, &moved.bound, &moved.step].iter().all(|control| control.is_harmless())
             && loops[..=at].iter().all(|(_, counted)| counted.hints.order != Order::Sequential)
             && keeps_indices

@@ -11,9 +11,16 @@ use crate::ir::{Expr, Place, Stmt, StmtKind, Type, VarId, Vars, visit};
 pub fn promote_element(root: &Stmt, nest: &Nest, array: VarId, vars: &mut Vars) -> Option<Vec<Stmt>> {
     let accesses = &nest.accesses;
     let written = visit::writes(root.alone());
-    let is_invariant = |access: &Access| access.place.subscripts.iter().all(|subscript| subscript.is_harmless() && subscript.reads().is_disjoint(&written));
+    let is_invariant = |access: &Access| {
+        access
+            .place
+            .subscripts
+            .iter()
+            .all(|subscript| subscript.is_harmless() && subscript.reads().is_disjoint(&written))
+    };
     let chosen = accesses.to(array, None).find(|access| access.is_write && is_invariant(access))?;
-    let (same, others): (Vec<&Access>, Vec<&Access>) = accesses.to(array, None).partition(|access| access.place == chosen.place);
+    let (same, others): (Vec<&Access>, Vec<&Access>) =
+        accesses.to(array, None).partition(|access| access.place == chosen.place);
     if others.iter().any(|other| same.iter().any(|access| nest.may_meet(access, other))) {
         return None;
     }
@@ -30,12 +37,14 @@ pub fn promote_element(root: &Stmt, nest: &Nest, array: VarId, vars: &mut Vars) 
         _ => {}
     });
 
-    let (load, store) = (Stmt::set(span, scalar, place.read(vars), vars), Stmt::assign(span, place.clone(), vars.read(scalar), vars));
+    let (load, store) =
+        (Stmt::set(span, scalar, place.read(vars), vars), Stmt::assign(span, place.clone(), vars.read(scalar), vars));
     if condition.constant() == Some(1) {
         return Some([vec![load], promoted, vec![store]].concat());
     }
     let is_touched = vars.local("is_touched", Type::Bool);
     let guarded = |stmt| Stmt::when(span, vars.read(is_touched), vec![stmt]);
-    let before = vec![Stmt::new(span, StmtKind::Declare(scalar)), Stmt::set(span, is_touched, condition, vars), guarded(load)];
+    let before =
+        vec![Stmt::new(span, StmtKind::Declare(scalar)), Stmt::set(span, is_touched, condition, vars), guarded(load)];
     Some([before, promoted, vec![guarded(store)]].concat())
 }

@@ -10,7 +10,9 @@ pub fn carry_in_scalar(root: &Stmt, nest: &Nest, array: VarId, vars: &mut Vars) 
     let (counted, accesses) = (root.as_for()?, &nest.accesses);
     let writes: Vec<_> = accesses.to(array, None).filter(|access| access.is_write).collect();
     let [write] = writes[..] else { return None };
-    let read = accesses.to(array, None).find(|read| read.statement == write.statement && !read.is_conditional && accesses.reads_previous(write, read))?;
+    let read = accesses.to(array, None).find(|read| {
+        read.statement == write.statement && !read.is_conditional && accesses.reads_previous(write, read)
+    })?;
     let at = counted.body.iter().position(|stmt| stmt.target() == Some(array))?;
     let written = visit::writes(&counted.body);
     if write.is_conditional || !read.place.subscripts.iter().all(|subscript| subscript.reads().is_disjoint(&written)) {
@@ -25,6 +27,10 @@ pub fn carry_in_scalar(root: &Stmt, nest: &Nest, array: VarId, vars: &mut Vars) 
 
     let mut predecessor = read.place.read(vars);
     predecessor.substitute(counted.index, &counted.first);
-    let load = Stmt::when(root.span, counted.test(counted.first.clone()), vec![Stmt::set(root.span, running, predecessor, vars)]);
+    let load = Stmt::when(
+        root.span,
+        counted.test(counted.first.clone()),
+        vec![Stmt::set(root.span, running, predecessor, vars)],
+    );
     Some(vec![Stmt::new(root.span, StmtKind::Declare(running)), load, Stmt::counted(root.span, counted.around(body))])
 }

@@ -1,15 +1,26 @@
 //! Makes a nest from a number. It leans towards the patterns that the analysis knows, and towards their near misses.
 
 use crate::program::Expr::{Element, Number, Scalar};
-use crate::program::{Expr, INDEX_ARRAY, INDICES, LONGEST_WITH_MATRICES, MATRICES, Nest, SCALARS, Stmt, Storage, VECTORS, binary};
+use crate::program::{
+    Expr, INDEX_ARRAY, INDICES, LONGEST_WITH_MATRICES, MATRICES, Nest, SCALARS, Stmt, Storage, VECTORS, binary,
+};
 
 pub fn nest(number: u64, is_fortran: bool) -> Nest {
     let mut generator = Generator { state: number, is_fortran, is_long: false, indices: Vec::new() };
     generator.is_long = generator.chance(20);
-    let length = if generator.is_long { generator.between(200, 1300) } else { generator.between(-1, LONGEST_WITH_MATRICES) };
-    let body = (0..generator.pick(&[1, 1, 1, 2, 2, 3])).flat_map(|_| if generator.chance(85) { vec![generator.counted()] } else { generator.statement() }).collect();
+    let length =
+        if generator.is_long { generator.between(200, 1300) } else { generator.between(-1, LONGEST_WITH_MATRICES) };
+    let body = (0..generator.pick(&[1, 1, 1, 2, 2, 3]))
+        .flat_map(|_| if generator.chance(85) { vec![generator.counted()] } else { generator.statement() })
+        .collect();
     let overlap = generator.chance(40).then(|| generator.between(-3, 3));
-    let storage = generator.pick(&[Storage::Arrays, Storage::Arrays, Storage::Arrays, Storage::Pointers(overlap), Storage::Linearised]);
+    let storage = generator.pick(&[
+        Storage::Arrays,
+        Storage::Arrays,
+        Storage::Arrays,
+        Storage::Pointers(overlap),
+        Storage::Linearised,
+    ]);
     let live = SCALARS.into_iter().chain(["w"]).filter(|_| generator.chance(60)).collect::<Vec<_>>();
     let live = live.into_iter().chain(INDICES.into_iter().filter(|_| generator.chance(15))).collect();
     Nest { body, length, offset: generator.between(-3, 3), storage, live }
@@ -93,13 +104,21 @@ impl Generator {
     /// At most 100 in size.
     fn term(&mut self) -> Expr {
         let first = self.operand();
-        let value = if self.chance(60) { binary(self.pick(&["+", "-", "max"]), binary("*", first, Number(3)), self.operand()) } else { first };
+        let value = if self.chance(60) {
+            binary(self.pick(&["+", "-", "max"]), binary("*", first, Number(3)), self.operand())
+        } else {
+            first
+        };
         binary("%", value, Number(self.pick(&[7, 53, 101])))
     }
 
     fn condition(&mut self) -> Expr {
         let test = match self.between(0, 3) {
-            0 => binary(self.pick(&["<", ">", "==", "!="]), self.index(), if self.chance(50) { self.index() } else { Number(self.between(0, 5)) }),
+            0 => binary(
+                self.pick(&["<", ">", "==", "!="]),
+                self.index(),
+                if self.chance(50) { self.index() } else { Number(self.between(0, 5)) },
+            ),
             1 => binary(">", Scalar("d"), Number(0)),
             _ => binary(">", self.term(), Number(self.between(0, 6))),
         };
@@ -139,7 +158,11 @@ impl Generator {
         let term = self.term();
         match self.between(0, 6) {
             0 => Stmt::Assign(place.clone(), binary(self.pick(&["min", "max"]), place, term)),
-            1 => Stmt::If(binary(self.pick(&["<", ">", ">="]), term.clone(), place.clone()), vec![Stmt::Assign(place, term)], Vec::new()),
+            1 => Stmt::If(
+                binary(self.pick(&["<", ">", ">="]), term.clone(), place.clone()),
+                vec![Stmt::Assign(place, term)],
+                Vec::new(),
+            ),
             _ => Stmt::Assign(place.clone(), binary(self.pick(&["+", "+", "-"]), place, term)),
         }
     }
@@ -155,7 +178,11 @@ impl Generator {
             4..=7 => vec![self.accumulate(element)],
             8..=10 => vec![Stmt::Assign(scalar.clone(), self.term()), self.store(scalar)],
             11 | 12 => vec![Stmt::If(self.condition(), vec![Stmt::Assign(scalar, self.term())], Vec::new())],
-            13..=16 => vec![Stmt::If(self.condition(), self.statement(), if self.chance(40) { self.statement() } else { Vec::new() })],
+            13..=16 => vec![Stmt::If(
+                self.condition(),
+                self.statement(),
+                if self.chance(40) { self.statement() } else { Vec::new() },
+            )],
             17..=19 if can_nest => vec![self.counted()],
             20 | 21 if can_nest => {
                 let inner = self.loop_around(|generator| vec![generator.accumulate(scalar.clone())]);
@@ -163,7 +190,17 @@ impl Generator {
             }
             22..=24 if can_nest => self.scratch(),
             25 => {
-                let mut pair = vec![Stmt::Assign(scalar.clone(), if self.chance(50) { plus(scalar.clone(), 2) } else { binary("+", scalar.clone(), self.term()) }), self.store(scalar)];
+                let mut pair = vec![
+                    Stmt::Assign(
+                        scalar.clone(),
+                        if self.chance(50) {
+                            plus(scalar.clone(), 2)
+                        } else {
+                            binary("+", scalar.clone(), self.term())
+                        },
+                    ),
+                    self.store(scalar),
+                ];
                 pair.rotate_left(usize::from(self.chance(40)));
                 pair
             }
@@ -174,12 +211,23 @@ impl Generator {
             }
             27 => {
                 let (array, index) = (self.pick(&VECTORS[..3]), self.index());
-                vec![Stmt::Assign(Element(array, vec![index.clone()]), binary("+", Element(array, vec![plus(index, self.pick(&[-1, -1, 1]))]), self.term()))]
+                vec![Stmt::Assign(
+                    Element(array, vec![index.clone()]),
+                    binary("+", Element(array, vec![plus(index, self.pick(&[-1, -1, 1]))]), self.term()),
+                )]
             }
-            28 if !self.indices.is_empty() => vec![Stmt::If(self.condition(), vec![self.pick(&[Stmt::Cycle, Stmt::Cycle, Stmt::Exit])], Vec::new())],
+            28 if !self.indices.is_empty() => {
+                vec![Stmt::If(self.condition(), vec![self.pick(&[Stmt::Cycle, Stmt::Cycle, Stmt::Exit])], Vec::new())]
+            }
             29..=32 if self.is_fortran && self.indices.len() <= usize::from(!self.is_long) => {
-                let section = |generator: &mut Self| (generator.pick(&VECTORS[..3]), generator.between(-2, 2), generator.pick(&[1, 1, 1, -1, 2]));
-                vec![Stmt::Sections { target: section(self), sources: (0..self.between(1, 2)).map(|_| section(self)).collect(), is_masked: self.chance(30) }]
+                let section = |generator: &mut Self| {
+                    (generator.pick(&VECTORS[..3]), generator.between(-2, 2), generator.pick(&[1, 1, 1, -1, 2]))
+                };
+                vec![Stmt::Sections {
+                    target: section(self),
+                    sources: (0..self.between(1, 2)).map(|_| section(self)).collect(),
+                    is_masked: self.chance(30),
+                }]
             }
             _ => vec![Stmt::Assign(element, self.term())],
         }
@@ -196,7 +244,9 @@ impl Generator {
             let source = Element("w", vec![plus(own(generator), generator.pick(&[0, 0, 0, 0, 1, -1]))]);
             vec![generator.store(source)]
         });
-        if let (Stmt::Loop { first, last, step, .. }, Stmt::Loop { index, body, .. }, true) = (&fill, &read, self.chance(75)) {
+        if let (Stmt::Loop { first, last, step, .. }, Stmt::Loop { index, body, .. }, true) =
+            (&fill, &read, self.chance(75))
+        {
             read = Stmt::Loop { index, first: first.clone(), last: last.clone(), step: *step, body: body.clone() };
         }
         vec![fill, read]

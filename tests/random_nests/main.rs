@@ -28,18 +28,30 @@ fn outcomes(nests: &[Nest], is_fortran: bool) -> Vec<Result<bool, String>> {
     std::fs::write(folder.join(source), render::program(nests, is_fortran)).expect("a scratch file");
     support::succeeds(serial_compiler(folder, source).args(["-o", "serial"]));
     if let Err(fault) = Ran::of(acc2cu(folder).arg("build").arg(source).args(["-o", "translated"])).or_fault() {
-        return if nests.len() == 1 { vec![Err(fault)] } else { nests.chunks(nests.len().div_ceil(2)).flat_map(|half| outcomes(half, is_fortran)).collect() };
+        return if nests.len() == 1 {
+            vec![Err(fault)]
+        } else {
+            nests.chunks(nests.len().div_ceil(2)).flat_map(|half| outcomes(half, is_fortran)).collect()
+        };
     }
     let outcome = |number: usize| {
-        let run = |program: &str| Ran::of(Command::new(folder.join(program)).arg(number.to_string()).env("ACC_NOTIFY", "1"));
-        let (serial, translated) = (run("serial").or_fault().expect("the generator makes valid programs"), run("translated").or_fault()?);
-        if translated.stdout == serial.stdout { Ok(translated.launched_in_parallel()) } else { Err(format!("printed\n{}instead of\n{}", translated.stdout, serial.stdout)) }
+        let run =
+            |program: &str| Ran::of(Command::new(folder.join(program)).arg(number.to_string()).env("ACC_NOTIFY", "1"));
+        let (serial, translated) =
+            (run("serial").or_fault().expect("the generator makes valid programs"), run("translated").or_fault()?);
+        if translated.stdout == serial.stdout {
+            Ok(translated.launched_in_parallel())
+        } else {
+            Err(format!("printed\n{}instead of\n{}", translated.stdout, serial.stdout))
+        }
     };
     (0..nests.len()).map(outcome).collect()
 }
 
 fn shrunk(mut nest: Nest, mut fault: String, is_fortran: bool) -> String {
-    let failing = |batch: &[Nest]| batch.iter().zip(outcomes(batch, is_fortran)).find_map(|(nest, outcome)| Some((nest.clone(), outcome.err()?)));
+    let failing = |batch: &[Nest]| {
+        batch.iter().zip(outcomes(batch, is_fortran)).find_map(|(nest, outcome)| Some((nest.clone(), outcome.err()?)))
+    };
     while let Some(simpler) = shrink::simpler(&nest).chunks(BATCH as usize).find_map(failing) {
         (nest, fault) = simpler;
     }
@@ -49,21 +61,32 @@ fn shrunk(mut nest: Nest, mut fault: String, is_fortran: bool) -> String {
 
 #[test]
 fn random_nests_give_the_serial_answer() {
-    let chosen = std::env::var("ACC2CU_NESTS").ok().map(|range| range.split("..").map(|end| end.parse().expect("FIRST..END")).collect::<Vec<u64>>());
+    let chosen = std::env::var("ACC2CU_NESTS")
+        .ok()
+        .map(|range| range.split("..").map(|end| end.parse().expect("FIRST..END")).collect::<Vec<u64>>());
     let numbers: Vec<u64> = chosen.map_or(QUICK_RUN, |ends| ends[0]..ends[1]).collect();
     let has_shrunk = AtomicBool::new(false);
     let results = in_parallel(numbers.chunk_by(|a, b| a / BATCH == b / BATCH).collect(), |batch: &[u64]| {
         let is_fortran = batch[0] / BATCH % 2 == 1;
         let nests: Vec<Nest> = batch.iter().map(|&number| generate::nest(number, is_fortran)).collect();
         let report = |((number, nest), outcome): ((&u64, &Nest), Result<bool, String>)| {
-            let explain = |fault| if has_shrunk.swap(true, Ordering::Relaxed) { String::new() } else { shrunk(nest.clone(), fault, is_fortran) };
+            let explain = |fault| {
+                if has_shrunk.swap(true, Ordering::Relaxed) {
+                    String::new()
+                } else {
+                    shrunk(nest.clone(), fault, is_fortran)
+                }
+            };
             outcome.map_err(|fault| format!("nest {number} fails. {}", explain(fault)))
         };
         batch.iter().zip(&nests).zip(outcomes(&nests, is_fortran)).map(report).collect::<Vec<_>>()
     })
     .concat();
 
-    let (parallel, faults) = (results.iter().filter(|result| **result == Ok(true)).count(), results.iter().filter_map(|result| result.clone().err()).collect::<Vec<_>>());
+    let (parallel, faults) = (
+        results.iter().filter(|result| **result == Ok(true)).count(),
+        results.iter().filter_map(|result| result.clone().err()).collect::<Vec<_>>(),
+    );
     println!("{} nests: {parallel} launched a parallel kernel, {} failed", results.len(), faults.len());
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     assert!(results.len() < QUICK_RUN.count() || 2 * parallel >= results.len(), "fewer than half ran in parallel");

@@ -16,11 +16,21 @@ pub enum Expr {
 pub enum Stmt {
     Assign(Expr, Expr),
     If(Expr, Vec<Stmt>, Vec<Stmt>),
-    Loop { index: &'static str, first: Expr, last: Expr, step: i64, body: Vec<Stmt> },
+    Loop {
+        index: &'static str,
+        first: Expr,
+        last: Expr,
+        step: i64,
+        body: Vec<Stmt>,
+    },
     Cycle,
     Exit,
     /// `target(start:start+n:step) = sources…`, each an array, a start and a step. Only Fortran has it.
-    Sections { target: Section, sources: Vec<Section>, is_masked: bool },
+    Sections {
+        target: Section,
+        sources: Vec<Section>,
+        is_masked: bool,
+    },
 }
 
 pub type Section = (&'static str, i64, i64);

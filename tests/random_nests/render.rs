@@ -1,18 +1,24 @@
 //! Writes nests as one program, which runs the nest that its argument numbers and prints checksums.
 
-use crate::program::{Expr, INDEX_ARRAY, INDICES, MATRICES, MATRIX_REACH, Nest, REALS, SCALARS, Section, Stmt, Storage, VECTORS};
+use crate::program::{
+    Expr, INDEX_ARRAY, INDICES, MATRICES, MATRIX_REACH, Nest, REALS, SCALARS, Section, Stmt, Storage, VECTORS,
+};
 
 const ROW: i64 = 2 * MATRIX_REACH + 1;
 
 pub fn program(nests: &[Nest], is_fortran: bool) -> String {
-    let procedures: String = nests.iter().enumerate().map(|(number, nest)| Writer { nest, is_fortran }.procedure(number)).collect();
+    let procedures: String =
+        nests.iter().enumerate().map(|(number, nest)| Writer { nest, is_fortran }.procedure(number)).collect();
     let call = |(number, nest): (usize, &Nest)| match is_fortran {
         true => format!("  if (which == {number}) call nest{number}({}, {}, {ROW})\n", nest.length, nest.offset),
         false => format!("    if (atoi(argv[1]) == {number}) nest{number}({}, {}, {ROW});\n", nest.length, nest.offset),
     };
     let calls: String = nests.iter().enumerate().map(call).collect();
     match is_fortran {
-        true => format!("{}{procedures}program main\n  character(9) :: text\n  integer :: which\n  call get_command_argument(1, text)\n  read(text, *) which\n{calls}end\n", include_str!("prelude.f90")),
+        true => format!(
+            "{}{procedures}program main\n  character(9) :: text\n  integer :: which\n  call get_command_argument(1, text)\n  read(text, *) which\n{calls}end\n",
+            include_str!("prelude.f90")
+        ),
         false => format!("{}{procedures}int main(int argc, char **argv) {{\n{calls}}}\n", include_str!("prelude.h")),
     }
 }
@@ -52,22 +58,42 @@ impl Writer<'_> {
                 (false, true) => format!("[{ROW}][{ROW}]"),
                 (false, false) => format!("[{count}]"),
             };
-            lines.push(format!("{ty}{} {whole}{shape};", if is_pointer && self.is_fortran { ", target ::" } else { "" }));
-            let (kind, range) = (if REALS.contains(&name) { "reals" } else { "integers" }, if name == INDEX_ARRAY { 7 } else { 23 });
-            let (call, address) = if self.is_fortran { ("call ", whole.clone()) } else { ("", format!("(void *){whole}")) };
+            lines.push(format!(
+                "{ty}{} {whole}{shape};",
+                if is_pointer && self.is_fortran { ", target ::" } else { "" }
+            ));
+            let (kind, range) =
+                (if REALS.contains(&name) { "reals" } else { "integers" }, if name == INDEX_ARRAY { 7 } else { 23 });
+            let (call, address) =
+                if self.is_fortran { ("call ", whole.clone()) } else { ("", format!("(void *){whole}")) };
             fills.push(format!("{call}fill_{kind}({address}, {count}, {seed}, {range});"));
-            after.extend((name != "w" || live.contains(&name)).then(|| format!("{call}show_{kind}({address}, {count});")));
+            after.extend(
+                (name != "w" || live.contains(&name)).then(|| format!("{call}show_{kind}({address}, {count});")),
+            );
             if let (true, Storage::Pointers(overlap)) = (is_pointer, storage) {
-                let (target, shift) = overlap.filter(|_| name == "b").map_or((whole, 0), |shift| ("a_store".to_owned(), shift));
+                let (target, shift) =
+                    overlap.filter(|_| name == "b").map_or((whole, 0), |shift| ("a_store".to_owned(), shift));
                 let own = reach - 3;
-                lines.push(if self.is_fortran { format!("integer, pointer :: {name}(:)") } else { format!("int *{name} = {target} + {};", 3 + shift) });
-                fills.extend(self.is_fortran.then(|| format!("{name}(-{own}:) => {target}({}:{})", shift - own, shift + own)));
+                lines.push(if self.is_fortran {
+                    format!("integer, pointer :: {name}(:)")
+                } else {
+                    format!("int *{name} = {target} + {};", 3 + shift)
+                });
+                fills.extend(
+                    self.is_fortran.then(|| format!("{name}(-{own}:) => {target}({}:{})", shift - own, shift + own)),
+                );
                 clauses += &if self.is_fortran { String::new() } else { format!(" copy({name}[0:{}])", 2 * own + 1) };
             }
         }
         lines.extend(fills.into_iter().chain(scalars().zip(1..).map(|(name, value)| format!("{name} = {value};"))));
-        let shown = live.iter().filter(|name| **name != "w").map(|name| if self.is_fortran { format!("print *, {name}") } else { format!("printf(\"%d\\n\", (int){name});") });
-        let (before, after, body) = (indented(&lines), indented(&after.into_iter().chain(shown).collect::<Vec<_>>()), self.list(&self.nest.body));
+        let shown = live.iter().filter(|name| **name != "w").map(|name| {
+            if self.is_fortran { format!("print *, {name}") } else { format!("printf(\"%d\\n\", (int){name});") }
+        });
+        let (before, after, body) = (
+            indented(&lines),
+            indented(&after.into_iter().chain(shown).collect::<Vec<_>>()),
+            self.list(&self.nest.body),
+        );
         match self.is_fortran {
             true => format!("subroutine nest{number}(n, d, row)\n  integer :: n, d, row\n{before}  !$acc kernels\n{body}  !$acc end kernels\n{after}end\n\n").replace(";\n", "\n"),
             false => format!("static void nest{number}(int n, int d, int row) {{\n{before}#pragma acc kernels{clauses}\n{{\n{body}}}\n{after}}}\n\n"),
@@ -88,34 +114,68 @@ impl Writer<'_> {
             Stmt::Assign(place, value) => format!("{} = {};", self.expr(place), self.expr(value)),
             Stmt::If(condition, then, otherwise) => {
                 let (condition, then) = (self.expr(condition), self.list(then));
-                let otherwise = if otherwise.is_empty() { String::new() } else { either("else\n".into(), "} else {\n".into()) + &self.list(otherwise) };
-                either(format!("if ({condition}) then\n{then}{otherwise}end if"), format!("if ({condition}) {{\n{then}{otherwise}}}"))
+                let otherwise = if otherwise.is_empty() {
+                    String::new()
+                } else {
+                    either("else\n".into(), "} else {\n".into()) + &self.list(otherwise)
+                };
+                either(
+                    format!("if ({condition}) then\n{then}{otherwise}end if"),
+                    format!("if ({condition}) {{\n{then}{otherwise}}}"),
+                )
             }
             Stmt::Loop { index, first, last, step, body } => {
-                let (first, last, body, test) = (self.expr(first), self.expr(last), self.list(body), if *step > 0 { "<=" } else { ">=" });
-                either(format!("do {index} = {first}, {last}, {step}\n{body}end do"), format!("for ({index} = {first}; {index} {test} {last}; {index} += {step}) {{\n{body}}}"))
+                let (first, last, body, test) =
+                    (self.expr(first), self.expr(last), self.list(body), if *step > 0 { "<=" } else { ">=" });
+                either(
+                    format!("do {index} = {first}, {last}, {step}\n{body}end do"),
+                    format!("for ({index} = {first}; {index} {test} {last}; {index} += {step}) {{\n{body}}}"),
+                )
             }
             Stmt::Cycle => either("cycle".into(), "continue;".into()),
             Stmt::Exit => either("exit".into(), "break;".into()),
             Stmt::Sections { target, sources, is_masked } => {
                 let section = |(name, start, step): &Section| format!("{name}({start}:{start} + ({step}) * n:{step})");
                 let mask = if *is_masked { format!("where ({} > 9) ", section(&sources[0])) } else { String::new() };
-                format!("{mask}{} = mod({} + 5, 101)", section(target), sources.iter().map(section).collect::<Vec<_>>().join(" + "))
+                format!(
+                    "{mask}{} = mod({} + 5, 101)",
+                    section(target),
+                    sources.iter().map(section).collect::<Vec<_>>().join(" + ")
+                )
             }
         }
     }
 
     fn expr(&self, expr: &Expr) -> String {
         match expr {
-            Expr::Number(value) => if *value < 0 { format!("({value})") } else { value.to_string() },
+            Expr::Number(value) => {
+                if *value < 0 {
+                    format!("({value})")
+                } else {
+                    value.to_string()
+                }
+            }
             Expr::Scalar(name) => (*name).to_owned(),
             Expr::Element(name, subscripts) => {
-                let reach = self.nest.reach() + if matches!(self.nest.storage, Storage::Pointers(_)) && ["a", "b"].contains(name) { 0 } else { 3 };
-                match (subscripts.iter().map(|subscript| self.expr(subscript)).collect::<Vec<_>>().as_slice(), self.is_fortran, self.nest.storage == Storage::Linearised) {
+                let reach = self.nest.reach()
+                    + if matches!(self.nest.storage, Storage::Pointers(_)) && ["a", "b"].contains(name) {
+                        0
+                    } else {
+                        3
+                    };
+                match (
+                    subscripts.iter().map(|subscript| self.expr(subscript)).collect::<Vec<_>>().as_slice(),
+                    self.is_fortran,
+                    self.nest.storage == Storage::Linearised,
+                ) {
                     ([outer, inner], true, true) => format!("{name}({outer} * row + {inner})"),
                     ([outer, inner], true, false) => format!("{name}({inner}, {outer})"),
-                    ([outer, inner], false, true) => format!("{name}[({outer} + {MATRIX_REACH}) * row + {inner} + {MATRIX_REACH}]"),
-                    ([outer, inner], false, false) => format!("{name}[{outer} + {MATRIX_REACH}][{inner} + {MATRIX_REACH}]"),
+                    ([outer, inner], false, true) => {
+                        format!("{name}[({outer} + {MATRIX_REACH}) * row + {inner} + {MATRIX_REACH}]")
+                    }
+                    ([outer, inner], false, false) => {
+                        format!("{name}[{outer} + {MATRIX_REACH}][{inner} + {MATRIX_REACH}]")
+                    }
                     (only, true, _) => format!("{name}({})", only[0]),
                     (only, false, _) => format!("{name}[{} + {reach}]", only[0]),
                 }
@@ -128,7 +188,9 @@ impl Writer<'_> {
                     ("%", false) => format!("({}{a} % {b})", if has_real { "(int)" } else { "" }),
                     ("min" | "max", true) if has_real => format!("{op}(dble({a}), dble({b}))"),
                     ("min" | "max", _) => format!("{op}({a}, {b})"),
-                    (_, true) => format!("({a} {} {b})", op.replace("&&", ".and.").replace("||", ".or.").replace("!=", "/=")),
+                    (_, true) => {
+                        format!("({a} {} {b})", op.replace("&&", ".and.").replace("||", ".or.").replace("!=", "/="))
+                    }
                     (_, false) => format!("({a} {op} {b})"),
                 }
             }

@@ -9,9 +9,9 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
-/// Runs in `folder`, on the emulator unless ACC2CU_TARGET says otherwise.
+/// The one that ACC2CU names, or else this build. Runs in `folder`, on the emulator unless ACC2CU_TARGET says otherwise.
 pub fn acc2cu(folder: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_acc2cu"));
+    let mut command = Command::new(std::env::var_os("ACC2CU").unwrap_or(env!("CARGO_BIN_EXE_acc2cu").into()));
     command.current_dir(folder).env("ACC2CU_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
     command.env("ACC2CU_TARGET", std::env::var_os("ACC2CU_TARGET").unwrap_or("emulator".into()));
     command
@@ -60,8 +60,11 @@ pub fn scratch() -> tempfile::TempDir {
 
 /// The sources in a folder of the repository, by name.
 pub fn sources_in(folder: &str) -> Vec<PathBuf> {
-    let entries = repository().join(folder).read_dir().expect("the folder exists").map(|entry| entry.expect("an entry").path());
-    let is_source = |path: &PathBuf| path.extension().is_some_and(|suffix| ["c", "f", "F", "f90", "F90", "cuf"].iter().any(|known| suffix == *known));
+    let entries =
+        repository().join(folder).read_dir().expect("the folder exists").map(|entry| entry.expect("an entry").path());
+    let is_source = |path: &PathBuf| {
+        path.extension().is_some_and(|suffix| ["c", "f", "F", "f90", "F90", "cuf"].iter().any(|known| suffix == *known))
+    };
     let mut sources: Vec<PathBuf> = entries.filter(is_source).collect();
     sources.sort();
     assert!(!sources.is_empty(), "{folder} has no sources");
@@ -74,7 +77,8 @@ pub fn in_parallel<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync
     let next = || queue.lock().expect("no worker panics with the lock").next();
     std::thread::scope(|scope| {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(|| std::iter::from_fn(next).map(&work).collect::<Vec<_>>())).collect();
+        let workers: Vec<_> =
+            (0..cores).map(|_| scope.spawn(|| std::iter::from_fn(next).map(&work).collect::<Vec<_>>())).collect();
         workers.into_iter().flat_map(|worker| worker.join().expect("a worker failed")).collect()
     })
 }

@@ -20,7 +20,9 @@ impl<'a> Original<'a> {
             line += text[std::mem::replace(&mut counted, at)..at].iter().filter(|&&byte| byte == b'\n').count() as u32;
             line
         };
-        let tokens = tokens::scan(text).into_iter().map(|(class, bytes)| (class, bytes.clone(), line_at(bytes.start)..line_at(bytes.end)));
+        let tokens = tokens::scan(text)
+            .into_iter()
+            .map(|(class, bytes)| (class, bytes.clone(), line_at(bytes.start)..line_at(bytes.end)));
         Original { text, tokens: tokens.collect() }
     }
 
@@ -29,7 +31,8 @@ impl<'a> Original<'a> {
     }
 
     fn on_line(&self, line: u32) -> Range<usize> {
-        self.tokens.partition_point(|token| token.2.end < line)..self.tokens.partition_point(|token| token.2.start <= line)
+        self.tokens.partition_point(|token| token.2.end < line)
+            ..self.tokens.partition_point(|token| token.2.start <= line)
     }
 
     /// The last token of what starts at `first` and has no open parenthesis after `last`.
@@ -48,9 +51,13 @@ impl<'a> Original<'a> {
         let before: Vec<usize> = (0..token).rev().take_while(same_line).collect();
         let is_directive = |&at: &usize| match self.tokens[at].0 {
             Class::HashLine => tokens::after_pragma_acc(self.word(at)).is_some(),
-            _ => self.word(at) == b"_Pragma" && self.word(at + 2).get(1..).is_some_and(|text| text.trim_ascii_start().starts_with(b"acc")),
+            _ => {
+                self.word(at) == b"_Pragma"
+                    && self.word(at + 2).get(1..).is_some_and(|text| text.trim_ascii_start().starts_with(b"acc"))
+            }
         };
-        let (line, earlier) = (self.on_line(span.line), before.iter().filter(|&&at| program.tokens[at].directive.is_some()).count());
+        let (line, earlier) =
+            (self.on_line(span.line), before.iter().filter(|&&at| program.tokens[at].directive.is_some()).count());
         let (first, last) = match line.clone().filter(is_directive).nth(earlier) {
             Some(at) => (at, if self.tokens[at].0 == Class::HashLine { at } else { self.balanced(at, at + 1)? }),
             // A macro that stands alone and gives nothing but the directive.
@@ -67,9 +74,14 @@ impl<'a> Original<'a> {
     pub fn end(&self, program: &Program, statement: &Node) -> Option<usize> {
         let last = program.token_at(statement.position.end - 1);
         let span = Some(program.tokens[last].span).filter(|span| span.file == Sources::MAIN)?;
-        let rest: Vec<&[u8]> = program.tokens[last..].iter().take_while(|token| token.span == span).map(|token| &*token.text).collect();
+        let rest: Vec<&[u8]> =
+            program.tokens[last..].iter().take_while(|token| token.span == span).map(|token| &*token.text).collect();
         let line = self.on_line(span.line);
-        let found = match line.end.checked_sub(rest.len()).filter(|&at| line.contains(&at) && (at..line.end).map(|at| self.word(at)).eq(rest.iter().copied())) {
+        let found = match line
+            .end
+            .checked_sub(rest.len())
+            .filter(|&at| line.contains(&at) && (at..line.end).map(|at| self.word(at)).eq(rest.iter().copied()))
+        {
             None if rest.len() == 1 && !line.is_empty() => self.balanced(line.start, line.end - 1),
             found => found,
         };

@@ -16,8 +16,18 @@ use crate::report::diagnostic::{Result, error, unsupported};
 impl Lowering<'_> {
     pub fn call(&mut self, node: &Node) -> Result<Value> {
         let (callee, span) = (bare(self.part(node, "function")?), self.builder.span);
-        let is_variable = |declared: &Rc<Declared>| declared.declarator.find(&|part| part.kind == "function_declarator" && part.field("declarator").is_some_and(|inner| inner.kind == "identifier")).is_none();
-        if callee.kind != "identifier" || self.program().scopes.lookup(name(callee), node.position.start).is_some_and(is_variable) {
+        let is_variable = |declared: &Rc<Declared>| {
+            declared
+                .declarator
+                .find(&|part| {
+                    part.kind == "function_declarator"
+                        && part.field("declarator").is_some_and(|inner| inner.kind == "identifier")
+                })
+                .is_none()
+        };
+        if callee.kind != "identifier"
+            || self.program().scopes.lookup(name(callee), node.position.start).is_some_and(is_variable)
+        {
             return Err(unsupported(span, "a call through a pointer").help("call the function by its name"));
         }
         let (name, arguments): (_, Vec<&Node>) = (name(callee), self.part(node, "arguments")?.named().collect());
@@ -26,11 +36,18 @@ impl Lowering<'_> {
         if own.is_none_or(|(_, definition)| definition.has("extern"))
             && let Some(function) = library::function(name)
         {
-            let numbers = arguments.iter().filter(|argument| argument.kind != "string_literal").map(|argument| self.number(argument));
+            let numbers = arguments
+                .iter()
+                .filter(|argument| argument.kind != "string_literal")
+                .map(|argument| self.number(argument));
             let value = function(numbers.collect::<Result<_>>()?);
-            return value.map(Value::Number).ok_or_else(|| error(span, format!("these arguments do not suit `{name}`")).at(name));
+            return value
+                .map(Value::Number)
+                .ok_or_else(|| error(span, format!("these arguments do not suit `{name}`")).at(name));
         }
-        let Some((program, definition)) = own.or_else(|| self.programs.definition(name, self.environment)) else { return Err(no_source(span, name)) };
+        let Some((program, definition)) = own.or_else(|| self.programs.definition(name, self.environment)) else {
+            return Err(no_source(span, name));
+        };
         let values = arguments.iter().map(|argument| self.value(argument)).collect::<Result<Vec<_>>>()?;
         if self.frames.iter().any(|frame| frame.function.as_ref() == Some(&definition.declaration)) {
             return Err(recursion(span, name));
@@ -39,11 +56,20 @@ impl Lowering<'_> {
         if self.inlined_calls > MOST_INLINED_CALLS {
             return Err(too_many_calls(span));
         }
-        let frame = Frame { function: Some(definition.declaration.clone()), ..Frame::new(program, &definition.declaration, &mut self.builder.vars) };
+        let frame = Frame {
+            function: Some(definition.declaration.clone()),
+            ..Frame::new(program, &definition.declaration, &mut self.builder.vars)
+        };
         self.frames.push(frame);
         let result = self.inline(definition, values);
         self.frames.pop();
-        result.map_err(|fault| if fault.marks.first().is_some_and(|mark| mark.span == span) { fault } else { fault.also(span, "called from here").at(name) })
+        result.map_err(|fault| {
+            if fault.marks.first().is_some_and(|mark| mark.span == span) {
+                fault
+            } else {
+                fault.also(span, "called from here").at(name)
+            }
+        })
     }
 
     fn inline(&mut self, definition: &Declared, values: Vec<Value>) -> Result<Value> {
@@ -54,7 +80,11 @@ impl Lowering<'_> {
             return Err(self.unreadable(function));
         }
         if parameters.len() != values.len() {
-            return Err(error(span, format!("`{}` takes {} arguments, but gets {}", definition.name, parameters.len(), values.len())).at(&definition.name));
+            return Err(error(
+                span,
+                format!("`{}` takes {} arguments, but gets {}", definition.name, parameters.len(), values.len()),
+            )
+            .at(&definition.name));
         }
 
         let mut numbers = Vec::new();
@@ -63,16 +93,26 @@ impl Lowering<'_> {
             let object = self.declare(&parameter.name, ty)?;
             match (&object.ty, value) {
                 (CType::Scalar(ty), Value::Number(number)) => numbers.push((self.place(&object)?.var, number.to(*ty))),
-                (ty, value) => self.store(&object, value, matches!(ty, CType::Pointer { .. }) && !usage::is_assigned(parameter))?,
+                (ty, value) => {
+                    self.store(&object, value, matches!(ty, CType::Pointer { .. }) && !usage::is_assigned(parameter))?
+                }
             }
             self.frame_mut().locals.push((parameter.clone(), object));
         }
         let end = self.builder.vars.label();
-        let result = if matches!(*returned, CType::Void) { None } else { Some(self.declare(&format!("{}_result", definition.name), (*returned).clone())?) };
+        let result = if matches!(*returned, CType::Void) {
+            None
+        } else {
+            Some(self.declare(&format!("{}_result", definition.name), (*returned).clone())?)
+        };
         (self.frame_mut().return_to, self.frame_mut().result) = (Some(end), result.clone());
         let body = structure::block(span, end, self.body(function.field("body"))?);
 
-        let number = result.as_ref().filter(|result| matches!(result.ty, CType::Scalar(_))).map(|result| self.place(result)).transpose()?;
+        let number = result
+            .as_ref()
+            .filter(|result| matches!(result.ty, CType::Scalar(_)))
+            .map(|result| self.place(result))
+            .transpose()?;
         let number = self.builder().inline(numbers, body, number.map(|place| place.var));
         Ok(number.map(Value::Number).or(result.map(Value::Object)).unwrap_or(Value::Void))
     }

@@ -39,14 +39,19 @@ impl builder::Lowering for Lowering<'_> {
         match &object.ty {
             CType::Scalar(_) => Ok(vec![self.place(&object)?.var]),
             CType::Pointer { .. } if variable.section.len() > 1 => {
-                let message = format!("acc2cu does not translate arrays of pointers such as `{}` yet", variable.designator);
+                let message =
+                    format!("acc2cu does not translate arrays of pointers such as `{}` yet", variable.designator);
                 Err(error(self.builder.span, message).at(&variable.designator).help("keep the rows in one array"))
             }
             _ if self.builder.construct.is_some() => {
                 let subscripts = object.subscripts().len();
                 let keys = self.scalars(&object)?.into_iter().map(|scalar| scalar.key());
                 let keys = keys.flat_map(|key| [key.clone() + "->", key]);
-                Ok(keys.filter_map(|key| self.variables.get(&key).copied().filter(|_| subscripts == 0 || !key.ends_with("->"))).collect())
+                Ok(keys
+                    .filter_map(|key| {
+                        self.variables.get(&key).copied().filter(|_| subscripts == 0 || !key.ends_with("->"))
+                    })
+                    .collect())
             }
             _ => Ok(vec![self.bytes(&object, &variable.designator)]),
         }
@@ -62,7 +67,8 @@ impl Lowering<'_> {
     /// An object of any type, as an array of bytes with one more dimension.
     fn bytes(&mut self, object: &Object, designator: &str) -> VarId {
         let name = object.name();
-        let mut size = |of: String| self.builder.host_value(&format!("{name}_bytes"), format!("sizeof {of}"), Type::LONG);
+        let mut size =
+            |of: String| self.builder.host_value(&format!("{name}_bytes"), format!("sizeof {of}"), Type::LONG);
         let rank = object.path.iter().rev().take_while(|step| matches!(step, Step::Index(..))).count();
         let sizes: Vec<Expr> = (0..=rank).map(|depth| size(format!("{designator}{}", "[0]".repeat(depth)))).collect();
         let is_pointer = matches!(object.root.home, Home::Behind { .. }) && object.path.len() == rank;
@@ -75,7 +81,17 @@ impl Lowering<'_> {
             };
             Dim { lower: Expr::int(0), extent, stride }
         };
-        let host = Host { designator: format!("{}{designator}", if rank == 0 { "&" } else { "" }), shown_as: Some(designator.to_owned()), is_opaque: true, ..Host::default() };
-        self.builder.vars.add(Var { name, ty: Type::signed(1), dims: (0..=rank).map(dim).collect(), origin: Origin::Host(host) })
+        let host = Host {
+            designator: format!("{}{designator}", if rank == 0 { "&" } else { "" }),
+            shown_as: Some(designator.to_owned()),
+            is_opaque: true,
+            ..Host::default()
+        };
+        self.builder.vars.add(Var {
+            name,
+            ty: Type::signed(1),
+            dims: (0..=rank).map(dim).collect(),
+            origin: Origin::Host(host),
+        })
     }
 }

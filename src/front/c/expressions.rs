@@ -40,7 +40,10 @@ impl Lowering<'_> {
     pub fn as_number(&self, value: Value) -> Result<Expr> {
         match value {
             Value::Number(number) => Ok(number),
-            Value::Pointer(object) | Value::Object(object) => Err(unsupported(self.builder.span, format!("this use of `{}` as a value", object.name())).at(&object.root.name)),
+            Value::Pointer(object) | Value::Object(object) => {
+                Err(unsupported(self.builder.span, format!("this use of `{}` as a value", object.name()))
+                    .at(&object.root.name))
+            }
             Value::Void => Err(error(self.builder.span, "this expression has no value")),
         }
     }
@@ -54,7 +57,9 @@ impl Lowering<'_> {
 
     fn is_not_null(&mut self, target: &Object) -> Expr {
         match &target.root.home {
-            Home::Behind { pointer, .. } => self.builder.host_value(&format!("has_{}", target.root.name), format!("{pointer} != 0"), Type::Bool),
+            Home::Behind { pointer, .. } => {
+                self.builder.host_value(&format!("has_{}", target.root.name), format!("{pointer} != 0"), Type::Bool)
+            }
             _ => Expr::bool(true),
         }
     }
@@ -63,7 +68,13 @@ impl Lowering<'_> {
         Ok(match self.evaluate(node)? {
             Value::Void => CType::Void,
             // The IR keeps the result of a test logical, where C makes it an `int`.
-            Value::Number(number) => CType::Scalar(if number.ty == Type::Bool && bare(node).kind != "cast_expression" { Type::INT } else { number.ty }),
+            Value::Number(number) => {
+                CType::Scalar(if number.ty == Type::Bool && bare(node).kind != "cast_expression" {
+                    Type::INT
+                } else {
+                    number.ty
+                })
+            }
             Value::Pointer(object) => CType::pointer(object.ty),
             Value::Object(object) => object.ty,
         })
@@ -78,7 +89,9 @@ impl Lowering<'_> {
     pub fn loaded(&mut self, value: Value) -> Result<Value> {
         let Value::Object(object) = value else { return Ok(value) };
         Ok(match object.ty.clone() {
-            CType::Array(element, extent) => Value::Pointer(object.then(Step::Index(Expr::int(0), extent), (*element).clone())),
+            CType::Array(element, extent) => {
+                Value::Pointer(object.then(Step::Index(Expr::int(0), extent), (*element).clone()))
+            }
             CType::Pointer { .. } => Value::Pointer(self.pointee(&object)?),
             CType::Struct(_) => Value::Object(object),
             _ => Value::Number(self.place(&object)?.read(&self.builder.vars)),
@@ -114,7 +127,9 @@ impl Lowering<'_> {
         let node = bare(node);
         let sign = node.field("operator").map_or("", Node::text);
         Ok(match node.kind {
-            "number_literal" => Value::Number(literals::number(node.text(), None).ok_or_else(|| unsupported(self.builder.span, format!("the constant {}", node.text())).at(node.text()))?),
+            "number_literal" => Value::Number(literals::number(node.text(), None).ok_or_else(|| {
+                unsupported(self.builder.span, format!("the constant {}", node.text())).at(node.text())
+            })?),
             "identifier" => self.identifier(node)?,
             "comma_expression" => {
                 self.perform(self.part(node, "left")?)?;
@@ -131,8 +146,11 @@ impl Lowering<'_> {
             "pointer_expression" if sign == "&" => Value::Pointer(self.object(self.part(node, "argument")?)?),
             "pointer_expression" => Value::Object(self.target(self.part(node, "argument")?)?),
             "subscript_expression" => {
-                let (array, index) = (self.value(self.part(node, "argument")?)?, self.value(self.part(node, "index")?)?);
-                let Value::Pointer(element) = self.combine(BinaryOp::Add, array, index)? else { return Err(self.unreadable(node)) };
+                let (array, index) =
+                    (self.value(self.part(node, "argument")?)?, self.value(self.part(node, "index")?)?);
+                let Value::Pointer(element) = self.combine(BinaryOp::Add, array, index)? else {
+                    return Err(self.unreadable(node));
+                };
                 Value::Object(element)
             }
             "field_expression" => {
@@ -157,11 +175,14 @@ impl Lowering<'_> {
         match self.program().scopes.lookup(name, node.position.start) {
             Some(declared) if declared.meaning == Meaning::Object => Ok(Value::Object(self.named_object(declared)?)),
             Some(declared) if declared.meaning == Meaning::Enumerator => {
-                let value = self.enumerators(&declared.declaration, Some(&declared.declarator))?.pop().unwrap_or_default();
+                let value =
+                    self.enumerators(&declared.declaration, Some(&declared.declarator))?.pop().unwrap_or_default();
                 let ty = Type::Int { bytes: 4, signed: i32::try_from(value).is_ok() };
                 Ok(Value::Number(self.builder.named_constant(name, ty, value)))
             }
-            Some(declared) => Err(self.unreadable(&declared.declaration).also(self.builder.span, format!("the region needs `{name}`"))),
+            Some(declared) => Err(self
+                .unreadable(&declared.declaration)
+                .also(self.builder.span, format!("the region needs `{name}`"))),
             None if name.starts_with("__") => Err(unsupported(self.builder.span, "this GNU extension")),
             None => Err(error(self.builder.span, format!("`{name}` is not declared")).at(name)),
         }
@@ -170,12 +191,18 @@ impl Lowering<'_> {
     pub fn member(&mut self, whole: Object, member: &str) -> Result<Object> {
         let members = match &whole.ty {
             CType::Struct(record) => self.members(record)?,
-            CType::Other(what) => return Err(unsupported(self.builder.span, format!("`{}`, which is {what},", whole.name())).at(member)),
+            CType::Other(what) => {
+                return Err(unsupported(self.builder.span, format!("`{}`, which is {what},", whole.name())).at(member));
+            }
             _ => Vec::new(),
         };
         match members.into_iter().find(|(name, _)| name == member) {
             Some((name, ty)) => Ok(whole.then(Step::Member(name), ty)),
-            None => Err(error(self.builder.span, format!("`{}` has no member `{member}` that the device can use", whole.name())).at(member)),
+            None => Err(error(
+                self.builder.span,
+                format!("`{}` has no member `{member}` that the device can use", whole.name()),
+            )
+            .at(member)),
         }
     }
 
@@ -210,9 +237,14 @@ impl Lowering<'_> {
     fn combine(&mut self, op: BinaryOp, left: Value, right: Value) -> Result<Value> {
         use BinaryOp::*;
         Ok(match (op, left, right) {
-            (Add, Value::Pointer(object), Value::Number(by)) | (Add, Value::Number(by), Value::Pointer(object)) => Value::Pointer(self.moved(object, by)?),
+            (Add, Value::Pointer(object), Value::Number(by)) | (Add, Value::Number(by), Value::Pointer(object)) => {
+                Value::Pointer(self.moved(object, by)?)
+            }
             (Sub, Value::Pointer(object), Value::Number(by)) => Value::Pointer(self.moved(object, -by.to(Type::LONG))?),
-            (Eq | Ne, Value::Pointer(object), Value::Number(null)) | (Eq | Ne, Value::Number(null), Value::Pointer(object)) if null.is_literal(0) => {
+            (Eq | Ne, Value::Pointer(object), Value::Number(null))
+            | (Eq | Ne, Value::Number(null), Value::Pointer(object))
+                if null.is_literal(0) =>
+            {
                 let is_set = self.is_not_null(&object);
                 Value::Number(if op == Ne { is_set } else { !is_set })
             }
@@ -248,7 +280,8 @@ impl Lowering<'_> {
                 self.builder.branch(condition, first, second);
                 Ok(Value::Void)
             }
-            _ => Err(unsupported(self.builder.span, "a choice between pointers or structures").help("choose between the values with `if`")),
+            _ => Err(unsupported(self.builder.span, "a choice between pointers or structures")
+                .help("choose between the values with `if`")),
         }
     }
 
@@ -264,12 +297,25 @@ impl Lowering<'_> {
             (CType::Void, _) => Ok(Value::Void),
             (CType::Scalar(ty), value) => Ok(Value::Number(self.as_number(value)?.to(ty))),
             (CType::Pointer { .. }, Value::Number(null)) if null.is_literal(0) => Ok(Value::Number(null)),
-            (CType::Pointer { to, .. }, Value::Pointer(object)) if matches!(*to, CType::Void) || to.has_layout_of(&object.ty) => Ok(Value::Pointer(object)),
-            (CType::Pointer { to, .. }, Value::Pointer(object)) if !object.is_local() && self.mentions_no_local(descriptor) => {
+            (CType::Pointer { to, .. }, Value::Pointer(object))
+                if matches!(*to, CType::Void) || to.has_layout_of(&object.ty) =>
+            {
+                Ok(Value::Pointer(object))
+            }
+            (CType::Pointer { to, .. }, Value::Pointer(object))
+                if !object.is_local() && self.mentions_no_local(descriptor) =>
+            {
                 let address = object.designator(&mut self.builder)?;
-                let home = Home::Behind { pointer: format!("(({})&{address})", self.program().spelling(descriptor)), aliasing: Aliasing::Pointer };
+                let home = Home::Behind {
+                    pointer: format!("(({})&{address})", self.program().spelling(descriptor)),
+                    aliasing: Aliasing::Pointer,
+                };
                 let path = vec![Step::Index(Expr::int(0), Extent::Unknown)];
-                Ok(Value::Pointer(Object { root: Rc::new(Root { name: object.name(), home }), path, ty: (*to).clone() }))
+                Ok(Value::Pointer(Object {
+                    root: Rc::new(Root { name: object.name(), home }),
+                    path,
+                    ty: (*to).clone(),
+                }))
             }
             (CType::Other(what), _) => Err(unsupported(self.builder.span, format!("a cast to {what}"))),
             _ => Err(unsupported(self.builder.span, "this cast")),
@@ -279,7 +325,9 @@ impl Lowering<'_> {
     /// Whether the host compiler reads `node` at the directive as it does where it stands.
     fn mentions_no_local(&self, node: &Node) -> bool {
         let lookup = |node: &Node, position| self.program().scopes.lookup(name(node), position).map(Rc::as_ptr);
-        let differs = |part: &Node| part.kind.ends_with("identifier") && lookup(part, part.position.start) != lookup(part, self.position);
+        let differs = |part: &Node| {
+            part.kind.ends_with("identifier") && lookup(part, part.position.start) != lookup(part, self.position)
+        };
         self.frame().program == 0 && !node.position.is_empty() && node.find(&differs).is_none()
     }
 
@@ -314,7 +362,9 @@ impl Lowering<'_> {
 
     fn stored(&mut self, target: Object, value: Value, is_used: bool) -> Result<Value> {
         // Reading the element back would be one more access for the analysis to explain.
-        if let (true, CType::Scalar(ty), Value::Number(number)) = (is_used && !target.subscripts().is_empty(), &target.ty, &value) {
+        if let (true, CType::Scalar(ty), Value::Number(number)) =
+            (is_used && !target.subscripts().is_empty(), &target.ty, &value)
+        {
             let value = Value::Number(self.builder.snapshot("assigned", number.clone().to(*ty)));
             return self.store(&target, value.clone(), false).map(|()| value);
         }
@@ -325,15 +375,28 @@ impl Lowering<'_> {
     pub fn store(&mut self, target: &Object, value: Value, is_final: bool) -> Result<()> {
         match (&target.ty, value) {
             (CType::Pointer { .. }, Value::Pointer(object)) => self.point(target, object, is_final),
-            (CType::Pointer { .. }, _) => Err(unsupported(self.builder.span, format!("this value for the pointer `{}`", target.name()))),
-            (CType::Struct(record), Value::Object(source)) => self.members(record)?.into_iter().try_for_each(|(name, ty)| {
-                let [to, from] = [target, &source].map(|whole| whole.clone().then(Step::Member(name.clone()), ty.clone()));
-                let value = if matches!(ty, CType::Array(..)) { Value::Object(from) } else { self.loaded(Value::Object(from))? };
-                self.store(&to, value, is_final)
-            }),
+            (CType::Pointer { .. }, _) => {
+                Err(unsupported(self.builder.span, format!("this value for the pointer `{}`", target.name())))
+            }
+            (CType::Struct(record), Value::Object(source)) => {
+                self.members(record)?.into_iter().try_for_each(|(name, ty)| {
+                    let [to, from] =
+                        [target, &source].map(|whole| whole.clone().then(Step::Member(name.clone()), ty.clone()));
+                    let value = if matches!(ty, CType::Array(..)) {
+                        Value::Object(from)
+                    } else {
+                        self.loaded(Value::Object(from))?
+                    };
+                    self.store(&to, value, is_final)
+                })
+            }
             (CType::Array(..), Value::Object(source)) => self.for_each_element(target, |lowering, step, ty| {
                 let [to, from] = [target, &source].map(|whole| whole.clone().then(step.clone(), ty.clone()));
-                let value = if matches!(ty, CType::Array(..)) { Value::Object(from) } else { lowering.loaded(Value::Object(from))? };
+                let value = if matches!(ty, CType::Array(..)) {
+                    Value::Object(from)
+                } else {
+                    lowering.loaded(Value::Object(from))?
+                };
                 lowering.store(&to, value, false)
             }),
             (CType::Scalar(Type::Bool), Value::Pointer(object)) => {
@@ -349,8 +412,14 @@ impl Lowering<'_> {
     }
 
     /// Adds a loop over an array of constant length. `body` gets the step to an element, and its type.
-    pub fn for_each_element(&mut self, array: &Object, body: impl FnOnce(&mut Self, Step, &CType) -> Result<()>) -> Result<()> {
-        let CType::Array(element, extent @ Extent::Constant(length)) = &array.ty else { return Err(unsupported(self.builder.span, "a copy of this array")) };
+    pub fn for_each_element(
+        &mut self,
+        array: &Object,
+        body: impl FnOnce(&mut Self, Step, &CType) -> Result<()>,
+    ) -> Result<()> {
+        let CType::Array(element, extent @ Extent::Constant(length)) = &array.ty else {
+            return Err(unsupported(self.builder.span, "a copy of this array"));
+        };
         let index = self.builder.vars.local("element", Type::INT);
         let step = Step::Index(self.builder.vars.read(index), extent.clone());
         let (body, ()) = self.apart(|lowering| body(lowering, step, element))?;

@@ -3,8 +3,43 @@
 use crate::ir::{BinaryOp, Expr, Function, Type};
 
 const UNARY: [&str; 37] = [
-    "acos", "acosh", "asin", "asinh", "atan", "atanh", "cbrt", "ceil", "cos", "cosh", "erf", "erfc", "exp", "exp10", "exp2", "expm1", "fabs", "floor", "j0", "j1",
-    "lgamma", "log", "log10", "log1p", "log2", "logb", "nearbyint", "rint", "round", "sin", "sinh", "sqrt", "tan", "tanh", "tgamma", "trunc", "y0",
+    "acos",
+    "acosh",
+    "asin",
+    "asinh",
+    "atan",
+    "atanh",
+    "cbrt",
+    "ceil",
+    "cos",
+    "cosh",
+    "erf",
+    "erfc",
+    "exp",
+    "exp10",
+    "exp2",
+    "expm1",
+    "fabs",
+    "floor",
+    "j0",
+    "j1",
+    "lgamma",
+    "log",
+    "log10",
+    "log1p",
+    "log2",
+    "logb",
+    "nearbyint",
+    "rint",
+    "round",
+    "sin",
+    "sinh",
+    "sqrt",
+    "tan",
+    "tanh",
+    "tgamma",
+    "trunc",
+    "y0",
 ];
 const BINARY: [&str; 9] = ["atan2", "copysign", "fdim", "fmod", "hypot", "nextafter", "pow", "remainder", "fma"];
 
@@ -30,7 +65,9 @@ fn plain<const N: usize>(function: Function, types: [Type; N], result: Type) -> 
 
 fn generic(name: &str) -> Option<Call> {
     let of_one_real = |make: Box<dyn Fn(Expr) -> Expr>| -> Option<Call> {
-        Some(Box::new(move |arguments| <[Expr; 1]>::try_from(arguments).ok().filter(|[value]| value.ty.is_real()).map(|[value]| make(value))))
+        Some(Box::new(move |arguments| {
+            <[Expr; 1]>::try_from(arguments).ok().filter(|[value]| value.ty.is_real()).map(|[value]| make(value))
+        }))
     };
     let test = |name, value| Expr::call(Function::Math(name), vec![value], Type::Bool);
     match name {
@@ -66,7 +103,11 @@ fn of_reals(name: &str, real: Type) -> Option<Call> {
         "lround" | "llround" => plain(Function::Math("lround"), [real], Type::LONG),
         "lrint" | "llrint" => plain(Function::Math("lrint"), [real], Type::LONG),
         "complex" => Some(Box::new(|parts| {
-            let bytes = parts.first().filter(|first| first.ty.is_real() && parts.len() == 2 && parts[1].ty == first.ty)?.ty.size() as u8;
+            let bytes = parts
+                .first()
+                .filter(|first| first.ty.is_real() && parts.len() == 2 && parts[1].ty == first.ty)?
+                .ty
+                .size() as u8;
             Some(Expr::call(Function::Runtime("complex"), parts, Type::Complex { bytes }))
         })),
         "creal" => plain(Function::Runtime("real"), [complex], real),
@@ -74,6 +115,8 @@ fn of_reals(name: &str, real: Type) -> Option<Call> {
         "cabs" => plain(Function::Runtime("modulus"), [complex], real),
         "conj" => plain(Function::Runtime("conj"), [complex], complex),
         "cexp" => plain(Function::Runtime("complex_exp"), [complex], complex),
-        _ => known(&UNARY).and_then(|function| plain(function, [real], real)).or_else(|| plain(known(&BINARY)?, [real; 2], real)),
+        _ => known(&UNARY)
+            .and_then(|function| plain(function, [real], real))
+            .or_else(|| plain(known(&BINARY)?, [real; 2], real)),
     }
 }

@@ -32,8 +32,12 @@ fn integer(text: &str) -> Option<Expr> {
         _ => (10, digits),
     };
     let value = i128::from_str_radix(digits, radix).ok()?;
-    let types = [4, 8].into_iter().filter(|&bytes| bytes == 8 || !suffix.contains('l')).flat_map(|bytes| [true, false].map(|signed| Type::Int { bytes, signed }));
-    let mut allowed = types.filter(|ty| if suffix.contains('u') { ty.is_unsigned() } else { radix != 10 || !ty.is_unsigned() });
+    let types = [4, 8]
+        .into_iter()
+        .filter(|&bytes| bytes == 8 || !suffix.contains('l'))
+        .flat_map(|bytes| [true, false].map(|signed| Type::Int { bytes, signed }));
+    let mut allowed =
+        types.filter(|ty| if suffix.contains('u') { ty.is_unsigned() } else { radix != 10 || !ty.is_unsigned() });
     allowed.find(|ty| ty.limits().is_some_and(|(_, greatest)| value <= greatest)).map(|ty| Expr::literal(value, ty))
 }
 
@@ -42,7 +46,11 @@ fn hexadecimal_real(text: &str) -> Option<f64> {
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let exponent = exponent.parse::<i32>().ok()?.checked_sub(4 * fraction.len() as i32)?;
     // In two steps, since the power of two alone may be out of range.
-    Some(u128::from_str_radix(&format!("{whole}{fraction}"), 16).ok()? as f64 * 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2))
+    Some(
+        u128::from_str_radix(&format!("{whole}{fraction}"), 16).ok()? as f64
+            * 2f64.powi(exponent / 2)
+            * 2f64.powi(exponent - exponent / 2),
+    )
 }
 
 #[cfg(test)]

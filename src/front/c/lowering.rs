@@ -33,7 +33,9 @@ impl<'a> Programs<'a> {
             // Their own translation reports what is wrong with them.
             paths.filter_map(|(path, _)| Program::read(path, false, environment, &mut Vec::new()).ok()?).collect()
         });
-        let exported = |(at, program): (usize, &'_ Program)| program.scopes.definition(name).is_some_and(|found| !found.has("static")).then_some(at);
+        let exported = |(at, program): (usize, &'_ Program)| {
+            program.scopes.definition(name).is_some_and(|found| !found.has("static")).then_some(at)
+        };
         let at = others.iter().enumerate().find_map(exported)?;
         Some((at + 1, others[at].scopes.definition(name)?))
     }
@@ -75,21 +77,53 @@ pub struct Frame {
 impl Frame {
     pub fn new(program: usize, code: &Node, vars: &mut Vars) -> Frame {
         let mut labels = HashMap::new();
-        code.walk(&mut |node| labels.extend(node.field("label").filter(|_| node.kind == "labeled_statement").map(|label| (name(label).to_owned(), vars.label()))));
+        code.walk(&mut |node| {
+            labels.extend(
+                node.field("label")
+                    .filter(|_| node.kind == "labeled_statement")
+                    .map(|label| (name(label).to_owned(), vars.label())),
+            )
+        });
         Frame { program, labels, directive_position: code.position.start, ..Frame::default() }
     }
 }
 
 impl<'a> Lowering<'a> {
-    pub fn new(programs: &'a Programs<'a>, environment: &'a Environment<'a>, spelling: Spelling, directive: &Directive, node: &Node, around: &Surroundings) -> Self {
+    pub fn new(
+        programs: &'a Programs<'a>,
+        environment: &'a Environment<'a>,
+        spelling: Spelling,
+        directive: &Directive,
+        node: &Node,
+        around: &Surroundings,
+    ) -> Self {
         let construct = if let Kind::Compute(construct) = directive.kind { Some(construct) } else { None };
         let mut builder = Builder::new(directive.span, construct, spelling);
         let frames = vec![Frame::new(0, node, &mut builder.vars)];
-        let named = around.data.iter().copied().chain([directive]).flat_map(|directive| &directive.clauses).flat_map(|clause| &clause.variables);
-        let stated = named.filter(|variable| matches!(variable.section.first(), Some(Subscript::Range { end: Some(_), .. })));
+        let named = around
+            .data
+            .iter()
+            .copied()
+            .chain([directive])
+            .flat_map(|directive| &directive.clauses)
+            .flat_map(|clause| &clause.variables);
+        let stated =
+            named.filter(|variable| matches!(variable.section.first(), Some(Subscript::Range { end: Some(_), .. })));
         let stated_lengths = stated.map(|variable| variable.designator.clone()).collect();
         let (variables, pointers, enumerator_values) = Default::default();
-        Lowering { builder, programs, environment, position: node.position.start, frames, variables, pointers, stated_lengths, enumerator_values, local_count: 0, inlined_calls: 0 }
+        Lowering {
+            builder,
+            programs,
+            environment,
+            position: node.position.start,
+            frames,
+            variables,
+            pointers,
+            stated_lengths,
+            enumerator_values,
+            local_count: 0,
+            inlined_calls: 0,
+        }
     }
 
     pub fn frame(&self) -> &Frame {
@@ -124,7 +158,10 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn unreadable(&self, node: &Node) -> Box<Diagnostic> {
-        let faulty = std::iter::successors(Some(node), |node| node.children.iter().find(|child| child.has_error)).last().unwrap_or(node);
-        error(self.program().span(faulty), "acc2cu cannot read this C").help("check that the host compiler accepts it; if so, write it more plainly")
+        let faulty = std::iter::successors(Some(node), |node| node.children.iter().find(|child| child.has_error))
+            .last()
+            .unwrap_or(node);
+        error(self.program().span(faulty), "acc2cu cannot read this C")
+            .help("check that the host compiler accepts it; if so, write it more plainly")
     }
 }

@@ -29,18 +29,37 @@ use lowering::{Frame, Lowering, Programs};
 use program::Program;
 
 /// `None` for a file without directives.
-pub fn parse(path: &Path, text: &[u8], environment: &Environment, diagnostics: &mut Vec<Diagnostic>) -> Result<Option<Unit>> {
+pub fn parse(
+    path: &Path,
+    text: &[u8],
+    environment: &Environment,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<Option<Unit>> {
     let Some(program) = Program::read(path, true, environment, diagnostics)? else { return Ok(None) };
     let spelling = directive::c_spelling(&program.directives, environment.options.sections);
     let is_whole_program = spelling.legacy || program.scopes.definition("main").is_some();
     let uses_runtime = program.scopes.lookup("acc_copyin", usize::MAX - 1).is_some();
-    let data_may_be_present = !is_whole_program || uses_runtime || program.directives.iter().any(Directive::places_data);
+    let data_may_be_present =
+        !is_whole_program || uses_runtime || program.directives.iter().any(Directive::places_data);
     let unit = Unit { spelling, data_may_be_present, ..Unit::default() };
     let programs = Programs::new(&program);
-    let mut walk = Walk { programs: &programs, environment, original: Original::new(text), unit, diagnostics, reached: Vec::new() };
+    let mut walk = Walk {
+        programs: &programs,
+        environment,
+        original: Original::new(text),
+        unit,
+        diagnostics,
+        reached: Vec::new(),
+    };
     for function in program.items.iter().filter(|item| item.kind == "function_definition") {
         let named = function.field("declarator").and_then(scopes::declared_name);
-        walk.host_code(function, &Surroundings { procedure: named.map(scopes::name).unwrap_or_default().to_owned(), ..Surroundings::default() });
+        walk.host_code(
+            function,
+            &Surroundings {
+                procedure: named.map(scopes::name).unwrap_or_default().to_owned(),
+                ..Surroundings::default()
+            },
+        );
     }
 
     for (token, placed) in program.tokens.iter().enumerate() {
@@ -48,7 +67,9 @@ pub fn parse(path: &Path, text: &[u8], environment: &Environment, diagnostics: &
         match sites::is_site(directive) {
             Ok(false) => walk.unit.consumed.extend(walk.original.directive(&program, token)),
             _ if walk.reached.binary_search(&token).is_ok() => {}
-            Ok(true) => walk.diagnostics.push(*error(directive.span, "this directive does not stand in a function that acc2cu can read")),
+            Ok(true) => walk
+                .diagnostics
+                .push(*error(directive.span, "this directive does not stand in a function that acc2cu can read")),
             Err(fault) => walk.diagnostics.push(*fault),
         }
     }
@@ -93,14 +114,30 @@ impl<'a> Walk<'a> {
         }
         let (program, position) = (self.programs.main, node.position.start);
         let token = program.token_at(position);
-        let hidden = |what: &str| error(directive.span, format!("{what} in a macro or an included file, where acc2cu cannot put its call")).help("write it out in the file that is compiled");
-        let mut anchor = Anchor { directive: self.original.directive(program, token).ok_or_else(|| hidden("this directive stands"))?, end: 0 };
-        let follows_statement = || program.tokens[..token].iter().rfind(|before| before.directive.is_none()).is_some_and(|before| matches!(*before.text, [b';' | b'{' | b'}' | b':']));
+        let hidden = |what: &str| {
+            error(directive.span, format!("{what} in a macro or an included file, where acc2cu cannot put its call"))
+                .help("write it out in the file that is compiled")
+        };
+        let mut anchor = Anchor {
+            directive: self.original.directive(program, token).ok_or_else(|| hidden("this directive stands"))?,
+            end: 0,
+        };
+        let follows_statement = || {
+            program.tokens[..token]
+                .iter()
+                .rfind(|before| before.directive.is_none())
+                .is_some_and(|before| matches!(*before.text, [b';' | b'{' | b'}' | b':']))
+        };
         if !directive.is_construct() && !follows_statement() {
-            return Err(error(directive.span, format!("`{}` cannot be the whole body of an `if` or a loop", directive.name)).help("put braces around it"));
+            return Err(error(
+                directive.span,
+                format!("`{}` cannot be the whole body of an `if` or a loop", directive.name),
+            )
+            .help("put braces around it"));
         }
         if directive.is_construct() && governed.kind == "declaration" {
-            return Err(error(directive.span, format!("`{}` must stand before a statement", directive.name)).help("put braces around the code that it governs"));
+            return Err(error(directive.span, format!("`{}` must stand before a statement", directive.name))
+                .help("put braces around the code that it governs"));
         }
         if directive.kind == Kind::Data {
             anchor.end = self.original.end(program, governed).ok_or_else(|| hidden("this construct ends"))?;
@@ -111,7 +148,11 @@ impl<'a> Walk<'a> {
             if governed.has_error {
                 return Err(lowering.unreadable(governed));
             }
-            lowering.builder.stmts = if directive.has_loop { lowering.governed_loop(directive, governed)? } else { lowering.body(Some(governed))? };
+            lowering.builder.stmts = if directive.has_loop {
+                lowering.governed_loop(directive, governed)?
+            } else {
+                lowering.body(Some(governed))?
+            };
         }
         self.unit.sites.push(sites::site(&mut lowering, directive, around, anchor)?);
         self.diagnostics.append(&mut lowering.builder.warnings);

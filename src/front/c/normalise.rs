@@ -42,7 +42,9 @@ enum Bracket {
     /// After `if`, `for` and their kin.
     Control,
     /// Around a type. `wrapped` if it needs one more closing parenthesis.
-    Cast { wrapped: bool },
+    Cast {
+        wrapped: bool,
+    },
     Typeof,
     Expression,
 }
@@ -59,17 +61,54 @@ struct Level<'a> {
     has_initialiser: bool,
 }
 
-const TYPES: [&str; 12] = ["void", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "bool", "volatile", "long long long"];
-const KEYWORDS: [&str; 22] = [
-    "break", "case", "const", "continue", "default", "do", "else", "enum", "extern", "for", "goto", "if", "register", "restrict", "return", "sizeof",
-    "static", "struct", "switch", "typedef", "union", "while",
+const TYPES: [&str; 12] = [
+    "void",
+    "char",
+    "short",
+    "int",
+    "long",
+    "float",
+    "double",
+    "signed",
+    "unsigned",
+    "bool",
+    "volatile",
+    "long long long",
 ];
-const DROPPED: [&str; 12] =
-    ["volatile", "__volatile", "__volatile__", "auto", "inline", "__inline", "__inline__", "__extension__", "_Noreturn", "_Thread_local", "__thread", "_Atomic"];
-const DROPPED_WITH_ARGUMENTS: [&str; 7] = ["__attribute__", "__attribute", "asm", "__asm", "__asm__", "_Alignas", "_Static_assert"];
-const OPAQUE_CALLS: [&str; 6] = ["__builtin_va_arg", "__builtin_offsetof", "__builtin_types_compatible_p", "_Generic", "_Alignof", "__alignof__"];
-const BUILT_IN_TYPES: [&str; 10] =
-    ["__builtin_va_list", "_Float16", "_Float32", "_Float64", "_Float128", "_Float32x", "_Float64x", "__float128", "__uint128_t", "__auto_type"];
+const KEYWORDS: [&str; 22] = [
+    "break", "case", "const", "continue", "default", "do", "else", "enum", "extern", "for", "goto", "if", "register",
+    "restrict", "return", "sizeof", "static", "struct", "switch", "typedef", "union", "while",
+];
+const DROPPED: [&str; 12] = [
+    "volatile",
+    "__volatile",
+    "__volatile__",
+    "auto",
+    "inline",
+    "__inline",
+    "__inline__",
+    "__extension__",
+    "_Noreturn",
+    "_Thread_local",
+    "__thread",
+    "_Atomic",
+];
+const DROPPED_WITH_ARGUMENTS: [&str; 7] =
+    ["__attribute__", "__attribute", "asm", "__asm", "__asm__", "_Alignas", "_Static_assert"];
+const OPAQUE_CALLS: [&str; 6] =
+    ["__builtin_va_arg", "__builtin_offsetof", "__builtin_types_compatible_p", "_Generic", "_Alignof", "__alignof__"];
+const BUILT_IN_TYPES: [&str; 10] = [
+    "__builtin_va_list",
+    "_Float16",
+    "_Float32",
+    "_Float64",
+    "_Float128",
+    "_Float32x",
+    "_Float64x",
+    "__float128",
+    "__uint128_t",
+    "__auto_type",
+];
 
 fn canonical(word: &str) -> &str {
     match word {
@@ -89,7 +128,17 @@ fn canonical(word: &str) -> &str {
 /// `is_typedef` knows the names that `tokens` do not declare themselves.
 pub fn normalise(tokens: &[Token], unsigned_char: bool, is_typedef: &dyn Fn(&str) -> bool) -> Normalised {
     let (out, levels, parameters) = (Normalised::default(), vec![Level::default()], HashMap::new());
-    let mut pass = Pass { tokens, at: 0, out, levels, parameters, is_typedef, unsigned_char, after_operand: false, is_old_style: false };
+    let mut pass = Pass {
+        tokens,
+        at: 0,
+        out,
+        levels,
+        parameters,
+        is_typedef,
+        unsigned_char,
+        after_operand: false,
+        is_old_style: false,
+    };
     while pass.at < tokens.len() {
         pass.out.positions.resize(pass.at + 1, pass.out.text.len());
         pass.token();
@@ -141,7 +190,9 @@ impl<'a> Pass<'a> {
     }
 
     fn starts_type(&self, word: &str) -> bool {
-        TYPES.contains(&canonical(word)) || matches!(canonical(word), "struct" | "union" | "enum" | "const" | "typeof") || self.names_type(word)
+        TYPES.contains(&canonical(word))
+            || matches!(canonical(word), "struct" | "union" | "enum" | "const" | "typeof")
+            || self.names_type(word)
     }
 
     fn note_type(&mut self) {
@@ -178,7 +229,9 @@ impl<'a> Pass<'a> {
             }
             Class::Number => self.write(self.word(0)),
             Class::Character => match tokens::unescaped(token.text)[..] {
-                [byte @ 0x80..=0xff] if !self.unsigned_char && token.text[0] == b'\'' => self.write(&format!("( - {} )", 256 - i32::from(byte))),
+                [byte @ 0x80..=0xff] if !self.unsigned_char && token.text[0] == b'\'' => {
+                    self.write(&format!("( - {} )", 256 - i32::from(byte)))
+                }
                 [byte] => self.write(&byte.to_string()),
                 _ => self.write("$__wide_character"),
             },
@@ -255,7 +308,8 @@ impl<'a> Pass<'a> {
     fn name(&mut self, name: &'a str) {
         let is_label_or_member = matches!(self.word(-1), "." | "->" | "goto");
         let (is_type, at_file_scope) = (self.names_type(name), self.levels.len() == 1);
-        let has_implicit_int = !self.level().is_declaring && (matches!(self.word(-1), "register" | "static" | "extern") || (at_file_scope && self.word(1) == "("));
+        let has_implicit_int = !self.level().is_declaring
+            && (matches!(self.word(-1), "register" | "static" | "extern") || (at_file_scope && self.word(1) == "("));
         if has_implicit_int && !is_type {
             self.keyword("int");
         }
@@ -279,7 +333,11 @@ impl<'a> Pass<'a> {
     fn open(&mut self, text: &str, bracket: Bracket) {
         self.write(text);
         let names = std::mem::take(&mut self.parameters);
-        self.levels.push(Level { bracket, names: if bracket == Bracket::Block { names } else { HashMap::new() }, ..Level::default() });
+        self.levels.push(Level {
+            bracket,
+            names: if bracket == Bracket::Block { names } else { HashMap::new() },
+            ..Level::default()
+        });
     }
 
     fn punctuator(&mut self, after_operand: bool) {
@@ -312,7 +370,8 @@ impl<'a> Pass<'a> {
 
     fn parenthesis(&mut self, after_operand: bool) {
         let (previous, next) = (canonical(self.word(-1)), self.word(1));
-        let (is_type, in_declarator) = (self.starts_type(next), self.level().is_declaring && !self.level().has_initialiser);
+        let (is_type, in_declarator) =
+            (self.starts_type(next), self.level().is_declaring && !self.level().has_initialiser);
         let bracket = match previous {
             "typeof" => Bracket::Typeof,
             "if" | "for" | "while" | "switch" => Bracket::Control,
@@ -334,8 +393,12 @@ impl<'a> Pass<'a> {
     /// Turns `(a, b) float a;` into `(int a, int b) { auto float a;`.
     fn old_style_parameters(&mut self) -> bool {
         let is_name = |offset: usize| self.is_word(offset) && !self.starts_type(self.word(offset as isize));
-        let count = (0..).take_while(|at| is_name(2 * at + 1) && (*at == 0 || self.word(2 * *at as isize) == ",")).count();
-        if count == 0 || self.word(2 * count as isize) != ")" || !(self.is_word(2 * count + 1) || self.word(2 * count as isize + 1) == "{") {
+        let count =
+            (0..).take_while(|at| is_name(2 * at + 1) && (*at == 0 || self.word(2 * *at as isize) == ",")).count();
+        if count == 0
+            || self.word(2 * count as isize) != ")"
+            || !(self.is_word(2 * count + 1) || self.word(2 * count as isize + 1) == "{")
+        {
             return false;
         }
         let names: Vec<String> = (0..count).map(|at| format!("int ${}", self.word(2 * at as isize + 1))).collect();
@@ -349,7 +412,10 @@ impl<'a> Pass<'a> {
     fn close(&mut self, text: &str) {
         self.write(text);
         let Some(closed) = (self.levels.len() > 1).then(|| self.levels.pop()).flatten() else { return };
-        self.after_operand = matches!(closed.bracket, Bracket::Expression | Bracket::Declarator | Bracket::Parameters | Bracket::Cast { wrapped: true });
+        self.after_operand = matches!(
+            closed.bracket,
+            Bracket::Expression | Bracket::Declarator | Bracket::Parameters | Bracket::Cast { wrapped: true }
+        );
         match closed.bracket {
             Bracket::Cast { wrapped: true } => self.write(")"),
             Bracket::Typeof => {

@@ -10,7 +10,7 @@ use super::scopes::{Declared, Meaning};
 use super::types::{CType, Extent};
 use super::{Lowering, usage};
 use crate::front::builder::{Builder, Lowering as _};
-use crate::ir::{Aliasing, Dim, Expr, Host, Origin, Place, StmtKind, Type, Var, VarId};
+use crate::ir::{Aliasing, Dim, Expr, Function, Host, Origin, Place, StmtKind, Type, Var, VarId};
 use crate::report::diagnostic::{Result, error, unsupported};
 
 #[derive(Clone)]
@@ -30,7 +30,10 @@ pub enum Home {
     Local(usize),
     Declared(Rc<Declared>),
     /// What a host pointer points at. The path starts with a subscript.
-    Behind { pointer: String, aliasing: Aliasing },
+    Behind {
+        pointer: String,
+        aliasing: Aliasing,
+    },
 }
 
 #[derive(Clone)]
@@ -46,7 +49,10 @@ impl Object {
     }
 
     pub fn subscripts(&self) -> Vec<Expr> {
-        self.path.iter().filter_map(|step| if let Step::Index(at, _) = step { Some(at.clone()) } else { None }).collect()
+        self.path
+            .iter()
+            .filter_map(|step| if let Step::Index(at, _) = step { Some(at.clone()) } else { None })
+            .collect()
     }
 
     pub fn is_local(&self) -> bool {
@@ -62,7 +68,9 @@ impl Object {
         };
         self.path[..steps].iter().try_fold(root, |text, step| match step {
             Step::Index(at, _) => Ok(format!("{text}[{}]", subscript(at)?)),
-            Step::Member(member) => Ok(text.strip_suffix("[0]").map_or(format!("{text}.{member}"), |pointer| format!("{pointer}->{member}"))),
+            Step::Member(member) => Ok(text
+                .strip_suffix("[0]")
+                .map_or(format!("{text}.{member}"), |pointer| format!("{pointer}->{member}"))),
         })
     }
 
@@ -81,7 +89,10 @@ impl Object {
     }
 
     pub fn name(&self) -> String {
-        let members = self.path.iter().filter_map(|step| if let Step::Member(member) = step { Some(member.as_str()) } else { None });
+        let members = self
+            .path
+            .iter()
+            .filter_map(|step| if let Step::Member(member) = step { Some(member.as_str()) } else { None });
         [self.root.name.as_str()].into_iter().chain(members).collect::<Vec<_>>().join("_")
     }
 }
@@ -96,7 +107,8 @@ impl Lowering<'_> {
         let is_linked = |declared: &Declared| declared.function.is_none() || declared.has("extern");
         let is_same = |here: &&Rc<Declared>| {
             let is_reachable = self.frame().program == 0 || !declared.has("static");
-            Rc::ptr_eq(here, declared) || (here.meaning == Meaning::Object && is_linked(here) && is_linked(declared) && is_reachable)
+            Rc::ptr_eq(here, declared)
+                || (here.meaning == Meaning::Object && is_linked(here) && is_linked(declared) && is_reachable)
         };
         let Some(here) = self.programs.main.scopes.lookup(&declared.name, self.position).filter(is_same) else {
             if let Some(initialiser) = declared.initialiser.as_ref().filter(|_| declared.has("const")) {
@@ -105,17 +117,27 @@ impl Lowering<'_> {
                 self.initialise(&object, initialiser)?;
                 return Ok(object);
             }
-            let message = format!("a function that the region calls uses `{}`, which is not in scope at the directive", declared.name);
-            return Err(error(self.builder.span, message).at(&declared.name).help("declare it at file scope above the region, or pass it as an argument"));
+            let message = format!(
+                "a function that the region calls uses `{}`, which is not in scope at the directive",
+                declared.name
+            );
+            return Err(error(self.builder.span, message)
+                .at(&declared.name)
+                .help("declare it at file scope above the region, or pass it as an argument"));
         };
         let ty = self.in_program(0, |lowering| lowering.declared_type(here))?;
-        Ok(Object { root: Rc::new(Root { name: here.name.clone(), home: Home::Declared(here.clone()) }), path: Vec::new(), ty })
+        Ok(Object {
+            root: Rc::new(Root { name: here.name.clone(), home: Home::Declared(here.clone()) }),
+            path: Vec::new(),
+            ty,
+        })
     }
 
     /// A new object inside the region.
     pub fn declare(&mut self, name: &str, ty: CType) -> Result<Object> {
         self.local_count += 1;
-        let (root, ty) = (Root { name: name.to_owned(), home: Home::Local(self.local_count) }, self.with_sizes_fixed(ty)?);
+        let (root, ty) =
+            (Root { name: name.to_owned(), home: Home::Local(self.local_count) }, self.with_sizes_fixed(ty)?);
         let object = Object { root: Rc::new(root), path: Vec::new(), ty };
         for scalar in self.scalars(&object)? {
             let var = self.place(&scalar)?.var;
@@ -128,7 +150,9 @@ impl Lowering<'_> {
         let CType::Array(element, extent) = ty else { return Ok(ty) };
         let extent = match extent {
             Extent::Variable(size) if !size.kind.ends_with("declarator") => Extent::Value(self.number(&size)?),
-            Extent::Variable(_) | Extent::Unknown => return Err(unsupported(self.builder.span, "an array whose length is not written out")),
+            Extent::Variable(_) | Extent::Unknown => {
+                return Err(unsupported(self.builder.span, "an array whose length is not written out"));
+            }
             known => known,
         };
         Ok(CType::Array(Rc::new(self.with_sizes_fixed((*element).clone())?), extent))
@@ -139,18 +163,29 @@ impl Lowering<'_> {
         let parts = match &object.ty {
             CType::Scalar(_) => return Ok(vec![object.clone()]),
             CType::Array(element, extent) => vec![(Step::Index(Expr::int(0), extent.clone()), (**element).clone())],
-            CType::Struct(record) => self.members(record)?.into_iter().map(|(name, ty)| (Step::Member(name), ty)).collect(),
+            CType::Struct(record) => {
+                self.members(record)?.into_iter().map(|(name, ty)| (Step::Member(name), ty)).collect()
+            }
             _ => Vec::new(),
         };
-        parts.into_iter().try_fold(Vec::new(), |all, (step, ty)| Ok([all, self.scalars(&object.clone().then(step, ty))?].concat()))
+        parts
+            .into_iter()
+            .try_fold(Vec::new(), |all, (step, ty)| Ok([all, self.scalars(&object.clone().then(step, ty))?].concat()))
     }
 
     /// `object` has a scalar type.
     pub fn place(&mut self, object: &Object) -> Result<Place> {
         let ty = match &object.ty {
             CType::Scalar(ty) => *ty,
-            CType::Other(what) => return Err(unsupported(self.builder.span, format!("`{}`, which is {what},", object.name())).at(&object.root.name)),
-            _ => return Err(unsupported(self.builder.span, format!("this use of `{}`", object.name())).at(&object.root.name)),
+            CType::Other(what) => {
+                return Err(unsupported(self.builder.span, format!("`{}`, which is {what},", object.name()))
+                    .at(&object.root.name));
+            }
+            _ => {
+                return Err(
+                    unsupported(self.builder.span, format!("this use of `{}`", object.name())).at(&object.root.name)
+                );
+            }
         };
         // `p->n` is a scalar like any other, which lets it bound loops and sections.
         let is_through_arrow = matches!((&object.root.home, &object.path[..]), (Home::Behind { .. }, [Step::Index(at, _), Step::Member(_), ..]) if at.is_literal(0));
@@ -173,8 +208,12 @@ impl Lowering<'_> {
                 continue;
             };
             let own = stride.unwrap_or_else(|| {
-                let designator = format!("acc2cu_stride(sizeof {}, sizeof {})", object.first_of(at + 1), object.key());
-                self.builder.host_value(&format!("{}_stride", object.name()), designator, Type::LONG)
+                let bytes = self.builder.host_value(
+                    &format!("{}_bytes", object.root.name),
+                    format!("sizeof {}", object.first_of(at + 1)),
+                    Type::LONG,
+                );
+                Expr::call(Function::Runtime("whole_elements"), vec![bytes, Expr::long(ty.size())], Type::LONG)
             });
             let extent = self.extent(object, at, extent);
             stride = extent.clone().map(|extent| own.clone() * extent);
@@ -182,28 +221,47 @@ impl Lowering<'_> {
         }
 
         let aliasing = match &object.root.home {
-            Home::Local(_) => return Ok(self.builder.vars.add(Var { name: object.name(), ty, dims, origin: Origin::Local })),
+            Home::Local(_) => {
+                return Ok(self.builder.vars.add(Var { name: object.name(), ty, dims, origin: Origin::Local }));
+            }
             Home::Behind { aliasing, .. } => *aliasing,
             Home::Declared(declared) if declared.has("const") => Aliasing::Unique,
-            Home::Declared(declared) if declared.function.is_none() || !dims.is_empty() || usage::is_address_taken(declared) => Aliasing::Target,
+            Home::Declared(declared)
+                if declared.function.is_none() || !dims.is_empty() || usage::is_address_taken(declared) =>
+            {
+                Aliasing::Target
+            }
             Home::Declared(_) => Aliasing::Unique,
         };
         let declared = if let Home::Declared(declared) = &object.root.home { Some(declared) } else { None };
-        let first_index = object.path.iter().skip(skipped).position(|step| matches!(step, Step::Index(..))).map(|at| at + skipped);
-        let is_plain_array = first_index.is_none_or(|first| object.path[first..].iter().all(|step| matches!(step, Step::Index(..))));
+        let first_index =
+            object.path.iter().skip(skipped).position(|step| matches!(step, Step::Index(..))).map(|at| at + skipped);
+        let is_plain_array =
+            first_index.is_none_or(|first| object.path[first..].iter().all(|step| matches!(step, Step::Index(..))));
         let host = Host {
             designator: match first_index {
                 Some(first) if is_plain_array => object.first_of(first),
                 Some(_) => format!("&{}", object.key()),
                 None => object.key(),
             },
-            shown_as: first_index.filter(|_| !is_plain_array).map(|_| object.key().replace("->", ".").replace("[0]", "")),
+            shown_as: first_index
+                .filter(|_| !is_plain_array)
+                .map(|_| object.key().replace("->", ".").replace("[0]", "")),
             structure: Some(object.first_of(skipped)),
             aliasing,
             is_member: !object.path.is_empty(),
- is_row_major: true,
-            live_after: !dims.is_empty() || declared.is_none_or(|declared| !object.path.is_empty() || usage::is_live_after(declared, self.position, self.programs.main)),
-            may_be_present: aliasing != Aliasing::Unique || self.programs.main.directives.iter().any(|directive| directive.places_data() && directive.mentions(&object.root.name)),
+            is_row_major: true,
+            live_after: !dims.is_empty()
+                || declared.is_none_or(|declared| {
+                    !object.path.is_empty() || usage::is_live_after(declared, self.position, self.programs.main)
+                }),
+            may_be_present: aliasing != Aliasing::Unique
+                || self
+                    .programs
+                    .main
+                    .directives
+                    .iter()
+                    .any(|directive| directive.places_data() && directive.mentions(&object.root.name)),
             has_no_address: declared.is_some_and(|declared| declared.has("register")),
             ..Host::default()
         };
@@ -219,11 +277,14 @@ impl Lowering<'_> {
             Extent::Variable(size) => {
                 let is_unchanged = usage::is_unchanged(size, self.position, self.programs.main);
                 let declared = self.in_site(|lowering| lowering.apart(|lowering| lowering.number(size)));
-                let declared = declared.ok().filter(|(stmts, extent)| is_unchanged && stmts.is_empty() && extent.ty.is_int() && !extent.has_load());
+                let declared = declared.ok().filter(|(stmts, extent)| {
+                    is_unchanged && stmts.is_empty() && extent.ty.is_int() && !extent.has_load()
+                });
                 declared.map(|(_, extent)| extent).or_else(|| {
                     let designator = format!("sizeof {} / sizeof {}", object.first_of(at), object.first_of(at + 1));
                     let is_array = at > 0 || matches!(object.root.home, Home::Declared(_));
-                    is_array.then(|| self.builder.host_value(&format!("{}_extent", object.name()), designator, Type::LONG))
+                    is_array
+                        .then(|| self.builder.host_value(&format!("{}_extent", object.name()), designator, Type::LONG))
                 })
             }
         }
@@ -231,36 +292,57 @@ impl Lowering<'_> {
 
     /// What the pointer that `object` holds points at.
     pub fn pointee(&mut self, object: &Object) -> Result<Object> {
-        let CType::Pointer { to, is_restrict, extent } = &object.ty else { return Err(unsupported(self.builder.span, "this use of a pointer")) };
+        let CType::Pointer { to, is_restrict, extent } = &object.ty else {
+            return Err(unsupported(self.builder.span, "this use of a pointer"));
+        };
         if object.is_local() {
-            let unset = || error(self.builder.span, format!("cannot tell which array `{}` points into here", object.name())).at(&object.root.name);
-            return self.pointers.get(&object.key()).cloned().ok_or_else(|| unset().help("give the pointer its value where it is declared"));
+            let unset = || {
+                error(self.builder.span, format!("cannot tell which array `{}` points into here", object.name()))
+                    .at(&object.root.name)
+            };
+            return self
+                .pointers
+                .get(&object.key())
+                .cloned()
+                .ok_or_else(|| unset().help("give the pointer its value where it is declared"));
         }
         let pointer = object.designator(&mut self.builder)?;
         // `p->a` and `p[i].a` are different variables here, so a structure is never taken to stand alone.
         let is_alone = (*is_restrict || self.environment.options.safe_pointers) && !matches!(**to, CType::Struct(_));
         let home = Home::Behind { pointer, aliasing: if is_alone { Aliasing::Unique } else { Aliasing::Pointer } };
         let extent = if self.stated_lengths.contains(&object.key()) { Extent::Unknown } else { extent.clone() };
-        Ok(Object { root: Rc::new(Root { name: object.name(), home }), path: vec![Step::Index(Expr::int(0), extent)], ty: (**to).clone() })
+        Ok(Object {
+            root: Rc::new(Root { name: object.name(), home }),
+            path: vec![Step::Index(Expr::int(0), extent)],
+            ty: (**to).clone(),
+        })
     }
 
     /// The object `distance` elements further on.
     pub fn moved(&self, mut object: Object, distance: Expr) -> Result<Object> {
         match object.path.last_mut() {
-            _ if !distance.ty.promoted().is_int() => return Err(unsupported(self.builder.span, "a subscript that is no integer")),
+            _ if !distance.ty.promoted().is_int() => {
+                return Err(unsupported(self.builder.span, "a subscript that is no integer"));
+            }
             Some(Step::Index(at, _)) if at.is_literal(0) => *at = distance.clone().to(distance.ty.promoted()),
             Some(Step::Index(at, _)) => *at = as_offset(at.clone()) + as_offset(distance),
             _ if distance.constant() == Some(0) => {}
-            _ => return Err(unsupported(self.builder.span, format!("arithmetic on the address of `{}`", object.name()))),
+            _ => {
+                return Err(unsupported(self.builder.span, format!("arithmetic on the address of `{}`", object.name())));
+            }
         }
         Ok(object)
     }
 
     /// Makes the local `pointer` point at `target`. Only the subscripts may change from one assignment to the next.
     pub fn point(&mut self, pointer: &Object, mut target: Object, is_final: bool) -> Result<()> {
-        let refusal = |what: &str| Err(unsupported(self.builder.span, format!("{what} `{}`", pointer.name())).at(&pointer.root.name));
+        let refusal = |what: &str| {
+            Err(unsupported(self.builder.span, format!("{what} `{}`", pointer.name())).at(&pointer.root.name))
+        };
         if !pointer.is_local() {
-            return refusal("a change to the host's pointer").map_err(|fault| fault.help("assign to a pointer that is declared inside the region, or end the region first"));
+            return refusal("a change to the host's pointer").map_err(|fault| {
+                fault.help("assign to a pointer that is declared inside the region, or end the region first")
+            });
         }
         if !pointer.subscripts().is_empty() {
             return refusal("an array of pointers such as");
@@ -283,7 +365,10 @@ impl Lowering<'_> {
         for step in &mut target.path {
             match step {
                 Step::Index(at, _) if !is_final || at.constant().is_none() => {
-                    let var = self.builder.vars.local(&format!("{}_at", pointer.name()), if is_final { at.ty } else { Type::LONG });
+                    let var = self
+                        .builder
+                        .vars
+                        .local(&format!("{}_at", pointer.name()), if is_final { at.ty } else { Type::LONG });
                     self.builder.set(var, std::mem::replace(at, self.builder.vars.read(var)));
                 }
                 _ => {}

@@ -32,7 +32,12 @@ pub struct Placed {
 
 impl Program {
     /// `None` if `needs_directives` and the file has none.
-    pub fn read(path: &Path, needs_directives: bool, environment: &Environment, diagnostics: &mut Vec<Diagnostic>) -> Result<Option<Program>> {
+    pub fn read(
+        path: &Path,
+        needs_directives: bool,
+        environment: &Environment,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<Option<Program>> {
         let text = environment.files.preprocess(path, Language::C).map_err(failure)?;
         let first = Span::line(environment.sources.borrow_mut().add(path), 1);
         let lines = markers::lines(&text, first, &mut environment.sources.borrow_mut());
@@ -44,13 +49,24 @@ impl Program {
         let (mut directives, mut tokens) = (Vec::new(), Vec::new());
         for &(span, line) in &lines {
             if !line.trim_ascii_start().starts_with(b"#") {
-                tokens.extend(tokens::scan(line).into_iter().map(|(class, range)| Token { class, text: &line[range], span, directive: (0, false) }));
+                tokens.extend(tokens::scan(line).into_iter().map(|(class, range)| Token {
+                    class,
+                    text: &line[range],
+                    span,
+                    directive: (0, false),
+                }));
             } else if let Some(text) = tokens::after_pragma_acc(line).and_then(|_| texts.next()) {
                 // A continued directive's lines are not known here. The longest in real code has few.
                 match Directive::parse(&text, Span { last_line: span.line + 20, ..span }) {
-                    Ok(directive) if directive.is_end => diagnostics.push(*error(span, "C has no `end` directives").help("put the code in braces instead")),
+                    Ok(directive) if directive.is_end => diagnostics
+                        .push(*error(span, "C has no `end` directives").help("put the code in braces instead")),
                     Ok(directive) => {
-                        tokens.push(Token { class: Class::HashLine, text: line, span, directive: (directives.len(), directive.is_construct()) });
+                        tokens.push(Token {
+                            class: Class::HashLine,
+                            text: line,
+                            span,
+                            directive: (directives.len(), directive.is_construct()),
+                        });
                         directives.push(directive);
                     }
                     Err(fault) => diagnostics.push(*fault),
@@ -59,10 +75,15 @@ impl Program {
         }
         let unsigned_char = environment.options.unsigned_char;
         let normalised = normalise(&tokens, unsigned_char, &|_| false);
-        let parse = |item: &std::ops::Range<usize>| syntax::parse(Grammar::C, &normalised.text[item.clone()], |at| item.start + at);
+        let parse = |item: &std::ops::Range<usize>| {
+            syntax::parse(Grammar::C, &normalised.text[item.clone()], |at| item.start + at)
+        };
         let items: Vec<Node> = normalised.items.iter().flat_map(|item| top_level(parse(item))).collect();
-        let place = |(token, &position): (&Token, &usize)| {
-            Placed { position, span: token.span, text: token.text.into(), directive: (token.class == Class::HashLine).then_some(token.directive.0) }
+        let place = |(token, &position): (&Token, &usize)| Placed {
+            position,
+            span: token.span,
+            text: token.text.into(),
+            directive: (token.class == Class::HashLine).then_some(token.directive.0),
         };
         let tokens = tokens.iter().zip(&normalised.positions).map(place).collect();
         Ok(Some(Program { scopes: Scopes::of(&items), items, directives, tokens, unsigned_char }))
@@ -86,7 +107,13 @@ impl Program {
 
     /// The directive that `node` stands for, and the statement that follows it.
     pub fn directive<'a>(&self, node: &'a Node) -> Option<(&Directive, &'a Node)> {
-        let number: usize = node.field("label").filter(|_| node.kind == "labeled_statement")?.text().strip_prefix("$$")?.parse().ok()?;
+        let number: usize = node
+            .field("label")
+            .filter(|_| node.kind == "labeled_statement")?
+            .text()
+            .strip_prefix("$$")?
+            .parse()
+            .ok()?;
         Some((self.directives.get(number)?, node.loose().next_back()?))
     }
 
@@ -94,8 +121,13 @@ impl Program {
     pub fn expression(&self, text: &str, position: usize) -> Option<Node> {
         let wrapped = format!("void f() {{ return {text}; }}");
         let (bytes, span) = (wrapped.as_bytes(), Span::default());
-        let tokens: Vec<Token> = tokens::scan(bytes).into_iter().map(|(class, range)| Token { class, text: &bytes[range], span, directive: (0, false) }).collect();
-        let is_typedef = |name: &str| self.scopes.lookup(name, position).is_some_and(|found| matches!(found.meaning, Meaning::Typedef));
+        let tokens: Vec<Token> = tokens::scan(bytes)
+            .into_iter()
+            .map(|(class, range)| Token { class, text: &bytes[range], span, directive: (0, false) })
+            .collect();
+        let is_typedef = |name: &str| {
+            self.scopes.lookup(name, position).is_some_and(|found| matches!(found.meaning, Meaning::Typedef))
+        };
         let tree = syntax::parse(Grammar::C, &normalise(&tokens, self.unsigned_char, &is_typedef).text, |_| position);
         tree.find(&|node| node.kind == "return_statement").filter(|_| !tree.has_error)?.named().next().cloned()
     }
@@ -123,6 +155,11 @@ fn directive_texts(lines: &[(Span, &[u8])], environment: &Environment) -> Result
         return Ok(texts);
     }
     let expanded = environment.files.expand_macros(&script).map_err(failure)?;
-    let expanded: Vec<String> = String::from_utf8_lossy(&expanded).split(&*String::from_utf8_lossy(MARK)).skip(1).map(str::to_owned).collect();
-    if expanded.len() == texts.len() { Ok(expanded) } else { Err(failure("a macro in a directive has no closing parenthesis".to_owned())) }
+    let expanded: Vec<String> =
+        String::from_utf8_lossy(&expanded).split(&*String::from_utf8_lossy(MARK)).skip(1).map(str::to_owned).collect();
+    if expanded.len() == texts.len() {
+        Ok(expanded)
+    } else {
+        Err(failure("a macro in a directive has no closing parenthesis".to_owned()))
+    }
 }

@@ -49,7 +49,9 @@ pub fn inner_declarator(node: &Node) -> Option<&Node> {
 }
 
 pub fn declared_name(declarator: &Node) -> Option<&Node> {
-    std::iter::successors(Some(declarator), |node| inner_declarator(node)).last().filter(|node| node.kind.ends_with("identifier"))
+    std::iter::successors(Some(declarator), |node| inner_declarator(node))
+        .last()
+        .filter(|node| node.kind.ends_with("identifier"))
 }
 
 impl Declared {
@@ -68,7 +70,10 @@ impl Scopes {
     pub fn of(items: &[Node]) -> Scopes {
         let mut scopes = Scopes::default();
         items.iter().for_each(|item| scopes.visit(item, usize::MAX, None));
-        scopes.by_name.values_mut().for_each(|declarations| declarations.sort_by_key(|declared| declared.visible.start));
+        scopes
+            .by_name
+            .values_mut()
+            .for_each(|declarations| declarations.sort_by_key(|declared| declared.visible.start));
         scopes
     }
 
@@ -88,7 +93,8 @@ impl Scopes {
     /// A structure may be completed after a pointer to it is declared.
     pub fn tag(&self, name: &str, position: usize) -> Option<&Rc<Declared>> {
         let key = format!("struct {name}");
-        self.lookup(&key, position).or_else(|| self.by_name.get(&key)?.iter().find(|declared| declared.visible.start > position))
+        self.lookup(&key, position)
+            .or_else(|| self.by_name.get(&key)?.iter().find(|declared| declared.visible.start > position))
     }
 
     pub fn definition(&self, name: &str) -> Option<&Rc<Declared>> {
@@ -119,7 +125,10 @@ impl Scopes {
         };
         match node.kind {
             "ERROR" | "declaration" | "type_definition" if node.has_error => node.walk(&mut |part| {
-                if part.kind.ends_with("identifier") && !part.text().starts_with("$$") && (function.is_some() || self.lookup(name(part), end - 1).is_none()) {
+                if part.kind.ends_with("identifier")
+                    && !part.text().starts_with("$$")
+                    && (function.is_some() || self.lookup(name(part), end - 1).is_none())
+                {
                     self.add(new(Meaning::Unreadable, name(part).to_owned(), node, part, node.position.start));
                 }
             }),
@@ -127,14 +136,25 @@ impl Scopes {
             "declaration" | "type_definition" => {
                 node.children.iter().for_each(|child| self.visit(child, end, function));
                 for whole in node.fields("declarator") {
-                    let declarator = if whole.kind == "init_declarator" { whole.field("declarator").unwrap_or(whole) } else { whole };
+                    let declarator = if whole.kind == "init_declarator" {
+                        whole.field("declarator").unwrap_or(whole)
+                    } else {
+                        whole
+                    };
                     let Some(named) = declared_name(declarator) else { continue };
                     let meaning = if node.kind == "declaration" { Meaning::Object } else { Meaning::Typedef };
                     let declared = new(meaning, name(named).to_owned(), node, declarator, declarator.position.end);
                     let is_parameter = declared.has("auto");
-                    let declared = self.add(Declared { initialiser: whole.field("value").cloned(), is_parameter, ..declared });
-                    let parameters = function.filter(|_| is_parameter).and_then(|function| self.parameters.get_mut(&function.position.start));
-                    parameters.into_iter().flatten().filter(|old| old.name == declared.name).for_each(|old| *old = declared.clone());
+                    let declared =
+                        self.add(Declared { initialiser: whole.field("value").cloned(), is_parameter, ..declared });
+                    let parameters = function
+                        .filter(|_| is_parameter)
+                        .and_then(|function| self.parameters.get_mut(&function.position.start));
+                    parameters
+                        .into_iter()
+                        .flatten()
+                        .filter(|old| old.name == declared.name)
+                        .for_each(|old| *old = declared.clone());
                 }
             }
             "struct_specifier" | "union_specifier" | "enum_specifier" => {
@@ -144,11 +164,19 @@ impl Scopes {
                 }
                 for enumerator in body.named().filter(|child| child.kind == "enumerator") {
                     let Some(named) = enumerator.field("name") else { continue };
-                    self.add(new(Meaning::Enumerator, name(named).to_owned(), body, enumerator, enumerator.position.end));
+                    self.add(new(
+                        Meaning::Enumerator,
+                        name(named).to_owned(),
+                        body,
+                        enumerator,
+                        enumerator.position.end,
+                    ));
                 }
                 self.visit(body, end, function);
             }
-            "compound_statement" | "for_statement" => node.children.iter().for_each(|child| self.visit(child, node.position.end, function)),
+            "compound_statement" | "for_statement" => {
+                node.children.iter().for_each(|child| self.visit(child, node.position.end, function))
+            }
             _ => node.children.iter().for_each(|child| self.visit(child, end, function)),
         }
     }
@@ -164,13 +192,19 @@ impl Scopes {
             initialiser: None,
             function: function.cloned(),
             is_parameter: function.is_some(),
-            visible: if function.is_some() { declarator.position.end..node.position.end } else { named.position.end..end },
+            visible: if function.is_some() {
+                declarator.position.end..node.position.end
+            } else {
+                named.position.end..end
+            },
         };
         node.field("type").into_iter().for_each(|specifier| self.visit(specifier, end, None));
         let defined = self.add(new(named, node, declarator, None));
         self.definitions.insert(defined.name.clone(), defined);
 
-        let list = std::iter::successors(Some(declarator), |node| inner_declarator(node)).filter_map(|node| node.field("parameters")).last();
+        let list = std::iter::successors(Some(declarator), |node| inner_declarator(node))
+            .filter_map(|node| node.field("parameters"))
+            .last();
         let parameters = list.into_iter().flat_map(Node::named).filter_map(|parameter| {
             let declarator = parameter.field("declarator")?;
             Some(self.add(new(declared_name(declarator)?, parameter, declarator, Some(node))))

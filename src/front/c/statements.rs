@@ -62,7 +62,11 @@ impl Lowering<'_> {
             "return_statement" => {
                 if let Some(value) = node.named().next() {
                     let value = self.value(value)?;
-                    self.frame().result.clone().into_iter().try_for_each(|result| self.store(&result, value.clone(), false))?;
+                    self.frame()
+                        .result
+                        .clone()
+                        .into_iter()
+                        .try_for_each(|result| self.store(&result, value.clone(), false))?;
                 }
                 self.leave(self.frame().return_to, "return")?;
             }
@@ -74,14 +78,20 @@ impl Lowering<'_> {
     fn leave(&mut self, target: Option<Label>, written: &str) -> Result<()> {
         let Some(target) = target else {
             let word = written.split(' ').next_back().unwrap_or(written);
-            return Err(error(self.builder.span, format!("`{written}` leaves the region")).at(word).help("set a flag in the region, and test it afterwards"));
+            return Err(error(self.builder.span, format!("`{written}` leaves the region"))
+                .at(word)
+                .help("set a flag in the region, and test it afterwards"));
         };
         self.builder.push(StmtKind::Leave(target));
         Ok(())
     }
 
     fn inner_directive(&mut self, directive: &Directive, governed: &Node) -> Result<()> {
-        let stmts = if directive.kind == Kind::Loop { self.governed_loop(directive, governed)? } else { self.body(Some(governed))? };
+        let stmts = if directive.kind == Kind::Loop {
+            self.governed_loop(directive, governed)?
+        } else {
+            self.body(Some(governed))?
+        };
         if directive.kind != Kind::Loop {
             loops::inner_directive(&mut self.builder, directive, &stmts)?;
         }
@@ -95,7 +105,9 @@ impl Lowering<'_> {
             "compound_statement" if node.named().count() == 1 => node.named().next().cloned(),
             _ => None,
         };
-        let Some(found) = std::iter::successors(Some(governed.clone()), inner).find(|node| matches!(node.kind, "for_statement" | "while_statement")) else {
+        let Some(found) = std::iter::successors(Some(governed.clone()), inner)
+            .find(|node| matches!(node.kind, "for_statement" | "while_statement"))
+        else {
             return Err(error(directive.span, format!("`{}` must stand right before a `for` loop", directive.name)));
         };
         let mut stmts = self.body(Some(governed))?;
@@ -112,11 +124,13 @@ impl Lowering<'_> {
             Some(declaration) if declaration.kind == "declaration" => lowering.declaration(declaration),
             other => other.into_iter().try_for_each(|expression| lowering.perform(expression)),
         })?;
-        let (before_test, test) = self.apart(|lowering| node.field("condition").map_or(Ok(Expr::bool(true)), |test| lowering.condition(test)))?;
+        let (before_test, test) = self
+            .apart(|lowering| node.field("condition").map_or(Ok(Expr::bool(true)), |test| lowering.condition(test)))?;
         let outer = (self.frame_mut().break_to.replace(label), self.frame_mut().continue_to.replace(next));
         let body = structure::block(span, next, self.body(node.field("body"))?);
         (self.frame_mut().break_to, self.frame_mut().continue_to) = outer;
-        let (advance, ()) = self.apart(|lowering| node.field("update").into_iter().try_for_each(|update| lowering.perform(update)))?;
+        let (advance, ()) =
+            self.apart(|lowering| node.field("update").into_iter().try_for_each(|update| lowering.perform(update)))?;
 
         let stmts = match node.kind {
             // `do { … } while (0)` is how macros make one statement of several.
@@ -125,7 +139,9 @@ impl Lowering<'_> {
                 let leave = Stmt::when(span, !test, vec![Stmt::new(span, StmtKind::Leave(label))]);
                 vec![Stmt::new(span, StmtKind::Repeat(label, [body, before_test, vec![leave]].concat()))]
             }
-            _ => Loop { span, label, start, before_test, test, body: [body, advance].concat() }.lower(&self.builder.vars),
+            _ => {
+                Loop { span, label, start, before_test, test, body: [body, advance].concat() }.lower(&self.builder.vars)
+            }
         };
         self.builder.stmts.extend(stmts);
         Ok(())
@@ -143,7 +159,11 @@ impl Lowering<'_> {
         let (mut arms, mut default, mut test) = (Vec::new(), Vec::new(), Expr::bool(false));
         for (at, case) in cases.iter().enumerate() {
             if let Some(value) = case.field("value") {
-                test = test.or(Expr::binary(BinaryOp::Eq, selector.clone(), self.number(value)?.to(selector.ty.promoted())));
+                test = test.or(Expr::binary(
+                    BinaryOp::Eq,
+                    selector.clone(),
+                    self.number(value)?.to(selector.ty.promoted()),
+                ));
                 if case.loose().next().is_none() {
                     continue;
                 }
@@ -161,7 +181,9 @@ impl Lowering<'_> {
         }
         self.frame_mut().break_to = outer;
         arms.extend(test.constant().is_none().then_some((test, Vec::new())));
-        let chain = arms.into_iter().rfold(default, |otherwise, (test, then)| vec![Stmt::new(span, StmtKind::If(test, then, otherwise))]);
+        let chain = arms
+            .into_iter()
+            .rfold(default, |otherwise, (test, then)| vec![Stmt::new(span, StmtKind::If(test, then, otherwise))]);
         self.builder.stmts.extend(structure::block(span, end, chain));
         Ok(())
     }
@@ -187,14 +209,20 @@ impl Lowering<'_> {
                 continue;
             }
             if declared.has("static") && !declared.has("const") {
-                return Err(unsupported(self.builder.span, format!("the static variable `{}`", declared.name)).at(&declared.name).help("declare it at file scope"));
+                return Err(unsupported(self.builder.span, format!("the static variable `{}`", declared.name))
+                    .at(&declared.name)
+                    .help("declare it at file scope"));
             }
             let object = self.declare(&declared.name, ty)?;
             self.frame_mut().locals.push((declared.clone(), object.clone()));
             match &declared.initialiser {
                 Some(value) if value.kind != "initializer_list" => {
                     let value = self.value(value)?;
-                    self.store(&object, value, matches!(object.ty, CType::Pointer { .. }) && !usage::is_assigned(declared))?;
+                    self.store(
+                        &object,
+                        value,
+                        matches!(object.ty, CType::Pointer { .. }) && !usage::is_assigned(declared),
+                    )?;
                 }
                 Some(list) => self.initialise(&object, list)?,
                 None => {}
@@ -208,14 +236,28 @@ impl Lowering<'_> {
     }
 
     /// Takes as many `entries` as `object` needs. What they leave out is zero.
-    fn take_entries<'n, I: Iterator<Item = &'n Node>>(&mut self, object: &Object, entries: &mut Peekable<I>) -> Result<()> {
+    fn take_entries<'n, I: Iterator<Item = &'n Node>>(
+        &mut self,
+        object: &Object,
+        entries: &mut Peekable<I>,
+    ) -> Result<()> {
         let is_aggregate = matches!(object.ty, CType::Array(..) | CType::Struct(_));
-        let is_whole = |lowering: &mut Self, entry: &Node| lowering.apart(|lowering| lowering.type_of(entry)).is_ok_and(|(_, ty)| ty.has_layout_of(&object.ty));
+        let is_whole = |lowering: &mut Self, entry: &Node| {
+            lowering.apart(|lowering| lowering.type_of(entry)).is_ok_and(|(_, ty)| ty.has_layout_of(&object.ty))
+        };
         match entries.peek().copied() {
             Some(list) if list.kind == "initializer_list" => {
                 entries.next();
-                let mut inner = list.named().collect::<Vec<_>>().into_iter().peekable();
-                if is_aggregate { self.take_parts(object, &mut inner) } else { self.take_entries(object, &mut inner) }
+                let all: Vec<&Node> = list.named().collect();
+                let (plain, designated) =
+                    all.split_at(all.iter().take_while(|entry| entry.kind != "initializer_pair").count());
+                let mut inner = plain.to_vec().into_iter().peekable();
+                if is_aggregate {
+                    self.take_parts(object, &mut inner)?
+                } else {
+                    self.take_entries(object, &mut inner)?
+                }
+                designated.iter().try_for_each(|pair| self.take_designated(object, pair))
             }
             Some(entry) if !is_aggregate || is_whole(self, entry) => {
                 entries.next();
@@ -228,32 +270,47 @@ impl Lowering<'_> {
         }
     }
 
-    fn take_parts<'n, I: Iterator<Item = &'n Node>>(&mut self, object: &Object, entries: &mut Peekable<I>) -> Result<()> {
-        match &object.ty {
-            CType::Struct(record) => {
-                let mut designated: Vec<&Node> = std::iter::from_fn(|| entries.next_if(|entry| entry.kind == "initializer_pair")).collect();
-                for (member, ty) in self.members(record)? {
-                    let names = |pair: &mut &Node| pair.fields("designator").map(|designator| designator.named().next().map(name)).eq([Some(member.as_str())]);
-                    let own = designated.extract_if(.., names).last().and_then(|pair| pair.field("value"));
-                    let part = object.clone().then(Step::Member(member), ty);
-                    match own {
-                        Some(value) => self.initialise(&part, value)?,
-                        None => self.take_entries(&part, entries)?,
-                    }
+    /// `.member = value` or `[at] = value`.
+    fn take_designated(&mut self, object: &Object, pair: &Node) -> Result<()> {
+        let refusal = unsupported(self.builder.span, "this initialiser").help("give every entry a designator, or none");
+        let value = pair.field("value").filter(|_| pair.kind == "initializer_pair").ok_or(refusal.clone())?;
+        let part = pair.fields("designator").try_fold(object.clone(), |whole, designator| {
+            match (designator.kind, designator.named().next(), whole.ty.clone()) {
+                ("field_designator", Some(member), _) => self.member(whole, name(member)),
+                ("subscript_designator", Some(at), CType::Array(element, extent)) => {
+                    Ok(whole.then(Step::Index(self.number(at)?, extent), (*element).clone()))
                 }
-                designated.first().map_or(Ok(()), |_| Err(unsupported(self.builder.span, "this designator")))
+                _ => Err(refusal.clone()),
             }
+        })?;
+        self.initialise(&part, value)
+    }
+
+    fn take_parts<'n, I: Iterator<Item = &'n Node>>(
+        &mut self,
+        object: &Object,
+        entries: &mut Peekable<I>,
+    ) -> Result<()> {
+        match &object.ty {
+            CType::Struct(record) => self.members(record)?.into_iter().try_for_each(|(member, ty)| {
+                self.take_entries(&object.clone().then(Step::Member(member), ty), entries)
+            }),
             CType::Array(element, extent @ Extent::Constant(length)) => {
                 const MOST_TO_SPELL_OUT: i64 = 16;
                 let mut done = 0;
                 while done < *length && (entries.peek().is_some() || *length <= MOST_TO_SPELL_OUT) {
-                    self.take_entries(&object.clone().then(Step::Index(Expr::int(done), extent.clone()), (**element).clone()), entries)?;
+                    self.take_entries(
+                        &object.clone().then(Step::Index(Expr::int(done), extent.clone()), (**element).clone()),
+                        entries,
+                    )?;
                     done += 1;
                 }
                 if done == *length {
                     return Ok(());
                 }
-                self.for_each_element(object, |lowering, step, ty| lowering.take_entries(&object.clone().then(step, ty.clone()), entries))?;
+                self.for_each_element(object, |lowering, step, ty| {
+                    lowering.take_entries(&object.clone().then(step, ty.clone()), entries)
+                })?;
                 if let Some(StmtKind::For(zeroing)) = self.builder.stmts.last_mut().map(|stmt| &mut stmt.kind) {
                     zeroing.first = Expr::int(done);
                 }

@@ -13,8 +13,10 @@ pub enum Class {
     HashLine,
 }
 
-const PUNCTUATORS: [&str; 23] =
-    ["...", "<<=", ">>=", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "##"];
+const PUNCTUATORS: [&str; 23] = [
+    "...", "<<=", ">>=", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+=", "-=", "*=", "/=",
+    "%=", "&=", "|=", "^=", "##",
+];
 
 pub fn scan(text: &[u8]) -> Vec<(Class, Range<usize>)> {
     let mut tokens: Vec<(Class, Range<usize>)> = Vec::new();
@@ -26,7 +28,9 @@ pub fn scan(text: &[u8]) -> Vec<(Class, Range<usize>)> {
                 (starts_line, in_hash_line) = (true, false);
                 (None, 1)
             }
-            [b'/', b'*', inside @ ..] => (None, inside.windows(2).position(|pair| pair == b"*/").map_or(rest.len(), |end| end + 4)),
+            [b'/', b'*', inside @ ..] => {
+                (None, inside.windows(2).position(|pair| pair == b"*/").map_or(rest.len(), |end| end + 4))
+            }
             [b'/', b'/', ..] => (None, until(rest, b'\n')),
             _ if splice_length(rest) > 0 => (None, splice_length(rest)),
             [byte, ..] if byte.is_ascii_whitespace() || *byte == 0x0b => (None, 1),
@@ -53,14 +57,22 @@ fn token(text: &[u8]) -> (Option<Class>, usize) {
     let (class, length) = match (text, text.get(prefix)) {
         (_, Some(&quote @ (b'"' | b'\''))) => {
             let end = prefix + 1 + until(&text[prefix + 1..], quote);
-            (if quote == b'"' { Class::String } else { Class::Character }, end + usize::from(text.get(end) == Some(&quote)))
+            (
+                if quote == b'"' { Class::String } else { Class::Character },
+                end + usize::from(text.get(end) == Some(&quote)),
+            )
         }
         ([b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..], _) => {
-            let continues = |pair: &&[u8]| is_in_word(&pair[1]) || matches!(pair, [_, b'.'] | [b'e' | b'E' | b'p' | b'P', b'+' | b'-']);
+            let continues = |pair: &&[u8]| {
+                is_in_word(&pair[1]) || matches!(pair, [_, b'.'] | [b'e' | b'E' | b'p' | b'P', b'+' | b'-'])
+            };
             (Class::Number, 1 + text.windows(2).take_while(continues).count())
         }
         _ if word > 0 => (Class::Word, word),
-        _ => (Class::Punctuator, PUNCTUATORS.iter().find(|known| text.starts_with(known.as_bytes())).map_or(1, |known| known.len())),
+        _ => (
+            Class::Punctuator,
+            PUNCTUATORS.iter().find(|known| text.starts_with(known.as_bytes())).map_or(1, |known| known.len()),
+        ),
     };
     (Some(class), length)
 }
@@ -69,7 +81,11 @@ fn token(text: &[u8]) -> (Option<Class>, usize) {
 fn until(text: &[u8], end: u8) -> usize {
     let mut at = 0;
     while at < text.len() && text[at] != end && text[at] != b'\n' {
-        at += if text[at] == b'\\' && end != b'\n' { splice_length(&text[at..]).max(2) } else { splice_length(&text[at..]).max(1) };
+        at += if text[at] == b'\\' && end != b'\n' {
+            splice_length(&text[at..]).max(2)
+        } else {
+            splice_length(&text[at..]).max(1)
+        };
     }
     at.min(text.len())
 }
@@ -88,12 +104,20 @@ pub fn unescaped(literal: &[u8]) -> Vec<u8> {
     while let Some(&first) = rest.first() {
         let number = |skip: usize, radix: u32, most: usize| {
             let digits = rest[skip..].iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
-            digits.fold((0u8, skip), |(value, length), digit| (value.wrapping_mul(radix as u8).wrapping_add(digit as u8), length + 1))
+            digits.fold((0u8, skip), |(value, length), digit| {
+                (value.wrapping_mul(radix as u8).wrapping_add(digit as u8), length + 1)
+            })
         };
         let (byte, length) = match rest {
             [b'\\', b'x', ..] => number(2, 16, usize::MAX),
             [b'\\', b'0'..=b'7', ..] => number(1, 8, 3),
-            [b'\\', letter, ..] => (b"abtnvfre".iter().position(|known| known == letter).map_or(*letter, |at| b"\x07\x08\t\n\x0b\x0c\r\x1b"[at]), 2),
+            [b'\\', letter, ..] => (
+                b"abtnvfre"
+                    .iter()
+                    .position(|known| known == letter)
+                    .map_or(*letter, |at| b"\x07\x08\t\n\x0b\x0c\r\x1b"[at]),
+                2,
+            ),
             _ => (first, 1),
         };
         bytes.push(byte);
@@ -106,7 +130,9 @@ pub fn unescaped(literal: &[u8]) -> Vec<u8> {
 pub fn after_pragma_acc(line: &[u8]) -> Option<&[u8]> {
     let rest = line.trim_ascii_start().strip_prefix(b"#")?;
     match scan(rest).as_slice() {
-        [(_, first), (_, second), ..] if &rest[first.clone()] == b"pragma" && &rest[second.clone()] == b"acc" => Some(&rest[second.end..]),
+        [(_, first), (_, second), ..] if &rest[first.clone()] == b"pragma" && &rest[second.clone()] == b"acc" => {
+            Some(&rest[second.end..])
+        }
         _ => None,
     }
 }

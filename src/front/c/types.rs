@@ -14,7 +14,11 @@ pub enum CType {
     Void,
     Scalar(Type),
     /// `extent` is that of a parameter declared as an array.
-    Pointer { to: Rc<CType>, is_restrict: bool, extent: Extent },
+    Pointer {
+        to: Rc<CType>,
+        is_restrict: bool,
+        extent: Extent,
+    },
     Array(Rc<CType>, Extent),
     /// The members, once a program needs them.
     Struct(Record),
@@ -49,7 +53,9 @@ impl CType {
         match (self, other) {
             (CType::Scalar(a), CType::Scalar(b)) => a == b,
             (CType::Array(_, Extent::Constant(m)), CType::Array(_, Extent::Constant(n))) if m != n => false,
-            (CType::Array(a, _), CType::Array(b, _)) | (CType::Pointer { to: a, .. }, CType::Pointer { to: b, .. }) => a.has_layout_of(b),
+            (CType::Array(a, _), CType::Array(b, _)) | (CType::Pointer { to: a, .. }, CType::Pointer { to: b, .. }) => {
+                a.has_layout_of(b)
+            }
             (CType::Struct(a), CType::Struct(b)) => a.body.text() == b.body.text(),
             _ => false,
         }
@@ -72,13 +78,23 @@ impl Lowering<'_> {
         let list = declared.initialiser.as_ref().filter(|list| list.kind == "initializer_list");
         Ok(match (ty, list) {
             (CType::Array(to, extent), _) if declared.is_parameter => {
-                let outermost = std::iter::successors(Some(&declared.declarator), |node| inner_declarator(node)).filter(|node| node.kind == "array_declarator").last();
+                let outermost = std::iter::successors(Some(&declared.declarator), |node| inner_declarator(node))
+                    .filter(|node| node.kind == "array_declarator")
+                    .last();
                 // `a[1]` is an old way to write `a[]`.
                 let extent = if matches!(extent, Extent::Constant(..=1)) { Extent::Unknown } else { extent };
-                CType::Pointer { to, is_restrict: outermost.is_some_and(|node| has_qualifier(node, "restrict")), extent }
+                CType::Pointer {
+                    to,
+                    is_restrict: outermost.is_some_and(|node| has_qualifier(node, "restrict")),
+                    extent,
+                }
             }
-            (CType::Array(element, Extent::Unknown), Some(list)) if is_one_for_one(&element, list) => CType::Array(element, Extent::Constant(list.named().count() as i64)),
-            (CType::Array(element, Extent::Unknown), _) if declared.initialiser.is_some() => CType::Array(element, Extent::Variable(declared.declarator.clone())),
+            (CType::Array(element, Extent::Unknown), Some(list)) if is_one_for_one(&element, list) => {
+                CType::Array(element, Extent::Constant(list.named().count() as i64))
+            }
+            (CType::Array(element, Extent::Unknown), _) if declared.initialiser.is_some() => {
+                CType::Array(element, Extent::Variable(declared.declarator.clone()))
+            }
             (ty, _) => ty,
         })
     }
@@ -88,10 +104,18 @@ impl Lowering<'_> {
         let mut ty = self.specified(holder)?;
         for node in std::iter::successors(declarator, |node| inner_declarator(node)) {
             ty = match node.kind.trim_start_matches("abstract_") {
-                "pointer_declarator" => CType::Pointer { to: Rc::new(ty), is_restrict: has_qualifier(node, "restrict"), extent: Extent::Unknown },
+                "pointer_declarator" => CType::Pointer {
+                    to: Rc::new(ty),
+                    is_restrict: has_qualifier(node, "restrict"),
+                    extent: Extent::Unknown,
+                },
                 "array_declarator" => {
-                    let extent = |size: &Node| self.constant(size).map_or(Extent::Variable(size.clone()), Extent::Constant);
-                    CType::Array(Rc::new(ty), node.field("size").filter(|size| size.is_named).map_or(Extent::Unknown, extent))
+                    let extent =
+                        |size: &Node| self.constant(size).map_or(Extent::Variable(size.clone()), Extent::Constant);
+                    CType::Array(
+                        Rc::new(ty),
+                        node.field("size").filter(|size| size.is_named).map_or(Extent::Unknown, extent),
+                    )
                 }
                 "function_declarator" => CType::Function(Rc::new(ty)),
                 _ => ty,
@@ -111,7 +135,8 @@ impl Lowering<'_> {
             "struct_specifier" | "union_specifier" | "enum_specifier" => self.tagged(specifier)?,
             _ => self.arithmetic(&specifier.text().split(' ').collect::<Vec<_>>()),
         };
-        let is_complex = has_qualifier(holder, "volatile") || specifier.text().split(' ').any(|word| word == "volatile") && specifier.field("body").is_none();
+        let is_complex = has_qualifier(holder, "volatile")
+            || specifier.text().split(' ').any(|word| word == "volatile") && specifier.field("body").is_none();
         Ok(match ty {
             CType::Scalar(Type::Real { bytes }) if is_complex => CType::Scalar(Type::Complex { bytes }),
             _ if is_complex => CType::Other("this complex type".into()),
@@ -131,7 +156,16 @@ impl Lowering<'_> {
             _ if has("bool") => Type::Bool,
             _ if has("float") => Type::FLOAT,
             _ if has("double") => Type::DOUBLE,
-            _ => Type::Int { bytes: if has("char") { 1 } else if has("short") { 2 } else { 4 }, signed },
+            _ => Type::Int {
+                bytes: if has("char") {
+                    1
+                } else if has("short") {
+                    2
+                } else {
+                    4
+                },
+                signed,
+            },
         })
     }
 
@@ -144,11 +178,14 @@ impl Lowering<'_> {
                 None => Ok(CType::Other(format!("`{}`", name(tag)).into())),
             };
         }
-        let Some(body) = specifier.field("body").or_else(|| Some(&scopes.tag(name(tag?), position)?.declaration)) else {
+        let Some(body) = specifier.field("body").or_else(|| Some(&scopes.tag(name(tag?), position)?.declaration))
+        else {
             return Ok(CType::Other("an incomplete type".into()));
         };
         if body.text().starts_with("{ char $$typeof") {
-            let Some(operand) = body.find(&|node| node.kind == "sizeof_expression") else { return Err(self.unreadable(body)) };
+            let Some(operand) = body.find(&|node| node.kind == "sizeof_expression") else {
+                return Err(self.unreadable(body));
+            };
             return self.operand_type(operand);
         }
         Ok(match specifier.kind {
@@ -171,7 +208,8 @@ impl Lowering<'_> {
                 (None, Some(value)) => self.constant(value),
                 (None, None) => values.last().map_or(Some(0), |previous| previous.checked_add(1)),
             };
-            let Some(value) = value.filter(|&value| u32::try_from(value).is_ok() || i32::try_from(value).is_ok()) else {
+            let Some(value) = value.filter(|&value| u32::try_from(value).is_ok() || i32::try_from(value).is_ok())
+            else {
                 return Err(unsupported(self.program().span(enumerator), "this enumeration"));
             };
             self.enumerator_values.insert(key, value);
@@ -203,7 +241,11 @@ impl Lowering<'_> {
                     members.extend(lowering.members(&inner)?);
                 }
                 for declarator in field.fields("declarator") {
-                    let ty = if field.child("bitfield_clause").is_some() { CType::Other("a bit-field".into()) } else { lowering.type_from(field, Some(declarator))? };
+                    let ty = if field.child("bitfield_clause").is_some() {
+                        CType::Other("a bit-field".into())
+                    } else {
+                        lowering.type_from(field, Some(declarator))?
+                    };
                     members.extend(declared_name(declarator).map(|named| (name(named).to_owned(), ty)));
                 }
             }

@@ -22,8 +22,11 @@ fn is_name(node: &Node, wanted: &str) -> bool {
 /// Of the variable, or of a member of it.
 pub fn is_address_taken(declared: &Declared) -> bool {
     let takes = |node: &Node| {
-        let operand = node.field("argument").filter(|_| node.kind == "pointer_expression" && node.text().starts_with('&'));
-        let whole = std::iter::successors(operand.map(bare), |part| part.field("argument").filter(|_| part.kind == "field_expression").map(bare));
+        let operand =
+            node.field("argument").filter(|_| node.kind == "pointer_expression" && node.text().starts_with('&'));
+        let whole = std::iter::successors(operand.map(bare), |part| {
+            part.field("argument").filter(|_| part.kind == "field_expression").map(bare)
+        });
         whole.last().is_some_and(|whole| is_name(whole, &declared.name))
     };
     declared.function.as_ref().is_none_or(|function| function.find(&takes).is_some())
@@ -44,7 +47,10 @@ pub fn is_unchanged(size: &Node, position: usize, program: &Program) -> bool {
     let changes = |node: &Node| match node.kind {
         "identifier" => {
             let [then, now] = [node.position.start, position].map(|at| program.scopes.lookup(name(node), at));
-            !then.zip(now).is_some_and(|(then, now)| std::rc::Rc::ptr_eq(then, now) && (then.meaning == Meaning::Enumerator || then.has("const") || !is_assigned(then)))
+            !then.zip(now).is_some_and(|(then, now)| {
+                std::rc::Rc::ptr_eq(then, now)
+                    && (then.meaning == Meaning::Enumerator || then.has("const") || !is_assigned(then))
+            })
         }
         kind => matches!(kind, "field_expression" | "call_expression" | "array_declarator"),
     };
@@ -82,18 +88,30 @@ impl Outliner<'_> {
         let optional = |inner| Step::Branch(vec![inner, Vec::new()]);
         match node.kind {
             "identifier" => steps.extend(self.is_it(node).then_some(Step::Read)),
-            "init_declarator" if node.field("declarator") == Some(&self.declared.declarator) => steps.extend(of(&["value"]).into_iter().chain([Step::Kill])),
-            "assignment_expression" if node.child("=").is_some() && node.field("left").is_some_and(|left| self.is_it(left)) => {
+            "init_declarator" if node.field("declarator") == Some(&self.declared.declarator) => {
+                steps.extend(of(&["value"]).into_iter().chain([Step::Kill]))
+            }
+            "assignment_expression"
+                if node.child("=").is_some() && node.field("left").is_some_and(|left| self.is_it(left)) =>
+            {
                 steps.extend(of(&["right"]).into_iter().chain([Step::Kill]));
             }
-            "if_statement" | "conditional_expression" => steps.extend(of(&["condition"]).into_iter().chain([Step::Branch(vec![of(&["consequence"]), of(&["alternative"])])])),
-            "binary_expression" if node.child("&&").or(node.child("||")).is_some() => steps.extend(of(&["left"]).into_iter().chain([optional(of(&["right"]))])),
+            "if_statement" | "conditional_expression" => steps.extend(
+                of(&["condition"]).into_iter().chain([Step::Branch(vec![of(&["consequence"]), of(&["alternative"])])]),
+            ),
+            "binary_expression" if node.child("&&").or(node.child("||")).is_some() => {
+                steps.extend(of(&["left"]).into_iter().chain([optional(of(&["right"]))]))
+            }
             "for_statement" | "while_statement" | "do_statement" => {
                 // What follows the body comes again before it, for `continue` to land on.
                 let mut trip = vec![optional(of(&["update", "condition"]))];
                 trip.extend(of(&["body", "update", "condition"]));
                 let skips = node.find(&|inner| inner.kind == "continue_statement").is_some();
-                steps.extend(of(&["initializer", "condition"]).into_iter().chain([Step::Loop(trip.split_off(usize::from(!skips)))]));
+                steps.extend(
+                    of(&["initializer", "condition"])
+                        .into_iter()
+                        .chain([Step::Loop(trip.split_off(usize::from(!skips)))]),
+                );
             }
             "switch_statement" => {
                 let cases = node.field("body").into_iter().flat_map(Node::named).map(|case| self.steps([case]));
@@ -104,7 +122,9 @@ impl Outliner<'_> {
             "return_statement" => steps.extend(self.steps(node.named()).into_iter().chain([Step::Return])),
             "labeled_statement" => {
                 match self.program.directive(node) {
-                    Some((directive, _)) => steps.extend(directive.evaluates(&self.declared.name).then_some(Step::Read)),
+                    Some((directive, _)) => {
+                        steps.extend(directive.evaluates(&self.declared.name).then_some(Step::Read))
+                    }
                     None => steps.push(Step::Label),
                 }
                 steps.extend(self.steps(node.loose()));

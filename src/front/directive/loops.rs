@@ -20,7 +20,10 @@ pub fn apply(lowering: &mut impl Lowering, directive: &Directive, stmts: &mut [S
     let Some(mut counted) = last_loop(stmts) else {
         if hints.order != Order::Sequential {
             let message = "this loop's number of iterations is not known when it starts, so it runs in order";
-            builder.warnings.push(*warning(directive.span, message).help("write it as a counted loop whose body changes neither the index nor the bound"));
+            builder.warnings.push(
+                *warning(directive.span, message)
+                    .help("write it as a counted loop whose body changes neither the index nor the bound"),
+            );
         }
         return Ok(());
     };
@@ -33,7 +36,10 @@ pub fn apply(lowering: &mut impl Lowering, directive: &Directive, stmts: &mut [S
     let mut indices = vec![counted.index];
     for _ in 1..depth {
         let Some(inner) = last_loop(&mut counted.body) else {
-            return Err(error(directive.span, format!("the directive names {depth} nested loops, but fewer counted loops follow")));
+            return Err(error(
+                directive.span,
+                format!("the directive names {depth} nested loops, but fewer counted loops follow"),
+            ));
         };
         inner.hints = Hints { most_blocks: None, width: None, ..hints.clone() };
         indices.push(inner.index);
@@ -75,14 +81,22 @@ fn hints(lowering: &mut impl Lowering, directive: &Directive) -> Result<Hints> {
 /// A clause's size, if it has one that is known before the run.
 pub fn constant(lowering: &mut impl Lowering, directive: &Directive, clause: &Clause) -> Result<Option<i64>> {
     match clause.size().map(|text| lowering.clause_integer(text).constant()) {
-        Some(Some(..1)) => Err(error(directive.span, format!("`{}` needs a positive number", clause.name)).at(&clause.name)),
-        Some(None) if clause.name == "collapse" => Err(error(directive.span, "`collapse` needs a constant").at("collapse")),
+        Some(Some(..1)) => {
+            Err(error(directive.span, format!("`{}` needs a positive number", clause.name)).at(&clause.name))
+        }
+        Some(None) if clause.name == "collapse" => {
+            Err(error(directive.span, "`collapse` needs a constant").at("collapse"))
+        }
         size => Ok(size.flatten()),
     }
 }
 
 /// Adds the scalars of the `reduction` clauses to `found`. Says whether they name an array as well.
-pub fn reductions(lowering: &mut impl Lowering, directive: &Directive, found: &mut Vec<(VarId, ReductionOp)>) -> Result<bool> {
+pub fn reductions(
+    lowering: &mut impl Lowering,
+    directive: &Directive,
+    found: &mut Vec<(VarId, ReductionOp)>,
+) -> Result<bool> {
     let mut has_array = false;
     for clause in directive.clauses.iter().filter(|clause| clause.name == "reduction") {
         let op = match clause.prefix.as_deref().unwrap_or_default() {
@@ -97,14 +111,24 @@ pub fn reductions(lowering: &mut impl Lowering, directive: &Directive, found: &m
             "||" | ".or." => ReductionOp::Or,
             ".neqv." => ReductionOp::Differ,
             ".eqv." => ReductionOp::Agree,
-            other => return Err(error(directive.span, format!("`{other}` is not an operator of `reduction`")).at("reduction")),
+            other => {
+                return Err(
+                    error(directive.span, format!("`{other}` is not an operator of `reduction`")).at("reduction")
+                );
+            }
         };
         for variable in &clause.variables {
             for var in lowering.variables(variable)? {
                 let (ty, is_array) = (lowering.builder().vars[var].ty, lowering.builder().vars[var].is_array());
                 let is_bitwise = matches!(op, ReductionOp::BitAnd | ReductionOp::BitOr | ReductionOp::BitXor);
-                if (is_bitwise && ty.limits().is_none()) || (ty.is_complex() && !matches!(op, ReductionOp::Sum | ReductionOp::Product)) {
-                    return Err(error(directive.span, format!("this reduction does not suit the type of `{}`", variable.designator)).at("reduction"));
+                if (is_bitwise && ty.limits().is_none())
+                    || (ty.is_complex() && !matches!(op, ReductionOp::Sum | ReductionOp::Product))
+                {
+                    return Err(error(
+                        directive.span,
+                        format!("this reduction does not suit the type of `{}`", variable.designator),
+                    )
+                    .at("reduction"));
                 }
                 has_array |= is_array;
                 found.extend((!is_array).then_some((var, op)));

@@ -160,7 +160,9 @@ impl Clause {
         let plain = self.variables.first().map(|variable| variable.designator.as_str());
         plain.or(self.arguments.iter().find_map(|argument| match argument {
             Subscript::One(text) => Some(text.as_str()),
-            Subscript::Range { start: Some(key), end, .. } if matches!(key.as_str(), "num" | "length" | "force") => end.as_deref(),
+            Subscript::Range { start: Some(key), end, .. } if matches!(key.as_str(), "num" | "length" | "force") => {
+                end.as_deref()
+            }
             Subscript::Range { .. } => None,
         }))
     }
@@ -170,7 +172,11 @@ impl Clause {
     }
 
     fn expressions(&self) -> impl Iterator<Item = &str> {
-        self.variables.iter().flat_map(|variable| &variable.section).flat_map(Subscript::expressions).chain(self.words())
+        self.variables
+            .iter()
+            .flat_map(|variable| &variable.section)
+            .flat_map(Subscript::expressions)
+            .chain(self.words())
     }
 }
 
@@ -195,7 +201,9 @@ impl Subscript {
     fn expressions(&self) -> Vec<&str> {
         match self {
             Subscript::One(text) => vec![text],
-            Subscript::Range { start, end, stride } => [start, end, stride].into_iter().flatten().map(String::as_str).collect(),
+            Subscript::Range { start, end, stride } => {
+                [start, end, stride].into_iter().flatten().map(String::as_str).collect()
+            }
         }
     }
 }
@@ -205,7 +213,8 @@ pub fn c_spelling(directives: &[Directive], chosen: Option<Sections>) -> Spellin
     let legacy = directives.iter().any(|directive| directive.is_legacy);
     let variables = directives.iter().flat_map(|directive| &directive.clauses).flat_map(|clause| &clause.variables);
     let mut subscripts = variables.flat_map(|variable| &variable.section);
-    let omits_start = subscripts.any(|subscript| matches!(subscript, Subscript::Range { start: None, end: Some(_), .. }));
+    let omits_start =
+        subscripts.any(|subscript| matches!(subscript, Subscript::Range { start: None, end: Some(_), .. }));
     let evident = if legacy && !omits_start { Sections::Inclusive } else { Sections::Length };
     Spelling { c_sections: Some(chosen.unwrap_or(evident)), legacy }
 }

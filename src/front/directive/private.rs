@@ -23,7 +23,9 @@ pub fn copies(lowering: &mut impl Lowering, directive: &Directive, clause: &str)
                 None if variable.section.is_empty() && lowering.builder().spelling.c_sections.is_some() => {}
                 None => {
                     let message = format!("the size of `{}` is unknown, so it cannot be private", variable.designator);
-                    return Err(error(directive.span, message).at(&variable.designator).help("name a section of it in the clause"));
+                    return Err(error(directive.span, message)
+                        .at(&variable.designator)
+                        .help("name a section of it in the clause"));
                 }
             }
         }
@@ -40,7 +42,9 @@ impl Copy {
         let shared = &builder.vars[self.shared];
         let extent = |(first, last): &(Expr, Expr)| {
             let length = last.clone() + Expr::int(1) - first.clone();
-            length.constant().map_or_else(|| Expr::binary(BinaryOp::Max, length, Expr::int(0)), |length| Expr::int(length.max(0)))
+            length
+                .constant()
+                .map_or_else(|| Expr::binary(BinaryOp::Max, length, Expr::int(0)), |length| Expr::int(length.max(0)))
         };
         let bounds = self.section.iter().map(|bounds| (bounds.0.clone(), extent(bounds)));
         let own = Var { dims: Dim::packed_like(shared, bounds.collect()), origin: Origin::Local, ..shared.clone() };
@@ -56,7 +60,8 @@ impl Copy {
     /// of its iterations gets a copy. Otherwise the region has one, and the analysis decides.
     pub fn give_to_region(&self, body: &mut Vec<Stmt>, is_initialised: bool, builder: &mut Builder) {
         let mut users = body.iter_mut().filter(|stmt| visit::mentions(stmt.alone()).contains(&self.shared));
-        if let (Some(Stmt { kind: StmtKind::For(counted), .. }), None, false) = (users.next(), users.next(), is_initialised)
+        if let (Some(Stmt { kind: StmtKind::For(counted), .. }), None, false) =
+            (users.next(), users.next(), is_initialised)
             && (counted.hints.blocks || !counted.hints.threads)
             && counted.hints.order == Order::Independent
             && counted.index != self.shared
@@ -66,7 +71,9 @@ impl Copy {
         }
         let Some(own) = self.give_to(body, builder).filter(|&own| builder.vars[own].is_array()) else { return };
         visit::walk_mut(body, &mut |stmt| match &mut stmt.kind {
-            StmtKind::For(counted) if counted.hints.order == Order::Independent && visit::writes(&counted.body).contains(&own) => {
+            StmtKind::For(counted)
+                if counted.hints.order == Order::Independent && visit::writes(&counted.body).contains(&own) =>
+            {
                 counted.hints.order = Order::Analysed;
             }
             _ => {}
@@ -74,9 +81,13 @@ impl Copy {
         if is_initialised {
             let indices: Vec<VarId> = self.section.iter().map(|_| builder.vars.local("element", Type::LONG)).collect();
             let subscripts: Vec<Expr> = indices.iter().map(|&index| builder.vars.read(index)).collect();
-            let copy = builder.assignment(Place { var: own, subscripts: subscripts.clone() }, builder.vars.load(self.shared, subscripts));
+            let copy = builder.assignment(
+                Place { var: own, subscripts: subscripts.clone() },
+                builder.vars.load(self.shared, subscripts),
+            );
             let nest = self.section.iter().zip(indices).fold(copy, |inner, ((first, last), index)| {
-                let mut counted = For::counting(builder.vars.label(), index, first.clone().to(Type::LONG), last.clone(), vec![inner]);
+                let mut counted =
+                    For::counting(builder.vars.label(), index, first.clone().to(Type::LONG), last.clone(), vec![inner]);
                 counted.hints.implied = true;
                 Stmt::counted(builder.span, counted)
             });

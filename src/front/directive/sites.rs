@@ -3,7 +3,9 @@
 use super::{Clause, Directive, Kind, Subscript, Variable, loops, private};
 use crate::front::builder::{Lowering, drop_needless_declarations};
 use crate::ir::print::Printer;
-use crate::ir::{Anchor, Bounds, Construct, DataClause, Expr, Motion, Order, Region, Site, SiteKind, Stmt, StmtKind, VarId, visit};
+use crate::ir::{
+    Anchor, Bounds, Construct, DataClause, Expr, Motion, Order, Region, Site, SiteKind, Stmt, StmtKind, VarId, visit,
+};
 use crate::options::Sections;
 use crate::report::diagnostic::{Result, error};
 use crate::source::Span;
@@ -19,7 +21,8 @@ pub struct Surroundings<'a> {
 
 /// Whether the host code needs a call for `directive`.
 pub fn is_site(directive: &Directive) -> Result<bool> {
-    let unsupported = |what: &str| Err(error(directive.span, format!("acc2cu does not translate `{what}` yet")).at(what));
+    let unsupported =
+        |what: &str| Err(error(directive.span, format!("acc2cu does not translate `{what}` yet")).at(what));
     if let Some(clause) = ["deviceptr", "no_create"].into_iter().find(|name| directive.has(name)) {
         return unsupported(clause);
     }
@@ -32,7 +35,12 @@ pub fn is_site(directive: &Directive) -> Result<bool> {
 }
 
 /// The builder holds the statements of a compute construct.
-pub fn site(lowering: &mut impl Lowering, directive: &Directive, around: &Surroundings, anchor: Anchor) -> Result<Site> {
+pub fn site(
+    lowering: &mut impl Lowering,
+    directive: &Directive,
+    around: &Surroundings,
+    anchor: Anchor,
+) -> Result<Site> {
     lowering.builder().span = directive.span;
     let kind = match directive.kind {
         Kind::Compute(construct) => SiteKind::Compute(region(lowering, directive, construct, around)?),
@@ -42,17 +50,27 @@ pub fn site(lowering: &mut impl Lowering, directive: &Directive, around: &Surrou
         _ => SiteKind::Data,
     };
     let clauses = data_clauses(lowering, directive)?;
-    let mut test = |name| directive.clause(name).map(|clause| clause.size().map_or(Expr::bool(true), |text| lowering.host_value(text, true)));
+    let mut test = |name| {
+        directive
+            .clause(name)
+            .map(|clause| clause.size().map_or(Expr::bool(true), |text| lowering.host_value(text, true)))
+    };
     let condition = test("if").into_iter().chain(test("self").map(|on_host| !on_host)).reduce(Expr::and);
     let vars = std::mem::take(&mut lowering.builder().vars);
     Ok(Site { span: directive.span, procedure: around.procedure.clone(), vars, kind, condition, clauses, anchor })
 }
 
-fn region(lowering: &mut impl Lowering, directive: &Directive, construct: Construct, around: &Surroundings) -> Result<Region> {
+fn region(
+    lowering: &mut impl Lowering,
+    directive: &Directive,
+    construct: Construct,
+    around: &Surroundings,
+) -> Result<Region> {
     let mut body = std::mem::take(&mut lowering.builder().stmts);
     drop_needless_declarations(&mut body, &lowering.builder().vars);
     if let Some((_, jump)) = visit::escapes(&body).first() {
-        return Err(error(jump.span, "a jump into a loop or a block cannot be translated for the device").help("jump only to a label in the same block or one around it"));
+        return Err(error(jump.span, "a jump into a loop or a block cannot be translated for the device")
+            .help("jump only to a label in the same block or one around it"));
     }
     let written = visit::writes(&body);
     if let Some((_, fault)) = lowering.builder().invariants.iter().find(|(vars, _)| !vars.is_disjoint(&written)) {
@@ -61,16 +79,28 @@ fn region(lowering: &mut impl Lowering, directive: &Directive, construct: Constr
     let mut reductions = Vec::new();
     let reduces_array = loops::reductions(lowering, directive, &mut reductions)?;
     let most_blocks = directive.clause("num_gangs").and_then(Clause::size).map(|text| lowering.clause_integer(text));
-    let width = directive.clause("vector_length").map(|clause| loops::constant(lowering, directive, clause)).transpose()?.flatten();
+    let width = directive
+        .clause("vector_length")
+        .map(|clause| loops::constant(lowering, directive, clause))
+        .transpose()?
+        .flatten();
     if most_blocks.is_some() && construct == Construct::Parallel {
-        let is_reduced = |stmt: &&Stmt| !visit::has_loop(stmt.alone()) && reductions.iter().any(|(var, _)| visit::writes(stmt.alone()).contains(var));
+        let is_reduced = |stmt: &&Stmt| {
+            !visit::has_loop(stmt.alone())
+                && reductions.iter().any(|(var, _)| visit::writes(stmt.alone()).contains(var))
+        };
         if let Some(stmt) = body.iter().find(is_reduced) {
-            return Err(error(stmt.span, "acc2cu does not translate a reduction that each gang adds to outside any loop yet"));
+            return Err(error(
+                stmt.span,
+                "acc2cu does not translate a reduction that each gang adds to outside any loop yet",
+            ));
         }
     }
     visit::walk_mut(&mut body, &mut |stmt| {
         let StmtKind::For(counted) = &mut stmt.kind else { return };
-        let is_innermost = !visit::all(&counted.body).iter().any(|inner| inner.as_for().is_some_and(|inner| inner.hints.span.is_some()));
+        let is_innermost = !visit::all(&counted.body)
+            .iter()
+            .any(|inner| inner.as_for().is_some_and(|inner| inner.hints.span.is_some()));
         let hints = &mut counted.hints;
         if hints.span.is_some() {
             hints.reductions.extend(&reductions);
@@ -82,7 +112,9 @@ fn region(lowering: &mut impl Lowering, directive: &Directive, construct: Constr
     });
     for stmt in &mut body {
         match &mut stmt.kind {
-            StmtKind::For(counted) if counted.hints.most_blocks.is_none() => counted.hints.most_blocks.clone_from(&most_blocks),
+            StmtKind::For(counted) if counted.hints.most_blocks.is_none() => {
+                counted.hints.most_blocks.clone_from(&most_blocks)
+            }
             _ => {}
         }
     }
@@ -95,12 +127,18 @@ fn region(lowering: &mut impl Lowering, directive: &Directive, construct: Constr
         }
     }
     if !directive.has_loop {
-        private::copies(lowering, directive, "private")?.iter().for_each(|copy| copy.give_to_region(&mut body, false, lowering.builder()));
+        private::copies(lowering, directive, "private")?
+            .iter()
+            .for_each(|copy| copy.give_to_region(&mut body, false, lowering.builder()));
     }
-    let mut defaults = [directive].into_iter().chain(around.data.iter().rev().copied()).filter_map(|directive| directive.clause("default"));
+    let mut defaults = [directive]
+        .into_iter()
+        .chain(around.data.iter().rev().copied())
+        .filter_map(|directive| directive.clause("default"));
     let default_present = defaults.next().is_some_and(|clause| clause.words().eq(["present"]));
     // A name there may be hidden here, and the construct's own site reports any other fault.
-    let enclosing = around.data.iter().rev().flat_map(|data| data_clauses(lowering, data).unwrap_or_default()).collect();
+    let enclosing =
+        around.data.iter().rev().flat_map(|data| data_clauses(lowering, data).unwrap_or_default()).collect();
     Ok(Region { construct, body, enclosing, reductions, firstprivate, default_present, host_loop: around.host_loop })
 }
 
@@ -119,14 +157,22 @@ fn data_clauses(lowering: &mut impl Lowering, directive: &Directive) -> Result<V
             _ => continue,
         };
         if let Some(modifier) = clause.prefix.as_ref().filter(|modifier| *modifier != "readonly") {
-            return Err(error(directive.span, format!("acc2cu does not translate the modifier `{modifier}` yet")).at(modifier));
+            return Err(
+                error(directive.span, format!("acc2cu does not translate the modifier `{modifier}` yet")).at(modifier)
+            );
         }
         for variable in &clause.variables {
             for var in lowering.variables(variable)? {
                 let declared = &lowering.builder().vars[var];
-                let is_ignored = declared.host().is_none_or(|host| host.has_no_address) || (directive.is_legacy && motion == Motion::Create && !declared.is_array());
+                let is_ignored = declared.host().is_none_or(|host| host.has_no_address)
+                    || (directive.is_legacy && motion == Motion::Create && !declared.is_array());
                 if !is_ignored {
-                    clauses.push(DataClause { span: directive.span, motion, var, section: section(lowering, variable, var)? });
+                    clauses.push(DataClause {
+                        span: directive.span,
+                        motion,
+                        var,
+                        section: section(lowering, variable, var)?,
+                    });
                 }
             }
         }
@@ -142,7 +188,8 @@ pub fn section(lowering: &mut impl Lowering, variable: &Variable, var: VarId) ->
     if variable.section.len() > dims.len() {
         return Err(fault(format!("`{}` has fewer dimensions than the clause gives it", variable.designator)));
     }
-    let mut section: Vec<Bounds> = dims.iter().map(|dim| Bounds { first: dim.lower.clone(), last: dim.upper() }).collect();
+    let mut section: Vec<Bounds> =
+        dims.iter().map(|dim| Bounds { first: dim.lower.clone(), last: dim.upper() }).collect();
     for (bounds, subscript) in section.iter_mut().zip(&variable.section) {
         let mut value = |text: &Option<String>| text.as_ref().map(|text| lowering.clause_integer(text));
         match subscript {
@@ -164,10 +211,13 @@ pub fn section(lowering: &mut impl Lowering, variable: &Variable, var: VarId) ->
     }
 
     // A section that only ends too late is cut to the array, as legacy programs expect.
-    let starts_early = |(bounds, dim): (&Bounds, &crate::ir::Dim)| bounds.first.constant().zip(dim.lower.constant()).is_some_and(|(first, lower)| first < lower);
+    let starts_early = |(bounds, dim): (&Bounds, &crate::ir::Dim)| {
+        bounds.first.constant().zip(dim.lower.constant()).is_some_and(|(first, lower)| first < lower)
+    };
     if section.iter().zip(&dims).any(|pair| starts_early(pair) && pair.1.extent.is_some()) {
         let stated = Printer { vars: &lowering.builder().vars, spelling }.section(var, &section);
-        return Err(fault(format!("the section {stated} starts below the bounds of `{}`", variable.designator)).help("start it at the declared lower bound"));
+        return Err(fault(format!("the section {stated} starts below the bounds of `{}`", variable.designator))
+            .help("start it at the declared lower bound"));
     }
     Ok(section)
 }

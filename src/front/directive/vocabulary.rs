@@ -5,8 +5,10 @@ use crate::ir::Construct;
 use crate::report::diagnostic::{Result, error};
 
 const DATA: &str = "copy copyin copyout create present no_create deviceptr attach";
-const COMPUTE: &str = "if self async wait default num_gangs num_workers vector_length private firstprivate reduction device_type";
-const LOOP: &str = "gang worker vector seq auto independent collapse tile private reduction device_type kernel unroll shortloop cache";
+const COMPUTE: &str =
+    "if self async wait default num_gangs num_workers vector_length private firstprivate reduction device_type";
+const LOOP: &str =
+    "gang worker vector seq auto independent collapse tile private reduction device_type kernel unroll shortloop cache";
 const WITH_VARIABLES: &str = "copy copyin copyout create present no_create deviceptr attach detach delete use_device \
                               device_resident link private firstprivate device";
 
@@ -30,8 +32,9 @@ pub fn directive(name: &str) -> (Kind, bool, bool) {
         "init" | "set" | "shutdown" => Kind::Device,
         _ => Kind::Declare,
     };
-    let is_legacy = [first, second].iter().any(|word| matches!(*word, "region" | "do" | "for" | "updatein" | "updateout"))
-        || (kind == Kind::Declare && first != "declare");
+    let is_legacy =
+        [first, second].iter().any(|word| matches!(*word, "region" | "do" | "for" | "updatein" | "updateout"))
+            || (kind == Kind::Declare && first != "declare");
     (kind, kind == Kind::Loop || matches!(second, "do" | "for" | "loop"), is_legacy)
 }
 
@@ -84,13 +87,20 @@ pub fn checked(mut clause: Clause, directive: &Directive) -> Result<Clause> {
     };
     let allowed = allowed(directive);
     if !allowed.contains(&name) {
-        let nearest = allowed.iter().map(|known| (strsim::osa_distance(known, name), known)).min().filter(|found| found.0 <= 2);
-        let help = nearest.map_or(format!("it takes: {}", allowed.join(", ")), |(_, known)| format!("did you mean `{known}`?"));
-        return Err(error(directive.span, format!("`{written}` is not a clause of `{}`", directive.name)).at(&written).help(help));
+        let nearest =
+            allowed.iter().map(|known| (strsim::osa_distance(known, name), known)).min().filter(|found| found.0 <= 2);
+        let help = nearest
+            .map_or(format!("it takes: {}", allowed.join(", ")), |(_, known)| format!("did you mean `{known}`?"));
+        return Err(error(directive.span, format!("`{written}` is not a clause of `{}`", directive.name))
+            .at(&written)
+            .help(help));
     }
     let needs_variables = name == "host" || WITH_VARIABLES.split_whitespace().any(|known| known == name);
-    let needs_argument = matches!(name, "if" | "collapse" | "tile" | "num_gangs" | "num_workers" | "vector_length" | "default");
-    if (needs_variables && (clause.variables.is_empty() || !clause.arguments.is_empty())) || (needs_argument && clause.arguments.is_empty()) {
+    let needs_argument =
+        matches!(name, "if" | "collapse" | "tile" | "num_gangs" | "num_workers" | "vector_length" | "default");
+    if (needs_variables && (clause.variables.is_empty() || !clause.arguments.is_empty()))
+        || (needs_argument && clause.arguments.is_empty())
+    {
         let what = if needs_variables { "a list of variables" } else { "an argument" };
         return Err(error(directive.span, format!("`{written}` needs {what} in parentheses")).at(&written));
     }

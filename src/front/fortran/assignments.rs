@@ -15,7 +15,8 @@ impl Lowering<'_> {
     /// `mask` is that of the `where` constructs around it.
     pub fn assignment(&mut self, statement: &Statement, mask: Option<&Value>) -> Result<()> {
         let tree = statement.tree()?;
-        let [left, right] = ["left", "right"].map(|side| tree.field(side).and_then(Term::of).ok_or_else(|| statement.unreadable()));
+        let [left, right] =
+            ["left", "right"].map(|side| tree.field(side).and_then(Term::of).ok_or_else(|| statement.unreadable()));
         let (target, right) = (self.variable(&left?)?, right?);
         if target.last.entity.has("parameter") {
             return Err(error(self.builder.span, format!("`{}` is a constant", target.name())));
@@ -29,7 +30,9 @@ impl Lowering<'_> {
         if let ExprKind::Var(total) = value.element.kind
             && visit::writes(&stmts).contains(&total)
             && self.builder.vars[total].name.ends_with("_result")
-            && (place.subscripts.is_empty() && value.element.ty == self.builder.vars[place.var].ty && !visit::mentions(&stmts).contains(&place.var))
+            && (place.subscripts.is_empty()
+                && value.element.ty == self.builder.vars[place.var].ty
+                && !visit::mentions(&stmts).contains(&place.var))
         {
             visit::rename(&mut stmts, total, place.var);
             self.builder.stmts.extend(stmts);
@@ -38,16 +41,29 @@ impl Lowering<'_> {
         self.builder.stmts.extend(stmts);
         if target.last.entity.has("allocatable") && target.open_axis.is_some() && mask.is_none() {
             let same = self.extents(&target)?.into_iter().zip(&value.extents).filter(|(own, new)| own != *new);
-            let same = same.fold(Expr::bool(true), |all, (own, new)| all.and(Expr::binary(BinaryOp::Eq, own, at_least_zero(new.clone()))));
-            self.builder.require(same, format!("this assignment would allocate '{}' anew, which a region cannot do; allocate it first", target.key()));
+            let same = same.fold(Expr::bool(true), |all, (own, new)| {
+                all.and(Expr::binary(BinaryOp::Eq, own, at_least_zero(new.clone())))
+            });
+            self.builder.require(
+                same,
+                format!(
+                    "this assignment would allocate '{}' anew, which a region cannot do; allocate it first",
+                    target.key()
+                ),
+            );
         }
         self.assign(&target, value, mask)
     }
 
     fn assign_derived(&mut self, target: &Reference, right: &Term, mask: Option<&Value>) -> Result<()> {
-        let refusal = unsupported(self.builder.span, "this assignment of a derived type").help("assign its components one by one");
-        let source = self.derived_value(right)?.filter(|source| source.ty.agrees_with(&target.ty) && source.bounds.len() == target.bounds.len());
-        let (Some(source), true) = (source, self.is_plain(&target.ty) && !self.overloads_assignment()) else { return Err(refusal) };
+        let refusal = unsupported(self.builder.span, "this assignment of a derived type")
+            .help("assign its components one by one");
+        let source = self
+            .derived_value(right)?
+            .filter(|source| source.ty.agrees_with(&target.ty) && source.bounds.len() == target.bounds.len());
+        let (Some(source), true) = (source, self.is_plain(&target.ty) && !self.overloads_assignment()) else {
+            return Err(refusal);
+        };
         for (to, from) in self.parts(target)?.iter().zip(self.parts(&source)?) {
             let value = self.read(&from)?;
             self.assign(to, value, mask)?;
@@ -58,8 +74,14 @@ impl Lowering<'_> {
     /// Whether copying its components of intrinsic type copies all of it.
     fn is_plain(&mut self, ty: &FType) -> bool {
         let FType::Derived(definition) = ty else { return ty.storage().is_some() };
-        let is_bound = definition.specification.iter().any(|statement| matches!(statement.keyword, "generic" | "final"));
-        !is_bound && self.components(definition).iter().all(|member| !member.entity.has("pointer") && !member.entity.has("allocatable") && self.symbol_type(member).is_ok_and(|ty| self.is_plain(&ty)))
+        let is_bound =
+            definition.specification.iter().any(|statement| matches!(statement.keyword, "generic" | "final"));
+        !is_bound
+            && self.components(definition).iter().all(|member| {
+                !member.entity.has("pointer")
+                    && !member.entity.has("allocatable")
+                    && self.symbol_type(member).is_ok_and(|ty| self.is_plain(&ty))
+            })
     }
 
     fn overloads_assignment(&self) -> bool {
@@ -68,23 +90,39 @@ impl Lowering<'_> {
 
     pub fn assign(&mut self, target: &Reference, mut value: Value, mask: Option<&Value>) -> Result<()> {
         let (place, mut extents) = (self.place(target)?, self.extents(target)?);
-        if (value.element.ty == Type::Bool) != matches!(target.ty, FType::Logical(_)) || (!value.extents.is_empty() && value.extents.len() != extents.len()) {
+        if (value.element.ty == Type::Bool) != matches!(target.ty, FType::Logical(_))
+            || (!value.extents.is_empty() && value.extents.len() != extents.len())
+        {
             return Err(unsupported(self.builder.span, "an assignment between these types or shapes"));
         }
         if extents.is_empty() {
             self.builder.assign(place, value.element);
             return Ok(());
         }
-        let changes = |lowering: &Self, expr: &Expr| expr.reads().iter().any(|&var| var == place.var || lowering.builder.vars.may_overlap(var, place.var));
+        let changes = |lowering: &Self, expr: &Expr| {
+            expr.reads().iter().any(|&var| var == place.var || lowering.builder.vars.may_overlap(var, place.var))
+        };
         if place.subscripts.iter().any(|subscript| changes(self, subscript)) {
-            return Err(unsupported(self.builder.span, format!("an assignment that changes its own subscripts in `{}`", target.name())));
+            return Err(unsupported(
+                self.builder.span,
+                format!("an assignment that changes its own subscripts in `{}`", target.name()),
+            ));
         }
         for extent in extents.iter_mut().filter(|extent| extent.has_load()) {
             *extent = self.builder.snapshot("extent", extent.clone());
         }
         let mut fixed = Vec::new();
-        value.element.walk(&mut |part| fixed.extend((matches!(part.kind, ExprKind::Load(var, _) if var == place.var) && !self.has_axis(part)).then(|| part.clone())));
-        for element in fixed.into_iter().filter(|element| element.reads().is_disjoint(&visit::writes(&value.before))).collect::<Vec<_>>() {
+        value.element.walk(&mut |part| {
+            fixed.extend(
+                (matches!(part.kind, ExprKind::Load(var, _) if var == place.var) && !self.has_axis(part))
+                    .then(|| part.clone()),
+            )
+        });
+        for element in fixed
+            .into_iter()
+            .filter(|element| element.reads().is_disjoint(&visit::writes(&value.before)))
+            .collect::<Vec<_>>()
+        {
             let old = self.builder.snapshot(&format!("{}_element", target.name()), element.clone());
             value.element.rewrite(&mut |part| (*part == element).then(|| old.clone()));
         }
@@ -94,7 +132,12 @@ impl Lowering<'_> {
         }
         if self.reads_elsewhere(&value, &place, &self.axes) {
             mask = mask.map(|mask| self.without_statements(mask)).transpose()?;
-            value = self.stored(&format!("{}_new", target.name()), Value { extents: extents.clone(), ..value }, mask.as_ref(), Some(target))?;
+            value = self.stored(
+                &format!("{}_new", target.name()),
+                Value { extents: extents.clone(), ..value },
+                mask.as_ref(),
+                Some(target),
+            )?;
         }
 
         let indices = self.indices(extents.len());
@@ -116,15 +159,24 @@ impl Lowering<'_> {
         let collides = |part: &Expr| {
             let ExprKind::Load(var, subscripts) = &part.kind else { return false };
             let pairs = || place.subscripts.iter().zip(subscripts);
-            let is_apart = pairs().any(|(own, read)| !varies(own) && constant_difference(own, read, vars).is_some_and(|difference| difference != 0));
+            let is_apart = pairs().any(|(own, read)| {
+                !varies(own) && constant_difference(own, read, vars).is_some_and(|difference| difference != 0)
+            });
             let is_same = pairs().all(|(own, read)| !varies(own) || own == read);
             if *var == place.var { !is_apart && !is_same } else { vars.may_overlap(*var, place.var) }
         };
-        value.element.any(&collides) || visit::all(&value.before).iter().any(|stmt| stmt.exprs().iter().any(|expr| expr.any(&collides)))
+        value.element.any(&collides)
+            || visit::all(&value.before).iter().any(|stmt| stmt.exprs().iter().any(|expr| expr.any(&collides)))
     }
 
     /// The value, computed now into an array of its own. It is no larger than `within`.
-    pub fn stored(&mut self, name: &str, value: Value, mask: Option<&Value>, within: Option<&Reference>) -> Result<Value> {
+    pub fn stored(
+        &mut self,
+        name: &str,
+        value: Value,
+        mask: Option<&Value>,
+        within: Option<&Reference>,
+    ) -> Result<Value> {
         let copy = self.temporary(name, &value, within)?;
         self.assign(&copy, value, mask)?;
         self.read(&copy)
@@ -134,10 +186,15 @@ impl Lowering<'_> {
         // A size that changes from one iteration to the next would keep the loop off the device's threads.
         let declared = |at: usize| {
             let whole = within.filter(|_| self.loop_depth > 0 && value.extents[at].constant().is_none())?;
-            let dim = whole.subscripts.iter().position(|subscript| subscript.mentions(self.axes[at]) && !subscript.has_load())?;
+            let dim = whole
+                .subscripts
+                .iter()
+                .position(|subscript| subscript.mentions(self.axes[at]) && !subscript.has_load())?;
             whole.declared[dim].1.clone()
         };
-        let room = (0..value.extents.len()).map(|at| (Expr::int(1), at_least_zero(declared(at).unwrap_or(value.extents[at].clone())))).collect();
+        let room = (0..value.extents.len())
+            .map(|at| (Expr::int(1), at_least_zero(declared(at).unwrap_or(value.extents[at].clone()))))
+            .collect();
         let ty = if value.element.ty == Type::Bool { FType::Logical(1) } else { FType::Number(value.element.ty) };
         let mut copy = self.declare(name, ty, room)?;
         copy.bounds = value.extents.iter().map(|extent| (Expr::int(1), Some(extent.clone()))).collect();
@@ -152,22 +209,33 @@ impl Lowering<'_> {
     pub fn condition_of(&mut self, statement: &Statement) -> Result<Value> {
         let term = statement.tree()?.named().next().and_then(Term::of).ok_or_else(|| statement.unreadable())?;
         let value = self.value(&term)?;
-        if value.element.ty == Type::Bool { Ok(value) } else { Err(error(statement.span(), "this condition is not logical")) }
+        if value.element.ty == Type::Bool {
+            Ok(value)
+        } else {
+            Err(error(statement.span(), "this condition is not logical"))
+        }
     }
 
     /// `arms` are those of a `where` construct, which `outer` limits.
     pub fn masked(&mut self, arms: &[(Statement, Vec<Item>)], outer: Option<&Value>) -> Result<()> {
         let mut pending = outer.cloned();
-        let both = |outer: &Option<Value>, own: Value| Value { element: outer.iter().fold(own.element.clone(), |own, outer| outer.element.clone().and(own)), ..own };
+        let both = |outer: &Option<Value>, own: Value| Value {
+            element: outer.iter().fold(own.element.clone(), |own, outer| outer.element.clone().and(own)),
+            ..own
+        };
         for (opening, body) in arms {
             self.builder.span = opening.span();
-            let own = (!opening.rest.is_empty()).then(|| self.condition_of(opening).and_then(|own| self.stored("mask", own, pending.as_ref(), None))).transpose()?;
+            let own = (!opening.rest.is_empty())
+                .then(|| self.condition_of(opening).and_then(|own| self.stored("mask", own, pending.as_ref(), None)))
+                .transpose()?;
             let mask = own.clone().map(|own| both(&pending, own)).or(pending.clone());
             for item in body {
                 self.builder.span = item.first().map_or(opening.span(), Statement::span);
                 match item {
                     Item::Statement(statement) => self.masked_statement(statement, mask.as_ref())?,
-                    Item::Construct(inner) if inner.arms[0].0.keyword == "where" => self.masked(&inner.arms, mask.as_ref())?,
+                    Item::Construct(inner) if inner.arms[0].0.keyword == "where" => {
+                        self.masked(&inner.arms, mask.as_ref())?
+                    }
                     _ => return Err(unsupported(self.builder.span, "this statement inside `where`")),
                 }
             }
@@ -181,7 +249,10 @@ impl Lowering<'_> {
             ("=", _) => self.assignment(statement, outer),
             ("where", Some(action)) => {
                 let own = self.condition_of(statement)?;
-                let mask = Value { element: outer.iter().fold(own.element.clone(), |own, outer| outer.element.clone().and(own)), ..own };
+                let mask = Value {
+                    element: outer.iter().fold(own.element.clone(), |own, outer| outer.element.clone().and(own)),
+                    ..own
+                };
                 self.masked_statement(action, Some(&mask))
             }
             _ => Err(unsupported(statement.span(), "this statement inside `where`")),
@@ -195,8 +266,11 @@ impl Lowering<'_> {
         let indices: Vec<VarId> = loops.iter().map(|counted| counted.index).collect();
         self.loop_depth += 1;
         let bodies = statements.iter().map(|statement| match statement.keyword {
-            "=" => self.apart(|lowering| lowering.assignment(statement, None)).map(|lowered| (statement.span(), lowered.0)),
-            _ => Err(unsupported(statement.span(), "this statement inside `forall`").help("write a `forall` for each assignment")),
+            "=" => {
+                self.apart(|lowering| lowering.assignment(statement, None)).map(|lowered| (statement.span(), lowered.0))
+            }
+            _ => Err(unsupported(statement.span(), "this statement inside `forall`")
+                .help("write a `forall` for each assignment")),
         });
         let bodies = bodies.collect::<Result<Vec<_>>>()?;
         self.loop_depth -= 1;
@@ -209,19 +283,31 @@ impl Lowering<'_> {
         }
         for (span, mut body) in bodies {
             self.builder.span = span;
-            let stores: Vec<Place> = visit::all(&body).iter().filter_map(|stmt| if let StmtKind::Assign(place, _) = &stmt.kind { Some(place.clone()) } else { None }).collect();
+            let stores: Vec<Place> = visit::all(&body)
+                .iter()
+                .filter_map(|stmt| if let StmtKind::Assign(place, _) = &stmt.kind { Some(place.clone()) } else { None })
+                .collect();
             let own = visit::declared(&body);
             for place in stores.iter().filter(|place| !place.subscripts.is_empty() && !own.contains(&place.var)) {
                 let inner = visit::all(&body).into_iter().filter_map(|stmt| Some(stmt.as_for()?.index));
                 let varying: Vec<VarId> = indices.iter().copied().chain(inner).collect();
-                if self.reads_elsewhere(&Value { extents: Vec::new(), before: body.clone(), element: Expr::int(0) }, place, &varying) {
-                    let sources: Vec<VarId> = visit::reads(&body).into_iter().filter(|&var| var == place.var || self.builder.vars.may_overlap(var, place.var)).collect();
+                if self.reads_elsewhere(
+                    &Value { extents: Vec::new(), before: body.clone(), element: Expr::int(0) },
+                    place,
+                    &varying,
+                ) {
+                    let sources: Vec<VarId> = visit::reads(&body)
+                        .into_iter()
+                        .filter(|&var| var == place.var || self.builder.vars.may_overlap(var, place.var))
+                        .collect();
                     sources.into_iter().try_for_each(|array| self.read_from_copy(array, &mut body))?;
                 }
             }
             let chosen = guard[0].exprs()[0].clone();
             let body = if chosen.constant() == Some(1) { body } else { vec![Stmt::when(span, chosen, body)] };
-            let nest = loops.iter().fold(body, |body, counted| vec![Stmt::counted(span, crate::ir::For { label: self.builder.vars.label(), ..counted.around(body) })]);
+            let nest = loops.iter().fold(body, |body, counted| {
+                vec![Stmt::counted(span, crate::ir::For { label: self.builder.vars.label(), ..counted.around(body) })]
+            });
             self.builder.stmts.extend(nest);
         }
         Ok(())
@@ -230,8 +316,13 @@ impl Lowering<'_> {
     /// Copies `array` now, and makes `stmts` read the copy.
     fn read_from_copy(&mut self, array: VarId, stmts: &mut [Stmt]) -> Result<()> {
         let source = self.builder.vars[array].clone();
-        let Some(bounds) = source.dims.iter().map(|dim| Some((dim.lower.clone(), dim.extent.clone()?))).collect::<Option<Vec<_>>>() else {
-            return Err(unsupported(self.builder.span, format!("a `forall` that reads what it assigns of `{}`, whose size is unknown,", source.name)));
+        let Some(bounds) =
+            source.dims.iter().map(|dim| Some((dim.lower.clone(), dim.extent.clone()?))).collect::<Option<Vec<_>>>()
+        else {
+            return Err(unsupported(
+                self.builder.span,
+                format!("a `forall` that reads what it assigns of `{}`, whose size is unknown,", source.name),
+            ));
         };
         let copy = self.declare(&format!("{}_old", source.name), FType::Number(source.ty), bounds)?;
         let value = Value { element: self.builder.vars.load(array, copy.subscripts.clone()), ..self.read(&copy)? };

@@ -59,10 +59,14 @@ impl Lowering<'_> {
     pub fn call(&mut self, statement: &Statement) -> Result<()> {
         let tree = statement.tree()?;
         let arguments = tree.child("argument_list").map_or(Some(Vec::new()), |list| Term::all(list.named()));
-        let (Some(callee), Some(arguments)) = (tree.field("subroutine").and_then(Term::of), arguments) else { return Err(statement.unreadable()) };
+        let (Some(callee), Some(arguments)) = (tree.field("subroutine").and_then(Term::of), arguments) else {
+            return Err(statement.unreadable());
+        };
         let name = self.callee(&callee)?;
         let (procedure, actuals) = self.chosen(name, &arguments)?.ok_or_else(|| no_source(statement.span(), name))?;
-        let Some(extents) = self.elemental_shape(&procedure, &actuals)? else { return self.inline(&procedure, actuals).map(drop) };
+        let Some(extents) = self.elemental_shape(&procedure, &actuals)? else {
+            return self.inline(&procedure, actuals).map(drop);
+        };
         let indices = self.indices(extents.len());
         let (body, _) = self.apart(|lowering| lowering.inline_element(&procedure, actuals, &indices))?;
         let nest = self.nest(&indices, &extents, body, false);
@@ -73,13 +77,17 @@ impl Lowering<'_> {
     fn callee<'t>(&self, term: &'t Term) -> Result<&'t str> {
         match term {
             Term::Name(name) => Ok(name),
-            _ => Err(unsupported(self.builder.span, "a call through a variable or a type").help("call the procedure by its name")),
+            _ => Err(unsupported(self.builder.span, "a call through a variable or a type")
+                .help("call the procedure by its name")),
         }
     }
 
     pub fn function(&mut self, callee: &Term, arguments: &[Term]) -> Result<Value> {
         let (name, scope) = (self.callee(callee)?, self.frame().scope.clone());
-        if let Some((owner, (_, dummies, value))) = scope.outwards().find_map(|owner| Some((owner.clone(), statement_functions(&owner).find(|found| found.0 == name)?))) {
+        if let Some((owner, (_, dummies, value))) = scope
+            .outwards()
+            .find_map(|owner| Some((owner.clone(), statement_functions(&owner).find(|found| found.0 == name)?)))
+        {
             return self.statement_function(&owner, name, &dummies, &value, arguments).map(Value::from);
         }
         let is_users = match self.library.resolve(&scope, name) {
@@ -91,8 +99,16 @@ impl Lowering<'_> {
             return Ok(value);
         }
         let Some((procedure, actuals)) = self.chosen(name, arguments)? else {
-            let extended = if matches!(self.library.resolve(&scope, name), Some(Meaning::Procedures(_))) { self.intrinsic(name, arguments)? } else { None };
-            return extended.ok_or_else(|| self.library.missing_module(&scope).map_or(no_source(self.builder.span, name), |module| self.missing(name, &module)));
+            let extended = if matches!(self.library.resolve(&scope, name), Some(Meaning::Procedures(_))) {
+                self.intrinsic(name, arguments)?
+            } else {
+                None
+            };
+            return extended.ok_or_else(|| {
+                self.library
+                    .missing_module(&scope)
+                    .map_or(no_source(self.builder.span, name), |module| self.missing(name, &module))
+            });
         };
         let as_value = |lowering: &mut Self, outcome| match outcome {
             Outcome::Number(number) => Ok(number.into()),
@@ -106,7 +122,11 @@ impl Lowering<'_> {
         // The body may have array statements of its own, so the position goes into variables first.
         let indices = self.indices(extents.len());
         let (before, value) = self.apart(|lowering| {
-            indices.iter().filter_map(Expr::var).enumerate().for_each(|(at, index)| lowering.builder.set(index, lowering.axis(at)));
+            indices
+                .iter()
+                .filter_map(Expr::var)
+                .enumerate()
+                .for_each(|(at, index)| lowering.builder.set(index, lowering.axis(at)));
             let outcome = lowering.inline_element(&procedure, actuals, &indices)?;
             as_value(lowering, outcome)
         })?;
@@ -120,28 +140,44 @@ impl Lowering<'_> {
         }
         let Term::Apply(callee, arguments) = term else { return Ok(None) };
         let (name, scope) = (self.callee(callee)?, self.frame().scope.clone());
-        let returns_derived = |lowering: &mut Self, procedure: &Rc<Scope>| {
-            procedure.symbols().result.as_ref().is_some_and(|result| matches!(lowering.symbol_type(&dummy(procedure, result)), Ok(FType::Derived(_))))
-        };
+        let returns_derived =
+            |lowering: &mut Self, procedure: &Rc<Scope>| {
+                procedure.symbols().result.as_ref().is_some_and(|result| {
+                    matches!(lowering.symbol_type(&dummy(procedure, result)), Ok(FType::Derived(_)))
+                })
+            };
         if let Some(Meaning::Procedures(procedures)) = self.library.resolve(&scope, name)
             && procedures.iter().any(|procedure| returns_derived(self, procedure))
             && let Some((procedure, actuals)) = self.chosen(name, arguments)?
             && returns_derived(self, &procedure)
         {
-            return Ok(if let Outcome::Variable(result) = self.inline(&procedure, actuals)? { Some(result) } else { None });
+            return Ok(if let Outcome::Variable(result) = self.inline(&procedure, actuals)? {
+                Some(result)
+            } else {
+                None
+            });
         }
         let Some(Meaning::Type(definition)) = self.library.resolve_type(&scope, name) else { return Ok(None) };
-        let (whole, members) = (self.declare(name, FType::Derived(definition.clone()), Vec::new())?, self.components(&definition));
+        let (whole, members) =
+            (self.declare(name, FType::Derived(definition.clone()), Vec::new())?, self.components(&definition));
         let names: Vec<&str> = members.iter().map(|member| member.entity.name.as_str()).collect();
         for (member, given) in members.iter().zip(self.ordered(name, &names, arguments)?) {
-            let (part, term) = (self.component(whole.clone(), &member.entity.name)?, given.or(member.entity.initial.as_ref()));
+            let (part, term) =
+                (self.component(whole.clone(), &member.entity.name)?, given.or(member.entity.initial.as_ref()));
             let value = self.value(term.ok_or_else(|| self.unsuited(name))?)?;
             self.assign(&part, value, None)?;
         }
         Ok(Some(whole))
     }
 
-    fn statement_function(&mut self, owner: &Rc<Scope>, name: &str, dummies: &[String], value: &Term, arguments: &[Term]) -> Result<Expr> {
+    fn statement_function(
+        &mut self,
+        owner: &Rc<Scope>,
+        name: &str,
+        dummies: &[String],
+        value: &Term,
+        arguments: &[Term],
+    ) -> Result<Expr> {
         let type_of = |lowering: &mut Self, name: &str| {
             let symbol = lowering.symbol(name)?.unwrap_or_else(|| implicit_symbol(owner, name));
             lowering.symbol_type(&symbol)
@@ -160,7 +196,8 @@ impl Lowering<'_> {
             }
             let ty = type_of(lowering, name)?.value().ok_or_else(|| lowering.unsuited(name))?;
             let result = lowering.builder.vars.local(&format!("{name}_value"), ty);
-            let (body, ()) = lowering.apart(|lowering| lowering.scalar(value).map(|value| lowering.builder.set(result, value)))?;
+            let (body, ()) =
+                lowering.apart(|lowering| lowering.scalar(value).map(|value| lowering.builder.set(result, value)))?;
             lowering.builder.inline(entry, body, Some(result)).ok_or_else(|| lowering.unsuited(name))
         })
     }
@@ -172,16 +209,21 @@ impl Lowering<'_> {
 
     fn actual(&mut self, term: &Term) -> Result<Actual> {
         if let Term::Name(name) = term
-            && let Some(Meaning::Symbol(symbol)) = self.library.resolve(&self.frame().scope, name).filter(|_| !self.is_associated(name))
+            && let Some(Meaning::Symbol(symbol)) =
+                self.library.resolve(&self.frame().scope, name).filter(|_| !self.is_associated(name))
         {
             if self.frame().locals.iter().any(|(known, actual)| known.is(&symbol) && actual.is_none()) {
                 return Ok(Actual::Absent);
             }
-            if symbol.entity.has("parameter") && symbol.entity.shape.is_empty() && self.symbol_type(&symbol)?.value().is_some() {
+            if symbol.entity.has("parameter")
+                && symbol.entity.shape.is_empty()
+                && self.symbol_type(&symbol)?.value().is_some()
+            {
                 return self.value(term).map(Actual::Value);
             }
         }
-        self.derived_value(term)?.map_or_else(|| self.value(term).map(Actual::Value), |reference| Ok(Actual::Variable(reference)))
+        self.derived_value(term)?
+            .map_or_else(|| self.value(term).map(Actual::Value), |reference| Ok(Actual::Variable(reference)))
     }
 
     /// The procedure that a call means, if its source is at hand, and an actual argument for each dummy.
@@ -194,7 +236,9 @@ impl Lowering<'_> {
         if candidates.is_empty() {
             return Ok(None);
         }
-        let plain = |argument: &'_ Term| if let Term::Keyword(_, term) = argument { (**term).clone() } else { argument.clone() };
+        let plain = |argument: &'_ Term| {
+            if let Term::Keyword(_, term) = argument { (**term).clone() } else { argument.clone() }
+        };
         let given = arguments.iter().map(|argument| self.actual(&plain(argument))).collect::<Result<Vec<_>>>()?;
         let is_generic = candidates.len() > 1 || candidates[0].name != name;
         for procedure in candidates {
@@ -203,19 +247,39 @@ impl Lowering<'_> {
                 Term::Keyword(keyword, _) => symbols.dummies.iter().position(|dummy| dummy == keyword),
                 _ => Some(at).filter(|&at| at < symbols.dummies.len()),
             };
-            let Some(positions) = arguments.iter().enumerate().map(position).collect::<Option<Vec<_>>>() else { continue };
-            let actuals: Vec<Actual> = (0..symbols.dummies.len()).map(|at| positions.iter().position(|&found| found == at).map_or(Actual::Absent, |from| given[from].clone())).collect();
+            let Some(positions) = arguments.iter().enumerate().map(position).collect::<Option<Vec<_>>>() else {
+                continue;
+            };
+            let actuals: Vec<Actual> = (0..symbols.dummies.len())
+                .map(|at| {
+                    positions.iter().position(|&found| found == at).map_or(Actual::Absent, |from| given[from].clone())
+                })
+                .collect();
             let mut suits = |(name, actual): (&String, &Actual)| {
                 let symbol = dummy(&procedure, name);
                 let has_rank = !is_generic || symbols.is_elemental || actual.rank() == symbol.entity.shape.len();
-                if matches!(actual, Actual::Absent) { symbol.entity.has("optional") } else { has_rank && self.symbol_type(&symbol).is_ok_and(|ty| actual.has_type(&ty)) }
+                if matches!(actual, Actual::Absent) {
+                    symbol.entity.has("optional")
+                } else {
+                    has_rank && self.symbol_type(&symbol).is_ok_and(|ty| actual.has_type(&ty))
+                }
             };
             if symbols.dummies.iter().zip(&actuals).all(&mut suits) {
-                let body = if procedure.is_interface { self.library.unit("procedure", &procedure.name) } else { Some(procedure) };
-                return Ok(body.filter(|body| body.symbols().dummies.len() == actuals.len()).map(|body| (body, actuals)));
+                let body = if procedure.is_interface {
+                    self.library.unit("procedure", &procedure.name)
+                } else {
+                    Some(procedure)
+                };
+                return Ok(body
+                    .filter(|body| body.symbols().dummies.len() == actuals.len())
+                    .map(|body| (body, actuals)));
             }
         }
-        if is_generic { Ok(None) } else { Err(error(self.builder.span, format!("these arguments do not agree with the dummies of `{name}`")).at(name)) }
+        if is_generic {
+            Ok(None)
+        } else {
+            Err(error(self.builder.span, format!("these arguments do not agree with the dummies of `{name}`")).at(name))
+        }
     }
 
     fn elemental_shape(&self, procedure: &Scope, actuals: &[Actual]) -> Result<Option<Vec<Expr>>> {
@@ -226,11 +290,17 @@ impl Lowering<'_> {
         }
     }
 
-    fn inline_element(&mut self, procedure: &Rc<Scope>, mut actuals: Vec<Actual>, position: &[Expr]) -> Result<Outcome> {
+    fn inline_element(
+        &mut self,
+        procedure: &Rc<Scope>,
+        mut actuals: Vec<Actual>,
+        position: &[Expr],
+    ) -> Result<Outcome> {
         for actual in &mut actuals {
             match actual {
                 Actual::Variable(reference) => {
-                    reference.subscripts = reference.subscripts.iter().map(|subscript| self.placed(subscript, position)).collect();
+                    reference.subscripts =
+                        reference.subscripts.iter().map(|subscript| self.placed(subscript, position)).collect();
                     reference.bounds.clear();
                 }
                 Actual::Value(value) => {
@@ -254,12 +324,19 @@ impl Lowering<'_> {
         self.frames.push(Frame { procedure: Some(procedure.clone()), return_to, ..Frame::new(procedure.clone()) });
         let outcome = self.inline_in_frame(procedure, actuals);
         self.frames.pop();
-        outcome.map_err(|fault| if fault.marks.first().is_some_and(|mark| mark.span == span) { fault } else { fault.also(span, "called from here").at(&procedure.name) })
+        outcome.map_err(|fault| {
+            if fault.marks.first().is_some_and(|mark| mark.span == span) {
+                fault
+            } else {
+                fault.also(span, "called from here").at(&procedure.name)
+            }
+        })
     }
 
     fn inline_in_frame(&mut self, procedure: &Rc<Scope>, actuals: Vec<Actual>) -> Result<Outcome> {
         let (symbols, span, mut entry) = (procedure.symbols(), self.builder.span, Entry::new());
-        let mut pairs: Vec<(Symbol, Actual)> = symbols.dummies.iter().map(|name| dummy(procedure, name)).zip(actuals).collect();
+        let mut pairs: Vec<(Symbol, Actual)> =
+            symbols.dummies.iter().map(|name| dummy(procedure, name)).zip(actuals).collect();
         // The bounds of arrays may use the scalars.
         pairs.sort_by_key(|(symbol, _)| !symbol.entity.shape.is_empty());
         for (symbol, actual) in pairs {
@@ -274,15 +351,30 @@ impl Lowering<'_> {
         self.find_labels(&procedure.body);
         let is_function = |(name, ..): &(String, Vec<String>, Term)| !matches!(self.library.resolve(procedure, name), Some(Meaning::Symbol(found)) if !found.entity.shape.is_empty());
         let functions = statement_functions(procedure).take_while(is_function).count();
-        let skipped = functions.checked_sub(1).and_then(|last| (0..procedure.body.len()).filter(|&at| !matches!(procedure.body[at], Item::Directive(_))).nth(last)).map_or(0, |last| last + 1);
+        let skipped = functions
+            .checked_sub(1)
+            .and_then(|last| {
+                (0..procedure.body.len()).filter(|&at| !matches!(procedure.body[at], Item::Directive(_))).nth(last)
+            })
+            .map_or(0, |last| last + 1);
         let statements = self.body(&procedure.body[skipped..])?;
         let statements = self.frame().return_to.into_iter().fold(statements, |body, end| jumps::block(span, end, body));
 
         let written = visit::writes(&statements);
-        for (symbol, local) in self.frame().locals.clone().iter().filter(|(symbol, _)| symbol.entity.initial.is_some()) {
-            if local.as_ref().and_then(|local| self.variables.get(&local.key())).is_some_and(|var| written.contains(var)) {
+        for (symbol, local) in self.frame().locals.clone().iter().filter(|(symbol, _)| symbol.entity.initial.is_some())
+        {
+            if local
+                .as_ref()
+                .and_then(|local| self.variables.get(&local.key()))
+                .is_some_and(|var| written.contains(var))
+            {
                 let name = &symbol.entity.name;
-                return Err(unsupported(symbol.entity.span, format!("`{name}`, which keeps its value from call to call,")).at(name).help("set it with an assignment instead"));
+                return Err(unsupported(
+                    symbol.entity.span,
+                    format!("`{name}`, which keeps its value from call to call,"),
+                )
+                .at(name)
+                .help("set it with an assignment instead"));
             }
         }
         let number = result.as_ref().filter(|result| result.bounds.is_empty() && result.ty.value().is_some());
@@ -309,7 +401,8 @@ impl Lowering<'_> {
         }
         for symbol in symbols.order.iter().filter(|name| used.contains(&name.as_str())).map(|name| dummy(scope, name)) {
             let entity = &symbol.entity;
-            let is_elsewhere = ["dummy", "common", "external", "intrinsic"].iter().any(|word| entity.has(word)) || (entity.has("parameter") && entity.shape.is_empty());
+            let is_elsewhere = ["dummy", "common", "external", "intrinsic"].iter().any(|word| entity.has(word))
+                || (entity.has("parameter") && entity.shape.is_empty());
             if !is_elsewhere && (with_scalars || !entity.shape.is_empty() || entity.initial.is_some()) {
                 let local = self.local(&symbol)?;
                 self.frame_mut().locals.push((symbol, Some(local)));
@@ -339,7 +432,11 @@ impl Lowering<'_> {
 
     fn fix_reference(&mut self, name: &str, reference: &mut Reference, entry: &mut Entry) {
         let bounds = reference.bounds.iter_mut().flat_map(|(lower, extent)| extent.iter_mut().chain([lower]));
-        reference.subscripts.iter_mut().chain(bounds).for_each(|expr| *expr = self.fixed(&format!("{name}_at"), expr.clone(), entry));
+        reference
+            .subscripts
+            .iter_mut()
+            .chain(bounds)
+            .for_each(|expr| *expr = self.fixed(&format!("{name}_at"), expr.clone(), entry));
     }
 
     /// What an `associate` name stands for.
@@ -375,11 +472,14 @@ impl Lowering<'_> {
         for expr in declared.iter_mut().flat_map(|(lower, extent)| extent.iter_mut().chain([lower])) {
             entry.iter().for_each(|(var, value)| expr.substitute(*var, value));
         }
-        let is_assumed_shape = entity.shape.iter().all(|extent| matches!(extent, Term::Range(range) if range[1].is_none()));
+        let is_assumed_shape =
+            entity.shape.iter().all(|extent| matches!(extent, Term::Range(range) if range[1].is_none()));
         if is_assumed_shape && declared.len() != reference.bounds.len() {
             return Err(error(self.builder.span, format!("the argument for `{name}` has another rank")));
         } else if !is_assumed_shape {
-            reference.subscripts = self.in_sequence(&reference, &declared).ok_or_else(|| unsupported(self.builder.span, format!("this argument for the array `{name}`")))?;
+            reference.subscripts = self
+                .in_sequence(&reference, &declared)
+                .ok_or_else(|| unsupported(self.builder.span, format!("this argument for the array `{name}`")))?;
             reference.bounds = declared;
         } else if !entity.has("pointer") && !entity.has("allocatable") {
             reference.bounds.iter_mut().zip(declared).for_each(|(bounds, (lower, _))| bounds.0 = lower);
@@ -397,14 +497,36 @@ impl Lowering<'_> {
             _ => (actual, vec![Expr::long(1); actual.bounds.len()]),
         };
         let source = &actual.bounds;
-        let spare = |at: usize| constant_difference(&(long(source[at].1.as_ref()?) - start[at].clone() + Expr::long(1)), &long(dummy[at].1.as_ref()?), &self.builder.vars);
+        let spare = |at: usize| {
+            constant_difference(
+                &(long(source[at].1.as_ref()?) - start[at].clone() + Expr::long(1)),
+                &long(dummy[at].1.as_ref()?),
+                &self.builder.vars,
+            )
+        };
         let last = dummy.len() - 1;
-        let fits = last < source.len() && (0..last).all(|at| spare(at) == Some(0) && start[at].is_literal(1)) && (last + 1 == source.len() || spare(last) >= Some(0));
-        let extents = |bounds: &[(Expr, Option<Expr>)]| bounds.iter().map(|(_, extent)| extent.as_ref().map_or(Expr::long(1), long)).collect::<Vec<_>>();
+        let fits = last < source.len()
+            && (0..last).all(|at| spare(at) == Some(0) && start[at].is_literal(1))
+            && (last + 1 == source.len() || spare(last) >= Some(0));
+        let extents = |bounds: &[(Expr, Option<Expr>)]| {
+            bounds.iter().map(|(_, extent)| extent.as_ref().map_or(Expr::long(1), long)).collect::<Vec<_>>()
+        };
         let position: Vec<Expr> = match fits {
             _ if source.is_empty() => return None,
-            true => start.iter().enumerate().map(|(at, start)| if at <= last { self.axis(at) + (start.clone() - Expr::long(1)) } else { start.clone() }).collect(),
-            false => delinearised(linearised((0..dummy.len()).map(|at| self.axis(at)), &extents(dummy)) + linearised(start.iter().cloned(), &extents(source)), &extents(source)),
+            true => start
+                .iter()
+                .enumerate()
+                .map(
+                    |(at, start)| {
+                        if at <= last { self.axis(at) + (start.clone() - Expr::long(1)) } else { start.clone() }
+                    },
+                )
+                .collect(),
+            false => delinearised(
+                linearised((0..dummy.len()).map(|at| self.axis(at)), &extents(dummy))
+                    + linearised(start.iter().cloned(), &extents(source)),
+                &extents(source),
+            ),
         };
         Some(actual.subscripts.iter().map(|subscript| self.placed(subscript, &position)).collect())
     }

@@ -56,6 +56,11 @@ pub struct Symbols {
 }
 
 impl Entity {
+    pub fn is_contiguous(&self) -> bool {
+        let is_open = |extent: &Term| matches!(extent, Term::Range(range) if range[1].is_none());
+        !self.shape.iter().any(is_open) || self.has("allocatable") || self.has("contiguous")
+    }
+
     pub fn has(&self, attribute: &str) -> bool {
         self.attributes.iter().any(|own| own == attribute)
     }
@@ -73,18 +78,25 @@ impl Symbols {
             }
             match statement.keyword {
                 "implicit" | "use" | "include" => symbols.unreadable = Some(statement.span()),
-                _ => statement.names().for_each(|name| symbols.entity(name, statement).unreadable = Some(statement.span())),
+                _ => statement
+                    .names()
+                    .for_each(|name| symbols.entity(name, statement).unreadable = Some(statement.span())),
             }
         }
         for (name, mark) in &symbols.marks {
-            symbols.entities.get_mut(name).into_iter().for_each(|entity| Rc::make_mut(entity).attributes.push((*mark).to_owned()));
+            symbols
+                .entities
+                .get_mut(name)
+                .into_iter()
+                .for_each(|entity| Rc::make_mut(entity).attributes.push((*mark).to_owned()));
         }
         symbols
     }
 
     pub fn exports(&self, name: &str) -> bool {
         let stated = |word| self.entities.get(name).is_some_and(|entity| entity.has(word));
-        stated("public") || (!stated("private") && self.is_public.get(name).copied().unwrap_or(!self.is_private_by_default))
+        stated("public")
+            || (!stated("private") && self.is_public.get(name).copied().unwrap_or(!self.is_private_by_default))
     }
 
     fn entity(&mut self, name: &str, statement: &Statement) -> &mut Entity {
@@ -101,12 +113,16 @@ impl Symbols {
             (Kind::Procedure, _) => self.header(statement)?,
             (_, "save") if statement.rest.is_empty() => self.saves_all = true,
             (_, "save" | "data") => self.marks.extend(statement.names().map(|name| (name.to_owned(), "save"))),
-            (_, mark @ ("namelist" | "volatile" | "asynchronous" | "bind")) => self.marks.extend(statement.names().map(|name| (name.to_owned(), mark))),
+            (_, mark @ ("namelist" | "volatile" | "asynchronous" | "bind")) => {
+                self.marks.extend(statement.names().map(|name| (name.to_owned(), mark)))
+            }
             (Kind::Declaration | Kind::Attribute, _) => _ = self.declaration(statement, statement.tree().ok()?)?,
             (_, "enumerator") => {
                 for name in self.declaration(statement, statement.tree().ok()?)? {
                     let one = || Box::new(Term::Literal("1".to_owned(), None));
-                    let next = enumerator.replace(name.clone()).map_or(Term::Literal("0".to_owned(), None), |last| Term::Binary("+".to_owned(), Box::new(Term::Name(last)), one()));
+                    let next = enumerator.replace(name.clone()).map_or(Term::Literal("0".to_owned(), None), |last| {
+                        Term::Binary("+".to_owned(), Box::new(Term::Name(last)), one())
+                    });
                     self.entity(&name, statement).initial.get_or_insert(next);
                 }
             }
@@ -120,25 +136,44 @@ impl Symbols {
             (_, "common") => self.common(statement)?,
             (_, "equivalence") => {
                 let tokens = statement.tokens();
-                let members = tokens::with_depths(&tokens).filter(|&(depth, token)| depth == 1 && tokens::is_name(token));
-                members.for_each(|(_, member)| self.entity(member, statement).attributes.push("equivalence".to_owned()));
+                let members =
+                    tokens::with_depths(&tokens).filter(|&(depth, token)| depth == 1 && tokens::is_name(token));
+                members
+                    .for_each(|(_, member)| self.entity(member, statement).attributes.push("equivalence".to_owned()));
             }
-            (_, "entry") => statement.names().skip(1).for_each(|dummy| self.entity(dummy, statement).attributes.push("dummy".to_owned())),
-            (_, "implicit") if statement.rest.starts_with("none") => self.has_implicit_none |= statement.rest != "none(external)",
+            (_, "entry") => statement
+                .names()
+                .skip(1)
+                .for_each(|dummy| self.entity(dummy, statement).attributes.push("dummy".to_owned())),
+            (_, "implicit") if statement.rest.starts_with("none") => {
+                self.has_implicit_none |= statement.rest != "none(external)"
+            }
             (_, "implicit") => {
                 let mut ty = None;
                 for part in statement.tree().ok()?.named() {
                     match part.kind {
-                        "implicit_range" => self.implicit.push((part.text().chars().next()?, part.text().chars().next_back()?, ty.clone()?)),
+                        "implicit_range" => self.implicit.push((
+                            part.text().chars().next()?,
+                            part.text().chars().next_back()?,
+                            ty.clone()?,
+                        )),
                         _ => ty = TypeName::of(part),
                     }
                 }
             }
             (_, "use") => self.uses.push(Use::of(statement.tree().ok()?)?),
             (_, "private") if statement.rest.is_empty() => self.is_private_by_default = true,
-            (_, access @ ("public" | "private")) => self.is_public.extend(statement.names().map(|name| (name.to_owned(), access == "public"))),
+            (_, access @ ("public" | "private")) => {
+                self.is_public.extend(statement.names().map(|name| (name.to_owned(), access == "public")))
+            }
             // mpif.h and its kin come from the compiler's own path, and declare only names with their prefix.
-            (_, "include") if !["mpif", "omp_lib", "openacc", "accel"].iter().any(|known| statement.rest[1..].starts_with(known)) => return None,
+            (_, "include")
+                if !["mpif", "omp_lib", "openacc", "accel"]
+                    .iter()
+                    .any(|known| statement.rest[1..].starts_with(known)) =>
+            {
+                return None;
+            }
             _ => {}
         }
         Some(())
@@ -150,7 +185,8 @@ impl Symbols {
         self.dummies = tree.field("parameters").into_iter().flat_map(Node::named).map(name).collect();
         self.dummies.clone().iter().for_each(|dummy| self.entity(dummy, statement).attributes.push("dummy".to_owned()));
         if tree.kind == "function_statement" {
-            let result = name(tree.child("function_result").and_then(|result| result.named().next()).or(tree.field("name"))?);
+            let result =
+                name(tree.child("function_result").and_then(|result| result.named().next()).or(tree.field("name"))?);
             let entity = self.entity(&result, statement);
             entity.attributes.push("result".to_owned());
             entity.ty = tree.field("type").and_then(TypeName::of);
@@ -170,7 +206,9 @@ impl Symbols {
             names.push(name(declarator.find(&|part| part.kind == "identifier")?));
             let entity = self.entity(names.last()?, statement);
             entity.ty = ty.clone().or(entity.ty.take());
-            if let (Some(TypeName::Intrinsic { bytes, .. }), Some(length)) = (&mut entity.ty, declarator.child("character_length")) {
+            if let (Some(TypeName::Intrinsic { bytes, .. }), Some(length)) =
+                (&mut entity.ty, declarator.child("character_length"))
+            {
                 *bytes = length.text()[1..].trim().parse().ok();
             }
             if let Some(extents) = declarator.child("size").or(dimension) {
@@ -178,8 +216,11 @@ impl Symbols {
             }
             entity.attributes.extend(qualifiers().map(|qualifier| qualifier.text().replace(' ', "")));
             entity.initial = whole.field("right").and_then(Term::of).or(entity.initial.take());
-            let has_old_style_value = tokens::outside(&statement.tokens(), "/").is_some() && whole.field("right").is_none();
-            entity.attributes.extend((whole.field("right").is_some() || has_old_style_value).then(|| "save".to_owned()));
+            let has_old_style_value =
+                tokens::outside(&statement.tokens(), "/").is_some() && whole.field("right").is_none();
+            entity
+                .attributes
+                .extend((whole.field("right").is_some() || has_old_style_value).then(|| "save".to_owned()));
         }
         Some(names)
     }
@@ -187,10 +228,15 @@ impl Symbols {
     /// The members of each block are read as those of a `dimension` statement.
     fn common(&mut self, statement: &Statement) -> Option<()> {
         let tokens = statement.tokens();
-        let marked: String = tokens::with_depths(&tokens).map(|(depth, token)| if depth == 0 { token.replace('/', "\n") } else { token.to_owned() }).collect();
+        let marked: String = tokens::with_depths(&tokens)
+            .map(|(depth, token)| if depth == 0 { token.replace('/', "\n") } else { token.to_owned() })
+            .collect();
         let parts: Vec<&str> = [""].into_iter().chain(marked.split('\n')).collect();
         for pair in parts.chunks_exact(2).filter(|pair| !pair[1].is_empty()) {
-            let list = Statement::classify(Line { text: format!("dimension{}", pair[1].trim_matches(',')), ..statement.line.clone() }, false);
+            let list = Statement::classify(
+                Line { text: format!("dimension{}", pair[1].trim_matches(',')), ..statement.line.clone() },
+                false,
+            );
             for member in self.declaration(statement, list.tree().ok()?)? {
                 self.entity(&member, statement).attributes.push("common".to_owned());
                 self.commons.entry(pair[0].to_owned()).or_default().push(member);
@@ -208,6 +254,10 @@ impl Use {
             "identifier" => Some((name(item), name(item))),
             _ => None,
         };
-        Some(Use { module: name(tree.child("module_name")?), is_only: only.is_some(), names: only.unwrap_or(tree).named().filter_map(pair).collect() })
+        Some(Use {
+            module: name(tree.child("module_name")?),
+            is_only: only.is_some(),
+            names: only.unwrap_or(tree).named().filter_map(pair).collect(),
+        })
     }
 }

@@ -14,7 +14,11 @@ const MOST_ITEMS_TO_SELECT: usize = 4;
 impl Lowering<'_> {
     pub fn scalar(&mut self, term: &Term) -> Result<Expr> {
         let value = self.value(term)?;
-        if value.extents.is_empty() { Ok(value.element) } else { Err(error(self.builder.span, "an array stands where a scalar is needed")) }
+        if value.extents.is_empty() {
+            Ok(value.element)
+        } else {
+            Err(error(self.builder.span, "an array stands where a scalar is needed"))
+        }
     }
 
     pub fn integer(&mut self, term: &Term) -> Result<Expr> {
@@ -50,7 +54,10 @@ impl Lowering<'_> {
             }
             Term::Binary(sign, left, right) => {
                 let operands = vec![self.value(left)?, self.value(right)?];
-                self.elementwise(operands, |_, operands| binary(sign, operands[0].clone(), operands[1].clone()).ok_or_else(|| unsupported(span, format!("this use of `{sign}`"))))
+                self.elementwise(operands, |_, operands| {
+                    binary(sign, operands[0].clone(), operands[1].clone())
+                        .ok_or_else(|| unsupported(span, format!("this use of `{sign}`")))
+                })
             }
             Term::Apply(function, arguments) => self.function(function, arguments),
             Term::Constructor(ty, items) => self.constructor(ty.as_deref(), items),
@@ -63,22 +70,35 @@ impl Lowering<'_> {
     /// others, so that they keep their names and the host compiler's rounding.
     fn named_constant(&mut self, term: &Term) -> Option<Expr> {
         let Term::Name(name) = term else { return None };
-        let Meaning::Symbol(symbol) = self.library.resolve(&self.frame().scope, name).filter(|_| !self.is_associated(name))? else { return None };
-        let is_named_here = matches!(self.library.resolve(&self.site, name), Some(Meaning::Symbol(found)) if found.is(&symbol));
-        let value = (symbol.entity.has("parameter") && symbol.entity.shape.is_empty()).then(|| self.evaluated(&symbol).ok())??;
+        let Meaning::Symbol(symbol) =
+            self.library.resolve(&self.frame().scope, name).filter(|_| !self.is_associated(name))?
+        else {
+            return None;
+        };
+        let is_named_here =
+            matches!(self.library.resolve(&self.site, name), Some(Meaning::Symbol(found)) if found.is(&symbol));
+        let value = (symbol.entity.has("parameter") && symbol.entity.shape.is_empty())
+            .then(|| self.evaluated(&symbol).ok())??;
         (value.constant().is_some() || !is_named_here).then_some(value)
     }
 
     /// Applies `combine` to one element of each operand.
-    pub fn elementwise(&mut self, operands: Vec<Value>, combine: impl FnOnce(&mut Self, Vec<Expr>) -> Result<Expr>) -> Result<Value> {
+    pub fn elementwise(
+        &mut self,
+        operands: Vec<Value>,
+        combine: impl FnOnce(&mut Self, Vec<Expr>) -> Result<Expr>,
+    ) -> Result<Value> {
         let shapes = || operands.iter().map(|operand| &operand.extents).filter(|extents| !extents.is_empty());
-        let Some(extents) = shapes().min_by_key(|extents| extents.iter().any(|extent| extent.constant().is_none())).cloned() else {
+        let Some(extents) =
+            shapes().min_by_key(|extents| extents.iter().any(|extent| extent.constant().is_none())).cloned()
+        else {
             return combine(self, operands.into_iter().map(|operand| operand.element).collect()).map(Value::from);
         };
         if shapes().any(|other| other.len() != extents.len()) {
             return Err(error(self.builder.span, "the arrays in this expression differ in rank"));
         }
-        let (before, elements): (Vec<_>, Vec<_>) = operands.into_iter().map(|operand| (operand.before, operand.element)).unzip();
+        let (before, elements): (Vec<_>, Vec<_>) =
+            operands.into_iter().map(|operand| (operand.before, operand.element)).unzip();
         let (own, element) = self.apart(|lowering| combine(lowering, elements))?;
         Ok(Value { extents, before: [before.concat(), own].concat(), element })
     }
@@ -86,7 +106,9 @@ impl Lowering<'_> {
     fn constructor(&mut self, ty: Option<&TypeName>, items: &[Term]) -> Result<Value> {
         let ty = ty.map(|ty| self.named_type(ty)).transpose()?.and_then(|ty| ty.value());
         let mut values = items.iter().map(|item| self.constructor_item(item)).collect::<Result<Vec<_>>>()?;
-        let Some(ty) = ty.or(values.first().map(|first| first.element.ty)) else { return Err(unsupported(self.builder.span, "an empty array")) };
+        let Some(ty) = ty.or(values.first().map(|first| first.element.ty)) else {
+            return Err(unsupported(self.builder.span, "an empty array"));
+        };
         values.iter_mut().for_each(|value| value.element = value.element.clone().to(ty));
         match values.as_slice() {
             [only] if only.extents.len() == 1 => return Ok(only.clone()),
@@ -95,14 +117,18 @@ impl Lowering<'_> {
             }
             _ => {}
         }
-        let size = |value: &Value| value.extents.first().cloned().map_or(Expr::int(1), super::references::at_least_zero);
+        let size =
+            |value: &Value| value.extents.first().cloned().map_or(Expr::int(1), super::references::at_least_zero);
         let total = values.iter().map(size).fold(Expr::int(0), |total, size| total + size);
         let list = self.declare("list", FType::of_value(ty), vec![(Expr::int(1), total)])?;
         let (var, mut done) = (self.var(&list)?, Expr::int(0));
         for value in values {
             let indices = self.indices(value.extents.len());
             let (mut body, element) = self.element(&value, &indices);
-            body.push(self.builder.assignment(Place { var, subscripts: vec![done.clone() + indices.first().cloned().unwrap_or(Expr::int(1))] }, element));
+            body.push(self.builder.assignment(
+                Place { var, subscripts: vec![done.clone() + indices.first().cloned().unwrap_or(Expr::int(1))] },
+                element,
+            ));
             let nest = self.nest(&indices, &value.extents, body, false);
             self.builder.stmts.extend(nest);
             done = done + size(&value);
@@ -113,8 +139,14 @@ impl Lowering<'_> {
     /// A short array of scalars.
     pub fn list_of(&self, items: Vec<Expr>) -> Value {
         let (extents, numbered) = (vec![Expr::int(items.len() as i64)], items.into_iter().zip(1..).collect::<Vec<_>>());
-        let choose = |(later, _), (item, at): (Expr, i64)| (Expr::select(Expr::binary(BinaryOp::Eq, self.axis(0), Expr::long(at)), item, later), at);
-        Value { extents, before: Vec::new(), element: numbered.into_iter().rev().reduce(choose).map_or(Expr::int(0), |chosen| chosen.0) }
+        let choose = |(later, _), (item, at): (Expr, i64)| {
+            (Expr::select(Expr::binary(BinaryOp::Eq, self.axis(0), Expr::long(at)), item, later), at)
+        };
+        Value {
+            extents,
+            before: Vec::new(),
+            element: numbered.into_iter().rev().reduce(choose).map_or(Expr::int(0), |chosen| chosen.0),
+        }
     }
 
     /// A scalar, or an array of rank one.
@@ -124,12 +156,23 @@ impl Lowering<'_> {
             let count = value.extents.iter().cloned().reduce(|a, b| a * b);
             return Ok(if value.extents.len() > 1 { self.reshaped(value, count.into_iter().collect()) } else { value });
         };
-        let ([inner], [first, last, step @ ..]) = (inner.as_slice(), control.as_slice()) else { return Err(unsupported(self.builder.span, "an implied `do` of several items")) };
-        let (first, last, step) = (self.integer(first)?, self.integer(last)?, step.first().map_or(Ok(Expr::int(1)), |step| self.integer(step))?);
+        let ([inner], [first, last, step @ ..]) = (inner.as_slice(), control.as_slice()) else {
+            return Err(unsupported(self.builder.span, "an implied `do` of several items"));
+        };
+        let (first, last, step) = (
+            self.integer(first)?,
+            self.integer(last)?,
+            step.first().map_or(Ok(Expr::int(1)), |step| self.integer(step))?,
+        );
         let index = self.construct_index(name)?;
-        let (mut before, element) = self.apart(|lowering| lowering.scalar(inner)).inspect_err(|_| _ = self.frame_mut().construct_names.pop())?;
+        let (mut before, element) = self
+            .apart(|lowering| lowering.scalar(inner))
+            .inspect_err(|_| _ = self.frame_mut().construct_names.pop())?;
         self.frame_mut().construct_names.pop();
-        before.insert(0, self.builder.assignment(Place::scalar(index), self.axis(0) * step.clone() + (first.clone() - step.clone())));
+        before.insert(
+            0,
+            self.builder.assignment(Place::scalar(index), self.axis(0) * step.clone() + (first.clone() - step.clone())),
+        );
         Ok(Value { extents: vec![(last + (step.clone() - first)) / step], before, element })
     }
 
@@ -143,7 +186,9 @@ impl Lowering<'_> {
 
 /// How many elements come before `position` in an array of that shape.
 pub fn linearised(position: impl DoubleEndedIterator<Item = Expr> + ExactSizeIterator, extents: &[Expr]) -> Expr {
-    position.enumerate().rfold(Expr::long(0), |outer, (at, index)| index - Expr::long(1) + outer * extents.get(at).cloned().unwrap_or(Expr::long(0)))
+    position.enumerate().rfold(Expr::long(0), |outer, (at, index)| {
+        index - Expr::long(1) + outer * extents.get(at).cloned().unwrap_or(Expr::long(0))
+    })
 }
 
 /// The position after `offset` elements. The last extent does not matter.
@@ -177,7 +222,12 @@ pub fn binary(sign: &str, left: Expr, right: Expr) -> Option<Expr> {
         (".neqv.", true, true) | ("/=", false, false) => Ne,
         (_, true, _) | (_, _, true) => return None,
         ("**", ..) => return power(left, right),
-        _ => [("+", Add), ("-", Sub), ("*", Mul), ("/", Div), ("<", Lt), ("<=", Le), (">", Gt), (">=", Ge)].into_iter().find(|known| known.0 == sign && !(ty.is_complex() && known.1.is_comparison()))?.1,
+        _ => {
+            [("+", Add), ("-", Sub), ("*", Mul), ("/", Div), ("<", Lt), ("<=", Le), (">", Gt), (">=", Ge)]
+                .into_iter()
+                .find(|known| known.0 == sign && !(ty.is_complex() && known.1.is_comparison()))?
+                .1
+        }
     };
     let result = Expr::binary(op, left, right);
     Some(if result.ty == Type::Bool { result } else { result.to(ty) })

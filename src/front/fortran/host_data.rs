@@ -5,13 +5,13 @@ use std::rc::Rc;
 use super::declarations::Entity;
 use super::lowering::{Frame, Lowering};
 use super::names::{Meaning, Symbol};
-use super::references::{Home, Reference, Root};
+use super::references::{FirstArray, Home, Reference, Root};
 use super::terms::Term;
 use super::types::FType;
 use super::usage;
 use crate::front::builder::{self, Builder, Lowering as _};
 use crate::front::directive::Variable;
-use crate::ir::{Aliasing, Dim, Expr, Host, Origin, Type, Var, VarId};
+use crate::ir::{Aliasing, Dim, Expr, Function, Host, Origin, Type, Var, VarId};
 use crate::report::diagnostic::{Result, error, unsupported};
 
 impl Lowering<'_> {
@@ -25,7 +25,9 @@ impl Lowering<'_> {
             Some(Meaning::Symbol(found)) => found.is(symbol),
             found => found.is_none() && self.site.outwards().any(|host| Rc::ptr_eq(&host, scope)),
         };
-        let is_importable = scope.keyword() == "module" && scope.symbols().exports(&entity.name) && !self.site.outwards().any(|host| Rc::ptr_eq(&host, scope));
+        let is_importable = scope.keyword() == "module"
+            && scope.symbols().exports(&entity.name)
+            && !self.site.outwards().any(|host| Rc::ptr_eq(&host, scope));
         let (designator, import) = match [entity.name.as_str(), name].into_iter().find(means_it) {
             Some(name) => (name.to_owned(), None),
             // The region may know it by another name, and both must be one variable.
@@ -35,38 +37,74 @@ impl Lowering<'_> {
             }),
             None if entity.has("parameter") => return self.local(symbol),
             None => {
-                let message = format!("a procedure that the region calls uses `{name}`, which the directive has no name for");
-                return Err(error(self.builder.span, message).at(name).help("pass it as an argument, or make it a public variable of a module"));
+                let message =
+                    format!("a procedure that the region calls uses `{name}`, which the directive has no name for");
+                return Err(error(self.builder.span, message)
+                    .at(name)
+                    .help("pass it as an argument, or make it a public variable of a module"));
             }
         };
         if entity.has("optional") {
-            return Err(error(self.builder.span, format!("acc2cu does not translate the optional argument `{name}` yet")).at(name));
+            return Err(error(
+                self.builder.span,
+                format!("acc2cu does not translate the optional argument `{name}` yet"),
+            )
+            .at(name));
         }
-        let root = Root { name: if import.is_none() { designator.clone() } else { entity.name.clone() }, home: Home::Host { designator, import, symbol: symbol.clone(), is_alias: false } };
+        let root = Root {
+            name: if import.is_none() { designator.clone() } else { entity.name.clone() },
+            home: Home::Host { designator, import, symbol: symbol.clone(), is_alias: false },
+        };
         let reference = Reference::of(root, self.symbol_type(symbol)?, symbol.clone());
         let bounds = self.host_bounds(&reference)?;
         self.with_dimensions(reference, bounds)
     }
 
     fn renamed(&self, symbol: &Symbol) -> Option<String> {
-        let locals: Vec<String> = self.site.outwards().flat_map(|host| host.symbols().uses.iter().flat_map(|used| &used.names).map(|pair| pair.0.clone()).collect::<Vec<_>>()).collect();
-        locals.into_iter().find(|local| matches!(self.library.resolve(&self.site, local), Some(Meaning::Symbol(found)) if found.is(symbol)))
+        let locals: Vec<String> = self
+            .site
+            .outwards()
+            .flat_map(|host| {
+                host.symbols().uses.iter().flat_map(|used| &used.names).map(|pair| pair.0.clone()).collect::<Vec<_>>()
+            })
+            .collect();
+        locals.into_iter().find(
+            |local| matches!(self.library.resolve(&self.site, local), Some(Meaning::Symbol(found)) if found.is(symbol)),
+        )
     }
 
     /// For a called procedure's variable in a common block: the directive's own at that place, if the
     /// two declare the block alike.
     fn same_in_common(&mut self, symbol: &Symbol) -> Result<Option<Symbol>> {
         let name = &symbol.entity.name;
-        let Some((block, members)) = symbol.scope.symbols().commons.iter().find(|(_, members)| members.contains(name)) else { return Ok(None) };
-        let Some(host) = self.site.outwards().find(|host| host.symbols().commons.contains_key(block) && !Rc::ptr_eq(host, &symbol.scope)) else { return Ok(None) };
+        let Some((block, members)) = symbol.scope.symbols().commons.iter().find(|(_, members)| members.contains(name))
+        else {
+            return Ok(None);
+        };
+        let Some(host) = self
+            .site
+            .outwards()
+            .find(|host| host.symbols().commons.contains_key(block) && !Rc::ptr_eq(host, &symbol.scope))
+        else {
+            return Ok(None);
+        };
         for pair in members.iter().zip(&host.symbols().commons[block]) {
-            let [theirs, own] = [(&symbol.scope, pair.0), (&host, pair.1)].map(|(scope, name)| Symbol { scope: scope.clone(), entity: scope.symbols().entities[name].clone() });
+            let [theirs, own] = [(&symbol.scope, pair.0), (&host, pair.1)]
+                .map(|(scope, name)| Symbol { scope: scope.clone(), entity: scope.symbols().entities[name].clone() });
             let mut layout = |symbol: &Symbol| -> Result<_> {
-                let bounds = self.explicit_bounds(symbol)?.into_iter().map(|(lower, extent)| (lower.constant(), extent.and_then(|extent| extent.constant())));
+                let bounds = self
+                    .explicit_bounds(symbol)?
+                    .into_iter()
+                    .map(|(lower, extent)| (lower.constant(), extent.and_then(|extent| extent.constant())));
                 Ok((self.symbol_type(symbol)?.storage(), bounds.collect::<Vec<_>>()))
             };
             if layout(&theirs)? != layout(&own)? {
-                return Err(unsupported(self.builder.span, format!("`{name}`, whose common block the region's procedure lays out otherwise,")).at(name).help("pass it as an argument"));
+                return Err(unsupported(
+                    self.builder.span,
+                    format!("`{name}`, whose common block the region's procedure lays out otherwise,"),
+                )
+                .at(name)
+                .help("pass it as an argument"));
             }
             if pair.0 == name {
                 return Ok(Some(own));
@@ -86,7 +124,12 @@ impl Lowering<'_> {
         self.host_associations.extend(inner);
         let (ty, rank) = selected?.1;
         let deferred = Term::Range(Box::new([None, None, None]));
-        let entity = Entity { name: name.to_owned(), shape: vec![deferred; rank], attributes: vec!["pointer".to_owned()], ..Entity::default() };
+        let entity = Entity {
+            name: name.to_owned(),
+            shape: vec![deferred; rank],
+            attributes: vec!["pointer".to_owned()],
+            ..Entity::default()
+        };
         let symbol = Symbol { scope: self.site.clone(), entity: Rc::new(entity) };
         let home = Home::Host { designator: name.to_owned(), import: None, symbol: symbol.clone(), is_alias: true };
         let reference = Reference::of(Root { name: name.to_owned(), home }, ty, symbol);
@@ -97,11 +140,19 @@ impl Lowering<'_> {
     /// Makes `base` the root of a path, for a component whose memory lies elsewhere.
     pub fn rooted_at(&mut self, base: Reference, member: &str) -> Result<Reference> {
         let Home::Host { import, symbol, is_alias, .. } = &base.root.home else {
-            return Err(unsupported(self.builder.span, format!("the pointer or allocatable component `{member}` of a local variable")).at(member));
+            return Err(unsupported(
+                self.builder.span,
+                format!("the pointer or allocatable component `{member}` of a local variable"),
+            )
+            .at(member));
         };
         let mut designator = base.key();
-        if let Some((rank, members)) = base.first_array {
-            let fixed = base.subscripts.iter().map(|subscript| self.builder.invariant(subscript, member)).collect::<Result<Vec<_>>>()?;
+        if let Some(FirstArray { rank, members, .. }) = base.first_array {
+            let fixed = base
+                .subscripts
+                .iter()
+                .map(|subscript| self.builder.invariant(subscript, member))
+                .collect::<Result<Vec<_>>>()?;
             if rank != fixed.len() {
                 return Err(unsupported(self.builder.span, format!("`{member}`, inside several arrays,")).at(member));
             }
@@ -117,7 +168,11 @@ impl Lowering<'_> {
     pub fn host_bounds(&mut self, reference: &Reference) -> Result<Vec<(Expr, Option<Expr>)>> {
         let (Symbol { scope, entity }, key, name) = (&reference.last, reference.key(), reference.name());
         if let Some(&known) = self.variables.get(&key) {
-            return Ok(self.builder.vars[known].dims.iter().map(|dim| (dim.lower.clone(), dim.extent.clone())).collect());
+            return Ok(self.builder.vars[known]
+                .dims
+                .iter()
+                .map(|dim| (dim.lower.clone(), dim.extent.clone()))
+                .collect());
         }
         let is_deferred = entity.has("pointer") || entity.has("allocatable");
         let mut bounds = Vec::new();
@@ -125,13 +180,24 @@ impl Lowering<'_> {
             self.frames.push(Frame::new(scope.clone()));
             let declared = self.apart(|lowering| lowering.explicit_bound(written));
             self.frames.pop();
-            let (lower, extent) = declared.ok().filter(|(stmts, _)| stmts.is_empty() && !is_deferred).map(|found| found.1).unzip();
-            let holds = |value: &Expr| !value.has_load() && value.reads().iter().all(|var| self.unchanged.contains(var));
+            let (lower, extent) =
+                declared.ok().filter(|(stmts, _)| stmts.is_empty() && !is_deferred).map(|found| found.1).unzip();
+            let holds =
+                |value: &Expr| !value.has_load() && value.reads().iter().all(|var| self.unchanged.contains(var));
             let (lower, extent) = (lower.filter(holds), extent.flatten().filter(holds));
-            let is_assumed = *written == Term::Star || matches!(written, Term::Range(range) if range[1] == Some(Term::Star));
+            let is_assumed =
+                *written == Term::Star || matches!(written, Term::Range(range) if range[1] == Some(Term::Star));
             // `a(1)` is an old way to write `a(*)`.
-            let is_unknown = entity.has("dummy") && (is_assumed || (at + 1 == entity.shape.len() && extent.as_ref().is_some_and(|extent| extent.is_literal(1))));
-            let mut ask = |function: &str, what: &str| self.builder.host_value(&format!("{name}_{what}{}", at + 1), format!("{function}({key}, {}, 8)", at + 1), Type::LONG);
+            let is_unknown = entity.has("dummy")
+                && (is_assumed
+                    || (at + 1 == entity.shape.len() && extent.as_ref().is_some_and(|extent| extent.is_literal(1))));
+            let mut ask = |function: &str, what: &str| {
+                self.builder.host_value(
+                    &format!("{name}_{what}{}", at + 1),
+                    format!("{function}({key}, {}, 8)", at + 1),
+                    Type::LONG,
+                )
+            };
             let lower = lower.unwrap_or_else(|| ask("lbound", "lower"));
             let extent = extent.or_else(|| reference.ty.storage().is_none().then(|| ask("size", "extent")));
             bounds.push((lower, extent.filter(|_| !is_unknown), is_unknown));
@@ -140,34 +206,55 @@ impl Lowering<'_> {
             return Ok(bounds.into_iter().map(|(lower, extent, _)| (lower, extent)).collect());
         }
         let declared = bounds.iter().map(|(lower, extent, _)| (lower.clone(), extent.clone())).collect();
-        let var = self.var(&Reference { declared, first_array: Some((bounds.len(), reference.members.len())), ..reference.clone() })?;
-        for (at, _) in bounds.iter().enumerate().filter(|(_, (_, extent, is_unknown))| extent.is_none() && !is_unknown) {
-            let extent = self.builder.vars.scalar(&format!("{name}_extent{}", at + 1), Type::LONG, Origin::Extent(var, at));
+        let var = self.var(&Reference {
+            declared,
+            first_array: FirstArray::of(reference, bounds.len()),
+            ..reference.clone()
+        })?;
+        for (at, _) in bounds.iter().enumerate().filter(|(_, (_, extent, is_unknown))| extent.is_none() && !is_unknown)
+        {
+            let extent =
+                self.builder.vars.scalar(&format!("{name}_extent{}", at + 1), Type::LONG, Origin::Extent(var, at));
             self.builder.vars[var].dims[at].extent = Some(self.builder.vars.read(extent));
         }
         self.host_bounds(reference)
     }
 
     pub fn host_variable(&mut self, reference: &Reference, ty: Type) -> Result<VarId> {
-        let Home::Host { designator: root, import, symbol, is_alias } = &reference.root.home else { unreachable!("the caller has a host variable") };
+        let Home::Host { designator: root, import, symbol, is_alias } = &reference.root.home else {
+            unreachable!("the caller has a host variable")
+        };
         let (entity, last, name) = (&symbol.entity, &reference.last.entity, reference.name());
-        let (rank, members) = reference.first_array.unwrap_or((0, reference.members.len()));
+        let (rank, members) =
+            reference.first_array.map_or((0, reference.members.len()), |first| (first.rank, first.members));
         let is_inside_array = members < reference.members.len();
         let inner = &reference.declared[rank..];
         if inner.len() != if is_inside_array { last.shape.len() } else { 0 } {
             return Err(unsupported(self.builder.span, format!("`{name}`, inside several arrays,")).at(&last.name));
         }
-        // Only one part of a designator may be an array, so the last is given by its first element.
-        let lowers: Vec<String> = inner.iter().filter_map(|(lower, _)| lower.constant()).map(|lower| lower.to_string()).collect();
-        let designator = if inner.is_empty() { reference.key() } else { format!("{}({})", reference.key(), lowers.join(", ")) };
-        let may_be_anything = *is_alias || entity.has("pointer") || last.has("pointer") || entity.has("equivalence") || (entity.has("target") && entity.has("dummy"));
+        // gfortran would pass a copy of `p%x`, so the host says where its first element is.
+        let lowers: Vec<String> =
+            inner.iter().filter_map(|(lower, _)| lower.constant()).map(|lower| lower.to_string()).collect();
+        let tail = format!(
+            "%{}{}",
+            reference.members[members..].join("%"),
+            if inner.is_empty() { String::new() } else { format!("({})", lowers.join(", ")) }
+        );
+        let layout = is_inside_array.then(|| self.layout_of_structures(reference, &tail)).transpose()?;
+        let designator = layout.as_ref().map_or(reference.key(), |layout| layout.0.clone());
+        let may_be_anything = *is_alias
+            || entity.has("pointer")
+            || last.has("pointer")
+            || entity.has("equivalence")
+            || (entity.has("target") && entity.has("dummy"));
         let aliasing = match () {
             _ if may_be_anything => Aliasing::Pointer,
             _ if entity.has("target") || !self.host_associations.is_empty() => Aliasing::Target,
             _ => Aliasing::Unique,
         };
         let is_whole = reference.members.is_empty();
-        let is_own = !matches!(symbol.scope.keyword(), "module" | "submodule") && !entity.has("dummy") && !entity.has("common");
+        let is_own =
+            !matches!(symbol.scope.keyword(), "module" | "submodule") && !entity.has("dummy") && !entity.has("common");
         let host = Host {
             designator,
             shown_as: Some(if import.is_some() { name.clone() } else { reference.key() }),
@@ -175,43 +262,76 @@ impl Lowering<'_> {
             structure: (!last.has("pointer")).then(|| root.clone()),
             aliasing,
             is_member: !is_whole,
- in_descriptor: rank > 0,
+            in_descriptor: rank > 0 && !is_inside_array,
             live_after: *is_alias || !is_whole || usage::is_live_after(symbol, self.end),
-            may_be_present: !entity.has("parameter") && (!is_own || self.placing.iter().any(|directive| directive.mentions(&entity.name))),
+            may_be_present: !entity.has("parameter")
+                && (!is_own || self.placing.iter().any(|directive| directive.mentions(&entity.name))),
             has_no_address: entity.has("parameter") && rank == 0,
             ..Host::default()
         };
         let var = self.builder.vars.add(Var { name: name.clone(), ty, dims: Vec::new(), origin: Origin::Host(host) });
         self.unchanged.extend((is_whole && rank == 0 && ty.is_int() && usage::is_unchanged(symbol)).then_some(var));
 
-        let is_assumed_shape = last.shape.iter().any(|extent| matches!(extent, Term::Range(range) if range[1].is_none()));
-        let is_packed = !is_inside_array && (!is_assumed_shape || last.has("allocatable") || last.has("contiguous"));
-        let mut known = is_packed.then_some(1);
+        let mut known = (!is_inside_array && last.is_contiguous()).then_some(1);
+        let mut outer = layout.into_iter().flat_map(|layout| layout.1);
         for (at, (lower, extent)) in reference.declared.iter().enumerate() {
             known = if at == rank { Some(1) } else { known };
-            let stride = known.map(Expr::long).unwrap_or_else(|| {
-                let stride = self.builder.vars.scalar(&format!("{name}_stride{}", at + 1), Type::LONG, Origin::Stride(var, at));
+            let whole_elements =
+                |bytes| Expr::call(Function::Runtime("whole_elements"), vec![bytes, Expr::long(ty.size())], Type::LONG);
+            let stride = known.map(Expr::long).or(outer.next().map(whole_elements)).unwrap_or_else(|| {
+                let stride =
+                    self.builder.vars.scalar(&format!("{name}_stride{}", at + 1), Type::LONG, Origin::Stride(var, at));
                 self.builder.vars.read(stride)
             });
-            known = known.zip(extent.as_ref().and_then(Expr::constant)).and_then(|(stride, extent)| stride.checked_mul(extent.max(0)));
+            known = known
+                .zip(extent.as_ref().and_then(Expr::constant))
+                .and_then(|(stride, extent)| stride.checked_mul(extent.max(0)));
             self.builder.vars[var].dims.push(Dim { lower: lower.clone(), extent: extent.clone(), stride });
         }
         Ok(var)
     }
 
-    /// A variable of any type, as an array of bytes with one more dimension.
-    fn bytes(&mut self, reference: &Reference) -> VarId {
-        let (name, key) = (reference.name(), reference.key());
-        let size = self.builder.host_value(&format!("{name}_bytes"), format!("storage_size({key}, 8) / 8"), Type::LONG);
-        let bytes = Dim { lower: Expr::int(0), extent: Some(size.clone()), stride: Expr::long(1) };
-        let mut stride = size;
-        let packed = |(lower, extent): &(Expr, Option<Expr>)| {
-            let next = stride.clone() * extent.clone().unwrap_or(Expr::int(1));
-            Dim { lower: lower.clone(), extent: extent.clone(), stride: std::mem::replace(&mut stride, next) }
+    /// For the first array on the path, whose elements are structures: the host's text for the address
+    /// of `tail` in its first element, and the bytes between neighbours along each dimension.
+    fn layout_of_structures(&mut self, reference: &Reference, tail: &str) -> Result<(String, Vec<Expr>)> {
+        let Some(FirstArray { rank, members, is_contiguous }) = reference.first_array else {
+            return Ok((format!("loc({})", reference.key()), Vec::new()));
         };
-        let dims = reference.declared.iter().map(packed).chain([bytes]).collect();
-        let host = Host { designator: format!("loc({key})"), shown_as: Some(key), is_opaque: true, ..Host::default() };
-        self.builder.vars.add(Var { name, ty: Type::signed(1), dims, origin: Origin::Host(host) })
+        let array = Reference { members: reference.members[..members].to_vec(), ..reference.clone() };
+        let (key, name, bounds) = (array.key(), array.name(), &reference.declared[..rank]);
+        let first = bounds.iter().map(|(lower, _)| self.builder.invariant(lower, &name)).collect::<Result<Vec<_>>>()?;
+        let mut next =
+            self.builder.host_value(&format!("{name}_bytes"), format!("storage_size({key}, 8) / 8"), Type::LONG);
+        let stride = |(at, (_, extent)): (usize, &(Expr, Option<Expr>))| {
+            if is_contiguous {
+                let packed = next.clone() * extent.clone().unwrap_or(Expr::int(1));
+                return std::mem::replace(&mut next, packed);
+            }
+            let mut second = first.clone();
+            second[at] = format!("min({} + 1_8, ubound({key}, {}, 8))", first[at], at + 1);
+            self.builder.host_value(
+                &format!("{name}_bytes{}", at + 1),
+                format!("loc({key}({})) - loc({key}({}))", second.join(", "), first.join(", ")),
+                Type::LONG,
+            )
+        };
+        let strides = bounds.iter().enumerate().map(stride).collect();
+        Ok((format!("loc({key}({}){tail})", first.join(", ")), strides))
+    }
+
+    /// A variable of any type, as an array of bytes with one more dimension.
+    fn bytes(&mut self, reference: &Reference) -> Result<VarId> {
+        let (name, key) = (reference.name(), reference.key());
+        let (designator, strides) = self.layout_of_structures(reference, "")?;
+        let size = self.builder.host_value(&format!("{name}_bytes"), format!("storage_size({key}, 8) / 8"), Type::LONG);
+        let dims = reference.declared.iter().cloned().zip(strides).map(|((lower, extent), stride)| Dim {
+            lower,
+            extent,
+            stride,
+        });
+        let dims = dims.chain([Dim { lower: Expr::int(0), extent: Some(size), stride: Expr::long(1) }]).collect();
+        let host = Host { designator, shown_as: Some(key), is_opaque: true, ..Host::default() };
+        Ok(self.builder.vars.add(Var { name, ty: Type::signed(1), dims, origin: Origin::Host(host) }))
     }
 
     fn parsed(&self, text: &str) -> Result<Term> {
@@ -244,7 +364,7 @@ impl builder::Lowering for Lowering<'_> {
             return Ok(vec![self.var(&reference)?]);
         }
         if self.builder.construct.is_none() {
-            return Ok(vec![self.bytes(&reference)]);
+            return Ok(vec![self.bytes(&reference)?]);
         }
         let keys: Vec<String> = self.parts(&reference)?.iter().map(Reference::key).collect();
         Ok(keys.iter().filter_map(|key| self.variables.get(key).copied()).collect())

@@ -11,9 +11,32 @@ use crate::report::diagnostic::{Diagnostic, Result, unsupported};
 
 /// Each generic name with its name in `<math.h>`.
 const MATHS: [(&str, &str); 26] = [
-    ("sqrt", "sqrt"), ("exp", "exp"), ("log", "log"), ("log10", "log10"), ("sin", "sin"), ("cos", "cos"), ("tan", "tan"), ("asin", "asin"), ("acos", "acos"),
-    ("atan", "atan"), ("sinh", "sinh"), ("cosh", "cosh"), ("tanh", "tanh"), ("asinh", "asinh"), ("acosh", "acosh"), ("atanh", "atanh"), ("erf", "erf"), ("erfc", "erfc"),
-    ("gamma", "tgamma"), ("log_gamma", "lgamma"), ("bessel_j0", "j0"), ("bessel_j1", "j1"), ("bessel_y0", "y0"), ("bessel_y1", "y1"), ("atan2", "atan2"), ("hypot", "hypot"),
+    ("sqrt", "sqrt"),
+    ("exp", "exp"),
+    ("log", "log"),
+    ("log10", "log10"),
+    ("sin", "sin"),
+    ("cos", "cos"),
+    ("tan", "tan"),
+    ("asin", "asin"),
+    ("acos", "acos"),
+    ("atan", "atan"),
+    ("sinh", "sinh"),
+    ("cosh", "cosh"),
+    ("tanh", "tanh"),
+    ("asinh", "asinh"),
+    ("acosh", "acosh"),
+    ("atanh", "atanh"),
+    ("erf", "erf"),
+    ("erfc", "erfc"),
+    ("gamma", "tgamma"),
+    ("log_gamma", "lgamma"),
+    ("bessel_j0", "j0"),
+    ("bessel_j1", "j1"),
+    ("bessel_y0", "y0"),
+    ("bessel_y1", "y1"),
+    ("atan2", "atan2"),
+    ("hypot", "hypot"),
 ];
 
 /// Each generic name, its specific names, and its arguments. An argument `kind` is not passed on.
@@ -66,7 +89,11 @@ impl Lowering<'_> {
     pub fn ordered<'t>(&self, function: &str, names: &[&str], arguments: &'t [Term]) -> Result<Vec<Option<&'t Term>>> {
         let mut ordered = vec![None; names.len()];
         for (at, argument) in arguments.iter().enumerate() {
-            let (at, term) = if let Term::Keyword(keyword, term) = argument { (names.iter().position(|name| name == keyword), &**term) } else { (Some(at), argument) };
+            let (at, term) = if let Term::Keyword(keyword, term) = argument {
+                (names.iter().position(|name| name == keyword), &**term)
+            } else {
+                (Some(at), argument)
+            };
             *at.and_then(|at| ordered.get_mut(at)).ok_or_else(|| self.unsuited(function))? = Some(term);
         }
         Ok(ordered)
@@ -75,16 +102,41 @@ impl Lowering<'_> {
     /// `None` if there is no intrinsic function of that name.
     pub fn intrinsic(&mut self, name: &str, arguments: &[Term]) -> Result<Option<Value>> {
         let maths = |name: &str| MATHS.iter().find(|known| known.0 == name);
-        let specific = || maths(["d", "a", "cd", "c", "z"].iter().filter_map(|prefix| name.strip_prefix(prefix)).find(|generic| maths(generic).is_some())?);
-        let listed = ELEMENTAL.iter().find(|(generic, specifics, _)| *generic == name || specifics.split(' ').any(|specific| specific == name));
-        let Some((generic, names)) = listed.map(|found| (found.0, found.2)).or_else(|| Some((maths(name).or_else(specific)?.0, if name.ends_with('2') { "y x" } else { "x y" }))) else {
-            return self.inquiry(name, arguments)?.map_or_else(|| self.transformation(name, arguments), |value| Ok(Some(value)));
+        let specific = || {
+            maths(
+                ["d", "a", "cd", "c", "z"]
+                    .iter()
+                    .filter_map(|prefix| name.strip_prefix(prefix))
+                    .find(|generic| maths(generic).is_some())?,
+            )
+        };
+        let listed = ELEMENTAL
+            .iter()
+            .find(|(generic, specifics, _)| *generic == name || specifics.split(' ').any(|specific| specific == name));
+        let Some((generic, names)) = listed
+            .map(|found| (found.0, found.2))
+            .or_else(|| Some((maths(name).or_else(specific)?.0, if name.ends_with('2') { "y x" } else { "x y" })))
+        else {
+            return self
+                .inquiry(name, arguments)?
+                .map_or_else(|| self.transformation(name, arguments), |value| Ok(Some(value)));
         };
         let names: Vec<&str> = names.split_whitespace().collect();
-        let mut terms = if names.is_empty() { arguments.iter().map(Some).collect() } else { self.ordered(name, &names, arguments)? };
-        let kind = if names.last() == Some(&"kind") { terms.pop().flatten().map(|kind| self.constant(kind)).transpose()? } else { None };
+        let mut terms = if names.is_empty() {
+            arguments.iter().map(Some).collect()
+        } else {
+            self.ordered(name, &names, arguments)?
+        };
+        let kind = if names.last() == Some(&"kind") {
+            terms.pop().flatten().map(|kind| self.constant(kind)).transpose()?
+        } else {
+            None
+        };
         let operands = terms.into_iter().flatten().map(|term| self.value(term)).collect::<Result<_>>()?;
-        self.elementwise(operands, |lowering, operands| lowering.elemental(generic, &operands, kind).ok_or_else(|| lowering.unsuited(name))).map(Some)
+        self.elementwise(operands, |lowering, operands| {
+            lowering.elemental(generic, &operands, kind).ok_or_else(|| lowering.unsuited(name))
+        })
+        .map(Some)
     }
 
     fn elemental(&self, name: &str, operands: &[Expr], kind: Option<i64>) -> Option<Expr> {
@@ -107,25 +159,51 @@ impl Lowering<'_> {
             ("abs", [_]) => runtime(if is_int { "abs" } else { "modulus" }, alike(), part),
             ("mod", [a, b]) if is_int => apply(Rem, a, b).to(ty),
             ("mod", [_, _]) if is_real => math("fmod", alike()),
-            ("modulo", [_, _]) if is_int || is_real => runtime(if is_int { "modulo" } else { "real_modulo" }, alike(), ty),
+            ("modulo", [_, _]) if is_int || is_real => {
+                runtime(if is_int { "modulo" } else { "real_modulo" }, alike(), ty)
+            }
             ("sign", [_, _]) if is_int => runtime("sign", alike(), ty),
             ("sign", [_, _]) if is_real => math("copysign", alike()),
             ("dim", [a, b]) if is_int || is_real => apply(Max, &apply(Sub, a, b), &Expr::int(0)).to(ty),
-            ("max" | "min", [_, _, ..]) if is_int || is_real => alike().into_iter().reduce(|a, b| Expr::binary(if name == "max" { Max } else { Min }, a, b))?.to(ty),
-            ("int", [a]) => a.clone().to(typed("integer", defaults.integer)?),
-            ("nint" | "floor" | "ceiling", [_]) if is_real => {
-                math(if name == "nint" { "round" } else if name == "floor" { "floor" } else { "ceil" }, alike()).to(typed("integer", defaults.integer)?)
+            ("max" | "min", [_, _, ..]) if is_int || is_real => {
+                alike().into_iter().reduce(|a, b| Expr::binary(if name == "max" { Max } else { Min }, a, b))?.to(ty)
             }
-            ("aint" | "anint", [_]) if is_real => math(if name == "aint" { "trunc" } else { "round" }, alike()).to(typed("real", own.size() as u8)?),
-            ("real", [a]) => a.clone().to(typed("real", if own.is_complex() { part.size() as u8 } else { defaults.real })?),
+            ("int", [a]) => a.clone().to(typed("integer", defaults.integer)?),
+            ("nint" | "floor" | "ceiling", [_]) if is_real => math(
+                if name == "nint" {
+                    "round"
+                } else if name == "floor" {
+                    "floor"
+                } else {
+                    "ceil"
+                },
+                alike(),
+            )
+            .to(typed("integer", defaults.integer)?),
+            ("aint" | "anint", [_]) if is_real => {
+                math(if name == "aint" { "trunc" } else { "round" }, alike()).to(typed("real", own.size() as u8)?)
+            }
+            ("real", [a]) => {
+                a.clone().to(typed("real", if own.is_complex() { part.size() as u8 } else { defaults.real })?)
+            }
             ("dble", [a]) => a.clone().to(typed("real", defaults.double)?),
             ("dprod", [a, b]) => apply(Mul, &a.clone().to(Type::DOUBLE), b),
-            ("cmplx" | "dcmplx", [a]) => a.clone().to(typed("complex", if name == "cmplx" { defaults.real } else { 8 })?),
-            ("cmplx" | "dcmplx", [a, b]) => complex(typed("real", if name == "cmplx" { defaults.real } else { 8 })?, a.clone(), b.clone()),
+            ("cmplx" | "dcmplx", [a]) => {
+                a.clone().to(typed("complex", if name == "cmplx" { defaults.real } else { 8 })?)
+            }
+            ("cmplx" | "dcmplx", [a, b]) => {
+                complex(typed("real", if name == "cmplx" { defaults.real } else { 8 })?, a.clone(), b.clone())
+            }
             ("aimag", [_]) if own.is_complex() => runtime("imag", alike(), part),
             ("conjg", [_]) if own.is_complex() => runtime("conj", alike(), ty),
             ("iand" | "ior" | "ieor", [a, b]) if is_int => {
-                let op = if name == "iand" { BitAnd } else if name == "ior" { BitOr } else { BitXor };
+                let op = if name == "iand" {
+                    BitAnd
+                } else if name == "ior" {
+                    BitOr
+                } else {
+                    BitXor
+                };
                 // Operands of two kinds are a variable and a constant in bits, which takes the other's kind.
                 apply(op, a, b).to(if a.constant().is_some() { b.ty } else { own })
             }
@@ -135,13 +213,25 @@ impl Lowering<'_> {
             ("shifta", [a, by]) if is_int => apply(Shr, a, &apply(Min, by, &Expr::int(8 * own.size() - 1))).to(own),
             ("btest", [a, position]) if is_int => apply(BitAnd, &apply(Shr, a, position), &Expr::int(1)).to(Type::Bool),
             ("ibset", [a, position]) if is_int => apply(BitOr, a, &bit(position)).to(own),
-            ("ibclr", [a, position]) if is_int => apply(BitAnd, a, &Expr::unary(UnaryOp::Complement, bit(position))).to(own),
+            ("ibclr", [a, position]) if is_int => {
+                apply(BitAnd, a, &Expr::unary(UnaryOp::Complement, bit(position))).to(own)
+            }
             ("ibits", [_, _, _]) if is_int => runtime("ibits", operands.to_vec(), own),
             ("scale", [a, by]) if own.is_real() => math("ldexp", vec![a.clone(), by.clone().to(Type::INT)]),
-            ("isnan" | "ieee_is_finite", [_]) if is_real => Expr::call(Function::Math(if name == "isnan" { "isnan" } else { "isfinite" }), alike(), Type::Bool),
+            ("isnan" | "ieee_is_finite", [_]) if is_real => {
+                Expr::call(Function::Math(if name == "isnan" { "isnan" } else { "isfinite" }), alike(), Type::Bool)
+            }
             ("exp", [_]) if ty.is_complex() => runtime("complex_exp", alike(), ty),
             ("atan" | "atan2", [_, _]) if is_real => math("atan2", alike()),
-            _ => math(MATHS.iter().find(|known| known.0 == name && is_real && (operands.len() == 2) == (name == "hypot") && name != "atan2")?.1, alike()),
+            _ => math(
+                MATHS
+                    .iter()
+                    .find(|known| {
+                        known.0 == name && is_real && (operands.len() == 2) == (name == "hypot") && name != "atan2"
+                    })?
+                    .1,
+                alike(),
+            ),
         })
     }
 
@@ -151,25 +241,62 @@ impl Lowering<'_> {
         match name {
             "size" | "lbound" | "ubound" | "shape" => self.bounds_inquiry(name, arguments).map(Some),
             "selected_int_kind" | "selected_real_kind" => {
-                let terms = self.ordered(name, if name == "selected_int_kind" { &["r"] } else { &["p", "r"] }, arguments)?;
-                let needed = terms.into_iter().map(|term| term.map_or(Ok(0), |term| self.constant(term))).collect::<Result<Vec<_>>>()?;
-                let kinds: &[(i64, &[i64])] = if needed.len() == 1 { &[(1, &[2]), (2, &[4]), (4, &[9]), (8, &[18])] } else { &[(4, &[6, 37]), (8, &[15, 307])] };
-                whole(kinds.iter().find(|(_, offered)| offered.iter().zip(&needed).all(|(offered, needed)| offered >= needed)).map_or(16, |found| found.0))
+                let terms =
+                    self.ordered(name, if name == "selected_int_kind" { &["r"] } else { &["p", "r"] }, arguments)?;
+                let needed = terms
+                    .into_iter()
+                    .map(|term| term.map_or(Ok(0), |term| self.constant(term)))
+                    .collect::<Result<Vec<_>>>()?;
+                let kinds: &[(i64, &[i64])] = if needed.len() == 1 {
+                    &[(1, &[2]), (2, &[4]), (4, &[9]), (8, &[18])]
+                } else {
+                    &[(4, &[6, 37]), (8, &[15, 307])]
+                };
+                whole(
+                    kinds
+                        .iter()
+                        .find(|(_, offered)| offered.iter().zip(&needed).all(|(offered, needed)| offered >= needed))
+                        .map_or(16, |found| found.0),
+                )
             }
             "present" => {
-                let symbol = arguments.first().and_then(Term::root).map(|name| self.symbol(name)).transpose()?.flatten().ok_or_else(|| self.unsuited(name))?;
-                let bound = self.frames.iter().rev().flat_map(|frame| &frame.locals).find(|(known, _)| known.is(&symbol)).map(|(_, actual)| Expr::bool(actual.is_some()));
-                Ok(Some(bound.unwrap_or_else(|| self.host_value(&format!("present({})", symbol.entity.name), true)).into()))
+                let symbol = arguments
+                    .first()
+                    .and_then(Term::root)
+                    .map(|name| self.symbol(name))
+                    .transpose()?
+                    .flatten()
+                    .ok_or_else(|| self.unsuited(name))?;
+                let bound = self
+                    .frames
+                    .iter()
+                    .rev()
+                    .flat_map(|frame| &frame.locals)
+                    .find(|(known, _)| known.is(&symbol))
+                    .map(|(_, actual)| Expr::bool(actual.is_some()));
+                Ok(Some(
+                    bound.unwrap_or_else(|| self.host_value(&format!("present({})", symbol.entity.name), true)).into(),
+                ))
             }
             "allocated" | "associated" => {
-                let reference = arguments.first().map(|term| self.variable(term)).transpose()?.filter(|found| !found.is_local() && arguments.len() == 1);
+                let reference = arguments
+                    .first()
+                    .map(|term| self.variable(term))
+                    .transpose()?
+                    .filter(|found| !found.is_local() && arguments.len() == 1);
                 let key = reference.ok_or_else(|| self.unsuited(name))?.key();
                 Ok(Some(self.host_value(&format!("{name}({key})"), true).into()))
             }
             "kind" | "huge" | "tiny" | "epsilon" | "digits" | "precision" | "range" | "bit_size" | "storage_size" => {
                 let term = self.ordered(name, &["x"], arguments)?[0].ok_or_else(|| self.unsuited(name))?;
                 // Only its type matters, and a constant may ask about itself.
-                let declared = if let (Term::Name(name), false) = (term, term.root().is_some_and(|name| self.is_associated(name))) { self.symbol(name)? } else { None };
+                let declared = if let (Term::Name(name), false) =
+                    (term, term.root().is_some_and(|name| self.is_associated(name)))
+                {
+                    self.symbol(name)?
+                } else {
+                    None
+                };
                 let ty = match declared {
                     Some(symbol) => self.symbol_type(&symbol)?.storage().ok_or_else(|| self.unsuited(name))?,
                     None => self.apart(|lowering| lowering.value(term))?.1.element.ty,
@@ -179,7 +306,9 @@ impl Lowering<'_> {
                     Type::Bool => integer,
                     ty => ty,
                 };
-                let real = |single: f32, double: f64| Ok(Some(Expr::real(if ty == Type::FLOAT { single.into() } else { double }, ty).into()));
+                let real = |single: f32, double: f64| {
+                    Ok(Some(Expr::real(if ty == Type::FLOAT { single.into() } else { double }, ty).into()))
+                };
                 match (name, ty.limits()) {
                     ("kind", _) => whole(ty.size()),
                     ("bit_size" | "storage_size", _) => whole(8 * ty.size()),
@@ -200,33 +329,55 @@ impl Lowering<'_> {
     }
 
     fn bounds_inquiry(&mut self, name: &str, arguments: &[Term]) -> Result<Value> {
-        let terms = self.ordered(name, if name == "shape" { &["source", "kind"] } else { &["array", "dim", "kind"] }, arguments)?;
+        let terms = self.ordered(
+            name,
+            if name == "shape" { &["source", "kind"] } else { &["array", "dim", "kind"] },
+            arguments,
+        )?;
         let (array, dim) = (terms[0].ok_or_else(|| self.unsuited(name))?, terms[1].filter(|_| name != "shape"));
         let ty = self.integer_of_kind(terms[terms.len() - 1])?;
         let mut bounds = match self.reference(array)? {
             Some(reference) => reference.bounds,
-            None => self.apart(|lowering| lowering.value(array))?.1.extents.into_iter().map(|extent| (Expr::int(1), Some(extent))).collect(),
+            None => self
+                .apart(|lowering| lowering.value(array))?
+                .1
+                .extents
+                .into_iter()
+                .map(|extent| (Expr::int(1), Some(extent)))
+                .collect(),
         };
         if let Some(dim) = dim {
             let at = self.dimension(name, dim, bounds.len())?;
             bounds = vec![bounds.swap_remove(at)];
         }
-        let is_never_negative = |extent: &Expr| extent.var().is_some_and(|var| matches!(self.builder.vars[var].origin, crate::ir::Origin::Extent(..)));
+        let is_never_negative = |extent: &Expr| {
+            extent.var().is_some_and(|var| matches!(self.builder.vars[var].origin, crate::ir::Origin::Extent(..)))
+        };
         let answer = |(lower, extent): (Expr, Option<Expr>)| {
-            let size = extent.clone().map(|extent| if is_never_negative(&extent) { extent } else { at_least_zero(extent) });
+            let size =
+                extent.clone().map(|extent| if is_never_negative(&extent) { extent } else { at_least_zero(extent) });
             match name {
                 "lbound" => Some(lower),
                 "ubound" => Some(extent? + (lower - Expr::int(1))),
                 _ => size,
             }
         };
-        let answers: Vec<Expr> = bounds.into_iter().map(|bounds| Some(answer(bounds)?.to(ty))).collect::<Option<_>>().ok_or_else(|| self.unsuited(name))?;
-        Ok(if name == "size" || dim.is_some() { answers.into_iter().fold(Expr::literal(1, ty), |all, one| all * one).into() } else { self.list_of(answers) })
+        let answers: Vec<Expr> = bounds
+            .into_iter()
+            .map(|bounds| Some(answer(bounds)?.to(ty)))
+            .collect::<Option<_>>()
+            .ok_or_else(|| self.unsuited(name))?;
+        Ok(if name == "size" || dim.is_some() {
+            answers.into_iter().fold(Expr::literal(1, ty), |all, one| all * one).into()
+        } else {
+            self.list_of(answers)
+        })
     }
 
     pub fn integer_of_kind(&mut self, kind: Option<&Term>) -> Result<Type> {
         let kind = kind.map(|kind| self.constant(kind)).transpose()?;
-        kind.map_or(Some(self.default_integer()), |kind| with_kind("integer", kind).value()).ok_or_else(|| unsupported(self.builder.span, "this kind"))
+        kind.map_or(Some(self.default_integer()), |kind| with_kind("integer", kind).value())
+            .ok_or_else(|| unsupported(self.builder.span, "this kind"))
     }
 
     /// A `dim` argument, counted from zero.

@@ -35,7 +35,10 @@ impl Summary {
         let mut files: Vec<FileId> = lines.iter().map(|line| line.span.file).collect();
         files.sort();
         files.dedup();
-        let renumbered = |line: &Line| Line { span: Span { file: FileId(files.partition_point(|file| *file < line.span.file) as u32), ..line.span }, ..line.clone() };
+        let renumbered = |line: &Line| Line {
+            span: Span { file: FileId(files.partition_point(|file| *file < line.span.file) as u32), ..line.span },
+            ..line.clone()
+        };
         let sources = environment.sources.borrow();
         let paths = files.iter().map(|&file| sources.path(file).as_os_str().as_encoded_bytes().to_vec());
         Summary { module: module.name.clone(), files: paths.collect(), lines: lines.iter().map(renumbered).collect() }
@@ -43,8 +46,12 @@ impl Summary {
 
     fn into_lines(self, environment: &Environment) -> Option<Vec<Line>> {
         let mut sources = environment.sources.borrow_mut();
-        let files: Vec<FileId> = self.files.into_iter().map(|path| sources.add(&PathBuf::from(OsString::from_vec(path)))).collect();
-        self.lines.into_iter().map(|line| Some(Line { span: Span { file: *files.get(line.span.file.0 as usize)?, ..line.span }, ..line })).collect()
+        let files: Vec<FileId> =
+            self.files.into_iter().map(|path| sources.add(&PathBuf::from(OsString::from_vec(path)))).collect();
+        self.lines
+            .into_iter()
+            .map(|line| Some(Line { span: Span { file: *files.get(line.span.file.0 as usize)?, ..line.span }, ..line }))
+            .collect()
     }
 }
 
@@ -52,7 +59,9 @@ impl Summary {
 pub fn read(path: &Path, text: &[u8], language: Language, environment: &Environment) -> Result<Vec<Line>> {
     match language {
         Language::Fortran { form, preprocessed: false } => Ok(joined(path, text, form, 0, environment)),
-        Language::Fortran { form, .. } => Ok(joined(path, &environment.files.preprocess(path, language).map_err(failure)?, form, 0, environment)),
+        Language::Fortran { form, .. } => {
+            Ok(joined(path, &environment.files.preprocess(path, language).map_err(failure)?, form, 0, environment))
+        }
         Language::C => Ok(Vec::new()),
     }
 }
@@ -61,12 +70,18 @@ fn joined(path: &Path, text: &[u8], form: Form, depth: usize, environment: &Envi
     let first = Span::line(environment.sources.borrow_mut().add(path), 1);
     let physical = markers::lines(source::without_byte_order_mark(text), first, &mut environment.sources.borrow_mut());
     let included = |line: &Line| {
-        let quoted = line.text.strip_prefix("include").filter(|rest| rest.starts_with(['"', '\'']) && depth < MOST_INCLUDE_DEPTH)?;
+        let quoted = line
+            .text
+            .strip_prefix("include")
+            .filter(|rest| rest.starts_with(['"', '\'']) && depth < MOST_INCLUDE_DEPTH)?;
         let name = OsString::from_vec(quoted.trim_matches(['"', '\'']).chars().map(|letter| letter as u8).collect());
         let found = environment.files.find_include(Path::new(&name))?;
         Some(joined(&found, &environment.files.read(&found)?, form, depth + 1, environment))
     };
-    lines::join(&physical, form, environment.options.openmp).into_iter().flat_map(|line| included(&line).unwrap_or_else(|| vec![line])).collect()
+    lines::join(&physical, form, environment.options.openmp)
+        .into_iter()
+        .flat_map(|line| included(&line).unwrap_or_else(|| vec![line]))
+        .collect()
 }
 
 pub struct Library<'a> {
@@ -91,16 +106,21 @@ impl<'a> Library<'a> {
         let environment = self.environment;
         let read_companions = || {
             let fortran = environment.companions().filter(|(_, language)| *language != Language::C);
-            fortran.filter_map(|(path, language)| read(path, &environment.files.read(path)?, language, environment).ok()).flat_map(units).collect()
+            fortran
+                .filter_map(|(path, language)| read(path, &environment.files.read(path)?, language, environment).ok())
+                .flat_map(units)
+                .collect()
         };
-        let find = |units: &[Rc<Scope>]| units.iter().find(|unit| unit.name == name && unit.keyword() == keyword).cloned();
+        let find =
+            |units: &[Rc<Scope>]| units.iter().find(|unit| unit.name == name && unit.keyword() == keyword).cloned();
         find(&self.own).or_else(|| find(self.companions.get_or_init(read_companions)))
     }
 
     pub fn module(&self, name: &str) -> Option<Rc<Scope>> {
         let find = || {
             let intrinsic = || {
-                let physical: Vec<(Span, &[u8])> = INTRINSIC_MODULES.lines().map(|line| (Span::default(), line.as_bytes())).collect();
+                let physical: Vec<(Span, &[u8])> =
+                    INTRINSIC_MODULES.lines().map(|line| (Span::default(), line.as_bytes())).collect();
                 units(lines::join(&physical, Form::Free, false)).into_iter().find(|unit| unit.name == name)
             };
             let summarised = || units(self.environment.files.summary(name)?.into_lines(self.environment)?).pop();

@@ -46,33 +46,61 @@ pub fn join(physical: &[(Span, &[u8])], form: Form, openmp: bool) -> Vec<Line> {
 }
 
 fn after_sentinel<'a>(line: &'a [u8], sentinel: &[u8]) -> Option<&'a [u8]> {
-    line.get(1..=sentinel.len()).filter(|start| start.eq_ignore_ascii_case(sentinel)).map(|_| &line[1 + sentinel.len()..])
+    line.get(1..=sentinel.len())
+        .filter(|start| start.eq_ignore_ascii_case(sentinel))
+        .map(|_| &line[1 + sentinel.len()..])
 }
 
 fn free(line: &[u8], openmp: bool) -> Option<Part<'_>> {
     let start = line.trim_ascii_start();
     let stands_alone = |rest: &&[u8]| matches!(rest.first(), Some(b' ' | b'\t' | b'&'));
     let (is_directive, text) = match start.first()? {
-        b'!' => after_sentinel(start, b"$acc").filter(stands_alone).map(|rest| (true, rest)).or_else(|| Some((false, after_sentinel(start, b"$").filter(|rest| openmp && stands_alone(rest))?)))?,
+        b'!' => after_sentinel(start, b"$acc")
+            .filter(stands_alone)
+            .map(|rest| (true, rest))
+            .or_else(|| Some((false, after_sentinel(start, b"$").filter(|rest| openmp && stands_alone(rest))?)))?,
         _ => (false, line),
     };
-    Some(Part { is_directive, is_marked: false, label: &[], text: text.trim_ascii_start().strip_prefix(b"&").unwrap_or(text) })
+    Some(Part {
+        is_directive,
+        is_marked: false,
+        label: &[],
+        text: text.trim_ascii_start().strip_prefix(b"&").unwrap_or(text),
+    })
 }
 
 fn fixed(line: &[u8], width: usize, openmp: bool) -> Option<Part<'_>> {
     let is_comment = matches!(line.first()?, b'c' | b'C' | b'*' | b'!');
     let is_directive = is_comment && after_sentinel(line, b"$acc").is_some();
-    let is_conditional = is_comment && openmp && after_sentinel(line, b"$").is_some_and(|rest| rest.iter().take(3).all(|byte| matches!(byte, b' ' | b'0'..=b'9')));
-    let skipped = if is_directive { 5 } else if is_conditional { 2 } else { 0 };
+    let is_conditional = is_comment
+        && openmp
+        && after_sentinel(line, b"$")
+            .is_some_and(|rest| rest.iter().take(3).all(|byte| matches!(byte, b' ' | b'0'..=b'9')));
+    let skipped = if is_directive {
+        5
+    } else if is_conditional {
+        2
+    } else {
+        0
+    };
     // A tab in the margin stands for all of it, and a digit after the tab is the continuation mark.
     let (label, mark, text) = match line.iter().take(6).position(|&byte| byte == b'\t') {
         Some(tab) if matches!(line.get(tab + 1), Some(b'1'..=b'9')) => (&line[..tab], b'1', &line[tab + 2..]),
         Some(tab) => (&line[..tab], b' ', &line[tab + 1..]),
         None => (&line[..line.len().min(5)], line.get(5).copied().unwrap_or(b' '), line.get(6..).unwrap_or_default()),
     };
-    let (label, is_marked, text) = (label.get(skipped..).unwrap_or_default(), !matches!(mark, b' ' | b'0'), &text[..text.len().min(width.saturating_sub(6))]);
+    let (label, is_marked, text) = (
+        label.get(skipped..).unwrap_or_default(),
+        !matches!(mark, b' ' | b'0'),
+        &text[..text.len().min(width.saturating_sub(6))],
+    );
     let is_blank = !is_marked && matches!(text.trim_ascii_start().first(), None | Some(b'!'));
-    (!(is_comment && skipped == 0 || label.contains(&b'!') || is_blank)).then_some(Part { is_directive, is_marked, label, text })
+    (!(is_comment && skipped == 0 || label.contains(&b'!') || is_blank)).then_some(Part {
+        is_directive,
+        is_marked,
+        label,
+        text,
+    })
 }
 
 struct Joiner {
@@ -96,14 +124,17 @@ impl Joiner {
         let mut at = continued.unwrap_or_else(|| self.start(span, is_directive));
         self.quote = self.quote.filter(|_| continued.is_some());
         self.lines[at].span = self.lines[at].span.to(span);
-        self.lines[at].text.extend(label.iter().filter(|byte| byte.is_ascii_digit() && continued.is_none()).map(|&byte| char::from(byte)));
+        self.lines[at].text.extend(
+            label.iter().filter(|byte| byte.is_ascii_digit() && continued.is_none()).map(|&byte| char::from(byte)),
+        );
 
         for (position, &byte) in text.iter().enumerate() {
             match (self.quote, byte) {
                 (Some(quote), _) => self.quote = Some(quote).filter(|&quote| quote != byte),
                 (None, b'!') => break,
                 (None, b';') if !is_directive => {
-                    self.lines[at].is_followed = !matches!(text[position + 1..].trim_ascii_start().first(), None | Some(b'!'));
+                    self.lines[at].is_followed =
+                        !matches!(text[position + 1..].trim_ascii_start().first(), None | Some(b'!'));
                     at = self.start(span, false);
                     continue;
                 }

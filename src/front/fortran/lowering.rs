@@ -85,10 +85,32 @@ impl From<Expr> for Value {
 }
 
 impl<'a> Lowering<'a> {
-    pub fn new(mut builder: Builder, library: &'a Library<'a>, placing: &'a [Directive], site: Rc<Scope>, host_associations: Vec<(String, Term)>, end: Span) -> Self {
+    pub fn new(
+        mut builder: Builder,
+        library: &'a Library<'a>,
+        placing: &'a [Directive],
+        site: Rc<Scope>,
+        host_associations: Vec<(String, Term)>,
+        end: Span,
+    ) -> Self {
         let axes = (0..MOST_AXES).map(|_| builder.vars.local("axis", Type::LONG)).collect();
         let (frames, variables, constants) = (vec![Frame::new(site.clone())], HashMap::new(), Vec::new());
-        Lowering { builder, library, placing, unchanged: VarSet::new(), site, host_associations, end, frames, variables, constants, axes, local_count: 0, inlined_calls: 0, loop_depth: 0 }
+        Lowering {
+            builder,
+            library,
+            placing,
+            unchanged: VarSet::new(),
+            site,
+            host_associations,
+            end,
+            frames,
+            variables,
+            constants,
+            axes,
+            local_count: 0,
+            inlined_calls: 0,
+            loop_depth: 0,
+        }
     }
 
     pub fn frame(&self) -> &Frame {
@@ -102,7 +124,10 @@ impl<'a> Lowering<'a> {
 
     /// Reads the terms of a declaration in the scope where it stands.
     pub fn in_scope<T>(&mut self, scope: &Rc<Scope>, read: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = (std::mem::replace(&mut self.frame_mut().scope, scope.clone()), std::mem::take(&mut self.frame_mut().construct_names));
+        let outer = (
+            std::mem::replace(&mut self.frame_mut().scope, scope.clone()),
+            std::mem::take(&mut self.frame_mut().construct_names),
+        );
         let result = read(self);
         (self.frame_mut().scope, self.frame_mut().construct_names) = outer;
         result
@@ -125,7 +150,9 @@ impl<'a> Lowering<'a> {
         placed.operands_mut().into_iter().for_each(|operand| *operand = self.placed(operand, position));
         match placed.kind {
             // `(i - 1) + 1` is what positions and lower bounds make of `i`.
-            ExprKind::Binary(op, left, right) if placed.ty == Type::LONG && self.has_axis(expr) => Expr::folded(op, *left, *right),
+            ExprKind::Binary(op, left, right) if placed.ty == Type::LONG && self.has_axis(expr) => {
+                Expr::folded(op, *left, *right)
+            }
             _ => placed,
         }
     }
@@ -149,7 +176,9 @@ impl<'a> Lowering<'a> {
         indices.iter().filter_map(Expr::var).zip(extents).fold(body, |body, (index, extent)| {
             let (label, one, extent) = (self.builder.vars.label(), Expr::long(1), extent.clone().to(Type::LONG));
             let mut counted = match is_backwards {
-                true => For { step: Expr::long(-1), rising: Some(false), ..For::counting(label, index, extent, one, body) },
+                true => {
+                    For { step: Expr::long(-1), rising: Some(false), ..For::counting(label, index, extent, one, body) }
+                }
                 false => For::counting(label, index, one, extent, body),
             };
             counted.hints.implied = true;

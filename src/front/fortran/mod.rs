@@ -31,9 +31,19 @@ use crate::report::diagnostic::{Diagnostic, Result};
 use library::Library;
 pub use library::Summary;
 
-pub fn parse(path: &Path, text: &[u8], language: Language, environment: &Environment, diagnostics: &mut Vec<Diagnostic>) -> Result<Parsed> {
+pub fn parse(
+    path: &Path,
+    text: &[u8],
+    language: Language,
+    environment: &Environment,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<Parsed> {
     let lines = library::read(path, text, language, environment)?;
-    let directives: Vec<Directive> = lines.iter().filter(|line| line.is_directive).filter_map(|line| Directive::parse(&line.text, line.span).ok()).collect();
+    let directives: Vec<Directive> = lines
+        .iter()
+        .filter(|line| line.is_directive)
+        .filter_map(|line| Directive::parse(&line.text, line.span).ok())
+        .collect();
     let uses_runtime = lines.iter().any(|line| line.text.contains("acc_"));
     let units = structure::units(lines, diagnostics);
     let modules = units.iter().filter(|(unit, _)| unit.keyword() == "module");
@@ -46,7 +56,11 @@ pub fn parse(path: &Path, text: &[u8], language: Language, environment: &Environ
     let spelling = Spelling { c_sections: None, legacy: directives.iter().any(|directive| directive.is_legacy) };
     let placing: Vec<Directive> = directives.into_iter().filter(Directive::places_data).collect();
     let is_whole_program = spelling.legacy || units.iter().any(|(unit, _)| unit.keyword() == "program");
-    let unit = Unit { spelling, data_may_be_present: !is_whole_program || uses_runtime || !placing.is_empty(), ..Unit::default() };
+    let unit = Unit {
+        spelling,
+        data_may_be_present: !is_whole_program || uses_runtime || !placing.is_empty(),
+        ..Unit::default()
+    };
     let library = Library::new(environment, units.iter().map(|(unit, _)| unit.clone()).collect());
     let mut walk = sites::Walk::new(&library, &placing, text, unit, diagnostics);
     units.iter().for_each(|(unit, _)| walk.scope(unit));

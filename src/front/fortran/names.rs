@@ -8,7 +8,8 @@ use super::structure::{Item, Scope};
 use super::terms::{Term, TypeName};
 
 /// Modules whose names all carry their prefix, so that an undeclared name is not theirs.
-const PREFIXED_MODULES: [&str; 9] = ["mpi", "mpi_f08", "omp_lib", "openacc", "accel_lib", "netcdf", "pnetcdf", "hdf5", "cudafor"];
+const PREFIXED_MODULES: [&str; 9] =
+    ["mpi", "mpi_f08", "omp_lib", "openacc", "accel_lib", "netcdf", "pnetcdf", "hdf5", "cudafor"];
 /// Deeper than this, modules use each other in a circle.
 const MOST_USE_DEPTH: usize = 100;
 
@@ -48,9 +49,12 @@ impl Library<'_> {
     /// `scope`, the scopes around it, and the ancestors of a submodule.
     fn hosts(&self, scope: &Rc<Scope>) -> Vec<Rc<Scope>> {
         let mut hosts: Vec<Rc<Scope>> = scope.outwards().collect();
-        if let Some(header) = hosts.last().and_then(|unit| unit.header.as_ref()).filter(|header| header.keyword == "submodule") {
+        if let Some(header) =
+            hosts.last().and_then(|unit| unit.header.as_ref()).filter(|header| header.keyword == "submodule")
+        {
             let ancestors: Vec<&str> = header.names().collect();
-            let parent = ancestors.get(1).filter(|_| ancestors.len() > 2).and_then(|parent| self.unit("submodule", parent));
+            let parent =
+                ancestors.get(1).filter(|_| ancestors.len() > 2).and_then(|parent| self.unit("submodule", parent));
             let module = ancestors.first().and_then(|module| self.module(module));
             hosts.extend(parent.into_iter().chain(module));
         }
@@ -64,15 +68,34 @@ impl Library<'_> {
         let declared = || {
             let specific = |name: &String| scope.procedures.iter().find(|procedure| procedure.name == *name).cloned();
             if scope.generics.iter().any(|generic| generic.0 == name) {
-                let used = |name: &String| if let Meaning::Procedures(found) = self.used(scope, "", name, depth)? { found.into_iter().next() } else { None };
-                let specifics = scope.generics.iter().filter(|generic| generic.0 == name).flat_map(|generic| &generic.1);
-                return Some(Meaning::Procedures(specifics.filter_map(|name| specific(name).or_else(|| used(name))).collect()));
+                let used = |name: &String| {
+                    if let Meaning::Procedures(found) = self.used(scope, "", name, depth)? {
+                        found.into_iter().next()
+                    } else {
+                        None
+                    }
+                };
+                let specifics =
+                    scope.generics.iter().filter(|generic| generic.0 == name).flat_map(|generic| &generic.1);
+                return Some(Meaning::Procedures(
+                    specifics.filter_map(|name| specific(name).or_else(|| used(name))).collect(),
+                ));
             }
-            let symbol = symbols.entities.get(name).map(|entity| Meaning::Symbol(Symbol { scope: scope.clone(), entity: entity.clone() }));
+            let symbol = symbols
+                .entities
+                .get(name)
+                .map(|entity| Meaning::Symbol(Symbol { scope: scope.clone(), entity: entity.clone() }));
             let is_dummy = symbols.dummies.iter().any(|dummy| dummy == name);
-            specific(&name.to_owned()).filter(|_| !is_dummy).map(|procedure| Meaning::Procedures(vec![procedure])).or(symbol)
+            specific(&name.to_owned())
+                .filter(|_| !is_dummy)
+                .map(|procedure| Meaning::Procedures(vec![procedure]))
+                .or(symbol)
         };
-        let found = if prefix.is_empty() { declared() } else { scope.types.iter().find(|ty| ty.name == name).cloned().map(Meaning::Type) };
+        let found = if prefix.is_empty() {
+            declared()
+        } else {
+            scope.types.iter().find(|ty| ty.name == name).cloned().map(Meaning::Type)
+        };
         found.or_else(|| self.used(scope, prefix, name, depth))
     }
 
@@ -81,11 +104,18 @@ impl Library<'_> {
         uses.iter().filter(|_| depth < MOST_USE_DEPTH).find_map(|statement| {
             let listed = statement.names.iter().find(|(local, _)| local == name).map(|(_, remote)| remote.as_str());
             let mut same_module = uses.iter().filter(|other| other.module == statement.module);
-            let is_hidden = statement.is_only || same_module.any(|other| other.names.iter().any(|(local, remote)| remote == name && local != name));
+            let is_hidden = statement.is_only
+                || same_module.any(|other| other.names.iter().any(|(local, remote)| remote == name && local != name));
             let remote = listed.or((!is_hidden).then_some(name))?;
-            let Some(module) = self.module(&statement.module) else { return listed.map(|_| Meaning::Foreign(statement.module.clone())) };
-            let is_stated_public = |ty: &Rc<Scope>| ty.name == remote && ty.header.as_ref().is_some_and(|header| header.names().any(|word| word == "public"));
-            (module.symbols().exports(remote) || module.types.iter().any(is_stated_public)).then(|| self.own(&module, &format!("{prefix}{remote}"), depth + 1))?
+            let Some(module) = self.module(&statement.module) else {
+                return listed.map(|_| Meaning::Foreign(statement.module.clone()));
+            };
+            let is_stated_public = |ty: &Rc<Scope>| {
+                ty.name == remote
+                    && ty.header.as_ref().is_some_and(|header| header.names().any(|word| word == "public"))
+            };
+            (module.symbols().exports(remote) || module.types.iter().any(is_stated_public))
+                .then(|| self.own(&module, &format!("{prefix}{remote}"), depth + 1))?
         })
     }
 
@@ -93,7 +123,12 @@ impl Library<'_> {
     pub fn missing_module(&self, scope: &Rc<Scope>) -> Option<String> {
         let (mut pending, mut seen) = (self.hosts(scope), Vec::new());
         while let Some(scope) = pending.pop() {
-            for statement in scope.symbols().uses.iter().filter(|statement| !statement.is_only && !PREFIXED_MODULES.contains(&statement.module.as_str())) {
+            for statement in scope
+                .symbols()
+                .uses
+                .iter()
+                .filter(|statement| !statement.is_only && !PREFIXED_MODULES.contains(&statement.module.as_str()))
+            {
                 if !seen.contains(&statement.module) {
                     seen.push(statement.module.clone());
                     pending.push(match self.module(&statement.module) {
@@ -120,17 +155,26 @@ pub fn implicit_type(scope: &Rc<Scope>, name: &str) -> Option<TypeName> {
             break;
         }
     }
-    Some(TypeName::Intrinsic { keyword: if ('i'..='n').contains(&letter) { "integer" } else { "real" }.to_owned(), kind: None, bytes: None })
+    Some(TypeName::Intrinsic {
+        keyword: if ('i'..='n').contains(&letter) { "integer" } else { "real" }.to_owned(),
+        kind: None,
+        bytes: None,
+    })
 }
 
 /// A variable that no statement declares. It belongs to the outermost procedure that uses it.
 pub fn implicit_symbol(scope: &Rc<Scope>, name: &str) -> Symbol {
     let uses = |scope: &Rc<Scope>| {
         let mut is_used = false;
-        super::structure::statements(&scope.body, &mut |statement| is_used |= statement.rest.contains(name) && statement.names().any(|found| found == name));
+        super::structure::statements(&scope.body, &mut |statement| {
+            is_used |= statement.rest.contains(name) && statement.names().any(|found| found == name)
+        });
         is_used
     };
-    let procedures: Vec<Rc<Scope>> = scope.outwards().filter(|scope| matches!(scope.keyword(), "procedure" | "moduleprocedure" | "program")).collect();
+    let procedures: Vec<Rc<Scope>> = scope
+        .outwards()
+        .filter(|scope| matches!(scope.keyword(), "procedure" | "moduleprocedure" | "program"))
+        .collect();
     let owner = procedures.iter().skip(1).rfind(|host| uses(host)).or(procedures.first()).unwrap_or(scope).clone();
     let attributes = owner.symbols().marks.iter().filter(|mark| mark.0 == name).map(|mark| mark.1.to_owned()).collect();
     Symbol { scope: owner, entity: Rc::new(Entity { name: name.to_owned(), attributes, ..Entity::default() }) }
@@ -143,6 +187,10 @@ pub fn statement_functions(scope: &Scope) -> impl Iterator<Item = (String, Vec<S
         let tree = item.first().filter(|statement| statement.keyword == "=")?.tree().ok()?;
         let Term::Apply(function, dummies) = Term::of(tree.field("left")?)? else { return None };
         let plain = |term: Term| if let Term::Name(name) = term { Some(name) } else { None };
-        Some((plain(*function)?, dummies.into_iter().map(plain).collect::<Option<_>>()?, Term::of(tree.field("right")?)?))
+        Some((
+            plain(*function)?,
+            dummies.into_iter().map(plain).collect::<Option<_>>()?,
+            Term::of(tree.field("right")?)?,
+        ))
     })
 }

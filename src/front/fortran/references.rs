@@ -29,10 +29,29 @@ pub struct Reference {
     pub open_axis: Option<usize>,
     /// The last variable or component on the path.
     pub last: Symbol,
-    /// How many of the dimensions belong to the first array on the path, and how many members precede it.
-    pub first_array: Option<(usize, usize)>,
+    pub first_array: Option<FirstArray>,
     /// For an element: its array, and its position there.
     pub taken_from: Option<Rc<(Reference, Vec<Expr>)>>,
+}
+
+/// The first array on a path.
+#[derive(Clone, Copy)]
+pub struct FirstArray {
+    pub rank: usize,
+    /// How many members lead to it.
+    pub members: usize,
+    pub is_contiguous: bool,
+}
+
+impl FirstArray {
+    /// What `reference` ends in, if that is an array.
+    pub fn of(reference: &Reference, rank: usize) -> Option<FirstArray> {
+        (rank > 0).then(|| FirstArray {
+            rank,
+            members: reference.members.len(),
+            is_contiguous: reference.last.entity.is_contiguous(),
+        })
+    }
 }
 
 pub struct Root {
@@ -43,13 +62,29 @@ pub struct Root {
 pub enum Home {
     /// Tells it from the region's other variables.
     Local(usize),
-    Host { designator: String, import: Option<String>, symbol: Symbol, is_alias: bool },
+    Host {
+        designator: String,
+        import: Option<String>,
+        symbol: Symbol,
+        is_alias: bool,
+    },
 }
 
 impl Reference {
     pub fn of(root: Root, ty: FType, last: Symbol) -> Reference {
         let (members, declared, subscripts, bounds) = Default::default();
-        Reference { root: Rc::new(root), members, ty, declared, subscripts, bounds, open_axis: None, last, first_array: None, taken_from: None }
+        Reference {
+            root: Rc::new(root),
+            members,
+            ty,
+            declared,
+            subscripts,
+            bounds,
+            open_axis: None,
+            last,
+            first_array: None,
+            taken_from: None,
+        }
     }
 
     pub fn key(&self) -> String {
@@ -87,7 +122,10 @@ impl Lowering<'_> {
             Some(Meaning::Symbol(symbol)) => Ok(Some(symbol)),
             Some(Meaning::Foreign(module)) => Err(self.missing(name, &module)),
             Some(Meaning::Procedures(_) | Meaning::Type(_)) => Ok(None),
-            None => self.library.missing_module(scope).map_or(Ok(Some(implicit_symbol(scope, name))), |module| Err(self.missing(name, &module))),
+            None => self
+                .library
+                .missing_module(scope)
+                .map_or(Ok(Some(implicit_symbol(scope, name))), |module| Err(self.missing(name, &module))),
         }
     }
 
@@ -114,7 +152,9 @@ impl Lowering<'_> {
     }
 
     pub fn variable(&mut self, term: &Term) -> Result<Reference> {
-        self.reference(term)?.ok_or_else(|| error(self.builder.span, format!("`{}` is not a variable here", term.root().unwrap_or("this"))))
+        self.reference(term)?.ok_or_else(|| {
+            error(self.builder.span, format!("`{}` is not a variable here", term.root().unwrap_or("this")))
+        })
     }
 
     fn named(&mut self, name: &str) -> Result<Option<Reference>> {
@@ -130,8 +170,16 @@ impl Lowering<'_> {
             // Code that uses an absent argument never runs, so any variable will do for it.
             return reference.map_or_else(|| self.stand_in(&symbol), Ok).map(Some);
         }
-        match self.frames.iter().rposition(|frame| frame.procedure.as_ref().is_some_and(|procedure| Rc::ptr_eq(procedure, &symbol.scope))) {
-            Some(frame) if !symbol.entity.has("common") && symbol.entity.shape.is_empty() && symbol.entity.initial.is_none() => {
+        match self
+            .frames
+            .iter()
+            .rposition(|frame| frame.procedure.as_ref().is_some_and(|procedure| Rc::ptr_eq(procedure, &symbol.scope)))
+        {
+            Some(frame)
+                if !symbol.entity.has("common")
+                    && symbol.entity.shape.is_empty()
+                    && symbol.entity.initial.is_none() =>
+            {
                 let local = self.local(&symbol)?;
                 self.frames[frame].locals.push((symbol, Some(local.clone())));
                 Ok(Some(local))
@@ -141,20 +189,31 @@ impl Lowering<'_> {
     }
 
     fn stand_in(&mut self, symbol: &Symbol) -> Result<Reference> {
-        let (ty, bounds) = (self.symbol_type(symbol)?, symbol.entity.shape.iter().map(|_| (Expr::int(1), Expr::int(1))).collect());
+        let (ty, bounds) =
+            (self.symbol_type(symbol)?, symbol.entity.shape.iter().map(|_| (Expr::int(1), Expr::int(1))).collect());
         self.declare(&symbol.entity.name, ty, bounds)
     }
 
     /// A variable that a procedure or a block declares inside the region.
     pub fn local(&mut self, symbol: &Symbol) -> Result<Reference> {
         let Symbol { scope, entity } = symbol;
-        let is_saved = (entity.has("save") || scope.symbols().saves_all) && entity.initial.is_none() && !entity.has("result");
-        if let Some(word) = ["allocatable", "pointer", "equivalence"].into_iter().find(|word| entity.has(word)).or(is_saved.then_some("save")) {
-            return Err(unsupported(self.builder.span, format!("`{}`, a local variable with `{word}`,", entity.name)).at(&entity.name).help("make it a plain variable, or pass it as an argument"));
+        let is_saved =
+            (entity.has("save") || scope.symbols().saves_all) && entity.initial.is_none() && !entity.has("result");
+        if let Some(word) = ["allocatable", "pointer", "equivalence"]
+            .into_iter()
+            .find(|word| entity.has(word))
+            .or(is_saved.then_some("save"))
+        {
+            return Err(unsupported(self.builder.span, format!("`{}`, a local variable with `{word}`,", entity.name))
+                .at(&entity.name)
+                .help("make it a plain variable, or pass it as an argument"));
         }
         let (ty, bounds) = (self.symbol_type(symbol)?, self.explicit_bounds(symbol)?);
-        let bounds = bounds.into_iter().map(|(lower, extent)| Some((lower, at_least_zero(extent?)))).collect::<Option<_>>();
-        let Some(bounds) = bounds.or_else(|| self.implied_shape(symbol)) else { return Err(unsupported(self.builder.span, format!("the shape of `{}`", entity.name))) };
+        let bounds =
+            bounds.into_iter().map(|(lower, extent)| Some((lower, at_least_zero(extent?)))).collect::<Option<_>>();
+        let Some(bounds) = bounds.or_else(|| self.implied_shape(symbol)) else {
+            return Err(unsupported(self.builder.span, format!("the shape of `{}`", entity.name)));
+        };
         let local = self.declare(&entity.name, ty, bounds)?;
         if let Some(initial) = &entity.initial {
             let value = self.in_scope(scope, |lowering| lowering.value(initial))?;
@@ -165,18 +224,29 @@ impl Lowering<'_> {
 
     /// Of a constant declared with `(*)`.
     fn implied_shape(&mut self, symbol: &Symbol) -> Option<Vec<(Expr, Expr)>> {
-        let initial = symbol.entity.initial.as_ref().filter(|_| symbol.entity.shape.iter().all(|extent| *extent == Term::Star))?;
-        let (_, value) = self.in_scope(&symbol.scope, |lowering| lowering.apart(|lowering| lowering.value(initial))).ok()?;
+        let initial = symbol
+            .entity
+            .initial
+            .as_ref()
+            .filter(|_| symbol.entity.shape.iter().all(|extent| *extent == Term::Star))?;
+        let (_, value) =
+            self.in_scope(&symbol.scope, |lowering| lowering.apart(|lowering| lowering.value(initial))).ok()?;
         Some(value.extents.into_iter().map(|extent| (Expr::int(1), extent)).collect())
     }
 
     /// The bounds as they are declared. A deferred, assumed or unknown extent is `None`.
     pub fn explicit_bounds(&mut self, symbol: &Symbol) -> Result<Vec<(Expr, Option<Expr>)>> {
-        symbol.entity.shape.iter().map(|extent| self.in_scope(&symbol.scope, |lowering| lowering.explicit_bound(extent))).collect()
+        symbol
+            .entity
+            .shape
+            .iter()
+            .map(|extent| self.in_scope(&symbol.scope, |lowering| lowering.explicit_bound(extent)))
+            .collect()
     }
 
     pub fn explicit_bound(&mut self, extent: &Term) -> Result<(Expr, Option<Expr>)> {
-        let (lower, upper) = if let Term::Range(range) = extent { (range[0].as_ref(), range[1].as_ref()) } else { (None, Some(extent)) };
+        let (lower, upper) =
+            if let Term::Range(range) = extent { (range[0].as_ref(), range[1].as_ref()) } else { (None, Some(extent)) };
         let lower = lower.map_or(Ok(Expr::int(1)), |lower| self.integer(lower))?;
         let upper = upper.filter(|upper| **upper != Term::Star).map(|upper| self.integer(upper)).transpose()?;
         Ok((lower.clone(), upper.map(|upper| upper + (Expr::int(1) - lower))))
@@ -187,7 +257,8 @@ impl Lowering<'_> {
         self.local_count += 1;
         let last = Symbol { scope: self.site.clone(), entity: Rc::new(Entity::default()) };
         let root = Reference::of(Root { name: name.to_owned(), home: Home::Local(self.local_count) }, ty, last);
-        let whole = self.with_dimensions(root, bounds.into_iter().map(|(lower, extent)| (lower, Some(extent))).collect())?;
+        let whole =
+            self.with_dimensions(root, bounds.into_iter().map(|(lower, extent)| (lower, Some(extent))).collect())?;
         for part in self.parts(&whole)? {
             let var = self.place(&part)?.var;
             self.builder.push(StmtKind::Declare(var));
@@ -197,9 +268,15 @@ impl Lowering<'_> {
 
     /// The components of intrinsic type that `whole` holds in itself, or `whole`.
     pub fn parts(&mut self, whole: &Reference) -> Result<Vec<Reference>> {
-        let FType::Derived(definition) = &whole.ty else { return Ok(whole.ty.storage().map(|_| whole.clone()).into_iter().collect()) };
+        let FType::Derived(definition) = &whole.ty else {
+            return Ok(whole.ty.storage().map(|_| whole.clone()).into_iter().collect());
+        };
         let mut parts = Vec::new();
-        for member in self.components(definition).iter().filter(|member| !member.entity.has("pointer") && !member.entity.has("allocatable")) {
+        for member in self
+            .components(definition)
+            .iter()
+            .filter(|member| !member.entity.has("pointer") && !member.entity.has("allocatable"))
+        {
             let part = self.component(whole.clone(), &member.entity.name)?;
             parts.extend(self.parts(&part)?);
         }
@@ -209,25 +286,41 @@ impl Lowering<'_> {
     /// In the order of their declarations, those of the parent type first.
     pub fn components(&self, definition: &Rc<super::structure::Scope>) -> Vec<Symbol> {
         let header: Vec<&str> = definition.header.iter().flat_map(|header| header.names()).collect();
-        let parent = header.iter().position(|word| *word == "extends").and_then(|at| header.get(at + 1)).filter(|parent| **parent != definition.name);
+        let parent = header
+            .iter()
+            .position(|word| *word == "extends")
+            .and_then(|at| header.get(at + 1))
+            .filter(|parent| **parent != definition.name);
         let inherited = match parent.and_then(|parent| self.library.resolve_type(definition, parent)) {
             Some(Meaning::Type(parent)) => self.components(&parent),
             _ => Vec::new(),
         };
         let symbols = definition.symbols();
-        let own = symbols.order.iter().map(|name| Symbol { scope: definition.clone(), entity: symbols.entities[name].clone() });
+        let own = symbols
+            .order
+            .iter()
+            .map(|name| Symbol { scope: definition.clone(), entity: symbols.entities[name].clone() });
         inherited.into_iter().chain(own).collect()
     }
 
     /// Adds an array's dimensions to the path, all of them whole.
-    pub fn with_dimensions(&mut self, mut reference: Reference, bounds: Vec<(Expr, Option<Expr>)>) -> Result<Reference> {
+    pub fn with_dimensions(
+        &mut self,
+        mut reference: Reference,
+        bounds: Vec<(Expr, Option<Expr>)>,
+    ) -> Result<Reference> {
         let first = reference.bounds.len();
         if first + bounds.len() > self.axes.len() {
             return Err(unsupported(self.builder.span, "an array of so many dimensions"));
         }
         reference.open_axis = (!bounds.is_empty()).then_some(first);
-        reference.first_array = reference.first_array.or((!bounds.is_empty()).then_some((bounds.len(), reference.members.len())));
-        reference.subscripts.extend(bounds.iter().enumerate().map(|(at, (lower, _))| self.axis(first + at) + (lower.clone().to(Type::LONG) - Expr::long(1))));
+        reference.first_array = reference.first_array.or(FirstArray::of(&reference, bounds.len()));
+        reference.subscripts.extend(
+            bounds
+                .iter()
+                .enumerate()
+                .map(|(at, (lower, _))| self.axis(first + at) + (lower.clone().to(Type::LONG) - Expr::long(1))),
+        );
         reference.declared.extend(bounds.iter().cloned());
         reference.bounds.extend(bounds);
         Ok(reference)
@@ -235,9 +328,17 @@ impl Lowering<'_> {
 
     pub fn component(&mut self, base: Reference, member: &str) -> Result<Reference> {
         let span = self.builder.span;
-        let found = if let FType::Derived(definition) = &base.ty { self.components(definition).into_iter().find(|found| found.entity.name == member) } else { None };
+        let found = if let FType::Derived(definition) = &base.ty {
+            self.components(definition).into_iter().find(|found| found.entity.name == member)
+        } else {
+            None
+        };
         let Some(symbol) = found else {
-            let what = if let FType::Other(what) = &base.ty { format!("`{}`, which is {what},", base.name()) } else { format!("`%{member}`") };
+            let what = if let FType::Other(what) = &base.ty {
+                format!("`{}`, which is {what},", base.name())
+            } else {
+                format!("`%{member}`")
+            };
             return Err(unsupported(span, what).at(member));
         };
         let is_held_apart = symbol.entity.has("pointer") || symbol.entity.has("allocatable");
@@ -250,8 +351,10 @@ impl Lowering<'_> {
 
     fn subscripted(&mut self, mut reference: Reference, terms: &[Term]) -> Result<Reference> {
         let whole = reference.clone();
-        let Some(first) = reference.open_axis.take().filter(|first| first + terms.len() == reference.bounds.len()) else {
-            return Err(unsupported(self.builder.span, format!("this use of `{}`", reference.name())).help("check the number of subscripts"));
+        let Some(first) = reference.open_axis.take().filter(|first| first + terms.len() == reference.bounds.len())
+        else {
+            return Err(unsupported(self.builder.span, format!("this use of `{}`", reference.name()))
+                .help("check the number of subscripts"));
         };
         let mut given: Vec<(Expr, Expr)> = Vec::new();
         for (term, (lower, extent)) in terms.iter().zip(reference.bounds.split_off(first)) {
@@ -261,12 +364,21 @@ impl Lowering<'_> {
                     let mut given = |at: usize| range[at].as_ref().map(|term| self.integer(term)).transpose();
                     let (start, end, step) = (given(0)?, given(1)?, given(2)?.unwrap_or(Expr::int(1)));
                     let is_whole = start.is_none() && end.is_none() && step.is_literal(1);
-                    let (start, end) = (start.unwrap_or(lower.clone()), end.or(extent.clone().map(|extent| extent + (lower.clone() - Expr::int(1)))));
-                    let count = if is_whole { extent } else { end.map(|end| (end + (step.clone() - start.clone())) / step.clone()) };
+                    let (start, end) = (
+                        start.unwrap_or(lower.clone()),
+                        end.or(extent.clone().map(|extent| extent + (lower.clone() - Expr::int(1)))),
+                    );
+                    let count = if is_whole {
+                        extent
+                    } else {
+                        end.map(|end| (end + (step.clone() - start.clone())) / step.clone())
+                    };
                     (axis * step.clone().to(Type::LONG) + (start - step).to(Type::LONG), Some(count))
                 }
                 _ => match self.value(term)? {
-                    Value { element, .. } if !element.ty.is_int() => return Err(unsupported(self.builder.span, "a subscript that is no integer")),
+                    Value { element, .. } if !element.ty.is_int() => {
+                        return Err(unsupported(self.builder.span, "a subscript that is no integer"));
+                    }
                     Value { extents, element, .. } if extents.is_empty() => (element, None),
                     vector => {
                         let vector = self.without_statements(vector)?;
@@ -278,11 +390,19 @@ impl Lowering<'_> {
             given.push((subscript, lower));
         }
         let mut position: Vec<Expr> = (0..first).map(|at| self.axis(at)).collect();
-        position.extend(given.iter().map(|(subscript, lower)| subscript.clone().to(Type::LONG) + (Expr::long(1) - lower.clone().to(Type::LONG))));
+        position.extend(given.iter().map(|(subscript, lower)| {
+            subscript.clone().to(Type::LONG) + (Expr::long(1) - lower.clone().to(Type::LONG))
+        }));
         for subscript in &mut reference.subscripts {
             // A whole dimension takes the user's subscript as it stands.
-            let whole = |(at, (_, lower)): &(usize, &(Expr, Expr))| *subscript == self.axis(first + at) + (lower.clone().to(Type::LONG) - Expr::long(1));
-            *subscript = given.iter().enumerate().find(whole).map_or_else(|| self.placed(subscript, &position), |(_, (given, _))| given.clone());
+            let whole = |(at, (_, lower)): &(usize, &(Expr, Expr))| {
+                *subscript == self.axis(first + at) + (lower.clone().to(Type::LONG) - Expr::long(1))
+            };
+            *subscript = given
+                .iter()
+                .enumerate()
+                .find(whole)
+                .map_or_else(|| self.placed(subscript, &position), |(_, (given, _))| given.clone());
         }
         Ok(Reference { taken_from: Some(Rc::new((whole, position))), ..reference })
     }
@@ -298,11 +418,20 @@ impl Lowering<'_> {
         }
         let Some(ty) = reference.ty.storage() else {
             let what = if let FType::Other(what) = &reference.ty { what } else { "of a derived type" };
-            return Err(unsupported(self.builder.span, format!("this use of `{}`, which is {what},", reference.name())).at(&reference.root.name));
+            return Err(unsupported(
+                self.builder.span,
+                format!("this use of `{}`, which is {what},", reference.name()),
+            )
+            .at(&reference.root.name));
         };
         let var = match reference.is_local() {
             true => {
-                let dims = Dim::packed(reference.declared.iter().map(|(lower, extent)| (lower.clone(), extent.clone().unwrap_or(Expr::int(1)))));
+                let dims = Dim::packed(
+                    reference
+                        .declared
+                        .iter()
+                        .map(|(lower, extent)| (lower.clone(), extent.clone().unwrap_or(Expr::int(1)))),
+                );
                 self.builder.vars.add(Var { name: reference.name(), ty, dims, origin: Origin::Local })
             }
             false => self.host_variable(reference, ty)?,
@@ -313,7 +442,11 @@ impl Lowering<'_> {
 
     pub fn extents(&self, reference: &Reference) -> Result<Vec<Expr>> {
         let extents: Option<Vec<Expr>> = reference.bounds.iter().map(|(_, extent)| extent.clone()).collect();
-        extents.ok_or_else(|| error(self.builder.span, format!("the size of `{}` is unknown", reference.name())).at(&reference.root.name).help("write a section with both bounds"))
+        extents.ok_or_else(|| {
+            error(self.builder.span, format!("the size of `{}` is unknown", reference.name()))
+                .at(&reference.root.name)
+                .help("write a section with both bounds")
+        })
     }
 
     pub fn read(&mut self, reference: &Reference) -> Result<Value> {

@@ -27,12 +27,25 @@ pub struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(library: &'a Library<'a>, placing: &'a [Directive], text: &[u8], unit: Unit, diagnostics: &'a mut Vec<Diagnostic>) -> Self {
+    pub fn new(
+        library: &'a Library<'a>,
+        placing: &'a [Directive],
+        text: &[u8],
+        unit: Unit,
+        diagnostics: &'a mut Vec<Diagnostic>,
+    ) -> Self {
         let ends = source::lines(text).scan(0, |end, line| {
             *end += line.len();
             Some(*end)
         });
-        Walk { library, placing, line_starts: [0].into_iter().chain(ends).collect(), associations: Vec::new(), unit, diagnostics }
+        Walk {
+            library,
+            placing,
+            line_starts: [0].into_iter().chain(ends).collect(),
+            associations: Vec::new(),
+            unit,
+            diagnostics,
+        }
     }
 
     pub fn scope(&mut self, scope: &Rc<Scope>) {
@@ -52,7 +65,10 @@ impl<'a> Walk<'a> {
                         self.associations.extend(associations(opening).unwrap_or_default());
                     }
                     let host_loop = opening.keyword.starts_with("do").then(|| opening.span()).or(around.host_loop);
-                    construct.arms.iter().for_each(|(_, body)| self.items(body, scope, &Surroundings { host_loop, ..around.clone() }));
+                    construct
+                        .arms
+                        .iter()
+                        .for_each(|(_, body)| self.items(body, scope, &Surroundings { host_loop, ..around.clone() }));
                     self.associations.truncate(outer);
                 }
                 Item::Directive(directive) => {
@@ -67,12 +83,24 @@ impl<'a> Walk<'a> {
     }
 
     fn bytes(&self, span: Span) -> Result<Range<usize>> {
-        let start = |line: u32| self.line_starts.get(line.checked_sub(1)? as usize).copied().filter(|_| span.file == Sources::MAIN);
-        let hidden = || error(span, "this line stands in an included file, where acc2cu cannot put its call").help("write it out in the file that is compiled");
+        let start = |line: u32| {
+            self.line_starts.get(line.checked_sub(1)? as usize).copied().filter(|_| span.file == Sources::MAIN)
+        };
+        let hidden = || {
+            error(span, "this line stands in an included file, where acc2cu cannot put its call")
+                .help("write it out in the file that is compiled")
+        };
         Ok(start(span.line).ok_or_else(hidden)?..start(span.last_line + 1).ok_or_else(hidden)?)
     }
 
-    fn site(&mut self, directive: &Directive, inside: &[Item], end: Span, scope: &Rc<Scope>, around: &Surroundings) -> Result<()> {
+    fn site(
+        &mut self,
+        directive: &Directive,
+        inside: &[Item],
+        end: Span,
+        scope: &Rc<Scope>,
+        around: &Surroundings,
+    ) -> Result<()> {
         if !sites::is_site(directive)? {
             return Ok(());
         }
@@ -82,15 +110,24 @@ impl<'a> Walk<'a> {
         let anchor = Anchor { directive: self.bytes(directive.span)?, end: self.bytes(end)?.end };
         let construct = if let Kind::Compute(construct) = directive.kind { Some(construct) } else { None };
         let builder = Builder::new(directive.span, construct, self.unit.spelling);
-        let mut lowering = Lowering::new(builder, self.library, self.placing, scope.clone(), self.associations.clone(), end);
+        let mut lowering =
+            Lowering::new(builder, self.library, self.placing, scope.clone(), self.associations.clone(), end);
         if construct.is_some() {
             lowering.find_labels(inside);
-            lowering.builder.stmts = if directive.has_loop { lowering.governed_loop(directive, &inside[0])? } else { lowering.body(inside)? };
+            lowering.builder.stmts = if directive.has_loop {
+                lowering.governed_loop(directive, &inside[0])?
+            } else {
+                lowering.body(inside)?
+            };
         }
         self.unit.sites.push(sites::site(&mut lowering, directive, around, anchor)?);
         self.diagnostics.append(&mut lowering.builder.warnings);
         if directive.kind == Kind::Data {
-            self.items(inside, scope, &Surroundings { data: [&around.data[..], &[directive]].concat(), ..around.clone() });
+            self.items(
+                inside,
+                scope,
+                &Surroundings { data: [&around.data[..], &[directive]].concat(), ..around.clone() },
+            );
             return no_jump_out(inside);
         }
         Ok(())
@@ -104,14 +141,20 @@ fn governed<'i>(directive: &Directive, following: &'i [Item]) -> Result<(&'i [It
         return Ok((&[], directive.span, 0));
     }
     if directive.is_end {
-        return Err(error(directive.span, format!("`end {}` has no beginning in its block", directive.name)).help("begin and end a construct in the same `do` loop or branch"));
+        return Err(error(directive.span, format!("`end {}` has no beginning in its block", directive.name))
+            .help("begin and end a construct in the same `do` loop or branch"));
     }
     if directive.has_loop {
         let Some(Item::Construct(construct)) = following.first() else { return Err(no_loop(directive)) };
         if construct.shares_end || construct.last.is_followed {
-            return Err(error(construct.last.span, "the region's loop must end on a line of its own").help("give it its own `end do`"));
+            return Err(error(construct.last.span, "the region's loop must end on a line of its own")
+                .help("give it its own `end do`"));
         }
-        return Ok((&following[..1], construct.last.span, 1 + usize::from(following.get(1).is_some_and(|next| is_partner(next, true)))));
+        return Ok((
+            &following[..1],
+            construct.last.span,
+            1 + usize::from(following.get(1).is_some_and(|next| is_partner(next, true))),
+        ));
     }
     let mut depth = 1;
     let end = following.iter().position(|item| {
@@ -120,7 +163,8 @@ fn governed<'i>(directive: &Directive, following: &'i [Item]) -> Result<(&'i [It
     });
     match end.map(|at| (at, &following[at])) {
         Some((at, Item::Directive(end))) => Ok((&following[..at], end.span, at + 1)),
-        _ => Err(error(directive.span, format!("this `{0}` has no `end {0}` in its block", directive.name)).help("end it in the same procedure, `do` loop or branch")),
+        _ => Err(error(directive.span, format!("this `{0}` has no `end {0}` in its block", directive.name))
+            .help("end it in the same procedure, `do` loop or branch")),
     }
 }
 
@@ -138,7 +182,13 @@ fn no_jump_out(items: &[Item]) -> Result<()> {
             let leaves = match statement.keyword {
                 "return" => true,
                 "goto" => statement.rest.parse().is_ok_and(|label| !labels.contains(&label)),
-                "exit" | "cycle" => !open.iter().any(|outer| if statement.rest.is_empty() { outer.keyword.starts_with("do") } else { outer.name.as_ref() == Some(&statement.rest) }),
+                "exit" | "cycle" => !open.iter().any(|outer| {
+                    if statement.rest.is_empty() {
+                        outer.keyword.starts_with("do")
+                    } else {
+                        outer.name.as_ref() == Some(&statement.rest)
+                    }
+                }),
                 _ => false,
             };
             open.push(first);
@@ -149,5 +199,7 @@ fn no_jump_out(items: &[Item]) -> Result<()> {
     }
     let mut labels = Vec::new();
     structure::statements(items, &mut |statement| labels.extend(statement.line.label));
-    find(items, &labels, &mut Vec::new()).map_or(Ok(()), |span| Err(error(span, "this statement leaves a data construct").help("jump to a label just before its end instead")))
+    find(items, &labels, &mut Vec::new()).map_or(Ok(()), |span| {
+        Err(error(span, "this statement leaves a data construct").help("jump to a label just before its end instead"))
+    })
 }

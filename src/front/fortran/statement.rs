@@ -56,15 +56,27 @@ const KEYWORDS: [(Kind, &str); 13] = [
     (Kind::EndInterface, "endinterface"),
     (Kind::EndType, "endtype"),
     (Kind::EndConstruct, "enddo endif endselect endwhere endforall endblock endassociate endcritical"),
-    (Kind::Specification, "endenum moduleprocedure use import implicit parameter common equivalence namelist data format entry enumerator enum sequence generic final public private include"),
+    (
+        Kind::Specification,
+        "endenum moduleprocedure use import implicit parameter common equivalence namelist data format entry enumerator enum sequence generic final public private include",
+    ),
     (Kind::Contains, "contains"),
     (Kind::Interface, "interface abstractinterface"),
     (Kind::Unit, "program module submodule blockdata"),
     (Kind::Arm, "elseif elsewhere else case typeis classis classdefault"),
-    (Kind::Declaration, "integer real doubleprecision doublecomplex complex logical character byte type class procedure"),
-    (Kind::Attribute, "dimension allocatable pointer target optional value intent external intrinsic save volatile asynchronous contiguous protected bind attributes"),
+    (
+        Kind::Declaration,
+        "integer real doubleprecision doublecomplex complex logical character byte type class procedure",
+    ),
+    (
+        Kind::Attribute,
+        "dimension allocatable pointer target optional value intent external intrinsic save volatile asynchronous contiguous protected bind attributes",
+    ),
     (Kind::Opening, "do if selectcase selecttype selectrank where forall block associate critical"),
-    (Kind::Action, "call goto continue cycle exit return stop errorstop print write read allocate deallocate nullify open close inquire rewind backspace endfile flush pause"),
+    (
+        Kind::Action,
+        "call goto continue cycle exit return stop errorstop print write read allocate deallocate nullify open close inquire rewind backspace endfile flush pause",
+    ),
 ];
 const PREFIXES: [&str; 6] = ["pure", "impure", "elemental", "recursive", "non_recursive", "module"];
 
@@ -78,14 +90,32 @@ impl Statement {
         };
         let (kind, keyword, rest) = match assignment_sign(text) {
             Some(sign) => (Kind::Action, sign, text),
-            None if text == "end" || text.starts_with("endblockdata") && name.is_none() && expects_procedure => (Kind::EndUnit, "end", ""),
-            None if expects_procedure && !text.starts_with("moduleprocedure") && header(text).is_some() => (Kind::Procedure, "procedure", text),
+            None if text == "end" || text.starts_with("endblockdata") && name.is_none() && expects_procedure => {
+                (Kind::EndUnit, "end", "")
+            }
+            None if expects_procedure && !text.starts_with("moduleprocedure") && header(text).is_some() => {
+                (Kind::Procedure, "procedure", text)
+            }
             None => {
-                let mut keywords = KEYWORDS.iter().flat_map(|(kind, words)| words.split(' ').map(move |word| (*kind, word)));
-                keywords.find_map(|(kind, word)| Some((kind, word, text.strip_prefix(word)?))).unwrap_or((Kind::Action, "", text))
+                let mut keywords =
+                    KEYWORDS.iter().flat_map(|(kind, words)| words.split(' ').map(move |word| (*kind, word)));
+                keywords.find_map(|(kind, word)| Some((kind, word, text.strip_prefix(word)?))).unwrap_or((
+                    Kind::Action,
+                    "",
+                    text,
+                ))
             }
         };
-        let mut statement = Statement { line, name, kind, keyword, rest: rest.to_owned(), action: None, terminal: None, tree: OnceCell::new() };
+        let mut statement = Statement {
+            line,
+            name,
+            kind,
+            keyword,
+            rest: rest.to_owned(),
+            action: None,
+            terminal: None,
+            tree: OnceCell::new(),
+        };
         statement.refine();
         statement
     }
@@ -98,7 +128,10 @@ impl Statement {
             "if" if after == "then" => self.rest = group.to_owned(),
             "if" if tokens::digit_count(after) > 0 => (self.kind, self.keyword) = (Kind::Action, "arithmeticif"),
             "if" | "where" | "forall" if !after.is_empty() => {
-                self.action = Some(Box::new(Statement::classify(Line { label: None, text: after.to_owned(), ..self.line.clone() }, false)));
+                self.action = Some(Box::new(Statement::classify(
+                    Line { label: None, text: after.to_owned(), ..self.line.clone() },
+                    false,
+                )));
                 (self.kind, self.rest) = (Kind::Guard, group.to_owned());
             }
             "elseif" | "elsewhere" | "case" => self.rest = group.to_owned(),
@@ -106,8 +139,11 @@ impl Statement {
                 let (label, rest) = self.rest.split_at(tokens::digit_count(&self.rest));
                 self.terminal = label.parse().ok();
                 let rest = rest.strip_prefix(',').unwrap_or(rest);
-                let form = ["dowhile", "doconcurrent"].into_iter().find_map(|keyword| Some((keyword, rest.strip_prefix(&keyword[2..]).filter(|header| header.starts_with('('))?)));
-                (self.keyword, self.rest) = form.map_or(("do", rest.to_owned()), |(keyword, header)| (keyword, header.to_owned()));
+                let form = ["dowhile", "doconcurrent"].into_iter().find_map(|keyword| {
+                    Some((keyword, rest.strip_prefix(&keyword[2..]).filter(|header| header.starts_with('('))?))
+                });
+                (self.keyword, self.rest) =
+                    form.map_or(("do", rest.to_owned()), |(keyword, header)| (keyword, header.to_owned()));
             }
             _ => {}
         }
@@ -128,14 +164,19 @@ impl Statement {
     }
 
     pub fn unreadable(&self) -> Box<Diagnostic> {
-        error(self.span(), "acc2cu cannot read this Fortran").help("check that the host compiler accepts it; if so, write it more plainly")
+        error(self.span(), "acc2cu cannot read this Fortran")
+            .help("check that the host compiler accepts it; if so, write it more plainly")
     }
 
     /// The statement's node. One that opens a construct comes with an empty body.
     pub fn tree(&self) -> Result<&Node> {
         let parse = || {
             let text = self.normalised()?;
-            let (wrapped, skipped) = if self.kind == Kind::Procedure { (format!("{text}\nend\n"), 0) } else { (format!("subroutine s\n{text}\nend\n"), 1) };
+            let (wrapped, skipped) = if self.kind == Kind::Procedure {
+                (format!("{text}\nend\n"), 0)
+            } else {
+                (format!("subroutine s\n{text}\nend\n"), 1)
+            };
             let tree = syntax::parse(Grammar::Fortran, &wrapped, |at| at);
             tree.named().next().filter(|_| !tree.has_error)?.named().nth(skipped).cloned()
         };
@@ -160,13 +201,27 @@ impl Statement {
             (_, "implicit") => format!("implicit {}", implicit_rules(&self.rest)?),
             (_, "use") => {
                 let only = |at: usize| tokens[at] == "only" && tokens.get(at + 1) == Some(&":");
-                let generic = |at: usize| matches!(tokens[at], "operator" | "assignment" | "read" | "write") && tokens.get(at + 1) == Some(&"(");
-                format!("use {}", tokens::masked(&tokens, |at, depth| depth > 0 || only(at) || generic(at) || (at == 1 && tokens[0] == ",")))
+                let generic = |at: usize| {
+                    matches!(tokens[at], "operator" | "assignment" | "read" | "write")
+                        && tokens.get(at + 1) == Some(&"(")
+                };
+                format!(
+                    "use {}",
+                    tokens::masked(&tokens, |at, depth| depth > 0
+                        || only(at)
+                        || generic(at)
+                        || (at == 1 && tokens[0] == ","))
+                )
             }
             (_, "=" | "=>") => plain,
             (_, "if" | "elseif" | "where" | "elsewhere" | "dowhile") => format!("if {plain} then\nend if"),
             (_, "do") => format!("do {plain}\nend do"),
-            (_, "doconcurrent" | "forall") => format!("do concurrent {}\nend do", tokens::masked(&tokens, |at, depth| depth == 0 || tokens.get(at + 1) == Some(&":") && matches!(tokens[at], "min" | "max" | "iand" | "ior" | "ieor" | "none"))),
+            (_, "doconcurrent" | "forall") => format!(
+                "do concurrent {}\nend do",
+                tokens::masked(&tokens, |at, depth| depth == 0
+                    || tokens.get(at + 1) == Some(&":")
+                        && matches!(tokens[at], "min" | "max" | "iand" | "ior" | "ieor" | "none"))
+            ),
             (_, "selectcase") => format!("select case {plain}\ncase default\nend select"),
             (_, "case") => format!("select case (0)\ncase {plain}\nend select"),
             (_, "associate") => format!("associate {plain}\nend associate"),
@@ -179,10 +234,16 @@ impl Statement {
 /// `=` or `=>`, if all that stands before it is a variable and no list follows it.
 fn assignment_sign(text: &str) -> Option<&'static str> {
     let tokens = split(text);
-    let (sign, at) = ["=", "=>"].into_iter().filter_map(|sign| Some((sign, outside(&tokens, sign)?))).min_by_key(|found| found.1)?;
-    let left: Vec<&str> = tokens::with_depths(&tokens[..at]).filter(|found| found.0 == 0).map(|found| found.1).collect();
-    let continues = |pair: &[&str]| if is_name(pair[1]) { pair[0] == "%" } else { matches!(pair[1], "(" | ")" | "[" | "]" | "%") };
-    (left.first().is_some_and(|first| is_name(first)) && left.windows(2).all(continues) && outside(&tokens, ",").is_none()).then_some(sign)
+    let (sign, at) =
+        ["=", "=>"].into_iter().filter_map(|sign| Some((sign, outside(&tokens, sign)?))).min_by_key(|found| found.1)?;
+    let left: Vec<&str> =
+        tokens::with_depths(&tokens[..at]).filter(|found| found.0 == 0).map(|found| found.1).collect();
+    let continues =
+        |pair: &[&str]| if is_name(pair[1]) { pair[0] == "%" } else { matches!(pair[1], "(" | ")" | "[" | "]" | "%") };
+    (left.first().is_some_and(|first| is_name(first))
+        && left.windows(2).all(continues)
+        && outside(&tokens, ",").is_none())
+    .then_some(sign)
 }
 
 /// `*8`, `*(*)` or `(kind=8)`, and what follows.
@@ -200,8 +261,11 @@ fn type_words(keyword: &str, parameters: &str) -> String {
 /// Puts `::` in, and takes old-style values such as `/1, 2/` out.
 fn attributes_and_entities(text: &str) -> String {
     let tokens = split(text);
-    let (attributes, entities) = outside(&tokens, "::").map_or((&[][..], tokens.strip_prefix(&[","]).unwrap_or(&tokens)), |at| (&tokens[..at], &tokens[at + 1..]));
-    let is_keyword = |at: usize, depth| depth == 0 || attributes[..at].ends_with(&["intent", "("]) || attributes[..at].ends_with(&["bind", "("]);
+    let (attributes, entities) = outside(&tokens, "::")
+        .map_or((&[][..], tokens.strip_prefix(&[","]).unwrap_or(&tokens)), |at| (&tokens[..at], &tokens[at + 1..]));
+    let is_keyword = |at: usize, depth| {
+        depth == 0 || attributes[..at].ends_with(&["intent", "("]) || attributes[..at].ends_with(&["bind", "("])
+    };
     let mut in_values = false;
     let mut is_kept = |&(depth, token): &(usize, &str)| {
         let is_slash = depth == 0 && token == "/" && outside(&tokens, "::").is_none();
@@ -231,7 +295,11 @@ fn implicit_rules(mut text: &str) -> Option<String> {
 fn header(mut text: &str) -> Option<String> {
     let mut words = Vec::new();
     let keyword = loop {
-        let word = ["subroutine", "function", "type", "class"].iter().chain(&PREFIXES).chain(&TYPES).find(|word| text.starts_with(**word))?;
+        let word = ["subroutine", "function", "type", "class"]
+            .iter()
+            .chain(&PREFIXES)
+            .chain(&TYPES)
+            .find(|word| text.starts_with(**word))?;
         text = &text[word.len()..];
         match *word {
             "subroutine" | "function" => break word,
@@ -245,7 +313,8 @@ fn header(mut text: &str) -> Option<String> {
     };
     // An alternate return has no name, and the grammar wants one.
     let tokens: Vec<&str> = split(text).into_iter().map(|token| if token == "*" { "$return" } else { token }).collect();
-    let is_plausible = tokens.first().is_some_and(|name| is_name(name)) && (*keyword == "subroutine" || tokens.get(1) == Some(&"("));
+    let is_plausible =
+        tokens.first().is_some_and(|name| is_name(name)) && (*keyword == "subroutine" || tokens.get(1) == Some(&"("));
     let is_keyword = |at: usize, depth| (at > 0 && depth == 0) || tokens[..at].ends_with(&["bind", "("]);
     is_plausible.then(|| format!("{} {keyword} {}", words.join(" "), tokens::masked(&tokens, is_keyword)))
 }

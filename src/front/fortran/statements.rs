@@ -28,7 +28,8 @@ impl Lowering<'_> {
         let (mut list, mut governing): (Vec<control::Labelled>, Option<&Directive>) = (Vec::new(), None);
         for item in items {
             match item {
-                Item::Directive(directive) if directive.is_end && matches!(directive.kind, Kind::Loop | Kind::Atomic) => {}
+                Item::Directive(directive)
+                    if directive.is_end && matches!(directive.kind, Kind::Loop | Kind::Atomic) => {}
                 Item::Directive(directive) if directive.kind == Kind::Loop => governing = Some(directive),
                 Item::Directive(directive) => {
                     loops::inner_directive(&mut self.builder, directive, &[])?;
@@ -40,7 +41,9 @@ impl Lowering<'_> {
                         Some(directive) if directive.kind == Kind::Loop => self.governed_loop(directive, item)?,
                         directive => {
                             let (stmts, ()) = self.apart(|lowering| lowering.item(item))?;
-                            directive.into_iter().try_for_each(|atomic| loops::inner_directive(&mut self.builder, atomic, &stmts))?;
+                            directive
+                                .into_iter()
+                                .try_for_each(|atomic| loops::inner_directive(&mut self.builder, atomic, &stmts))?;
                             stmts
                         }
                     };
@@ -48,7 +51,9 @@ impl Lowering<'_> {
                 }
             }
         }
-        governing.map_or(Ok(control::resolve_jumps(list, self.builder.span, &mut self.builder.vars)), |directive| Err(no_loop(directive)))
+        governing.map_or(Ok(control::resolve_jumps(list, self.builder.span, &mut self.builder.vars)), |directive| {
+            Err(no_loop(directive))
+        })
     }
 
     pub fn governed_loop(&mut self, directive: &Directive, item: &Item) -> Result<Vec<Stmt>> {
@@ -66,7 +71,8 @@ impl Lowering<'_> {
         if let Item::Statement(statement) = item {
             return self.statement(statement);
         }
-        let (exit, cycle) = (self.builder.vars.label(), first.keyword.starts_with("do").then(|| self.builder.vars.label()));
+        let (exit, cycle) =
+            (self.builder.vars.label(), first.keyword.starts_with("do").then(|| self.builder.vars.label()));
         let names = self.frame().construct_names.len();
         self.frame_mut().constructs.push(OpenConstruct { name: first.name.clone(), exit, cycle });
         let (stmts, ()) = self.apart(|lowering| match (item, cycle) {
@@ -96,8 +102,19 @@ impl Lowering<'_> {
                 Ok(())
             }
             ("exit" | "cycle", _) => {
-                let is_meant = |open: &&OpenConstruct| if statement.rest.is_empty() { open.cycle.is_some() } else { open.name.as_ref() == Some(&statement.rest) };
-                let target = self.frame().constructs.iter().rfind(is_meant).and_then(|open| if statement.keyword == "exit" { Some(open.exit) } else { open.cycle });
+                let is_meant = |open: &&OpenConstruct| {
+                    if statement.rest.is_empty() {
+                        open.cycle.is_some()
+                    } else {
+                        open.name.as_ref() == Some(&statement.rest)
+                    }
+                };
+                let target = self
+                    .frame()
+                    .constructs
+                    .iter()
+                    .rfind(is_meant)
+                    .and_then(|open| if statement.keyword == "exit" { Some(open.exit) } else { open.cycle });
                 self.leave(target, statement.keyword)
             }
             ("return", _) if statement.rest.is_empty() => self.leave(self.frame().return_to, "return"),
@@ -129,34 +146,51 @@ impl Lowering<'_> {
     }
 
     fn go_to(&mut self, label: &str) -> Result<()> {
-        self.leave(label.parse().ok().and_then(|number| self.frame().labels.get(&number).copied()), &format!("go to {label}"))
+        self.leave(
+            label.parse().ok().and_then(|number| self.frame().labels.get(&number).copied()),
+            &format!("go to {label}"),
+        )
     }
 
     fn leave(&mut self, target: Option<Label>, written: &str) -> Result<()> {
-        let target = target.ok_or_else(|| error(self.builder.span, format!("`{written}` leaves the region")).help("set a flag in the region, and test it afterwards"))?;
+        let target = target.ok_or_else(|| {
+            error(self.builder.span, format!("`{written}` leaves the region"))
+                .help("set a flag in the region, and test it afterwards")
+        })?;
         self.builder.push(StmtKind::Leave(target));
         Ok(())
     }
 
     fn scalar_condition(&mut self, statement: &Statement) -> Result<Expr> {
         let value = self.condition_of(statement)?;
-        if value.extents.is_empty() { Ok(value.element) } else { Err(error(statement.span(), "this condition is an array")) }
+        if value.extents.is_empty() {
+            Ok(value.element)
+        } else {
+            Err(error(statement.span(), "this condition is an array"))
+        }
     }
 
     fn construct(&mut self, Construct { arms, .. }: &Construct) -> Result<()> {
         let (opening, body) = &arms[0];
         match opening.keyword {
-            "if" => self.branches(arms, &|lowering, arm| (arm.keyword != "else").then(|| lowering.scalar_condition(arm)).transpose()),
+            "if" => self.branches(arms, &|lowering, arm| {
+                (arm.keyword != "else").then(|| lowering.scalar_condition(arm)).transpose()
+            }),
             "selectcase" => self.select_case(arms),
             "where" => self.masked(arms, None),
             "forall" => {
                 let plain = |item: &'_ Item| matches!(item, Item::Statement(_));
                 let statements: Vec<&Statement> = body.iter().filter_map(Item::first).collect();
-                body.iter().all(plain).then_some(()).ok_or_else(|| unsupported(opening.span(), "a construct inside `forall`"))?;
+                body.iter()
+                    .all(plain)
+                    .then_some(())
+                    .ok_or_else(|| unsupported(opening.span(), "a construct inside `forall`"))?;
                 self.forall(opening, &statements)
             }
             "associate" => {
-                let selectors = associations(opening)?.into_iter().map(|(name, selector)| Ok((name.clone(), self.associated(&name, &selector)?)));
+                let selectors = associations(opening)?
+                    .into_iter()
+                    .map(|(name, selector)| Ok((name.clone(), self.associated(&name, &selector)?)));
                 let selectors = selectors.collect::<Result<Vec<_>>>()?;
                 self.frame_mut().construct_names.extend(selectors);
                 let stmts = self.body(body)?;
@@ -168,7 +202,11 @@ impl Lowering<'_> {
     }
 
     /// `test` gives an arm's condition, or `None` for the arm that runs otherwise.
-    fn branches<'i>(&mut self, arms: impl IntoIterator<Item = &'i (Statement, Vec<Item>)>, test: &dyn Fn(&mut Self, &Statement) -> Result<Option<Expr>>) -> Result<()> {
+    fn branches<'i>(
+        &mut self,
+        arms: impl IntoIterator<Item = &'i (Statement, Vec<Item>)>,
+        test: &dyn Fn(&mut Self, &Statement) -> Result<Option<Expr>>,
+    ) -> Result<()> {
         let mut lowered = Vec::new();
         for (opening, body) in arms {
             self.builder.span = opening.span();
@@ -177,7 +215,9 @@ impl Lowering<'_> {
         let mut otherwise = Vec::new();
         for (span, (before, condition), then) in lowered.into_iter().rev() {
             self.builder.span = span;
-            let (branch, ()) = self.apart(|lowering| Ok(lowering.builder.branch(condition.unwrap_or(Expr::bool(true)), then, otherwise)))?;
+            let (branch, ()) = self.apart(|lowering| {
+                Ok(lowering.builder.branch(condition.unwrap_or(Expr::bool(true)), then, otherwise))
+            })?;
             otherwise = [before, branch].concat();
         }
         self.builder.stmts.extend(otherwise);
@@ -186,16 +226,30 @@ impl Lowering<'_> {
 
     fn select_case(&mut self, arms: &[(Statement, Vec<Item>)]) -> Result<()> {
         let opening = &arms[0].0;
-        let selector = opening.tree()?.child("selector").and_then(|selector| Term::of(selector.named().next()?)).ok_or_else(|| opening.unreadable())?;
+        let selector = opening
+            .tree()?
+            .child("selector")
+            .and_then(|selector| Term::of(selector.named().next()?))
+            .ok_or_else(|| opening.unreadable())?;
         let selector = self.scalar(&selector)?;
         let test = |lowering: &mut Self, case: &Statement| {
             if case.rest.is_empty() {
                 return Ok(None);
             }
-            let list = case.tree()?.find(&|node| node.kind == "case_value_range_list").and_then(|list| Term::all(list.named())).ok_or_else(|| case.unreadable())?;
-            let mut compare = |op, term: Option<&Term>| term.map_or(Ok(Expr::bool(true)), |term| lowering.scalar(term).map(|value| Expr::binary(op, selector.clone(), value)));
+            let list = case
+                .tree()?
+                .find(&|node| node.kind == "case_value_range_list")
+                .and_then(|list| Term::all(list.named()))
+                .ok_or_else(|| case.unreadable())?;
+            let mut compare = |op, term: Option<&Term>| {
+                term.map_or(Ok(Expr::bool(true)), |term| {
+                    lowering.scalar(term).map(|value| Expr::binary(op, selector.clone(), value))
+                })
+            };
             let mut matches = |term: &Term| match term {
-                Term::Range(range) => Ok(compare(BinaryOp::Ge, range[0].as_ref())?.and(compare(BinaryOp::Le, range[1].as_ref())?)),
+                Term::Range(range) => {
+                    Ok(compare(BinaryOp::Ge, range[0].as_ref())?.and(compare(BinaryOp::Le, range[1].as_ref())?))
+                }
                 _ => compare(BinaryOp::Eq, Some(term)),
             };
             list.iter().try_fold(Expr::bool(false), |any, term| Ok(any.or(matches(term)?))).map(Some)
@@ -233,10 +287,16 @@ impl Lowering<'_> {
                 })
             }
             "do" if !opening.rest.is_empty() => {
-                let control = opening.tree()?.find(&|node| node.kind == "loop_control_expression").and_then(|control| Term::all(control.named())).ok_or_else(|| opening.unreadable())?;
+                let control = opening
+                    .tree()?
+                    .find(&|node| node.kind == "loop_control_expression")
+                    .and_then(|control| Term::all(control.named()))
+                    .ok_or_else(|| opening.unreadable())?;
                 let index = self.variable(&control[0])?;
-                let index = Some(self.place(&index)?).filter(|place| place.subscripts.is_empty() && self.builder.vars[place.var].ty.is_int());
-                let index = index.ok_or_else(|| unsupported(span, "a loop whose index is not an integer variable"))?.var;
+                let index = Some(self.place(&index)?)
+                    .filter(|place| place.subscripts.is_empty() && self.builder.vars[place.var].ty.is_int());
+                let index =
+                    index.ok_or_else(|| unsupported(span, "a loop whose index is not an integer variable"))?.var;
                 let mut counted = For { label: exit, ..self.counted(index, &control[1..])? };
                 counted.body = body(self)?;
                 // Fortran fixes the number of iterations at the start.
@@ -245,15 +305,25 @@ impl Lowering<'_> {
                     return Err(error(span, "this loop's body changes its index"));
                 }
                 let vars = self.builder.vars.clone();
-                let may_change = |control: &Expr| control.reads().iter().any(|&read| read == index || written.iter().any(|&var| var == read || vars.may_overlap(var, read)));
-                for (control, name) in [(&mut counted.bound, "last"), (&mut counted.step, "step")].into_iter().filter(|(control, _)| may_change(control)) {
+                let may_change = |control: &Expr| {
+                    control.reads().iter().any(|&read| {
+                        read == index || written.iter().any(|&var| var == read || vars.may_overlap(var, read))
+                    })
+                };
+                for (control, name) in [(&mut counted.bound, "last"), (&mut counted.step, "step")]
+                    .into_iter()
+                    .filter(|(control, _)| may_change(control))
+                {
                     *control = self.builder.snapshot(&format!("{}_{name}", vars[index].name), control.clone());
                 }
                 vec![Stmt::counted(span, counted)]
             }
             _ => {
-                let (before_test, test) = self.apart(|lowering| if opening.rest.is_empty() { Ok(Expr::bool(true)) } else { lowering.scalar_condition(opening) })?;
-                Loop { span, label: exit, start: Vec::new(), before_test, test, body: body(self)? }.lower(&self.builder.vars)
+                let (before_test, test) = self.apart(|lowering| {
+                    if opening.rest.is_empty() { Ok(Expr::bool(true)) } else { lowering.scalar_condition(opening) }
+                })?;
+                Loop { span, label: exit, start: Vec::new(), before_test, test, body: body(self)? }
+                    .lower(&self.builder.vars)
             }
         };
         self.builder.stmts.extend(stmts);
@@ -269,43 +339,68 @@ impl Lowering<'_> {
             return Err(error(self.builder.span, "this loop's step is zero"));
         }
         let rising = step.constant().map(|step| step > 0);
-        Ok(For { step, rising, ..For::counting(self.builder.vars.label(), index, control[0].clone(), control[1].clone(), Vec::new()) })
+        Ok(For {
+            step,
+            rising,
+            ..For::counting(self.builder.vars.label(), index, control[0].clone(), control[1].clone(), Vec::new())
+        })
     }
 
     /// An index that exists only inside a construct, with the type that its name has outside.
     pub fn construct_index(&mut self, name: &str) -> Result<VarId> {
-        let outside = self.symbol(name).ok().flatten().and_then(|symbol| self.symbol_type(&symbol).ok()?.value()).filter(|ty| ty.is_int());
-        let index = self.apart(|lowering| lowering.declare(name, FType::Number(outside.unwrap_or(Type::INT)), Vec::new()))?.1;
+        let outside = self
+            .symbol(name)
+            .ok()
+            .flatten()
+            .and_then(|symbol| self.symbol_type(&symbol).ok()?.value())
+            .filter(|ty| ty.is_int());
+        let index =
+            self.apart(|lowering| lowering.declare(name, FType::Number(outside.unwrap_or(Type::INT)), Vec::new()))?.1;
         self.frame_mut().construct_names.push((name.to_owned(), index.clone()));
         self.var(&index)
     }
 
     /// The loops of a `forall` or a `do concurrent`, and its mask.
     pub fn concurrent_header(&mut self, statement: &Statement) -> Result<(Vec<For>, Expr)> {
-        let header = statement.tree()?.find(&|node| node.kind == "concurrent_header").ok_or_else(|| statement.unreadable())?;
-        let stated = header.field("type").and_then(super::terms::TypeName::of).map(|ty| self.named_type(&ty)).transpose()?.and_then(|ty| ty.value());
+        let header =
+            statement.tree()?.find(&|node| node.kind == "concurrent_header").ok_or_else(|| statement.unreadable())?;
+        let stated = header
+            .field("type")
+            .and_then(super::terms::TypeName::of)
+            .map(|ty| self.named_type(&ty))
+            .transpose()?
+            .and_then(|ty| ty.value());
         let mut loops = Vec::new();
         for control in header.named().filter(|child| child.kind == "concurrent_control") {
             let terms = Term::all(control.named()).ok_or_else(|| statement.unreadable())?;
             let index = self.construct_index(terms[0].root().unwrap_or_default())?;
             self.builder.vars[index].ty = stated.unwrap_or(self.builder.vars[index].ty);
             let mut counted = self.counted(index, &terms[1..])?;
-            for control in [&mut counted.first, &mut counted.bound, &mut counted.step].into_iter().filter(|control| control.has_load()) {
+            for control in [&mut counted.first, &mut counted.bound, &mut counted.step]
+                .into_iter()
+                .filter(|control| control.has_load())
+            {
                 *control = self.builder.snapshot("bound", control.clone());
             }
             loops.push(counted);
         }
-        let mask = header.child("concurrent_mask").map(|mask| mask.named().next().and_then(Term::of).ok_or_else(|| statement.unreadable())).transpose()?;
+        let mask = header
+            .child("concurrent_mask")
+            .map(|mask| mask.named().next().and_then(Term::of).ok_or_else(|| statement.unreadable()))
+            .transpose()?;
         match self.apart(|lowering| mask.map_or(Ok(Expr::bool(true)), |mask| lowering.scalar(&mask)))? {
             (before, mask) if before.is_empty() => Ok((loops, mask.to(Type::Bool))),
-            _ => Err(unsupported(statement.span(), "a mask that calls a procedure or reduces an array").help("test it with `if` inside the loop")),
+            _ => Err(unsupported(statement.span(), "a mask that calls a procedure or reduces an array")
+                .help("test it with `if` inside the loop")),
         }
     }
 
     /// Gives each iteration its own `local` and `local_init` variables. Returns the statements that make them.
     fn localities(&mut self, statement: &Statement) -> Result<Vec<Stmt>> {
         let mut lists = Vec::new();
-        statement.tree()?.walk(&mut |node| lists.extend((node.kind == "concurrent_locality" && node.text().starts_with("local")).then_some(node)));
+        statement.tree()?.walk(&mut |node| {
+            lists.extend((node.kind == "concurrent_locality" && node.text().starts_with("local")).then_some(node))
+        });
         let own = |lowering: &mut Self, name: String, is_initialised: bool| {
             let outer = lowering.variable(&Term::Name(name.clone()))?;
             let bounds = outer.bounds.iter().map(|bounds| bounds.0.clone()).zip(lowering.extents(&outer)?).collect();
@@ -317,7 +412,9 @@ impl Lowering<'_> {
             lowering.frame_mut().construct_names.push((name, local));
             Ok(())
         };
-        let mut listed = lists.iter().flat_map(|list| list.named().map(|variable| (name(variable), list.text().starts_with("local_init"))));
+        let mut listed = lists
+            .iter()
+            .flat_map(|list| list.named().map(|variable| (name(variable), list.text().starts_with("local_init"))));
         Ok(self.apart(|lowering| listed.try_for_each(|(name, is_initialised)| own(lowering, name, is_initialised)))?.0)
     }
 }
@@ -325,7 +422,9 @@ impl Lowering<'_> {
 /// The names that an `associate` statement gives, with their selectors.
 pub fn associations(statement: &Statement) -> Result<Vec<(String, Term)>> {
     let list = statement.tree()?.child("association_list").into_iter().flat_map(|list| list.named());
-    list.map(|pair| Some((name(pair.field("name")?), Term::of(pair.field("selector")?)?))).collect::<Option<_>>().ok_or_else(|| statement.unreadable())
+    list.map(|pair| Some((name(pair.field("name")?), Term::of(pair.field("selector")?)?)))
+        .collect::<Option<_>>()
+        .ok_or_else(|| statement.unreadable())
 }
 
 pub fn no_loop(directive: &Directive) -> Box<crate::report::diagnostic::Diagnostic> {

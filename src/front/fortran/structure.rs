@@ -80,7 +80,9 @@ impl Item {
 pub fn statements<'a>(items: &'a [Item], visit: &mut impl FnMut(&'a Statement)) {
     for item in items {
         match item {
-            Item::Statement(statement) => std::iter::successors(Some(statement), |guard| guard.action.as_deref()).for_each(&mut *visit),
+            Item::Statement(statement) => {
+                std::iter::successors(Some(statement), |guard| guard.action.as_deref()).for_each(&mut *visit)
+            }
             Item::Construct(construct) => {
                 for (opening, body) in &construct.arms {
                     visit(opening);
@@ -98,12 +100,20 @@ pub fn statements<'a>(items: &'a [Item], visit: &mut impl FnMut(&'a Statement)) 
 
 /// The program units, each with its lines.
 pub fn units(lines: Vec<Line>, diagnostics: &mut Vec<Diagnostic>) -> Vec<(Rc<Scope>, Vec<Line>)> {
-    let mut parser = Parser { lines: lines.clone().into_iter().peekable(), diagnostics, pending: None, terminals: Vec::new(), reached: None, depth: 0 };
+    let mut parser = Parser {
+        lines: lines.clone().into_iter().peekable(),
+        diagnostics,
+        pending: None,
+        terminals: Vec::new(),
+        reached: None,
+        depth: 0,
+    };
     let mut units = Vec::new();
     loop {
         let first = lines.len() - parser.lines.len();
         let Some(line) = parser.lines.peek() else { return units };
-        let header = Some(Statement::classify(line.clone(), true)).filter(|header| !line.is_directive && matches!(header.kind, Kind::Unit | Kind::Procedure));
+        let header = Some(Statement::classify(line.clone(), true))
+            .filter(|header| !line.is_directive && matches!(header.kind, Kind::Unit | Kind::Procedure));
         if header.is_some() || line.is_directive {
             parser.lines.next().filter(|line| line.is_directive).into_iter().for_each(|line| parser.stray(&line));
             if header.is_none() {
@@ -146,7 +156,9 @@ impl Parser<'_> {
 
     fn unit(&mut self, header: Option<Statement>, parent: &Weak<Scope>, is_interface: bool) -> Rc<Scope> {
         let name = match &header {
-            Some(header) if header.kind == Kind::Procedure => header.tree().ok().and_then(|tree| tree.field("name")).map(super::terms::name).unwrap_or_default(),
+            Some(header) if header.kind == Kind::Procedure => {
+                header.tree().ok().and_then(|tree| tree.field("name")).map(super::terms::name).unwrap_or_default()
+            }
             Some(header) => tokens::split_group(&header.rest).1.to_owned(),
             None => "main".to_owned(),
         };
@@ -158,7 +170,9 @@ impl Parser<'_> {
                 scope.body.extend(items);
                 match self.pending.take().map(|end| end.kind) {
                     Some(Kind::Contains) => {
-                        while let Some(header) = self.next_statement().filter(|next| next.kind != Kind::EndUnit && self.depth < MOST_DEPTH) {
+                        while let Some(header) =
+                            self.next_statement().filter(|next| next.kind != Kind::EndUnit && self.depth < MOST_DEPTH)
+                        {
                             scope.procedures.push(self.unit(Some(header), own, false));
                         }
                         break;
@@ -187,16 +201,29 @@ impl Parser<'_> {
             let statement = Statement::classify(line, false);
             match statement.kind {
                 Kind::Unit if statement.keyword == "blockdata" => {}
-                Kind::Declaration | Kind::Attribute | Kind::Specification | Kind::Unit | Kind::Procedure => scope.specification.push(statement),
+                Kind::Declaration | Kind::Attribute | Kind::Specification | Kind::Unit | Kind::Procedure => {
+                    scope.specification.push(statement)
+                }
                 Kind::Interface => self.interface(&statement, scope, own),
                 Kind::TypeDefinition => scope.types.push(self.type_definition(statement, own)),
                 Kind::Opening if self.depth < MOST_DEPTH => self.construct(statement, &mut items, scope, own),
                 Kind::Opening | Kind::Guard | Kind::Action => {
-                    self.reached = statement.line.label.filter(|label| self.terminals.contains(label)).map(|_| statement.line.clone());
+                    self.reached = statement
+                        .line
+                        .label
+                        .filter(|label| self.terminals.contains(label))
+                        .map(|_| statement.line.clone());
                     items.push(Item::Statement(statement));
                 }
-                Kind::Contains | Kind::EndUnit | Kind::EndInterface | Kind::EndType | Kind::Arm | Kind::EndConstruct => {
-                    items.extend(landing(&statement).filter(|_| statement.kind == Kind::EndUnit || statement.keyword == "enddo"));
+                Kind::Contains
+                | Kind::EndUnit
+                | Kind::EndInterface
+                | Kind::EndType
+                | Kind::Arm
+                | Kind::EndConstruct => {
+                    items.extend(
+                        landing(&statement).filter(|_| statement.kind == Kind::EndUnit || statement.keyword == "enddo"),
+                    );
                     self.pending = Some(statement);
                 }
             }
@@ -211,7 +238,8 @@ impl Parser<'_> {
         let mut arms = Vec::new();
         if opening.keyword == "block" {
             items.push(Item::Block(Rc::new_cyclic(|block| {
-                let mut inner = Scope { name: scope.name.clone(), header: Some(opening), parent: own.clone(), ..Scope::default() };
+                let mut inner =
+                    Scope { name: scope.name.clone(), header: Some(opening), parent: own.clone(), ..Scope::default() };
                 inner.body = self.items(&mut inner, block);
                 inner
             })));
@@ -234,7 +262,9 @@ impl Parser<'_> {
 
     fn interface(&mut self, opening: &Statement, scope: &mut Scope, own: &Weak<Scope>) {
         let mut specifics = Vec::new();
-        while let Some(next) = self.next_statement().filter(|next| next.kind != Kind::EndInterface && self.depth < MOST_DEPTH) {
+        while let Some(next) =
+            self.next_statement().filter(|next| next.kind != Kind::EndInterface && self.depth < MOST_DEPTH)
+        {
             if next.kind == Kind::Procedure {
                 scope.procedures.push(self.unit(Some(next), own, true));
                 specifics.extend(scope.procedures.last().map(|procedure| procedure.name.clone()));
@@ -247,16 +277,20 @@ impl Parser<'_> {
 
     fn type_definition(&mut self, opening: Statement, own: &Weak<Scope>) -> Rc<Scope> {
         let tokens = opening.tokens();
-        let name = tokens.get(tokens::outside(&tokens, "::").map_or(0, |at| at + 1)).copied().unwrap_or_default().to_owned();
+        let name =
+            tokens.get(tokens::outside(&tokens, "::").map_or(0, |at| at + 1)).copied().unwrap_or_default().to_owned();
         let lines = std::iter::from_fn(|| self.lines.next()).filter(|line| !line.is_directive);
-        let specification = lines.map(|line| Statement::classify(line, false)).take_while(|next| next.kind != Kind::EndType).collect();
+        let specification =
+            lines.map(|line| Statement::classify(line, false)).take_while(|next| next.kind != Kind::EndType).collect();
         Rc::new(Scope { name, header: Some(opening), parent: own.clone(), specification, ..Scope::default() })
     }
 }
 
 /// A `continue` that carries the label of an `end` statement.
 fn landing(end: &Statement) -> Option<Item> {
-    end.line.label.map(|_| Item::Statement(Statement::classify(Line { text: "continue".to_owned(), ..end.line.clone() }, false)))
+    end.line
+        .label
+        .map(|_| Item::Statement(Statement::classify(Line { text: "continue".to_owned(), ..end.line.clone() }, false)))
 }
 
 pub fn misplaced(span: Span) -> Box<Diagnostic> {

@@ -37,7 +37,11 @@ pub enum Term {
 #[derive(Clone, Debug, PartialEq)]
 pub enum TypeName {
     /// `bytes` is the `8` of `real*8`.
-    Intrinsic { keyword: String, kind: Option<Term>, bytes: Option<u8> },
+    Intrinsic {
+        keyword: String,
+        kind: Option<Term>,
+        bytes: Option<u8>,
+    },
     Derived(String),
     Polymorphic(String),
     Procedure,
@@ -51,14 +55,27 @@ impl TypeName {
     pub fn of(node: &Node) -> Option<TypeName> {
         let selector = node.field("kind");
         let is_starred = selector.is_some_and(|selector| selector.text().starts_with('*'));
-        let keyword: String = node.text().chars().take_while(|letter| !matches!(letter, '(' | '*')).filter(|letter| *letter != ' ').collect();
+        let keyword: String = node
+            .text()
+            .chars()
+            .take_while(|letter| !matches!(letter, '(' | '*'))
+            .filter(|letter| *letter != ' ')
+            .collect();
         Some(match node.kind {
-            "intrinsic_type" if is_starred || keyword == "character" => TypeName::Intrinsic { keyword, kind: None, bytes: selector.and_then(|bytes| bytes.text()[1..].trim().parse().ok()) },
+            "intrinsic_type" if is_starred || keyword == "character" => TypeName::Intrinsic {
+                keyword,
+                kind: None,
+                bytes: selector.and_then(|bytes| bytes.text()[1..].trim().parse().ok()),
+            },
             "intrinsic_type" => {
-                let kind = selector.and_then(|selector| selector.named().next()).map(|kind| Term::of(kind.field("value").unwrap_or(kind)));
+                let kind = selector
+                    .and_then(|selector| selector.named().next())
+                    .map(|kind| Term::of(kind.field("value").unwrap_or(kind)));
                 TypeName::Intrinsic { keyword, kind: kind.map_or(Some(None), |kind| kind.map(Some))?, bytes: None }
             }
-            "derived_type" if keyword == "class" => TypeName::Polymorphic(node.field("name").map(name).unwrap_or_default()),
+            "derived_type" if keyword == "class" => {
+                TypeName::Polymorphic(node.field("name").map(name).unwrap_or_default())
+            }
             "derived_type" => TypeName::Derived(node.field("name").map(name).unwrap_or_default()),
             _ => TypeName::Procedure,
         })
@@ -86,7 +103,9 @@ impl Term {
         Some(match node.kind {
             "number_literal" | "boolean_literal" => match node.text().split_once('_') {
                 Some((value, kind)) => {
-                    let kind = kind.strip_prefix(MASK).map_or(Term::Literal(kind.to_owned(), None), |name| Term::Name(name.to_owned()));
+                    let kind = kind
+                        .strip_prefix(MASK)
+                        .map_or(Term::Literal(kind.to_owned(), None), |name| Term::Name(name.to_owned()));
                     Term::Literal(value.to_owned(), Some(Box::new(kind)))
                 }
                 None => Term::Literal(node.text().to_owned(), None),
@@ -97,16 +116,26 @@ impl Term {
             "call_expression" => Term::Apply(part(0)?, Term::all(node.child("argument_list")?.named())?),
             "derived_type_member_expression" => Term::Member(part(0)?, name(node.child("type_member")?)),
             "parenthesized_expression" => Term::Group(part(0)?),
-            "array_literal" => Term::Constructor(node.field("type").and_then(TypeName::of).map(Box::new), Term::all(node.loose())?),
+            "array_literal" => {
+                Term::Constructor(node.field("type").and_then(TypeName::of).map(Box::new), Term::all(node.loose())?)
+            }
             "implied_do_loop_expression" => {
                 let control = node.child("loop_control_expression")?;
-                Term::ImpliedDo(Term::all(node.named().filter(|item| *item != control))?, name(control.named().next()?), Term::all(control.named().skip(1))?)
+                Term::ImpliedDo(
+                    Term::all(node.named().filter(|item| *item != control))?,
+                    name(control.named().next()?),
+                    Term::all(control.named().skip(1))?,
+                )
             }
             "keyword_argument" => Term::Keyword(name(node.field("name")?), Box::new(Term::of(node.field("value")?)?)),
             "extent_specifier" => {
                 let (mut bounds, mut at) = ([None, None, None], 0);
                 for child in &node.children {
-                    if child.is_named { *bounds.get_mut(at)? = Some(Term::of(child)?) } else { at += child.text().len() }
+                    if child.is_named {
+                        *bounds.get_mut(at)? = Some(Term::of(child)?)
+                    } else {
+                        at += child.text().len()
+                    }
                 }
                 Term::Range(Box::new(bounds))
             }
@@ -130,14 +159,23 @@ impl Term {
 }
 
 fn is_operation(node: &Node) -> bool {
-    matches!(node.kind, "math_expression" | "unary_expression" | "logical_expression" | "relational_expression" | "concatenation_expression")
+    matches!(
+        node.kind,
+        "math_expression"
+            | "unary_expression"
+            | "logical_expression"
+            | "relational_expression"
+            | "concatenation_expression"
+    )
 }
 
 fn flatten(node: &Node, pieces: &mut Vec<Piece>) -> Option<()> {
     for child in Some(node).filter(|node| is_operation(node))?.children.iter() {
         match child.kind {
             _ if is_operation(child) => flatten(child, pieces)?,
-            kind if !child.is_named || kind == "user_defined_operator" => pieces.push(Piece::Operator(modern(child.text()).to_owned())),
+            kind if !child.is_named || kind == "user_defined_operator" => {
+                pieces.push(Piece::Operator(modern(child.text()).to_owned()))
+            }
             _ => pieces.push(Piece::Operand(Term::of(child)?)),
         }
     }
@@ -177,7 +215,9 @@ fn grouped(pieces: &mut Peekable<IntoIter<Piece>>, least: u8) -> Option<Term> {
             Term::Unary(sign, Box::new(grouped(pieces, binds)?))
         }
     };
-    while let Some(Piece::Operator(sign)) = pieces.next_if(|piece| matches!(piece, Piece::Operator(sign) if strength(sign) >= least)) {
+    while let Some(Piece::Operator(sign)) =
+        pieces.next_if(|piece| matches!(piece, Piece::Operator(sign) if strength(sign) >= least))
+    {
         let right = grouped(pieces, (strength(&sign) + 1).min(POWER))?;
         left = Term::Binary(sign, Box::new(left), Box::new(right));
     }

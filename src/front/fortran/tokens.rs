@@ -3,8 +3,12 @@
 /// Put before every name of the user's, since the grammar reserves words and Fortran does not.
 pub const MASK: &str = "n_";
 
+/// The kind that a constant such as `z'ff'` is given. No name starts like it.
+pub const BITS: &str = "_bits";
+
 const PUNCTUATORS: [&str; 13] = ["<<<", ">>>", "**", "//", "==", "/=", "<=", ">=", "=>", "::", "(/", "/)", ".."];
-pub const TYPES: [&str; 8] = ["integer", "real", "doubleprecision", "doublecomplex", "complex", "logical", "character", "byte"];
+pub const TYPES: [&str; 8] =
+    ["integer", "real", "doubleprecision", "doublecomplex", "complex", "logical", "character", "byte"];
 
 pub fn split(text: &str) -> Vec<&str> {
     let (mut tokens, mut rest) = (Vec::new(), text);
@@ -16,12 +20,18 @@ pub fn split(text: &str) -> Vec<&str> {
             }
             '"' | '\'' => string_length(rest, first),
             'a'..='z' | '_' | '$' => name_length(rest),
-            _ if rest.trim_start_matches('.').len() + 1 >= rest.len() && rest.trim_start_matches('.').starts_with(|digit: char| digit.is_ascii_digit()) => number_length(rest),
+            _ if rest.trim_start_matches('.').len() + 1 >= rest.len()
+                && rest.trim_start_matches('.').starts_with(|digit: char| digit.is_ascii_digit()) =>
+            {
+                number_length(rest)
+            }
             _ if dotted_length(rest) > 0 => dotted_length(rest) + kind_length(&rest[dotted_length(rest)..]),
             // `operator(/)` and its kin open no array constructor.
             '(' if ["(/)", "(/=)", "(//)"].iter().any(|operator| rest.starts_with(operator)) => 1,
             '/' if tokens.last() == Some(&"(") && rest.starts_with("/)") => 1,
-            _ => PUNCTUATORS.iter().find(|known| rest.starts_with(**known)).map_or(first.len_utf8(), |known| known.len()),
+            _ => {
+                PUNCTUATORS.iter().find(|known| rest.starts_with(**known)).map_or(first.len_utf8(), |known| known.len())
+            }
         };
         tokens.push(&rest[..length]);
         rest = &rest[length..];
@@ -97,21 +107,31 @@ pub fn split_group(text: &str) -> (&str, &str) {
 pub fn masked(tokens: &[&str], is_keyword: impl Fn(usize, usize) -> bool) -> String {
     let (mut words, mut has_type): (Vec<String>, _) = (Vec::new(), false);
     for (at, (depth, token)) in with_depths(tokens).enumerate() {
-        let (previous, next) = (at.checked_sub(1).map_or("", |before| tokens[before]), tokens.get(at + 1).copied().unwrap_or_default());
-        let radix = |letter: &str| ["b", "o", "z", "x"].iter().position(|known| *known == letter).map(|which| [2, 8, 16, 16][which]);
+        let (previous, next) =
+            (at.checked_sub(1).map_or("", |before| tokens[before]), tokens.get(at + 1).copied().unwrap_or_default());
+        let radix = |letter: &str| {
+            ["b", "o", "z", "x"].iter().position(|known| *known == letter).map(|which| [2, 8, 16, 16][which])
+        };
         let starts_typed_list = matches!(previous, "[" | "(/" | "(") && TYPES.contains(&token) && {
-            let inside: Vec<_> = with_depths(&tokens[at + 1..]).filter(|found| found.0 == 0 && !matches!(found.1, "(" | ")")).take(1).collect();
+            let inside: Vec<_> = with_depths(&tokens[at + 1..])
+                .filter(|found| found.0 == 0 && !matches!(found.1, "(" | ")"))
+                .take(1)
+                .collect();
             inside == [(0, "::")]
         };
         has_type |= starts_typed_list;
         match token {
             "::" if depth > 0 && !std::mem::take(&mut has_type) => words.push(": :".to_owned()),
-            _ if token.starts_with(['"', '\'']) => match radix(previous).and_then(|radix| u64::from_str_radix(token.trim_matches(['"', '\'']), radix).ok()) {
-                Some(bits) => words.push(format!("{bits}_{MASK}$bits")),
+            _ if token.starts_with(['"', '\'']) => match radix(previous)
+                .and_then(|radix| u64::from_str_radix(token.trim_matches(['"', '\'']), radix).ok())
+            {
+                Some(bits) => words.push(format!("{bits}_{MASK}{BITS}")),
                 None => words.push(token.to_owned()),
             },
             _ if radix(token).is_some() && next.starts_with(['"', '\'']) => {}
-            _ if is_name(token) && (starts_typed_list || is_keyword(at, depth)) => words.push(token.replace("double", "double ")),
+            _ if is_name(token) && (starts_typed_list || is_keyword(at, depth)) => {
+                words.push(token.replace("double", "double "))
+            }
             _ if is_name(token) => words.push(format!("{MASK}{token}")),
             _ => words.push(match token.split_once('_') {
                 Some((value, kind)) if is_name(kind) => format!("{value}_{MASK}{kind}"),

@@ -32,7 +32,11 @@ impl Lowering<'_> {
         };
         let mut terms = self.ordered(name, names, arguments)?;
         // A second argument that is logical is the mask.
-        if names.get(2) == Some(&"mask") && terms[1].is_some_and(|second| self.apart(|lowering| lowering.value(second)).is_ok_and(|(_, value)| value.element.ty == Type::Bool)) {
+        if names.get(2) == Some(&"mask")
+            && terms[1].is_some_and(|second| {
+                self.apart(|lowering| lowering.value(second)).is_ok_and(|(_, value)| value.element.ty == Type::Bool)
+            })
+        {
             terms.swap(1, 2);
         }
         let given = |wanted: &str| names.iter().position(|name| *name == wanted).and_then(|at| terms[at]);
@@ -43,7 +47,8 @@ impl Lowering<'_> {
         if rank == 0 && name != "spread" {
             return Err(unsuited);
         }
-        let along = given("dim").map(|dim| self.dimension(name, dim, rank + usize::from(name == "spread"))).transpose()?;
+        let along =
+            given("dim").map(|dim| self.dimension(name, dim, rank + usize::from(name == "spread"))).transpose()?;
         let mut position: Vec<Expr> = (0..rank).map(|at| self.axis(at)).collect();
         let mut extents = array.extents.clone();
         match name {
@@ -56,12 +61,24 @@ impl Lowering<'_> {
             "cshift" => {
                 let at = along.unwrap_or(0);
                 let moved = position[at].clone() - Expr::long(1) + self.integer(required(1)?)?;
-                position[at] = Expr::call(Function::Runtime("modulo"), vec![moved, extents[at].clone().to(Type::LONG)], Type::LONG) + Expr::long(1);
+                position[at] = Expr::call(
+                    Function::Runtime("modulo"),
+                    vec![moved, extents[at].clone().to(Type::LONG)],
+                    Type::LONG,
+                ) + Expr::long(1);
             }
             "reshape" => {
                 let shape = self.value(required(1)?)?;
-                let rank = shape.extents.first().and_then(Expr::constant).filter(|rank| shape.before.is_empty() && (1..=15).contains(rank)).ok_or(unsuited.clone())?;
-                let extents = (1..=rank).map(|at| self.placed(&shape.element, &[Expr::long(at)])).map(|extent| extent.constant().map_or(extent, Expr::int)).collect();
+                let rank = shape
+                    .extents
+                    .first()
+                    .and_then(Expr::constant)
+                    .filter(|rank| shape.before.is_empty() && (1..=15).contains(rank))
+                    .ok_or(unsuited.clone())?;
+                let extents = (1..=rank)
+                    .map(|at| self.placed(&shape.element, &[Expr::long(at)]))
+                    .map(|extent| extent.constant().map_or(extent, Expr::int))
+                    .collect();
                 return Ok(Some(self.reshaped(array, extents)));
             }
             "transpose" => return Err(unsuited),
@@ -85,7 +102,13 @@ impl Lowering<'_> {
 
     /// Runs `step` on each chosen element, after `start`. Returns the extents that remain, and the
     /// statements for one element of the result.
-    fn fold(&mut self, source: &Source, start: Vec<Stmt>, is_backwards: bool, step: impl FnOnce(&Self, Expr, &[Expr]) -> Vec<Stmt>) -> (Vec<Expr>, Vec<Stmt>) {
+    fn fold(
+        &mut self,
+        source: &Source,
+        start: Vec<Stmt>,
+        is_backwards: bool,
+        step: impl FnOnce(&Self, Expr, &[Expr]) -> Vec<Stmt>,
+    ) -> (Vec<Expr>, Vec<Stmt>) {
         let extents = &source.array.extents;
         let is_reduced = |at: usize| source.along.is_none_or(|along| along == at);
         let indices = self.indices(if source.along.is_some() { 1 } else { extents.len() });
@@ -139,17 +162,24 @@ impl Lowering<'_> {
         // NaN stays only if every element is one, and no element at all gives the largest finite number.
         if ty.is_real() && matches!(op, ReductionOp::Min | ReductionOp::Max) {
             let huge = if ty == Type::FLOAT { f32::MAX.into() } else { f64::MAX };
-            let (nan, of_none) = (Expr::real(f64::NAN, ty), Expr::real(if op == ReductionOp::Max { -huge } else { huge }, ty));
+            let (nan, of_none) =
+                (Expr::real(f64::NAN, ty), Expr::real(if op == ReductionOp::Max { -huge } else { huge }, ty));
             if source.mask.is_some() {
                 let found = self.builder.vars.local("is_found", Type::Bool);
                 start = vec![self.set(total, nan), self.set(found, Expr::bool(false))];
-                note = Some(self.set(found, Expr::binary(BinaryOp::Or, self.builder.vars.read(found), Expr::bool(true))));
+                note =
+                    Some(self.set(found, Expr::binary(BinaryOp::Or, self.builder.vars.read(found), Expr::bool(true))));
                 result = Expr::select(self.builder.vars.read(found), result, of_none);
             } else {
                 start = vec![self.set(total, either(source.is_not_empty(), nan, of_none))];
             }
         }
-        let step = |lowering: &Self, element, _: &[Expr]| [lowering.set(total, op.apply(lowering.builder.vars.read(total), element))].into_iter().chain(note).collect();
+        let step = |lowering: &Self, element, _: &[Expr]| {
+            [lowering.set(total, op.apply(lowering.builder.vars.read(total), element))]
+                .into_iter()
+                .chain(note)
+                .collect()
+        };
         let folded = self.fold(&source, start, false, step);
         Ok(self.finished(folded, result))
     }
@@ -160,12 +190,16 @@ impl Lowering<'_> {
         if !ty.is_int() && !ty.is_real() {
             return Err(self.unsuited(name));
         }
-        let (op, test) = if name == "maxloc" { (ReductionOp::Max, BinaryOp::Ge) } else { (ReductionOp::Min, BinaryOp::Le) };
+        let (op, test) =
+            if name == "maxloc" { (ReductionOp::Max, BinaryOp::Ge) } else { (ReductionOp::Min, BinaryOp::Le) };
         let best = self.builder.vars.local("best", ty);
         let count = if source.along.is_some() { 1 } else { source.array.extents.len() };
         let places: Vec<VarId> = (0..count).map(|_| self.builder.vars.local("best_at", index_type)).collect();
         let of_nans = either(source.is_not_empty().and(Expr::bool(source.mask.is_none())), Expr::int(1), Expr::int(0));
-        let start = [self.set(best, op.identity(ty))].into_iter().chain(places.iter().map(|&at| self.set(at, of_nans.clone()))).collect();
+        let start = [self.set(best, op.identity(ty))]
+            .into_iter()
+            .chain(places.iter().map(|&at| self.set(at, of_nans.clone())))
+            .collect();
         let step = |lowering: &Self, element: Expr, indices: &[Expr]| {
             let noted = places.iter().zip(indices).map(|(&at, index)| lowering.set(at, index.clone()));
             let take = [lowering.set(best, element.clone())].into_iter().chain(noted).collect();
@@ -173,7 +207,11 @@ impl Lowering<'_> {
         };
         let folded = self.fold(&source, start, !from_back, step);
         let found = self.finished(folded, self.builder.vars.read(places[0]));
-        Ok(if source.along.is_some() { found } else { self.list_of(places.iter().map(|&at| self.builder.vars.read(at)).collect()) })
+        Ok(if source.along.is_some() {
+            found
+        } else {
+            self.list_of(places.iter().map(|&at| self.builder.vars.read(at)).collect())
+        })
     }
 
     fn product(&mut self, name: &str, left: Value, right: Value) -> Result<Value> {
@@ -188,22 +226,36 @@ impl Lowering<'_> {
         // The terms as one array, whose dimension `first - 1` is summed over.
         let is_logical = left.element.ty == Type::Bool;
         let factor = self.placed(&right.element, &[self.axis(first - 1), self.axis(first)]);
-        let element = binary(if is_logical { ".and." } else { "*" }, left.element, factor).ok_or_else(|| self.unsuited(name))?;
+        let element =
+            binary(if is_logical { ".and." } else { "*" }, left.element, factor).ok_or_else(|| self.unsuited(name))?;
         let array = Value { extents: [&left.extents[..], &right.extents[1..]].concat(), before: Vec::new(), element };
-        self.reduction(if is_logical { "any" } else { "sum" }, Source { array, mask: None, along: Some(first - 1) }, Type::INT)
+        self.reduction(
+            if is_logical { "any" } else { "sum" },
+            Source { array, mask: None, along: Some(first - 1) },
+            Type::INT,
+        )
     }
 }
 
 impl Source {
     fn is_not_empty(&self) -> Expr {
-        let reduced = self.array.extents.iter().enumerate().filter(|(at, _)| self.along.is_none_or(|along| along == *at));
-        reduced.fold(Expr::bool(true), |all, (_, extent)| all.and(Expr::binary(BinaryOp::Gt, extent.clone(), Expr::int(0))))
+        let reduced =
+            self.array.extents.iter().enumerate().filter(|(at, _)| self.along.is_none_or(|along| along == *at));
+        reduced.fold(Expr::bool(true), |all, (_, extent)| {
+            all.and(Expr::binary(BinaryOp::Gt, extent.clone(), Expr::int(0)))
+        })
     }
 }
 
 fn either(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
     match condition.constant() {
-        Some(holds) => if holds != 0 { then } else { otherwise },
+        Some(holds) => {
+            if holds != 0 {
+                then
+            } else {
+                otherwise
+            }
+        }
         None => Expr::select(condition, then, otherwise),
     }
 }

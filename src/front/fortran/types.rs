@@ -52,10 +52,15 @@ impl Lowering<'_> {
     }
 
     pub fn symbol_type(&mut self, Symbol { scope, entity }: &Symbol) -> Result<FType> {
-        let unsure = entity.unreadable.or_else(|| scope.outwards().find_map(|scope| scope.symbols().unreadable).filter(|_| entity.ty.is_none()));
+        let unsure = entity
+            .unreadable
+            .or_else(|| scope.outwards().find_map(|scope| scope.symbols().unreadable).filter(|_| entity.ty.is_none()));
         if let Some(span) = unsure {
             let message = format!("acc2cu cannot read this statement, which may declare `{}`", entity.name);
-            return Err(error(span, message).also(self.builder.span, "needed here").at(&entity.name).help("if it names a file, give the file's folder with -I"));
+            return Err(error(span, message)
+                .also(self.builder.span, "needed here")
+                .at(&entity.name)
+                .help("if it names a file, give the file's folder with -I"));
         }
         let Some(written) = entity.ty.clone().or_else(|| implicit_type(scope, &entity.name)) else {
             return Err(error(self.builder.span, format!("`{}` is not declared", entity.name)).at(&entity.name));
@@ -66,7 +71,9 @@ impl Lowering<'_> {
     pub fn named_type(&mut self, written: &TypeName) -> Result<FType> {
         let defaults = self.library.environment.options.kinds;
         let (keyword, kind, bytes) = match written {
-            TypeName::Intrinsic { keyword, kind, bytes } => (keyword.as_str(), kind.as_ref().map(|kind| self.constant(kind)).transpose()?, bytes.map(i64::from)),
+            TypeName::Intrinsic { keyword, kind, bytes } => {
+                (keyword.as_str(), kind.as_ref().map(|kind| self.constant(kind)).transpose()?, bytes.map(i64::from))
+            }
             TypeName::Procedure => return Ok(FType::Other("a procedure".to_owned())),
             TypeName::Derived(name) | TypeName::Polymorphic(name) => {
                 return Ok(match self.library.resolve_type(&self.frame().scope, name) {
@@ -80,20 +87,26 @@ impl Lowering<'_> {
             "real" | "complex" => defaults.real,
             _ => defaults.double,
         };
-        Ok(with_kind(keyword, kind.or(bytes.map(|bytes| if keyword == "complex" { bytes / 2 } else { bytes })).unwrap_or(default.into())))
+        Ok(with_kind(
+            keyword,
+            kind.or(bytes.map(|bytes| if keyword == "complex" { bytes / 2 } else { bytes })).unwrap_or(default.into()),
+        ))
     }
 
     /// An integer that must be known now, such as a kind.
     pub fn constant(&mut self, term: &Term) -> Result<i64> {
         let (stmts, value) = self.apart(|lowering| lowering.scalar(term))?;
-        value.constant().filter(|_| stmts.is_empty()).ok_or_else(|| unsupported(self.builder.span, "a kind or dimension that acc2cu cannot work out"))
+        value
+            .constant()
+            .filter(|_| stmts.is_empty())
+            .ok_or_else(|| unsupported(self.builder.span, "a kind or dimension that acc2cu cannot work out"))
     }
 
     pub fn literal(&mut self, text: &str, kind: Option<&Term>) -> Result<Expr> {
         if text.starts_with(".t") || text.starts_with(".f") {
             return Ok(Expr::bool(text == ".true."));
         }
-        if kind == Some(&Term::Name("$bits".to_owned())) {
+        if kind == Some(&Term::Name(super::tokens::BITS.to_owned())) {
             return Ok(Expr::literal(text.parse().unwrap_or_default(), Type::LONG));
         }
         let keyword = match text {
@@ -101,7 +114,9 @@ impl Lowering<'_> {
             _ if text.contains(['.', 'e', 'q']) => "real",
             _ => "integer",
         };
-        let ty = self.named_type(&TypeName::Intrinsic { keyword: keyword.to_owned(), kind: kind.cloned(), bytes: None })?.value();
+        let ty = self
+            .named_type(&TypeName::Intrinsic { keyword: keyword.to_owned(), kind: kind.cloned(), bytes: None })?
+            .value();
         let digits = text.replace('d', "e");
         let value = match ty {
             Some(Type::FLOAT) => digits.parse::<f32>().ok().map(|value| Expr::real(value.into(), Type::FLOAT)),
@@ -113,14 +128,19 @@ impl Lowering<'_> {
 
     /// A named scalar constant, worked out from its declaration.
     pub fn evaluated(&mut self, symbol: &Symbol) -> Result<Expr> {
-        let circular = || error(symbol.entity.span, format!("the value of `{}` cannot be worked out", symbol.entity.name));
+        let circular =
+            || error(symbol.entity.span, format!("the value of `{}` cannot be worked out", symbol.entity.name));
         if let Some((_, known)) = self.constants.iter().find(|(known, _)| known.is(symbol)) {
             return known.clone().ok_or_else(circular);
         }
         let at = self.constants.len();
         self.constants.push((symbol.clone(), None));
-        let (ty, initial) = (self.symbol_type(symbol)?.value().ok_or_else(circular)?, symbol.entity.initial.as_ref().ok_or_else(circular)?);
-        let (stmts, value) = self.in_scope(&symbol.scope, |lowering| lowering.apart(|lowering| lowering.scalar(initial)))?;
+        let (ty, initial) = (
+            self.symbol_type(symbol)?.value().ok_or_else(circular)?,
+            symbol.entity.initial.as_ref().ok_or_else(circular)?,
+        );
+        let (stmts, value) =
+            self.in_scope(&symbol.scope, |lowering| lowering.apart(|lowering| lowering.scalar(initial)))?;
         let value = value.to(ty);
         self.constants[at].1 = stmts.is_empty().then(|| match value.constant() {
             Some(number) if ty.is_int() => self.builder.named_constant(&symbol.entity.name, ty, number),
@@ -130,9 +150,12 @@ impl Lowering<'_> {
     }
 
     pub fn missing(&self, name: &str, module: &str) -> Box<Diagnostic> {
-        error(self.builder.span, format!("`{name}` may come from the module `{module}`, whose declarations acc2cu has not seen"))
-            .at(name)
-            .help(format!("compile `{module}` with acc2cu too, or copy the value to a local variable before the region"))
+        error(
+            self.builder.span,
+            format!("`{name}` may come from the module `{module}`, whose declarations acc2cu has not seen"),
+        )
+        .at(name)
+        .help(format!("compile `{module}` with acc2cu too, or copy the value to a local variable before the region"))
     }
 }
 

@@ -1,0 +1,134 @@
+//! The commands, as a user or a Makefile runs them.
+
+mod support;
+
+use std::path::Path;
+use std::process::Command;
+
+use support::{Ran, acc2cu, repository, scratch, serial_compiler, sources_in, succeeds};
+
+const SQUARES: &str = "#include <stdio.h>\n#include <stdlib.h>\nint main(int argc, char **argv) {\n  int n = argc > 1 ? atoi(argv[1]) : 4, sum = 0;\n\
+                       #pragma acc kernels\n  for (int i = 1; i <= n; i++) sum += i * i;\n  printf(\"%d\\n\", sum);\n  return argc - 1;\n}\n";
+
+fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = scratch();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, text)).unwrap();
+    }
+    folder
+}
+
+fn output_of(program: &Path) -> String {
+    succeeds(&mut Command::new(program)).stdout.trim().to_owned()
+}
+
+#[track_caller]
+fn assert_refused(command: &mut Command, wanted: &str) {
+    let ran = Ran::of(command);
+    assert!(ran.code == Some(1) && ran.stderr.contains(wanted), "{:?}: {}", ran.code, ran.stderr);
+}
+
+#[test]
+fn the_examples_print_what_their_serial_builds_do_also_from_the_makefile() {
+    for example in sources_in("examples") {
+        let folder = scratch();
+        succeeds(serial_compiler(folder.path(), &example).args(["-o", "serial"]));
+        succeeds(acc2cu(folder.path()).arg("translate").arg(&example).args(["-o", "out"]));
+        succeeds(Command::new("make").arg("-C").arg(folder.path().join("out")));
+        assert_eq!(
+            output_of(&folder.path().join("out").join(example.file_stem().unwrap())),
+            output_of(&folder.path().join("serial"))
+        );
+    }
+}
+
+#[test]
+fn run_passes_arguments_and_the_exit_code_and_leaves_nothing_behind() {
+    let folder = folder_with(&[("squares.c", SQUARES)]);
+    let ran = Ran::of(acc2cu(folder.path()).args(["run", "squares.c", "--", "10"]));
+    assert_eq!((ran.stdout.trim(), ran.code), ("385", Some(1)), "{}", ran.stderr);
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn a_gpu_build_lists_registers_and_links() {
+    let folder = folder_with(&[("squares.c", SQUARES)]);
+    let ran =
+        succeeds(acc2cu(folder.path()).args(["build", "--target=gpu", "-ta=nvidia,cc90", "-Minfo=accel", "squares.c"]));
+    assert!(ran.stderr.contains("CC 9.0 : ") && ran.stderr.contains("% occupancy"), "{}", ran.stderr);
+    let on_host = succeeds(Command::new(folder.path().join("a.out")).env("ACC_DEVICE_TYPE", "host"));
+    assert_eq!(on_host.stdout, "30\n");
+}
+
+#[test]
+fn nofma_beats_every_flag_that_asks_for_fusing() {
+    let folder = folder_with(&[("squares.c", SQUARES)]);
+    let fuses = |flags: &[&str]| {
+        succeeds(acc2cu(folder.path()).args(["translate", "--target=gpu", "squares.c", "-o", "out"]).args(flags));
+        std::fs::read_to_string(folder.path().join("out/Makefile")).unwrap().contains("-fmad=true")
+    };
+    assert_eq!([fuses(&[]), fuses(&["-fast"]), fuses(&["-gpu=nofma", "-Ofast"])], [false, true, false]);
+}
+
+#[test]
+fn modules_are_compiled_apart_and_a_stale_summary_is_not_trusted() {
+    let module = "module kinds\n integer, parameter :: wp = 8\n real(wp) :: gain = 0.1_wp\ncontains\n real(wp) function scaled(k)\n scaled = gain * k\n end\nend\n";
+    let user = "use kinds\nreal(wp) :: v(50)\n!$acc kernels\ndo k = 1, 50\n v(k) = scaled(k)\nend do\n!$acc end kernels\nprint '(f0.12)', v(3)\nend\n";
+    let folder = folder_with(&[("kinds.f90", module), ("user.f90", user), ("modules/.keep", "")]);
+    succeeds(acc2cu(folder.path()).args(["build", "-c", "-module", "modules", "kinds.f90"]));
+    succeeds(acc2cu(folder.path()).args(["build", "-c", "-Imodules", "user.f90"]));
+    succeeds(acc2cu(folder.path()).args(["build", "user.o", "kinds.o"]));
+    assert_eq!(output_of(&folder.path().join("a.out")), ".300000000000");
+
+    std::fs::write(folder.path().join("kinds.f90"), module.replace("wp = 8", "wp = 4")).unwrap();
+    succeeds(serial_compiler(folder.path(), Path::new("kinds.f90")).args(["-c", "-Jmodules"]));
+    assert_refused(acc2cu(folder.path()).args(["build", "-c", "-Imodules", "user.f90"]), "the module `kinds`");
+}
+
+#[test]
+fn a_region_calls_into_another_file_of_the_command_line() {
+    let main = SQUARES.replace("int main", "int square(int);\nint main").replace("i * i", "square(i)");
+    let folder = folder_with(&[("main.c", &main), ("square.c", "int square(int x) { return x * x; }\n")]);
+    assert_eq!(succeeds(acc2cu(folder.path()).args(["run", "main.c", "square.c"])).stdout, "30\n");
+    assert_refused(acc2cu(folder.path()).args(["build", "-c", "main.c"]), "`square`");
+}
+
+#[test]
+fn odd_paths_and_files_as_editors_save_them_change_nothing() {
+    let name = "a \"b\" $(c) 'é'/my */ file.c";
+    let folder = folder_with(&[(name, &format!("\u{feff}{}", SQUARES.trim_end().replace('\n', "\r\n")))]);
+    assert_eq!(succeeds(acc2cu(folder.path()).args(["run", name])).stdout, "30\n");
+    succeeds(acc2cu(folder.path()).args(["translate", name, "-o", "out"]));
+    succeeds(Command::new("make").arg("-C").arg(folder.path().join("out")));
+    assert_eq!(output_of(&folder.path().join("out/_file")), "30");
+}
+
+#[test]
+fn no_input_is_overwritten_and_a_failure_leaves_no_output() {
+    let folder = folder_with(&[
+        ("squares.c", SQUARES),
+        ("Makefile", "all:\n"),
+        ("broken.c", &SQUARES.replace("return", "retrun")),
+    ]);
+    assert_refused(acc2cu(folder.path()).args(["build", "squares.c", "-o", "./squares.c"]), "would be overwritten");
+    assert_refused(acc2cu(folder.path()).args(["translate", "squares.c", "-o", "."]), "would be overwritten");
+    assert_refused(acc2cu(folder.path()).args(["build", "broken.c"]), "broken.c:8");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 3);
+    assert_eq!(std::fs::read_to_string(folder.path().join("squares.c")).unwrap(), SQUARES);
+}
+
+#[test]
+fn without_nvcc_build_names_the_emulator() {
+    let folder = folder_with(&[("squares.c", SQUARES)]);
+    assert_refused(
+        acc2cu(folder.path()).env_remove("ACC2CU_TARGET").env("CUDACXX", "/nowhere/nvcc").args(["build", "squares.c"]),
+        "--target emulator",
+    );
+}
+
+#[test]
+fn info_names_the_compilers() {
+    let listed = succeeds(acc2cu(repository()).arg("info")).stdout;
+    assert!(["GPU", "Fortran", "release 13"].iter().all(|word| listed.contains(word)), "{listed}");
+}
