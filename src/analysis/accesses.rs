@@ -115,6 +115,21 @@ impl Accesses {
         counter.is_dense && self.is_affine(write) && !self.is_fixed(write) && moved.eq(read.subscripts.iter().cloned())
     }
 
+    /// A loop that walks along a dimension cannot be longer than it.
+    pub fn most_trips(&self, counted: &For, vars: &Vars) -> Option<i64> {
+        let counter = self.counters.get(&counted.label)?;
+        let every_trip =
+            self.all.iter().filter(|access| access.loops.last() == Some(&counted.label) && !access.is_conditional);
+        let dims = every_trip.flat_map(|access| access.subscripts.iter().zip(&vars[access.place.var].dims));
+        let walked = dims.filter(|(subscript, _)| {
+            subscript
+                .linear_in(counter.symbol)
+                .and_then(|(factor, _)| factor.constant())
+                .is_some_and(|factor| factor != 0)
+        });
+        walked.filter_map(|(_, dim)| dim.extent.as_ref()?.constant()).chain(counted.constant_trips()).min()
+    }
+
     /// How far the access moves in memory from one iteration of a loop to the next.
     pub fn stride(&self, access: &Access, label: Label, vars: &Vars) -> Stride {
         let Some(counter) = self.counters.get(&label) else { return Stride::Far };

@@ -110,8 +110,12 @@ fn dependency_flags(invocation: &Invocation, object: &Path) -> Words {
         !invocation.dependency_flags.is_empty()
             && !invocation.dependency_flags.iter().any(|flag| names.iter().any(|name| flag == name))
     };
-    flags.extend(lacks(&["-MF"]).then(|| words!["-MF", object.with_extension("d")]).unwrap_or_default());
-    flags.extend(lacks(&["-MT", "-MQ"]).then(|| words!["-MQ", object]).unwrap_or_default());
+    if lacks(&["-MF"]) {
+        flags.extend(words!["-MF", object.with_extension("d")]);
+    }
+    if lacks(&["-MT", "-MQ"]) {
+        flags.extend(words!["-MQ", object]);
+    }
     flags
 }
 

@@ -12,7 +12,7 @@ pub type Words = Vec<OsString>;
 /// Builds [`Words`] from anything that is an `OsStr`.
 macro_rules! words {
     ($($word:expr),* $(,)?) => {
-        vec![$(std::ffi::OsString::from(&$word)),*]
+        Vec::from([$(std::ffi::OsString::from(&$word)),*])
     };
 }
 pub(super) use words;

@@ -87,7 +87,7 @@ impl<'a> Exprs<'a> {
     /// For a place that converts it to its type anyway: an assignment, a condition, a subscript.
     pub fn converted(&mut self, expr: &Expr) -> String {
         match &expr.kind {
-            ExprKind::Convert(inner) if !inner.ty.is_complex() && !(inner.ty.is_real() && !expr.ty.is_real()) => {
+            ExprKind::Convert(inner) if !inner.ty.is_complex() && (expr.ty.is_real() || !inner.ty.is_real()) => {
                 self.exact(inner)
             }
             ExprKind::Int(value) if i32::try_from(*value).is_ok() && expr.ty != Type::Bool => value.to_string(),

@@ -85,6 +85,9 @@ impl Printer<'_> {
         };
         let (strength, text) = match &expr.kind {
             ExprKind::Int(value) => (if *value < 0 { 12 } else { UNARY }, value.to_string()),
+            ExprKind::Real(bits) if expr.ty == super::Type::FLOAT => {
+                (UNARY, format!("{:?}", f64::from_bits(*bits) as f32))
+            }
             ExprKind::Real(bits) => (UNARY, format!("{:?}", f64::from_bits(*bits))),
             ExprKind::Var(var) | ExprKind::Named(var, _) => (UNARY, self.name(*var)),
             ExprKind::Load(var, subscripts) => (UNARY, self.element(*var, subscripts)),

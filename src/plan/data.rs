@@ -153,7 +153,15 @@ fn needed_section(blocks: &[Block], var: VarId, vars: &Vars) -> Vec<Bounds> {
     let whole = declared(var, vars);
     let join = |a: Vec<Bounds>, b: Vec<Bounds>| a.iter().zip(&b).map(|(a, b)| widest(a, b)).collect();
     let hull = ranges::hull(blocks).map(|hull| bounds_or(&hull, &whole));
-    hull.or_else(|| blocks.iter().map(|block| bounds_or(block, &whole)).reduce(join)).unwrap_or(whole)
+    let joined =
+        hull.or_else(|| blocks.iter().map(|block| bounds_or(block, &whole)).reduce(join)).unwrap_or(whole.clone());
+    // People read this section and copy it, so the declared bound is better than a choice of several.
+    let is_choice =
+        |edge: &Expr| edge.any(&|part| matches!(part.kind, ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, ..)));
+    let plain = |(found, whole): (Bounds, Bounds)| {
+        if whole.last.is_some() && found.last.iter().chain([&found.first]).any(is_choice) { whole } else { found }
+    };
+    joined.into_iter().zip(whole).map(plain).collect()
 }
 
 impl ArrayPlan {

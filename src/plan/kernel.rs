@@ -192,7 +192,16 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], vars: &mut Vars) -> Lau
 
     let waves = if visit::has_loop(&body) { WAVES_WITH_INNER_LOOPS } else { WAVES };
     let mut loops = Vec::new();
-    for at in (0..links.len()).rev() {
+    let mut order: Vec<usize> = (0..links.len()).rev().collect();
+    // A thread's repeated iterations load all at once only if no other loop stands inside them.
+    let is_repeated = |at: &usize| shapes[*at].as_ref().is_some_and(|shape| shape.per_thread > Some(1));
+    if partial.fields.is_empty()
+        && links.iter().all(|link| !link.is_uneven)
+        && headers.iter().rev().skip(1).all(|header| header.body.len() == 1)
+    {
+        order.sort_by_key(|at| !is_repeated(at));
+    }
+    for at in order {
         let (link, header, trips) = (&links[at], &headers[at], &trips[at]);
         let between = at.checked_sub(1).map_or(&[][..], |outer| &headers[outer].body[..headers[outer].body.len() - 1]);
         let setup = if link.is_uneven { trips.setup.as_slice() } else { &[] };
@@ -203,6 +212,7 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], vars: &mut Vars) -> Lau
         }
     }
 
+    loops.sort_by_key(|mapped| headers.iter().position(|header| header.label == mapped.label));
     let reason = reason(chain, &loops, vars);
     let pattern = if partial.fields.is_empty() { Pattern::Map } else { Pattern::Reduce { partial, finish, waves } };
     let mut kernel = assemble(span, pattern, reason, body, loops, outputs, vars);

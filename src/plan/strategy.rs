@@ -13,6 +13,8 @@ use crate::transform::{distribute, fuse, interchange, promote, recurrence};
 
 /// A loop with fewer iterations does not repay a launch.
 const FEWEST_TRIPS_IN_A_HOST_LOOP: i64 = 8;
+/// A sum or a scan takes two launches, and splits the code around it into two more.
+const FEWEST_TRIPS_FOR_A_TOTAL: i64 = 64;
 
 /// A loop under consideration.
 #[derive(Clone, Copy)]
@@ -29,10 +31,17 @@ impl Planner<'_> {
         let nest = self.nest(stmt);
         let candidate = Candidate { stmt, counted, nest: &nest, live };
         let verdict = self.verdict(candidate);
+        let is_deep_total = self.enclosing.len() > 1
+            && !(verdict.is_parallel() && verdict.reductions.is_empty() && verdict.scatters.is_empty());
         let is_tiny = !self.enclosing.is_empty()
             && counted.hints.span.is_none()
             && !visit::has_loop(&counted.body)
-            && counted.constant_trips().is_some_and(|trips| trips < FEWEST_TRIPS_IN_A_HOST_LOOP);
+            && (counted.constant_trips().is_some_and(|trips| trips < FEWEST_TRIPS_IN_A_HOST_LOOP)
+                || is_deep_total
+                    && nest
+                        .accesses
+                        .most_trips(counted, &self.plan.vars)
+                        .is_some_and(|trips| trips < FEWEST_TRIPS_FOR_A_TOTAL));
         let is_pinned = is_tiny
             || has_array_of_changing_size(stmt, &self.plan.vars)
             || verdict.obstacles.iter().any(|obstacle| matches!(obstacle, Obstacle::Requested | Obstacle::Jump(_)));

@@ -328,7 +328,10 @@ impl Lowering<'_> {
             Some(Step::Index(at, _)) => *at = as_offset(at.clone()) + as_offset(distance),
             _ if distance.constant() == Some(0) => {}
             _ => {
-                return Err(unsupported(self.builder.span, format!("arithmetic on the address of `{}`", object.name())));
+                return Err(unsupported(
+                    self.builder.span,
+                    format!("arithmetic on the address of `{}`", object.name()),
+                ));
             }
         }
         Ok(object)

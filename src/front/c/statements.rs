@@ -251,7 +251,7 @@ impl Lowering<'_> {
                 let all: Vec<&Node> = list.named().collect();
                 let (plain, designated) =
                     all.split_at(all.iter().take_while(|entry| entry.kind != "initializer_pair").count());
-                let mut inner = plain.to_vec().into_iter().peekable();
+                let mut inner = plain.iter().copied().peekable();
                 if is_aggregate {
                     self.take_parts(object, &mut inner)?
                 } else {
