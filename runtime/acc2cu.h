@@ -5,7 +5,10 @@
 #include <cuda_runtime.h>
 #include <math.h>
 
+#include "atomics.h"
+#include "chevrons.h"
 #include "collectives.h"
 #include "complex_number.h"
 #include "intrinsics.h"
 #include "launcher.h"
+#include "user_kernels.h"

@@ -20,6 +20,20 @@ long Descriptor::stride(int dimension, const Site &site, const char *name) const
     return bytes / element;
 }
 
+long Descriptor::integer() const {
+    switch (element_bytes) {
+    case 1: return *(const signed char *)address;
+    case 2: return *(const short *)address;
+    case 4: return *(const int *)address;
+    default: return *(const long *)address;
+    }
+}
+
+bool Descriptor::is_c_pointer() const {
+    constexpr short cfi_type_cptr = 7;
+    return rank == 0 && type == cfi_type_cptr;
+}
+
 Array::Array(const char *name, Motion motion, const void *address, size_t element_bytes, std::initializer_list<Dimension> shape)
     : name(name), motion(motion), element_bytes(element_bytes), host((size_t)address), origin(host) {
     for (const Dimension &dimension : shape) {

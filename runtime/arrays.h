@@ -16,7 +16,7 @@ struct Site {
 };
 
 // What a data clause asks for.
-enum Motion { copy, copyin, copyout, create, present, remove, update_host, update_device };
+enum Motion { copy, copyin, copyout, create, present, device_data, remove, update_host, update_device };
 
 // The stride counts elements.
 struct Dimension {
@@ -49,6 +49,9 @@ struct Descriptor {
     } dimensions[max_rank];
 
     long extent(int dimension) const { return dimensions[dimension].extent > 0 ? dimensions[dimension].extent : 0; }
+    // The value of an integer scalar of any kind.
+    long integer() const;
+    bool is_c_pointer() const;
     long stride(int dimension, const Site &site, const char *name) const;
 };
 

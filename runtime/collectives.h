@@ -1,4 +1,4 @@
-// What the threads of a kernel do together: reductions, scans and atomic updates.
+// What the threads of a kernel do together: reductions and scans.
 //
 // A `Partial` is a kernel's own struct of running results. It starts as the identity, and
 // `merge(later)` folds another into it. Every order of merging here is fixed by the launch's
@@ -106,58 +106,5 @@ template <int threads, class Partial> __device__ Partial merge_all(const Partial
 
 // The iterations of a scan that each block takes, in whole tiles.
 __device__ inline long stretch(long trips, int tile) { return ((trips + gridDim.x - 1) / gridDim.x + tile - 1) / tile * tile; }
-
-template <int bytes> struct Word;
-template <> struct Word<4> { using type = unsigned; };
-template <> struct Word<8> { using type = unsigned long long; };
-
-// For the updates that the hardware lacks.
-template <class T, class Change> __device__ void atomic_change(T &target, Change change) {
-    using Bits = typename Word<sizeof(T)>::type;
-    Bits seen = atomicCAS((Bits *)&target, Bits(0), Bits(0)), expected;
-    do {
-        expected = seen;
-        T value;
-        memcpy(&value, &expected, sizeof value);
-        value = change(value);
-        Bits wanted;
-        memcpy(&wanted, &value, sizeof value);
-        if (wanted == expected) return;
-        seen = atomicCAS((Bits *)&target, expected, wanted);
-    } while (seen != expected);
-}
-
-template <class T> struct Same { using type = T; };
-template <class T> using Like = typename Same<T>::type;
-
-template <class T> __device__ void atomic_add(T &target, Like<T> value) {
-    using Bits = typename Word<sizeof(T)>::type;
-    atomicAdd((Bits *)&target, (Bits)value);
-}
-__device__ inline void atomic_add(float &target, float value) { atomicAdd(&target, value); }
-__device__ inline void atomic_add(double &target, double value) { atomicAdd(&target, value); }
-template <class T> __device__ void atomic_add(Complex<T> &target, Like<Complex<T>> value) {
-    atomic_add(target.re, value.re);
-    atomic_add(target.im, value.im);
-}
-
-template <class T> __device__ void atomic_multiply(T &target, Like<T> value) {
-    atomic_change(target, [=](T old) { return old * value; });
-}
-template <class T> __device__ void atomic_min(T &target, Like<T> value) {
-    atomic_change(target, [=](T old) { return min(old, value); });
-}
-template <class T> __device__ void atomic_max(T &target, Like<T> value) {
-    atomic_change(target, [=](T old) { return max(old, value); });
-}
-template <class T> __device__ void atomic_and(T &target, Like<T> value) {
-    atomic_change(target, [=](T old) { return old & value; });
-}
-template <class T> __device__ void atomic_or(T &target, Like<T> value) {
-    atomic_change(target, [=](T old) { return old | value; });
-}
-template <class T> __device__ void atomic_xor(T &target, Like<T> value) {
-    atomic_change(target, [=](T old) { return old ^ value; });
-}
 
 }  // namespace acc2cu

@@ -16,33 +16,52 @@ bool offloading() {
     return wanted;
 }
 
-static Device find_device(const Site &site) {
+static std::vector<Device> find_devices(const Site &site) {
     int present = 0;
     const cudaError_t status = cudaGetDeviceCount(&present);
     if (status != cudaSuccess || present == 0)
         fail(site, "no GPU can be used (%s); to run without one, build with --target emulator", cudaGetErrorString(status));
-
-    Device device{};
-    if (const char *value = getenv("ACC_DEVICE_NUM")) {
-        char *rest;
-        const long number = strtol(value, &rest, 10);
-        if (*rest || number < 0 || number >= present)
-            fail(site, "ACC_DEVICE_NUM is '%s', but the GPUs are numbered from 0 to %d", value, present - 1);
-        device.number = number;
+    std::vector<Device> devices;
+    for (int number = 0; number < present; number++) {
+        const auto ask = [&](cudaDeviceAttr attribute) {
+            int value = 0;
+            check(cudaDeviceGetAttribute(&value, attribute, number), site, "querying the GPU");
+            return value;
+        };
+        devices.push_back({number, ask(cudaDevAttrMultiProcessorCount), ask(cudaDevAttrMaxThreadsPerMultiProcessor)});
     }
-    check(cudaDeviceGetAttribute(&device.multiprocessors, cudaDevAttrMultiProcessorCount, device.number), site,
-          "querying the GPU");
-    check(cudaDeviceGetAttribute(&device.threads_per_multiprocessor, cudaDevAttrMaxThreadsPerMultiProcessor, device.number),
-          site, "querying the GPU");
-    return device;
+    return devices;
+}
+
+static const std::vector<Device> &devices(const Site &site) {
+    static const auto &all = *new std::vector<Device>(find_devices(site));
+    return all;
+}
+
+static long first_device(const Site &site) {
+    const char *value = getenv("ACC_DEVICE_NUM");
+    if (!value) return 0;
+    char *rest;
+    const long number = strtol(value, &rest, 10), present = devices(site).size();
+    if (*rest || number < 0 || number >= present)
+        fail(site, "ACC_DEVICE_NUM is '%s', but the GPUs are numbered from 0 to %ld", value, present - 1);
+    return number;
+}
+
+static thread_local const Device *selected = nullptr;
+
+cudaError_t select_device(long number) {
+    const cudaError_t status = cudaSetDevice(number);
+    if (status == cudaSuccess) selected = &devices(no_site)[number];
+    return status;
 }
 
 const Device &use_device(const Site &site) {
-    static const Device device = find_device(site);
-    static thread_local bool selected = false;
-    if (!selected) check(cudaSetDevice(device.number), site, "selecting the GPU");
-    selected = true;
-    return device;
+    if (!selected) {
+        devices(site);
+        check(select_device(first_device(site)), site, "selecting the GPU");
+    }
+    return *selected;
 }
 
 }  // namespace acc2cu

@@ -12,6 +12,9 @@
 namespace acc2cu {
 
 // messages.cpp
+// For a call that no directive stands for.
+constexpr Site no_site = {nullptr, nullptr, 0};
+void announce_launch(const Site &site, dim3 grid, dim3 block);
 [[noreturn]] void fail(const Site &site, const char *format, ...) __attribute__((format(printf, 2, 3)));
 // Prints once for each line of the program, however often that line runs.
 void warn(const Site &site, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -25,6 +28,23 @@ struct Device {
 };
 // Selects the device for the calling thread.
 const Device &use_device(const Site &site);
+cudaError_t select_device(long number);
+
+// allocations.cpp
+enum class Space : int { host, device, managed, pinned };
+// Null if there is no room.
+void *allocate_in(Space space, size_t bytes);
+void free_anywhere(void *memory);
+// The greatest address, for memory that `allocate_in` did not give.
+size_t end_of_allocation(const void *address);
+Space space_of(const void *address);
+// The stream that the program has tied to an allocation, if any.
+cudaStream_t stream_of(const void *address);
+bool set_stream_of(const void *address, cudaStream_t stream);
+void forget_stream(cudaStream_t stream);
+
+// chevrons.cpp
+const void *kernel_named(const Descriptor &name);
 
 // pool.cpp
 enum class Memory { device, mirror };

@@ -12,7 +12,7 @@ template <class T> ACC2CU_INLINE T min(T a, T b) { return b < a ? b : a; }
 template <class T> ACC2CU_INLINE T max(T a, T b) { return b > a ? b : a; }
 template <class T> ACC2CU_INLINE T abs(T a) { return a < 0 ? -a : a; }
 
-ACC2CU_INLINE void stop(int line, const char *message) {
+ACC2CU_INLINE void stop(const char *message, int line) {
 #ifdef __CUDA_ARCH__
     printf("acc2cu: error: line %d: %s\n", line, message);
     __trap();
@@ -76,6 +76,20 @@ template <class T> ACC2CU_INLINE T ishft(T value, int count) {
     if (abs(count) >= bits) return 0;
     const unsigned long pattern = (unsigned long)value & ~0UL >> (64 - bits);
     return T(count < 0 ? pattern >> -count : pattern << count);
+}
+
+template <class T> ACC2CU_INLINE int set_bits(T value) {
+    const unsigned long pattern = (unsigned long)value & ~0UL >> (64 - 8 * sizeof(T));
+#ifdef __CUDA_ARCH__
+    return __popcll(pattern);
+#else
+    return __builtin_popcountl(pattern);
+#endif
+}
+template <class T> ACC2CU_INLINE int trailing_zeros(T value) { return set_bits(T(~(unsigned long)value & ((unsigned long)value - 1))); }
+template <class T> ACC2CU_INLINE int leading_zeros(T value) {
+    for (unsigned distance = 1; distance < 8 * sizeof(T); distance *= 2) value |= value >> distance;
+    return set_bits(T(~value));
 }
 
 template <class T> ACC2CU_INLINE T ibits(T value, int position, int length) {

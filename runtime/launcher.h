@@ -13,6 +13,10 @@ using Arrays = std::initializer_list<Array *>;
 // False when the user has asked for the host, with ACC_DEVICE_TYPE.
 bool offloading();
 
+// What CUDA Fortran uses where it names no stream.
+cudaStream_t &default_stream();
+void require_device_data(const Site &site, const char *name, const void *address);
+
 // A data construct. Each thread's constructs end in the reverse order of their beginnings.
 void data_begin(const Site &site, Arrays arrays);
 void data_end();
@@ -37,6 +41,9 @@ public:
     // Waits for the kernels and brings their results back.
     ~Region();
 
+    // Runs on `stream`, and does not wait at its end unless the host needs something of it.
+    void run_ahead(cudaStream_t stream);
+
     // Finds or makes the device copies. Arrays that overlap on the host overlap on the device too.
     void map(Arrays arrays);
 
@@ -49,11 +56,11 @@ public:
 
     template <class... Parameters, class... Arguments>
     void launch(int line, void (*kernel)(Parameters...), dim3 grid, dim3 block, Arguments... arguments) {
-        announce(line, grid, block);
+        [[maybe_unused]] const cudaStream_t stream = announce(line, grid, block);
 #if defined ACC2CU_EMULATOR
-        emulator::launch(grid, block, [=] { kernel(arguments...); });
+        emulator::launch(grid, block, 0, [=] { kernel(arguments...); });
 #elif defined __CUDACC__
-        kernel<<<grid, block>>>(arguments...);
+        kernel<<<grid, block, 0, stream>>>(arguments...);
 #endif
         check_launch();
     }
@@ -86,7 +93,7 @@ public:
     void allocate_cell(void **device, void **mirror);
 
 private:
-    void announce(int line, dim3 grid, dim3 block);
+    cudaStream_t announce(int line, dim3 grid, dim3 block);
     void check_launch();
     void download(void *host, const void *device, size_t bytes);
     void read_scalar(const char *name, void *value, const void *host, size_t bytes);

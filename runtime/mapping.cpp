@@ -35,6 +35,13 @@ void require_copy(Array &array, const Site &site) {
     use_copy(array, *copy);
 }
 
+void use_in_place(Array &array, const Site &site) {
+    require_device_data(site, array.name, (const void *)(array.certain.empty ? array.host : hull(array, array.certain).begin));
+    if (!array.is_unbounded) return;
+    array.begin = array.host;
+    array.end = end_of_allocation((const void *)array.host);
+}
+
 // Where the region's needs are a guess, the section that the user chose is the better one.
 // A single element is no such choice: `a(n)` in a clause is a slip for `a(1:n)`.
 bool suffices(const DeviceCopy &copy, Extent host, const std::vector<Array *> &group) {
@@ -118,7 +125,9 @@ std::vector<Staging> map_arrays(Arrays arrays, const Site &site) {
             const Extent host = hull(*array, array->touched);
             array->begin = host.begin;
             array->end = host.end;
-            if (array->motion == present || array->is_unbounded)
+            if (array->motion == device_data)
+                use_in_place(*array, site);
+            else if (array->motion == present || array->is_unbounded)
                 require_copy(*array, site);
             else
                 used.push_back(array);

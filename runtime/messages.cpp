@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <set>
+#include <string>
 #include <tuple>
 
 #include "internal.h"
@@ -12,7 +13,10 @@ namespace acc2cu {
 static void say(const char *level, const Site &site, const char *format, va_list arguments) {
     char message[1024];
     vsnprintf(message, sizeof message, format, arguments);
-    fprintf(stderr, "%s:%d: acc2cu %s in %s: %s\n", site.file, site.line, level, site.procedure, message);
+    if (site.file)
+        fprintf(stderr, "%s:%d: acc2cu %s in %s: %s\n", site.file, site.line, level, site.procedure, message);
+    else
+        fprintf(stderr, "acc2cu %s: %s\n", level, message);
 }
 
 void fail(const Site &site, const char *format, ...) {
@@ -41,6 +45,19 @@ void check(cudaError_t status, const Site &site, const char *doing, const char *
     if (status == cudaSuccess) return;
     if (name) fail(site, "%s '%s' failed: %s", doing, name, cudaGetErrorString(status));
     fail(site, "%s failed: %s", doing, cudaGetErrorString(status));
+}
+
+static std::string spell(dim3 size) {
+    std::string text = std::to_string(size.x);
+    if (size.y > 1 || size.z > 1) text += "x" + std::to_string(size.y);
+    if (size.z > 1) text += "x" + std::to_string(size.z);
+    return text;
+}
+
+void announce_launch(const Site &site, dim3 grid, dim3 block) {
+    if (!notifying(launches)) return;
+    fprintf(stderr, "launch kernel  file=%s function=%s line=%d device=%d grid=%s block=%s\n", site.file, site.procedure,
+            site.line, use_device(site).number, spell(grid).c_str(), spell(block).c_str());
 }
 
 bool notifying(Event event) {

@@ -76,18 +76,20 @@ private:
 };
 
 // Never destroyed, since regions may run while the program exits.
-Pool &pool(Memory kind) {
-    static Pool &device = *new Pool(Memory::device), &mirror = *new Pool(Memory::mirror);
-    return kind == Memory::device ? device : mirror;
+Pool &pool(Memory kind, const Site &site) {
+    static std::mutex mutex;
+    static auto &pools = *new std::map<std::pair<int, Memory>, Pool>;
+    const int device = use_device(site).number;
+    std::lock_guard<std::mutex> lock(mutex);
+    return pools.try_emplace({device, kind}, kind).first->second;
 }
 
 }  // namespace
 
 void *allocate(Memory kind, size_t bytes, const Site &site, const char *name) {
-    use_device(site);
-    return pool(kind).take(bytes, site, name);
+    return pool(kind, site).take(bytes, site, name);
 }
 
-void release(Memory kind, void *memory) { pool(kind).give_back(memory); }
+void release(Memory kind, void *memory) { pool(kind, no_site).give_back(memory); }
 
 }  // namespace acc2cu

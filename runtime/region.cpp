@@ -1,7 +1,5 @@
 // Runs a compute construct: its launches, its scalars and its waits.
-#include <cstdio>
 #include <cstring>
-#include <string>
 
 #include "internal.h"
 
@@ -11,13 +9,6 @@ namespace {
 
 constexpr size_t cell_bytes = 16, cells_per_page = 64;
 constexpr long workspace_bytes = 512L << 20;
-
-std::string spell(dim3 size) {
-    std::string text = std::to_string(size.x);
-    if (size.y > 1 || size.z > 1) text += "x" + std::to_string(size.y);
-    if (size.z > 1) text += "x" + std::to_string(size.z);
-    return text;
-}
 
 // Keeps x whole if it can, since that axis walks along memory.
 dim3 shrink(dim3 grid, long most) {
@@ -34,9 +25,12 @@ struct Region::State {
     const Device &device;
     std::vector<Staging> stagings = {};
     std::vector<std::pair<char *, char *>> cell_pages = {};
+    std::vector<void *> scratch = {};
     size_t cells = 0;
     // The line of the last kernel that nobody has waited for, or 0.
     int running = 0;
+    cudaStream_t stream = nullptr;
+    bool runs_ahead = false, has_scratch = false, has_earlier_error = false;
 
     Site at(int line) const { return {site.file, site.procedure, line}; }
 };
@@ -44,16 +38,31 @@ struct Region::State {
 Region::Region(const Site &site) : state(new State{site, use_device(site)}) {}
 
 Region::~Region() {
-    wait();
+    if (!state->runs_ahead || state->has_scratch || !state->stagings.empty() || state->cells) wait();
     for (const Staging &staging : state->stagings) unmap(staging, state->site);
     for (const auto &[device, mirror] : state->cell_pages) {
         acc2cu::release(Memory::device, device);
         acc2cu::release(Memory::mirror, mirror);
     }
+    for (void *memory : state->scratch) acc2cu::release(Memory::device, memory);
     delete state;
 }
 
-void Region::map(Arrays arrays) { state->stagings = map_arrays(arrays, state->site); }
+void Region::run_ahead(cudaStream_t stream) {
+    state->stream = stream;
+    state->runs_ahead = true;
+}
+
+void Region::map(Arrays arrays) {
+    state->stagings = map_arrays(arrays, state->site);
+    if (state->stream && !state->stagings.empty()) check(cudaStreamSynchronize(nullptr), state->site, "copying to the device");
+    for (const Array *array : arrays) {
+        const cudaStream_t own = array->motion == device_data ? stream_of((const void *)array->host) : nullptr;
+        if (!own || own == state->stream) continue;
+        check(cudaStreamSynchronize(own), state->site, "waiting for the stream of", array->name);
+        state->runs_ahead = false;
+    }
+}
 
 unsigned Region::covering_blocks(long trips, long per_block) const {
     if (trips / per_block >= most_blocks_x)
@@ -70,14 +79,17 @@ dim3 Region::within_workspace(dim3 grid, int threads, long bytes) const {
     return shrink(resident(grid, threads, 1), max(1L, workspace_bytes / max(1L, threads * bytes)));
 }
 
-void Region::announce(int line, dim3 grid, dim3 block) {
+cudaStream_t Region::announce(int line, dim3 grid, dim3 block) {
     state->running = line;
-    if (!notifying(launches)) return;
-    fprintf(stderr, "launch kernel  file=%s function=%s line=%d device=%d grid=%s block=%s\n", state->site.file,
-            state->site.procedure, line, state->device.number, spell(grid).c_str(), spell(block).c_str());
+    // The error of a chevron launch is the program's to collect.
+    state->has_earlier_error = cudaPeekAtLastError() != cudaSuccess;
+    announce_launch(state->at(line), grid, block);
+    return state->stream;
 }
 
-void Region::check_launch() { check(cudaGetLastError(), state->at(state->running), "launching a kernel"); }
+void Region::check_launch() {
+    if (!state->has_earlier_error) check(cudaGetLastError(), state->at(state->running), "launching a kernel");
+}
 
 void Region::explain_in_order(int line, const char *reason) const {
     warn(state->at(line), "this loop runs in order, in one thread, because %s", reason);
@@ -85,13 +97,22 @@ void Region::explain_in_order(int line, const char *reason) const {
 
 void Region::wait() {
     if (!state->running) return;
-    check(cudaStreamSynchronize(0), state->site, "a kernel of this region");
+    check(cudaStreamSynchronize(state->stream), state->site, "a kernel of this region");
     state->running = 0;
 }
 
-void *Region::allocate(const char *name, size_t bytes) { return acc2cu::allocate(Memory::device, bytes, state->site, name); }
+void *Region::allocate(const char *name, size_t bytes) {
+    state->has_scratch = true;
+    return acc2cu::allocate(Memory::device, bytes, state->site, name);
+}
 
-void Region::release(void *memory) { acc2cu::release(Memory::device, memory); }
+void Region::release(void *memory) {
+    // Only on the one default stream does the next user of the memory come after this region's kernels.
+    if (state->stream)
+        state->scratch.push_back(memory);
+    else
+        acc2cu::release(Memory::device, memory);
+}
 
 void Region::allocate_cell(void **device, void **mirror) {
     const size_t offset = state->cells++ % cells_per_page * cell_bytes;
@@ -106,8 +127,8 @@ void Region::allocate_cell(void **device, void **mirror) {
 }
 
 void Region::download(void *host, const void *device, size_t bytes) {
-    wait();
-    check(cudaMemcpy(host, device, bytes, cudaMemcpyDeviceToHost), state->site, "reading an element for the launcher");
+    check(cudaStreamSynchronize(state->stream), state->site, "a kernel of this region");
+    check(cudaMemcpy(host, device, bytes, cudaMemcpyDefault), state->site, "reading an element for the launcher");
 }
 
 static void *device_copy_of(const void *host, size_t bytes) {

@@ -1,5 +1,9 @@
 // The runtime as one translation unit: it compiles several times faster than its parts would.
+#include "allocations.cpp"
 #include "arrays.cpp"
+#include "assignments.cpp"
+#include "chevrons.cpp"
+#include "cudafor.cpp"
 #include "data_directives.cpp"
 #include "data_table.cpp"
 #include "device.cpp"
@@ -13,4 +17,5 @@
 #include "emulator/api.cpp"
 #include "emulator/fibres.cpp"
 #include "emulator/memory.cpp"
+#include "emulator/streams.cpp"
 #endif

@@ -5,7 +5,13 @@ use std::path::Path;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     C,
-    Fortran { form: Form, preprocessed: bool },
+    Fortran { form: Form, preprocessed: bool, is_cuda: bool },
+}
+
+impl Language {
+    pub fn is_cuda(self) -> bool {
+        matches!(self, Language::Fortran { is_cuda: true, .. })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +47,10 @@ pub struct Options {
     pub preprocess: Option<bool>,
     /// Lines that start with `!$` are code.
     pub openmp: bool,
+    /// Every Fortran file is CUDA Fortran, whatever its suffix.
+    pub cuda: bool,
+    /// What Fortran allocates is managed memory, unless it says otherwise.
+    pub managed: bool,
 }
 
 /// The sizes in bytes of Fortran's types where no kind is given.
@@ -64,14 +74,14 @@ impl Options {
         let free = match suffix.to_ascii_lowercase().as_str() {
             "c" if suffix == "c" => return Some(Language::C),
             "f" | "for" | "ftn" | "fpp" => false,
-            "f90" | "f95" | "f03" | "f08" => true,
+            "f90" | "f95" | "f03" | "f08" | "cuf" => true,
             _ => return None,
         };
         let form = match self.free_form.unwrap_or(free) {
             true => Form::Free,
             false => Form::Fixed { width: self.fixed_width.unwrap_or(72) },
         };
-        let preprocessed = self.preprocess.unwrap_or(suffix.starts_with('F') || suffix == "fpp");
-        Some(Language::Fortran { form, preprocessed })
+        let preprocessed = self.preprocess.unwrap_or(suffix.starts_with(['F', 'C']) || suffix == "fpp");
+        Some(Language::Fortran { form, preprocessed, is_cuda: self.cuda || suffix.eq_ignore_ascii_case("cuf") })
     }
 }

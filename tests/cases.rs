@@ -94,4 +94,4 @@ macro_rules! folders {
         }
     )*};
 }
-folders!(analysis, errors, language, openacc, threads);
+folders!(analysis, cuf, errors, language, openacc, threads);

@@ -33,6 +33,8 @@ export default grammar({
       choice(
         seq(choice("region", "kernels", "parallel", "serial"), optional(choice("do", "for", "loop"))),
         seq("data", optional("region")),
+        // CUDA Fortran. Its chevrons arrive as the clause `launch(…)`.
+        seq("kernel", "do"),
         seq(choice("enter", "exit"), "data"),
         "do", "for", "loop",
         "update", "updatein", "updateout",
@@ -55,7 +57,7 @@ export default grammar({
 
     reduction_clause: ($) =>
       seq(
-        field("name", alias("reduction", $.identifier)),
+        field("name", alias(choice("reduction", "reduce"), $.identifier)),
         "(",
         field("operator", alias(/[^\s:(),]+/, $.operator)),
         ":",

@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+#include "device_functions.h"
+
 #define ACC2CU_EMULATOR 1
 
 #define __global__
@@ -19,45 +21,94 @@ struct dim3 {
 };
 extern __thread dim3 threadIdx, blockIdx, blockDim, gridDim;
 
-enum cudaError_t {
+// The numbers are CUDA's, since module cudafor has them too.
+enum cudaError_t : int {
     cudaSuccess,
     cudaErrorInvalidValue,
     cudaErrorMemoryAllocation,
-    cudaErrorInvalidConfiguration,
-    cudaErrorLaunchFailure,
+    cudaErrorInvalidConfiguration = 9,
+    cudaErrorInvalidDevice = 101,
+    cudaErrorNotReady = 600,
+    cudaErrorLaunchFailure = 719,
 };
-enum cudaMemcpyKind { cudaMemcpyHostToDevice = 1, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
-enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount, cudaDevAttrMaxThreadsPerMultiProcessor };
-constexpr unsigned cudaHostAllocMapped = 2;
+enum cudaMemcpyKind { cudaMemcpyHostToDevice = 1, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice, cudaMemcpyDefault };
+enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeHost, cudaMemoryTypeDevice, cudaMemoryTypeManaged };
+enum cudaDeviceAttr : int {
+    cudaDevAttrMaxThreadsPerBlock = 1,
+    cudaDevAttrWarpSize = 10,
+    cudaDevAttrMultiProcessorCount = 16,
+    cudaDevAttrMaxThreadsPerMultiProcessor = 39,
+    cudaDevAttrComputeCapabilityMajor = 75,
+    cudaDevAttrManagedMemory = 83,
+};
+enum cudaFuncAttribute : int { cudaFuncAttributeMaxDynamicSharedMemorySize = 8 };
+enum cudaFuncCache : int {};
+constexpr unsigned cudaHostAllocMapped = 2, cudaStreamNonBlocking = 1, cudaEventDisableTiming = 2;
 using cudaStream_t = struct Stream *;
+using cudaEvent_t = struct Event *;
 
+struct cudaPointerAttributes {
+    cudaMemoryType type;
+};
+struct cudaDeviceProp {
+    char name[256];
+    size_t totalGlobalMem, sharedMemPerBlock, totalConstMem, memPitch, textureAlignment;
+    size_t sharedMemPerMultiprocessor, sharedMemPerBlockOptin, reservedSharedMemPerBlock;
+    int maxThreadsDim[3], maxGridSize[3];
+};
+struct cudaFuncAttributes {
+    size_t sharedSizeBytes, constSizeBytes, localSizeBytes;
+    int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, maxDynamicSharedSizeBytes;
+};
+
+extern "C" {
 const char *cudaGetErrorString(cudaError_t error);
+cudaError_t cudaPeekAtLastError();
 cudaError_t cudaGetLastError();
-cudaError_t cudaGetDeviceCount(int *count);
-cudaError_t cudaSetDevice(int device);
-cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int device);
+cudaError_t cudaDeviceSynchronize();
 cudaError_t cudaMalloc(void **memory, size_t bytes);
-cudaError_t cudaFree(void *memory);
-cudaError_t cudaHostAlloc(void **memory, size_t bytes, unsigned flags);
+cudaError_t cudaMallocManaged(void **memory, size_t bytes);
+cudaError_t cudaHostAlloc(void **memory, size_t bytes, unsigned);
 cudaError_t cudaFreeHost(void *memory);
+cudaError_t cudaFree(void *memory);
+cudaError_t cudaMemGetInfo(size_t *free, size_t *total);
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *memory);
+cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
+                              cudaMemcpyKind kind, cudaStream_t);
+cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height, cudaMemcpyKind kind);
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream);
 cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind);
-cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
-                         cudaMemcpyKind kind);
-cudaError_t cudaStreamSynchronize(cudaStream_t stream);
-
-void __syncthreads();
-int __shfl_sync(unsigned lanes, int value, int source);
-
-// A thread gives way to another only at a barrier or a shuffle, so these need no lock.
-template <class T> T atomicAdd(T *target, T value) {
-    const T old = *target;
-    *target = old + value;
-    return old;
-}
-template <class T> T atomicCAS(T *target, T expected, T value) {
-    const T old = *target;
-    if (old == expected) *target = value;
-    return old;
+cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t);
+cudaError_t cudaStreamCreate(cudaStream_t *stream);
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned);
+cudaError_t cudaStreamDestroy(cudaStream_t stream);
+cudaError_t cudaStreamSynchronize(cudaStream_t);
+cudaError_t cudaStreamQuery(cudaStream_t);
+cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned);
+cudaError_t cudaEventCreate(cudaEvent_t *event);
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned);
+cudaError_t cudaEventSynchronize(cudaEvent_t);
+cudaError_t cudaEventQuery(cudaEvent_t);
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t);
+cudaError_t cudaEventDestroy(cudaEvent_t event);
+cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end);
+cudaError_t cudaGetDeviceCount(int *count);
+cudaError_t cudaGetDevice(int *device);
+cudaError_t cudaSetDevice(int device);
+cudaError_t cudaDeviceReset();
+cudaError_t cudaDriverGetVersion(int *version);
+cudaError_t cudaRuntimeGetVersion(int *version);
+cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache);
+cudaError_t cudaDeviceSetLimit(int, size_t);
+cudaError_t cudaDeviceCanAccessPeer(int *can, int, int);
+cudaError_t cudaDeviceEnablePeerAccess(int, unsigned);
+cudaError_t cudaDeviceDisablePeerAccess(int);
+cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int device);
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device);
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *kernel);
+cudaError_t cudaFuncSetAttribute(const void *kernel, cudaFuncAttribute, int value);
+cudaError_t cudaFuncSetCacheConfig(const void *, cudaFuncCache);
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *, int threads, size_t);
 }
 
 namespace acc2cu::emulator {
@@ -68,11 +119,13 @@ struct Call {
     const void *closure;
     size_t closure_bytes;
 };
-void enqueue(dim3 grid, dim3 block, Call call);
+void enqueue(dim3 grid, dim3 block, size_t shared_bytes, Call call);
 
-template <class Closure> void launch(dim3 grid, dim3 block, const Closure &closure) {
-    enqueue(grid, block, {[](const void *stored) { (*(const Closure *)stored)(); }, &closure, sizeof closure});
+template <class Closure> void launch(dim3 grid, dim3 block, size_t shared_bytes, const Closure &closure) {
+    enqueue(grid, block, shared_bytes, {[](const void *stored) { (*(const Closure *)stored)(); }, &closure, sizeof closure});
 }
+
+char *dynamic_shared_memory();
 
 // Makes a pooled block as strict as a fresh one of `bytes`.
 void reuse(void *memory, size_t bytes);

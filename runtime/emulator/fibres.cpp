@@ -6,6 +6,7 @@
 #include <ucontext.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
@@ -30,12 +31,12 @@ constexpr unsigned lanes_per_warp = 32;
 struct Fibre {
     jmp_buf context;
     bool started = false;
-    unsigned thread = 0;
+    unsigned thread = 0, lanes = 0, ballot = 0;
     int offered = 0, received = 0, source_lane = 0;
 };
 
 struct Warp {
-    unsigned arrived = 0;
+    unsigned arrived = 0, ended = 0;
     Fibre *fibres[lanes_per_warp];
 };
 
@@ -51,7 +52,7 @@ public:
         return only;
     }
 
-    std::string run(dim3 grid, dim3 block, const Call &kernel) {
+    std::string run(dim3 grid, dim3 block, size_t shared_bytes, const Call &kernel) {
         if (stacks == MAP_FAILED) return "the emulator could not reserve its stacks";
         gridDim = grid;
         blockDim = block;
@@ -65,41 +66,47 @@ public:
         unsigned long next = random() % blocks, step = 1 + random() % blocks;
         while (std::gcd(step, blocks) != 1) step++;
         watch_accesses({(size_t)stacks, (size_t)stacks + most_threads * stack_bytes},
-                       {(size_t)call.closure, (size_t)call.closure + call.closure_bytes});
+                       {(size_t)call.closure, (size_t)call.closure + call.closure_bytes},
+                       {(size_t)shared, (size_t)shared + shared_bytes});
         for (unsigned long done = 0; done < blocks && fault.empty(); done++, next = (next + step) % blocks) {
             blockIdx = position(next, grid);
+            poison(shared, shared_bytes);
             run_block();
         }
         stop_watching();
         return fault;
     }
 
-    void barrier() {
+    // Returns for how many of the block's threads `holds` does.
+    int barrier(bool holds) {
+        votes += holds;
         at_barrier.push_back(current);
         suspend();
+        return current->received;
     }
 
-    int shuffle(unsigned lanes, int value, int source) {
+    // Waits for the `lanes` that have not ended. Each then has the value of its `source`, and the ballot of all.
+    const Fibre &exchange(unsigned lanes, int value, int source) {
         Fibre &me = *current;
         Warp &warp = warps[me.thread / lanes_per_warp];
         const unsigned lane = me.thread % lanes_per_warp;
         me.offered = value;
-        me.source_lane = source % lanes_per_warp;
+        me.lanes = lanes;
+        me.source_lane = source < 0 ? lane : source % lanes_per_warp;
         if (!(lanes >> lane & 1) || !(lanes >> me.source_lane & 1)) trap("shuffles with a lane that its mask leaves out");
         warp.fibres[lane] = &me;
         warp.arrived |= 1u << lane;
-        if ((warp.arrived & lanes) == lanes) {
-            warp.arrived &= ~lanes;
-            for (unsigned other = 0; other < lanes_per_warp; other++) {
-                if (!(lanes >> other & 1)) continue;
-                Fibre &fibre = *warp.fibres[other];
-                fibre.received = warp.fibres[fibre.source_lane]->offered;
-                ready.push_back(&fibre);
-            }
-        }
+        release(warp, lanes);
         suspend();
-        return me.received;
+        return me;
     }
+
+    void give_way() {
+        ready.push_back(current);
+        suspend();
+    }
+
+    char *shared_memory() { return shared; }
 
     [[noreturn]] void abandon(const char *what) {
         char text[512];
@@ -116,7 +123,34 @@ private:
         if (const char *seed = getenv("ACC2CU_EMULATOR_SEED")) random.seed(strtoul(seed, nullptr, 10));
     }
 
+    void release(Warp &warp, unsigned lanes) {
+        lanes &= ~warp.ended;
+        if ((warp.arrived & lanes) != lanes) return;
+        warp.arrived &= ~lanes;
+        unsigned ballot = 0;
+        for (unsigned lane = 0; lane < lanes_per_warp; lane++)
+            if (lanes >> lane & 1 && warp.fibres[lane]->offered) ballot |= 1u << lane;
+        for (unsigned lane = 0; lane < lanes_per_warp; lane++) {
+            if (!(lanes >> lane & 1)) continue;
+            Fibre &fibre = *warp.fibres[lane];
+            fibre.ballot = ballot;
+            if (lanes >> fibre.source_lane & 1) fibre.received = warp.fibres[fibre.source_lane]->offered;
+            else poison(&fibre.received, sizeof fibre.received);
+            ready.push_back(&fibre);
+        }
+    }
+
+    void end_thread(unsigned thread) {
+        finished++;
+        Warp &warp = warps[thread / lanes_per_warp];
+        warp.ended |= 1u << thread % lanes_per_warp;
+        for (unsigned lane = 0; warp.arrived && lane < lanes_per_warp; lane++)
+            if (warp.arrived >> lane & 1) release(warp, warp.fibres[lane]->lanes);
+    }
+
     void run_block() {
+        for (size_t first = 0; first < order.size(); first += lanes_per_warp)
+            warps[first / lanes_per_warp].ended = order.size() - first < lanes_per_warp ? ~0u << (order.size() - first) : 0;
         std::rotate(order.begin(), order.begin() + random() % order.size(), order.end());
         begun = finished = 0;
         size_t fibres_used = 0;
@@ -129,6 +163,8 @@ private:
             } else if (begun < order.size()) {
                 resume(fibres[fibres_used++]);
             } else if (at_barrier.size() == order.size() - finished) {
+                for (Fibre *fibre : at_barrier) fibre->received = votes;
+                votes = 0;
                 ready.swap(at_barrier);
             } else {
                 fault = "threads of a block wait for each other at different barriers or shuffles";
@@ -160,7 +196,7 @@ private:
                 current->thread = order[begun++];
                 threadIdx = position(current->thread, blockDim);
                 call.run(call.closure);
-                finished++;
+                end_thread(current->thread);
             }
         }
     }
@@ -170,6 +206,8 @@ private:
     std::vector<Fibre *> ready, at_barrier;
     std::vector<unsigned> order;
     size_t begun = 0, finished = 0;
+    int votes = 0;
+    alignas(16) char shared[most_shared_bytes];
     Fibre *current = nullptr;
     Call call{};
     jmp_buf home;
@@ -180,7 +218,13 @@ private:
 
 }  // namespace
 
-std::string run_grid(dim3 grid, dim3 block, const Call &call) { return Scheduler::get().run(grid, block, call); }
+std::string run_grid(dim3 grid, dim3 block, size_t shared_bytes, const Call &call) {
+    return Scheduler::get().run(grid, block, shared_bytes, call);
+}
+
+void give_way() { Scheduler::get().give_way(); }
+
+char *dynamic_shared_memory() { return Scheduler::get().shared_memory(); }
 
 void trap(const char *format, ...) {
     char what[256];
@@ -193,6 +237,10 @@ void trap(const char *format, ...) {
 
 }  // namespace acc2cu::emulator
 
-void __syncthreads() { acc2cu::emulator::Scheduler::get().barrier(); }
+using acc2cu::emulator::Scheduler;
 
-int __shfl_sync(unsigned lanes, int value, int source) { return acc2cu::emulator::Scheduler::get().shuffle(lanes, value, source); }
+void __syncthreads() { Scheduler::get().barrier(false); }
+int __syncthreads_count(int holds) { return Scheduler::get().barrier(holds); }
+int __shfl_sync(unsigned lanes, int value, int source) { return Scheduler::get().exchange(lanes, value, source).received; }
+unsigned __ballot_sync(unsigned lanes, int holds) { return Scheduler::get().exchange(lanes, holds, -1).ballot; }
+long long clock64() { return std::chrono::steady_clock::now().time_since_epoch().count(); }

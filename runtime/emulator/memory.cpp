@@ -17,7 +17,7 @@ namespace {
 
 struct Block {
     size_t bytes;
-    bool host_visible;
+    cudaMemoryType type;
 };
 
 std::map<size_t, Block> &blocks() {
@@ -33,8 +33,8 @@ const std::pair<const size_t, Block> *block_holding(size_t address, size_t bytes
 }
 
 __thread bool watching = false;
-// The stacks, the arguments, and the spans of the latest accesses.
-constexpr unsigned fixed_spans = 2, known_spans = 10;
+// The stacks, the arguments, dynamic shared memory, and the spans of the latest accesses.
+constexpr unsigned fixed_spans = 3, known_spans = 11;
 __thread Span known[known_spans];
 __thread unsigned next_known = 0;
 
@@ -73,12 +73,12 @@ void check_access(size_t address, size_t bytes, const char *verb) {
 
 }  // namespace
 
-void *allocate_block(size_t bytes, bool host_visible) {
+void *allocate_block(size_t bytes, cudaMemoryType type) {
     // The gap keeps an overrun of one block from landing in the next.
     constexpr size_t alignment = 256, gap = 256;
     void *memory = nullptr;
-    if (bytes + gap < bytes || posix_memalign(&memory, alignment, bytes + gap)) return nullptr;
-    blocks()[(size_t)memory] = {bytes, host_visible};
+    if (bytes > card_bytes || posix_memalign(&memory, alignment, bytes + gap)) return nullptr;
+    blocks()[(size_t)memory] = {bytes, type};
     poison_block(memory, bytes);
     return memory;
 }
@@ -89,22 +89,33 @@ bool free_block(void *memory) {
     return true;
 }
 
-bool is_device_memory(const void *memory, size_t bytes) {
+size_t bytes_in_use() {
+    size_t total = 0;
+    for (const auto &[address, block] : blocks()) total += block.type == cudaMemoryTypeHost ? 0 : block.bytes;
+    return total;
+}
+
+cudaMemoryType memory_type(const void *memory, size_t bytes) {
     const auto *block = block_holding((size_t)memory, bytes);
-    return block && !block->second.host_visible;
+    return block ? block->second.type : cudaMemoryTypeUnregistered;
 }
 
 // As a real this pattern is a NaN, and as an integer a large negative number.
-void poison_block(void *memory, size_t bytes) {
+void poison(void *memory, size_t bytes) {
     const unsigned char pattern[] = {0xa5, 0xa5, 0xfa, 0xff};
     for (size_t at = 0; at < bytes; at++) ((unsigned char *)memory)[at] = pattern[at % sizeof pattern];
+}
+
+void poison_block(void *memory, size_t bytes) {
+    poison(memory, bytes);
     blocks().at((size_t)memory).bytes = bytes;
 }
 
-void watch_accesses(Span stacks, Span arguments) {
+void watch_accesses(Span stacks, Span arguments, Span shared) {
     for (Span &span : known) span = {};
     known[0] = stacks;
     known[1] = arguments;
+    known[2] = shared;
     watching = true;
 }
 
@@ -125,4 +136,6 @@ void __asan_loadN_noabort(size_t address, size_t bytes) { acc2cu::emulator::chec
 void __asan_storeN_noabort(size_t address, size_t bytes) { acc2cu::emulator::check_access(address, bytes, "writes"); }
 // Weak, so that a program that is itself built with AddressSanitizer links.
 __attribute__((weak)) void __asan_handle_no_return() {}
+__attribute__((weak)) void __asan_before_dynamic_init(const char *) {}
+__attribute__((weak)) void __asan_after_dynamic_init() {}
 }

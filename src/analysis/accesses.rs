@@ -229,7 +229,11 @@ impl Walker<'_> {
                 self.list(body);
                 self.forget_written(stmt);
             }
-            StmtKind::Leave(_) | StmtKind::Stop(_) | StmtKind::Launch(..) => {}
+            StmtKind::Effect(effect) => {
+                effect.updated().into_iter().for_each(|place| self.record(place, true, stmt.span));
+                effect.result.into_iter().for_each(|var| self.values.forget(var));
+            }
+            StmtKind::Leave(_) | StmtKind::Launch(..) => {}
         }
         if !visit::escapes(stmt.alone()).is_empty() {
             self.guard_blindly();

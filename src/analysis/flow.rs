@@ -57,7 +57,8 @@ impl Flow {
         own.then(match &stmt.kind {
             StmtKind::Declare(var) => assigning(*var),
             StmtKind::Assign(place, _) if place.subscripts.is_empty() => assigning(place.var),
-            StmtKind::Assign(..) | StmtKind::Atomic(..) | StmtKind::Stop(_) | StmtKind::Launch(..) => Flow::default(),
+            StmtKind::Assign(..) | StmtKind::Atomic(..) | StmtKind::Launch(..) => Flow::default(),
+            StmtKind::Effect(effect) => effect.result.map(assigning).unwrap_or_default(),
             StmtKind::If(_, then, otherwise) => Flow::of(then).or(Flow::of(otherwise)),
             StmtKind::For(counted) => {
                 let body = Flow::of(&counted.body);

@@ -33,6 +33,7 @@ pub enum Obstacle {
     /// It is no counted loop.
     Uncounted,
     Jump(Span),
+    Prints(Span),
     Scalar {
         var: VarId,
         read: Span,
@@ -91,6 +92,8 @@ impl Verdict {
             return verdict;
         }
         verdict.obstacles.extend(visit::escapes(&counted.body).first().map(|(_, jump)| Obstacle::Jump(jump.span)));
+        let prints = visit::output(&counted.body).filter(|_| counted.hints.order != Order::Independent);
+        verdict.obstacles.extend(prints.map(|stmt| Obstacle::Prints(stmt.span)));
         let own = visit::declared(&counted.body);
         let (arrays, scalars): (VarSet, VarSet) =
             visit::writes(&counted.body).iter().partition(|&&var| vars[var].is_array());

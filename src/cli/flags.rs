@@ -130,10 +130,10 @@ impl Invocation {
             } else if path
                 .extension()
                 .and_then(OsStr::to_str)
-                .is_some_and(|suffix| ["cpp", "cxx", "cc", "C", "cu", "cuf", "CUF"].contains(&suffix))
+                .is_some_and(|suffix| ["cpp", "cxx", "cc", "C", "cu"].contains(&suffix))
             {
                 return Err(format!(
-                    "{} is neither C nor standard Fortran; compile it yourself, and name its object here",
+                    "{} is neither C nor Fortran; compile it yourself, and name its object here",
                     path.display()
                 )
                 .into());
@@ -170,7 +170,8 @@ impl Invocation {
     fn plain(&mut self, text: &str, argument: &OsStr) -> Result<()> {
         let (flag, value) = text.split_once('=').unwrap_or((text, ""));
         let as_gcc: &[&str] = match flag {
-            "-gpu" | "-ta" | "-Mcuda" | "-acc" => {
+            "-gpu" | "-ta" | "-Mcuda" | "-cuda" | "-acc" => {
+                self.options.cuda |= flag.ends_with("cuda");
                 return value.split([',', ':']).try_for_each(|word| self.gpu_option(word, value));
             }
             "-Minfo" => {
@@ -288,14 +289,15 @@ impl Invocation {
             (_, Some(number @ OLDEST_ARCHITECTURE..)) => gpu.architectures.push(number),
             (_, Some(_)) => warn(&format!("nvcc no longer compiles for {word}; a current architecture is used")),
             ("fma", _) => gpu.fma = true,
-            ("nofma", _) => gpu.no_fma = true,
+            ("managed", _) => (self.options.managed, self.options.cuda) = (true, true),
+("nofma", _) => gpu.no_fma = true,
             ("fastmath", _) => gpu.nvcc_flags.push("--use_fast_math".to_owned()),
             ("flushz", _) => gpu.nvcc_flags.push("--ftz=true".to_owned()),
             ("lineinfo", _) => gpu.nvcc_flags.push("-lineinfo".to_owned()),
             _ if list.contains(&format!("maxregcount:{word}")) && word.parse::<u32>().is_ok() => {
                 gpu.nvcc_flags.push(format!("--maxrregcount={word}"))
             }
-            ("" | "nvidia" | "tesla" | "gpu" | "maxregcount" | "ccnative" | "mul24" | "mem" | "separate", _) => {}
+            ("" | "nvidia" | "tesla" | "gpu" | "maxregcount" | "ccnative" | "mul24" | "rdc" | "mem" | "separate", _) => {}
             _ if word.starts_with("cuda") => {}
             _ => warn(&format!("acc2cu does not know the GPU option `{word}`; it is ignored")),
         }

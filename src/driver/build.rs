@@ -58,13 +58,14 @@ fn compile(
     folder: &Path,
 ) -> Result<PathBuf> {
     let Translated { path, language, outcome, .. } = source;
-    let modules =
-        invocation.module_folder.iter().filter(|_| *language != Language::C).flat_map(|folder| words!["-J", folder]);
+    let modules = match language {
+        Language::C => Vec::new(),
+        _ => invocation.module_folder.iter().flat_map(|folder| words!["-J", folder]).chain(words!["-I", runtime::modules()?]).collect(),
+    };
     let host = [
         toolchain::host_compiler(*language)?,
         commands::host_flags(invocation, *language, Path::to_owned),
-        modules.collect(),
-    ]
+        modules]
     .concat();
     let object = folder.join("whole.o");
     let dependencies = dependency_flags(invocation, named);
@@ -74,7 +75,7 @@ fn compile(
     };
 
     let (host_file, host_object) =
-        (folder.join("host").with_extension(path.extension().unwrap_or_default()), folder.join("host.o"));
+        (folder.join("host").with_extension(commands::host_suffix(path)), folder.join("host.o"));
     output::write(&host_file, &translation.emitted.host)?;
     let (compiler, flags) = host.split_at(1);
     process::run(
@@ -88,19 +89,23 @@ fn compile(
     )?;
     outcome.summaries.iter().try_for_each(|summary| source.disk.store(summary))?;
     if !dependencies.is_empty() {
-        process::run(&[host, dependencies, words!["-w", "-fsyntax-only", path]].concat())?;
+        process::run(&[host, dependencies, words!["-w", "-fsyntax-only", if language.is_cuda() { &host_file } else { *path }]].concat())?;
     }
 
+    let linker = [words!["ld", "-r", host_object, "-o", object], commands::WRAPPED.iter().filter(|_| language.is_cuda()).map(Into::into).collect()].concat();
+    if translation.unit.sites.is_empty() {
+        return process::run(&linker).map(|()| object);
+    }
     let (cuda_file, cuda_object) = (folder.join("kernels.cu"), folder.join("kernels.o"));
     output::write(&cuda_file, translation.emitted.cuda.as_bytes())?;
-    let flags = commands::kernel_flags(invocation, target, &runtime::compiled(target)?);
+    let flags = commands::kernel_flags(invocation, target, &runtime::sources()?);
     let verbose = if target == Target::Gpu { words!["-Xptxas=-v"] } else { Vec::new() };
     let printed = process::capture(
         &[commands::kernel_compiler(target)?, flags, verbose, words!["-c", cuda_file, "-o", cuda_object]].concat(),
         None,
     )?;
     tell(&listing::listing(translation, invocation.topics, &assembled(&String::from_utf8_lossy(&printed.stderr))));
-    process::run(&words!["ld", "-r", host_object, cuda_object, "-o", object]).map(|()| object)
+    process::run(&[linker, words![cuda_object]].concat()).map(|()| object)
 }
 
 /// GCC would take the file's name and its target from a temporary object's.
@@ -154,6 +159,7 @@ fn link(invocation: &Invocation, target: Target, objects: Vec<PathBuf>, program:
         Input::ForLinker(word) => !Path::new(word).is_file(),
     };
     let fortran = toolchain::fortran_compiler().ok().filter(|_| !invocation.inputs.iter().all(is_c));
+    let has_fortran = fortran.is_some();
     let mut command =
         [fortran.map_or_else(|| toolchain::host_compiler(Language::C), Ok)?, invocation.host_flags.clone()].concat();
     let mut objects = objects.into_iter();
@@ -161,7 +167,8 @@ fn link(invocation: &Invocation, target: Target, objects: Vec<PathBuf>, program:
         Input::Source(_) => objects.next().map(PathBuf::into_os_string),
         Input::ForLinker(word) => Some(word.clone()),
     }));
-    command.push(runtime::compiled(target)?.join(runtime::LIBRARY).into());
+    command.extend(has_fortran.then(runtime::modules).transpose()?.map(|folder| folder.join(runtime::LIBRARY).into()));
+command.push(runtime::library(target)?.into());
     if target == Target::Gpu {
         command.push(toolchain::cuda_library(&toolchain::nvcc()?));
     }

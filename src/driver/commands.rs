@@ -1,5 +1,6 @@
 //! The compilers' flags. `build` runs them and `translate` writes them into a Makefile.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use acc2cu::options::{Form, Language};
@@ -17,12 +18,18 @@ const ACCESS_CHECKS: [&str; 4] = [
     "--param=asan-stack=0",
     "--param=asan-globals=0",
 ];
+/// For the partial link of a CUDA Fortran object; see runtime/allocations.cpp.
+pub const WRAPPED: [&str; 6] = ["--wrap=malloc", "--wrap=calloc", "--wrap=realloc", "--wrap=free", "--wrap=_gfortran_internal_pack", "--wrap=_gfortran_internal_unpack"];
 pub const SYSTEM_LIBRARIES: [&str; 5] = ["-lstdc++", "-ldl", "-lrt", "-lpthread", "-lm"];
 
 /// `rebase` says how the command is to name a folder of the user's.
 pub fn host_flags(invocation: &Invocation, language: Language, rebase: impl Fn(&Path) -> PathBuf) -> Words {
     let mut flags: Words = MACROS.map(Into::into).into();
     flags.extend((!invocation.gpu.fuses()).then(|| "-ffp-contract=off".into()));
+    // A section's copy must be made by the library call that `WRAPPED` stands in for.
+    flags.extend(language.is_cuda().then_some(["-D_CUDA", "-fno-inline-arg-packing"]).into_iter().flatten().map(Into::into));
+    // PGI's compilers took these, which gfortran makes errors.
+    flags.extend((language != Language::C).then_some(["-fallow-invalid-boz", "-fallow-argument-mismatch"]).into_iter().flatten().map(Into::into));
     // PGI's compilers had no limit, and programs written for them have long lines.
     flags.extend(
         matches!(language, Language::Fortran { form: Form::Free, .. }).then(|| "-ffree-line-length-none".into()),
@@ -36,6 +43,15 @@ pub fn host_flags(invocation: &Invocation, language: Language, rebase: impl Fn(&
             .cloned(),
     );
     flags
+}
+
+/// The suffix under which the host compiler reads a file as acc2cu did.
+pub fn host_suffix(path: &Path) -> &OsStr {
+    match path.extension().unwrap_or_default() {
+        suffix if suffix == "cuf" => "f90".as_ref(),
+        suffix if suffix == "CUF" => "F90".as_ref(),
+        suffix => suffix,
+    }
 }
 
 /// Lets a host file find what stands beside its original.

@@ -28,7 +28,7 @@ pub fn translate(invocation: &Invocation) -> Result<()> {
     for source in &sources {
         let stem = stem(source.path, &stems);
         let (host, translation) = (
-            format!("{stem}.host.{}", source.path.extension().unwrap_or_default().display()),
+            format!("{stem}.host.{}", commands::host_suffix(source.path).display()),
             source.outcome.translation.as_ref(),
         );
         files.push((folder.join(&host), translation.map_or(&source.text, |translation| &translation.emitted.host)));
@@ -42,8 +42,8 @@ pub fn translate(invocation: &Invocation) -> Result<()> {
         .concat();
         let is_fortran = source.language != Language::C;
         // A file may use the modules of any before it.
-        let after = if is_fortran { earlier_fortran.replace(format!("{stem}.host.o")) } else { None };
-        rules.push(context! { stem => &stem, host, is_fortran, after, flags => quoted(&flags)?, has_kernels => translation.is_some() });
+        let after = if is_fortran { earlier_fortran.replace(format!("{stem}.host.o")).or(runtime::MODULES.last().map(|last| format!("{last}.module.o"))) } else { None };
+        rules.push(context! { stem => &stem, host, is_fortran, is_cuda => source.language.is_cuda(), after, flags => quoted(&flags)?, has_kernels => translation.is_some() });
         stems.push(stem);
     }
     let libraries =
@@ -55,6 +55,9 @@ pub fn translate(invocation: &Invocation) -> Result<()> {
     let context = context! {
         program => &stems[stems.len() - 1],
         sources => rules,
+        modules => runtime::MODULES.iter().filter(|_| earlier_fortran.is_some()).copied().collect::<Vec<_>>(),
+        runtime_folder => RUNTIME_FOLDER,
+        wrapped => commands::WRAPPED.join(" "),
         is_gpu => target == Target::Gpu,
         has_fortran => earlier_fortran.is_some(),
         cc => named(toolchain::host_compiler(Language::C), "gcc")?,

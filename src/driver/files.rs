@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use acc2cu::options::Language;
+use acc2cu::options::{Form, Language};
 use acc2cu::{Files, Summary};
 use serde::{Deserialize, Serialize};
 
@@ -58,11 +58,12 @@ impl Files for Disk<'_> {
     }
 
     fn preprocess(&self, path: &Path, language: Language) -> std::result::Result<Vec<u8>, String> {
+        let form = if matches!(language, Language::Fortran { form: Form::Free, .. }) { "-ffree-form" } else { "-ffixed-form" };
         // Without the last flag, line markers stand in the middle of expressions.
         let own = if language == Language::C {
             words!["-E", "-dD", "-ftrack-macro-expansion=0", path]
         } else {
-            words!["-E", "-cpp", path]
+            words!["-E", "-cpp", "-x", "f95-cpp-input", form, path]
         };
         let command = [
             toolchain::host_compiler(language)?,

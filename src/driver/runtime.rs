@@ -3,13 +3,15 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::process::{self, words};
+use super::process::{self, Words, words};
 use super::{Result, commands, output, toolchain};
 use crate::cli::flags::Target;
 
 /// Each path under runtime/ with its text. build.rs lists them.
 pub const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/runtime_files.rs"));
 pub const SOURCE: &str = "runtime.cpp";
+/// Under runtime/fortran, each after those that it uses.
+pub const MODULES: [&str; 2] = ["acc2cu_cuda", "cudafor"];
 pub const LIBRARY: &str = "libacc2cu.a";
 
 pub fn write_sources(folder: &Path) -> Result<()> {
@@ -28,38 +30,52 @@ fn cache() -> Result<PathBuf> {
     output::make_folder(&folder).map(|()| folder)
 }
 
-/// The folder with the sources and [`LIBRARY`]. It is renamed into place when complete, so parallel builds can share it.
-pub fn compiled(target: Target) -> Result<PathBuf> {
-    let compiler = commands::kernel_compiler(target)?;
-    let identify = |path: PathBuf| {
-        std::fs::metadata(&path).ok().map(|found| format!("{path:?} {} {}", found.size(), found.mtime()))
-    };
-    let tools: Vec<_> = [Some(compiler.clone()), toolchain::cxx_compiler().ok()]
-        .iter()
-        .flatten()
-        .map(|tool| toolchain::located(tool).and_then(identify))
-        .collect();
-    let setting = format!("{tools:?} {:?}", commands::runtime_flags(target, Path::new("")));
+/// A folder of the cache with the runtime's sources and what `make` adds to them. It is renamed into place
+/// when complete, so parallel builds can share it.
+fn cached(tools: &[Words], flags: &Words, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let identify = |path: PathBuf| std::fs::metadata(&path).ok().map(|found| format!("{path:?} {} {}", found.size(), found.mtime()));
+    let setting = format!("{:?} {flags:?}", tools.iter().map(|tool| toolchain::located(tool).and_then(identify)).collect::<Vec<_>>());
     let texts: Vec<&[u8]> = FILES.iter().map(|(_, text)| text.as_bytes()).chain([setting.as_bytes()]).collect();
     let cache = cache()?;
     let folder = cache.join(format!("runtime-{}", output::digest(&texts)));
-    if folder.join(LIBRARY).is_file() {
+    if folder.is_dir() {
         return Ok(folder);
     }
 
-    let draft = tempfile::tempdir_in(&cache).map_err(|fault| {
-        format!("cannot write in {}: {fault}; name another folder in ACC2CU_CACHE", cache.display())
-    })?;
-    let (draft, object) = (draft.path(), draft.path().join("runtime.o"));
-    write_sources(draft)?;
-    process::run(
-        &[compiler, commands::runtime_flags(target, draft), words!["-c", draft.join(SOURCE), "-o", object]].concat(),
-    )?;
-    process::run(&words!["ar", "rcs", draft.join(LIBRARY), object])?;
-    match std::fs::rename(draft, &folder) {
-        Err(fault) if !folder.join(LIBRARY).is_file() => {
-            Err(format!("cannot make {}: {fault}", folder.display()).into())
-        }
+    let draft = tempfile::tempdir_in(&cache).map_err(|fault| format!("cannot write in {}: {fault}; name another folder in ACC2CU_CACHE", cache.display()))?;
+    write_sources(draft.path())?;
+    make(draft.path())?;
+    match std::fs::rename(draft.path(), &folder) {
+        Err(fault) if !folder.is_dir() => Err(format!("cannot make {}: {fault}", folder.display()).into()),
         _ => Ok(folder),
     }
+}
+
+pub fn sources() -> Result<PathBuf> {
+    cached(&[], &Vec::new(), |_| Ok(()))
+}
+
+/// The library of the C++ part.
+pub fn library(target: Target) -> Result<PathBuf> {
+    let compiler = commands::kernel_compiler(target)?;
+    let tools: Vec<Words> = [compiler.clone()].into_iter().chain(toolchain::cxx_compiler()).collect();
+    let make = |folder: &Path| {
+        let object = folder.join("runtime.o");
+        process::run(&[compiler, commands::runtime_flags(target, folder), words!["-c", folder.join(SOURCE), "-o", object]].concat())?;
+        process::run(&words!["ar", "rcs", folder.join(LIBRARY), object])
+    };
+    Ok(cached(&tools, &commands::runtime_flags(target, Path::new("")), make)?.join(LIBRARY))
+}
+
+/// The folder with the compiled Fortran modules and their [`LIBRARY`].
+pub fn modules() -> Result<PathBuf> {
+    let (compiler, flags) = (toolchain::fortran_compiler()?, words!["-O2", "-fPIC", "-w", "-ffree-line-length-none", "-c"]);
+    let make = |folder: &Path| {
+        MODULES.iter().try_for_each(|name| {
+            let (source, object) = (folder.join(format!("fortran/{name}.f90")), folder.join(format!("{name}.o")));
+            process::run(&[compiler.clone(), flags.clone(), words!["-J", folder, source, "-o", object]].concat())?;
+            process::run(&words!["ar", "rcs", folder.join(LIBRARY), object])
+        })
+    };
+    cached(std::slice::from_ref(&compiler), &flags, make)
 }

@@ -59,6 +59,8 @@ pub struct Exprs<'a> {
     pub vars: &'a Vars,
     pub names: Names,
     pub side: Side,
+    /// For a kernel that the user wrote, whose arrays arrive as the addresses of their first elements.
+    pub is_users: bool,
     /// How the launcher spells the host's own variables, and its `acc2cu::Array` objects.
     pub on_host: BTreeMap<VarId, String>,
     /// The parameters that point to the host's scalars.
@@ -76,7 +78,7 @@ impl<'a> Exprs<'a> {
         let mut names = Names::default();
         reserved.into_iter().for_each(|name| _ = names.reserve(&name));
         let (on_host, addresses, described, constants, used) = Default::default();
-        Exprs { vars, names, side, on_host, addresses, described, constants, used }
+        Exprs { vars, names, side, is_users: false, on_host, addresses, described, constants, used }
     }
 
     /// With its exact type.
@@ -125,9 +127,13 @@ impl<'a> Exprs<'a> {
         Some(backwards.into_iter().rev().skip(1).collect())
     }
 
+    pub fn element_type(&self, array: VarId) -> String {
+        format!("{}{}", if self.vars.volatile.contains(&array) { "volatile " } else { "" }, type_name(self.vars[array].ty))
+    }
+
     /// Declares `name` as a pointer to the array's rows or elements.
     pub fn pointer(&self, array: VarId, is_const: bool, qualifier: &str, name: &str) -> String {
-        let element = format!("{}{}", if is_const { "const " } else { "" }, type_name(self.vars[array].ty));
+        let element = format!("{}{}", if is_const { "const " } else { "" }, self.element_type(array));
         match self.row_suffix(array).as_str() {
             "" => format!("{element} *{qualifier}{name}"),
             rows => format!("{element} (*{qualifier}{name}){rows}"),
@@ -136,7 +142,7 @@ impl<'a> Exprs<'a> {
 
     /// `[4][5]` for the type of an `int a[3][4][5]`'s rows.
     pub fn row_suffix(&self, array: VarId) -> String {
-        let extents = self.row_extents(array).filter(|_| self.vars[array].host().is_some()).unwrap_or_default();
+        let extents = self.row_extents(array).filter(|_| self.vars[array].host().is_some() && !self.is_users).unwrap_or_default();
         extents.iter().map(|extent| format!("[{extent}]")).collect()
     }
 
@@ -149,7 +155,7 @@ impl<'a> Exprs<'a> {
                 .fold(name, |text, subscript| format!("{text}[{}]", self.exact(subscript.unwidened())));
         }
         // A host array's device pointer is that of its element zero, wherever its bounds start.
-        let from_lower = self.side == Side::Host || self.vars[array].host().is_none();
+        let from_lower = self.side == Side::Host || self.is_users || self.vars[array].host().is_none();
         let term = |(subscript, dim): (&Expr, &Dim)| {
             let steps = if from_lower { subscript.clone() - dim.lower.clone() } else { subscript.clone() };
             if dim.stride.constant() == Some(1) { steps } else { steps * dim.stride.clone().to(Type::LONG) }
@@ -172,7 +178,7 @@ impl<'a> Exprs<'a> {
                 (name, _) => (if name.starts_with('*') { UNARY } else { PRIMARY }, name),
             },
             ExprKind::Load(array, subscripts) if self.side == Side::Launcher => {
-                (PRIMARY, format!("region.fetch({})", self.element(*array, subscripts)))
+                (PRIMARY, format!("{}.fetch({})", if self.is_users { "launch" } else { "region" }, self.element(*array, subscripts)))
             }
             ExprKind::Load(array, subscripts) => (PRIMARY, self.element(*array, subscripts)),
             ExprKind::Unary(op, operand) => {
@@ -203,6 +209,8 @@ impl<'a> Exprs<'a> {
                 let arguments: Vec<String> = arguments.iter().map(|argument| self.converted(argument)).collect();
                 (PRIMARY, format!("acc2cu::{name}({})", arguments.join(", ")))
             }
+            ExprKind::Call(Function::Cuda(text), arguments) if arguments.is_empty() => (UNARY, format!("({}){text}", type_name(expr.ty))),
+            ExprKind::Call(Function::Cuda(name), arguments) => (PRIMARY, self.call(name, arguments.iter())),
             ExprKind::Call(Function::Runtime(name), arguments) => {
                 (PRIMARY, self.call(&format!("acc2cu::{name}"), arguments.iter()))
             }

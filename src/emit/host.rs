@@ -12,9 +12,10 @@ use super::expr::type_name;
 use super::launcher::{Call, Parameter, Passing};
 use super::layout::string_literal;
 use super::{names, render};
-use crate::ir::{Site, SiteKind, Type, Unit, Vars};
+use crate::ir::{Piece, Rewrite, Site, SiteKind, Type, Unit, Vars};
 use crate::options::{Form, Language};
 use crate::plan::Plan;
+use crate::source;
 
 /// What the front end's designators call. The user's scope may have another use for these names.
 const INTRINSICS: [&str; 4] = ["lbound", "size", "storage_size", "loc"];
@@ -23,39 +24,36 @@ const INTRINSICS: [&str; 4] = ["lbound", "size", "storage_size", "loc"];
 struct Edit {
     range: Range<usize>,
     kept: Vec<u8>,
-    added: String,
+    added: Vec<u8>,
     line: Option<u32>,
     /// Of edits at one place, the ends of inner constructs come first, and beginnings last.
     rank: i64,
 }
 
 pub fn splice(unit: &Unit, plans: &[Plan], calls: &[Call], path: &Path, text: &[u8], language: Language) -> Vec<u8> {
-    let mut edits = Vec::new();
-    let mut head = String::new();
+    let mut text = text.to_vec();
+    unit.blanked.iter().for_each(|range| text[range.clone()].fill(b' '));
+    let (mut edits, mut head, mut begins) = (Vec::new(), String::new(), Vec::new());
     for (at, ((site, plan), call)) in unit.sites.iter().zip(plans).zip(calls).enumerate() {
         let (directive, end) = (site.anchor.directive.clone(), site.anchor.end);
         let (begin, finish) = match language {
             Language::C => c_statements(site, &plan.vars, call, &mut head),
             Language::Fortran { form, .. } => fortran_statements(site, &plan.vars, call, form),
         };
-        let kept = if language == Language::C {
-            commented(&text[directive.clone()])
-        } else {
-            text[directive.clone()].to_vec()
-        };
-        edits.push(Edit { range: directive, kept, added: begin, line: Some(site.span.line), rank: 1 });
-        edits.extend(finish.map(|added| Edit {
-            range: end..end,
-            kept: Vec::new(),
-            added,
-            line: None,
-            rank: -(at as i64),
-        }));
+        begins.push(begin.clone());
+        if !site.anchor.is_rewritten {
+            let kept = if language == Language::C { commented(&text[directive.clone()]) } else { text[directive.clone()].to_vec() };
+            edits.push(Edit { range: directive, kept, added: begin.into_bytes(), line: Some(site.span.line), rank: 1 });
+            edits.extend(finish.map(|added| Edit { range: end..end, kept: Vec::new(), added: added.into_bytes(), line: None, rank: -(at as i64) - 1 }));
+        }
+    }
+    if let Language::Fortran { form, .. } = language {
+        edits.extend(unit.rewrites.iter().map(|rewrite| rewritten(rewrite, &text, &begins, form)));
     }
     let consumed = unit.consumed.iter().map(|range| Edit {
         range: range.clone(),
         kept: commented(&text[range.clone()]),
-        added: String::new(),
+        added: Vec::new(),
         line: None,
         rank: 1,
     });
@@ -83,11 +81,35 @@ pub fn splice(unit: &Unit, plans: &[Plan], calls: &[Call], path: &Path, text: &[
         if !edit.added.is_empty() {
             spliced.extend((spliced.last() != Some(&b'\n')).then_some(b'\n'));
             spliced.extend(edit.line.map(|line| marker(line as usize)).unwrap_or_default());
-            spliced.extend([edit.added.as_bytes(), b"\n", &marker(line)].concat());
+            spliced.extend([&edit.added[..], b"\n", &marker(line)].concat());
         }
     }
     spliced.extend(&text[done..]);
     spliced
+}
+
+/// `calls` has the statements of each site.
+fn rewritten(rewrite: &Rewrite, text: &[u8], calls: &[String], form: Form) -> Edit {
+    let as_comment = |line: &[u8]| if line.starts_with(b"#") { line.to_vec() } else { [b"!", line].concat() };
+    let pieces = rewrite.pieces.iter().map(|piece| match piece {
+        Piece::Statement(statement) => exactly_in_form(&statement.chars().map(|letter| letter as u8).collect::<Vec<_>>(), form),
+        Piece::Site(site) => calls[*site].clone().into_bytes(),
+    });
+    let kept = source::lines(&text[rewrite.range.clone()]).flat_map(as_comment).collect();
+    Edit { range: rewrite.range.clone(), kept, added: pieces.collect::<Vec<_>>().join(&b'\n'), line: Some(rewrite.line), rank: 0 }
+}
+
+/// For a statement that may have a label, and strings that must not gain or lose a blank.
+fn exactly_in_form(statement: &[u8], form: Form) -> Vec<u8> {
+    match form {
+        _ if statement.starts_with(b"!") => statement.to_vec(),
+        Form::Free => [b"  ", statement].concat(),
+        Form::Fixed { width } => {
+            let (label, rest) = statement.split_at(statement.iter().take_while(|byte| byte.is_ascii_digit()).count());
+            let lines: Vec<&[u8]> = rest.chunks(width.max(7) - 6).collect();
+            [label, &b"      "[label.len().min(5)..], &lines.join(&b"\n     &"[..])].concat()
+        }
+    }
 }
 
 /// A C directive as a comment of as many lines.
@@ -174,7 +196,7 @@ fn fortran_statements(site: &Site, vars: &Vars, call: &Call, form: Form) -> (Str
             dummies => dummies.clone(),
             arguments => parameters.iter().map(|parameter| designator(parameter, vars)).collect::<Vec<_>>(),
             intrinsics => INTRINSICS.into_iter().filter(|name| hosts().any(|host| (host.has_no_address || *name == "loc" && !host.in_descriptor) && host.designator.starts_with(&format!("{name}(")) && !host.designator.ends_with(char::is_alphabetic))).collect::<Vec<_>>(),
-            keeps_host_code => matches!(site.kind, SiteKind::Compute(_)),
+            keeps_host_code => matches!(site.kind, SiteKind::Compute(_)) && !site.anchor.is_rewritten,
         };
         in_form(&render("call.f90.j2", context), form)
     };

@@ -9,7 +9,7 @@ use super::names::{Names, Storage};
 use super::statements::{Dialect, Writer};
 use super::{File, layout, render};
 use crate::analysis::flow::Flow;
-use crate::ir::{Expr, For, Site, Stmt, VarId, VarSet, visit};
+use crate::ir::{Expr, For, Origin, Site, SiteKind, Stmt, VarId, VarSet, visit};
 use crate::plan::{Axis, Field, Kernel, MappedLoop, Partial, Pattern, Plan};
 
 /// The one block that finishes a reduction.
@@ -52,12 +52,20 @@ pub fn axis_name(axis: Axis) -> &'static str {
 pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Written {
     let suffix = if matches!(kernel.pattern, Pattern::InOrder { is_fallback: true }) { "_in_order" } else { "" };
     let name = file.claim(&format!("{}_{}{suffix}", site.procedure, kernel.span.line));
+    let launch_bounds = if let SiteKind::Kernel(written) = &site.kind { written.launch_bounds.clone() } else { Vec::new() };
     let comment = comment(file, plan, kernel);
     let heading = |main: &Function| context! { comment => &comment, threads => kernel.threads(), main => Serde(main) };
     let (mut second, mut partial_type) = (Function::default(), String::new());
     let mut main = Builder::new(name.clone(), plan, kernel);
 
     let (text, main) = match &kernel.pattern {
+        Pattern::Written => {
+            main.parameters(&kernel.body, &kernel.inputs);
+            let is_dynamic = |var: &VarId| matches!(plan.vars[*var].origin, Origin::Shared { is_dynamic: true });
+            main.function.prologue.extend(visit::declared(&kernel.body).iter().any(is_dynamic).then(|| "acc2cu::SharedMemory shared;".to_owned()));
+            let main = main.finish(&kernel.body);
+            (render("written.cu.j2", context! { kernel => heading(&main), launch_bounds }), main)
+        }
         Pattern::InOrder { .. } | Pattern::Map => {
             main.parameters(&kernel.body, &kernel.inputs);
             let main = main.finish(&kernel.body);
@@ -157,6 +165,7 @@ fn comment(file: &File, plan: &Plan, kernel: &Kernel) -> Vec<String> {
         format!("  {} (line {}) on {axes}{each}", plan.vars[mapped.index].name, mapped.spans[0].line)
     };
     let verdict = match kernel.pattern {
+        Pattern::Written => return vec![file.quote(kernel.span)],
         Pattern::InOrder { is_fallback: true } => {
             format!("In order, in one thread. Runs instead if {}.", kernel.reason)
         }
@@ -203,11 +212,13 @@ impl<'a> Builder<'a> {
     fn new(name: String, plan: &'a Plan, kernel: &'a Kernel) -> Self {
         let of_template: &[&str] = match kernel.pattern {
             Pattern::InOrder { .. } => &[],
+            Pattern::Written => &["shared"],
             Pattern::Map => &["part"],
             Pattern::Reduce { .. } => &["partial", "partials", "total", "blocks"],
             Pattern::Scan { .. } => &["partial", "partials", "stretch", "end", "tile", "carry", "before"],
         };
-        let exprs = Exprs::new(&plan.vars, Side::Kernel, of_template.iter().map(|name| name.to_string()));
+        let mut exprs = Exprs::new(&plan.vars, Side::Kernel, of_template.iter().map(|name| name.to_string()));
+exprs.is_users = matches!(kernel.pattern, Pattern::Written);
         Builder {
             plan,
             writer: Writer::new(exprs, Device { kernel, workspaces: Vec::new() }),
@@ -313,7 +324,14 @@ impl<'a> Dialect<'a> for Device<'a> {
                     writer.exprs.pointer(array, false, "const ", &name)
                 )
             }
-            None => format!("{} {name}[{}];", type_name(var.ty), count.constant().unwrap_or(1).max(1)),
+            None if matches!(var.origin, Origin::Shared { is_dynamic: true }) => {
+                let count = var.element_count().map_or("0".to_owned(), |count| writer.exprs.converted(&count));
+                format!("{} = shared.take<{}>({count});", writer.exprs.pointer(array, false, "const ", &name), type_name(var.ty))
+            }
+            None => {
+                let space = if matches!(var.origin, Origin::Shared { .. }) { "__shared__ " } else { "" };
+                format!("{space}{} {name}[{}];", writer.exprs.element_type(array), count.constant().unwrap_or(1).max(1))
+            }
         }
     }
 

@@ -10,7 +10,7 @@ use super::layout::string_literal;
 use super::names::Storage;
 use super::statements::{Dialect, Writer, braced};
 use super::{File, render};
-use crate::ir::{Expr, KernelId, Motion, Origin, Site, SiteKind, Type, VarId, VarSet, visit};
+use crate::ir::{Expr, KernelId, Motion, Origin, Site, SiteKind, StmtKind, Type, UserKernel, VarId, VarSet, visit};
 use crate::plan::{ArrayPlan, Axis, Kernel, Pattern, Plan, Touch, TouchKind};
 
 /// How the host code calls a launcher.
@@ -35,13 +35,14 @@ pub enum Passing {
 
 pub fn write(file: &File, name: String, site: &Site, plan: &Plan, kernels: &[Written]) -> (String, Call) {
     let vars = &plan.vars;
-    let of_template = ["site", "region", "grid", "block", "partials"].map(String::from);
+    let of_template = ["site", "region", "launch", "grid", "block", "partials"].map(String::from);
     let of_kernels = kernels
         .iter()
         .flat_map(|kernel| [kernel.main.name.clone(), kernel.second.name.clone(), kernel.partial_type.clone()]);
     let exprs = Exprs::new(vars, Side::Host, of_template.into_iter().chain(of_kernels.filter(|name| !name.is_empty())));
     let mut writer = Writer::new(exprs, Launches { plan, kernels });
     let (mut parameters, locals) = bind_host_variables(&mut writer.exprs, plan);
+    writer.exprs.is_users = matches!(site.kind, SiteKind::Kernel(_));
     let shapes = bind_shapes(&mut writer.exprs, &parameters);
     let declined = site
         .condition
@@ -56,6 +57,7 @@ pub fn write(file: &File, name: String, site: &Site, plan: &Plan, kernels: &[Wri
     let list = format!("{{{}}}", objects.iter().map(|object| format!("&{object}")).collect::<Vec<_>>().join(", "));
     let data = |call: String| [described.as_slice(), &[&call]].concat().join("\n");
     let sections = match &site.kind {
+        SiteKind::Kernel(kernel) => chevron_launch(&mut writer.exprs, kernel, &kernels[0].main),
         SiteKind::Data => vec![data(format!("acc2cu::data_begin(site, {list});"))],
         SiteKind::EnterData => vec![data(format!("acc2cu::enter_data(site, {list});"))],
         SiteKind::ExitData { finalize } => {
@@ -75,6 +77,9 @@ pub fn write(file: &File, name: String, site: &Site, plan: &Plan, kernels: &[Wri
         }
     };
 
+    let stream = if let SiteKind::Compute(region) = &site.kind { region.stream.as_ref() } else { None };
+    let stream = stream.map(|stream| format!("(cudaStream_t){}", writer.exprs.exact(stream)).replace("(cudaStream_t)(long)", ""));
+    let has_host_version = !site.anchor.is_rewritten && !plan.arrays.iter().any(|array| array.motion == Motion::InPlace);
     let mut prologue = writer.exprs.constants.clone();
     for (var, array, text) in shapes {
         if writer.exprs.used.contains(&var) {
@@ -103,9 +108,13 @@ pub fn write(file: &File, name: String, site: &Site, plan: &Plan, kernels: &[Wri
         name => &name,
         parameters => parameters.iter().map(declare).collect::<Vec<_>>(),
         site => format!("{path}, {}, {}", string_literal(site.procedure.as_bytes()), site.span.line),
-        prologue, declined, sections, is_construct, end_parameters,
+        prologue, declined, stream, has_host_version, sections, is_construct, end_parameters,
     };
-    let template = if matches!(site.kind, SiteKind::Compute(_)) { "launcher.cu.j2" } else { "data.cu.j2" };
+    let template = match site.kind {
+        SiteKind::Compute(_) => "launcher.cu.j2",
+        SiteKind::Kernel(_) => "chevrons.cu.j2",
+        _ => "data.cu.j2",
+    };
     (render(template, context), Call { name, parameters })
 }
 
@@ -195,11 +204,7 @@ fn describe(exprs: &mut Exprs, array: &ArrayPlan) -> String {
     let object = exprs.names.reserve(&format!("{}_data", var.name));
     exprs.described.insert(array.var, object.clone());
     let host = exprs.name(array.var).0;
-    let host = host
-        .strip_prefix('*')
-        .or(host.strip_prefix('(').and_then(|cast| cast.strip_suffix(')')))
-        .unwrap_or(&host)
-        .to_owned();
+    let host = host.strip_prefix('*').unwrap_or(bare(&host)).to_owned();
     let mut braces = |parts: &[Option<&Expr>]| {
         let parts = parts.iter().map(|part| {
             part.map_or("acc2cu::unknown_extent".to_owned(), |part| exprs.converted(&part.clone().to(Type::LONG)))
@@ -243,6 +248,7 @@ fn describe(exprs: &mut Exprs, array: &ArrayPlan) -> String {
 
 fn motion_name(motion: Motion) -> &'static str {
     match motion {
+        Motion::InPlace => "device_data",
         Motion::Delete => "remove",
         Motion::UpdateHost => "update_host",
         Motion::UpdateDevice => "update_device",
@@ -280,6 +286,38 @@ fn results(exprs: &mut Exprs, plan: &Plan) -> String {
         }
     };
     plan.results.iter().map(give_back).collect::<Vec<_>>().join("\n")
+}
+
+/// The statements that start a kernel of the user's, and the one that registers its name.
+fn chevron_launch(exprs: &mut Exprs, kernel: &UserKernel, function: &Function) -> Vec<String> {
+    let vars = exprs.vars;
+    let shared = visit::all(&kernel.body).into_iter().filter_map(|stmt| match stmt.kind {
+        StmtKind::Declare(var) if matches!(vars[var].origin, Origin::Shared { is_dynamic: true }) => Some(var),
+        _ => None,
+    });
+    let counts: Vec<(VarId, Expr)> = shared.map(|array| (array, vars[array].element_count().unwrap_or(Expr::long(0)))).collect();
+    let (mut lines, mut arguments) = (Vec::new(), vec![function.name.clone()]);
+    for argument in &function.arguments {
+        let (Argument::Array(var) | Argument::Value(var)) = *argument else { continue };
+        let mut name = exprs.name(var).0;
+        if vars[var].is_array() {
+            let address = std::mem::replace(&mut name, exprs.names.reserve(&vars[var].name));
+            exprs.names.bind(var, &name, Storage::Plain);
+            lines.push(format!("auto *const {name} = launch.device_data({}, {});", string_literal(vars[var].name.as_bytes()), bare(&address)));
+        }
+        arguments.push(name);
+    }
+    exprs.side = Side::Launcher;
+    let shares = counts.iter().map(|(array, count)| format!("launch.share<{}>({});", type_name(vars[*array].ty), exprs.converted(count)));
+    lines.extend(shares.map(|line| line.replace("blockDim.", "launch.block.").replace("gridDim.", "launch.grid.")));
+    lines.push(format!("launch.run({});", arguments.join(", ")));
+    let registered = format!("static const acc2cu::KernelName {0}_name({1}, (const void *){0});", function.name, string_literal(kernel.full_name.as_bytes()));
+    vec![lines.join("\n"), registered]
+}
+
+/// Without the parentheses that a cast needs before a subscript.
+fn bare(address: &str) -> &str {
+    address.strip_prefix('(').and_then(|cast| cast.strip_suffix(')')).unwrap_or(address)
 }
 
 struct Launches<'a> {
@@ -370,7 +408,7 @@ impl<'a> Dialect<'a> for Launches<'a> {
                     launch(&written.main, &grid, &block),
                 ]
             }
-            Pattern::InOrder { .. } | Pattern::Map => vec![launch(&written.main, &grid, &block)],
+            Pattern::InOrder { .. } | Pattern::Written | Pattern::Map => vec![launch(&written.main, &grid, &block)],
             Pattern::Reduce { .. } => {
                 vec![launch(&written.main, &grid, &block), launch(&written.second, "1", &FINISH_THREADS.to_string())]
             }

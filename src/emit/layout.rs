@@ -55,6 +55,7 @@ fn break_point(line: &str, margin: usize) -> Option<usize> {
 /// A C string literal.
 pub fn string_literal(bytes: &[u8]) -> String {
     let escaped = bytes.iter().map(|&byte| match byte {
+        b'\n' => "\\n".to_owned(),
         b'"' | b'\\' | b'?' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
         _ => char::from(byte).to_string(),
     });

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::expr::{Exprs, type_name};
-use super::layout::nest;
+use super::layout::{nest, string_literal};
 use super::names::Storage;
 use crate::analysis::flow::Flow;
 use crate::ir::print::operator;
@@ -144,10 +144,12 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
                     format!("goto {name};")
                 }
             },
-            StmtKind::Stop(message) => {
-                format!("acc2cu::stop({}, {});", stmt.span.line, super::layout::string_literal(message.as_bytes()))
+            StmtKind::Effect(effect) => {
+                let arguments = effect.text.iter().map(|text| string_literal(text)).chain(effect.arguments.iter().map(|argument| self.exprs.exact(argument)));
+                let call = format!("{}({});", effect.function, arguments.collect::<Vec<_>>().join(", "));
+                effect.result.map_or(call.clone(), |result| format!("{} = {call}", self.exprs.name(result).0))
             }
-            StmtKind::Launch(kernel, _) => D::launch(self, *kernel, is_alone),
+StmtKind::Launch(kernel, _) => D::launch(self, *kernel, is_alone),
         };
         self.with_goto_label(text, stmt.label())
     }

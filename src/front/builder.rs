@@ -4,7 +4,7 @@ use super::directive::Variable;
 use crate::analysis::flow::Flow;
 use crate::ir::print::Printer;
 use crate::ir::{
-    BinaryOp, Construct, Expr, ExprKind, Host, Origin, Place, Spelling, Stmt, StmtKind, Type, VarId, VarSet, Vars,
+    BinaryOp, Construct, Effect, Expr, ExprKind, Host, Origin, Place, Spelling, Stmt, StmtKind, Type, VarId, VarSet, Vars,
     visit,
 };
 use crate::report::diagnostic::{Diagnostic, Result, error};
@@ -127,9 +127,17 @@ impl Builder {
         self.vars.read(var)
     }
 
+    /// Adds the call, and returns its value if it has a `result` type.
+    pub fn effect(&mut self, mut effect: Effect, result: Option<Type>) -> Option<Expr> {
+        effect.result = result.map(|ty| self.vars.local(if effect.updates { "old" } else { "received" }, ty));
+        let value = effect.result.map(|var| self.vars.read(var));
+        self.push(StmtKind::Effect(Box::new(effect)));
+        value
+    }
+
     /// Stops the program unless `condition` holds.
     pub fn require(&mut self, condition: Expr, message: String) {
-        self.branch(!condition, vec![Stmt::new(self.span, StmtKind::Stop(message))], Vec::new());
+        self.branch(!condition, vec![Stmt::new(self.span, StmtKind::Effect(Box::new(Effect::stop(self.span, &message))))], Vec::new());
     }
 
     /// The host's text for a subscript that chooses the pointer `name`.

@@ -69,6 +69,8 @@ pub enum Function {
     Math(&'static str),
     /// From runtime/intrinsics.h or runtime/complex_number.h.
     Runtime(&'static str),
+    /// CUDA's own text for it, such as `threadIdx.x`, or a function's name.
+    Cuda(&'static str),
 }
 
 impl BinaryOp {

@@ -13,8 +13,28 @@ pub struct Unit {
     pub spelling: Spelling,
     /// The bytes of directives that the host compiler should not see.
     pub consumed: Vec<Range<usize>>,
+    pub rewrites: Vec<Rewrite>,
+    /// Sentinels that become blanks, so that their lines are compiled.
+    pub blanked: Vec<Range<usize>>,
     /// Whether anything outside a region's own clauses can have put data on the device.
     pub data_may_be_present: bool,
+}
+
+/// Whole lines of a Fortran file that become comments, and the statements that follow in their place.
+#[derive(Debug)]
+pub struct Rewrite {
+    pub range: Range<usize>,
+    /// The line that compiler messages about them should name.
+    pub line: u32,
+    pub pieces: Vec<Piece>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Piece {
+    /// One character for each byte.
+    Statement(String),
+    /// The call for one of the unit's sites.
+    Site(usize),
 }
 
 /// How the user writes directives, so that messages can answer in kind.
@@ -42,15 +62,27 @@ pub struct Anchor {
     pub directive: Range<usize>,
     /// Where the code that a construct governs ends.
     pub end: usize,
+    /// A rewrite places its call, and the host has no code of its own for it.
+    pub is_rewritten: bool,
 }
 
 #[derive(Debug)]
 pub enum SiteKind {
     Compute(Region),
+    Kernel(UserKernel),
     Data,
     EnterData,
     ExitData { finalize: bool },
     Update { if_present: bool },
+}
+
+/// A kernel that the user wrote. Its launch is configured by the call.
+#[derive(Debug)]
+pub struct UserKernel {
+    /// With its module's name.
+    pub full_name: String,
+    pub body: Vec<Stmt>,
+    pub launch_bounds: Vec<i64>,
 }
 
 #[derive(Debug)]
@@ -64,6 +96,8 @@ pub struct Region {
     pub firstprivate: Vec<VarId>,
     /// Arrays without a clause must be on the device already.
     pub default_present: bool,
+    /// If the host does not wait for the region: the stream that it runs on.
+    pub stream: Option<Expr>,
     /// The lines of the host loop that repeats the region, if there is one.
     pub host_loop: Option<Span>,
 }
@@ -99,6 +133,8 @@ pub enum Motion {
     CopyOut,
     Create,
     Present,
+    /// It is device data already.
+    InPlace,
     Delete,
     UpdateHost,
     UpdateDevice,
@@ -114,6 +150,7 @@ impl Motion {
             Motion::Create if spelling.legacy => "local",
             Motion::Create => "create",
             Motion::Present => "present",
+            Motion::InPlace => "deviceptr",
             Motion::Delete => "delete",
             Motion::UpdateHost => "update host",
             Motion::UpdateDevice => "update device",

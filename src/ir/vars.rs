@@ -33,6 +33,8 @@ pub struct Dim {
 pub enum Origin {
     /// Exists only inside the region.
     Local,
+    /// In a block's shared memory: in what the launch gives, or else of a fixed size.
+    Shared { is_dynamic: bool },
     /// A named integer constant.
     Constant(i64),
     Host(Host),
@@ -59,6 +61,8 @@ pub struct Host {
     /// It stands for data of any type, and its last dimension counts the bytes of an element.
     pub is_opaque: bool,
     pub in_descriptor: bool,
+    /// The address that the host passes is one that the device can use.
+    pub on_device: bool,
     /// The host may read a scalar's value after the region.
     pub live_after: bool,
     /// A data directive elsewhere may have given a scalar a device copy.
@@ -88,6 +92,10 @@ impl Var {
             Origin::Host(host) => Some(host),
             _ => None,
         }
+    }
+
+    pub fn is_on_device(&self) -> bool {
+        self.host().is_some_and(|host| host.on_device)
     }
 
     pub fn aliasing(&self) -> Aliasing {
@@ -123,6 +131,11 @@ impl Dim {
         bounds.into_iter().map(pack).collect()
     }
 
+    /// For a scalar that lives in memory.
+    pub fn of_one() -> Vec<Dim> {
+        Dim::packed([(Expr::int(0), Expr::int(1))])
+    }
+
     /// The same, in the order that `model` has its dimensions in memory.
     pub fn packed_like(model: &Var, bounds: Vec<(Expr, Expr)>) -> Vec<Dim> {
         if model.fastest_dim() == 0 {
@@ -138,6 +151,8 @@ impl Dim {
 pub struct Vars {
     vars: Vec<Var>,
     labels: u32,
+    /// Arrays that other threads change without a barrier.
+    pub volatile: VarSet,
 }
 
 impl Vars {

@@ -94,6 +94,7 @@ impl Stmt {
             }
             StmtKind::If(condition, ..) => vec![condition],
             StmtKind::For(counted) => vec![&counted.first, &counted.bound, &counted.step],
+            StmtKind::Effect(effect) => effect.arguments.iter().collect(),
             StmtKind::Launch(_, inputs) => inputs.iter().collect(),
             _ => Vec::new(),
         }
@@ -104,6 +105,7 @@ impl Stmt {
             StmtKind::Assign(place, value) | StmtKind::Atomic(place, _, value) => {
                 place.subscripts.iter_mut().chain([value]).collect()
             }
+            StmtKind::Effect(effect) => effect.arguments.iter_mut().collect(),
             StmtKind::If(condition, ..) => vec![condition],
             StmtKind::For(counted) => {
                 let For { first, bound, step, .. } = &mut **counted;
@@ -135,6 +137,7 @@ impl Stmt {
     pub fn target(&self) -> Option<VarId> {
         match &self.kind {
             StmtKind::Assign(place, _) | StmtKind::Atomic(place, ..) => Some(place.var),
+            StmtKind::Effect(effect) => effect.result,
             StmtKind::For(counted) => Some(counted.index),
             _ => None,
         }
@@ -185,7 +188,8 @@ pub fn reads(stmts: &[Stmt]) -> VarSet {
 }
 
 pub fn writes(stmts: &[Stmt]) -> VarSet {
-    all(stmts).into_iter().filter_map(Stmt::target).collect()
+    let updated = |stmt: &Stmt| Some(stmt.as_effect()?.updated()?.var);
+    all(stmts).into_iter().flat_map(|stmt| stmt.target().into_iter().chain(updated(stmt))).collect()
 }
 
 pub fn mentions(stmts: &[Stmt]) -> VarSet {
@@ -212,6 +216,11 @@ pub fn leaves(stmts: &[Stmt], label: Label) -> bool {
     all(stmts).iter().any(|stmt| matches!(stmt.kind, StmtKind::Leave(target) if target == label))
 }
 
+/// The first statement that prints.
+pub fn output(stmts: &[Stmt]) -> Option<&Stmt> {
+    all(stmts).into_iter().find(|stmt| stmt.as_effect().is_some_and(|effect| effect.function == "printf"))
+}
+
 pub fn has_loop(stmts: &[Stmt]) -> bool {
     all(stmts).iter().any(|stmt| matches!(stmt.kind, StmtKind::For(_) | StmtKind::Repeat(..)))
 }
@@ -229,6 +238,7 @@ pub fn rename(stmts: &mut [Stmt], from: VarId, to: VarId) {
         stmt.exprs_mut().into_iter().for_each(|expr| in_expr(expr, &swap));
         match &mut stmt.kind {
             StmtKind::Declare(var) => swap(var),
+            StmtKind::Effect(effect) => effect.result.iter_mut().for_each(swap),
             StmtKind::Assign(place, _) | StmtKind::Atomic(place, ..) => swap(&mut place.var),
             StmtKind::For(counted) => {
                 swap(&mut counted.index);

@@ -32,7 +32,7 @@ pub fn in_order(
 ) -> Option<Kernel> {
     let span = visit::all(&stmts)
         .into_iter()
-        .find(|stmt| stmt.target().is_some() || matches!(stmt.kind, StmtKind::Stop(_)))?
+        .find(|stmt| stmt.target().is_some() || stmt.as_effect().is_some())?
         .span;
     let mut outputs = Outputs::default();
     for var in visit::writes(&stmts).intersection(live) {

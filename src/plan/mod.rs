@@ -11,6 +11,7 @@ mod scalars;
 mod scan;
 mod schedule;
 mod strategy;
+mod user_kernel;
 
 pub use model::*;
 
@@ -28,6 +29,10 @@ pub fn plan(unit: &Unit, diagnostics: &mut Vec<Diagnostic>) -> Vec<Plan> {
 
 fn plan_site(unit: &Unit, site: &Site, diagnostics: &mut Vec<Diagnostic>) -> Plan {
     let mut plan = Plan { vars: site.vars.clone(), ..Plan::default() };
+    if let SiteKind::Kernel(kernel) = &site.kind {
+        user_kernel::plan(site, kernel, &mut plan, diagnostics);
+        return plan;
+    }
     let SiteKind::Compute(region) = &site.kind else {
         plan.arrays = data::of_directive(unit, site, diagnostics);
         return plan;

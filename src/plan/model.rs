@@ -52,7 +52,7 @@ pub struct ArrayPlan {
 impl ArrayPlan {
     /// For a region's array: `Present` where it is known to be on the device already.
     pub fn effective_motion(&self) -> Motion {
-        if self.source == DataSource::Enclosing || self.is_unbounded { Motion::Present } else { self.motion }
+        if self.motion != Motion::InPlace && (self.source == DataSource::Enclosing || self.is_unbounded) { Motion::Present } else { self.motion }
     }
 }
 
@@ -114,6 +114,8 @@ pub enum Pattern {
     InOrder {
         is_fallback: bool,
     },
+    /// As the user wrote it.
+    Written,
     Map,
     Reduce {
         partial: Partial,

@@ -26,7 +26,7 @@ pub fn recognise(counted: &For, verdict: &Verdict, nest: &Nest, vars: &Vars) -> 
     let carried: VarSet = carried.collect::<Option<VarSet>>().filter(|carried| !carried.is_empty())?;
     let is_simple = verdict.scatters.is_empty()
         && verdict.private_arrays.is_empty()
-        && verdict.copied_in.is_empty()
+        && verdict.copied_in.is_empty() && verdict.reductions.iter().all(|reduction| reduction.location.is_none())
         && verdict.last_values.iter().all(|last| !last.is_conditional)
         && visit::declared(&counted.body).iter().all(|&var| !vars[var].is_array())
         // Long inner loops are better spread over threads themselves.

@@ -6,7 +6,7 @@ use super::wording;
 use crate::Translation;
 use crate::analysis::verdict::Obstacle;
 use crate::ir::print::Printer;
-use crate::ir::{Site, SiteKind, Spelling};
+use crate::ir::{Motion, Site, SiteKind, Spelling};
 use crate::options::Sections;
 use crate::plan::{Axis, Kernel, LoopReport, MappedLoop, Pattern, Placement, Plan, Remark};
 
@@ -90,7 +90,7 @@ fn data(messages: &mut Messages, site: &Site, plan: &Plan, printer: Printer) {
         SiteKind::ExitData { .. } => "exit data ",
         _ => "",
     };
-    for array in &plan.arrays {
+    for array in plan.arrays.iter().filter(|array| array.motion != Motion::InPlace) {
         let clause = if matches!(site.kind, SiteKind::Compute(_)) { array.effective_motion() } else { array.motion }
             .clause(printer.spelling);
         messages.add(
@@ -129,7 +129,8 @@ fn verdict(messages: &mut Messages, report: &LoopReport, is_inner: bool, printer
             match obstacle {
                 Obstacle::Requested => "Loop is sequential, as its directive asks".to_owned(),
                 Obstacle::Uncounted => "Loop is not countable".to_owned(),
-                Obstacle::Jump(span) => format!("Loop exit at line {} prevents parallelization", span.line),
+                Obstacle::Prints(span) => format!("Output at line {} prevents parallelization", span.line),
+Obstacle::Jump(span) => format!("Loop exit at line {} prevents parallelization", span.line),
                 Obstacle::Scalar { var, read, .. } => {
                     format!("Loop carried scalar dependence for '{}' at line {}", printer.name(*var), read.line)
                 }
@@ -171,6 +172,7 @@ fn kernel_lines(messages: &mut Messages, kernel: &Kernel, plan: &Plan, printer: 
     match kernel.pattern {
         Pattern::InOrder { is_fallback: true } => return,
         Pattern::InOrder { .. } => messages.add(under, "Accelerator scalar kernel generated"),
+        Pattern::Written => messages.add(under, "CUDA Fortran kernel generated"),
         _ => messages.add(under, "Accelerator kernel generated"),
     }
     for mapped in &kernel.loops {
@@ -179,12 +181,13 @@ fn kernel_lines(messages: &mut Messages, kernel: &Kernel, plan: &Plan, printer: 
     for resources in assembled {
         let Resources { architecture, registers, shared_bytes, constant_bytes, local_bytes } = resources;
         let memory = format!("{shared_bytes} shared, {constant_bytes} constant, {local_bytes} local memory bytes");
-        let occupancy = occupancy(resources, kernel.threads() as u32);
+        // The block of a kernel that the user wrote is known only at its launch.
+        let occupancy = if matches!(kernel.pattern, Pattern::Written) { String::new() } else { format!("; {}% occupancy", occupancy(resources, kernel.threads() as u32)) };
         messages.nested(
             under,
             None,
             &format!(
-                "CC {}.{} : {registers} registers; {memory}; {occupancy}% occupancy",
+                "CC {}.{} : {registers} registers; {memory}{occupancy}",
                 architecture / 10,
                 architecture % 10
             ),

@@ -46,6 +46,7 @@ pub fn obstacle(obstacle: &Obstacle, printer: Printer) -> String {
     match obstacle {
         Obstacle::Requested => "its directive asks for that".to_owned(),
         Obstacle::Uncounted => "its number of iterations is not known when it starts".to_owned(),
+        Obstacle::Prints(_) => "it prints".to_owned(),
         Obstacle::Jump(_) => "it may end early".to_owned(),
         Obstacle::Scalar { var, .. } => {
             format!("an iteration may read the `{}` that an earlier one assigned", printer.name(*var))
@@ -78,6 +79,7 @@ fn element(place: &Place, printer: Printer) -> String {
 pub fn evidence(obstacle: &Obstacle, printer: Printer) -> Vec<(Span, Option<String>, String)> {
     match obstacle {
         Obstacle::Requested | Obstacle::Uncounted => Vec::new(),
+        Obstacle::Prints(span) => vec![(*span, None, "prints".to_owned())],
         Obstacle::Jump(span) => vec![(*span, None, "leaves the loop".to_owned())],
         Obstacle::Scalar { var, read, write } => {
             let name = Some(printer.vars[*var].name.clone());
@@ -106,7 +108,8 @@ pub fn advice(obstacle: &Obstacle, printer: Printer) -> String {
         Obstacle::Uncounted => {
             "write it as a counted loop whose body changes neither the index nor the bound".to_owned()
         }
-        Obstacle::Jump(_) => "let every iteration run, and record what was found with a reduction".to_owned(),
+        Obstacle::Prints(_) => "if the order of the lines does not matter, add `independent` to the loop's directive".to_owned(),
+Obstacle::Jump(_) => "let every iteration run, and record what was found with a reduction".to_owned(),
         Obstacle::Scalar { var, .. } => {
             let name = printer.name(*var);
             format!(

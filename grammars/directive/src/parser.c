@@ -15,11 +15,11 @@
 #endif
 
 #define LANGUAGE_VERSION 15
-#define STATE_COUNT 96
+#define STATE_COUNT 97
 #define LARGE_STATE_COUNT 2
-#define SYMBOL_COUNT 90
+#define SYMBOL_COUNT 92
 #define ALIAS_COUNT 0
-#define TOKEN_COUNT 68
+#define TOKEN_COUNT 70
 #define EXTERNAL_TOKEN_COUNT 0
 #define FIELD_COUNT 7
 #define MAX_ALIAS_SEQUENCE_LENGTH 7
@@ -38,85 +38,87 @@ enum ts_symbol_identifiers {
   anon_sym_for = 8,
   anon_sym_loop = 9,
   anon_sym_data = 10,
-  anon_sym_enter = 11,
-  anon_sym_exit = 12,
-  anon_sym_update = 13,
-  anon_sym_updatein = 14,
-  anon_sym_updateout = 15,
-  anon_sym_wait = 16,
-  anon_sym_cache = 17,
-  anon_sym_routine = 18,
-  anon_sym_atomic = 19,
-  anon_sym_host_data = 20,
-  anon_sym_init = 21,
-  anon_sym_set = 22,
-  anon_sym_shutdown = 23,
-  anon_sym_declare = 24,
-  anon_sym_mirror = 25,
-  anon_sym_reflected = 26,
-  anon_sym_device = 27,
-  anon_sym_copy = 28,
-  anon_sym_copyin = 29,
-  anon_sym_copyout = 30,
-  anon_sym_local = 31,
-  anon_sym_create = 32,
-  anon_sym_present = 33,
-  anon_sym_no_create = 34,
-  anon_sym_delete = 35,
-  anon_sym_pcopy = 36,
-  anon_sym_pcopyin = 37,
-  anon_sym_pcopyout = 38,
-  anon_sym_pcreate = 39,
-  anon_sym_present_or_copy = 40,
-  anon_sym_present_or_copyin = 41,
-  anon_sym_present_or_copyout = 42,
-  anon_sym_present_or_create = 43,
-  anon_sym_deviceptr = 44,
-  anon_sym_use_device = 45,
-  anon_sym_attach = 46,
-  anon_sym_detach = 47,
-  anon_sym_device_resident = 48,
-  anon_sym_link = 49,
-  anon_sym_private = 50,
-  anon_sym_firstprivate = 51,
-  anon_sym_self = 52,
-  anon_sym_host = 53,
-  anon_sym_LPAREN = 54,
-  anon_sym_COLON = 55,
-  anon_sym_RPAREN = 56,
-  aux_sym__item_token1 = 57,
-  anon_sym_reduction = 58,
-  aux_sym_reduction_clause_token1 = 59,
-  anon_sym_PERCENT = 60,
-  anon_sym_DOT = 61,
-  anon_sym_DASH_GT = 62,
-  anon_sym_LBRACK = 63,
-  anon_sym_RBRACK = 64,
-  aux_sym_expression_token1 = 65,
-  anon_sym_QMARK = 66,
-  sym_identifier = 67,
-  sym_directive = 68,
-  sym_name = 69,
-  sym__clause = 70,
-  sym_variable_clause = 71,
-  sym__item = 72,
-  sym_reduction_clause = 73,
-  sym_clause = 74,
-  sym_arguments = 75,
-  sym_variable = 76,
-  sym_member = 77,
-  sym_subscripts = 78,
-  sym__subscript = 79,
-  sym_range = 80,
-  sym_expression = 81,
-  sym__group = 82,
-  sym__condition = 83,
-  aux_sym_directive_repeat1 = 84,
-  aux_sym_variable_clause_repeat1 = 85,
-  aux_sym_reduction_clause_repeat1 = 86,
-  aux_sym_arguments_repeat1 = 87,
-  aux_sym_variable_repeat1 = 88,
-  aux_sym_expression_repeat1 = 89,
+  anon_sym_kernel = 11,
+  anon_sym_enter = 12,
+  anon_sym_exit = 13,
+  anon_sym_update = 14,
+  anon_sym_updatein = 15,
+  anon_sym_updateout = 16,
+  anon_sym_wait = 17,
+  anon_sym_cache = 18,
+  anon_sym_routine = 19,
+  anon_sym_atomic = 20,
+  anon_sym_host_data = 21,
+  anon_sym_init = 22,
+  anon_sym_set = 23,
+  anon_sym_shutdown = 24,
+  anon_sym_declare = 25,
+  anon_sym_mirror = 26,
+  anon_sym_reflected = 27,
+  anon_sym_device = 28,
+  anon_sym_copy = 29,
+  anon_sym_copyin = 30,
+  anon_sym_copyout = 31,
+  anon_sym_local = 32,
+  anon_sym_create = 33,
+  anon_sym_present = 34,
+  anon_sym_no_create = 35,
+  anon_sym_delete = 36,
+  anon_sym_pcopy = 37,
+  anon_sym_pcopyin = 38,
+  anon_sym_pcopyout = 39,
+  anon_sym_pcreate = 40,
+  anon_sym_present_or_copy = 41,
+  anon_sym_present_or_copyin = 42,
+  anon_sym_present_or_copyout = 43,
+  anon_sym_present_or_create = 44,
+  anon_sym_deviceptr = 45,
+  anon_sym_use_device = 46,
+  anon_sym_attach = 47,
+  anon_sym_detach = 48,
+  anon_sym_device_resident = 49,
+  anon_sym_link = 50,
+  anon_sym_private = 51,
+  anon_sym_firstprivate = 52,
+  anon_sym_self = 53,
+  anon_sym_host = 54,
+  anon_sym_LPAREN = 55,
+  anon_sym_COLON = 56,
+  anon_sym_RPAREN = 57,
+  aux_sym__item_token1 = 58,
+  anon_sym_reduction = 59,
+  anon_sym_reduce = 60,
+  aux_sym_reduction_clause_token1 = 61,
+  anon_sym_PERCENT = 62,
+  anon_sym_DOT = 63,
+  anon_sym_DASH_GT = 64,
+  anon_sym_LBRACK = 65,
+  anon_sym_RBRACK = 66,
+  aux_sym_expression_token1 = 67,
+  anon_sym_QMARK = 68,
+  sym_identifier = 69,
+  sym_directive = 70,
+  sym_name = 71,
+  sym__clause = 72,
+  sym_variable_clause = 73,
+  sym__item = 74,
+  sym_reduction_clause = 75,
+  sym_clause = 76,
+  sym_arguments = 77,
+  sym_variable = 78,
+  sym_member = 79,
+  sym_subscripts = 80,
+  sym__subscript = 81,
+  sym_range = 82,
+  sym_expression = 83,
+  sym__group = 84,
+  sym__condition = 85,
+  aux_sym_directive_repeat1 = 86,
+  aux_sym_variable_clause_repeat1 = 87,
+  aux_sym_reduction_clause_repeat1 = 88,
+  aux_sym_arguments_repeat1 = 89,
+  aux_sym_variable_repeat1 = 90,
+  aux_sym_expression_repeat1 = 91,
 };
 
 static const char * const ts_symbol_names[] = {
@@ -131,6 +133,7 @@ static const char * const ts_symbol_names[] = {
   [anon_sym_for] = "for",
   [anon_sym_loop] = "loop",
   [anon_sym_data] = "data",
+  [anon_sym_kernel] = "kernel",
   [anon_sym_enter] = "enter",
   [anon_sym_exit] = "exit",
   [anon_sym_update] = "update",
@@ -179,6 +182,7 @@ static const char * const ts_symbol_names[] = {
   [anon_sym_RPAREN] = ")",
   [aux_sym__item_token1] = "expression",
   [anon_sym_reduction] = "identifier",
+  [anon_sym_reduce] = "identifier",
   [aux_sym_reduction_clause_token1] = "operator",
   [anon_sym_PERCENT] = "%",
   [anon_sym_DOT] = ".",
@@ -224,6 +228,7 @@ static const TSSymbol ts_symbol_map[] = {
   [anon_sym_for] = anon_sym_for,
   [anon_sym_loop] = anon_sym_loop,
   [anon_sym_data] = anon_sym_data,
+  [anon_sym_kernel] = anon_sym_kernel,
   [anon_sym_enter] = anon_sym_enter,
   [anon_sym_exit] = anon_sym_exit,
   [anon_sym_update] = anon_sym_update,
@@ -272,6 +277,7 @@ static const TSSymbol ts_symbol_map[] = {
   [anon_sym_RPAREN] = anon_sym_RPAREN,
   [aux_sym__item_token1] = sym_expression,
   [anon_sym_reduction] = sym_identifier,
+  [anon_sym_reduce] = sym_identifier,
   [aux_sym_reduction_clause_token1] = aux_sym_reduction_clause_token1,
   [anon_sym_PERCENT] = anon_sym_PERCENT,
   [anon_sym_DOT] = anon_sym_DOT,
@@ -347,6 +353,10 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .named = false,
   },
   [anon_sym_data] = {
+    .visible = true,
+    .named = false,
+  },
+  [anon_sym_kernel] = {
     .visible = true,
     .named = false,
   },
@@ -539,6 +549,10 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .named = true,
   },
   [anon_sym_reduction] = {
+    .visible = true,
+    .named = true,
+  },
+  [anon_sym_reduce] = {
     .visible = true,
     .named = true,
   },
@@ -808,11 +822,11 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [46] = 46,
   [47] = 47,
   [48] = 48,
-  [49] = 49,
-  [50] = 50,
-  [51] = 20,
-  [52] = 18,
-  [53] = 25,
+  [49] = 19,
+  [50] = 23,
+  [51] = 51,
+  [52] = 52,
+  [53] = 21,
   [54] = 54,
   [55] = 55,
   [56] = 56,
@@ -837,10 +851,10 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [75] = 75,
   [76] = 76,
   [77] = 77,
-  [78] = 63,
+  [78] = 78,
   [79] = 79,
-  [80] = 80,
-  [81] = 75,
+  [80] = 70,
+  [81] = 79,
   [82] = 82,
   [83] = 83,
   [84] = 84,
@@ -855,6 +869,7 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [93] = 93,
   [94] = 94,
   [95] = 95,
+  [96] = 96,
 };
 
 static const TSCharacterRange aux_sym_expression_token1_character_set_1[] = {
@@ -867,33 +882,33 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
   eof = lexer->eof(lexer);
   switch (state) {
     case 0:
-      if (eof) ADVANCE(224);
+      if (eof) ADVANCE(223);
       ADVANCE_MAP(
-        '%', 317,
+        '%', 319,
         '(', 310,
         ')', 312,
-        ',', 225,
+        ',', 224,
         '-', 2,
-        '.', 318,
+        '.', 320,
         ':', 311,
-        '?', 323,
-        '[', 320,
-        ']', 321,
+        '?', 325,
+        '[', 322,
+        ']', 323,
         'a', 176,
         'c', 8,
         'd', 11,
-        'e', 120,
-        'f', 93,
-        'h', 134,
-        'i', 133,
-        'k', 75,
-        'l', 94,
-        'm', 98,
-        'n', 136,
+        'e', 121,
+        'f', 94,
+        'h', 135,
+        'i', 134,
+        'k', 76,
+        'l', 95,
+        'm', 99,
+        'n', 137,
         'p', 16,
         'r', 53,
         's', 54,
-        'u', 149,
+        'u', 150,
         'w', 24,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
@@ -903,20 +918,20 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 1:
       if (lookahead == '(') ADVANCE(310);
       if (lookahead == ')') ADVANCE(312);
-      if (lookahead == ',') ADVANCE(225);
+      if (lookahead == ',') ADVANCE(224);
       if (lookahead == ':') ADVANCE(311);
-      if (lookahead == '?') ADVANCE(323);
-      if (lookahead == '[') ADVANCE(320);
-      if (lookahead == ']') ADVANCE(321);
+      if (lookahead == '?') ADVANCE(325);
+      if (lookahead == '[') ADVANCE(322);
+      if (lookahead == ']') ADVANCE(323);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(1);
-      if (lookahead != 0) ADVANCE(322);
+      if (lookahead != 0) ADVANCE(324);
       END_STATE();
     case 2:
-      if (lookahead == '>') ADVANCE(319);
+      if (lookahead == '>') ADVANCE(321);
       END_STATE();
     case 3:
-      if (lookahead == '_') ADVANCE(38);
+      if (lookahead == '_') ADVANCE(39);
       END_STATE();
     case 4:
       if (lookahead == '_') ADVANCE(50);
@@ -929,15 +944,15 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 7:
       if (lookahead == 'a') ADVANCE(31);
-      if (lookahead == 'o') ADVANCE(150);
+      if (lookahead == 'o') ADVANCE(151);
       END_STATE();
     case 8:
       if (lookahead == 'a') ADVANCE(31);
-      if (lookahead == 'o') ADVANCE(150);
-      if (lookahead == 'r') ADVANCE(74);
+      if (lookahead == 'o') ADVANCE(151);
+      if (lookahead == 'r') ADVANCE(75);
       END_STATE();
     case 9:
-      if (lookahead == 'a') ADVANCE(238);
+      if (lookahead == 'a') ADVANCE(237);
       END_STATE();
     case 10:
       if (lookahead == 'a') ADVANCE(248);
@@ -945,68 +960,68 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 11:
       if (lookahead == 'a') ADVANCE(190);
       if (lookahead == 'e') ADVANCE(32);
-      if (lookahead == 'o') ADVANCE(232);
+      if (lookahead == 'o') ADVANCE(231);
       END_STATE();
     case 12:
       if (lookahead == 'a') ADVANCE(190);
       if (lookahead == 'e') ADVANCE(33);
-      if (lookahead == 'o') ADVANCE(232);
+      if (lookahead == 'o') ADVANCE(231);
       END_STATE();
     case 13:
-      if (lookahead == 'a') ADVANCE(111);
+      if (lookahead == 'a') ADVANCE(112);
       END_STATE();
     case 14:
-      if (lookahead == 'a') ADVANCE(118);
+      if (lookahead == 'a') ADVANCE(119);
       END_STATE();
     case 15:
-      if (lookahead == 'a') ADVANCE(162);
+      if (lookahead == 'a') ADVANCE(163);
       END_STATE();
     case 16:
-      if (lookahead == 'a') ADVANCE(162);
-      if (lookahead == 'c') ADVANCE(145);
-      if (lookahead == 'r') ADVANCE(71);
+      if (lookahead == 'a') ADVANCE(163);
+      if (lookahead == 'c') ADVANCE(146);
+      if (lookahead == 'r') ADVANCE(72);
       END_STATE();
     case 17:
-      if (lookahead == 'a') ADVANCE(112);
+      if (lookahead == 'a') ADVANCE(114);
       END_STATE();
     case 18:
       if (lookahead == 'a') ADVANCE(193);
       END_STATE();
     case 19:
-      if (lookahead == 'a') ADVANCE(165);
+      if (lookahead == 'a') ADVANCE(166);
       END_STATE();
     case 20:
       ADVANCE_MAP(
         'a', 192,
         'c', 7,
         'd', 12,
-        'e', 120,
-        'f', 140,
-        'h', 147,
-        'i', 133,
-        'k', 75,
-        'l', 135,
-        'm', 98,
+        'e', 121,
+        'f', 141,
+        'h', 148,
+        'i', 134,
+        'k', 76,
+        'l', 136,
+        'm', 99,
         'p', 15,
-        'r', 68,
-        's', 69,
-        'u', 148,
+        'r', 69,
+        's', 70,
+        'u', 149,
         'w', 24,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(20);
       END_STATE();
     case 21:
-      if (lookahead == 'a') ADVANCE(35);
+      if (lookahead == 'a') ADVANCE(36);
       END_STATE();
     case 22:
       if (lookahead == 'a') ADVANCE(195);
       END_STATE();
     case 23:
-      if (lookahead == 'a') ADVANCE(36);
+      if (lookahead == 'a') ADVANCE(37);
       END_STATE();
     case 24:
-      if (lookahead == 'a') ADVANCE(101);
+      if (lookahead == 'a') ADVANCE(102);
       END_STATE();
     case 25:
       if (lookahead == 'a') ADVANCE(196);
@@ -1027,86 +1042,86 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'a') ADVANCE(203);
       END_STATE();
     case 31:
-      if (lookahead == 'c') ADVANCE(92);
+      if (lookahead == 'c') ADVANCE(93);
       END_STATE();
     case 32:
-      if (lookahead == 'c') ADVANCE(115);
-      if (lookahead == 'l') ADVANCE(84);
+      if (lookahead == 'c') ADVANCE(116);
+      if (lookahead == 'l') ADVANCE(85);
       if (lookahead == 't') ADVANCE(23);
-      if (lookahead == 'v') ADVANCE(96);
+      if (lookahead == 'v') ADVANCE(97);
       END_STATE();
     case 33:
-      if (lookahead == 'c') ADVANCE(115);
-      if (lookahead == 'v') ADVANCE(107);
+      if (lookahead == 'c') ADVANCE(116);
+      if (lookahead == 'v') ADVANCE(108);
       END_STATE();
     case 34:
-      if (lookahead == 'c') ADVANCE(247);
+      if (lookahead == 'c') ADVANCE(59);
       END_STATE();
     case 35:
-      if (lookahead == 'c') ADVANCE(90);
+      if (lookahead == 'c') ADVANCE(247);
       END_STATE();
     case 36:
       if (lookahead == 'c') ADVANCE(91);
       END_STATE();
     case 37:
-      if (lookahead == 'c') ADVANCE(13);
-      if (lookahead == 'o') ADVANCE(151);
+      if (lookahead == 'c') ADVANCE(92);
       END_STATE();
     case 38:
-      if (lookahead == 'c') ADVANCE(169);
+      if (lookahead == 'c') ADVANCE(13);
+      if (lookahead == 'o') ADVANCE(152);
       END_STATE();
     case 39:
-      if (lookahead == 'c') ADVANCE(204);
+      if (lookahead == 'c') ADVANCE(170);
       END_STATE();
     case 40:
       if (lookahead == 'c') ADVANCE(58);
       END_STATE();
     case 41:
-      if (lookahead == 'c') ADVANCE(65);
+      if (lookahead == 'c') ADVANCE(66);
       END_STATE();
     case 42:
-      if (lookahead == 'c') ADVANCE(70);
+      if (lookahead == 'c') ADVANCE(71);
       END_STATE();
     case 43:
       if (lookahead == 'c') ADVANCE(200);
       END_STATE();
     case 44:
-      if (lookahead == 'c') ADVANCE(146);
+      if (lookahead == 'c') ADVANCE(147);
       END_STATE();
     case 45:
-      if (lookahead == 'd') ADVANCE(226);
-      if (lookahead == 't') ADVANCE(80);
+      if (lookahead == 'd') ADVANCE(225);
+      if (lookahead == 't') ADVANCE(82);
       END_STATE();
     case 46:
       if (lookahead == 'd') ADVANCE(254);
       END_STATE();
     case 47:
-      if (lookahead == 'd') ADVANCE(205);
-      if (lookahead == 'f') ADVANCE(116);
-      if (lookahead == 'g') ADVANCE(97);
+      if (lookahead == 'd') ADVANCE(204);
+      if (lookahead == 'f') ADVANCE(117);
+      if (lookahead == 'g') ADVANCE(98);
       END_STATE();
     case 48:
-      if (lookahead == 'd') ADVANCE(139);
+      if (lookahead == 'd') ADVANCE(140);
       END_STATE();
     case 49:
       if (lookahead == 'd') ADVANCE(22);
       END_STATE();
     case 50:
-      if (lookahead == 'd') ADVANCE(73);
+      if (lookahead == 'd') ADVANCE(74);
       END_STATE();
     case 51:
-      if (lookahead == 'd') ADVANCE(83);
+      if (lookahead == 'd') ADVANCE(84);
       END_STATE();
     case 52:
       if (lookahead == 'd') ADVANCE(25);
       END_STATE();
     case 53:
       if (lookahead == 'e') ADVANCE(47);
-      if (lookahead == 'o') ADVANCE(206);
+      if (lookahead == 'o') ADVANCE(205);
       END_STATE();
     case 54:
-      if (lookahead == 'e') ADVANCE(110);
-      if (lookahead == 'h') ADVANCE(207);
+      if (lookahead == 'e') ADVANCE(111);
+      if (lookahead == 'h') ADVANCE(206);
       END_STATE();
     case 55:
       if (lookahead == 'e') ADVANCE(245);
@@ -1121,363 +1136,364 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'e') ADVANCE(257);
       END_STATE();
     case 59:
-      if (lookahead == 'e') ADVANCE(241);
+      if (lookahead == 'e') ADVANCE(316);
+      if (lookahead == 't') ADVANCE(107);
       END_STATE();
     case 60:
-      if (lookahead == 'e') ADVANCE(252);
+      if (lookahead == 'e') ADVANCE(241);
       END_STATE();
     case 61:
-      if (lookahead == 'e') ADVANCE(280);
+      if (lookahead == 'e') ADVANCE(252);
       END_STATE();
     case 62:
-      if (lookahead == 'e') ADVANCE(302);
+      if (lookahead == 'e') ADVANCE(280);
       END_STATE();
     case 63:
-      if (lookahead == 'e') ADVANCE(246);
+      if (lookahead == 'e') ADVANCE(302);
       END_STATE();
     case 64:
-      if (lookahead == 'e') ADVANCE(270);
+      if (lookahead == 'e') ADVANCE(246);
       END_STATE();
     case 65:
-      if (lookahead == 'e') ADVANCE(292);
+      if (lookahead == 'e') ADVANCE(270);
       END_STATE();
     case 66:
-      if (lookahead == 'e') ADVANCE(304);
+      if (lookahead == 'e') ADVANCE(292);
       END_STATE();
     case 67:
-      if (lookahead == 'e') ADVANCE(288);
+      if (lookahead == 'e') ADVANCE(304);
       END_STATE();
     case 68:
-      if (lookahead == 'e') ADVANCE(89);
-      if (lookahead == 'o') ADVANCE(206);
+      if (lookahead == 'e') ADVANCE(288);
       END_STATE();
     case 69:
-      if (lookahead == 'e') ADVANCE(161);
-      if (lookahead == 'h') ADVANCE(207);
+      if (lookahead == 'e') ADVANCE(90);
+      if (lookahead == 'o') ADVANCE(205);
       END_STATE();
     case 70:
-      if (lookahead == 'e') ADVANCE(255);
+      if (lookahead == 'e') ADVANCE(162);
+      if (lookahead == 'h') ADVANCE(206);
       END_STATE();
     case 71:
-      if (lookahead == 'e') ADVANCE(172);
-      if (lookahead == 'i') ADVANCE(213);
+      if (lookahead == 'e') ADVANCE(255);
       END_STATE();
     case 72:
-      if (lookahead == 'e') ADVANCE(4);
+      if (lookahead == 'e') ADVANCE(172);
+      if (lookahead == 'i') ADVANCE(212);
       END_STATE();
     case 73:
-      if (lookahead == 'e') ADVANCE(212);
+      if (lookahead == 'e') ADVANCE(4);
       END_STATE();
     case 74:
-      if (lookahead == 'e') ADVANCE(18);
+      if (lookahead == 'e') ADVANCE(211);
       END_STATE();
     case 75:
-      if (lookahead == 'e') ADVANCE(160);
+      if (lookahead == 'e') ADVANCE(18);
       END_STATE();
     case 76:
-      if (lookahead == 'e') ADVANCE(173);
+      if (lookahead == 'e') ADVANCE(161);
       END_STATE();
     case 77:
-      if (lookahead == 'e') ADVANCE(46);
+      if (lookahead == 'e') ADVANCE(173);
       END_STATE();
     case 78:
-      if (lookahead == 'e') ADVANCE(130);
+      if (lookahead == 'e') ADVANCE(46);
       END_STATE();
     case 79:
-      if (lookahead == 'e') ADVANCE(114);
-      END_STATE();
-    case 80:
-      if (lookahead == 'e') ADVANCE(156);
-      END_STATE();
-    case 81:
-      if (lookahead == 'e') ADVANCE(113);
-      END_STATE();
-    case 82:
-      if (lookahead == 'e') ADVANCE(43);
-      END_STATE();
-    case 83:
       if (lookahead == 'e') ADVANCE(131);
       END_STATE();
+    case 80:
+      if (lookahead == 'e') ADVANCE(113);
+      END_STATE();
+    case 81:
+      if (lookahead == 'e') ADVANCE(43);
+      END_STATE();
+    case 82:
+      if (lookahead == 'e') ADVANCE(157);
+      END_STATE();
+    case 83:
+      if (lookahead == 'e') ADVANCE(115);
+      END_STATE();
     case 84:
-      if (lookahead == 'e') ADVANCE(194);
+      if (lookahead == 'e') ADVANCE(132);
       END_STATE();
     case 85:
-      if (lookahead == 'e') ADVANCE(26);
+      if (lookahead == 'e') ADVANCE(194);
       END_STATE();
     case 86:
-      if (lookahead == 'e') ADVANCE(28);
+      if (lookahead == 'e') ADVANCE(26);
       END_STATE();
     case 87:
-      if (lookahead == 'e') ADVANCE(30);
+      if (lookahead == 'e') ADVANCE(28);
       END_STATE();
     case 88:
-      if (lookahead == 'f') ADVANCE(306);
+      if (lookahead == 'e') ADVANCE(30);
       END_STATE();
     case 89:
-      if (lookahead == 'f') ADVANCE(116);
-      if (lookahead == 'g') ADVANCE(97);
+      if (lookahead == 'f') ADVANCE(306);
       END_STATE();
     case 90:
-      if (lookahead == 'h') ADVANCE(294);
+      if (lookahead == 'f') ADVANCE(117);
+      if (lookahead == 'g') ADVANCE(98);
       END_STATE();
     case 91:
-      if (lookahead == 'h') ADVANCE(296);
+      if (lookahead == 'h') ADVANCE(294);
       END_STATE();
     case 92:
-      if (lookahead == 'h') ADVANCE(55);
+      if (lookahead == 'h') ADVANCE(296);
       END_STATE();
     case 93:
-      if (lookahead == 'i') ADVANCE(167);
-      if (lookahead == 'o') ADVANCE(155);
+      if (lookahead == 'h') ADVANCE(55);
       END_STATE();
     case 94:
-      if (lookahead == 'i') ADVANCE(121);
-      if (lookahead == 'o') ADVANCE(37);
+      if (lookahead == 'i') ADVANCE(168);
+      if (lookahead == 'o') ADVANCE(156);
       END_STATE();
     case 95:
-      if (lookahead == 'i') ADVANCE(177);
+      if (lookahead == 'i') ADVANCE(122);
+      if (lookahead == 'o') ADVANCE(38);
       END_STATE();
     case 96:
-      if (lookahead == 'i') ADVANCE(40);
+      if (lookahead == 'i') ADVANCE(177);
       END_STATE();
     case 97:
-      if (lookahead == 'i') ADVANCE(141);
+      if (lookahead == 'i') ADVANCE(40);
       END_STATE();
     case 98:
-      if (lookahead == 'i') ADVANCE(163);
-      END_STATE();
-    case 99:
-      if (lookahead == 'i') ADVANCE(179);
-      END_STATE();
-    case 100:
-      if (lookahead == 'i') ADVANCE(34);
-      END_STATE();
-    case 101:
-      if (lookahead == 'i') ADVANCE(180);
-      END_STATE();
-    case 102:
-      if (lookahead == 'i') ADVANCE(17);
-      END_STATE();
-    case 103:
-      if (lookahead == 'i') ADVANCE(132);
-      END_STATE();
-    case 104:
-      if (lookahead == 'i') ADVANCE(41);
-      END_STATE();
-    case 105:
-      if (lookahead == 'i') ADVANCE(51);
-      END_STATE();
-    case 106:
       if (lookahead == 'i') ADVANCE(142);
       END_STATE();
+    case 99:
+      if (lookahead == 'i') ADVANCE(164);
+      END_STATE();
+    case 100:
+      if (lookahead == 'i') ADVANCE(179);
+      END_STATE();
+    case 101:
+      if (lookahead == 'i') ADVANCE(35);
+      END_STATE();
+    case 102:
+      if (lookahead == 'i') ADVANCE(180);
+      END_STATE();
+    case 103:
+      if (lookahead == 'i') ADVANCE(17);
+      END_STATE();
+    case 104:
+      if (lookahead == 'i') ADVANCE(133);
+      END_STATE();
+    case 105:
+      if (lookahead == 'i') ADVANCE(41);
+      END_STATE();
+    case 106:
+      if (lookahead == 'i') ADVANCE(51);
+      END_STATE();
     case 107:
-      if (lookahead == 'i') ADVANCE(42);
+      if (lookahead == 'i') ADVANCE(143);
       END_STATE();
     case 108:
-      if (lookahead == 'i') ADVANCE(214);
+      if (lookahead == 'i') ADVANCE(42);
       END_STATE();
     case 109:
-      if (lookahead == 'k') ADVANCE(300);
+      if (lookahead == 'i') ADVANCE(213);
       END_STATE();
     case 110:
-      if (lookahead == 'l') ADVANCE(88);
-      if (lookahead == 'r') ADVANCE(102);
-      if (lookahead == 't') ADVANCE(250);
+      if (lookahead == 'k') ADVANCE(300);
       END_STATE();
     case 111:
-      if (lookahead == 'l') ADVANCE(264);
+      if (lookahead == 'l') ADVANCE(89);
+      if (lookahead == 'r') ADVANCE(103);
+      if (lookahead == 't') ADVANCE(250);
       END_STATE();
     case 112:
-      if (lookahead == 'l') ADVANCE(231);
+      if (lookahead == 'l') ADVANCE(264);
       END_STATE();
     case 113:
-      if (lookahead == 'l') ADVANCE(230);
+      if (lookahead == 'l') ADVANCE(238);
       END_STATE();
     case 114:
-      if (lookahead == 'l') ADVANCE(170);
+      if (lookahead == 'l') ADVANCE(230);
       END_STATE();
     case 115:
-      if (lookahead == 'l') ADVANCE(19);
+      if (lookahead == 'l') ADVANCE(229);
       END_STATE();
     case 116:
-      if (lookahead == 'l') ADVANCE(82);
+      if (lookahead == 'l') ADVANCE(19);
       END_STATE();
     case 117:
       if (lookahead == 'l') ADVANCE(81);
       END_STATE();
     case 118:
-      if (lookahead == 'l') ADVANCE(117);
+      if (lookahead == 'l') ADVANCE(83);
       END_STATE();
     case 119:
-      if (lookahead == 'm') ADVANCE(100);
+      if (lookahead == 'l') ADVANCE(118);
       END_STATE();
     case 120:
-      if (lookahead == 'n') ADVANCE(45);
-      if (lookahead == 'x') ADVANCE(95);
+      if (lookahead == 'm') ADVANCE(101);
       END_STATE();
     case 121:
-      if (lookahead == 'n') ADVANCE(109);
+      if (lookahead == 'n') ADVANCE(45);
+      if (lookahead == 'x') ADVANCE(96);
       END_STATE();
     case 122:
-      if (lookahead == 'n') ADVANCE(260);
+      if (lookahead == 'n') ADVANCE(110);
       END_STATE();
     case 123:
-      if (lookahead == 'n') ADVANCE(227);
+      if (lookahead == 'n') ADVANCE(260);
       END_STATE();
     case 124:
-      if (lookahead == 'n') ADVANCE(276);
+      if (lookahead == 'n') ADVANCE(226);
       END_STATE();
     case 125:
-      if (lookahead == 'n') ADVANCE(251);
+      if (lookahead == 'n') ADVANCE(276);
       END_STATE();
     case 126:
-      if (lookahead == 'n') ADVANCE(242);
+      if (lookahead == 'n') ADVANCE(251);
       END_STATE();
     case 127:
-      if (lookahead == 'n') ADVANCE(314);
+      if (lookahead == 'n') ADVANCE(242);
       END_STATE();
     case 128:
-      if (lookahead == 'n') ADVANCE(284);
+      if (lookahead == 'n') ADVANCE(314);
       END_STATE();
     case 129:
-      if (lookahead == 'n') ADVANCE(79);
+      if (lookahead == 'n') ADVANCE(284);
       END_STATE();
     case 130:
-      if (lookahead == 'n') ADVANCE(182);
+      if (lookahead == 'n') ADVANCE(80);
       END_STATE();
     case 131:
-      if (lookahead == 'n') ADVANCE(185);
+      if (lookahead == 'n') ADVANCE(182);
       END_STATE();
     case 132:
-      if (lookahead == 'n') ADVANCE(63);
+      if (lookahead == 'n') ADVANCE(185);
       END_STATE();
     case 133:
-      if (lookahead == 'n') ADVANCE(99);
+      if (lookahead == 'n') ADVANCE(64);
       END_STATE();
     case 134:
-      if (lookahead == 'o') ADVANCE(171);
+      if (lookahead == 'n') ADVANCE(100);
       END_STATE();
     case 135:
-      if (lookahead == 'o') ADVANCE(37);
+      if (lookahead == 'o') ADVANCE(171);
       END_STATE();
     case 136:
-      if (lookahead == 'o') ADVANCE(3);
+      if (lookahead == 'o') ADVANCE(38);
       END_STATE();
     case 137:
-      if (lookahead == 'o') ADVANCE(119);
+      if (lookahead == 'o') ADVANCE(3);
       END_STATE();
     case 138:
-      if (lookahead == 'o') ADVANCE(119);
-      if (lookahead == 't') ADVANCE(21);
+      if (lookahead == 'o') ADVANCE(120);
       END_STATE();
     case 139:
-      if (lookahead == 'o') ADVANCE(215);
+      if (lookahead == 'o') ADVANCE(120);
+      if (lookahead == 't') ADVANCE(21);
       END_STATE();
     case 140:
-      if (lookahead == 'o') ADVANCE(155);
+      if (lookahead == 'o') ADVANCE(214);
       END_STATE();
     case 141:
-      if (lookahead == 'o') ADVANCE(123);
+      if (lookahead == 'o') ADVANCE(156);
       END_STATE();
     case 142:
-      if (lookahead == 'o') ADVANCE(127);
+      if (lookahead == 'o') ADVANCE(124);
       END_STATE();
     case 143:
-      if (lookahead == 'o') ADVANCE(157);
+      if (lookahead == 'o') ADVANCE(128);
       END_STATE();
     case 144:
-      if (lookahead == 'o') ADVANCE(168);
+      if (lookahead == 'o') ADVANCE(158);
       END_STATE();
     case 145:
-      if (lookahead == 'o') ADVANCE(152);
-      if (lookahead == 'r') ADVANCE(85);
+      if (lookahead == 'o') ADVANCE(169);
       END_STATE();
     case 146:
       if (lookahead == 'o') ADVANCE(153);
-      if (lookahead == 'r') ADVANCE(87);
+      if (lookahead == 'r') ADVANCE(86);
       END_STATE();
     case 147:
-      if (lookahead == 'o') ADVANCE(175);
+      if (lookahead == 'o') ADVANCE(154);
+      if (lookahead == 'r') ADVANCE(88);
       END_STATE();
     case 148:
-      if (lookahead == 'p') ADVANCE(52);
+      if (lookahead == 'o') ADVANCE(175);
       END_STATE();
     case 149:
       if (lookahead == 'p') ADVANCE(52);
-      if (lookahead == 's') ADVANCE(72);
       END_STATE();
     case 150:
-      if (lookahead == 'p') ADVANCE(216);
+      if (lookahead == 'p') ADVANCE(52);
+      if (lookahead == 's') ADVANCE(73);
       END_STATE();
     case 151:
-      if (lookahead == 'p') ADVANCE(236);
+      if (lookahead == 'p') ADVANCE(215);
       END_STATE();
     case 152:
-      if (lookahead == 'p') ADVANCE(217);
+      if (lookahead == 'p') ADVANCE(235);
       END_STATE();
     case 153:
-      if (lookahead == 'p') ADVANCE(218);
+      if (lookahead == 'p') ADVANCE(216);
       END_STATE();
     case 154:
-      if (lookahead == 'p') ADVANCE(164);
+      if (lookahead == 'p') ADVANCE(217);
       END_STATE();
     case 155:
-      if (lookahead == 'r') ADVANCE(234);
+      if (lookahead == 'p') ADVANCE(165);
       END_STATE();
     case 156:
-      if (lookahead == 'r') ADVANCE(239);
+      if (lookahead == 'r') ADVANCE(233);
       END_STATE();
     case 157:
-      if (lookahead == 'r') ADVANCE(253);
+      if (lookahead == 'r') ADVANCE(239);
       END_STATE();
     case 158:
-      if (lookahead == 'r') ADVANCE(290);
+      if (lookahead == 'r') ADVANCE(253);
       END_STATE();
     case 159:
-      if (lookahead == 'r') ADVANCE(143);
+      if (lookahead == 'r') ADVANCE(290);
       END_STATE();
     case 160:
-      if (lookahead == 'r') ADVANCE(129);
+      if (lookahead == 'r') ADVANCE(144);
       END_STATE();
     case 161:
-      if (lookahead == 'r') ADVANCE(102);
-      if (lookahead == 't') ADVANCE(250);
+      if (lookahead == 'r') ADVANCE(130);
       END_STATE();
     case 162:
-      if (lookahead == 'r') ADVANCE(14);
+      if (lookahead == 'r') ADVANCE(103);
+      if (lookahead == 't') ADVANCE(250);
       END_STATE();
     case 163:
-      if (lookahead == 'r') ADVANCE(159);
+      if (lookahead == 'r') ADVANCE(14);
       END_STATE();
     case 164:
-      if (lookahead == 'r') ADVANCE(108);
+      if (lookahead == 'r') ADVANCE(160);
       END_STATE();
     case 165:
-      if (lookahead == 'r') ADVANCE(60);
+      if (lookahead == 'r') ADVANCE(109);
       END_STATE();
     case 166:
-      if (lookahead == 'r') ADVANCE(76);
+      if (lookahead == 'r') ADVANCE(61);
       END_STATE();
     case 167:
-      if (lookahead == 'r') ADVANCE(174);
+      if (lookahead == 'r') ADVANCE(77);
       END_STATE();
     case 168:
-      if (lookahead == 'r') ADVANCE(5);
+      if (lookahead == 'r') ADVANCE(174);
       END_STATE();
     case 169:
-      if (lookahead == 'r') ADVANCE(86);
+      if (lookahead == 'r') ADVANCE(5);
       END_STATE();
     case 170:
-      if (lookahead == 's') ADVANCE(229);
+      if (lookahead == 'r') ADVANCE(87);
       END_STATE();
     case 171:
       if (lookahead == 's') ADVANCE(178);
       END_STATE();
     case 172:
-      if (lookahead == 's') ADVANCE(78);
+      if (lookahead == 's') ADVANCE(79);
       END_STATE();
     case 173:
-      if (lookahead == 's') ADVANCE(105);
+      if (lookahead == 's') ADVANCE(106);
       END_STATE();
     case 174:
       if (lookahead == 's') ADVANCE(188);
@@ -1486,7 +1502,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 's') ADVANCE(189);
       END_STATE();
     case 176:
-      if (lookahead == 't') ADVANCE(138);
+      if (lookahead == 't') ADVANCE(139);
       END_STATE();
     case 177:
       if (lookahead == 't') ADVANCE(240);
@@ -1522,7 +1538,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 't') ADVANCE(48);
       END_STATE();
     case 188:
-      if (lookahead == 't') ADVANCE(154);
+      if (lookahead == 't') ADVANCE(155);
       END_STATE();
     case 189:
       if (lookahead == 't') ADVANCE(6);
@@ -1531,10 +1547,10 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 't') ADVANCE(9);
       END_STATE();
     case 191:
-      if (lookahead == 't') ADVANCE(103);
+      if (lookahead == 't') ADVANCE(104);
       END_STATE();
     case 192:
-      if (lookahead == 't') ADVANCE(137);
+      if (lookahead == 't') ADVANCE(138);
       END_STATE();
     case 193:
       if (lookahead == 't') ADVANCE(56);
@@ -1546,228 +1562,229 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 't') ADVANCE(10);
       END_STATE();
     case 196:
-      if (lookahead == 't') ADVANCE(59);
+      if (lookahead == 't') ADVANCE(60);
       END_STATE();
     case 197:
-      if (lookahead == 't') ADVANCE(158);
+      if (lookahead == 't') ADVANCE(159);
       END_STATE();
     case 198:
-      if (lookahead == 't') ADVANCE(61);
-      END_STATE();
-    case 199:
       if (lookahead == 't') ADVANCE(62);
       END_STATE();
+    case 199:
+      if (lookahead == 't') ADVANCE(63);
+      END_STATE();
     case 200:
-      if (lookahead == 't') ADVANCE(77);
+      if (lookahead == 't') ADVANCE(78);
       END_STATE();
     case 201:
-      if (lookahead == 't') ADVANCE(64);
+      if (lookahead == 't') ADVANCE(65);
       END_STATE();
     case 202:
-      if (lookahead == 't') ADVANCE(66);
-      END_STATE();
-    case 203:
       if (lookahead == 't') ADVANCE(67);
       END_STATE();
+    case 203:
+      if (lookahead == 't') ADVANCE(68);
+      END_STATE();
     case 204:
-      if (lookahead == 't') ADVANCE(106);
+      if (lookahead == 'u') ADVANCE(34);
       END_STATE();
     case 205:
-      if (lookahead == 'u') ADVANCE(39);
-      END_STATE();
-    case 206:
       if (lookahead == 'u') ADVANCE(191);
       END_STATE();
-    case 207:
+    case 206:
       if (lookahead == 'u') ADVANCE(187);
       END_STATE();
-    case 208:
+    case 207:
       if (lookahead == 'u') ADVANCE(181);
       END_STATE();
-    case 209:
+    case 208:
       if (lookahead == 'u') ADVANCE(183);
       END_STATE();
-    case 210:
+    case 209:
       if (lookahead == 'u') ADVANCE(184);
       END_STATE();
-    case 211:
+    case 210:
       if (lookahead == 'u') ADVANCE(186);
       END_STATE();
-    case 212:
-      if (lookahead == 'v') ADVANCE(104);
+    case 211:
+      if (lookahead == 'v') ADVANCE(105);
       END_STATE();
-    case 213:
+    case 212:
       if (lookahead == 'v') ADVANCE(27);
       END_STATE();
-    case 214:
+    case 213:
       if (lookahead == 'v') ADVANCE(29);
       END_STATE();
-    case 215:
-      if (lookahead == 'w') ADVANCE(125);
+    case 214:
+      if (lookahead == 'w') ADVANCE(126);
       END_STATE();
-    case 216:
+    case 215:
       if (lookahead == 'y') ADVANCE(259);
       END_STATE();
-    case 217:
+    case 216:
       if (lookahead == 'y') ADVANCE(275);
       END_STATE();
-    case 218:
+    case 217:
       if (lookahead == 'y') ADVANCE(283);
       END_STATE();
-    case 219:
+    case 218:
       if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ') SKIP(219);
+          lookahead == ' ') SKIP(218);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(313);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 220:
+    case 219:
       if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ') SKIP(220);
+          lookahead == ' ') SKIP(219);
       if (lookahead != 0 &&
           lookahead != '(' &&
           lookahead != ')' &&
           lookahead != ',' &&
-          lookahead != ':') ADVANCE(316);
+          lookahead != ':') ADVANCE(318);
       END_STATE();
-    case 221:
-      if (eof) ADVANCE(224);
+    case 220:
+      if (eof) ADVANCE(223);
       ADVANCE_MAP(
         '(', 310,
-        ',', 225,
-        'a', 432,
-        'c', 400,
-        'd', 351,
-        'f', 379,
-        'h', 402,
-        'l', 380,
-        'n', 401,
-        'p', 344,
-        'r', 352,
-        's', 353,
-        'u', 422,
+        ',', 224,
+        'a', 435,
+        'c', 403,
+        'd', 353,
+        'f', 382,
+        'h', 405,
+        'l', 383,
+        'n', 404,
+        'p', 346,
+        'r', 354,
+        's', 355,
+        'u', 425,
+      );
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ') SKIP(220);
+      if (lookahead == '$' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 221:
+      if (eof) ADVANCE(223);
+      ADVANCE_MAP(
+        '(', 310,
+        ',', 224,
+        'a', 435,
+        'c', 403,
+        'd', 353,
+        'f', 382,
+        'h', 405,
+        'l', 383,
+        'n', 404,
+        'p', 346,
+        'r', 366,
+        's', 355,
+        'u', 425,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(221);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 222:
-      if (eof) ADVANCE(224);
+      if (eof) ADVANCE(223);
       ADVANCE_MAP(
         '(', 310,
-        ',', 225,
-        'a', 432,
-        'c', 400,
-        'd', 351,
-        'f', 379,
-        'h', 402,
-        'l', 380,
-        'n', 401,
-        'p', 344,
-        'r', 363,
-        's', 353,
-        'u', 422,
+        ',', 224,
+        'a', 435,
+        'c', 403,
+        'd', 352,
+        'f', 381,
+        'h', 405,
+        'l', 384,
+        'n', 404,
+        'p', 346,
+        'r', 354,
+        's', 355,
+        'u', 425,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(222);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 223:
-      if (eof) ADVANCE(224);
-      ADVANCE_MAP(
-        '(', 310,
-        ',', 225,
-        'a', 432,
-        'c', 400,
-        'd', 350,
-        'f', 378,
-        'h', 402,
-        'l', 381,
-        'n', 401,
-        'p', 344,
-        'r', 352,
-        's', 353,
-        'u', 422,
-      );
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ') SKIP(223);
-      if (lookahead == '$' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 224:
       ACCEPT_TOKEN(ts_builtin_sym_end);
       END_STATE();
-    case 225:
+    case 224:
       ACCEPT_TOKEN(anon_sym_COMMA);
       END_STATE();
-    case 226:
+    case 225:
       ACCEPT_TOKEN(sym_end);
+      END_STATE();
+    case 226:
+      ACCEPT_TOKEN(anon_sym_region);
       END_STATE();
     case 227:
       ACCEPT_TOKEN(anon_sym_region);
-      END_STATE();
-    case 228:
-      ACCEPT_TOKEN(anon_sym_region);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 229:
+    case 228:
       ACCEPT_TOKEN(anon_sym_kernels);
       END_STATE();
-    case 230:
+    case 229:
       ACCEPT_TOKEN(anon_sym_parallel);
       END_STATE();
-    case 231:
+    case 230:
       ACCEPT_TOKEN(anon_sym_serial);
+      END_STATE();
+    case 231:
+      ACCEPT_TOKEN(anon_sym_do);
       END_STATE();
     case 232:
       ACCEPT_TOKEN(anon_sym_do);
-      END_STATE();
-    case 233:
-      ACCEPT_TOKEN(anon_sym_do);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 233:
+      ACCEPT_TOKEN(anon_sym_for);
       END_STATE();
     case 234:
       ACCEPT_TOKEN(anon_sym_for);
-      END_STATE();
-    case 235:
-      ACCEPT_TOKEN(anon_sym_for);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 235:
+      ACCEPT_TOKEN(anon_sym_loop);
       END_STATE();
     case 236:
       ACCEPT_TOKEN(anon_sym_loop);
-      END_STATE();
-    case 237:
-      ACCEPT_TOKEN(anon_sym_loop);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 237:
+      ACCEPT_TOKEN(anon_sym_data);
       END_STATE();
     case 238:
-      ACCEPT_TOKEN(anon_sym_data);
+      ACCEPT_TOKEN(anon_sym_kernel);
+      if (lookahead == 's') ADVANCE(228);
       END_STATE();
     case 239:
       ACCEPT_TOKEN(anon_sym_enter);
@@ -1777,8 +1794,8 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 241:
       ACCEPT_TOKEN(anon_sym_update);
-      if (lookahead == 'i') ADVANCE(126);
-      if (lookahead == 'o') ADVANCE(210);
+      if (lookahead == 'i') ADVANCE(127);
+      if (lookahead == 'o') ADVANCE(209);
       END_STATE();
     case 242:
       ACCEPT_TOKEN(anon_sym_updatein);
@@ -1824,32 +1841,32 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 256:
       ACCEPT_TOKEN(anon_sym_device);
-      if (lookahead == '_') ADVANCE(416);
-      if (lookahead == 'p') ADVANCE(435);
+      if (lookahead == '_') ADVANCE(419);
+      if (lookahead == 'p') ADVANCE(437);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 257:
       ACCEPT_TOKEN(anon_sym_device);
-      if (lookahead == '_') ADVANCE(166);
+      if (lookahead == '_') ADVANCE(167);
       if (lookahead == 'p') ADVANCE(197);
       END_STATE();
     case 258:
       ACCEPT_TOKEN(anon_sym_copy);
-      if (lookahead == 'i') ADVANCE(393);
-      if (lookahead == 'o') ADVANCE(444);
+      if (lookahead == 'i') ADVANCE(396);
+      if (lookahead == 'o') ADVANCE(445);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 259:
       ACCEPT_TOKEN(anon_sym_copy);
-      if (lookahead == 'i') ADVANCE(122);
-      if (lookahead == 'o') ADVANCE(208);
+      if (lookahead == 'i') ADVANCE(123);
+      if (lookahead == 'o') ADVANCE(207);
       END_STATE();
     case 260:
       ACCEPT_TOKEN(anon_sym_copyin);
@@ -1860,7 +1877,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 262:
       ACCEPT_TOKEN(anon_sym_copyout);
@@ -1871,7 +1888,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 264:
       ACCEPT_TOKEN(anon_sym_local);
@@ -1882,7 +1899,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 266:
       ACCEPT_TOKEN(anon_sym_create);
@@ -1893,19 +1910,19 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 268:
       ACCEPT_TOKEN(anon_sym_present);
-      if (lookahead == '_') ADVANCE(403);
+      if (lookahead == '_') ADVANCE(406);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 269:
       ACCEPT_TOKEN(anon_sym_present);
-      if (lookahead == '_') ADVANCE(144);
+      if (lookahead == '_') ADVANCE(145);
       END_STATE();
     case 270:
       ACCEPT_TOKEN(anon_sym_no_create);
@@ -1916,7 +1933,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 272:
       ACCEPT_TOKEN(anon_sym_delete);
@@ -1927,22 +1944,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 274:
       ACCEPT_TOKEN(anon_sym_pcopy);
-      if (lookahead == 'i') ADVANCE(394);
-      if (lookahead == 'o') ADVANCE(445);
+      if (lookahead == 'i') ADVANCE(397);
+      if (lookahead == 'o') ADVANCE(447);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 275:
       ACCEPT_TOKEN(anon_sym_pcopy);
-      if (lookahead == 'i') ADVANCE(124);
-      if (lookahead == 'o') ADVANCE(209);
+      if (lookahead == 'i') ADVANCE(125);
+      if (lookahead == 'o') ADVANCE(208);
       END_STATE();
     case 276:
       ACCEPT_TOKEN(anon_sym_pcopyin);
@@ -1953,7 +1970,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 278:
       ACCEPT_TOKEN(anon_sym_pcopyout);
@@ -1964,7 +1981,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 280:
       ACCEPT_TOKEN(anon_sym_pcreate);
@@ -1975,22 +1992,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 282:
       ACCEPT_TOKEN(anon_sym_present_or_copy);
-      if (lookahead == 'i') ADVANCE(396);
-      if (lookahead == 'o') ADVANCE(446);
+      if (lookahead == 'i') ADVANCE(399);
+      if (lookahead == 'o') ADVANCE(448);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 283:
       ACCEPT_TOKEN(anon_sym_present_or_copy);
-      if (lookahead == 'i') ADVANCE(128);
-      if (lookahead == 'o') ADVANCE(211);
+      if (lookahead == 'i') ADVANCE(129);
+      if (lookahead == 'o') ADVANCE(210);
       END_STATE();
     case 284:
       ACCEPT_TOKEN(anon_sym_present_or_copyin);
@@ -2001,7 +2018,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 286:
       ACCEPT_TOKEN(anon_sym_present_or_copyout);
@@ -2012,7 +2029,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 288:
       ACCEPT_TOKEN(anon_sym_present_or_create);
@@ -2023,7 +2040,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 290:
       ACCEPT_TOKEN(anon_sym_deviceptr);
@@ -2034,7 +2051,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 292:
       ACCEPT_TOKEN(anon_sym_use_device);
@@ -2045,7 +2062,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 294:
       ACCEPT_TOKEN(anon_sym_attach);
@@ -2056,7 +2073,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 296:
       ACCEPT_TOKEN(anon_sym_detach);
@@ -2067,7 +2084,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 298:
       ACCEPT_TOKEN(anon_sym_device_resident);
@@ -2078,7 +2095,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 300:
       ACCEPT_TOKEN(anon_sym_link);
@@ -2089,7 +2106,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 302:
       ACCEPT_TOKEN(anon_sym_private);
@@ -2100,7 +2117,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 304:
       ACCEPT_TOKEN(anon_sym_firstprivate);
@@ -2111,7 +2128,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 306:
       ACCEPT_TOKEN(anon_sym_self);
@@ -2122,7 +2139,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 308:
       ACCEPT_TOKEN(anon_sym_host);
@@ -2133,7 +2150,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 310:
       ACCEPT_TOKEN(anon_sym_LPAREN);
@@ -2157,9 +2174,20 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 316:
+      ACCEPT_TOKEN(anon_sym_reduce);
+      END_STATE();
+    case 317:
+      ACCEPT_TOKEN(anon_sym_reduce);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 318:
       ACCEPT_TOKEN(aux_sym_reduction_clause_token1);
       if (lookahead != 0 &&
           (lookahead < '\t' || '\r' < lookahead) &&
@@ -2167,80 +2195,62 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '(' &&
           lookahead != ')' &&
           lookahead != ',' &&
-          lookahead != ':') ADVANCE(316);
-      END_STATE();
-    case 317:
-      ACCEPT_TOKEN(anon_sym_PERCENT);
-      END_STATE();
-    case 318:
-      ACCEPT_TOKEN(anon_sym_DOT);
+          lookahead != ':') ADVANCE(318);
       END_STATE();
     case 319:
-      ACCEPT_TOKEN(anon_sym_DASH_GT);
+      ACCEPT_TOKEN(anon_sym_PERCENT);
       END_STATE();
     case 320:
-      ACCEPT_TOKEN(anon_sym_LBRACK);
+      ACCEPT_TOKEN(anon_sym_DOT);
       END_STATE();
     case 321:
-      ACCEPT_TOKEN(anon_sym_RBRACK);
+      ACCEPT_TOKEN(anon_sym_DASH_GT);
       END_STATE();
     case 322:
-      ACCEPT_TOKEN(aux_sym_expression_token1);
-      if ((!eof && set_contains(aux_sym_expression_token1_character_set_1, 9, lookahead))) ADVANCE(322);
+      ACCEPT_TOKEN(anon_sym_LBRACK);
       END_STATE();
     case 323:
-      ACCEPT_TOKEN(anon_sym_QMARK);
+      ACCEPT_TOKEN(anon_sym_RBRACK);
       END_STATE();
     case 324:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '_') ADVANCE(337);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+      ACCEPT_TOKEN(aux_sym_expression_token1);
+      if ((!eof && set_contains(aux_sym_expression_token1_character_set_1, 9, lookahead))) ADVANCE(324);
       END_STATE();
     case 325:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '_') ADVANCE(348);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+      ACCEPT_TOKEN(anon_sym_QMARK);
       END_STATE();
     case 326:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '_') ADVANCE(345);
+      if (lookahead == '_') ADVANCE(340);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 327:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(390);
+      if (lookahead == '_') ADVANCE(350);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 328:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(336);
+      if (lookahead == '_') ADVANCE(347);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 329:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(436);
+      if (lookahead == 'a') ADVANCE(393);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 330:
       ACCEPT_TOKEN(sym_identifier);
@@ -2249,7 +2259,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 331:
       ACCEPT_TOKEN(sym_identifier);
@@ -2258,16 +2268,16 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 332:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(439);
+      if (lookahead == 'a') ADVANCE(341);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 333:
       ACCEPT_TOKEN(sym_identifier);
@@ -2276,7 +2286,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 334:
       ACCEPT_TOKEN(sym_identifier);
@@ -2285,7 +2295,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 335:
       ACCEPT_TOKEN(sym_identifier);
@@ -2294,965 +2304,966 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 336:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(376);
+      if (lookahead == 'a') ADVANCE(443);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 337:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(419);
+      if (lookahead == 'a') ADVANCE(444);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 338:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(377);
+      if (lookahead == 'c') ADVANCE(379);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 339:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(327);
-      if (lookahead == 'o') ADVANCE(409);
+      if (lookahead == 'c') ADVANCE(359);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 340:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(327);
+      if (lookahead == 'c') ADVANCE(422);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 341:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(434);
+      if (lookahead == 'c') ADVANCE(380);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 342:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(356);
+      if (lookahead == 'c') ADVANCE(329);
+      if (lookahead == 'o') ADVANCE(412);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 343:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(360);
+      if (lookahead == 'c') ADVANCE(329);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 344:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(406);
-      if (lookahead == 'r') ADVANCE(369);
+      if (lookahead == 'c') ADVANCE(358);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 345:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(407);
+      if (lookahead == 'c') ADVANCE(363);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 346:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(443);
-      if (lookahead == 'g') ADVANCE(385);
+      if (lookahead == 'c') ADVANCE(409);
+      if (lookahead == 'r') ADVANCE(372);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 347:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(443);
+      if (lookahead == 'c') ADVANCE(410);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 348:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(366);
+      if (lookahead == 'd') ADVANCE(446);
+      if (lookahead == 'g') ADVANCE(388);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 349:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(370);
+      if (lookahead == 'd') ADVANCE(446);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 350:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(391);
-      if (lookahead == 'o') ADVANCE(233);
+      if (lookahead == 'd') ADVANCE(369);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 351:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(391);
+      if (lookahead == 'd') ADVANCE(373);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 352:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(347);
+      if (lookahead == 'e') ADVANCE(394);
+      if (lookahead == 'o') ADVANCE(232);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 353:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(389);
+      if (lookahead == 'e') ADVANCE(394);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 354:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(349);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 355:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(392);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 356:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'e') ADVANCE(267);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 355:
+    case 357:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'e') ADVANCE(273);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 356:
+    case 358:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'e') ADVANCE(256);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 357:
+    case 359:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(317);
+      if (lookahead == 't') ADVANCE(385);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 360:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'e') ADVANCE(281);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 358:
+    case 361:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'e') ADVANCE(303);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 359:
+    case 362:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'e') ADVANCE(271);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 360:
+    case 363:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'e') ADVANCE(293);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 361:
+    case 364:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'e') ADVANCE(305);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 362:
+    case 365:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'e') ADVANCE(289);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 363:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(346);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 364:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(325);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 365:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(329);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 366:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(447);
+      if (lookahead == 'e') ADVANCE(348);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 367:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(423);
+      if (lookahead == 'e') ADVANCE(327);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 368:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(398);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 369:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(424);
-      if (lookahead == 'i') ADVANCE(448);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 370:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(399);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 371:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(437);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 372:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'e') ADVANCE(331);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 369:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(449);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 370:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(426);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 371:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(401);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 372:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(427);
+      if (lookahead == 'i') ADVANCE(450);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 373:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(402);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 374:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(439);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 375:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'e') ADVANCE(333);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 374:
+    case 376:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'e') ADVANCE(335);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 375:
+    case 377:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(337);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 378:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'f') ADVANCE(307);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 376:
+    case 379:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'h') ADVANCE(295);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 377:
+    case 380:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'h') ADVANCE(297);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 378:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(418);
-      if (lookahead == 'o') ADVANCE(414);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 379:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(418);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 380:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(392);
-      if (lookahead == 'o') ADVANCE(340);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 381:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(392);
-      if (lookahead == 'o') ADVANCE(339);
+      if (lookahead == 'i') ADVANCE(421);
+      if (lookahead == 'o') ADVANCE(417);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 382:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(404);
+      if (lookahead == 'i') ADVANCE(421);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 383:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(342);
+      if (lookahead == 'i') ADVANCE(395);
+      if (lookahead == 'o') ADVANCE(343);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 384:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(349);
+      if (lookahead == 'i') ADVANCE(395);
+      if (lookahead == 'o') ADVANCE(342);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 385:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(405);
+      if (lookahead == 'i') ADVANCE(407);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 386:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(343);
+      if (lookahead == 'i') ADVANCE(344);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 387:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(449);
+      if (lookahead == 'i') ADVANCE(351);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 388:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'i') ADVANCE(408);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 389:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'i') ADVANCE(345);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 390:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'i') ADVANCE(451);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 391:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'k') ADVANCE(301);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 389:
+    case 392:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(375);
+      if (lookahead == 'l') ADVANCE(378);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 390:
+    case 393:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'l') ADVANCE(265);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 391:
+    case 394:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(371);
-      if (lookahead == 't') ADVANCE(330);
-      if (lookahead == 'v') ADVANCE(383);
+      if (lookahead == 'l') ADVANCE(374);
+      if (lookahead == 't') ADVANCE(332);
+      if (lookahead == 'v') ADVANCE(386);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 392:
+    case 395:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(388);
+      if (lookahead == 'n') ADVANCE(391);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 393:
+    case 396:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'n') ADVANCE(261);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 394:
+    case 397:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'n') ADVANCE(277);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 395:
+    case 398:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'n') ADVANCE(315);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 396:
+    case 399:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'n') ADVANCE(285);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 397:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(228);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 398:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(428);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 399:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(430);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 400:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(408);
-      if (lookahead == 'r') ADVANCE(365);
+      if (lookahead == 'n') ADVANCE(227);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 401:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(324);
+      if (lookahead == 'n') ADVANCE(431);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 402:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(433);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 403:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(411);
+      if (lookahead == 'r') ADVANCE(368);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 404:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(326);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 405:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(423);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 406:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'o') ADVANCE(420);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 403:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(417);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 404:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(395);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 405:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(397);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 406:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(410);
-      if (lookahead == 'r') ADVANCE(372);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 407:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(412);
-      if (lookahead == 'r') ADVANCE(374);
+      if (lookahead == 'o') ADVANCE(398);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 408:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(450);
+      if (lookahead == 'o') ADVANCE(400);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 409:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(237);
+      if (lookahead == 'o') ADVANCE(413);
+      if (lookahead == 'r') ADVANCE(375);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 410:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(451);
+      if (lookahead == 'o') ADVANCE(415);
+      if (lookahead == 'r') ADVANCE(377);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 411:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(415);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 412:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'p') ADVANCE(452);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 412:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'p') ADVANCE(236);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 413:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'p') ADVANCE(453);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 414:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'p') ADVANCE(418);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 415:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'p') ADVANCE(454);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 416:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'r') ADVANCE(291);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 414:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(235);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 415:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(387);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 416:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(367);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 417:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(326);
+      if (lookahead == 'r') ADVANCE(234);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 418:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(421);
+      if (lookahead == 'r') ADVANCE(390);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 419:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(373);
+      if (lookahead == 'r') ADVANCE(370);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 420:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(426);
+      if (lookahead == 'r') ADVANCE(328);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 421:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(433);
+      if (lookahead == 'r') ADVANCE(424);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 422:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(364);
+      if (lookahead == 'r') ADVANCE(376);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 423:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(384);
+      if (lookahead == 's') ADVANCE(429);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 424:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(368);
+      if (lookahead == 's') ADVANCE(436);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 425:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(328);
+      if (lookahead == 's') ADVANCE(367);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 426:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 's') ADVANCE(387);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 427:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 's') ADVANCE(371);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 428:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 't') ADVANCE(330);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 429:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 't') ADVANCE(309);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 427:
+    case 430:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 't') ADVANCE(263);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 428:
+    case 431:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 't') ADVANCE(268);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 429:
+    case 432:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 't') ADVANCE(279);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 430:
+    case 433:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 't') ADVANCE(299);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 431:
+    case 434:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 't') ADVANCE(287);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 432:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(425);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 433:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(411);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 434:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(382);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 435:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(413);
+      if (lookahead == 't') ADVANCE(428);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 436:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(354);
+      if (lookahead == 't') ADVANCE(414);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 437:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(355);
+      if (lookahead == 't') ADVANCE(416);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 438:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 't') ADVANCE(356);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 439:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 't') ADVANCE(357);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
-      END_STATE();
-    case 439:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(358);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 440:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(359);
+      if (lookahead == 't') ADVANCE(360);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 441:
       ACCEPT_TOKEN(sym_identifier);
@@ -3261,7 +3272,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 442:
       ACCEPT_TOKEN(sym_identifier);
@@ -3270,105 +3281,123 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 443:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(341);
+      if (lookahead == 't') ADVANCE(364);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 444:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(427);
+      if (lookahead == 't') ADVANCE(365);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 445:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(429);
+      if (lookahead == 'u') ADVANCE(430);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 446:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(431);
+      if (lookahead == 'u') ADVANCE(339);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 447:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'v') ADVANCE(386);
+      if (lookahead == 'u') ADVANCE(432);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 448:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'v') ADVANCE(332);
+      if (lookahead == 'u') ADVANCE(434);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     case 449:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'v') ADVANCE(389);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 450:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'v') ADVANCE(334);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 450:
+    case 451:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'v') ADVANCE(336);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+      END_STATE();
+    case 452:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'y') ADVANCE(258);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 451:
+    case 453:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'y') ADVANCE(274);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 452:
+    case 454:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'y') ADVANCE(282);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
-    case 453:
+    case 455:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(453);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
       END_STATE();
     default:
       return false;
@@ -3378,33 +3407,33 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
 static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [0] = {.lex_state = 0},
   [1] = {.lex_state = 20},
-  [2] = {.lex_state = 221},
-  [3] = {.lex_state = 221},
-  [4] = {.lex_state = 221},
-  [5] = {.lex_state = 221},
-  [6] = {.lex_state = 221},
-  [7] = {.lex_state = 221},
-  [8] = {.lex_state = 221},
-  [9] = {.lex_state = 221},
-  [10] = {.lex_state = 221},
-  [11] = {.lex_state = 223},
-  [12] = {.lex_state = 222},
-  [13] = {.lex_state = 221},
+  [2] = {.lex_state = 220},
+  [3] = {.lex_state = 220},
+  [4] = {.lex_state = 220},
+  [5] = {.lex_state = 220},
+  [6] = {.lex_state = 220},
+  [7] = {.lex_state = 220},
+  [8] = {.lex_state = 220},
+  [9] = {.lex_state = 220},
+  [10] = {.lex_state = 220},
+  [11] = {.lex_state = 222},
+  [12] = {.lex_state = 220},
+  [13] = {.lex_state = 220},
   [14] = {.lex_state = 221},
-  [15] = {.lex_state = 221},
-  [16] = {.lex_state = 221},
-  [17] = {.lex_state = 221},
-  [18] = {.lex_state = 221},
-  [19] = {.lex_state = 221},
-  [20] = {.lex_state = 221},
-  [21] = {.lex_state = 221},
-  [22] = {.lex_state = 221},
-  [23] = {.lex_state = 221},
-  [24] = {.lex_state = 221},
-  [25] = {.lex_state = 221},
-  [26] = {.lex_state = 221},
-  [27] = {.lex_state = 221},
-  [28] = {.lex_state = 221},
+  [15] = {.lex_state = 220},
+  [16] = {.lex_state = 220},
+  [17] = {.lex_state = 220},
+  [18] = {.lex_state = 220},
+  [19] = {.lex_state = 220},
+  [20] = {.lex_state = 220},
+  [21] = {.lex_state = 220},
+  [22] = {.lex_state = 220},
+  [23] = {.lex_state = 220},
+  [24] = {.lex_state = 220},
+  [25] = {.lex_state = 220},
+  [26] = {.lex_state = 220},
+  [27] = {.lex_state = 220},
+  [28] = {.lex_state = 220},
   [29] = {.lex_state = 20},
   [30] = {.lex_state = 1},
   [31] = {.lex_state = 1},
@@ -3433,12 +3462,12 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [54] = {.lex_state = 0},
   [55] = {.lex_state = 0},
   [56] = {.lex_state = 0},
-  [57] = {.lex_state = 219},
-  [58] = {.lex_state = 219},
+  [57] = {.lex_state = 0},
+  [58] = {.lex_state = 0},
   [59] = {.lex_state = 0},
-  [60] = {.lex_state = 0},
-  [61] = {.lex_state = 0},
-  [62] = {.lex_state = 219},
+  [60] = {.lex_state = 218},
+  [61] = {.lex_state = 218},
+  [62] = {.lex_state = 218},
   [63] = {.lex_state = 0},
   [64] = {.lex_state = 0},
   [65] = {.lex_state = 0},
@@ -3459,19 +3488,20 @@ static const TSLexerMode ts_lex_modes[STATE_COUNT] = {
   [80] = {.lex_state = 0},
   [81] = {.lex_state = 0},
   [82] = {.lex_state = 0},
-  [83] = {.lex_state = 0},
-  [84] = {.lex_state = 0},
-  [85] = {.lex_state = 219},
-  [86] = {.lex_state = 219},
-  [87] = {.lex_state = 0},
+  [83] = {.lex_state = 218},
+  [84] = {.lex_state = 218},
+  [85] = {.lex_state = 0},
+  [86] = {.lex_state = 0},
+  [87] = {.lex_state = 219},
   [88] = {.lex_state = 0},
   [89] = {.lex_state = 0},
   [90] = {.lex_state = 0},
-  [91] = {.lex_state = 219},
+  [91] = {.lex_state = 0},
   [92] = {.lex_state = 0},
   [93] = {.lex_state = 0},
   [94] = {.lex_state = 0},
-  [95] = {.lex_state = 220},
+  [95] = {.lex_state = 218},
+  [96] = {.lex_state = 0},
 };
 
 static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
@@ -3487,6 +3517,7 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [anon_sym_for] = ACTIONS(1),
     [anon_sym_loop] = ACTIONS(1),
     [anon_sym_data] = ACTIONS(1),
+    [anon_sym_kernel] = ACTIONS(1),
     [anon_sym_enter] = ACTIONS(1),
     [anon_sym_exit] = ACTIONS(1),
     [anon_sym_update] = ACTIONS(1),
@@ -3534,6 +3565,7 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [anon_sym_RPAREN] = ACTIONS(1),
     [aux_sym__item_token1] = ACTIONS(1),
     [anon_sym_reduction] = ACTIONS(1),
+    [anon_sym_reduce] = ACTIONS(1),
     [anon_sym_PERCENT] = ACTIONS(1),
     [anon_sym_DOT] = ACTIONS(1),
     [anon_sym_DASH_GT] = ACTIONS(1),
@@ -3542,7 +3574,7 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [anon_sym_QMARK] = ACTIONS(1),
   },
   [STATE(1)] = {
-    [sym_directive] = STATE(88),
+    [sym_directive] = STATE(96),
     [sym_name] = STATE(2),
     [sym_end] = ACTIONS(3),
     [anon_sym_region] = ACTIONS(5),
@@ -3553,9 +3585,10 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [anon_sym_for] = ACTIONS(7),
     [anon_sym_loop] = ACTIONS(7),
     [anon_sym_data] = ACTIONS(9),
-    [anon_sym_enter] = ACTIONS(11),
-    [anon_sym_exit] = ACTIONS(11),
-    [anon_sym_update] = ACTIONS(13),
+    [anon_sym_kernel] = ACTIONS(11),
+    [anon_sym_enter] = ACTIONS(13),
+    [anon_sym_exit] = ACTIONS(13),
+    [anon_sym_update] = ACTIONS(15),
     [anon_sym_updatein] = ACTIONS(7),
     [anon_sym_updateout] = ACTIONS(7),
     [anon_sym_wait] = ACTIONS(7),
@@ -3570,7 +3603,7 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [anon_sym_mirror] = ACTIONS(7),
     [anon_sym_reflected] = ACTIONS(7),
     [anon_sym_device] = ACTIONS(7),
-    [anon_sym_copy] = ACTIONS(13),
+    [anon_sym_copy] = ACTIONS(15),
     [anon_sym_copyin] = ACTIONS(7),
     [anon_sym_copyout] = ACTIONS(7),
     [anon_sym_local] = ACTIONS(7),
@@ -3579,115 +3612,26 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
 
 static const uint16_t ts_small_parse_table[] = {
   [0] = 8,
-    ACTIONS(15), 1,
+    ACTIONS(17), 1,
       ts_builtin_sym_end,
-    ACTIONS(17), 1,
+    ACTIONS(19), 1,
       anon_sym_COMMA,
-    ACTIONS(21), 1,
-      anon_sym_LPAREN,
     ACTIONS(23), 1,
-      anon_sym_reduction,
-    ACTIONS(25), 1,
-      sym_identifier,
-    STATE(4), 1,
-      sym_arguments,
-    STATE(7), 5,
-      sym__clause,
-      sym_variable_clause,
-      sym_reduction_clause,
-      sym_clause,
-      aux_sym_directive_repeat1,
-    ACTIONS(19), 27,
-      anon_sym_device,
-      anon_sym_copy,
-      anon_sym_copyin,
-      anon_sym_copyout,
-      anon_sym_local,
-      anon_sym_create,
-      anon_sym_present,
-      anon_sym_no_create,
-      anon_sym_delete,
-      anon_sym_pcopy,
-      anon_sym_pcopyin,
-      anon_sym_pcopyout,
-      anon_sym_pcreate,
-      anon_sym_present_or_copy,
-      anon_sym_present_or_copyin,
-      anon_sym_present_or_copyout,
-      anon_sym_present_or_create,
-      anon_sym_deviceptr,
-      anon_sym_use_device,
-      anon_sym_attach,
-      anon_sym_detach,
-      anon_sym_device_resident,
-      anon_sym_link,
-      anon_sym_private,
-      anon_sym_firstprivate,
-      anon_sym_self,
-      anon_sym_host,
-  [55] = 8,
-    ACTIONS(17), 1,
-      anon_sym_COMMA,
-    ACTIONS(21), 1,
       anon_sym_LPAREN,
-    ACTIONS(23), 1,
-      anon_sym_reduction,
-    ACTIONS(25), 1,
-      sym_identifier,
     ACTIONS(27), 1,
-      ts_builtin_sym_end,
+      sym_identifier,
     STATE(5), 1,
       sym_arguments,
-    STATE(6), 5,
-      sym__clause,
-      sym_variable_clause,
-      sym_reduction_clause,
-      sym_clause,
-      aux_sym_directive_repeat1,
-    ACTIONS(19), 27,
-      anon_sym_device,
-      anon_sym_copy,
-      anon_sym_copyin,
-      anon_sym_copyout,
-      anon_sym_local,
-      anon_sym_create,
-      anon_sym_present,
-      anon_sym_no_create,
-      anon_sym_delete,
-      anon_sym_pcopy,
-      anon_sym_pcopyin,
-      anon_sym_pcopyout,
-      anon_sym_pcreate,
-      anon_sym_present_or_copy,
-      anon_sym_present_or_copyin,
-      anon_sym_present_or_copyout,
-      anon_sym_present_or_create,
-      anon_sym_deviceptr,
-      anon_sym_use_device,
-      anon_sym_attach,
-      anon_sym_detach,
-      anon_sym_device_resident,
-      anon_sym_link,
-      anon_sym_private,
-      anon_sym_firstprivate,
-      anon_sym_self,
-      anon_sym_host,
-  [110] = 6,
-    ACTIONS(17), 1,
-      anon_sym_COMMA,
-    ACTIONS(23), 1,
+    ACTIONS(25), 2,
       anon_sym_reduction,
-    ACTIONS(25), 1,
-      sym_identifier,
-    ACTIONS(29), 1,
-      ts_builtin_sym_end,
+      anon_sym_reduce,
     STATE(8), 5,
       sym__clause,
       sym_variable_clause,
       sym_reduction_clause,
       sym_clause,
       aux_sym_directive_repeat1,
-    ACTIONS(19), 27,
+    ACTIONS(21), 27,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -3715,22 +3659,159 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_firstprivate,
       anon_sym_self,
       anon_sym_host,
-  [159] = 6,
-    ACTIONS(17), 1,
+  [56] = 8,
+    ACTIONS(19), 1,
       anon_sym_COMMA,
     ACTIONS(23), 1,
-      anon_sym_reduction,
-    ACTIONS(25), 1,
+      anon_sym_LPAREN,
+    ACTIONS(27), 1,
       sym_identifier,
+    ACTIONS(29), 1,
+      ts_builtin_sym_end,
+    STATE(6), 1,
+      sym_arguments,
+    ACTIONS(25), 2,
+      anon_sym_reduction,
+      anon_sym_reduce,
+    STATE(7), 5,
+      sym__clause,
+      sym_variable_clause,
+      sym_reduction_clause,
+      sym_clause,
+      aux_sym_directive_repeat1,
+    ACTIONS(21), 27,
+      anon_sym_device,
+      anon_sym_copy,
+      anon_sym_copyin,
+      anon_sym_copyout,
+      anon_sym_local,
+      anon_sym_create,
+      anon_sym_present,
+      anon_sym_no_create,
+      anon_sym_delete,
+      anon_sym_pcopy,
+      anon_sym_pcopyin,
+      anon_sym_pcopyout,
+      anon_sym_pcreate,
+      anon_sym_present_or_copy,
+      anon_sym_present_or_copyin,
+      anon_sym_present_or_copyout,
+      anon_sym_present_or_create,
+      anon_sym_deviceptr,
+      anon_sym_use_device,
+      anon_sym_attach,
+      anon_sym_detach,
+      anon_sym_device_resident,
+      anon_sym_link,
+      anon_sym_private,
+      anon_sym_firstprivate,
+      anon_sym_self,
+      anon_sym_host,
+  [112] = 6,
     ACTIONS(31), 1,
       ts_builtin_sym_end,
+    ACTIONS(33), 1,
+      anon_sym_COMMA,
+    ACTIONS(42), 1,
+      sym_identifier,
+    ACTIONS(39), 2,
+      anon_sym_reduction,
+      anon_sym_reduce,
+    STATE(4), 5,
+      sym__clause,
+      sym_variable_clause,
+      sym_reduction_clause,
+      sym_clause,
+      aux_sym_directive_repeat1,
+    ACTIONS(36), 27,
+      anon_sym_device,
+      anon_sym_copy,
+      anon_sym_copyin,
+      anon_sym_copyout,
+      anon_sym_local,
+      anon_sym_create,
+      anon_sym_present,
+      anon_sym_no_create,
+      anon_sym_delete,
+      anon_sym_pcopy,
+      anon_sym_pcopyin,
+      anon_sym_pcopyout,
+      anon_sym_pcreate,
+      anon_sym_present_or_copy,
+      anon_sym_present_or_copyin,
+      anon_sym_present_or_copyout,
+      anon_sym_present_or_create,
+      anon_sym_deviceptr,
+      anon_sym_use_device,
+      anon_sym_attach,
+      anon_sym_detach,
+      anon_sym_device_resident,
+      anon_sym_link,
+      anon_sym_private,
+      anon_sym_firstprivate,
+      anon_sym_self,
+      anon_sym_host,
+  [162] = 6,
+    ACTIONS(19), 1,
+      anon_sym_COMMA,
+    ACTIONS(27), 1,
+      sym_identifier,
+    ACTIONS(45), 1,
+      ts_builtin_sym_end,
+    ACTIONS(25), 2,
+      anon_sym_reduction,
+      anon_sym_reduce,
+    STATE(9), 5,
+      sym__clause,
+      sym_variable_clause,
+      sym_reduction_clause,
+      sym_clause,
+      aux_sym_directive_repeat1,
+    ACTIONS(21), 27,
+      anon_sym_device,
+      anon_sym_copy,
+      anon_sym_copyin,
+      anon_sym_copyout,
+      anon_sym_local,
+      anon_sym_create,
+      anon_sym_present,
+      anon_sym_no_create,
+      anon_sym_delete,
+      anon_sym_pcopy,
+      anon_sym_pcopyin,
+      anon_sym_pcopyout,
+      anon_sym_pcreate,
+      anon_sym_present_or_copy,
+      anon_sym_present_or_copyin,
+      anon_sym_present_or_copyout,
+      anon_sym_present_or_create,
+      anon_sym_deviceptr,
+      anon_sym_use_device,
+      anon_sym_attach,
+      anon_sym_detach,
+      anon_sym_device_resident,
+      anon_sym_link,
+      anon_sym_private,
+      anon_sym_firstprivate,
+      anon_sym_self,
+      anon_sym_host,
+  [212] = 6,
+    ACTIONS(19), 1,
+      anon_sym_COMMA,
+    ACTIONS(27), 1,
+      sym_identifier,
+    ACTIONS(47), 1,
+      ts_builtin_sym_end,
+    ACTIONS(25), 2,
+      anon_sym_reduction,
+      anon_sym_reduce,
     STATE(10), 5,
       sym__clause,
       sym_variable_clause,
       sym_reduction_clause,
       sym_clause,
       aux_sym_directive_repeat1,
-    ACTIONS(19), 27,
+    ACTIONS(21), 27,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -3758,22 +3839,23 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_firstprivate,
       anon_sym_self,
       anon_sym_host,
-  [208] = 6,
-    ACTIONS(17), 1,
+  [262] = 6,
+    ACTIONS(19), 1,
       anon_sym_COMMA,
-    ACTIONS(23), 1,
-      anon_sym_reduction,
-    ACTIONS(25), 1,
+    ACTIONS(27), 1,
       sym_identifier,
-    ACTIONS(33), 1,
+    ACTIONS(49), 1,
       ts_builtin_sym_end,
-    STATE(9), 5,
+    ACTIONS(25), 2,
+      anon_sym_reduction,
+      anon_sym_reduce,
+    STATE(4), 5,
       sym__clause,
       sym_variable_clause,
       sym_reduction_clause,
       sym_clause,
       aux_sym_directive_repeat1,
-    ACTIONS(19), 27,
+    ACTIONS(21), 27,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -3801,22 +3883,23 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_firstprivate,
       anon_sym_self,
       anon_sym_host,
-  [257] = 6,
-    ACTIONS(17), 1,
+  [312] = 6,
+    ACTIONS(19), 1,
       anon_sym_COMMA,
-    ACTIONS(23), 1,
-      anon_sym_reduction,
-    ACTIONS(25), 1,
+    ACTIONS(27), 1,
       sym_identifier,
-    ACTIONS(35), 1,
+    ACTIONS(51), 1,
       ts_builtin_sym_end,
-    STATE(9), 5,
+    ACTIONS(25), 2,
+      anon_sym_reduction,
+      anon_sym_reduce,
+    STATE(4), 5,
       sym__clause,
       sym_variable_clause,
       sym_reduction_clause,
       sym_clause,
       aux_sym_directive_repeat1,
-    ACTIONS(19), 27,
+    ACTIONS(21), 27,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -3844,108 +3927,23 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_firstprivate,
       anon_sym_self,
       anon_sym_host,
-  [306] = 6,
-    ACTIONS(17), 1,
+  [362] = 6,
+    ACTIONS(19), 1,
       anon_sym_COMMA,
-    ACTIONS(23), 1,
-      anon_sym_reduction,
-    ACTIONS(25), 1,
-      sym_identifier,
-    ACTIONS(37), 1,
-      ts_builtin_sym_end,
-    STATE(9), 5,
-      sym__clause,
-      sym_variable_clause,
-      sym_reduction_clause,
-      sym_clause,
-      aux_sym_directive_repeat1,
-    ACTIONS(19), 27,
-      anon_sym_device,
-      anon_sym_copy,
-      anon_sym_copyin,
-      anon_sym_copyout,
-      anon_sym_local,
-      anon_sym_create,
-      anon_sym_present,
-      anon_sym_no_create,
-      anon_sym_delete,
-      anon_sym_pcopy,
-      anon_sym_pcopyin,
-      anon_sym_pcopyout,
-      anon_sym_pcreate,
-      anon_sym_present_or_copy,
-      anon_sym_present_or_copyin,
-      anon_sym_present_or_copyout,
-      anon_sym_present_or_create,
-      anon_sym_deviceptr,
-      anon_sym_use_device,
-      anon_sym_attach,
-      anon_sym_detach,
-      anon_sym_device_resident,
-      anon_sym_link,
-      anon_sym_private,
-      anon_sym_firstprivate,
-      anon_sym_self,
-      anon_sym_host,
-  [355] = 6,
-    ACTIONS(39), 1,
-      ts_builtin_sym_end,
-    ACTIONS(41), 1,
-      anon_sym_COMMA,
-    ACTIONS(47), 1,
-      anon_sym_reduction,
-    ACTIONS(50), 1,
-      sym_identifier,
-    STATE(9), 5,
-      sym__clause,
-      sym_variable_clause,
-      sym_reduction_clause,
-      sym_clause,
-      aux_sym_directive_repeat1,
-    ACTIONS(44), 27,
-      anon_sym_device,
-      anon_sym_copy,
-      anon_sym_copyin,
-      anon_sym_copyout,
-      anon_sym_local,
-      anon_sym_create,
-      anon_sym_present,
-      anon_sym_no_create,
-      anon_sym_delete,
-      anon_sym_pcopy,
-      anon_sym_pcopyin,
-      anon_sym_pcopyout,
-      anon_sym_pcreate,
-      anon_sym_present_or_copy,
-      anon_sym_present_or_copyin,
-      anon_sym_present_or_copyout,
-      anon_sym_present_or_create,
-      anon_sym_deviceptr,
-      anon_sym_use_device,
-      anon_sym_attach,
-      anon_sym_detach,
-      anon_sym_device_resident,
-      anon_sym_link,
-      anon_sym_private,
-      anon_sym_firstprivate,
-      anon_sym_self,
-      anon_sym_host,
-  [404] = 6,
-    ACTIONS(17), 1,
-      anon_sym_COMMA,
-    ACTIONS(23), 1,
-      anon_sym_reduction,
-    ACTIONS(25), 1,
+    ACTIONS(27), 1,
       sym_identifier,
     ACTIONS(53), 1,
       ts_builtin_sym_end,
-    STATE(9), 5,
+    ACTIONS(25), 2,
+      anon_sym_reduction,
+      anon_sym_reduce,
+    STATE(4), 5,
       sym__clause,
       sym_variable_clause,
       sym_reduction_clause,
       sym_clause,
       aux_sym_directive_repeat1,
-    ACTIONS(19), 27,
+    ACTIONS(21), 27,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -3973,93 +3971,23 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_firstprivate,
       anon_sym_self,
       anon_sym_host,
-  [453] = 3,
-    ACTIONS(55), 3,
-      ts_builtin_sym_end,
+  [412] = 6,
+    ACTIONS(19), 1,
       anon_sym_COMMA,
-      anon_sym_LPAREN,
-    ACTIONS(57), 3,
-      anon_sym_do,
-      anon_sym_for,
-      anon_sym_loop,
-    ACTIONS(59), 29,
-      anon_sym_device,
-      anon_sym_copy,
-      anon_sym_copyin,
-      anon_sym_copyout,
-      anon_sym_local,
-      anon_sym_create,
-      anon_sym_present,
-      anon_sym_no_create,
-      anon_sym_delete,
-      anon_sym_pcopy,
-      anon_sym_pcopyin,
-      anon_sym_pcopyout,
-      anon_sym_pcreate,
-      anon_sym_present_or_copy,
-      anon_sym_present_or_copyin,
-      anon_sym_present_or_copyout,
-      anon_sym_present_or_create,
-      anon_sym_deviceptr,
-      anon_sym_use_device,
-      anon_sym_attach,
-      anon_sym_detach,
-      anon_sym_device_resident,
-      anon_sym_link,
-      anon_sym_private,
-      anon_sym_firstprivate,
-      anon_sym_self,
-      anon_sym_host,
-      anon_sym_reduction,
+    ACTIONS(27), 1,
       sym_identifier,
-  [495] = 3,
-    ACTIONS(57), 1,
-      anon_sym_region,
-    ACTIONS(55), 3,
+    ACTIONS(55), 1,
       ts_builtin_sym_end,
-      anon_sym_COMMA,
-      anon_sym_LPAREN,
-    ACTIONS(59), 29,
-      anon_sym_device,
-      anon_sym_copy,
-      anon_sym_copyin,
-      anon_sym_copyout,
-      anon_sym_local,
-      anon_sym_create,
-      anon_sym_present,
-      anon_sym_no_create,
-      anon_sym_delete,
-      anon_sym_pcopy,
-      anon_sym_pcopyin,
-      anon_sym_pcopyout,
-      anon_sym_pcreate,
-      anon_sym_present_or_copy,
-      anon_sym_present_or_copyin,
-      anon_sym_present_or_copyout,
-      anon_sym_present_or_create,
-      anon_sym_deviceptr,
-      anon_sym_use_device,
-      anon_sym_attach,
-      anon_sym_detach,
-      anon_sym_device_resident,
-      anon_sym_link,
-      anon_sym_private,
-      anon_sym_firstprivate,
-      anon_sym_self,
-      anon_sym_host,
+    ACTIONS(25), 2,
       anon_sym_reduction,
-      sym_identifier,
-  [535] = 4,
-    ACTIONS(23), 1,
-      anon_sym_reduction,
-    ACTIONS(25), 1,
-      sym_identifier,
-    STATE(21), 4,
+      anon_sym_reduce,
+    STATE(4), 5,
       sym__clause,
       sym_variable_clause,
       sym_reduction_clause,
       sym_clause,
-    ACTIONS(19), 27,
+      aux_sym_directive_repeat1,
+    ACTIONS(21), 27,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4087,15 +4015,55 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_firstprivate,
       anon_sym_self,
       anon_sym_host,
-  [577] = 4,
-    ACTIONS(21), 1,
+  [462] = 3,
+    ACTIONS(57), 3,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
       anon_sym_LPAREN,
-    STATE(19), 1,
+    ACTIONS(59), 3,
+      anon_sym_do,
+      anon_sym_for,
+      anon_sym_loop,
+    ACTIONS(61), 30,
+      anon_sym_device,
+      anon_sym_copy,
+      anon_sym_copyin,
+      anon_sym_copyout,
+      anon_sym_local,
+      anon_sym_create,
+      anon_sym_present,
+      anon_sym_no_create,
+      anon_sym_delete,
+      anon_sym_pcopy,
+      anon_sym_pcopyin,
+      anon_sym_pcopyout,
+      anon_sym_pcreate,
+      anon_sym_present_or_copy,
+      anon_sym_present_or_copyin,
+      anon_sym_present_or_copyout,
+      anon_sym_present_or_create,
+      anon_sym_deviceptr,
+      anon_sym_use_device,
+      anon_sym_attach,
+      anon_sym_detach,
+      anon_sym_device_resident,
+      anon_sym_link,
+      anon_sym_private,
+      anon_sym_firstprivate,
+      anon_sym_self,
+      anon_sym_host,
+      anon_sym_reduction,
+      anon_sym_reduce,
+      sym_identifier,
+  [505] = 4,
+    ACTIONS(23), 1,
+      anon_sym_LPAREN,
+    STATE(20), 1,
       sym_arguments,
-    ACTIONS(61), 2,
+    ACTIONS(63), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(63), 29,
+    ACTIONS(65), 30,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4124,13 +4092,55 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_self,
       anon_sym_host,
       anon_sym_reduction,
+      anon_sym_reduce,
       sym_identifier,
-  [619] = 2,
-    ACTIONS(65), 3,
+  [548] = 4,
+    ACTIONS(27), 1,
+      sym_identifier,
+    ACTIONS(25), 2,
+      anon_sym_reduction,
+      anon_sym_reduce,
+    STATE(18), 4,
+      sym__clause,
+      sym_variable_clause,
+      sym_reduction_clause,
+      sym_clause,
+    ACTIONS(21), 27,
+      anon_sym_device,
+      anon_sym_copy,
+      anon_sym_copyin,
+      anon_sym_copyout,
+      anon_sym_local,
+      anon_sym_create,
+      anon_sym_present,
+      anon_sym_no_create,
+      anon_sym_delete,
+      anon_sym_pcopy,
+      anon_sym_pcopyin,
+      anon_sym_pcopyout,
+      anon_sym_pcreate,
+      anon_sym_present_or_copy,
+      anon_sym_present_or_copyin,
+      anon_sym_present_or_copyout,
+      anon_sym_present_or_create,
+      anon_sym_deviceptr,
+      anon_sym_use_device,
+      anon_sym_attach,
+      anon_sym_detach,
+      anon_sym_device_resident,
+      anon_sym_link,
+      anon_sym_private,
+      anon_sym_firstprivate,
+      anon_sym_self,
+      anon_sym_host,
+  [591] = 3,
+    ACTIONS(59), 1,
+      anon_sym_region,
+    ACTIONS(57), 3,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       anon_sym_LPAREN,
-    ACTIONS(67), 29,
+    ACTIONS(61), 30,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4159,13 +4169,14 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_self,
       anon_sym_host,
       anon_sym_reduction,
+      anon_sym_reduce,
       sym_identifier,
-  [656] = 2,
-    ACTIONS(55), 3,
+  [632] = 2,
+    ACTIONS(57), 3,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       anon_sym_LPAREN,
-    ACTIONS(59), 29,
+    ACTIONS(61), 30,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4194,14 +4205,14 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_self,
       anon_sym_host,
       anon_sym_reduction,
+      anon_sym_reduce,
       sym_identifier,
-  [693] = 3,
-    ACTIONS(73), 1,
+  [670] = 2,
+    ACTIONS(67), 3,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
       anon_sym_LPAREN,
-    ACTIONS(69), 2,
-      ts_builtin_sym_end,
-      anon_sym_COMMA,
-    ACTIONS(71), 29,
+    ACTIONS(69), 30,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4230,12 +4241,15 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_self,
       anon_sym_host,
       anon_sym_reduction,
+      anon_sym_reduce,
       sym_identifier,
-  [732] = 2,
-    ACTIONS(75), 2,
+  [708] = 3,
+    ACTIONS(75), 1,
+      anon_sym_LPAREN,
+    ACTIONS(71), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(77), 29,
+    ACTIONS(73), 30,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4264,12 +4278,48 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_self,
       anon_sym_host,
       anon_sym_reduction,
+      anon_sym_reduce,
       sym_identifier,
-  [768] = 2,
+  [748] = 2,
+    ACTIONS(31), 2,
+      ts_builtin_sym_end,
+      anon_sym_COMMA,
+    ACTIONS(77), 30,
+      anon_sym_device,
+      anon_sym_copy,
+      anon_sym_copyin,
+      anon_sym_copyout,
+      anon_sym_local,
+      anon_sym_create,
+      anon_sym_present,
+      anon_sym_no_create,
+      anon_sym_delete,
+      anon_sym_pcopy,
+      anon_sym_pcopyin,
+      anon_sym_pcopyout,
+      anon_sym_pcreate,
+      anon_sym_present_or_copy,
+      anon_sym_present_or_copyin,
+      anon_sym_present_or_copyout,
+      anon_sym_present_or_create,
+      anon_sym_deviceptr,
+      anon_sym_use_device,
+      anon_sym_attach,
+      anon_sym_detach,
+      anon_sym_device_resident,
+      anon_sym_link,
+      anon_sym_private,
+      anon_sym_firstprivate,
+      anon_sym_self,
+      anon_sym_host,
+      anon_sym_reduction,
+      anon_sym_reduce,
+      sym_identifier,
+  [785] = 2,
     ACTIONS(79), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(81), 29,
+    ACTIONS(81), 30,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4298,12 +4348,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_self,
       anon_sym_host,
       anon_sym_reduction,
+      anon_sym_reduce,
       sym_identifier,
-  [804] = 2,
+  [822] = 2,
     ACTIONS(83), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(85), 29,
+    ACTIONS(85), 30,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4332,12 +4383,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_self,
       anon_sym_host,
       anon_sym_reduction,
+      anon_sym_reduce,
       sym_identifier,
-  [840] = 2,
-    ACTIONS(39), 2,
+  [859] = 2,
+    ACTIONS(87), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(87), 29,
+    ACTIONS(89), 30,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4366,12 +4418,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_self,
       anon_sym_host,
       anon_sym_reduction,
+      anon_sym_reduce,
       sym_identifier,
-  [876] = 2,
-    ACTIONS(89), 2,
+  [896] = 2,
+    ACTIONS(91), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(91), 29,
+    ACTIONS(93), 30,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4400,12 +4453,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_self,
       anon_sym_host,
       anon_sym_reduction,
+      anon_sym_reduce,
       sym_identifier,
-  [912] = 2,
-    ACTIONS(93), 2,
+  [933] = 2,
+    ACTIONS(95), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(95), 29,
+    ACTIONS(97), 30,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4434,12 +4488,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_self,
       anon_sym_host,
       anon_sym_reduction,
+      anon_sym_reduce,
       sym_identifier,
-  [948] = 2,
-    ACTIONS(97), 2,
+  [970] = 2,
+    ACTIONS(99), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(99), 29,
+    ACTIONS(101), 30,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4468,12 +4523,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_self,
       anon_sym_host,
       anon_sym_reduction,
+      anon_sym_reduce,
       sym_identifier,
-  [984] = 2,
-    ACTIONS(101), 2,
+  [1007] = 2,
+    ACTIONS(103), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(103), 29,
+    ACTIONS(105), 30,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4502,12 +4558,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_self,
       anon_sym_host,
       anon_sym_reduction,
+      anon_sym_reduce,
       sym_identifier,
-  [1020] = 2,
-    ACTIONS(105), 2,
+  [1044] = 2,
+    ACTIONS(107), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(107), 29,
+    ACTIONS(109), 30,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4536,12 +4593,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_self,
       anon_sym_host,
       anon_sym_reduction,
+      anon_sym_reduce,
       sym_identifier,
-  [1056] = 2,
-    ACTIONS(109), 2,
+  [1081] = 2,
+    ACTIONS(111), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(111), 29,
+    ACTIONS(113), 30,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4570,12 +4628,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_self,
       anon_sym_host,
       anon_sym_reduction,
+      anon_sym_reduce,
       sym_identifier,
-  [1092] = 2,
-    ACTIONS(113), 2,
+  [1118] = 2,
+    ACTIONS(115), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(115), 29,
+    ACTIONS(117), 30,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4604,16 +4663,19 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_self,
       anon_sym_host,
       anon_sym_reduction,
+      anon_sym_reduce,
       sym_identifier,
-  [1128] = 6,
+  [1155] = 7,
     ACTIONS(9), 1,
       anon_sym_data,
+    ACTIONS(11), 1,
+      anon_sym_kernel,
     STATE(3), 1,
       sym_name,
-    ACTIONS(11), 2,
+    ACTIONS(13), 2,
       anon_sym_enter,
       anon_sym_exit,
-    ACTIONS(13), 2,
+    ACTIONS(15), 2,
       anon_sym_update,
       anon_sym_copy,
     ACTIONS(5), 4,
@@ -4642,106 +4704,148 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_copyin,
       anon_sym_copyout,
       anon_sym_local,
-  [1171] = 8,
-    ACTIONS(119), 1,
-      anon_sym_LPAREN,
+  [1201] = 8,
     ACTIONS(121), 1,
-      anon_sym_COLON,
+      anon_sym_LPAREN,
     ACTIONS(123), 1,
-      anon_sym_LBRACK,
+      anon_sym_COLON,
     ACTIONS(125), 1,
-      aux_sym_expression_token1,
+      anon_sym_LBRACK,
     ACTIONS(127), 1,
+      aux_sym_expression_token1,
+    ACTIONS(129), 1,
       anon_sym_QMARK,
-    STATE(60), 1,
+    STATE(58), 1,
       sym_expression,
-    ACTIONS(117), 3,
+    ACTIONS(119), 3,
       anon_sym_COMMA,
       anon_sym_RPAREN,
       anon_sym_RBRACK,
-    STATE(34), 4,
+    STATE(39), 4,
       sym_arguments,
       sym__group,
       sym__condition,
       aux_sym_expression_repeat1,
-  [1201] = 9,
-    ACTIONS(119), 1,
+  [1231] = 9,
+    ACTIONS(121), 1,
       anon_sym_LPAREN,
-    ACTIONS(123), 1,
-      anon_sym_LBRACK,
     ACTIONS(125), 1,
-      aux_sym_expression_token1,
+      anon_sym_LBRACK,
     ACTIONS(127), 1,
-      anon_sym_QMARK,
+      aux_sym_expression_token1,
     ACTIONS(129), 1,
-      anon_sym_COLON,
+      anon_sym_QMARK,
     ACTIONS(131), 1,
-      anon_sym_RPAREN,
-    STATE(61), 1,
-      sym_expression,
-    STATE(75), 2,
-      sym__subscript,
-      sym_range,
-    STATE(34), 4,
-      sym_arguments,
-      sym__group,
-      sym__condition,
-      aux_sym_expression_repeat1,
-  [1233] = 8,
-    ACTIONS(119), 1,
-      anon_sym_LPAREN,
-    ACTIONS(123), 1,
-      anon_sym_LBRACK,
-    ACTIONS(125), 1,
-      aux_sym_expression_token1,
-    ACTIONS(127), 1,
-      anon_sym_QMARK,
-    ACTIONS(135), 1,
       anon_sym_COLON,
+    ACTIONS(133), 1,
+      anon_sym_RPAREN,
     STATE(59), 1,
-      sym_expression,
-    ACTIONS(133), 3,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-      anon_sym_RBRACK,
-    STATE(34), 4,
-      sym_arguments,
-      sym__group,
-      sym__condition,
-      aux_sym_expression_repeat1,
-  [1263] = 9,
-    ACTIONS(119), 1,
-      anon_sym_LPAREN,
-    ACTIONS(123), 1,
-      anon_sym_LBRACK,
-    ACTIONS(125), 1,
-      aux_sym_expression_token1,
-    ACTIONS(127), 1,
-      anon_sym_QMARK,
-    ACTIONS(129), 1,
-      anon_sym_COLON,
-    ACTIONS(137), 1,
-      anon_sym_RPAREN,
-    STATE(61), 1,
       sym_expression,
     STATE(81), 2,
       sym__subscript,
       sym_range,
-    STATE(34), 4,
+    STATE(39), 4,
       sym_arguments,
       sym__group,
       sym__condition,
       aux_sym_expression_repeat1,
-  [1295] = 6,
-    ACTIONS(119), 1,
+  [1263] = 8,
+    ACTIONS(121), 1,
       anon_sym_LPAREN,
-    ACTIONS(123), 1,
+    ACTIONS(125), 1,
       anon_sym_LBRACK,
     ACTIONS(127), 1,
-      anon_sym_QMARK,
-    ACTIONS(141), 1,
       aux_sym_expression_token1,
-    ACTIONS(139), 4,
+    ACTIONS(129), 1,
+      anon_sym_QMARK,
+    ACTIONS(137), 1,
+      anon_sym_COLON,
+    STATE(57), 1,
+      sym_expression,
+    ACTIONS(135), 3,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+      anon_sym_RBRACK,
+    STATE(39), 4,
+      sym_arguments,
+      sym__group,
+      sym__condition,
+      aux_sym_expression_repeat1,
+  [1293] = 9,
+    ACTIONS(121), 1,
+      anon_sym_LPAREN,
+    ACTIONS(125), 1,
+      anon_sym_LBRACK,
+    ACTIONS(127), 1,
+      aux_sym_expression_token1,
+    ACTIONS(129), 1,
+      anon_sym_QMARK,
+    ACTIONS(131), 1,
+      anon_sym_COLON,
+    ACTIONS(139), 1,
+      anon_sym_RPAREN,
+    STATE(59), 1,
+      sym_expression,
+    STATE(79), 2,
+      sym__subscript,
+      sym_range,
+    STATE(39), 4,
+      sym_arguments,
+      sym__group,
+      sym__condition,
+      aux_sym_expression_repeat1,
+  [1325] = 8,
+    ACTIONS(121), 1,
+      anon_sym_LPAREN,
+    ACTIONS(125), 1,
+      anon_sym_LBRACK,
+    ACTIONS(127), 1,
+      aux_sym_expression_token1,
+    ACTIONS(129), 1,
+      anon_sym_QMARK,
+    ACTIONS(131), 1,
+      anon_sym_COLON,
+    STATE(59), 1,
+      sym_expression,
+    STATE(93), 2,
+      sym__subscript,
+      sym_range,
+    STATE(39), 4,
+      sym_arguments,
+      sym__group,
+      sym__condition,
+      aux_sym_expression_repeat1,
+  [1354] = 8,
+    ACTIONS(121), 1,
+      anon_sym_LPAREN,
+    ACTIONS(125), 1,
+      anon_sym_LBRACK,
+    ACTIONS(127), 1,
+      aux_sym_expression_token1,
+    ACTIONS(129), 1,
+      anon_sym_QMARK,
+    ACTIONS(131), 1,
+      anon_sym_COLON,
+    STATE(59), 1,
+      sym_expression,
+    STATE(64), 2,
+      sym__subscript,
+      sym_range,
+    STATE(39), 4,
+      sym_arguments,
+      sym__group,
+      sym__condition,
+      aux_sym_expression_repeat1,
+  [1383] = 6,
+    ACTIONS(143), 1,
+      anon_sym_LPAREN,
+    ACTIONS(146), 1,
+      anon_sym_LBRACK,
+    ACTIONS(149), 1,
+      aux_sym_expression_token1,
+    ACTIONS(152), 1,
+      anon_sym_QMARK,
+    ACTIONS(141), 4,
       anon_sym_COMMA,
       anon_sym_COLON,
       anon_sym_RPAREN,
@@ -4751,37 +4855,58 @@ static const uint16_t ts_small_parse_table[] = {
       sym__group,
       sym__condition,
       aux_sym_expression_repeat1,
-  [1320] = 8,
-    ACTIONS(119), 1,
+  [1408] = 8,
+    ACTIONS(121), 1,
       anon_sym_LPAREN,
-    ACTIONS(123), 1,
-      anon_sym_LBRACK,
     ACTIONS(125), 1,
-      aux_sym_expression_token1,
+      anon_sym_LBRACK,
     ACTIONS(127), 1,
-      anon_sym_QMARK,
+      aux_sym_expression_token1,
     ACTIONS(129), 1,
+      anon_sym_QMARK,
+    ACTIONS(131), 1,
       anon_sym_COLON,
-    STATE(61), 1,
+    STATE(59), 1,
       sym_expression,
-    STATE(83), 2,
+    STATE(92), 2,
       sym__subscript,
       sym_range,
-    STATE(34), 4,
+    STATE(39), 4,
       sym_arguments,
       sym__group,
       sym__condition,
       aux_sym_expression_repeat1,
-  [1349] = 6,
-    ACTIONS(145), 1,
+  [1437] = 8,
+    ACTIONS(121), 1,
       anon_sym_LPAREN,
-    ACTIONS(148), 1,
+    ACTIONS(125), 1,
       anon_sym_LBRACK,
-    ACTIONS(151), 1,
+    ACTIONS(127), 1,
       aux_sym_expression_token1,
-    ACTIONS(154), 1,
+    ACTIONS(129), 1,
       anon_sym_QMARK,
-    ACTIONS(143), 4,
+    ACTIONS(131), 1,
+      anon_sym_COLON,
+    STATE(59), 1,
+      sym_expression,
+    STATE(86), 2,
+      sym__subscript,
+      sym_range,
+    STATE(39), 4,
+      sym_arguments,
+      sym__group,
+      sym__condition,
+      aux_sym_expression_repeat1,
+  [1466] = 6,
+    ACTIONS(121), 1,
+      anon_sym_LPAREN,
+    ACTIONS(125), 1,
+      anon_sym_LBRACK,
+    ACTIONS(129), 1,
+      anon_sym_QMARK,
+    ACTIONS(157), 1,
+      aux_sym_expression_token1,
+    ACTIONS(155), 4,
       anon_sym_COMMA,
       anon_sym_COLON,
       anon_sym_RPAREN,
@@ -4791,80 +4916,17 @@ static const uint16_t ts_small_parse_table[] = {
       sym__group,
       sym__condition,
       aux_sym_expression_repeat1,
-  [1374] = 8,
-    ACTIONS(119), 1,
-      anon_sym_LPAREN,
-    ACTIONS(123), 1,
-      anon_sym_LBRACK,
-    ACTIONS(125), 1,
-      aux_sym_expression_token1,
-    ACTIONS(127), 1,
-      anon_sym_QMARK,
-    ACTIONS(129), 1,
-      anon_sym_COLON,
-    STATE(61), 1,
-      sym_expression,
-    STATE(77), 2,
-      sym__subscript,
-      sym_range,
-    STATE(34), 4,
-      sym_arguments,
-      sym__group,
-      sym__condition,
-      aux_sym_expression_repeat1,
-  [1403] = 8,
-    ACTIONS(119), 1,
-      anon_sym_LPAREN,
-    ACTIONS(123), 1,
-      anon_sym_LBRACK,
-    ACTIONS(125), 1,
-      aux_sym_expression_token1,
-    ACTIONS(127), 1,
-      anon_sym_QMARK,
-    ACTIONS(129), 1,
-      anon_sym_COLON,
-    STATE(61), 1,
-      sym_expression,
-    STATE(89), 2,
-      sym__subscript,
-      sym_range,
-    STATE(34), 4,
-      sym_arguments,
-      sym__group,
-      sym__condition,
-      aux_sym_expression_repeat1,
-  [1432] = 8,
-    ACTIONS(119), 1,
-      anon_sym_LPAREN,
-    ACTIONS(123), 1,
-      anon_sym_LBRACK,
-    ACTIONS(125), 1,
-      aux_sym_expression_token1,
-    ACTIONS(127), 1,
-      anon_sym_QMARK,
-    ACTIONS(129), 1,
-      anon_sym_COLON,
-    STATE(61), 1,
-      sym_expression,
-    STATE(87), 2,
-      sym__subscript,
-      sym_range,
-    STATE(34), 4,
-      sym_arguments,
-      sym__group,
-      sym__condition,
-      aux_sym_expression_repeat1,
-  [1461] = 6,
-    ACTIONS(159), 1,
-      anon_sym_LPAREN,
+  [1491] = 6,
     ACTIONS(161), 1,
+      anon_sym_LPAREN,
+    ACTIONS(163), 1,
       anon_sym_COLON,
-    ACTIONS(165), 1,
+    ACTIONS(167), 1,
       anon_sym_LBRACK,
-    ACTIONS(157), 2,
+    ACTIONS(159), 2,
       anon_sym_COMMA,
       anon_sym_RPAREN,
-    ACTIONS(163), 3,
+    ACTIONS(165), 3,
       anon_sym_PERCENT,
       anon_sym_DOT,
       anon_sym_DASH_GT,
@@ -4872,47 +4934,31 @@ static const uint16_t ts_small_parse_table[] = {
       sym_member,
       sym_subscripts,
       aux_sym_variable_repeat1,
-  [1485] = 5,
-    ACTIONS(159), 1,
+  [1515] = 5,
+    ACTIONS(161), 1,
       anon_sym_LPAREN,
-    ACTIONS(165), 1,
-      anon_sym_LBRACK,
-    ACTIONS(167), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-    ACTIONS(163), 3,
-      anon_sym_PERCENT,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-    STATE(42), 3,
-      sym_member,
-      sym_subscripts,
-      aux_sym_variable_repeat1,
-  [1506] = 5,
-    ACTIONS(171), 1,
-      anon_sym_LPAREN,
-    ACTIONS(177), 1,
+    ACTIONS(167), 1,
       anon_sym_LBRACK,
     ACTIONS(169), 2,
       anon_sym_COMMA,
       anon_sym_RPAREN,
-    ACTIONS(174), 3,
+    ACTIONS(165), 3,
       anon_sym_PERCENT,
       anon_sym_DOT,
       anon_sym_DASH_GT,
-    STATE(42), 3,
+    STATE(43), 3,
       sym_member,
       sym_subscripts,
       aux_sym_variable_repeat1,
-  [1527] = 5,
-    ACTIONS(159), 1,
+  [1536] = 5,
+    ACTIONS(161), 1,
       anon_sym_LPAREN,
-    ACTIONS(165), 1,
+    ACTIONS(167), 1,
       anon_sym_LBRACK,
-    ACTIONS(157), 2,
+    ACTIONS(159), 2,
       anon_sym_COMMA,
       anon_sym_RPAREN,
-    ACTIONS(163), 3,
+    ACTIONS(165), 3,
       anon_sym_PERCENT,
       anon_sym_DOT,
       anon_sym_DASH_GT,
@@ -4920,88 +4966,104 @@ static const uint16_t ts_small_parse_table[] = {
       sym_member,
       sym_subscripts,
       aux_sym_variable_repeat1,
-  [1548] = 6,
-    ACTIONS(119), 1,
+  [1557] = 5,
+    ACTIONS(173), 1,
       anon_sym_LPAREN,
-    ACTIONS(123), 1,
+    ACTIONS(179), 1,
       anon_sym_LBRACK,
-    ACTIONS(125), 1,
-      aux_sym_expression_token1,
-    ACTIONS(127), 1,
-      anon_sym_QMARK,
-    STATE(64), 1,
-      sym_expression,
-    STATE(34), 4,
-      sym_arguments,
-      sym__group,
-      sym__condition,
-      aux_sym_expression_repeat1,
-  [1570] = 6,
-    ACTIONS(119), 1,
+    ACTIONS(171), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+    ACTIONS(176), 3,
+      anon_sym_PERCENT,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+    STATE(43), 3,
+      sym_member,
+      sym_subscripts,
+      aux_sym_variable_repeat1,
+  [1578] = 6,
+    ACTIONS(121), 1,
       anon_sym_LPAREN,
-    ACTIONS(123), 1,
-      anon_sym_LBRACK,
     ACTIONS(125), 1,
-      aux_sym_expression_token1,
-    ACTIONS(127), 1,
-      anon_sym_QMARK,
-    STATE(69), 1,
-      sym_expression,
-    STATE(34), 4,
-      sym_arguments,
-      sym__group,
-      sym__condition,
-      aux_sym_expression_repeat1,
-  [1592] = 6,
-    ACTIONS(119), 1,
-      anon_sym_LPAREN,
-    ACTIONS(123), 1,
       anon_sym_LBRACK,
-    ACTIONS(125), 1,
-      aux_sym_expression_token1,
     ACTIONS(127), 1,
-      anon_sym_QMARK,
-    STATE(92), 1,
-      sym_expression,
-    STATE(34), 4,
-      sym_arguments,
-      sym__group,
-      sym__condition,
-      aux_sym_expression_repeat1,
-  [1614] = 6,
-    ACTIONS(119), 1,
-      anon_sym_LPAREN,
-    ACTIONS(123), 1,
-      anon_sym_LBRACK,
-    ACTIONS(125), 1,
       aux_sym_expression_token1,
-    ACTIONS(127), 1,
+    ACTIONS(129), 1,
       anon_sym_QMARK,
     STATE(68), 1,
       sym_expression,
-    STATE(34), 4,
+    STATE(39), 4,
       sym_arguments,
       sym__group,
       sym__condition,
       aux_sym_expression_repeat1,
-  [1636] = 6,
-    ACTIONS(119), 1,
+  [1600] = 6,
+    ACTIONS(121), 1,
       anon_sym_LPAREN,
-    ACTIONS(123), 1,
-      anon_sym_LBRACK,
     ACTIONS(125), 1,
-      aux_sym_expression_token1,
+      anon_sym_LBRACK,
     ACTIONS(127), 1,
+      aux_sym_expression_token1,
+    ACTIONS(129), 1,
       anon_sym_QMARK,
-    STATE(73), 1,
+    STATE(69), 1,
       sym_expression,
-    STATE(34), 4,
+    STATE(39), 4,
       sym_arguments,
       sym__group,
       sym__condition,
       aux_sym_expression_repeat1,
-  [1658] = 1,
-    ACTIONS(180), 8,
+  [1622] = 6,
+    ACTIONS(121), 1,
+      anon_sym_LPAREN,
+    ACTIONS(125), 1,
+      anon_sym_LBRACK,
+    ACTIONS(127), 1,
+      aux_sym_expression_token1,
+    ACTIONS(129), 1,
+      anon_sym_QMARK,
+    STATE(75), 1,
+      sym_expression,
+    STATE(39), 4,
+      sym_arguments,
+      sym__group,
+      sym__condition,
+      aux_sym_expression_repeat1,
+  [1644] = 6,
+    ACTIONS(121), 1,
+      anon_sym_LPAREN,
+    ACTIONS(125), 1,
+      anon_sym_LBRACK,
+    ACTIONS(127), 1,
+      aux_sym_expression_token1,
+    ACTIONS(129), 1,
+      anon_sym_QMARK,
+    STATE(66), 1,
+      sym_expression,
+    STATE(39), 4,
+      sym_arguments,
+      sym__group,
+      sym__condition,
+      aux_sym_expression_repeat1,
+  [1666] = 6,
+    ACTIONS(121), 1,
+      anon_sym_LPAREN,
+    ACTIONS(125), 1,
+      anon_sym_LBRACK,
+    ACTIONS(127), 1,
+      aux_sym_expression_token1,
+    ACTIONS(129), 1,
+      anon_sym_QMARK,
+    STATE(91), 1,
+      sym_expression,
+    STATE(39), 4,
+      sym_arguments,
+      sym__group,
+      sym__condition,
+      aux_sym_expression_repeat1,
+  [1688] = 1,
+    ACTIONS(79), 8,
       anon_sym_COMMA,
       anon_sym_LPAREN,
       anon_sym_COLON,
@@ -5010,7 +5072,17 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_RBRACK,
       aux_sym_expression_token1,
       anon_sym_QMARK,
-  [1669] = 1,
+  [1699] = 1,
+    ACTIONS(95), 8,
+      anon_sym_COMMA,
+      anon_sym_LPAREN,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_LBRACK,
+      anon_sym_RBRACK,
+      aux_sym_expression_token1,
+      anon_sym_QMARK,
+  [1710] = 1,
     ACTIONS(182), 8,
       anon_sym_COMMA,
       anon_sym_LPAREN,
@@ -5020,8 +5092,8 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_RBRACK,
       aux_sym_expression_token1,
       anon_sym_QMARK,
-  [1680] = 1,
-    ACTIONS(83), 8,
+  [1721] = 1,
+    ACTIONS(184), 8,
       anon_sym_COMMA,
       anon_sym_LPAREN,
       anon_sym_COLON,
@@ -5030,8 +5102,8 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_RBRACK,
       aux_sym_expression_token1,
       anon_sym_QMARK,
-  [1691] = 1,
-    ACTIONS(75), 8,
+  [1732] = 1,
+    ACTIONS(87), 8,
       anon_sym_COMMA,
       anon_sym_LPAREN,
       anon_sym_COLON,
@@ -5040,26 +5112,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_RBRACK,
       aux_sym_expression_token1,
       anon_sym_QMARK,
-  [1702] = 1,
-    ACTIONS(101), 8,
-      anon_sym_COMMA,
-      anon_sym_LPAREN,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_LBRACK,
-      anon_sym_RBRACK,
-      aux_sym_expression_token1,
-      anon_sym_QMARK,
-  [1713] = 1,
-    ACTIONS(184), 7,
-      anon_sym_COMMA,
-      anon_sym_LPAREN,
-      anon_sym_RPAREN,
-      anon_sym_PERCENT,
-      anon_sym_DOT,
-      anon_sym_DASH_GT,
-      anon_sym_LBRACK,
-  [1723] = 1,
+  [1743] = 1,
     ACTIONS(186), 7,
       anon_sym_COMMA,
       anon_sym_LPAREN,
@@ -5068,7 +5121,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_DOT,
       anon_sym_DASH_GT,
       anon_sym_LBRACK,
-  [1733] = 1,
+  [1753] = 1,
     ACTIONS(188), 7,
       anon_sym_COMMA,
       anon_sym_LPAREN,
@@ -5077,322 +5130,335 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_DOT,
       anon_sym_DASH_GT,
       anon_sym_LBRACK,
-  [1743] = 3,
-    ACTIONS(190), 1,
-      aux_sym__item_token1,
-    ACTIONS(192), 1,
-      sym_identifier,
-    STATE(80), 2,
-      sym__item,
-      sym_variable,
-  [1754] = 3,
-    ACTIONS(192), 1,
-      sym_identifier,
+  [1763] = 1,
+    ACTIONS(190), 7,
+      anon_sym_COMMA,
+      anon_sym_LPAREN,
+      anon_sym_RPAREN,
+      anon_sym_PERCENT,
+      anon_sym_DOT,
+      anon_sym_DASH_GT,
+      anon_sym_LBRACK,
+  [1773] = 2,
     ACTIONS(194), 1,
-      aux_sym__item_token1,
-    STATE(82), 2,
-      sym__item,
-      sym_variable,
-  [1765] = 2,
+      anon_sym_COLON,
+    ACTIONS(192), 3,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+      anon_sym_RBRACK,
+  [1782] = 2,
     ACTIONS(198), 1,
       anon_sym_COLON,
     ACTIONS(196), 3,
       anon_sym_COMMA,
       anon_sym_RPAREN,
       anon_sym_RBRACK,
-  [1774] = 2,
+  [1791] = 2,
     ACTIONS(202), 1,
       anon_sym_COLON,
     ACTIONS(200), 3,
       anon_sym_COMMA,
       anon_sym_RPAREN,
       anon_sym_RBRACK,
-  [1783] = 2,
+  [1800] = 3,
+    ACTIONS(204), 1,
+      aux_sym__item_token1,
     ACTIONS(206), 1,
-      anon_sym_COLON,
-    ACTIONS(204), 3,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-      anon_sym_RBRACK,
-  [1792] = 3,
+      sym_identifier,
+    STATE(82), 2,
+      sym__item,
+      sym_variable,
+  [1811] = 3,
     ACTIONS(208), 1,
       aux_sym__item_token1,
     ACTIONS(210), 1,
       sym_identifier,
-    STATE(71), 2,
+    STATE(72), 2,
       sym__item,
       sym_variable,
-  [1803] = 3,
+  [1822] = 3,
+    ACTIONS(206), 1,
+      sym_identifier,
     ACTIONS(212), 1,
-      anon_sym_COMMA,
+      aux_sym__item_token1,
+    STATE(65), 2,
+      sym__item,
+      sym_variable,
+  [1833] = 3,
     ACTIONS(214), 1,
-      anon_sym_RPAREN,
-    STATE(65), 1,
-      aux_sym_arguments_repeat1,
-  [1813] = 1,
-    ACTIONS(216), 3,
       anon_sym_COMMA,
+    ACTIONS(216), 1,
       anon_sym_RPAREN,
-      anon_sym_RBRACK,
-  [1819] = 3,
+    STATE(77), 1,
+      aux_sym_reduction_clause_repeat1,
+  [1843] = 3,
     ACTIONS(218), 1,
       anon_sym_COMMA,
-    ACTIONS(221), 1,
+    ACTIONS(220), 1,
       anon_sym_RPAREN,
-    STATE(65), 1,
+    STATE(73), 1,
       aux_sym_arguments_repeat1,
-  [1829] = 3,
-    ACTIONS(223), 1,
+  [1853] = 3,
+    ACTIONS(222), 1,
       anon_sym_COMMA,
-    ACTIONS(226), 1,
+    ACTIONS(224), 1,
       anon_sym_RPAREN,
-    STATE(66), 1,
+    STATE(74), 1,
       aux_sym_variable_clause_repeat1,
-  [1839] = 3,
-    ACTIONS(212), 1,
+  [1863] = 1,
+    ACTIONS(226), 3,
       anon_sym_COMMA,
+      anon_sym_RPAREN,
+      anon_sym_RBRACK,
+  [1869] = 3,
     ACTIONS(228), 1,
-      anon_sym_RPAREN,
-    STATE(65), 1,
-      aux_sym_arguments_repeat1,
-  [1849] = 1,
-    ACTIONS(230), 3,
       anon_sym_COMMA,
-      anon_sym_RPAREN,
-      anon_sym_RBRACK,
-  [1855] = 1,
-    ACTIONS(232), 3,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-      anon_sym_RBRACK,
-  [1861] = 3,
-    ACTIONS(234), 1,
-      anon_sym_COMMA,
-    ACTIONS(236), 1,
-      anon_sym_RPAREN,
-    STATE(76), 1,
-      aux_sym_reduction_clause_repeat1,
-  [1871] = 3,
-    ACTIONS(238), 1,
-      anon_sym_COMMA,
-    ACTIONS(240), 1,
-      anon_sym_RPAREN,
-    STATE(79), 1,
-      aux_sym_variable_clause_repeat1,
-  [1881] = 3,
-    ACTIONS(238), 1,
-      anon_sym_COMMA,
-    ACTIONS(242), 1,
-      anon_sym_RPAREN,
-    STATE(66), 1,
-      aux_sym_variable_clause_repeat1,
-  [1891] = 1,
-    ACTIONS(244), 3,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-      anon_sym_RBRACK,
-  [1897] = 3,
-    ACTIONS(246), 1,
-      anon_sym_COMMA,
-    ACTIONS(249), 1,
-      anon_sym_RPAREN,
-    STATE(74), 1,
-      aux_sym_reduction_clause_repeat1,
-  [1907] = 3,
-    ACTIONS(212), 1,
-      anon_sym_COMMA,
-    ACTIONS(251), 1,
-      anon_sym_RPAREN,
-    STATE(78), 1,
-      aux_sym_arguments_repeat1,
-  [1917] = 3,
-    ACTIONS(234), 1,
-      anon_sym_COMMA,
-    ACTIONS(253), 1,
-      anon_sym_RPAREN,
-    STATE(74), 1,
-      aux_sym_reduction_clause_repeat1,
-  [1927] = 3,
-    ACTIONS(212), 1,
-      anon_sym_COMMA,
-    ACTIONS(255), 1,
+    ACTIONS(231), 1,
       anon_sym_RPAREN,
     STATE(67), 1,
+      aux_sym_variable_clause_repeat1,
+  [1879] = 1,
+    ACTIONS(233), 3,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+      anon_sym_RBRACK,
+  [1885] = 1,
+    ACTIONS(235), 3,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+      anon_sym_RBRACK,
+  [1891] = 3,
+    ACTIONS(218), 1,
+      anon_sym_COMMA,
+    ACTIONS(237), 1,
+      anon_sym_RPAREN,
+    STATE(76), 1,
       aux_sym_arguments_repeat1,
-  [1937] = 3,
-    ACTIONS(212), 1,
+  [1901] = 3,
+    ACTIONS(214), 1,
+      anon_sym_COMMA,
+    ACTIONS(239), 1,
+      anon_sym_RPAREN,
+    STATE(63), 1,
+      aux_sym_reduction_clause_repeat1,
+  [1911] = 3,
+    ACTIONS(222), 1,
+      anon_sym_COMMA,
+    ACTIONS(241), 1,
+      anon_sym_RPAREN,
+    STATE(78), 1,
+      aux_sym_variable_clause_repeat1,
+  [1921] = 3,
+    ACTIONS(218), 1,
+      anon_sym_COMMA,
+    ACTIONS(243), 1,
+      anon_sym_RPAREN,
+    STATE(76), 1,
+      aux_sym_arguments_repeat1,
+  [1931] = 3,
+    ACTIONS(222), 1,
+      anon_sym_COMMA,
+    ACTIONS(245), 1,
+      anon_sym_RPAREN,
+    STATE(67), 1,
+      aux_sym_variable_clause_repeat1,
+  [1941] = 1,
+    ACTIONS(247), 3,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+      anon_sym_RBRACK,
+  [1947] = 3,
+    ACTIONS(249), 1,
+      anon_sym_COMMA,
+    ACTIONS(252), 1,
+      anon_sym_RPAREN,
+    STATE(76), 1,
+      aux_sym_arguments_repeat1,
+  [1957] = 3,
+    ACTIONS(254), 1,
       anon_sym_COMMA,
     ACTIONS(257), 1,
       anon_sym_RPAREN,
-    STATE(65), 1,
-      aux_sym_arguments_repeat1,
-  [1947] = 3,
-    ACTIONS(238), 1,
+    STATE(77), 1,
+      aux_sym_reduction_clause_repeat1,
+  [1967] = 3,
+    ACTIONS(222), 1,
       anon_sym_COMMA,
     ACTIONS(259), 1,
       anon_sym_RPAREN,
-    STATE(66), 1,
+    STATE(67), 1,
       aux_sym_variable_clause_repeat1,
-  [1957] = 3,
-    ACTIONS(238), 1,
+  [1977] = 3,
+    ACTIONS(218), 1,
       anon_sym_COMMA,
     ACTIONS(261), 1,
       anon_sym_RPAREN,
-    STATE(72), 1,
-      aux_sym_variable_clause_repeat1,
-  [1967] = 3,
-    ACTIONS(212), 1,
+    STATE(80), 1,
+      aux_sym_arguments_repeat1,
+  [1987] = 3,
+    ACTIONS(218), 1,
       anon_sym_COMMA,
     ACTIONS(263), 1,
       anon_sym_RPAREN,
-    STATE(63), 1,
+    STATE(76), 1,
       aux_sym_arguments_repeat1,
-  [1977] = 1,
-    ACTIONS(226), 2,
+  [1997] = 3,
+    ACTIONS(218), 1,
       anon_sym_COMMA,
-      anon_sym_RPAREN,
-  [1982] = 1,
-    ACTIONS(221), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-  [1987] = 1,
-    ACTIONS(249), 2,
-      anon_sym_COMMA,
-      anon_sym_RPAREN,
-  [1992] = 2,
-    ACTIONS(192), 1,
-      sym_identifier,
-    STATE(84), 1,
-      sym_variable,
-  [1999] = 2,
-    ACTIONS(192), 1,
-      sym_identifier,
-    STATE(70), 1,
-      sym_variable,
-  [2006] = 1,
     ACTIONS(265), 1,
-      anon_sym_RBRACK,
-  [2010] = 1,
-    ACTIONS(267), 1,
-      ts_builtin_sym_end,
-  [2014] = 1,
-    ACTIONS(255), 1,
-      anon_sym_RBRACK,
-  [2018] = 1,
-    ACTIONS(269), 1,
-      anon_sym_COLON,
-  [2022] = 1,
-    ACTIONS(271), 1,
+      anon_sym_RPAREN,
+    STATE(70), 1,
+      aux_sym_arguments_repeat1,
+  [2007] = 1,
+    ACTIONS(231), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+  [2012] = 2,
+    ACTIONS(206), 1,
       sym_identifier,
+    STATE(85), 1,
+      sym_variable,
+  [2019] = 2,
+    ACTIONS(206), 1,
+      sym_identifier,
+    STATE(71), 1,
+      sym_variable,
   [2026] = 1,
+    ACTIONS(257), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+  [2031] = 1,
+    ACTIONS(252), 2,
+      anon_sym_COMMA,
+      anon_sym_RPAREN,
+  [2036] = 1,
+    ACTIONS(267), 1,
+      aux_sym_reduction_clause_token1,
+  [2040] = 1,
+    ACTIONS(269), 1,
+      anon_sym_LPAREN,
+  [2044] = 1,
+    ACTIONS(271), 1,
+      anon_sym_data,
+  [2048] = 1,
+    ACTIONS(271), 1,
+      anon_sym_do,
+  [2052] = 1,
     ACTIONS(273), 1,
       anon_sym_COLON,
-  [2030] = 1,
+  [2056] = 1,
     ACTIONS(275), 1,
-      anon_sym_data,
-  [2034] = 1,
+      anon_sym_RBRACK,
+  [2060] = 1,
+    ACTIONS(220), 1,
+      anon_sym_RBRACK,
+  [2064] = 1,
     ACTIONS(277), 1,
-      anon_sym_LPAREN,
-  [2038] = 1,
+      anon_sym_COLON,
+  [2068] = 1,
     ACTIONS(279), 1,
-      aux_sym_reduction_clause_token1,
+      sym_identifier,
+  [2072] = 1,
+    ACTIONS(281), 1,
+      ts_builtin_sym_end,
 };
 
 static const uint32_t ts_small_parse_table_map[] = {
   [SMALL_STATE(2)] = 0,
-  [SMALL_STATE(3)] = 55,
-  [SMALL_STATE(4)] = 110,
-  [SMALL_STATE(5)] = 159,
-  [SMALL_STATE(6)] = 208,
-  [SMALL_STATE(7)] = 257,
-  [SMALL_STATE(8)] = 306,
-  [SMALL_STATE(9)] = 355,
-  [SMALL_STATE(10)] = 404,
-  [SMALL_STATE(11)] = 453,
-  [SMALL_STATE(12)] = 495,
-  [SMALL_STATE(13)] = 535,
-  [SMALL_STATE(14)] = 577,
-  [SMALL_STATE(15)] = 619,
-  [SMALL_STATE(16)] = 656,
-  [SMALL_STATE(17)] = 693,
-  [SMALL_STATE(18)] = 732,
-  [SMALL_STATE(19)] = 768,
-  [SMALL_STATE(20)] = 804,
-  [SMALL_STATE(21)] = 840,
-  [SMALL_STATE(22)] = 876,
-  [SMALL_STATE(23)] = 912,
-  [SMALL_STATE(24)] = 948,
-  [SMALL_STATE(25)] = 984,
-  [SMALL_STATE(26)] = 1020,
-  [SMALL_STATE(27)] = 1056,
-  [SMALL_STATE(28)] = 1092,
-  [SMALL_STATE(29)] = 1128,
-  [SMALL_STATE(30)] = 1171,
-  [SMALL_STATE(31)] = 1201,
-  [SMALL_STATE(32)] = 1233,
-  [SMALL_STATE(33)] = 1263,
-  [SMALL_STATE(34)] = 1295,
-  [SMALL_STATE(35)] = 1320,
-  [SMALL_STATE(36)] = 1349,
-  [SMALL_STATE(37)] = 1374,
-  [SMALL_STATE(38)] = 1403,
-  [SMALL_STATE(39)] = 1432,
-  [SMALL_STATE(40)] = 1461,
-  [SMALL_STATE(41)] = 1485,
-  [SMALL_STATE(42)] = 1506,
-  [SMALL_STATE(43)] = 1527,
-  [SMALL_STATE(44)] = 1548,
-  [SMALL_STATE(45)] = 1570,
-  [SMALL_STATE(46)] = 1592,
-  [SMALL_STATE(47)] = 1614,
-  [SMALL_STATE(48)] = 1636,
-  [SMALL_STATE(49)] = 1658,
-  [SMALL_STATE(50)] = 1669,
-  [SMALL_STATE(51)] = 1680,
-  [SMALL_STATE(52)] = 1691,
-  [SMALL_STATE(53)] = 1702,
-  [SMALL_STATE(54)] = 1713,
-  [SMALL_STATE(55)] = 1723,
-  [SMALL_STATE(56)] = 1733,
-  [SMALL_STATE(57)] = 1743,
-  [SMALL_STATE(58)] = 1754,
-  [SMALL_STATE(59)] = 1765,
-  [SMALL_STATE(60)] = 1774,
-  [SMALL_STATE(61)] = 1783,
-  [SMALL_STATE(62)] = 1792,
-  [SMALL_STATE(63)] = 1803,
-  [SMALL_STATE(64)] = 1813,
-  [SMALL_STATE(65)] = 1819,
-  [SMALL_STATE(66)] = 1829,
-  [SMALL_STATE(67)] = 1839,
-  [SMALL_STATE(68)] = 1849,
-  [SMALL_STATE(69)] = 1855,
-  [SMALL_STATE(70)] = 1861,
-  [SMALL_STATE(71)] = 1871,
-  [SMALL_STATE(72)] = 1881,
-  [SMALL_STATE(73)] = 1891,
-  [SMALL_STATE(74)] = 1897,
-  [SMALL_STATE(75)] = 1907,
-  [SMALL_STATE(76)] = 1917,
-  [SMALL_STATE(77)] = 1927,
-  [SMALL_STATE(78)] = 1937,
-  [SMALL_STATE(79)] = 1947,
-  [SMALL_STATE(80)] = 1957,
-  [SMALL_STATE(81)] = 1967,
-  [SMALL_STATE(82)] = 1977,
-  [SMALL_STATE(83)] = 1982,
-  [SMALL_STATE(84)] = 1987,
-  [SMALL_STATE(85)] = 1992,
-  [SMALL_STATE(86)] = 1999,
-  [SMALL_STATE(87)] = 2006,
-  [SMALL_STATE(88)] = 2010,
-  [SMALL_STATE(89)] = 2014,
-  [SMALL_STATE(90)] = 2018,
-  [SMALL_STATE(91)] = 2022,
-  [SMALL_STATE(92)] = 2026,
-  [SMALL_STATE(93)] = 2030,
-  [SMALL_STATE(94)] = 2034,
-  [SMALL_STATE(95)] = 2038,
+  [SMALL_STATE(3)] = 56,
+  [SMALL_STATE(4)] = 112,
+  [SMALL_STATE(5)] = 162,
+  [SMALL_STATE(6)] = 212,
+  [SMALL_STATE(7)] = 262,
+  [SMALL_STATE(8)] = 312,
+  [SMALL_STATE(9)] = 362,
+  [SMALL_STATE(10)] = 412,
+  [SMALL_STATE(11)] = 462,
+  [SMALL_STATE(12)] = 505,
+  [SMALL_STATE(13)] = 548,
+  [SMALL_STATE(14)] = 591,
+  [SMALL_STATE(15)] = 632,
+  [SMALL_STATE(16)] = 670,
+  [SMALL_STATE(17)] = 708,
+  [SMALL_STATE(18)] = 748,
+  [SMALL_STATE(19)] = 785,
+  [SMALL_STATE(20)] = 822,
+  [SMALL_STATE(21)] = 859,
+  [SMALL_STATE(22)] = 896,
+  [SMALL_STATE(23)] = 933,
+  [SMALL_STATE(24)] = 970,
+  [SMALL_STATE(25)] = 1007,
+  [SMALL_STATE(26)] = 1044,
+  [SMALL_STATE(27)] = 1081,
+  [SMALL_STATE(28)] = 1118,
+  [SMALL_STATE(29)] = 1155,
+  [SMALL_STATE(30)] = 1201,
+  [SMALL_STATE(31)] = 1231,
+  [SMALL_STATE(32)] = 1263,
+  [SMALL_STATE(33)] = 1293,
+  [SMALL_STATE(34)] = 1325,
+  [SMALL_STATE(35)] = 1354,
+  [SMALL_STATE(36)] = 1383,
+  [SMALL_STATE(37)] = 1408,
+  [SMALL_STATE(38)] = 1437,
+  [SMALL_STATE(39)] = 1466,
+  [SMALL_STATE(40)] = 1491,
+  [SMALL_STATE(41)] = 1515,
+  [SMALL_STATE(42)] = 1536,
+  [SMALL_STATE(43)] = 1557,
+  [SMALL_STATE(44)] = 1578,
+  [SMALL_STATE(45)] = 1600,
+  [SMALL_STATE(46)] = 1622,
+  [SMALL_STATE(47)] = 1644,
+  [SMALL_STATE(48)] = 1666,
+  [SMALL_STATE(49)] = 1688,
+  [SMALL_STATE(50)] = 1699,
+  [SMALL_STATE(51)] = 1710,
+  [SMALL_STATE(52)] = 1721,
+  [SMALL_STATE(53)] = 1732,
+  [SMALL_STATE(54)] = 1743,
+  [SMALL_STATE(55)] = 1753,
+  [SMALL_STATE(56)] = 1763,
+  [SMALL_STATE(57)] = 1773,
+  [SMALL_STATE(58)] = 1782,
+  [SMALL_STATE(59)] = 1791,
+  [SMALL_STATE(60)] = 1800,
+  [SMALL_STATE(61)] = 1811,
+  [SMALL_STATE(62)] = 1822,
+  [SMALL_STATE(63)] = 1833,
+  [SMALL_STATE(64)] = 1843,
+  [SMALL_STATE(65)] = 1853,
+  [SMALL_STATE(66)] = 1863,
+  [SMALL_STATE(67)] = 1869,
+  [SMALL_STATE(68)] = 1879,
+  [SMALL_STATE(69)] = 1885,
+  [SMALL_STATE(70)] = 1891,
+  [SMALL_STATE(71)] = 1901,
+  [SMALL_STATE(72)] = 1911,
+  [SMALL_STATE(73)] = 1921,
+  [SMALL_STATE(74)] = 1931,
+  [SMALL_STATE(75)] = 1941,
+  [SMALL_STATE(76)] = 1947,
+  [SMALL_STATE(77)] = 1957,
+  [SMALL_STATE(78)] = 1967,
+  [SMALL_STATE(79)] = 1977,
+  [SMALL_STATE(80)] = 1987,
+  [SMALL_STATE(81)] = 1997,
+  [SMALL_STATE(82)] = 2007,
+  [SMALL_STATE(83)] = 2012,
+  [SMALL_STATE(84)] = 2019,
+  [SMALL_STATE(85)] = 2026,
+  [SMALL_STATE(86)] = 2031,
+  [SMALL_STATE(87)] = 2036,
+  [SMALL_STATE(88)] = 2040,
+  [SMALL_STATE(89)] = 2044,
+  [SMALL_STATE(90)] = 2048,
+  [SMALL_STATE(91)] = 2052,
+  [SMALL_STATE(92)] = 2056,
+  [SMALL_STATE(93)] = 2060,
+  [SMALL_STATE(94)] = 2064,
+  [SMALL_STATE(95)] = 2068,
+  [SMALL_STATE(96)] = 2072,
 };
 
 static const TSParseActionEntry ts_parse_actions[] = {
@@ -5400,136 +5466,137 @@ static const TSParseActionEntry ts_parse_actions[] = {
   [1] = {.entry = {.count = 1, .reusable = false}}, RECOVER(),
   [3] = {.entry = {.count = 1, .reusable = true}}, SHIFT(29),
   [5] = {.entry = {.count = 1, .reusable = true}}, SHIFT(11),
-  [7] = {.entry = {.count = 1, .reusable = true}}, SHIFT(16),
-  [9] = {.entry = {.count = 1, .reusable = true}}, SHIFT(12),
-  [11] = {.entry = {.count = 1, .reusable = true}}, SHIFT(93),
-  [13] = {.entry = {.count = 1, .reusable = false}}, SHIFT(16),
-  [15] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 1, 0, 1),
-  [17] = {.entry = {.count = 1, .reusable = true}}, SHIFT(13),
-  [19] = {.entry = {.count = 1, .reusable = false}}, SHIFT(17),
-  [21] = {.entry = {.count = 1, .reusable = true}}, SHIFT(31),
-  [23] = {.entry = {.count = 1, .reusable = false}}, SHIFT(94),
-  [25] = {.entry = {.count = 1, .reusable = false}}, SHIFT(14),
-  [27] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 2),
-  [29] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 4),
-  [31] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 3, 0, 5),
-  [33] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 3, 0, 2),
-  [35] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 1),
-  [37] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 3, 0, 4),
-  [39] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0),
-  [41] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0), SHIFT_REPEAT(13),
-  [44] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0), SHIFT_REPEAT(17),
-  [47] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0), SHIFT_REPEAT(94),
-  [50] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0), SHIFT_REPEAT(14),
-  [53] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 4, 0, 5),
-  [55] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_name, 1, 0, 0),
-  [57] = {.entry = {.count = 1, .reusable = false}}, SHIFT(15),
-  [59] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_name, 1, 0, 0),
-  [61] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_clause, 1, 0, 1),
-  [63] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_clause, 1, 0, 1),
-  [65] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_name, 2, 0, 0),
-  [67] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_name, 2, 0, 0),
-  [69] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_variable_clause, 1, 0, 3),
-  [71] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_variable_clause, 1, 0, 3),
-  [73] = {.entry = {.count = 1, .reusable = true}}, SHIFT(62),
-  [75] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_arguments, 4, 0, 0),
-  [77] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_arguments, 4, 0, 0),
-  [79] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_clause, 2, 0, 4),
-  [81] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_clause, 2, 0, 4),
-  [83] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_arguments, 3, 0, 0),
-  [85] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_arguments, 3, 0, 0),
-  [87] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0),
-  [89] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_reduction_clause, 7, 0, 14),
-  [91] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_reduction_clause, 7, 0, 14),
-  [93] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_variable_clause, 7, 0, 12),
-  [95] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_variable_clause, 7, 0, 12),
-  [97] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_variable_clause, 4, 0, 3),
-  [99] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_variable_clause, 4, 0, 3),
-  [101] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_arguments, 2, 0, 0),
-  [103] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_arguments, 2, 0, 0),
-  [105] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_variable_clause, 6, 0, 12),
-  [107] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_variable_clause, 6, 0, 12),
-  [109] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_reduction_clause, 6, 0, 14),
-  [111] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_reduction_clause, 6, 0, 14),
-  [113] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_variable_clause, 5, 0, 3),
-  [115] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_variable_clause, 5, 0, 3),
-  [117] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_range, 1, 0, 0),
-  [119] = {.entry = {.count = 1, .reusable = true}}, SHIFT(33),
-  [121] = {.entry = {.count = 1, .reusable = true}}, SHIFT(45),
-  [123] = {.entry = {.count = 1, .reusable = true}}, SHIFT(39),
-  [125] = {.entry = {.count = 1, .reusable = true}}, SHIFT(34),
-  [127] = {.entry = {.count = 1, .reusable = true}}, SHIFT(46),
-  [129] = {.entry = {.count = 1, .reusable = true}}, SHIFT(30),
-  [131] = {.entry = {.count = 1, .reusable = true}}, SHIFT(25),
-  [133] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_range, 2, 0, 7),
-  [135] = {.entry = {.count = 1, .reusable = true}}, SHIFT(47),
-  [137] = {.entry = {.count = 1, .reusable = true}}, SHIFT(53),
-  [139] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_expression, 1, 0, 0),
-  [141] = {.entry = {.count = 1, .reusable = true}}, SHIFT(36),
-  [143] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_expression_repeat1, 2, 0, 0),
-  [145] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_expression_repeat1, 2, 0, 0), SHIFT_REPEAT(33),
-  [148] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_expression_repeat1, 2, 0, 0), SHIFT_REPEAT(39),
-  [151] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_expression_repeat1, 2, 0, 0), SHIFT_REPEAT(36),
-  [154] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_expression_repeat1, 2, 0, 0), SHIFT_REPEAT(46),
-  [157] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_variable, 1, 0, 0),
-  [159] = {.entry = {.count = 1, .reusable = true}}, SHIFT(37),
-  [161] = {.entry = {.count = 1, .reusable = true}}, SHIFT(57),
-  [163] = {.entry = {.count = 1, .reusable = true}}, SHIFT(91),
-  [165] = {.entry = {.count = 1, .reusable = true}}, SHIFT(38),
-  [167] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_variable, 2, 0, 0),
-  [169] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_variable_repeat1, 2, 0, 0),
-  [171] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_variable_repeat1, 2, 0, 0), SHIFT_REPEAT(37),
-  [174] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_variable_repeat1, 2, 0, 0), SHIFT_REPEAT(91),
-  [177] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_variable_repeat1, 2, 0, 0), SHIFT_REPEAT(38),
-  [180] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__condition, 3, 0, 0),
+  [7] = {.entry = {.count = 1, .reusable = true}}, SHIFT(15),
+  [9] = {.entry = {.count = 1, .reusable = true}}, SHIFT(14),
+  [11] = {.entry = {.count = 1, .reusable = false}}, SHIFT(90),
+  [13] = {.entry = {.count = 1, .reusable = true}}, SHIFT(89),
+  [15] = {.entry = {.count = 1, .reusable = false}}, SHIFT(15),
+  [17] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 1, 0, 1),
+  [19] = {.entry = {.count = 1, .reusable = true}}, SHIFT(13),
+  [21] = {.entry = {.count = 1, .reusable = false}}, SHIFT(17),
+  [23] = {.entry = {.count = 1, .reusable = true}}, SHIFT(31),
+  [25] = {.entry = {.count = 1, .reusable = false}}, SHIFT(88),
+  [27] = {.entry = {.count = 1, .reusable = false}}, SHIFT(12),
+  [29] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 2),
+  [31] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0),
+  [33] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0), SHIFT_REPEAT(13),
+  [36] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0), SHIFT_REPEAT(17),
+  [39] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0), SHIFT_REPEAT(88),
+  [42] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0), SHIFT_REPEAT(12),
+  [45] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 4),
+  [47] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 3, 0, 5),
+  [49] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 3, 0, 2),
+  [51] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 1),
+  [53] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 3, 0, 4),
+  [55] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 4, 0, 5),
+  [57] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_name, 1, 0, 0),
+  [59] = {.entry = {.count = 1, .reusable = false}}, SHIFT(16),
+  [61] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_name, 1, 0, 0),
+  [63] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_clause, 1, 0, 1),
+  [65] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_clause, 1, 0, 1),
+  [67] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_name, 2, 0, 0),
+  [69] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_name, 2, 0, 0),
+  [71] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_variable_clause, 1, 0, 3),
+  [73] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_variable_clause, 1, 0, 3),
+  [75] = {.entry = {.count = 1, .reusable = true}}, SHIFT(61),
+  [77] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_directive_repeat1, 2, 0, 0),
+  [79] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_arguments, 2, 0, 0),
+  [81] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_arguments, 2, 0, 0),
+  [83] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_clause, 2, 0, 4),
+  [85] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_clause, 2, 0, 4),
+  [87] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_arguments, 3, 0, 0),
+  [89] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_arguments, 3, 0, 0),
+  [91] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_variable_clause, 4, 0, 3),
+  [93] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_variable_clause, 4, 0, 3),
+  [95] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_arguments, 4, 0, 0),
+  [97] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_arguments, 4, 0, 0),
+  [99] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_variable_clause, 5, 0, 3),
+  [101] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_variable_clause, 5, 0, 3),
+  [103] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_variable_clause, 6, 0, 12),
+  [105] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_variable_clause, 6, 0, 12),
+  [107] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_reduction_clause, 6, 0, 14),
+  [109] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_reduction_clause, 6, 0, 14),
+  [111] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_variable_clause, 7, 0, 12),
+  [113] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_variable_clause, 7, 0, 12),
+  [115] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_reduction_clause, 7, 0, 14),
+  [117] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_reduction_clause, 7, 0, 14),
+  [119] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_range, 2, 0, 7),
+  [121] = {.entry = {.count = 1, .reusable = true}}, SHIFT(33),
+  [123] = {.entry = {.count = 1, .reusable = true}}, SHIFT(45),
+  [125] = {.entry = {.count = 1, .reusable = true}}, SHIFT(37),
+  [127] = {.entry = {.count = 1, .reusable = true}}, SHIFT(39),
+  [129] = {.entry = {.count = 1, .reusable = true}}, SHIFT(48),
+  [131] = {.entry = {.count = 1, .reusable = true}}, SHIFT(32),
+  [133] = {.entry = {.count = 1, .reusable = true}}, SHIFT(19),
+  [135] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_range, 1, 0, 0),
+  [137] = {.entry = {.count = 1, .reusable = true}}, SHIFT(47),
+  [139] = {.entry = {.count = 1, .reusable = true}}, SHIFT(49),
+  [141] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_expression_repeat1, 2, 0, 0),
+  [143] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_expression_repeat1, 2, 0, 0), SHIFT_REPEAT(33),
+  [146] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_expression_repeat1, 2, 0, 0), SHIFT_REPEAT(37),
+  [149] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_expression_repeat1, 2, 0, 0), SHIFT_REPEAT(36),
+  [152] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_expression_repeat1, 2, 0, 0), SHIFT_REPEAT(48),
+  [155] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_expression, 1, 0, 0),
+  [157] = {.entry = {.count = 1, .reusable = true}}, SHIFT(36),
+  [159] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_variable, 1, 0, 0),
+  [161] = {.entry = {.count = 1, .reusable = true}}, SHIFT(35),
+  [163] = {.entry = {.count = 1, .reusable = true}}, SHIFT(62),
+  [165] = {.entry = {.count = 1, .reusable = true}}, SHIFT(95),
+  [167] = {.entry = {.count = 1, .reusable = true}}, SHIFT(34),
+  [169] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_variable, 2, 0, 0),
+  [171] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_variable_repeat1, 2, 0, 0),
+  [173] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_variable_repeat1, 2, 0, 0), SHIFT_REPEAT(35),
+  [176] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_variable_repeat1, 2, 0, 0), SHIFT_REPEAT(95),
+  [179] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_variable_repeat1, 2, 0, 0), SHIFT_REPEAT(34),
   [182] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__group, 3, 0, 0),
-  [184] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_subscripts, 4, 0, 0),
-  [186] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_subscripts, 3, 0, 0),
+  [184] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__condition, 3, 0, 0),
+  [186] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_subscripts, 4, 0, 0),
   [188] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_member, 2, 0, 0),
-  [190] = {.entry = {.count = 1, .reusable = true}}, SHIFT(80),
-  [192] = {.entry = {.count = 1, .reusable = true}}, SHIFT(43),
-  [194] = {.entry = {.count = 1, .reusable = true}}, SHIFT(82),
+  [190] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_subscripts, 3, 0, 0),
+  [192] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_range, 2, 0, 6),
+  [194] = {.entry = {.count = 1, .reusable = true}}, SHIFT(44),
   [196] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_range, 3, 0, 9),
-  [198] = {.entry = {.count = 1, .reusable = true}}, SHIFT(48),
-  [200] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_range, 2, 0, 6),
-  [202] = {.entry = {.count = 1, .reusable = true}}, SHIFT(44),
-  [204] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__subscript, 1, 0, 0),
-  [206] = {.entry = {.count = 1, .reusable = true}}, SHIFT(32),
-  [208] = {.entry = {.count = 1, .reusable = true}}, SHIFT(71),
+  [198] = {.entry = {.count = 1, .reusable = true}}, SHIFT(46),
+  [200] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__subscript, 1, 0, 0),
+  [202] = {.entry = {.count = 1, .reusable = true}}, SHIFT(30),
+  [204] = {.entry = {.count = 1, .reusable = true}}, SHIFT(82),
+  [206] = {.entry = {.count = 1, .reusable = true}}, SHIFT(42),
+  [208] = {.entry = {.count = 1, .reusable = true}}, SHIFT(72),
   [210] = {.entry = {.count = 1, .reusable = true}}, SHIFT(40),
-  [212] = {.entry = {.count = 1, .reusable = true}}, SHIFT(35),
-  [214] = {.entry = {.count = 1, .reusable = true}}, SHIFT(52),
-  [216] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_range, 4, 0, 10),
-  [218] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_arguments_repeat1, 2, 0, 0), SHIFT_REPEAT(35),
-  [221] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_arguments_repeat1, 2, 0, 0),
-  [223] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_variable_clause_repeat1, 2, 0, 0), SHIFT_REPEAT(58),
-  [226] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_variable_clause_repeat1, 2, 0, 0),
-  [228] = {.entry = {.count = 1, .reusable = true}}, SHIFT(54),
-  [230] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_range, 4, 0, 11),
-  [232] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_range, 3, 0, 8),
-  [234] = {.entry = {.count = 1, .reusable = true}}, SHIFT(85),
-  [236] = {.entry = {.count = 1, .reusable = true}}, SHIFT(27),
-  [238] = {.entry = {.count = 1, .reusable = true}}, SHIFT(58),
-  [240] = {.entry = {.count = 1, .reusable = true}}, SHIFT(24),
-  [242] = {.entry = {.count = 1, .reusable = true}}, SHIFT(23),
-  [244] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_range, 5, 0, 13),
-  [246] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_reduction_clause_repeat1, 2, 0, 0), SHIFT_REPEAT(85),
-  [249] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_reduction_clause_repeat1, 2, 0, 0),
-  [251] = {.entry = {.count = 1, .reusable = true}}, SHIFT(20),
-  [253] = {.entry = {.count = 1, .reusable = true}}, SHIFT(22),
-  [255] = {.entry = {.count = 1, .reusable = true}}, SHIFT(55),
-  [257] = {.entry = {.count = 1, .reusable = true}}, SHIFT(18),
-  [259] = {.entry = {.count = 1, .reusable = true}}, SHIFT(28),
-  [261] = {.entry = {.count = 1, .reusable = true}}, SHIFT(26),
-  [263] = {.entry = {.count = 1, .reusable = true}}, SHIFT(51),
-  [265] = {.entry = {.count = 1, .reusable = true}}, SHIFT(50),
-  [267] = {.entry = {.count = 1, .reusable = true}},  ACCEPT_INPUT(),
-  [269] = {.entry = {.count = 1, .reusable = true}}, SHIFT(86),
-  [271] = {.entry = {.count = 1, .reusable = true}}, SHIFT(56),
-  [273] = {.entry = {.count = 1, .reusable = true}}, SHIFT(49),
-  [275] = {.entry = {.count = 1, .reusable = true}}, SHIFT(15),
-  [277] = {.entry = {.count = 1, .reusable = true}}, SHIFT(95),
-  [279] = {.entry = {.count = 1, .reusable = true}}, SHIFT(90),
+  [212] = {.entry = {.count = 1, .reusable = true}}, SHIFT(65),
+  [214] = {.entry = {.count = 1, .reusable = true}}, SHIFT(83),
+  [216] = {.entry = {.count = 1, .reusable = true}}, SHIFT(28),
+  [218] = {.entry = {.count = 1, .reusable = true}}, SHIFT(38),
+  [220] = {.entry = {.count = 1, .reusable = true}}, SHIFT(56),
+  [222] = {.entry = {.count = 1, .reusable = true}}, SHIFT(60),
+  [224] = {.entry = {.count = 1, .reusable = true}}, SHIFT(25),
+  [226] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_range, 3, 0, 8),
+  [228] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_variable_clause_repeat1, 2, 0, 0), SHIFT_REPEAT(60),
+  [231] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_variable_clause_repeat1, 2, 0, 0),
+  [233] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_range, 4, 0, 10),
+  [235] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_range, 4, 0, 11),
+  [237] = {.entry = {.count = 1, .reusable = true}}, SHIFT(23),
+  [239] = {.entry = {.count = 1, .reusable = true}}, SHIFT(26),
+  [241] = {.entry = {.count = 1, .reusable = true}}, SHIFT(22),
+  [243] = {.entry = {.count = 1, .reusable = true}}, SHIFT(54),
+  [245] = {.entry = {.count = 1, .reusable = true}}, SHIFT(27),
+  [247] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_range, 5, 0, 13),
+  [249] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_arguments_repeat1, 2, 0, 0), SHIFT_REPEAT(38),
+  [252] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_arguments_repeat1, 2, 0, 0),
+  [254] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_reduction_clause_repeat1, 2, 0, 0), SHIFT_REPEAT(83),
+  [257] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_reduction_clause_repeat1, 2, 0, 0),
+  [259] = {.entry = {.count = 1, .reusable = true}}, SHIFT(24),
+  [261] = {.entry = {.count = 1, .reusable = true}}, SHIFT(53),
+  [263] = {.entry = {.count = 1, .reusable = true}}, SHIFT(50),
+  [265] = {.entry = {.count = 1, .reusable = true}}, SHIFT(21),
+  [267] = {.entry = {.count = 1, .reusable = true}}, SHIFT(94),
+  [269] = {.entry = {.count = 1, .reusable = true}}, SHIFT(87),
+  [271] = {.entry = {.count = 1, .reusable = true}}, SHIFT(16),
+  [273] = {.entry = {.count = 1, .reusable = true}}, SHIFT(52),
+  [275] = {.entry = {.count = 1, .reusable = true}}, SHIFT(51),
+  [277] = {.entry = {.count = 1, .reusable = true}}, SHIFT(84),
+  [279] = {.entry = {.count = 1, .reusable = true}}, SHIFT(55),
+  [281] = {.entry = {.count = 1, .reusable = true}},  ACCEPT_INPUT(),
 };
 
 #ifdef __cplusplus

@@ -6,11 +6,11 @@ use super::expressions::Value;
 use super::scopes::{Declared, name};
 use super::types::CType;
 use super::usage::{self, bare};
-use super::{Frame, Lowering, library};
+use super::{Frame, Lowering, library, tokens};
 use crate::front::builder::Lowering as _;
 use crate::front::syntax::Node;
 use crate::front::{MOST_INLINED_CALLS, no_source, recursion, too_many_calls};
-use crate::ir::structure;
+use crate::ir::{Effect, structure};
 use crate::report::diagnostic::{Result, error, unsupported};
 
 impl Lowering<'_> {
@@ -45,6 +45,9 @@ impl Lowering<'_> {
                 .map(Value::Number)
                 .ok_or_else(|| error(span, format!("these arguments do not suit `{name}`")).at(name));
         }
+        if name == "printf" && own.is_none() {
+            return self.print(&arguments);
+        }
         let Some((program, definition)) = own.or_else(|| self.programs.definition(name, self.environment)) else {
             return Err(no_source(span, name));
         };
@@ -70,6 +73,16 @@ impl Lowering<'_> {
                 fault.also(span, "called from here").at(name)
             }
         })
+    }
+
+    fn print(&mut self, arguments: &[&Node]) -> Result<Value> {
+        let refusal = unsupported(self.builder.span, "a `printf` whose format is not written out").at("printf");
+        let (format, values) = arguments.split_first().filter(|(format, _)| format.kind.contains("string")).ok_or(refusal)?;
+        let mut text = Vec::new();
+        format.walk(&mut |part| text.extend(if part.kind == "string_literal" { tokens::unescaped(part.text().as_bytes()) } else { Vec::new() }));
+        let values = values.iter().map(|value| self.number(value)).collect::<Result<_>>()?;
+        self.builder.effect(Effect::print(text, values), None);
+        Ok(Value::Void)
     }
 
     fn inline(&mut self, definition: &Declared, values: Vec<Value>) -> Result<Value> {

@@ -120,7 +120,7 @@ impl<'a> Walk<'a> {
         };
         let mut anchor = Anchor {
             directive: self.original.directive(program, token).ok_or_else(|| hidden("this directive stands"))?,
-            end: 0,
+            ..Anchor::default()
         };
         let follows_statement = || {
             program.tokens[..token]

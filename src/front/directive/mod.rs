@@ -115,6 +115,11 @@ impl Directive {
         self.clauses.iter().filter(move |clause| clause.name == name).flat_map(|clause| &clause.variables)
     }
 
+    /// CUDA Fortran's `!$cuf kernel do`.
+    pub fn is_kernel_loop(&self) -> bool {
+        self.name == "kernel do"
+    }
+
     /// Whether it governs code that follows.
     pub fn is_construct(&self) -> bool {
         matches!(self.kind, Kind::Compute(_) | Kind::Loop | Kind::Data | Kind::HostData | Kind::Atomic)

@@ -1,7 +1,7 @@
 //! Makes a [`Site`] of a directive and the code that it governs.
 
 use super::{Clause, Directive, Kind, Subscript, Variable, loops, private};
-use crate::front::builder::{Lowering, drop_needless_declarations};
+use crate::front::builder::{Builder, Lowering, drop_needless_declarations};
 use crate::ir::print::Printer;
 use crate::ir::{
     Anchor, Bounds, Construct, DataClause, Expr, Motion, Order, Region, Site, SiteKind, Stmt, StmtKind, VarId, visit,
@@ -60,6 +60,19 @@ pub fn site(
     Ok(Site { span: directive.span, procedure: around.procedure.clone(), vars, kind, condition, clauses, anchor })
 }
 
+/// What can be known only once all the statements are there.
+pub fn check_body(builder: &mut Builder, body: &[Stmt]) -> Result<()> {
+    if let Some((_, jump)) = visit::escapes(body).first() {
+        return Err(error(jump.span, "a jump into a loop or a block cannot be translated for the device")
+            .help("jump only to a label in the same block or one around it"));
+    }
+    let written = visit::writes(body);
+    if let Some((_, fault)) = builder.invariants.iter().find(|(vars, _)| !vars.is_disjoint(&written)) {
+        return Err(fault.clone());
+    }
+Ok(())
+}
+
 fn region(
     lowering: &mut impl Lowering,
     directive: &Directive,
@@ -68,14 +81,7 @@ fn region(
 ) -> Result<Region> {
     let mut body = std::mem::take(&mut lowering.builder().stmts);
     drop_needless_declarations(&mut body, &lowering.builder().vars);
-    if let Some((_, jump)) = visit::escapes(&body).first() {
-        return Err(error(jump.span, "a jump into a loop or a block cannot be translated for the device")
-            .help("jump only to a label in the same block or one around it"));
-    }
-    let written = visit::writes(&body);
-    if let Some((_, fault)) = lowering.builder().invariants.iter().find(|(vars, _)| !vars.is_disjoint(&written)) {
-        return Err(fault.clone());
-    }
+    check_body(lowering.builder(), &body)?;
     let mut reductions = Vec::new();
     let reduces_array = loops::reductions(lowering, directive, &mut reductions)?;
     let most_blocks = directive.clause("num_gangs").and_then(Clause::size).map(|text| lowering.clause_integer(text));
@@ -139,7 +145,7 @@ fn region(
     // A name there may be hidden here, and the construct's own site reports any other fault.
     let enclosing =
         around.data.iter().rev().flat_map(|data| data_clauses(lowering, data).unwrap_or_default()).collect();
-    Ok(Region { construct, body, enclosing, reductions, firstprivate, default_present, host_loop: around.host_loop })
+    Ok(Region { construct, body, enclosing, reductions, firstprivate, default_present, stream: None, host_loop: around.host_loop })
 }
 
 fn data_clauses(lowering: &mut impl Lowering, directive: &Directive) -> Result<Vec<DataClause>> {
@@ -164,7 +170,7 @@ fn data_clauses(lowering: &mut impl Lowering, directive: &Directive) -> Result<V
         for variable in &clause.variables {
             for var in lowering.variables(variable)? {
                 let declared = &lowering.builder().vars[var];
-                let is_ignored = declared.host().is_none_or(|host| host.has_no_address)
+                let is_ignored = declared.host().is_none_or(|host| host.has_no_address || host.on_device)
                     || (directive.is_legacy && motion == Motion::Create && !declared.is_array());
                 if !is_ignored {
                     clauses.push(DataClause {

@@ -16,7 +16,7 @@ const WITH_VARIABLES: &str = "copy copyin copyout create present no_create devic
 pub fn directive(name: &str) -> (Kind, bool, bool) {
     let (first, second) = name.split_once(' ').unwrap_or((name, ""));
     let kind = match first {
-        "region" | "kernels" => Kind::Compute(Construct::Kernels),
+        "region" | "kernels" | "kernel" => Kind::Compute(Construct::Kernels),
         "parallel" => Kind::Compute(Construct::Parallel),
         "serial" => Kind::Compute(Construct::Serial),
         "do" | "for" | "loop" => Kind::Loop,
@@ -32,8 +32,7 @@ pub fn directive(name: &str) -> (Kind, bool, bool) {
         "init" | "set" | "shutdown" => Kind::Device,
         _ => Kind::Declare,
     };
-    let is_legacy =
-        [first, second].iter().any(|word| matches!(*word, "region" | "do" | "for" | "updatein" | "updateout"))
+    let is_legacy = first != "kernel" && [first, second].iter().any(|word| matches!(*word, "region" | "do" | "for" | "updatein" | "updateout"))
             || (kind == Kind::Declare && first != "declare");
     (kind, kind == Kind::Loop || matches!(second, "do" | "for" | "loop"), is_legacy)
 }
@@ -47,6 +46,7 @@ pub fn implied_clause(name: &str) -> Option<Option<String>> {
         "mirror" => Some("declare create".to_owned()),
         "reflected" => Some("declare present".to_owned()),
         "wait" => Some("update wait".to_owned()),
+        "kernel do" => Some("loop collapse".to_owned()),
         "cache" | "routine" => None,
         _ => return None,
     })
@@ -54,6 +54,7 @@ pub fn implied_clause(name: &str) -> Option<Option<String>> {
 
 fn allowed(directive: &Directive) -> Vec<&'static str> {
     let lists: &[&str] = match directive.kind {
+        Kind::Compute(_) if directive.is_kernel_loop() => &["launch reduction"],
         Kind::Compute(_) if directive.has_loop => &[DATA, COMPUTE, LOOP],
         Kind::Compute(_) => &[DATA, COMPUTE],
         Kind::Loop => &[LOOP],
@@ -78,6 +79,7 @@ pub fn checked(mut clause: Clause, directive: &Directive) -> Result<Clause> {
     let name = match written.strip_prefix("present_or_").unwrap_or(&written) {
         name @ ("pcopy" | "pcopyin" | "pcopyout" | "pcreate") => &name[1..],
         "local" => "create",
+        "reduce" => "reduction",
         "parallel" => "gang",
         "dtype" => "device_type",
         "resident" => "device_resident",

@@ -1,5 +1,6 @@
 //! Assignment, `where` and `forall`. Each reads all of its right side before it stores.
 
+use super::calls::Actual;
 use super::lowering::{Lowering, Value};
 use super::references::{Reference, at_least_zero};
 use super::statement::Statement;
@@ -24,18 +25,14 @@ impl Lowering<'_> {
         if let FType::Derived(_) = target.ty {
             return self.assign_derived(&target, &right, mask);
         }
-        let (mut stmts, value) = self.apart(|lowering| lowering.value(&right))?;
+        let (stmts, source) = self.apart(|lowering| lowering.actual(&right))?;
+        if matches!(&source, Actual::Variable(Reference { ty: FType::Derived(_), .. })) {
+            return self.assign_derived(&target, &right, mask);
+        }
+        let value = self.value_of(source)?;
         let place = self.place(&target)?;
-        // `s = sum(a)` accumulates in `s` itself.
-        if let ExprKind::Var(total) = value.element.kind
-            && visit::writes(&stmts).contains(&total)
-            && self.builder.vars[total].name.ends_with("_result")
-            && (place.subscripts.is_empty()
-                && value.element.ty == self.builder.vars[place.var].ty
-                && !visit::mentions(&stmts).contains(&place.var))
-        {
-            visit::rename(&mut stmts, total, place.var);
-            self.builder.stmts.extend(stmts);
+        if place.subscripts.is_empty() && value.extents.is_empty() && (value.element.ty == Type::Bool) == matches!(target.ty, FType::Logical(_)) {
+            self.assign_result(place, stmts, value.element);
             return Ok(());
         }
         self.builder.stmts.extend(stmts);
@@ -55,16 +52,33 @@ impl Lowering<'_> {
         self.assign(&target, value, mask)
     }
 
-    fn assign_derived(&mut self, target: &Reference, right: &Term, mask: Option<&Value>) -> Result<()> {
-        let refusal = unsupported(self.builder.span, "this assignment of a derived type")
-            .help("assign its components one by one");
-        let source = self
-            .derived_value(right)?
-            .filter(|source| source.ty.agrees_with(&target.ty) && source.bounds.len() == target.bounds.len());
-        let (Some(source), true) = (source, self.is_plain(&target.ty) && !self.overloads_assignment()) else {
+    /// Adds `stmts`, and assigns what they compute to a scalar. `s = sum(a)` accumulates in `s` itself.
+    pub fn assign_result(&mut self, place: Place, mut stmts: Vec<Stmt>, value: Expr) {
+        let vars = &self.builder.vars;
+        let is_made_up = |total: &VarId| visit::writes(&stmts).contains(total) && vars[*total].name.ends_with("_result") && vars[*total].host().is_none();
+        let total = Place::of(&value).map(|read| read.var).filter(|total| is_made_up(total) && value.ty == vars[place.var].ty && !visit::mentions(&stmts).contains(&place.var));
+        total.into_iter().for_each(|total| visit::rename(&mut stmts, total, place.var));
+        self.builder.stmts.extend(stmts);
+        if total.is_none() {
+            self.builder.assign(place, value);
+        }
+    }
+
+    pub fn assign_derived(&mut self, target: &Reference, right: &Term, mask: Option<&Value>) -> Result<()> {
+        let source = self.actual(right)?;
+        if mask.is_none() && self.defined("assignment(=)", vec![Actual::Variable(target.clone()), source.clone()])?.is_some() {
+            return Ok(());
+        }
+        let refusal = unsupported(self.builder.span, "this assignment of a derived type").help("assign its components one by one");
+        let Actual::Variable(source) = source else { return Err(refusal) };
+        if !source.ty.agrees_with(&target.ty) || source.bounds.len() != target.bounds.len() || !self.is_plain(&target.ty) {
             return Err(refusal);
-        };
-        for (to, from) in self.parts(target)?.iter().zip(self.parts(&source)?) {
+        }
+        self.copy_parts(target, &source, mask)
+    }
+
+    pub fn copy_parts(&mut self, target: &Reference, source: &Reference, mask: Option<&Value>) -> Result<()> {
+        for (to, from) in self.parts(target)?.iter().zip(self.parts(source)?) {
             let value = self.read(&from)?;
             self.assign(to, value, mask)?;
         }
@@ -77,15 +91,11 @@ impl Lowering<'_> {
         let is_bound =
             definition.specification.iter().any(|statement| matches!(statement.keyword, "generic" | "final"));
         !is_bound
-            && self.components(definition).iter().all(|member| {
+            && self.library.components(definition).iter().all(|member| {
                 !member.entity.has("pointer")
                     && !member.entity.has("allocatable")
                     && self.symbol_type(member).is_ok_and(|ty| self.is_plain(&ty))
             })
-    }
-
-    fn overloads_assignment(&self) -> bool {
-        self.library.resolve(&self.frame().scope, "assignment(=)").is_some()
     }
 
     pub fn assign(&mut self, target: &Reference, mut value: Value, mask: Option<&Value>) -> Result<()> {

@@ -2,22 +2,23 @@
 
 use std::rc::Rc;
 
+use super::declarations::Placement;
 use super::expressions::{delinearised, linearised};
 use super::lowering::{Frame, Lowering, Value};
 use super::names::{Meaning, Symbol, implicit_symbol, statement_functions};
 use super::references::Reference;
 use super::statement::Statement;
-use super::structure::{self, Item, Scope};
-use super::terms::Term;
+use super::structure::{self, Scope};
+use super::terms::{Term, TypeName};
 use super::types::FType;
 use crate::analysis::accesses::constant_difference;
 use crate::front::builder::Lowering as _;
 use crate::front::{MOST_INLINED_CALLS, no_source, recursion, too_many_calls};
-use crate::ir::{Expr, Type, VarId, structure as jumps, visit};
+use crate::ir::{Expr, Stmt, Type, VarId, structure as jumps, visit};
 use crate::report::diagnostic::{Result, error, unsupported};
 
 #[derive(Clone)]
-enum Actual {
+pub enum Actual {
     Variable(Reference),
     Value(Value),
     /// An optional argument of the caller that is absent there too.
@@ -26,12 +27,6 @@ enum Actual {
 
 /// Scalars that are fixed on entry, for [`crate::front::builder::Builder::inline`].
 type Entry = Vec<(VarId, Expr)>;
-
-enum Outcome {
-    Nothing,
-    Number(Expr),
-    Variable(Reference),
-}
 
 impl Actual {
     fn rank(&self) -> usize {
@@ -57,21 +52,18 @@ fn dummy(procedure: &Rc<Scope>, name: &str) -> Symbol {
 
 impl Lowering<'_> {
     pub fn call(&mut self, statement: &Statement) -> Result<()> {
+        if statement.rest.contains("<<<") {
+            return Err(unsupported(statement.span(), "a launch from device code").help("launch it from the host"));
+        }
         let tree = statement.tree()?;
         let arguments = tree.child("argument_list").map_or(Some(Vec::new()), |list| Term::all(list.named()));
-        let (Some(callee), Some(arguments)) = (tree.field("subroutine").and_then(Term::of), arguments) else {
-            return Err(statement.unreadable());
-        };
+        let (Some(callee), Some(arguments)) = (tree.field("subroutine").and_then(Term::of), arguments) else { return Err(statement.unreadable()) };
         let name = self.callee(&callee)?;
+        if self.device_subroutine(name, &arguments)? {
+            return Ok(());
+        }
         let (procedure, actuals) = self.chosen(name, &arguments)?.ok_or_else(|| no_source(statement.span(), name))?;
-        let Some(extents) = self.elemental_shape(&procedure, &actuals)? else {
-            return self.inline(&procedure, actuals).map(drop);
-        };
-        let indices = self.indices(extents.len());
-        let (body, _) = self.apart(|lowering| lowering.inline_element(&procedure, actuals, &indices))?;
-        let nest = self.nest(&indices, &extents, body, false);
-        self.builder.stmts.extend(nest);
-        Ok(())
+        self.invoke(&procedure, actuals).map(drop)
     }
 
     fn callee<'t>(&self, term: &'t Term) -> Result<&'t str> {
@@ -82,92 +74,76 @@ impl Lowering<'_> {
         }
     }
 
-    pub fn function(&mut self, callee: &Term, arguments: &[Term]) -> Result<Value> {
+    pub fn function(&mut self, callee: &Term, arguments: &[Term]) -> Result<Actual> {
         let (name, scope) = (self.callee(callee)?, self.frame().scope.clone());
-        if let Some((owner, (_, dummies, value))) = scope
-            .outwards()
-            .find_map(|owner| Some((owner.clone(), statement_functions(&owner).find(|found| found.0 == name)?)))
-        {
-            return self.statement_function(&owner, name, &dummies, &value, arguments).map(Value::from);
+        if let Some((owner, (_, dummies, value))) = scope.outwards().find_map(|owner| Some((owner.clone(), statement_functions(&owner).find(|found| found.0 == name)?))) {
+            return self.statement_function(&owner, name, &dummies, &value, arguments).map(|value| Actual::Value(value.into()));
         }
         let is_users = match self.library.resolve(&scope, name) {
             Some(Meaning::Symbol(symbol)) => symbol.entity.has("external") || symbol.entity.has("dummy"),
             Some(Meaning::Foreign(module)) => return Err(self.missing(name, &module)),
-            found => found.is_some(),
+            found => found.is_some() || self.library.resolve_type(&scope, name).is_some(),
         };
         if !is_users && let Some(value) = self.intrinsic(name, arguments)? {
-            return Ok(value);
+            return Ok(Actual::Value(value));
         }
-        let Some((procedure, actuals)) = self.chosen(name, arguments)? else {
-            let extended = if matches!(self.library.resolve(&scope, name), Some(Meaning::Procedures(_))) {
-                self.intrinsic(name, arguments)?
-            } else {
-                None
-            };
-            return extended.ok_or_else(|| {
-                self.library
-                    .missing_module(&scope)
-                    .map_or(no_source(self.builder.span, name), |module| self.missing(name, &module))
-            });
-        };
-        let as_value = |lowering: &mut Self, outcome| match outcome {
-            Outcome::Number(number) => Ok(number.into()),
-            Outcome::Variable(reference) => lowering.read(&reference),
-            Outcome::Nothing => Err(error(lowering.builder.span, format!("`{name}` is not a function")).at(name)),
-        };
-        let Some(extents) = self.elemental_shape(&procedure, &actuals)? else {
-            let outcome = self.inline(&procedure, actuals)?;
-            return as_value(self, outcome);
-        };
-        // The body may have array statements of its own, so the position goes into variables first.
-        let indices = self.indices(extents.len());
-        let (before, value) = self.apart(|lowering| {
-            indices
-                .iter()
-                .filter_map(Expr::var)
-                .enumerate()
-                .for_each(|(at, index)| lowering.builder.set(index, lowering.axis(at)));
-            let outcome = lowering.inline_element(&procedure, actuals, &indices)?;
-            as_value(lowering, outcome)
-        })?;
-        Ok(Value { extents, before, element: value.element })
+        if let Some(value) = self.device_function(name, arguments)? {
+            return Ok(Actual::Value(value.into()));
+        }
+        // Arguments may have effects, which must not stay behind if no procedure suits them.
+        if let (stmts, Some((procedure, actuals))) = self.apart(|lowering| lowering.chosen(name, arguments))? {
+            self.builder.stmts.extend(stmts);
+            return self.invoke(&procedure, actuals);
+        }
+        if let Some(Meaning::Type(definition)) = self.library.resolve_type(&scope, name) {
+            return self.structure(name, &definition, arguments).map(Actual::Variable);
+        }
+        let extended = if self.library.specifics(&scope, name).is_empty() { None } else { self.intrinsic(name, arguments)? };
+        extended.map(Actual::Value).ok_or_else(|| self.library.missing_module(&scope).map_or(no_source(self.builder.span, name), |module| self.missing(name, &module)))
     }
 
-    /// A variable, a structure constructor or a function's result, of a derived type.
-    pub fn derived_value(&mut self, term: &Term) -> Result<Option<Reference>> {
-        if let Some(reference) = self.reference(term)? {
-            return Ok(Some(reference));
+    /// Calls the procedure of a generic operator or assignment that suits `operands`, if there is one.
+    pub fn defined(&mut self, generic: &str, operands: Vec<Actual>) -> Result<Option<Actual>> {
+        let candidates = self.library.specifics(&self.frame().scope, generic);
+        let found = self.matching(candidates, &vec![None; operands.len()], &operands, true);
+        found.map(|(procedure, actuals)| self.invoke(&procedure, actuals)).transpose()
+    }
+
+    /// A subroutine's result is `Absent`.
+    fn invoke(&mut self, procedure: &Rc<Scope>, actuals: Vec<Actual>) -> Result<Actual> {
+        let Some(extents) = self.elemental_shape(procedure, &actuals)? else { return self.inline(procedure, actuals) };
+        let indices = self.indices(extents.len());
+        if procedure.symbols().result.is_none() {
+            let (body, _) = self.apart(|lowering| lowering.inline_element(procedure, actuals, &indices))?;
+            let nest = self.nest(&indices, &extents, body, false);
+            self.builder.stmts.extend(nest);
+            return Ok(Actual::Absent);
         }
-        let Term::Apply(callee, arguments) = term else { return Ok(None) };
-        let (name, scope) = (self.callee(callee)?, self.frame().scope.clone());
-        let returns_derived =
-            |lowering: &mut Self, procedure: &Rc<Scope>| {
-                procedure.symbols().result.as_ref().is_some_and(|result| {
-                    matches!(lowering.symbol_type(&dummy(procedure, result)), Ok(FType::Derived(_)))
-                })
-            };
-        if let Some(Meaning::Procedures(procedures)) = self.library.resolve(&scope, name)
-            && procedures.iter().any(|procedure| returns_derived(self, procedure))
-            && let Some((procedure, actuals)) = self.chosen(name, arguments)?
-            && returns_derived(self, &procedure)
-        {
-            return Ok(if let Outcome::Variable(result) = self.inline(&procedure, actuals)? {
-                Some(result)
-            } else {
-                None
-            });
+        // The body may have array statements of its own, so the position goes into variables first.
+        let (before, value) = self.apart(|lowering| {
+            indices.iter().filter_map(Expr::var).enumerate().for_each(|(at, index)| lowering.builder.set(index, lowering.axis(at)));
+            lowering.inline_element(procedure, actuals, &indices).and_then(|result| lowering.value_of(result))
+        })?;
+        Ok(Actual::Value(Value { extents, before, element: value.element }))
+    }
+
+    pub fn value_of(&mut self, actual: Actual) -> Result<Value> {
+        match actual {
+            Actual::Variable(reference) => self.read(&reference),
+            Actual::Value(value) => Ok(value),
+            Actual::Absent => Err(error(self.builder.span, "this has no value")),
         }
-        let Some(Meaning::Type(definition)) = self.library.resolve_type(&scope, name) else { return Ok(None) };
-        let (whole, members) =
-            (self.declare(name, FType::Derived(definition.clone()), Vec::new())?, self.components(&definition));
+    }
+
+    fn structure(&mut self, name: &str, definition: &Rc<Scope>, arguments: &[Term]) -> Result<Reference> {
+        let (whole, members) = (self.declare(name, FType::Derived(definition.clone()), Vec::new())?, self.library.components(definition));
         let names: Vec<&str> = members.iter().map(|member| member.entity.name.as_str()).collect();
         for (member, given) in members.iter().zip(self.ordered(name, &names, arguments)?) {
-            let (part, term) =
-                (self.component(whole.clone(), &member.entity.name)?, given.or(member.entity.initial.as_ref()));
-            let value = self.value(term.ok_or_else(|| self.unsuited(name))?)?;
-            self.assign(&part, value, None)?;
+            let (part, term) = (self.component(whole.clone(), &member.entity.name)?, given.or(member.entity.initial.as_ref()));
+            let term = term.ok_or_else(|| self.unsuited(name))?;
+            if let FType::Derived(_) = part.ty { self.assign_derived(&part, term, None)? } else { self.value(term).and_then(|value| self.assign(&part, value, None))? }
         }
-        Ok(Some(whole))
+        Ok(whole)
     }
 
     fn statement_function(
@@ -207,23 +183,29 @@ impl Lowering<'_> {
         if self.inlined_calls > MOST_INLINED_CALLS { Err(too_many_calls(self.builder.span)) } else { Ok(()) }
     }
 
-    fn actual(&mut self, term: &Term) -> Result<Actual> {
-        if let Term::Name(name) = term
-            && let Some(Meaning::Symbol(symbol)) =
-                self.library.resolve(&self.frame().scope, name).filter(|_| !self.is_associated(name))
-        {
-            if self.frame().locals.iter().any(|(known, actual)| known.is(&symbol) && actual.is_none()) {
-                return Ok(Actual::Absent);
-            }
-            if symbol.entity.has("parameter")
-                && symbol.entity.shape.is_empty()
-                && self.symbol_type(&symbol)?.value().is_some()
-            {
-                return self.value(term).map(Actual::Value);
-            }
+    /// Any expression: a variable where it is one, and else its value.
+    pub fn actual(&mut self, term: &Term) -> Result<Actual> {
+        if let Some(value) = self.device_name(term)? {
+            return Ok(Actual::Value(value.into()));
         }
-        self.derived_value(term)?
-            .map_or_else(|| self.value(term).map(Actual::Value), |reference| Ok(Actual::Variable(reference)))
+        if let Term::Name(name) = term
+            && let Some(Meaning::Symbol(symbol)) = self.library.resolve(&self.frame().scope, name).filter(|_| !self.is_associated(name))
+            && symbol.entity.has("parameter")
+            && symbol.entity.shape.is_empty()
+            && self.symbol_type(&symbol)?.value().is_some()
+        {
+            return self.value(term).map(Actual::Value);
+        }
+        match (self.reference(term)?, term) {
+            (Some(reference), _) => Ok(Actual::Variable(reference)),
+            (None, Term::Apply(callee, arguments)) => self.function(callee, arguments),
+            (None, Term::Unary(..) | Term::Binary(..)) => self.operation(term),
+            (None, Term::Group(inner)) => match self.actual(inner)? {
+                derived @ Actual::Variable(Reference { ty: FType::Derived(_), .. }) => Ok(derived),
+                other => self.value_of(other).map(Actual::Value),
+            },
+            (None, _) => self.value(term).map(Actual::Value),
+        }
     }
 
     /// The procedure that a call means, if its source is at hand, and an actual argument for each dummy.
@@ -236,50 +218,38 @@ impl Lowering<'_> {
         if candidates.is_empty() {
             return Ok(None);
         }
-        let plain = |argument: &'_ Term| {
-            if let Term::Keyword(_, term) = argument { (**term).clone() } else { argument.clone() }
-        };
-        let given = arguments.iter().map(|argument| self.actual(&plain(argument))).collect::<Result<Vec<_>>>()?;
-        let is_generic = candidates.len() > 1 || candidates[0].name != name;
-        for procedure in candidates {
+        let (keywords, terms): (Vec<_>, Vec<_>) = arguments.iter().map(|argument| if let Term::Keyword(keyword, term) = argument { (Some(keyword.as_str()), &**term) } else { (None, argument) }).unzip();
+        let given = terms.into_iter().map(|term| if self.is_absent(term) { Ok(Actual::Absent) } else { self.actual(term) }).collect::<Result<Vec<_>>>()?;
+        let (is_generic, has_source) = (candidates.len() > 1 || candidates[0].name != name, !candidates[0].is_interface);
+        match self.matching(candidates, &keywords, &given, is_generic) {
+            None if !is_generic && has_source => Err(error(self.builder.span, format!("these arguments do not agree with the dummies of `{name}`")).at(name)),
+            found => Ok(found),
+        }
+    }
+
+    /// Whether it is an optional dummy that the call which is being expanded left out.
+    fn is_absent(&self, term: &Term) -> bool {
+        let Term::Name(name) = term else { return false };
+        !self.is_associated(name) && self.frame().locals.iter().any(|(known, actual)| known.entity.name == *name && actual.is_none())
+    }
+
+    fn matching(&mut self, mut candidates: Vec<Rc<Scope>>, keywords: &[Option<&str>], given: &[Actual], is_generic: bool) -> Option<(Rc<Scope>, Vec<Actual>)> {
+        // A generic may have one procedure for the host and one for the device.
+        candidates.sort_by_key(|procedure| procedure.placement() == Placement::Host);
+        candidates.into_iter().find_map(|procedure| {
             let symbols = procedure.symbols();
-            let position = |(at, argument): (usize, &Term)| match argument {
-                Term::Keyword(keyword, _) => symbols.dummies.iter().position(|dummy| dummy == keyword),
-                _ => Some(at).filter(|&at| at < symbols.dummies.len()),
-            };
-            let Some(positions) = arguments.iter().enumerate().map(position).collect::<Option<Vec<_>>>() else {
-                continue;
-            };
-            let actuals: Vec<Actual> = (0..symbols.dummies.len())
-                .map(|at| {
-                    positions.iter().position(|&found| found == at).map_or(Actual::Absent, |from| given[from].clone())
-                })
-                .collect();
+            let position = |(at, keyword): (usize, &Option<&str>)| keyword.map_or(Some(at).filter(|&at| at < symbols.dummies.len()), |keyword| symbols.dummies.iter().position(|dummy| dummy == keyword));
+            let positions = keywords.iter().enumerate().map(position).collect::<Option<Vec<_>>>()?;
+            let actuals: Vec<Actual> = (0..symbols.dummies.len()).map(|at| positions.iter().position(|&found| found == at).map_or(Actual::Absent, |from| given[from].clone())).collect();
             let mut suits = |(name, actual): (&String, &Actual)| {
                 let symbol = dummy(&procedure, name);
                 let has_rank = !is_generic || symbols.is_elemental || actual.rank() == symbol.entity.shape.len();
-                if matches!(actual, Actual::Absent) {
-                    symbol.entity.has("optional")
-                } else {
-                    has_rank && self.symbol_type(&symbol).is_ok_and(|ty| actual.has_type(&ty))
-                }
+                if matches!(actual, Actual::Absent) { symbol.entity.has("optional") } else { has_rank && self.symbol_type(&symbol).is_ok_and(|ty| actual.has_type(&ty)) }
             };
-            if symbols.dummies.iter().zip(&actuals).all(&mut suits) {
-                let body = if procedure.is_interface {
-                    self.library.unit("procedure", &procedure.name)
-                } else {
-                    Some(procedure)
-                };
-                return Ok(body
-                    .filter(|body| body.symbols().dummies.len() == actuals.len())
-                    .map(|body| (body, actuals)));
-            }
-        }
-        if is_generic {
-            Ok(None)
-        } else {
-            Err(error(self.builder.span, format!("these arguments do not agree with the dummies of `{name}`")).at(name))
-        }
+            symbols.dummies.iter().zip(&actuals).all(&mut suits).then_some(())?;
+            let body = if procedure.is_interface { self.library.unit("procedure", &procedure.name)? } else { procedure.clone() };
+            (body.symbols().dummies.len() == actuals.len()).then_some((body, actuals))
+        })
     }
 
     fn elemental_shape(&self, procedure: &Scope, actuals: &[Actual]) -> Result<Option<Vec<Expr>>> {
@@ -295,7 +265,7 @@ impl Lowering<'_> {
         procedure: &Rc<Scope>,
         mut actuals: Vec<Actual>,
         position: &[Expr],
-    ) -> Result<Outcome> {
+    ) -> Result<Actual> {
         for actual in &mut actuals {
             match actual {
                 Actual::Variable(reference) => {
@@ -314,7 +284,7 @@ impl Lowering<'_> {
         self.inline(procedure, actuals)
     }
 
-    fn inline(&mut self, procedure: &Rc<Scope>, actuals: Vec<Actual>) -> Result<Outcome> {
+    fn inline(&mut self, procedure: &Rc<Scope>, actuals: Vec<Actual>) -> Result<Actual> {
         let span = self.builder.span;
         if self.frames.iter().any(|frame| frame.procedure.as_ref().is_some_and(|open| Rc::ptr_eq(open, procedure))) {
             return Err(recursion(span, &procedure.name));
@@ -333,7 +303,7 @@ impl Lowering<'_> {
         })
     }
 
-    fn inline_in_frame(&mut self, procedure: &Rc<Scope>, actuals: Vec<Actual>) -> Result<Outcome> {
+    fn inline_in_frame(&mut self, procedure: &Rc<Scope>, actuals: Vec<Actual>) -> Result<Actual> {
         let (symbols, span, mut entry) = (procedure.symbols(), self.builder.span, Entry::new());
         let mut pairs: Vec<(Symbol, Actual)> =
             symbols.dummies.iter().map(|name| dummy(procedure, name)).zip(actuals).collect();
@@ -348,16 +318,7 @@ impl Lowering<'_> {
             lowering.declare_locals(procedure, false)?;
             symbols.result.as_ref().map(|result| lowering.variable(&Term::Name(result.clone()))).transpose()
         })?;
-        self.find_labels(&procedure.body);
-        let is_function = |(name, ..): &(String, Vec<String>, Term)| !matches!(self.library.resolve(procedure, name), Some(Meaning::Symbol(found)) if !found.entity.shape.is_empty());
-        let functions = statement_functions(procedure).take_while(is_function).count();
-        let skipped = functions
-            .checked_sub(1)
-            .and_then(|last| {
-                (0..procedure.body.len()).filter(|&at| !matches!(procedure.body[at], Item::Directive(_))).nth(last)
-            })
-            .map_or(0, |last| last + 1);
-        let statements = self.body(&procedure.body[skipped..])?;
+        let statements = self.executable_part(procedure)?;
         let statements = self.frame().return_to.into_iter().fold(statements, |body, end| jumps::block(span, end, body));
 
         let written = visit::writes(&statements);
@@ -387,9 +348,14 @@ impl Lowering<'_> {
         }
         let value = self.builder.inline(entry, [declarations, statements].concat(), var);
         Ok(match (value, number.and_then(|result| result.ty.value())) {
-            (Some(value), Some(ty)) => Outcome::Number(value.to(ty)),
-            _ => kept.map_or(Outcome::Nothing, Outcome::Variable),
+            (Some(value), Some(ty)) => Actual::Value(value.to(ty).into()),
+            _ => kept.map_or(Actual::Absent, Actual::Variable),
         })
+    }
+
+    pub fn executable_part(&mut self, procedure: &Rc<Scope>) -> Result<Vec<Stmt>> {
+        self.find_labels(&procedure.body);
+        self.body(self.library.after_statement_functions(procedure))
     }
 
     /// Declares the local variables that the statements use. A procedure's plain scalars wait until they are met.
@@ -399,11 +365,14 @@ impl Lowering<'_> {
         for body in scope.procedures.iter().map(|inner| &inner.body).chain([&scope.body]) {
             structure::statements(body, &mut |statement| used.extend(statement.names()));
         }
-        for symbol in symbols.order.iter().filter(|name| used.contains(&name.as_str())).map(|name| dummy(scope, name)) {
+        // Every shared array takes its place, used or not, and those of assumed size come last.
+        let mut locals: Vec<Symbol> = symbols.order.iter().map(|name| dummy(scope, name)).filter(|symbol| used.contains(&symbol.entity.name.as_str()) || symbol.entity.has("shared")).collect();
+        locals.sort_by_key(|symbol| symbol.entity.shape.last() == Some(&Term::Star));
+        for symbol in locals {
             let entity = &symbol.entity;
             let is_elsewhere = ["dummy", "common", "external", "intrinsic"].iter().any(|word| entity.has(word))
                 || (entity.has("parameter") && entity.shape.is_empty());
-            if !is_elsewhere && (with_scalars || !entity.shape.is_empty() || entity.initial.is_some()) {
+            if !is_elsewhere && (with_scalars || entity.has("shared") || matches!(entity.ty, Some(TypeName::Derived(_))) || !entity.shape.is_empty() || entity.initial.is_some()) {
                 let local = self.local(&symbol)?;
                 self.frame_mut().locals.push((symbol, Some(local)));
             }
@@ -465,9 +434,16 @@ impl Lowering<'_> {
         let mut reference = match actual {
             Actual::Absent => return Ok(None),
             Actual::Variable(reference) if !entity.has("value") => reference,
+            Actual::Variable(source @ Reference { ty: FType::Derived(_), .. }) => {
+                let copy = self.declare(name, source.ty.clone(), Vec::new())?;
+                self.copy_parts(&copy, &source, None).map(|()| copy)?
+            }
             Actual::Variable(reference) => self.read(&reference).and_then(|value| self.holder(name, value, entry))?,
             Actual::Value(value) => self.holder(name, value, entry)?,
         };
+        if entity.has("intent(out)") {
+            self.set_defaults(&reference)?;
+        }
         let mut declared = self.explicit_bounds(symbol)?;
         for expr in declared.iter_mut().flat_map(|(lower, extent)| extent.iter_mut().chain([lower])) {
             entry.iter().for_each(|(var, value)| expr.substitute(*var, value));

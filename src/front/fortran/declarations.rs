@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use super::cuda::designators::{Space, inside, items};
 use super::lines::Line;
 use super::statement::{Kind, Statement};
 use super::structure::Scope;
@@ -26,6 +27,16 @@ pub struct Entity {
     pub unreadable: Option<Span>,
 }
 
+/// Where a procedure runs.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Placement {
+    #[default]
+    Host,
+    Kernel,
+    Device,
+    Both,
+}
+
 pub struct Use {
     pub module: String,
     pub is_only: bool,
@@ -44,6 +55,7 @@ pub struct Symbols {
     pub dummies: Vec<String>,
     pub result: Option<String>,
     pub is_elemental: bool,
+    pub placement: Placement,
     pub saves_all: bool,
     /// The members of each common block, in order.
     pub commons: BTreeMap<String, Vec<String>>,
@@ -57,8 +69,13 @@ pub struct Symbols {
 
 impl Entity {
     pub fn is_contiguous(&self) -> bool {
-        let is_open = |extent: &Term| matches!(extent, Term::Range(range) if range[1].is_none());
-        !self.shape.iter().any(is_open) || self.has("allocatable") || self.has("contiguous")
+        // Device data loses `contiguous`, for which gfortran would copy it.
+        self.has_explicit_shape() || self.has("allocatable") || (self.has("contiguous") && self.space() == Space::Host)
+    }
+
+    /// Also of a scalar, and of an assumed size.
+    pub fn has_explicit_shape(&self) -> bool {
+        !self.shape.iter().any(|extent| matches!(extent, Term::Range(range) if range[1].is_none()))
     }
 
     pub fn has(&self, attribute: &str) -> bool {
@@ -90,6 +107,10 @@ impl Symbols {
                 .into_iter()
                 .for_each(|entity| Rc::make_mut(entity).attributes.push((*mark).to_owned()));
         }
+        if symbols.placement == Placement::Kernel {
+            let dummies = symbols.entities.values_mut().filter(|entity| entity.has("dummy") && !entity.has("value"));
+            dummies.for_each(|entity| Rc::make_mut(entity).attributes.push("device".to_owned()));
+        }
         symbols
     }
 
@@ -115,6 +136,20 @@ impl Symbols {
             (_, "save" | "data") => self.marks.extend(statement.names().map(|name| (name.to_owned(), "save"))),
             (_, mark @ ("namelist" | "volatile" | "asynchronous" | "bind")) => {
                 self.marks.extend(statement.names().map(|name| (name.to_owned(), mark)))
+            }
+            (_, "attributes") => {
+                let tokens = statement.tokens();
+                let words = inside(&tokens)?;
+                for name in tokens.get(words.len() + 2..)?.iter().filter(|token| tokens::is_name(token)) {
+                    self.entity(name, statement).attributes.extend(words.iter().map(|word| (*word).to_owned()));
+                }
+            }
+            (_, "ignore_tkr") => {
+                for item in items(&statement.tokens()) {
+                    let letters = inside(item).map_or("a".to_owned(), <[&str]>::concat);
+                    let ignored = [("ignore_type", "atkr"), ("ignore_device", "adm")].into_iter().filter(|(_, of)| letters.contains(|letter| of.contains(letter)));
+                    self.entity(item.last()?, statement).attributes.extend(ignored.map(|(attribute, _)| attribute.to_owned()));
+                }
             }
             (Kind::Declaration | Kind::Attribute, _) => _ = self.declaration(statement, statement.tree().ok()?)?,
             (_, "enumerator") => {
@@ -164,7 +199,9 @@ impl Symbols {
             (_, "use") => self.uses.push(Use::of(statement.tree().ok()?)?),
             (_, "private") if statement.rest.is_empty() => self.is_private_by_default = true,
             (_, access @ ("public" | "private")) => {
-                self.is_public.extend(statement.names().map(|name| (name.to_owned(), access == "public")))
+                let tokens = statement.tokens();
+                let listed = items(tokens.strip_prefix(&["::"]).unwrap_or(&tokens));
+                self.is_public.extend(listed.iter().map(|item| (tokens::generic_name(&item.concat()), access == "public")));
             }
             // mpif.h and its kin come from the compiler's own path, and declare only names with their prefix.
             (_, "include")
@@ -180,6 +217,13 @@ impl Symbols {
     }
 
     fn header(&mut self, statement: &Statement) -> Option<()> {
+        let prefixes = statement.rest.split("subroutine").next()?.split("function").next()?;
+        self.placement = match prefixes.split_once("attributes(").map(|(_, rest)| ["global", "device", "host"].map(|word| rest.split(')').next().is_some_and(|list| list.contains(word)))) {
+            Some([true, ..]) => Placement::Kernel,
+            Some([_, true, true]) => Placement::Both,
+            Some([_, true, _]) => Placement::Device,
+            _ => Placement::Host,
+        };
         let tree = statement.tree().ok()?;
         self.is_elemental = tree.child("procedure_qualifier").is_some();
         self.dummies = tree.field("parameters").into_iter().flat_map(Node::named).map(name).collect();
@@ -252,6 +296,7 @@ impl Use {
         let pair = |item: &Node| match item.kind {
             "use_alias" => Some((name(item.named().next()?), name(item.named().nth(1)?))),
             "identifier" => Some((name(item), name(item))),
+            "operator" | "assignment" => Some(tokens::generic_name(item.text())).map(|name| (name.clone(), name)),
             _ => None,
         };
         Some(Use {

@@ -1,5 +1,6 @@
 //! Fortran's expressions, of scalars and of arrays.
 
+use super::calls::Actual;
 use super::lowering::{Lowering, Value};
 use super::names::Meaning;
 use super::terms::{Term, TypeName};
@@ -27,7 +28,7 @@ impl Lowering<'_> {
     }
 
     pub fn value(&mut self, term: &Term) -> Result<Value> {
-        if let Some(value) = self.named_constant(term) {
+        if let Some(value) = self.device_name(term)?.or_else(|| self.named_constant(term)) {
             return Ok(value.into());
         }
         if let Some(reference) = self.reference(term)? {
@@ -41,29 +42,36 @@ impl Lowering<'_> {
                 let (re, im) = (self.scalar(re)?, self.scalar(im)?);
                 Ok(complex(re.ty.common(im.ty).common(Type::FLOAT), re, im).into())
             }
-            Term::Unary(sign, operand) => {
-                let Value { extents, before, element } = self.value(operand)?;
-                let (ty, is_logical) = (element.ty, element.ty == Type::Bool);
-                let element = match sign.as_str() {
-                    "+" if !is_logical => element,
-                    "-" if !is_logical => (-element).to(ty),
-                    ".not." if is_logical => !element,
-                    _ => return Err(unsupported(span, format!("this use of `{sign}`"))),
-                };
-                Ok(Value { extents, before, element })
-            }
-            Term::Binary(sign, left, right) => {
-                let operands = vec![self.value(left)?, self.value(right)?];
-                self.elementwise(operands, |_, operands| {
-                    binary(sign, operands[0].clone(), operands[1].clone())
-                        .ok_or_else(|| unsupported(span, format!("this use of `{sign}`")))
-                })
-            }
-            Term::Apply(function, arguments) => self.function(function, arguments),
+            Term::Unary(..) | Term::Binary(..) => self.operation(term).and_then(|result| self.value_of(result)),
+            Term::Apply(function, arguments) => self.function(function, arguments).and_then(|result| self.value_of(result)),
             Term::Constructor(ty, items) => self.constructor(ty.as_deref(), items),
             Term::Text(_) => Err(unsupported(span, "a string")),
             _ => Err(unsupported(span, "this expression")),
         }
+    }
+
+    /// The user's own operator, if one suits the operands, and else Fortran's.
+    pub fn operation(&mut self, term: &Term) -> Result<Actual> {
+        let (sign, operands) = match term {
+            Term::Unary(sign, operand) => (sign, vec![self.actual(operand)?]),
+            Term::Binary(sign, left, right) => (sign, vec![self.actual(left)?, self.actual(right)?]),
+            _ => return self.actual(term),
+        };
+        if let Some(result) = self.defined(&format!("operator({sign})"), operands.clone())? {
+            return Ok(result);
+        }
+        let (span, operands) = (self.builder.span, operands.into_iter().map(|operand| self.value_of(operand)).collect::<Result<_>>()?);
+        let apply = |_: &mut Self, operands: Vec<Expr>| {
+            let result = match (sign.as_str(), operands.as_slice()) {
+                (_, [left, right]) => binary(sign, left.clone(), right.clone()),
+                (".not.", [operand]) if operand.ty == Type::Bool => Some(!operand.clone()),
+                ("+", [operand]) if operand.ty != Type::Bool => Some(operand.clone()),
+                ("-", [operand]) if operand.ty != Type::Bool => Some((-operand.clone()).to(operand.ty)),
+                _ => None,
+            };
+            result.ok_or_else(|| unsupported(span, format!("this use of `{sign}`")))
+        };
+        self.elementwise(operands, apply).map(Actual::Value)
     }
 
     /// An integer constant by its name, or any that the directive has no name for. The host passes the

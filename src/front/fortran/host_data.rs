@@ -28,6 +28,10 @@ impl Lowering<'_> {
         let is_importable = scope.keyword() == "module"
             && scope.symbols().exports(&entity.name)
             && !self.site.outwards().any(|host| Rc::ptr_eq(&host, scope));
+        if self.is_kernel && entity.has("parameter") && !entity.shape.is_empty() {
+            return self.local(symbol);
+        }
+        self.set_ups.extend(symbol.module_to_set_up());
         let (designator, import) = match [entity.name.as_str(), name].into_iter().find(means_it) {
             Some(name) => (name.to_owned(), None),
             // The region may know it by another name, and both must be one variable.
@@ -56,8 +60,13 @@ impl Lowering<'_> {
             home: Home::Host { designator, import, symbol: symbol.clone(), is_alias: false },
         };
         let reference = Reference::of(root, self.symbol_type(symbol)?, symbol.clone());
-        let bounds = self.host_bounds(&reference)?;
+        let bounds = if self.is_laid_out_by_kernel(symbol) { self.explicit_bounds(symbol)? } else { self.host_bounds(&reference)? };
         self.with_dimensions(reference, bounds)
+    }
+
+    /// A kernel's dummy that arrives as a bare address.
+    fn is_laid_out_by_kernel(&self, symbol: &Symbol) -> bool {
+        self.is_kernel && symbol.entity.has("dummy") && symbol.entity.has_explicit_shape()
     }
 
     fn renamed(&self, symbol: &Symbol) -> Option<String> {
@@ -118,16 +127,16 @@ impl Lowering<'_> {
         let at = self.host_associations.iter().rposition(|(known, _)| known == name).unwrap_or(0);
         let inner = self.host_associations.split_off(at);
         let selected = self.apart(|lowering| match lowering.reference(&inner[0].1)? {
-            Some(reference) => Ok((reference.ty, reference.bounds.len())),
-            None => lowering.value(&inner[0].1).map(|value| (FType::of_value(value.element.ty), value.extents.len())),
+            Some(reference) => Ok((reference.ty, reference.bounds.len(), reference.on_device)),
+            None => lowering.value(&inner[0].1).map(|value| (FType::of_value(value.element.ty), value.extents.len(), false)),
         });
         self.host_associations.extend(inner);
-        let (ty, rank) = selected?.1;
+        let (ty, rank, on_device) = selected?.1;
         let deferred = Term::Range(Box::new([None, None, None]));
         let entity = Entity {
             name: name.to_owned(),
             shape: vec![deferred; rank],
-            attributes: vec!["pointer".to_owned()],
+            attributes: ["pointer"].into_iter().chain(on_device.then_some("device")).map(str::to_owned).collect(),
             ..Entity::default()
         };
         let symbol = Symbol { scope: self.site.clone(), entity: Rc::new(entity) };
@@ -241,7 +250,18 @@ impl Lowering<'_> {
             if inner.is_empty() { String::new() } else { format!("({})", lowers.join(", ")) }
         );
         let layout = is_inside_array.then(|| self.layout_of_structures(reference, &tail)).transpose()?;
-        let designator = layout.as_ref().map_or(reference.key(), |layout| layout.0.clone());
+        let on_device = reference.on_device || (self.is_kernel && self.library.environment.options.managed && rank > 0);
+        if self.is_kernel && !on_device && !entity.has("parameter") && !(entity.has("value") && rank == 0) {
+            let message = format!("`{}` is host data, which a kernel cannot use", reference.key());
+            return Err(error(self.builder.span, message).at(&entity.name).help("give it the `device`, `constant` or `managed` attribute, or pass it as an argument"));
+        }
+        let (is_cell, is_bare) = (on_device && rank == 0, members == 0 && rank > 0 && self.is_laid_out_by_kernel(symbol));
+        let designator = match &layout {
+            Some((first, _)) => first.clone(),
+            None if is_bare => format!("loc({}({}))", reference.key(), vec!["1"; rank].join(", ")),
+            None if is_cell => format!("loc({})", reference.key()),
+            None => reference.key(),
+        };
         let may_be_anything = *is_alias
             || entity.has("pointer")
             || last.has("pointer")
@@ -262,16 +282,23 @@ impl Lowering<'_> {
             structure: (!last.has("pointer")).then(|| root.clone()),
             aliasing,
             is_member: !is_whole,
-            in_descriptor: rank > 0 && !is_inside_array,
-            live_after: *is_alias || !is_whole || usage::is_live_after(symbol, self.end),
+            on_device,
+in_descriptor: rank > 0 && !is_inside_array && !is_bare,
+            live_after: *is_alias || on_device || !is_whole || usage::is_live_after(symbol, self.end),
             may_be_present: !entity.has("parameter")
                 && (!is_own || self.placing.iter().any(|directive| directive.mentions(&entity.name))),
             has_no_address: entity.has("parameter") && rank == 0,
             ..Host::default()
         };
-        let var = self.builder.vars.add(Var { name: name.clone(), ty, dims: Vec::new(), origin: Origin::Host(host) });
+        let var = self.builder.vars.add(Var { name: name.clone(), ty, dims: if is_cell { Dim::of_one() } else { Vec::new() }, origin: Origin::Host(host) });
+self.builder.vars.volatile.extend((self.is_kernel && on_device && entity.has("volatile")).then_some(var));
         self.unchanged.extend((is_whole && rank == 0 && ty.is_int() && usage::is_unchanged(symbol)).then_some(var));
 
+        if is_bare && !is_inside_array {
+            let packed = Dim::packed(reference.declared.iter().map(|(lower, extent)| (lower.clone(), extent.clone().unwrap_or(Expr::int(1)))));
+            self.builder.vars[var].dims = packed.into_iter().zip(&reference.declared).map(|(dim, (_, extent))| Dim { extent: extent.clone(), ..dim }).collect();
+            return Ok(var);
+        }
         let mut known = (!is_inside_array && last.is_contiguous()).then_some(1);
         let mut outer = layout.into_iter().flat_map(|layout| layout.1);
         for (at, (lower, extent)) in reference.declared.iter().enumerate() {
@@ -299,7 +326,9 @@ impl Lowering<'_> {
         };
         let array = Reference { members: reference.members[..members].to_vec(), ..reference.clone() };
         let (key, name, bounds) = (array.key(), array.name(), &reference.declared[..rank]);
-        let first = bounds.iter().map(|(lower, _)| self.builder.invariant(lower, &name)).collect::<Result<Vec<_>>>()?;
+        // The host's side of a kernel declares such a dummy with lower bounds of one.
+        let is_bare = members == 0 && matches!(&reference.root.home, Home::Host { symbol, .. } if self.is_laid_out_by_kernel(symbol));
+        let first = bounds.iter().map(|(lower, _)| if is_bare { Ok("1".to_owned()) } else { self.builder.invariant(lower, &name) }).collect::<Result<Vec<_>>>()?;
         let mut next =
             self.builder.host_value(&format!("{name}_bytes"), format!("storage_size({key}, 8) / 8"), Type::LONG);
         let stride = |(at, (_, extent)): (usize, &(Expr, Option<Expr>))| {
@@ -330,7 +359,7 @@ impl Lowering<'_> {
             stride,
         });
         let dims = dims.chain([Dim { lower: Expr::int(0), extent: Some(size), stride: Expr::long(1) }]).collect();
-        let host = Host { designator, shown_as: Some(key), is_opaque: true, ..Host::default() };
+        let host = Host { designator, shown_as: Some(key), is_opaque: true, on_device: reference.on_device, ..Host::default() };
         Ok(self.builder.vars.add(Var { name, ty: Type::signed(1), dims, origin: Origin::Host(host) }))
     }
 

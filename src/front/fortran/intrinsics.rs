@@ -40,7 +40,7 @@ const MATHS: [(&str, &str); 26] = [
 ];
 
 /// Each generic name, its specific names, and its arguments. An argument `kind` is not passed on.
-const ELEMENTAL: [(&str, &str, &str); 37] = [
+const ELEMENTAL: [(&str, &str, &str); 41] = [
     ("abs", "iabs dabs cabs cdabs zabs", "a"),
     ("mod", "amod dmod", "a p"),
     ("modulo", "", "a p"),
@@ -75,10 +75,18 @@ const ELEMENTAL: [(&str, &str, &str); 37] = [
     ("ibset", "", "i pos"),
     ("ibclr", "", "i pos"),
     ("ibits", "", "i pos len"),
+    ("leadz", "", "i"),
+("trailz", "", "i"),
+("popcnt", "", "i"),
+("poppar", "", "i"),
     ("scale", "", "x i"),
     ("isnan", "ieee_is_nan", "x"),
     ("ieee_is_finite", "", "x"),
 ];
+
+pub fn is_elemental_intrinsic(name: &str) -> bool {
+    MATHS.iter().any(|known| known.0 == name) || ELEMENTAL.iter().any(|known| known.0 == name)
+}
 
 impl Lowering<'_> {
     pub fn unsuited(&self, name: &str) -> Box<Diagnostic> {
@@ -217,6 +225,10 @@ impl Lowering<'_> {
                 apply(BitAnd, a, &Expr::unary(UnaryOp::Complement, bit(position))).to(own)
             }
             ("ibits", [_, _, _]) if is_int => runtime("ibits", operands.to_vec(), own),
+            ("leadz" | "trailz" | "popcnt" | "poppar", [_]) if is_int => {
+                let count = runtime(if name == "leadz" { "leading_zeros" } else if name == "trailz" { "trailing_zeros" } else { "set_bits" }, alike(), Type::INT);
+                if name == "poppar" { apply(BitAnd, &count, &Expr::int(1)) } else { count }
+            }
             ("scale", [a, by]) if own.is_real() => math("ldexp", vec![a.clone(), by.clone().to(Type::INT)]),
             ("isnan" | "ieee_is_finite", [_]) if is_real => {
                 Expr::call(Function::Math(if name == "isnan" { "isnan" } else { "isfinite" }), alike(), Type::Bool)
@@ -258,6 +270,11 @@ impl Lowering<'_> {
                         .find(|(_, offered)| offered.iter().zip(&needed).all(|(offered, needed)| offered >= needed))
                         .map_or(16, |found| found.0),
                 )
+            }
+            "sizeof" | "c_sizeof" => {
+                let (_, value) = self.apart(|lowering| lowering.value(arguments.first().ok_or_else(|| lowering.unsuited(name))?))?;
+                let each = if value.element.ty == Type::Bool { integer } else { value.element.ty }.size();
+                Ok(Some(value.extents.into_iter().fold(Expr::long(each), |bytes, extent| bytes * at_least_zero(extent)).into()))
             }
             "present" => {
                 let symbol = arguments

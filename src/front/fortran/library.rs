@@ -10,14 +10,14 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::lines::{self, Line};
+use super::lines::{self, Dialect, Line};
 use super::structure::{self, Scope};
 use crate::front::{Environment, markers};
 use crate::options::{Form, Language};
 use crate::report::diagnostic::{Result, failure};
 use crate::source::{self, FileId, Span};
 
-const INTRINSIC_MODULES: &str = include_str!("intrinsic_modules.f90");
+const INTRINSIC_MODULES: &str = concat!(include_str!("intrinsic_modules.f90"), include_str!("../../../runtime/fortran/acc2cu_cuda.f90"), include_str!("../../../runtime/fortran/cudafor.f90"));
 /// Deeper than this, a file includes itself.
 const MOST_INCLUDE_DEPTH: usize = 20;
 
@@ -57,16 +57,14 @@ impl Summary {
 
 /// The statements and directives of a file and of those that it includes.
 pub fn read(path: &Path, text: &[u8], language: Language, environment: &Environment) -> Result<Vec<Line>> {
-    match language {
-        Language::Fortran { form, preprocessed: false } => Ok(joined(path, text, form, 0, environment)),
-        Language::Fortran { form, .. } => {
-            Ok(joined(path, &environment.files.preprocess(path, language).map_err(failure)?, form, 0, environment))
-        }
-        Language::C => Ok(Vec::new()),
-    }
+    let Language::Fortran { form, preprocessed, is_cuda } = language else { return Ok(Vec::new()) };
+    let expanded = preprocessed.then(|| environment.files.preprocess(path, language)).transpose().map_err(failure)?;
+    let dialect = Dialect { openmp: environment.options.openmp, cuda: is_cuda };
+    let lines = joined(path, expanded.as_deref().unwrap_or(text), form, dialect, 0, environment);
+    Ok(lines.into_iter().enumerate().map(|(index, line)| Line { index, ..line }).collect())
 }
 
-fn joined(path: &Path, text: &[u8], form: Form, depth: usize, environment: &Environment) -> Vec<Line> {
+fn joined(path: &Path, text: &[u8], form: Form, dialect: Dialect, depth: usize, environment: &Environment) -> Vec<Line> {
     let first = Span::line(environment.sources.borrow_mut().add(path), 1);
     let physical = markers::lines(source::without_byte_order_mark(text), first, &mut environment.sources.borrow_mut());
     let included = |line: &Line| {
@@ -76,9 +74,9 @@ fn joined(path: &Path, text: &[u8], form: Form, depth: usize, environment: &Envi
             .filter(|rest| rest.starts_with(['"', '\'']) && depth < MOST_INCLUDE_DEPTH)?;
         let name = OsString::from_vec(quoted.trim_matches(['"', '\'']).chars().map(|letter| letter as u8).collect());
         let found = environment.files.find_include(Path::new(&name))?;
-        Some(joined(&found, &environment.files.read(&found)?, form, depth + 1, environment))
+        Some(joined(&found, &environment.files.read(&found)?, form, dialect, depth + 1, environment))
     };
-    lines::join(&physical, form, environment.options.openmp)
+    lines::join(&physical, form, dialect)
         .into_iter()
         .flat_map(|line| included(&line).unwrap_or_else(|| vec![line]))
         .collect()
@@ -86,6 +84,7 @@ fn joined(path: &Path, text: &[u8], form: Form, depth: usize, environment: &Envi
 
 pub struct Library<'a> {
     pub environment: &'a Environment<'a>,
+    pub is_cuda: bool,
     own: Vec<Rc<Scope>>,
     companions: OnceCell<Vec<Rc<Scope>>>,
     modules: RefCell<HashMap<String, Option<Rc<Scope>>>>,
@@ -97,8 +96,8 @@ fn units(lines: Vec<Line>) -> Vec<Rc<Scope>> {
 }
 
 impl<'a> Library<'a> {
-    pub fn new(environment: &'a Environment<'a>, own: Vec<Rc<Scope>>) -> Self {
-        Library { environment, own, companions: OnceCell::new(), modules: RefCell::default() }
+    pub fn new(environment: &'a Environment<'a>, is_cuda: bool, own: Vec<Rc<Scope>>) -> Self {
+        Library { environment, is_cuda, own, companions: OnceCell::new(), modules: RefCell::default() }
     }
 
     /// A unit of this command line.
@@ -119,9 +118,10 @@ impl<'a> Library<'a> {
     pub fn module(&self, name: &str) -> Option<Rc<Scope>> {
         let find = || {
             let intrinsic = || {
+INTRINSIC_MODULES.contains(&format!("\nmodule {name}\n")).then_some(())?;
                 let physical: Vec<(Span, &[u8])> =
                     INTRINSIC_MODULES.lines().map(|line| (Span::default(), line.as_bytes())).collect();
-                units(lines::join(&physical, Form::Free, false)).into_iter().find(|unit| unit.name == name)
+                units(lines::join(&physical, Form::Free, Dialect::default())).into_iter().find(|unit| unit.name == name)
             };
             let summarised = || units(self.environment.files.summary(name)?.into_lines(self.environment)?).pop();
             intrinsic().or_else(|| self.unit("module", name)).or_else(summarised)

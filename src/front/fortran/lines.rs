@@ -3,6 +3,8 @@
 //! Outside strings a statement loses its blanks and its upper case. Fixed form gives blanks no meaning,
 //! and free form needs none to be read rightly, so from here on there is one form.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::options::Form;
@@ -15,6 +17,12 @@ pub struct Line {
     /// A directive keeps its blanks, and has no sentinel.
     pub text: String,
     pub is_directive: bool,
+    /// With its blanks and its case.
+    #[serde(skip)]
+    pub written: String,
+    /// Its place among the file's lines.
+    #[serde(skip)]
+    pub index: usize,
     /// Another statement follows on its last line.
     pub is_followed: bool,
 }
@@ -28,79 +36,86 @@ struct Part<'a> {
     text: &'a [u8],
 }
 
-/// With `openmp`, a line that starts with `!$` and a blank is code.
-pub fn join(physical: &[(Span, &[u8])], form: Form, openmp: bool) -> Vec<Line> {
+/// Which comments are more than that.
+#[derive(Clone, Copy, Default)]
+pub struct Dialect {
+    pub openmp: bool,
+    pub cuda: bool,
+}
+
+/// What a comment's first characters make of it.
+#[derive(Clone, Copy, PartialEq)]
+enum Sentinel {
+    Directive,
+    /// The rest of the line is code.
+    Conditional,
+    /// `ignore_tkr`, which counts as a declaration.
+    Hint,
+}
+
+/// The comment's kind, and the length of its sentinel with the comment character.
+fn sentinel(comment: &[u8], dialect: Dialect) -> Option<(Sentinel, usize)> {
+    let rest = |word: &str| comment.get(1..=word.len()).filter(|start| start.eq_ignore_ascii_case(word.as_bytes())).map(|_| &comment[1 + word.len()..]);
+    let is_hint = |rest: &[u8]| rest.trim_ascii_start().to_ascii_lowercase().starts_with(b"ignore_tkr");
+    match () {
+        _ if rest("$acc").is_some() || (dialect.cuda && rest("$cuf").is_some()) => Some((Sentinel::Directive, 5)),
+        _ if dialect.cuda && rest("@cuf").is_some() => Some((Sentinel::Conditional, 5)),
+        _ if dialect.cuda && rest("dir$").or(rest("pgi$")).is_some_and(is_hint) => Some((Sentinel::Hint, 5)),
+        _ if dialect.openmp && rest("$").is_some_and(|rest| matches!(rest.first(), Some(b' ' | b'\t' | b'&' | b'0'..=b'9'))) => Some((Sentinel::Conditional, 2)),
+        _ => None,
+    }
+}
+
+/// Where a line has the sentinel that makes it code only in CUDA Fortran.
+pub fn cuda_sentinel(line: &[u8]) -> Option<Range<usize>> {
+    let start = line.len() - line.trim_ascii_start().len();
+    line.get(start..start + 5).filter(|word| word.eq_ignore_ascii_case(b"!@cuf")).map(|_| start..start + 5)
+}
+
+pub fn join(physical: &[(Span, &[u8])], form: Form, dialect: Dialect) -> Vec<Line> {
     let mut joiner = Joiner { form, lines: Vec::new(), open: [None, None], quote: None, is_continued: [false; 2] };
     for &(span, line) in physical {
         let line = line.trim_ascii_end();
         let part = match form {
             _ if line.starts_with(b"#") => None,
-            Form::Free => free(line, openmp),
-            Form::Fixed { width } => fixed(line, width, openmp),
+            Form::Free => free(line, dialect),
+            Form::Fixed { width } => fixed(line, width, dialect),
         };
         part.into_iter().for_each(|part| joiner.add(span, part));
     }
     joiner.lines.retain(|line| !line.text.trim().is_empty());
-    joiner.lines.iter_mut().filter(|line| !line.is_directive).for_each(take_label);
+    for line in &mut joiner.lines {
+        if line.is_directive {
+            line.text = line.text.replace("<<<", " launch(").replace(">>>", ")");
+        } else {
+            take_label(line);
+        }
+    }
     joiner.lines
 }
 
-fn after_sentinel<'a>(line: &'a [u8], sentinel: &[u8]) -> Option<&'a [u8]> {
-    line.get(1..=sentinel.len())
-        .filter(|start| start.eq_ignore_ascii_case(sentinel))
-        .map(|_| &line[1 + sentinel.len()..])
-}
-
-fn free(line: &[u8], openmp: bool) -> Option<Part<'_>> {
+fn free(line: &[u8], dialect: Dialect) -> Option<Part<'_>> {
     let start = line.trim_ascii_start();
-    let stands_alone = |rest: &&[u8]| matches!(rest.first(), Some(b' ' | b'\t' | b'&'));
-    let (is_directive, text) = match start.first()? {
-        b'!' => after_sentinel(start, b"$acc")
-            .filter(stands_alone)
-            .map(|rest| (true, rest))
-            .or_else(|| Some((false, after_sentinel(start, b"$").filter(|rest| openmp && stands_alone(rest))?)))?,
-        _ => (false, line),
+    let (kind, text) = match start.first()? {
+        b'!' => sentinel(start, dialect).map(|(kind, length)| (Some(kind), &start[length..])).filter(|(_, rest)| matches!(rest.first(), Some(b' ' | b'\t' | b'&')))?,
+        _ => (None, line),
     };
-    Some(Part {
-        is_directive,
-        is_marked: false,
-        label: &[],
-        text: text.trim_ascii_start().strip_prefix(b"&").unwrap_or(text),
-    })
+    let text = Some(text).filter(|text| kind != Some(Sentinel::Conditional) || !text.trim_ascii_start().starts_with(b"!"))?;
+    Some(Part { is_directive: kind == Some(Sentinel::Directive), is_marked: false, label: &[], text: text.trim_ascii_start().strip_prefix(b"&").unwrap_or(text) })
 }
 
-fn fixed(line: &[u8], width: usize, openmp: bool) -> Option<Part<'_>> {
-    let is_comment = matches!(line.first()?, b'c' | b'C' | b'*' | b'!');
-    let is_directive = is_comment && after_sentinel(line, b"$acc").is_some();
-    let is_conditional = is_comment
-        && openmp
-        && after_sentinel(line, b"$")
-            .is_some_and(|rest| rest.iter().take(3).all(|byte| matches!(byte, b' ' | b'0'..=b'9')));
-    let skipped = if is_directive {
-        5
-    } else if is_conditional {
-        2
-    } else {
-        0
-    };
+fn fixed(line: &[u8], width: usize, dialect: Dialect) -> Option<Part<'_>> {
+    let (kind, skipped) = if matches!(line.first()?, b'c' | b'C' | b'*' | b'!') { sentinel(line, dialect).map(|(kind, length)| (Some(kind), length))? } else { (None, 0) };
     // A tab in the margin stands for all of it, and a digit after the tab is the continuation mark.
     let (label, mark, text) = match line.iter().take(6).position(|&byte| byte == b'\t') {
         Some(tab) if matches!(line.get(tab + 1), Some(b'1'..=b'9')) => (&line[..tab], b'1', &line[tab + 2..]),
         Some(tab) => (&line[..tab], b' ', &line[tab + 1..]),
         None => (&line[..line.len().min(5)], line.get(5).copied().unwrap_or(b' '), line.get(6..).unwrap_or_default()),
     };
-    let (label, is_marked, text) = (
-        label.get(skipped..).unwrap_or_default(),
-        !matches!(mark, b' ' | b'0'),
-        &text[..text.len().min(width.saturating_sub(6))],
-    );
+    let (label, is_marked, text) = (label.get(skipped..).unwrap_or_default(), !matches!(mark, b' ' | b'0'), &text[..text.len().min(width.saturating_sub(6))]);
     let is_blank = !is_marked && matches!(text.trim_ascii_start().first(), None | Some(b'!'));
-    (!(is_comment && skipped == 0 || label.contains(&b'!') || is_blank)).then_some(Part {
-        is_directive,
-        is_marked,
-        label,
-        text,
-    })
+    let is_code = label.iter().all(|byte| matches!(byte, b' ' | b'0'..=b'9')) && !is_blank;
+    is_code.then_some(Part { is_directive: kind == Some(Sentinel::Directive), is_marked, label, text })
 }
 
 struct Joiner {
@@ -129,6 +144,9 @@ impl Joiner {
         );
 
         for (position, &byte) in text.iter().enumerate() {
+            if self.quote.is_some() || !matches!(byte, b'!' | b';') {
+                self.lines[at].written.push(char::from(byte));
+            }
             match (self.quote, byte) {
                 (Some(quote), _) => self.quote = Some(quote).filter(|&quote| quote != byte),
                 (None, b'!') => break,
@@ -148,10 +166,10 @@ impl Joiner {
             // One character for each byte, so that nothing is decoded.
             self.lines[at].text.push(char::from(byte));
         }
-        let joined = &mut self.lines[at].text;
-        self.is_continued[which] = self.form == Form::Free && joined.trim_end().ends_with('&');
-        if self.is_continued[which] {
-            joined.truncate(joined.trim_end().len() - 1);
+        let Line { text, written, .. } = &mut self.lines[at];
+        self.is_continued[which] = self.form == Form::Free && text.trim_end().ends_with('&');
+        for joined in [text, written].into_iter().filter(|_| self.is_continued[which]) {
+            joined.truncate(joined.trim_end().len().saturating_sub(1));
         }
     }
 }
@@ -159,4 +177,5 @@ impl Joiner {
 fn take_label(line: &mut Line) {
     let digits = line.text.bytes().take_while(u8::is_ascii_digit).count();
     line.label = line.text.drain(..digits).as_str().parse().ok();
+    line.written = line.written.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter.is_ascii_whitespace()).trim_end().to_owned();
 }

@@ -40,6 +40,10 @@ pub struct Lowering<'a> {
     pub local_count: usize,
     pub inlined_calls: usize,
     pub loop_depth: usize,
+    /// It lowers a kernel that the user wrote, and not a region.
+    pub is_kernel: bool,
+    /// The modules whose device data of fixed size it uses.
+    pub set_ups: Vec<String>,
 }
 
 pub struct Frame {
@@ -109,7 +113,7 @@ impl<'a> Lowering<'a> {
             axes,
             local_count: 0,
             inlined_calls: 0,
-            loop_depth: 0,
+            loop_depth: 0, is_kernel: false, set_ups: Vec::new(),
         }
     }
 

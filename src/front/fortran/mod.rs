@@ -2,6 +2,7 @@
 
 mod assignments;
 mod calls;
+mod cuda;
 mod declarations;
 mod expressions;
 mod host_data;
@@ -10,6 +11,7 @@ mod library;
 mod lines;
 mod lowering;
 mod names;
+mod output;
 mod references;
 mod sites;
 mod statement;
@@ -45,11 +47,11 @@ pub fn parse(
         .filter_map(|line| Directive::parse(&line.text, line.span).ok())
         .collect();
     let uses_runtime = lines.iter().any(|line| line.text.contains("acc_"));
-    let units = structure::units(lines, diagnostics);
+    let units = structure::units(lines.clone(), diagnostics);
     let modules = units.iter().filter(|(unit, _)| unit.keyword() == "module");
     let summaries = modules.map(|(module, lines)| Summary::of(module, lines, environment)).collect();
     // A directive that does not parse would leave its partner without a match.
-    if directives.is_empty() || !diagnostics.is_empty() {
+    if (directives.is_empty() && !language.is_cuda()) || !diagnostics.is_empty() {
         return Ok(Parsed { unit: None, summaries });
     }
 
@@ -61,8 +63,8 @@ pub fn parse(
         data_may_be_present: !is_whole_program || uses_runtime || !placing.is_empty(),
         ..Unit::default()
     };
-    let library = Library::new(environment, units.iter().map(|(unit, _)| unit.clone()).collect());
-    let mut walk = sites::Walk::new(&library, &placing, text, unit, diagnostics);
+    let library = Library::new(environment, language.is_cuda(), units.iter().map(|(unit, _)| unit.clone()).collect());
+    let mut walk = sites::Walk::new(&library, &lines, &placing, text, unit, diagnostics);
     units.iter().for_each(|(unit, _)| walk.scope(unit));
-    Ok(Parsed { unit: Some(walk.unit), summaries })
+    Ok(Parsed { unit: Some(walk.finish()?), summaries })
 }

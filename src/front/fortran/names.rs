@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use super::declarations::Entity;
+use super::declarations::{Entity, Placement};
 use super::library::Library;
 use super::structure::{Item, Scope};
 use super::terms::{Term, TypeName};
 
 /// Modules whose names all carry their prefix, so that an undeclared name is not theirs.
-const PREFIXED_MODULES: [&str; 9] =
-    ["mpi", "mpi_f08", "omp_lib", "openacc", "accel_lib", "netcdf", "pnetcdf", "hdf5", "cudafor"];
+const PREFIXED_MODULES: [&str; 8] =
+    ["mpi", "mpi_f08", "omp_lib", "openacc", "accel_lib", "netcdf", "pnetcdf", "hdf5"];
 /// Deeper than this, modules use each other in a circle.
 const MOST_USE_DEPTH: usize = 100;
 
@@ -30,7 +30,18 @@ pub enum Meaning {
     Foreign(String),
 }
 
+impl Meaning {
+    fn procedures(self) -> Vec<Rc<Scope>> {
+        if let Meaning::Procedures(procedures) = self { procedures } else { Vec::new() }
+    }
+}
+
 impl Symbol {
+    /// For a variable that acc2cu makes up.
+    pub fn unnamed(scope: &Rc<Scope>) -> Symbol {
+        Symbol { scope: scope.clone(), entity: Rc::default() }
+    }
+
     pub fn is(&self, other: &Symbol) -> bool {
         Rc::ptr_eq(&self.scope, &other.scope) && self.entity.name == other.entity.name
     }
@@ -41,9 +52,41 @@ impl Library<'_> {
         self.hosts(scope).iter().filter(|scope| scope.keyword() != "type").find_map(|scope| self.own(scope, name, 0))
     }
 
+    /// The procedures that a name may mean.
+    pub fn specifics(&self, scope: &Rc<Scope>, name: &str) -> Vec<Rc<Scope>> {
+        self.resolve(scope, name).map(Meaning::procedures).unwrap_or_default()
+    }
+
+    /// Of a variable's derived type.
+    pub fn definition_of(&self, symbol: &Symbol) -> Option<Rc<Scope>> {
+        let (TypeName::Derived(name) | TypeName::Polymorphic(name)) = symbol.entity.ty.as_ref()? else { return None };
+        if let Meaning::Type(definition) = self.resolve_type(&symbol.scope, name)? { Some(definition) } else { None }
+    }
+
+    /// In the order of their declarations, those of the parent type first.
+    pub fn components(&self, definition: &Rc<Scope>) -> Vec<Symbol> {
+        let header: Vec<&str> = definition.header.iter().flat_map(|header| header.names()).collect();
+        let parent = header
+            .iter()
+            .position(|word| *word == "extends")
+            .and_then(|at| header.get(at + 1))
+            .filter(|parent| **parent != definition.name);
+        let inherited = match parent.and_then(|parent| self.resolve_type(definition, parent)) {
+            Some(Meaning::Type(parent)) => self.components(&parent),
+            _ => Vec::new(),
+        };
+        let symbols = definition.symbols();
+        let own = symbols
+            .order
+            .iter()
+            .map(|name| Symbol { scope: definition.clone(), entity: symbols.entities[name].clone() });
+        inherited.into_iter().chain(own).collect()
+    }
+
     /// Looks past a generic of the same name, which overloads the type's constructor.
     pub fn resolve_type(&self, scope: &Rc<Scope>, name: &str) -> Option<Meaning> {
-        self.resolve(scope, &format!("type {name}"))
+        let built_in = || self.own(&self.module("acc2cu_device_names").filter(|_| self.is_cuda && scope.placement() != Placement::Host)?, &format!("type {name}"), 0);
+        self.resolve(scope, &format!("type {name}")).or_else(built_in)
     }
 
     /// `scope`, the scopes around it, and the ancestors of a submodule.
@@ -67,19 +110,11 @@ impl Library<'_> {
         let (prefix, name) = key.strip_prefix("type ").map_or(("", key), |name| ("type ", name));
         let declared = || {
             let specific = |name: &String| scope.procedures.iter().find(|procedure| procedure.name == *name).cloned();
-            if scope.generics.iter().any(|generic| generic.0 == name) {
-                let used = |name: &String| {
-                    if let Meaning::Procedures(found) = self.used(scope, "", name, depth)? {
-                        found.into_iter().next()
-                    } else {
-                        None
-                    }
-                };
-                let specifics =
-                    scope.generics.iter().filter(|generic| generic.0 == name).flat_map(|generic| &generic.1);
-                return Some(Meaning::Procedures(
-                    specifics.filter_map(|name| specific(name).or_else(|| used(name))).collect(),
-                ));
+            if scope.generics.iter().any(|generic| generic.name == name) {
+                let used = |name: &String| self.used(scope, "", name, depth).and_then(|found| found.procedures().into_iter().next());
+                let members = scope.generics.iter().filter(|generic| generic.name == name).flat_map(|generic| &generic.members);
+                let own = members.flat_map(|(_, names)| names).filter_map(|name| specific(name).or_else(|| used(name)));
+                return Some(Meaning::Procedures(own.chain(self.used(scope, "", name, depth).map(Meaning::procedures).unwrap_or_default()).collect()));
             }
             let symbol = symbols
                 .entities
@@ -101,7 +136,7 @@ impl Library<'_> {
 
     fn used(&self, scope: &Scope, prefix: &str, name: &str, depth: usize) -> Option<Meaning> {
         let uses = &scope.symbols().uses;
-        uses.iter().filter(|_| depth < MOST_USE_DEPTH).find_map(|statement| {
+        let mut found = uses.iter().filter(|_| depth < MOST_USE_DEPTH).filter_map(|statement| {
             let listed = statement.names.iter().find(|(local, _)| local == name).map(|(_, remote)| remote.as_str());
             let mut same_module = uses.iter().filter(|other| other.module == statement.module);
             let is_hidden = statement.is_only
@@ -116,7 +151,23 @@ impl Library<'_> {
             };
             (module.symbols().exports(remote) || module.types.iter().any(is_stated_public))
                 .then(|| self.own(&module, &format!("{prefix}{remote}"), depth + 1))?
-        })
+        });
+        // A generic may get procedures from several modules.
+        match found.next()? {
+            Meaning::Procedures(first) => Some(Meaning::Procedures(found.flat_map(Meaning::procedures).fold(first, |mut all, more| {
+                all.extend((!all.iter().any(|known| Rc::ptr_eq(known, &more))).then_some(more));
+                all
+            }))),
+            other => Some(other),
+        }
+    }
+
+    /// The items that a procedure runs.
+    pub fn after_statement_functions<'s>(&self, scope: &'s Rc<Scope>) -> &'s [Item] {
+        let is_array = |name: &str| matches!(self.resolve(scope, name), Some(Meaning::Symbol(found)) if !found.entity.shape.is_empty());
+        let functions = statement_functions(scope).take_while(|(name, ..)| !is_array(name)).count();
+        let mut statements = (0..scope.body.len()).filter(|&at| !matches!(scope.body[at], Item::Directive(_)));
+        &scope.body[functions.checked_sub(1).and_then(|last| statements.nth(last)).map_or(0, |last| last + 1)..]
     }
 
     /// A module that is not at hand, and that may give `scope` any name.

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use super::declarations::Entity;
+use super::cuda::designators::Space;
 use super::lowering::{Lowering, Value};
 use super::names::{Meaning, Symbol, implicit_symbol};
 use super::terms::Term;
@@ -30,6 +30,7 @@ pub struct Reference {
     /// The last variable or component on the path.
     pub last: Symbol,
     pub first_array: Option<FirstArray>,
+    pub on_device: bool,
     /// For an element: its array, and its position there.
     pub taken_from: Option<Rc<(Reference, Vec<Expr>)>>,
 }
@@ -62,6 +63,7 @@ pub struct Root {
 pub enum Home {
     /// Tells it from the region's other variables.
     Local(usize),
+    Shared { number: usize, is_dynamic: bool },
     Host {
         designator: String,
         import: Option<String>,
@@ -73,9 +75,7 @@ pub enum Home {
 impl Reference {
     pub fn of(root: Root, ty: FType, last: Symbol) -> Reference {
         let (members, declared, subscripts, bounds) = Default::default();
-        Reference {
-            root: Rc::new(root),
-            members,
+        Reference { on_device: last.entity.space() != Space::Host, root: Rc::new(root), members,
             ty,
             declared,
             subscripts,
@@ -89,7 +89,7 @@ impl Reference {
 
     pub fn key(&self) -> String {
         let root = match &self.root.home {
-            Home::Local(number) => format!("{}#{number}", self.root.name),
+            Home::Local(number) | Home::Shared { number, .. } => format!("{}#{number}", self.root.name),
             Home::Host { designator, .. } => designator.clone(),
         };
         self.members.iter().fold(root, |text, member| format!("{text}%{member}"))
@@ -100,7 +100,7 @@ impl Reference {
     }
 
     pub fn is_local(&self) -> bool {
-        matches!(self.root.home, Home::Local(_))
+        !matches!(self.root.home, Home::Host { .. })
     }
 
     /// A section's bounds start at one.
@@ -176,8 +176,7 @@ impl Lowering<'_> {
             .rposition(|frame| frame.procedure.as_ref().is_some_and(|procedure| Rc::ptr_eq(procedure, &symbol.scope)))
         {
             Some(frame)
-                if !symbol.entity.has("common")
-                    && symbol.entity.shape.is_empty()
+                if !symbol.entity.has("common") && !symbol.entity.has("dummy") && !symbol.entity.has("parameter") && symbol.entity.shape.is_empty()
                     && symbol.entity.initial.is_none() =>
             {
                 let local = self.local(&symbol)?;
@@ -197,6 +196,9 @@ impl Lowering<'_> {
     /// A variable that a procedure or a block declares inside the region.
     pub fn local(&mut self, symbol: &Symbol) -> Result<Reference> {
         let Symbol { scope, entity } = symbol;
+        if entity.has("shared") {
+            return self.shared(symbol);
+        }
         let is_saved =
             (entity.has("save") || scope.symbols().saves_all) && entity.initial.is_none() && !entity.has("result");
         if let Some(word) = ["allocatable", "pointer", "equivalence"]
@@ -215,11 +217,28 @@ impl Lowering<'_> {
             return Err(unsupported(self.builder.span, format!("the shape of `{}`", entity.name)));
         };
         let local = self.declare(&entity.name, ty, bounds)?;
-        if let Some(initial) = &entity.initial {
+        self.set_defaults(&local)?;
+        if let Some(initial) = entity.initial.as_ref().filter(|_| local.ty.storage().is_none()) {
+            self.in_scope(scope, |lowering| lowering.assign_derived(&local, initial, None))?;
+        } else if let Some(initial) = &entity.initial {
             let value = self.in_scope(scope, |lowering| lowering.value(initial))?;
             self.assign(&local, value, None)?;
         }
         Ok(local)
+    }
+
+    /// Gives the components of a derived type their default values.
+    pub fn set_defaults(&mut self, whole: &Reference) -> Result<()> {
+        let FType::Derived(definition) = &whole.ty else { return Ok(()) };
+        for member in self.library.components(definition).iter().filter(|member| !member.entity.has("pointer") && !member.entity.has("allocatable")) {
+            let part = self.component(whole.clone(), &member.entity.name)?;
+            match &member.entity.initial {
+                Some(initial) if part.ty.storage().is_some() => self.in_scope(definition, |lowering| lowering.value(initial)).and_then(|value| self.assign(&part, value, None))?,
+                Some(initial) if matches!(part.ty, FType::Derived(_)) => self.in_scope(definition, |lowering| lowering.assign_derived(&part, initial, None))?,
+                _ => self.set_defaults(&part)?,
+            }
+        }
+        Ok(())
     }
 
     /// Of a constant declared with `(*)`.
@@ -255,10 +274,29 @@ impl Lowering<'_> {
     /// A new variable inside the region.
     pub fn declare(&mut self, name: &str, ty: FType, bounds: Vec<(Expr, Expr)>) -> Result<Reference> {
         self.local_count += 1;
-        let last = Symbol { scope: self.site.clone(), entity: Rc::new(Entity::default()) };
-        let root = Reference::of(Root { name: name.to_owned(), home: Home::Local(self.local_count) }, ty, last);
-        let whole =
-            self.with_dimensions(root, bounds.into_iter().map(|(lower, extent)| (lower, Some(extent))).collect())?;
+        let bounds = bounds.into_iter().map(|(lower, extent)| (lower, Some(extent))).collect();
+        self.declare_at(Root { name: name.to_owned(), home: Home::Local(self.local_count) }, ty, bounds)
+    }
+
+    fn shared(&mut self, symbol: &Symbol) -> Result<Reference> {
+        let (name, bounds) = (symbol.entity.name.clone(), self.explicit_bounds(symbol)?);
+        let is_dynamic = bounds.iter().any(|(_, extent)| extent.as_ref().and_then(Expr::constant).is_none());
+        let ty = self.symbol_type(symbol)?;
+        if !self.is_kernel || (is_dynamic && (self.frames.len() > 1 || ty.storage().is_none())) {
+            return Err(unsupported(self.builder.span, format!("the shared array `{name}`, here and with that type and size,")).help("declare it in the kernel itself, with a constant size or an intrinsic type"));
+        }
+        self.local_count += 1;
+        let bounds = bounds.into_iter().map(|(lower, extent)| (lower, extent.map(at_least_zero))).collect();
+        let whole = self.declare_at(Root { name, home: Home::Shared { number: self.local_count, is_dynamic } }, ty, bounds)?;
+        if symbol.entity.has("volatile") {
+            let var = self.var(&whole)?;
+            self.builder.vars.volatile.insert(var);
+        }
+        Ok(whole)
+    }
+
+    fn declare_at(&mut self, root: Root, ty: FType, bounds: Vec<(Expr, Option<Expr>)>) -> Result<Reference> {
+        let whole = self.with_dimensions(Reference::of(root, ty, Symbol::unnamed(&self.site)), bounds)?;
         for part in self.parts(&whole)? {
             let var = self.place(&part)?.var;
             self.builder.push(StmtKind::Declare(var));
@@ -272,8 +310,7 @@ impl Lowering<'_> {
             return Ok(whole.ty.storage().map(|_| whole.clone()).into_iter().collect());
         };
         let mut parts = Vec::new();
-        for member in self
-            .components(definition)
+        for member in self.library.components(definition)
             .iter()
             .filter(|member| !member.entity.has("pointer") && !member.entity.has("allocatable"))
         {
@@ -281,26 +318,6 @@ impl Lowering<'_> {
             parts.extend(self.parts(&part)?);
         }
         Ok(parts)
-    }
-
-    /// In the order of their declarations, those of the parent type first.
-    pub fn components(&self, definition: &Rc<super::structure::Scope>) -> Vec<Symbol> {
-        let header: Vec<&str> = definition.header.iter().flat_map(|header| header.names()).collect();
-        let parent = header
-            .iter()
-            .position(|word| *word == "extends")
-            .and_then(|at| header.get(at + 1))
-            .filter(|parent| **parent != definition.name);
-        let inherited = match parent.and_then(|parent| self.library.resolve_type(definition, parent)) {
-            Some(Meaning::Type(parent)) => self.components(&parent),
-            _ => Vec::new(),
-        };
-        let symbols = definition.symbols();
-        let own = symbols
-            .order
-            .iter()
-            .map(|name| Symbol { scope: definition.clone(), entity: symbols.entities[name].clone() });
-        inherited.into_iter().chain(own).collect()
     }
 
     /// Adds an array's dimensions to the path, all of them whole.
@@ -329,7 +346,7 @@ impl Lowering<'_> {
     pub fn component(&mut self, base: Reference, member: &str) -> Result<Reference> {
         let span = self.builder.span;
         let found = if let FType::Derived(definition) = &base.ty {
-            self.components(definition).into_iter().find(|found| found.entity.name == member)
+            self.library.components(definition).into_iter().find(|found| found.entity.name == member)
         } else {
             None
         };
@@ -344,6 +361,9 @@ impl Lowering<'_> {
         let is_held_apart = symbol.entity.has("pointer") || symbol.entity.has("allocatable");
         let mut reference = if is_held_apart { self.rooted_at(base.renumbered(), member)? } else { base.renumbered() };
         reference.members.push(member.to_owned());
+        if is_held_apart {
+ reference.on_device = symbol.entity.space() != Space::Host;
+}
         (reference.ty, reference.last) = (self.symbol_type(&symbol)?, symbol.clone());
         let bounds = if is_held_apart { self.host_bounds(&reference)? } else { self.explicit_bounds(&symbol)? };
         self.with_dimensions(reference, bounds)
@@ -409,7 +429,10 @@ impl Lowering<'_> {
 
     /// `reference` has an intrinsic type.
     pub fn place(&mut self, reference: &Reference) -> Result<Place> {
-        Ok(Place { var: self.var(reference)?, subscripts: reference.subscripts.clone() })
+        let var = self.var(reference)?;
+        // A scalar in device or shared memory is an array of one.
+        let is_cell = reference.subscripts.is_empty() && self.builder.vars[var].is_array();
+        Ok(Place { var, subscripts: if is_cell { vec![Expr::int(0)] } else { reference.subscripts.clone() } })
     }
 
     pub fn var(&mut self, reference: &Reference) -> Result<VarId> {
@@ -424,18 +447,17 @@ impl Lowering<'_> {
             )
             .at(&reference.root.name));
         };
-        let var = match reference.is_local() {
-            true => {
-                let dims = Dim::packed(
-                    reference
-                        .declared
-                        .iter()
-                        .map(|(lower, extent)| (lower.clone(), extent.clone().unwrap_or(Expr::int(1)))),
-                );
-                self.builder.vars.add(Var { name: reference.name(), ty, dims, origin: Origin::Local })
-            }
-            false => self.host_variable(reference, ty)?,
+        let packed = || {
+            let mut dims = Dim::packed(reference.declared.iter().map(|(lower, extent)| (lower.clone(), extent.clone().unwrap_or(Expr::int(1)))));
+            dims.iter_mut().zip(&reference.declared).for_each(|(dim, (_, extent))| dim.extent.clone_from(extent));
+            dims
         };
+        let (dims, origin) = match reference.root.home {
+            Home::Local(_) => (packed(), Origin::Local),
+            Home::Shared { is_dynamic, .. } => (if reference.declared.is_empty() { Dim::of_one() } else { packed() }, Origin::Shared { is_dynamic }),
+            Home::Host { .. } => return self.host_variable(reference, ty).inspect(|&var| _ = self.variables.insert(reference.key(), var)),
+        };
+        let var = self.builder.vars.add(Var { name: reference.name(), ty, dims, origin });
         self.variables.insert(reference.key(), var);
         Ok(var)
     }

@@ -3,7 +3,14 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::cuda::Needs;
+use super::cuda::changes::Changes;
+use super::cuda::designators::{Designator, Reader, inside, items};
+use super::cuda::kernels::{apply_chevrons, on_stream};
+use super::declarations::Placement;
 use super::library::Library;
+use super::lines::{Line, cuda_sentinel};
+use super::statement::Statement;
 use super::lowering::Lowering;
 use super::statements::{associations, no_loop};
 use super::structure::{self, Item, Scope};
@@ -11,124 +18,186 @@ use super::terms::Term;
 use crate::front::builder::Builder;
 use crate::front::directive::sites::{self, Surroundings};
 use crate::front::directive::{Directive, Kind};
-use crate::ir::{Anchor, Unit};
+use crate::ir::{Anchor, Construct, Piece, Site, Unit};
 use crate::report::diagnostic::{Diagnostic, Result, error};
 use crate::source::{self, Sources, Span};
 
 pub struct Walk<'a> {
-    library: &'a Library<'a>,
+    pub library: &'a Library<'a>,
+    lines: &'a [Line],
     placing: &'a [Directive],
     /// Where each line of the file starts, and where the last one ends.
     line_starts: Vec<usize>,
     /// The names that the `associate` constructs around this point give.
     associations: Vec<(String, Term)>,
-    pub unit: Unit,
+    pub aliases: Vec<(String, Option<Designator>)>,
+    /// The labels that the `do` loops around this point end at.
+    pub terminals: Vec<u32>,
+    pub changes: Changes,
+    pub needs: Needs,
+    pub temporaries: usize,
+    unit: Unit,
     diagnostics: &'a mut Vec<Diagnostic>,
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(
-        library: &'a Library<'a>,
-        placing: &'a [Directive],
-        text: &[u8],
-        unit: Unit,
-        diagnostics: &'a mut Vec<Diagnostic>,
-    ) -> Self {
-        let ends = source::lines(text).scan(0, |end, line| {
-            *end += line.len();
-            Some(*end)
-        });
-        Walk {
-            library,
-            placing,
-            line_starts: [0].into_iter().chain(ends).collect(),
-            associations: Vec::new(),
-            unit,
-            diagnostics,
+    pub fn new(library: &'a Library<'a>, lines: &'a [Line], placing: &'a [Directive], text: &[u8], mut unit: Unit, diagnostics: &'a mut Vec<Diagnostic>) -> Self {
+        let mut line_starts = vec![0];
+        for line in source::lines(text) {
+            let start = line_starts[line_starts.len() - 1];
+            unit.blanked.extend(cuda_sentinel(line).filter(|_| library.is_cuda).map(|sentinel| start + sentinel.start..start + sentinel.end));
+            line_starts.push(start + line.len());
         }
+        let (associations, aliases, terminals, changes, needs) = Default::default();
+        Walk { library, lines, placing, line_starts, associations, aliases, terminals, changes, needs, temporaries: 0, unit, diagnostics }
+    }
+
+    pub fn finish(mut self) -> Result<Unit> {
+        self.unit.rewrites = std::mem::take(&mut self.changes).rewrites(self.lines, |span| self.bytes(span))?;
+        Ok(self.unit)
+    }
+
+    fn report(&mut self, outcome: Result<()>) {
+        self.diagnostics.extend(outcome.err().map(|fault| *fault));
     }
 
     pub fn scope(&mut self, scope: &Rc<Scope>) {
-        self.items(&scope.body, scope, &Surroundings { procedure: scope.name.clone(), ..Surroundings::default() });
+        self.statements_of(scope, &Surroundings { procedure: scope.name.clone(), ..Surroundings::default() });
         scope.procedures.iter().for_each(|procedure| self.scope(procedure));
+    }
+
+    fn statements_of(&mut self, scope: &Rc<Scope>, around: &Surroundings) {
+        if !self.library.is_cuda {
+            return self.items(&scope.body, scope, around);
+        }
+        let outer = std::mem::take(&mut self.needs);
+        let outcome = self.rewrite_declarations(scope).and_then(|()| match scope.placement() {
+            _ if scope.is_interface => Ok(()),
+            Placement::Kernel | Placement::Device => self.device_procedure(scope),
+            _ => {
+                self.items(&scope.body, scope, around);
+                Ok(())
+            }
+        });
+        self.report(outcome);
+        self.meet_needs(scope);
+        self.needs = outer;
+    }
+
+    /// The host keeps its declarations, and of a kernel the call that launches it.
+    fn device_procedure(&mut self, scope: &Rc<Scope>) -> Result<()> {
+        let Some(end) = scope.body_end.as_ref().map(|end| end.index) else { return Ok(()) };
+        let first = scope.body.first().and_then(|item| self.index_of(item)).unwrap_or(end);
+        self.changes.remove(first..end);
+        if scope.placement() == Placement::Kernel {
+            let call = self.kernel_site(scope)?;
+            self.changes.at(end).before.push(call);
+        }
+        Ok(())
+    }
+
+    fn index_of(&self, item: &Item) -> Option<usize> {
+        let Item::Directive(directive) = item else { return item.first().map(|first| first.line.index) };
+        self.lines.iter().position(|line| line.is_directive && line.span == directive.span)
+    }
+
+    /// The index of the line.
+    pub fn first_executable(&self, scope: &Rc<Scope>) -> Option<usize> {
+        let is_declarative = |item: &&Item| matches!(item, Item::Directive(directive) if matches!(directive.kind, Kind::Routine | Kind::Declare));
+        self.library.after_statement_functions(scope).iter().find(|item| !is_declarative(item)).and_then(|item| self.index_of(item))
     }
 
     fn items(&mut self, mut items: &[Item], scope: &Rc<Scope>, around: &Surroundings) {
         while let Some((item, rest)) = items.split_first() {
             items = rest;
             match item {
-                Item::Statement(_) => {}
-                Item::Block(block) => self.items(&block.body, block, around),
+                Item::Statement(statement) => self.statement(statement, scope),
+                Item::Block(block) => self.statements_of(block, around),
                 Item::Construct(construct) => {
-                    let (opening, outer) = (&construct.arms[0].0, self.associations.len());
+                    let (opening, outer, terminals) = (&construct.arms[0].0, self.associations.len(), self.terminals.len());
+                    construct.arms.iter().for_each(|(opening, _)| self.statement(opening, scope));
                     if opening.keyword == "associate" {
-                        self.associations.extend(associations(opening).unwrap_or_default());
+                        self.associate(opening, scope);
                     }
+                    self.terminals.extend(opening.terminal);
                     let host_loop = opening.keyword.starts_with("do").then(|| opening.span()).or(around.host_loop);
-                    construct
-                        .arms
-                        .iter()
-                        .for_each(|(_, body)| self.items(body, scope, &Surroundings { host_loop, ..around.clone() }));
+                    construct.arms.iter().for_each(|(_, body)| self.items(body, scope, &Surroundings { host_loop, ..around.clone() }));
                     self.associations.truncate(outer);
+                    self.aliases.truncate(outer);
+                    self.terminals.truncate(terminals);
                 }
                 Item::Directive(directive) => {
                     let outcome = governed(directive, rest).and_then(|(inside, end, taken)| {
                         items = &rest[taken..];
-                        self.site(directive, inside, end, scope, around)
+                        self.site(item, directive, inside, end, scope, around)
                     });
-                    self.diagnostics.extend(outcome.err().map(|fault| *fault));
+                    self.report(outcome);
                 }
             }
         }
     }
 
+    fn statement(&mut self, statement: &Statement, scope: &Rc<Scope>) {
+        if self.library.is_cuda {
+            let outcome = self.rewrite_statement(statement, scope);
+            self.report(outcome);
+        }
+    }
+
+    fn associate(&mut self, opening: &Statement, scope: &Rc<Scope>) {
+        let (tokens, pairs) = (opening.tokens(), associations(opening).unwrap_or_default());
+        let reader = Reader { library: self.library, scope, aliases: &self.aliases };
+        let selectors: Vec<_> = items(inside(&tokens).unwrap_or_default()).iter().map(|pair| reader.whole(pair.get(2..)?)).collect();
+        self.aliases.extend(pairs.iter().map(|(name, _)| name.clone()).zip(selectors));
+        self.associations.extend(pairs);
+    }
+
     fn bytes(&self, span: Span) -> Result<Range<usize>> {
-        let start = |line: u32| {
-            self.line_starts.get(line.checked_sub(1)? as usize).copied().filter(|_| span.file == Sources::MAIN)
-        };
-        let hidden = || {
-            error(span, "this line stands in an included file, where acc2cu cannot put its call")
-                .help("write it out in the file that is compiled")
-        };
+        let start = |line: u32| self.line_starts.get(line.checked_sub(1)? as usize).copied().filter(|_| span.file == Sources::MAIN);
+        let hidden = || error(span, "this line stands in an included file, which acc2cu cannot change").help("write it out in the file that is compiled");
         Ok(start(span.line).ok_or_else(hidden)?..start(span.last_line + 1).ok_or_else(hidden)?)
     }
 
-    fn site(
-        &mut self,
-        directive: &Directive,
-        inside: &[Item],
-        end: Span,
-        scope: &Rc<Scope>,
-        around: &Surroundings,
-    ) -> Result<()> {
+    /// For code at `span` that ends at `end`.
+    pub fn lowering(&self, scope: &Rc<Scope>, span: Span, construct: Option<Construct>, end: Span) -> Lowering<'a> {
+        Lowering::new(Builder::new(span, construct, self.unit.spelling), self.library, self.placing, scope.clone(), self.associations.clone(), end)
+    }
+
+    /// Returns its call.
+    pub fn add_site(&mut self, site: Site, mut lowering: Lowering) -> Piece {
+        self.diagnostics.append(&mut lowering.builder.warnings);
+        self.needs.set_ups.extend(lowering.set_ups);
+        self.unit.sites.push(site);
+        Piece::Site(self.unit.sites.len() - 1)
+    }
+
+    fn site(&mut self, item: &Item, directive: &Directive, inside: &[Item], end: Span, scope: &Rc<Scope>, around: &Surroundings) -> Result<()> {
         if !sites::is_site(directive)? {
             return Ok(());
         }
         if matches!(scope.keyword(), "module" | "submodule") {
             return Err(structure::misplaced(directive.span));
         }
-        let anchor = Anchor { directive: self.bytes(directive.span)?, end: self.bytes(end)?.end };
+        let anchor = Anchor { directive: self.bytes(directive.span)?, end: self.bytes(end)?.end, is_rewritten: directive.is_kernel_loop() };
         let construct = if let Kind::Compute(construct) = directive.kind { Some(construct) } else { None };
-        let builder = Builder::new(directive.span, construct, self.unit.spelling);
-        let mut lowering =
-            Lowering::new(builder, self.library, self.placing, scope.clone(), self.associations.clone(), end);
+        let mut lowering = self.lowering(scope, directive.span, construct, end);
         if construct.is_some() {
             lowering.find_labels(inside);
-            lowering.builder.stmts = if directive.has_loop {
-                lowering.governed_loop(directive, &inside[0])?
-            } else {
-                lowering.body(inside)?
-            };
+            lowering.builder.stmts = if directive.has_loop { lowering.governed_loop(directive, &inside[0])? } else { lowering.body(inside)? };
         }
-        self.unit.sites.push(sites::site(&mut lowering, directive, around, anchor)?);
-        self.diagnostics.append(&mut lowering.builder.warnings);
-        if directive.kind == Kind::Data {
-            self.items(
-                inside,
-                scope,
-                &Surroundings { data: [&around.data[..], &[directive]].concat(), ..around.clone() },
-            );
-            return no_jump_out(inside);
+        let stream = directive.is_kernel_loop().then(|| apply_chevrons(&mut lowering, directive));
+        let site = stream.into_iter().fold(sites::site(&mut lowering, directive, around, anchor)?, on_stream);
+        let call = self.add_site(site, lowering);
+        match (self.index_of(item).filter(|_| directive.is_kernel_loop()), inside) {
+            (Some(first), [Item::Construct(construct)]) => {
+                self.changes.remove(first..construct.last.index + 1);
+                self.changes.at(first).instead = Some(vec![call]);
+            }
+            _ if directive.kind == Kind::Data => {
+                self.items(inside, scope, &Surroundings { data: [&around.data[..], &[directive]].concat(), ..around.clone() });
+                no_jump_out(inside)?;
+            }
+            _ => {}
         }
         Ok(())
     }
@@ -170,7 +239,7 @@ fn governed<'i>(directive: &Directive, following: &'i [Item]) -> Result<(&'i [It
 
 /// The end of a data construct is a call, which a jump would skip.
 fn no_jump_out(items: &[Item]) -> Result<()> {
-    fn find<'i>(items: &'i [Item], labels: &[u32], open: &mut Vec<&'i super::statement::Statement>) -> Option<Span> {
+    fn find<'i>(items: &'i [Item], labels: &[u32], open: &mut Vec<&'i Statement>) -> Option<Span> {
         items.iter().find_map(|item| {
             let first = item.first()?;
             let lists: Vec<&[Item]> = match item {

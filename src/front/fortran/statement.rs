@@ -58,7 +58,7 @@ const KEYWORDS: [(Kind, &str); 13] = [
     (Kind::EndConstruct, "enddo endif endselect endwhere endforall endblock endassociate endcritical"),
     (
         Kind::Specification,
-        "endenum moduleprocedure use import implicit parameter common equivalence namelist data format entry enumerator enum sequence generic final public private include",
+        "endenum moduleprocedure use import implicit parameter common equivalence namelist data format entry enumerator enum sequence generic final public private include ignore_tkr",
     ),
     (Kind::Contains, "contains"),
     (Kind::Interface, "interface abstractinterface"),
@@ -247,7 +247,7 @@ fn assignment_sign(text: &str) -> Option<&'static str> {
 }
 
 /// `*8`, `*(*)` or `(kind=8)`, and what follows.
-fn split_type_parameters(text: &str) -> (&str, &str) {
+pub fn split_type_parameters(text: &str) -> (&str, &str) {
     let after_star = text.strip_prefix('*').unwrap_or(text);
     let digits = if after_star.len() < text.len() { tokens::digit_count(after_star) } else { 0 };
     text.split_at(text.len() - if digits > 0 { &after_star[digits..] } else { split_group(after_star).1 }.len())
@@ -291,11 +291,28 @@ fn implicit_rules(mut text: &str) -> Option<String> {
     Some(rules.join(", "))
 }
 
+/// A procedure's first line, as it is written, without `attributes(…)` and `launch_bounds(…)`.
+pub fn without_cuda_prefixes(written: &str) -> String {
+    ["attributes", "launch_bounds"].iter().fold(written.to_owned(), |text, word| {
+        let lower = text.to_ascii_lowercase();
+        let start = lower.find(word).filter(|&at| ["subroutine", "function"].iter().any(|keyword| lower[at..].contains(keyword)));
+        let mut depth = 0;
+        let closes = |&(_, letter): &(usize, char)| {
+            depth += i32::from(letter == '(') - i32::from(letter == ')');
+            depth == 0 && letter == ')'
+        };
+        match start.and_then(|start| Some((start, start + lower[start..].char_indices().find(closes)?.0))) {
+            Some((start, end)) => format!("{}{}", &text[..start], text[end + 1..].trim_start()),
+            None => text,
+        }
+    })
+}
+
 /// The normalised first line of a procedure, if `text` is one.
 fn header(mut text: &str) -> Option<String> {
     let mut words = Vec::new();
     let keyword = loop {
-        let word = ["subroutine", "function", "type", "class"]
+        let word = ["subroutine", "function", "type", "class", "attributes", "launch_bounds"]
             .iter()
             .chain(&PREFIXES)
             .chain(&TYPES)
@@ -303,6 +320,7 @@ fn header(mut text: &str) -> Option<String> {
         text = &text[word.len()..];
         match *word {
             "subroutine" | "function" => break word,
+            "attributes" | "launch_bounds" => text = split_group(text).1,
             prefix if PREFIXES.contains(&prefix) => words.extend((prefix == "elemental").then(|| prefix.to_owned())),
             _ => {
                 let (parameters, rest) = split_type_parameters(text);

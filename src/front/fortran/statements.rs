@@ -92,6 +92,7 @@ impl Lowering<'_> {
         match (statement.keyword, &statement.action) {
             ("=", _) => self.assignment(statement, None),
             ("continue", _) => Ok(()),
+            ("print" | "write", _) => self.print(statement),
             ("call", _) => self.call(statement),
             ("where", Some(_)) => self.masked_statement(statement, None),
             ("forall", Some(action)) => self.forall(statement, &[action]),
@@ -215,9 +216,7 @@ impl Lowering<'_> {
         let mut otherwise = Vec::new();
         for (span, (before, condition), then) in lowered.into_iter().rev() {
             self.builder.span = span;
-            let (branch, ()) = self.apart(|lowering| {
-                Ok(lowering.builder.branch(condition.unwrap_or(Expr::bool(true)), then, otherwise))
-            })?;
+            let (branch, ()) = self.apart(|lowering| { lowering.builder.branch(condition.unwrap_or(Expr::bool(true)), then, otherwise); Ok(()) })?;
             otherwise = [before, branch].concat();
         }
         self.builder.stmts.extend(otherwise);

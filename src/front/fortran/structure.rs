@@ -7,7 +7,7 @@ use std::iter::Peekable;
 use std::rc::{Rc, Weak};
 use std::vec::IntoIter;
 
-use super::declarations::Symbols;
+use super::declarations::{Placement, Symbols};
 use super::lines::Line;
 use super::statement::{Kind, Statement};
 use super::tokens;
@@ -29,10 +29,22 @@ pub struct Scope {
     /// Its own procedures, and those that it has only an interface of.
     pub procedures: Vec<Rc<Scope>>,
     pub types: Vec<Rc<Scope>>,
-    /// Each generic name with its specific ones.
-    pub generics: Vec<(String, Vec<String>)>,
+    pub generics: Vec<Generic>,
+    /// The index of its first line.
+    pub first_line: usize,
+    /// The `contains` or `end` that follows its statements.
+    pub body_end: Option<Line>,
     pub is_interface: bool,
     symbols: OnceCell<Symbols>,
+}
+
+pub struct Generic {
+    pub name: String,
+    /// Each line that names specific procedures, or starts one.
+    pub members: Vec<(Line, Vec<String>)>,
+    /// The indices of its first and last line.
+    pub start: usize,
+    pub end: usize,
 }
 
 pub enum Item {
@@ -57,6 +69,19 @@ impl Scope {
 
     pub fn keyword(&self) -> &str {
         self.header.as_ref().map_or("program", |header| header.keyword)
+    }
+
+    /// What a kernel or a device procedure contains is device code too.
+    pub fn placement(&self) -> Placement {
+        match self.parent.upgrade().filter(|_| !self.is_interface).map(|host| host.placement()) {
+            Some(Placement::Kernel | Placement::Device) => Placement::Device,
+            _ => self.symbols().placement,
+        }
+    }
+
+    /// Tells a procedure from those of other modules.
+    pub fn full_name(&self) -> String {
+        self.parent.upgrade().filter(|_| !self.is_interface).map_or(self.name.clone(), |host| format!("{}%{}", host.name, self.name))
     }
 
     /// It, and the scopes around it.
@@ -164,10 +189,12 @@ impl Parser<'_> {
         };
         Rc::new_cyclic(|own| {
             let mut scope = Scope { name, header, parent: parent.clone(), is_interface, ..Scope::default() };
+scope.first_line = self.lines.peek().map_or(0, |line| line.index);
             self.depth += 1;
             loop {
                 let items = self.items(&mut scope, own);
                 scope.body.extend(items);
+                scope.body_end = self.pending.as_ref().map(|end| end.line.clone());
                 match self.pending.take().map(|end| end.kind) {
                     Some(Kind::Contains) => {
                         while let Some(header) =
@@ -241,6 +268,7 @@ impl Parser<'_> {
                 let mut inner =
                     Scope { name: scope.name.clone(), header: Some(opening), parent: own.clone(), ..Scope::default() };
                 inner.body = self.items(&mut inner, block);
+inner.body_end = self.pending.as_ref().map(|end| end.line.clone());
                 inner
             })));
         } else {
@@ -261,18 +289,21 @@ impl Parser<'_> {
     }
 
     fn interface(&mut self, opening: &Statement, scope: &mut Scope, own: &Weak<Scope>) {
-        let mut specifics = Vec::new();
-        while let Some(next) =
-            self.next_statement().filter(|next| next.kind != Kind::EndInterface && self.depth < MOST_DEPTH)
-        {
-            if next.kind == Kind::Procedure {
-                scope.procedures.push(self.unit(Some(next), own, true));
-                specifics.extend(scope.procedures.last().map(|procedure| procedure.name.clone()));
-            } else {
-                specifics.extend(next.names().map(str::to_owned));
+        let mut generic = Generic { name: tokens::generic_name(&opening.rest), members: Vec::new(), start: opening.line.index, end: 0 };
+        while let Some(next) = self.next_statement().filter(|_| self.depth < MOST_DEPTH) {
+            let line = next.line.clone();
+            generic.end = line.index;
+            match next.kind {
+                Kind::EndInterface => break,
+                Kind::Procedure => {
+                    let procedure = self.unit(Some(next), own, true);
+                    generic.members.push((line, vec![procedure.name.clone()]));
+                    scope.procedures.push(procedure);
+                }
+                _ => generic.members.push((line, next.names().map(str::to_owned).collect())),
             }
         }
-        scope.generics.extend((!opening.rest.is_empty()).then(|| (opening.rest.clone(), specifics)));
+        scope.generics.extend((!opening.rest.is_empty()).then_some(generic));
     }
 
     fn type_definition(&mut self, opening: Statement, own: &Weak<Scope>) -> Rc<Scope> {

@@ -90,7 +90,11 @@ enum Piece {
 impl Term {
     /// Parses an expression of a directive.
     pub fn parse(text: &str) -> Option<Term> {
-        let text = format!("x={}", text.replace([' ', '\t'], ""));
+        Term::parse_tokens(&super::tokens::split(text))
+    }
+
+    pub fn parse_tokens(tokens: &[&str]) -> Option<Term> {
+        let text = format!("x={}", tokens.concat());
         Term::of(Statement::classify(Line { text, ..Line::default() }, false).tree().ok()?.field("right")?)
     }
 
@@ -182,7 +186,7 @@ fn flatten(node: &Node, pieces: &mut Vec<Piece>) -> Option<()> {
     Some(())
 }
 
-fn modern(sign: &str) -> &str {
+pub fn modern(sign: &str) -> &str {
     let old = [".eq.", ".ne.", ".lt.", ".le.", ".gt.", ".ge.", ".xor."].iter().position(|known| *known == sign);
     old.map_or(sign, |at| ["==", "/=", "<", "<=", ">", ">=", ".neqv."][at])
 }

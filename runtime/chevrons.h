@@ -1,0 +1,57 @@
+// How the launcher of a CUDA Fortran kernel starts it.
+#pragma once
+
+#include "launcher.h"
+
+namespace acc2cu {
+
+// One chevron launch. It returns at once, and leaves its errors for cudaGetLastError.
+class Launch {
+public:
+    // Takes what the chevrons gave.
+    explicit Launch(const Site &site);
+
+    // The address of an argument, which must not be host memory.
+    template <class T> T *device_data(const char *name, T *address) const {
+        require_device_data(site, name, address);
+        return address;
+    }
+    // A device scalar that sizes a shared array.
+    template <class T> T fetch(const T &on_device) const {
+        T value;
+        download(&value, &on_device, sizeof value);
+        return value;
+    }
+    // In the order of the kernel's `take`.
+    template <class T> void share(long count) {
+        unpadded_bytes += count * sizeof(T);
+        padded_bytes = (padded_bytes + sizeof(T) - 1) / sizeof(T) * sizeof(T) + count * sizeof(T);
+    }
+
+    template <class... Parameters, class... Arguments> void run(void (*kernel)(Parameters...), Arguments... arguments) {
+        const size_t bytes = prepare((const void *)kernel);
+#if defined ACC2CU_EMULATOR
+        emulator::launch(grid, block, bytes, [=] { kernel(arguments...); });
+#elif defined __CUDACC__
+        kernel<<<grid, block, bytes, stream>>>(arguments...);
+#endif
+    }
+
+    dim3 grid, block;
+
+private:
+    // Returns the bytes of dynamic shared memory.
+    size_t prepare(const void *kernel) const;
+    void download(void *host, const void *device, size_t bytes) const;
+
+    const Site &site;
+    cudaStream_t stream;
+    long given_bytes, unpadded_bytes = 0, padded_bytes = 0;
+};
+
+// Lets cudaFuncGetAttributes and its kin find a kernel by its Fortran name.
+struct KernelName {
+    KernelName(const char *name, const void *kernel);
+};
+
+}  // namespace acc2cu

@@ -1,0 +1,163 @@
+// The functions of module cudafor that differ from CUDA's own. Any argument that may be of several
+// kinds or ranks arrives as a descriptor.
+#include <cstring>
+
+#include "internal.h"
+
+namespace acc2cu {
+
+cudaStream_t &default_stream() {
+    static thread_local cudaStream_t stream = nullptr;
+    return stream;
+}
+
+namespace {
+
+using Any = const Descriptor &;
+
+// As in fortran/cudafor.f90.
+struct Properties {
+    char name[256];
+    long memory[8];
+    int most_block[3], most_grid[3], attributes[28];
+};
+struct FunctionAttributes {
+    long shared_bytes, constant_bytes, local_bytes;
+    int most_threads, registers, ptx_version, binary_version, most_dynamic_shared_bytes;
+};
+
+// CUDA's numbers for the attributes that fill `Properties::attributes`, in that order.
+constexpr int property_attributes[] = {10, 1, 12, 13, 75, 76, 16, 17, 18, 19, 20, 31, 32, 33, 34, 40, 41, 36, 37, 38, 39, 83, 89, 95, 50, 87, 15, 82};
+
+cudaStream_t stream_in(const Descriptor *stream) { return stream ? (cudaStream_t)stream->integer() : default_stream(); }
+
+// A `c_ptr` stands for the bytes that it points at.
+struct Operand {
+    void *address;
+    size_t element_bytes;
+
+    explicit Operand(Any data) : address(data.is_c_pointer() ? *(void **)data.address : data.address), element_bytes(data.is_c_pointer() ? 1 : data.element_bytes) {}
+};
+
+// Where one operand is typed, counts are in its elements.
+size_t element_bytes(Any to, Any from) { return max(Operand(to).element_bytes, Operand(from).element_bytes); }
+
+}  // namespace
+
+extern "C" {
+
+void acc2cu_error_text(int error, char *text, int length) {
+    const char *message = cudaGetErrorString((cudaError_t)error);
+    memset(text, ' ', length);
+    memcpy(text, message, min<size_t>(strlen(message), length));
+}
+
+int acc2cu_set_device(Any number) { return select_device(number.integer()); }
+
+int acc2cu_get_properties(Properties &out, Any number) {
+    const int device = number.integer();
+    cudaDeviceProp found{};
+    if (const cudaError_t error = cudaGetDeviceProperties(&found, device)) return error;
+    out = {{},
+           {(long)found.totalGlobalMem, (long)found.sharedMemPerBlock, (long)found.totalConstMem, (long)found.memPitch, (long)found.textureAlignment,
+            (long)found.sharedMemPerMultiprocessor, (long)found.sharedMemPerBlockOptin, (long)found.reservedSharedMemPerBlock},
+           {found.maxThreadsDim[0], found.maxThreadsDim[1], found.maxThreadsDim[2]},
+           {found.maxGridSize[0], found.maxGridSize[1], found.maxGridSize[2]},
+           {}};
+    memset(out.name, ' ', sizeof out.name);
+    memcpy(out.name, found.name, strlen(found.name));
+    int *next = out.attributes;
+    for (const int attribute : property_attributes) cudaDeviceGetAttribute(next++, (cudaDeviceAttr)attribute, device);
+    return cudaSuccess;
+}
+
+int acc2cu_stream_query(Any stream) { return cudaStreamQuery(stream_in(&stream)); }
+int acc2cu_stream_synchronize(const Descriptor *stream) { return cudaStreamSynchronize(stream_in(stream)); }
+int acc2cu_stream_wait_event(Any stream, cudaEvent_t event, Any flags) { return cudaStreamWaitEvent(stream_in(&stream), event, flags.integer()); }
+int acc2cu_event_record(cudaEvent_t event, const Descriptor *stream) { return cudaEventRecord(event, stream_in(stream)); }
+
+int acc2cu_stream_destroy(Any stream) {
+    const cudaStream_t doomed = stream_in(&stream);
+    forget_stream(doomed);
+    if (default_stream() == doomed) default_stream() = nullptr;
+    return cudaStreamDestroy(doomed);
+}
+
+int acc2cu_set_default_stream(Any first, const Descriptor *stream) {
+    if (stream) return set_stream_of(first.address, stream_in(stream)) ? cudaSuccess : cudaErrorInvalidValue;
+    default_stream() = stream_in(&first);
+    return cudaSuccess;
+}
+
+long acc2cu_get_default_stream(const Descriptor *data) { return (long)(data ? stream_of(data->address) : default_stream()); }
+
+// CUDA knows the direction from the addresses.
+int acc2cu_memcpy(Any to, Any from, Any count, const Descriptor *) {
+    return cudaMemcpy(Operand(to).address, Operand(from).address, count.integer() * element_bytes(to, from), cudaMemcpyDefault);
+}
+
+// Where the direction is left out, the stream stands in its place. Only a stream has eight bytes.
+static cudaStream_t stream_after(const Descriptor *direction, const Descriptor *stream) {
+    return stream_in(stream || !direction || direction->element_bytes != sizeof(long) ? stream : direction);
+}
+
+int acc2cu_memcpy_async(Any to, Any from, Any count, const Descriptor *direction, const Descriptor *stream) {
+    return cudaMemcpyAsync(Operand(to).address, Operand(from).address, count.integer() * element_bytes(to, from), cudaMemcpyDefault,
+                           stream_after(direction, stream));
+}
+
+int acc2cu_memcpy_2d_async(Any to, Any to_pitch, Any from, Any from_pitch, Any width, Any height, const Descriptor *direction,
+                           const Descriptor *stream) {
+    const size_t bytes = element_bytes(to, from);
+    return cudaMemcpy2DAsync(Operand(to).address, to_pitch.integer() * bytes, Operand(from).address, from_pitch.integer() * bytes,
+                             width.integer() * bytes, height.integer(), cudaMemcpyDefault, stream_after(direction, stream));
+}
+
+int acc2cu_memcpy_2d(Any to, Any to_pitch, Any from, Any from_pitch, Any width, Any height, const Descriptor *) {
+    const int error = acc2cu_memcpy_2d_async(to, to_pitch, from, from_pitch, width, height, nullptr, nullptr);
+    return error ? error : cudaStreamSynchronize(default_stream());
+}
+
+int acc2cu_memset_async(Any to, Any value, Any count, const Descriptor *stream) {
+    const Operand target(to);
+    char *const address = (char *)target.address;
+    const size_t total = count.integer() * target.element_bytes;
+    if (total == 0) return cudaSuccess;
+    if (!to.is_c_pointer() && value.element_bytes != target.element_bytes) return cudaErrorInvalidValue;
+    cudaError_t error = cudaMemcpyAsync(address, value.address, target.element_bytes, cudaMemcpyDefault, stream_in(stream));
+    for (size_t done = target.element_bytes; done < total && !error; done *= 2)
+        error = cudaMemcpyAsync(address + done, address, min(done, total - done), cudaMemcpyDefault, stream_in(stream));
+    return error;
+}
+
+int acc2cu_memset(Any to, Any value, Any count) { return acc2cu_memset_async(to, value, count, nullptr); }
+
+int acc2cu_malloc_bytes(void *&memory, Any bytes) {
+    memory = allocate_in(Space::device, bytes.integer());
+    return memory ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+int acc2cu_free_bytes(void *memory) { return free_anywhere(memory), cudaSuccess; }
+
+void *acc2cu_address_of(Any data) { return data.address; }
+
+int acc2cu_function_attributes(FunctionAttributes &out, Any kernel) {
+    cudaFuncAttributes found{};
+    const cudaError_t error = cudaFuncGetAttributes(&found, kernel_named(kernel));
+    out = {(long)found.sharedSizeBytes, (long)found.constSizeBytes, (long)found.localSizeBytes, found.maxThreadsPerBlock,
+           found.numRegs, found.ptxVersion, found.binaryVersion, found.maxDynamicSharedSizeBytes};
+    return error;
+}
+
+int acc2cu_function_set_attribute(Any kernel, int attribute, Any value) {
+    return cudaFuncSetAttribute(kernel_named(kernel), (cudaFuncAttribute)attribute, value.integer());
+}
+
+int acc2cu_function_set_cache(Any kernel, int preference) { return cudaFuncSetCacheConfig(kernel_named(kernel), (cudaFuncCache)preference); }
+
+int acc2cu_occupancy(int &blocks, Any kernel, Any threads, Any shared_bytes) {
+    return cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel_named(kernel), threads.integer(), shared_bytes.integer());
+}
+}
+
+}  // namespace acc2cu
