@@ -24,6 +24,7 @@ public:
     }
     // In the order of the kernel's `take`.
     template <class T> void share(long count) {
+        count = max(count, 0L);
         unpadded_bytes += count * sizeof(T);
         padded_bytes = (padded_bytes + sizeof(T) - 1) / sizeof(T) * sizeof(T) + count * sizeof(T);
     }

@@ -15,7 +15,7 @@ public:
         extern __shared__ __align__(16) char block[];
 #endif
         const int start = (used + sizeof(T) - 1) / sizeof(T) * sizeof(T);
-        used = start + count * sizeof(T);
+        used = start + max(count, 0L) * sizeof(T);
         return (T *)(block + start);
     }
 

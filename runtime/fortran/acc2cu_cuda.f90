@@ -1,6 +1,6 @@
 ! What the host code of a translated CUDA Fortran file calls.
 module acc2cu_cuda
-  use iso_c_binding, only: c_int, c_ptr, c_f_pointer
+  use iso_c_binding, only: c_int, c_ptr, c_f_pointer, acc2cu_address => c_ptr
   implicit none
   private :: c_int, c_ptr, c_f_pointer
 

@@ -290,14 +290,17 @@ impl Invocation {
             (_, Some(_)) => warn(&format!("nvcc no longer compiles for {word}; a current architecture is used")),
             ("fma", _) => gpu.fma = true,
             ("managed", _) => (self.options.managed, self.options.cuda) = (true, true),
-("nofma", _) => gpu.no_fma = true,
+            ("nofma", _) => gpu.no_fma = true,
             ("fastmath", _) => gpu.nvcc_flags.push("--use_fast_math".to_owned()),
             ("flushz", _) => gpu.nvcc_flags.push("--ftz=true".to_owned()),
             ("lineinfo", _) => gpu.nvcc_flags.push("-lineinfo".to_owned()),
             _ if list.contains(&format!("maxregcount:{word}")) && word.parse::<u32>().is_ok() => {
                 gpu.nvcc_flags.push(format!("--maxrregcount={word}"))
             }
-            ("" | "nvidia" | "tesla" | "gpu" | "maxregcount" | "ccnative" | "mul24" | "rdc" | "mem" | "separate", _) => {}
+            (
+                "" | "nvidia" | "tesla" | "gpu" | "maxregcount" | "ccnative" | "mul24" | "rdc" | "mem" | "separate",
+                _,
+            ) => {}
             _ if word.starts_with("cuda") => {}
             _ => warn(&format!("acc2cu does not know the GPU option `{word}`; it is ignored")),
         }

@@ -60,13 +60,16 @@ fn compile(
     let Translated { path, language, outcome, .. } = source;
     let modules = match language {
         Language::C => Vec::new(),
-        _ => invocation.module_folder.iter().flat_map(|folder| words!["-J", folder]).chain(words!["-I", runtime::modules()?]).collect(),
+        _ => invocation
+            .module_folder
+            .iter()
+            .flat_map(|folder| words!["-J", folder])
+            .chain(words!["-I", runtime::modules()?])
+            .collect(),
     };
-    let host = [
-        toolchain::host_compiler(*language)?,
-        commands::host_flags(invocation, *language, Path::to_owned),
-        modules]
-    .concat();
+    let host =
+        [toolchain::host_compiler(*language)?, commands::host_flags(invocation, *language, Path::to_owned), modules]
+            .concat();
     let object = folder.join("whole.o");
     let dependencies = dependency_flags(invocation, named);
     let Some(translation) = &outcome.translation else {
@@ -89,10 +92,17 @@ fn compile(
     )?;
     outcome.summaries.iter().try_for_each(|summary| source.disk.store(summary))?;
     if !dependencies.is_empty() {
-        process::run(&[host, dependencies, words!["-w", "-fsyntax-only", if language.is_cuda() { &host_file } else { *path }]].concat())?;
+        process::run(
+            &[host, dependencies, words!["-w", "-fsyntax-only", if language.is_cuda() { &host_file } else { *path }]]
+                .concat(),
+        )?;
     }
 
-    let linker = [words!["ld", "-r", host_object, "-o", object], commands::WRAPPED.iter().filter(|_| language.is_cuda()).map(Into::into).collect()].concat();
+    let linker = [
+        words!["ld", "-r", host_object, "-o", object],
+        commands::WRAPPED.iter().filter(|_| language.is_cuda()).map(Into::into).collect(),
+    ]
+    .concat();
     if translation.unit.sites.is_empty() {
         return process::run(&linker).map(|()| object);
     }
@@ -168,7 +178,7 @@ fn link(invocation: &Invocation, target: Target, objects: Vec<PathBuf>, program:
         Input::ForLinker(word) => Some(word.clone()),
     }));
     command.extend(has_fortran.then(runtime::modules).transpose()?.map(|folder| folder.join(runtime::LIBRARY).into()));
-command.push(runtime::library(target)?.into());
+    command.push(runtime::library(target)?.into());
     if target == Target::Gpu {
         command.push(toolchain::cuda_library(&toolchain::nvcc()?));
     }

@@ -19,7 +19,14 @@ const ACCESS_CHECKS: [&str; 4] = [
     "--param=asan-globals=0",
 ];
 /// For the partial link of a CUDA Fortran object; see runtime/allocations.cpp.
-pub const WRAPPED: [&str; 6] = ["--wrap=malloc", "--wrap=calloc", "--wrap=realloc", "--wrap=free", "--wrap=_gfortran_internal_pack", "--wrap=_gfortran_internal_unpack"];
+pub const WRAPPED: [&str; 6] = [
+    "--wrap=malloc",
+    "--wrap=calloc",
+    "--wrap=realloc",
+    "--wrap=free",
+    "--wrap=_gfortran_internal_pack",
+    "--wrap=_gfortran_internal_unpack",
+];
 pub const SYSTEM_LIBRARIES: [&str; 5] = ["-lstdc++", "-ldl", "-lrt", "-lpthread", "-lm"];
 
 /// `rebase` says how the command is to name a folder of the user's.
@@ -27,9 +34,17 @@ pub fn host_flags(invocation: &Invocation, language: Language, rebase: impl Fn(&
     let mut flags: Words = MACROS.map(Into::into).into();
     flags.extend((!invocation.gpu.fuses()).then(|| "-ffp-contract=off".into()));
     // A section's copy must be made by the library call that `WRAPPED` stands in for.
-    flags.extend(language.is_cuda().then_some(["-D_CUDA", "-fno-inline-arg-packing"]).into_iter().flatten().map(Into::into));
+    flags.extend(
+        language.is_cuda().then_some(["-D_CUDA", "-fno-inline-arg-packing"]).into_iter().flatten().map(Into::into),
+    );
     // PGI's compilers took these, which gfortran makes errors.
-    flags.extend((language != Language::C).then_some(["-fallow-invalid-boz", "-fallow-argument-mismatch"]).into_iter().flatten().map(Into::into));
+    flags.extend(
+        (language != Language::C)
+            .then_some(["-fallow-invalid-boz", "-fallow-argument-mismatch"])
+            .into_iter()
+            .flatten()
+            .map(Into::into),
+    );
     // PGI's compilers had no limit, and programs written for them have long lines.
     flags.extend(
         matches!(language, Language::Fortran { form: Form::Free, .. }).then(|| "-ffree-line-length-none".into()),

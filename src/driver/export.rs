@@ -42,7 +42,13 @@ pub fn translate(invocation: &Invocation) -> Result<()> {
         .concat();
         let is_fortran = source.language != Language::C;
         // A file may use the modules of any before it.
-        let after = if is_fortran { earlier_fortran.replace(format!("{stem}.host.o")).or(runtime::MODULES.last().map(|last| format!("{last}.module.o"))) } else { None };
+        let after = if is_fortran {
+            earlier_fortran
+                .replace(format!("{stem}.host.o"))
+                .or(runtime::MODULES.last().map(|last| format!("{last}.module.o")))
+        } else {
+            None
+        };
         rules.push(context! { stem => &stem, host, is_fortran, is_cuda => source.language.is_cuda(), after, flags => quoted(&flags)?, has_kernels => translation.is_some() });
         stems.push(stem);
     }

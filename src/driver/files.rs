@@ -58,7 +58,8 @@ impl Files for Disk<'_> {
     }
 
     fn preprocess(&self, path: &Path, language: Language) -> std::result::Result<Vec<u8>, String> {
-        let form = if matches!(language, Language::Fortran { form: Form::Free, .. }) { "-ffree-form" } else { "-ffixed-form" };
+        let form =
+            if matches!(language, Language::Fortran { form: Form::Free, .. }) { "-ffree-form" } else { "-ffixed-form" };
         // Without the last flag, line markers stand in the middle of expressions.
         let own = if language == Language::C {
             words!["-E", "-dD", "-ftrack-macro-expansion=0", path]

@@ -33,8 +33,13 @@ fn cache() -> Result<PathBuf> {
 /// A folder of the cache with the runtime's sources and what `make` adds to them. It is renamed into place
 /// when complete, so parallel builds can share it.
 fn cached(tools: &[Words], flags: &Words, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-    let identify = |path: PathBuf| std::fs::metadata(&path).ok().map(|found| format!("{path:?} {} {}", found.size(), found.mtime()));
-    let setting = format!("{:?} {flags:?}", tools.iter().map(|tool| toolchain::located(tool).and_then(identify)).collect::<Vec<_>>());
+    let identify = |path: PathBuf| {
+        std::fs::metadata(&path).ok().map(|found| format!("{path:?} {} {}", found.size(), found.mtime()))
+    };
+    let setting = format!(
+        "{:?} {flags:?}",
+        tools.iter().map(|tool| toolchain::located(tool).and_then(identify)).collect::<Vec<_>>()
+    );
     let texts: Vec<&[u8]> = FILES.iter().map(|(_, text)| text.as_bytes()).chain([setting.as_bytes()]).collect();
     let cache = cache()?;
     let folder = cache.join(format!("runtime-{}", output::digest(&texts)));
@@ -42,7 +47,9 @@ fn cached(tools: &[Words], flags: &Words, make: impl FnOnce(&Path) -> Result<()>
         return Ok(folder);
     }
 
-    let draft = tempfile::tempdir_in(&cache).map_err(|fault| format!("cannot write in {}: {fault}; name another folder in ACC2CU_CACHE", cache.display()))?;
+    let draft = tempfile::tempdir_in(&cache).map_err(|fault| {
+        format!("cannot write in {}: {fault}; name another folder in ACC2CU_CACHE", cache.display())
+    })?;
     write_sources(draft.path())?;
     make(draft.path())?;
     match std::fs::rename(draft.path(), &folder) {
@@ -61,7 +68,10 @@ pub fn library(target: Target) -> Result<PathBuf> {
     let tools: Vec<Words> = [compiler.clone()].into_iter().chain(toolchain::cxx_compiler()).collect();
     let make = |folder: &Path| {
         let object = folder.join("runtime.o");
-        process::run(&[compiler, commands::runtime_flags(target, folder), words!["-c", folder.join(SOURCE), "-o", object]].concat())?;
+        process::run(
+            &[compiler, commands::runtime_flags(target, folder), words!["-c", folder.join(SOURCE), "-o", object]]
+                .concat(),
+        )?;
         process::run(&words!["ar", "rcs", folder.join(LIBRARY), object])
     };
     Ok(cached(&tools, &commands::runtime_flags(target, Path::new("")), make)?.join(LIBRARY))
@@ -69,7 +79,8 @@ pub fn library(target: Target) -> Result<PathBuf> {
 
 /// The folder with the compiled Fortran modules and their [`LIBRARY`].
 pub fn modules() -> Result<PathBuf> {
-    let (compiler, flags) = (toolchain::fortran_compiler()?, words!["-O2", "-fPIC", "-w", "-ffree-line-length-none", "-c"]);
+    let (compiler, flags) =
+        (toolchain::fortran_compiler()?, words!["-O2", "-fPIC", "-w", "-ffree-line-length-none", "-c"]);
     let make = |folder: &Path| {
         MODULES.iter().try_for_each(|name| {
             let (source, object) = (folder.join(format!("fortran/{name}.f90")), folder.join(format!("{name}.o")));

@@ -128,7 +128,11 @@ impl<'a> Exprs<'a> {
     }
 
     pub fn element_type(&self, array: VarId) -> String {
-        format!("{}{}", if self.vars.volatile.contains(&array) { "volatile " } else { "" }, type_name(self.vars[array].ty))
+        format!(
+            "{}{}",
+            if self.vars.volatile.contains(&array) { "volatile " } else { "" },
+            type_name(self.vars[array].ty)
+        )
     }
 
     /// Declares `name` as a pointer to the array's rows or elements.
@@ -142,7 +146,8 @@ impl<'a> Exprs<'a> {
 
     /// `[4][5]` for the type of an `int a[3][4][5]`'s rows.
     pub fn row_suffix(&self, array: VarId) -> String {
-        let extents = self.row_extents(array).filter(|_| self.vars[array].host().is_some() && !self.is_users).unwrap_or_default();
+        let extents =
+            self.row_extents(array).filter(|_| self.vars[array].host().is_some() && !self.is_users).unwrap_or_default();
         extents.iter().map(|extent| format!("[{extent}]")).collect()
     }
 
@@ -156,9 +161,10 @@ impl<'a> Exprs<'a> {
         }
         // A host array's device pointer is that of its element zero, wherever its bounds start.
         let from_lower = self.side == Side::Host || self.is_users || self.vars[array].host().is_none();
-        let term = |(subscript, dim): (&Expr, &Dim)| {
+        let offsets = if matches!(self.vars[array].origin, Origin::Shared { .. }) { Type::INT } else { Type::LONG };
+let term = |(subscript, dim): (&Expr, &Dim)| {
             let steps = if from_lower { subscript.clone() - dim.lower.clone() } else { subscript.clone() };
-            if dim.stride.constant() == Some(1) { steps } else { steps * dim.stride.clone().to(Type::LONG) }
+            if dim.stride.constant() == Some(1) { steps } else { steps * dim.stride.clone().to(offsets) }
         };
         let offset = subscripts
             .iter()
@@ -177,9 +183,14 @@ impl<'a> Exprs<'a> {
                 (name, Storage::Resident) => (PRIMARY, name + ".get()"),
                 (name, _) => (if name.starts_with('*') { UNARY } else { PRIMARY }, name),
             },
-            ExprKind::Load(array, subscripts) if self.side == Side::Launcher => {
-                (PRIMARY, format!("{}.fetch({})", if self.is_users { "launch" } else { "region" }, self.element(*array, subscripts)))
-            }
+            ExprKind::Load(array, subscripts) if self.side == Side::Launcher => (
+                PRIMARY,
+                format!(
+                    "{}.fetch({})",
+                    if self.is_users { "launch" } else { "region" },
+                    self.element(*array, subscripts)
+                ),
+            ),
             ExprKind::Load(array, subscripts) => (PRIMARY, self.element(*array, subscripts)),
             ExprKind::Unary(op, operand) => {
                 let sign = match op {
@@ -209,7 +220,9 @@ impl<'a> Exprs<'a> {
                 let arguments: Vec<String> = arguments.iter().map(|argument| self.converted(argument)).collect();
                 (PRIMARY, format!("acc2cu::{name}({})", arguments.join(", ")))
             }
-            ExprKind::Call(Function::Cuda(text), arguments) if arguments.is_empty() => (UNARY, format!("({}){text}", type_name(expr.ty))),
+            ExprKind::Call(Function::Cuda(text), arguments) if arguments.is_empty() => {
+                (UNARY, format!("({}){text}", type_name(expr.ty)))
+            }
             ExprKind::Call(Function::Cuda(name), arguments) => (PRIMARY, self.call(name, arguments.iter())),
             ExprKind::Call(Function::Runtime(name), arguments) => {
                 (PRIMARY, self.call(&format!("acc2cu::{name}"), arguments.iter()))

@@ -42,9 +42,19 @@ pub fn splice(unit: &Unit, plans: &[Plan], calls: &[Call], path: &Path, text: &[
         };
         begins.push(begin.clone());
         if !site.anchor.is_rewritten {
-            let kept = if language == Language::C { commented(&text[directive.clone()]) } else { text[directive.clone()].to_vec() };
+            let kept = if language == Language::C {
+                commented(&text[directive.clone()])
+            } else {
+                text[directive.clone()].to_vec()
+            };
             edits.push(Edit { range: directive, kept, added: begin.into_bytes(), line: Some(site.span.line), rank: 1 });
-            edits.extend(finish.map(|added| Edit { range: end..end, kept: Vec::new(), added: added.into_bytes(), line: None, rank: -(at as i64) - 1 }));
+            edits.extend(finish.map(|added| Edit {
+                range: end..end,
+                kept: Vec::new(),
+                added: added.into_bytes(),
+                line: None,
+                rank: -(at as i64) - 1,
+            }));
         }
     }
     if let Language::Fortran { form, .. } = language {
@@ -92,11 +102,19 @@ pub fn splice(unit: &Unit, plans: &[Plan], calls: &[Call], path: &Path, text: &[
 fn rewritten(rewrite: &Rewrite, text: &[u8], calls: &[String], form: Form) -> Edit {
     let as_comment = |line: &[u8]| if line.starts_with(b"#") { line.to_vec() } else { [b"!", line].concat() };
     let pieces = rewrite.pieces.iter().map(|piece| match piece {
-        Piece::Statement(statement) => exactly_in_form(&statement.chars().map(|letter| letter as u8).collect::<Vec<_>>(), form),
+        Piece::Statement(statement) => {
+            exactly_in_form(&statement.chars().map(|letter| letter as u8).collect::<Vec<_>>(), form)
+        }
         Piece::Site(site) => calls[*site].clone().into_bytes(),
     });
     let kept = source::lines(&text[rewrite.range.clone()]).flat_map(as_comment).collect();
-    Edit { range: rewrite.range.clone(), kept, added: pieces.collect::<Vec<_>>().join(&b'\n'), line: Some(rewrite.line), rank: 0 }
+    Edit {
+        range: rewrite.range.clone(),
+        kept,
+        added: pieces.collect::<Vec<_>>().join(&b'\n'),
+        line: Some(rewrite.line),
+        rank: 0,
+    }
 }
 
 /// For a statement that may have a label, and strings that must not gain or lose a blank.

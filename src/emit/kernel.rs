@@ -52,7 +52,8 @@ pub fn axis_name(axis: Axis) -> &'static str {
 pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Written {
     let suffix = if matches!(kernel.pattern, Pattern::InOrder { is_fallback: true }) { "_in_order" } else { "" };
     let name = file.claim(&format!("{}_{}{suffix}", site.procedure, kernel.span.line));
-    let launch_bounds = if let SiteKind::Kernel(written) = &site.kind { written.launch_bounds.clone() } else { Vec::new() };
+    let launch_bounds =
+        if let SiteKind::Kernel(written) = &site.kind { written.launch_bounds.clone() } else { Vec::new() };
     let comment = comment(file, plan, kernel);
     let heading = |main: &Function| context! { comment => &comment, threads => kernel.threads(), main => Serde(main) };
     let (mut second, mut partial_type) = (Function::default(), String::new());
@@ -62,7 +63,9 @@ pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Writ
         Pattern::Written => {
             main.parameters(&kernel.body, &kernel.inputs);
             let is_dynamic = |var: &VarId| matches!(plan.vars[*var].origin, Origin::Shared { is_dynamic: true });
-            main.function.prologue.extend(visit::declared(&kernel.body).iter().any(is_dynamic).then(|| "acc2cu::SharedMemory shared;".to_owned()));
+            main.function.prologue.extend(
+                visit::declared(&kernel.body).iter().any(is_dynamic).then(|| "acc2cu::SharedMemory shared;".to_owned()),
+            );
             let main = main.finish(&kernel.body);
             (render("written.cu.j2", context! { kernel => heading(&main), launch_bounds }), main)
         }
@@ -218,7 +221,7 @@ impl<'a> Builder<'a> {
             Pattern::Scan { .. } => &["partial", "partials", "stretch", "end", "tile", "carry", "before"],
         };
         let mut exprs = Exprs::new(&plan.vars, Side::Kernel, of_template.iter().map(|name| name.to_string()));
-exprs.is_users = matches!(kernel.pattern, Pattern::Written);
+        exprs.is_users = matches!(kernel.pattern, Pattern::Written);
         Builder {
             plan,
             writer: Writer::new(exprs, Device { kernel, workspaces: Vec::new() }),
@@ -326,7 +329,11 @@ impl<'a> Dialect<'a> for Device<'a> {
             }
             None if matches!(var.origin, Origin::Shared { is_dynamic: true }) => {
                 let count = var.element_count().map_or("0".to_owned(), |count| writer.exprs.converted(&count));
-                format!("{} = shared.take<{}>({count});", writer.exprs.pointer(array, false, "const ", &name), type_name(var.ty))
+                format!(
+                    "{} = shared.take<{}>({count});",
+                    writer.exprs.pointer(array, false, "const ", &name),
+                    type_name(var.ty)
+                )
             }
             None => {
                 let space = if matches!(var.origin, Origin::Shared { .. }) { "__shared__ " } else { "" };

@@ -78,8 +78,10 @@ pub fn write(file: &File, name: String, site: &Site, plan: &Plan, kernels: &[Wri
     };
 
     let stream = if let SiteKind::Compute(region) = &site.kind { region.stream.as_ref() } else { None };
-    let stream = stream.map(|stream| format!("(cudaStream_t){}", writer.exprs.exact(stream)).replace("(cudaStream_t)(long)", ""));
-    let has_host_version = !site.anchor.is_rewritten && !plan.arrays.iter().any(|array| array.motion == Motion::InPlace);
+    let stream = stream
+        .map(|stream| format!("(cudaStream_t){}", writer.exprs.exact(stream)).replace("(cudaStream_t)(long)", ""));
+    let has_host_version =
+        !site.anchor.is_rewritten && !plan.arrays.iter().any(|array| array.motion == Motion::InPlace);
     let mut prologue = writer.exprs.constants.clone();
     for (var, array, text) in shapes {
         if writer.exprs.used.contains(&var) {
@@ -295,7 +297,8 @@ fn chevron_launch(exprs: &mut Exprs, kernel: &UserKernel, function: &Function) -
         StmtKind::Declare(var) if matches!(vars[var].origin, Origin::Shared { is_dynamic: true }) => Some(var),
         _ => None,
     });
-    let counts: Vec<(VarId, Expr)> = shared.map(|array| (array, vars[array].element_count().unwrap_or(Expr::long(0)))).collect();
+    let counts: Vec<(VarId, Expr)> =
+        shared.map(|array| (array, vars[array].element_count().unwrap_or(Expr::long(0)))).collect();
     let (mut lines, mut arguments) = (Vec::new(), vec![function.name.clone()]);
     for argument in &function.arguments {
         let (Argument::Array(var) | Argument::Value(var)) = *argument else { continue };
@@ -303,15 +306,25 @@ fn chevron_launch(exprs: &mut Exprs, kernel: &UserKernel, function: &Function) -
         if vars[var].is_array() {
             let address = std::mem::replace(&mut name, exprs.names.reserve(&vars[var].name));
             exprs.names.bind(var, &name, Storage::Plain);
-            lines.push(format!("auto *const {name} = launch.device_data({}, {});", string_literal(vars[var].name.as_bytes()), bare(&address)));
+            lines.push(format!(
+                "auto *const {name} = launch.device_data({}, {});",
+                string_literal(vars[var].name.as_bytes()),
+                bare(&address)
+            ));
         }
         arguments.push(name);
     }
     exprs.side = Side::Launcher;
-    let shares = counts.iter().map(|(array, count)| format!("launch.share<{}>({});", type_name(vars[*array].ty), exprs.converted(count)));
+    let shares = counts
+        .iter()
+        .map(|(array, count)| format!("launch.share<{}>({});", type_name(vars[*array].ty), exprs.converted(count)));
     lines.extend(shares.map(|line| line.replace("blockDim.", "launch.block.").replace("gridDim.", "launch.grid.")));
     lines.push(format!("launch.run({});", arguments.join(", ")));
-    let registered = format!("static const acc2cu::KernelName {0}_name({1}, (const void *){0});", function.name, string_literal(kernel.full_name.as_bytes()));
+    let registered = format!(
+        "static const acc2cu::KernelName {0}_name({1}, (const void *){0});",
+        function.name,
+        string_literal(kernel.full_name.as_bytes())
+    );
     vec![lines.join("\n"), registered]
 }
 

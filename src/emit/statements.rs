@@ -145,11 +145,15 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
                 }
             },
             StmtKind::Effect(effect) => {
-                let arguments = effect.text.iter().map(|text| string_literal(text)).chain(effect.arguments.iter().map(|argument| self.exprs.exact(argument)));
+                let arguments = effect
+                    .text
+                    .iter()
+                    .map(|text| string_literal(text))
+                    .chain(effect.arguments.iter().map(|argument| self.exprs.exact(argument)));
                 let call = format!("{}({});", effect.function, arguments.collect::<Vec<_>>().join(", "));
                 effect.result.map_or(call.clone(), |result| format!("{} = {call}", self.exprs.name(result).0))
             }
-StmtKind::Launch(kernel, _) => D::launch(self, *kernel, is_alone),
+            StmtKind::Launch(kernel, _) => D::launch(self, *kernel, is_alone),
         };
         self.with_goto_label(text, stmt.label())
     }

@@ -29,7 +29,9 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "reduce.cu.j2",
         "scan.cu.j2",
         "thread_loop.j2",
-        "launcher.cu.j2", "written.cu.j2", "chevrons.cu.j2",
+        "launcher.cu.j2",
+        "written.cu.j2",
+        "chevrons.cu.j2",
         "data.cu.j2",
         "call.f90.j2",
         "Makefile.j2"

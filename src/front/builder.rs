@@ -4,8 +4,8 @@ use super::directive::Variable;
 use crate::analysis::flow::Flow;
 use crate::ir::print::Printer;
 use crate::ir::{
-    BinaryOp, Construct, Effect, Expr, ExprKind, Host, Origin, Place, Spelling, Stmt, StmtKind, Type, VarId, VarSet, Vars,
-    visit,
+    BinaryOp, Construct, Effect, Expr, ExprKind, Host, Origin, Place, Spelling, Stmt, StmtKind, Type, VarId, VarSet,
+    Vars, visit,
 };
 use crate::report::diagnostic::{Diagnostic, Result, error};
 use crate::source::Span;
@@ -137,7 +137,11 @@ impl Builder {
 
     /// Stops the program unless `condition` holds.
     pub fn require(&mut self, condition: Expr, message: String) {
-        self.branch(!condition, vec![Stmt::new(self.span, StmtKind::Effect(Box::new(Effect::stop(self.span, &message))))], Vec::new());
+        self.branch(
+            !condition,
+            vec![Stmt::new(self.span, StmtKind::Effect(Box::new(Effect::stop(self.span, &message))))],
+            Vec::new(),
+        );
     }
 
     /// The host's text for a subscript that chooses the pointer `name`.

@@ -114,7 +114,9 @@ impl Printer<'_> {
                     [condition, then, otherwise].map(|part| self.operand(part, SELECT + 1));
                 (SELECT, format!("{condition} ? {then} : {otherwise}"))
             }
-            ExprKind::Call(Function::Math(name) | Function::Runtime(name) | Function::Cuda(name), _) => (UNARY, call(name, expr.operands())),
+            ExprKind::Call(Function::Math(name) | Function::Runtime(name) | Function::Cuda(name), _) => {
+                (UNARY, call(name, expr.operands()))
+            }
             ExprKind::Overlap(a, b) => (UNARY, format!("overlap({},{})", self.name(*a), self.name(*b))),
         };
         if strength < outer { format!("({text})") } else { text }

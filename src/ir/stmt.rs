@@ -54,7 +54,12 @@ impl Effect {
     }
 
     pub fn stop(span: Span, message: &str) -> Effect {
-        Effect { function: "acc2cu::stop", text: Some(message.into()), arguments: vec![Expr::int(span.line.into())], ..Effect::default() }
+        Effect {
+            function: "acc2cu::stop",
+            text: Some(message.into()),
+            arguments: vec![Expr::int(span.line.into())],
+            ..Effect::default()
+        }
     }
 
     pub fn updated(&self) -> Option<Place> {

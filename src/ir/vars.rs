@@ -34,7 +34,9 @@ pub enum Origin {
     /// Exists only inside the region.
     Local,
     /// In a block's shared memory: in what the launch gives, or else of a fixed size.
-    Shared { is_dynamic: bool },
+    Shared {
+        is_dynamic: bool,
+    },
     /// A named integer constant.
     Constant(i64),
     Host(Host),

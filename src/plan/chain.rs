@@ -63,7 +63,8 @@ impl<'a> Chain<'a> {
 
         let written = visit::writes(stmt.alone());
         let touched_between = &visit::mentions(between) | &visit::declared(between);
-        let is_repeatable = !visit::has_loop(between) && visit::output(between).is_none()
+        let is_repeatable = !visit::has_loop(between)
+            && visit::output(between).is_none()
             && (&visit::writes(between) | &visit::declared(between)).iter().all(|&var| !vars[var].is_array())
             && visit::mentions(between).is_disjoint(&written)
             && counted.control_reads().is_disjoint(&written)

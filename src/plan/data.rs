@@ -81,7 +81,11 @@ pub fn of_region(
             .and_then(|clause| clause_checks::too_small(clause, &blocks, &array.section, printer));
         let trusted = own.as_ref().filter(|clause| too_small.is_none() || !clause_checks::is_one_element(clause));
         array.add_touches(&blocks, trusted, &accesses, vars);
-        array.motion = if vars[var].is_on_device() { Motion::InPlace } else { motion(&array, own.as_ref(), region, &accesses, &blocks) };
+        array.motion = if vars[var].is_on_device() {
+            Motion::InPlace
+        } else {
+            motion(&array, own.as_ref(), region, &accesses, &blocks)
+        };
         if let Some(clause) = trusted.filter(|_| too_small.is_none()) {
             array.section.clone_from(&clause.section);
         }
@@ -92,7 +96,11 @@ pub fn of_region(
         {
             diagnostics.push(clause_checks::copyout_warning(clause, fault, printer));
         }
-        if array.is_unbounded && !matches!(array.motion, Motion::Present | Motion::InPlace) && enclosing.is_none() && !unit.data_may_be_present {
+        if array.is_unbounded
+            && !matches!(array.motion, Motion::Present | Motion::InPlace)
+            && enclosing.is_none()
+            && !unit.data_may_be_present
+        {
             let unbounded = accesses.to(var, None).find(|&access| {
                 ranges::blocks(&accesses, [access].into_iter()).iter().any(|block| block.bounds().contains(&None))
             });

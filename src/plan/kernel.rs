@@ -30,10 +30,7 @@ pub fn in_order(
     is_fallback: bool,
     vars: &mut Vars,
 ) -> Option<Kernel> {
-    let span = visit::all(&stmts)
-        .into_iter()
-        .find(|stmt| stmt.target().is_some() || stmt.as_effect().is_some())?
-        .span;
+    let span = visit::all(&stmts).into_iter().find(|stmt| stmt.target().is_some() || stmt.as_effect().is_some())?.span;
     let mut outputs = Outputs::default();
     for var in visit::writes(&stmts).intersection(live) {
         if !vars[*var].is_array() {

@@ -90,7 +90,8 @@ impl<'a> Planner<'a> {
     fn suits_host(&self, stmt: &Stmt, pending: &[Stmt]) -> bool {
         let own = stmt.alone();
         let (reads, writes) = (visit::reads(own), &visit::writes(own) | &visit::declared(own));
-        !visit::has_loop(own) && visit::output(own).is_none()
+        !visit::has_loop(own)
+            && visit::output(own).is_none()
             && (&reads | &writes).iter().all(|&var| !self.plan.vars[var].is_array())
             && reads.is_disjoint(&self.on_device)
             && reads.is_disjoint(&visit::writes(pending))

@@ -52,7 +52,11 @@ pub struct ArrayPlan {
 impl ArrayPlan {
     /// For a region's array: `Present` where it is known to be on the device already.
     pub fn effective_motion(&self) -> Motion {
-        if self.motion != Motion::InPlace && (self.source == DataSource::Enclosing || self.is_unbounded) { Motion::Present } else { self.motion }
+        if self.motion != Motion::InPlace && (self.source == DataSource::Enclosing || self.is_unbounded) {
+            Motion::Present
+        } else {
+            self.motion
+        }
     }
 }
 

@@ -44,7 +44,10 @@ impl Planner<'_> {
                         .is_some_and(|trips| trips < FEWEST_TRIPS_FOR_A_TOTAL));
         let is_pinned = is_tiny
             || has_array_of_changing_size(stmt, &self.plan.vars)
-            || verdict.obstacles.iter().any(|obstacle| matches!(obstacle, Obstacle::Requested | Obstacle::Jump(_) | Obstacle::Prints(_)));
+            || verdict
+                .obstacles
+                .iter()
+                .any(|obstacle| matches!(obstacle, Obstacle::Requested | Obstacle::Jump(_) | Obstacle::Prints(_)));
 
         if !is_pinned && is_plainly_parallel(&verdict, counted) {
             return self.parallel(candidate, verdict);

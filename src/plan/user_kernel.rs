@@ -11,21 +11,30 @@ pub fn plan(site: &Site, written: &UserKernel, plan: &mut Plan, diagnostics: &mu
         let StmtKind::Declare(array) = stmt.kind else { continue };
         let is_dynamic = matches!(vars[array].origin, Origin::Shared { is_dynamic: true });
         if !is_dynamic && vars[array].element_count().and_then(|count| count.constant()).is_none() {
-            let fault = unsupported(stmt.span, format!("`{}`, a thread's own array whose size is known only at run time,", vars[array].name));
+            let fault = unsupported(
+                stmt.span,
+                format!("`{}`, a thread's own array whose size is known only at run time,", vars[array].name),
+            );
             diagnostics.push(*fault.help("give it a constant size, or make it `shared`"));
         }
     }
 
-    let mut kernel = assemble(site.span, Pattern::Written, String::new(), body.clone(), Vec::new(), Outputs::default(), vars);
+    let mut kernel =
+        assemble(site.span, Pattern::Written, String::new(), body.clone(), Vec::new(), Outputs::default(), vars);
     let arrays: VarSet = visit::mentions(body).into_iter().filter(|&var| vars[var].is_array()).collect();
-    kernel.inputs.extend(arrays.iter().flat_map(|&array| &vars[array].dims).map(|dim| &dim.lower).flat_map(Expr::reads));
+    kernel
+        .inputs
+        .extend(arrays.iter().flat_map(|&array| &vars[array].dims).map(|dim| &dim.lower).flat_map(Expr::reads));
     kernel.inputs.retain(|&var| !matches!(vars[var].origin, Origin::Local | Origin::Shared { .. }));
     kernel.workspaces.clear();
 
     // `__restrict__` would let nvcc move an access across a barrier or a fence, or keep its value there.
     let effects: Vec<&str> = visit::all(body).iter().filter_map(|stmt| Some(stmt.as_effect()?.function)).collect();
-    let (changed, hears_others) = (visit::writes(body), effects.iter().any(|name| name.contains("fence") || name.contains("atomic")));
-    let is_exposed = |array: &_| hears_others || (changed.contains(array) && !effects.is_empty()) || vars[*array].aliasing() == Aliasing::Pointer;
+    let (changed, hears_others) =
+        (visit::writes(body), effects.iter().any(|name| name.contains("fence") || name.contains("atomic")));
+    let is_exposed = |array: &_| {
+        hears_others || (changed.contains(array) && !effects.is_empty()) || vars[*array].aliasing() == Aliasing::Pointer
+    };
     kernel.may_overlap = arrays.iter().copied().filter(is_exposed).collect();
     plan.kernels.push(kernel);
 }

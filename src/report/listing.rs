@@ -130,7 +130,7 @@ fn verdict(messages: &mut Messages, report: &LoopReport, is_inner: bool, printer
                 Obstacle::Requested => "Loop is sequential, as its directive asks".to_owned(),
                 Obstacle::Uncounted => "Loop is not countable".to_owned(),
                 Obstacle::Prints(span) => format!("Output at line {} prevents parallelization", span.line),
-Obstacle::Jump(span) => format!("Loop exit at line {} prevents parallelization", span.line),
+                Obstacle::Jump(span) => format!("Loop exit at line {} prevents parallelization", span.line),
                 Obstacle::Scalar { var, read, .. } => {
                     format!("Loop carried scalar dependence for '{}' at line {}", printer.name(*var), read.line)
                 }
@@ -182,15 +182,15 @@ fn kernel_lines(messages: &mut Messages, kernel: &Kernel, plan: &Plan, printer: 
         let Resources { architecture, registers, shared_bytes, constant_bytes, local_bytes } = resources;
         let memory = format!("{shared_bytes} shared, {constant_bytes} constant, {local_bytes} local memory bytes");
         // The block of a kernel that the user wrote is known only at its launch.
-        let occupancy = if matches!(kernel.pattern, Pattern::Written) { String::new() } else { format!("; {}% occupancy", occupancy(resources, kernel.threads() as u32)) };
+        let occupancy = if matches!(kernel.pattern, Pattern::Written) {
+            String::new()
+        } else {
+            format!("; {}% occupancy", occupancy(resources, kernel.threads() as u32))
+        };
         messages.nested(
             under,
             None,
-            &format!(
-                "CC {}.{} : {registers} registers; {memory}{occupancy}",
-                architecture / 10,
-                architecture % 10
-            ),
+            &format!("CC {}.{} : {registers} registers; {memory}{occupancy}", architecture / 10, architecture % 10),
         );
     }
     let Some(report) =

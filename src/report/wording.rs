@@ -108,8 +108,10 @@ pub fn advice(obstacle: &Obstacle, printer: Printer) -> String {
         Obstacle::Uncounted => {
             "write it as a counted loop whose body changes neither the index nor the bound".to_owned()
         }
-        Obstacle::Prints(_) => "if the order of the lines does not matter, add `independent` to the loop's directive".to_owned(),
-Obstacle::Jump(_) => "let every iteration run, and record what was found with a reduction".to_owned(),
+        Obstacle::Prints(_) => {
+            "if the order of the lines does not matter, add `independent` to the loop's directive".to_owned()
+        }
+        Obstacle::Jump(_) => "let every iteration run, and record what was found with a reduction".to_owned(),
         Obstacle::Scalar { var, .. } => {
             let name = printer.name(*var);
             format!(

@@ -10,7 +10,8 @@ use crate::ir::{For, Stmt, VarSet, Vars, visit};
 pub fn fuse(first: &Stmt, second: &Stmt, live: &VarSet, vars: &Vars) -> Option<Stmt> {
     let (outer, later) = (perfect_nest(first), perfect_nest(second));
     let (early_body, mut late_body) = (&outer.last()?.1.body, later.last()?.1.body.clone());
-    let is_plain = |body: &[Stmt]| !visit::has_loop(body) && visit::output(body).is_none() && visit::escapes(body).is_empty();
+    let is_plain =
+        |body: &[Stmt]| !visit::has_loop(body) && visit::output(body).is_none() && visit::escapes(body).is_empty();
     let written = &visit::writes(first.alone()) | &visit::writes(second.alone());
     let same_header = |((_, a), (_, b)): (&(&Stmt, &For), &(&Stmt, &For))| {
         (&a.first, &a.bound, &a.step, a.inclusive, a.rising) == (&b.first, &b.bound, &b.step, b.inclusive, b.rising)

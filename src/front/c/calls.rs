@@ -77,9 +77,16 @@ impl Lowering<'_> {
 
     fn print(&mut self, arguments: &[&Node]) -> Result<Value> {
         let refusal = unsupported(self.builder.span, "a `printf` whose format is not written out").at("printf");
-        let (format, values) = arguments.split_first().filter(|(format, _)| format.kind.contains("string")).ok_or(refusal)?;
+        let (format, values) =
+            arguments.split_first().filter(|(format, _)| format.kind.contains("string")).ok_or(refusal)?;
         let mut text = Vec::new();
-        format.walk(&mut |part| text.extend(if part.kind == "string_literal" { tokens::unescaped(part.text().as_bytes()) } else { Vec::new() }));
+        format.walk(&mut |part| {
+            text.extend(if part.kind == "string_literal" {
+                tokens::unescaped(part.text().as_bytes())
+            } else {
+                Vec::new()
+            })
+        });
         let values = values.iter().map(|value| self.number(value)).collect::<Result<_>>()?;
         self.builder.effect(Effect::print(text, values), None);
         Ok(Value::Void)

@@ -61,7 +61,8 @@ fn last_loop(stmts: &mut [Stmt]) -> Option<&mut For> {
 
 fn hints(lowering: &mut impl Lowering, directive: &Directive) -> Result<Hints> {
     let is_asserted = lowering.builder().construct == Some(Construct::Parallel) && !directive.has("auto");
-    let order = match (directive.has("seq"), is_asserted || directive.has("independent") || directive.is_kernel_loop()) {
+    let order = match (directive.has("seq"), is_asserted || directive.has("independent") || directive.is_kernel_loop())
+    {
         (true, _) => Order::Sequential,
         (false, true) => Order::Independent,
         (false, false) => Order::Analysed,

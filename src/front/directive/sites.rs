@@ -70,7 +70,7 @@ pub fn check_body(builder: &mut Builder, body: &[Stmt]) -> Result<()> {
     if let Some((_, fault)) = builder.invariants.iter().find(|(vars, _)| !vars.is_disjoint(&written)) {
         return Err(fault.clone());
     }
-Ok(())
+    Ok(())
 }
 
 fn region(
@@ -145,7 +145,16 @@ fn region(
     // A name there may be hidden here, and the construct's own site reports any other fault.
     let enclosing =
         around.data.iter().rev().flat_map(|data| data_clauses(lowering, data).unwrap_or_default()).collect();
-    Ok(Region { construct, body, enclosing, reductions, firstprivate, default_present, stream: None, host_loop: around.host_loop })
+    Ok(Region {
+        construct,
+        body,
+        enclosing,
+        reductions,
+        firstprivate,
+        default_present,
+        stream: None,
+        host_loop: around.host_loop,
+    })
 }
 
 fn data_clauses(lowering: &mut impl Lowering, directive: &Directive) -> Result<Vec<DataClause>> {

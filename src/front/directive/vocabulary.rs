@@ -32,8 +32,9 @@ pub fn directive(name: &str) -> (Kind, bool, bool) {
         "init" | "set" | "shutdown" => Kind::Device,
         _ => Kind::Declare,
     };
-    let is_legacy = first != "kernel" && [first, second].iter().any(|word| matches!(*word, "region" | "do" | "for" | "updatein" | "updateout"))
-            || (kind == Kind::Declare && first != "declare");
+    let is_legacy = first != "kernel"
+        && [first, second].iter().any(|word| matches!(*word, "region" | "do" | "for" | "updatein" | "updateout"))
+        || (kind == Kind::Declare && first != "declare");
     (kind, kind == Kind::Loop || matches!(second, "do" | "for" | "loop"), is_legacy)
 }
 

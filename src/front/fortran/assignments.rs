@@ -31,7 +31,10 @@ impl Lowering<'_> {
         }
         let value = self.value_of(source)?;
         let place = self.place(&target)?;
-        if place.subscripts.is_empty() && value.extents.is_empty() && (value.element.ty == Type::Bool) == matches!(target.ty, FType::Logical(_)) {
+        if place.subscripts.is_empty()
+            && value.extents.is_empty()
+            && (value.element.ty == Type::Bool) == matches!(target.ty, FType::Logical(_))
+        {
             self.assign_result(place, stmts, value.element);
             return Ok(());
         }
@@ -55,8 +58,14 @@ impl Lowering<'_> {
     /// Adds `stmts`, and assigns what they compute to a scalar. `s = sum(a)` accumulates in `s` itself.
     pub fn assign_result(&mut self, place: Place, mut stmts: Vec<Stmt>, value: Expr) {
         let vars = &self.builder.vars;
-        let is_made_up = |total: &VarId| visit::writes(&stmts).contains(total) && vars[*total].name.ends_with("_result") && vars[*total].host().is_none();
-        let total = Place::of(&value).map(|read| read.var).filter(|total| is_made_up(total) && value.ty == vars[place.var].ty && !visit::mentions(&stmts).contains(&place.var));
+        let is_made_up = |total: &VarId| {
+            visit::writes(&stmts).contains(total)
+                && vars[*total].name.ends_with("_result")
+                && vars[*total].host().is_none()
+        };
+        let total = Place::of(&value).map(|read| read.var).filter(|total| {
+            is_made_up(total) && value.ty == vars[place.var].ty && !visit::mentions(&stmts).contains(&place.var)
+        });
         total.into_iter().for_each(|total| visit::rename(&mut stmts, total, place.var));
         self.builder.stmts.extend(stmts);
         if total.is_none() {
@@ -66,12 +75,18 @@ impl Lowering<'_> {
 
     pub fn assign_derived(&mut self, target: &Reference, right: &Term, mask: Option<&Value>) -> Result<()> {
         let source = self.actual(right)?;
-        if mask.is_none() && self.defined("assignment(=)", vec![Actual::Variable(target.clone()), source.clone()])?.is_some() {
+        if mask.is_none()
+            && self.defined("assignment(=)", vec![Actual::Variable(target.clone()), source.clone()])?.is_some()
+        {
             return Ok(());
         }
-        let refusal = unsupported(self.builder.span, "this assignment of a derived type").help("assign its components one by one");
+        let refusal = unsupported(self.builder.span, "this assignment of a derived type")
+            .help("assign its components one by one");
         let Actual::Variable(source) = source else { return Err(refusal) };
-        if !source.ty.agrees_with(&target.ty) || source.bounds.len() != target.bounds.len() || !self.is_plain(&target.ty) {
+        if !source.ty.agrees_with(&target.ty)
+            || source.bounds.len() != target.bounds.len()
+            || !self.is_plain(&target.ty)
+        {
             return Err(refusal);
         }
         self.copy_parts(target, &source, mask)

@@ -57,7 +57,9 @@ impl Lowering<'_> {
         }
         let tree = statement.tree()?;
         let arguments = tree.child("argument_list").map_or(Some(Vec::new()), |list| Term::all(list.named()));
-        let (Some(callee), Some(arguments)) = (tree.field("subroutine").and_then(Term::of), arguments) else { return Err(statement.unreadable()) };
+        let (Some(callee), Some(arguments)) = (tree.field("subroutine").and_then(Term::of), arguments) else {
+            return Err(statement.unreadable());
+        };
         let name = self.callee(&callee)?;
         if self.device_subroutine(name, &arguments)? {
             return Ok(());
@@ -76,8 +78,13 @@ impl Lowering<'_> {
 
     pub fn function(&mut self, callee: &Term, arguments: &[Term]) -> Result<Actual> {
         let (name, scope) = (self.callee(callee)?, self.frame().scope.clone());
-        if let Some((owner, (_, dummies, value))) = scope.outwards().find_map(|owner| Some((owner.clone(), statement_functions(&owner).find(|found| found.0 == name)?))) {
-            return self.statement_function(&owner, name, &dummies, &value, arguments).map(|value| Actual::Value(value.into()));
+        if let Some((owner, (_, dummies, value))) = scope
+            .outwards()
+            .find_map(|owner| Some((owner.clone(), statement_functions(&owner).find(|found| found.0 == name)?)))
+        {
+            return self
+                .statement_function(&owner, name, &dummies, &value, arguments)
+                .map(|value| Actual::Value(value.into()));
         }
         let is_users = match self.library.resolve(&scope, name) {
             Some(Meaning::Symbol(symbol)) => symbol.entity.has("external") || symbol.entity.has("dummy"),
@@ -98,8 +105,13 @@ impl Lowering<'_> {
         if let Some(Meaning::Type(definition)) = self.library.resolve_type(&scope, name) {
             return self.structure(name, &definition, arguments).map(Actual::Variable);
         }
-        let extended = if self.library.specifics(&scope, name).is_empty() { None } else { self.intrinsic(name, arguments)? };
-        extended.map(Actual::Value).ok_or_else(|| self.library.missing_module(&scope).map_or(no_source(self.builder.span, name), |module| self.missing(name, &module)))
+        let extended =
+            if self.library.specifics(&scope, name).is_empty() { None } else { self.intrinsic(name, arguments)? };
+        extended.map(Actual::Value).ok_or_else(|| {
+            self.library
+                .missing_module(&scope)
+                .map_or(no_source(self.builder.span, name), |module| self.missing(name, &module))
+        })
     }
 
     /// Calls the procedure of a generic operator or assignment that suits `operands`, if there is one.
@@ -121,7 +133,11 @@ impl Lowering<'_> {
         }
         // The body may have array statements of its own, so the position goes into variables first.
         let (before, value) = self.apart(|lowering| {
-            indices.iter().filter_map(Expr::var).enumerate().for_each(|(at, index)| lowering.builder.set(index, lowering.axis(at)));
+            indices
+                .iter()
+                .filter_map(Expr::var)
+                .enumerate()
+                .for_each(|(at, index)| lowering.builder.set(index, lowering.axis(at)));
             lowering.inline_element(procedure, actuals, &indices).and_then(|result| lowering.value_of(result))
         })?;
         Ok(Actual::Value(Value { extents, before, element: value.element }))
@@ -136,12 +152,18 @@ impl Lowering<'_> {
     }
 
     fn structure(&mut self, name: &str, definition: &Rc<Scope>, arguments: &[Term]) -> Result<Reference> {
-        let (whole, members) = (self.declare(name, FType::Derived(definition.clone()), Vec::new())?, self.library.components(definition));
+        let (whole, members) =
+            (self.declare(name, FType::Derived(definition.clone()), Vec::new())?, self.library.components(definition));
         let names: Vec<&str> = members.iter().map(|member| member.entity.name.as_str()).collect();
         for (member, given) in members.iter().zip(self.ordered(name, &names, arguments)?) {
-            let (part, term) = (self.component(whole.clone(), &member.entity.name)?, given.or(member.entity.initial.as_ref()));
+            let (part, term) =
+                (self.component(whole.clone(), &member.entity.name)?, given.or(member.entity.initial.as_ref()));
             let term = term.ok_or_else(|| self.unsuited(name))?;
-            if let FType::Derived(_) = part.ty { self.assign_derived(&part, term, None)? } else { self.value(term).and_then(|value| self.assign(&part, value, None))? }
+            if let FType::Derived(_) = part.ty {
+                self.assign_derived(&part, term, None)?
+            } else {
+                self.value(term).and_then(|value| self.assign(&part, value, None))?
+            }
         }
         Ok(whole)
     }
@@ -189,7 +211,8 @@ impl Lowering<'_> {
             return Ok(Actual::Value(value.into()));
         }
         if let Term::Name(name) = term
-            && let Some(Meaning::Symbol(symbol)) = self.library.resolve(&self.frame().scope, name).filter(|_| !self.is_associated(name))
+            && let Some(Meaning::Symbol(symbol)) =
+                self.library.resolve(&self.frame().scope, name).filter(|_| !self.is_associated(name))
             && symbol.entity.has("parameter")
             && symbol.entity.shape.is_empty()
             && self.symbol_type(&symbol)?.value().is_some()
@@ -218,11 +241,27 @@ impl Lowering<'_> {
         if candidates.is_empty() {
             return Ok(None);
         }
-        let (keywords, terms): (Vec<_>, Vec<_>) = arguments.iter().map(|argument| if let Term::Keyword(keyword, term) = argument { (Some(keyword.as_str()), &**term) } else { (None, argument) }).unzip();
-        let given = terms.into_iter().map(|term| if self.is_absent(term) { Ok(Actual::Absent) } else { self.actual(term) }).collect::<Result<Vec<_>>>()?;
-        let (is_generic, has_source) = (candidates.len() > 1 || candidates[0].name != name, !candidates[0].is_interface);
+        let (keywords, terms): (Vec<_>, Vec<_>) = arguments
+            .iter()
+            .map(|argument| {
+                if let Term::Keyword(keyword, term) = argument {
+                    (Some(keyword.as_str()), &**term)
+                } else {
+                    (None, argument)
+                }
+            })
+            .unzip();
+        let given = terms
+            .into_iter()
+            .map(|term| if self.is_absent(term) { Ok(Actual::Absent) } else { self.actual(term) })
+            .collect::<Result<Vec<_>>>()?;
+        let (is_generic, has_source) =
+            (candidates.len() > 1 || candidates[0].name != name, !candidates[0].is_interface);
         match self.matching(candidates, &keywords, &given, is_generic) {
-            None if !is_generic && has_source => Err(error(self.builder.span, format!("these arguments do not agree with the dummies of `{name}`")).at(name)),
+            None if !is_generic && has_source => {
+                Err(error(self.builder.span, format!("these arguments do not agree with the dummies of `{name}`"))
+                    .at(name))
+            }
             found => Ok(found),
         }
     }
@@ -230,24 +269,47 @@ impl Lowering<'_> {
     /// Whether it is an optional dummy that the call which is being expanded left out.
     fn is_absent(&self, term: &Term) -> bool {
         let Term::Name(name) = term else { return false };
-        !self.is_associated(name) && self.frame().locals.iter().any(|(known, actual)| known.entity.name == *name && actual.is_none())
+        !self.is_associated(name)
+            && self.frame().locals.iter().any(|(known, actual)| known.entity.name == *name && actual.is_none())
     }
 
-    fn matching(&mut self, mut candidates: Vec<Rc<Scope>>, keywords: &[Option<&str>], given: &[Actual], is_generic: bool) -> Option<(Rc<Scope>, Vec<Actual>)> {
+    fn matching(
+        &mut self,
+        mut candidates: Vec<Rc<Scope>>,
+        keywords: &[Option<&str>],
+        given: &[Actual],
+        is_generic: bool,
+    ) -> Option<(Rc<Scope>, Vec<Actual>)> {
         // A generic may have one procedure for the host and one for the device.
         candidates.sort_by_key(|procedure| procedure.placement() == Placement::Host);
         candidates.into_iter().find_map(|procedure| {
             let symbols = procedure.symbols();
-            let position = |(at, keyword): (usize, &Option<&str>)| keyword.map_or(Some(at).filter(|&at| at < symbols.dummies.len()), |keyword| symbols.dummies.iter().position(|dummy| dummy == keyword));
+            let position = |(at, keyword): (usize, &Option<&str>)| {
+                keyword.map_or(Some(at).filter(|&at| at < symbols.dummies.len()), |keyword| {
+                    symbols.dummies.iter().position(|dummy| dummy == keyword)
+                })
+            };
             let positions = keywords.iter().enumerate().map(position).collect::<Option<Vec<_>>>()?;
-            let actuals: Vec<Actual> = (0..symbols.dummies.len()).map(|at| positions.iter().position(|&found| found == at).map_or(Actual::Absent, |from| given[from].clone())).collect();
+            let actuals: Vec<Actual> = (0..symbols.dummies.len())
+                .map(|at| {
+                    positions.iter().position(|&found| found == at).map_or(Actual::Absent, |from| given[from].clone())
+                })
+                .collect();
             let mut suits = |(name, actual): (&String, &Actual)| {
                 let symbol = dummy(&procedure, name);
                 let has_rank = !is_generic || symbols.is_elemental || actual.rank() == symbol.entity.shape.len();
-                if matches!(actual, Actual::Absent) { symbol.entity.has("optional") } else { has_rank && self.symbol_type(&symbol).is_ok_and(|ty| actual.has_type(&ty)) }
+                if matches!(actual, Actual::Absent) {
+                    symbol.entity.has("optional")
+                } else {
+                    has_rank && self.symbol_type(&symbol).is_ok_and(|ty| actual.has_type(&ty))
+                }
             };
             symbols.dummies.iter().zip(&actuals).all(&mut suits).then_some(())?;
-            let body = if procedure.is_interface { self.library.unit("procedure", &procedure.name)? } else { procedure.clone() };
+            let body = if procedure.is_interface {
+                self.library.unit("procedure", &procedure.name)?
+            } else {
+                procedure.clone()
+            };
             (body.symbols().dummies.len() == actuals.len()).then_some((body, actuals))
         })
     }
@@ -260,12 +322,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn inline_element(
-        &mut self,
-        procedure: &Rc<Scope>,
-        mut actuals: Vec<Actual>,
-        position: &[Expr],
-    ) -> Result<Actual> {
+    fn inline_element(&mut self, procedure: &Rc<Scope>, mut actuals: Vec<Actual>, position: &[Expr]) -> Result<Actual> {
         for actual in &mut actuals {
             match actual {
                 Actual::Variable(reference) => {
@@ -366,13 +423,24 @@ impl Lowering<'_> {
             structure::statements(body, &mut |statement| used.extend(statement.names()));
         }
         // Every shared array takes its place, used or not, and those of assumed size come last.
-        let mut locals: Vec<Symbol> = symbols.order.iter().map(|name| dummy(scope, name)).filter(|symbol| used.contains(&symbol.entity.name.as_str()) || symbol.entity.has("shared")).collect();
+        let mut locals: Vec<Symbol> = symbols
+            .order
+            .iter()
+            .map(|name| dummy(scope, name))
+            .filter(|symbol| used.contains(&symbol.entity.name.as_str()) || symbol.entity.has("shared"))
+            .collect();
         locals.sort_by_key(|symbol| symbol.entity.shape.last() == Some(&Term::Star));
         for symbol in locals {
             let entity = &symbol.entity;
             let is_elsewhere = ["dummy", "common", "external", "intrinsic"].iter().any(|word| entity.has(word))
                 || (entity.has("parameter") && entity.shape.is_empty());
-            if !is_elsewhere && (with_scalars || entity.has("shared") || matches!(entity.ty, Some(TypeName::Derived(_))) || !entity.shape.is_empty() || entity.initial.is_some()) {
+            if !is_elsewhere
+                && (with_scalars
+                    || entity.has("shared")
+                    || matches!(entity.ty, Some(TypeName::Derived(_)))
+                    || !entity.shape.is_empty()
+                    || entity.initial.is_some())
+            {
                 let local = self.local(&symbol)?;
                 self.frame_mut().locals.push((symbol, Some(local)));
             }

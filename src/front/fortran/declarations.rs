@@ -147,8 +147,12 @@ impl Symbols {
             (_, "ignore_tkr") => {
                 for item in items(&statement.tokens()) {
                     let letters = inside(item).map_or("a".to_owned(), <[&str]>::concat);
-                    let ignored = [("ignore_type", "atkr"), ("ignore_device", "adm")].into_iter().filter(|(_, of)| letters.contains(|letter| of.contains(letter)));
-                    self.entity(item.last()?, statement).attributes.extend(ignored.map(|(attribute, _)| attribute.to_owned()));
+                    let ignored = [("ignore_type", "atkr"), ("ignore_device", "adm")]
+                        .into_iter()
+                        .filter(|(_, of)| letters.contains(|letter| of.contains(letter)));
+                    self.entity(item.last()?, statement)
+                        .attributes
+                        .extend(ignored.map(|(attribute, _)| attribute.to_owned()));
                 }
             }
             (Kind::Declaration | Kind::Attribute, _) => _ = self.declaration(statement, statement.tree().ok()?)?,
@@ -201,7 +205,8 @@ impl Symbols {
             (_, access @ ("public" | "private")) => {
                 let tokens = statement.tokens();
                 let listed = items(tokens.strip_prefix(&["::"]).unwrap_or(&tokens));
-                self.is_public.extend(listed.iter().map(|item| (tokens::generic_name(&item.concat()), access == "public")));
+                self.is_public
+                    .extend(listed.iter().map(|item| (tokens::generic_name(&item.concat()), access == "public")));
             }
             // mpif.h and its kin come from the compiler's own path, and declare only names with their prefix.
             (_, "include")
@@ -218,7 +223,9 @@ impl Symbols {
 
     fn header(&mut self, statement: &Statement) -> Option<()> {
         let prefixes = statement.rest.split("subroutine").next()?.split("function").next()?;
-        self.placement = match prefixes.split_once("attributes(").map(|(_, rest)| ["global", "device", "host"].map(|word| rest.split(')').next().is_some_and(|list| list.contains(word)))) {
+        self.placement = match prefixes.split_once("attributes(").map(|(_, rest)| {
+            ["global", "device", "host"].map(|word| rest.split(')').next().is_some_and(|list| list.contains(word)))
+        }) {
             Some([true, ..]) => Placement::Kernel,
             Some([_, true, true]) => Placement::Both,
             Some([_, true, _]) => Placement::Device,

@@ -43,7 +43,9 @@ impl Lowering<'_> {
                 Ok(complex(re.ty.common(im.ty).common(Type::FLOAT), re, im).into())
             }
             Term::Unary(..) | Term::Binary(..) => self.operation(term).and_then(|result| self.value_of(result)),
-            Term::Apply(function, arguments) => self.function(function, arguments).and_then(|result| self.value_of(result)),
+            Term::Apply(function, arguments) => {
+                self.function(function, arguments).and_then(|result| self.value_of(result))
+            }
             Term::Constructor(ty, items) => self.constructor(ty.as_deref(), items),
             Term::Text(_) => Err(unsupported(span, "a string")),
             _ => Err(unsupported(span, "this expression")),
@@ -60,7 +62,8 @@ impl Lowering<'_> {
         if let Some(result) = self.defined(&format!("operator({sign})"), operands.clone())? {
             return Ok(result);
         }
-        let (span, operands) = (self.builder.span, operands.into_iter().map(|operand| self.value_of(operand)).collect::<Result<_>>()?);
+        let (span, operands) =
+            (self.builder.span, operands.into_iter().map(|operand| self.value_of(operand)).collect::<Result<_>>()?);
         let apply = |_: &mut Self, operands: Vec<Expr>| {
             let result = match (sign.as_str(), operands.as_slice()) {
                 (_, [left, right]) => binary(sign, left.clone(), right.clone()),
@@ -237,7 +240,9 @@ pub fn binary(sign: &str, left: Expr, right: Expr) -> Option<Expr> {
                 .1
         }
     };
-    let result = Expr::binary(op, left, right);
+    // `threadidx%x - 1` undoes the one that Fortran's numbering added.
+let is_built_in = left.any(&|part| matches!(part.kind, ExprKind::Call(Function::Cuda(_), _)));
+let result = if is_built_in && op == Sub { Expr::folded(op, left, right) } else { Expr::binary(op, left, right) };
     Some(if result.ty == Type::Bool { result } else { result.to(ty) })
 }
 

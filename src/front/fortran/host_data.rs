@@ -60,7 +60,11 @@ impl Lowering<'_> {
             home: Home::Host { designator, import, symbol: symbol.clone(), is_alias: false },
         };
         let reference = Reference::of(root, self.symbol_type(symbol)?, symbol.clone());
-        let bounds = if self.is_laid_out_by_kernel(symbol) { self.explicit_bounds(symbol)? } else { self.host_bounds(&reference)? };
+        let bounds = if self.is_laid_out_by_kernel(symbol) {
+            self.explicit_bounds(symbol)?
+        } else {
+            self.host_bounds(&reference)?
+        };
         self.with_dimensions(reference, bounds)
     }
 
@@ -128,7 +132,9 @@ impl Lowering<'_> {
         let inner = self.host_associations.split_off(at);
         let selected = self.apart(|lowering| match lowering.reference(&inner[0].1)? {
             Some(reference) => Ok((reference.ty, reference.bounds.len(), reference.on_device)),
-            None => lowering.value(&inner[0].1).map(|value| (FType::of_value(value.element.ty), value.extents.len(), false)),
+            None => {
+                lowering.value(&inner[0].1).map(|value| (FType::of_value(value.element.ty), value.extents.len(), false))
+            }
         });
         self.host_associations.extend(inner);
         let (ty, rank, on_device) = selected?.1;
@@ -253,9 +259,12 @@ impl Lowering<'_> {
         let on_device = reference.on_device || (self.is_kernel && self.library.environment.options.managed && rank > 0);
         if self.is_kernel && !on_device && !entity.has("parameter") && !(entity.has("value") && rank == 0) {
             let message = format!("`{}` is host data, which a kernel cannot use", reference.key());
-            return Err(error(self.builder.span, message).at(&entity.name).help("give it the `device`, `constant` or `managed` attribute, or pass it as an argument"));
+            return Err(error(self.builder.span, message)
+                .at(&entity.name)
+                .help("give it the `device`, `constant` or `managed` attribute, or pass it as an argument"));
         }
-        let (is_cell, is_bare) = (on_device && rank == 0, members == 0 && rank > 0 && self.is_laid_out_by_kernel(symbol));
+        let (is_cell, is_bare) =
+            (on_device && rank == 0, members == 0 && rank > 0 && self.is_laid_out_by_kernel(symbol));
         let designator = match &layout {
             Some((first, _)) => first.clone(),
             None if is_bare => format!("loc({}({}))", reference.key(), vec!["1"; rank].join(", ")),
@@ -283,20 +292,34 @@ impl Lowering<'_> {
             aliasing,
             is_member: !is_whole,
             on_device,
-in_descriptor: rank > 0 && !is_inside_array && !is_bare,
+            in_descriptor: rank > 0 && !is_inside_array && !is_bare,
             live_after: *is_alias || on_device || !is_whole || usage::is_live_after(symbol, self.end),
             may_be_present: !entity.has("parameter")
                 && (!is_own || self.placing.iter().any(|directive| directive.mentions(&entity.name))),
             has_no_address: entity.has("parameter") && rank == 0,
             ..Host::default()
         };
-        let var = self.builder.vars.add(Var { name: name.clone(), ty, dims: if is_cell { Dim::of_one() } else { Vec::new() }, origin: Origin::Host(host) });
-self.builder.vars.volatile.extend((self.is_kernel && on_device && entity.has("volatile")).then_some(var));
+        let var = self.builder.vars.add(Var {
+            name: name.clone(),
+            ty,
+            dims: if is_cell { Dim::of_one() } else { Vec::new() },
+            origin: Origin::Host(host),
+        });
+        self.builder.vars.volatile.extend((self.is_kernel && on_device && entity.has("volatile")).then_some(var));
         self.unchanged.extend((is_whole && rank == 0 && ty.is_int() && usage::is_unchanged(symbol)).then_some(var));
 
         if is_bare && !is_inside_array {
-            let packed = Dim::packed(reference.declared.iter().map(|(lower, extent)| (lower.clone(), extent.clone().unwrap_or(Expr::int(1)))));
-            self.builder.vars[var].dims = packed.into_iter().zip(&reference.declared).map(|(dim, (_, extent))| Dim { extent: extent.clone(), ..dim }).collect();
+            let packed = Dim::packed(
+                reference
+                    .declared
+                    .iter()
+                    .map(|(lower, extent)| (lower.clone(), extent.clone().unwrap_or(Expr::int(1)))),
+            );
+            self.builder.vars[var].dims = packed
+                .into_iter()
+                .zip(&reference.declared)
+                .map(|(dim, (_, extent))| Dim { extent: extent.clone(), ..dim })
+                .collect();
             return Ok(var);
         }
         let mut known = (!is_inside_array && last.is_contiguous()).then_some(1);
@@ -327,8 +350,12 @@ self.builder.vars.volatile.extend((self.is_kernel && on_device && entity.has("vo
         let array = Reference { members: reference.members[..members].to_vec(), ..reference.clone() };
         let (key, name, bounds) = (array.key(), array.name(), &reference.declared[..rank]);
         // The host's side of a kernel declares such a dummy with lower bounds of one.
-        let is_bare = members == 0 && matches!(&reference.root.home, Home::Host { symbol, .. } if self.is_laid_out_by_kernel(symbol));
-        let first = bounds.iter().map(|(lower, _)| if is_bare { Ok("1".to_owned()) } else { self.builder.invariant(lower, &name) }).collect::<Result<Vec<_>>>()?;
+        let is_bare = members == 0
+            && matches!(&reference.root.home, Home::Host { symbol, .. } if self.is_laid_out_by_kernel(symbol));
+        let first = bounds
+            .iter()
+            .map(|(lower, _)| if is_bare { Ok("1".to_owned()) } else { self.builder.invariant(lower, &name) })
+            .collect::<Result<Vec<_>>>()?;
         let mut next =
             self.builder.host_value(&format!("{name}_bytes"), format!("storage_size({key}, 8) / 8"), Type::LONG);
         let stride = |(at, (_, extent)): (usize, &(Expr, Option<Expr>))| {
@@ -359,7 +386,13 @@ self.builder.vars.volatile.extend((self.is_kernel && on_device && entity.has("vo
             stride,
         });
         let dims = dims.chain([Dim { lower: Expr::int(0), extent: Some(size), stride: Expr::long(1) }]).collect();
-        let host = Host { designator, shown_as: Some(key), is_opaque: true, on_device: reference.on_device, ..Host::default() };
+        let host = Host {
+            designator,
+            shown_as: Some(key),
+            is_opaque: true,
+            on_device: reference.on_device,
+            ..Host::default()
+        };
         Ok(self.builder.vars.add(Var { name, ty: Type::signed(1), dims, origin: Origin::Host(host) }))
     }
 

@@ -76,9 +76,9 @@ const ELEMENTAL: [(&str, &str, &str); 41] = [
     ("ibclr", "", "i pos"),
     ("ibits", "", "i pos len"),
     ("leadz", "", "i"),
-("trailz", "", "i"),
-("popcnt", "", "i"),
-("poppar", "", "i"),
+    ("trailz", "", "i"),
+    ("popcnt", "", "i"),
+    ("poppar", "", "i"),
     ("scale", "", "x i"),
     ("isnan", "ieee_is_nan", "x"),
     ("ieee_is_finite", "", "x"),
@@ -226,7 +226,17 @@ impl Lowering<'_> {
             }
             ("ibits", [_, _, _]) if is_int => runtime("ibits", operands.to_vec(), own),
             ("leadz" | "trailz" | "popcnt" | "poppar", [_]) if is_int => {
-                let count = runtime(if name == "leadz" { "leading_zeros" } else if name == "trailz" { "trailing_zeros" } else { "set_bits" }, alike(), Type::INT);
+                let count = runtime(
+                    if name == "leadz" {
+                        "leading_zeros"
+                    } else if name == "trailz" {
+                        "trailing_zeros"
+                    } else {
+                        "set_bits"
+                    },
+                    alike(),
+                    Type::INT,
+                );
                 if name == "poppar" { apply(BitAnd, &count, &Expr::int(1)) } else { count }
             }
             ("scale", [a, by]) if own.is_real() => math("ldexp", vec![a.clone(), by.clone().to(Type::INT)]),
@@ -272,9 +282,16 @@ impl Lowering<'_> {
                 )
             }
             "sizeof" | "c_sizeof" => {
-                let (_, value) = self.apart(|lowering| lowering.value(arguments.first().ok_or_else(|| lowering.unsuited(name))?))?;
+                let (_, value) =
+                    self.apart(|lowering| lowering.value(arguments.first().ok_or_else(|| lowering.unsuited(name))?))?;
                 let each = if value.element.ty == Type::Bool { integer } else { value.element.ty }.size();
-                Ok(Some(value.extents.into_iter().fold(Expr::long(each), |bytes, extent| bytes * at_least_zero(extent)).into()))
+                Ok(Some(
+                    value
+                        .extents
+                        .into_iter()
+                        .fold(Expr::long(each), |bytes, extent| bytes * at_least_zero(extent))
+                        .into(),
+                ))
             }
             "present" => {
                 let symbol = arguments

@@ -17,7 +17,11 @@ use crate::options::{Form, Language};
 use crate::report::diagnostic::{Result, failure};
 use crate::source::{self, FileId, Span};
 
-const INTRINSIC_MODULES: &str = concat!(include_str!("intrinsic_modules.f90"), include_str!("../../../runtime/fortran/acc2cu_cuda.f90"), include_str!("../../../runtime/fortran/cudafor.f90"));
+const INTRINSIC_MODULES: &str = concat!(
+    include_str!("intrinsic_modules.f90"),
+    include_str!("../../../runtime/fortran/acc2cu_cuda.f90"),
+    include_str!("../../../runtime/fortran/cudafor.f90")
+);
 /// Deeper than this, a file includes itself.
 const MOST_INCLUDE_DEPTH: usize = 20;
 
@@ -64,7 +68,14 @@ pub fn read(path: &Path, text: &[u8], language: Language, environment: &Environm
     Ok(lines.into_iter().enumerate().map(|(index, line)| Line { index, ..line }).collect())
 }
 
-fn joined(path: &Path, text: &[u8], form: Form, dialect: Dialect, depth: usize, environment: &Environment) -> Vec<Line> {
+fn joined(
+    path: &Path,
+    text: &[u8],
+    form: Form,
+    dialect: Dialect,
+    depth: usize,
+    environment: &Environment,
+) -> Vec<Line> {
     let first = Span::line(environment.sources.borrow_mut().add(path), 1);
     let physical = markers::lines(source::without_byte_order_mark(text), first, &mut environment.sources.borrow_mut());
     let included = |line: &Line| {
@@ -118,7 +129,7 @@ impl<'a> Library<'a> {
     pub fn module(&self, name: &str) -> Option<Rc<Scope>> {
         let find = || {
             let intrinsic = || {
-INTRINSIC_MODULES.contains(&format!("\nmodule {name}\n")).then_some(())?;
+                INTRINSIC_MODULES.contains(&format!("\nmodule {name}\n")).then_some(())?;
                 let physical: Vec<(Span, &[u8])> =
                     INTRINSIC_MODULES.lines().map(|line| (Span::default(), line.as_bytes())).collect();
                 units(lines::join(&physical, Form::Free, Dialect::default())).into_iter().find(|unit| unit.name == name)

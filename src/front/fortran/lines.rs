@@ -55,13 +55,22 @@ enum Sentinel {
 
 /// The comment's kind, and the length of its sentinel with the comment character.
 fn sentinel(comment: &[u8], dialect: Dialect) -> Option<(Sentinel, usize)> {
-    let rest = |word: &str| comment.get(1..=word.len()).filter(|start| start.eq_ignore_ascii_case(word.as_bytes())).map(|_| &comment[1 + word.len()..]);
+    let rest = |word: &str| {
+        comment
+            .get(1..=word.len())
+            .filter(|start| start.eq_ignore_ascii_case(word.as_bytes()))
+            .map(|_| &comment[1 + word.len()..])
+    };
     let is_hint = |rest: &[u8]| rest.trim_ascii_start().to_ascii_lowercase().starts_with(b"ignore_tkr");
     match () {
         _ if rest("$acc").is_some() || (dialect.cuda && rest("$cuf").is_some()) => Some((Sentinel::Directive, 5)),
         _ if dialect.cuda && rest("@cuf").is_some() => Some((Sentinel::Conditional, 5)),
         _ if dialect.cuda && rest("dir$").or(rest("pgi$")).is_some_and(is_hint) => Some((Sentinel::Hint, 5)),
-        _ if dialect.openmp && rest("$").is_some_and(|rest| matches!(rest.first(), Some(b' ' | b'\t' | b'&' | b'0'..=b'9'))) => Some((Sentinel::Conditional, 2)),
+        _ if dialect.openmp
+            && rest("$").is_some_and(|rest| matches!(rest.first(), Some(b' ' | b'\t' | b'&' | b'0'..=b'9'))) =>
+        {
+            Some((Sentinel::Conditional, 2))
+        }
         _ => None,
     }
 }
@@ -97,22 +106,38 @@ pub fn join(physical: &[(Span, &[u8])], form: Form, dialect: Dialect) -> Vec<Lin
 fn free(line: &[u8], dialect: Dialect) -> Option<Part<'_>> {
     let start = line.trim_ascii_start();
     let (kind, text) = match start.first()? {
-        b'!' => sentinel(start, dialect).map(|(kind, length)| (Some(kind), &start[length..])).filter(|(_, rest)| matches!(rest.first(), Some(b' ' | b'\t' | b'&')))?,
+        b'!' => sentinel(start, dialect)
+            .map(|(kind, length)| (Some(kind), &start[length..]))
+            .filter(|(_, rest)| matches!(rest.first(), Some(b' ' | b'\t' | b'&')))?,
         _ => (None, line),
     };
-    let text = Some(text).filter(|text| kind != Some(Sentinel::Conditional) || !text.trim_ascii_start().starts_with(b"!"))?;
-    Some(Part { is_directive: kind == Some(Sentinel::Directive), is_marked: false, label: &[], text: text.trim_ascii_start().strip_prefix(b"&").unwrap_or(text) })
+    let text =
+        Some(text).filter(|text| kind != Some(Sentinel::Conditional) || !text.trim_ascii_start().starts_with(b"!"))?;
+    Some(Part {
+        is_directive: kind == Some(Sentinel::Directive),
+        is_marked: false,
+        label: &[],
+        text: text.trim_ascii_start().strip_prefix(b"&").unwrap_or(text),
+    })
 }
 
 fn fixed(line: &[u8], width: usize, dialect: Dialect) -> Option<Part<'_>> {
-    let (kind, skipped) = if matches!(line.first()?, b'c' | b'C' | b'*' | b'!') { sentinel(line, dialect).map(|(kind, length)| (Some(kind), length))? } else { (None, 0) };
+    let (kind, skipped) = if matches!(line.first()?, b'c' | b'C' | b'*' | b'!') {
+        sentinel(line, dialect).map(|(kind, length)| (Some(kind), length))?
+    } else {
+        (None, 0)
+    };
     // A tab in the margin stands for all of it, and a digit after the tab is the continuation mark.
     let (label, mark, text) = match line.iter().take(6).position(|&byte| byte == b'\t') {
         Some(tab) if matches!(line.get(tab + 1), Some(b'1'..=b'9')) => (&line[..tab], b'1', &line[tab + 2..]),
         Some(tab) => (&line[..tab], b' ', &line[tab + 1..]),
         None => (&line[..line.len().min(5)], line.get(5).copied().unwrap_or(b' '), line.get(6..).unwrap_or_default()),
     };
-    let (label, is_marked, text) = (label.get(skipped..).unwrap_or_default(), !matches!(mark, b' ' | b'0'), &text[..text.len().min(width.saturating_sub(6))]);
+    let (label, is_marked, text) = (
+        label.get(skipped..).unwrap_or_default(),
+        !matches!(mark, b' ' | b'0'),
+        &text[..text.len().min(width.saturating_sub(6))],
+    );
     let is_blank = !is_marked && matches!(text.trim_ascii_start().first(), None | Some(b'!'));
     let is_code = label.iter().all(|byte| matches!(byte, b' ' | b'0'..=b'9')) && !is_blank;
     is_code.then_some(Part { is_directive: kind == Some(Sentinel::Directive), is_marked, label, text })
@@ -177,5 +202,9 @@ impl Joiner {
 fn take_label(line: &mut Line) {
     let digits = line.text.bytes().take_while(u8::is_ascii_digit).count();
     line.label = line.text.drain(..digits).as_str().parse().ok();
-    line.written = line.written.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter.is_ascii_whitespace()).trim_end().to_owned();
+    line.written = line
+        .written
+        .trim_start_matches(|letter: char| letter.is_ascii_digit() || letter.is_ascii_whitespace())
+        .trim_end()
+        .to_owned();
 }

@@ -113,7 +113,9 @@ impl<'a> Lowering<'a> {
             axes,
             local_count: 0,
             inlined_calls: 0,
-            loop_depth: 0, is_kernel: false, set_ups: Vec::new(),
+            loop_depth: 0,
+            is_kernel: false,
+            set_ups: Vec::new(),
         }
     }
 

@@ -8,8 +8,7 @@ use super::structure::{Item, Scope};
 use super::terms::{Term, TypeName};
 
 /// Modules whose names all carry their prefix, so that an undeclared name is not theirs.
-const PREFIXED_MODULES: [&str; 8] =
-    ["mpi", "mpi_f08", "omp_lib", "openacc", "accel_lib", "netcdf", "pnetcdf", "hdf5"];
+const PREFIXED_MODULES: [&str; 8] = ["mpi", "mpi_f08", "omp_lib", "openacc", "accel_lib", "netcdf", "pnetcdf", "hdf5"];
 /// Deeper than this, modules use each other in a circle.
 const MOST_USE_DEPTH: usize = 100;
 
@@ -85,7 +84,13 @@ impl Library<'_> {
 
     /// Looks past a generic of the same name, which overloads the type's constructor.
     pub fn resolve_type(&self, scope: &Rc<Scope>, name: &str) -> Option<Meaning> {
-        let built_in = || self.own(&self.module("acc2cu_device_names").filter(|_| self.is_cuda && scope.placement() != Placement::Host)?, &format!("type {name}"), 0);
+        let built_in = || {
+            self.own(
+                &self.module("acc2cu_device_names").filter(|_| self.is_cuda && scope.placement() != Placement::Host)?,
+                &format!("type {name}"),
+                0,
+            )
+        };
         self.resolve(scope, &format!("type {name}")).or_else(built_in)
     }
 
@@ -111,10 +116,15 @@ impl Library<'_> {
         let declared = || {
             let specific = |name: &String| scope.procedures.iter().find(|procedure| procedure.name == *name).cloned();
             if scope.generics.iter().any(|generic| generic.name == name) {
-                let used = |name: &String| self.used(scope, "", name, depth).and_then(|found| found.procedures().into_iter().next());
-                let members = scope.generics.iter().filter(|generic| generic.name == name).flat_map(|generic| &generic.members);
+                let used = |name: &String| {
+                    self.used(scope, "", name, depth).and_then(|found| found.procedures().into_iter().next())
+                };
+                let members =
+                    scope.generics.iter().filter(|generic| generic.name == name).flat_map(|generic| &generic.members);
                 let own = members.flat_map(|(_, names)| names).filter_map(|name| specific(name).or_else(|| used(name)));
-                return Some(Meaning::Procedures(own.chain(self.used(scope, "", name, depth).map(Meaning::procedures).unwrap_or_default()).collect()));
+                return Some(Meaning::Procedures(
+                    own.chain(self.used(scope, "", name, depth).map(Meaning::procedures).unwrap_or_default()).collect(),
+                ));
             }
             let symbol = symbols
                 .entities
@@ -154,10 +164,12 @@ impl Library<'_> {
         });
         // A generic may get procedures from several modules.
         match found.next()? {
-            Meaning::Procedures(first) => Some(Meaning::Procedures(found.flat_map(Meaning::procedures).fold(first, |mut all, more| {
-                all.extend((!all.iter().any(|known| Rc::ptr_eq(known, &more))).then_some(more));
-                all
-            }))),
+            Meaning::Procedures(first) => {
+                Some(Meaning::Procedures(found.flat_map(Meaning::procedures).fold(first, |mut all, more| {
+                    all.extend((!all.iter().any(|known| Rc::ptr_eq(known, &more))).then_some(more));
+                    all
+                })))
+            }
             other => Some(other),
         }
     }

@@ -13,7 +13,11 @@ const MOST_VALUES: usize = 32;
 impl Lowering<'_> {
     pub fn print(&mut self, statement: &Statement) -> Result<()> {
         let (tokens, keyword) = (statement.tokens(), statement.keyword);
-        let refusal = |what: &str| unsupported(statement.span(), format!("a `{keyword}` statement {what}")).at(keyword).help("only `print *` of scalars and short arrays runs there");
+        let refusal = |what: &str| {
+            unsupported(statement.span(), format!("a `{keyword}` statement {what}"))
+                .at(keyword)
+                .help("only `print *` of scalars and short arrays runs there")
+        };
         let list = match inside(&tokens) {
             Some(control @ ["*" | "6" | "output_unit", ",", "*"]) if keyword == "write" => &tokens[control.len() + 2..],
             None if tokens.first() == Some(&"*") => &tokens[1..],
@@ -24,19 +28,38 @@ impl Lowering<'_> {
             let term = Term::parse_tokens(item).ok_or_else(|| refusal("with this item"))?;
             if let Term::Text(quoted) = &term {
                 let quote = &quoted[..1];
-                let text = quoted.get(1..quoted.len() - 1).unwrap_or_default().replace(&quote.repeat(2), quote).replace('%', "%%");
-                format.extend((!std::mem::replace(&mut after_text, true)).then_some(b' ').into_iter().chain(text.chars().map(|letter| letter as u8)));
+                let text = quoted
+                    .get(1..quoted.len() - 1)
+                    .unwrap_or_default()
+                    .replace(&quote.repeat(2), quote)
+                    .replace('%', "%%");
+                format.extend(
+                    (!std::mem::replace(&mut after_text, true))
+                        .then_some(b' ')
+                        .into_iter()
+                        .chain(text.chars().map(|letter| letter as u8)),
+                );
                 continue;
             }
             after_text = false;
             let mut value = self.value(&term)?;
-            let count = value.extents.iter().try_fold(1, |count: i64, extent| count.checked_mul(extent.constant()?)).filter(|&count| count <= MOST_VALUES as i64);
+            let count = value
+                .extents
+                .iter()
+                .try_fold(1, |count: i64, extent| count.checked_mul(extent.constant()?))
+                .filter(|&count| count <= MOST_VALUES as i64);
             let count = count.ok_or_else(|| refusal("with a long array"))?;
             if !value.extents.is_empty() {
                 value = self.without_statements(value).map(|value| self.reshaped(value, vec![Expr::int(count)]))?;
             }
             for element in (1..=count).map(|at| self.placed(&value.element, &[Expr::long(at)])) {
-                let part = |name| Expr::call(Function::Runtime(name), vec![element.clone()], Type::Real { bytes: (element.ty.size() / 2) as u8 });
+                let part = |name| {
+                    Expr::call(
+                        Function::Runtime(name),
+                        vec![element.clone()],
+                        Type::Real { bytes: (element.ty.size() / 2) as u8 },
+                    )
+                };
                 let (field, printed) = match element.ty {
                     Type::Bool => (" %c", vec![Expr::select(element, Expr::int(b'T'.into()), Expr::int(b'F'.into()))]),
                     Type::FLOAT => (" %#12.9g    ", vec![element]),

@@ -63,7 +63,10 @@ pub struct Root {
 pub enum Home {
     /// Tells it from the region's other variables.
     Local(usize),
-    Shared { number: usize, is_dynamic: bool },
+    Shared {
+        number: usize,
+        is_dynamic: bool,
+    },
     Host {
         designator: String,
         import: Option<String>,
@@ -75,7 +78,10 @@ pub enum Home {
 impl Reference {
     pub fn of(root: Root, ty: FType, last: Symbol) -> Reference {
         let (members, declared, subscripts, bounds) = Default::default();
-        Reference { on_device: last.entity.space() != Space::Host, root: Rc::new(root), members,
+        Reference {
+            on_device: last.entity.space() != Space::Host,
+            root: Rc::new(root),
+            members,
             ty,
             declared,
             subscripts,
@@ -176,7 +182,10 @@ impl Lowering<'_> {
             .rposition(|frame| frame.procedure.as_ref().is_some_and(|procedure| Rc::ptr_eq(procedure, &symbol.scope)))
         {
             Some(frame)
-                if !symbol.entity.has("common") && !symbol.entity.has("dummy") && !symbol.entity.has("parameter") && symbol.entity.shape.is_empty()
+                if !symbol.entity.has("common")
+                    && !symbol.entity.has("dummy")
+                    && !symbol.entity.has("parameter")
+                    && symbol.entity.shape.is_empty()
                     && symbol.entity.initial.is_none() =>
             {
                 let local = self.local(&symbol)?;
@@ -230,11 +239,20 @@ impl Lowering<'_> {
     /// Gives the components of a derived type their default values.
     pub fn set_defaults(&mut self, whole: &Reference) -> Result<()> {
         let FType::Derived(definition) = &whole.ty else { return Ok(()) };
-        for member in self.library.components(definition).iter().filter(|member| !member.entity.has("pointer") && !member.entity.has("allocatable")) {
+        for member in self
+            .library
+            .components(definition)
+            .iter()
+            .filter(|member| !member.entity.has("pointer") && !member.entity.has("allocatable"))
+        {
             let part = self.component(whole.clone(), &member.entity.name)?;
             match &member.entity.initial {
-                Some(initial) if part.ty.storage().is_some() => self.in_scope(definition, |lowering| lowering.value(initial)).and_then(|value| self.assign(&part, value, None))?,
-                Some(initial) if matches!(part.ty, FType::Derived(_)) => self.in_scope(definition, |lowering| lowering.assign_derived(&part, initial, None))?,
+                Some(initial) if part.ty.storage().is_some() => self
+                    .in_scope(definition, |lowering| lowering.value(initial))
+                    .and_then(|value| self.assign(&part, value, None))?,
+                Some(initial) if matches!(part.ty, FType::Derived(_)) => {
+                    self.in_scope(definition, |lowering| lowering.assign_derived(&part, initial, None))?
+                }
                 _ => self.set_defaults(&part)?,
             }
         }
@@ -283,11 +301,16 @@ impl Lowering<'_> {
         let is_dynamic = bounds.iter().any(|(_, extent)| extent.as_ref().and_then(Expr::constant).is_none());
         let ty = self.symbol_type(symbol)?;
         if !self.is_kernel || (is_dynamic && (self.frames.len() > 1 || ty.storage().is_none())) {
-            return Err(unsupported(self.builder.span, format!("the shared array `{name}`, here and with that type and size,")).help("declare it in the kernel itself, with a constant size or an intrinsic type"));
+            return Err(unsupported(
+                self.builder.span,
+                format!("the shared array `{name}`, here and with that type and size,"),
+            )
+            .help("declare it in the kernel itself, with a constant size or an intrinsic type"));
         }
         self.local_count += 1;
-        let bounds = bounds.into_iter().map(|(lower, extent)| (lower, extent.map(at_least_zero))).collect();
-        let whole = self.declare_at(Root { name, home: Home::Shared { number: self.local_count, is_dynamic } }, ty, bounds)?;
+        
+        let whole =
+            self.declare_at(Root { name, home: Home::Shared { number: self.local_count, is_dynamic } }, ty, bounds)?;
         if symbol.entity.has("volatile") {
             let var = self.var(&whole)?;
             self.builder.vars.volatile.insert(var);
@@ -310,7 +333,9 @@ impl Lowering<'_> {
             return Ok(whole.ty.storage().map(|_| whole.clone()).into_iter().collect());
         };
         let mut parts = Vec::new();
-        for member in self.library.components(definition)
+        for member in self
+            .library
+            .components(definition)
             .iter()
             .filter(|member| !member.entity.has("pointer") && !member.entity.has("allocatable"))
         {
@@ -362,8 +387,8 @@ impl Lowering<'_> {
         let mut reference = if is_held_apart { self.rooted_at(base.renumbered(), member)? } else { base.renumbered() };
         reference.members.push(member.to_owned());
         if is_held_apart {
- reference.on_device = symbol.entity.space() != Space::Host;
-}
+            reference.on_device = symbol.entity.space() != Space::Host;
+        }
         (reference.ty, reference.last) = (self.symbol_type(&symbol)?, symbol.clone());
         let bounds = if is_held_apart { self.host_bounds(&reference)? } else { self.explicit_bounds(&symbol)? };
         self.with_dimensions(reference, bounds)
@@ -448,14 +473,25 @@ impl Lowering<'_> {
             .at(&reference.root.name));
         };
         let packed = || {
-            let mut dims = Dim::packed(reference.declared.iter().map(|(lower, extent)| (lower.clone(), extent.clone().unwrap_or(Expr::int(1)))));
+            let mut dims = Dim::packed(
+                reference
+                    .declared
+                    .iter()
+                    .map(|(lower, extent)| (lower.clone(), extent.clone().unwrap_or(Expr::int(1)))),
+            );
             dims.iter_mut().zip(&reference.declared).for_each(|(dim, (_, extent))| dim.extent.clone_from(extent));
             dims
         };
         let (dims, origin) = match reference.root.home {
             Home::Local(_) => (packed(), Origin::Local),
-            Home::Shared { is_dynamic, .. } => (if reference.declared.is_empty() { Dim::of_one() } else { packed() }, Origin::Shared { is_dynamic }),
-            Home::Host { .. } => return self.host_variable(reference, ty).inspect(|&var| _ = self.variables.insert(reference.key(), var)),
+            Home::Shared { is_dynamic, .. } => {
+                (if reference.declared.is_empty() { Dim::of_one() } else { packed() }, Origin::Shared { is_dynamic })
+            }
+            Home::Host { .. } => {
+                return self
+                    .host_variable(reference, ty)
+                    .inspect(|&var| _ = self.variables.insert(reference.key(), var));
+            }
         };
         let var = self.builder.vars.add(Var { name: reference.name(), ty, dims, origin });
         self.variables.insert(reference.key(), var);

@@ -10,8 +10,8 @@ use super::cuda::kernels::{apply_chevrons, on_stream};
 use super::declarations::Placement;
 use super::library::Library;
 use super::lines::{Line, cuda_sentinel};
-use super::statement::Statement;
 use super::lowering::Lowering;
+use super::statement::Statement;
 use super::statements::{associations, no_loop};
 use super::structure::{self, Item, Scope};
 use super::terms::Term;
@@ -41,15 +41,39 @@ pub struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(library: &'a Library<'a>, lines: &'a [Line], placing: &'a [Directive], text: &[u8], mut unit: Unit, diagnostics: &'a mut Vec<Diagnostic>) -> Self {
+    pub fn new(
+        library: &'a Library<'a>,
+        lines: &'a [Line],
+        placing: &'a [Directive],
+        text: &[u8],
+        mut unit: Unit,
+        diagnostics: &'a mut Vec<Diagnostic>,
+    ) -> Self {
         let mut line_starts = vec![0];
         for line in source::lines(text) {
             let start = line_starts[line_starts.len() - 1];
-            unit.blanked.extend(cuda_sentinel(line).filter(|_| library.is_cuda).map(|sentinel| start + sentinel.start..start + sentinel.end));
+            unit.blanked.extend(
+                cuda_sentinel(line)
+                    .filter(|_| library.is_cuda)
+                    .map(|sentinel| start + sentinel.start..start + sentinel.end),
+            );
             line_starts.push(start + line.len());
         }
         let (associations, aliases, terminals, changes, needs) = Default::default();
-        Walk { library, lines, placing, line_starts, associations, aliases, terminals, changes, needs, temporaries: 0, unit, diagnostics }
+        Walk {
+            library,
+            lines,
+            placing,
+            line_starts,
+            associations,
+            aliases,
+            terminals,
+            changes,
+            needs,
+            temporaries: 0,
+            unit,
+            diagnostics,
+        }
     }
 
     pub fn finish(mut self) -> Result<Unit> {
@@ -104,7 +128,11 @@ impl<'a> Walk<'a> {
     /// The index of the line.
     pub fn first_executable(&self, scope: &Rc<Scope>) -> Option<usize> {
         let is_declarative = |item: &&Item| matches!(item, Item::Directive(directive) if matches!(directive.kind, Kind::Routine | Kind::Declare));
-        self.library.after_statement_functions(scope).iter().find(|item| !is_declarative(item)).and_then(|item| self.index_of(item))
+        self.library
+            .after_statement_functions(scope)
+            .iter()
+            .find(|item| !is_declarative(item))
+            .and_then(|item| self.index_of(item))
     }
 
     fn items(&mut self, mut items: &[Item], scope: &Rc<Scope>, around: &Surroundings) {
@@ -114,14 +142,18 @@ impl<'a> Walk<'a> {
                 Item::Statement(statement) => self.statement(statement, scope),
                 Item::Block(block) => self.statements_of(block, around),
                 Item::Construct(construct) => {
-                    let (opening, outer, terminals) = (&construct.arms[0].0, self.associations.len(), self.terminals.len());
+                    let (opening, outer, terminals) =
+                        (&construct.arms[0].0, self.associations.len(), self.terminals.len());
                     construct.arms.iter().for_each(|(opening, _)| self.statement(opening, scope));
                     if opening.keyword == "associate" {
                         self.associate(opening, scope);
                     }
                     self.terminals.extend(opening.terminal);
                     let host_loop = opening.keyword.starts_with("do").then(|| opening.span()).or(around.host_loop);
-                    construct.arms.iter().for_each(|(_, body)| self.items(body, scope, &Surroundings { host_loop, ..around.clone() }));
+                    construct
+                        .arms
+                        .iter()
+                        .for_each(|(_, body)| self.items(body, scope, &Surroundings { host_loop, ..around.clone() }));
                     self.associations.truncate(outer);
                     self.aliases.truncate(outer);
                     self.terminals.truncate(terminals);
@@ -147,20 +179,33 @@ impl<'a> Walk<'a> {
     fn associate(&mut self, opening: &Statement, scope: &Rc<Scope>) {
         let (tokens, pairs) = (opening.tokens(), associations(opening).unwrap_or_default());
         let reader = Reader { library: self.library, scope, aliases: &self.aliases };
-        let selectors: Vec<_> = items(inside(&tokens).unwrap_or_default()).iter().map(|pair| reader.whole(pair.get(2..)?)).collect();
+        let selectors: Vec<_> =
+            items(inside(&tokens).unwrap_or_default()).iter().map(|pair| reader.whole(pair.get(2..)?)).collect();
         self.aliases.extend(pairs.iter().map(|(name, _)| name.clone()).zip(selectors));
         self.associations.extend(pairs);
     }
 
     fn bytes(&self, span: Span) -> Result<Range<usize>> {
-        let start = |line: u32| self.line_starts.get(line.checked_sub(1)? as usize).copied().filter(|_| span.file == Sources::MAIN);
-        let hidden = || error(span, "this line stands in an included file, which acc2cu cannot change").help("write it out in the file that is compiled");
+        let start = |line: u32| {
+            self.line_starts.get(line.checked_sub(1)? as usize).copied().filter(|_| span.file == Sources::MAIN)
+        };
+        let hidden = || {
+            error(span, "this line stands in an included file, which acc2cu cannot change")
+                .help("write it out in the file that is compiled")
+        };
         Ok(start(span.line).ok_or_else(hidden)?..start(span.last_line + 1).ok_or_else(hidden)?)
     }
 
     /// For code at `span` that ends at `end`.
     pub fn lowering(&self, scope: &Rc<Scope>, span: Span, construct: Option<Construct>, end: Span) -> Lowering<'a> {
-        Lowering::new(Builder::new(span, construct, self.unit.spelling), self.library, self.placing, scope.clone(), self.associations.clone(), end)
+        Lowering::new(
+            Builder::new(span, construct, self.unit.spelling),
+            self.library,
+            self.placing,
+            scope.clone(),
+            self.associations.clone(),
+            end,
+        )
     }
 
     /// Returns its call.
@@ -171,19 +216,35 @@ impl<'a> Walk<'a> {
         Piece::Site(self.unit.sites.len() - 1)
     }
 
-    fn site(&mut self, item: &Item, directive: &Directive, inside: &[Item], end: Span, scope: &Rc<Scope>, around: &Surroundings) -> Result<()> {
+    fn site(
+        &mut self,
+        item: &Item,
+        directive: &Directive,
+        inside: &[Item],
+        end: Span,
+        scope: &Rc<Scope>,
+        around: &Surroundings,
+    ) -> Result<()> {
         if !sites::is_site(directive)? {
             return Ok(());
         }
         if matches!(scope.keyword(), "module" | "submodule") {
             return Err(structure::misplaced(directive.span));
         }
-        let anchor = Anchor { directive: self.bytes(directive.span)?, end: self.bytes(end)?.end, is_rewritten: directive.is_kernel_loop() };
+        let anchor = Anchor {
+            directive: self.bytes(directive.span)?,
+            end: self.bytes(end)?.end,
+            is_rewritten: directive.is_kernel_loop(),
+        };
         let construct = if let Kind::Compute(construct) = directive.kind { Some(construct) } else { None };
         let mut lowering = self.lowering(scope, directive.span, construct, end);
         if construct.is_some() {
             lowering.find_labels(inside);
-            lowering.builder.stmts = if directive.has_loop { lowering.governed_loop(directive, &inside[0])? } else { lowering.body(inside)? };
+            lowering.builder.stmts = if directive.has_loop {
+                lowering.governed_loop(directive, &inside[0])?
+            } else {
+                lowering.body(inside)?
+            };
         }
         let stream = directive.is_kernel_loop().then(|| apply_chevrons(&mut lowering, directive));
         let site = stream.into_iter().fold(sites::site(&mut lowering, directive, around, anchor)?, on_stream);
@@ -194,7 +255,11 @@ impl<'a> Walk<'a> {
                 self.changes.at(first).instead = Some(vec![call]);
             }
             _ if directive.kind == Kind::Data => {
-                self.items(inside, scope, &Surroundings { data: [&around.data[..], &[directive]].concat(), ..around.clone() });
+                self.items(
+                    inside,
+                    scope,
+                    &Surroundings { data: [&around.data[..], &[directive]].concat(), ..around.clone() },
+                );
                 no_jump_out(inside)?;
             }
             _ => {}

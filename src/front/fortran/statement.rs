@@ -295,7 +295,9 @@ fn implicit_rules(mut text: &str) -> Option<String> {
 pub fn without_cuda_prefixes(written: &str) -> String {
     ["attributes", "launch_bounds"].iter().fold(written.to_owned(), |text, word| {
         let lower = text.to_ascii_lowercase();
-        let start = lower.find(word).filter(|&at| ["subroutine", "function"].iter().any(|keyword| lower[at..].contains(keyword)));
+        let start = lower
+            .find(word)
+            .filter(|&at| ["subroutine", "function"].iter().any(|keyword| lower[at..].contains(keyword)));
         let mut depth = 0;
         let closes = |&(_, letter): &(usize, char)| {
             depth += i32::from(letter == '(') - i32::from(letter == ')');

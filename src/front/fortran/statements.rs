@@ -216,7 +216,10 @@ impl Lowering<'_> {
         let mut otherwise = Vec::new();
         for (span, (before, condition), then) in lowered.into_iter().rev() {
             self.builder.span = span;
-            let (branch, ()) = self.apart(|lowering| { lowering.builder.branch(condition.unwrap_or(Expr::bool(true)), then, otherwise); Ok(()) })?;
+            let (branch, ()) = self.apart(|lowering| {
+                lowering.builder.branch(condition.unwrap_or(Expr::bool(true)), then, otherwise);
+                Ok(())
+            })?;
             otherwise = [before, branch].concat();
         }
         self.builder.stmts.extend(otherwise);

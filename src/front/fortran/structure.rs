@@ -81,7 +81,10 @@ impl Scope {
 
     /// Tells a procedure from those of other modules.
     pub fn full_name(&self) -> String {
-        self.parent.upgrade().filter(|_| !self.is_interface).map_or(self.name.clone(), |host| format!("{}%{}", host.name, self.name))
+        self.parent
+            .upgrade()
+            .filter(|_| !self.is_interface)
+            .map_or(self.name.clone(), |host| format!("{}%{}", host.name, self.name))
     }
 
     /// It, and the scopes around it.
@@ -189,7 +192,7 @@ impl Parser<'_> {
         };
         Rc::new_cyclic(|own| {
             let mut scope = Scope { name, header, parent: parent.clone(), is_interface, ..Scope::default() };
-scope.first_line = self.lines.peek().map_or(0, |line| line.index);
+            scope.first_line = self.lines.peek().map_or(0, |line| line.index);
             self.depth += 1;
             loop {
                 let items = self.items(&mut scope, own);
@@ -268,7 +271,7 @@ scope.first_line = self.lines.peek().map_or(0, |line| line.index);
                 let mut inner =
                     Scope { name: scope.name.clone(), header: Some(opening), parent: own.clone(), ..Scope::default() };
                 inner.body = self.items(&mut inner, block);
-inner.body_end = self.pending.as_ref().map(|end| end.line.clone());
+                inner.body_end = self.pending.as_ref().map(|end| end.line.clone());
                 inner
             })));
         } else {
@@ -289,7 +292,12 @@ inner.body_end = self.pending.as_ref().map(|end| end.line.clone());
     }
 
     fn interface(&mut self, opening: &Statement, scope: &mut Scope, own: &Weak<Scope>) {
-        let mut generic = Generic { name: tokens::generic_name(&opening.rest), members: Vec::new(), start: opening.line.index, end: 0 };
+        let mut generic = Generic {
+            name: tokens::generic_name(&opening.rest),
+            members: Vec::new(),
+            start: opening.line.index,
+            end: 0,
+        };
         while let Some(next) = self.next_statement().filter(|_| self.depth < MOST_DEPTH) {
             let line = next.line.clone();
             generic.end = line.index;

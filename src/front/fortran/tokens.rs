@@ -145,5 +145,7 @@ pub fn masked(tokens: &[&str], is_keyword: impl Fn(usize, usize) -> bool) -> Str
 /// A name as it is, and `operator(.eq.)` or `assignment(=)` in one spelling.
 pub fn generic_name(text: &str) -> String {
     let text = text.replace(' ', "");
-    text.strip_prefix("operator(").and_then(|rest| rest.strip_suffix(')')).map_or(text.clone(), |sign| format!("operator({})", super::terms::modern(sign)))
+    text.strip_prefix("operator(")
+        .and_then(|rest| rest.strip_suffix(')'))
+        .map_or(text.clone(), |sign| format!("operator({})", super::terms::modern(sign)))
 }

@@ -36,13 +36,20 @@ impl Changes {
     pub fn rewrites(mut self, lines: &[Line], bytes: impl Fn(Span) -> Result<Range<usize>>) -> Result<Vec<Rewrite>> {
         let mut rewrites = Vec::new();
         self.0.retain(|_, change| change.instead.is_some() || !change.before.is_empty() || !change.after.is_empty());
-        let share_a_line = |a: &Line, b: &Line| a.span.file == b.span.file && (a.span.line..=a.span.last_line).contains(&b.span.line);
-        for group in lines.chunk_by(share_a_line).filter(|group| group.iter().any(|line| self.0.contains_key(&line.index))).collect::<Vec<_>>() {
+        let share_a_line =
+            |a: &Line, b: &Line| a.span.file == b.span.file && (a.span.line..=a.span.last_line).contains(&b.span.line);
+        for group in lines
+            .chunk_by(share_a_line)
+            .filter(|group| group.iter().any(|line| self.0.contains_key(&line.index)))
+            .collect::<Vec<_>>()
+        {
             let span = group.iter().fold(group[0].span, |span, line| span.to(line.span));
             let (range, line) = (bytes(span)?, span.line);
-            let changes: Vec<Change> = group.iter().map(|line| self.0.remove(&line.index).unwrap_or_default()).collect();
+            let changes: Vec<Change> =
+                group.iter().map(|line| self.0.remove(&line.index).unwrap_or_default()).collect();
             if let [Change { before, instead: None, after }] = changes.as_slice() {
-                let ends = [(range.start, before), (range.end, after)].into_iter().filter(|(_, pieces)| !pieces.is_empty());
+                let ends =
+                    [(range.start, before), (range.end, after)].into_iter().filter(|(_, pieces)| !pieces.is_empty());
                 rewrites.extend(ends.map(|(at, pieces)| Rewrite { range: at..at, line, pieces: pieces.clone() }));
                 continue;
             }

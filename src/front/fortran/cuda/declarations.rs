@@ -24,17 +24,32 @@ impl Walk<'_> {
         }
         for statement in &scope.specification {
             let instead = match (statement.kind, statement.keyword) {
-                (Kind::Declaration, _) | (_, "dimension" | "attributes" | "contiguous" | "allocatable" | "target" | "pointer") => self.declaration(scope, statement)?,
+                (Kind::Declaration, _)
+                | (_, "dimension" | "attributes" | "contiguous" | "allocatable" | "target" | "pointer") => {
+                    self.declaration(scope, statement)?
+                }
                 (_, "ignore_tkr") if scope.is_interface => {
-                    let names = statement.names().filter(|name| scope.symbols().entities.get(*name).is_some_and(|entity| entity.has("ignore_type")));
+                    let names = statement.names().filter(|name| {
+                        scope.symbols().entities.get(*name).is_some_and(|entity| entity.has("ignore_type"))
+                    });
                     Some(names.map(|name| format!("!GCC$ ATTRIBUTES NO_ARG_CHECK :: {name}")).collect())
                 }
                 _ => None,
             };
-            instead.into_iter().for_each(|instead| self.changes.at(statement.line.index).instead = Some(pieces(instead)));
+            instead
+                .into_iter()
+                .for_each(|instead| self.changes.at(statement.line.index).instead = Some(pieces(instead)));
         }
-        let has_device_name = |name: &&str| scope.specification.iter().any(|statement| statement.rest.contains(name)) && self.library.resolve(scope, name).is_none() && self.library.resolve(scope, &format!("type {name}")).is_none();
-        let imports: Vec<String> = ["warpsize", "dim3"].into_iter().filter(has_device_name).map(|name| format!("use acc2cu_device_names, only: {name}")).collect();
+        let has_device_name = |name: &&str| {
+            scope.specification.iter().any(|statement| statement.rest.contains(name))
+                && self.library.resolve(scope, name).is_none()
+                && self.library.resolve(scope, &format!("type {name}")).is_none()
+        };
+        let imports: Vec<String> = ["warpsize", "dim3"]
+            .into_iter()
+            .filter(has_device_name)
+            .map(|name| format!("use acc2cu_device_names, only: {name}"))
+            .collect();
         if let Some(header) = scope.header.as_ref().filter(|_| scope.placement() != Placement::Host) {
             self.changes.at(header.line.index).after.extend(pieces(imports));
         }
@@ -46,30 +61,52 @@ impl Walk<'_> {
     fn declaration(&mut self, scope: &Rc<Scope>, statement: &Statement) -> Result<Option<Vec<String>>> {
         let (parameters, rest) = split_type_parameters(&statement.rest);
         let tokens = tokens::split(rest);
-        let (attributes, entities) = outside(&tokens, "::").map_or((&[][..], &tokens[..]), |at| (&tokens[..at], &tokens[at + 1..]));
-        let attributes: Vec<String> = items(attributes).iter().map(|attribute| attribute.concat()).filter(|attribute| !attribute.is_empty()).collect();
+        let (attributes, entities) =
+            outside(&tokens, "::").map_or((&[][..], &tokens[..]), |at| (&tokens[..at], &tokens[at + 1..]));
+        let attributes: Vec<String> = items(attributes)
+            .iter()
+            .map(|attribute| attribute.concat())
+            .filter(|attribute| !attribute.is_empty())
+            .collect();
         let is_device_code = matches!(scope.placement(), Placement::Kernel | Placement::Device);
         let (mut statements, mut is_changed) = (Vec::new(), statement.keyword == "attributes");
         for item in items(entities).into_iter().filter(|item| !item.is_empty()) {
             let Some(entity) = scope.symbols().entities.get(item[0]) else { return Ok(None) };
             let own_shape = inside(&item[1..]);
             let tail = item.get(1 + own_shape.map_or(0, |shape| shape.len() + 2)..).unwrap_or_default().concat();
-            let mut shape = own_shape.map(|shape| format!("({})", shape.concat())).or(attributes.iter().find_map(|attribute| Some(attribute.strip_prefix("dimension")?.to_owned())));
+            let mut shape = own_shape
+                .map(|shape| format!("({})", shape.concat()))
+                .or(attributes.iter().find_map(|attribute| Some(attribute.strip_prefix("dimension")?.to_owned())));
             let is_static = entity.is_static_on_device() && !is_device_code && !scope.is_interface;
-            let is_dropped = |attribute: &str| SPACE_WORDS.contains(&attribute) || (attribute == "contiguous" && entity.space() != Space::Host);
-            let mut kept: Vec<&str> = attributes.iter().map(String::as_str).filter(|attribute| !attribute.starts_with("dimension") && !is_dropped(attribute)).collect();
+            let is_dropped = |attribute: &str| {
+                SPACE_WORDS.contains(&attribute) || (attribute == "contiguous" && entity.space() != Space::Host)
+            };
+            let mut kept: Vec<&str> = attributes
+                .iter()
+                .map(String::as_str)
+                .filter(|attribute| !attribute.starts_with("dimension") && !is_dropped(attribute))
+                .collect();
             is_changed |= attributes.iter().any(|attribute| is_dropped(attribute)) || is_dropped(statement.keyword);
             let rank = entity.shape.len();
             if is_static {
                 if shape.is_some() || (rank == 0 && statement.kind == Kind::Declaration) {
-                    statements.extend(self.make_allocatable(&Symbol { scope: scope.clone(), entity: entity.clone() }, shape.as_deref().unwrap_or_default())?);
+                    statements.extend(self.make_allocatable(
+                        &Symbol { scope: scope.clone(), entity: entity.clone() },
+                        shape.as_deref().unwrap_or_default(),
+                    )?);
                 }
                 tail.strip_prefix('=').into_iter().try_for_each(|value| self.initialise(entity, value, statement))?;
                 shape = shape.map(|_| format!("({})", vec![":"; rank].join(",")));
                 is_changed = true;
-            } else if is_device_code && shape.is_some() && entity.has_explicit_shape() && !entity.has("parameter") && entity.initial.is_none() {
+            } else if is_device_code
+                && shape.is_some()
+                && entity.has_explicit_shape()
+                && !entity.has("parameter")
+                && entity.initial.is_none()
+            {
                 // Its bounds may need the device, and the host needs only its rank.
-                shape = Some(format!("({}{})", "1,".repeat(rank.max(1) - 1), if entity.has("dummy") { "*" } else { "1" }));
+                shape =
+                    Some(format!("({}{})", "1,".repeat(rank.max(1) - 1), if entity.has("dummy") { "*" } else { "1" }));
                 is_changed = true;
             }
             let head = match statement.keyword {
@@ -79,7 +116,13 @@ impl Walk<'_> {
                 keyword => format!("{keyword}{parameters}"),
             };
             kept.insert(0, &head);
-            statements.push(format!("{} :: {}{}{}", kept.join(", "), entity.name, shape.unwrap_or_default(), if is_static { "" } else { &tail }));
+            statements.push(format!(
+                "{} :: {}{}{}",
+                kept.join(", "),
+                entity.name,
+                shape.unwrap_or_default(),
+                if is_static { "" } else { &tail }
+            ));
         }
         Ok(is_changed.then_some(statements))
     }
@@ -89,13 +132,21 @@ impl Walk<'_> {
         let Symbol { scope, entity } = symbol;
         let name = &entity.name;
         if scope.keyword() == "type" || ["common", "equivalence", "namelist"].iter().any(|word| entity.has(word)) {
-            let message = format!("`{name}` is device data of a fixed size inside other storage, which acc2cu cannot translate");
+            let message =
+                format!("`{name}` is device data of a fixed size inside other storage, which acc2cu cannot translate");
             return Err(error(entity.span, message).at(name).help("make it allocatable, or a variable of a module"));
         }
         let allocation = self.allocation(symbol, entity.space(), &format!("{name}{shape}"));
-        self.needs.allocations.extend([vec![format!("if (.not. allocated({name})) then")], allocation, vec!["end if".to_owned()]].concat());
-        let is_saved_by_value = entity.initial.is_some() && !scope.specification.iter().any(|statement| statement.line.text.contains("save")) && scope.keyword() == "procedure";
-        Ok([format!("allocatable :: {name}")].into_iter().chain(is_saved_by_value.then(|| format!("save :: {name}"))).collect())
+        self.needs.allocations.extend(
+            [vec![format!("if (.not. allocated({name})) then")], allocation, vec!["end if".to_owned()]].concat(),
+        );
+        let is_saved_by_value = entity.initial.is_some()
+            && !scope.specification.iter().any(|statement| statement.line.text.contains("save"))
+            && scope.keyword() == "procedure";
+        Ok([format!("allocatable :: {name}")]
+            .into_iter()
+            .chain(is_saved_by_value.then(|| format!("save :: {name}")))
+            .collect())
     }
 
     /// Goes inside the `if` that has just allocated it.
@@ -106,8 +157,20 @@ impl Walk<'_> {
             0 => format!("transfer({converted}, {name})"),
             _ => format!("reshape({converted}, shape({name}), pad={converted})"),
         };
-        let end = self.needs.allocations.pop().filter(|_| statement.keyword != "type" || entity.shape.is_empty()).ok_or_else(|| error(statement.span(), "acc2cu cannot translate this initial value of device data").help("assign it at run time"))?;
-        self.needs.allocations.push(self.transfer(name, if statement.keyword == "type" { value } else { &source }, statement.span()));
+        let end = self
+            .needs
+            .allocations
+            .pop()
+            .filter(|_| statement.keyword != "type" || entity.shape.is_empty())
+            .ok_or_else(|| {
+                error(statement.span(), "acc2cu cannot translate this initial value of device data")
+                    .help("assign it at run time")
+            })?;
+        self.needs.allocations.push(self.transfer(
+            name,
+            if statement.keyword == "type" { value } else { &source },
+            statement.span(),
+        ));
         self.needs.allocations.push(end);
         Ok(())
     }
@@ -123,12 +186,25 @@ impl Walk<'_> {
             Space::Managed => "managed",
             Space::Pinned => "pinned",
         };
-        vec![format!("call acc2cu_allocate_in(acc2cu_{space})"), format!("allocate({object})"), "call acc2cu_allocate_in(acc2cu_host)".to_owned()]
+        vec![
+            format!("call acc2cu_allocate_in(acc2cu_{space})"),
+            format!("allocate({object})"),
+            "call acc2cu_allocate_in(acc2cu_host)".to_owned(),
+        ]
     }
 
     fn is_touched_by_host(&self, symbol: &Symbol) -> bool {
-        let members = self.library.definition_of(symbol).map(|definition| self.library.components(&definition)).unwrap_or_default();
-        members.iter().any(|member| member.entity.initial.is_some() || member.entity.has("allocatable") || member.entity.has("pointer") || self.is_touched_by_host(member))
+        let members = self
+            .library
+            .definition_of(symbol)
+            .map(|definition| self.library.components(&definition))
+            .unwrap_or_default();
+        members.iter().any(|member| {
+            member.entity.initial.is_some()
+                || member.entity.has("allocatable")
+                || member.entity.has("pointer")
+                || self.is_touched_by_host(member)
+        })
     }
 
     /// Puts what the scope turned out to need at its head, and ahead of its first executable statement.
@@ -138,7 +214,9 @@ impl Walk<'_> {
         let set_ups = needs.set_ups.iter().map(|module| (module.clone(), derived_name("set_up", module)));
         let imports = needs.imports.into_iter().chain(set_ups.clone()).filter(|(module, _)| !is_inside(module));
         let mut head: Vec<String> = imports.map(|(module, name)| format!("use {module}, only: {name}")).collect();
-        head.extend((scope.parent.upgrade().is_none() && scope.keyword() != "blockdata").then(|| "use acc2cu_cuda".to_owned()));
+        head.extend(
+            (scope.parent.upgrade().is_none() && scope.keyword() != "blockdata").then(|| "use acc2cu_cuda".to_owned()),
+        );
         match &scope.header {
             Some(header) => self.changes.at(header.line.index).after.extend(pieces(head)),
             None => self.changes.at(scope.first_line).before.extend(pieces(head)),
@@ -152,9 +230,16 @@ impl Walk<'_> {
             self.changes.at(start).before.splice(0..0, pieces(statements));
         } else if !needs.allocations.is_empty() {
             let (name, has_contains) = (derived_name("set_up", &scope.name), end.text == "contains");
-            let procedure = pieces([vec![format!("subroutine {name}()")], needs.allocations, vec!["end subroutine".to_owned()]].concat());
+            let procedure = pieces(
+                [vec![format!("subroutine {name}()")], needs.allocations, vec!["end subroutine".to_owned()]].concat(),
+            );
             let change = self.changes.at(end.index);
-            change.before.extend(pieces((scope.keyword() == "module").then(|| format!("public :: {name}")).into_iter().chain((!has_contains).then(|| "contains".to_owned()))));
+            change.before.extend(pieces(
+                (scope.keyword() == "module")
+                    .then(|| format!("public :: {name}"))
+                    .into_iter()
+                    .chain((!has_contains).then(|| "contains".to_owned())),
+            ));
             if has_contains { &mut change.after } else { &mut change.before }.extend(procedure);
         }
     }

@@ -31,7 +31,8 @@ impl Entity {
 
     /// Device or managed data that exists without `allocate`.
     pub fn is_static_on_device(&self) -> bool {
-        matches!(self.space(), Space::Device | Space::Managed) && !["dummy", "allocatable", "pointer", "parameter"].iter().any(|word| self.has(word))
+        matches!(self.space(), Space::Device | Space::Managed)
+            && !["dummy", "allocatable", "pointer", "parameter"].iter().any(|word| self.has(word))
     }
 }
 
@@ -82,7 +83,15 @@ impl Reader<'_> {
             None => {
                 let Meaning::Symbol(symbol) = self.library.resolve(self.scope, name)? else { return None };
                 let (space, rank) = (symbol.entity.space(), symbol.entity.shape.len());
-                Designator { length: 1, space, rank, root: symbol.clone(), last: symbol, is_whole: true, is_scattered: false }
+                Designator {
+                    length: 1,
+                    space,
+                    rank,
+                    root: symbol.clone(),
+                    last: symbol,
+                    is_whole: true,
+                    is_scattered: false,
+                }
             }
         };
         let mut outer_rank = 0;
@@ -93,18 +102,31 @@ impl Reader<'_> {
                 if found.rank == outer_rank && !is_string {
                     return None;
                 }
-                let is_range = |subscript: &&[&str]| with_depths(subscript).any(|found| matches!(found, (0, ":" | "::")));
-                let is_vector = |subscript: &&[&str]| matches!(subscript.first(), Some(&("[" | "(/"))) || self.designator(subscript).is_some_and(|index| index.rank > 0);
+                let is_range =
+                    |subscript: &&[&str]| with_depths(subscript).any(|found| matches!(found, (0, ":" | "::")));
+                let is_vector = |subscript: &&[&str]| {
+                    matches!(subscript.first(), Some(&("[" | "(/")))
+                        || self.designator(subscript).is_some_and(|index| index.rank > 0)
+                };
                 let (ranges, others): (Vec<_>, Vec<_>) = items(subscripts).into_iter().partition(is_range);
                 let vectors = others.into_iter().filter(is_vector).count();
                 (found.rank, found.is_whole) = (outer_rank + ranges.len() + vectors, false);
                 found.is_scattered |= vectors > 0;
                 found.length = (found.length + subscripts.len() + 2).min(tokens.len());
-            } else if let Some(member) = rest.get(1).filter(|_| rest[0] == "%").and_then(|member| self.component(&found.last, member)) {
+            } else if let Some(member) =
+                rest.get(1).filter(|_| rest[0] == "%").and_then(|member| self.component(&found.last, member))
+            {
                 let is_held_apart = member.entity.has("allocatable") || member.entity.has("pointer");
                 outer_rank = found.rank;
                 found.space = if is_held_apart { member.entity.space() } else { found.space };
-                found = Designator { length: found.length + 2, rank: outer_rank + member.entity.shape.len(), is_whole: true, is_scattered: found.is_scattered || outer_rank > 0, last: member, ..found };
+                found = Designator {
+                    length: found.length + 2,
+                    rank: outer_rank + member.entity.shape.len(),
+                    is_whole: true,
+                    is_scattered: found.is_scattered || outer_rank > 0,
+                    last: member,
+                    ..found
+                };
             } else {
                 return Some(found);
             }
@@ -117,6 +139,9 @@ impl Reader<'_> {
     }
 
     fn component(&self, parent: &Symbol, member: &str) -> Option<Symbol> {
-        self.library.components(&self.library.definition_of(parent)?).into_iter().find(|found| found.entity.name == member)
+        self.library
+            .components(&self.library.definition_of(parent)?)
+            .into_iter()
+            .find(|found| found.entity.name == member)
     }
 }

@@ -14,7 +14,8 @@ use super::designators::Space;
 /// Whether it is device code, and which of its dummies are device data.
 fn pattern(procedure: &Scope) -> (bool, Vec<usize>) {
     let symbols = procedure.symbols();
-    let on_device = symbols.dummies.iter().enumerate().filter(|(_, name)| symbols.entities[*name].space() == Space::Device);
+    let on_device =
+        symbols.dummies.iter().enumerate().filter(|(_, name)| symbols.entities[*name].space() == Space::Device);
     (procedure.placement() == Placement::Device, on_device.map(|(at, _)| at).collect())
 }
 
@@ -23,7 +24,9 @@ fn signature(procedure: &Scope) -> Vec<(String, usize)> {
     let symbols = procedure.symbols();
     let one = |name: &String| match &symbols.entities[name].ty {
         Some(TypeName::Derived(ty) | TypeName::Polymorphic(ty)) => (ty.clone(), symbols.entities[name].shape.len()),
-        Some(TypeName::Intrinsic { keyword, .. }) => (keyword.replace("doubleprecision", "real"), symbols.entities[name].shape.len()),
+        Some(TypeName::Intrinsic { keyword, .. }) => {
+            (keyword.replace("doubleprecision", "real"), symbols.entities[name].shape.len())
+        }
         _ => (String::new(), symbols.entities[name].shape.len()),
     };
     symbols.dummies.iter().map(one).collect()
@@ -34,23 +37,34 @@ pub fn new_home(procedure: &Scope, generic: &str, specifics: &[Rc<Scope>]) -> Op
     let clashes = |a: &Rc<Scope>| specifics.iter().any(|b| signature(a) == signature(b) && pattern(a) != pattern(b));
     let stays = specifics.iter().map(|specific| pattern(specific)).min() == Some(pattern(procedure));
     let first = specifics.iter().find(|specific| pattern(specific) == pattern(procedure))?;
-    (procedure.parent.upgrade().is_some_and(|module| module.name == generic) || (!stays && specifics.iter().any(clashes))).then(|| derived_name("generic", &first.name))
+    (procedure.parent.upgrade().is_some_and(|module| module.name == generic)
+        || (!stays && specifics.iter().any(clashes)))
+    .then(|| derived_name("generic", &first.name))
 }
 
 impl Walk<'_> {
     pub fn split_generics(&mut self, scope: &Rc<Scope>) {
         for generic in scope.generics.iter().filter(|generic| !generic.name.contains('(')) {
             let specifics = self.library.specifics(scope, &generic.name);
-            let home = |name: &String| specifics.iter().find(|specific| specific.name == *name).and_then(|specific| new_home(specific, &generic.name, &specifics));
+            let home = |name: &String| {
+                specifics
+                    .iter()
+                    .find(|specific| specific.name == *name)
+                    .and_then(|specific| new_home(specific, &generic.name, &specifics))
+            };
             let mut homes: Vec<String> = generic.members.iter().flat_map(|(_, names)| names).filter_map(home).collect();
             if homes.is_empty() {
                 continue;
             }
-            let reopened = |name: &String| ["end interface".to_owned(), format!("interface {}", home(name).unwrap_or(generic.name.clone()))];
+            let reopened = |name: &String| {
+                ["end interface".to_owned(), format!("interface {}", home(name).unwrap_or(generic.name.clone()))]
+            };
             for (line, names) in &generic.members {
                 let change = self.changes.at(line.index);
                 if line.text.starts_with("moduleprocedure") || line.text.starts_with("procedure") {
-                    change.instead = Some(pieces(names.iter().flat_map(|name| reopened(name).into_iter().chain([format!("procedure {name}")]))));
+                    change.instead = Some(pieces(
+                        names.iter().flat_map(|name| reopened(name).into_iter().chain([format!("procedure {name}")])),
+                    ));
                 } else {
                     change.before.extend(pieces(names.iter().flat_map(reopened)));
                 }
@@ -59,7 +73,8 @@ impl Walk<'_> {
             homes.sort();
             homes.dedup();
             let exported = (scope.keyword() == "module").then(|| format!("public :: {}", homes.join(", ")));
-            self.changes.at(generic.end).instead = Some(pieces(["end interface".to_owned()].into_iter().chain(exported)));
+            self.changes.at(generic.end).instead =
+                Some(pieces(["end interface".to_owned()].into_iter().chain(exported)));
         }
     }
 }

@@ -19,7 +19,8 @@ impl Walk<'_> {
     pub fn rewrite_statement(&mut self, statement: &Statement, scope: &Rc<Scope>) -> Result<()> {
         let Some(instead) = self.rewritten(statement, scope)? else { return Ok(()) };
         if statement.line.label.is_some_and(|label| self.terminals.contains(&label)) {
-            return Err(error(statement.span(), "a statement with device data cannot end a `do` loop").help("end the loop with `continue`"));
+            return Err(error(statement.span(), "a statement with device data cannot end a `do` loop")
+                .help("end the loop with `continue`"));
         }
         self.changes.at(statement.line.index).instead = Some(instead);
         Ok(())
@@ -27,29 +28,43 @@ impl Walk<'_> {
 
     /// `None` if it can stay as it is.
     fn rewritten(&mut self, statement: &Statement, scope: &Rc<Scope>) -> Result<Option<Vec<Piece>>> {
-        let action = statement.action.as_ref().filter(|_| statement.keyword == "if").map(|action| self.rewritten(action, scope)).transpose()?.flatten();
+        let action = statement
+            .action
+            .as_ref()
+            .filter(|_| statement.keyword == "if")
+            .map(|action| self.rewritten(action, scope))
+            .transpose()?
+            .flatten();
         let (tokens, mut operands) = (statement.tokens(), Operands::new(self, scope, statement.span()));
         let statements = match (statement.keyword, &statement.action) {
             ("=", _) => operands.assignment(statement)?,
             ("call", _) => pieces(operands.subroutine_call(&tokens)?),
             ("allocate", _) => pieces(operands.allocate(inside(&tokens).unwrap_or_default())?),
             ("=>" | "deallocate" | "nullify" | "associate" | "selecttype", _) => {
-                let found: Vec<Designator> = (0..tokens.len()).filter_map(|at| operands.reader().designator(&tokens[at..])).collect();
+                let found: Vec<Designator> =
+                    (0..tokens.len()).filter_map(|at| operands.reader().designator(&tokens[at..])).collect();
                 self.needs.set_ups.extend(found.iter().filter_map(|found| found.root.module_to_set_up()));
                 return Ok(None);
             }
             ("if", Some(plain)) => {
                 operands.is_changed = action.is_some();
-                let action = action.unwrap_or_else(|| pieces([format!("{} {}", plain.keyword.trim_start_matches(['=', '>']), plain.rest)]));
-                [pieces([format!("if {} then", operands.on_host(&tokens)?)]), action, pieces(["end if".to_owned()])].concat()
+                let action = action.unwrap_or_else(|| {
+                    pieces([format!("{} {}", plain.keyword.trim_start_matches(['=', '>']), plain.rest)])
+                });
+                [pieces([format!("if {} then", operands.on_host(&tokens)?)]), action, pieces(["end if".to_owned()])]
+                    .concat()
             }
             (keyword, action) => {
                 let text = operands.on_host(&tokens)?;
                 action.iter().try_for_each(|action| operands.on_host(&action.tokens()).map(drop))?;
                 let is_branch = matches!(keyword, "if" | "elseif");
-                if operands.is_changed && (statement.kind != Kind::Action || keyword == "read") && (operands.has_temporaries() || !is_branch) {
+                if operands.is_changed
+                    && (statement.kind != Kind::Action || keyword == "read")
+                    && (operands.has_temporaries() || !is_branch)
+                {
                     let message = "acc2cu cannot translate this use of device data in host code";
-                    return Err(error(statement.span(), message).help("copy it to or from a host variable by an assignment, or use a `!$cuf kernel do` loop"));
+                    return Err(error(statement.span(), message)
+                        .help("copy it to or from a host variable by an assignment, or use a `!$cuf kernel do` loop"));
                 }
                 let name = statement.name.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
                 pieces([format!("{name}{keyword} {text}{}", if is_branch { " then" } else { "" })])
@@ -61,7 +76,8 @@ impl Walk<'_> {
     pub fn transfer(&self, target: &str, source: &str, span: Span) -> String {
         let sources = self.library.environment.sources.borrow();
         let file = sources.path(span.file).file_name().unwrap_or_default().as_encoded_bytes();
-        let file: String = file.iter().map(|&byte| if byte < b' ' || byte == b'\'' { '?' } else { char::from(byte) }).collect();
+        let file: String =
+            file.iter().map(|&byte| if byte < b' ' || byte == b'\'' { '?' } else { char::from(byte) }).collect();
         format!("call acc2cu_assign({target}, {source}, '{file}', {}_4)", span.line)
     }
 }
@@ -72,13 +88,22 @@ impl Operands<'_, '_> {
         let chevrons = outside(&tokens, "<<<").zip(outside(&tokens, ">>>")).filter(|(open, close)| open < close);
         if let Some((open, close)) = chevrons {
             let configuration: Vec<&str> = tokens.drain(open..=close).collect();
-            statements.push(format!("call acc2cu_chevrons({})", self.on_host(&configuration[1..configuration.len() - 1])?));
+            statements
+                .push(format!("call acc2cu_chevrons({})", self.on_host(&configuration[1..configuration.len() - 1])?));
             self.is_changed = true;
         }
         let head = before_last_group(&tokens);
         let Some((name, object)) = tokens[..head].split_last() else { return Ok(statements) };
-        let placements: Vec<Placement> = self.walk.library.specifics(self.scope, name).iter().filter(|_| object.is_empty()).map(|found| found.placement()).collect();
-        let is_all = |wanted: Placement| !placements.is_empty() && placements.iter().all(|&placement| placement == wanted);
+        let placements: Vec<Placement> = self
+            .walk
+            .library
+            .specifics(self.scope, name)
+            .iter()
+            .filter(|_| object.is_empty())
+            .map(|found| found.placement())
+            .collect();
+        let is_all =
+            |wanted: Placement| !placements.is_empty() && placements.iter().all(|&placement| placement == wanted);
         let fault = match chevrons {
             None if is_all(Placement::Kernel) => Some("is a kernel, and needs chevrons"),
             Some(_) if !placements.is_empty() && !placements.contains(&Placement::Kernel) => Some("is not a kernel"),
@@ -98,15 +123,25 @@ impl Operands<'_, '_> {
         let (target, source) = (self.reader().whole(left), self.reader().whole(right));
         let on_device = |found: &Option<Designator>| found.as_ref().is_some_and(|found| found.space == Space::Device);
         let source = source.filter(|source| {
-            let types = target.as_ref().and_then(|target| Some((self.type_of(&target.last).ok()?, self.type_of(&source.last).ok()?)));
+            let types = target
+                .as_ref()
+                .and_then(|target| Some((self.type_of(&target.last).ok()?, self.type_of(&source.last).ok()?)));
             types.is_some_and(|(a, b)| a.agrees_with(&b) && a.storage() == b.storage())
         });
         let is_transfer = on_device(&target) || on_device(&source);
-        let Some(target) = target.filter(|_| is_transfer) else { return Ok(pieces([format!("{} = {}", self.in_place(left)?, self.on_host(right)?)])) };
+        let Some(target) = target.filter(|_| is_transfer) else {
+            return Ok(pieces([format!("{} = {}", self.in_place(left)?, self.on_host(right)?)]));
+        };
 
         self.is_changed = true;
-        let needs_kernel = target.is_scattered || source.as_ref().map_or(target.rank > 0 && self.mentions_device_array(right), |source| source.is_scattered);
-        if needs_kernel && target.space == Space::Device && let Some(site) = self.walk.assignment_site(self.scope, statement) {
+        let needs_kernel = target.is_scattered
+            || source
+                .as_ref()
+                .map_or(target.rank > 0 && self.mentions_device_array(right), |source| source.is_scattered);
+        if needs_kernel
+            && target.space == Space::Device
+            && let Some(site) = self.walk.assignment_site(self.scope, statement)
+        {
             return Ok(vec![site]);
         }
         let written = self.described(left, &target)?;
@@ -115,9 +150,17 @@ impl Operands<'_, '_> {
             None => converted(&self.on_host(right)?, &self.type_of(&target.last)?),
         };
         let mut statements = Vec::new();
-        if target.is_whole && target.last.entity.has("allocatable") && source.is_some_and(|source| source.rank == target.rank) {
+        if target.is_whole
+            && target.last.entity.has("allocatable")
+            && source.is_some_and(|source| source.rank == target.rank)
+        {
             let reshaped = format!("if (any(shape({written}) /= shape({value}))) deallocate({written})");
-            statements.extend((target.rank > 0).then(|| [format!("if (allocated({written})) then"), reshaped, "end if".to_owned()]).into_iter().flatten());
+            statements.extend(
+                (target.rank > 0)
+                    .then(|| [format!("if (allocated({written})) then"), reshaped, "end if".to_owned()])
+                    .into_iter()
+                    .flatten(),
+            );
             statements.push(format!("if (.not. allocated({written})) then"));
             statements.extend(self.walk.allocation(&target.last, target.space, &format!("{written}, mold={value}")));
             statements.push("end if".to_owned());
@@ -129,13 +172,16 @@ impl Operands<'_, '_> {
     /// One statement for each object, since each may be in another kind of memory.
     fn allocate(&mut self, list: &[&str]) -> Result<Vec<String>> {
         let (ty, list) = list.split_at(outside(list, "::").map_or(0, |at| at + 1));
-        let (options, objects): (Vec<_>, Vec<_>) = items(list).into_iter().map(keyword_and_value).partition(|(keyword, _)| keyword.is_some());
-        let option = |wanted: &str| options.iter().find(|(keyword, _)| *keyword == Some(wanted)).map(|(_, value)| *value);
+        let (options, objects): (Vec<_>, Vec<_>) =
+            items(list).into_iter().map(keyword_and_value).partition(|(keyword, _)| keyword.is_some());
+        let option =
+            |wanted: &str| options.iter().find(|(keyword, _)| *keyword == Some(wanted)).map(|(_, value)| *value);
         let model = option("source").and_then(|source| self.reader().whole(source));
         let mut statements = Vec::new();
         for (at, (_, object)) in objects.iter().enumerate() {
             let Some(found) = self.reader().whole(object) else { return Ok(Vec::new()) };
-            let is_transfer = found.space == Space::Device || model.as_ref().is_some_and(|model| model.space == Space::Device);
+            let is_transfer =
+                found.space == Space::Device || model.as_ref().is_some_and(|model| model.space == Space::Device);
             let source = option("source").filter(|_| is_transfer);
             let mut text = format!("{}{}", ty.concat(), self.in_place(object)?);
             for (keyword, value) in options.iter().filter_map(|(keyword, value)| Some(((*keyword)?, value))) {
@@ -150,15 +196,29 @@ impl Operands<'_, '_> {
             self.is_changed |= own.len() > 1 || is_transfer;
             let succeeded = option("stat").map(|status| format!("if ({} == 0)", status.concat()));
             if let Some(source) = source {
-                let value = if model.is_some() { source.concat() } else { converted(&self.on_host(source)?, &self.type_of(&found.last)?) };
-                own.push(format!("{} {}", succeeded.clone().unwrap_or_default(), self.walk.transfer(&object[..before_last_group(object)].concat(), &value, self.span)));
+                let value = if model.is_some() {
+                    source.concat()
+                } else {
+                    converted(&self.on_host(source)?, &self.type_of(&found.last)?)
+                };
+                own.push(format!(
+                    "{} {}",
+                    succeeded.clone().unwrap_or_default(),
+                    self.walk.transfer(&object[..before_last_group(object)].concat(), &value, self.span)
+                ));
             }
             statements.extend(match succeeded.filter(|_| at > 0) {
                 Some(test) => [vec![format!("{test} then")], own, vec!["end if".to_owned()]].concat(),
                 None => own,
             });
         }
-        statements.extend(option("pinned").map(|flag| format!("{} = {}", flag.concat(), option("stat").map_or(".true.".to_owned(), |status| format!("{} == 0", status.concat())))));
+        statements.extend(option("pinned").map(|flag| {
+            format!(
+                "{} = {}",
+                flag.concat(),
+                option("stat").map_or(".true.".to_owned(), |status| format!("{} == 0", status.concat()))
+            )
+        }));
         Ok(statements)
     }
 }

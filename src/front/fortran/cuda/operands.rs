@@ -19,11 +19,35 @@ use crate::source::Span;
 
 /// These look at an array's descriptor or its address, and not at its elements.
 const INQUIRIES: [&str; 24] = [
-    "size", "shape", "lbound", "ubound", "rank", "kind", "allocated", "associated", "present", "is_contiguous", "loc", "c_loc", "c_devloc", "sizeof", "c_sizeof",
-    "storage_size", "huge", "tiny", "epsilon", "precision", "digits", "bit_size", "move_alloc", "c_f_pointer",
+    "size",
+    "shape",
+    "lbound",
+    "ubound",
+    "rank",
+    "kind",
+    "allocated",
+    "associated",
+    "present",
+    "is_contiguous",
+    "loc",
+    "c_loc",
+    "c_devloc",
+    "sizeof",
+    "c_sizeof",
+    "storage_size",
+    "huge",
+    "tiny",
+    "epsilon",
+    "precision",
+    "digits",
+    "bit_size",
+    "move_alloc",
+    "c_f_pointer",
 ];
-const REDUCTIONS: [&str; 10] = ["sum", "product", "maxval", "minval", "maxloc", "minloc", "count", "any", "all", "dot_product"];
-const WRITING_SUBROUTINES: [&str; 6] = ["random_number", "random_seed", "system_clock", "cpu_time", "date_and_time", "mvbits"];
+const REDUCTIONS: [&str; 10] =
+    ["sum", "product", "maxval", "minval", "maxloc", "minloc", "count", "any", "all", "dot_product"];
+const WRITING_SUBROUTINES: [&str; 6] =
+    ["random_number", "random_seed", "system_clock", "cpu_time", "date_and_time", "mvbits"];
 
 /// One host statement that is being rewritten.
 pub struct Operands<'w, 'a> {
@@ -71,12 +95,21 @@ impl<'w, 'a> Operands<'w, 'a> {
     pub fn around(self, statements: Vec<Piece>) -> Vec<Piece> {
         match self.declarations.is_empty() {
             true => statements,
-            false => [pieces(["block".to_owned()]), pieces(self.declarations), self.before, statements, pieces(["end block".to_owned()])].concat(),
+            false => [
+                pieces(["block".to_owned()]),
+                pieces(self.declarations),
+                self.before,
+                statements,
+                pieces(["end block".to_owned()]),
+            ]
+            .concat(),
         }
     }
 
     pub fn refusal(&self, name: &str, what: &str) -> Box<Diagnostic> {
-        error(self.span, format!("`{name}` is device data, and {what}")).at(name).help("copy it to a host variable by an assignment first")
+        error(self.span, format!("`{name}` is device data, and {what}"))
+            .at(name)
+            .help("copy it to a host variable by an assignment first")
     }
 
     pub fn type_of(&self, symbol: &Symbol) -> Result<FType> {
@@ -89,7 +122,10 @@ impl<'w, 'a> Operands<'w, 'a> {
         while let Some(&token) = tokens.get(at) {
             let is_member = at > 0 && tokens[at - 1] == "%";
             let is_use = is_name(token) && tokens.get(at + 1) != Some(&"=");
-            let (part, length) = match (self.reader().designator(&tokens[at..]).filter(|_| is_use && !is_member), inside(&tokens[at + 1..]).filter(|_| is_use)) {
+            let (part, length) = match (
+                self.reader().designator(&tokens[at..]).filter(|_| is_use && !is_member),
+                inside(&tokens[at + 1..]).filter(|_| is_use),
+            ) {
                 (Some(found), _) if found.space == Space::Device => {
                     let own = &tokens[at..at + found.length];
                     let is_implied_index = |name: &&str| tokens.windows(3).any(|control| control == [",", name, "="]);
@@ -122,18 +158,28 @@ impl<'w, 'a> Operands<'w, 'a> {
     /// For the runtime, which takes device data by its descriptor.
     pub fn described(&mut self, tokens: &[&str], found: &Designator) -> Result<String> {
         if found.is_scattered && found.space == Space::Device {
-            return Err(self.refusal(tokens[0], "its elements here are scattered, by a vector subscript or as components").help("move whole elements, or use a `!$cuf kernel do` loop"));
+            return Err(self
+                .refusal(tokens[0], "its elements here are scattered, by a vector subscript or as components")
+                .help("move whole elements, or use a `!$cuf kernel do` loop"));
         }
         self.in_place(tokens)
     }
 
     fn temporary(&mut self, ty: &FType, rank: usize, of: &str) -> Result<String> {
         let ty = type_text(ty).ok_or_else(|| self.refusal(of, "has a type that acc2cu cannot move"))?;
+        Ok(self.declared(&ty, rank))
+    }
+
+    fn declared(&mut self, ty: &str, rank: usize) -> String {
         self.walk.temporaries += 1;
         let name = format!("acc2cu_value{}", self.walk.temporaries);
-        self.declarations.push(if rank == 0 { format!("{ty} :: {name}") } else { format!("{ty}, allocatable :: {name}({})", vec![":"; rank].join(",")) });
+        self.declarations.push(if rank == 0 {
+            format!("{ty} :: {name}")
+        } else {
+            format!("{ty}, allocatable :: {name}({})", vec![":"; rank].join(","))
+        });
         self.is_changed = true;
-        Ok(name)
+        name
     }
 
     fn fetched(&mut self, tokens: &[&str], found: &Designator) -> Result<String> {
@@ -146,26 +192,45 @@ impl<'w, 'a> Operands<'w, 'a> {
     }
 
     pub fn mentions_device_array(&self, tokens: &[&str]) -> bool {
-        (0..tokens.len()).any(|at| self.reader().designator(&tokens[at..]).is_some_and(|found| found.space == Space::Device && found.rank > 0))
+        (0..tokens.len()).any(|at| {
+            self.reader().designator(&tokens[at..]).is_some_and(|found| found.space == Space::Device && found.rank > 0)
+        })
     }
 
     /// `is_bound` for a procedure of a type, about which nothing is known here.
     pub fn call(&mut self, name: &str, list: &[&str], is_bound: bool, is_function: bool) -> Result<String> {
         let (library, arguments) = (self.walk.library, items(list));
         let meaning = library.resolve(self.scope, name).filter(|_| !is_bound);
-        let may_be_foreign = library.missing_module(self.scope).is_some() && !is_elemental_intrinsic(name) && !REDUCTIONS.contains(&name);
-        let is_intrinsic = meaning.is_none() && !is_bound && !may_be_foreign && library.resolve_type(self.scope, name).is_none();
+        let may_be_foreign = library.missing_module(self.scope).is_some()
+            && !is_elemental_intrinsic(name)
+            && !REDUCTIONS.contains(&name);
+        let is_intrinsic =
+            meaning.is_none() && !is_bound && !may_be_foreign && library.resolve_type(self.scope, name).is_none();
         if is_intrinsic && REDUCTIONS.contains(&name) && self.mentions_device_array(list) {
             let result = format!("acc2cu_value{}", self.walk.temporaries + 1);
-            let (streams, others): (Vec<&[&str]>, Vec<_>) = arguments.iter().partition(|argument| argument.starts_with(&["stream", "="]));
-            let (others, stream) = (others.iter().map(|argument| argument.concat()).collect::<Vec<_>>(), streams.first().map(|stream| stream[2..].concat()));
-            if let Some((ty, site)) = self.walk.reduction_site(self.scope, self.span, &format!("{name}({})", others.join(",")), &result, stream.as_deref()) {
+            let (streams, others): (Vec<&[&str]>, Vec<_>) =
+                arguments.iter().partition(|argument| argument.starts_with(&["stream", "="]));
+            let (others, stream) = (
+                others.iter().map(|argument| argument.concat()).collect::<Vec<_>>(),
+                streams.first().map(|stream| stream[2..].concat()),
+            );
+            if let Some((ty, site)) = self.walk.reduction_site(
+                self.scope,
+                self.span,
+                &format!("{name}({})", others.join(",")),
+                &result,
+                stream.as_deref(),
+            ) {
                 self.before.push(site);
                 return self.temporary(&ty, 0, name);
             }
         }
 
-        let given: Vec<_> = arguments.iter().map(|argument| keyword_and_value(argument)).map(|(keyword, value)| (keyword, value, self.reader().whole(value))).collect();
+        let given: Vec<_> = arguments
+            .iter()
+            .map(|argument| keyword_and_value(argument))
+            .map(|(keyword, value)| (keyword, value, self.reader().whole(value)))
+            .collect();
         let specifics = library.specifics(self.scope, name);
         let callee = self.suitable(&specifics, &given).filter(|_| !is_bound);
         let mut texts = Vec::new();
@@ -174,21 +239,48 @@ impl<'w, 'a> Operands<'w, 'a> {
             let is_known = specifics.len() == 1 && !dummy.as_ref().is_some_and(|dummy| dummy.entity.takes_any_memory());
             let wanted = dummy.as_ref().filter(|_| is_known).map(|dummy| dummy.entity.space() == Space::Device);
             let space = found.as_ref().map_or(Space::Host, |found| found.space);
-            let is_read_only = dummy.as_ref().is_some_and(|dummy| dummy.entity.has("value") || dummy.entity.has("intent(in)"));
+            let is_read_only =
+                dummy.as_ref().is_some_and(|dummy| dummy.entity.has("value") || dummy.entity.has("intent(in)"));
             let mut text = match (found, wanted) {
-                (Some(_), None) if space == Space::Device && is_intrinsic && WRITING_SUBROUTINES.contains(&name) => return Err(self.refusal(value[0], &format!("`{name}` runs on the host"))),
-                (Some(_), Some(false)) if space == Space::Device && !is_read_only => return Err(self.refusal(value[0], &format!("`{name}` takes host data there"))),
+                (Some(_), None) if space == Space::Device && is_intrinsic && WRITING_SUBROUTINES.contains(&name) => {
+                    return Err(self.refusal(value[0], &format!("`{name}` runs on the host")));
+                }
+                (Some(_), Some(false)) if space == Space::Device && !is_read_only => {
+                    return Err(self.refusal(value[0], &format!("`{name}` takes host data there")));
+                }
                 (_, Some(true)) if space == Space::Host && !library.environment.options.managed && !is_function => {
-                    let message = format!("`{name}` takes device data for `{}`, but `{}` is on the host", dummy.map(|dummy| dummy.entity.name.clone()).unwrap_or_default(), value.concat());
-                    return Err(error(self.span, message).at(value.first().copied().unwrap_or(name)).help("pass a `device` or `managed` variable, or give a scalar dummy `value`"));
+                    let message = format!(
+                        "`{name}` takes device data for `{}`, but `{}` is on the host",
+                        dummy.map(|dummy| dummy.entity.name.clone()).unwrap_or_default(),
+                        value.concat()
+                    );
+                    return Err(error(self.span, message)
+                        .at(value.first().copied().unwrap_or(name))
+                        .help("pass a `device` or `managed` variable, or give a scalar dummy `value`"));
                 }
                 (Some(_), Some(false)) => self.on_host(value)?,
-                (Some(found), _) if INQUIRIES.contains(&name) || !(is_intrinsic && is_function) => if INQUIRIES.contains(&name) { self.in_place(value)? } else { self.described(value, found)? },
-                _ => self.kernel_name(name, value).map_or_else(|| self.on_host(value), Ok)?,
+                (Some(found), _) if INQUIRIES.contains(&name) || !(is_intrinsic && is_function) => {
+                    if INQUIRIES.contains(&name) {
+                        self.in_place(value)?
+                    } else {
+                        self.described(value, found)?
+                    }
+                }
+                _ if name.starts_with("cuda") && matches!(value, ["c_loc" | "c_devloc", "(", ..]) => self.address(value)?,
+_ => self.kernel_name(name, value).map_or_else(|| self.on_host(value), Ok)?,
             };
             if let Some(dummy) = dummy.filter(|dummy| dummy.entity.has("ignore_type") && !dummy.scope.is_interface) {
-                let ty = self.type_of(&dummy).ok().filter(|ty| matches!(ty, FType::Number(_))).as_ref().and_then(type_text);
-                let cast = ty.ok_or_else(|| error(self.span, format!("acc2cu translates `ignore_tkr` only for numbers, which `{}` is not", dummy.entity.name)))?;
+                let ty =
+                    self.type_of(&dummy).ok().filter(|ty| matches!(ty, FType::Number(_))).as_ref().and_then(type_text);
+                let cast = ty.ok_or_else(|| {
+                    error(
+                        self.span,
+                        format!(
+                            "acc2cu translates `ignore_tkr` only for numbers, which `{}` is not",
+                            dummy.entity.name
+                        ),
+                    )
+                })?;
                 text = format!("acc2cu_as_{}({text})", cast.replace(['(', ')'], ""));
                 self.is_changed = true;
             }
@@ -197,31 +289,70 @@ impl<'w, 'a> Operands<'w, 'a> {
 
         let moved = callee.and_then(|callee| Some((callee.parent.upgrade()?, new_home(&callee, name, &specifics)?)));
         self.is_changed |= moved.is_some();
-        self.walk.needs.imports.extend(moved.iter().filter(|(owner, _)| owner.keyword() == "module").map(|(owner, generic)| (owner.name.clone(), generic.clone())));
+        self.walk.needs.imports.extend(
+            moved
+                .iter()
+                .filter(|(owner, _)| owner.keyword() == "module")
+                .map(|(owner, generic)| (owner.name.clone(), generic.clone())),
+        );
         Ok(format!("{}({})", moved.as_ref().map_or(name, |(_, generic)| generic), texts.join(", ")))
     }
 
     /// The host procedure whose dummies agree best with where the arguments are.
-    fn suitable(&self, specifics: &[Rc<Scope>], given: &[(Option<&str>, &[&str], Option<Designator>)]) -> Option<Rc<Scope>> {
+    fn suitable(
+        &self,
+        specifics: &[Rc<Scope>],
+        given: &[(Option<&str>, &[&str], Option<Designator>)],
+    ) -> Option<Rc<Scope>> {
         let score = |procedure: &Rc<Scope>| {
             let agreement = |(at, (keyword, _, found)): (usize, &(Option<&str>, &[&str], Option<Designator>))| {
                 let dummy = dummy_for(procedure, at, *keyword)?;
                 let wants_device = dummy.entity.space() == Space::Device;
                 let rank = i32::from(found.as_ref().is_some_and(|found| found.rank == dummy.entity.shape.len()));
-                Some(rank + match found.as_ref().map_or(Space::Host, |found| found.space) {
-                    Space::Managed => i32::from(wants_device),
-                    space => if wants_device == (space == Space::Device) { 0 } else { -100 },
-                })
+                Some(
+                    rank + match found.as_ref().map_or(Space::Host, |found| found.space) {
+                        Space::Managed => i32::from(wants_device),
+                        space => {
+                            if wants_device == (space == Space::Device) {
+                                0
+                            } else {
+                                -100
+                            }
+                        }
+                    },
+                )
             };
-            given.iter().enumerate().map(agreement).sum::<Option<i32>>().filter(|_| procedure.placement() != Placement::Device)
+            given
+                .iter()
+                .enumerate()
+                .map(agreement)
+                .sum::<Option<i32>>()
+                .filter(|_| procedure.placement() != Placement::Device)
         };
-        specifics.iter().rev().filter_map(|procedure| Some((score(procedure)?, procedure))).max_by_key(|found| found.0).map(|found| found.1.clone())
+        specifics
+            .iter()
+            .rev()
+            .filter_map(|procedure| Some((score(procedure)?, procedure)))
+            .max_by_key(|found| found.0)
+            .map(|found| found.1.clone())
+    }
+
+    /// gfortran describes a `c_ptr` wrongly to a `type(*)` dummy unless it is a variable.
+    fn address(&mut self, tokens: &[&str]) -> Result<String> {
+        let value = self.on_host(tokens)?;
+        let name = self.declared("type(acc2cu_address)", 0);
+        self.before.extend(pieces([format!("{name} = {value}")]));
+        Ok(name)
     }
 
     /// A kernel as an argument of one of cudafor's functions.
     fn kernel_name(&mut self, function: &str, argument: &[&str]) -> Option<String> {
         let [name] = argument else { return None };
-        let Meaning::Procedures(found) = self.walk.library.resolve(self.scope, name).filter(|_| function.starts_with("cuda"))? else { return None };
+        let Meaning::Procedures(found) =
+            self.walk.library.resolve(self.scope, name).filter(|_| function.starts_with("cuda"))?
+        else {
+            return None;
+        };
         let kernel = found.first().filter(|kernel| kernel.placement() == Placement::Kernel)?;
         self.is_changed = true;
         Some(format!("'{}'", kernel.full_name()))
@@ -243,6 +374,7 @@ impl Entity {
 impl Symbol {
     /// The module whose procedure allocates it.
     pub fn module_to_set_up(&self) -> Option<String> {
-        (self.entity.is_static_on_device() && matches!(self.scope.keyword(), "module" | "submodule")).then(|| self.scope.name.clone())
+        (self.entity.is_static_on_device() && matches!(self.scope.keyword(), "module" | "submodule"))
+            .then(|| self.scope.name.clone())
     }
 }
