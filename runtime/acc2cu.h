@@ -6,9 +6,18 @@
 #include <math.h>
 
 #include "atomics.h"
+#include "bins.h"
 #include "chevrons.h"
 #include "collectives.h"
 #include "complex_number.h"
 #include "intrinsics.h"
 #include "launcher.h"
+#include "loops.h"
+#include "scans.h"
+#include "teams.h"
+#include "tiles.h"
 #include "user_kernels.h"
+
+#ifdef ACC2CU_TIME
+static const bool acc2cu_is_profiled = acc2cu::start_profile();
+#endif

@@ -143,5 +143,17 @@ void *__wrap_realloc(void *memory, size_t bytes) {
     return moved;
 }
 
+// With -gpu=managed, C calls these by the names of its library.
+void *acc2cu_managed_malloc(size_t bytes) { return acc2cu::allocate_in(acc2cu::Space::managed, bytes); }
+
+void *acc2cu_managed_calloc(size_t count, size_t size) {
+    size_t bytes;
+    void *memory = __builtin_mul_overflow(count, size, &bytes) ? nullptr : acc2cu_managed_malloc(bytes);
+    return memory ? memset(memory, 0, bytes) : nullptr;
+}
+
+void *acc2cu_managed_realloc(void *memory, size_t bytes) { return memory ? __wrap_realloc(memory, bytes) : acc2cu_managed_malloc(bytes); }
+void acc2cu_managed_free(void *memory) { acc2cu::free_anywhere(memory); }
+
 void __wrap_free(void *memory) { acc2cu::free_anywhere(memory); }
 }

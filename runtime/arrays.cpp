@@ -34,13 +34,27 @@ bool Descriptor::is_c_pointer() const {
     return rank == 0 && type == cfi_type_cptr;
 }
 
-Array::Array(const char *name, Motion motion, const void *address, size_t element_bytes, std::initializer_list<Dimension> shape)
-    : name(name), motion(motion), element_bytes(element_bytes), host((size_t)address), origin(host) {
-    for (const Dimension &dimension : shape) {
-        dimensions[rank++] = dimension;
-        origin -= dimension.lower * dimension.stride * element_bytes;
+bool Descriptor::has_gaps() const {
+    long bytes = element_bytes;
+    for (int d = 0; d < rank; bytes *= extent(d++))
+        if (bytes && extent(d) > 1 && dimensions[d].stride_bytes != bytes) return true;
+    return false;
+}
+
+Array::Array(const char *name, Motion motion, const void *address, size_t element_bytes, const Dimension *shape, int rank)
+    : name(name), motion(motion), element_bytes(element_bytes), rank(rank), host((size_t)address), origin(host) {
+    for (int d = 0; d < rank; d++) {
+        dimensions[d] = shape[d];
+        origin -= shape[d].lower * shape[d].stride * element_bytes;
     }
     if (rank == 0) section({});
+}
+
+bool Array::has_small_offsets() const {
+    double reach = 0;
+    for (int d = 0; d < rank && !touched.empty; d++)
+        reach += double(max(abs(touched.ranges[d].first), abs(touched.ranges[d].last)) + 1) * abs(dimensions[d].stride);
+    return !is_unbounded && reach < 2147483647;
 }
 
 // A null array that may be touched is not: the program's own test keeps it out.

@@ -4,6 +4,8 @@
 #include <initializer_list>
 #include <stddef.h>
 
+#include "rows.h"
+
 namespace acc2cu {
 
 constexpr int max_rank = 15;
@@ -16,7 +18,7 @@ struct Site {
 };
 
 // What a data clause asks for.
-enum Motion { copy, copyin, copyout, create, present, device_data, remove, update_host, update_device };
+enum Motion { copy, copyin, copyout, create, present, no_create, device_data, remove, update_host, update_device };
 
 // The stride counts elements.
 struct Dimension {
@@ -52,8 +54,17 @@ struct Descriptor {
     // The value of an integer scalar of any kind.
     long integer() const;
     bool is_c_pointer() const;
+    bool has_gaps() const;
     long stride(int dimension, const Site &site, const char *name) const;
 };
+
+// What stands in for an optional argument that is absent.
+template <class T> T &or_absent(T *given) {
+    static thread_local T absent{};
+    return given ? *given : absent;
+}
+
+struct RowTable;
 
 // One variable of a directive. A scalar has rank 0.
 struct Array {
@@ -62,8 +73,15 @@ struct Array {
     // `host` is the address of the element at the lower bounds.
     template <class T>
     Array(const char *name, Motion motion, const T *host, std::initializer_list<Dimension> shape = {})
-        : Array(name, motion, host, sizeof(T), shape) {}
-    Array(const char *name, Motion motion, const void *host, size_t element_bytes, std::initializer_list<Dimension> shape);
+        : Array(name, motion, host, sizeof(T), shape.begin(), shape.size()) {}
+    Array(const char *name, Motion motion, const void *host, size_t element_bytes, const Dimension *shape, int rank);
+
+    // The first `count` subscripts each choose a pointer, and their strides are in bytes.
+    void through_pointers(int count) { outer_rank = count; }
+    // They choose an entry of a list that the host has made; see rows.cpp.
+    void through_list(int count) { outer_rank = count, has_listed_rows = true; }
+    // New device memory starts as zero.
+    void zeroed() { is_zeroed = true; }
 
     // Elements that a region certainly touches.
     void reads(Block block);
@@ -79,6 +97,15 @@ struct Array {
     // The device address of the element whose subscripts are all zero.
     template <class T> T *device() const { return (T *)(origin + device_shift); }
 
+    template <class T, int outer, int inner> Rows<T, outer, inner> device_rows() const {
+        Rows<T, outer, inner> rows{device_entries - first_entry, host_entries - first_entry, {}};
+        for (int d = 0; d < outer; d++) rows.steps[d] = dimensions[d].stride;
+        return rows;
+    }
+
+    // Whether an `int` holds every offset, and every part of one, that a kernel computes.
+    bool has_small_offsets() const;
+
     const char *name;
     Motion motion;
     size_t element_bytes;
@@ -87,11 +114,18 @@ struct Array {
     // Addresses are integers, since the origin may lie outside the array.
     size_t host, origin, device_shift = 0;
     Box touched, written, certain;
-    bool is_unbounded = false;
+    bool is_unbounded = false, is_zeroed = false;
     // The host bytes that stand for it in the running region.
     size_t begin = 0, end = 0;
+
+    int outer_rank = 0;
+    bool has_listed_rows = false, is_row = false;
+    const RowTable *row_table = nullptr;
+    const long *device_entries = nullptr, *host_entries = nullptr;
+    long first_entry = 0;
 };
 
-inline bool overlap(const Array &a, const Array &b) { return a.begin < b.end && b.begin < a.end; }
+// Of an array and itself: whether two of its rows do.
+bool overlap(const Array &a, const Array &b);
 
 }  // namespace acc2cu

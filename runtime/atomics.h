@@ -23,6 +23,8 @@ template <class To, class From> __device__ To same_bits(From from) {
     return to;
 }
 
+template <class T> __device__ unsigned long bits(T value) { return same_bits<Bits<T>>(value); }
+
 template <class T> __device__ Like<T> atomic_compare_and_swap(T &target, Like<T> expected, Like<T> value) {
     return same_bits<Like<T>>(atomicCAS((Bits<T> *)&target, same_bits<Bits<T>>(expected), same_bits<Bits<T>>(value)));
 }

@@ -56,7 +56,6 @@ size_t Launch::prepare(const void *kernel) const {
     const long bytes = max(given_bytes, padded_bytes);
     // If the card has less, the launch fails and says so.
     if (bytes > usual_shared_limit / 2) cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
-    announce_launch(site, grid, block);
     return bytes;
 }
 

@@ -31,6 +31,7 @@ public:
 
     template <class... Parameters, class... Arguments> void run(void (*kernel)(Parameters...), Arguments... arguments) {
         const size_t bytes = prepare((const void *)kernel);
+        const Stopwatch stopwatch(site, (const void *)kernel, grid, block, stream);
 #if defined ACC2CU_EMULATOR
         emulator::launch(grid, block, bytes, [=] { kernel(arguments...); });
 #elif defined __CUDACC__

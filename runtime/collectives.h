@@ -1,4 +1,4 @@
-// What the threads of a kernel do together: reductions and scans.
+// What the threads of a kernel do together.
 //
 // A `Partial` is a kernel's own struct of running results. It starts as the identity, and
 // `merge(later)` folds another into it. Every order of merging here is fixed by the launch's
@@ -67,44 +67,29 @@ template <int threads, class Partial> __device__ bool reduce_block(Partial &mine
     return thread == 0;
 }
 
-// The second stage, in one block: merges what the first stage's blocks left.
-template <int threads, class Partial> __device__ bool reduce_partials(const Partial *partials, int count, Partial &total) {
-    for (int block = threadIdx.x; block < count; block += threads) total.merge(partials[block]);
-    return reduce_block<threads>(total);
-}
+// Where the blocks of a reduction meet. `arrived` is zero between kernels.
+template <class Partial> struct Meeting {
+    Partial *partials;
+    unsigned *arrived;
+};
 
-// Returns `carry` merged with the `mine` of every earlier thread, and adds the whole block to `carry`.
-template <int threads, class Partial> __device__ Partial scan_block(Partial mine, Partial &carry) {
-    static_assert(threads % warp_size == 0, "a scan takes whole warps");
-    __shared__ Bytes<Partial> of_warp[threads / warp_size];
-    const int warp = threadIdx.x / warp_size, lane = threadIdx.x % warp_size;
-    for (int distance = 1; distance < warp_size; distance *= 2) {
-        Partial earlier = shuffle(~0u, mine, max(lane - distance, 0));
-        earlier.merge(mine);
-        if (lane >= distance) mine = earlier;
+// The block that ends last merges what all have left. Returns true in the one thread whose `mine` then holds that.
+template <int threads, class Partial> __device__ bool reduce_grid(Partial &mine, Meeting<Partial> meeting) {
+    const unsigned blocks = gridDim.x * gridDim.y * gridDim.z;
+    bool is_last = reduce_block<threads>(mine);
+    if (blocks == 1) return is_last;
+    if (is_last) {
+        meeting.partials[block_in_grid()] = mine;
+        __threadfence();
+        is_last = atomicAdd(meeting.arrived, 1u) == blocks - 1;
+        if (is_last) *meeting.arrived = 0;
     }
-    const Partial earlier_lanes = shuffle(~0u, mine, max(lane - 1, 0));
-    __syncthreads();
-    if (lane == warp_size - 1) of_warp[warp].store(mine);
-    __syncthreads();
-    Partial before;
-    for (int other = 0; other < threads / warp_size; other++) {
-        if (other == warp) before = carry;
-        carry.merge(of_warp[other].load());
-    }
-    if (lane > 0) before.merge(earlier_lanes);
-    return before;
+    if (!__syncthreads_or(is_last)) return false;
+    __threadfence();
+    mine = Partial();
+#pragma unroll 8
+    for (unsigned block = thread_in_block(); block < blocks; block += threads) mine.merge(meeting.partials[block]);
+    return reduce_block<threads>(mine);
 }
-
-// Gives every thread of the block the merger of the first `count` partial results.
-template <int threads, class Partial> __device__ Partial merge_all(const Partial *partials, int count) {
-    Partial mine, total;
-    for (int at = threadIdx.x; at < count; at += threads) mine.merge(partials[at]);
-    scan_block<threads>(mine, total);
-    return total;
-}
-
-// The iterations of a scan that each block takes, in whole tiles.
-__device__ inline long stretch(long trips, int tile) { return ((trips + gridDim.x - 1) / gridDim.x + tile - 1) / tile * tile; }
 
 }  // namespace acc2cu

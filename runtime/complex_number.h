@@ -46,4 +46,19 @@ template <class T> ACC2CU_INLINE Complex<T> complex_exp(Complex<T> z) {
     return {length * cos(z.im), length * sin(z.im)};
 }
 
+template <class T> ACC2CU_INLINE T argument(Complex<T> z) { return atan2(z.im, z.re); }
+template <class T> ACC2CU_INLINE Complex<T> complex_log(Complex<T> z) { return {log(modulus(z)), argument(z)}; }
+template <class T> ACC2CU_INLINE Complex<T> complex_sin(Complex<T> z) { return {sin(z.re) * cosh(z.im), cos(z.re) * sinh(z.im)}; }
+template <class T> ACC2CU_INLINE Complex<T> complex_cos(Complex<T> z) { return {cos(z.re) * cosh(z.im), -sin(z.re) * sinh(z.im)}; }
+
+// The larger part comes from a sum, in which nothing cancels.
+template <class T> ACC2CU_INLINE Complex<T> complex_sqrt(Complex<T> z) {
+    const T larger = sqrt((modulus(z) + fabs(z.re)) / 2), smaller = larger == 0 ? 0 : fabs(z.im) / larger / 2;
+    return {z.re < 0 ? smaller : larger, copysign(z.re < 0 ? larger : smaller, z.im)};
+}
+
+template <class T> ACC2CU_INLINE Complex<T> complex_pow(Complex<T> base, Complex<T> exponent) {
+    return base == Complex<T>(0) ? base : complex_exp(exponent * complex_log(base));
+}
+
 }  // namespace acc2cu

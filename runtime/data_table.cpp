@@ -2,9 +2,55 @@
 #include "internal.h"
 
 namespace acc2cu {
+namespace {
+
+// Static data that a `declare` names. A device gets it when it is first used, with the values that it started with.
+struct Declared {
+    Site site;
+    Array array;
+    std::vector<char> values;
+};
+
+struct Tables {
+    std::mutex mutex;
+    std::map<int, DataTable> by_device;
+    std::vector<Declared> declared;
+};
+
+Tables &tables() {
+    static Tables &all = *new Tables;
+    return all;
+}
+
+void place(DataTable &table, const Declared &declared) {
+    const Extent host = hull(declared.array, declared.array.touched);
+    if (!table.overlapping(host).empty()) return;
+    DeviceCopy &copy = table.insert(declared.array, host, declared.site);
+    copy.is_lasting = true;
+    const size_t values = (size_t)declared.values.data();
+    transfer(cudaMemcpyHostToDevice, {values, values + declared.values.size()}, host.begin + copy.shift - values, declared.site,
+             declared.array.name);
+}
+
+}  // namespace
+
+void declare(const Site &site, Arrays arrays) {
+    // Programs rely on the initial values of small variables under `create` too.
+    constexpr size_t small_bytes = 64 << 10;
+    std::lock_guard<std::mutex> lock(tables().mutex);
+    for (const Array *array : arrays) {
+        if (!array->host || array->touched.empty) continue;
+        const Extent host = hull(*array, array->touched);
+        const size_t kept = array->motion == create && host.size() > small_bytes ? 0 : host.size();
+        tables().declared.push_back({site, *array, {(char *)host.begin, (char *)host.begin + kept}});
+    }
+}
 
 DataTable &data_table() {
-    static DataTable &table = *new DataTable;
+    const int device = use_device(no_site).number;
+    std::lock_guard<std::mutex> lock(tables().mutex);
+    DataTable &table = tables().by_device[device];
+    while (table.declarations < tables().declared.size()) place(table, tables().declared[table.declarations++]);
     return table;
 }
 
@@ -27,14 +73,30 @@ DeviceCopy *DataTable::behind(size_t pointer) {
     return nullptr;
 }
 
+DeviceCopy *DataTable::at_device_address(size_t address) {
+    for (auto &[end, copy] : by_end)
+        if (copy.host.holds({address - copy.shift, address - copy.shift + 1})) return &copy;
+    return nullptr;
+}
+
 DeviceCopy &DataTable::insert(const Array &array, Extent host, const Site &site) {
     const size_t device = (size_t)allocate(Memory::device, host.size(), site, array.name);
     return by_end[host.end] = {host, device - host.begin, array.host};
 }
 
+void DataTable::borrow(Extent host, size_t device) {
+    DeviceCopy &copy = by_end[host.end] = {host, device - host.begin, host.begin};
+    copy.is_lasting = copy.is_borrowed = true;
+}
+
 void DataTable::erase(DeviceCopy &copy) {
-    release(Memory::device, (void *)(copy.host.begin + copy.shift));
+    if (!copy.is_borrowed) release((void *)(copy.host.begin + copy.shift));
     by_end.erase(size_t(copy.host.end));
+}
+
+void DataTable::clear() {
+    while (!by_end.empty()) erase(by_end.begin()->second);
+    declarations = 0;
 }
 
 }  // namespace acc2cu

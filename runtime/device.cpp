@@ -7,7 +7,7 @@
 
 namespace acc2cu {
 
-bool offloading() {
+bool offloads_by_default() {
     static const bool wanted = [] {
         for (const char *name : {"ACC_DEVICE_TYPE", "ACC_DEVICE"})
             if (const char *value = getenv(name)) return strcasecmp(value, "host") != 0;
@@ -15,6 +15,12 @@ bool offloading() {
     }();
     return wanted;
 }
+
+// Negative until the program chooses.
+static std::atomic<int> chosen_offloading = -1, chosen_device = -1;
+
+bool offloading() { return chosen_offloading < 0 ? offloads_by_default() : chosen_offloading > 0; }
+void set_offloading(bool is_wanted) { chosen_offloading = is_wanted; }
 
 static std::vector<Device> find_devices(const Site &site) {
     int present = 0;
@@ -56,10 +62,17 @@ cudaError_t select_device(long number) {
     return status;
 }
 
+void choose_device(const Site &site, long number) {
+    const long present = devices(site).size();
+    if (number >= present) fail(site, "there is no GPU %ld; they are numbered from 0 to %ld", number, present - 1);
+    chosen_device = number < 0 ? first_device(site) : number;
+    check(select_device(chosen_device), site, "selecting the GPU");
+}
+
 const Device &use_device(const Site &site) {
     if (!selected) {
         devices(site);
-        check(select_device(first_device(site)), site, "selecting the GPU");
+        check(select_device(chosen_device < 0 ? first_device(site) : chosen_device.load()), site, "selecting the GPU");
     }
     return *selected;
 }

@@ -3,8 +3,13 @@
 
 #include <cuda_runtime.h>
 
+#include <atomic>
+#include <list>
 #include <map>
 #include <mutex>
+#include <set>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "launcher.h"
@@ -19,6 +24,9 @@ void announce_launch(const Site &site, dim3 grid, dim3 block);
 // Prints once for each line of the program, however often that line runs.
 void warn(const Site &site, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void check(cudaError_t status, const Site &site, const char *doing, const char *name = nullptr);
+std::string spell(dim3 size);
+// The number in the first of those environment variables that is set, or 0.
+int setting(std::initializer_list<const char *> names);
 enum Event { launches = 1, transfers = 2 };
 bool notifying(Event event);
 
@@ -29,6 +37,25 @@ struct Device {
 // Selects the device for the calling thread.
 const Device &use_device(const Site &site);
 cudaError_t select_device(long number);
+// Also for the threads that have none yet. A negative number is the default.
+void choose_device(const Site &site, long number);
+bool offloads_by_default();
+void set_offloading(bool is_wanted);
+
+// queues.cpp
+
+long &default_queue();
+void set_queue(long number, cudaStream_t stream);
+bool are_queues_idle();
+
+// profile.cpp
+
+struct Counters {
+    std::atomic<unsigned long> regions, kernels, allocations, releases, uploads, downloads, bytes_allocated, bytes_in, bytes_out;
+};
+extern Counters counters;
+void note_entry(const Site &site);
+void note_transfer(const Site &site, bool is_upload, size_t bytes, double microseconds);
 
 // allocations.cpp
 enum class Space : int { host, device, managed, pinned };
@@ -49,7 +76,14 @@ const void *kernel_named(const Descriptor &name);
 // pool.cpp
 enum class Memory { device, mirror };
 void *allocate(Memory kind, size_t bytes, const Site &site, const char *name);
-void release(Memory kind, void *memory);
+void release(void *memory);
+// Gives the current device's idle memory back to CUDA.
+void drain_pool(const Site &site);
+
+// staging.cpp
+
+// Comes after the work in `stream`, and has ended when it returns.
+cudaError_t copy_bytes(char *to, const char *from, size_t bytes, cudaMemcpyKind direction, cudaStream_t stream, const Site &site);
 
 // transfers.cpp
 struct Extent {
@@ -61,9 +95,29 @@ struct Extent {
 // The host bytes from the first element of a box to its last.
 Extent hull(const Array &array, const Box &box);
 // A device address is the host's plus `shift`.
-void transfer(cudaMemcpyKind direction, Extent host, size_t shift, const Site &site, const char *name);
+void transfer(cudaMemcpyKind direction, Extent host, size_t shift, const Site &site, const char *name,
+              cudaStream_t stream = nullptr);
 // Moves the elements of the box, and nothing between them.
-void transfer(cudaMemcpyKind direction, const Array &array, const Box &box, size_t shift, const Site &site);
+void transfer(cudaMemcpyKind direction, const Array &array, const Box &box, size_t shift, const Site &site,
+              cudaStream_t stream = nullptr);
+// Gives new device memory the values that the array's clause asks for.
+void initialise(const Array &array, Extent host, size_t shift, const Site &site);
+
+// rows.cpp
+
+std::vector<Array> rows_of(Array &table, const Site &site);
+// The pointers themselves. Their device copy only records how many rows there are.
+Array pointers_of(const Array &table);
+
+struct RowTable {
+    std::vector<Array> rows;
+    std::vector<long> entries = {};
+    // In order of their beginnings.
+    std::vector<Extent> extents = {};
+
+    // Once the rows are mapped.
+    void list(Array &array);
+};
 
 // data_table.cpp
 struct DeviceCopy {
@@ -72,6 +126,8 @@ struct DeviceCopy {
     // The pointer that a section was taken from. It may lie before the section.
     size_t base;
     long structured_references = 0, dynamic_references = 0;
+    // No count ends it. Borrowed memory is the program's to free.
+    bool is_lasting = false, is_borrowed = false;
 };
 
 // The data that directives have put on the device. Its users hold `mutex`.
@@ -84,12 +140,23 @@ public:
     // The copy that a pointer refers to, where nothing tells which elements are meant.
     DeviceCopy *behind(size_t pointer);
     DeviceCopy &insert(const Array &array, Extent host, const Site &site);
+    DeviceCopy *at_device_address(size_t address);
+    void borrow(Extent host, size_t device);
     void erase(DeviceCopy &copy);
+    void clear();
+
+    // How many of the program's declared variables it has got.
+    size_t declarations = 0;
 
 private:
     std::map<size_t, DeviceCopy> by_end;
 };
+// Of the current device.
 DataTable &data_table();
+
+// data_directives.cpp
+
+void *device_address(const Site &site, const char *name, const void *host, bool if_present);
 
 // mapping.cpp
 // Device memory that lasts for one region, for arrays that no device copy holds.
@@ -100,8 +167,10 @@ struct Staging {
     // The parts that do have a device copy, which is their home.
     std::vector<DeviceCopy> present_parts;
 };
-std::vector<Staging> map_arrays(Arrays arrays, const Site &site);
+std::vector<Staging> map_arrays(const std::vector<Array *> &arrays, const Site &site);
 void unmap(const Staging &staging, const Site &site);
+// Whether it is device or managed memory, which needs no copy.
+bool is_reachable(const Array &array);
 [[noreturn]] void fail_absent(const Site &site, const Array &array);
 
 }  // namespace acc2cu

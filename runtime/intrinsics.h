@@ -1,8 +1,10 @@
 // Operations of C and Fortran that CUDA does not spell the same way.
 #pragma once
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define ACC2CU_INLINE __host__ __device__ inline
 
@@ -94,6 +96,33 @@ template <class T> ACC2CU_INLINE int leading_zeros(T value) {
 
 template <class T> ACC2CU_INLINE T ibits(T value, int position, int length) {
     return ishft(value, -position) & ~ishft(T(-1), length);
+}
+
+// Rotates the lowest `size` bits to the left.
+template <class T> ACC2CU_INLINE T ishftc(T value, int count, int size = 8 * sizeof(T)) {
+    const T low = ibits(value, 0, size);
+    count = modulo(count, size);
+    return (value ^ low) | ibits(T(ishft(low, count) | ishft(low, count - size)), 0, size);
+}
+
+template <class T> ACC2CU_INLINE int exponent(T value) {
+    int power;
+    return frexp(value, &power), power;
+}
+
+template <class T> ACC2CU_INLINE T fraction(T value) {
+    int power;
+    return frexp(value, &power);
+}
+
+template <class T> ACC2CU_INLINE T spacing(T value) {
+    const int digits = sizeof(T) == 4 ? 24 : 53, least = sizeof(T) == 4 ? -126 : -1022;
+    return ldexp(T(1), value == 0 ? least : max(exponent(value) - digits, least));
+}
+
+// The bytes of `value` as a number of `mold`'s type.
+template <class From, class To> ACC2CU_INLINE To with_bytes_of(From value, To mold) {
+    return memcpy((void *)&mold, &value, sizeof mold), mold;
 }
 
 }  // namespace acc2cu

@@ -4,7 +4,7 @@
 #include <cuda_runtime.h>
 
 #include "arrays.h"
-#include "intrinsics.h"
+#include "collectives.h"
 
 namespace acc2cu {
 
@@ -18,12 +18,45 @@ cudaStream_t &default_stream();
 void require_device_data(const Site &site, const char *name, const void *address);
 
 // A data construct. Each thread's constructs end in the reverse order of their beginnings.
-void data_begin(const Site &site, Arrays arrays);
+void data_begin(const Site &site, Arrays arrays, bool is_declaration = false);
 void data_end();
 
 void enter_data(const Site &site, Arrays arrays);
 void exit_data(const Site &site, Arrays arrays, bool finalize);
-void update(const Site &site, Arrays arrays, bool if_present);
+void update(const Site &site, Arrays arrays, bool if_present, cudaStream_t stream = nullptr);
+// For `declare`: static data, and allocatables, whose device copies follow them.
+void declare(const Site &site, Arrays arrays);
+void after_allocate(const Site &site, Arrays arrays, bool is_local);
+void before_deallocate(const Site &site, Arrays arrays);
+
+// acc_async_noval and acc_async_sync.
+constexpr long unnamed_queue = -1, no_queue = -2;
+cudaStream_t queue(const Site &site, long number);
+// For those queues, or for all. The host waits unless a stream does.
+void wait(const Site &site, std::initializer_list<long> numbers, cudaStream_t waiter = nullptr);
+
+// `set`, `init` and `shutdown`. A type is an acc_device_t, and a negative number the usual device.
+void set_device_type(const Site &site, long type);
+void set_device_number(const Site &site, long number);
+void set_default_queue(const Site &site, long number);
+void start_device(const Site &site, long type, long number);
+void stop_device(const Site &site, long type, long number);
+
+bool start_profile();
+
+// Lives around one launch, which it announces, counts and, for a profile, times.
+class Stopwatch {
+public:
+    Stopwatch(const Site &site, const void *kernel, dim3 grid, dim3 block, cudaStream_t stream);
+    Stopwatch(const Stopwatch &) = delete;
+    ~Stopwatch();
+
+private:
+    Site site;
+    dim3 grid, block;
+    cudaStream_t stream;
+    cudaEvent_t start = nullptr, stop = nullptr;
+};
 
 // Blocks along one axis of a grid, for `trips` iterations of which a block takes `per_block`.
 inline unsigned blocks(long trips, long per_block, long most) {
@@ -32,6 +65,12 @@ inline unsigned blocks(long trips, long per_block, long most) {
 constexpr long most_blocks_x = 2147483647, most_blocks_yz = 65535;
 
 inline long count(dim3 size) { return (long)size.x * size.y * size.z; }
+
+template <class Kernel> Kernel by_lanes(int lanes, Kernel of_8, Kernel of_32, Kernel of_256) {
+    return lanes == 8 ? of_8 : lanes == 32 ? of_32 : of_256;
+}
+
+inline long elements(const Array &array) { return (array.end - array.begin) / array.element_bytes; }
 
 // One run of a compute construct. It owns the device memory that it takes.
 class Region {
@@ -43,20 +82,22 @@ public:
 
     // Runs on `stream`, and does not wait at its end unless the host needs something of it.
     void run_ahead(cudaStream_t stream);
+    void run_in_queue(long number);
 
     // Finds or makes the device copies. Arrays that overlap on the host overlap on the device too.
     void map(Arrays arrays);
 
-    // Blocks along x for a kernel whose threads do not loop over the grid.
+    // Blocks along an axis on which threads do not loop over the grid.
     unsigned covering_blocks(long trips, long per_block) const;
     // Shrinks a grid to `waves` times the blocks that the device runs at once.
     dim3 resident(dim3 grid, int threads, int waves) const;
-    // Shrinks a grid until `bytes` for each thread fit a bounded workspace.
+    // Shrinks a grid until `bytes` for each block fit a bounded workspace.
     dim3 within_workspace(dim3 grid, int threads, long bytes) const;
 
     template <class... Parameters, class... Arguments>
     void launch(int line, void (*kernel)(Parameters...), dim3 grid, dim3 block, Arguments... arguments) {
-        [[maybe_unused]] const cudaStream_t stream = announce(line, grid, block);
+        const cudaStream_t stream = prepare_launch(line);
+        const Stopwatch stopwatch(at(line), (const void *)kernel, grid, block, stream);
 #if defined ACC2CU_EMULATOR
         emulator::launch(grid, block, 0, [=] { kernel(arguments...); });
 #elif defined __CUDACC__
@@ -64,6 +105,23 @@ public:
 #endif
         check_launch();
     }
+
+    // For a grid that covers its loops, however long. The kernel takes the number of the launch's first block.
+    template <class... Parameters, class... Arguments>
+    void cover(int line, void (*kernel)(dim3, Parameters...), dim3 grid, dim3 block, Arguments... arguments) {
+        for (long z = 0; z < grid.z; z += most_blocks_yz)
+            for (long y = 0; y < grid.y; y += most_blocks_yz)
+                launch(line, kernel, dim3(grid.x, min(grid.y - y, most_blocks_yz), min(grid.z - z, most_blocks_yz)), block,
+                       dim3(0, y, z), arguments...);
+    }
+
+    // The threads to share each of `rows` iterations, whose inner loops have about `length`: 8, 32 or 256.
+    int lanes_for(long rows, long length) const;
+    // Whether that many blocks give every multiprocessor some.
+    bool is_filled_by(dim3 grid) const;
+    // The count of a reduction's blocks that have ended.
+    unsigned *arrivals() const;
+    void clear(void *memory, size_t bytes) const;
 
     // Says once why the loop at `line` runs in one thread.
     void explain_in_order(int line, const char *reason) const;
@@ -93,7 +151,8 @@ public:
     void allocate_cell(void **device, void **mirror);
 
 private:
-    cudaStream_t announce(int line, dim3 grid, dim3 block);
+    Site at(int line) const;
+    cudaStream_t prepare_launch(int line);
     void check_launch();
     void download(void *host, const void *device, size_t bytes);
     void read_scalar(const char *name, void *value, const void *host, size_t bytes);
@@ -107,13 +166,16 @@ private:
 template <class T> class Scratch {
 public:
     Scratch(Region &region, const char *name, long count)
-        : region(region), memory((T *)region.allocate(name, max(count, 1L) * sizeof(T))) {}
+        : region(region), bytes(max(count, 1L) * sizeof(T)), memory((T *)region.allocate(name, bytes)) {}
     Scratch(const Scratch &) = delete;
     ~Scratch() { region.release(memory); }
     T *get() const { return memory; }
+    T *cleared() const { return region.clear(memory, bytes), memory; }
+    Meeting<T> meeting() const { return {memory, region.arrivals()}; }
 
 private:
     Region &region;
+    size_t bytes;
     T *memory;
 };
 

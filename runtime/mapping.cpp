@@ -20,6 +20,13 @@ bool holds_certain_part(const DeviceCopy &copy, const Array &array) {
     return array.certain.empty || copy.host.holds(hull(array, array.certain));
 }
 
+void use_in_place(Array &array, const Site &site) {
+    require_device_data(site, array.name, (const void *)(array.certain.empty ? array.host : hull(array, array.certain).begin));
+    if (!array.is_unbounded) return;
+    array.begin = array.host;
+    array.end = end_of_allocation((const void *)array.host);
+}
+
 void require_copy(Array &array, const Site &site) {
     DataTable &table = data_table();
     const DeviceCopy *copy = nullptr;
@@ -29,17 +36,13 @@ void require_copy(Array &array, const Site &site) {
         const std::vector<DeviceCopy *> parts = table.overlapping({array.begin, array.end});
         if (!parts.empty()) copy = parts.front();
     }
+    if (!copy && is_reachable(array)) return use_in_place(array, site);
+    // A row that is not on the device is one that the program does not mean to use.
+    if (!copy && (array.motion == no_create || (array.is_row && array.certain.empty && array.motion != present))) return;
     if (!copy) fail_absent(site, array);
     if (!holds_certain_part(*copy, array))
         fail(site, "the region uses more of '%s' than is on the device; widen the clause that put it there", array.name);
     use_copy(array, *copy);
-}
-
-void use_in_place(Array &array, const Site &site) {
-    require_device_data(site, array.name, (const void *)(array.certain.empty ? array.host : hull(array, array.certain).begin));
-    if (!array.is_unbounded) return;
-    array.begin = array.host;
-    array.end = end_of_allocation((const void *)array.host);
 }
 
 // Where the region's needs are a guess, the section that the user chose is the better one.
@@ -61,6 +64,8 @@ void fill(const Staging &staging, const Site &site) {
         transfer(cudaMemcpyHostToDevice, staging.host, staging.shift, site, first.name);
         for (const DeviceCopy &part : staging.present_parts)
             copy_on_device(part.host, staging.shift, part.shift, site, first.name);
+    } else if (first.is_zeroed) {
+        initialise(first, staging.host, staging.shift, site);
     } else if (first.motion == copy || first.motion == copyin) {
         size_t bytes = first.element_bytes;
         for (int d = 0; d < first.rank; d++) bytes *= first.touched.ranges[d].last - first.touched.ranges[d].first + 1;
@@ -78,6 +83,7 @@ void map_group(const std::vector<Array *> &group, Extent host, std::vector<Stagi
         for (Array *array : group) use_copy(*array, *parts.front());
         return;
     }
+    if (parts.empty() && is_reachable(*group.front())) return;
     const char *name = group.front()->name;
     if (!parts.empty())
         warn(site, "only a part of '%s' is on the device, so the rest is copied each time; widen the clause that put it there",
@@ -107,6 +113,11 @@ void scatter(const Staging &staging, const Array &array, const Site &site) {
 
 }  // namespace
 
+bool is_reachable(const Array &array) {
+    const Space space = space_of((const void *)(array.touched.empty ? array.host : hull(array, array.touched).begin));
+    return space == Space::device || space == Space::managed;
+}
+
 void fail_absent(const Site &site, const Array &array) {
     if (array.is_unbounded && array.motion != present)
         fail(site, "'%s' is not on the device, and its size is unknown; name a section of it in a clause, as in copy(%s[0:n])",
@@ -114,7 +125,7 @@ void fail_absent(const Site &site, const Array &array) {
     fail(site, "'%s' is not present on the device; put it there with a data directive first", array.name);
 }
 
-std::vector<Staging> map_arrays(Arrays arrays, const Site &site) {
+std::vector<Staging> map_arrays(const std::vector<Array *> &arrays, const Site &site) {
     std::vector<Staging> stagings;
     {
         std::lock_guard<std::mutex> lock(data_table().mutex);
@@ -151,10 +162,11 @@ void unmap(const Staging &staging, const Site &site) {
     for (const Array &array : staging.arrays) {
         if (!staging.present_parts.empty())
             scatter(staging, array, site);
+        else if (array.is_zeroed && array.motion == copyout) transfer(cudaMemcpyDeviceToHost, array, array.touched, staging.shift, site);
         else if (array.motion == copy || array.motion == copyout)
             transfer(cudaMemcpyDeviceToHost, array, array.written, staging.shift, site);
     }
-    release(Memory::device, (void *)(staging.host.begin + staging.shift));
+    release((void *)(staging.host.begin + staging.shift));
 }
 
 }  // namespace acc2cu

@@ -47,7 +47,7 @@ void check(cudaError_t status, const Site &site, const char *doing, const char *
     fail(site, "%s failed: %s", doing, cudaGetErrorString(status));
 }
 
-static std::string spell(dim3 size) {
+std::string spell(dim3 size) {
     std::string text = std::to_string(size.x);
     if (size.y > 1 || size.z > 1) text += "x" + std::to_string(size.y);
     if (size.z > 1) text += "x" + std::to_string(size.z);
@@ -60,12 +60,14 @@ void announce_launch(const Site &site, dim3 grid, dim3 block) {
             site.line, use_device(site).number, spell(grid).c_str(), spell(block).c_str());
 }
 
+int setting(std::initializer_list<const char *> names) {
+    for (const char *name : names)
+        if (const char *value = getenv(name)) return atoi(value);
+    return 0;
+}
+
 bool notifying(Event event) {
-    static const int events = [] {
-        for (const char *name : {"ACC_NOTIFY", "PGI_ACC_NOTIFY", "NVCOMPILER_ACC_NOTIFY"})
-            if (const char *value = getenv(name)) return atoi(value);
-        return 0;
-    }();
+    static const int events = setting({"ACC_NOTIFY", "PGI_ACC_NOTIFY", "NVCOMPILER_ACC_NOTIFY"});
     return events & event;
 }
 

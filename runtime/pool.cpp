@@ -41,13 +41,21 @@ public:
         return memory;
     }
 
-    void give_back(void *memory) {
+    // False if it is another pool's.
+    bool give_back(void *memory) {
         std::lock_guard<std::mutex> lock(mutex);
+        if (!lent.count(memory)) return false;
         const size_t bytes = lent.at(memory);
         lent.erase(memory);
         lent_bytes -= bytes;
         idle.emplace(bytes, memory);
         idle_bytes += bytes;
+        return true;
+    }
+
+    void free_idle(const Site &site) {
+        std::lock_guard<std::mutex> lock(mutex);
+        drain(site);
     }
 
 private:
@@ -75,21 +83,38 @@ private:
     size_t idle_bytes = 0, lent_bytes = 0, peak_lent_bytes = 0;
 };
 
+struct Pools {
+    std::mutex mutex;
+    std::map<std::pair<int, Memory>, Pool> by_device;
+};
+
 // Never destroyed, since regions may run while the program exits.
+Pools &pools() {
+    static Pools &all = *new Pools;
+    return all;
+}
+
 Pool &pool(Memory kind, const Site &site) {
-    static std::mutex mutex;
-    static auto &pools = *new std::map<std::pair<int, Memory>, Pool>;
     const int device = use_device(site).number;
-    std::lock_guard<std::mutex> lock(mutex);
-    return pools.try_emplace({device, kind}, kind).first->second;
+    std::lock_guard<std::mutex> lock(pools().mutex);
+    return pools().by_device.try_emplace({device, kind}, kind).first->second;
 }
 
 }  // namespace
 
 void *allocate(Memory kind, size_t bytes, const Site &site, const char *name) {
+    counters.allocations++;
+    counters.bytes_allocated += bytes;
     return pool(kind, site).take(bytes, site, name);
 }
 
-void release(Memory kind, void *memory) { pool(kind, no_site).give_back(memory); }
+void release(void *memory) {
+    counters.releases++;
+    std::lock_guard<std::mutex> lock(pools().mutex);
+    for (auto &[key, pool] : pools().by_device)
+        if (pool.give_back(memory)) return;
+}
+
+void drain_pool(const Site &site) { pool(Memory::device, site).free_idle(site); }
 
 }  // namespace acc2cu

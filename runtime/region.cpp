@@ -26,26 +26,29 @@ struct Region::State {
     std::vector<Staging> stagings = {};
     std::vector<std::pair<char *, char *>> cell_pages = {};
     std::vector<void *> scratch = {};
+    std::list<RowTable> row_tables = {};
     size_t cells = 0;
     // The line of the last kernel that nobody has waited for, or 0.
     int running = 0;
     cudaStream_t stream = nullptr;
     bool runs_ahead = false, has_scratch = false, has_earlier_error = false;
-
-    Site at(int line) const { return {site.file, site.procedure, line}; }
 };
 
-Region::Region(const Site &site) : state(new State{site, use_device(site)}) {}
+Region::Region(const Site &site) : state(new State{site, use_device(site)}) { note_entry(site); }
 
 Region::~Region() {
     if (!state->runs_ahead || state->has_scratch || !state->stagings.empty() || state->cells) wait();
     for (const Staging &staging : state->stagings) unmap(staging, state->site);
     for (const auto &[device, mirror] : state->cell_pages) {
-        acc2cu::release(Memory::device, device);
-        acc2cu::release(Memory::mirror, mirror);
+        acc2cu::release(device);
+        acc2cu::release(mirror);
     }
-    for (void *memory : state->scratch) acc2cu::release(Memory::device, memory);
+    for (void *memory : state->scratch) acc2cu::release(memory);
     delete state;
+}
+
+void Region::run_in_queue(long number) {
+    if (const cudaStream_t stream = queue(state->site, number)) run_ahead(stream);
 }
 
 void Region::run_ahead(cudaStream_t stream) {
@@ -54,7 +57,20 @@ void Region::run_ahead(cudaStream_t stream) {
 }
 
 void Region::map(Arrays arrays) {
-    state->stagings = map_arrays(arrays, state->site);
+    std::vector<Array *> plain;
+    for (Array *array : arrays) {
+        if (!array->outer_rank) plain.push_back(array);
+        else for (Array &row : state->row_tables.emplace_back(RowTable{rows_of(*array, state->site)}).rows) plain.push_back(&row);
+    }
+    state->stagings = map_arrays(plain, state->site);
+    auto table = state->row_tables.begin();
+    for (Array *array : arrays) {
+        if (!array->outer_rank) continue;
+        table->list(*array);
+        const size_t host = (size_t)array->host_entries, bytes = table++->entries.size() * sizeof(long);
+        array->device_entries = (const long *)state->scratch.emplace_back(allocate(array->name, bytes + 1));
+        transfer(cudaMemcpyHostToDevice, {host, host + bytes}, (size_t)array->device_entries - host, state->site, array->name);
+    }
     if (state->stream && !state->stagings.empty()) check(cudaStreamSynchronize(nullptr), state->site, "copying to the device");
     for (const Array *array : arrays) {
         const cudaStream_t own = array->motion == device_data ? stream_of((const void *)array->host) : nullptr;
@@ -76,23 +92,46 @@ dim3 Region::resident(dim3 grid, int threads, int waves) const {
 }
 
 dim3 Region::within_workspace(dim3 grid, int threads, long bytes) const {
-    return shrink(resident(grid, threads, 1), max(1L, workspace_bytes / max(1L, threads * bytes)));
+    return shrink(resident(grid, threads, 1), max(1L, workspace_bytes / max(1L, bytes)));
 }
 
-cudaStream_t Region::announce(int line, dim3 grid, dim3 block) {
+int Region::lanes_for(long rows, long length) const {
+    const long resident_warps = (long)state->device.multiprocessors * state->device.threads_per_multiprocessor / warp_size;
+    if (length >= 2048 || (length >= 256 && 4 * rows < resident_warps)) return 256;
+    return length > 48 ? 32 : 8;
+}
+
+bool Region::is_filled_by(dim3 grid) const { return count(grid) >= state->device.multiprocessors; }
+
+// The kernels of one stream run one after another, so they can share a count.
+unsigned *Region::arrivals() const {
+    static std::mutex mutex;
+    static auto &by_stream = *new std::map<std::pair<int, cudaStream_t>, void *>;
+    std::lock_guard<std::mutex> lock(mutex);
+    void *&count = by_stream[{state->device.number, state->stream}];
+    if (!count) clear(count = acc2cu::allocate(Memory::device, sizeof(unsigned), state->site, "a reduction"), sizeof(unsigned));
+    return (unsigned *)count;
+}
+
+void Region::clear(void *memory, size_t bytes) const {
+    check(cudaMemsetAsync(memory, 0, bytes, state->stream), state->site, "clearing device memory");
+}
+
+Site Region::at(int line) const { return {state->site.file, state->site.procedure, line}; }
+
+cudaStream_t Region::prepare_launch(int line) {
     state->running = line;
     // The error of a chevron launch is the program's to collect.
     state->has_earlier_error = cudaPeekAtLastError() != cudaSuccess;
-    announce_launch(state->at(line), grid, block);
     return state->stream;
 }
 
 void Region::check_launch() {
-    if (!state->has_earlier_error) check(cudaGetLastError(), state->at(state->running), "launching a kernel");
+    if (!state->has_earlier_error) check(cudaGetLastError(), at(state->running), "launching a kernel");
 }
 
 void Region::explain_in_order(int line, const char *reason) const {
-    warn(state->at(line), "this loop runs in order, in one thread, because %s", reason);
+    warn(at(line), "this loop runs in order, in one thread, because %s", reason);
 }
 
 void Region::wait() {
@@ -111,7 +150,7 @@ void Region::release(void *memory) {
     if (state->stream)
         state->scratch.push_back(memory);
     else
-        acc2cu::release(Memory::device, memory);
+        acc2cu::release(memory);
 }
 
 void Region::allocate_cell(void **device, void **mirror) {

@@ -9,8 +9,15 @@
 #include "device.cpp"
 #include "mapping.cpp"
 #include "messages.cpp"
+#include "openacc_data.cpp"
+#include "openacc_devices.cpp"
+#include "openacc_fortran.cpp"
 #include "pool.cpp"
+#include "profile.cpp"
+#include "queues.cpp"
 #include "region.cpp"
+#include "rows.cpp"
+#include "staging.cpp"
 #include "transfers.cpp"
 
 #ifdef ACC2CU_EMULATOR

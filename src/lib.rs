@@ -11,13 +11,14 @@ pub mod plan;
 pub mod report;
 pub mod source;
 mod transform;
+pub mod tuning;
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 pub use front::Summary;
 use options::{Language, Options};
-use report::diagnostic::{Diagnostic, Severity};
+use report::diagnostic::{Diagnostic, Severity, failure};
 use source::Sources;
 
 /// What translation needs of the world outside. An `Err` is what the tool printed.
@@ -33,6 +34,8 @@ pub trait Files {
     fn summary(&self, module: &str) -> Option<Summary>;
     /// All the sources of the command line. A region may call into any of them.
     fn sources(&self) -> &[PathBuf];
+    /// The files in the folder of the one being translated. A `routine` may be defined in any of them.
+    fn neighbours(&self) -> Vec<PathBuf>;
 }
 
 pub struct Outcome {
@@ -58,11 +61,40 @@ pub fn translate(path: &Path, text: &[u8], language: Language, options: &Options
     let front::Parsed { unit, summaries } = front::parse(path, text, language, &environment, &mut diagnostics);
     let sources = environment.sources.into_inner();
     let translation = unit.filter(|_| !has_error(&diagnostics)).and_then(|unit| {
-        let plans = plan::plan(&unit, &mut diagnostics);
-        let emitted = (!has_error(&diagnostics)).then(|| emit::emit(&unit, &plans, &sources, text, language))?;
+        let plans = tuned_plans(path, &unit, options, files, &mut diagnostics);
+        let emitted = (!has_error(&diagnostics)).then(|| emit::emit(&unit, &plans, &sources, language))?;
         Some(Translation { unit, plans, emitted })
     });
     Outcome { translation, summaries, diagnostics, sources }
+}
+
+fn tuned_plans(
+    path: &Path,
+    unit: &ir::Unit,
+    options: &Options,
+    files: &dyn Files,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<plan::Plan> {
+    let file = tuning::path_for(path);
+    let ignored = |what: String| Diagnostic {
+        severity: Severity::Warning,
+        ..*failure(what).help("run `acc2cu tune` again, or delete the file")
+    };
+    let entries = files.read(&file).filter(|_| !options.is_tuning).map_or(Ok(Vec::new()), |text| tuning::read(&text));
+    let entries = entries.unwrap_or_else(|fault| {
+        diagnostics.push(ignored(format!("{} is ignored: {fault}", file.display())));
+        Vec::new()
+    });
+    let tuned = plan::Tuned { entries: &entries, trial: options.trial };
+    let plans = plan::plan(unit, tuned, diagnostics);
+    diagnostics.extend(tuned.stale(unit, &plans).iter().map(|entry| {
+        ignored(format!(
+            "a loop of `{}` has changed since it was tuned, so its entry in {} is ignored",
+            entry.procedure,
+            file.display()
+        ))
+    }));
+    plans
 }
 
 pub fn has_error(diagnostics: &[Diagnostic]) -> bool {

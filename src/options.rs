@@ -49,8 +49,14 @@ pub struct Options {
     pub openmp: bool,
     /// Every Fortran file is CUDA Fortran, whatever its suffix.
     pub cuda: bool,
-    /// What Fortran allocates is managed memory, unless it says otherwise.
+    /// What the program allocates is managed memory, unless it says otherwise.
     pub managed: bool,
+    /// `do concurrent` runs on the device outside regions too.
+    pub stdpar: bool,
+    /// Earlier tuning does not count.
+    pub is_tuning: bool,
+    /// The schedule that every kernel gets for one run of `tune`.
+    pub trial: Option<crate::tuning::Choice>,
 }
 
 /// The sizes in bytes of Fortran's types where no kind is given.

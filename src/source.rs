@@ -1,5 +1,6 @@
 //! Source files, kept as bytes, and places in them.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -49,8 +50,46 @@ impl Sources {
         FileId(index as u32)
     }
 
+    /// Another id for `path`, so that a file that is included twice has distinct lines.
+    pub fn add_again(&mut self, path: &Path) -> FileId {
+        self.paths.push(path.to_owned());
+        FileId(self.paths.len() as u32 - 1)
+    }
+
     pub fn path(&self, file: FileId) -> &Path {
         &self.paths[file.0 as usize]
+    }
+}
+
+/// A text for the host compiler: the user's file, or that file with all that it includes.
+#[derive(Clone, Debug, Default)]
+pub struct HostText {
+    pub bytes: Vec<u8>,
+    /// Where each line came from.
+    pub places: Vec<Span>,
+    /// Each place's line, counted from 1.
+    numbers: HashMap<Span, u32>,
+}
+
+impl HostText {
+    pub fn of_main(text: &[u8]) -> HostText {
+        HostText::of_lines((1..).map(|line| Span::line(Sources::MAIN, line)).zip(lines(text)))
+    }
+
+    pub fn of_lines<'a>(lines: impl IntoIterator<Item = (Span, &'a [u8])>) -> HostText {
+        let mut text = HostText::default();
+        for (place, line) in lines {
+            text.bytes.extend(text.bytes.last().filter(|&&last| last != b'\n').map(|_| b'\n'));
+            text.bytes.extend(line);
+            text.places.push(place);
+            text.numbers.insert(place, text.places.len() as u32);
+        }
+        text
+    }
+
+    /// `None` for a line that is not in the text.
+    pub fn number_of(&self, file: FileId, line: u32) -> Option<u32> {
+        self.numbers.get(&Span::line(file, line)).copied()
     }
 }
 

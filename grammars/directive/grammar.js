@@ -83,7 +83,8 @@ export default grammar({
         optional(field("start", $.expression)),
         ":",
         optional(field("end", $.expression)),
-        optional(seq(":", field("stride", $.expression))),
+        // `wait(devnum: 0 : queues: 1)` has a fourth part.
+        repeat(seq(":", field("stride", $.expression))),
       ),
 
     expression: ($) => repeat1(choice(/[^\s()\[\],:?]+/, $._group, $._condition)),

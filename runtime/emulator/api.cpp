@@ -117,7 +117,7 @@ cudaError_t cudaFreeHost(void *memory) { return cudaFree(memory); }
 cudaError_t cudaFree(void *memory) {
     emulator::Lock lock(emulator::card().mutex);
     if (const cudaError_t error = emulator::card().drain()) return error;
-    return emulator::free_block(memory) ? cudaSuccess : cudaErrorInvalidValue;
+    return !memory || emulator::free_block(memory) ? cudaSuccess : cudaErrorInvalidValue;
 }
 
 cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {

@@ -115,6 +115,30 @@ impl Accesses {
         counter.is_dense && self.is_affine(write) && !self.is_fixed(write) && moved.eq(read.subscripts.iter().cloned())
     }
 
+    /// Whether an iteration reads elements that the one before it has read.
+    pub fn is_reread_along(&self, label: Label) -> bool {
+        let Some(counter) = self.counters.get(&label) else { return false };
+        let (next, reads) = (&Poly::from(counter.symbol) + 1, || self.all.iter().filter(|access| !access.is_write));
+        reads().any(|read| {
+            let moved: Vec<Poly> =
+                read.subscripts.iter().map(|subscript| subscript.substitute(counter.symbol, &next)).collect();
+            moved != read.subscripts
+                && reads().any(|other| other.place.var == read.place.var && other.subscripts == moved)
+        })
+    }
+
+    /// Whether the access touches the same columns in every row, the first `outer` subscripts choosing the row.
+    pub fn is_rectangular(&self, access: &Access, outer: usize) -> bool {
+        let varying = |polys: &[Poly]| -> Vec<Symbol> {
+            polys.iter().flat_map(Poly::symbols).filter(|&symbol| !self.symbols.is_parameter(symbol)).collect()
+        };
+        let (rows, columns) = access.subscripts.split_at(outer);
+        let mut guards = access.guards.iter().flat_map(|cases| cases.iter().flatten());
+        self.is_exact(access)
+            && varying(columns).iter().all(|symbol| !varying(rows).contains(symbol))
+            && guards.all(|guard| varying(std::slice::from_ref(&guard.poly)).len() <= 1)
+    }
+
     /// A loop that walks along a dimension cannot be longer than it.
     pub fn most_trips(&self, counted: &For, vars: &Vars) -> Option<i64> {
         let counter = self.counters.get(&counted.label)?;

@@ -34,6 +34,13 @@ pub struct Reduction {
     pub location: Option<Location>,
 }
 
+impl Reduction {
+    /// What a thread's own copy starts from.
+    pub fn identity(&self, ty: Type) -> Expr {
+        if self.replaces_nan { Expr::real(f64::NAN, ty) } else { self.op.identity(ty) }
+    }
+}
+
 pub fn reduction(stmts: &[Stmt], var: VarId) -> Option<Reduction> {
     let mut updates = Vec::new();
     collect_updates(stmts, var, &mut updates)?;

@@ -1,5 +1,6 @@
 //! Whether one loop's iterations may run at once, what that takes, or what prevents it.
 
+use super::accesses::Accesses;
 use super::dependence::{Dependence, Kind, Nest};
 use super::flow::Flow;
 use super::idioms::{self, Reduction};
@@ -15,6 +16,8 @@ pub struct Verdict {
     pub last_values: Vec<LastValue>,
     /// Arrays whose elements are only accumulated into, by iterations that may collide.
     pub scatters: Vec<Scatter>,
+    /// Other arrays on which the user's `atomic` constructs may collide.
+    pub atomics: VarSet,
     pub private_arrays: Vec<PrivateArray>,
     /// Scalars that the user's assertion makes private, though an iteration may read the old value.
     pub copied_in: VarSet,
@@ -101,9 +104,7 @@ impl Verdict {
         for &array in arrays.difference(&own) {
             verdict.classify_array(counted, nest, array, live.contains(&array), vars);
         }
-        if counted.hints.order != Order::Independent {
-            verdict.apart = pairs_to_keep_apart(counted, vars);
-        }
+        verdict.apart = pairs_to_keep_apart(counted, vars);
         verdict
     }
 
@@ -143,10 +144,15 @@ impl Verdict {
     fn classify_array(&mut self, counted: &For, nest: &Nest, array: VarId, is_live: bool, vars: &Vars) {
         let carried: Vec<&Dependence> =
             nest.carried_by(counted.label).filter(|&dependence| nest.array(dependence) == array).collect();
+        let accesses = &nest.accesses;
+        let is_atomic = |at: usize| vars.atomic_around(accesses.all[at].span).is_some();
+        let has_atomics = carried.iter().any(|dependence| is_atomic(dependence.source) && is_atomic(dependence.sink));
+        // The assertion does not cover what the user knows to collide, unless that can be made indivisible.
+        let is_asserted =
+            counted.hints.order == Order::Independent && (!has_atomics || can_exchange(accesses, array, vars));
         let (testable, firm): (Vec<&Dependence>, Vec<&Dependence>) =
             carried.iter().partition(|dependence| !dependence.conflict.unless.is_empty());
-        let is_asserted = counted.hints.order == Order::Independent;
-        if firm.is_empty() {
+        if firm.is_empty() && !(has_atomics && is_asserted) {
             for dependence in testable.iter().filter(|_| !is_asserted) {
                 self.assumes_offsets |= !dependence.conflict.needs_overrun;
                 let new: Vec<Expr> = dependence
@@ -161,16 +167,21 @@ impl Verdict {
             return;
         }
 
-        let accesses = &nest.accesses;
         let is_indirect = accesses
             .to(array, Some(counted.label))
             .any(|access| accesses.is_indirect(access) || !accesses.is_affine(access));
-        let worst = firm.iter().min_by_key(|dependence| (!dependence.conflict.is_certain, dependence.kind));
-        let Some(Dependence { kind, source, sink, conflict, .. }) = worst else { return };
+        let is_allowed =
+            |dependence: &Dependence| is_asserted && is_atomic(dependence.source) && is_atomic(dependence.sink);
+        let worst = firm
+            .iter()
+            .min_by_key(|dependence| (is_allowed(dependence), !dependence.conflict.is_certain, dependence.kind));
+        let Some(worst @ Dependence { kind, source, sink, conflict, .. }) = worst.or(testable.first()) else { return };
         if let Some(Reduction { op, span, .. }) =
             idioms::reduction(&counted.body, array).filter(|found| has_atomic(found.op, vars[array].ty))
         {
             self.scatters.push(Scatter { var: array, op, span, is_indirect });
+        } else if has_atomics && is_asserted && (is_allowed(worst) || !conflict.is_certain) {
+            self.atomics.insert(array);
         } else if let Some(private) = private_array(counted, nest, array, is_live, vars) {
             self.private_arrays.push(private);
         } else if !is_asserted || conflict.is_certain {
@@ -200,7 +211,7 @@ pub fn pairs_that_may_overlap(stmts: &[Stmt], vars: &Vars) -> Vec<(VarId, VarId)
 
 fn pairs_among(used: VarSet, written: &VarSet, vars: &Vars) -> Vec<(VarId, VarId)> {
     let used: Vec<VarId> = used.into_iter().filter(|&var| vars[var].is_array()).collect();
-    let pairs = used.iter().enumerate().flat_map(|(at, &a)| used[at + 1..].iter().map(move |&b| (a, b)));
+    let pairs = used.iter().enumerate().flat_map(|(at, &a)| used[at..].iter().map(move |&b| (a, b)));
     pairs.filter(|&(a, b)| vars.may_overlap(a, b) && (written.contains(&a) || written.contains(&b))).collect()
 }
 
@@ -218,6 +229,14 @@ fn has_atomic(op: ReductionOp, ty: Type) -> bool {
         Product | Min | Max | BitAnd | BitOr | BitXor => ty.size() >= 4 && !ty.is_complex(),
         And | Or | Differ | Agree => false,
     }
+}
+
+/// Whether each `atomic` construct on `array` concerns one element, of a size that the card can swap.
+fn can_exchange(accesses: &Accesses, array: VarId, vars: &Vars) -> bool {
+    let placed: Vec<_> =
+        accesses.to(array, None).filter_map(|access| Some((vars.atomic_around(access.span)?, &access.place))).collect();
+    has_atomic(ReductionOp::Product, vars[array].ty)
+        && placed.windows(2).all(|pair| pair[0].0 != pair[1].0 || pair[0].1 == pair[1].1)
 }
 
 fn private_array(counted: &For, nest: &Nest, array: VarId, is_live: bool, vars: &Vars) -> Option<PrivateArray> {

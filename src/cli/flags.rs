@@ -36,6 +36,8 @@ pub struct Gpu {
     fma: bool,
     no_fma: bool,
     pub nvcc_flags: Vec<String>,
+    /// The program prints a profile when it ends.
+    pub is_profiled: bool,
 }
 
 #[derive(Default)]
@@ -186,6 +188,10 @@ impl Invocation {
                 self.gpu.fma = true;
                 &["-O2"]
             }
+            "-stdpar" => {
+                self.options.stdpar = value != "multicore";
+                &[]
+            }
             "-Msafeptr" => {
                 self.options.safe_pointers = true;
                 &[]
@@ -288,6 +294,7 @@ impl Invocation {
         match (word, word.strip_prefix("cc").and_then(|number| number.parse().ok())) {
             (_, Some(number @ OLDEST_ARCHITECTURE..)) => gpu.architectures.push(number),
             (_, Some(_)) => warn(&format!("nvcc no longer compiles for {word}; a current architecture is used")),
+            ("time", _) => gpu.is_profiled = true,
             ("fma", _) => gpu.fma = true,
             ("managed", _) => (self.options.managed, self.options.cuda) = (true, true),
             ("nofma", _) => gpu.no_fma = true,

@@ -67,9 +67,12 @@ fn compile(
             .chain(words!["-I", runtime::modules()?])
             .collect(),
     };
-    let host =
-        [toolchain::host_compiler(*language)?, commands::host_flags(invocation, *language, Path::to_owned), modules]
-            .concat();
+    let host = [
+        toolchain::host_compiler(*language)?,
+        commands::host_flags(invocation, *language, &runtime::sources()?, Path::to_owned),
+        modules,
+    ]
+    .concat();
     let object = folder.join("whole.o");
     let dependencies = dependency_flags(invocation, named);
     let Some(translation) = &outcome.translation else {
@@ -103,7 +106,7 @@ fn compile(
         commands::WRAPPED.iter().filter(|_| language.is_cuda()).map(Into::into).collect(),
     ]
     .concat();
-    if translation.unit.sites.is_empty() {
+    if translation.unit.sites.is_empty() && translation.unit.own_mark.is_none() {
         return process::run(&linker).map(|()| object);
     }
     let (cuda_file, cuda_object) = (folder.join("kernels.cu"), folder.join("kernels.o"));

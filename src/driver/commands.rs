@@ -29,8 +29,13 @@ pub const WRAPPED: [&str; 6] = [
 ];
 pub const SYSTEM_LIBRARIES: [&str; 5] = ["-lstdc++", "-ldl", "-lrt", "-lpthread", "-lm"];
 
-/// `rebase` says how the command is to name a folder of the user's.
-pub fn host_flags(invocation: &Invocation, language: Language, rebase: impl Fn(&Path) -> PathBuf) -> Words {
+/// `runtime` is the folder of the runtime's sources. `rebase` says how the command is to name a folder of the user's.
+pub fn host_flags(
+    invocation: &Invocation,
+    language: Language,
+    runtime: &Path,
+    rebase: impl Fn(&Path) -> PathBuf,
+) -> Words {
     let mut flags: Words = MACROS.map(Into::into).into();
     flags.extend((!invocation.gpu.fuses()).then(|| "-ffp-contract=off".into()));
     // A section's copy must be made by the library call that `WRAPPED` stands in for.
@@ -49,6 +54,11 @@ pub fn host_flags(invocation: &Invocation, language: Language, rebase: impl Fn(&
     flags.extend(
         matches!(language, Language::Fortran { form: Form::Free, .. }).then(|| "-ffree-line-length-none".into()),
     );
+    if language == Language::C {
+        flags.extend(words!["-isystem", runtime.join("include")]);
+        let heap = ["malloc", "calloc", "realloc", "free"].into_iter().filter(|_| invocation.options.managed);
+        flags.extend(heap.map(|function| format!("-D{function}=acc2cu_managed_{function}").into()));
+    }
     flags.extend(invocation.include_folders.iter().flat_map(|folder| words!["-I", rebase(folder)]));
     flags.extend(
         invocation
@@ -78,6 +88,7 @@ pub fn beside(folder: &Path, language: Language) -> Words {
 pub fn kernel_flags(invocation: &Invocation, target: Target, runtime: &Path) -> Words {
     let gpu = &invocation.gpu;
     let mut flags = runtime_flags(target, runtime);
+    flags.extend(gpu.is_profiled.then(|| "-DACC2CU_TIME".into()));
     if target == Target::Emulator {
         flags.extend(
             ["-x", "c++", "-ffp-contract=off", "-fno-strict-aliasing"].into_iter().chain(ACCESS_CHECKS).map(Into::into),

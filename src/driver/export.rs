@@ -37,7 +37,7 @@ pub fn translate(invocation: &Invocation) -> Result<()> {
         );
         let flags = [
             commands::beside(&absolute(output::folder_of(source.path)), source.language),
-            commands::host_flags(invocation, source.language, absolute),
+            commands::host_flags(invocation, source.language, Path::new(RUNTIME_FOLDER), absolute),
         ]
         .concat();
         let is_fortran = source.language != Language::C;

@@ -7,7 +7,7 @@ use acc2cu::{Files, Summary};
 use serde::{Deserialize, Serialize};
 
 use super::process::{self, words};
-use super::{Result, commands, output, toolchain};
+use super::{Failure, Result, commands, output, runtime, toolchain};
 use crate::cli::flags::Invocation;
 
 const SUMMARY_SUFFIX: &str = "acc2cu";
@@ -68,7 +68,12 @@ impl Files for Disk<'_> {
         };
         let command = [
             toolchain::host_compiler(language)?,
-            commands::host_flags(self.invocation, language, Path::to_owned),
+            commands::host_flags(
+                self.invocation,
+                language,
+                &runtime::sources().map_err(Failure::into_message)?,
+                Path::to_owned,
+            ),
             words!["-w"],
             own,
         ]
@@ -93,6 +98,13 @@ impl Files for Disk<'_> {
             serde_json::from_slice(&self.read(&compiled.with_extension(SUMMARY_SUFFIX))?).ok()?;
         (stored.version == SUMMARY_VERSION && stored.module_digest == output::digest(&[&self.read(&compiled)?]))
             .then_some(stored.summary)
+    }
+
+    fn neighbours(&self) -> Vec<PathBuf> {
+        let entries = std::fs::read_dir(output::folder_of(self.source)).into_iter().flatten().flatten();
+        let mut paths: Vec<PathBuf> = entries.map(|entry| self.source.with_file_name(entry.file_name())).collect();
+        paths.sort();
+        paths
     }
 
     fn sources(&self) -> &[PathBuf] {

@@ -35,6 +35,10 @@ impl<T: Into<String>> From<T> for Failure {
 }
 
 impl Failure {
+    fn into_message(self) -> String {
+        self.0.unwrap_or_default()
+    }
+
     pub fn report(self) -> ExitCode {
         self.0.into_iter().for_each(|message| tell(&format!("acc2cu: error: {message}\n")));
         ExitCode::FAILURE

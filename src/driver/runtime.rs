@@ -11,7 +11,7 @@ use crate::cli::flags::Target;
 pub const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/runtime_files.rs"));
 pub const SOURCE: &str = "runtime.cpp";
 /// Under runtime/fortran, each after those that it uses.
-pub const MODULES: [&str; 2] = ["acc2cu_cuda", "cudafor"];
+pub const MODULES: [&str; 4] = ["acc2cu_cuda", "acc2cu_directives", "cudafor", "openacc"];
 pub const LIBRARY: &str = "libacc2cu.a";
 
 pub fn write_sources(folder: &Path) -> Result<()> {

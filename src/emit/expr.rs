@@ -61,6 +61,8 @@ pub struct Exprs<'a> {
     pub side: Side,
     /// For a kernel that the user wrote, whose arrays arrive as the addresses of their first elements.
     pub is_users: bool,
+    /// The kernel is a template, and `Offset` the type that it multiplies by strides in.
+    pub has_offset_type: bool,
     /// How the launcher spells the host's own variables, and its `acc2cu::Array` objects.
     pub on_host: BTreeMap<VarId, String>,
     /// The parameters that point to the host's scalars.
@@ -78,7 +80,18 @@ impl<'a> Exprs<'a> {
         let mut names = Names::default();
         reserved.into_iter().for_each(|name| _ = names.reserve(&name));
         let (on_host, addresses, described, constants, used) = Default::default();
-        Exprs { vars, names, side, is_users: false, on_host, addresses, described, constants, used }
+        Exprs {
+            vars,
+            names,
+            side,
+            is_users: false,
+            has_offset_type: false,
+            on_host,
+            addresses,
+            described,
+            constants,
+            used,
+        }
     }
 
     /// With its exact type.
@@ -114,7 +127,7 @@ impl<'a> Exprs<'a> {
 
     /// The extents after the first, if the array can keep C's `a[i][j]`.
     pub fn row_extents(&self, array: VarId) -> Option<Vec<i64>> {
-        let var = &self.vars[array];
+        let var = Some(&self.vars[array]).filter(|var| var.rows().is_none())?;
         let mut stride = 1;
         let extent = |(at, dim): (usize, &Dim)| {
             let fits = dim.stride.constant() == Some(stride) && dim.lower.constant() == Some(0);
@@ -135,8 +148,17 @@ impl<'a> Exprs<'a> {
         )
     }
 
+    /// The arguments of the template `acc2cu::Rows`, if the array's rows lie apart.
+    pub fn rows_arguments(&self, array: VarId) -> Option<String> {
+        let (var, outer) = (&self.vars[array], self.vars[array].rows()?.outer_rank());
+        Some(format!("{}, {outer}, {}", type_name(var.ty), var.dims.len() - outer))
+    }
+
     /// Declares `name` as a pointer to the array's rows or elements.
     pub fn pointer(&self, array: VarId, is_const: bool, qualifier: &str, name: &str) -> String {
+        if let Some(arguments) = self.rows_arguments(array) {
+            return format!("acc2cu::Rows<{arguments}> {name}");
+        }
         let element = format!("{}{}", if is_const { "const " } else { "" }, self.element_type(array));
         match self.row_suffix(array).as_str() {
             "" => format!("{element} *{qualifier}{name}"),
@@ -154,6 +176,11 @@ impl<'a> Exprs<'a> {
     pub fn element(&mut self, array: VarId, subscripts: &[Expr]) -> String {
         let (name, storage) = self.name(array);
         let name = if storage == Storage::Scratch { name + ".get()" } else { name };
+        if self.vars[array].rows().is_some() {
+            let subscripts: Vec<String> =
+                subscripts.iter().map(|subscript| self.converted(subscript.unwidened())).collect();
+            return format!("{name}({})", subscripts.join(", "));
+        }
         if self.side != Side::Host && !self.row_suffix(array).is_empty() {
             return subscripts
                 .iter()
@@ -161,10 +188,21 @@ impl<'a> Exprs<'a> {
         }
         // A host array's device pointer is that of its element zero, wherever its bounds start.
         let from_lower = self.side == Side::Host || self.is_users || self.vars[array].host().is_none();
-        let offsets = if matches!(self.vars[array].origin, Origin::Shared { .. }) { Type::INT } else { Type::LONG };
-let term = |(subscript, dim): (&Expr, &Dim)| {
+        let is_small =
+            matches!(self.vars[array].origin, Origin::Shared { .. }) || has_small_offsets(&self.vars[array].dims);
+        let widened = |stride: &Expr| match () {
+            _ if is_small => stride.clone().to(Type::INT),
+            _ if self.has_offset_type
+                && self.vars[array].host().is_some()
+                && self.vars[array].dims.iter().any(|dim| dim.stride.constant().is_none()) =>
+            {
+                Expr::call(Function::Cuda("Offset"), vec![stride.unwidened().clone()], Type::INT)
+            }
+            _ => stride.clone().to(Type::LONG),
+        };
+        let term = |(subscript, dim): (&Expr, &Dim)| {
             let steps = if from_lower { subscript.clone() - dim.lower.clone() } else { subscript.clone() };
-            if dim.stride.constant() == Some(1) { steps } else { steps * dim.stride.clone().to(offsets) }
+            if dim.stride.constant() == Some(1) { steps } else { steps * widened(&dim.stride) }
         };
         let offset = subscripts
             .iter()
@@ -281,6 +319,16 @@ let term = |(subscript, dim): (&Expr, &Dim)| {
             ),
         )
     }
+}
+
+/// Whether constant bounds show that an `int` holds every offset.
+fn has_small_offsets(dims: &[Dim]) -> bool {
+    let reach = |dim: &Dim| {
+        let [lower, extent, stride] =
+            [dim.lower.constant()?, dim.extent.as_ref()?.constant()?, dim.stride.constant()?].map(i128::from);
+        Some((lower.abs() + extent) * stride.abs())
+    };
+    dims.iter().map(reach).sum::<Option<i128>>().is_some_and(|reach| reach < i32::MAX.into())
 }
 
 /// `expr` without its conversion, if `is_automatic` says that C++ converts that type the same way here.

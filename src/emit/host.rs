@@ -4,7 +4,6 @@
 //! compiler checks it, and an `if` clause needs nothing more.
 
 use std::ops::Range;
-use std::path::Path;
 
 use minijinja::context;
 
@@ -12,26 +11,27 @@ use super::expr::type_name;
 use super::launcher::{Call, Parameter, Passing};
 use super::layout::string_literal;
 use super::{names, render};
-use crate::ir::{Piece, Rewrite, Site, SiteKind, Type, Unit, Vars};
+use crate::ir::{Lifetime, Piece, Rewrite, Site, SiteKind, Type, Unit, Vars};
 use crate::options::{Form, Language};
 use crate::plan::Plan;
-use crate::source;
+use crate::source::{self, Sources, Span};
 
 /// What the front end's designators call. The user's scope may have another use for these names.
 const INTRINSICS: [&str; 4] = ["lbound", "size", "storage_size", "loc"];
 
-/// Replaces `range` by `kept` and then `added`, which is whole lines that stand for line `line`.
+/// Replaces `range` by `kept` and then `added`, which is whole lines that stand for those of `span`.
+#[derive(Default)]
 struct Edit {
     range: Range<usize>,
     kept: Vec<u8>,
     added: Vec<u8>,
-    line: Option<u32>,
+    span: Option<Span>,
     /// Of edits at one place, the ends of inner constructs come first, and beginnings last.
     rank: i64,
 }
 
-pub fn splice(unit: &Unit, plans: &[Plan], calls: &[Call], path: &Path, text: &[u8], language: Language) -> Vec<u8> {
-    let mut text = text.to_vec();
+pub fn splice(unit: &Unit, plans: &[Plan], calls: &[Call], sources: &Sources, language: Language) -> Vec<u8> {
+    let mut text = unit.host.bytes.clone();
     unit.blanked.iter().for_each(|range| text[range.clone()].fill(b' '));
     let (mut edits, mut head, mut begins) = (Vec::new(), String::new(), Vec::new());
     for (at, ((site, plan), call)) in unit.sites.iter().zip(plans).zip(calls).enumerate() {
@@ -41,80 +41,125 @@ pub fn splice(unit: &Unit, plans: &[Plan], calls: &[Call], path: &Path, text: &[
             Language::Fortran { form, .. } => fortran_statements(site, &plan.vars, call, form),
         };
         begins.push(begin.clone());
-        if !site.anchor.is_rewritten {
-            let kept = if language == Language::C {
-                commented(&text[directive.clone()])
-            } else {
-                text[directive.clone()].to_vec()
-            };
-            edits.push(Edit { range: directive, kept, added: begin.into_bytes(), line: Some(site.span.line), rank: 1 });
-            edits.extend(finish.map(|added| Edit {
-                range: end..end,
-                kept: Vec::new(),
-                added: added.into_bytes(),
-                line: None,
-                rank: -(at as i64) - 1,
-            }));
+        if site.anchor.is_rewritten {
+            continue;
         }
+        let kept = if language == Language::C {
+            commented(&text[directive.clone()])
+        } else {
+            text[directive.clone()].to_vec()
+        };
+        let start = site.anchor.start.unwrap_or(directive.end);
+        edits.push(Edit { range: directive, kept, rank: 2, ..Edit::default() });
+        edits.push(Edit {
+            range: start..start,
+            added: begin.into_bytes(),
+            span: Some(site.span),
+            rank: if site.anchor.start.is_some() { 1 } else { i64::MIN },
+            ..Edit::default()
+        });
+        edits.extend(finish.map(|added| Edit {
+            range: end..end,
+            added: added.into_bytes(),
+            rank: -(at as i64) - 1,
+            ..Edit::default()
+        }));
     }
-    if let Language::Fortran { form, .. } = language {
-        edits.extend(unit.rewrites.iter().map(|rewrite| rewritten(rewrite, &text, &begins, form)));
-    }
-    let consumed = unit.consumed.iter().map(|range| Edit {
+    edits.extend(unit.rewrites.iter().map(|rewrite| rewritten(rewrite, &text, &begins, language)));
+    edits.extend(unit.consumed.iter().map(|range| Edit {
         range: range.clone(),
         kept: commented(&text[range.clone()]),
-        added: Vec::new(),
-        line: None,
-        rank: 1,
-    });
-    edits.extend(consumed);
+        rank: 2,
+        ..Edit::default()
+    }));
+    edits.extend(unit.replacements.iter().map(|(range, word)| Edit {
+        range: range.clone(),
+        kept: word.clone().into(),
+        rank: 2,
+        ..Edit::default()
+    }));
     edits.sort_by_key(|edit| (edit.range.start, edit.rank));
 
-    let marker = |line: usize| match language {
-        Language::C => format!("#line {line} {}\n", string_literal(path.as_os_str().as_encoded_bytes())).into_bytes(),
-        // gfortran knows no octal escapes.
-        Language::Fortran { .. } => {
-            let escaped = path.as_os_str().as_encoded_bytes().iter().flat_map(|&byte| match byte {
-                b'"' | b'\\' => vec![b'\\', byte],
-                ..b' ' => vec![b'?'],
-                _ => vec![byte],
-            });
-            format!("# {line} \"").bytes().chain(escaped).chain(*b"\"\n").collect()
-        }
-    };
-    let mut spliced = [head.into_bytes(), marker(1)].concat();
-    let (mut done, mut line) = (0, 1);
+    let mut output =
+        Output { text: head.into_bytes(), places: &unit.host.places, line: 0, next: None, sources, language };
+    let mut done = 0;
     for edit in edits {
-        spliced.extend([&text[done..edit.range.start], &edit.kept].concat());
-        line += text[done..edit.range.end].iter().filter(|&&byte| byte == b'\n').count();
-        done = edit.range.end;
+        output.copy(&text[done..edit.range.start]);
+        let newlines = |bytes: &[u8]| bytes.iter().filter(|&&byte| byte == b'\n').count();
+        let after = output.line + newlines(&text[edit.range.clone()]);
+        output.copy(&edit.kept);
+        (output.line, done) = (after, edit.range.end);
         if !edit.added.is_empty() {
-            spliced.extend((spliced.last() != Some(&b'\n')).then_some(b'\n'));
-            spliced.extend(edit.line.map(|line| marker(line as usize)).unwrap_or_default());
-            spliced.extend([&edit.added[..], b"\n", &marker(line)].concat());
+            output.mark(edit.span);
+            output.text.extend([&edit.added[..], b"\n"].concat());
+            output.next = None;
         }
     }
-    spliced.extend(&text[done..]);
-    spliced
+    output.copy(&text[done..]);
+    output.text
+}
+
+/// The host file so far. It gets a line marker wherever the compiler would otherwise name another line.
+struct Output<'a> {
+    text: Vec<u8>,
+    places: &'a [Span],
+    /// Of the user's text, from 0.
+    line: usize,
+    /// What the compiler takes the current line for.
+    next: Option<Span>,
+    sources: &'a Sources,
+    language: Language,
+}
+
+impl Output<'_> {
+    fn copy(&mut self, bytes: &[u8]) {
+        for line in source::lines(bytes) {
+            let place = self.places.get(self.line).copied();
+            if place != self.next {
+                self.mark(place);
+            }
+            self.text.extend(line);
+            let is_whole = line.ends_with(b"\n");
+            self.line += usize::from(is_whole);
+            self.next = place.map(|place| Span::line(place.file, place.line + u32::from(is_whole)));
+        }
+    }
+
+    /// Starts a line, which stands for `place`.
+    fn mark(&mut self, place: Option<Span>) {
+        self.text.extend(self.text.last().filter(|&&last| last != b'\n').map(|_| b'\n'));
+        let Some(Span { file, line, .. }) = place else { return };
+        let path = self.sources.path(file).as_os_str().as_encoded_bytes();
+        if self.language == Language::C {
+            return self.text.extend(format!("#line {line} {}\n", string_literal(path)).bytes());
+        }
+        // gfortran knows no octal escapes.
+        let escaped = path.iter().flat_map(|&byte| match byte {
+            b'"' | b'\\' => vec![b'\\', byte],
+            ..b' ' => vec![b'?'],
+            _ => vec![byte],
+        });
+        self.text.extend(format!("# {line} \"").bytes().chain(escaped).chain(*b"\"\n"));
+    }
 }
 
 /// `calls` has the statements of each site.
-fn rewritten(rewrite: &Rewrite, text: &[u8], calls: &[String], form: Form) -> Edit {
+fn rewritten(rewrite: &Rewrite, text: &[u8], calls: &[String], language: Language) -> Edit {
     let as_comment = |line: &[u8]| if line.starts_with(b"#") { line.to_vec() } else { [b"!", line].concat() };
-    let pieces = rewrite.pieces.iter().map(|piece| match piece {
-        Piece::Statement(statement) => {
+    let pieces = rewrite.pieces.iter().map(|piece| match (piece, language) {
+        (Piece::Statement(statement), Language::C) => statement.clone().into_bytes(),
+        (Piece::Statement(statement), Language::Fortran { form, .. }) => {
             exactly_in_form(&statement.chars().map(|letter| letter as u8).collect::<Vec<_>>(), form)
         }
-        Piece::Site(site) => calls[*site].clone().into_bytes(),
+        (Piece::Site(site), _) => calls[*site].clone().into_bytes(),
     });
-    let kept = source::lines(&text[rewrite.range.clone()]).flat_map(as_comment).collect();
-    Edit {
-        range: rewrite.range.clone(),
-        kept,
-        added: pieces.collect::<Vec<_>>().join(&b'\n'),
-        line: Some(rewrite.line),
-        rank: 0,
-    }
+    let kept = match (&text[rewrite.range.clone()], language) {
+        ([], _) => Vec::new(),
+        (directive, Language::C) => commented(directive),
+        (lines, _) => source::lines(lines).flat_map(as_comment).collect(),
+    };
+    let (added, rank) = (pieces.collect::<Vec<_>>().join(&b'\n'), i64::from(!rewrite.range.is_empty()));
+    Edit { range: rewrite.range.clone(), kept, added, span: Some(rewrite.span), rank }
 }
 
 /// For a statement that may have a label, and strings that must not gain or lose a blank.
@@ -172,11 +217,17 @@ fn c_statements(site: &Site, vars: &Vars, call: &Call, head: &mut String) -> (St
     let invocation = format!("{}({})", call.name, call.parameters.iter().map(pass).collect::<Vec<_>>().join(", "));
     match site.kind {
         SiteKind::Compute(_) => (format!("if ({invocation}) {{}} else"), None),
-        SiteKind::Data => {
+        SiteKind::Declare(Lifetime::Program) => {
+            (format!("__attribute__((constructor)) static void {}_at_start(void) {{ {invocation}; }}", call.name), None)
+        }
+        SiteKind::Data | SiteKind::Declare(Lifetime::Scope) => {
             const END: &str = "void acc2cu_data_end(int *);\n";
             head.push_str(if head.contains(END) { "" } else { END });
-            let guard = format!("int acc2cu_data_{} __attribute__((cleanup(acc2cu_data_end), unused))", site.span.line);
-            (format!("{{ {guard} = {invocation};"), Some("}".to_owned()))
+            let guard = format!("int {}_open __attribute__((cleanup(acc2cu_data_end), unused))", call.name);
+            match site.kind {
+                SiteKind::Data => (format!("{{ {guard} = {invocation};"), Some("}".to_owned())),
+                _ => (format!("{guard} = {invocation};"), None),
+            }
         }
         _ => (format!("{invocation};"), None),
     }
@@ -208,14 +259,15 @@ fn fortran_statements(site: &Site, vars: &Vars, call: &Call, form: Form) -> (Str
         imports.sort();
         imports.dedup();
         let context = context! {
-            name, imports,
-            arrays => of_kind(true),
-            scalars => of_kind(false),
-            dummies => dummies.clone(),
-            arguments => parameters.iter().map(|parameter| designator(parameter, vars)).collect::<Vec<_>>(),
-            intrinsics => INTRINSICS.into_iter().filter(|name| hosts().any(|host| (host.has_no_address || *name == "loc" && !host.in_descriptor) && host.designator.starts_with(&format!("{name}(")) && !host.designator.ends_with(char::is_alphabetic))).collect::<Vec<_>>(),
-            keeps_host_code => matches!(site.kind, SiteKind::Compute(_)) && !site.anchor.is_rewritten,
-        };
+                   name, imports, optional => dummies.iter().zip(hosts()).filter(|(_, host)| host.is_optional).map(|pair| pair.0.clone()).collect::<Vec<_>>(),
+        counters => (1..=15).map(|at| format!("acc2cu_row{at}")).filter(|counter| hosts().any(|host| host.designator.contains(counter))).collect::<Vec<_>>(),
+        arrays => of_kind(true),
+                   scalars => of_kind(false),
+                   dummies => dummies.clone(),
+                   arguments => parameters.iter().map(|parameter| designator(parameter, vars)).collect::<Vec<_>>(),
+                   intrinsics => INTRINSICS.into_iter().filter(|name| hosts().any(|host| (host.has_no_address || *name == "loc" && !host.in_descriptor) && host.designator.starts_with(&format!("{name}(")) && !host.designator.ends_with(char::is_alphabetic))).collect::<Vec<_>>(),
+                   keeps_host_code => matches!(site.kind, SiteKind::Compute(_)) && !site.anchor.is_rewritten,
+               };
         in_form(&render("call.f90.j2", context), form)
     };
     let finish = match site.kind {

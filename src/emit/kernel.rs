@@ -1,19 +1,17 @@
 //! Fills the template of a kernel's pattern.
 
+use std::collections::BTreeMap;
+
 use minijinja::context;
 use minijinja::value::Serde;
 use serde::Serialize;
 
 use super::expr::{Exprs, Side, type_name};
 use super::names::{Names, Storage};
-use super::statements::{Dialect, Writer};
-use super::{File, layout, render};
-use crate::analysis::flow::Flow;
+use super::statements::{Dialect, Writer, atomic_name};
+use super::{File, layout, render, tiled};
 use crate::ir::{Expr, For, Origin, Site, SiteKind, Stmt, VarId, VarSet, visit};
-use crate::plan::{Axis, Field, Kernel, MappedLoop, Partial, Pattern, Plan};
-
-/// The one block that finishes a reduction.
-pub const FINISH_THREADS: i64 = 512;
+use crate::plan::{Axis, Field, Kernel, Lanes, MappedLoop, Partial, Pattern, Plan, Role, Variants};
 
 /// What the launcher passes for one parameter.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,8 +21,9 @@ pub enum Argument {
     Value(VarId),
     CellIn(VarId),
     CellOut(VarId),
-    Partials,
-    Blocks,
+    Bins(VarId),
+    Meeting,
+    Slots,
 }
 
 #[derive(Default, Serialize)]
@@ -32,16 +31,15 @@ pub struct Function {
     pub name: String,
     #[serde(skip)]
     pub arguments: Vec<Argument>,
+    pub template: Option<&'static str>,
     parameters: Vec<String>,
-    prologue: Vec<String>,
+    pub prologue: Vec<String>,
     body: String,
 }
 
 pub struct Written {
     pub text: String,
     pub main: Function,
-    /// A reduction's finish, or the totals of a scan.
-    pub second: Function,
     pub partial_type: String,
 }
 
@@ -50,136 +48,105 @@ pub fn axis_name(axis: Axis) -> &'static str {
 }
 
 pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Written {
-    let suffix = if matches!(kernel.pattern, Pattern::InOrder { is_fallback: true }) { "_in_order" } else { "" };
+    let suffix = match (kernel.is_fallback, kernel.is_parallel()) {
+        (true, true) => "_overlapping",
+        (true, false) => "_in_order",
+        _ => "",
+    };
     let name = file.claim(&format!("{}_{}{suffix}", site.procedure, kernel.span.line));
-    let launch_bounds =
-        if let SiteKind::Kernel(written) = &site.kind { written.launch_bounds.clone() } else { Vec::new() };
-    let comment = comment(file, plan, kernel);
-    let heading = |main: &Function| context! { comment => &comment, threads => kernel.threads(), main => Serde(main) };
-    let (mut second, mut partial_type) = (Function::default(), String::new());
-    let mut main = Builder::new(name.clone(), plan, kernel);
-
-    let (text, main) = match &kernel.pattern {
+    let has_partial = matches!(kernel.pattern, Pattern::Reduce { .. } | Pattern::Scan { .. });
+    let partial_type = if has_partial { file.claim(&format!("{name}_partial")) } else { String::new() };
+    let mut main = Builder::new(name, plan, kernel);
+    main.function.parameters.extend(kernel.is_launched_in_parts().then(|| "dim3 first_block".to_owned()));
+    let (template, pieces) = match &kernel.pattern {
         Pattern::Written => {
-            main.parameters(&kernel.body, &kernel.inputs);
+            main.parameters(&kernel.body);
             let is_dynamic = |var: &VarId| matches!(plan.vars[*var].origin, Origin::Shared { is_dynamic: true });
             main.function.prologue.extend(
                 visit::declared(&kernel.body).iter().any(is_dynamic).then(|| "acc2cu::SharedMemory shared;".to_owned()),
             );
-            let main = main.finish(&kernel.body);
-            (render("written.cu.j2", context! { kernel => heading(&main), launch_bounds }), main)
+            main.body(&kernel.body);
+            let launch_bounds =
+                if let SiteKind::Kernel(written) = &site.kind { written.launch_bounds.clone() } else { Vec::new() };
+            ("written.cu.j2", context! { launch_bounds })
         }
-        Pattern::InOrder { .. } | Pattern::Map => {
-            main.parameters(&kernel.body, &kernel.inputs);
-            let main = main.finish(&kernel.body);
-            let template = if kernel.is_parallel() { "map.cu.j2" } else { "in_order.cu.j2" };
-            (render(template, context! { kernel => heading(&main) }), main)
+        Pattern::InOrder | Pattern::Map => {
+            main.parameters(&kernel.body);
+            main.body(&kernel.body);
+            (if kernel.is_parallel() { "map.cu.j2" } else { "in_order.cu.j2" }, context! {})
+        }
+        Pattern::Tiled(tiling) => {
+            main.parameters(&kernel.body);
+            tiled::pieces(&mut main, kernel, tiling)
         }
         Pattern::Reduce { partial, finish, .. } => {
-            partial_type = file.claim(&format!("{name}_partial"));
-            main.parameters(&kernel.body, &kernel.inputs);
-            main.parameter(Argument::Partials, format!("{partial_type} *partials"));
-            let (starts, values) = main.declare_fields(partial);
-            main.function.prologue.extend(starts);
-            let main = main.finish(&kernel.body);
-
-            let mut last = Builder::new(file.claim(&format!("{name}_finish")), plan, kernel);
-            let fields = field_names(plan, partial);
-            partial
-                .fields
-                .iter()
-                .zip(&fields)
-                .for_each(|(field, name)| last.names().bind(field.other, &format!("total.{name}"), Storage::Plain));
-            last.parameter(Argument::Partials, format!("const {partial_type} *partials"));
-            last.parameter(Argument::Blocks, "int blocks".to_owned());
-            last.parameters(
-                finish,
-                &Flow::of(finish)
-                    .exposed
-                    .into_iter()
-                    .filter(|&var| partial.fields.iter().all(|field| field.other != var))
-                    .collect(),
-            );
-            // Only the thread that stores may load, or the two would race.
-            let loads = std::mem::take(&mut last.function.prologue);
-            second = last.finish(finish);
-            second.body = [loads, vec![second.body]].concat().join("\n");
-            let partial = partial_struct(&partial_type, plan, kernel, partial, values);
+            let cells = main.parameters(&[kernel.body.as_slice(), finish].concat());
+            main.parameter(Argument::Meeting, format!("acc2cu::Meeting<{partial_type}> meeting"));
+            let (mut values, mut loads) = (Vec::new(), Vec::new());
+            for (field, member) in partial.fields.iter().zip(field_names(plan, partial)) {
+                let (name, start) = (main.name(field.var), main.writer.exprs.converted(&field.identity));
+                main.function.prologue.push(format!("{} {name} = {start};", type_name(field.identity.ty)));
+                main.names().bind(field.other, &format!("total.{member}"), Storage::Plain);
+                loads.extend(cells.get(&field.var).map(|cell| format!("{name} = {cell}.load();")));
+                values.push(name);
+            }
+            main.body(&kernel.body);
+            let finish = [loads, vec![main.writer.body(finish)]].concat().join("\n");
             (
-                render(
-                    "reduce.cu.j2",
-                    context! { kernel => heading(&main), partial, second => Serde(&second), second_threads => FINISH_THREADS },
-                ),
-                main,
+                "reduce.cu.j2",
+                context! { partial => partial_struct(&partial_type, plan, kernel, partial, values), finish },
             )
         }
         Pattern::Scan { partial, terms } => {
-            partial_type = file.claim(&format!("{name}_partial"));
-            let (mapped, running): (_, VarSet) =
-                (&kernel.loops[0], partial.fields.iter().map(|field| field.var).collect());
-            let body = kernel.body[0].bodies()[0];
-
-            let mut totals = Builder::new(file.claim(&format!("{name}_totals")), plan, kernel);
-            totals.parameters(terms, &kernel.inputs);
-            totals.parameter(Argument::Partials, format!("{partial_type} *partials"));
+            let mapped = &kernel.loops[0];
+            main.parameters(&kernel.body);
+            main.parameter(Argument::Slots, format!("acc2cu::Posted<{partial_type}> *slots"));
+            let (trip, trips, exprs) =
+                (main.name(mapped.trip), main.writer.exprs.exact(&mapped.trips), &mut main.writer.exprs);
+            let values: Vec<String> = partial.fields.iter().map(|field| exprs.name(field.var).0).collect();
+            let named = || values.iter().zip(&partial.fields).zip(field_names(plan, partial));
             let reset: Vec<String> =
-                partial.fields.iter().map(|field| totals.assign(field.var, &field.identity)).collect();
-            let totals_values: Vec<String> =
-                partial.fields.iter().map(|field| totals.writer.exprs.name(field.var).0).collect();
-            let totals_names = (totals.bind_trip(mapped), totals.writer.exprs.exact(&mapped.trips));
-            second = totals.finish(terms);
-
-            main.parameters(body, &(&kernel.inputs - &running));
-            main.parameter(Argument::Partials, format!("const {partial_type} *partials"));
-            let (declare, values) = main.declare_fields(partial);
-            let resume: Vec<String> = values
-                .iter()
-                .zip(field_names(plan, partial))
-                .map(|(name, field)| format!("{name} = before.{field};"))
-                .collect();
-            let (trip, trips) = (main.bind_trip(mapped), main.writer.exprs.exact(&mapped.trips));
+                named().map(|((name, field), _)| format!("{name} = {};", exprs.converted(&field.identity))).collect();
+            let resume: Vec<String> = named().map(|((name, _), member)| format!("{name} = before.{member};")).collect();
             let terms = main.writer.body(terms);
-            let main = main.finish(body);
-            let partial = partial_struct(&partial_type, plan, kernel, partial, values);
-            let first = context! { values => totals_values, trip => totals_names.0, trips => totals_names.1, reset };
-            (
-                render(
-                    "scan.cu.j2",
-                    context! { kernel => heading(&main), partial, second => Serde(&second), first, trip, trips, declare, resume, terms },
-                ),
-                main,
-            )
+            main.body(kernel.body[0].bodies()[0]);
+            let (partial, per_thread) =
+                (partial_struct(&partial_type, plan, kernel, partial, values), mapped.shape.per_thread);
+            ("scan.cu.j2", context! { partial, trip, trips, reset, resume, terms, per_thread })
         }
     };
-    Written { text, main, second, partial_type }
+    let Builder { function: mut main, writer, .. } = main;
+    main.prologue.splice(0..0, writer.exprs.constants);
+    let heading =
+        context! { comment => comment(file, plan, kernel), threads => kernel.threads(), main => Serde(&main) };
+    Written { text: render(template, context! { kernel => heading, ..pieces }), main, partial_type }
 }
 
 fn comment(file: &File, plan: &Plan, kernel: &Kernel) -> Vec<String> {
     let schedule = |mapped: &MappedLoop| {
         let shape = &mapped.shape;
         let blocks = shape.block_axis.map(|axis| format!("blockIdx.{}", axis_name(axis)));
-        let threads = shape.thread_axis.map(|axis| format!("threadIdx.{} ({} wide)", axis_name(axis), shape.width));
-        let each = shape
-            .per_thread
-            .filter(|&each| each > 1)
-            .map(|each| format!(", {each} iterations a thread"))
-            .unwrap_or_default();
+        let threads = match shape.role {
+            Role::Threads => {
+                shape.thread_axis.map(|axis| format!("threadIdx.{} ({} wide)", axis_name(axis), shape.width))
+            }
+            Role::Teams => Some("threadIdx.y, a team of threads for each iteration".to_owned()),
+            Role::Lanes => Some("threadIdx.x, split within the team".to_owned()),
+        };
+        let each =
+            if shape.per_thread > 1 { format!(", {} iterations a thread", shape.per_thread) } else { String::new() };
         let axes = blocks.into_iter().chain(threads).collect::<Vec<_>>().join(" and ");
         format!("  {} (line {}) on {axes}{each}", plan.vars[mapped.index].name, mapped.spans[0].line)
     };
-    let verdict = match kernel.pattern {
-        Pattern::Written => return vec![file.quote(kernel.span)],
-        Pattern::InOrder { is_fallback: true } => {
-            format!("In order, in one thread. Runs instead if {}.", kernel.reason)
-        }
-        Pattern::InOrder { .. } => format!("In order, in one thread: {}.", kernel.reason),
-        _ => format!("Parallel: {}.", kernel.reason),
+    let verdict = match (&kernel.pattern, kernel.is_fallback) {
+        (Pattern::Written, _) => return vec![file.quote(kernel.span)],
+        (Pattern::InOrder, true) => format!("In order, in one thread. Runs instead if {}.", kernel.reason),
+        (Pattern::InOrder, false) => format!("In order, in one thread: {}.", kernel.reason),
+        (_, true) => format!("Parallel, as the directive asserts. Runs instead if {}.", kernel.reason),
+        (_, false) => format!("Parallel: {}.", kernel.reason),
     };
-    let verdict = verdict.replace(char::is_control, " ");
-    [file.quote(kernel.span), verdict]
-        .into_iter()
-        .chain(kernel.loops.iter().map(schedule).map(|line| layout::comment_text(&line)))
-        .collect()
+    let schedules = kernel.loops.iter().map(schedule).map(|line| layout::comment_text(&line));
+    [file.quote(kernel.span), verdict.replace(char::is_control, " ")].into_iter().chain(schedules).collect()
 }
 
 fn field_names(plan: &Plan, partial: &Partial) -> Vec<String> {
@@ -205,23 +172,31 @@ fn partial_struct(
 }
 
 /// One `__global__` function.
-struct Builder<'a> {
+pub struct Builder<'a> {
     plan: &'a Plan,
-    writer: Writer<'a, Device<'a>>,
-    function: Function,
+    pub writer: Writer<'a, Device<'a>>,
+    pub function: Function,
 }
 
 impl<'a> Builder<'a> {
     fn new(name: String, plan: &'a Plan, kernel: &'a Kernel) -> Self {
-        let of_template: &[&str] = match kernel.pattern {
-            Pattern::InOrder { .. } => &[],
+        let of_pattern: &[&str] = match kernel.pattern {
+            Pattern::InOrder | Pattern::Map => &[],
             Pattern::Written => &["shared"],
-            Pattern::Map => &["part"],
-            Pattern::Reduce { .. } => &["partial", "partials", "total", "blocks"],
-            Pattern::Scan { .. } => &["partial", "partials", "stretch", "end", "tile", "carry", "before"],
+            Pattern::Tiled(_) => &["tile", "part", "row", "r", "c"],
+            Pattern::Reduce { .. } => &["total", "meeting"],
+            Pattern::Scan { .. } => &["slots", "start", "term", "before"],
         };
-        let mut exprs = Exprs::new(&plan.vars, Side::Kernel, of_template.iter().map(|name| name.to_string()));
+        let of_variants: &[&str] = match kernel.variants {
+            Variants::One => &[],
+            Variants::Offsets { .. } => &["Offset"],
+            Variants::Bins(_) => &["is_binned"],
+            Variants::Lanes(_) => &["lanes", "team"],
+        };
+        let reserved = of_pattern.iter().chain(of_variants).chain(&["first_block"]).map(|name| name.to_string());
+        let mut exprs = Exprs::new(&plan.vars, Side::Kernel, reserved);
         exprs.is_users = matches!(kernel.pattern, Pattern::Written);
+        exprs.has_offset_type = matches!(kernel.variants, Variants::Offsets { .. });
         Builder {
             plan,
             writer: Writer::new(exprs, Device { kernel, workspaces: Vec::new() }),
@@ -233,7 +208,7 @@ impl<'a> Builder<'a> {
         &mut self.writer.exprs.names
     }
 
-    fn name(&mut self, var: VarId) -> String {
+    pub fn name(&mut self, var: VarId) -> String {
         let plan = self.plan;
         let name = self.names().reserve(&plan.vars[var].name);
         self.names().bind(var, &name, Storage::Plain);
@@ -245,13 +220,16 @@ impl<'a> Builder<'a> {
         self.function.parameters.push(declaration);
     }
 
-    /// The arrays of `stmts`, the scalars `inputs`, and the cells that `stmts` store.
-    fn parameters(&mut self, stmts: &[Stmt], inputs: &VarSet) {
+    /// The arrays of `stmts`, the kernel's inputs, and the cells that `stmts` store. Returns the cells' names.
+    fn parameters(&mut self, stmts: &[Stmt]) -> BTreeMap<VarId, String> {
         let (vars, kernel, resident) = (&self.plan.vars, self.writer.dialect.kernel, self.plan.resident());
-        let (own, written) = (visit::declared(stmts), visit::writes(stmts));
+        let (own, written, inputs, mut cells) =
+            (visit::declared(stmts), visit::writes(stmts), &kernel.inputs, BTreeMap::new());
         for array in visit::mentions(stmts).difference(&own).copied().filter(|&var| vars[var].is_array()) {
             let name = self.name(array);
-            let qualifier = if kernel.may_overlap.contains(&array) { "" } else { "__restrict__ " };
+            let is_binned =
+                matches!(&kernel.variants, Variants::Bins(arrays) if arrays.iter().any(|binned| binned.0 == array));
+            let qualifier = if is_binned || kernel.may_overlap.contains(&array) { "" } else { "__restrict__ " };
             self.parameter(
                 Argument::Array(array),
                 self.writer.exprs.pointer(array, !written.contains(&array), qualifier, &name),
@@ -279,37 +257,53 @@ impl<'a> Builder<'a> {
                 format!("acc2cu::Cell<{ty}> {cell}"),
             );
             self.function.prologue.extend(name.map(|name| format!("{ty} {name} = {cell}.load();")));
+            cells.insert(var, cell);
         }
+        cells
     }
 
-    /// The declarations of a thread's running results, and their names.
-    fn declare_fields(&mut self, partial: &Partial) -> (Vec<String>, Vec<String>) {
-        let declare = |field: &Field| {
-            let name = self.name(field.var);
-            (
-                format!("{} {name} = {};", type_name(field.identity.ty), self.writer.exprs.converted(&field.identity)),
-                name,
-            )
-        };
-        partial.fields.iter().map(declare).unzip()
-    }
-
-    fn assign(&mut self, var: VarId, value: &Expr) -> String {
-        format!("{} = {};", self.writer.exprs.name(var).0, self.writer.exprs.converted(value))
-    }
-
-    fn bind_trip(&mut self, mapped: &MappedLoop) -> String {
-        self.name(mapped.trip)
-    }
-
-    fn finish(mut self, stmts: &[Stmt]) -> Function {
-        self.function.body = self.writer.body(stmts);
-        self.function.prologue.splice(0..0, self.writer.exprs.constants);
-        self.function
+    /// Prints the statements, with what the kernel's variants need around them.
+    fn body(&mut self, stmts: &[Stmt]) {
+        let (vars, mut epilogue) = (&self.plan.vars, Vec::new());
+        match &self.writer.dialect.kernel.variants {
+            Variants::One => {}
+            Variants::Offsets { unit_strides, .. } => {
+                self.function.template = Some("class Offset");
+                let names: String =
+                    unit_strides.iter().map(|&stride| self.writer.exprs.name(stride).0 + " = ").collect();
+                self.function
+                    .prologue
+                    .extend((!names.is_empty()).then(|| format!("if (acc2cu::is_compact<Offset>) {names}1;")));
+            }
+            Variants::Lanes(team) => {
+                match team.lanes {
+                    Lanes::Fixed(lanes) => self.function.prologue.push(format!("constexpr int lanes = {lanes};")),
+                    Lanes::ByLength(_) => self.function.template = Some("int lanes"),
+                }
+                self.function.prologue.push("[[maybe_unused]] const acc2cu::Team<lanes> team;".to_owned());
+            }
+            Variants::Bins(arrays) => {
+                self.function.template = Some("bool is_binned");
+                for (number, &(array, op)) in arrays.iter().enumerate() {
+                    let (name, ty) = (self.writer.exprs.name(array).0, type_name(vars[array].ty));
+                    let [bins, own] = ["bins", "own"].map(|role| self.names().reserve(&format!("{name}_{role}")));
+                    let identity = self.writer.exprs.converted(&op.identity(vars[array].ty));
+                    self.parameter(Argument::Bins(array), format!("acc2cu::Bins {bins}"));
+                    self.function.prologue.push(format!(
+                        "const acc2cu::PrivateBins<is_binned, {number}, {ty}> {own}({name}, {bins}, {identity});"
+                    ));
+                    epilogue.push(format!(
+                        "{own}.merge([]({ty} &bin, {ty} value) {{ acc2cu::atomic_{}(bin, value); }});",
+                        atomic_name(op)
+                    ));
+                }
+            }
+        }
+        self.function.body = [vec![self.writer.body(stmts)], epilogue].concat().join("\n");
     }
 }
 
-struct Device<'a> {
+pub struct Device<'a> {
     kernel: &'a Kernel,
     workspaces: Vec<(VarId, String)>,
 }
@@ -322,8 +316,13 @@ impl<'a> Dialect<'a> for Device<'a> {
         match writer.dialect.workspaces.iter().find(|workspace| workspace.0 == array) {
             Some((_, workspace)) => {
                 let count = writer.exprs.exact(count.unwidened());
+                let owner = if writer.dialect.kernel.team().is_some_and(|team| team.arrays.contains(&array)) {
+                    "team"
+                } else {
+                    "thread"
+                };
                 format!(
-                    "{} = {workspace} + acc2cu::thread_in_grid() * ({count});",
+                    "{} = {workspace} + acc2cu::{owner}_in_grid() * ({count});",
                     writer.exprs.pointer(array, false, "const ", &name)
                 )
             }
@@ -345,21 +344,43 @@ impl<'a> Dialect<'a> for Device<'a> {
     fn special_loop(writer: &mut Writer<'a, Self>, counted: &For, locals: &VarSet) -> Option<String> {
         let MappedLoop { shape, trip, trips, .. } =
             writer.dialect.kernel.loops.iter().find(|mapped| mapped.label == counted.label)?;
-        let tile = shape.width * shape.per_thread.unwrap_or(1);
-        let scaled = |name: &str, axis, by: i64| {
-            if by == 1 { format!("{name}.{}", axis_name(axis)) } else { format!("{name}.{} * {by}L", axis_name(axis)) }
+        let (per_thread, covers, kernel) = (shape.per_thread, shape.covers, writer.dialect.kernel);
+        let times = |text: String, by: i64| if by == 1 { text } else { format!("{text} * {by}L") };
+        let (width, start, stride) = match (shape.role, shape.block_axis.map(axis_name)) {
+            (Role::Threads, Some(axis)) => {
+                let block = if covers && axis != "x" {
+                    format!("(first_block.{axis} + blockIdx.{axis})")
+                } else {
+                    format!("blockIdx.{axis}")
+                };
+                let (tile, thread) = (
+                    shape.width * per_thread,
+                    shape.thread_axis.map(|axis| format!(" + threadIdx.{}", axis_name(axis))),
+                );
+                (
+                    shape.width.to_string(),
+                    times(block, tile) + &thread.unwrap_or_default(),
+                    times(format!("gridDim.{axis}"), tile),
+                )
+            }
+            (Role::Teams, _) => {
+                let teams = format!("({}L / lanes)", kernel.threads());
+                (String::new(), format!("blockIdx.x * {teams} + threadIdx.y"), format!("gridDim.x * {teams}"))
+            }
+            _ => ("lanes".to_owned(), "threadIdx.x".to_owned(), times("lanes".to_owned(), per_thread)),
         };
-        let terms = [
-            shape.block_axis.map(|axis| scaled("blockIdx", axis, tile)),
-            shape.thread_axis.map(|axis| scaled("threadIdx", axis, 1)),
-        ];
-        let start = terms.into_iter().flatten().reduce(|a, b| format!("{a} + {b}")).unwrap_or("0".to_owned());
-        let stride = shape.block_axis.map_or(tile.to_string(), |axis| scaled("gridDim", axis, tile));
-
-        let trips = writer.exprs.converted(trips);
-        let name = writer.exprs.names.declare(Some(*trip), &writer.exprs.vars[*trip].name, Storage::Plain);
+        let (trips, vars, opened) = (writer.exprs.converted(trips), writer.exprs.vars, writer.exprs.names.open());
+        let wanted = format!("{}_tile", vars[*trip].name.trim_end_matches("_trip"));
+        let tile = writer.exprs.names.declare(None, &wanted, Storage::Plain);
+        let name = writer.exprs.names.declare(Some(*trip), &vars[*trip].name, Storage::Plain);
         let body = writer.list(&counted.body, &(locals - &VarSet::from([*trip])));
-        let (per_thread, unroll, width) = (shape.per_thread, shape.unroll, shape.width);
-        Some(render("thread_loop.j2", context! { trip => name, trips, start, stride, per_thread, unroll, width, body }))
+        // Only this form leaves its trip declared.
+        if !covers || per_thread > 1 {
+            writer.exprs.names.close(opened);
+        }
+        Some(render(
+            "thread_loop.j2",
+            context! { trip => name, tile, trips, start, stride, per_thread, covers, width, body },
+        ))
     }
 }

@@ -1,17 +1,18 @@
 //! Writes the host function of one directive: its parameters, its data and its launches.
 
-use std::collections::BTreeMap;
-
 use minijinja::context;
 
 use super::expr::{Exprs, Side, type_name};
-use super::kernel::{Argument, FINISH_THREADS, Function, Written};
+use super::kernel::{Argument, Function, Written};
+use super::launches::{self, Launches};
 use super::layout::string_literal;
 use super::names::Storage;
-use super::statements::{Dialect, Writer, braced};
+use super::statements::Writer;
 use super::{File, render};
-use crate::ir::{Expr, KernelId, Motion, Origin, Site, SiteKind, StmtKind, Type, UserKernel, VarId, VarSet, visit};
-use crate::plan::{ArrayPlan, Axis, Kernel, Pattern, Plan, Touch, TouchKind};
+use crate::ir::{
+    Expr, Lifetime, Motion, Origin, Rows, Site, SiteKind, StmtKind, Type, UserKernel, VarId, VarSet, visit,
+};
+use crate::plan::{ArrayPlan, Plan, Touch, TouchKind};
 
 /// How the host code calls a launcher.
 pub struct Call {
@@ -35,53 +36,25 @@ pub enum Passing {
 
 pub fn write(file: &File, name: String, site: &Site, plan: &Plan, kernels: &[Written]) -> (String, Call) {
     let vars = &plan.vars;
-    let of_template = ["site", "region", "launch", "grid", "block", "partials"].map(String::from);
-    let of_kernels = kernels
-        .iter()
-        .flat_map(|kernel| [kernel.main.name.clone(), kernel.second.name.clone(), kernel.partial_type.clone()]);
-    let exprs = Exprs::new(vars, Side::Host, of_template.into_iter().chain(of_kernels.filter(|name| !name.is_empty())));
+    let of_template = ["site", "region", "launch"].into_iter().chain(launches::NAMES).map(String::from);
+    let of_kernels = kernels.iter().flat_map(|kernel| [kernel.main.name.clone(), kernel.partial_type.clone()]);
+    let exprs = Exprs::new(vars, Side::Host, of_template.chain(of_kernels.filter(|name| !name.is_empty())));
     let mut writer = Writer::new(exprs, Launches { plan, kernels });
     let (mut parameters, locals) = bind_host_variables(&mut writer.exprs, plan);
     writer.exprs.is_users = matches!(site.kind, SiteKind::Kernel(_));
     let shapes = bind_shapes(&mut writer.exprs, &parameters);
-    let declined = site
-        .condition
-        .as_ref()
-        .map(|condition| writer.exprs.converted(&!condition.clone()))
-        .map(|text| format!("({text})"));
 
-    let scalars = declare_scalars(&mut writer.exprs, plan, &locals);
-    let arrays: Vec<String> = plan.arrays.iter().map(|array| describe(&mut writer.exprs, array)).collect();
-    let (objects, described): (Vec<&str>, Vec<&str>) =
-        arrays.iter().map(|text| text.split_once('\n').unwrap_or_default()).unzip();
-    let list = format!("{{{}}}", objects.iter().map(|object| format!("&{object}")).collect::<Vec<_>>().join(", "));
-    let data = |call: String| [described.as_slice(), &[&call]].concat().join("\n");
-    let sections = match &site.kind {
-        SiteKind::Kernel(kernel) => chevron_launch(&mut writer.exprs, kernel, &kernels[0].main),
-        SiteKind::Data => vec![data(format!("acc2cu::data_begin(site, {list});"))],
-        SiteKind::EnterData => vec![data(format!("acc2cu::enter_data(site, {list});"))],
-        SiteKind::ExitData { finalize } => {
-            vec![data(format!("acc2cu::exit_data(site, {list}, /* finalize */ {finalize});"))]
-        }
-        SiteKind::Update { if_present } => {
-            vec![data(format!("acc2cu::update(site, {list}, /* if present */ {if_present});"))]
-        }
-        SiteKind::Compute(_) => {
-            let mapping = if arrays.is_empty() {
-                String::new()
-            } else {
-                data(format!("region.map({list});\n{}", device_pointers(&mut writer.exprs, plan)))
-            };
-            writer.exprs.side = Side::Launcher;
-            vec![scalars, mapping, writer.body(&plan.launcher), results(&mut writer.exprs, plan)]
-        }
+    let has_host_version = !site.anchor.is_rewritten && !plan.arrays.iter().any(|array| vars[array.var].is_on_device());
+    let asks_offloading = match site.kind {
+        SiteKind::Compute(_) => has_host_version,
+        SiteKind::Settings(_) => false,
+        _ => true,
     };
+    let unwanted = site.condition.as_ref().map(|condition| writer.exprs.converted(&!condition.clone()));
+    let declined: Vec<String> =
+        asks_offloading.then(|| "!acc2cu::offloading()".to_owned()).into_iter().chain(unwanted).collect();
+    let sections = sections(&mut writer, site, &locals);
 
-    let stream = if let SiteKind::Compute(region) = &site.kind { region.stream.as_ref() } else { None };
-    let stream = stream
-        .map(|stream| format!("(cudaStream_t){}", writer.exprs.exact(stream)).replace("(cudaStream_t)(long)", ""));
-    let has_host_version =
-        !site.anchor.is_rewritten && !plan.arrays.iter().any(|array| array.motion == Motion::InPlace);
     let mut prologue = writer.exprs.constants.clone();
     for (var, array, text) in shapes {
         if writer.exprs.used.contains(&var) {
@@ -90,27 +63,37 @@ pub fn write(file: &File, name: String, site: &Site, plan: &Plan, kernels: &[Wri
         }
     }
     parameters.retain(|parameter| writer.exprs.used.contains(&parameter.var));
-    let declare = |parameter: &Parameter| match (parameter.passing, type_name(vars[parameter.var].ty)) {
-        (Passing::Descriptor, _) => format!("const acc2cu::Descriptor &{}", parameter.name),
-        // Fortran's `loc` gives a number, and that is passed by reference like any other.
-        (Passing::Address, ty) if file.is_fortran && vars[parameter.var].is_array() => {
-            format!("{ty} *const &{}", parameter.name)
+    let mut declare = |parameter: &Parameter| {
+        let (name, var) = (&parameter.name, &vars[parameter.var]);
+        let ty = match (parameter.passing, type_name(var.ty)) {
+            (Passing::Descriptor, _) => "const acc2cu::Descriptor &".to_owned(),
+            // Fortran's `loc` gives a number, and that is passed by reference like any other.
+            (Passing::Address, ty) if file.is_fortran && var.is_array() => format!("{ty} *const &"),
+            (Passing::Address, ty) => format!("{ty} *"),
+            (Passing::Value, ty) if file.is_fortran => format!("const {ty} &"),
+            (Passing::Value, ty) => format!("{ty} "),
+        };
+        if !var.host().is_some_and(|host| host.is_optional) {
+            return format!("{ty}{name}");
         }
-        (Passing::Address, ty) => format!("{ty} *{}", parameter.name),
-        (Passing::Value, ty) if file.is_fortran => format!("const {ty} &{}", parameter.name),
-        (Passing::Value, ty) => format!("{ty} {}", parameter.name),
+        let given = writer.exprs.names.reserve(&format!("{}_given", var.name));
+        prologue
+            .insert(0, format!("{ty}{name} = {}acc2cu::or_absent({given});", if ty.ends_with('*') { "&" } else { "" }));
+        format!("{}{given}", ty.replace('&', "*"))
     };
-    let is_construct = matches!(site.kind, SiteKind::Data);
+    let declared: Vec<String> = parameters.iter().map(&mut declare).collect();
     let moved = parameters.iter().filter(|parameter| parameter.passing != Passing::Value);
-    let end_parameters = (is_construct && file.is_fortran)
+    let end_parameters = (matches!(site.kind, SiteKind::Data) && file.is_fortran)
         .then(|| moved.map(|parameter| format!("void * /* {} */", parameter.name)).collect::<Vec<_>>());
     let path = string_literal(file.sources.path(site.span.file).as_os_str().as_encoded_bytes());
     let context = context! {
         comment => file.quote(site.span),
         name => &name,
-        parameters => parameters.iter().map(declare).collect::<Vec<_>>(),
+        parameters => declared,
         site => format!("{path}, {}, {}", string_literal(site.procedure.as_bytes()), site.span.line),
-        prologue, declined, stream, has_host_version, sections, is_construct, end_parameters,
+        declined => declined.join(" || "),
+        is_construct => matches!(site.kind, SiteKind::Data | SiteKind::Declare(Lifetime::Scope)),
+        prologue, sections, end_parameters,
     };
     let template = match site.kind {
         SiteKind::Compute(_) => "launcher.cu.j2",
@@ -118,6 +101,64 @@ pub fn write(file: &File, name: String, site: &Site, plan: &Plan, kernels: &[Wri
         _ => "data.cu.j2",
     };
     (render(template, context), Call { name, parameters })
+}
+
+/// The launcher's statements, in paragraphs.
+fn sections<'a>(writer: &mut Writer<'a, Launches<'a>>, site: &Site, locals: &VarSet) -> Vec<String> {
+    let (Launches { plan, kernels }, exprs) = (&writer.dialect, &mut writer.exprs);
+    let plan = *plan;
+    let number = site.queue.as_ref().map(|queue| exprs.converted(queue));
+    let queue = number.as_ref().map(|number| format!(", acc2cu::queue(site, {number})")).unwrap_or_default();
+    let mut start = Vec::new();
+    if let Some(waits) = &site.waits {
+        let numbers: Vec<String> = waits.iter().map(|number| exprs.converted(number)).collect();
+        start.push(format!("acc2cu::wait(site, {{{}}}{queue});", numbers.join(", ")));
+    }
+    if let SiteKind::Compute(region) = &site.kind {
+        start.extend(number.map(|number| format!("region.run_in_queue({number});")));
+        let stream = region.stream.as_ref().map(|stream| format!("(cudaStream_t){}", exprs.exact(stream)));
+        start.extend(stream.map(|stream| format!("region.run_ahead({});", stream.replace("(cudaStream_t)(long)", ""))));
+    }
+    let (start, scalars) = (start.join("\n"), declare_scalars(exprs, plan, locals));
+    let (objects, described): (Vec<String>, Vec<String>) =
+        plan.arrays.iter().map(|array| describe(exprs, array)).unzip();
+    let list = format!("{{{}}}", objects.iter().map(|object| format!("&{object}")).collect::<Vec<_>>().join(", "));
+    let data = |call: String| [described.as_slice(), &[call]].concat().join("\n");
+    let call = match &site.kind {
+        SiteKind::Kernel(kernel) => return chevron_launch(exprs, kernel, &kernels[0].main),
+        SiteKind::Compute(_) => {
+            let mapping =
+                (!objects.is_empty()).then(|| data(format!("region.map({list});\n{}", device_pointers(exprs, plan))));
+            exprs.side = Side::Launcher;
+            return vec![
+                start,
+                scalars,
+                mapping.unwrap_or_default(),
+                writer.body(&plan.launcher),
+                results(&mut writer.exprs, plan),
+            ];
+        }
+        SiteKind::Wait => return vec![start],
+        SiteKind::Settings(calls) => {
+            let call = |(function, arguments): &(&str, Vec<Expr>)| {
+                let arguments: String =
+                    arguments.iter().map(|argument| format!(", {}", exprs.converted(argument))).collect();
+                format!("acc2cu::{function}(site{arguments});")
+            };
+            return calls.iter().map(call).collect();
+        }
+        SiteKind::Data => format!("data_begin(site, {list})"),
+        SiteKind::EnterData => format!("enter_data(site, {list})"),
+        SiteKind::ExitData { finalize } => format!("exit_data(site, {list}, /* finalize */ {finalize})"),
+        SiteKind::Update { if_present } => format!("update(site, {list}, /* if present */ {if_present}{queue})"),
+        SiteKind::Declare(Lifetime::Scope) => format!("data_begin(site, {list}, /* declaration */ true)"),
+        SiteKind::Declare(Lifetime::Program) => format!("declare(site, {list})"),
+        SiteKind::Declare(Lifetime::Allocated { is_local }) => {
+            format!("after_allocate(site, {list}, /* local */ {is_local})")
+        }
+        SiteKind::Declare(Lifetime::Deallocated) => format!("before_deallocate(site, {list})"),
+    };
+    vec![start, data(format!("acc2cu::{call};"))]
 }
 
 /// Names a parameter for every host variable. Also returns the scalars that need a copy in the launcher.
@@ -200,8 +241,8 @@ fn declare_scalars(exprs: &mut Exprs, plan: &Plan, from_host: &VarSet) -> String
     (from_host | &resident).into_iter().map(declare).collect::<Vec<_>>().join("\n")
 }
 
-/// The name of the array's `acc2cu::Array` on one line, then the statements that make it.
-fn describe(exprs: &mut Exprs, array: &ArrayPlan) -> String {
+/// The name of the array's `acc2cu::Array`, and the statements that make it.
+fn describe(exprs: &mut Exprs, array: &ArrayPlan) -> (String, String) {
     let var = &exprs.vars[array.var];
     let object = exprs.names.reserve(&format!("{}_data", var.name));
     exprs.described.insert(array.var, object.clone());
@@ -225,10 +266,8 @@ fn describe(exprs: &mut Exprs, array: &ArrayPlan) -> String {
     let name = string_literal(
         var.host().map_or(&var.name, |host| host.shown_as.as_ref().unwrap_or(&host.designator)).as_bytes(),
     );
-    let mut lines = vec![
-        object.clone(),
-        format!("acc2cu::Array {object}({name}, acc2cu::{}, {host}{shape});", motion_name(array.motion)),
-    ];
+    let mut lines =
+        vec![format!("acc2cu::Array {object}({name}, acc2cu::{}, {host}{shape});", motion_name(array.motion))];
     for (Touch { condition, kind, .. }, ranges) in array.touches.iter().zip(ranges).filter(|_| var.is_array()) {
         let method = match kind {
             TouchKind::Reads => "reads",
@@ -245,7 +284,12 @@ fn describe(exprs: &mut Exprs, array: &ArrayPlan) -> String {
         lines.push(format!("{guard}{object}.{method}({{{}}});", ranges.join(", ")));
     }
     lines.extend(array.is_unbounded.then(|| format!("{object}.unbounded();")));
-    lines.join("\n")
+    lines.extend(array.is_zeroed.then(|| format!("{object}.zeroed();")));
+    lines.extend(var.rows().map(|rows| match rows {
+        Rows::BehindPointers(count) => format!("{object}.through_pointers({count});"),
+        Rows::Listed(count) => format!("{object}.through_list({count});"),
+    }));
+    (object, lines.join("\n"))
 }
 
 fn motion_name(motion: Motion) -> &'static str {
@@ -269,6 +313,10 @@ fn device_pointers(exprs: &mut Exprs, plan: &Plan) -> String {
         let var = &plan.vars[array.var];
         let name = exprs.names.reserve(&var.name);
         exprs.names.bind(array.var, &name, Storage::Plain);
+        if let Some(arguments) = exprs.rows_arguments(array.var) {
+            lines.push(format!("const auto {name} = {}.device_rows<{arguments}>();", exprs.described[&array.var]));
+            continue;
+        }
         lines.push(format!(
             "auto *const {name} = {}.device<{}{}>();",
             exprs.described[&array.var],
@@ -331,131 +379,4 @@ fn chevron_launch(exprs: &mut Exprs, kernel: &UserKernel, function: &Function) -
 /// Without the parentheses that a cast needs before a subscript.
 fn bare(address: &str) -> &str {
     address.strip_prefix('(').and_then(|cast| cast.strip_suffix(')')).unwrap_or(address)
-}
-
-struct Launches<'a> {
-    plan: &'a Plan,
-    kernels: &'a [Written],
-}
-
-impl<'a> Dialect<'a> for Launches<'a> {
-    fn declare_array(writer: &mut Writer<'a, Self>, array: VarId) -> String {
-        let var = &writer.exprs.vars[array];
-        let count = writer.exprs.converted(&var.element_count().unwrap_or(Expr::long(1)));
-        let name = writer.exprs.names.declare(Some(array), &var.name, Storage::Scratch);
-        format!(
-            "acc2cu::Scratch<{}> {name}(region, {}, {count});",
-            type_name(var.ty),
-            string_literal(var.name.as_bytes())
-        )
-    }
-
-    fn launch(writer: &mut Writer<'a, Self>, id: KernelId, is_alone: bool) -> String {
-        let (kernel, written) = (&writer.dialect.plan.kernels[id.0], &writer.dialect.kernels[id.0]);
-        let (exprs, line) = (&mut writer.exprs, kernel.span.line);
-        let opened = exprs.names.open();
-        let mut lines = Vec::new();
-        let (mut grid, block) = grid_and_block(exprs, kernel);
-
-        let waves = match kernel.pattern {
-            Pattern::Reduce { waves, .. } => Some(waves),
-            Pattern::Scan { .. } => Some(1),
-            _ => None,
-        };
-        let counts: Vec<(VarId, Expr)> =
-            kernel.workspaces.iter().filter_map(|&array| Some((array, exprs.vars[array].element_count()?))).collect();
-        let bytes = counts
-            .iter()
-            .map(|(array, count)| count.clone() * Expr::long(exprs.vars[*array].ty.size()))
-            .reduce(|a, b| a + b);
-        let sized = match (bytes, waves) {
-            (Some(bytes), _) => {
-                Some(format!("region.within_workspace({grid}, {}, {})", kernel.threads(), exprs.converted(&bytes)))
-            }
-            (None, waves) => waves.map(|waves| format!("region.resident({grid}, {}, {waves})", kernel.threads())),
-        };
-        if let Some(sized) = sized {
-            lines.push(format!("const dim3 grid = {sized};"));
-            grid = "grid".to_owned();
-        }
-        let mut workspaces = BTreeMap::new();
-        for (array, count) in counts {
-            let var = &exprs.vars[array];
-            let name = exprs.names.declare(None, &format!("{}_workspace", var.name), Storage::Scratch);
-            let each = exprs.converted(&(count * Expr::long(kernel.threads())));
-            lines.push(format!(
-                "acc2cu::Scratch<{}> {name}(region, {}, acc2cu::count(grid) * ({each}));",
-                type_name(var.ty),
-                string_literal(var.name.as_bytes())
-            ));
-            workspaces.insert(array, name);
-        }
-        if waves.is_some() {
-            let start_values = if matches!(kernel.pattern, Pattern::Scan { .. }) { " + 1" } else { "" };
-            lines.push(format!(
-                "acc2cu::Scratch<{}> partials(region, \"partial results\", acc2cu::count(grid){start_values});",
-                written.partial_type
-            ));
-        }
-
-        let mut launch = |function: &Function, grid: &str, block: &str| {
-            let argument = |argument: &Argument| match *argument {
-                Argument::Array(array) => match exprs.name(array) {
-                    (name, Storage::Scratch) => name + ".get()",
-                    (name, _) => name,
-                },
-                Argument::Workspace(array) => format!("{}.get()", workspaces[&array]),
-                Argument::Value(var) => exprs.name(var).0,
-                Argument::CellIn(var) => exprs.name(var).0 + ".input()",
-                Argument::CellOut(var) => exprs.name(var).0 + ".output()",
-                Argument::Partials => "partials.get()".to_owned(),
-                Argument::Blocks => "(int)acc2cu::count(grid)".to_owned(),
-            };
-            let arguments: String = function.arguments.iter().map(argument).map(|text| format!(", {text}")).collect();
-            format!("region.launch({line}, {}, {grid}, {block}{arguments});", function.name)
-        };
-        lines.extend(match kernel.pattern {
-            Pattern::InOrder { is_fallback: true } => {
-                vec![
-                    format!("region.explain_in_order({line}, {});", string_literal(kernel.reason.as_bytes())),
-                    launch(&written.main, &grid, &block),
-                ]
-            }
-            Pattern::InOrder { .. } | Pattern::Written | Pattern::Map => vec![launch(&written.main, &grid, &block)],
-            Pattern::Reduce { .. } => {
-                vec![launch(&written.main, &grid, &block), launch(&written.second, "1", &FINISH_THREADS.to_string())]
-            }
-            Pattern::Scan { .. } => vec![launch(&written.second, &grid, &block), launch(&written.main, &grid, &block)],
-        });
-        exprs.names.close(opened);
-        let text = lines.join("\n");
-        if grid == "grid" && !is_alone { braced(&text) } else { text }
-    }
-}
-
-fn grid_and_block(exprs: &mut Exprs, kernel: &Kernel) -> (String, String) {
-    let (mut grid, mut block) = (BTreeMap::new(), BTreeMap::new());
-    for mapped in &kernel.loops {
-        let shape = &mapped.shape;
-        block.extend(shape.thread_axis.map(|axis| (axis, shape.width.to_string())));
-        let Some(axis) = shape.block_axis else { continue };
-        let (trips, tile) = (exprs.converted(&mapped.trips), shape.width * shape.per_thread.unwrap_or(1));
-        let limit = if axis == Axis::X { "acc2cu::most_blocks_x" } else { "acc2cu::most_blocks_yz" };
-        grid.insert(
-            axis,
-            match (&shape.most_blocks, shape.per_thread) {
-                (Some(most), _) => {
-                    format!("acc2cu::blocks({trips}, {tile}, acc2cu::min<long>({}, {limit}))", exprs.converted(most))
-                }
-                (None, Some(_)) => format!("region.covering_blocks({trips}, {tile})"),
-                (None, None) => format!("acc2cu::blocks({trips}, {tile}, {limit})"),
-            },
-        );
-    }
-    let spell = |sizes: BTreeMap<Axis, String>| match sizes.into_values().collect::<Vec<_>>().as_slice() {
-        [] => "1".to_owned(),
-        [only] => only.clone(),
-        several => format!("dim3({})", several.join(", ")),
-    };
-    (spell(grid), spell(block))
 }

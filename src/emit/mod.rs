@@ -4,12 +4,14 @@ mod expr;
 mod host;
 mod kernel;
 mod launcher;
+mod launches;
 mod layout;
 mod names;
 mod statements;
 mod templates;
+mod tiled;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sha2::{Digest, Sha256};
 
@@ -17,6 +19,7 @@ use crate::ir::Unit;
 use crate::options::Language;
 use crate::plan::Plan;
 use crate::source::{self, Sources, Span};
+pub(crate) use layout::string_literal;
 pub use templates::render;
 
 pub struct Emitted {
@@ -29,7 +32,7 @@ pub struct Emitted {
 /// What the parts of one `.cu` file share.
 struct File<'a> {
     sources: &'a Sources,
-    lines: Vec<&'a [u8]>,
+    lines: BTreeMap<Span, &'a [u8]>,
     is_fortran: bool,
     taken_names: BTreeSet<String>,
 }
@@ -44,18 +47,17 @@ impl File<'_> {
 
     /// `file:line: text of the line`, safe inside a `//` comment.
     fn quote(&self, span: Span) -> String {
-        let text =
-            self.lines.get(span.line as usize - 1).filter(|_| span.file == Sources::MAIN).copied().unwrap_or_default();
+        let text = self.lines.get(&Span::line(span.file, span.line)).copied().unwrap_or_default();
         let name = self.sources.path(span.file).file_name().unwrap_or_default().to_string_lossy();
         layout::comment_text(&format!("{name}:{}: {}", span.line, String::from_utf8_lossy(text).trim()))
     }
 }
 
-pub fn emit(unit: &Unit, plans: &[Plan], sources: &Sources, text: &[u8], language: Language) -> Emitted {
+pub fn emit(unit: &Unit, plans: &[Plan], sources: &Sources, language: Language) -> Emitted {
     let path = sources.path(Sources::MAIN);
     let mut file = File {
         sources,
-        lines: source::lines(text).collect(),
+        lines: unit.host.places.iter().copied().zip(source::lines(&unit.host.bytes)).collect(),
         is_fortran: language != Language::C,
         taken_names: BTreeSet::new(),
     };
@@ -79,8 +81,11 @@ pub fn emit(unit: &Unit, plans: &[Plan], sources: &Sources, text: &[u8], languag
         kernel_names.push(kernels.into_iter().map(|kernel| kernel.main.name).collect());
     }
     let source = layout::comment_text(&path.file_name().unwrap_or_default().to_string_lossy());
-    let cuda = layout::wrap_long_lines(&render("unit.cu.j2", minijinja::context! { source, parts }));
-    Emitted { cuda: cuda + "\n", host: host::splice(unit, plans, &calls, path, text, language), kernel_names }
+    let cuda = layout::wrap_long_lines(&render(
+        "unit.cu.j2",
+        minijinja::context! { source, parts, initialisers => &unit.initialisers, own_mark => &unit.own_mark, needed_marks => &unit.needed_marks },
+    ));
+    Emitted { cuda: cuda + "\n", host: host::splice(unit, plans, &calls, sources, language), kernel_names }
 }
 
 /// Keeps launchers apart at link time: two files may each have a static `init` with a region on one

@@ -244,7 +244,7 @@ fn is_only_leave(stmts: &[Stmt], label: Label) -> bool {
     matches!(stmts, [Stmt { kind: StmtKind::Leave(target), .. }] if *target == label)
 }
 
-fn atomic_name(op: ReductionOp) -> &'static str {
+pub fn atomic_name(op: ReductionOp) -> &'static str {
     match op {
         ReductionOp::Sum => "add",
         ReductionOp::Product => "multiply",

@@ -28,6 +28,8 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "map.cu.j2",
         "reduce.cu.j2",
         "scan.cu.j2",
+        "sweep.cu.j2",
+        "transpose.cu.j2",
         "thread_loop.j2",
         "launcher.cu.j2",
         "written.cu.j2",

@@ -7,7 +7,7 @@ use crate::ir::{
     BinaryOp, Construct, Effect, Expr, ExprKind, Host, Origin, Place, Spelling, Stmt, StmtKind, Type, VarId, VarSet,
     Vars, visit,
 };
-use crate::report::diagnostic::{Diagnostic, Result, error};
+use crate::report::diagnostic::{Diagnostic, Result, unsupported};
 use crate::source::Span;
 
 pub struct Builder {
@@ -20,10 +20,12 @@ pub struct Builder {
     pub construct: Option<Construct>,
     pub spelling: Spelling,
     pub warnings: Vec<Diagnostic>,
-    /// The `atomic` statements so far.
-    pub atomics: Vec<Span>,
-    /// Scalars that choose a pointer, and so must not change in the region. Each with the error for when one does.
-    pub invariants: Vec<(VarSet, Box<Diagnostic>)>,
+    /// Scalars that choose a pointer, each with the variable that holds the pointers.
+    pub invariants: Vec<(VarSet, String)>,
+    /// The variables whose pointers the region chooses among. Their rows are looked up on the device.
+    pub jagged: Vec<String>,
+    /// One more of those has been found, so lowering must start again.
+    pub found_jagged: Option<String>,
 }
 
 /// A front end, as directives see it. Texts are read in the scope of the current statement.
@@ -37,6 +39,11 @@ pub trait Lowering: Sized {
 
     /// What a clause's variable stands for. In a region, a structure stands for the members in use.
     fn variables(&mut self, variable: &Variable) -> Result<Vec<VarId>>;
+
+    /// The variable with the subscripts that choose a pointer moved into its designator.
+    fn narrowed(&mut self, variable: &Variable) -> Variable {
+        variable.clone()
+    }
 
     /// The statements that `lower` adds, kept apart from the current list.
     fn apart<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<(Vec<Stmt>, T)> {
@@ -67,8 +74,9 @@ impl Builder {
             construct,
             spelling,
             warnings: Vec::new(),
-            atomics: Vec::new(),
             invariants: Vec::new(),
+            jagged: Vec::new(),
+            found_jagged: None,
         }
     }
 
@@ -146,12 +154,6 @@ impl Builder {
 
     /// The host's text for a subscript that chooses the pointer `name`.
     pub fn invariant(&mut self, subscript: &Expr, name: &str) -> Result<String> {
-        let varies = error(
-            self.span,
-            format!("acc2cu does not translate arrays of pointers yet, and `{name}` changes with a subscript here"),
-        )
-        .at(name)
-        .help("keep the rows in one array");
         let is_obscure = |part: &Expr| match &part.kind {
             _ if part.constant().is_some() => false,
             ExprKind::Var(var) => self.vars[*var].host().is_none_or(|host| host.import.is_some()),
@@ -164,13 +166,20 @@ impl Builder {
             }
         };
         if subscript.any(&is_obscure) {
-            return Err(varies);
+            return Err(self.varies(name));
         }
-        self.invariants.push((subscript.reads(), varies));
+        self.invariants.push((subscript.reads(), name.to_owned()));
         Ok(subscript.constant().map_or_else(
             || Printer { vars: &self.vars, spelling: self.spelling }.expr(subscript),
             |value| value.to_string(),
         ))
+    }
+
+    pub fn varies(&mut self, name: &str) -> Box<Diagnostic> {
+        self.found_jagged = Some(name.to_owned()).filter(|name| !self.jagged.contains(name));
+        unsupported(self.span, format!("this choice among the pointers of `{name}`"))
+            .at(name)
+            .help("keep the rows in one array")
     }
 
     pub fn named_constant(&mut self, name: &str, ty: Type, value: i64) -> Expr {
@@ -251,4 +260,17 @@ pub fn drop_needless_declarations(stmts: &mut Vec<Stmt>, vars: &Vars) {
             exposed = &flow.exposed | &if may_skip { exposed } else { &exposed - &flow.assigned };
         }
     });
+}
+
+/// Lowers with a new front end from `start` until no more jagged variables turn up.
+pub fn with_rows_found<L: Lowering, T>(start: impl Fn() -> L, lower: impl Fn(&mut L) -> Result<T>) -> Result<(T, L)> {
+    let mut jagged = Vec::new();
+    loop {
+        let mut lowering = start();
+        lowering.builder().jagged.clone_from(&jagged);
+        match (lower(&mut lowering), lowering.builder().found_jagged.take()) {
+            (Err(_), Some(name)) => jagged.push(name),
+            (outcome, _) => return outcome.map(|lowered| (lowered, lowering)),
+        }
+    }
 }

@@ -7,11 +7,20 @@ use std::path::Path;
 use crate::source::{self, Sources, Span};
 
 /// The lines of preprocessed `text` without the markers, each with the place that it came from.
-pub fn lines<'a>(text: &'a [u8], mut next: Span, sources: &mut Sources) -> Vec<(Span, &'a [u8])> {
+/// With `is_flattened` no two lines get the same place.
+pub fn lines<'a>(text: &'a [u8], mut next: Span, is_flattened: bool, sources: &mut Sources) -> Vec<(Span, &'a [u8])> {
     let mut found = Vec::new();
     for line in source::lines(text) {
         match marker(line) {
-            Some((number, path)) => next = Span::line(sources.add(Path::new(OsStr::from_bytes(&path))), number),
+            Some((number, path)) => {
+                let path = Path::new(OsStr::from_bytes(&path));
+                let file = match is_flattened {
+                    false => sources.add(path),
+                    true if sources.path(next.file) == path && number >= next.line => next.file,
+                    true => sources.add_again(path),
+                };
+                next = Span::line(file, number);
+            }
             None => {
                 found.push((next, line));
                 next = Span::line(next.file, next.line.saturating_add(1));

@@ -7,10 +7,13 @@ mod directive;
 mod fortran;
 mod liveness;
 mod markers;
+mod openmp;
 mod syntax;
 
 use std::cell::RefCell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
 
 use crate::Files;
 use crate::ir::Unit;
@@ -35,7 +38,45 @@ impl Environment<'_> {
         let others = self.files.sources().iter().filter(move |path| **path != main);
         others.filter_map(|path| Some((path.as_path(), self.options.language(path)?)))
     }
+
+    /// The sources beside this one that other commands compile, and that hold one of `names` in any case.
+    fn neighbours(&self, names: &[String]) -> Vec<(PathBuf, Language)> {
+        let holds = |text: Vec<u8>| {
+            names
+                .iter()
+                .any(|name| text.windows(name.len().max(1)).any(|word| word.eq_ignore_ascii_case(name.as_bytes())))
+        };
+        let others = self
+            .files
+            .neighbours()
+            .into_iter()
+            .filter(|path| !names.is_empty() && !self.files.sources().contains(path));
+        let sources = others.filter_map(|path| self.options.language(&path).map(|language| (path, language)));
+        sources.filter(|(path, _)| self.files.read(path).is_some_and(holds)).collect()
+    }
 }
+
+/// The symbol that stands for this version of a file with routines.
+fn mark_of<'a>(path: &Path, code: impl Iterator<Item = &'a [u8]>) -> String {
+    let digest = code.fold(Sha256::new(), |digest, part| digest.chain_update(part).chain_update(" ")).finalize();
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+    format!(
+        "acc2cu_rebuild_callers_of_{name}_{}",
+        digest[..4].iter().map(|byte| format!("{byte:02x}")).collect::<String>()
+    )
+}
+
+/// For a directive that has no bytes of its own in the user's file. The front end then starts again, from a
+/// text with every include and macro expanded.
+fn hidden(span: Span) -> Box<Diagnostic> {
+    error(span, HIDDEN).help("write it out in the file that is compiled")
+}
+
+const HIDDEN: &str = "acc2cu cannot find where this stands in the file";
 
 #[derive(Default)]
 pub struct Parsed {
@@ -51,12 +92,16 @@ pub fn parse(
     environment: &Environment,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Parsed {
-    let parsed = match language {
-        Language::C => {
-            c::parse(path, text, environment, diagnostics).map(|unit| Parsed { unit, summaries: Vec::new() })
-        }
-        Language::Fortran { .. } => fortran::parse(path, text, language, environment, diagnostics),
+    let attempt = |is_flattened, diagnostics: &mut Vec<Diagnostic>| match language {
+        Language::C => c::parse(path, text, is_flattened, environment, diagnostics)
+            .map(|unit| Parsed { unit, summaries: Vec::new() }),
+        Language::Fortran { .. } => fortran::parse(path, text, language, is_flattened, environment, diagnostics),
     };
+    let mut parsed = attempt(false, diagnostics);
+    if diagnostics.iter().chain(parsed.as_ref().err().map(|fault| &**fault)).any(|fault| fault.message == HIDDEN) {
+        diagnostics.clear();
+        parsed = attempt(true, diagnostics);
+    }
     parsed.unwrap_or_else(|fault| {
         diagnostics.push(*fault);
         Parsed::default()
@@ -66,7 +111,7 @@ pub fn parse(
 fn no_source(span: Span, name: &str) -> Box<Diagnostic> {
     error(span, format!("`{name}` cannot run on the device: it is not a maths function, and its source is not at hand"))
         .at(name)
-        .help("move the call out of the region, or name the file that defines it on the same command line")
+        .help("move the call out of the region, or name the file that defines it on the same command line; a `routine` is also found in the same folder")
 }
 
 fn recursion(span: Span, name: &str) -> Box<Diagnostic> {

@@ -1,14 +1,17 @@
 //! Directives that become calls in the host code. Legacy directives arrive as their OpenACC meaning.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::{Expr, ReductionOp, Stmt, VarId, Vars};
 use crate::options::Sections;
-use crate::source::Span;
+use crate::source::{HostText, Span};
 
 /// One translated file.
 #[derive(Debug, Default)]
 pub struct Unit {
+    /// What the host file is made from, and what anchors and ranges count bytes in.
+    pub host: HostText,
     pub sites: Vec<Site>,
     pub spelling: Spelling,
     /// The bytes of directives that the host compiler should not see.
@@ -18,14 +21,21 @@ pub struct Unit {
     pub blanked: Vec<Range<usize>>,
     /// Whether anything outside a region's own clauses can have put data on the device.
     pub data_may_be_present: bool,
+    /// Words of a C file that give way to others.
+    pub replacements: Vec<(Range<usize>, String)>,
+    /// Host procedures to run when the program starts.
+    pub initialisers: Vec<String>,
+    /// Symbols that tie a region to the version of another file whose routines it has expanded.
+    pub own_mark: Option<String>,
+    pub needed_marks: BTreeSet<String>,
 }
 
-/// Whole lines of a Fortran file that become comments, and the statements that follow in their place.
+/// A directive or whole lines that become comments, and the statements that follow in their place.
 #[derive(Debug)]
 pub struct Rewrite {
     pub range: Range<usize>,
     /// The line that compiler messages about them should name.
-    pub line: u32,
+    pub span: Span,
     pub pieces: Vec<Piece>,
 }
 
@@ -52,6 +62,10 @@ pub struct Site {
     pub vars: Vars,
     pub kind: SiteKind,
     pub condition: Option<Expr>,
+    /// The number that `async` gives.
+    pub queue: Option<Expr>,
+    /// The queues that it waits for first. Empty means all.
+    pub waits: Option<Vec<Expr>>,
     pub clauses: Vec<DataClause>,
     pub anchor: Anchor,
 }
@@ -62,6 +76,8 @@ pub struct Anchor {
     pub directive: Range<usize>,
     /// Where the code that a construct governs ends.
     pub end: usize,
+    /// Where the call goes, if OpenMP's directives for the same loop stand before this one.
+    pub start: Option<usize>,
     /// A rewrite places its call, and the host has no code of its own for it.
     pub is_rewritten: bool,
 }
@@ -72,8 +88,29 @@ pub enum SiteKind {
     Kernel(UserKernel),
     Data,
     EnterData,
-    ExitData { finalize: bool },
-    Update { if_present: bool },
+    ExitData {
+        finalize: bool,
+    },
+    Update {
+        if_present: bool,
+    },
+    Declare(Lifetime),
+    Wait,
+    /// `init`, `set` and `shutdown`, as calls of the runtime.
+    Settings(Vec<(&'static str, Vec<Expr>)>),
+}
+
+/// How long the device copies of a `declare` last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lifetime {
+    Scope,
+    Program,
+    /// The site follows an `allocate`. A local array ends with its procedure at the latest.
+    Allocated {
+        is_local: bool,
+    },
+    /// The site comes before a `deallocate`.
+    Deallocated,
 }
 
 /// A kernel that the user wrote. Its launch is configured by the call.
@@ -113,6 +150,7 @@ pub enum Construct {
 pub struct DataClause {
     pub span: Span,
     pub motion: Motion,
+    pub is_zeroed: bool,
     pub var: VarId,
     /// One for each dimension.
     pub section: Vec<Bounds>,
@@ -133,6 +171,8 @@ pub enum Motion {
     CopyOut,
     Create,
     Present,
+    /// It uses a device copy if there is one.
+    NoCreate,
     /// It is device data already.
     InPlace,
     Delete,
@@ -150,6 +190,7 @@ impl Motion {
             Motion::Create if spelling.legacy => "local",
             Motion::Create => "create",
             Motion::Present => "present",
+            Motion::NoCreate => "no_create",
             Motion::InPlace => "deviceptr",
             Motion::Delete => "delete",
             Motion::UpdateHost => "update host",

@@ -153,6 +153,10 @@ impl ReductionOp {
         }
     }
 
+    pub fn is_logical(self) -> bool {
+        matches!(self, ReductionOp::And | ReductionOp::Or | ReductionOp::Differ | ReductionOp::Agree)
+    }
+
     /// The value that changes nothing.
     pub fn identity(self, ty: Type) -> Expr {
         use ReductionOp::*;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
 
 use super::{Expr, ExprKind, Label, Type};
+use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct VarId(pub u32);
@@ -63,14 +64,36 @@ pub struct Host {
     /// It stands for data of any type, and its last dimension counts the bytes of an element.
     pub is_opaque: bool,
     pub in_descriptor: bool,
+    /// Its rows lie apart.
+    pub rows: Option<Rows>,
+    /// A Fortran argument that may be absent.
+    pub is_optional: bool,
     /// The address that the host passes is one that the device can use.
     pub on_device: bool,
     /// The host may read a scalar's value after the region.
     pub live_after: bool,
     /// A data directive elsewhere may have given a scalar a device copy.
     pub may_be_present: bool,
+    /// A `declare` has given it one.
+    pub is_declared: bool,
     /// The host cannot pass a scalar's address.
     pub has_no_address: bool,
+}
+
+/// How the first subscripts of an array choose a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rows {
+    /// Each of that many picks a pointer. Their strides are in bytes.
+    BehindPointers(usize),
+    /// They pick an entry of a list that the host makes. The rows' own bounds are known only there.
+    Listed(usize),
+}
+
+impl Rows {
+    pub fn outer_rank(self) -> usize {
+        let (Rows::BehindPointers(rank) | Rows::Listed(rank)) = self;
+        rank
+    }
 }
 
 /// Whether a variable's memory may also go by another name.
@@ -96,6 +119,10 @@ impl Var {
         }
     }
 
+    pub fn rows(&self) -> Option<Rows> {
+        self.host()?.rows
+    }
+
     pub fn is_on_device(&self) -> bool {
         self.host().is_some_and(|host| host.on_device)
     }
@@ -106,6 +133,9 @@ impl Var {
 
     /// The dimension whose neighbouring elements lie closest, or nearly always do.
     pub fn fastest_dim(&self) -> usize {
+        if let Some(Rows::Listed(outer)) = self.rows() {
+            return outer;
+        }
         let usual =
             if self.host().is_some_and(|host| host.is_row_major) { self.dims.len().saturating_sub(1) } else { 0 };
         let is_unit = |at: &usize| self.dims[*at].stride.constant() == Some(1);
@@ -155,6 +185,8 @@ pub struct Vars {
     labels: u32,
     /// Arrays that other threads change without a barrier.
     pub volatile: VarSet,
+    /// The lines of each `atomic` construct's statements.
+    pub atomics: Vec<Span>,
 }
 
 impl Vars {
@@ -197,15 +229,22 @@ impl Vars {
         Expr { ty: self[array].ty, kind: ExprKind::Load(array, subscripts) }
     }
 
-    /// Whether two different variables may share memory.
+    pub fn atomic_around(&self, span: Span) -> Option<Span> {
+        self.atomics
+            .iter()
+            .copied()
+            .find(|lines| lines.file == span.file && (lines.line..=lines.last_line).contains(&span.line))
+    }
+
+    /// Whether two variables may share memory. One shares it with itself only if its rows may.
     pub fn may_overlap(&self, a: VarId, b: VarId) -> bool {
         use Aliasing::{Pointer, Target};
         let (first, second) = (&self[a], &self[b]);
         let structure = |var: &'_ Var| var.host().and_then(|host| host.structure.clone());
         let are_members = || structure(first).is_some() && structure(first) == structure(second);
-        a != b
-            && matches!((first.aliasing(), second.aliasing()), (Pointer, Pointer | Target) | (Target, Pointer))
-            && !are_members()
+        let has_rows = |var: &'_ Var| var.rows().is_some();
+        matches!((first.aliasing(), second.aliasing()), (Pointer, Pointer | Target) | (Target, Pointer))
+            && (has_rows(first) || has_rows(second) || (a != b && !are_members()))
     }
 }
 

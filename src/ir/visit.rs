@@ -79,6 +79,10 @@ impl Expr {
 }
 
 impl For {
+    pub fn has_harmless_control(&self) -> bool {
+        [&self.first, &self.bound, &self.step].iter().all(|control| control.is_harmless())
+    }
+
     /// What the first value, the bound and the step read.
     pub fn control_reads(&self) -> VarSet {
         [&self.first, &self.bound, &self.step].into_iter().flat_map(Expr::reads).collect()

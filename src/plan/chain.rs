@@ -3,19 +3,16 @@
 //! Threads never wait for each other here. So between two such loops there may only be assignments
 //! to private scalars, which every thread of the inner loop repeats.
 
-use super::schedule;
 use crate::analysis::dependence::Nest;
 use crate::analysis::flow::Live;
 use crate::analysis::verdict::{Obstacle, Verdict};
-use crate::ir::{Expr, For, Stmt, StmtKind, VarId, VarSet, Vars, visit};
+use crate::ir::{Expr, For, Order, Stmt, StmtKind, VarId, VarSet, Vars, visit};
 
 pub struct Link<'a> {
     pub stmt: &'a Stmt,
     pub counted: &'a For,
     pub verdict: Verdict,
     pub live: Live,
-    /// Its bounds are not known at the launch.
-    pub is_uneven: bool,
 }
 
 /// Parallel loops, each the last statement of the one before.
@@ -24,11 +21,20 @@ pub struct Chain<'a> {
 }
 
 impl<'a> Chain<'a> {
-    pub fn grow(root: &'a Stmt, verdict: Verdict, nest: &Nest, live: &Live, vars: &Vars) -> Chain<'a> {
-        let first =
-            root.as_for().map(|counted| Link { stmt: root, counted, verdict, live: live.clone(), is_uneven: false });
+    /// With `only_asserted`, it takes no loop whose independence rests on a test at the launch.
+    pub fn grow(
+        root: &'a Stmt,
+        verdict: Verdict,
+        nest: &Nest,
+        live: &Live,
+        vars: &Vars,
+        only_asserted: bool,
+    ) -> Chain<'a> {
+        let first = root.as_for().map(|counted| Link { stmt: root, counted, verdict, live: live.clone() });
         let mut chain = Chain { links: first.into_iter().collect() };
-        while let Some(link) = chain.next_link(nest, vars) {
+        while let Some(link) =
+            chain.next_link(nest, vars).filter(|link| !only_asserted || link.counted.hints.order == Order::Independent)
+        {
             chain.links.push(link);
         }
         chain
@@ -36,6 +42,25 @@ impl<'a> Chain<'a> {
 
     pub fn root(&self) -> &Link<'a> {
         &self.links[0]
+    }
+
+    /// Whether the bounds of a loop inside are known at the launch.
+    pub fn is_even(&self, inner: &For) -> bool {
+        inner.has_harmless_control() && inner.control_reads().is_disjoint(&visit::writes(self.root().stmt.alone()))
+    }
+
+    pub fn is_perfect(&self) -> bool {
+        self.links.iter().rev().skip(1).all(|link| link.counted.body.len() == 1)
+    }
+
+    /// The nest with another body for its innermost loop.
+    pub fn around(&self, body: Vec<Stmt>) -> Stmt {
+        let wrap = |inner: Vec<Stmt>, (at, link): (usize, &Link)| {
+            let own = &link.counted.body;
+            let between = if at + 1 < self.links.len() { &own[..own.len() - 1] } else { &[] };
+            vec![Stmt::counted(link.stmt.span, link.counted.around([between, &inner].concat()))]
+        };
+        self.links.iter().enumerate().rfold(body, wrap).swap_remove(0)
     }
 
     /// Whether results depend on which iteration came first or last.
@@ -50,7 +75,7 @@ impl<'a> Chain<'a> {
     fn next_link(&self, nest: &Nest, vars: &Vars) -> Option<Link<'a>> {
         let (root, outer) = (self.root(), self.links.last()?);
         let (stmt, between) = outer.counted.body.split_last()?;
-        let counted = stmt.as_for().filter(|_| !outer.is_uneven && !outer.counted.hints.innermost)?;
+        let counted = stmt.as_for().filter(|counted| !outer.counted.hints.innermost && self.is_even(counted))?;
         let live = outer.live.inside(outer.stmt);
         // The outer loop's own accumulation and scratch space are no reason to keep a value.
         let own = &outer.verdict;
@@ -80,22 +105,9 @@ impl<'a> Chain<'a> {
             return None;
         }
 
-        let varies = !counted.control_reads().is_disjoint(&visit::writes(root.stmt.alone()));
-        let is_uneven =
-            varies || ![&counted.first, &counted.bound, &counted.step].iter().all(|control| control.is_harmless());
         let keeps_values = self.needs_order() || !root.verdict.last_values.is_empty();
-        let is_plain = !is_uneven && visit::writes(between).is_empty();
-        let best = self.links.iter().map(|link| schedule::stride_score(link.counted, nest, vars)).max()?;
-        let pays = !is_uneven
-            || counted.hints.threads
-            || (self.links.len() < 3 && schedule::stride_score(counted, nest, vars) > best);
-        (pays && (!keeps_values || (is_plain && self.links.len() < 3))).then_some(Link {
-            stmt,
-            counted,
-            verdict,
-            live,
-            is_uneven,
-        })
+        let is_plain = visit::writes(between).is_empty() && self.links.len() < 3;
+        (!keeps_values || is_plain).then_some(Link { stmt, counted, verdict, live })
     }
 
     /// The arrays that must not overlap, and the other tests that must hold at the launch.

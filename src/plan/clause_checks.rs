@@ -69,7 +69,12 @@ pub fn repair_data_constructs(unit: &Unit, plans: &mut [Plan], diagnostics: &mut
                     .iter()
                     .take_while(|inner| inner.anchor.directive.start < site.anchor.end)
                     .count();
-        for (position, clause) in site.clauses.iter().enumerate().filter(|(_, clause)| clause.motion == Motion::CopyOut)
+        for (position, clause) in site
+            .clauses
+            .iter()
+            .filter(|clause| clause.motion != Motion::InPlace)
+            .enumerate()
+            .filter(|(_, clause)| clause.motion == Motion::CopyOut && !clause.is_zeroed)
         {
             let name = printer.name(clause.var);
             let same = |plan: &Plan| {

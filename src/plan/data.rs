@@ -9,7 +9,7 @@ use crate::analysis::coverage;
 use crate::analysis::ranges::{self, Block};
 use crate::ir::print::Printer;
 use crate::ir::{
-    BinaryOp, Bounds, DataClause, Expr, ExprKind, Motion, Region, Site, Stmt, Unit, VarId, VarSet, Vars, visit,
+    BinaryOp, Bounds, DataClause, Expr, ExprKind, Motion, Region, Rows, Site, Stmt, Unit, VarId, VarSet, Vars, visit,
 };
 use crate::options::Sections;
 use crate::report::diagnostic::{Diagnostic, error};
@@ -28,9 +28,18 @@ pub fn of_directive(unit: &Unit, site: &Site, diagnostics: &mut Vec<Diagnostic>)
             ));
         }
         let (var, motion, section) = (clause.var, clause.motion, clause.section.clone());
-        ArrayPlan { var, motion, touches, is_unbounded, section, source: DataSource::Clause, copyout_fault: None }
+        ArrayPlan {
+            var,
+            motion,
+            touches,
+            is_unbounded,
+            is_zeroed: clause.is_zeroed,
+            section,
+            source: DataSource::Clause,
+            copyout_fault: None,
+        }
     };
-    site.clauses.iter().map(plan).collect()
+    site.clauses.iter().filter(|clause| clause.motion != Motion::InPlace).map(plan).collect()
 }
 
 pub fn of_region(
@@ -66,6 +75,7 @@ pub fn of_region(
             motion: Motion::Present,
             touches: Vec::new(),
             is_unbounded: false,
+            is_zeroed: own.as_ref().is_some_and(|clause| clause.is_zeroed),
             section: needed_section(&blocks, var, vars),
             source: if own.is_some() {
                 DataSource::Clause
@@ -74,17 +84,20 @@ pub fn of_region(
             } else {
                 DataSource::Inferred
             },
-            copyout_fault: copyout_fault(&accesses, var, &blocks, stated, vars),
+            copyout_fault: copyout_fault(&accesses, var, &blocks, stated.filter(|clause| !clause.is_zeroed), vars),
         };
         let too_small = stated
-            .filter(|clause| clause.motion != Motion::Present)
+            .filter(|clause| !matches!(clause.motion, Motion::Present | Motion::NoCreate | Motion::InPlace))
             .and_then(|clause| clause_checks::too_small(clause, &blocks, &array.section, printer));
         let trusted = own.as_ref().filter(|clause| too_small.is_none() || !clause_checks::is_one_element(clause));
-        array.add_touches(&blocks, trusted, &accesses, vars);
-        array.motion = if vars[var].is_on_device() {
+        match vars[var].rows() {
+            Some(rows) => array.add_rows(rows, &blocks, trusted, &accesses, vars),
+            None => array.add_touches(&blocks, trusted, &accesses, vars),
+        }
+        array.motion = if vars[var].is_on_device() || stated.is_some_and(|clause| clause.motion == Motion::InPlace) {
             Motion::InPlace
         } else {
-            motion(&array, own.as_ref(), region, &accesses, &blocks)
+            motion(&array, own.as_ref(), region, &accesses, &blocks, vars)
         };
         if let Some(clause) = trusted.filter(|_| too_small.is_none()) {
             array.section.clone_from(&clause.section);
@@ -97,7 +110,7 @@ pub fn of_region(
             diagnostics.push(clause_checks::copyout_warning(clause, fault, printer));
         }
         if array.is_unbounded
-            && !matches!(array.motion, Motion::Present | Motion::InPlace)
+            && !matches!(array.motion, Motion::Present | Motion::NoCreate | Motion::InPlace)
             && enclosing.is_none()
             && !unit.data_may_be_present
         {
@@ -173,6 +186,42 @@ fn needed_section(blocks: &[Block], var: VarId, vars: &Vars) -> Vec<Bounds> {
 }
 
 impl ArrayPlan {
+    /// A guess must not reach past a row or a table of pointers, since nothing gives their lengths.
+    fn add_rows(
+        &mut self,
+        rows: Rows,
+        blocks: &[Block],
+        clause: Option<&DataClause>,
+        accesses: &Accesses,
+        vars: &Vars,
+    ) {
+        let kind = if blocks.iter().any(|block| block.is_write) { TouchKind::MayWrite } else { TouchKind::MayRead };
+        let section = match rows {
+            Rows::Listed(outer) => {
+                let whole = declared(self.var, vars);
+                let any = Bounds { first: Expr::long(0), last: Some(Expr::long(0)) };
+                let section = |block| {
+                    bounds_or(block, &whole)
+                        .into_iter()
+                        .enumerate()
+                        .map(|(at, side)| if at < outer { side } else { any.clone() })
+                        .collect::<Vec<_>>()
+                };
+                return self
+                    .touches
+                    .extend(blocks.iter().filter_map(|block| touch(Expr::bool(true), &section(block), kind)));
+            }
+            Rows::BehindPointers(outer)
+                if accesses.to(self.var, None).all(|access| accesses.is_rectangular(access, outer)) =>
+            {
+                return self.add_touches(blocks, clause, accesses, vars);
+            }
+            Rows::BehindPointers(_) => clause.and_then(|clause| touch(Expr::bool(true), &clause.section, kind)),
+        };
+        self.is_unbounded = section.is_none();
+        self.touches.extend(section);
+    }
+
     fn add_touches(&mut self, blocks: &[Block], clause: Option<&DataClause>, accesses: &Accesses, vars: &Vars) {
         let whole = declared(self.var, vars);
         let stated = clause
@@ -198,6 +247,10 @@ impl ArrayPlan {
                 None => self.is_unbounded = true,
             }
         }
+        // All that the clause names comes back as zero.
+        self.touches.extend(
+            stated.filter(|_| self.is_zeroed).and_then(|section| touch(Expr::bool(true), section, TouchKind::Section)),
+        );
         if let Some(clause) = clause.filter(|clause| clause.motion == Motion::Present) {
             let section = touch(Expr::bool(true), &clause.section, TouchKind::Section);
             self.is_unbounded |= section.is_none();
@@ -213,16 +266,23 @@ fn motion(
     region: &Region,
     accesses: &Accesses,
     blocks: &[Block],
+    vars: &Vars,
 ) -> Motion {
     let writes: Vec<Block> = blocks.iter().filter(|block| block.is_write).cloned().collect();
     let is_overwritten = || {
         let written = if writes.len() == 1 { writes.first().cloned() } else { ranges::hull(&writes) };
-        writes.iter().all(|block| block.is_exact)
+        !matches!(vars[array.var].rows(), Some(Rows::Listed(_)))
+            && writes.iter().all(|block| block.is_exact)
             && written.is_some_and(|block| coverage::fills(accesses, array.var, None, &block))
             && coverage::exposed_read(accesses, array.var, None).is_none()
     };
+    let is_made_by_host = vars[array.var].host().is_some_and(|host| host.has_no_address);
     match own.map(|clause| clause.motion) {
-        None if region.default_present => Motion::Present,
+        None if region.default_present && !is_made_by_host => Motion::Present,
+        Some(Motion::CopyOut) if array.is_zeroed => Motion::CopyOut,
+        // What is not on the device must not be used, so moving it does no harm.
+        Some(Motion::NoCreate) if array.is_unbounded => Motion::NoCreate,
+        Some(Motion::NoCreate) => Motion::Copy,
         None | Some(Motion::CopyOut) if writes.is_empty() => Motion::CopyIn,
         // Elements that are not surely written would come back as garbage.
         None | Some(Motion::CopyOut) => {

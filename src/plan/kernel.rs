@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::chain::Chain;
 use super::partial::Accumulators;
-use super::{Kernel, MappedLoop, Pattern, Shape};
+use super::team::Teamwork;
+use super::{Kernel, MappedLoop, Pattern, Shape, Variants, atomics, variants};
 use crate::analysis::flow::Flow;
-use crate::analysis::idioms;
 use crate::analysis::verdict::PrivateArray;
 use crate::ir::{
     BinaryOp, Bounds, Dim, Expr, For, Order, Origin, Place, Stmt, StmtKind, Type, Var, VarId, VarSet, Vars, visit,
@@ -17,19 +17,14 @@ use crate::source::Span;
 const MOST_STACK_BYTES: i64 = 2048;
 /// Grids of a reduction, in multiples of what the card runs at once. Uneven work needs many small blocks.
 const WAVES: i64 = 2;
+const WAVES_OF_A_NEST: i64 = 8;
 const WAVES_WITH_INNER_LOOPS: i64 = 32;
 
 /// What the launcher does first, when it launches, the kernel, and what it does afterwards.
 pub type Launch = (Vec<Stmt>, Expr, Kernel, Vec<Stmt>);
 
 /// A kernel of one thread, or nothing if `stmts` do nothing.
-pub fn in_order(
-    mut stmts: Vec<Stmt>,
-    live: &VarSet,
-    reason: String,
-    is_fallback: bool,
-    vars: &mut Vars,
-) -> Option<Kernel> {
+pub fn in_order(mut stmts: Vec<Stmt>, live: &VarSet, reason: String, vars: &mut Vars) -> Option<Kernel> {
     let span = visit::all(&stmts).into_iter().find(|stmt| stmt.target().is_some() || stmt.as_effect().is_some())?.span;
     let mut outputs = Outputs::default();
     for var in visit::writes(&stmts).intersection(live) {
@@ -37,7 +32,7 @@ pub fn in_order(
             stmts.push(outputs.store(span, *var, vars));
         }
     }
-    Some(assemble(span, Pattern::InOrder { is_fallback }, reason, stmts, Vec::new(), outputs, vars))
+    Some(assemble(span, Pattern::InOrder, reason, stmts, Vec::new(), outputs, vars))
 }
 
 #[derive(Default)]
@@ -82,9 +77,22 @@ pub fn assemble(
     };
     let workspaces: VarSet = own.into_iter().filter(|&var| vars[var].is_array() && !fits_stack(&vars[var])).collect();
     if !workspaces.is_empty() {
-        loops.iter_mut().for_each(|mapped| mapped.shape.per_thread = None);
+        loops.iter_mut().for_each(|mapped| mapped.shape.covers = false);
     }
-    Kernel { span, pattern, reason, body, loops, inputs, outputs: outputs.0, workspaces, may_overlap: VarSet::new() }
+    Kernel {
+        span,
+        pattern,
+        reason,
+        body,
+        loops,
+        inputs,
+        outputs: outputs.0,
+        workspaces,
+        may_overlap: VarSet::new(),
+        is_fallback: false,
+        variants: Variants::One,
+        fingerprint: None,
+    }
 }
 
 /// A loop's trips, numbered from zero.
@@ -152,23 +160,24 @@ impl Trips {
     }
 }
 
-pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], vars: &mut Vars) -> Launch {
+pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], work: Option<&Teamwork>, vars: &mut Vars) -> Launch {
     let (links, root) = (&chain.links, chain.root());
-    let span = root.stmt.span;
+    let (span, innermost) = (root.stmt.span, &links[links.len() - 1]);
     let mut headers: Vec<For> = links.iter().map(|link| link.counted.clone()).collect();
     let trips: Vec<Trips> =
         links.iter().zip(&mut headers).map(|(link, header)| Trips::of(link.stmt.span, header, vars)).collect();
-    let even = || trips.iter().zip(links).filter(|(_, link)| !link.is_uneven).map(|(trips, _)| trips);
-    let is_last = even().fold(Expr::bool(true), |all, trips| all.and(trips.is_last(vars)));
-    let position = even().fold(Expr::long(0), |position, trips| position * trips.count.clone() + vars.read(trips.trip));
+    let is_last = trips.iter().fold(Expr::bool(true), |all, trips| all.and(trips.is_last(vars)));
+    let position =
+        trips.iter().fold(Expr::long(0), |position, trips| position * trips.count.clone() + vars.read(trips.trip));
 
-    let mut body = headers[links.len() - 1].body.clone();
-    for array in links.iter().flat_map(|link| &link.verdict.scatters).map(|scatter| scatter.var).collect::<VarSet>() {
-        make_atomic(&mut body, array, vars);
-    }
+    let mut body = innermost.counted.body.clone();
+    work.into_iter().for_each(|work| work.prepare(&mut body, vars));
+    links.iter().for_each(|link| atomics::apply(&mut body, &link.verdict, vars));
     let mut outputs = Outputs::default();
-    let mut at_last: Vec<Stmt> =
-        root.verdict.private_arrays.iter().flat_map(|private| privatise(span, &mut body, private, vars)).collect();
+    let used = visit::mentions(&body);
+    let private = root.verdict.private_arrays.iter().filter(|private| used.contains(&private.var));
+    let mut at_last: Vec<Stmt> = private.flat_map(|private| privatise(span, &mut body, private, vars)).collect();
+
     let mut accumulators = Accumulators::new(span, position, vars);
     root.verdict.reductions.iter().for_each(|reduction| accumulators.reduce(reduction, &mut body));
     // The innermost loop knows whether an iteration assigns a scalar, since none stands between the loops.
@@ -187,35 +196,48 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], vars: &mut Vars) -> Lau
         body.push(Stmt::when(span, is_last, at_last));
     }
 
-    let waves = if visit::has_loop(&body) { WAVES_WITH_INNER_LOOPS } else { WAVES };
+    let waves = if visit::has_loop(&body) {
+        WAVES_WITH_INNER_LOOPS
+    } else if links.len() > 1 {
+        WAVES_OF_A_NEST
+    } else {
+        WAVES
+    };
+    let totals = partial.fields.iter().map(|field| field.var).collect();
+    let (team, split) =
+        work.map(|work| work.share(&mut body, totals, &innermost.live.inside(innermost.stmt), vars)).unzip();
+    let bins = if team.is_none() { variants::bins(&body, vars) } else { Vec::new() };
     let mut loops = Vec::new();
     let mut order: Vec<usize> = (0..links.len()).rev().collect();
     // A thread's repeated iterations load all at once only if no other loop stands inside them.
-    let is_repeated = |at: &usize| shapes[*at].as_ref().is_some_and(|shape| shape.per_thread > Some(1));
-    if partial.fields.is_empty()
-        && links.iter().all(|link| !link.is_uneven)
-        && headers.iter().rev().skip(1).all(|header| header.body.len() == 1)
-    {
-        order.sort_by_key(|at| !is_repeated(at));
+    if chain.is_perfect() && !chain.needs_order() {
+        order.sort_by_key(|&at| shapes[at].as_ref().is_none_or(|shape| shape.per_thread == 1));
     }
     for at in order {
         let (link, header, trips) = (&links[at], &headers[at], &trips[at]);
         let between = at.checked_sub(1).map_or(&[][..], |outer| &headers[outer].body[..headers[outer].body.len() - 1]);
-        let setup = if link.is_uneven { trips.setup.as_slice() } else { &[] };
-        body = [between, setup, &[trips.wrap(link.stmt.span, header, body, vars)]].concat();
+        body = [between, &[trips.wrap(link.stmt.span, header, body, vars)]].concat();
         if let Some(shape) = shapes[at].clone() {
-            let per_thread = shape.per_thread.filter(|_| partial.fields.is_empty());
-            loops.insert(0, trips.mapped(link.stmt.span, header, Shape { per_thread, ..shape }));
+            let covers = shape.covers && partial.fields.is_empty() && bins.is_empty();
+            loops.push(trips.mapped(link.stmt.span, header, Shape { covers, ..shape }));
         }
     }
-
     loops.sort_by_key(|mapped| headers.iter().position(|header| header.label == mapped.label));
+    loops.extend(split.into_iter().flatten());
+
     let reason = reason(chain, &loops, vars);
     let pattern = if partial.fields.is_empty() { Pattern::Map } else { Pattern::Reduce { partial, finish, waves } };
     let mut kernel = assemble(span, pattern, reason, body, loops, outputs, vars);
-    kernel.inputs.extend(even().flat_map(|trips| trips.count.reads()));
-    let before = even().flat_map(|trips| trips.setup.clone()).collect();
-    let guard = even().fold(Expr::bool(true), |all, trips| all.and(trips.any()));
+    kernel.inputs.extend(trips.iter().flat_map(|trips| trips.count.reads()));
+    kernel.workspaces.extend(team.iter().flat_map(|team| &team.arrays));
+    kernel.variants = match team {
+        Some(team) => Variants::Lanes(team),
+        None if bins.is_empty() => Variants::One,
+        None => Variants::Bins(bins),
+    };
+
+    let before = trips.iter().flat_map(|trips| trips.setup.clone()).collect();
+    let guard = trips.iter().fold(Expr::bool(true), |all, trips| all.and(trips.any()));
     let live = |at: usize| {
         if at == 0 {
             root.live.after.contains(&headers[0].index)
@@ -231,38 +253,28 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], vars: &mut Vars) -> Lau
     (before, guard, kernel, after)
 }
 
-fn reason(chain: &Chain, loops: &[MappedLoop], vars: &Vars) -> String {
-    let is_asserted = chain.root().counted.hints.order == Order::Independent;
-    let mut phrases = vec![
-        if is_asserted {
-            "the directive asserts that iterations are independent"
-        } else {
-            "no iteration depends on another"
-        }
-        .to_owned(),
-    ];
-    if !chain.root().verdict.reductions.is_empty() || chain.links.iter().any(|link| !link.verdict.scatters.is_empty()) {
-        phrases[0].push_str(", except to accumulate");
-    }
-    let along_x =
-        loops.iter().find(|mapped| mapped.shape.thread_axis == Some(super::Axis::X) && mapped.shape.is_unit_stride);
-    phrases.extend(
-        along_x.filter(|_| loops.len() > 1).map(|mapped| format!("{} walks along memory", vars[mapped.index].name)),
-    );
-    phrases.join("; ")
+/// Why the chain is parallel, as a phrase.
+pub fn independence(chain: &Chain) -> String {
+    let accumulates =
+        !chain.root().verdict.reductions.is_empty() || chain.links.iter().any(|link| !link.verdict.scatters.is_empty());
+    let claim = match chain.root().counted.hints.order {
+        Order::Independent => "the directive asserts that iterations are independent",
+        _ => "no iteration depends on another",
+    };
+    format!("{claim}{}", if accumulates { ", except to accumulate" } else { "" })
 }
 
-fn make_atomic(body: &mut [Stmt], array: VarId, vars: &Vars) {
-    visit::walk_mut(body, &mut |stmt| {
-        let Some(update) = idioms::update(stmt, array) else { return };
-        let atomic = Stmt::new(stmt.span, StmtKind::Atomic(update.place, update.op, update.value.to(vars[array].ty)));
-        *stmt =
-            if update.guard.constant() == Some(1) { atomic } else { Stmt::when(stmt.span, update.guard, vec![atomic]) };
-    });
+fn reason(chain: &Chain, loops: &[MappedLoop], vars: &Vars) -> String {
+    match loops.iter().find(|mapped| mapped.shape.thread_axis == Some(super::Axis::X) && mapped.shape.is_unit_stride) {
+        Some(along_x) if loops.len() > 1 => {
+            format!("{}; {} walks along memory", independence(chain), vars[along_x.index].name)
+        }
+        _ => independence(chain),
+    }
 }
 
 /// Gives `body` its own copy of the array. Returns what the last iteration does to leave its result.
-fn privatise(span: Span, body: &mut Vec<Stmt>, private: &PrivateArray, vars: &mut Vars) -> Vec<Stmt> {
+pub fn privatise(span: Span, body: &mut Vec<Stmt>, private: &PrivateArray, vars: &mut Vars) -> Vec<Stmt> {
     let shared = vars[private.var].clone();
     let extent = |bounds: &Bounds| {
         let length = bounds.last.clone().unwrap_or(bounds.first.clone()) + Expr::int(1) - bounds.first.clone();

@@ -3,14 +3,16 @@
 //! Control flow around parallel loops runs in the launcher, as does arithmetic on scalars that the
 //! host has. Everything else that is not parallel gathers into kernels of one thread.
 
-use super::{Kernel, LoopReport, Placement, Plan, kernel};
+use super::{Kernel, LoopReport, Placement, Plan, Tuned, Variants, kernel, variants};
 use crate::analysis::flow::{Flow, Live};
 use crate::analysis::verdict::{Obstacle, Verdict, pairs_that_may_overlap};
-use crate::ir::{Construct, For, KernelId, Spelling, Stmt, StmtKind, VarId, VarSet, Vars, visit};
+use crate::ir::{Construct, For, KernelId, Site, Spelling, Stmt, StmtKind, VarId, VarSet, Vars, visit};
 use crate::report::diagnostic::Diagnostic;
 
 pub struct Planner<'a> {
     pub plan: &'a mut Plan,
+    pub procedure: &'a str,
+    pub tuned: Tuned<'a>,
     pub construct: Construct,
     pub spelling: Spelling,
     pub diagnostics: &'a mut Vec<Diagnostic>,
@@ -34,18 +36,23 @@ pub struct Checkpoint {
 impl<'a> Planner<'a> {
     pub fn new(
         plan: &'a mut Plan,
+        site: &'a Site,
         construct: Construct,
         spelling: Spelling,
+        tuned: Tuned<'a>,
         diagnostics: &'a mut Vec<Diagnostic>,
     ) -> Self {
+        let (enclosing, known_apart, on_device) = Default::default();
         Planner {
             plan,
+            procedure: &site.procedure,
             construct,
             spelling,
+            tuned,
             diagnostics,
-            enclosing: Vec::new(),
-            known_apart: Vec::new(),
-            on_device: VarSet::new(),
+            enclosing,
+            known_apart,
+            on_device,
         }
     }
 
@@ -125,7 +132,7 @@ impl<'a> Planner<'a> {
 
     fn in_order(&mut self, stmts: Vec<Stmt>, live: &Live) -> Option<Stmt> {
         let reason = if visit::has_loop(&stmts) { "no loop here is parallel" } else { "statements between loops" };
-        let kernel = kernel::in_order(stmts, &live.after, reason.to_owned(), false, &mut self.plan.vars)?;
+        let kernel = kernel::in_order(stmts, &live.after, reason.to_owned(), &mut self.plan.vars)?;
         Some(self.launch(kernel))
     }
 
@@ -134,6 +141,9 @@ impl<'a> Planner<'a> {
             .into_iter()
             .filter(|pair| !self.known_apart.contains(pair));
         kernel.may_overlap = untested.flat_map(|(a, b)| [a, b]).collect();
+        if matches!(kernel.variants, Variants::One) {
+            kernel.variants = variants::by_offsets(&kernel, &self.plan.vars);
+        }
         let caps = kernel.loops.iter().filter_map(|mapped| mapped.shape.most_blocks.clone());
         let inputs = kernel.inputs.iter().map(|&var| self.plan.vars.read(var)).chain(caps).collect();
         let launch = Stmt::new(kernel.span, StmtKind::Launch(KernelId(self.plan.kernels.len()), inputs));
@@ -161,7 +171,11 @@ impl<'a> Planner<'a> {
     }
 
     pub fn is_parallel_since(&self, checkpoint: &Checkpoint) -> bool {
-        self.plan.kernels[checkpoint.kernels..].iter().any(Kernel::is_parallel)
+        self.kernels_since(checkpoint).iter().any(Kernel::is_parallel)
+    }
+
+    pub fn kernels_since(&self, checkpoint: &Checkpoint) -> &[Kernel] {
+        &self.plan.kernels[checkpoint.kernels..]
     }
 
     /// Takes everything back.

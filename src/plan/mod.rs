@@ -1,19 +1,26 @@
 //! Decides what runs where, and records each decision with its reason. Emitting decides nothing more.
 
+mod atomics;
 mod chain;
 mod clause_checks;
 mod data;
 mod kernel;
 mod launcher;
+mod mapping;
 mod model;
 mod partial;
 mod scalars;
 mod scan;
 mod schedule;
 mod strategy;
+mod team;
+mod tiles;
+mod tuned;
 mod user_kernel;
+mod variants;
 
 pub use model::*;
+pub use tuned::Tuned;
 
 use crate::analysis::flow::Live;
 use crate::ir::{self, Site, SiteKind, Unit, VarSet, visit};
@@ -21,13 +28,13 @@ use crate::report::diagnostic::{Diagnostic, error};
 use crate::transform::induction;
 
 /// One plan for each of the unit's sites. They can be emitted only if no error was reported.
-pub fn plan(unit: &Unit, diagnostics: &mut Vec<Diagnostic>) -> Vec<Plan> {
-    let mut plans: Vec<Plan> = unit.sites.iter().map(|site| plan_site(unit, site, diagnostics)).collect();
+pub fn plan(unit: &Unit, tuned: Tuned, diagnostics: &mut Vec<Diagnostic>) -> Vec<Plan> {
+    let mut plans: Vec<Plan> = unit.sites.iter().map(|site| plan_site(unit, site, tuned, diagnostics)).collect();
     clause_checks::repair_data_constructs(unit, &mut plans, diagnostics);
     plans
 }
 
-fn plan_site(unit: &Unit, site: &Site, diagnostics: &mut Vec<Diagnostic>) -> Plan {
+fn plan_site(unit: &Unit, site: &Site, tuned: Tuned, diagnostics: &mut Vec<Diagnostic>) -> Plan {
     let mut plan = Plan { vars: site.vars.clone(), ..Plan::default() };
     if let SiteKind::Kernel(kernel) = &site.kind {
         user_kernel::plan(site, kernel, &mut plan, diagnostics);
@@ -45,10 +52,11 @@ fn plan_site(unit: &Unit, site: &Site, diagnostics: &mut Vec<Diagnostic>) -> Pla
     let mut body = region.body.clone();
     induction::replace_counters(&mut body, &mut plan.vars);
 
-    let changed = visit::writes(&region.body).into_iter().filter(|&var| scalars::reaches_host(var, site, region));
+    let changed = visit::writes(&region.body).into_iter().filter(|&var| scalars::reaches_host(var, unit, site, region));
     let live: VarSet = changed.collect();
     plan.results = live.iter().copied().filter(|&var| !site.vars[var].is_array()).collect();
-    launcher::Planner::new(&mut plan, region.construct, unit.spelling, diagnostics).run(&body, &Live::new(live));
+    launcher::Planner::new(&mut plan, site, region.construct, unit.spelling, tuned, diagnostics)
+        .run(&body, &Live::new(live));
     plan.arrays = data::of_region(unit, site, region, &body, &plan, diagnostics);
     scalars::place(unit, site, region, &body, &mut plan);
     plan

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::analysis::idioms::Reduction;
 use crate::analysis::verdict::Verdict;
-use crate::ir::{Bounds, Expr, Label, Motion, Stmt, VarId, VarSet, Vars};
+use crate::ir::{Bounds, Expr, Label, Motion, ReductionOp, Stmt, VarId, VarSet, Vars};
 use crate::source::Span;
 
 /// What one directive does.
@@ -42,6 +42,8 @@ pub struct ArrayPlan {
     pub touches: Vec<Touch>,
     /// Nothing tells its extent, so a device copy must exist.
     pub is_unbounded: bool,
+    /// New device memory for it starts as zero.
+    pub is_zeroed: bool,
     /// For the listing: one section that stands for all of `touches`.
     pub section: Vec<Bounds>,
     pub source: DataSource,
@@ -110,17 +112,21 @@ pub struct Kernel {
     pub workspaces: VarSet,
     /// Arrays that may share memory with another of the kernel's, where one of the two is written.
     pub may_overlap: VarSet,
+    /// It runs only if a test at the launch fails, and `reason` says which.
+    pub is_fallback: bool,
+    pub variants: Variants,
+    /// Names its nest to `tune`, if that can change its schedule.
+    pub fingerprint: Option<String>,
 }
 
 #[derive(Debug)]
 pub enum Pattern {
-    /// One thread. A fallback stands behind a test at launch, and tells the user when it runs.
-    InOrder {
-        is_fallback: bool,
-    },
+    /// One thread.
+    InOrder,
     /// As the user wrote it.
     Written,
     Map,
+    Tiled(Tiling),
     Reduce {
         partial: Partial,
         finish: Vec<Stmt>,
@@ -131,6 +137,80 @@ pub enum Pattern {
         partial: Partial,
         terms: Vec<Stmt>,
     },
+}
+
+/// The versions of a kernel that the launcher chooses from.
+#[derive(Debug, Default)]
+pub enum Variants {
+    #[default]
+    One,
+    /// With `int` offsets into `arrays` and with `unit_strides` known to be 1, or with neither.
+    Offsets {
+        arrays: VarSet,
+        unit_strides: VarSet,
+    },
+    /// With each block's own copies of these arrays, which it accumulates into, or without.
+    Bins(Vec<(VarId, ReductionOp)>),
+    Lanes(Team),
+}
+
+/// The threads that share one iteration.
+#[derive(Debug)]
+pub struct Team {
+    pub lanes: Lanes,
+    /// In a block.
+    pub threads: i64,
+    /// The local arrays of which a team has one copy.
+    pub arrays: VarSet,
+}
+
+#[derive(Clone, Debug)]
+pub enum Lanes {
+    Fixed(i64),
+    ByLength(Length),
+}
+
+/// How the launcher estimates the length of the loops that a team splits.
+#[derive(Clone, Debug)]
+pub enum Length {
+    Trips(Expr),
+    /// Together they walk along this array once.
+    ShareOf(VarId),
+}
+
+/// A kernel's body in the pieces that runtime/tiles.h runs. Each assigns the indices that it needs.
+#[derive(Debug)]
+pub struct Tiling {
+    pub reads: Vec<StagedRead>,
+    pub before: Vec<Stmt>,
+    /// `None` for a transpose, whose reads go to `after`.
+    pub sweep: Option<Sweep>,
+    pub after: Vec<Stmt>,
+}
+
+/// A read that goes through shared memory.
+#[derive(Debug)]
+pub struct StagedRead {
+    pub element: VarId,
+    /// Assigns `element`.
+    pub fetch: Vec<Stmt>,
+    pub by_row: bool,
+    /// Consecutive steps of the sweep read consecutive elements.
+    pub along_steps: bool,
+}
+
+/// The loop inside a tile.
+#[derive(Debug)]
+pub struct Sweep {
+    pub trip: VarId,
+    pub trips: Expr,
+    pub step: Vec<Stmt>,
+    /// Scalars that each iteration of the tile keeps from piece to piece.
+    pub carried: VarSet,
+    /// A thread's iterations along each side. Half as many serve where the grid would be small.
+    pub part: i64,
+    /// The steps that are staged at once.
+    pub depth: i64,
 }
 
 /// The running results that each thread keeps and that blocks combine.
@@ -169,30 +249,65 @@ pub struct MappedLoop {
 }
 
 /// How a loop's iterations are dealt out.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Shape {
+    pub role: Role,
     /// `None` where each block runs the whole loop.
     pub block_axis: Option<Axis>,
     /// `None` where the width is 1.
     pub thread_axis: Option<Axis>,
     pub width: i64,
     pub most_blocks: Option<Expr>,
-    /// `Some(n)`: the grid covers the loop, and a thread takes `n` iterations a block's width apart.
-    /// `None`: threads loop over the grid.
-    pub per_thread: Option<i64>,
-    /// How many of a thread's iterations to issue at once, when it loops over the grid.
-    pub unroll: i64,
+    /// The grid has a block for every tile of the loop. Otherwise blocks go round.
+    pub covers: bool,
+    /// How many iterations of a tile a thread takes, a block's width apart.
+    pub per_thread: i64,
     /// Consecutive iterations touch consecutive elements.
     pub is_unit_stride: bool,
 }
 
+/// Who takes a loop's iterations. A kernel's [`Team`] gives the widths of the last two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Threads,
+    Teams,
+    /// The threads of one team.
+    Lanes,
+}
+
+impl Default for Shape {
+    fn default() -> Shape {
+        let (block_axis, thread_axis, most_blocks, covers, is_unit_stride) = Default::default();
+        Shape {
+            role: Role::Threads,
+            block_axis,
+            thread_axis,
+            width: 1,
+            most_blocks,
+            covers,
+            per_thread: 1,
+            is_unit_stride,
+        }
+    }
+}
+
 impl Kernel {
     pub fn threads(&self) -> i64 {
-        self.loops.iter().map(|mapped| mapped.shape.width).product()
+        self.team().map_or_else(|| self.loops.iter().map(|mapped| mapped.shape.width).product(), |team| team.threads)
+    }
+
+    pub fn team(&self) -> Option<&Team> {
+        if let Variants::Lanes(team) = &self.variants { Some(team) } else { None }
     }
 
     pub fn is_parallel(&self) -> bool {
         !self.loops.is_empty()
+    }
+
+    /// Whether its grid may be too long along y or z for one launch.
+    pub fn is_launched_in_parts(&self) -> bool {
+        matches!(self.pattern, Pattern::Tiled(_))
+            || self.loops.iter().any(|mapped| mapped.shape.covers && mapped.shape.block_axis > Some(Axis::X))
     }
 }
 

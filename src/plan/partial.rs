@@ -28,8 +28,8 @@ impl<'a> Accumulators<'a> {
     pub fn reduce(&mut self, reduction: &Reduction, body: &mut Vec<Stmt>) {
         let Reduction { var, op, .. } = *reduction;
         let ty = self.vars[var].ty;
-        let identity = if reduction.replaces_nan { Expr::real(f64::NAN, ty) } else { op.identity(ty) };
-        let (mine, other) = (self.vars.read(var), self.field(var, identity));
+
+        let (mine, other) = (self.vars.read(var), self.field(var, reduction.identity(ty)));
         let better = if op == ReductionOp::Max { BinaryOp::Gt } else { BinaryOp::Lt };
         let beats = |op| Expr::binary(op, other.clone(), mine.clone());
         self.results.push(var);
@@ -60,8 +60,8 @@ impl<'a> Accumulators<'a> {
         };
         self.partial.merge.push(combine.clone());
         // `ok = ok && x` makes 1 of any true integer, but only if it runs.
-        let is_logical = matches!(op, ReductionOp::And | ReductionOp::Or | ReductionOp::Differ | ReductionOp::Agree);
-        if is_logical && ty != Type::Bool && body.iter().all(|stmt| stmt.target() != Some(var)) {
+
+        if op.is_logical() && ty != Type::Bool && body.iter().all(|stmt| stmt.target() != Some(var)) {
             let (noted, other_noted) = self.note_position(var, body);
             self.partial
                 .merge

@@ -5,13 +5,16 @@ use crate::analysis::flow::Flow;
 use crate::ir::{Aliasing, Construct, Motion, Region, Site, Stmt, Unit, VarId, visit};
 
 /// Whether what the region assigns to `var` matters afterwards.
-pub fn reaches_host(var: VarId, site: &Site, region: &Region) -> bool {
+pub fn reaches_host(var: VarId, unit: &Unit, site: &Site, region: &Region) -> bool {
     let Some(host) = site.vars[var].host().filter(|_| !region.firstprivate.contains(&var)) else { return false };
-    if site.vars[var].is_array() {
-        return host.live_after;
-    }
     let own = site.clauses.iter().find(|clause| clause.var == var).map(|clause| clause.motion);
-    let has_device_copy = own == Some(Motion::Present) || region.enclosing.iter().any(|clause| clause.var == var);
+    let has_device_copy = host.is_declared || own == Some(Motion::Present) || region.enclosing.iter().any(|clause| clause.var == var);
+    if site.vars[var].is_array() {
+        // `create` uses a device copy that exists, where PGI's `local` says that the values are not needed.
+        let is_scratch =
+            own == Some(Motion::Create) && !has_device_copy && (unit.spelling.legacy || !host.may_be_present);
+        return (host.live_after || has_device_copy) && !is_scratch;
+    }
     // In `parallel` and `serial` a scalar is firstprivate by default, unless it is plainly a reduction.
     let is_reduced =
         region.reductions.iter().any(|stated| stated.0 == var) || clause_checks::is_unstated_reduction(region, var);
@@ -31,7 +34,7 @@ pub fn place(unit: &Unit, site: &Site, region: &Region, body: &[Stmt], plan: &mu
         let by_default = region.construct == Construct::Kernels
             || vars[var].host().is_some_and(|host| host.is_member)
             || plan.results.contains(&var);
-        unit.data_may_be_present && vars[var].host().is_some_and(|host| host.may_be_present) && (is_named || by_default)
+        vars[var].host().is_some_and(|host| host.is_declared || (unit.data_may_be_present && host.may_be_present && (is_named || by_default)))
     };
     plan.shared =
         plan.inputs.iter().copied().filter(|var| is_shared(var) && !region.firstprivate.contains(var)).collect();

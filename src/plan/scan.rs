@@ -11,7 +11,10 @@ use crate::analysis::idioms::{self, Reduction};
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::ir::{For, ReductionOp, Stmt, StmtKind, VarSet, Vars, visit};
 
+/// As in runtime/scans.h.
 const THREADS: i64 = 256;
+/// What a thread keeps of its terms while it waits for the tiles before its own.
+const REGISTER_BYTES: i64 = 64;
 
 pub struct Scan {
     pub running: Vec<Reduction>,
@@ -25,7 +28,8 @@ pub fn recognise(counted: &For, verdict: &Verdict, nest: &Nest, vars: &Vars) -> 
         .map(|obstacle| if let Obstacle::Scalar { var, .. } = obstacle { Some(*var) } else { None });
     let carried: VarSet = carried.collect::<Option<VarSet>>().filter(|carried| !carried.is_empty())?;
     let is_simple = verdict.scatters.is_empty()
-        && verdict.private_arrays.is_empty()
+        && verdict.atomics.is_empty()
+&& verdict.private_arrays.is_empty()
         && verdict.copied_in.is_empty() && verdict.reductions.iter().all(|reduction| reduction.location.is_none())
         && verdict.last_values.iter().all(|last| !last.is_conditional)
         && visit::declared(&counted.body).iter().all(|&var| !vars[var].is_array())
@@ -100,7 +104,16 @@ pub fn kernel(stmt: &Stmt, counted: &For, scan: &Scan, verdict: &Verdict, live: 
         unreachable!("wrap makes a loop")
     };
 
-    let shape = Shape { block_axis: Some(Axis::X), thread_axis: Some(Axis::X), width: THREADS, ..Shape::default() };
+    let bytes: i64 = partial.fields.iter().map(|field| field.identity.ty.size()).sum();
+    let per_thread = (REGISTER_BYTES / bytes).clamp(1, 16);
+    let shape = Shape {
+        block_axis: Some(Axis::X),
+        thread_axis: Some(Axis::X),
+        width: THREADS,
+        covers: true,
+        per_thread,
+        ..Shape::default()
+    };
     let (body, loops) = (vec![trips.wrap(span, &header, body, vars)], vec![trips.mapped(span, &header, shape)]);
     let reason = "iterations depend on each other only through running totals".to_owned();
     let kernel =

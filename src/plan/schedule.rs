@@ -3,11 +3,12 @@
 //! The loop that walks along memory goes on `threadIdx.x`, so that a warp's accesses coalesce.
 
 use super::chain::Chain;
-use super::{Axis, Shape};
+use super::{Axis, Role, Shape};
 use crate::analysis::accesses::Stride;
 use crate::analysis::dependence::Nest;
 use crate::ir::{For, Vars, visit};
 use crate::report::diagnostic::{Diagnostic, warning};
+use crate::tuning::Choice;
 
 const AXES: [Axis; 3] = [Axis::X, Axis::Y, Axis::Z];
 /// CUDA's limits on a block.
@@ -16,15 +17,17 @@ const MOST_THREADS_Z: i64 = 64;
 
 const DEFAULT_THREADS: i64 = 256;
 /// Threads with inner loops end at different times, and a small block frees its place sooner.
-const THREADS_WITH_INNER_LOOPS: i64 = 128;
+const SMALL_BLOCK: i64 = 128;
 /// Of a block of several dimensions: two warps side by side.
 const DEFAULT_ROW_WIDTH: i64 = 64;
-/// The threads that share a loop whose length is not known at the launch.
-const UNEVEN_WIDTH: i64 = 32;
+const WARP: i64 = 32;
 /// What each thread should load from each array at once to keep the memory busy.
 const BYTES_IN_FLIGHT: i64 = 16;
 /// A body with more accesses has enough in flight by itself.
 const MOST_ACCESSES_TO_REPEAT: usize = 12;
+/// A thread that walks along a stencil's outer dimension finds the neighbours in its registers.
+const STENCIL_ROWS: i64 = 4;
+const MOST_ACCESSES_IN_A_STENCIL: usize = 32;
 
 /// Higher for a loop whose neighbouring iterations touch neighbouring elements.
 pub fn stride_score(counted: &For, nest: &Nest, vars: &Vars) -> i64 {
@@ -48,8 +51,14 @@ pub fn is_short(counted: &For) -> bool {
 }
 
 /// A shape for each link. A link that gets none, for want of axes, runs in order inside each thread.
-pub fn shapes(chain: &Chain, nest: &Nest, vars: &Vars, diagnostics: &mut Vec<Diagnostic>) -> Vec<Option<Shape>> {
-    let links = &chain.links;
+pub fn shapes(
+    chain: &Chain,
+    nest: &Nest,
+    tuned: Option<Choice>,
+    vars: &Vars,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<Option<Shape>> {
+    let (links, accesses) = (&chain.links, &nest.accesses.all);
     let any_threads = links.iter().any(|link| link.counted.hints.threads);
     let only_blocks = |at: usize| any_threads && links[at].counted.hints.blocks && !links[at].counted.hints.threads;
     let mut order: Vec<usize> = (0..links.len()).collect();
@@ -59,58 +68,77 @@ pub fn shapes(chain: &Chain, nest: &Nest, vars: &Vars, diagnostics: &mut Vec<Dia
             |&(_, &at): &(usize, &usize)| (links[at].counted.hints.span.is_none(), is_short(links[at].counted));
         order.remove(order.iter().enumerate().skip(1).max_by_key(expendable).map_or(0, |(position, _)| position));
     }
+    let has_inner_loops = visit::has_loop(&links[links.len() - 1].counted.body);
+    let is_stencil =
+        !has_inner_loops && accesses.len() <= MOST_ACCESSES_IN_A_STENCIL && chain.is_perfect() && !chain.needs_order();
+    let walked = order.iter().copied().skip(1).rfind(|&at| {
+        let counted = links[at].counted;
+        is_stencil
+            && counted.hints.width.is_none()
+            && !is_short(counted)
+            && nest.accesses.is_reread_along(counted.label)
+    });
+    let has_no_threads = |at: usize| only_blocks(at) || Some(at) == walked;
 
-    let body = &links[links.len() - 1].counted.body;
-    let has_inner_loops = visit::has_loop(body);
     let asked: i64 = order.iter().filter_map(|&at| links[at].counted.hints.width).fold(1, i64::saturating_mul);
-    let mut spare = (if has_inner_loops { THREADS_WITH_INNER_LOOPS } else { DEFAULT_THREADS } / asked).max(1);
+    let usual = if has_inner_loops || (walked.is_some() && order.len() == 2) { SMALL_BLOCK } else { DEFAULT_THREADS };
+    let mut spare = (tuned.map_or(usual, |tuned| tuned.threads) / asked).max(1);
     let mut widths: Vec<i64> = Vec::new();
     for (position, &at) in order.iter().enumerate() {
-        let (link, shares_block) = (&links[at], order[position + 1..].iter().any(|&later| !only_blocks(later)));
-        let useful = link
-            .counted
+        let (counted, shares_block) =
+            (links[at].counted, order[position + 1..].iter().any(|&later| !has_no_threads(later)));
+        let useful = counted
             .constant_trips()
             .map_or(i64::MAX, |trips| (trips.clamp(1, MOST_THREADS) as u64).next_power_of_two() as i64);
         let wanted = match position {
-            _ if only_blocks(at) => 1,
-            _ if link.is_uneven => UNEVEN_WIDTH,
+            _ if has_no_threads(at) => 1,
             0 if shares_block => DEFAULT_ROW_WIDTH.min(useful),
             _ if shares_block => useful,
-            _ => useful.max(UNEVEN_WIDTH),
+            _ => useful.max(WARP),
         };
-        let width = link
-            .counted
+        let width = counted
             .hints
             .width
             .unwrap_or_else(|| wanted.min(spare).min(if position == 2 { MOST_THREADS_Z } else { MOST_THREADS }));
-        spare /= if link.counted.hints.width.is_some() { 1 } else { width };
+        spare /= if counted.hints.width.is_some() { 1 } else { width };
         widths.push(width);
     }
     fit_block(&mut widths, chain, diagnostics);
 
-    let accumulates = !chain.root().verdict.reductions.is_empty()
-        || chain.root().verdict.last_values.iter().any(|last| last.is_conditional);
-    let accesses = &nest.accesses.all;
-    let element_bytes = accesses.iter().map(|access| vars[access.place.var].ty.size()).max().unwrap_or(BYTES_IN_FLIGHT);
+    // A loop that stores nothing needs twice the loads to fill the bus.
+    let bytes = if accesses.iter().any(|access| access.is_write) && accesses.len() > 1 {
+        BYTES_IN_FLIGHT
+    } else {
+        2 * BYTES_IN_FLIGHT
+    };
+    let element_bytes = accesses.iter().map(|access| vars[access.place.var].ty.size()).max().unwrap_or(bytes);
     let is_light = !has_inner_loops && accesses.len() <= MOST_ACCESSES_TO_REPEAT;
-    let repeats = if is_light { (BYTES_IN_FLIGHT / element_bytes).clamp(1, 4) } else { 1 };
-
+    let repeats = if walked.is_some() {
+        STENCIL_ROWS
+    } else if is_light {
+        (bytes / element_bytes).clamp(1, bytes / 4)
+    } else {
+        1
+    };
     let mut shapes: Vec<Option<Shape>> = vec![None; links.len()];
-    let (mut thread_axes, mut block_axes) = (AXES.into_iter(), AXES.into_iter());
-    for (position, (&at, &width)) in order.iter().zip(&widths).enumerate() {
-        let (link, hints) = (&links[at], &links[at].counted.hints);
-        let block_axis = if link.is_uneven { None } else { block_axes.next() };
-        let covers = block_axis == Some(Axis::X) && hints.most_blocks.is_none() && !accumulates;
-        let is_long = link.counted.constant_trips().is_none_or(|trips| trips >= 4 * width * repeats);
-        let repeats = if position == 0 && is_long && hints.width.is_none() { repeats } else { 1 };
+    let mut thread_axes = AXES.into_iter();
+    for ((&at, &width), axis) in order.iter().zip(&widths).zip(AXES) {
+        let counted = links[at].counted;
+        let is_long = counted.constant_trips().is_none_or(|trips| trips >= 4 * width * repeats);
+        let usual = if is_long && counted.hints.width.is_none() { repeats } else { 1 };
         shapes[at] = Some(Shape {
-            block_axis,
+            role: Role::Threads,
+            block_axis: Some(axis),
             thread_axis: if width > 1 { thread_axes.next() } else { None },
             width,
-            most_blocks: hints.most_blocks.clone(),
-            per_thread: covers.then_some(repeats),
-            unroll: if accumulates && is_light && links.len() == 1 { 4 } else { 1 },
-            is_unit_stride: stride_score(link.counted, nest, vars) > 0,
+            most_blocks: counted.hints.most_blocks.clone(),
+            covers: counted.hints.most_blocks.is_none(),
+            per_thread: if at == walked.unwrap_or(order[0]) {
+                tuned.map_or(usual, |tuned| tuned.iterations)
+            } else {
+                1
+            },
+            is_unit_stride: stride_score(counted, nest, vars) > 0,
         });
     }
     shapes

@@ -1,15 +1,13 @@
 //! Finds the parallelism of one counted loop. The ways are tried in the order of `counted_loop`.
 
-use super::chain::Chain;
 use super::launcher::{Planner, has_array_of_changing_size};
-use super::{Placement, Remark, clause_checks, kernel, scan, schedule};
-use crate::analysis::accesses::Stride;
+use super::{Placement, Remark, clause_checks, kernel, scan};
 use crate::analysis::dependence::Nest;
 use crate::analysis::flow::Live;
 use crate::analysis::verdict::{self, Obstacle, Verdict};
 use crate::ir::print::Printer;
-use crate::ir::{BinaryOp, Construct, Expr, ExprKind, For, Order, Stmt, StmtKind, Type, VarId, VarSet, visit};
-use crate::transform::{distribute, fuse, interchange, promote, recurrence};
+use crate::ir::{BinaryOp, Construct, Expr, ExprKind, For, Order, Stmt, StmtKind, Type, VarId, visit};
+use crate::transform::{contract, distribute, fuse, interchange, promote, recurrence};
 
 /// A loop with fewer iterations does not repay a launch.
 const FEWEST_TRIPS_IN_A_HOST_LOOP: i64 = 8;
@@ -18,11 +16,11 @@ const FEWEST_TRIPS_FOR_A_TOTAL: i64 = 64;
 
 /// A loop under consideration.
 #[derive(Clone, Copy)]
-struct Candidate<'a> {
-    stmt: &'a Stmt,
-    counted: &'a For,
-    nest: &'a Nest,
-    live: &'a Live,
+pub struct Candidate<'a> {
+    pub stmt: &'a Stmt,
+    pub counted: &'a For,
+    pub nest: &'a Nest,
+    pub live: &'a Live,
 }
 
 impl Planner<'_> {
@@ -79,122 +77,21 @@ impl Planner<'_> {
         }
     }
 
-    fn parallel(&mut self, candidate: Candidate, verdict: Verdict) -> Vec<Stmt> {
-        let Candidate { stmt, nest, live, .. } = candidate;
-        let chain = Chain::grow(stmt, verdict, nest, live, &self.plan.vars);
-        let (apart, assumptions) = chain.tests();
-        if let Some(pieces) = self.exposed_inner_loops(&chain, nest) {
-            self.plan.remarks.push((stmt.span, Remark::Distributed(pieces.len())));
-            return self.behind_tests(candidate, apart, assumptions, |planner| planner.list(&pieces, live));
-        }
-        self.behind_tests(candidate, apart, assumptions, |planner| planner.mapped(chain, nest))
-    }
-
-    fn mapped(&mut self, chain: Chain, nest: &Nest) -> Vec<Stmt> {
-        let shapes = schedule::shapes(&chain, nest, &self.plan.vars, self.diagnostics);
-        let printer = Printer { vars: &self.plan.vars, spelling: self.spelling };
-        self.diagnostics.extend(clause_checks::missing_clauses(&chain, self.construct, printer));
-        let (mut steps, guard, kernel, after) = kernel::parallel(&chain, &shapes, &mut self.plan.vars);
-
-        let span = kernel.span;
-        if let Some(along_x) = kernel.loops.iter().find(|mapped| mapped.shape.thread_axis == Some(super::Axis::X)) {
-            let far = nest
-                .accesses
-                .all
-                .iter()
-                .filter(|access| nest.accesses.stride(access, along_x.label, &self.plan.vars) == Stride::Far);
-            let arrays: VarSet = far.map(|access| access.place.var).collect();
-            self.plan.remarks.extend(arrays.into_iter().map(|array| (span, Remark::NonUnitStride(array))));
-        }
-        let inner = chain.inner_loops(nest, &self.plan.vars);
-        for (link, shape) in chain.links.into_iter().zip(shapes) {
-            self.report(
-                link.stmt,
-                link.verdict,
-                if shape.is_some() { Placement::Threads } else { Placement::InsideThreads },
-            );
-        }
-        inner.into_iter().for_each(|(stmt, verdict)| self.report(stmt, verdict, Placement::InsideThreads));
-
-        let launch = self.launch(kernel);
-        steps.push(if guard.constant() == Some(1) { launch } else { Stmt::when(span, guard, vec![launch]) });
-        steps.extend(after);
-        steps
-    }
-
-    /// The nest split so that a loop that walks along memory joins a chain, where it now cannot.
-    fn exposed_inner_loops(&mut self, chain: &Chain, nest: &Nest) -> Option<Vec<Stmt>> {
-        let (innermost, vars) = (chain.links.last()?, &mut self.plan.vars);
-        let best = chain.links.iter().map(|link| schedule::stride_score(link.counted, nest, vars)).max()?;
-        let gains: Vec<_> = chain
-            .inner_loops(nest, vars)
-            .into_iter()
-            .filter(|(_, verdict)| {
-                verdict.is_parallel() && verdict.scatters.is_empty() && verdict.assumptions.is_empty()
-            })
-            .filter(|(_, verdict)| {
-                verdict
-                    .reductions
-                    .iter()
-                    .all(|inner| innermost.verdict.reductions.iter().any(|outer| outer.var == inner.var))
-            })
-            .filter_map(|(stmt, _)| stmt.as_for())
-            .filter(|inner| {
-                inner.hints.threads || (schedule::stride_score(inner, nest, vars) > best && !schedule::is_short(inner))
-            })
-            .map(|inner| inner.label)
-            .collect();
-        let gains = |stmt: &Stmt| stmt.label().is_some_and(|label| gains.contains(&label));
-        let is_perfect = chain.links.windows(2).all(|pair| pair[0].counted.body.len() == 1);
-        let is_simple =
-            |link: &super::chain::Link| link.verdict.last_values.is_empty() && !link.counted.hints.innermost;
-        if !innermost.counted.body.iter().any(gains) || !is_perfect || !chain.links.iter().all(is_simple) {
-            return None;
-        }
-
-        let private = innermost.verdict.private_arrays.iter().map(|private| private.var).collect();
-        let pieces = distribute::in_order(innermost.counted, &private, &innermost.live.after, vars);
-        let is_exposed = |piece: &For| {
-            piece.body.last().is_some_and(gains)
-                && piece.body.iter().filter(|stmt| visit::has_loop(stmt.alone())).count() == 1
-        };
-        let written = visit::writes(chain.links[0].stmt.alone());
-        if pieces.len() < 2
-            || !pieces.iter().any(is_exposed)
-            || !chain.links.iter().all(|link| link.counted.control_reads().is_disjoint(&written))
-        {
-            return None;
-        }
-        let rebuild = |piece: For| {
-            let outer = chain.links.iter().rev().skip(1);
-            outer.fold(Stmt::counted(innermost.stmt.span, piece), |inner, link| {
-                Stmt::counted(link.stmt.span, For { label: vars.label(), ..link.counted.around(vec![inner]) })
-            })
-        };
-        Some(pieces.into_iter().map(rebuild).collect())
-    }
-
     /// A loop that is not parallel as it stands, in a form that is.
     fn restructured(&mut self, candidate: Candidate, verdict: &Verdict) -> Option<Vec<Stmt>> {
         let Candidate { stmt, counted, nest, live } = candidate;
         let apart = verdict::pairs_to_keep_apart(counted, &self.plan.vars);
+        let in_order = |planner: &mut Self, reason| planner.in_order_instead(candidate, reason);
         if let Some(found) = scan::recognise(counted, verdict, nest, &self.plan.vars) {
-            return Some(self.behind_tests(candidate, apart, verdict.assumptions.clone(), |planner| {
-                let (mut steps, guard, kernel, after) =
-                    scan::kernel(stmt, counted, &found, verdict, &live.after, &mut planner.plan.vars);
-                let verdict = Verdict {
-                    assumptions: verdict.assumptions.clone(),
-                    apart: verdict.apart.clone(),
-                    ..Verdict::default()
-                };
-                planner.report(stmt, verdict, Placement::Threads);
+            let scanned = |planner: &mut Self| {
+                let launch = scan::kernel(stmt, counted, &found, verdict, &live.after, &mut planner.plan.vars);
+                let (assumptions, apart) = (verdict.assumptions.clone(), verdict.apart.clone());
+                planner.report(stmt, Verdict { assumptions, apart, ..Verdict::default() }, Placement::Threads);
                 planner.plan.loops.last_mut().into_iter().for_each(|report| report.scans.clone_from(&found.running));
-                steps.push(Stmt::when(stmt.span, guard, vec![planner.launch(kernel)]));
-                steps.extend(after);
-                steps
-            }));
+                planner.launched(launch)
+            };
+            return Some(self.behind_tests(stmt, apart, verdict.assumptions.clone(), scanned, in_order));
         }
-
         let (stmts, remark) = self
             .with_scalars(candidate, verdict)
             .map(|stmts| (stmts, None))
@@ -209,7 +106,7 @@ impl Planner<'_> {
                     .map(|(remark, pieces)| (pieces, remark))
             })?;
         self.plan.remarks.extend(remark.map(|remark| (stmt.span, remark)));
-        Some(self.behind_tests(candidate, apart, Vec::new(), |planner| planner.list(&stmts, live)))
+        Some(self.behind_tests(stmt, apart, Vec::new(), |planner| planner.list(&stmts, live), in_order))
     }
 
     /// The loop with the array elements that hold it back kept in scalars, if that frees it.
@@ -285,16 +182,21 @@ impl Planner<'_> {
     pub fn fuse_neighbours(&mut self, stmts: &[Stmt], live: &Live) -> Vec<Stmt> {
         let mut fused: Vec<Stmt> = Vec::new();
         for (stmt, live) in stmts.iter().zip(live.after_each(stmts)) {
-            match fused.last().and_then(|previous| self.fused(previous, stmt, &live)) {
-                Some(both) => {
-                    if both.span != stmt.span {
-                        self.plan.remarks.push((stmt.span, Remark::Fused(both.span)));
-                    }
-                    fused.pop();
-                    fused.push(both);
+            // The start of a sum may stand between the two, and goes ahead of both.
+            let is_start = |between: &Stmt| matches!(&between.kind, StmtKind::Assign(place, value) if place.subscripts.is_empty() && value.reads().is_empty());
+            let previous = fused.iter().rposition(|other| !is_start(other));
+            let previous =
+                previous.filter(|&at| visit::writes(&fused[at + 1..]).is_disjoint(&visit::mentions(fused[at].alone())));
+            let mut next = match previous.and_then(|at| Some((at, self.fused(&fused[at], stmt, &live)?))) {
+                Some((at, both)) => {
+                    self.plan.remarks.extend((both.span != stmt.span).then_some((stmt.span, Remark::Fused(both.span))));
+                    fused.remove(at);
+                    both
                 }
-                None => fused.push(stmt.clone()),
-            }
+                None => stmt.clone(),
+            };
+            contract::contract_arrays(&mut next, &live.beyond(stmt.alone()), &mut self.plan.vars);
+            fused.push(next);
         }
         fused
     }
@@ -320,13 +222,14 @@ impl Planner<'_> {
         .then_some(both)
     }
 
-    /// What `fast` plans, behind the tests that it needs and with the in-order loop as the other way.
-    fn behind_tests(
+    /// What `fast` plans, behind the tests that it needs. `slow` plans the other way, and is told when that is taken.
+    pub fn behind_tests(
         &mut self,
-        Candidate { stmt, live, .. }: Candidate,
+        stmt: &Stmt,
         mut apart: Vec<(VarId, VarId)>,
         assumptions: Vec<Expr>,
         fast: impl FnOnce(&mut Self) -> Vec<Stmt>,
+        slow: impl FnOnce(&mut Self, String) -> Vec<Stmt>,
     ) -> Vec<Stmt> {
         apart.retain(|pair| !self.known_apart.contains(pair));
         let known = self.known_apart.len();
@@ -335,7 +238,10 @@ impl Planner<'_> {
         self.known_apart.truncate(known);
 
         let printer = Printer { vars: &self.plan.vars, spelling: self.spelling };
-        let overlaps = apart.iter().map(|&(a, b)| format!("{} overlaps {}", printer.name(a), printer.name(b)));
+        let overlaps = apart.iter().map(|&(a, b)| match a == b {
+            true => format!("rows of {} overlap", printer.name(a)),
+            false => format!("{} overlaps {}", printer.name(a), printer.name(b)),
+        });
         let reasons: Vec<String> =
             overlaps.chain(assumptions.iter().map(|test| format!("{} is false", printer.expr(test)))).collect();
         let disjoint = apart.iter().map(|&(a, b)| !Expr { ty: Type::Bool, kind: ExprKind::Overlap(a, b) });
@@ -347,9 +253,12 @@ impl Planner<'_> {
         } else {
             reasons.join(" or ")
         };
-        let fallback = kernel::in_order(vec![stmt.clone()], &live.after, reason, true, &mut self.plan.vars);
-        let slow = fallback.map(|kernel| self.launch(kernel)).into_iter().collect();
-        vec![Stmt::new(stmt.span, StmtKind::If(test, fast, slow))]
+        vec![Stmt::new(stmt.span, StmtKind::If(test, fast, slow(self, reason)))]
+    }
+
+    pub fn in_order_instead(&mut self, Candidate { stmt, live, .. }: Candidate, reason: String) -> Vec<Stmt> {
+        let kernel = kernel::in_order(vec![stmt.clone()], &live.after, reason, &mut self.plan.vars);
+        kernel.map(|kernel| self.launch(super::Kernel { is_fallback: true, ..kernel })).into_iter().collect()
     }
 }
 

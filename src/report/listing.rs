@@ -6,9 +6,9 @@ use super::wording;
 use crate::Translation;
 use crate::analysis::verdict::Obstacle;
 use crate::ir::print::Printer;
-use crate::ir::{Motion, Site, SiteKind, Spelling};
+use crate::ir::{Motion, Site, SiteKind, Spelling, VarSet, visit};
 use crate::options::Sections;
-use crate::plan::{Axis, Kernel, LoopReport, MappedLoop, Pattern, Placement, Plan, Remark};
+use crate::plan::{Axis, Kernel, LoopReport, MappedLoop, Pattern, Placement, Plan, Remark, Role};
 
 /// What the assembler reports of one kernel.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -170,13 +170,24 @@ fn verdict(messages: &mut Messages, report: &LoopReport, is_inner: bool, printer
 fn kernel_lines(messages: &mut Messages, kernel: &Kernel, plan: &Plan, printer: Printer, assembled: &[Resources]) {
     let under = kernel.span.line;
     match kernel.pattern {
-        Pattern::InOrder { is_fallback: true } => return,
-        Pattern::InOrder { .. } => messages.add(under, "Accelerator scalar kernel generated"),
+        _ if kernel.is_fallback => return,
+        Pattern::InOrder => messages.add(under, "Accelerator scalar kernel generated"),
         Pattern::Written => messages.add(under, "CUDA Fortran kernel generated"),
         _ => messages.add(under, "Accelerator kernel generated"),
     }
     for mapped in &kernel.loops {
         mapped.spans.iter().for_each(|span| messages.nested(under, Some(span.line), &schedule(mapped, printer)));
+    }
+    if let Pattern::Tiled(tiling) = &kernel.pattern {
+        let arrays: VarSet = tiling
+            .reads
+            .iter()
+            .flat_map(|read| visit::reads(&read.fetch))
+            .filter(|&var| plan.vars[var].is_array())
+            .collect();
+        arrays.iter().for_each(|&array| {
+            messages.nested(under, None, &format!("Cached references to '{}' in shared memory", printer.name(array)))
+        });
     }
     for resources in assembled {
         let Resources { architecture, registers, shared_bytes, constant_bytes, local_bytes } = resources;
@@ -211,6 +222,12 @@ fn kernel_lines(messages: &mut Messages, kernel: &Kernel, plan: &Plan, printer: 
         .scatters
         .iter()
         .for_each(|found| generated(found.span.line, found.op, "reduction with atomic updates", found.var));
+    let split = kernel.loops.iter().filter(|mapped| mapped.shape.role == Role::Lanes);
+    let inner = split.filter_map(|mapped| plan.loops.iter().find(|report| report.label == Some(mapped.label)));
+    let own = inner
+        .flat_map(|inner| &inner.verdict.reductions)
+        .filter(|found| report.verdict.reductions.iter().all(|outer| outer.var != found.var));
+    own.for_each(|found| generated(found.span.line, found.op, "reduction", found.var));
     report.scans.iter().for_each(|found| generated(found.span.line, found.op, "scan", found.var));
 }
 
@@ -219,8 +236,12 @@ pub fn schedule(mapped: &MappedLoop, printer: Printer) -> String {
     let (shape, Spelling { c_sections, legacy }) = (&mapped.shape, printer.spelling);
     let most = shape.most_blocks.as_ref().map(|most| format!("({})", printer.expr(most))).unwrap_or_default();
     let blocks = shape.block_axis.map(|_| format!("{}{most}", if legacy { "parallel" } else { "gang" }));
-    let clauses: Vec<String> =
-        blocks.into_iter().chain(shape.thread_axis.map(|_| format!("vector({})", shape.width))).collect();
+    let threads = match shape.role {
+        Role::Threads => shape.thread_axis.map(|_| format!("vector({})", shape.width)),
+        Role::Teams => None,
+        Role::Lanes => Some("vector".to_owned()),
+    };
+    let clauses: Vec<String> = blocks.into_iter().chain(threads).collect();
     let index = |name: &str, axis: Option<Axis>| {
         let axis = ["x", "y", "z"][axis? as usize];
         Some(if c_sections.is_some() { format!("{name}.{axis}") } else { format!("{}%{axis}", name.to_lowercase()) })

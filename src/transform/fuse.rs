@@ -3,8 +3,9 @@
 //! Keeps the meaning only if no loop of the result carries an array dependence. The caller checks that.
 
 use super::interchange::perfect_nest;
+use crate::analysis::accesses::constant_difference;
 use crate::analysis::flow::Flow;
-use crate::ir::{For, Stmt, VarSet, Vars, visit};
+use crate::ir::{ExprKind, For, Stmt, VarSet, Vars, visit};
 
 /// `live` is what matters after the second nest.
 pub fn fuse(first: &Stmt, second: &Stmt, live: &VarSet, vars: &Vars) -> Option<Stmt> {
@@ -14,7 +15,11 @@ pub fn fuse(first: &Stmt, second: &Stmt, live: &VarSet, vars: &Vars) -> Option<S
         |body: &[Stmt]| !visit::has_loop(body) && visit::output(body).is_none() && visit::escapes(body).is_empty();
     let written = &visit::writes(first.alone()) | &visit::writes(second.alone());
     let same_header = |((_, a), (_, b)): (&(&Stmt, &For), &(&Stmt, &For))| {
-        (&a.first, &a.bound, &a.step, a.inclusive, a.rising) == (&b.first, &b.bound, &b.step, b.inclusive, b.rising)
+        [(a.first.clone(), b.first.clone()), (a.limit(), b.limit()), (a.step.clone(), b.step.clone())]
+            .iter()
+            .all(|(x, y)| x == y || constant_difference(x, y, vars) == Some(0))
+            && a.rising == b.rising
+            && b.control_reads().is_disjoint(&written)
             && a.hints.span.is_none()
             && b.hints.span.is_none()
             && a.control_reads().is_disjoint(&written)
@@ -41,7 +46,9 @@ pub fn fuse(first: &Stmt, second: &Stmt, live: &VarSet, vars: &Vars) -> Option<S
     }
 
     for ((_, kept), (_, dropped)) in outer.iter().zip(&later) {
-        visit::rename(&mut late_body, dropped.index, kept.index);
+        visit::rewrite_exprs(&mut late_body, &mut |expr| {
+            (expr.kind == ExprKind::Var(dropped.index)).then(|| vars.read(kept.index))
+        });
     }
     let wrap = |body: Vec<Stmt>, at: usize| {
         let mut counted = outer[at].1.around(body);

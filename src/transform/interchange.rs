@@ -43,7 +43,7 @@ pub fn hoist_parallel_loop(root: &Stmt, nest: &Nest, live: &VarSet, vars: &Vars)
             && passed.iter().all(|(_, outer)| {
                 !outer.first.reads().iter().any(|var| written.contains(var) && !is_index(passed, outer, *var))
             })
-            && [&moved.first, &moved.bound, &moved.step].iter().all(|control| control.is_harmless())
+            && moved.has_harmless_control()
             && loops[..=at].iter().all(|(_, counted)| counted.hints.order != Order::Sequential)
             && keeps_indices
             && nest.carried_by(moved.label).next().is_none()

@@ -3,6 +3,7 @@
 //! Those that take a [`Nest`](crate::analysis::dependence::Nest) rely on different arrays not
 //! overlapping, so their result runs only behind the launcher's test of that.
 
+pub mod contract;
 pub mod distribute;
 pub mod fuse;
 pub mod induction;

@@ -5,16 +5,18 @@ use std::ops::Range;
 use super::program::Program;
 use super::tokens::{self, Class};
 use crate::front::syntax::Node;
-use crate::source::Sources;
+use crate::source::{HostText, Span};
 
 pub struct Original<'a> {
+    host: &'a HostText,
     text: &'a [u8],
     /// Each with its first and last line.
     tokens: Vec<(Class, Range<usize>, Range<u32>)>,
 }
 
 impl<'a> Original<'a> {
-    pub fn new(text: &'a [u8]) -> Self {
+    pub fn new(host: &'a HostText) -> Self {
+        let text = &host.bytes;
         let (mut line, mut counted) = (1, 0);
         let mut line_at = |at: usize| {
             line += text[std::mem::replace(&mut counted, at)..at].iter().filter(|&&byte| byte == b'\n').count() as u32;
@@ -23,16 +25,36 @@ impl<'a> Original<'a> {
         let tokens = tokens::scan(text)
             .into_iter()
             .map(|(class, bytes)| (class, bytes.clone(), line_at(bytes.start)..line_at(bytes.end)));
-        Original { text, tokens: tokens.collect() }
+        Original { host, text, tokens: tokens.collect() }
     }
 
     fn word(&self, at: usize) -> &[u8] {
         self.tokens.get(at).map_or(&[], |token| &self.text[token.1.clone()])
     }
 
-    fn on_line(&self, line: u32) -> Range<usize> {
-        self.tokens.partition_point(|token| token.2.end < line)
-            ..self.tokens.partition_point(|token| token.2.start <= line)
+    fn on_line(&self, span: Span) -> Option<Range<usize>> {
+        let line = self.host.number_of(span.file, span.line)?;
+        Some(
+            self.tokens.partition_point(|token| token.2.end < line)
+                ..self.tokens.partition_point(|token| token.2.start <= line),
+        )
+    }
+
+    pub fn start_of_line(&self, span: Span) -> Option<usize> {
+        Some(self.tokens[self.on_line(span)?.next()?].1.start)
+    }
+
+    /// Where `designator` stands within `bytes`, other than as a member.
+    pub fn occurrences(&self, designator: &str, bytes: Range<usize>) -> Vec<Range<usize>> {
+        let wanted: Vec<&[u8]> =
+            tokens::scan(designator.as_bytes()).into_iter().map(|(_, word)| &designator.as_bytes()[word]).collect();
+        let [first, end] =
+            [bytes.start, bytes.end].map(|byte| self.tokens.partition_point(|token| token.1.start < byte));
+        let starts = (first..end).filter(|&at| {
+            (at..at + wanted.len()).map(|at| self.word(at)).eq(wanted.iter().copied())
+                && !matches!(self.word(at - 1), b"." | b"->")
+        });
+        starts.map(|at| self.tokens[at].1.start..self.tokens[at + wanted.len() - 1].1.end).collect()
     }
 
     /// The last token of what starts at `first` and has no open parenthesis after `last`.
@@ -46,7 +68,7 @@ impl<'a> Original<'a> {
 
     /// The bytes of the directive that is token `token` of `program`.
     pub fn directive(&self, program: &Program, token: usize) -> Option<Range<usize>> {
-        let span = Some(program.tokens[token].span).filter(|span| span.file == Sources::MAIN)?;
+        let span = program.tokens[token].span;
         let same_line = |at: &usize| program.tokens[*at].span == span;
         let before: Vec<usize> = (0..token).rev().take_while(same_line).collect();
         let is_directive = |&at: &usize| match self.tokens[at].0 {
@@ -57,7 +79,7 @@ impl<'a> Original<'a> {
             }
         };
         let (line, earlier) =
-            (self.on_line(span.line), before.iter().filter(|&&at| program.tokens[at].directive.is_some()).count());
+            (self.on_line(span)?, before.iter().filter(|&&at| program.tokens[at].directive.is_some()).count());
         let (first, last) = match line.clone().filter(is_directive).nth(earlier) {
             Some(at) => (at, if self.tokens[at].0 == Class::HashLine { at } else { self.balanced(at, at + 1)? }),
             // A macro that stands alone and gives nothing but the directive.
@@ -73,10 +95,10 @@ impl<'a> Original<'a> {
     /// The byte after `statement`.
     pub fn end(&self, program: &Program, statement: &Node) -> Option<usize> {
         let last = program.token_at(statement.position.end - 1);
-        let span = Some(program.tokens[last].span).filter(|span| span.file == Sources::MAIN)?;
+        let span = program.tokens[last].span;
         let rest: Vec<&[u8]> =
             program.tokens[last..].iter().take_while(|token| token.span == span).map(|token| &*token.text).collect();
-        let line = self.on_line(span.line);
+        let line = self.on_line(span)?;
         let found = match line
             .end
             .checked_sub(rest.len())

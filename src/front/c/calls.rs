@@ -31,6 +31,7 @@ impl Lowering<'_> {
             return Err(unsupported(span, "a call through a pointer").help("call the function by its name"));
         }
         let (name, arguments): (_, Vec<&Node>) = (name(callee), self.part(node, "arguments")?.named().collect());
+        let name = self.program().bound(name).unwrap_or(name);
         let own = self.program().scopes.definition(name).map(|definition| (self.frame().program, definition));
         // glibc defines some of its functions in its headers, as `extern inline`.
         if own.is_none_or(|(_, definition)| definition.has("extern"))
@@ -79,16 +80,20 @@ impl Lowering<'_> {
         let refusal = unsupported(self.builder.span, "a `printf` whose format is not written out").at("printf");
         let (format, values) =
             arguments.split_first().filter(|(format, _)| format.kind.contains("string")).ok_or(refusal)?;
-        let mut text = Vec::new();
-        format.walk(&mut |part| {
-            text.extend(if part.kind == "string_literal" {
-                tokens::unescaped(part.text().as_bytes())
-            } else {
-                Vec::new()
-            })
-        });
-        let values = values.iter().map(|value| self.number(value)).collect::<Result<_>>()?;
-        self.builder.effect(Effect::print(text, values), None);
+        let (mut text, mut numbers) = (literal_text(format), Vec::new());
+        for value in values {
+            // A string becomes part of the format.
+            match text.windows(2).position(|pair| pair == b"%s").filter(|_| value.kind.contains("string")) {
+                Some(at) => {
+                    _ = text.splice(
+                        at..at + 2,
+                        literal_text(value).iter().flat_map(|&byte| vec![byte; 1 + usize::from(byte == b'%')]),
+                    )
+                }
+                None => numbers.push(self.number(value)?),
+            }
+        }
+        self.builder.effect(Effect::print(text, numbers), None);
         Ok(Value::Void)
     }
 
@@ -136,4 +141,12 @@ impl Lowering<'_> {
         let number = self.builder().inline(numbers, body, number.map(|place| place.var));
         Ok(number.map(Value::Number).or(result.map(Value::Object)).unwrap_or(Value::Void))
     }
+}
+
+fn literal_text(string: &Node) -> Vec<u8> {
+    let mut text = Vec::new();
+    string.walk(&mut |part| {
+        text.extend(if part.kind == "string_literal" { tokens::unescaped(part.text().as_bytes()) } else { Vec::new() })
+    });
+    text
 }

@@ -4,7 +4,7 @@ use super::Lowering;
 use super::objects::{Home, Object, Step};
 use super::types::{CType, Extent};
 use crate::front::builder::{self, Builder};
-use crate::front::directive::Variable;
+use crate::front::directive::{Subscript, Variable};
 use crate::front::syntax::Node;
 use crate::ir::{Dim, Expr, Host, Origin, Type, Var, VarId};
 use crate::report::diagnostic::{Result, error};
@@ -24,6 +24,18 @@ impl builder::Lowering for Lowering<'_> {
         self.builder.host_value(name, format!("({text})"), ty)
     }
 
+    fn narrowed(&mut self, variable: &Variable) -> Variable {
+        let mut narrowed = variable.clone();
+        while let (None, [Subscript::One(at), _, ..]) = (self.builder.construct, narrowed.section.as_slice()) {
+            let designator = format!("{}[{at}]", narrowed.designator);
+            if !matches!(self.type_of_designator(&designator), Ok(CType::Pointer { .. })) {
+                break;
+            }
+            narrowed = Variable { designator, section: narrowed.section[1..].to_vec() };
+        }
+        narrowed
+    }
+
     fn variables(&mut self, variable: &Variable) -> Result<Vec<VarId>> {
         let node = self.parsed(&variable.designator)?;
         let mut object = self.object(&node)?;
@@ -33,16 +45,21 @@ impl builder::Lowering for Lowering<'_> {
             }
             object = self.pointee(&object)?;
         }
-        while let CType::Array(element, extent) = object.ty.clone() {
-            object = object.then(Step::Index(Expr::int(0), extent), (*element).clone());
+        // The region's own analysis moves a single row.
+        if object.is_in_row() {
+            return Ok(Vec::new());
+        }
+        let mut rank = usize::from(matches!(self.type_of_designator(&variable.designator)?, CType::Pointer { .. }));
+        loop {
+            object = match object.ty.clone() {
+                CType::Array(element, extent) => object.then(Step::Index(Expr::int(0), extent), (*element).clone()),
+                CType::Pointer { .. } if variable.section.len() > rank => object.row(),
+                _ => break,
+            };
+            rank += 1;
         }
         match &object.ty {
             CType::Scalar(_) => Ok(vec![self.place(&object)?.var]),
-            CType::Pointer { .. } if variable.section.len() > 1 => {
-                let message =
-                    format!("acc2cu does not translate arrays of pointers such as `{}` yet", variable.designator);
-                Err(error(self.builder.span, message).at(&variable.designator).help("keep the rows in one array"))
-            }
             _ if self.builder.construct.is_some() => {
                 let subscripts = object.subscripts().len();
                 let keys = self.scalars(&object)?.into_iter().map(|scalar| scalar.key());
@@ -53,12 +70,22 @@ impl builder::Lowering for Lowering<'_> {
                     })
                     .collect())
             }
+            _ if object.is_in_row() => {
+                Err(error(self.builder.span, format!("the rows of `{}` do not hold numbers", variable.designator))
+                    .at(&variable.designator)
+                    .help("move each row with a directive of its own"))
+            }
             _ => Ok(vec![self.bytes(&object, &variable.designator)]),
         }
     }
 }
 
 impl Lowering<'_> {
+    pub fn type_of_designator(&mut self, designator: &str) -> Result<CType> {
+        let node = self.parsed(designator)?;
+        self.type_of(&node)
+    }
+
     fn parsed(&self, text: &str) -> Result<Node> {
         let node = self.program().expression(text, self.frame().directive_position);
         node.ok_or_else(|| error(self.builder.span, format!("`{text}` is not a C expression")))

@@ -50,18 +50,21 @@ impl Lowering<'_> {
 
     pub fn condition(&mut self, node: &Node) -> Result<Expr> {
         Ok(match self.value(node)? {
-            Value::Pointer(object) => self.is_not_null(&object),
+            Value::Pointer(object) => self.is_not_null(&object)?,
             value => self.as_number(value)?.to(Type::Bool),
         })
     }
 
-    fn is_not_null(&mut self, target: &Object) -> Expr {
-        match &target.root.home {
+    fn is_not_null(&mut self, target: &Object) -> Result<Expr> {
+        Ok(match &target.root.home {
+            _ if target.is_in_row() => {
+                return Err(unsupported(self.builder.span, format!("a test of a pointer in `{}`", target.root.name)));
+            }
             Home::Behind { pointer, .. } => {
                 self.builder.host_value(&format!("has_{}", target.root.name), format!("{pointer} != 0"), Type::Bool)
             }
             _ => Expr::bool(true),
-        }
+        })
     }
 
     pub fn type_of(&mut self, node: &Node) -> Result<CType> {
@@ -245,7 +248,7 @@ impl Lowering<'_> {
             | (Eq | Ne, Value::Number(null), Value::Pointer(object))
                 if null.is_literal(0) =>
             {
-                let is_set = self.is_not_null(&object);
+                let is_set = self.is_not_null(&object)?;
                 Value::Number(if op == Ne { is_set } else { !is_set })
             }
             (_, Value::Pointer(a), Value::Pointer(b)) if a.key() == b.key() && a.subscripts().len() == 1 => {
@@ -303,7 +306,7 @@ impl Lowering<'_> {
                 Ok(Value::Pointer(object))
             }
             (CType::Pointer { to, .. }, Value::Pointer(object))
-                if !object.is_local() && self.mentions_no_local(descriptor) =>
+                if !object.is_local() && !object.is_in_row() && self.mentions_no_local(descriptor) =>
             {
                 let address = object.designator(&mut self.builder)?;
                 let home = Home::Behind {
@@ -400,7 +403,7 @@ impl Lowering<'_> {
                 lowering.store(&to, value, false)
             }),
             (CType::Scalar(Type::Bool), Value::Pointer(object)) => {
-                let is_set = self.is_not_null(&object);
+                let is_set = self.is_not_null(&object)?;
                 self.store(target, Value::Number(is_set), is_final)
             }
             (_, value) => {

@@ -1,5 +1,6 @@
 //! The functions of C's library that the device has.
 
+use crate::front::directive::is_gpu;
 use crate::ir::{BinaryOp, Expr, Function, Type};
 
 const UNARY: [&str; 37] = [
@@ -73,6 +74,9 @@ fn generic(name: &str) -> Option<Call> {
     match name {
         "abs" => plain(Function::Runtime("abs"), [Type::INT], Type::INT),
         "labs" | "llabs" => plain(Function::Runtime("abs"), [Type::LONG], Type::LONG),
+        "acc_on_device" => taking([Type::INT], |[ty]| is_gpu(ty).to(Type::INT)),
+        "popcount" => plain(Function::Runtime("set_bits"), [Type::INT], Type::INT),
+        "popcountl" | "popcountll" => plain(Function::Runtime("set_bits"), [Type::LONG], Type::INT),
         "expect" => taking([Type::LONG; 2], |[value, _]| value),
         "isinf_sign" => of_one_real(Box::new(move |value| {
             let sign = Expr::select(test("signbit", value.clone()), Expr::int(-1), Expr::int(1));
@@ -114,6 +118,12 @@ fn of_reals(name: &str, real: Type) -> Option<Call> {
         "cimag" => plain(Function::Runtime("imag"), [complex], real),
         "cabs" => plain(Function::Runtime("modulus"), [complex], real),
         "conj" => plain(Function::Runtime("conj"), [complex], complex),
+        "carg" => plain(Function::Runtime("argument"), [complex], real),
+        "csqrt" => plain(Function::Runtime("complex_sqrt"), [complex], complex),
+        "clog" => plain(Function::Runtime("complex_log"), [complex], complex),
+        "csin" => plain(Function::Runtime("complex_sin"), [complex], complex),
+        "ccos" => plain(Function::Runtime("complex_cos"), [complex], complex),
+        "cpow" => plain(Function::Runtime("complex_pow"), [complex; 2], complex),
         "cexp" => plain(Function::Runtime("complex_exp"), [complex], complex),
         _ => known(&UNARY)
             .and_then(|function| plain(function, [real], real))

@@ -1,11 +1,11 @@
 //! The state of lowering one C directive.
 
-use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::objects::Object;
 use super::program::Program;
+use super::routines::Programs;
 use super::scopes::{Declared, name};
 use crate::front::Environment;
 use crate::front::builder::Builder;
@@ -13,33 +13,7 @@ use crate::front::directive::sites::Surroundings;
 use crate::front::directive::{Directive, Kind, Subscript};
 use crate::front::syntax::Node;
 use crate::ir::{Label, Spelling, VarId, Vars};
-use crate::options::Language;
 use crate::report::diagnostic::{Diagnostic, Result, error};
-
-/// The file being translated is program 0. The others of its command line are read if it calls into them.
-pub struct Programs<'a> {
-    pub main: &'a Program,
-    others: OnceCell<Vec<Program>>,
-}
-
-impl<'a> Programs<'a> {
-    pub fn new(main: &'a Program) -> Self {
-        Programs { main, others: OnceCell::new() }
-    }
-
-    pub fn definition(&self, name: &str, environment: &Environment) -> Option<(usize, &Rc<Declared>)> {
-        let others = self.others.get_or_init(|| {
-            let paths = environment.companions().filter(|(_, language)| *language == Language::C);
-            // Their own translation reports what is wrong with them.
-            paths.filter_map(|(path, _)| Program::read(path, false, environment, &mut Vec::new()).ok()?).collect()
-        });
-        let exported = |(at, program): (usize, &'_ Program)| {
-            program.scopes.definition(name).is_some_and(|found| !found.has("static")).then_some(at)
-        };
-        let at = others.iter().enumerate().find_map(exported)?;
-        Some((at + 1, others[at].scopes.definition(name)?))
-    }
-}
 
 pub struct Lowering<'a> {
     pub builder: Builder,
@@ -94,12 +68,16 @@ impl<'a> Lowering<'a> {
         environment: &'a Environment<'a>,
         spelling: Spelling,
         directive: &Directive,
-        node: &Node,
+        position: usize,
+        code: Option<&Node>,
         around: &Surroundings,
     ) -> Self {
         let construct = if let Kind::Compute(construct) = directive.kind { Some(construct) } else { None };
         let mut builder = Builder::new(directive.span, construct, spelling);
-        let frames = vec![Frame::new(0, node, &mut builder.vars)];
+        let frames = vec![Frame {
+            directive_position: position,
+            ..code.map(|code| Frame::new(0, code, &mut builder.vars)).unwrap_or_default()
+        }];
         let named = around
             .data
             .iter()
@@ -115,7 +93,7 @@ impl<'a> Lowering<'a> {
             builder,
             programs,
             environment,
-            position: node.position.start,
+            position,
             frames,
             variables,
             pointers,
@@ -137,8 +115,7 @@ impl<'a> Lowering<'a> {
 
     /// The one that the current code stands in.
     pub fn program(&self) -> &'a Program {
-        let others = self.programs.others.get().map_or(&[][..], Vec::as_slice);
-        self.frame().program.checked_sub(1).map_or(self.programs.main, |at| &others[at])
+        self.programs.get(self.frame().program)
     }
 
     /// Reads nodes of another program.

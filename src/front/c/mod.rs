@@ -4,12 +4,15 @@ mod anchors;
 mod calls;
 mod clauses;
 mod expressions;
+mod host_data;
 mod library;
 mod literals;
 mod lowering;
 mod normalise;
 mod objects;
 mod program;
+mod routines;
+mod rows;
 mod scopes;
 mod statements;
 mod tokens;
@@ -18,35 +21,42 @@ mod usage;
 
 use std::path::Path;
 
-use super::Environment;
+use super::builder::with_rows_found;
 use super::directive::sites::{self, Surroundings};
 use super::directive::{self, Directive, Kind};
 use super::syntax::Node;
-use crate::ir::{Anchor, Unit};
+use super::{Environment, hidden, openmp};
+use crate::ir::{Anchor, Lifetime, Unit};
 use crate::report::diagnostic::{Diagnostic, Result, error};
+use crate::source::HostText;
 use anchors::Original;
-use lowering::{Frame, Lowering, Programs};
+use lowering::{Frame, Lowering};
 use program::Program;
+use routines::Programs;
 
 /// `None` for a file without directives.
 pub fn parse(
     path: &Path,
     text: &[u8],
+    is_flattened: bool,
     environment: &Environment,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<Option<Unit>> {
-    let Some(program) = Program::read(path, true, environment, diagnostics)? else { return Ok(None) };
+    let Some(mut program) = Program::read(path, true, is_flattened, environment, diagnostics)? else { return Ok(None) };
+    let host = program.flattened.take().unwrap_or_else(|| HostText::of_main(text));
     let spelling = directive::c_spelling(&program.directives, environment.options.sections);
     let is_whole_program = spelling.legacy || program.scopes.definition("main").is_some();
     let uses_runtime = program.scopes.lookup("acc_copyin", usize::MAX - 1).is_some();
-    let data_may_be_present =
-        !is_whole_program || uses_runtime || program.directives.iter().any(Directive::places_data);
-    let unit = Unit { spelling, data_may_be_present, ..Unit::default() };
+    let data_may_be_present = !is_whole_program
+        || environment.options.managed
+        || uses_runtime
+        || program.directives.iter().any(Directive::places_data);
+    let unit = Unit { spelling, data_may_be_present, own_mark: program.mark(path, environment), ..Unit::default() };
     let programs = Programs::new(&program);
     let mut walk = Walk {
         programs: &programs,
         environment,
-        original: Original::new(text),
+        original: Original::new(&host),
         unit,
         diagnostics,
         reached: Vec::new(),
@@ -64,16 +74,15 @@ pub fn parse(
 
     for (token, placed) in program.tokens.iter().enumerate() {
         let Some(directive) = placed.directive.map(|number| &program.directives[number]) else { continue };
-        match sites::is_site(directive) {
-            Ok(false) => walk.unit.consumed.extend(walk.original.directive(&program, token)),
-            _ if walk.reached.binary_search(&token).is_ok() => {}
-            Ok(true) => walk
-                .diagnostics
-                .push(*error(directive.span, "this directive does not stand in a function that acc2cu can read")),
-            Err(fault) => walk.diagnostics.push(*fault),
+        if !sites::is_site(directive) {
+            walk.unit.consumed.extend(walk.original.directive(&program, token));
+        } else if walk.reached.binary_search(&token).is_err() {
+            let outcome = walk.at_file_scope(token, directive);
+            walk.diagnostics.extend(outcome.err().map(|fault| *fault));
         }
     }
-    Ok(Some(walk.unit))
+    let unit = walk.unit;
+    Ok(Some(Unit { host, needed_marks: programs.needed_marks.take(), ..unit }))
 }
 
 struct Walk<'a> {
@@ -108,20 +117,47 @@ impl<'a> Walk<'a> {
         node.named().for_each(|child| self.host_code(child, inner.as_ref().unwrap_or(around)));
     }
 
+    fn anchor(&self, token: usize, directive: &Directive) -> Result<Anchor> {
+        let bytes = self.original.directive(self.programs.main, token).ok_or_else(|| hidden(directive.span))?;
+        Ok(Anchor { directive: bytes, ..Anchor::default() })
+    }
+
+    fn lowering(
+        &self,
+        directive: &Directive,
+        position: usize,
+        code: Option<&Node>,
+        around: &Surroundings,
+    ) -> Lowering<'a> {
+        Lowering::new(self.programs, self.environment, self.unit.spelling, directive, position, code, around)
+    }
+
+    fn at_file_scope(&mut self, token: usize, directive: &Directive) -> Result<()> {
+        let (program, position) = (self.programs.main, self.programs.main.tokens[token].position);
+        if directive.kind != Kind::Declare
+            || program.items.iter().any(|item| item.position.start < position && position < item.position.end)
+        {
+            return Err(error(directive.span, "this directive does not stand in a function that acc2cu can read"));
+        }
+        let around =
+            Surroundings { procedure: "file".to_owned(), lifetime: Some(Lifetime::Program), ..Surroundings::default() };
+        let site = sites::site(
+            &mut self.lowering(directive, position, None, &around),
+            directive,
+            &around,
+            self.anchor(token, directive)?,
+        )?;
+        self.unit.sites.push(site);
+        Ok(())
+    }
+
     fn site(&mut self, node: &Node, directive: &Directive, governed: &Node, around: &Surroundings) -> Result<()> {
-        if !sites::is_site(directive)? {
+        if !sites::is_site(directive) {
             return Ok(());
         }
         let (program, position) = (self.programs.main, node.position.start);
         let token = program.token_at(position);
-        let hidden = |what: &str| {
-            error(directive.span, format!("{what} in a macro or an included file, where acc2cu cannot put its call"))
-                .help("write it out in the file that is compiled")
-        };
-        let mut anchor = Anchor {
-            directive: self.original.directive(program, token).ok_or_else(|| hidden("this directive stands"))?,
-            ..Anchor::default()
-        };
+        let mut anchor = self.anchor(token, directive)?;
         let follows_statement = || {
             program.tokens[..token]
                 .iter()
@@ -139,23 +175,58 @@ impl<'a> Walk<'a> {
             return Err(error(directive.span, format!("`{}` must stand before a statement", directive.name))
                 .help("put braces around the code that it governs"));
         }
-        if directive.kind == Kind::Data {
-            anchor.end = self.original.end(program, governed).ok_or_else(|| hidden("this construct ends"))?;
-        }
-
-        let mut lowering = Lowering::new(self.programs, self.environment, self.unit.spelling, directive, node, around);
-        if let Kind::Compute(_) = directive.kind {
-            if governed.has_error {
-                return Err(lowering.unreadable(governed));
+        let mut around = around.clone();
+        match directive.kind {
+            Kind::Data | Kind::HostData => {
+                anchor.end = self.original.end(program, governed).ok_or_else(|| hidden(directive.span))?
             }
-            lowering.builder.stmts = if directive.has_loop {
-                lowering.governed_loop(directive, governed)?
-            } else {
-                lowering.body(Some(governed))?
-            };
+            Kind::Compute(_) if self.environment.options.openmp => {
+                let first = openmp::of_same_loop(&program.tokens[token].openmp_before)?;
+                anchor.start =
+                    first.map(|span| self.original.start_of_line(span).ok_or_else(|| hidden(span))).transpose()?;
+            }
+            Kind::Declare => around.lifetime = declared_lifetime(directive, program, position)?,
+            _ => {}
         }
-        self.unit.sites.push(sites::site(&mut lowering, directive, around, anchor)?);
+        if directive.kind == Kind::HostData {
+            return self.host_data(
+                &mut self.lowering(directive, position, None, &around),
+                directive,
+                &around.procedure,
+                anchor,
+            );
+        }
+        let lower = |lowering: &mut Lowering| {
+            if let Kind::Compute(_) = directive.kind {
+                if governed.has_error {
+                    return Err(lowering.unreadable(governed));
+                }
+                lowering.builder.stmts = if directive.has_loop {
+                    lowering.governed_loop(directive, governed)?
+                } else {
+                    lowering.body(Some(governed))?
+                };
+            }
+            sites::site(lowering, directive, &around, anchor.clone())
+        };
+        let (site, mut lowering) = with_rows_found(|| self.lowering(directive, position, Some(node), &around), lower)?;
+        self.unit.sites.push(site);
         self.diagnostics.append(&mut lowering.builder.warnings);
         Ok(())
+    }
+}
+
+/// A static variable keeps its device copy from call to call. `None` if the directive names none.
+fn declared_lifetime(directive: &Directive, program: &Program, position: usize) -> Result<Option<Lifetime>> {
+    let variables = ["create", "copyin", "device_resident"].iter().flat_map(|clause| directive.variables(clause));
+    let is_own_static = |name: &str| {
+        program.scopes.lookup(name, position).is_some_and(|found| found.function.is_some() && found.is_static())
+    };
+    let (lasting, others): (Vec<_>, Vec<_>) = variables.partition(|variable| is_own_static(&variable.designator));
+    match (lasting.len(), others.len() + directive.variables("copy").chain(directive.variables("copyout")).count()) {
+        (0, _) => Ok(None),
+        (_, 0) => Ok(Some(Lifetime::Allocated { is_local: false })),
+        _ => Err(error(directive.span, "this `declare` names both static and automatic variables")
+            .help("give the static ones a directive of their own")),
     }
 }

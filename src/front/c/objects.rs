@@ -40,6 +40,8 @@ pub enum Home {
 pub enum Step {
     Index(Expr, Extent),
     Member(String),
+    /// From a pointer that the region chooses to its row. A subscript follows.
+    Follow,
 }
 
 impl Object {
@@ -68,6 +70,7 @@ impl Object {
         };
         self.path[..steps].iter().try_fold(root, |text, step| match step {
             Step::Index(at, _) => Ok(format!("{text}[{}]", subscript(at)?)),
+            Step::Follow => Ok(text),
             Step::Member(member) => Ok(text
                 .strip_suffix("[0]")
                 .map_or(format!("{text}.{member}"), |pointer| format!("{pointer}->{member}"))),
@@ -79,7 +82,7 @@ impl Object {
         self.first_of(self.path.len())
     }
 
-    fn first_of(&self, steps: usize) -> String {
+    pub fn first_of(&self, steps: usize) -> String {
         self.spelled(steps, |_| Ok("0".to_owned())).unwrap_or_default()
     }
 
@@ -187,6 +190,19 @@ impl Lowering<'_> {
                 );
             }
         };
+        if object.is_in_row() {
+            let key = object.key() + " in rows";
+            if !self.variables.contains_key(&key) {
+                let var = self.rows_variable(object, ty)?;
+                self.variables.insert(key.clone(), var);
+            }
+            let (var, mut subscripts) = (self.variables[&key], object.subscripts());
+            let fixed = subscripts.len() - self.builder.vars[var].dims.len();
+            if !subscripts.drain(..fixed).all(|subscript| subscript.is_literal(0)) {
+                return Err(self.builder.varies(&object.root.name));
+            }
+            return Ok(Place { var, subscripts });
+        }
         // `p->n` is a scalar like any other, which lets it bound loops and sections.
         let is_through_arrow = matches!((&object.root.home, &object.path[..]), (Home::Behind { .. }, [Step::Index(at, _), Step::Member(_), ..]) if at.is_literal(0));
         let skipped = usize::from(is_through_arrow);
@@ -262,14 +278,15 @@ impl Lowering<'_> {
                     .directives
                     .iter()
                     .any(|directive| directive.places_data() && directive.mentions(&object.root.name)),
-            has_no_address: declared.is_some_and(|declared| declared.has("register")),
+            is_declared: declared.is_some_and(|declared| self.programs.main.is_declared(declared)),
+has_no_address: declared.is_some_and(|declared| declared.has("register")),
             ..Host::default()
         };
         Ok(self.builder.vars.add(Var { name: object.name(), ty, dims, origin: Origin::Host(host) }))
     }
 
     /// Of the dimension that step `at` of the path subscripts.
-    fn extent(&mut self, object: &Object, at: usize, extent: &Extent) -> Option<Expr> {
+    pub fn extent(&mut self, object: &Object, at: usize, extent: &Extent) -> Option<Expr> {
         match extent {
             Extent::Unknown => None,
             Extent::Constant(extent) => Some(Expr::int(*extent)),
@@ -305,6 +322,9 @@ impl Lowering<'_> {
                 .get(&object.key())
                 .cloned()
                 .ok_or_else(|| unset().help("give the pointer its value where it is declared"));
+        }
+        if object.is_in_row() || (self.builder.jagged.contains(&object.root.name) && !object.subscripts().is_empty()) {
+            return Ok(object.clone().row());
         }
         let pointer = object.designator(&mut self.builder)?;
         // `p->a` and `p[i].a` are different variables here, so a structure is never taken to stand alone.

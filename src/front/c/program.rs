@@ -1,18 +1,19 @@
 //! One C file, preprocessed and parsed.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::normalise::{Token, normalise};
-use super::scopes::{Meaning, Scopes};
+use super::scopes::{Declared, Meaning, Scopes};
 use super::tokens::{self, Class};
 use crate::front::Environment;
 use crate::front::directive::Directive;
 use crate::front::markers;
+use crate::front::openmp::OpenMp;
 use crate::front::syntax::{self, Grammar, Node};
 use crate::options::Language;
 use crate::report::diagnostic::{Diagnostic, Result, error, failure};
-use crate::source::Span;
+use crate::source::{HostText, Span};
 
 pub struct Program {
     pub items: Vec<Node>,
@@ -20,6 +21,9 @@ pub struct Program {
     pub scopes: Scopes,
     /// The preprocessor's tokens, by their position in the normalised text.
     pub tokens: Vec<Placed>,
+    /// The preprocessor's output, if the host file is to be made from that.
+    pub flattened: Option<HostText>,
+    directive_positions: Vec<usize>,
     unsigned_char: bool,
 }
 
@@ -28,6 +32,7 @@ pub struct Placed {
     pub span: Span,
     pub text: Box<[u8]>,
     pub directive: Option<usize>,
+    pub openmp_before: Vec<OpenMp>,
 }
 
 impl Program {
@@ -35,18 +40,29 @@ impl Program {
     pub fn read(
         path: &Path,
         needs_directives: bool,
+        is_flattened: bool,
         environment: &Environment,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<Option<Program>> {
         let text = environment.files.preprocess(path, Language::C).map_err(failure)?;
         let first = Span::line(environment.sources.borrow_mut().add(path), 1);
-        let lines = markers::lines(&text, first, &mut environment.sources.borrow_mut());
+        let lines = markers::lines(&text, first, is_flattened, &mut environment.sources.borrow_mut());
         let mut texts = directive_texts(&lines, environment)?.into_iter();
+        let of_openmp =
+            |&(span, line): &(Span, &[u8])| tokens::after_pragma(line, b"omp").map(|text| OpenMp::new(span, text));
+        let is_compiled = environment.options.openmp;
+        diagnostics.extend(
+            lines
+                .iter()
+                .filter_map(of_openmp)
+                .filter(|_| is_compiled || texts.len() == 0)
+                .find_map(|found| found.refusal(is_compiled)),
+        );
         if needs_directives && texts.len() == 0 {
             return Ok(None);
         }
 
-        let (mut directives, mut tokens) = (Vec::new(), Vec::new());
+        let (mut directives, mut tokens, mut openmp) = (Vec::new(), Vec::new(), HashMap::<usize, Vec<OpenMp>>::new());
         for &(span, line) in &lines {
             if !line.trim_ascii_start().starts_with(b"#") {
                 tokens.extend(tokens::scan(line).into_iter().map(|(class, range)| Token {
@@ -55,6 +71,8 @@ impl Program {
                     span,
                     directive: (0, false),
                 }));
+            } else if let Some(found) = of_openmp(&(span, line)) {
+                openmp.entry(tokens.len()).or_default().push(found);
             } else if let Some(text) = tokens::after_pragma_acc(line).and_then(|_| texts.next()) {
                 // A continued directive's lines are not known here. The longest in real code has few.
                 match Directive::parse(&text, Span { last_line: span.line + 20, ..span }) {
@@ -79,14 +97,26 @@ impl Program {
             syntax::parse(Grammar::C, &normalised.text[item.clone()], |at| item.start + at)
         };
         let items: Vec<Node> = normalised.items.iter().flat_map(|item| top_level(parse(item))).collect();
-        let place = |(token, &position): (&Token, &usize)| Placed {
+        let place = |(at, (token, &position)): (usize, (&Token, &usize))| Placed {
+            openmp_before: openmp.remove(&at).unwrap_or_default(),
             position,
             span: token.span,
             text: token.text.into(),
             directive: (token.class == Class::HashLine).then_some(token.directive.0),
         };
-        let tokens = tokens.iter().zip(&normalised.positions).map(place).collect();
-        Ok(Some(Program { scopes: Scopes::of(&items), items, directives, tokens, unsigned_char }))
+        let tokens: Vec<Placed> = tokens.iter().zip(&normalised.positions).enumerate().map(place).collect();
+        let directive_positions = tokens.iter().filter(|token| token.directive.is_some()).map(|token| token.position).collect();
+let is_code = |(_, line): &(Span, &[u8])| {
+            !line.starts_with(b"#define ") && !line.starts_with(b"#undef ") && !line.trim_ascii().is_empty()
+        };
+        let flattened = is_flattened.then(|| HostText::of_lines(lines.iter().copied().filter(is_code)));
+        Ok(Some(Program { scopes: Scopes::of(&items), items, directives, tokens, flattened, directive_positions, unsigned_char }))
+    }
+
+    /// Whether a `declare` names the variable.
+    pub fn is_declared(&self, variable: &Declared) -> bool {
+        let mut naming = self.directives.iter().zip(&self.directive_positions).filter(|(directive, _)| directive.declares(&variable.name));
+        naming.any(|(_, &position)| self.scopes.lookup(&variable.name, position).is_some_and(|found| found.function == variable.function))
     }
 
     /// The token that the byte at `position` came from.

@@ -128,9 +128,13 @@ pub fn unescaped(literal: &[u8]) -> Vec<u8> {
 
 /// What follows `#pragma acc` in a `#` line.
 pub fn after_pragma_acc(line: &[u8]) -> Option<&[u8]> {
-    let rest = line.trim_ascii_start().strip_prefix(b"#")?;
+    after_pragma(line, b"acc")
+}
+
+pub fn after_pragma<'a>(line: &'a [u8], family: &[u8]) -> Option<&'a [u8]> {
+    let rest = line.trim_ascii_start().strip_prefix(b"#").filter(|rest| !rest.starts_with(b"define "))?;
     match scan(rest).as_slice() {
-        [(_, first), (_, second), ..] if &rest[first.clone()] == b"pragma" && &rest[second.clone()] == b"acc" => {
+        [(_, first), (_, second), ..] if &rest[first.clone()] == b"pragma" && &rest[second.clone()] == family => {
             Some(&rest[second.end..])
         }
         _ => None,

@@ -1,9 +1,12 @@
 //! What a loop directive says about the loop after it.
 
 use super::{Clause, Directive, Kind, private};
+use crate::analysis::flow::Flow;
+use crate::analysis::idioms;
 use crate::front::builder::{Builder, Lowering};
 use crate::ir::{Construct, For, Hints, Order, ReductionOp, Stmt, StmtKind, VarId, visit};
 use crate::report::diagnostic::{Result, error, warning};
+use crate::source::Span;
 
 /// `stmts` are what the loop became.
 pub fn apply(lowering: &mut impl Lowering, directive: &Directive, stmts: &mut [Stmt]) -> Result<()> {
@@ -28,8 +31,15 @@ pub fn apply(lowering: &mut impl Lowering, directive: &Directive, stmts: &mut [S
         return Ok(());
     };
     // The assertion does not cover what the user knows to collide. In order, that is always right.
-    let has_atomic = visit::all(&counted.body).iter().any(|stmt| builder.atomics.contains(&stmt.span));
-    if hints.order == Order::Independent && (reduces_array || has_atomic) {
+    let in_atomics =
+        visit::all(&counted.body).into_iter().filter(|stmt| builder.vars.atomic_around(stmt.span).is_some());
+    let own = visit::declared(&counted.body);
+    let exposed = Flow::of(&counted.body).exposed;
+    let is_shared_scalar = |var: VarId| !builder.vars[var].is_array() && !own.contains(&var) && exposed.contains(&var);
+    let has_atomic_scalar = in_atomics
+        .filter_map(Stmt::target)
+        .any(|var| is_shared_scalar(var) && idioms::reduction(&counted.body, var).is_none());
+    if hints.order == Order::Independent && (reduces_array || has_atomic_scalar) {
         hints.order = Order::Analysed;
     }
     counted.hints = hints.clone();
@@ -142,7 +152,7 @@ pub fn reductions(
 /// Notes a directive inside a region that governs no loop. `stmts` are what its statement became.
 pub fn inner_directive(builder: &mut Builder, directive: &Directive, stmts: &[Stmt]) -> Result<()> {
     match directive.kind {
-        Kind::Atomic => builder.atomics.extend(stmts.iter().map(|stmt| stmt.span)),
+        Kind::Atomic => builder.vars.atomics.extend(stmts.iter().map(|stmt| stmt.span).reduce(Span::to)),
         Kind::Cache | Kind::Routine => {}
         _ => {
             let message = format!("`{}` cannot stand inside a compute region", directive.name);

@@ -1,9 +1,13 @@
 //! Directives, parsed with our own grammar. Legacy names and clauses leave here as their OpenACC meaning.
 
+mod gangs;
 pub mod loops;
 mod private;
+mod settings;
 pub mod sites;
 mod vocabulary;
+
+pub use settings::is_gpu;
 
 use super::syntax::{self, Grammar, Node};
 use crate::ir::{Construct, Spelling};
@@ -21,6 +25,8 @@ pub struct Directive {
     /// It governs the loop that follows: `loop`, or a combined construct.
     pub has_loop: bool,
     pub is_legacy: bool,
+    /// The procedure that a `routine` names.
+    pub subject: Option<String>,
     pub clauses: Vec<Clause>,
 }
 
@@ -78,13 +84,16 @@ impl Directive {
         let name = if words.is_empty() { name.text().to_owned() } else { words.join(" ") };
         let (kind, has_loop, is_legacy) = vocabulary::directive(&name);
         let is_end = node.child("end").is_some();
-        let mut directive = Directive { span, name, kind, is_end, has_loop, is_legacy, clauses: Vec::new() };
+        let mut directive =
+            Directive { span, name, kind, is_end, has_loop, is_legacy, subject: None, clauses: Vec::new() };
 
         // A list right after the name belongs to the clause that the name implies.
         if let Some(arguments) = node.field("arguments") {
             let Some(implied) = vocabulary::implied_clause(&directive.name) else {
                 return Err(error(span, format!("`{}` takes no list of its own", directive.name)));
             };
+            directive.subject =
+                arguments.named().next().filter(|_| kind == Kind::Routine).map(|name| name.text().trim().to_owned());
             if let Some(clause) = implied {
                 directive.clauses = Directive::parse(&format!("{clause}{}", arguments.text()), span)?.clauses;
             }
@@ -115,6 +124,18 @@ impl Directive {
         self.clauses.iter().filter(move |clause| clause.name == name).flat_map(|clause| &clause.variables)
     }
 
+    /// The same directive for some of its variables.
+    pub fn with_variables(&self, keep: impl Fn(&Variable) -> bool) -> Directive {
+        let mut directive = self.clone();
+        directive.clauses.iter_mut().for_each(|clause| clause.variables.retain(&keep));
+        directive
+    }
+
+    /// The procedure that a `routine` has the device call instead.
+    pub fn bound_name(&self) -> Option<&str> {
+        Some(self.clause("bind")?.size()?.trim_matches(['"', '\'']))
+    }
+
     /// CUDA Fortran's `!$cuf kernel do`.
     pub fn is_kernel_loop(&self) -> bool {
         self.name == "kernel do"
@@ -128,6 +149,11 @@ impl Directive {
     /// Whether it gives variables a device copy that outlasts one region.
     pub fn places_data(&self) -> bool {
         matches!(self.kind, Kind::Data | Kind::EnterData | Kind::Declare)
+    }
+
+    pub fn declares(&self, name: &str) -> bool {
+        let mut placing = self.clauses.iter().filter(|clause| self.kind == Kind::Declare && clause.name != "deviceptr");
+        placing.any(|clause| clause.variables.iter().any(|variable| variable.designator == name))
     }
 
     /// The names in its clauses, whatever their role there.
@@ -196,7 +222,7 @@ impl Variable {
 
 impl Subscript {
     fn of(node: &Node) -> Subscript {
-        let text = |field| node.field(field).map(|found| found.text().trim().to_owned());
+        let text = |field| node.fields(field).next_back().map(|found| found.text().trim().to_owned());
         match node.kind {
             "range" => Subscript::Range { start: text("start"), end: text("end"), stride: text("stride") },
             _ => Subscript::One(node.text().trim().to_owned()),

@@ -1,10 +1,11 @@
 //! Makes a [`Site`] of a directive and the code that it governs.
 
-use super::{Clause, Directive, Kind, Subscript, Variable, loops, private};
+use super::{Clause, Directive, Kind, Subscript, Variable, gangs, loops, private, settings};
 use crate::front::builder::{Builder, Lowering, drop_needless_declarations};
 use crate::ir::print::Printer;
 use crate::ir::{
-    Anchor, Bounds, Construct, DataClause, Expr, Motion, Order, Region, Site, SiteKind, Stmt, StmtKind, VarId, visit,
+    Anchor, Bounds, Construct, DataClause, Expr, Lifetime, Motion, Order, Region, Site, SiteKind, Stmt, StmtKind,
+    VarId, visit,
 };
 use crate::options::Sections;
 use crate::report::diagnostic::{Result, error};
@@ -17,21 +18,13 @@ pub struct Surroundings<'a> {
     /// Outermost first.
     pub data: Vec<&'a Directive>,
     pub host_loop: Option<Span>,
+    /// For a `declare` whose data outlasts its scope.
+    pub lifetime: Option<Lifetime>,
 }
 
-/// Whether the host code needs a call for `directive`.
-pub fn is_site(directive: &Directive) -> Result<bool> {
-    let unsupported =
-        |what: &str| Err(error(directive.span, format!("acc2cu does not translate `{what}` yet")).at(what));
-    if let Some(clause) = ["deviceptr", "no_create"].into_iter().find(|name| directive.has(name)) {
-        return unsupported(clause);
-    }
-    match directive.kind {
-        Kind::Compute(_) | Kind::Data | Kind::EnterData | Kind::ExitData | Kind::Update => Ok(true),
-        // Everything runs at once, so there is nothing to wait for. The rest matter only inside a region.
-        Kind::Wait | Kind::Loop | Kind::Cache | Kind::Routine | Kind::Atomic => Ok(false),
-        Kind::HostData | Kind::Declare | Kind::Device => unsupported(&directive.name),
-    }
+/// Whether the host code needs something for `directive`. The rest matter only inside a region.
+pub fn is_site(directive: &Directive) -> bool {
+    !matches!(directive.kind, Kind::Loop | Kind::Cache | Kind::Routine | Kind::Atomic)
 }
 
 /// The builder holds the statements of a compute construct.
@@ -42,22 +35,43 @@ pub fn site(
     anchor: Anchor,
 ) -> Result<Site> {
     lowering.builder().span = directive.span;
-    let kind = match directive.kind {
+    let mut kind = match directive.kind {
         Kind::Compute(construct) => SiteKind::Compute(region(lowering, directive, construct, around)?),
         Kind::EnterData => SiteKind::EnterData,
         Kind::ExitData => SiteKind::ExitData { finalize: directive.has("finalize") },
         Kind::Update => SiteKind::Update { if_present: directive.has("if_present") },
+        Kind::Declare => SiteKind::Declare(around.lifetime.unwrap_or(Lifetime::Scope)),
+        Kind::Wait => SiteKind::Wait,
+        Kind::Device => SiteKind::Settings(settings::calls(lowering, directive)?),
         _ => SiteKind::Data,
     };
     let clauses = data_clauses(lowering, directive)?;
+    if let SiteKind::Compute(region) = &mut kind {
+        let builder = lowering.builder();
+        let zeroed = clauses.iter().filter(|clause| clause.is_zeroed && !builder.vars[clause.var].is_array());
+        region
+            .body
+            .splice(0..0, zeroed.map(|clause| Stmt::set(directive.span, clause.var, Expr::int(0), &builder.vars)));
+    }
     let mut test = |name| {
         directive
             .clause(name)
             .map(|clause| clause.size().map_or(Expr::bool(true), |text| lowering.host_value(text, true)))
     };
     let condition = test("if").into_iter().chain(test("self").map(|on_host| !on_host)).reduce(Expr::and);
+    let (queue, waits) = (settings::queue(lowering, directive), settings::waits(lowering, directive));
     let vars = std::mem::take(&mut lowering.builder().vars);
-    Ok(Site { span: directive.span, procedure: around.procedure.clone(), vars, kind, condition, clauses, anchor })
+    Ok(Site {
+        span: directive.span,
+        procedure: around.procedure.clone(),
+        vars,
+        kind,
+        condition,
+        queue,
+        waits,
+        clauses,
+        anchor,
+    })
 }
 
 /// What can be known only once all the statements are there.
@@ -67,8 +81,8 @@ pub fn check_body(builder: &mut Builder, body: &[Stmt]) -> Result<()> {
             .help("jump only to a label in the same block or one around it"));
     }
     let written = visit::writes(body);
-    if let Some((_, fault)) = builder.invariants.iter().find(|(vars, _)| !vars.is_disjoint(&written)) {
-        return Err(fault.clone());
+    if let Some((_, name)) = builder.invariants.iter().find(|(vars, _)| !vars.is_disjoint(&written)).cloned() {
+        return Err(builder.varies(&name));
     }
     Ok(())
 }
@@ -90,17 +104,16 @@ fn region(
         .map(|clause| loops::constant(lowering, directive, clause))
         .transpose()?
         .flatten();
-    if most_blocks.is_some() && construct == Construct::Parallel {
-        let is_reduced = |stmt: &&Stmt| {
-            !visit::has_loop(stmt.alone())
-                && reductions.iter().any(|(var, _)| visit::writes(stmt.alone()).contains(var))
-        };
-        if let Some(stmt) = body.iter().find(is_reduced) {
-            return Err(error(
-                stmt.span,
-                "acc2cu does not translate a reduction that each gang adds to outside any loop yet",
-            ));
-        }
+    if construct == Construct::Parallel
+        && !directive.has_loop
+        && let Some(clause) = directive.clause("num_gangs")
+    {
+        let gangs = clause.words().fold(Expr::long(1), |all, text| all * lowering.clause_integer(text));
+        let reduced = directive
+            .variables("reduction")
+            .map(|variable| lowering.variables(variable))
+            .collect::<Result<Vec<_>>>()?;
+        gangs::repeat_redundant(&mut body, &gangs, &reduced.into_iter().flatten().collect(), lowering.builder())?;
     }
     visit::walk_mut(&mut body, &mut |stmt| {
         let StmtKind::For(counted) = &mut stmt.kind else { return };
@@ -164,27 +177,32 @@ fn data_clauses(lowering: &mut impl Lowering, directive: &Directive) -> Result<V
             "copy" => Motion::Copy,
             "copyin" => Motion::CopyIn,
             "copyout" => Motion::CopyOut,
-            "create" => Motion::Create,
+            "create" | "device_resident" => Motion::Create,
+            "no_create" => Motion::NoCreate,
+            "deviceptr" => Motion::InPlace,
             "present" => Motion::Present,
             "delete" => Motion::Delete,
             "host" => Motion::UpdateHost,
             "device" => Motion::UpdateDevice,
             _ => continue,
         };
-        if let Some(modifier) = clause.prefix.as_ref().filter(|modifier| *modifier != "readonly") {
-            return Err(
-                error(directive.span, format!("acc2cu does not translate the modifier `{modifier}` yet")).at(modifier)
-            );
+        let is_zeroed = clause.prefix.as_deref() == Some("zero") && matches!(motion, Motion::Create | Motion::CopyOut);
+        if let Some(modifier) = clause.prefix.as_ref().filter(|modifier| *modifier != "readonly" && !is_zeroed) {
+            return Err(error(directive.span, format!("acc2cu does not translate `{modifier}` in `{}`", clause.name))
+                .at(modifier));
         }
         for variable in &clause.variables {
+            let variable = &lowering.narrowed(variable);
             for var in lowering.variables(variable)? {
                 let declared = &lowering.builder().vars[var];
                 let is_ignored = declared.host().is_none_or(|host| host.has_no_address || host.on_device)
-                    || (directive.is_legacy && motion == Motion::Create && !declared.is_array());
+                    || (!declared.is_array()
+                        && (motion == Motion::InPlace || (directive.is_legacy && motion == Motion::Create)));
                 if !is_ignored {
                     clauses.push(DataClause {
                         span: directive.span,
                         motion,
+                        is_zeroed,
                         var,
                         section: section(lowering, variable, var)?,
                     });

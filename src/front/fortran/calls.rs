@@ -13,6 +13,7 @@ use super::terms::{Term, TypeName};
 use super::types::FType;
 use crate::analysis::accesses::constant_difference;
 use crate::front::builder::Lowering as _;
+use crate::front::directive::is_gpu;
 use crate::front::{MOST_INLINED_CALLS, no_source, recursion, too_many_calls};
 use crate::ir::{Expr, Stmt, Type, VarId, structure as jumps, visit};
 use crate::report::diagnostic::{Result, error, unsupported};
@@ -85,6 +86,9 @@ impl Lowering<'_> {
             return self
                 .statement_function(&owner, name, &dummies, &value, arguments)
                 .map(|value| Actual::Value(value.into()));
+        }
+        if let ("acc_on_device", [device_type]) = (name, arguments) {
+            return self.scalar(device_type).map(|device_type| Actual::Value(is_gpu(device_type).into()));
         }
         let is_users = match self.library.resolve(&scope, name) {
             Some(Meaning::Symbol(symbol)) => symbol.entity.has("external") || symbol.entity.has("dummy"),
@@ -233,10 +237,11 @@ impl Lowering<'_> {
 
     /// The procedure that a call means, if its source is at hand, and an actual argument for each dummy.
     fn chosen(&mut self, name: &str, arguments: &[Term]) -> Result<Option<(Rc<Scope>, Vec<Actual>)>> {
+        let name = &self.bound(name).unwrap_or(name.to_owned());
         let candidates = match self.library.resolve(&self.frame().scope, name) {
             Some(Meaning::Procedures(procedures)) => procedures,
             Some(Meaning::Symbol(symbol)) if symbol.entity.has("dummy") || symbol.entity.has("pointer") => Vec::new(),
-            _ => self.library.unit("procedure", name).into_iter().collect(),
+            _ => self.library.external(name).into_iter().collect(),
         };
         if candidates.is_empty() {
             return Ok(None);
@@ -256,7 +261,7 @@ impl Lowering<'_> {
             .map(|term| if self.is_absent(term) { Ok(Actual::Absent) } else { self.actual(term) })
             .collect::<Result<Vec<_>>>()?;
         let (is_generic, has_source) =
-            (candidates.len() > 1 || candidates[0].name != name, !candidates[0].is_interface);
+            (candidates.len() > 1 || candidates[0].name != *name, !candidates[0].is_interface);
         match self.matching(candidates, &keywords, &given, is_generic) {
             None if !is_generic && has_source => {
                 Err(error(self.builder.span, format!("these arguments do not agree with the dummies of `{name}`"))
@@ -264,6 +269,24 @@ impl Lowering<'_> {
             }
             found => Ok(found),
         }
+    }
+
+    /// The procedure that the device calls instead of `name`.
+    fn bound(&self, name: &str) -> Option<String> {
+        let scope = &self.frame().scope;
+        let named = |host: Rc<Scope>| {
+            host.routines()
+                .filter(|directive| directive.subject.as_deref() == Some(name))
+                .find_map(|directive| Some(directive.bound_name()?.to_lowercase()))
+        };
+        let own = || {
+            self.library
+                .specifics(scope, name)
+                .into_iter()
+                .chain(self.library.unit("procedure", name))
+                .find_map(|procedure| Some(procedure.routine()?.bound_name()?.to_lowercase()))
+        };
+        scope.outwards().find_map(named).or_else(own)
     }
 
     /// Whether it is an optional dummy that the call which is being expanded left out.
@@ -305,11 +328,7 @@ impl Lowering<'_> {
                 }
             };
             symbols.dummies.iter().zip(&actuals).all(&mut suits).then_some(())?;
-            let body = if procedure.is_interface {
-                self.library.unit("procedure", &procedure.name)?
-            } else {
-                procedure.clone()
-            };
+            let body = if procedure.is_interface { self.library.external(&procedure.name)? } else { procedure.clone() };
             (body.symbols().dummies.len() == actuals.len()).then_some((body, actuals))
         })
     }

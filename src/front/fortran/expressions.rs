@@ -241,8 +241,8 @@ pub fn binary(sign: &str, left: Expr, right: Expr) -> Option<Expr> {
         }
     };
     // `threadidx%x - 1` undoes the one that Fortran's numbering added.
-let is_built_in = left.any(&|part| matches!(part.kind, ExprKind::Call(Function::Cuda(_), _)));
-let result = if is_built_in && op == Sub { Expr::folded(op, left, right) } else { Expr::binary(op, left, right) };
+    let is_built_in = left.any(&|part| matches!(part.kind, ExprKind::Call(Function::Cuda(_), _)));
+    let result = if is_built_in && op == Sub { Expr::folded(op, left, right) } else { Expr::binary(op, left, right) };
     Some(if result.ty == Type::Bool { result } else { result.to(ty) })
 }
 
@@ -257,6 +257,7 @@ fn power(base: Expr, exponent: Expr) -> Option<Expr> {
         _ if is_square => Expr::call(Function::Runtime("power"), vec![base, Expr::int(2)], ty),
         _ if exponent.ty.is_int() => Expr::call(Function::Runtime("power"), vec![base, exponent], ty),
         Type::Real { .. } => Expr::call(Function::Math("pow"), vec![base, exponent.to(ty)], ty),
+        Type::Complex { .. } => Expr::call(Function::Runtime("complex_pow"), vec![base, exponent.to(ty)], ty),
         _ => return None,
     })
 }

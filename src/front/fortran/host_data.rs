@@ -48,12 +48,13 @@ impl Lowering<'_> {
                     .help("pass it as an argument, or make it a public variable of a module"));
             }
         };
-        if entity.has("optional") {
-            return Err(error(
+        if entity.has("optional") && self.symbol_type(symbol)?.storage().is_none() {
+            return Err(unsupported(
                 self.builder.span,
-                format!("acc2cu does not translate the optional argument `{name}` yet"),
+                format!("the optional argument `{name}`, which is no number or array of numbers,"),
             )
-            .at(name));
+            .at(name)
+            .help("copy what the region needs of it to a local variable"));
         }
         let root = Root {
             name: if import.is_none() { designator.clone() } else { entity.name.clone() },
@@ -166,7 +167,7 @@ impl Lowering<'_> {
             let fixed = base
                 .subscripts
                 .iter()
-                .map(|subscript| self.builder.invariant(subscript, member))
+                .map(|subscript| self.builder.invariant(subscript, &base.root.name))
                 .collect::<Result<Vec<_>>>()?;
             if rank != fixed.len() {
                 return Err(unsupported(self.builder.span, format!("`{member}`, inside several arrays,")).at(member));
@@ -297,6 +298,8 @@ impl Lowering<'_> {
             may_be_present: !entity.has("parameter")
                 && (!is_own || self.placing.iter().any(|directive| directive.mentions(&entity.name))),
             has_no_address: entity.has("parameter") && rank == 0,
+            is_declared: symbol.is_declared(),
+is_optional: entity.has("optional") && !is_bare && !is_cell,
             ..Host::default()
         };
         let var = self.builder.vars.add(Var {
@@ -422,6 +425,10 @@ impl builder::Lowering for Lowering<'_> {
     fn variables(&mut self, variable: &Variable) -> Result<Vec<VarId>> {
         let term = self.parsed(&variable.designator)?;
         let reference = self.variable(&term)?;
+        // The region's own analysis moves a single row.
+        if reference.row.is_some() {
+            return Ok(Vec::new());
+        }
         if reference.ty.storage().is_some() {
             return Ok(vec![self.var(&reference)?]);
         }

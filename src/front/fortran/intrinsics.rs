@@ -40,7 +40,7 @@ const MATHS: [(&str, &str); 26] = [
 ];
 
 /// Each generic name, its specific names, and its arguments. An argument `kind` is not passed on.
-const ELEMENTAL: [(&str, &str, &str); 41] = [
+const ELEMENTAL: [(&str, &str, &str); 56] = [
     ("abs", "iabs dabs cabs cdabs zabs", "a"),
     ("mod", "amod dmod", "a p"),
     ("modulo", "", "a p"),
@@ -79,6 +79,21 @@ const ELEMENTAL: [(&str, &str, &str); 41] = [
     ("trailz", "", "i"),
     ("popcnt", "", "i"),
     ("poppar", "", "i"),
+    ("ishftc", "", "i shift size"),
+    ("bge", "", "i j"),
+    ("bgt", "", "i j"),
+    ("ble", "", "i j"),
+    ("blt", "", "i j"),
+    ("dshiftl", "", "i j shift"),
+    ("dshiftr", "", "i j shift"),
+    ("maskl", "", "i kind"),
+    ("maskr", "", "i kind"),
+    ("merge_bits", "", "i j mask"),
+    ("exponent", "", "x"),
+    ("fraction", "", "x"),
+    ("spacing", "", "x"),
+    ("nearest", "", "x s"),
+    ("transfer", "", "source mold"),
     ("scale", "", "x i"),
     ("isnan", "ieee_is_nan", "x"),
     ("ieee_is_finite", "", "x"),
@@ -239,6 +254,48 @@ impl Lowering<'_> {
                 );
                 if name == "poppar" { apply(BitAnd, &count, &Expr::int(1)) } else { count }
             }
+            ("ishftc", [_, _, ..]) if is_int => runtime("ishftc", operands.to_vec(), own),
+            ("bge" | "bgt" | "ble" | "blt", [a, b]) if is_int => {
+                let op =
+                    [("bge", Ge), ("bgt", Gt), ("ble", Le), ("blt", Lt)].into_iter().find(|known| known.0 == name)?.1;
+                let [a, b] = [a, b].map(|side| {
+                    side.clone().to(Type::Int { bytes: side.ty.size() as u8, signed: false }).to(Type::SIZE)
+                });
+                apply(op, &a, &b)
+            }
+            ("dshiftl" | "dshiftr", [a, b, by]) if is_int => {
+                let (bits, shift) = (Expr::int(8 * own.size()), |value: &Expr, by| {
+                    runtime("ishft", vec![value.clone().to(own), by], own)
+                });
+                let left = if name == "dshiftl" { by.clone() } else { bits.clone() - by.clone() };
+                apply(BitOr, &shift(a, left.clone()), &shift(b, left - bits)).to(own)
+            }
+            ("maskl" | "maskr", [count]) if is_int => {
+                let result = typed("integer", defaults.integer)?;
+                let spare = Expr::int(8 * result.size()) - count.clone();
+                runtime("ishft", vec![Expr::literal(-1, result), if name == "maskl" { spare } else { -spare }], result)
+            }
+            ("merge_bits", [a, b, mask]) if is_int => {
+                apply(BitXor, b, &apply(BitAnd, &apply(BitXor, a, b), mask)).to(own)
+            }
+            ("exponent", [_]) if is_real => runtime("exponent", alike(), Type::INT),
+            ("fraction", [_]) if is_real => runtime("fraction", alike(), ty),
+            ("spacing", [_]) if is_real => runtime("spacing", alike(), ty),
+            ("nearest", [a, way]) if own.is_real() => {
+                let beyond = Expr::select(
+                    apply(Gt, way, &Expr::int(0)),
+                    Expr::real(f64::INFINITY, own),
+                    Expr::real(f64::NEG_INFINITY, own),
+                );
+                Expr::call(Function::Math("nextafter"), vec![a.clone(), beyond], own)
+            }
+            ("transfer", [_, mold]) if own.size() == mold.ty.size() => {
+                runtime("with_bytes_of", vec![operands[0].clone(), Expr::literal(0, mold.ty)], mold.ty)
+            }
+            ("sqrt", [_]) if ty.is_complex() => runtime("complex_sqrt", alike(), ty),
+            ("log", [_]) if ty.is_complex() => runtime("complex_log", alike(), ty),
+            ("sin", [_]) if ty.is_complex() => runtime("complex_sin", alike(), ty),
+            ("cos", [_]) if ty.is_complex() => runtime("complex_cos", alike(), ty),
             ("scale", [a, by]) if own.is_real() => math("ldexp", vec![a.clone(), by.clone().to(Type::INT)]),
             ("isnan" | "ieee_is_finite", [_]) if is_real => {
                 Expr::call(Function::Math(if name == "isnan" { "isnan" } else { "isfinite" }), alike(), Type::Bool)
@@ -318,8 +375,14 @@ impl Lowering<'_> {
                     .map(|term| self.variable(term))
                     .transpose()?
                     .filter(|found| !found.is_local() && arguments.len() == 1);
-                let key = reference.ok_or_else(|| self.unsuited(name))?.key();
-                Ok(Some(self.host_value(&format!("{name}({key})"), true).into()))
+                let reference = reference.ok_or_else(|| self.unsuited(name))?;
+                Ok(Some(
+                    match &reference.row {
+                        Some(row) => self.row_inquiry(row, name),
+                        None => self.host_value(&format!("{name}({})", reference.key()), true),
+                    }
+                    .into(),
+                ))
             }
             "kind" | "huge" | "tiny" | "epsilon" | "digits" | "precision" | "range" | "bit_size" | "storage_size" => {
                 let term = self.ordered(name, &["x"], arguments)?[0].ok_or_else(|| self.unsuited(name))?;

@@ -2,7 +2,7 @@
 //! summaries of modules that were compiled earlier.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
@@ -12,15 +12,16 @@ use serde::{Deserialize, Serialize};
 
 use super::lines::{self, Dialect, Line};
 use super::structure::{self, Scope};
-use crate::front::{Environment, markers};
+use crate::front::{Environment, mark_of, markers};
 use crate::options::{Form, Language};
 use crate::report::diagnostic::{Result, failure};
-use crate::source::{self, FileId, Span};
+use crate::source::{self, FileId, HostText, Span};
 
 const INTRINSIC_MODULES: &str = concat!(
     include_str!("intrinsic_modules.f90"),
     include_str!("../../../runtime/fortran/acc2cu_cuda.f90"),
-    include_str!("../../../runtime/fortran/cudafor.f90")
+    include_str!("../../../runtime/fortran/cudafor.f90"),
+    include_str!("../../../runtime/fortran/openacc.f90")
 );
 /// Deeper than this, a file includes itself.
 const MOST_INCLUDE_DEPTH: usize = 20;
@@ -59,38 +60,70 @@ impl Summary {
     }
 }
 
-/// The statements and directives of a file and of those that it includes.
-pub fn read(path: &Path, text: &[u8], language: Language, environment: &Environment) -> Result<Vec<Line>> {
-    let Language::Fortran { form, preprocessed, is_cuda } = language else { return Ok(Vec::new()) };
-    let expanded = preprocessed.then(|| environment.files.preprocess(path, language)).transpose().map_err(failure)?;
-    let dialect = Dialect { openmp: environment.options.openmp, cuda: is_cuda };
-    let lines = joined(path, expanded.as_deref().unwrap_or(text), form, dialect, 0, environment);
-    Ok(lines.into_iter().enumerate().map(|(index, line)| Line { index, ..line }).collect())
-}
-
-fn joined(
+/// The statements and directives of a file and of those that it includes. With `is_flattened`, their text too.
+pub fn read(
     path: &Path,
     text: &[u8],
+    language: Language,
+    is_flattened: bool,
+    environment: &Environment,
+) -> Result<(Vec<Line>, Option<HostText>)> {
+    let Language::Fortran { form, preprocessed, is_cuda } = language else { return Ok((Vec::new(), None)) };
+    let expanded = preprocessed.then(|| environment.files.preprocess(path, language)).transpose().map_err(failure)?;
+    let dialect = Dialect { openmp: environment.options.openmp, cuda: is_cuda };
+    let mut reader = Reader { form, dialect, environment, physical: is_flattened.then(Vec::new) };
+    let lines = reader.joined(path, expanded.as_deref().unwrap_or(text), 0);
+    let flattened = reader
+        .physical
+        .map(|physical| HostText::of_lines(physical.iter().map(|(span, line)| (*span, line.as_slice()))));
+    Ok((lines.into_iter().enumerate().map(|(index, line)| Line { index, ..line }).collect(), flattened))
+}
+
+struct Reader<'a> {
     form: Form,
     dialect: Dialect,
-    depth: usize,
-    environment: &Environment,
-) -> Vec<Line> {
-    let first = Span::line(environment.sources.borrow_mut().add(path), 1);
-    let physical = markers::lines(source::without_byte_order_mark(text), first, &mut environment.sources.borrow_mut());
-    let included = |line: &Line| {
-        let quoted = line
-            .text
-            .strip_prefix("include")
-            .filter(|rest| rest.starts_with(['"', '\'']) && depth < MOST_INCLUDE_DEPTH)?;
-        let name = OsString::from_vec(quoted.trim_matches(['"', '\'']).chars().map(|letter| letter as u8).collect());
-        let found = environment.files.find_include(Path::new(&name))?;
-        Some(joined(&found, &environment.files.read(&found)?, form, dialect, depth + 1, environment))
-    };
-    lines::join(&physical, form, dialect)
-        .into_iter()
-        .flat_map(|line| included(&line).unwrap_or_else(|| vec![line]))
-        .collect()
+    environment: &'a Environment<'a>,
+    /// The lines so far, if they are wanted.
+    physical: Option<Vec<(Span, Vec<u8>)>>,
+}
+
+impl Reader<'_> {
+    fn joined(&mut self, path: &Path, text: &[u8], depth: usize) -> Vec<Line> {
+        let (files, is_flattened) = (self.environment.files, self.physical.is_some());
+        let mut sources = self.environment.sources.borrow_mut();
+        let first = Span::line(if is_flattened { sources.add_again(path) } else { sources.add(path) }, 1);
+        let physical = markers::lines(source::without_byte_order_mark(text), first, is_flattened, &mut sources);
+        drop(sources);
+        let (mut joined, mut rest) = (Vec::new(), physical.iter().map(|(span, line)| (*span, line.to_vec())));
+        for line in lines::join(&physical, self.form, self.dialect) {
+            let quoted = line
+                .text
+                .strip_prefix("include")
+                .filter(|rest| rest.starts_with(['"', '\'']) && depth < MOST_INCLUDE_DEPTH);
+            let name = quoted.map(|quoted| {
+                OsString::from_vec(quoted.trim_matches(['"', '\'']).chars().map(|letter| letter as u8).collect())
+            });
+            let Some((text, found)) = name
+                .and_then(|name| files.find_include(Path::new(&name)))
+                .and_then(|found| Some((files.read(&found)?, found)))
+            else {
+                joined.push(line);
+                continue;
+            };
+            self.physical
+                .iter_mut()
+                .for_each(|all| all.extend(rest.by_ref().take_while(|(span, _)| *span != line.span)));
+            joined.extend(self.joined(&found, &text, depth + 1));
+        }
+        self.physical.iter_mut().for_each(|all| all.extend(rest.by_ref()));
+        joined
+    }
+}
+
+/// `None` unless the file has external procedures that are routines.
+pub fn mark<'u>(path: &Path, lines: &[Line], mut units: impl Iterator<Item = &'u Rc<Scope>>) -> Option<String> {
+    units.find(|unit| unit.keyword() == "procedure" && unit.routine().is_some())?;
+    Some(mark_of(path, lines.iter().map(|line| line.text.as_bytes())))
 }
 
 pub struct Library<'a> {
@@ -99,6 +132,8 @@ pub struct Library<'a> {
     own: Vec<Rc<Scope>>,
     companions: OnceCell<Vec<Rc<Scope>>>,
     modules: RefCell<HashMap<String, Option<Rc<Scope>>>>,
+    routines: RefCell<HashMap<String, Option<Rc<Scope>>>>,
+    pub needed_marks: RefCell<BTreeSet<String>>,
 }
 
 fn units(lines: Vec<Line>) -> Vec<Rc<Scope>> {
@@ -108,7 +143,15 @@ fn units(lines: Vec<Line>) -> Vec<Rc<Scope>> {
 
 impl<'a> Library<'a> {
     pub fn new(environment: &'a Environment<'a>, is_cuda: bool, own: Vec<Rc<Scope>>) -> Self {
-        Library { environment, is_cuda, own, companions: OnceCell::new(), modules: RefCell::default() }
+        Library {
+            environment,
+            is_cuda,
+            own,
+            companions: OnceCell::new(),
+            modules: RefCell::default(),
+            routines: RefCell::default(),
+            needed_marks: RefCell::default(),
+        }
     }
 
     /// A unit of this command line.
@@ -117,13 +160,33 @@ impl<'a> Library<'a> {
         let read_companions = || {
             let fortran = environment.companions().filter(|(_, language)| *language != Language::C);
             fortran
-                .filter_map(|(path, language)| read(path, &environment.files.read(path)?, language, environment).ok())
-                .flat_map(units)
+                .filter_map(|(path, language)| {
+                    read(path, &environment.files.read(path)?, language, false, environment).ok()
+                })
+                .flat_map(|(lines, _)| units(lines))
                 .collect()
         };
         let find =
             |units: &[Rc<Scope>]| units.iter().find(|unit| unit.name == name && unit.keyword() == keyword).cloned();
         find(&self.own).or_else(|| find(self.companions.get_or_init(read_companions)))
+    }
+
+    /// An external procedure of this command line, or else the one routine of that name in a file beside this one.
+    pub fn external(&self, name: &str) -> Option<Rc<Scope>> {
+        let environment = self.environment;
+        let defines = |(path, language): (PathBuf, Language)| {
+            let (lines, _) = read(&path, &environment.files.read(&path)?, language, false, environment).ok()?;
+            let found = units(lines.clone()).into_iter().find(|unit| unit.name == name)?;
+            Some((mark(&path, &lines, [&found].into_iter())?, found))
+        };
+        let beside = || {
+            let found: Vec<_> = environment.neighbours(&[name.to_owned()]).into_iter().filter_map(defines).collect();
+            let [(mark, routine)] = found.try_into().ok()?;
+            self.needed_marks.borrow_mut().insert(mark);
+            Some(routine)
+        };
+        self.unit("procedure", name)
+            .or_else(|| self.routines.borrow_mut().entry(name.to_owned()).or_insert_with(beside).clone())
     }
 
     pub fn module(&self, name: &str) -> Option<Rc<Scope>> {

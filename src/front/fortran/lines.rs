@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::front::openmp::OpenMp;
 use crate::options::Form;
 use crate::source::Span;
 
@@ -25,6 +26,9 @@ pub struct Line {
     pub index: usize,
     /// Another statement follows on its last line.
     pub is_followed: bool,
+    /// OpenMP's directives since the line before.
+    #[serde(skip)]
+    pub openmp_before: Vec<OpenMp>,
 }
 
 /// One line of the file, without its margins.
@@ -82,9 +86,22 @@ pub fn cuda_sentinel(line: &[u8]) -> Option<Range<usize>> {
 }
 
 pub fn join(physical: &[(Span, &[u8])], form: Form, dialect: Dialect) -> Vec<Line> {
-    let mut joiner = Joiner { form, lines: Vec::new(), open: [None, None], quote: None, is_continued: [false; 2] };
+    let mut joiner = Joiner {
+        form,
+        lines: Vec::new(),
+        open: [None, None],
+        quote: None,
+        is_continued: [false; 2],
+        openmp: Vec::new(),
+    };
     for &(span, line) in physical {
         let line = line.trim_ascii_end();
+        let comment = if form == Form::Free { line.trim_ascii_start() } else { line };
+        if comment.get(1..5).is_some_and(|sentinel| sentinel.eq_ignore_ascii_case(b"$omp"))
+            && b"!cC*".contains(&comment[0])
+        {
+            joiner.openmp.push(OpenMp::new(span, &comment[5..]));
+        }
         let part = match form {
             _ if line.starts_with(b"#") => None,
             Form::Free => free(line, dialect),
@@ -150,11 +167,17 @@ struct Joiner {
     open: [Option<usize>; 2],
     is_continued: [bool; 2],
     quote: Option<u8>,
+    openmp: Vec<OpenMp>,
 }
 
 impl Joiner {
     fn start(&mut self, span: Span, is_directive: bool) -> usize {
-        self.lines.push(Line { span, is_directive, ..Line::default() });
+        self.lines.push(Line {
+            span,
+            is_directive,
+            openmp_before: std::mem::take(&mut self.openmp),
+            ..Line::default()
+        });
         *self.open[usize::from(is_directive)].insert(self.lines.len() - 1)
     }
 

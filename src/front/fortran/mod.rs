@@ -4,8 +4,10 @@ mod assignments;
 mod calls;
 mod cuda;
 mod declarations;
+mod declare;
 mod expressions;
 mod host_data;
+mod host_pointers;
 mod intrinsics;
 mod library;
 mod lines;
@@ -13,6 +15,7 @@ mod lowering;
 mod names;
 mod output;
 mod references;
+mod rows;
 mod sites;
 mod statement;
 mod statements;
@@ -30,6 +33,7 @@ use super::{Environment, Parsed};
 use crate::ir::{Spelling, Unit};
 use crate::options::Language;
 use crate::report::diagnostic::{Diagnostic, Result};
+use crate::source::HostText;
 use library::Library;
 pub use library::Summary;
 
@@ -37,10 +41,11 @@ pub fn parse(
     path: &Path,
     text: &[u8],
     language: Language,
+    is_flattened: bool,
     environment: &Environment,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<Parsed> {
-    let lines = library::read(path, text, language, environment)?;
+    let (lines, flattened) = library::read(path, text, language, is_flattened, environment)?;
     let directives: Vec<Directive> = lines
         .iter()
         .filter(|line| line.is_directive)
@@ -50,8 +55,14 @@ pub fn parse(
     let units = structure::units(lines.clone(), diagnostics);
     let modules = units.iter().filter(|(unit, _)| unit.keyword() == "module");
     let summaries = modules.map(|(module, lines)| Summary::of(module, lines, environment)).collect();
+    let (options, has_own) = (environment.options, !directives.is_empty() || language.is_cuda());
+    let targets = lines.iter().flat_map(|line| &line.openmp_before).filter(|_| options.openmp || !has_own);
+    diagnostics.extend(targets.into_iter().find_map(|found| found.refusal(options.openmp)));
+    // Another file may have declared what this one allocates.
+    let may_need_calls =
+        |line: &lines::Line| line.text.contains("allocate(") || (options.stdpar && line.text.contains("concurrent("));
     // A directive that does not parse would leave its partner without a match.
-    if (directives.is_empty() && !language.is_cuda()) || !diagnostics.is_empty() {
+    if !(has_own || lines.iter().any(may_need_calls)) || crate::has_error(diagnostics) {
         return Ok(Parsed { unit: None, summaries });
     }
 
@@ -60,11 +71,14 @@ pub fn parse(
     let is_whole_program = spelling.legacy || units.iter().any(|(unit, _)| unit.keyword() == "program");
     let unit = Unit {
         spelling,
-        data_may_be_present: !is_whole_program || uses_runtime || !placing.is_empty(),
+        data_may_be_present: !is_whole_program || uses_runtime || options.managed || !placing.is_empty(),
+        host: flattened.unwrap_or_else(|| HostText::of_main(text)),
+        own_mark: library::mark(path, &lines, units.iter().map(|(unit, _)| unit)),
         ..Unit::default()
     };
     let library = Library::new(environment, language.is_cuda(), units.iter().map(|(unit, _)| unit.clone()).collect());
-    let mut walk = sites::Walk::new(&library, &lines, &placing, text, unit, diagnostics);
+    let mut walk = sites::Walk::new(&library, &lines, &placing, unit, diagnostics);
     units.iter().for_each(|(unit, _)| walk.scope(unit));
-    Ok(Parsed { unit: Some(walk.finish()?), summaries })
+    let unit = Unit { needed_marks: library.needed_marks.take(), ..walk.finish()? };
+    Ok(Parsed { unit: Some(unit).filter(|unit| has_own || !unit.sites.is_empty()), summaries })
 }

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use super::cuda::designators::Space;
 use super::lowering::{Lowering, Value};
 use super::names::{Meaning, Symbol, implicit_symbol};
+use super::rows::Row;
 use super::terms::Term;
 use super::types::FType;
 use crate::front::builder::Lowering as _;
@@ -31,6 +32,8 @@ pub struct Reference {
     pub last: Symbol,
     pub first_array: Option<FirstArray>,
     pub on_device: bool,
+    /// The path leads into a row that the region chooses.
+    pub row: Option<Rc<Row>>,
     /// For an element: its array, and its position there.
     pub taken_from: Option<Rc<(Reference, Vec<Expr>)>>,
 }
@@ -89,6 +92,7 @@ impl Reference {
             open_axis: None,
             last,
             first_array: None,
+            row: None,
             taken_from: None,
         }
     }
@@ -308,7 +312,7 @@ impl Lowering<'_> {
             .help("declare it in the kernel itself, with a constant size or an intrinsic type"));
         }
         self.local_count += 1;
-        
+
         let whole =
             self.declare_at(Root { name, home: Home::Shared { number: self.local_count, is_dynamic } }, ty, bounds)?;
         if symbol.entity.has("volatile") {
@@ -384,6 +388,9 @@ impl Lowering<'_> {
             return Err(unsupported(span, what).at(member));
         };
         let is_held_apart = symbol.entity.has("pointer") || symbol.entity.has("allocatable");
+        if is_held_apart && base.first_array.is_some() && self.builder.jagged.contains(&base.root.name) {
+            return self.row_component(base, &symbol);
+        }
         let mut reference = if is_held_apart { self.rooted_at(base.renumbered(), member)? } else { base.renumbered() };
         reference.members.push(member.to_owned());
         if is_held_apart {
@@ -488,8 +495,9 @@ impl Lowering<'_> {
                 (if reference.declared.is_empty() { Dim::of_one() } else { packed() }, Origin::Shared { is_dynamic })
             }
             Home::Host { .. } => {
-                return self
-                    .host_variable(reference, ty)
+                let rows = reference.row.as_ref().map(|row| self.rows_variable(reference, row, ty));
+                return rows
+                    .map_or_else(|| self.host_variable(reference, ty), Ok)
                     .inspect(|&var| _ = self.variables.insert(reference.key(), var));
             }
         };

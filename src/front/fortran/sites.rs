@@ -1,10 +1,11 @@
 //! Walks the host code, and matches each directive with the statements that it governs.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
 use super::cuda::Needs;
-use super::cuda::changes::Changes;
+use super::cuda::changes::{Changes, pieces};
 use super::cuda::designators::{Designator, Reader, inside, items};
 use super::cuda::kernels::{apply_chevrons, on_stream};
 use super::declarations::Placement;
@@ -15,16 +16,19 @@ use super::statement::Statement;
 use super::statements::{associations, no_loop};
 use super::structure::{self, Item, Scope};
 use super::terms::Term;
-use crate::front::builder::Builder;
+use super::tokens;
+use crate::front::builder::{Builder, with_rows_found};
 use crate::front::directive::sites::{self, Surroundings};
 use crate::front::directive::{Directive, Kind};
+use crate::front::{hidden, openmp};
 use crate::ir::{Anchor, Construct, Piece, Site, Unit};
-use crate::report::diagnostic::{Diagnostic, Result, error};
-use crate::source::{self, Sources, Span};
+use crate::report::diagnostic::{Diagnostic, Result, error, warning};
+use crate::source::{self, Span};
 
 pub struct Walk<'a> {
     pub library: &'a Library<'a>,
-    lines: &'a [Line],
+    pub lines: &'a [Line],
+    indices: HashMap<Span, usize>,
     placing: &'a [Directive],
     /// Where each line of the file starts, and where the last one ends.
     line_starts: Vec<usize>,
@@ -36,7 +40,7 @@ pub struct Walk<'a> {
     pub changes: Changes,
     pub needs: Needs,
     pub temporaries: usize,
-    unit: Unit,
+    pub unit: Unit,
     diagnostics: &'a mut Vec<Diagnostic>,
 }
 
@@ -45,12 +49,11 @@ impl<'a> Walk<'a> {
         library: &'a Library<'a>,
         lines: &'a [Line],
         placing: &'a [Directive],
-        text: &[u8],
         mut unit: Unit,
         diagnostics: &'a mut Vec<Diagnostic>,
     ) -> Self {
         let mut line_starts = vec![0];
-        for line in source::lines(text) {
+        for line in source::lines(&unit.host.bytes) {
             let start = line_starts[line_starts.len() - 1];
             unit.blanked.extend(
                 cuda_sentinel(line)
@@ -63,6 +66,7 @@ impl<'a> Walk<'a> {
         Walk {
             library,
             lines,
+            indices: lines.iter().map(|line| (line.span, line.index)).collect(),
             placing,
             line_starts,
             associations,
@@ -91,6 +95,10 @@ impl<'a> Walk<'a> {
     }
 
     fn statements_of(&mut self, scope: &Rc<Scope>, around: &Surroundings) {
+        if !matches!(scope.placement(), Placement::Kernel | Placement::Device) {
+            let outcome = self.declare(scope);
+            self.report(outcome);
+        }
         if !self.library.is_cuda {
             return self.items(&scope.body, scope, around);
         }
@@ -122,7 +130,12 @@ impl<'a> Walk<'a> {
 
     fn index_of(&self, item: &Item) -> Option<usize> {
         let Item::Directive(directive) = item else { return item.first().map(|first| first.line.index) };
-        self.lines.iter().position(|line| line.is_directive && line.span == directive.span)
+        self.index_at(directive.span)
+    }
+
+    /// Of the last statement or directive that has those lines.
+    fn index_at(&self, span: Span) -> Option<usize> {
+        self.indices.get(&span).copied()
     }
 
     /// The index of the line.
@@ -141,6 +154,12 @@ impl<'a> Walk<'a> {
             match item {
                 Item::Statement(statement) => self.statement(statement, scope),
                 Item::Block(block) => self.statements_of(block, around),
+                Item::Construct(construct) if self.is_offloaded(&construct.arms[0].0, scope) => {
+                    let outcome = Directive::parse("kernels", construct.arms[0].0.span()).and_then(|directive| {
+                        self.site(item, &directive, std::slice::from_ref(item), construct.last.span, scope, around)
+                    });
+                    self.report(outcome);
+                }
                 Item::Construct(construct) => {
                     let (opening, outer, terminals) =
                         (&construct.arms[0].0, self.associations.len(), self.terminals.len());
@@ -170,10 +189,56 @@ impl<'a> Walk<'a> {
     }
 
     fn statement(&mut self, statement: &Statement, scope: &Rc<Scope>) {
+        let outcome = self.mirror(statement, scope);
+        self.report(outcome);
         if self.library.is_cuda {
             let outcome = self.rewrite_statement(statement, scope);
             self.report(outcome);
         }
+    }
+
+    /// Whether `opening` starts a `do concurrent` that is a region by itself.
+    fn is_offloaded(&mut self, opening: &Statement, scope: &Rc<Scope>) -> bool {
+        if opening.keyword != "doconcurrent" || !self.library.environment.options.stdpar {
+            return false;
+        }
+        let prefixes = |host: &Rc<Scope>| {
+            host.header
+                .as_ref()
+                .filter(|header| header.keyword == "procedure")
+                .map(|header| header.line.written.to_lowercase())
+        };
+        let is_pure = scope
+            .outwards()
+            .filter_map(|host| prefixes(&host))
+            .any(|header| header.split_whitespace().any(|word| matches!(word, "pure" | "elemental")));
+        let fault = warning(
+            opening.span(),
+            "a pure procedure cannot start a kernel, so this loop runs where the procedure is called",
+        );
+        self.diagnostics
+            .extend(is_pure.then(|| *fault.help("remove `pure` to run it on the device when the host calls it")));
+        !is_pure
+    }
+
+    pub fn add_module_procedure(&mut self, module: &Scope, name: &str, suffix: &str, body: Vec<Piece>) {
+        let Some(end) = &module.body_end else { return };
+        let procedure =
+            [pieces([format!("subroutine {name}(){suffix}")]), body, pieces(["end subroutine".to_owned()])].concat();
+        let change = self.changes.at(end.index);
+        let is_first = change.before.is_empty();
+        change.before.splice(0..0, pieces((module.keyword() == "module").then(|| format!("public :: {name}"))));
+        match end.text.as_str() {
+            "contains" => change.after.extend(procedure),
+            _ => change.before.extend([pieces(is_first.then(|| "contains".to_owned())), procedure].concat()),
+        }
+    }
+
+    /// As it can stand between apostrophes.
+    pub fn file_name(&self, span: Span) -> String {
+        let sources = self.library.environment.sources.borrow();
+        let name = sources.path(span.file).file_name().unwrap_or_default().as_encoded_bytes();
+        name.iter().map(|&byte| if byte < b' ' || byte == b'\'' { '?' } else { char::from(byte) }).collect()
     }
 
     fn associate(&mut self, opening: &Statement, scope: &Rc<Scope>) {
@@ -186,14 +251,8 @@ impl<'a> Walk<'a> {
     }
 
     fn bytes(&self, span: Span) -> Result<Range<usize>> {
-        let start = |line: u32| {
-            self.line_starts.get(line.checked_sub(1)? as usize).copied().filter(|_| span.file == Sources::MAIN)
-        };
-        let hidden = || {
-            error(span, "this line stands in an included file, which acc2cu cannot change")
-                .help("write it out in the file that is compiled")
-        };
-        Ok(start(span.line).ok_or_else(hidden)?..start(span.last_line + 1).ok_or_else(hidden)?)
+        let number = |line: u32| self.unit.host.number_of(span.file, line).ok_or_else(|| hidden(span));
+        Ok(self.line_starts[number(span.line)? as usize - 1]..self.line_starts[number(span.last_line)? as usize])
     }
 
     /// For code at `span` that ends at `end`.
@@ -225,44 +284,95 @@ impl<'a> Walk<'a> {
         scope: &Rc<Scope>,
         around: &Surroundings,
     ) -> Result<()> {
-        if !sites::is_site(directive)? {
+        if !sites::is_site(directive) || directive.kind == Kind::Declare {
             return Ok(());
         }
         if matches!(scope.keyword(), "module" | "submodule") {
             return Err(structure::misplaced(directive.span));
         }
-        let anchor = Anchor {
+        let (first, last) = self.index_of(item).zip(self.index_at(end)).ok_or_else(|| hidden(directive.span))?;
+        if directive.kind == Kind::HostData {
+            self.items(inside, scope, around);
+            return self.host_data(directive, inside, (first, last), scope);
+        }
+        let construct = if let Kind::Compute(construct) = directive.kind { Some(construct) } else { None };
+        let mut anchor = Anchor {
             directive: self.bytes(directive.span)?,
             end: self.bytes(end)?.end,
+            start: None,
             is_rewritten: directive.is_kernel_loop(),
         };
-        let construct = if let Kind::Compute(construct) = directive.kind { Some(construct) } else { None };
-        let mut lowering = self.lowering(scope, directive.span, construct, end);
         if construct.is_some() {
-            lowering.find_labels(inside);
-            lowering.builder.stmts = if directive.has_loop {
-                lowering.governed_loop(directive, &inside[0])?
-            } else {
-                lowering.body(inside)?
-            };
+            self.place_region(&mut anchor, directive, inside, first..last)?;
         }
-        let stream = directive.is_kernel_loop().then(|| apply_chevrons(&mut lowering, directive));
-        let site = stream.into_iter().fold(sites::site(&mut lowering, directive, around, anchor)?, on_stream);
+        let lower = |lowering: &mut Lowering| {
+            if construct.is_some() {
+                lowering.find_labels(inside);
+                lowering.builder.stmts = if directive.has_loop {
+                    lowering.governed_loop(directive, &inside[0])?
+                } else {
+                    lowering.body(inside)?
+                };
+            }
+            let stream = directive.is_kernel_loop().then(|| apply_chevrons(lowering, directive));
+            Ok(stream.into_iter().fold(sites::site(lowering, directive, around, anchor.clone())?, on_stream))
+        };
+        let (site, lowering) = with_rows_found(|| self.lowering(scope, directive.span, construct, end), lower)?;
         let call = self.add_site(site, lowering);
-        match (self.index_of(item).filter(|_| directive.is_kernel_loop()), inside) {
-            (Some(first), [Item::Construct(construct)]) => {
-                self.changes.remove(first..construct.last.index + 1);
-                self.changes.at(first).instead = Some(vec![call]);
+        if anchor.is_rewritten {
+            self.changes.remove(first..last + 1);
+            self.changes.at(first).instead = Some(vec![call]);
+        } else if directive.kind == Kind::Data {
+            self.items(
+                inside,
+                scope,
+                &Surroundings { data: [&around.data[..], &[directive]].concat(), ..around.clone() },
+            );
+            no_jump_out(inside)?;
+        }
+        Ok(())
+    }
+
+    /// Settles where a region's call goes, and whether the host keeps its code. `lines` run from its first to its last.
+    fn place_region(
+        &self,
+        anchor: &mut Anchor,
+        directive: &Directive,
+        inside: &[Item],
+        lines: Range<usize>,
+    ) -> Result<()> {
+        // gfortran 12 rejects `local` and `reduce`.
+        let mut has_locality = false;
+        structure::statements(inside, &mut |statement| {
+            has_locality |= statement.keyword == "doconcurrent" && !tokens::split_group(&statement.rest).1.is_empty()
+        });
+        if has_locality && (directive.has("if") || directive.has("self")) {
+            return Err(error(
+                directive.span,
+                "the host cannot run a `do concurrent` with `local` or `reduce`, so the region cannot have a condition",
+            )
+            .help("remove the clause, or write the loop with `do`"));
+        }
+        anchor.is_rewritten |= has_locality;
+        if !self.lines[lines.start].is_directive {
+            anchor.directive.end = anchor.directive.start;
+            anchor.start = Some(anchor.directive.start);
+        }
+        if self.library.environment.options.openmp {
+            let before = openmp::of_same_loop(&self.lines[lines.start].openmp_before)?;
+            anchor.start = before.map(|span| self.bytes(span)).transpose()?.map(|bytes| bytes.start).or(anchor.start);
+            let following = &self.lines[lines.end + 1..];
+            let next = following.iter().take(
+                1 + following
+                    .iter()
+                    .take_while(|line| line.is_directive && line.text.trim_start().starts_with("end"))
+                    .count(),
+            );
+            if let Some(end) = next.filter_map(|line| line.openmp_before.first()).find(|found| found.ends_loop())
+                && (directive.has_loop || before.is_some())
+            {
+                anchor.end = self.bytes(end.span)?.end;
             }
-            _ if directive.kind == Kind::Data => {
-                self.items(
-                    inside,
-                    scope,
-                    &Surroundings { data: [&around.data[..], &[directive]].concat(), ..around.clone() },
-                );
-                no_jump_out(inside)?;
-            }
-            _ => {}
         }
         Ok(())
     }
@@ -292,7 +402,8 @@ fn governed<'i>(directive: &Directive, following: &'i [Item]) -> Result<(&'i [It
     }
     let mut depth = 1;
     let end = following.iter().position(|item| {
-        depth += i32::from(directive.kind == Kind::Data && is_partner(item, false)) - i32::from(is_partner(item, true));
+        depth += i32::from(!matches!(directive.kind, Kind::Compute(_)) && is_partner(item, false))
+            - i32::from(is_partner(item, true));
         depth == 0
     });
     match end.map(|at| (at, &following[at])) {

@@ -92,6 +92,10 @@ impl Lowering<'_> {
         match (statement.keyword, &statement.action) {
             ("=", _) => self.assignment(statement, None),
             ("continue", _) => Ok(()),
+            ("errorstop", _) => {
+                self.builder.require(Expr::bool(false), format!("error stop {}", statement.rest));
+                Ok(())
+            }
             ("print" | "write", _) => self.print(statement),
             ("call", _) => self.call(statement),
             ("where", Some(_)) => self.masked_statement(statement, None),

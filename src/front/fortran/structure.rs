@@ -79,6 +79,19 @@ impl Scope {
         }
     }
 
+    /// The `routine` directive that is about this procedure itself.
+    pub fn routine(&self) -> Option<&Directive> {
+        self.routines().find(|directive| directive.subject.as_ref().is_none_or(|subject| *subject == self.name))
+    }
+
+    pub fn routines(&self) -> impl Iterator<Item = &Directive> {
+        let directives = self
+            .body
+            .iter()
+            .filter_map(|item| if let Item::Directive(directive) = item { Some(directive) } else { None });
+        directives.filter(|directive| directive.kind == crate::front::directive::Kind::Routine)
+    }
+
     /// Tells a procedure from those of other modules.
     pub fn full_name(&self) -> String {
         self.parent

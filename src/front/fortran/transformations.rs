@@ -25,6 +25,7 @@ impl Lowering<'_> {
             "dot_product" => &["vector_a", "vector_b"],
             "matmul" => &["matrix_a", "matrix_b"],
             "transpose" => &["matrix"],
+            "norm2" => &["x", "dim"],
             "spread" => &["source", "dim", "ncopies"],
             "cshift" => &["array", "shift", "dim"],
             "reshape" => &["source", "shape"],
@@ -81,7 +82,19 @@ impl Lowering<'_> {
                     .collect();
                 return Ok(Some(self.reshaped(array, extents)));
             }
-            "transpose" => return Err(unsuited),
+            "norm2" if array.element.ty.is_real() => {
+                let ty = array.element.ty;
+                let squares = Value {
+                    element: Expr::call(Function::Runtime("power"), vec![array.element.clone(), Expr::int(2)], ty),
+                    ..array
+                };
+                let sum = self.reduction("sum", Source { array: squares, mask: None, along }, Type::INT)?;
+                return Ok(Some(Value {
+                    element: Expr::call(Function::Math("sqrt"), vec![sum.element.clone()], ty),
+                    ..sum
+                }));
+            }
+            "transpose" | "norm2" => return Err(unsuited),
             "dot_product" | "matmul" => {
                 let second = self.value(required(1)?)?;
                 return self.product(name, array, second).map(Some);

@@ -44,13 +44,13 @@ impl Changes {
             .collect::<Vec<_>>()
         {
             let span = group.iter().fold(group[0].span, |span, line| span.to(line.span));
-            let (range, line) = (bytes(span)?, span.line);
+            let range = bytes(span)?;
             let changes: Vec<Change> =
                 group.iter().map(|line| self.0.remove(&line.index).unwrap_or_default()).collect();
             if let [Change { before, instead: None, after }] = changes.as_slice() {
                 let ends =
                     [(range.start, before), (range.end, after)].into_iter().filter(|(_, pieces)| !pieces.is_empty());
-                rewrites.extend(ends.map(|(at, pieces)| Rewrite { range: at..at, line, pieces: pieces.clone() }));
+                rewrites.extend(ends.map(|(at, pieces)| Rewrite { range: at..at, span, pieces: pieces.clone() }));
                 continue;
             }
             let whole = |(line, change): (&Line, Change)| {
@@ -62,7 +62,7 @@ impl Changes {
                 };
                 [change.before, own, change.after].concat()
             };
-            rewrites.push(Rewrite { range, line, pieces: group.iter().zip(changes).flat_map(whole).collect() });
+            rewrites.push(Rewrite { range, span, pieces: group.iter().zip(changes).flat_map(whole).collect() });
         }
         Ok(rewrites)
     }

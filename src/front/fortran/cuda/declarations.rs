@@ -229,18 +229,7 @@ impl Walk<'_> {
             let start = self.first_executable(scope).filter(|_| !is_device_code).unwrap_or(end.index);
             self.changes.at(start).before.splice(0..0, pieces(statements));
         } else if !needs.allocations.is_empty() {
-            let (name, has_contains) = (derived_name("set_up", &scope.name), end.text == "contains");
-            let procedure = pieces(
-                [vec![format!("subroutine {name}()")], needs.allocations, vec!["end subroutine".to_owned()]].concat(),
-            );
-            let change = self.changes.at(end.index);
-            change.before.extend(pieces(
-                (scope.keyword() == "module")
-                    .then(|| format!("public :: {name}"))
-                    .into_iter()
-                    .chain((!has_contains).then(|| "contains".to_owned())),
-            ));
-            if has_contains { &mut change.after } else { &mut change.before }.extend(procedure);
+            self.add_module_procedure(scope, &derived_name("set_up", &scope.name), "", pieces(needs.allocations));
         }
     }
 }

@@ -74,11 +74,7 @@ impl Walk<'_> {
     }
 
     pub fn transfer(&self, target: &str, source: &str, span: Span) -> String {
-        let sources = self.library.environment.sources.borrow();
-        let file = sources.path(span.file).file_name().unwrap_or_default().as_encoded_bytes();
-        let file: String =
-            file.iter().map(|&byte| if byte < b' ' || byte == b'\'' { '?' } else { char::from(byte) }).collect();
-        format!("call acc2cu_assign({target}, {source}, '{file}', {}_4)", span.line)
+        format!("call acc2cu_assign({target}, {source}, '{}', {}_4)", self.file_name(span), span.line)
     }
 }
 

@@ -53,7 +53,17 @@ impl Walk<'_> {
         let (vars, anchor) =
             (std::mem::take(&mut lowering.builder.vars), Anchor { is_rewritten: true, ..Anchor::default() });
         Ok(self.add_site(
-            Site { span, procedure: kernel.name.clone(), vars, kind, condition: None, clauses: Vec::new(), anchor },
+            Site {
+                span,
+                procedure: kernel.name.clone(),
+                vars,
+                kind,
+                condition: None,
+                queue: None,
+                waits: None,
+                clauses: Vec::new(),
+                anchor,
+            },
             lowering,
         ))
     }

@@ -11,7 +11,7 @@ mod generics;
 mod host_code;
 mod intrinsics;
 pub mod kernels;
-mod operands;
+pub mod operands;
 
 use std::collections::BTreeSet;
 
@@ -27,6 +27,6 @@ pub struct Needs {
 }
 
 /// A name of acc2cu's for something of the user's, within Fortran's 63 characters.
-fn derived_name(purpose: &str, name: &str) -> String {
+pub fn derived_name(purpose: &str, name: &str) -> String {
     format!("acc2cu_{purpose}_{name}").chars().take(63).collect()
 }

@@ -260,14 +260,12 @@ impl<'w, 'a> Operands<'w, 'a> {
                 }
                 (Some(_), Some(false)) => self.on_host(value)?,
                 (Some(found), _) if INQUIRIES.contains(&name) || !(is_intrinsic && is_function) => {
-                    if INQUIRIES.contains(&name) {
-                        self.in_place(value)?
-                    } else {
-                        self.described(value, found)?
-                    }
+                    if INQUIRIES.contains(&name) { self.in_place(value)? } else { self.described(value, found)? }
                 }
-                _ if name.starts_with("cuda") && matches!(value, ["c_loc" | "c_devloc", "(", ..]) => self.address(value)?,
-_ => self.kernel_name(name, value).map_or_else(|| self.on_host(value), Ok)?,
+                _ if name.starts_with("cuda") && matches!(value, ["c_loc" | "c_devloc", "(", ..]) => {
+                    self.address(value)?
+                }
+                _ => self.kernel_name(name, value).map_or_else(|| self.on_host(value), Ok)?,
             };
             if let Some(dummy) = dummy.filter(|dummy| dummy.entity.has("ignore_type") && !dummy.scope.is_interface) {
                 let ty =

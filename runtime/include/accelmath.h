@@ -1,0 +1,2 @@
+/* Regions call the functions of <math.h> by their usual names. */
+#include <math.h>

@@ -1,0 +1,249 @@
+//! Writes the statements that start one kernel: its grid, its memory, and the choice among its variants.
+
+use std::collections::BTreeMap;
+
+use super::expr::{Exprs, type_name};
+use super::kernel::{Argument, Written};
+use super::layout::string_literal;
+use super::names::Storage;
+use super::statements::{Dialect, Writer, braced};
+use crate::ir::{Expr, KernelId, VarId};
+use crate::plan::{Axis, Kernel, Lanes, Length, Pattern, Plan, Role, Sweep, Tiling, Variants};
+
+/// What the statements here declare.
+pub const NAMES: [&str; 6] = ["grid", "partials", "slots", "lanes", "is_binned", "is_compact"];
+
+pub struct Launches<'a> {
+    pub plan: &'a Plan,
+    pub kernels: &'a [Written],
+}
+
+impl<'a> Dialect<'a> for Launches<'a> {
+    fn declare_array(writer: &mut Writer<'a, Self>, array: VarId) -> String {
+        let var = &writer.exprs.vars[array];
+        let count = writer.exprs.converted(&var.element_count().unwrap_or(Expr::long(1)));
+        let name = writer.exprs.names.declare(Some(array), &var.name, Storage::Scratch);
+        scratch(type_name(var.ty), &name, &var.name, &count)
+    }
+
+    fn launch(writer: &mut Writer<'a, Self>, id: KernelId, is_alone: bool) -> String {
+        let (kernel, written) = (&writer.dialect.plan.kernels[id.0], &writer.dialect.kernels[id.0]);
+        let opened = writer.exprs.names.open();
+        let mut launch =
+            Launch { exprs: &mut writer.exprs, kernel, written, lines: Vec::new(), workspaces: BTreeMap::new() };
+        let (function, mut lines) = (launch.variant(), Vec::new());
+        if kernel.is_fallback && !kernel.is_parallel() {
+            lines.push(format!(
+                "region.explain_in_order({}, {});",
+                kernel.span.line,
+                string_literal(kernel.reason.as_bytes())
+            ));
+        }
+        match kernel.pattern {
+            Pattern::Tiled(Tiling { sweep: Some(Sweep { part: part @ 2.., .. }), .. }) => {
+                let (large, small) = (launch.grid(1), launch.grid(2));
+                launch.lines.push(format!("const dim3 grid = {large};"));
+                lines.push(format!(
+                    "if (region.is_filled_by(grid)) {}",
+                    launch.call(&format!("{function}<{part}>"), "grid")
+                ));
+                lines.push(format!("else {}", launch.call(&format!("{function}<{}>", part / 2), &small)));
+            }
+            _ => {
+                let grid = launch.sized_grid();
+                lines.push(launch.call(&function, &grid));
+            }
+        }
+        let declarations = launch.lines;
+        writer.exprs.names.close(opened);
+        let text = [declarations.as_slice(), &lines].concat().join("\n");
+        if declarations.is_empty() || is_alone { text } else { braced(&text) }
+    }
+}
+
+fn scratch(ty: &str, name: &str, shown_as: &str, count: &str) -> String {
+    format!("acc2cu::Scratch<{ty}> {name}(region, {}, {count});", string_literal(shown_as.as_bytes()))
+}
+
+struct Launch<'e, 'a> {
+    exprs: &'e mut Exprs<'a>,
+    kernel: &'a Kernel,
+    written: &'a Written,
+    /// The declarations so far.
+    lines: Vec<String>,
+    workspaces: BTreeMap<VarId, String>,
+}
+
+impl Launch<'_, '_> {
+    /// The kernel to start, as an expression.
+    fn variant(&mut self) -> String {
+        let name = &self.written.main.name;
+        let iterations = self
+            .kernel
+            .loops
+            .iter()
+            .filter(|mapped| mapped.shape.role != Role::Lanes)
+            .map(|mapped| mapped.trips.clone());
+        let iterations = iterations.fold(Expr::long(1), |all, trips| all * trips);
+        match &self.kernel.variants {
+            Variants::Offsets { arrays, unit_strides } => {
+                let small: Vec<String> =
+                    arrays.iter().map(|array| format!("{}.has_small_offsets()", self.exprs.described[array])).collect();
+                let tests: Vec<String> = small
+                    .into_iter()
+                    .chain(unit_strides.iter().map(|&stride| self.exprs.name(stride).0 + " == 1"))
+                    .collect();
+                self.lines.push(format!("const bool is_compact = {};", tests.join(" && ")));
+                format!("is_compact ? {name}<int> : {name}<long>")
+            }
+            Variants::Bins(arrays) => {
+                let trips = self.exprs.converted(&iterations);
+                let are_few = |(array, _): &(VarId, _)| {
+                    format!(
+                        "acc2cu::are_few<{}>({}, {trips})",
+                        type_name(self.exprs.vars[*array].ty),
+                        self.exprs.described[array]
+                    )
+                };
+                self.lines.push(format!(
+                    "const bool is_binned = {};",
+                    arrays.iter().map(are_few).collect::<Vec<_>>().join(" && ")
+                ));
+                format!("is_binned ? {name}<true> : {name}<false>")
+            }
+            Variants::Lanes(team) => {
+                let Lanes::ByLength(length) = &team.lanes else { return name.clone() };
+                let rows = self.exprs.converted(&iterations);
+                let length = match length {
+                    Length::Trips(trips) => self.exprs.converted(trips),
+                    Length::ShareOf(array) if rows.contains(' ') => {
+                        format!("acc2cu::elements({}) / ({rows})", self.exprs.described[array])
+                    }
+                    Length::ShareOf(array) => format!("acc2cu::elements({}) / {rows}", self.exprs.described[array]),
+                };
+                self.lines.push(format!("const int lanes = region.lanes_for({rows}, {length});"));
+                format!("acc2cu::by_lanes(lanes, {name}<8>, {name}<32>, {name}<256>)")
+            }
+            Variants::One => name.clone(),
+        }
+    }
+
+    /// The threads of a team, and the teams of a block.
+    fn team_sizes(&self) -> Option<(String, String)> {
+        let team = self.kernel.team()?;
+        Some(match team.lanes {
+            Lanes::Fixed(lanes) => (lanes.to_string(), (team.threads / lanes).to_string()),
+            Lanes::ByLength(_) => ("lanes".to_owned(), format!("{} / lanes", team.threads)),
+        })
+    }
+
+    /// With each thread taking a `fraction` of its iterations.
+    fn grid(&mut self, fraction: i64) -> String {
+        let mut sizes = BTreeMap::new();
+        for mapped in &self.kernel.loops {
+            let (shape, Some(axis)) = (&mapped.shape, mapped.shape.block_axis) else { continue };
+            let tile = match self.team_sizes().filter(|_| shape.role == Role::Teams) {
+                Some((_, teams)) => teams,
+                None => (shape.width * (shape.per_thread / fraction).max(1)).to_string(),
+            };
+            let trips = self.exprs.converted(&mapped.trips);
+            let limit = if axis == Axis::X { "acc2cu::most_blocks_x" } else { "acc2cu::most_blocks_yz" };
+            let size = match &shape.most_blocks {
+                Some(most) => format!(
+                    "acc2cu::blocks({trips}, {tile}, acc2cu::min<long>({}, {limit}))",
+                    self.exprs.converted(most)
+                ),
+                None if shape.covers => format!("region.covering_blocks({trips}, {tile})"),
+                None => format!("acc2cu::blocks({trips}, {tile}, {limit})"),
+            };
+            sizes.insert(axis, size);
+        }
+        spelled(sizes)
+    }
+
+    /// The grid, cut down to what the kernel's memory or its reduction suits. Declares that memory.
+    fn sized_grid(&mut self) -> String {
+        let (kernel, vars, threads, grid) = (self.kernel, self.exprs.vars, self.kernel.threads(), self.grid(1));
+        let mut per_block = Vec::new();
+        for &array in &kernel.workspaces {
+            let teams = self.team_sizes().filter(|_| kernel.team().is_some_and(|team| team.arrays.contains(&array)));
+            let count = self.exprs.converted(&vars[array].element_count().unwrap_or(Expr::long(1)));
+            per_block
+                .push((array, format!("({count}) * long({})", teams.map_or(threads.to_string(), |(_, teams)| teams))));
+        }
+        let bytes: Vec<String> =
+            per_block.iter().map(|(array, count)| format!("{count} * {}", vars[*array].ty.size())).collect();
+        let sized = match (&kernel.pattern, &kernel.variants) {
+            _ if !bytes.is_empty() => format!("region.within_workspace({grid}, {threads}, {})", bytes.join(" + ")),
+            (Pattern::Reduce { waves, .. }, Variants::Bins(_)) => {
+                format!("region.resident({grid}, {threads}, is_binned ? 1 : {waves})")
+            }
+            (Pattern::Reduce { waves, .. }, _) => format!("region.resident({grid}, {threads}, {waves})"),
+            (_, Variants::Bins(_)) => format!("region.resident({grid}, {threads}, is_binned ? 1 : 64)"),
+            (Pattern::Scan { .. }, _) => grid,
+            _ => return grid,
+        };
+        self.lines.push(format!("const dim3 grid = {sized};"));
+        for (array, count) in per_block {
+            let name = self.exprs.names.declare(None, &format!("{}_workspace", vars[array].name), Storage::Scratch);
+            self.lines.push(scratch(
+                type_name(vars[array].ty),
+                &name,
+                &vars[array].name,
+                &format!("acc2cu::count(grid) * {count}"),
+            ));
+            self.workspaces.insert(array, name);
+        }
+        let partial = &self.written.partial_type;
+        self.lines.extend(match kernel.pattern {
+            Pattern::Reduce { .. } => Some(scratch(partial, "partials", "partial results", "acc2cu::count(grid)")),
+            Pattern::Scan { .. } => Some(scratch(
+                &format!("acc2cu::Posted<{partial}>"),
+                "slots",
+                "running totals",
+                "acc2cu::scan_slots(grid.x)",
+            )),
+            _ => None,
+        });
+        "grid".to_owned()
+    }
+
+    fn call(&mut self, function: &str, grid: &str) -> String {
+        let widths = self
+            .kernel
+            .loops
+            .iter()
+            .filter_map(|mapped| Some((mapped.shape.thread_axis?, mapped.shape.width.to_string())));
+        let block = self
+            .team_sizes()
+            .map_or_else(|| spelled(widths.collect()), |(lanes, teams)| format!("dim3({lanes}, {teams})"));
+        let exprs = &mut *self.exprs;
+        let argument = |argument: &Argument| match *argument {
+            Argument::Array(array) => match exprs.name(array) {
+                (name, Storage::Scratch) => name + ".get()",
+                (name, _) => name,
+            },
+            Argument::Workspace(array) => format!("{}.get()", self.workspaces[&array]),
+            Argument::Bins(array) => {
+                format!("acc2cu::bins_of<{}>({})", type_name(exprs.vars[array].ty), exprs.described[&array])
+            }
+            Argument::Value(var) => exprs.name(var).0,
+            Argument::CellIn(var) => exprs.name(var).0 + ".input()",
+            Argument::CellOut(var) => exprs.name(var).0 + ".output()",
+            Argument::Meeting => "partials.meeting()".to_owned(),
+            Argument::Slots => "slots.cleared()".to_owned(),
+        };
+        let arguments: String =
+            self.written.main.arguments.iter().map(argument).map(|text| format!(", {text}")).collect();
+        let method = if self.kernel.is_launched_in_parts() { "cover" } else { "launch" };
+        format!("region.{method}({}, {function}, {grid}, {block}{arguments});", self.kernel.span.line)
+    }
+}
+
+fn spelled(sizes: BTreeMap<Axis, String>) -> String {
+    match sizes.into_values().collect::<Vec<_>>().as_slice() {
+        [] => "1".to_owned(),
+        [only] => only.clone(),
+        several => format!("dim3({})", several.join(", ")),
+    }
+}

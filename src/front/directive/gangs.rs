@@ -1,0 +1,41 @@
+//! What each gang of a `parallel` construct does outside the loops that gangs share.
+//!
+//! Running such a statement once gives the same result, unless it accumulates or prints.
+
+use crate::analysis::flow::Flow;
+use crate::front::builder::Builder;
+use crate::ir::{Expr, For, Stmt, Type, VarSet, visit};
+use crate::report::diagnostic::{Result, unsupported};
+
+/// Repeats the statements that `gangs` gangs would each make count. `reduced` are the construct's reductions.
+pub fn repeat_redundant(body: &mut [Stmt], gangs: &Expr, reduced: &VarSet, builder: &mut Builder) -> Result<()> {
+    for stmt in body {
+        let (own, inside) = (stmt.alone(), visit::all(stmt.alone()));
+        let is_shared = |inner: &&Stmt| {
+            inner
+                .as_for()
+                .is_some_and(|counted| counted.hints.span.is_some() && (counted.hints.blocks || !counted.hints.threads))
+        };
+        let atomic = inside.iter().filter(|inner| builder.vars.atomic_around(inner.span).is_some());
+        let counting: VarSet = atomic.filter_map(|inner| inner.target()).chain(reduced.iter().copied()).collect();
+        let written = visit::writes(own);
+        if inside.iter().any(is_shared) || (written.is_disjoint(&counting) && visit::output(own).is_none()) {
+            continue;
+        }
+        if (&written - &counting)
+            .iter()
+            .any(|var| !builder.vars[*var].is_array() && Flow::of(own).exposed.contains(var))
+        {
+            return Err(unsupported(
+                stmt.span,
+                "a statement that every gang runs, and that changes a gang's own variable,",
+            )
+            .help("put it in a `loop gang` over the gangs"));
+        }
+        let (gang, label) = (builder.vars.local("gang", Type::LONG), builder.vars.label());
+        let mut each = For::counting(label, gang, Expr::long(1), gangs.clone().to(Type::LONG), own.to_vec());
+        each.hints.implied = true;
+        *stmt = Stmt::counted(stmt.span, each);
+    }
+    Ok(())
+}

@@ -1,0 +1,149 @@
+//! `declare`, whose device copies last as long as their variables do.
+
+use std::rc::Rc;
+
+use super::cuda::changes::pieces;
+use super::cuda::derived_name;
+use super::cuda::designators::{inside, items};
+use super::names::{Meaning, Symbol};
+use super::sites::Walk;
+use super::statement::Statement;
+use super::structure::{Item, Scope};
+use crate::front::directive::sites::{self, Surroundings};
+use crate::front::directive::{Directive, Kind};
+use crate::ir::{Anchor, Lifetime, Piece};
+use crate::report::diagnostic::{Result, error};
+
+fn declarations(scope: &Scope) -> impl Iterator<Item = &Directive> {
+    scope
+        .body
+        .iter()
+        .filter_map(|item| if let Item::Directive(directive) = item { Some(directive) } else { None })
+        .filter(|directive| directive.kind == Kind::Declare)
+}
+
+impl Symbol {
+    pub fn is_declared(&self) -> bool {
+        declarations(&self.scope).any(|directive| directive.declares(&self.entity.name))
+    }
+
+    fn is_static(&self) -> bool {
+        let is_saved = self.entity.has("save")
+            || self.entity.has("common")
+            || (self.scope.symbols().saves_all && !self.entity.has("dummy"));
+        is_saved || matches!(self.scope.keyword(), "module" | "submodule")
+    }
+
+    /// Whether its device copy comes and goes with `allocate` and `deallocate`.
+    fn is_mirrored(&self) -> bool {
+        let names_it = |directive: &Directive| {
+            ["create", "device_resident"]
+                .iter()
+                .flat_map(|clause| directive.variables(clause))
+                .any(|variable| variable.designator == self.entity.name)
+        };
+        (self.entity.has("allocatable") || self.entity.has("pointer")) && declarations(&self.scope).any(names_it)
+    }
+}
+
+impl Walk<'_> {
+    fn symbol(&self, scope: &Rc<Scope>, name: &str) -> Option<Symbol> {
+        if let Meaning::Symbol(symbol) = self.library.resolve(scope, name)? { Some(symbol) } else { None }
+    }
+
+    fn declaration_site(&mut self, scope: &Rc<Scope>, directive: &Directive, lifetime: Lifetime) -> Result<Piece> {
+        let mut lowering = self.lowering(scope, directive.span, None, directive.span);
+        let around =
+            Surroundings { procedure: scope.name.clone(), lifetime: Some(lifetime), ..Surroundings::default() };
+        let site = sites::site(&mut lowering, directive, &around, Anchor { is_rewritten: true, ..Anchor::default() })?;
+        Ok(self.add_site(site, lowering))
+    }
+
+    /// Acts on all the `declare` directives of `scope`.
+    pub fn declare(&mut self, scope: &Rc<Scope>) -> Result<()> {
+        let Some(end) = scope.body_end.as_ref().filter(|_| !scope.is_interface && declarations(scope).next().is_some())
+        else {
+            return Ok(());
+        };
+        let is_module = matches!(scope.keyword(), "module" | "submodule");
+        let (mut calls, mut constructs) = (Vec::new(), 0);
+        for directive in declarations(scope) {
+            let part = |is_static: bool| {
+                directive.with_variables(|variable| {
+                    let symbol = self.symbol(scope, &variable.designator);
+                    let is_waiting = |symbol: &Symbol| symbol.is_mirrored() && !symbol.entity.has("dummy");
+                    !symbol.as_ref().is_some_and(is_waiting)
+                        && symbol.is_some_and(|symbol| symbol.is_static()) == is_static
+                })
+            };
+            let (lasting, own) = (part(true), part(false));
+            if lasting.clauses.iter().any(|clause| !clause.variables.is_empty()) {
+                let lifetime = if is_module { Lifetime::Program } else { Lifetime::Allocated { is_local: false } };
+                calls.push(self.declaration_site(scope, &lasting, lifetime)?);
+            }
+            if !is_module {
+                calls.push(self.declaration_site(scope, &own, Lifetime::Scope)?);
+                constructs += 1;
+            }
+        }
+        if is_module && !calls.is_empty() {
+            let name = derived_name("declare", &scope.name);
+            self.add_module_procedure(scope, &name, " bind(c)", calls);
+            self.unit.initialisers.push(name);
+        } else if !is_module {
+            let opening =
+                ["block", "use acc2cu_directives, only: acc2cu_scope", "type(acc2cu_scope) :: acc2cu_declared"]
+                    .map(str::to_owned);
+            let opening = pieces(opening.into_iter().chain([format!("acc2cu_declared%constructs = {constructs}")]));
+            let start = self.first_executable(scope).unwrap_or(end.index);
+            self.changes.at(end.index).before.extend(pieces(["end block".to_owned()]));
+            self.changes.at(start).before.splice(0..0, [opening, calls].concat());
+        }
+        Ok(())
+    }
+
+    /// Gives the declared arrays of an `allocate` their device copies, and takes those of a `deallocate` away.
+    pub fn mirror(&mut self, statement: &Statement, scope: &Rc<Scope>) -> Result<()> {
+        let action = statement.action.as_deref().unwrap_or(statement);
+        if !matches!(action.keyword, "allocate" | "deallocate") || self.library.environment.options.managed {
+            return Ok(());
+        }
+        let tokens = action.tokens();
+        let list = inside(&tokens).unwrap_or_default();
+        let objects = items(list.rsplit(|token| *token == "::").next().unwrap_or_default());
+        let condition = statement
+            .action
+            .as_ref()
+            .filter(|_| action.keyword == "deallocate")
+            .map(|_| format!(" if{}", statement.rest))
+            .unwrap_or_default();
+        let mut calls = Vec::new();
+        for name in objects
+            .iter()
+            .filter(|object| !object.contains(&"%") || object.get(1) == Some(&"("))
+            .filter(|object| object.get(1) != Some(&"="))
+            .filter_map(|object| object.first())
+        {
+            let Some(symbol) = self.symbol(scope, name).filter(Symbol::is_mirrored) else { continue };
+            let is_local = !symbol.is_static()
+                && !symbol.entity.has("dummy")
+                && symbol.entity.has("allocatable")
+                && Rc::ptr_eq(&symbol.scope, scope);
+            let lifetime =
+                if action.keyword == "allocate" { Lifetime::Allocated { is_local } } else { Lifetime::Deallocated };
+            let directive = Directive::parse(&format!("enter data create({name}){condition}"), statement.span())?;
+            calls.push(self.declaration_site(scope, &Directive { kind: Kind::Declare, ..directive }, lifetime)?);
+        }
+        if !calls.is_empty() && statement.line.label.is_some_and(|label| self.terminals.contains(&label)) {
+            return Err(error(statement.span(), "a statement on declared data cannot end a `do` loop")
+                .help("end the loop with `continue`"));
+        }
+        let change = self.changes.at(statement.line.index);
+        match action.keyword {
+            "allocate" => change.after.extend(calls),
+            _ if calls.is_empty() => {}
+            _ => change.instead = Some([calls, pieces([statement.line.written.clone()])].concat()),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,215 @@
+//! Turns a parallel loop into kernels: it reshapes what is inside, and picks the kernel's pattern.
+
+use super::chain::{Chain, Link};
+use super::kernel::{self, Launch};
+use super::launcher::Planner;
+use super::strategy::Candidate;
+use super::team::{self, Teamwork};
+use super::{Axis, Pattern, Placement, Remark, Variants, clause_checks, schedule, tiles, tuned};
+use crate::analysis::accesses::Stride;
+use crate::analysis::dependence::Nest;
+use crate::analysis::idioms;
+use crate::analysis::verdict::Verdict;
+use crate::ir::print::Printer;
+use crate::ir::{For, Order, Stmt, StmtKind, VarSet, visit};
+use crate::transform::{distribute, interchange, promote};
+
+impl Planner<'_> {
+    pub fn parallel(&mut self, candidate: Candidate, verdict: Verdict) -> Vec<Stmt> {
+        let Candidate { stmt, counted, nest, live } = candidate;
+        let chain = Chain::grow(stmt, verdict, nest, live, &self.plan.vars, false);
+        let (apart, mut assumptions) = chain.tests();
+        let is_asserted = counted.hints.order == Order::Independent;
+        let otherwise = |planner: &mut Self, reason| match is_asserted {
+            true => planner.as_asserted(candidate, reason),
+            false => planner.in_order_instead(candidate, reason),
+        };
+        if let Some(stmts) = self.exposed_inner_loops(&chain, nest).or_else(|| self.hoisted_inner_loop(&chain, nest)) {
+            return self.behind_tests(stmt, apart, assumptions, |planner| planner.list(&stmts, live), otherwise);
+        }
+        if let Some(promoted) = self.with_sums_in_scalars(&chain) {
+            let before = self.checkpoint();
+            let fast = |planner: &mut Self| planner.list(promoted.alone(), live);
+            let steps = self.behind_tests(stmt, apart.clone(), assumptions.clone(), fast, otherwise);
+            let gains = |kernel: &super::Kernel| {
+                matches!(kernel.pattern, Pattern::Tiled(_)) || matches!(kernel.variants, Variants::Lanes(_))
+            };
+            if self.kernels_since(&before).iter().any(gains) {
+                return steps;
+            }
+            self.restore(before);
+        }
+        let tiled = tiles::kernel(&chain, nest, &mut self.plan.vars);
+        let work = tiled.is_none().then(|| team::choose(&chain, nest, &self.plan.vars)).flatten();
+        for test in work.iter().flat_map(|work| &work.splits).flat_map(|split| &split.verdict.assumptions) {
+            assumptions.extend((!assumptions.contains(test)).then(|| test.clone()));
+        }
+        self.behind_tests(stmt, apart, assumptions, |planner| planner.mapped(chain, nest, tiled, work), otherwise)
+    }
+
+    /// The loops that the user asserts to be independent stay parallel where arrays overlap.
+    fn as_asserted(&mut self, Candidate { stmt, counted, nest, live }: Candidate, reason: String) -> Vec<Stmt> {
+        let vars = &mut self.plan.vars;
+        let chain =
+            Chain::grow(stmt, Verdict::of(counted, nest, &live.beyond(stmt.alone()), vars), nest, live, vars, true);
+        let shapes = schedule::shapes(&chain, nest, None, vars, &mut Vec::new());
+        let (before, guard, kernel, after) = kernel::parallel(&chain, &shapes, None, vars);
+        self.launched((before, guard, super::Kernel { is_fallback: true, reason, ..kernel }, after))
+    }
+
+    fn mapped(&mut self, chain: Chain, nest: &Nest, tiled: Option<Launch>, work: Option<Teamwork>) -> Vec<Stmt> {
+        let printer = Printer { vars: &self.plan.vars, spelling: self.spelling };
+        self.diagnostics.extend(clause_checks::missing_clauses(&chain, self.construct, printer));
+        let fingerprint = tuned::fingerprint(chain.root().stmt, printer);
+        let (inner, vars) = (chain.inner_loops(nest, &self.plan.vars), &mut self.plan.vars);
+        let launch = match (tiled, &work) {
+            (Some(tiled), _) => tiled,
+            (None, Some(work)) => kernel::parallel(&chain, &work.shapes(&chain), Some(work), vars),
+            (None, None) => {
+                let shapes = schedule::shapes(
+                    &chain,
+                    nest,
+                    self.tuned.choice(self.procedure, &fingerprint),
+                    vars,
+                    self.diagnostics,
+                );
+                let mut launch = kernel::parallel(&chain, &shapes, None, vars);
+                launch.2.fingerprint = Some(fingerprint);
+                launch
+            }
+        };
+        let kernel = &launch.2;
+        let along_x = kernel.loops.iter().find(|mapped| mapped.shape.thread_axis == Some(Axis::X));
+        if let Some(along_x) = along_x.filter(|_| !matches!(kernel.pattern, Pattern::Tiled(_))) {
+            let far = nest
+                .accesses
+                .all
+                .iter()
+                .filter(|access| nest.accesses.stride(access, along_x.label, vars) == Stride::Far);
+            let arrays: VarSet = far.map(|access| access.place.var).collect();
+            self.plan.remarks.extend(arrays.into_iter().map(|array| (kernel.span, Remark::NonUnitStride(array))));
+        }
+        for (stmt, verdict) in chain.links.into_iter().map(|link| (link.stmt, link.verdict)).chain(inner) {
+            let is_mapped = kernel.loops.iter().any(|mapped| Some(mapped.label) == stmt.label());
+            self.report(stmt, verdict, if is_mapped { Placement::Threads } else { Placement::InsideThreads });
+        }
+        self.launched(launch)
+    }
+
+    pub fn launched(&mut self, (mut steps, guard, kernel, after): Launch) -> Vec<Stmt> {
+        let (span, launch) = (kernel.span, self.launch(kernel));
+        steps.push(if guard.constant() == Some(1) { launch } else { Stmt::when(span, guard, vec![launch]) });
+        [steps, after].concat()
+    }
+
+    /// The nest with a loop that walks along memory moved out of one that runs in order.
+    fn hoisted_inner_loop(&mut self, chain: &Chain, nest: &Nest) -> Option<Vec<Stmt>> {
+        let (innermost, vars) = (chain.links.last().filter(|link| !link.counted.hints.innermost)?, &self.plan.vars);
+        let best = chain.links.iter().map(|link| schedule::stride_score(link.counted, nest, vars)).max()?;
+        let gains =
+            |counted: &For| schedule::stride_score(counted, nest, vars) > best.max(0) && !schedule::is_short(counted);
+        let mut body = innermost.counted.body.clone();
+        let lives = innermost.live.inside(innermost.stmt).after_each(&body);
+        let (at, swapped) = body.iter().zip(lives).enumerate().find_map(|(at, (stmt, live))| {
+            let loops = interchange::perfect_nest(stmt);
+            let is_worth_a_look =
+                loops.iter().skip(1).any(|(_, inner)| gains(inner)) && nest.carried_by(stmt.label()?).next().is_some();
+            let swapped = is_worth_a_look
+                .then(|| interchange::hoist_parallel_loop(stmt, &Nest::of(stmt, vars, &[]), &live.after, vars))??;
+            (gains(swapped.as_for()?) && nest.carried_by(swapped.label()?).next().is_none()).then_some((at, swapped))
+        })?;
+        let order = interchange::perfect_nest(&swapped).iter().map(|(stmt, _)| stmt.span).collect();
+        self.plan.remarks.push((body[at].span, Remark::Interchanged(order)));
+        body[at] = swapped;
+        Some(vec![chain.around(body)])
+    }
+
+    /// The nest with the elements that its inner loops accumulate into kept in scalars, if there are any.
+    fn with_sums_in_scalars(&mut self, chain: &Chain) -> Option<Stmt> {
+        fn promote_in(stmts: &mut Vec<Stmt>, skipped: &VarSet, vars: &mut crate::ir::Vars) -> bool {
+            let mut is_changed = false;
+            for mut stmt in std::mem::take(stmts) {
+                let sums = match &stmt.kind {
+                    StmtKind::For(counted) => (&visit::writes(&counted.body) - skipped)
+                        .into_iter()
+                        .filter(|&var| vars[var].is_array() && idioms::reduction(&counted.body, var).is_some())
+                        .collect(),
+                    _ => Vec::new(),
+                };
+                match sums
+                    .into_iter()
+                    .find_map(|array| promote::promote_element(&stmt, &Nest::of(&stmt, vars, &[]), array, vars))
+                {
+                    Some(mut promoted) => {
+                        promote_in(&mut promoted, skipped, vars);
+                        stmts.extend(promoted);
+                        is_changed = true;
+                    }
+                    None => {
+                        stmt.bodies_mut().into_iter().for_each(|body| is_changed |= promote_in(body, skipped, vars));
+                        stmts.push(stmt);
+                    }
+                }
+            }
+            is_changed
+        }
+        let collides =
+            |link: &Link| &link.verdict.scatters.iter().map(|scatter| scatter.var).collect() | &link.verdict.atomics;
+        let mut body = chain.links.last()?.counted.body.clone();
+        promote_in(&mut body, &chain.links.iter().flat_map(collides).collect(), &mut self.plan.vars)
+            .then(|| chain.around(body))
+    }
+
+    /// The nest split so that a loop that walks along memory joins a chain, where it now cannot.
+    fn exposed_inner_loops(&mut self, chain: &Chain, nest: &Nest) -> Option<Vec<Stmt>> {
+        let (innermost, vars) = (chain.links.last()?, &mut self.plan.vars);
+        let best = chain.links.iter().map(|link| schedule::stride_score(link.counted, nest, vars)).max()?;
+        let gains: Vec<_> = chain
+            .inner_loops(nest, vars)
+            .into_iter()
+            .filter(|(_, verdict)| {
+                verdict.is_parallel() && verdict.scatters.is_empty() && verdict.assumptions.is_empty()
+            })
+            .filter(|(_, verdict)| {
+                verdict
+                    .reductions
+                    .iter()
+                    .all(|inner| innermost.verdict.reductions.iter().any(|outer| outer.var == inner.var))
+            })
+            .filter_map(|(stmt, _)| stmt.as_for())
+            .filter(|inner| chain.is_even(inner))
+            .filter(|inner| {
+                inner.hints.threads || (schedule::stride_score(inner, nest, vars) > best && !schedule::is_short(inner))
+            })
+            .map(|inner| inner.label)
+            .collect();
+        let gains = |stmt: &Stmt| stmt.label().is_some_and(|label| gains.contains(&label));
+
+        let is_simple = |link: &Link| link.verdict.last_values.is_empty() && !link.counted.hints.innermost;
+        if !innermost.counted.body.iter().any(gains) || !chain.is_perfect() || !chain.links.iter().all(is_simple) {
+            return None;
+        }
+
+        let private = innermost.verdict.private_arrays.iter().map(|private| private.var).collect();
+        let pieces = distribute::in_order(innermost.counted, &private, &innermost.live.after, vars);
+        let is_exposed = |piece: &For| {
+            piece.body.last().is_some_and(gains)
+                && piece.body.iter().filter(|stmt| visit::has_loop(stmt.alone())).count() == 1
+        };
+        let written = visit::writes(chain.links[0].stmt.alone());
+        if pieces.len() < 2
+            || !pieces.iter().any(is_exposed)
+            || !chain.links.iter().all(|link| link.counted.control_reads().is_disjoint(&written))
+        {
+            return None;
+        }
+        self.plan.remarks.push((chain.root().stmt.span, Remark::Distributed(pieces.len())));
+        let rebuild = |piece: For| {
+            let outer = chain.links.iter().rev().skip(1);
+            outer.fold(Stmt::counted(innermost.stmt.span, piece), |inner, link| {
+                Stmt::counted(link.stmt.span, For { label: vars.label(), ..link.counted.around(vec![inner]) })
+            })
+        };
+        Some(pieces.into_iter().map(rebuild).collect())
+    }
+}
