@@ -20,7 +20,7 @@ template <class T> Bins bins_of(const Array &array) {
 // Every block clears and merges its copies, which only a long loop repays.
 template <class T> bool are_few(const Array &array, long trips) {
     const long count = bins_of<T>(array).count;
-    return count * long(sizeof(T)) <= bytes_for_bins && trips >= 256 * count;
+    return count <= bytes_for_bins / long(sizeof(T)) && trips >= 256 * count;
 }
 
 // With `are_private` false it stands aside. `number` tells a kernel's arrays apart.

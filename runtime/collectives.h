@@ -8,10 +8,9 @@
 #include <string.h>
 
 #include "complex_number.h"
+#include "launcher.h"
 
 namespace acc2cu {
-
-constexpr int warp_size = 32;
 
 __device__ inline int thread_in_block() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
 __device__ inline long block_in_grid() { return blockIdx.x + gridDim.x * (blockIdx.y + (long)gridDim.y * blockIdx.z); }
@@ -66,12 +65,6 @@ template <int threads, class Partial> __device__ bool reduce_block(Partial &mine
     }
     return thread == 0;
 }
-
-// Where the blocks of a reduction meet. `arrived` is zero between kernels.
-template <class Partial> struct Meeting {
-    Partial *partials;
-    unsigned *arrived;
-};
 
 // The block that ends last merges what all have left. Returns true in the one thread whose `mine` then holds that.
 template <int threads, class Partial> __device__ bool reduce_grid(Partial &mine, Meeting<Partial> meeting) {

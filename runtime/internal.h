@@ -44,6 +44,8 @@ void set_offloading(bool is_wanted);
 
 // queues.cpp
 
+// Programs may ask for it and name it, so it is not negative, and far from the numbers that they choose.
+constexpr long first_default_queue = 1 << 30;
 long &default_queue();
 void set_queue(long number, cudaStream_t stream);
 bool are_queues_idle();

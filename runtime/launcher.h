@@ -4,7 +4,7 @@
 #include <cuda_runtime.h>
 
 #include "arrays.h"
-#include "collectives.h"
+#include "intrinsics.h"
 
 namespace acc2cu {
 
@@ -71,6 +71,14 @@ template <class Kernel> Kernel by_lanes(int lanes, Kernel of_8, Kernel of_32, Ke
 }
 
 inline long elements(const Array &array) { return (array.end - array.begin) / array.element_bytes; }
+
+constexpr int warp_size = 32;
+
+// Where the blocks of a reduction meet. `arrived` is zero between kernels.
+template <class Partial> struct Meeting {
+    Partial *partials;
+    unsigned *arrived;
+};
 
 // One run of a compute construct. It owns the device memory that it takes.
 class Region {

@@ -32,7 +32,7 @@ void set_device_number(const Site &site, long number) {
 }
 
 void set_default_queue(const Site &, long number) {
-    if (number != acc_async_noval) default_queue() = number == acc_async_default ? unnamed_queue : number;
+    if (number != acc_async_noval) default_queue() = number == acc_async_default ? first_default_queue : number;
 }
 
 void start_device(const Site &site, long type, long number) {

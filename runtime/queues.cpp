@@ -37,7 +37,7 @@ void wait_for(cudaStream_t stream, cudaStream_t waiter, const Site &site) {
 }  // namespace
 
 long &default_queue() {
-    static thread_local long number = unnamed_queue;
+    static thread_local long number = first_default_queue;
     return number;
 }
 

@@ -69,3 +69,14 @@ fn nvcc_compiles_every_snapshot_without_a_warning() {
         );
     });
 }
+
+#[test]
+fn a_program_links_for_the_gpu() {
+    let folder = scratch();
+    succeeds(
+        acc2cu(folder.path())
+            .args(["build", "--target", "gpu"])
+            .arg(support::repository().join("examples/histogram.f90")),
+    );
+    assert!(folder.path().join("a.out").is_file());
+}

@@ -24,12 +24,13 @@ pub enum Format {
 }
 
 /// In the order of the command line, which matters to the linker.
+#[derive(Clone)]
 pub enum Input {
     Source(PathBuf),
     ForLinker(OsString),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Gpu {
     /// 90 for compute capability 9.0.
     pub architectures: Vec<u32>,
@@ -40,12 +41,14 @@ pub struct Gpu {
     pub is_profiled: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Invocation {
     pub inputs: Vec<Input>,
     pub sources: Vec<PathBuf>,
     pub output: Option<PathBuf>,
     pub only_compiles: bool,
+    /// The warnings have been shown already.
+    pub is_quiet: bool,
     pub target: Option<Target>,
     pub options: Options,
     pub gpu: Gpu,

@@ -42,6 +42,8 @@ enum Command {
     Run(CommandLine),
     /// Say of each loop whether it is parallel, and why
     Explain(CommandLine),
+    /// Time schedules on a run with the arguments after `--`, and keep the best for later builds
+    Tune(CommandLine),
     /// Show the GPUs and the compilers found
     Info,
 }
@@ -61,6 +63,7 @@ pub fn run() -> Result<ExitCode> {
         Command::Build(line) => driver::build(&read(line)?)?,
         Command::Run(line) => return driver::run(read(line)?),
         Command::Explain(line) => driver::explain(&read(line)?)?,
+        Command::Tune(line) => driver::tune(read(line)?)?,
         Command::Info => driver::info()?,
     }
     Ok(ExitCode::SUCCESS)

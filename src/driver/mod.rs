@@ -8,6 +8,7 @@ mod output;
 mod process;
 mod runtime;
 mod toolchain;
+mod tune;
 
 use std::io::{IsTerminal, Write};
 use std::path::Path;
@@ -15,6 +16,7 @@ use std::process::ExitCode;
 
 use acc2cu::Outcome;
 use acc2cu::options::Language;
+use acc2cu::report::diagnostic::Severity;
 use acc2cu::report::explain;
 
 use crate::cli::flags::{Format, Invocation};
@@ -22,6 +24,7 @@ pub use build::{build, run};
 pub use export::translate;
 use files::Disk;
 pub use toolchain::info;
+pub use tune::tune;
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -80,7 +83,9 @@ fn translate_all(invocation: &Invocation) -> Result<Vec<Translated<'_>>> {
     {
         let (text, disk) = (output::read(path)?, Disk { invocation, source: path });
         let outcome = acc2cu::translate(path, &text, language, &invocation.options, &disk);
-        for diagnostic in &outcome.diagnostics {
+        for diagnostic in
+            outcome.diagnostics.iter().filter(|found| !invocation.is_quiet || found.severity == Severity::Error)
+        {
             tell(&(diagnostic.render(&outcome.sources, &disk, std::io::stderr().is_terminal()) + "\n"));
         }
         all.push(Translated { path, language, text, disk, outcome });

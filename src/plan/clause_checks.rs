@@ -8,7 +8,7 @@ use crate::analysis::idioms;
 use crate::analysis::ranges::Block;
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::ir::print::Printer;
-use crate::ir::{Bounds, Construct, DataClause, Expr, Motion, Order, Region, SiteKind, Stmt, Unit, VarId, visit};
+use crate::ir::{Bounds, Construct, DataClause, Expr, Motion, Order, Region, SiteKind, Stmt, Unit, VarId, Vars, visit};
 use crate::report::diagnostic::{Diagnostic, warning};
 use crate::report::wording;
 
@@ -123,8 +123,9 @@ fn locates(body: &[Stmt], var: VarId) -> bool {
     reductions.any(|reduction| reduction.location.is_some_and(|location| location.vars.contains(&var)))
 }
 
-/// For loops that the user asserts to be parallel: the clauses that other compilers would need.
-pub fn missing_clauses(chain: &Chain, construct: Construct, printer: Printer) -> Vec<Diagnostic> {
+/// For loops that the user asserts to be parallel: the clauses that other compilers would need. `written` are the
+/// variables before planning added any.
+pub fn missing_clauses(chain: &Chain, written: &Vars, construct: Construct, printer: Printer) -> Vec<Diagnostic> {
     let root = chain.root();
     let Some(directive) =
         root.counted.hints.span.filter(|_| root.counted.hints.order == Order::Independent && !printer.spelling.legacy)
@@ -133,14 +134,18 @@ pub fn missing_clauses(chain: &Chain, construct: Construct, printer: Printer) ->
     };
     let is_stated =
         |var| chain.links.iter().any(|link| link.counted.hints.reductions.iter().any(|stated| stated.0 == var));
-    let reductions =
-        root.verdict.reductions.iter().filter(|found| construct == Construct::Parallel && !is_stated(found.var)).map(
-            |found| {
-                let name = printer.name(found.var);
-                let clause = format!("reduction({}:{name})", wording::reduction_operator(found.op, printer.spelling));
-                (format!("`{name}` is a reduction, but no clause says so; it is taken as one"), clause)
-            },
-        );
+    let reductions = root
+        .verdict
+        .reductions
+        .iter()
+        .filter(|found| {
+            construct == Construct::Parallel && !is_stated(found.var) && written.ids().any(|var| var == found.var)
+        })
+        .map(|found| {
+            let name = printer.name(found.var);
+            let clause = format!("reduction({}:{name})", wording::reduction_operator(found.op, printer.spelling));
+            (format!("`{name}` is a reduction, but no clause says so; it is taken as one"), clause)
+        });
     let private = root.verdict.private_arrays.iter().map(|private| {
         let name = printer.name(private.var);
         (

@@ -11,7 +11,7 @@ use crate::report::diagnostic::Diagnostic;
 
 pub struct Planner<'a> {
     pub plan: &'a mut Plan,
-    pub procedure: &'a str,
+    pub site: &'a Site,
     pub tuned: Tuned<'a>,
     pub construct: Construct,
     pub spelling: Spelling,
@@ -43,17 +43,7 @@ impl<'a> Planner<'a> {
         diagnostics: &'a mut Vec<Diagnostic>,
     ) -> Self {
         let (enclosing, known_apart, on_device) = Default::default();
-        Planner {
-            plan,
-            procedure: &site.procedure,
-            construct,
-            spelling,
-            tuned,
-            diagnostics,
-            enclosing,
-            known_apart,
-            on_device,
-        }
+        Planner { plan, site, construct, spelling, tuned, diagnostics, enclosing, known_apart, on_device }
     }
 
     pub fn run(mut self, body: &[Stmt], live: &Live) {

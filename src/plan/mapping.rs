@@ -59,7 +59,7 @@ impl Planner<'_> {
 
     fn mapped(&mut self, chain: Chain, nest: &Nest, tiled: Option<Launch>, work: Option<Teamwork>) -> Vec<Stmt> {
         let printer = Printer { vars: &self.plan.vars, spelling: self.spelling };
-        self.diagnostics.extend(clause_checks::missing_clauses(&chain, self.construct, printer));
+        self.diagnostics.extend(clause_checks::missing_clauses(&chain, &self.site.vars, self.construct, printer));
         let fingerprint = tuned::fingerprint(chain.root().stmt, printer);
         let (inner, vars) = (chain.inner_loops(nest, &self.plan.vars), &mut self.plan.vars);
         let launch = match (tiled, &work) {
@@ -69,7 +69,7 @@ impl Planner<'_> {
                 let shapes = schedule::shapes(
                     &chain,
                     nest,
-                    self.tuned.choice(self.procedure, &fingerprint),
+                    self.tuned.choice(&self.site.procedure, &fingerprint),
                     vars,
                     self.diagnostics,
                 );

@@ -8,7 +8,8 @@ use crate::ir::{Aliasing, Construct, Motion, Region, Site, Stmt, Unit, VarId, vi
 pub fn reaches_host(var: VarId, unit: &Unit, site: &Site, region: &Region) -> bool {
     let Some(host) = site.vars[var].host().filter(|_| !region.firstprivate.contains(&var)) else { return false };
     let own = site.clauses.iter().find(|clause| clause.var == var).map(|clause| clause.motion);
-    let has_device_copy = host.is_declared || own == Some(Motion::Present) || region.enclosing.iter().any(|clause| clause.var == var);
+    let has_device_copy =
+        host.is_declared || own == Some(Motion::Present) || region.enclosing.iter().any(|clause| clause.var == var);
     if site.vars[var].is_array() {
         // `create` uses a device copy that exists, where PGI's `local` says that the values are not needed.
         let is_scratch =
@@ -34,7 +35,9 @@ pub fn place(unit: &Unit, site: &Site, region: &Region, body: &[Stmt], plan: &mu
         let by_default = region.construct == Construct::Kernels
             || vars[var].host().is_some_and(|host| host.is_member)
             || plan.results.contains(&var);
-        vars[var].host().is_some_and(|host| host.is_declared || (unit.data_may_be_present && host.may_be_present && (is_named || by_default)))
+        vars[var].host().is_some_and(|host| {
+            host.is_declared || (unit.data_may_be_present && host.may_be_present && (is_named || by_default))
+        })
     };
     plan.shared =
         plan.inputs.iter().copied().filter(|var| is_shared(var) && !region.firstprivate.contains(var)).collect();

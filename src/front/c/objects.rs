@@ -279,7 +279,7 @@ impl Lowering<'_> {
                     .iter()
                     .any(|directive| directive.places_data() && directive.mentions(&object.root.name)),
             is_declared: declared.is_some_and(|declared| self.programs.main.is_declared(declared)),
-has_no_address: declared.is_some_and(|declared| declared.has("register")),
+            has_no_address: declared.is_some_and(|declared| declared.has("register")),
             ..Host::default()
         };
         Ok(self.builder.vars.add(Var { name: object.name(), ty, dims, origin: Origin::Host(host) }))

@@ -105,18 +105,33 @@ impl Program {
             directive: (token.class == Class::HashLine).then_some(token.directive.0),
         };
         let tokens: Vec<Placed> = tokens.iter().zip(&normalised.positions).enumerate().map(place).collect();
-        let directive_positions = tokens.iter().filter(|token| token.directive.is_some()).map(|token| token.position).collect();
-let is_code = |(_, line): &(Span, &[u8])| {
+        let directive_positions =
+            tokens.iter().filter(|token| token.directive.is_some()).map(|token| token.position).collect();
+        let is_code = |(_, line): &(Span, &[u8])| {
             !line.starts_with(b"#define ") && !line.starts_with(b"#undef ") && !line.trim_ascii().is_empty()
         };
         let flattened = is_flattened.then(|| HostText::of_lines(lines.iter().copied().filter(is_code)));
-        Ok(Some(Program { scopes: Scopes::of(&items), items, directives, tokens, flattened, directive_positions, unsigned_char }))
+        Ok(Some(Program {
+            scopes: Scopes::of(&items),
+            items,
+            directives,
+            tokens,
+            flattened,
+            directive_positions,
+            unsigned_char,
+        }))
     }
 
     /// Whether a `declare` names the variable.
     pub fn is_declared(&self, variable: &Declared) -> bool {
-        let mut naming = self.directives.iter().zip(&self.directive_positions).filter(|(directive, _)| directive.declares(&variable.name));
-        naming.any(|(_, &position)| self.scopes.lookup(&variable.name, position).is_some_and(|found| found.function == variable.function))
+        let mut naming = self
+            .directives
+            .iter()
+            .zip(&self.directive_positions)
+            .filter(|(directive, _)| directive.declares(&variable.name));
+        naming.any(|(_, &position)| {
+            self.scopes.lookup(&variable.name, position).is_some_and(|found| found.function == variable.function)
+        })
     }
 
     /// The token that the byte at `position` came from.

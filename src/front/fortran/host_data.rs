@@ -258,7 +258,8 @@ impl Lowering<'_> {
         );
         let layout = is_inside_array.then(|| self.layout_of_structures(reference, &tail)).transpose()?;
         let on_device = reference.on_device || (self.is_kernel && self.library.environment.options.managed && rank > 0);
-        if self.is_kernel && !on_device && !entity.has("parameter") && !(entity.has("value") && rank == 0) {
+        let is_passed = entity.has("parameter") || (entity.has("value") && rank == 0);
+        if self.is_kernel && !on_device && !is_passed {
             let message = format!("`{}` is host data, which a kernel cannot use", reference.key());
             return Err(error(self.builder.span, message)
                 .at(&entity.name)
@@ -299,7 +300,7 @@ impl Lowering<'_> {
                 && (!is_own || self.placing.iter().any(|directive| directive.mentions(&entity.name))),
             has_no_address: entity.has("parameter") && rank == 0,
             is_declared: symbol.is_declared(),
-is_optional: entity.has("optional") && !is_bare && !is_cell,
+            is_optional: entity.has("optional") && !is_bare && !is_cell,
             ..Host::default()
         };
         let var = self.builder.vars.add(Var {

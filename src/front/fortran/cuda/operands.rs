@@ -17,6 +17,9 @@ use crate::ir::{Piece, Type};
 use crate::report::diagnostic::{Diagnostic, Result, error};
 use crate::source::Span;
 
+/// An actual argument: its keyword, its tokens, and the variable that it is.
+type Given<'a> = (Option<&'a str>, &'a [&'a str], Option<Designator>);
+
 /// These look at an array's descriptor or its address, and not at its elements.
 const INQUIRIES: [&str; 24] = [
     "size",
@@ -297,13 +300,9 @@ impl<'w, 'a> Operands<'w, 'a> {
     }
 
     /// The host procedure whose dummies agree best with where the arguments are.
-    fn suitable(
-        &self,
-        specifics: &[Rc<Scope>],
-        given: &[(Option<&str>, &[&str], Option<Designator>)],
-    ) -> Option<Rc<Scope>> {
+    fn suitable(&self, specifics: &[Rc<Scope>], given: &[Given]) -> Option<Rc<Scope>> {
         let score = |procedure: &Rc<Scope>| {
-            let agreement = |(at, (keyword, _, found)): (usize, &(Option<&str>, &[&str], Option<Designator>))| {
+            let agreement = |(at, (keyword, _, found)): (usize, &Given)| {
                 let dummy = dummy_for(procedure, at, *keyword)?;
                 let wants_device = dummy.entity.space() == Space::Device;
                 let rank = i32::from(found.as_ref().is_some_and(|found| found.rank == dummy.entity.shape.len()));
