@@ -9,100 +9,140 @@
 
 namespace acc2cu {
 
-constexpr int scan_threads = 256, tiles_per_group = scan_threads;
+constexpr int scan_threads = 256, tiles_per_group = 128;
 
-// All of its bytes start as zero.
+// A block spends much of its life waiting, so many must fit a multiprocessor. The oldest cards hold fewer.
+#if __CUDA_ARCH__ >= 800
+constexpr int resident_scans = 6;
+#else
+constexpr int resident_scans = 4;
+#endif
+
+// All of its bytes start as zero. Each word travels with its own flag, so it needs no fence.
 template <class Partial> struct Posted {
-    Bytes<Partial> total;
-    unsigned is_ready;
+    static constexpr int count = (sizeof(Partial) + 3) / 4;
+    static constexpr unsigned long long flag = 1ULL << 32;
+    unsigned long long words[count];
 
     __device__ void post(const Partial &value) {
-        total.store(value);
-        __threadfence();
-        atomicExch(&is_ready, 1u);
+        unsigned halves[count] = {};
+        memcpy(halves, &value, sizeof value);
+        for (int at = 0; at < count; at++) ((volatile unsigned long long *)words)[at] = flag | halves[at];
     }
 
     __device__ Partial await() const {
-        while (!*(const volatile unsigned *)&is_ready) {}
-        __threadfence();
-        return total.load();
+        unsigned halves[count];
+        for (int at = 0; at < count; at++) {
+            unsigned long long word;
+            do word = ((const volatile unsigned long long *)words)[at];
+            while (word < flag);
+            halves[at] = word;
+        }
+        Partial value;
+        memcpy((void *)&value, halves, sizeof value);
+        return value;
     }
 };
 
 // A slot that numbers the tiles, then one for each tile, then one for each group.
 inline long scan_slots(long tiles) { return 1 + tiles + tiles / tiles_per_group; }
 
-// Gives each lane the merger of the lanes before it, and adds the whole warp to `carry`, which comes first.
-template <class Partial> __device__ Partial scan_warp(Partial mine, Partial &carry) {
-    const int lane = threadIdx.x % warp_size;
+// Returns the merger of the lanes before this one. `mine` gains them too.
+template <class Partial> __device__ Partial scan_warp(Partial &mine, int lane) {
 #pragma unroll
     for (int distance = 1; distance < warp_size; distance *= 2) {
         Partial earlier = shuffle(~0u, mine, max(lane - distance, 0));
         earlier.merge(mine);
         if (lane >= distance) mine = earlier;
     }
-    Partial before = carry;
-    const Partial earlier_lanes = shuffle(~0u, mine, max(lane - 1, 0));
-    if (lane > 0) before.merge(earlier_lanes);
-    carry.merge(shuffle(~0u, mine, warp_size - 1));
-    return before;
+    const Partial before = shuffle(~0u, mine, max(lane - 1, 0));
+    return lane > 0 ? before : Partial();
 }
 
-// `term(trip)` is what one iteration adds, and `body(trip, before)` runs it from the total so far.
+template <class Partial> __device__ Partial merged(const Bytes<Partial> *parts, int count) {
+    Partial total;
+    for (int at = 0; at < count; at++) total.merge(parts[at].load());
+    return total;
+}
+
+// The merger of `count` slots, in lane 0 of the warp that calls it.
+template <class Partial> __device__ Partial await_all(const Posted<Partial> *slots, unsigned count, int lane) {
+    const unsigned share = (count + warp_size - 1) / warp_size;
+    Partial mine;
+    for (unsigned at = lane * share; at < min(count, (lane + 1) * share); at++) mine.merge(slots[at].await());
+    reduce_warp(mine, lane, warp_size);
+    return mine;
+}
+
+// `term(trip)` is what one iteration adds, and `body(trip, before)` runs it from the total so far. An odd
+// `per_thread` spreads the threads over the banks of shared memory.
 template <int per_thread, class Partial, class Term, class Body>
 __device__ void scan(long trips, Partial start, Posted<Partial> *slots, Term term, Body body) {
-    constexpr int warps = scan_threads / warp_size;
+    constexpr int warps = scan_threads / warp_size, group_warps = tiles_per_group / warp_size;
     __shared__ unsigned tile;
-    __shared__ Bytes<Partial> of_warp[warps], of_group[warps], of_groups[warps];
+    __shared__ Bytes<Partial> terms[warps][per_thread * warp_size], of_warp[warps], of_tiles[warps], of_groups;
     // Numbered as they start, so that a block waits only for blocks that are running.
-    if (threadIdx.x == 0) tile = atomicAdd(&slots[0].is_ready, 1u);
+    if (threadIdx.x == 0) tile = atomicAdd(slots[0].words, 1ULL);
     __syncthreads();
     const int warp = threadIdx.x / warp_size, lane = threadIdx.x % warp_size;
     const long first = ((long)tile * warps + warp) * per_thread * warp_size + lane;
-    const bool is_whole = first + (per_thread - 1) * warp_size < trips;
-
-    Partial before[per_thread], carry = tile == 0 && warp == 0 ? start : Partial();
+    const bool is_whole = (tile + 1L) * per_thread * scan_threads <= trips;
+    // Memory is read and written by neighbouring lanes, and then each lane sums a run of its own.
+    const auto for_trips = [&](auto visit) {
+        if (is_whole) {
 #pragma unroll
-    for (int part = 0; part < per_thread; part++)
-        if (is_whole || first + part * warp_size < trips) before[part] = term(first + part * warp_size);
-#pragma unroll
-    for (int part = 0; part < per_thread; part++) before[part] = scan_warp(before[part], carry);
-    if (lane == 0) of_warp[warp].store(carry);
+            for (int at = 0; at < per_thread * warp_size; at += warp_size) visit(first + at, terms[warp][lane + at], true);
+        } else {
+#pragma unroll 1
+            for (int at = 0; at < per_thread * warp_size; at += warp_size) visit(first + at, terms[warp][lane + at], first + at < trips);
+        }
+        __syncwarp();
+    };
+    for_trips([&](long trip, Bytes<Partial> &own, bool exists) { own.store(exists ? term(trip) : Partial()); });
+    Bytes<Partial> *const run = terms[warp] + lane * per_thread;
+    const Partial seed = tile == 0 && threadIdx.x == 0 ? start : Partial();
+    Partial through = seed;
+    through.merge(merged(run, per_thread));
+    const Partial earlier_lanes = scan_warp(through, lane);
+    if (lane == warp_size - 1) of_warp[warp].store(through);
     __syncthreads();
 
     Posted<Partial> *const tiles = slots + 1, *const groups = tiles + gridDim.x;
     const unsigned group = tile / tiles_per_group, in_group = tile % tiles_per_group;
-    const auto merged = [](const Bytes<Partial> *parts, int count) {
-        Partial total;
-        for (int at = 0; at < count; at++) total.merge(parts[at].load());
-        return total;
-    };
-    const auto gather = [&](Partial mine, Bytes<Partial> *parts) {
-        reduce_warp(mine, lane, warp_size);
-        if (lane == 0) parts[warp].store(mine);
-        __syncthreads();
-        return merged(parts, warps);
-    };
+    const bool is_closing = in_group == tiles_per_group - 1;
     if (threadIdx.x == 0) tiles[tile].post(merged(of_warp, warps));
-    const Partial earlier_tiles = gather(threadIdx.x < in_group ? tiles[tile - in_group + threadIdx.x].await() : Partial(), of_group);
-    if (threadIdx.x == 0 && in_group == tiles_per_group - 1) {
-        Partial whole = earlier_tiles;
+    if (warp < group_warps) {
+        Partial mine = threadIdx.x < in_group ? tiles[tile - in_group + threadIdx.x].await() : Partial();
+        reduce_warp(mine, lane, warp_size);
+        if (lane == 0) of_tiles[warp].store(mine);
+    }
+    if (is_closing) {
+        __syncthreads();
+        Partial whole = merged(of_tiles, group_warps);
         whole.merge(merged(of_warp, warps));
-        groups[group].post(whole);
+        if (threadIdx.x == 0) groups[group].post(whole);
     }
-    Partial mine;
-    const unsigned share = (group + scan_threads - 1) / scan_threads;
-    for (unsigned at = threadIdx.x * share; at < min(group, (threadIdx.x + 1) * share); at++) mine.merge(groups[at].await());
-    Partial earlier = gather(mine, of_groups);
-    earlier.merge(earlier_tiles);
-    earlier.merge(merged(of_warp, warp));
+    if (warp == warps - 1) {
+        const Partial all = await_all(groups, group, lane);
+        if (lane == 0) of_groups.store(all);
+    }
+    __syncthreads();
 
+    Partial before = of_groups.load();
+    before.merge(merged(of_tiles, group_warps));
+    before.merge(merged(of_warp, warp));
+    before.merge(earlier_lanes);
+    before.merge(seed);
 #pragma unroll
-    for (int part = 0; part < per_thread; part++) {
-        Partial so_far = earlier;
-        so_far.merge(before[part]);
-        if (is_whole || first + part * warp_size < trips) body(first + part * warp_size, so_far);
+    for (int at = 0; at < per_thread; at++) {
+        const Partial own = run[at].load();
+        run[at].store(before);
+        before.merge(own);
     }
+    __syncwarp();
+    for_trips([&](long trip, Bytes<Partial> &own, bool exists) {
+        if (exists) body(trip, own.load());
+    });
 }
 
 }  // namespace acc2cu

@@ -127,6 +127,18 @@ impl Accesses {
         })
     }
 
+    /// How far into its row a loop's first store lies. Bounds that are unknown are taken to start at 1.
+    pub fn first_column(&self, counted: &For, vars: &Vars) -> Option<i128> {
+        let symbol = self.counters.get(&counted.label)?.symbol;
+        let first = counted.first.constant().filter(|_| counted.step.constant() == Some(1))?;
+        let walks = |access: &&Access| access.is_write && self.stride(access, counted.label, vars) == Stride::Unit;
+        let store = self.all.iter().find(walks)?;
+        let (array, dim) = (&vars[store.place.var], vars[store.place.var].fastest_dim());
+        let at_first = store.subscripts[dim].substitute(symbol, &i128::from(first).into());
+        let fixed_part = at_first.map(&|_| Poly::default()).constant()?;
+        Some(fixed_part - i128::from(array.dims[dim].lower.constant().unwrap_or(1)))
+    }
+
     /// Whether the access touches the same columns in every row, the first `outer` subscripts choosing the row.
     pub fn is_rectangular(&self, access: &Access, outer: usize) -> bool {
         let varying = |polys: &[Poly]| -> Vec<Symbol> {

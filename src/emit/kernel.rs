@@ -380,7 +380,7 @@ impl<'a> Dialect<'a> for Device<'a> {
         }
         Some(render(
             "thread_loop.j2",
-            context! { trip => name, tile, trips, start, stride, per_thread, covers, width, body },
+            context! { trip => name, tile, trips, start, stride, per_thread, covers, width, body, lead => shape.lead },
         ))
     }
 }

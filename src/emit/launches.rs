@@ -146,7 +146,7 @@ impl Launch<'_, '_> {
                 Some((_, teams)) => teams,
                 None => (shape.width * (shape.per_thread / fraction).max(1)).to_string(),
             };
-            let trips = self.exprs.converted(&mapped.trips);
+            let trips = self.exprs.converted(&(mapped.trips.clone() + Expr::int(shape.lead)));
             let limit = if axis == Axis::X { "acc2cu::most_blocks_x" } else { "acc2cu::most_blocks_yz" };
             let size = match &shape.most_blocks {
                 Some(most) => format!(

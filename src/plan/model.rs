@@ -262,6 +262,8 @@ pub struct Shape {
     pub covers: bool,
     /// How many iterations of a tile a thread takes, a block's width apart.
     pub per_thread: i64,
+    /// Threads that stand idle before the first iteration, so that warps store whole lines of memory.
+    pub lead: i64,
     /// Consecutive iterations touch consecutive elements.
     pub is_unit_stride: bool,
 }
@@ -277,7 +279,7 @@ pub enum Role {
 
 impl Default for Shape {
     fn default() -> Shape {
-        let (block_axis, thread_axis, most_blocks, covers, is_unit_stride) = Default::default();
+        let (block_axis, thread_axis, most_blocks, covers, lead, is_unit_stride) = Default::default();
         Shape {
             role: Role::Threads,
             block_axis,
@@ -286,6 +288,7 @@ impl Default for Shape {
             most_blocks,
             covers,
             per_thread: 1,
+            lead,
             is_unit_stride,
         }
     }

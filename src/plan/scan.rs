@@ -13,8 +13,8 @@ use crate::ir::{For, ReductionOp, Stmt, StmtKind, VarSet, Vars, visit};
 
 /// As in runtime/scans.h.
 const THREADS: i64 = 256;
-/// What a thread keeps of its terms while it waits for the tiles before its own.
-const REGISTER_BYTES: i64 = 64;
+/// The shared memory in which a thread keeps its terms while it waits for the tiles before its own.
+const BYTES_PER_THREAD: i64 = 92;
 
 pub struct Scan {
     pub running: Vec<Reduction>,
@@ -29,8 +29,9 @@ pub fn recognise(counted: &For, verdict: &Verdict, nest: &Nest, vars: &Vars) -> 
     let carried: VarSet = carried.collect::<Option<VarSet>>().filter(|carried| !carried.is_empty())?;
     let is_simple = verdict.scatters.is_empty()
         && verdict.atomics.is_empty()
-&& verdict.private_arrays.is_empty()
-        && verdict.copied_in.is_empty() && verdict.reductions.iter().all(|reduction| reduction.location.is_none())
+        && verdict.private_arrays.is_empty()
+        && verdict.copied_in.is_empty()
+        && verdict.reductions.iter().all(|reduction| reduction.location.is_none())
         && verdict.last_values.iter().all(|last| !last.is_conditional)
         && visit::declared(&counted.body).iter().all(|&var| !vars[var].is_array())
         // Long inner loops are better spread over threads themselves.
@@ -70,7 +71,8 @@ pub fn recognise(counted: &For, verdict: &Verdict, nest: &Nest, vars: &Vars) -> 
     };
     let running =
         accumulated.iter().map(|&var| idioms::reduction(&terms, var).filter(is_arithmetic)).collect::<Option<_>>()?;
-    (is_simple && !reads_own_store).then_some(Scan { running, terms })
+    let fits = accumulated.iter().map(|&var| vars[var].ty.size()).sum::<i64>() <= BYTES_PER_THREAD;
+    (is_simple && fits && !reads_own_store).then_some(Scan { running, terms })
 }
 
 /// The statements that assign the `needed` scalars, under their conditions.
@@ -105,7 +107,7 @@ pub fn kernel(stmt: &Stmt, counted: &For, scan: &Scan, verdict: &Verdict, live: 
     };
 
     let bytes: i64 = partial.fields.iter().map(|field| field.identity.ty.size()).sum();
-    let per_thread = (REGISTER_BYTES / bytes).clamp(1, 16);
+    let per_thread = ((BYTES_PER_THREAD / bytes.max(4)) - 1) | 1;
     let shape = Shape {
         block_axis: Some(Axis::X),
         thread_axis: Some(Axis::X),

@@ -27,6 +27,7 @@ const BYTES_IN_FLIGHT: i64 = 16;
 const MOST_ACCESSES_TO_REPEAT: usize = 12;
 /// A thread that walks along a stencil's outer dimension finds the neighbours in its registers.
 const STENCIL_ROWS: i64 = 4;
+const WIDEST_HALO: i64 = 8;
 const MOST_ACCESSES_IN_A_STENCIL: usize = 32;
 
 /// Higher for a loop whose neighbouring iterations touch neighbouring elements.
@@ -81,7 +82,10 @@ pub fn shapes(
     let has_no_threads = |at: usize| only_blocks(at) || Some(at) == walked;
 
     let asked: i64 = order.iter().filter_map(|&at| links[at].counted.hints.width).fold(1, i64::saturating_mul);
-    let usual = if has_inner_loops || (walked.is_some() && order.len() == 2) { SMALL_BLOCK } else { DEFAULT_THREADS };
+    // The blocks of a reduction queue up to hand in their results.
+    let suits_small_blocks =
+        (has_inner_loops || (walked.is_some() && order.len() == 2)) && chain.root().verdict.reductions.is_empty();
+    let usual = if suits_small_blocks { SMALL_BLOCK } else { DEFAULT_THREADS };
     let mut spare = (tuned.map_or(usual, |tuned| tuned.threads) / asked).max(1);
     let mut widths: Vec<i64> = Vec::new();
     for (position, &at) in order.iter().enumerate() {
@@ -138,10 +142,18 @@ pub fn shapes(
             } else {
                 1
             },
+            lead: if walked.is_some() && axis == Axis::X && width >= WARP { lead(counted, nest, vars) } else { 0 },
             is_unit_stride: stride_score(counted, nest, vars) > 0,
         });
     }
     shapes
+}
+
+/// A stencil skips the halo, which would leave every warp's stores astride two lines.
+fn lead(counted: &For, nest: &Nest, vars: &Vars) -> i64 {
+    let is_long = counted.constant_trips().is_none_or(|trips| trips >= DEFAULT_THREADS);
+    let column = nest.accesses.first_column(counted, vars).and_then(|column| i64::try_from(column).ok());
+    column.filter(|column| is_long && (1..=WIDEST_HALO).contains(column)).unwrap_or(0)
 }
 
 /// Halves widths, the later axes' first, until CUDA allows the block.

@@ -91,3 +91,18 @@ fn random_nests_give_the_serial_answer() {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     assert!(results.len() < QUICK_RUN.count() || 2 * parallel >= results.len(), "fewer than half ran in parallel");
 }
+
+#[test]
+fn the_quick_run_reaches_every_kind_of_kernel() {
+    let kinds = ["tile.sweep(", "with_transposed(", "Team<", "PrivateBins<", "::scan<", "reduce_grid<", "each<4, 1>("];
+    for (is_fortran, source) in [(false, "nests.c"), (true, "nests.f90")] {
+        let numbers = QUICK_RUN.filter(|number| (number / BATCH % 2 == 1) == is_fortran);
+        let nests: Vec<Nest> = numbers.map(|number| generate::nest(number, is_fortran)).collect();
+        let folder = scratch();
+        std::fs::write(folder.path().join(source), render::program(&nests, is_fortran)).expect("a scratch file");
+        support::succeeds(acc2cu(folder.path()).args(["translate", source, "-o", "out"]));
+        let kernels = std::fs::read_to_string(folder.path().join("out/nests.cu")).expect("the translation");
+        let missed: Vec<&str> = kinds.into_iter().filter(|kind| !kernels.contains(kind)).collect();
+        assert!(missed.is_empty(), "{source} has no {missed:?}");
+    }
+}

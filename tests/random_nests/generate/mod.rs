@@ -1,18 +1,30 @@
 //! Makes a nest from a number. It leans towards the patterns that the analysis knows, and towards their near misses.
 
+mod patterns;
+
 use crate::program::Expr::{Element, Number, Scalar};
 use crate::program::{
-    Expr, INDEX_ARRAY, INDICES, LONGEST_WITH_MATRICES, MATRICES, Nest, SCALARS, Stmt, Storage, VECTORS, binary,
+    Expr, INDEX_ARRAY, INDICES, LONGEST_WITH_MATRICES, MATRICES, MATRIX_REACH, Nest, SCALARS, Stmt, Storage, VECTORS,
+    binary,
 };
 
 pub fn nest(number: u64, is_fortran: bool) -> Nest {
-    let mut generator = Generator { state: number, is_fortran, is_long: false, indices: Vec::new() };
+    let mut generator = Generator { state: number, is_fortran, is_long: false, is_tame: false, indices: Vec::new() };
     generator.is_long = generator.chance(20);
-    let length =
-        if generator.is_long { generator.between(200, 1300) } else { generator.between(-1, LONGEST_WITH_MATRICES) };
-    let body = (0..generator.pick(&[1, 1, 1, 2, 2, 3]))
-        .flat_map(|_| if generator.chance(85) { vec![generator.counted()] } else { generator.statement() })
-        .collect();
+    generator.is_tame = generator.chance(30);
+    let length = match (generator.is_long, generator.is_tame) {
+        (true, true) => generator.between(200, 13_000),
+        (true, false) => generator.between(200, 1300),
+        (false, true) => generator.between(0, MATRIX_REACH - 5),
+        (false, false) => generator.between(-1, LONGEST_WITH_MATRICES),
+    };
+    let body = if generator.is_tame {
+        vec![generator.kernel_pattern()]
+    } else {
+        (0..generator.pick(&[1, 1, 1, 2, 2, 3]))
+            .flat_map(|_| if generator.chance(85) { vec![generator.counted()] } else { generator.statement() })
+            .collect()
+    };
     let overlap = generator.chance(40).then(|| generator.between(-3, 3));
     let storage = generator.pick(&[
         Storage::Arrays,
@@ -31,6 +43,8 @@ struct Generator {
     is_fortran: bool,
     /// The outermost loops span several blocks of threads, and there are no matrices.
     is_long: bool,
+    /// The nest is one of `patterns`, and its subscripts stay near its indices, so that it can be larger.
+    is_tame: bool,
     indices: Vec<&'static str>,
 }
 
@@ -62,6 +76,7 @@ impl Generator {
     fn subscript(&mut self, usual: Expr) -> Expr {
         let small = self.between(-2, 2);
         match self.between(0, 39) {
+            4 | 7 | 11 if self.is_tame => usual,
             0..=3 => plus(usual, small),
             4 => plus(binary("*", Number(2), usual), small),
             5 => binary("-", Scalar("n"), usual),
@@ -142,7 +157,10 @@ impl Generator {
             3 => (Number(1), Number(self.between(0, 12))),
             _ => (Number(self.between(0, 2)), plus(Scalar("n"), self.between(-1, 0))),
         };
-        let (index, step) = (INDICES[self.indices.len()], self.pick(&[1, 1, 1, 1, 1, 1, 1, -1, -1, 2, 3, -2]));
+        let is_usual = self.is_tame && self.chance(60);
+        let (low, high) = if is_usual && !(is_inner && self.is_long) { (Number(1), Scalar("n")) } else { (low, high) };
+        let step = if is_usual { 1 } else { self.pick(&[1, 1, 1, 1, 1, 1, 1, -1, -1, 2, 3, -2]) };
+        let index = INDICES[self.indices.len()];
         self.indices.push(index);
         let body = body(self);
         self.indices.pop();
