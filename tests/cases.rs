@@ -94,4 +94,4 @@ macro_rules! folders {
         }
     )*};
 }
-folders!(analysis, cuf, errors, language, openacc, threads);
+folders!(analysis, cuf, errors, kernels, language, openacc, threads);

@@ -12,7 +12,7 @@ const VARIABLE_CLAUSES = [
   "pcopy", "pcopyin", "pcopyout", "pcreate",
   "present_or_copy", "present_or_copyin", "present_or_copyout", "present_or_create",
   "deviceptr", "use_device", "attach", "detach", "device_resident", "link",
-  "private", "firstprivate", "self", "host", "device",
+  "private", "firstprivate", "self", "host", "device", "updatein", "updateout",
 ];
 
 export default grammar({

@@ -119,6 +119,12 @@ fn sections<'a>(writer: &mut Writer<'a, Launches<'a>>, site: &Site, locals: &Var
         let stream = region.stream.as_ref().map(|stream| format!("(cudaStream_t){}", exprs.exact(stream)));
         start.extend(stream.map(|stream| format!("region.run_ahead({});", stream.replace("(cudaStream_t)(long)", ""))));
     }
+    let (mut fetches, updates) = (Vec::new(), plan.updates.iter());
+    for (array, (object, described)) in updates.map(|array| (array, describe(exprs, array))) {
+        start.push(described);
+        let calls = if array.motion == Motion::UpdateHost { &mut fetches } else { &mut start };
+        calls.push(format!("acc2cu::update(site, {{&{object}}}, /* if present */ false{queue});"));
+    }
     let (start, scalars) = (start.join("\n"), declare_scalars(exprs, plan, locals));
     let (objects, described): (Vec<String>, Vec<String>) =
         plan.arrays.iter().map(|array| describe(exprs, array)).unzip();
@@ -136,6 +142,7 @@ fn sections<'a>(writer: &mut Writer<'a, Launches<'a>>, site: &Site, locals: &Var
                 mapping.unwrap_or_default(),
                 writer.body(&plan.launcher),
                 results(&mut writer.exprs, plan),
+                fetches.join("\n"),
             ];
         }
         SiteKind::Wait => return vec![start],
@@ -165,7 +172,8 @@ fn sections<'a>(writer: &mut Writer<'a, Launches<'a>>, site: &Site, locals: &Var
 fn bind_host_variables(exprs: &mut Exprs, plan: &Plan) -> (Vec<Parameter>, VarSet) {
     let vars = &plan.vars;
     let changed = &visit::writes(&plan.launcher) | &plan.resident();
-    let touches = plan.arrays.iter().flat_map(|array| &array.touches);
+    let moved = || plan.arrays.iter().chain(&plan.updates);
+    let touches = moved().flat_map(|array| &array.touches);
     let in_clauses: VarSet = touches
         .flat_map(|touch| touch.ranges.iter().flat_map(|(first, last)| [first, last]).chain([&touch.condition]))
         .flat_map(Expr::reads)
@@ -175,7 +183,7 @@ fn bind_host_variables(exprs: &mut Exprs, plan: &Plan) -> (Vec<Parameter>, VarSe
         let has_address = plan.results.contains(&var)
             || plan.shared.contains(&var)
             || plan.unaliased.iter().any(|pair| pair.0 == var)
-            || plan.arrays.iter().any(|array| array.var == var);
+            || moved().any(|array| array.var == var);
         let passing = match vars[var].is_array() {
             true if host.in_descriptor => Passing::Descriptor,
             false if !has_address => Passing::Value,

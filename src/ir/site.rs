@@ -128,6 +128,8 @@ pub struct Region {
     pub body: Vec<Stmt>,
     /// The clauses of the data constructs around it, innermost first.
     pub enclosing: Vec<DataClause>,
+    /// PGI's `update` clauses.
+    pub updates: Vec<DataClause>,
     pub reductions: Vec<(VarId, ReductionOp)>,
     /// Variables whose changes the host must not see.
     pub firstprivate: Vec<VarId>,

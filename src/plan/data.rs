@@ -15,8 +15,8 @@ use crate::options::Sections;
 use crate::report::diagnostic::{Diagnostic, error};
 use crate::source::Span;
 
-/// The data of a directive that runs no code: exactly what its clauses name.
-pub fn of_directive(unit: &Unit, site: &Site, diagnostics: &mut Vec<Diagnostic>) -> Vec<ArrayPlan> {
+/// For clauses that concern no code: exactly what they name.
+pub fn of_clauses(unit: &Unit, site: &Site, clauses: &[DataClause], diagnostics: &mut Vec<Diagnostic>) -> Vec<ArrayPlan> {
     let plan = |clause: &DataClause| {
         let touches: Vec<Touch> = touch(Expr::bool(true), &clause.section, TouchKind::Section).into_iter().collect();
         let is_unbounded = touches.is_empty();
@@ -39,7 +39,7 @@ pub fn of_directive(unit: &Unit, site: &Site, diagnostics: &mut Vec<Diagnostic>)
             copyout_fault: None,
         }
     };
-    site.clauses.iter().filter(|clause| clause.motion != Motion::InPlace).map(plan).collect()
+    clauses.iter().filter(|clause| clause.motion != Motion::InPlace).map(plan).collect()
 }
 
 pub fn of_region(

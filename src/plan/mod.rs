@@ -25,7 +25,7 @@ pub use tuned::Tuned;
 use crate::analysis::flow::Live;
 use crate::ir::{self, Site, SiteKind, Unit, VarSet, visit};
 use crate::report::diagnostic::{Diagnostic, error};
-use crate::transform::induction;
+use crate::transform::{induction, share};
 
 /// One plan for each of the unit's sites. They can be emitted only if no error was reported.
 pub fn plan(unit: &Unit, tuned: Tuned, diagnostics: &mut Vec<Diagnostic>) -> Vec<Plan> {
@@ -41,7 +41,7 @@ fn plan_site(unit: &Unit, site: &Site, tuned: Tuned, diagnostics: &mut Vec<Diagn
         return plan;
     }
     let SiteKind::Compute(region) = &site.kind else {
-        plan.arrays = data::of_directive(unit, site, diagnostics);
+        plan.arrays = data::of_clauses(unit, site, &site.clauses, diagnostics);
         return plan;
     };
     if let Err((span, fault)) = ir::check::check(&region.body, &site.vars) {
@@ -50,6 +50,7 @@ fn plan_site(unit: &Unit, site: &Site, tuned: Tuned, diagnostics: &mut Vec<Diagn
         return plan;
     }
     let mut body = region.body.clone();
+    share::share_atomic_scalars(&mut body, &mut plan.vars);
     induction::replace_counters(&mut body, &mut plan.vars);
 
     let changed = visit::writes(&region.body).into_iter().filter(|&var| scalars::reaches_host(var, unit, site, region));
@@ -58,6 +59,7 @@ fn plan_site(unit: &Unit, site: &Site, tuned: Tuned, diagnostics: &mut Vec<Diagn
     launcher::Planner::new(&mut plan, site, region.construct, unit.spelling, tuned, diagnostics)
         .run(&body, &Live::new(live));
     plan.arrays = data::of_region(unit, site, region, &body, &plan, diagnostics);
+    plan.updates = data::of_clauses(unit, site, &region.updates, diagnostics);
     scalars::place(unit, site, region, &body, &mut plan);
     plan
 }

@@ -10,3 +10,4 @@ pub mod induction;
 pub mod interchange;
 pub mod promote;
 pub mod recurrence;
+pub mod share;

@@ -897,16 +897,16 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 0:
       if (eof) ADVANCE(223);
       ADVANCE_MAP(
-        '%', 319,
-        '(', 310,
-        ')', 312,
+        '%', 321,
+        '(', 312,
+        ')', 314,
         ',', 224,
         '-', 2,
-        '.', 320,
-        ':', 311,
-        '?', 325,
-        '[', 322,
-        ']', 323,
+        '.', 322,
+        ':', 313,
+        '?', 327,
+        '[', 324,
+        ']', 325,
         'a', 176,
         'c', 8,
         'd', 11,
@@ -926,22 +926,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(0);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(313);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(315);
       END_STATE();
     case 1:
-      if (lookahead == '(') ADVANCE(310);
-      if (lookahead == ')') ADVANCE(312);
+      if (lookahead == '(') ADVANCE(312);
+      if (lookahead == ')') ADVANCE(314);
       if (lookahead == ',') ADVANCE(224);
-      if (lookahead == ':') ADVANCE(311);
-      if (lookahead == '?') ADVANCE(325);
-      if (lookahead == '[') ADVANCE(322);
-      if (lookahead == ']') ADVANCE(323);
+      if (lookahead == ':') ADVANCE(313);
+      if (lookahead == '?') ADVANCE(327);
+      if (lookahead == '[') ADVANCE(324);
+      if (lookahead == ']') ADVANCE(325);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(1);
-      if (lookahead != 0) ADVANCE(324);
+      if (lookahead != 0) ADVANCE(326);
       END_STATE();
     case 2:
-      if (lookahead == '>') ADVANCE(321);
+      if (lookahead == '>') ADVANCE(323);
       END_STATE();
     case 3:
       if (lookahead == '_') ADVANCE(39);
@@ -968,7 +968,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'a') ADVANCE(237);
       END_STATE();
     case 10:
-      if (lookahead == 'a') ADVANCE(248);
+      if (lookahead == 'a') ADVANCE(250);
       END_STATE();
     case 11:
       if (lookahead == 'a') ADVANCE(190);
@@ -1071,7 +1071,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'c') ADVANCE(59);
       END_STATE();
     case 35:
-      if (lookahead == 'c') ADVANCE(247);
+      if (lookahead == 'c') ADVANCE(249);
       END_STATE();
     case 36:
       if (lookahead == 'c') ADVANCE(91);
@@ -1106,7 +1106,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 't') ADVANCE(82);
       END_STATE();
     case 46:
-      if (lookahead == 'd') ADVANCE(254);
+      if (lookahead == 'd') ADVANCE(256);
       END_STATE();
     case 47:
       if (lookahead == 'd') ADVANCE(204);
@@ -1137,47 +1137,47 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'h') ADVANCE(206);
       END_STATE();
     case 55:
-      if (lookahead == 'e') ADVANCE(245);
+      if (lookahead == 'e') ADVANCE(247);
       END_STATE();
     case 56:
-      if (lookahead == 'e') ADVANCE(266);
+      if (lookahead == 'e') ADVANCE(268);
       END_STATE();
     case 57:
-      if (lookahead == 'e') ADVANCE(272);
+      if (lookahead == 'e') ADVANCE(274);
       END_STATE();
     case 58:
-      if (lookahead == 'e') ADVANCE(257);
+      if (lookahead == 'e') ADVANCE(259);
       END_STATE();
     case 59:
-      if (lookahead == 'e') ADVANCE(316);
+      if (lookahead == 'e') ADVANCE(318);
       if (lookahead == 't') ADVANCE(107);
       END_STATE();
     case 60:
       if (lookahead == 'e') ADVANCE(241);
       END_STATE();
     case 61:
-      if (lookahead == 'e') ADVANCE(252);
+      if (lookahead == 'e') ADVANCE(254);
       END_STATE();
     case 62:
-      if (lookahead == 'e') ADVANCE(280);
+      if (lookahead == 'e') ADVANCE(282);
       END_STATE();
     case 63:
-      if (lookahead == 'e') ADVANCE(302);
-      END_STATE();
-    case 64:
-      if (lookahead == 'e') ADVANCE(246);
-      END_STATE();
-    case 65:
-      if (lookahead == 'e') ADVANCE(270);
-      END_STATE();
-    case 66:
-      if (lookahead == 'e') ADVANCE(292);
-      END_STATE();
-    case 67:
       if (lookahead == 'e') ADVANCE(304);
       END_STATE();
+    case 64:
+      if (lookahead == 'e') ADVANCE(248);
+      END_STATE();
+    case 65:
+      if (lookahead == 'e') ADVANCE(272);
+      END_STATE();
+    case 66:
+      if (lookahead == 'e') ADVANCE(294);
+      END_STATE();
+    case 67:
+      if (lookahead == 'e') ADVANCE(306);
+      END_STATE();
     case 68:
-      if (lookahead == 'e') ADVANCE(288);
+      if (lookahead == 'e') ADVANCE(290);
       END_STATE();
     case 69:
       if (lookahead == 'e') ADVANCE(90);
@@ -1188,7 +1188,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'h') ADVANCE(206);
       END_STATE();
     case 71:
-      if (lookahead == 'e') ADVANCE(255);
+      if (lookahead == 'e') ADVANCE(257);
       END_STATE();
     case 72:
       if (lookahead == 'e') ADVANCE(172);
@@ -1243,17 +1243,17 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'e') ADVANCE(30);
       END_STATE();
     case 89:
-      if (lookahead == 'f') ADVANCE(306);
+      if (lookahead == 'f') ADVANCE(308);
       END_STATE();
     case 90:
       if (lookahead == 'f') ADVANCE(117);
       if (lookahead == 'g') ADVANCE(98);
       END_STATE();
     case 91:
-      if (lookahead == 'h') ADVANCE(294);
+      if (lookahead == 'h') ADVANCE(296);
       END_STATE();
     case 92:
-      if (lookahead == 'h') ADVANCE(296);
+      if (lookahead == 'h') ADVANCE(298);
       END_STATE();
     case 93:
       if (lookahead == 'h') ADVANCE(55);
@@ -1309,15 +1309,15 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'i') ADVANCE(213);
       END_STATE();
     case 110:
-      if (lookahead == 'k') ADVANCE(300);
+      if (lookahead == 'k') ADVANCE(302);
       END_STATE();
     case 111:
       if (lookahead == 'l') ADVANCE(89);
       if (lookahead == 'r') ADVANCE(103);
-      if (lookahead == 't') ADVANCE(250);
+      if (lookahead == 't') ADVANCE(252);
       END_STATE();
     case 112:
-      if (lookahead == 'l') ADVANCE(264);
+      if (lookahead == 'l') ADVANCE(266);
       END_STATE();
     case 113:
       if (lookahead == 'l') ADVANCE(238);
@@ -1351,25 +1351,25 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'n') ADVANCE(110);
       END_STATE();
     case 123:
-      if (lookahead == 'n') ADVANCE(260);
+      if (lookahead == 'n') ADVANCE(262);
       END_STATE();
     case 124:
       if (lookahead == 'n') ADVANCE(226);
       END_STATE();
     case 125:
-      if (lookahead == 'n') ADVANCE(276);
+      if (lookahead == 'n') ADVANCE(278);
       END_STATE();
     case 126:
-      if (lookahead == 'n') ADVANCE(251);
+      if (lookahead == 'n') ADVANCE(253);
       END_STATE();
     case 127:
       if (lookahead == 'n') ADVANCE(242);
       END_STATE();
     case 128:
-      if (lookahead == 'n') ADVANCE(314);
+      if (lookahead == 'n') ADVANCE(316);
       END_STATE();
     case 129:
-      if (lookahead == 'n') ADVANCE(284);
+      if (lookahead == 'n') ADVANCE(286);
       END_STATE();
     case 130:
       if (lookahead == 'n') ADVANCE(80);
@@ -1460,10 +1460,10 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'r') ADVANCE(239);
       END_STATE();
     case 158:
-      if (lookahead == 'r') ADVANCE(253);
+      if (lookahead == 'r') ADVANCE(255);
       END_STATE();
     case 159:
-      if (lookahead == 'r') ADVANCE(290);
+      if (lookahead == 'r') ADVANCE(292);
       END_STATE();
     case 160:
       if (lookahead == 'r') ADVANCE(144);
@@ -1473,7 +1473,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 162:
       if (lookahead == 'r') ADVANCE(103);
-      if (lookahead == 't') ADVANCE(250);
+      if (lookahead == 't') ADVANCE(252);
       END_STATE();
     case 163:
       if (lookahead == 'r') ADVANCE(14);
@@ -1521,31 +1521,31 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 't') ADVANCE(240);
       END_STATE();
     case 178:
-      if (lookahead == 't') ADVANCE(308);
+      if (lookahead == 't') ADVANCE(310);
       END_STATE();
     case 179:
-      if (lookahead == 't') ADVANCE(249);
+      if (lookahead == 't') ADVANCE(251);
       END_STATE();
     case 180:
-      if (lookahead == 't') ADVANCE(244);
+      if (lookahead == 't') ADVANCE(246);
       END_STATE();
     case 181:
-      if (lookahead == 't') ADVANCE(262);
+      if (lookahead == 't') ADVANCE(264);
       END_STATE();
     case 182:
-      if (lookahead == 't') ADVANCE(269);
+      if (lookahead == 't') ADVANCE(271);
       END_STATE();
     case 183:
-      if (lookahead == 't') ADVANCE(278);
+      if (lookahead == 't') ADVANCE(280);
       END_STATE();
     case 184:
-      if (lookahead == 't') ADVANCE(243);
+      if (lookahead == 't') ADVANCE(244);
       END_STATE();
     case 185:
-      if (lookahead == 't') ADVANCE(298);
+      if (lookahead == 't') ADVANCE(300);
       END_STATE();
     case 186:
-      if (lookahead == 't') ADVANCE(286);
+      if (lookahead == 't') ADVANCE(288);
       END_STATE();
     case 187:
       if (lookahead == 't') ADVANCE(48);
@@ -1632,22 +1632,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'w') ADVANCE(126);
       END_STATE();
     case 215:
-      if (lookahead == 'y') ADVANCE(259);
+      if (lookahead == 'y') ADVANCE(261);
       END_STATE();
     case 216:
-      if (lookahead == 'y') ADVANCE(275);
+      if (lookahead == 'y') ADVANCE(277);
       END_STATE();
     case 217:
-      if (lookahead == 'y') ADVANCE(283);
+      if (lookahead == 'y') ADVANCE(285);
       END_STATE();
     case 218:
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(218);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(313);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(315);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 219:
       if (('\t' <= lookahead && lookahead <= '\r') ||
@@ -1656,79 +1656,79 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '(' &&
           lookahead != ')' &&
           lookahead != ',' &&
-          lookahead != ':') ADVANCE(318);
+          lookahead != ':') ADVANCE(320);
       END_STATE();
     case 220:
       if (eof) ADVANCE(223);
       ADVANCE_MAP(
-        '(', 310,
+        '(', 312,
         ',', 224,
-        'a', 435,
-        'c', 403,
-        'd', 353,
-        'f', 382,
-        'h', 405,
-        'l', 383,
-        'n', 404,
-        'p', 346,
-        'r', 354,
-        's', 355,
-        'u', 425,
+        'a', 443,
+        'c', 410,
+        'd', 357,
+        'f', 387,
+        'h', 411,
+        'l', 388,
+        'n', 412,
+        'p', 349,
+        'r', 358,
+        's', 359,
+        'u', 420,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(220);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 221:
       if (eof) ADVANCE(223);
       ADVANCE_MAP(
-        '(', 310,
+        '(', 312,
         ',', 224,
-        'a', 435,
-        'c', 403,
-        'd', 353,
-        'f', 382,
-        'h', 405,
-        'l', 383,
-        'n', 404,
-        'p', 346,
-        'r', 366,
-        's', 355,
-        'u', 425,
+        'a', 443,
+        'c', 410,
+        'd', 357,
+        'f', 387,
+        'h', 411,
+        'l', 388,
+        'n', 412,
+        'p', 349,
+        'r', 370,
+        's', 359,
+        'u', 420,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(221);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 222:
       if (eof) ADVANCE(223);
       ADVANCE_MAP(
-        '(', 310,
+        '(', 312,
         ',', 224,
-        'a', 435,
-        'c', 403,
-        'd', 352,
-        'f', 381,
-        'h', 405,
-        'l', 384,
-        'n', 404,
-        'p', 346,
-        'r', 354,
-        's', 355,
-        'u', 425,
+        'a', 443,
+        'c', 410,
+        'd', 356,
+        'f', 386,
+        'h', 411,
+        'l', 389,
+        'n', 412,
+        'p', 349,
+        'r', 358,
+        's', 359,
+        'u', 420,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(222);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 223:
       ACCEPT_TOKEN(ts_builtin_sym_end);
@@ -1748,7 +1748,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 228:
       ACCEPT_TOKEN(anon_sym_kernels);
@@ -1768,7 +1768,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 233:
       ACCEPT_TOKEN(anon_sym_for);
@@ -1779,7 +1779,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 235:
       ACCEPT_TOKEN(anon_sym_loop);
@@ -1790,7 +1790,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 237:
       ACCEPT_TOKEN(anon_sym_data);
@@ -1814,393 +1814,409 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       ACCEPT_TOKEN(anon_sym_updatein);
       END_STATE();
     case 243:
-      ACCEPT_TOKEN(anon_sym_updateout);
-      END_STATE();
-    case 244:
-      ACCEPT_TOKEN(anon_sym_wait);
-      END_STATE();
-    case 245:
-      ACCEPT_TOKEN(anon_sym_cache);
-      END_STATE();
-    case 246:
-      ACCEPT_TOKEN(anon_sym_routine);
-      END_STATE();
-    case 247:
-      ACCEPT_TOKEN(anon_sym_atomic);
-      END_STATE();
-    case 248:
-      ACCEPT_TOKEN(anon_sym_host_data);
-      END_STATE();
-    case 249:
-      ACCEPT_TOKEN(anon_sym_init);
-      END_STATE();
-    case 250:
-      ACCEPT_TOKEN(anon_sym_set);
-      END_STATE();
-    case 251:
-      ACCEPT_TOKEN(anon_sym_shutdown);
-      END_STATE();
-    case 252:
-      ACCEPT_TOKEN(anon_sym_declare);
-      END_STATE();
-    case 253:
-      ACCEPT_TOKEN(anon_sym_mirror);
-      END_STATE();
-    case 254:
-      ACCEPT_TOKEN(anon_sym_reflected);
-      END_STATE();
-    case 255:
-      ACCEPT_TOKEN(anon_sym_device);
-      END_STATE();
-    case 256:
-      ACCEPT_TOKEN(anon_sym_device);
-      if (lookahead == '_') ADVANCE(419);
-      if (lookahead == 'p') ADVANCE(437);
+      ACCEPT_TOKEN(anon_sym_updatein);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 244:
+      ACCEPT_TOKEN(anon_sym_updateout);
+      END_STATE();
+    case 245:
+      ACCEPT_TOKEN(anon_sym_updateout);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 246:
+      ACCEPT_TOKEN(anon_sym_wait);
+      END_STATE();
+    case 247:
+      ACCEPT_TOKEN(anon_sym_cache);
+      END_STATE();
+    case 248:
+      ACCEPT_TOKEN(anon_sym_routine);
+      END_STATE();
+    case 249:
+      ACCEPT_TOKEN(anon_sym_atomic);
+      END_STATE();
+    case 250:
+      ACCEPT_TOKEN(anon_sym_host_data);
+      END_STATE();
+    case 251:
+      ACCEPT_TOKEN(anon_sym_init);
+      END_STATE();
+    case 252:
+      ACCEPT_TOKEN(anon_sym_set);
+      END_STATE();
+    case 253:
+      ACCEPT_TOKEN(anon_sym_shutdown);
+      END_STATE();
+    case 254:
+      ACCEPT_TOKEN(anon_sym_declare);
+      END_STATE();
+    case 255:
+      ACCEPT_TOKEN(anon_sym_mirror);
+      END_STATE();
+    case 256:
+      ACCEPT_TOKEN(anon_sym_reflected);
       END_STATE();
     case 257:
+      ACCEPT_TOKEN(anon_sym_device);
+      END_STATE();
+    case 258:
+      ACCEPT_TOKEN(anon_sym_device);
+      if (lookahead == '_') ADVANCE(427);
+      if (lookahead == 'p') ADVANCE(445);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 259:
       ACCEPT_TOKEN(anon_sym_device);
       if (lookahead == '_') ADVANCE(167);
       if (lookahead == 'p') ADVANCE(197);
       END_STATE();
-    case 258:
+    case 260:
       ACCEPT_TOKEN(anon_sym_copy);
-      if (lookahead == 'i') ADVANCE(396);
-      if (lookahead == 'o') ADVANCE(445);
+      if (lookahead == 'i') ADVANCE(402);
+      if (lookahead == 'o') ADVANCE(454);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 259:
+    case 261:
       ACCEPT_TOKEN(anon_sym_copy);
       if (lookahead == 'i') ADVANCE(123);
       if (lookahead == 'o') ADVANCE(207);
       END_STATE();
-    case 260:
-      ACCEPT_TOKEN(anon_sym_copyin);
-      END_STATE();
-    case 261:
-      ACCEPT_TOKEN(anon_sym_copyin);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
     case 262:
-      ACCEPT_TOKEN(anon_sym_copyout);
+      ACCEPT_TOKEN(anon_sym_copyin);
       END_STATE();
     case 263:
+      ACCEPT_TOKEN(anon_sym_copyin);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 264:
+      ACCEPT_TOKEN(anon_sym_copyout);
+      END_STATE();
+    case 265:
       ACCEPT_TOKEN(anon_sym_copyout);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 264:
-      ACCEPT_TOKEN(anon_sym_local);
-      END_STATE();
-    case 265:
-      ACCEPT_TOKEN(anon_sym_local);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 266:
-      ACCEPT_TOKEN(anon_sym_create);
+      ACCEPT_TOKEN(anon_sym_local);
       END_STATE();
     case 267:
+      ACCEPT_TOKEN(anon_sym_local);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 268:
+      ACCEPT_TOKEN(anon_sym_create);
+      END_STATE();
+    case 269:
       ACCEPT_TOKEN(anon_sym_create);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 268:
+    case 270:
       ACCEPT_TOKEN(anon_sym_present);
-      if (lookahead == '_') ADVANCE(406);
+      if (lookahead == '_') ADVANCE(413);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 269:
+    case 271:
       ACCEPT_TOKEN(anon_sym_present);
       if (lookahead == '_') ADVANCE(145);
       END_STATE();
-    case 270:
-      ACCEPT_TOKEN(anon_sym_no_create);
-      END_STATE();
-    case 271:
-      ACCEPT_TOKEN(anon_sym_no_create);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
     case 272:
-      ACCEPT_TOKEN(anon_sym_delete);
+      ACCEPT_TOKEN(anon_sym_no_create);
       END_STATE();
     case 273:
+      ACCEPT_TOKEN(anon_sym_no_create);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 274:
+      ACCEPT_TOKEN(anon_sym_delete);
+      END_STATE();
+    case 275:
       ACCEPT_TOKEN(anon_sym_delete);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 274:
+    case 276:
       ACCEPT_TOKEN(anon_sym_pcopy);
-      if (lookahead == 'i') ADVANCE(397);
-      if (lookahead == 'o') ADVANCE(447);
+      if (lookahead == 'i') ADVANCE(403);
+      if (lookahead == 'o') ADVANCE(456);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 275:
+    case 277:
       ACCEPT_TOKEN(anon_sym_pcopy);
       if (lookahead == 'i') ADVANCE(125);
       if (lookahead == 'o') ADVANCE(208);
       END_STATE();
-    case 276:
-      ACCEPT_TOKEN(anon_sym_pcopyin);
-      END_STATE();
-    case 277:
-      ACCEPT_TOKEN(anon_sym_pcopyin);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
     case 278:
-      ACCEPT_TOKEN(anon_sym_pcopyout);
+      ACCEPT_TOKEN(anon_sym_pcopyin);
       END_STATE();
     case 279:
+      ACCEPT_TOKEN(anon_sym_pcopyin);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 280:
+      ACCEPT_TOKEN(anon_sym_pcopyout);
+      END_STATE();
+    case 281:
       ACCEPT_TOKEN(anon_sym_pcopyout);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 280:
-      ACCEPT_TOKEN(anon_sym_pcreate);
-      END_STATE();
-    case 281:
-      ACCEPT_TOKEN(anon_sym_pcreate);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 282:
-      ACCEPT_TOKEN(anon_sym_present_or_copy);
-      if (lookahead == 'i') ADVANCE(399);
-      if (lookahead == 'o') ADVANCE(448);
+      ACCEPT_TOKEN(anon_sym_pcreate);
+      END_STATE();
+    case 283:
+      ACCEPT_TOKEN(anon_sym_pcreate);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 283:
+    case 284:
+      ACCEPT_TOKEN(anon_sym_present_or_copy);
+      if (lookahead == 'i') ADVANCE(406);
+      if (lookahead == 'o') ADVANCE(458);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 285:
       ACCEPT_TOKEN(anon_sym_present_or_copy);
       if (lookahead == 'i') ADVANCE(129);
       if (lookahead == 'o') ADVANCE(210);
       END_STATE();
-    case 284:
-      ACCEPT_TOKEN(anon_sym_present_or_copyin);
-      END_STATE();
-    case 285:
-      ACCEPT_TOKEN(anon_sym_present_or_copyin);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
     case 286:
-      ACCEPT_TOKEN(anon_sym_present_or_copyout);
+      ACCEPT_TOKEN(anon_sym_present_or_copyin);
       END_STATE();
     case 287:
+      ACCEPT_TOKEN(anon_sym_present_or_copyin);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 288:
+      ACCEPT_TOKEN(anon_sym_present_or_copyout);
+      END_STATE();
+    case 289:
       ACCEPT_TOKEN(anon_sym_present_or_copyout);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 288:
-      ACCEPT_TOKEN(anon_sym_present_or_create);
-      END_STATE();
-    case 289:
-      ACCEPT_TOKEN(anon_sym_present_or_create);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 290:
-      ACCEPT_TOKEN(anon_sym_deviceptr);
+      ACCEPT_TOKEN(anon_sym_present_or_create);
       END_STATE();
     case 291:
+      ACCEPT_TOKEN(anon_sym_present_or_create);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 292:
+      ACCEPT_TOKEN(anon_sym_deviceptr);
+      END_STATE();
+    case 293:
       ACCEPT_TOKEN(anon_sym_deviceptr);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 292:
-      ACCEPT_TOKEN(anon_sym_use_device);
-      END_STATE();
-    case 293:
-      ACCEPT_TOKEN(anon_sym_use_device);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 294:
-      ACCEPT_TOKEN(anon_sym_attach);
+      ACCEPT_TOKEN(anon_sym_use_device);
       END_STATE();
     case 295:
+      ACCEPT_TOKEN(anon_sym_use_device);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 296:
+      ACCEPT_TOKEN(anon_sym_attach);
+      END_STATE();
+    case 297:
       ACCEPT_TOKEN(anon_sym_attach);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 296:
-      ACCEPT_TOKEN(anon_sym_detach);
-      END_STATE();
-    case 297:
-      ACCEPT_TOKEN(anon_sym_detach);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 298:
-      ACCEPT_TOKEN(anon_sym_device_resident);
+      ACCEPT_TOKEN(anon_sym_detach);
       END_STATE();
     case 299:
+      ACCEPT_TOKEN(anon_sym_detach);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 300:
+      ACCEPT_TOKEN(anon_sym_device_resident);
+      END_STATE();
+    case 301:
       ACCEPT_TOKEN(anon_sym_device_resident);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 300:
-      ACCEPT_TOKEN(anon_sym_link);
-      END_STATE();
-    case 301:
-      ACCEPT_TOKEN(anon_sym_link);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 302:
-      ACCEPT_TOKEN(anon_sym_private);
+      ACCEPT_TOKEN(anon_sym_link);
       END_STATE();
     case 303:
+      ACCEPT_TOKEN(anon_sym_link);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 304:
+      ACCEPT_TOKEN(anon_sym_private);
+      END_STATE();
+    case 305:
       ACCEPT_TOKEN(anon_sym_private);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 304:
-      ACCEPT_TOKEN(anon_sym_firstprivate);
-      END_STATE();
-    case 305:
-      ACCEPT_TOKEN(anon_sym_firstprivate);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 306:
-      ACCEPT_TOKEN(anon_sym_self);
+      ACCEPT_TOKEN(anon_sym_firstprivate);
       END_STATE();
     case 307:
+      ACCEPT_TOKEN(anon_sym_firstprivate);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 308:
+      ACCEPT_TOKEN(anon_sym_self);
+      END_STATE();
+    case 309:
       ACCEPT_TOKEN(anon_sym_self);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 308:
-      ACCEPT_TOKEN(anon_sym_host);
-      END_STATE();
-    case 309:
-      ACCEPT_TOKEN(anon_sym_host);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 310:
-      ACCEPT_TOKEN(anon_sym_LPAREN);
+      ACCEPT_TOKEN(anon_sym_host);
       END_STATE();
     case 311:
-      ACCEPT_TOKEN(anon_sym_COLON);
+      ACCEPT_TOKEN(anon_sym_host);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 312:
-      ACCEPT_TOKEN(anon_sym_RPAREN);
+      ACCEPT_TOKEN(anon_sym_LPAREN);
       END_STATE();
     case 313:
-      ACCEPT_TOKEN(aux_sym__item_token1);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(313);
+      ACCEPT_TOKEN(anon_sym_COLON);
       END_STATE();
     case 314:
-      ACCEPT_TOKEN(anon_sym_reduction);
+      ACCEPT_TOKEN(anon_sym_RPAREN);
       END_STATE();
     case 315:
+      ACCEPT_TOKEN(aux_sym__item_token1);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(315);
+      END_STATE();
+    case 316:
+      ACCEPT_TOKEN(anon_sym_reduction);
+      END_STATE();
+    case 317:
       ACCEPT_TOKEN(anon_sym_reduction);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 316:
+    case 318:
       ACCEPT_TOKEN(anon_sym_reduce);
       END_STATE();
-    case 317:
+    case 319:
       ACCEPT_TOKEN(anon_sym_reduce);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 318:
+    case 320:
       ACCEPT_TOKEN(aux_sym_reduction_clause_token1);
       if (lookahead != 0 &&
           (lookahead < '\t' || '\r' < lookahead) &&
@@ -2208,80 +2224,62 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '(' &&
           lookahead != ')' &&
           lookahead != ',' &&
-          lookahead != ':') ADVANCE(318);
-      END_STATE();
-    case 319:
-      ACCEPT_TOKEN(anon_sym_PERCENT);
-      END_STATE();
-    case 320:
-      ACCEPT_TOKEN(anon_sym_DOT);
+          lookahead != ':') ADVANCE(320);
       END_STATE();
     case 321:
-      ACCEPT_TOKEN(anon_sym_DASH_GT);
+      ACCEPT_TOKEN(anon_sym_PERCENT);
       END_STATE();
     case 322:
-      ACCEPT_TOKEN(anon_sym_LBRACK);
+      ACCEPT_TOKEN(anon_sym_DOT);
       END_STATE();
     case 323:
-      ACCEPT_TOKEN(anon_sym_RBRACK);
+      ACCEPT_TOKEN(anon_sym_DASH_GT);
       END_STATE();
     case 324:
-      ACCEPT_TOKEN(aux_sym_expression_token1);
-      if ((!eof && set_contains(aux_sym_expression_token1_character_set_1, 9, lookahead))) ADVANCE(324);
+      ACCEPT_TOKEN(anon_sym_LBRACK);
       END_STATE();
     case 325:
-      ACCEPT_TOKEN(anon_sym_QMARK);
+      ACCEPT_TOKEN(anon_sym_RBRACK);
       END_STATE();
     case 326:
+      ACCEPT_TOKEN(aux_sym_expression_token1);
+      if ((!eof && set_contains(aux_sym_expression_token1_character_set_1, 9, lookahead))) ADVANCE(326);
+      END_STATE();
+    case 327:
+      ACCEPT_TOKEN(anon_sym_QMARK);
+      END_STATE();
+    case 328:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '_') ADVANCE(340);
+      if (lookahead == '_') ADVANCE(343);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 327:
+    case 329:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == '_') ADVANCE(353);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 330:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == '_') ADVANCE(350);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 328:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == '_') ADVANCE(347);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 329:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(393);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 330:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(338);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 331:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(438);
+      if (lookahead == 'a') ADVANCE(399);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 332:
       ACCEPT_TOKEN(sym_identifier);
@@ -2290,1127 +2288,1219 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 333:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(440);
+      if (lookahead == 'a') ADVANCE(446);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 334:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(441);
+      if (lookahead == 'a') ADVANCE(344);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 335:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(442);
+      if (lookahead == 'a') ADVANCE(448);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 336:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(443);
+      if (lookahead == 'a') ADVANCE(449);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 337:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'a') ADVANCE(444);
+      if (lookahead == 'a') ADVANCE(450);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 338:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(379);
+      if (lookahead == 'a') ADVANCE(451);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 339:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(359);
+      if (lookahead == 'a') ADVANCE(452);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 340:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(422);
+      if (lookahead == 'a') ADVANCE(453);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 341:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(380);
+      if (lookahead == 'c') ADVANCE(384);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 342:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(329);
-      if (lookahead == 'o') ADVANCE(412);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 343:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(329);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 344:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(358);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 345:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'c') ADVANCE(363);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 343:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'c') ADVANCE(430);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 344:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'c') ADVANCE(385);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 345:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'c') ADVANCE(331);
+      if (lookahead == 'o') ADVANCE(419);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 346:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(409);
+      if (lookahead == 'c') ADVANCE(331);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 347:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'c') ADVANCE(362);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 348:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'c') ADVANCE(367);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 349:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'c') ADVANCE(416);
       if (lookahead == 'r') ADVANCE(372);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 347:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'c') ADVANCE(410);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 348:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(446);
-      if (lookahead == 'g') ADVANCE(388);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 349:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(446);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 350:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(369);
+      if (lookahead == 'c') ADVANCE(417);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 351:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'd') ADVANCE(373);
+      if (lookahead == 'd') ADVANCE(455);
+      if (lookahead == 'g') ADVANCE(393);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 352:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(394);
+      if (lookahead == 'd') ADVANCE(455);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 353:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'd') ADVANCE(375);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 354:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'd') ADVANCE(378);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 355:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'd') ADVANCE(335);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 356:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(400);
       if (lookahead == 'o') ADVANCE(232);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 353:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(394);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 354:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(349);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 355:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(392);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 356:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(267);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 357:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(273);
+      if (lookahead == 'e') ADVANCE(400);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 358:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(256);
+      if (lookahead == 'e') ADVANCE(352);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 359:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(317);
-      if (lookahead == 't') ADVANCE(385);
+      if (lookahead == 'e') ADVANCE(398);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 360:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(281);
+      if (lookahead == 'e') ADVANCE(269);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 361:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(303);
+      if (lookahead == 'e') ADVANCE(275);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 362:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(271);
+      if (lookahead == 'e') ADVANCE(258);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 363:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(293);
+      if (lookahead == 'e') ADVANCE(319);
+      if (lookahead == 't') ADVANCE(390);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 364:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(283);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 365:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'e') ADVANCE(305);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 365:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(289);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 366:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(348);
+      if (lookahead == 'e') ADVANCE(273);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 367:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(327);
+      if (lookahead == 'e') ADVANCE(295);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 368:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(331);
+      if (lookahead == 'e') ADVANCE(307);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 369:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(449);
+      if (lookahead == 'e') ADVANCE(291);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 370:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(426);
+      if (lookahead == 'e') ADVANCE(351);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 371:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(401);
+      if (lookahead == 'e') ADVANCE(391);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 372:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(427);
-      if (lookahead == 'i') ADVANCE(450);
+      if (lookahead == 'e') ADVANCE(434);
+      if (lookahead == 'i') ADVANCE(460);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 373:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(402);
+      if (lookahead == 'e') ADVANCE(329);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 374:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(439);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 375:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'e') ADVANCE(333);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 375:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(459);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 376:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(335);
+      if (lookahead == 'e') ADVANCE(433);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 377:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'e') ADVANCE(337);
+      if (lookahead == 'e') ADVANCE(408);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 378:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'f') ADVANCE(307);
+      if (lookahead == 'e') ADVANCE(409);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 379:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'h') ADVANCE(295);
+      if (lookahead == 'e') ADVANCE(447);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 380:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(336);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 381:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(338);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 382:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'e') ADVANCE(340);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 383:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'f') ADVANCE(309);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 384:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'h') ADVANCE(297);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 381:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(421);
-      if (lookahead == 'o') ADVANCE(417);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 382:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(421);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 383:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(395);
-      if (lookahead == 'o') ADVANCE(343);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 384:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(395);
-      if (lookahead == 'o') ADVANCE(342);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 385:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(407);
+      if (lookahead == 'h') ADVANCE(299);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 386:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(344);
+      if (lookahead == 'i') ADVANCE(428);
+      if (lookahead == 'o') ADVANCE(425);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 387:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(351);
+      if (lookahead == 'i') ADVANCE(428);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 388:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(408);
+      if (lookahead == 'i') ADVANCE(401);
+      if (lookahead == 'o') ADVANCE(346);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 389:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(345);
+      if (lookahead == 'i') ADVANCE(401);
+      if (lookahead == 'o') ADVANCE(345);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 390:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'i') ADVANCE(451);
+      if (lookahead == 'i') ADVANCE(414);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 391:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'k') ADVANCE(301);
+      if (lookahead == 'i') ADVANCE(404);
+      if (lookahead == 'o') ADVANCE(457);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 392:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(378);
+      if (lookahead == 'i') ADVANCE(347);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 393:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(265);
+      if (lookahead == 'i') ADVANCE(415);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 394:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'l') ADVANCE(374);
-      if (lookahead == 't') ADVANCE(332);
-      if (lookahead == 'v') ADVANCE(386);
+      if (lookahead == 'i') ADVANCE(354);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 395:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(391);
+      if (lookahead == 'i') ADVANCE(348);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 396:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(261);
+      if (lookahead == 'i') ADVANCE(461);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 397:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(277);
+      if (lookahead == 'k') ADVANCE(303);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 398:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(315);
+      if (lookahead == 'l') ADVANCE(383);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 399:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(285);
+      if (lookahead == 'l') ADVANCE(267);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 400:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'l') ADVANCE(379);
+      if (lookahead == 't') ADVANCE(334);
+      if (lookahead == 'v') ADVANCE(392);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 401:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(397);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 402:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(263);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 403:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(279);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 404:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(243);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 405:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(317);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 406:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'n') ADVANCE(287);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 407:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'n') ADVANCE(227);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 401:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(431);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 402:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'n') ADVANCE(433);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 403:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(411);
-      if (lookahead == 'r') ADVANCE(368);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 404:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(326);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 405:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(423);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 406:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(420);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 407:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(398);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 408:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(400);
+      if (lookahead == 'n') ADVANCE(438);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 409:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(413);
-      if (lookahead == 'r') ADVANCE(375);
+      if (lookahead == 'n') ADVANCE(441);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 410:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'o') ADVANCE(415);
-      if (lookahead == 'r') ADVANCE(377);
+      if (lookahead == 'o') ADVANCE(418);
+      if (lookahead == 'r') ADVANCE(374);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 411:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(452);
+      if (lookahead == 'o') ADVANCE(431);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 412:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(328);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 413:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(429);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 414:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(405);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 415:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(407);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 416:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(421);
+      if (lookahead == 'r') ADVANCE(380);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 417:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'o') ADVANCE(423);
+      if (lookahead == 'r') ADVANCE(382);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 418:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'p') ADVANCE(462);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 419:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'p') ADVANCE(236);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 413:
+    case 420:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(453);
+      if (lookahead == 'p') ADVANCE(355);
+      if (lookahead == 's') ADVANCE(373);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 414:
+    case 421:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(418);
+      if (lookahead == 'p') ADVANCE(463);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 415:
+    case 422:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'p') ADVANCE(454);
+      if (lookahead == 'p') ADVANCE(426);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 416:
+    case 423:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(291);
+      if (lookahead == 'p') ADVANCE(464);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 417:
+    case 424:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'r') ADVANCE(293);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 425:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'r') ADVANCE(234);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 418:
+    case 426:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(390);
+      if (lookahead == 'r') ADVANCE(396);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 419:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(370);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 420:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(328);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 421:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'r') ADVANCE(424);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 422:
+    case 427:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 'r') ADVANCE(376);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 423:
+    case 428:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(429);
+      if (lookahead == 'r') ADVANCE(432);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 424:
+    case 429:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'r') ADVANCE(330);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 430:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'r') ADVANCE(381);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 431:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 's') ADVANCE(436);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 425:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(367);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 426:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(387);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 427:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 's') ADVANCE(371);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 428:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(330);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 429:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(309);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 430:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(263);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 431:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(268);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 432:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(279);
+      if (lookahead == 's') ADVANCE(444);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 433:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(299);
+      if (lookahead == 's') ADVANCE(394);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 434:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(287);
+      if (lookahead == 's') ADVANCE(377);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 435:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(428);
+      if (lookahead == 't') ADVANCE(332);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 436:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(414);
+      if (lookahead == 't') ADVANCE(311);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 437:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(416);
+      if (lookahead == 't') ADVANCE(265);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 438:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(356);
+      if (lookahead == 't') ADVANCE(270);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 439:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(357);
+      if (lookahead == 't') ADVANCE(281);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 440:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 't') ADVANCE(245);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 441:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 't') ADVANCE(301);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 442:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 't') ADVANCE(289);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 443:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 't') ADVANCE(435);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 444:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 't') ADVANCE(422);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 445:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 't') ADVANCE(424);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 446:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 't') ADVANCE(360);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 441:
+    case 447:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 't') ADVANCE(361);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 442:
+    case 448:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 't') ADVANCE(362);
+      if (lookahead == 't') ADVANCE(371);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 443:
+    case 449:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 't') ADVANCE(364);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
-    case 444:
+    case 450:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == 't') ADVANCE(365);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 445:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(430);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 446:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(339);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 447:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(432);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 448:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'u') ADVANCE(434);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 449:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'v') ADVANCE(389);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
-      END_STATE();
-    case 450:
-      ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'v') ADVANCE(334);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 451:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'v') ADVANCE(336);
+      if (lookahead == 't') ADVANCE(366);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 452:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(258);
+      if (lookahead == 't') ADVANCE(368);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 453:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(274);
+      if (lookahead == 't') ADVANCE(369);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 454:
       ACCEPT_TOKEN(sym_identifier);
-      if (lookahead == 'y') ADVANCE(282);
+      if (lookahead == 'u') ADVANCE(437);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     case 455:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'u') ADVANCE(342);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 456:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'u') ADVANCE(439);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 457:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'u') ADVANCE(440);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 458:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'u') ADVANCE(442);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 459:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'v') ADVANCE(395);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 460:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'v') ADVANCE(337);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 461:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'v') ADVANCE(339);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 462:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'y') ADVANCE(260);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 463:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'y') ADVANCE(276);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 464:
+      ACCEPT_TOKEN(sym_identifier);
+      if (lookahead == 'y') ADVANCE(284);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
+      END_STATE();
+    case 465:
       ACCEPT_TOKEN(sym_identifier);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(455);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(465);
       END_STATE();
     default:
       return false;
@@ -3643,7 +3733,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_reduction_clause,
       sym_clause,
       aux_sym_directive_repeat1,
-    ACTIONS(21), 27,
+    ACTIONS(21), 29,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -3671,7 +3763,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_firstprivate,
       anon_sym_self,
       anon_sym_host,
-  [56] = 8,
+  [58] = 8,
     ACTIONS(19), 1,
       anon_sym_COMMA,
     ACTIONS(23), 1,
@@ -3691,7 +3783,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_reduction_clause,
       sym_clause,
       aux_sym_directive_repeat1,
-    ACTIONS(21), 27,
+    ACTIONS(21), 29,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -3719,7 +3813,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_firstprivate,
       anon_sym_self,
       anon_sym_host,
-  [112] = 6,
+  [116] = 6,
     ACTIONS(19), 1,
       anon_sym_COMMA,
     ACTIONS(27), 1,
@@ -3735,7 +3829,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_reduction_clause,
       sym_clause,
       aux_sym_directive_repeat1,
-    ACTIONS(21), 27,
+    ACTIONS(21), 29,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -3763,7 +3859,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_firstprivate,
       anon_sym_self,
       anon_sym_host,
-  [162] = 6,
+  [168] = 6,
     ACTIONS(19), 1,
       anon_sym_COMMA,
     ACTIONS(27), 1,
@@ -3779,7 +3875,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_reduction_clause,
       sym_clause,
       aux_sym_directive_repeat1,
-    ACTIONS(21), 27,
+    ACTIONS(21), 29,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -3807,7 +3905,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_firstprivate,
       anon_sym_self,
       anon_sym_host,
-  [212] = 6,
+  [220] = 6,
     ACTIONS(19), 1,
       anon_sym_COMMA,
     ACTIONS(27), 1,
@@ -3823,7 +3921,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_reduction_clause,
       sym_clause,
       aux_sym_directive_repeat1,
-    ACTIONS(21), 27,
+    ACTIONS(21), 29,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -3851,7 +3951,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_firstprivate,
       anon_sym_self,
       anon_sym_host,
-  [262] = 6,
+  [272] = 6,
     ACTIONS(19), 1,
       anon_sym_COMMA,
     ACTIONS(27), 1,
@@ -3867,7 +3967,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_reduction_clause,
       sym_clause,
       aux_sym_directive_repeat1,
-    ACTIONS(21), 27,
+    ACTIONS(21), 29,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -3895,7 +3997,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_firstprivate,
       anon_sym_self,
       anon_sym_host,
-  [312] = 6,
+  [324] = 6,
     ACTIONS(19), 1,
       anon_sym_COMMA,
     ACTIONS(27), 1,
@@ -3911,7 +4013,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_reduction_clause,
       sym_clause,
       aux_sym_directive_repeat1,
-    ACTIONS(21), 27,
+    ACTIONS(21), 29,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -3939,7 +4043,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_firstprivate,
       anon_sym_self,
       anon_sym_host,
-  [362] = 6,
+  [376] = 6,
     ACTIONS(41), 1,
       ts_builtin_sym_end,
     ACTIONS(43), 1,
@@ -3955,7 +4059,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_reduction_clause,
       sym_clause,
       aux_sym_directive_repeat1,
-    ACTIONS(46), 27,
+    ACTIONS(46), 29,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -3983,7 +4089,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_firstprivate,
       anon_sym_self,
       anon_sym_host,
-  [412] = 6,
+  [428] = 6,
     ACTIONS(19), 1,
       anon_sym_COMMA,
     ACTIONS(27), 1,
@@ -3999,7 +4105,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_reduction_clause,
       sym_clause,
       aux_sym_directive_repeat1,
-    ACTIONS(21), 27,
+    ACTIONS(21), 29,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4027,7 +4135,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_firstprivate,
       anon_sym_self,
       anon_sym_host,
-  [462] = 3,
+  [480] = 3,
     ACTIONS(57), 3,
       ts_builtin_sym_end,
       anon_sym_COMMA,
@@ -4036,7 +4144,9 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_do,
       anon_sym_for,
       anon_sym_loop,
-    ACTIONS(61), 30,
+    ACTIONS(61), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4067,14 +4177,16 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [505] = 3,
+  [525] = 3,
     ACTIONS(59), 1,
       anon_sym_region,
     ACTIONS(57), 3,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       anon_sym_LPAREN,
-    ACTIONS(61), 30,
+    ACTIONS(61), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4105,7 +4217,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [546] = 4,
+  [568] = 4,
     ACTIONS(27), 1,
       sym_identifier,
     ACTIONS(25), 2,
@@ -4116,7 +4228,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_variable_clause,
       sym_reduction_clause,
       sym_clause,
-    ACTIONS(21), 27,
+    ACTIONS(21), 29,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4144,7 +4258,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_firstprivate,
       anon_sym_self,
       anon_sym_host,
-  [589] = 4,
+  [613] = 4,
     ACTIONS(23), 1,
       anon_sym_LPAREN,
     STATE(19), 1,
@@ -4152,7 +4266,9 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(63), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(65), 30,
+    ACTIONS(65), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4183,12 +4299,14 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [632] = 2,
+  [658] = 2,
     ACTIONS(67), 3,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       anon_sym_LPAREN,
-    ACTIONS(69), 30,
+    ACTIONS(69), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4219,12 +4337,14 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [670] = 2,
+  [698] = 2,
     ACTIONS(57), 3,
       ts_builtin_sym_end,
       anon_sym_COMMA,
       anon_sym_LPAREN,
-    ACTIONS(61), 30,
+    ACTIONS(61), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4255,13 +4375,15 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [708] = 3,
+  [738] = 3,
     ACTIONS(75), 1,
       anon_sym_LPAREN,
     ACTIONS(71), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(73), 30,
+    ACTIONS(73), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4292,11 +4414,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [748] = 2,
+  [780] = 2,
     ACTIONS(77), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(79), 30,
+    ACTIONS(79), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4327,11 +4451,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [785] = 2,
+  [819] = 2,
     ACTIONS(81), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(83), 30,
+    ACTIONS(83), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4362,11 +4488,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [822] = 2,
+  [858] = 2,
     ACTIONS(85), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(87), 30,
+    ACTIONS(87), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4397,11 +4525,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [859] = 2,
+  [897] = 2,
     ACTIONS(41), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(89), 30,
+    ACTIONS(89), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4432,11 +4562,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [896] = 2,
+  [936] = 2,
     ACTIONS(91), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(93), 30,
+    ACTIONS(93), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4467,11 +4599,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [933] = 2,
+  [975] = 2,
     ACTIONS(95), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(97), 30,
+    ACTIONS(97), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4502,11 +4636,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [970] = 2,
+  [1014] = 2,
     ACTIONS(99), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(101), 30,
+    ACTIONS(101), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4537,11 +4673,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [1007] = 2,
+  [1053] = 2,
     ACTIONS(103), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(105), 30,
+    ACTIONS(105), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4572,11 +4710,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [1044] = 2,
+  [1092] = 2,
     ACTIONS(107), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(109), 30,
+    ACTIONS(109), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4607,11 +4747,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [1081] = 2,
+  [1131] = 2,
     ACTIONS(111), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(113), 30,
+    ACTIONS(113), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4642,11 +4784,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [1118] = 2,
+  [1170] = 2,
     ACTIONS(115), 2,
       ts_builtin_sym_end,
       anon_sym_COMMA,
-    ACTIONS(117), 30,
+    ACTIONS(117), 32,
+      anon_sym_updatein,
+      anon_sym_updateout,
       anon_sym_device,
       anon_sym_copy,
       anon_sym_copyin,
@@ -4677,7 +4821,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_reduction,
       anon_sym_reduce,
       sym_identifier,
-  [1155] = 7,
+  [1209] = 7,
     ACTIONS(9), 1,
       anon_sym_data,
     ACTIONS(11), 1,
@@ -4716,7 +4860,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_copyin,
       anon_sym_copyout,
       anon_sym_local,
-  [1201] = 9,
+  [1255] = 9,
     ACTIONS(121), 1,
       anon_sym_LPAREN,
     ACTIONS(123), 1,
@@ -4740,7 +4884,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__group,
       sym__condition,
       aux_sym_expression_repeat1,
-  [1234] = 9,
+  [1288] = 9,
     ACTIONS(121), 1,
       anon_sym_LPAREN,
     ACTIONS(123), 1,
@@ -4764,7 +4908,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__group,
       sym__condition,
       aux_sym_expression_repeat1,
-  [1267] = 9,
+  [1321] = 9,
     ACTIONS(121), 1,
       anon_sym_LPAREN,
     ACTIONS(125), 1,
@@ -4787,7 +4931,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__group,
       sym__condition,
       aux_sym_expression_repeat1,
-  [1299] = 9,
+  [1353] = 9,
     ACTIONS(121), 1,
       anon_sym_LPAREN,
     ACTIONS(125), 1,
@@ -4810,7 +4954,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__group,
       sym__condition,
       aux_sym_expression_repeat1,
-  [1331] = 6,
+  [1385] = 6,
     ACTIONS(121), 1,
       anon_sym_LPAREN,
     ACTIONS(125), 1,
@@ -4820,46 +4964,6 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(141), 1,
       aux_sym_expression_token1,
     ACTIONS(139), 4,
-      anon_sym_COMMA,
-      anon_sym_COLON,
-      anon_sym_RPAREN,
-      anon_sym_RBRACK,
-    STATE(36), 4,
-      sym_arguments,
-      sym__group,
-      sym__condition,
-      aux_sym_expression_repeat1,
-  [1356] = 8,
-    ACTIONS(121), 1,
-      anon_sym_LPAREN,
-    ACTIONS(125), 1,
-      anon_sym_LBRACK,
-    ACTIONS(127), 1,
-      aux_sym_expression_token1,
-    ACTIONS(129), 1,
-      anon_sym_QMARK,
-    ACTIONS(133), 1,
-      anon_sym_COLON,
-    STATE(61), 1,
-      sym_expression,
-    STATE(82), 2,
-      sym__subscript,
-      sym_range,
-    STATE(34), 4,
-      sym_arguments,
-      sym__group,
-      sym__condition,
-      aux_sym_expression_repeat1,
-  [1385] = 6,
-    ACTIONS(145), 1,
-      anon_sym_LPAREN,
-    ACTIONS(148), 1,
-      anon_sym_LBRACK,
-    ACTIONS(151), 1,
-      aux_sym_expression_token1,
-    ACTIONS(154), 1,
-      anon_sym_QMARK,
-    ACTIONS(143), 4,
       anon_sym_COMMA,
       anon_sym_COLON,
       anon_sym_RPAREN,
@@ -4882,6 +4986,46 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COLON,
     STATE(61), 1,
       sym_expression,
+    STATE(82), 2,
+      sym__subscript,
+      sym_range,
+    STATE(34), 4,
+      sym_arguments,
+      sym__group,
+      sym__condition,
+      aux_sym_expression_repeat1,
+  [1439] = 6,
+    ACTIONS(145), 1,
+      anon_sym_LPAREN,
+    ACTIONS(148), 1,
+      anon_sym_LBRACK,
+    ACTIONS(151), 1,
+      aux_sym_expression_token1,
+    ACTIONS(154), 1,
+      anon_sym_QMARK,
+    ACTIONS(143), 4,
+      anon_sym_COMMA,
+      anon_sym_COLON,
+      anon_sym_RPAREN,
+      anon_sym_RBRACK,
+    STATE(36), 4,
+      sym_arguments,
+      sym__group,
+      sym__condition,
+      aux_sym_expression_repeat1,
+  [1464] = 8,
+    ACTIONS(121), 1,
+      anon_sym_LPAREN,
+    ACTIONS(125), 1,
+      anon_sym_LBRACK,
+    ACTIONS(127), 1,
+      aux_sym_expression_token1,
+    ACTIONS(129), 1,
+      anon_sym_QMARK,
+    ACTIONS(133), 1,
+      anon_sym_COLON,
+    STATE(61), 1,
+      sym_expression,
     STATE(91), 2,
       sym__subscript,
       sym_range,
@@ -4890,7 +5034,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__group,
       sym__condition,
       aux_sym_expression_repeat1,
-  [1439] = 8,
+  [1493] = 8,
     ACTIONS(121), 1,
       anon_sym_LPAREN,
     ACTIONS(125), 1,
@@ -4911,7 +5055,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__group,
       sym__condition,
       aux_sym_expression_repeat1,
-  [1468] = 8,
+  [1522] = 8,
     ACTIONS(121), 1,
       anon_sym_LPAREN,
     ACTIONS(125), 1,
@@ -4932,7 +5076,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__group,
       sym__condition,
       aux_sym_expression_repeat1,
-  [1497] = 6,
+  [1551] = 6,
     ACTIONS(159), 1,
       anon_sym_LPAREN,
     ACTIONS(161), 1,
@@ -4950,7 +5094,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_member,
       sym_subscripts,
       aux_sym_variable_repeat1,
-  [1521] = 5,
+  [1575] = 5,
     ACTIONS(159), 1,
       anon_sym_LPAREN,
     ACTIONS(165), 1,
@@ -4966,7 +5110,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_member,
       sym_subscripts,
       aux_sym_variable_repeat1,
-  [1542] = 5,
+  [1596] = 5,
     ACTIONS(159), 1,
       anon_sym_LPAREN,
     ACTIONS(165), 1,
@@ -4982,7 +5126,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_member,
       sym_subscripts,
       aux_sym_variable_repeat1,
-  [1563] = 5,
+  [1617] = 5,
     ACTIONS(171), 1,
       anon_sym_LPAREN,
     ACTIONS(177), 1,
@@ -4998,7 +5142,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_member,
       sym_subscripts,
       aux_sym_variable_repeat1,
-  [1584] = 6,
+  [1638] = 6,
     ACTIONS(121), 1,
       anon_sym_LPAREN,
     ACTIONS(125), 1,
@@ -5014,7 +5158,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__group,
       sym__condition,
       aux_sym_expression_repeat1,
-  [1606] = 6,
+  [1660] = 6,
     ACTIONS(121), 1,
       anon_sym_LPAREN,
     ACTIONS(125), 1,
@@ -5030,7 +5174,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym__group,
       sym__condition,
       aux_sym_expression_repeat1,
-  [1628] = 1,
+  [1682] = 1,
     ACTIONS(180), 8,
       anon_sym_COMMA,
       anon_sym_LPAREN,
@@ -5040,7 +5184,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_RBRACK,
       aux_sym_expression_token1,
       anon_sym_QMARK,
-  [1639] = 1,
+  [1693] = 1,
     ACTIONS(182), 8,
       anon_sym_COMMA,
       anon_sym_LPAREN,
@@ -5050,7 +5194,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_RBRACK,
       aux_sym_expression_token1,
       anon_sym_QMARK,
-  [1650] = 1,
+  [1704] = 1,
     ACTIONS(99), 8,
       anon_sym_COMMA,
       anon_sym_LPAREN,
@@ -5060,7 +5204,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_RBRACK,
       aux_sym_expression_token1,
       anon_sym_QMARK,
-  [1661] = 1,
+  [1715] = 1,
     ACTIONS(85), 8,
       anon_sym_COMMA,
       anon_sym_LPAREN,
@@ -5070,7 +5214,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_RBRACK,
       aux_sym_expression_token1,
       anon_sym_QMARK,
-  [1672] = 1,
+  [1726] = 1,
     ACTIONS(107), 8,
       anon_sym_COMMA,
       anon_sym_LPAREN,
@@ -5080,7 +5224,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_RBRACK,
       aux_sym_expression_token1,
       anon_sym_QMARK,
-  [1683] = 1,
+  [1737] = 1,
     ACTIONS(184), 7,
       anon_sym_COMMA,
       anon_sym_LPAREN,
@@ -5089,7 +5233,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_DOT,
       anon_sym_DASH_GT,
       anon_sym_LBRACK,
-  [1693] = 1,
+  [1747] = 1,
     ACTIONS(186), 7,
       anon_sym_COMMA,
       anon_sym_LPAREN,
@@ -5098,7 +5242,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_DOT,
       anon_sym_DASH_GT,
       anon_sym_LBRACK,
-  [1703] = 1,
+  [1757] = 1,
     ACTIONS(188), 7,
       anon_sym_COMMA,
       anon_sym_LPAREN,
@@ -5107,7 +5251,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_DOT,
       anon_sym_DASH_GT,
       anon_sym_LBRACK,
-  [1713] = 3,
+  [1767] = 3,
     ACTIONS(123), 1,
       anon_sym_COLON,
     STATE(55), 1,
@@ -5116,7 +5260,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_RPAREN,
       anon_sym_RBRACK,
-  [1725] = 3,
+  [1779] = 3,
     ACTIONS(194), 1,
       anon_sym_COLON,
     STATE(55), 1,
@@ -5125,7 +5269,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_RPAREN,
       anon_sym_RBRACK,
-  [1737] = 3,
+  [1791] = 3,
     ACTIONS(123), 1,
       anon_sym_COLON,
     STATE(58), 1,
@@ -5134,7 +5278,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_RPAREN,
       anon_sym_RBRACK,
-  [1749] = 3,
+  [1803] = 3,
     ACTIONS(123), 1,
       anon_sym_COLON,
     STATE(55), 1,
@@ -5143,7 +5287,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_RPAREN,
       anon_sym_RBRACK,
-  [1761] = 3,
+  [1815] = 3,
     ACTIONS(123), 1,
       anon_sym_COLON,
     STATE(55), 1,
@@ -5152,7 +5296,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_RPAREN,
       anon_sym_RBRACK,
-  [1773] = 3,
+  [1827] = 3,
     ACTIONS(123), 1,
       anon_sym_COLON,
     STATE(54), 1,
@@ -5161,7 +5305,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_RPAREN,
       anon_sym_RBRACK,
-  [1785] = 3,
+  [1839] = 3,
     ACTIONS(123), 1,
       anon_sym_COLON,
     STATE(55), 1,
@@ -5170,14 +5314,14 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
       anon_sym_RPAREN,
       anon_sym_RBRACK,
-  [1797] = 2,
+  [1851] = 2,
     ACTIONS(209), 1,
       anon_sym_COLON,
     ACTIONS(207), 3,
       anon_sym_COMMA,
       anon_sym_RPAREN,
       anon_sym_RBRACK,
-  [1806] = 3,
+  [1860] = 3,
     ACTIONS(211), 1,
       aux_sym__item_token1,
     ACTIONS(213), 1,
@@ -5185,7 +5329,7 @@ static const uint16_t ts_small_parse_table[] = {
     STATE(81), 2,
       sym__item,
       sym_variable,
-  [1817] = 3,
+  [1871] = 3,
     ACTIONS(213), 1,
       sym_identifier,
     ACTIONS(215), 1,
@@ -5193,7 +5337,7 @@ static const uint16_t ts_small_parse_table[] = {
     STATE(69), 2,
       sym__item,
       sym_variable,
-  [1828] = 3,
+  [1882] = 3,
     ACTIONS(217), 1,
       aux_sym__item_token1,
     ACTIONS(219), 1,
@@ -5201,266 +5345,266 @@ static const uint16_t ts_small_parse_table[] = {
     STATE(70), 2,
       sym__item,
       sym_variable,
-  [1839] = 1,
+  [1893] = 1,
     ACTIONS(221), 4,
       anon_sym_COMMA,
       anon_sym_COLON,
       anon_sym_RPAREN,
       anon_sym_RBRACK,
-  [1846] = 3,
+  [1900] = 3,
     ACTIONS(223), 1,
       anon_sym_COMMA,
     ACTIONS(225), 1,
       anon_sym_RPAREN,
     STATE(72), 1,
       aux_sym_arguments_repeat1,
-  [1856] = 3,
+  [1910] = 3,
     ACTIONS(223), 1,
       anon_sym_COMMA,
     ACTIONS(227), 1,
       anon_sym_RPAREN,
     STATE(73), 1,
       aux_sym_arguments_repeat1,
-  [1866] = 3,
+  [1920] = 3,
     ACTIONS(229), 1,
       anon_sym_COMMA,
     ACTIONS(231), 1,
       anon_sym_RPAREN,
     STATE(71), 1,
       aux_sym_variable_clause_repeat1,
-  [1876] = 3,
+  [1930] = 3,
     ACTIONS(229), 1,
       anon_sym_COMMA,
     ACTIONS(233), 1,
       anon_sym_RPAREN,
     STATE(75), 1,
       aux_sym_variable_clause_repeat1,
-  [1886] = 3,
+  [1940] = 3,
     ACTIONS(229), 1,
       anon_sym_COMMA,
     ACTIONS(235), 1,
       anon_sym_RPAREN,
     STATE(68), 1,
       aux_sym_variable_clause_repeat1,
-  [1896] = 3,
+  [1950] = 3,
     ACTIONS(237), 1,
       anon_sym_COMMA,
     ACTIONS(240), 1,
       anon_sym_RPAREN,
     STATE(71), 1,
       aux_sym_variable_clause_repeat1,
-  [1906] = 3,
+  [1960] = 3,
     ACTIONS(223), 1,
       anon_sym_COMMA,
     ACTIONS(242), 1,
       anon_sym_RPAREN,
     STATE(78), 1,
       aux_sym_arguments_repeat1,
-  [1916] = 3,
+  [1970] = 3,
     ACTIONS(223), 1,
       anon_sym_COMMA,
     ACTIONS(244), 1,
       anon_sym_RPAREN,
     STATE(78), 1,
       aux_sym_arguments_repeat1,
-  [1926] = 3,
+  [1980] = 3,
     ACTIONS(246), 1,
       anon_sym_COMMA,
     ACTIONS(248), 1,
       anon_sym_RPAREN,
     STATE(77), 1,
       aux_sym_reduction_clause_repeat1,
-  [1936] = 3,
+  [1990] = 3,
     ACTIONS(229), 1,
       anon_sym_COMMA,
     ACTIONS(250), 1,
       anon_sym_RPAREN,
     STATE(71), 1,
       aux_sym_variable_clause_repeat1,
-  [1946] = 3,
+  [2000] = 3,
     ACTIONS(252), 1,
       anon_sym_COMMA,
     ACTIONS(255), 1,
       anon_sym_RPAREN,
     STATE(76), 1,
       aux_sym_reduction_clause_repeat1,
-  [1956] = 3,
+  [2010] = 3,
     ACTIONS(246), 1,
       anon_sym_COMMA,
     ACTIONS(257), 1,
       anon_sym_RPAREN,
     STATE(76), 1,
       aux_sym_reduction_clause_repeat1,
-  [1966] = 3,
+  [2020] = 3,
     ACTIONS(259), 1,
       anon_sym_COMMA,
     ACTIONS(262), 1,
       anon_sym_RPAREN,
     STATE(78), 1,
       aux_sym_arguments_repeat1,
-  [1976] = 3,
+  [2030] = 3,
     ACTIONS(223), 1,
       anon_sym_COMMA,
     ACTIONS(264), 1,
       anon_sym_RPAREN,
     STATE(80), 1,
       aux_sym_arguments_repeat1,
-  [1986] = 3,
+  [2040] = 3,
     ACTIONS(223), 1,
       anon_sym_COMMA,
     ACTIONS(266), 1,
       anon_sym_RPAREN,
     STATE(78), 1,
       aux_sym_arguments_repeat1,
-  [1996] = 1,
+  [2050] = 1,
     ACTIONS(240), 2,
       anon_sym_COMMA,
       anon_sym_RPAREN,
-  [2001] = 1,
+  [2055] = 1,
     ACTIONS(262), 2,
       anon_sym_COMMA,
       anon_sym_RPAREN,
-  [2006] = 2,
+  [2060] = 2,
     ACTIONS(213), 1,
       sym_identifier,
     STATE(74), 1,
       sym_variable,
-  [2013] = 2,
+  [2067] = 2,
     ACTIONS(213), 1,
       sym_identifier,
     STATE(85), 1,
       sym_variable,
-  [2020] = 1,
+  [2074] = 1,
     ACTIONS(255), 2,
       anon_sym_COMMA,
       anon_sym_RPAREN,
-  [2025] = 1,
+  [2079] = 1,
     ACTIONS(227), 1,
       anon_sym_RBRACK,
-  [2029] = 1,
+  [2083] = 1,
     ACTIONS(268), 1,
       anon_sym_data,
-  [2033] = 1,
+  [2087] = 1,
     ACTIONS(270), 1,
       anon_sym_COLON,
-  [2037] = 1,
+  [2091] = 1,
     ACTIONS(272), 1,
       sym_identifier,
-  [2041] = 1,
+  [2095] = 1,
     ACTIONS(274), 1,
       ts_builtin_sym_end,
-  [2045] = 1,
+  [2099] = 1,
     ACTIONS(276), 1,
       anon_sym_RBRACK,
-  [2049] = 1,
+  [2103] = 1,
     ACTIONS(278), 1,
       aux_sym_reduction_clause_token1,
-  [2053] = 1,
+  [2107] = 1,
     ACTIONS(268), 1,
       anon_sym_do,
-  [2057] = 1,
+  [2111] = 1,
     ACTIONS(280), 1,
       anon_sym_LPAREN,
-  [2061] = 1,
+  [2115] = 1,
     ACTIONS(282), 1,
       anon_sym_COLON,
 };
 
 static const uint32_t ts_small_parse_table_map[] = {
   [SMALL_STATE(2)] = 0,
-  [SMALL_STATE(3)] = 56,
-  [SMALL_STATE(4)] = 112,
-  [SMALL_STATE(5)] = 162,
-  [SMALL_STATE(6)] = 212,
-  [SMALL_STATE(7)] = 262,
-  [SMALL_STATE(8)] = 312,
-  [SMALL_STATE(9)] = 362,
-  [SMALL_STATE(10)] = 412,
-  [SMALL_STATE(11)] = 462,
-  [SMALL_STATE(12)] = 505,
-  [SMALL_STATE(13)] = 546,
-  [SMALL_STATE(14)] = 589,
-  [SMALL_STATE(15)] = 632,
-  [SMALL_STATE(16)] = 670,
-  [SMALL_STATE(17)] = 708,
-  [SMALL_STATE(18)] = 748,
-  [SMALL_STATE(19)] = 785,
-  [SMALL_STATE(20)] = 822,
-  [SMALL_STATE(21)] = 859,
-  [SMALL_STATE(22)] = 896,
-  [SMALL_STATE(23)] = 933,
-  [SMALL_STATE(24)] = 970,
-  [SMALL_STATE(25)] = 1007,
-  [SMALL_STATE(26)] = 1044,
-  [SMALL_STATE(27)] = 1081,
-  [SMALL_STATE(28)] = 1118,
-  [SMALL_STATE(29)] = 1155,
-  [SMALL_STATE(30)] = 1201,
-  [SMALL_STATE(31)] = 1234,
-  [SMALL_STATE(32)] = 1267,
-  [SMALL_STATE(33)] = 1299,
-  [SMALL_STATE(34)] = 1331,
-  [SMALL_STATE(35)] = 1356,
-  [SMALL_STATE(36)] = 1385,
-  [SMALL_STATE(37)] = 1410,
-  [SMALL_STATE(38)] = 1439,
-  [SMALL_STATE(39)] = 1468,
-  [SMALL_STATE(40)] = 1497,
-  [SMALL_STATE(41)] = 1521,
-  [SMALL_STATE(42)] = 1542,
-  [SMALL_STATE(43)] = 1563,
-  [SMALL_STATE(44)] = 1584,
-  [SMALL_STATE(45)] = 1606,
-  [SMALL_STATE(46)] = 1628,
-  [SMALL_STATE(47)] = 1639,
-  [SMALL_STATE(48)] = 1650,
-  [SMALL_STATE(49)] = 1661,
-  [SMALL_STATE(50)] = 1672,
-  [SMALL_STATE(51)] = 1683,
-  [SMALL_STATE(52)] = 1693,
-  [SMALL_STATE(53)] = 1703,
-  [SMALL_STATE(54)] = 1713,
-  [SMALL_STATE(55)] = 1725,
-  [SMALL_STATE(56)] = 1737,
-  [SMALL_STATE(57)] = 1749,
-  [SMALL_STATE(58)] = 1761,
-  [SMALL_STATE(59)] = 1773,
-  [SMALL_STATE(60)] = 1785,
-  [SMALL_STATE(61)] = 1797,
-  [SMALL_STATE(62)] = 1806,
-  [SMALL_STATE(63)] = 1817,
-  [SMALL_STATE(64)] = 1828,
-  [SMALL_STATE(65)] = 1839,
-  [SMALL_STATE(66)] = 1846,
-  [SMALL_STATE(67)] = 1856,
-  [SMALL_STATE(68)] = 1866,
-  [SMALL_STATE(69)] = 1876,
-  [SMALL_STATE(70)] = 1886,
-  [SMALL_STATE(71)] = 1896,
-  [SMALL_STATE(72)] = 1906,
-  [SMALL_STATE(73)] = 1916,
-  [SMALL_STATE(74)] = 1926,
-  [SMALL_STATE(75)] = 1936,
-  [SMALL_STATE(76)] = 1946,
-  [SMALL_STATE(77)] = 1956,
-  [SMALL_STATE(78)] = 1966,
-  [SMALL_STATE(79)] = 1976,
-  [SMALL_STATE(80)] = 1986,
-  [SMALL_STATE(81)] = 1996,
-  [SMALL_STATE(82)] = 2001,
-  [SMALL_STATE(83)] = 2006,
-  [SMALL_STATE(84)] = 2013,
-  [SMALL_STATE(85)] = 2020,
-  [SMALL_STATE(86)] = 2025,
-  [SMALL_STATE(87)] = 2029,
-  [SMALL_STATE(88)] = 2033,
-  [SMALL_STATE(89)] = 2037,
-  [SMALL_STATE(90)] = 2041,
-  [SMALL_STATE(91)] = 2045,
-  [SMALL_STATE(92)] = 2049,
-  [SMALL_STATE(93)] = 2053,
-  [SMALL_STATE(94)] = 2057,
-  [SMALL_STATE(95)] = 2061,
+  [SMALL_STATE(3)] = 58,
+  [SMALL_STATE(4)] = 116,
+  [SMALL_STATE(5)] = 168,
+  [SMALL_STATE(6)] = 220,
+  [SMALL_STATE(7)] = 272,
+  [SMALL_STATE(8)] = 324,
+  [SMALL_STATE(9)] = 376,
+  [SMALL_STATE(10)] = 428,
+  [SMALL_STATE(11)] = 480,
+  [SMALL_STATE(12)] = 525,
+  [SMALL_STATE(13)] = 568,
+  [SMALL_STATE(14)] = 613,
+  [SMALL_STATE(15)] = 658,
+  [SMALL_STATE(16)] = 698,
+  [SMALL_STATE(17)] = 738,
+  [SMALL_STATE(18)] = 780,
+  [SMALL_STATE(19)] = 819,
+  [SMALL_STATE(20)] = 858,
+  [SMALL_STATE(21)] = 897,
+  [SMALL_STATE(22)] = 936,
+  [SMALL_STATE(23)] = 975,
+  [SMALL_STATE(24)] = 1014,
+  [SMALL_STATE(25)] = 1053,
+  [SMALL_STATE(26)] = 1092,
+  [SMALL_STATE(27)] = 1131,
+  [SMALL_STATE(28)] = 1170,
+  [SMALL_STATE(29)] = 1209,
+  [SMALL_STATE(30)] = 1255,
+  [SMALL_STATE(31)] = 1288,
+  [SMALL_STATE(32)] = 1321,
+  [SMALL_STATE(33)] = 1353,
+  [SMALL_STATE(34)] = 1385,
+  [SMALL_STATE(35)] = 1410,
+  [SMALL_STATE(36)] = 1439,
+  [SMALL_STATE(37)] = 1464,
+  [SMALL_STATE(38)] = 1493,
+  [SMALL_STATE(39)] = 1522,
+  [SMALL_STATE(40)] = 1551,
+  [SMALL_STATE(41)] = 1575,
+  [SMALL_STATE(42)] = 1596,
+  [SMALL_STATE(43)] = 1617,
+  [SMALL_STATE(44)] = 1638,
+  [SMALL_STATE(45)] = 1660,
+  [SMALL_STATE(46)] = 1682,
+  [SMALL_STATE(47)] = 1693,
+  [SMALL_STATE(48)] = 1704,
+  [SMALL_STATE(49)] = 1715,
+  [SMALL_STATE(50)] = 1726,
+  [SMALL_STATE(51)] = 1737,
+  [SMALL_STATE(52)] = 1747,
+  [SMALL_STATE(53)] = 1757,
+  [SMALL_STATE(54)] = 1767,
+  [SMALL_STATE(55)] = 1779,
+  [SMALL_STATE(56)] = 1791,
+  [SMALL_STATE(57)] = 1803,
+  [SMALL_STATE(58)] = 1815,
+  [SMALL_STATE(59)] = 1827,
+  [SMALL_STATE(60)] = 1839,
+  [SMALL_STATE(61)] = 1851,
+  [SMALL_STATE(62)] = 1860,
+  [SMALL_STATE(63)] = 1871,
+  [SMALL_STATE(64)] = 1882,
+  [SMALL_STATE(65)] = 1893,
+  [SMALL_STATE(66)] = 1900,
+  [SMALL_STATE(67)] = 1910,
+  [SMALL_STATE(68)] = 1920,
+  [SMALL_STATE(69)] = 1930,
+  [SMALL_STATE(70)] = 1940,
+  [SMALL_STATE(71)] = 1950,
+  [SMALL_STATE(72)] = 1960,
+  [SMALL_STATE(73)] = 1970,
+  [SMALL_STATE(74)] = 1980,
+  [SMALL_STATE(75)] = 1990,
+  [SMALL_STATE(76)] = 2000,
+  [SMALL_STATE(77)] = 2010,
+  [SMALL_STATE(78)] = 2020,
+  [SMALL_STATE(79)] = 2030,
+  [SMALL_STATE(80)] = 2040,
+  [SMALL_STATE(81)] = 2050,
+  [SMALL_STATE(82)] = 2055,
+  [SMALL_STATE(83)] = 2060,
+  [SMALL_STATE(84)] = 2067,
+  [SMALL_STATE(85)] = 2074,
+  [SMALL_STATE(86)] = 2079,
+  [SMALL_STATE(87)] = 2083,
+  [SMALL_STATE(88)] = 2087,
+  [SMALL_STATE(89)] = 2091,
+  [SMALL_STATE(90)] = 2095,
+  [SMALL_STATE(91)] = 2099,
+  [SMALL_STATE(92)] = 2103,
+  [SMALL_STATE(93)] = 2107,
+  [SMALL_STATE(94)] = 2111,
+  [SMALL_STATE(95)] = 2115,
 };
 
 static const TSParseActionEntry ts_parse_actions[] = {

@@ -1,10 +1,8 @@
 //! What a loop directive says about the loop after it.
 
 use super::{Clause, Directive, Kind, private};
-use crate::analysis::flow::Flow;
-use crate::analysis::idioms;
 use crate::front::builder::{Builder, Lowering};
-use crate::ir::{Construct, For, Hints, Order, ReductionOp, Stmt, StmtKind, VarId, visit};
+use crate::ir::{Construct, For, Hints, Order, ReductionOp, Stmt, StmtKind, VarId};
 use crate::report::diagnostic::{Result, error, warning};
 use crate::source::Span;
 
@@ -30,16 +28,7 @@ pub fn apply(lowering: &mut impl Lowering, directive: &Directive, stmts: &mut [S
         }
         return Ok(());
     };
-    // The assertion does not cover what the user knows to collide. In order, that is always right.
-    let in_atomics =
-        visit::all(&counted.body).into_iter().filter(|stmt| builder.vars.atomic_around(stmt.span).is_some());
-    let own = visit::declared(&counted.body);
-    let exposed = Flow::of(&counted.body).exposed;
-    let is_shared_scalar = |var: VarId| !builder.vars[var].is_array() && !own.contains(&var) && exposed.contains(&var);
-    let has_atomic_scalar = in_atomics
-        .filter_map(Stmt::target)
-        .any(|var| is_shared_scalar(var) && idioms::reduction(&counted.body, var).is_none());
-    if hints.order == Order::Independent && (reduces_array || has_atomic_scalar) {
+    if hints.order == Order::Independent && reduces_array {
         hints.order = Order::Analysed;
     }
     counted.hints = hints.clone();

@@ -45,8 +45,9 @@ pub fn site(
         Kind::Device => SiteKind::Settings(settings::calls(lowering, directive)?),
         _ => SiteKind::Data,
     };
-    let clauses = data_clauses(lowering, directive)?;
+    let mut clauses = data_clauses(lowering, directive)?;
     if let SiteKind::Compute(region) = &mut kind {
+        (region.updates, clauses) = clauses.into_iter().partition(|clause| matches!(clause.motion, Motion::UpdateHost | Motion::UpdateDevice));
         let builder = lowering.builder();
         let zeroed = clauses.iter().filter(|clause| clause.is_zeroed && !builder.vars[clause.var].is_array());
         region
@@ -162,6 +163,7 @@ fn region(
         construct,
         body,
         enclosing,
+        updates: Vec::new(),
         reductions,
         firstprivate,
         default_present,

@@ -54,10 +54,11 @@ pub fn implied_clause(name: &str) -> Option<Option<String>> {
 }
 
 fn allowed(directive: &Directive) -> Vec<&'static str> {
+    let of_legacy_region = if directive.is_legacy { "update host device" } else { "" };
     let lists: &[&str] = match directive.kind {
         Kind::Compute(_) if directive.is_kernel_loop() => &["launch reduction"],
-        Kind::Compute(_) if directive.has_loop => &[DATA, COMPUTE, LOOP],
-        Kind::Compute(_) => &[DATA, COMPUTE],
+        Kind::Compute(_) if directive.has_loop => &[DATA, COMPUTE, LOOP, of_legacy_region],
+        Kind::Compute(_) => &[DATA, COMPUTE, of_legacy_region],
         Kind::Loop => &[LOOP],
         Kind::Data => &[DATA, "if default async wait device_type"],
         Kind::HostData => &["use_device if if_present"],
@@ -84,7 +85,9 @@ pub fn checked(mut clause: Clause, directive: &Directive) -> Result<Clause> {
         "parallel" => "gang",
         "dtype" => "device_type",
         "resident" => "device_resident",
-        "host" if directive.has_loop => "seq",
+        "updatein" => "device",
+        "updateout" => "host",
+        "host" if directive.has_loop && directive.clauses.last().is_none_or(|before| before.name != "update") => "seq",
         "self" if directive.kind == Kind::Update => "host",
         name => name,
     };

@@ -141,7 +141,16 @@ impl Library<'_> {
         } else {
             scope.types.iter().find(|ty| ty.name == name).cloned().map(Meaning::Type)
         };
-        found.or_else(|| self.used(scope, prefix, name, depth))
+        found.or_else(|| self.declared_by_interface(scope, key)).or_else(|| self.used(scope, prefix, name, depth))
+    }
+
+    /// A `module procedure` does not repeat the declarations of its arguments and its result.
+    fn declared_by_interface(&self, scope: &Rc<Scope>, name: &str) -> Option<Meaning> {
+        let hosts = if scope.keyword() == "moduleprocedure" { self.hosts(scope) } else { return None };
+        let mut procedures = hosts.iter().flat_map(|host| &host.procedures);
+        let interface = procedures.find(|other| other.is_interface && other.name == scope.name)?;
+        let entity = interface.symbols().entities.get(name).filter(|found| found.has("dummy") || found.has("result"))?;
+        Some(Meaning::Symbol(Symbol { scope: scope.clone(), entity: entity.clone() }))
     }
 
     fn used(&self, scope: &Scope, prefix: &str, name: &str, depth: usize) -> Option<Meaning> {
