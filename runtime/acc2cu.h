@@ -10,6 +10,7 @@
 #include "chevrons.h"
 #include "collectives.h"
 #include "complex_number.h"
+#include "exact_sums.h"
 #include "intrinsics.h"
 #include "launcher.h"
 #include "loops.h"
@@ -17,6 +18,7 @@
 #include "teams.h"
 #include "tiles.h"
 #include "user_kernels.h"
+#include "verify/verifier.h"
 
 #ifdef ACC2CU_TIME
 static const bool acc2cu_is_profiled = acc2cu::start_profile();

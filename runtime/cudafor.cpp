@@ -54,6 +54,14 @@ void acc2cu_error_text(int error, char *text, int length) {
 
 int acc2cu_set_device(Any number) { return select_device(number.integer()); }
 
+// These concern the current device, which for a rank or under ACC_DEVICE_NUM is not the first.
+int acc2cu_get_device(int *number) { return use_device(no_site), cudaGetDevice(number); }
+int acc2cu_memory_info(size_t *free, size_t *total) { return use_device(no_site), cudaMemGetInfo(free, total); }
+int acc2cu_create_stream(cudaStream_t *stream) { return use_device(no_site), cudaStreamCreate(stream); }
+int acc2cu_create_flagged_stream(cudaStream_t *stream, unsigned flags) { return use_device(no_site), cudaStreamCreateWithFlags(stream, flags); }
+int acc2cu_create_event(cudaEvent_t *event) { return use_device(no_site), cudaEventCreate(event); }
+int acc2cu_create_flagged_event(cudaEvent_t *event, unsigned flags) { return use_device(no_site), cudaEventCreateWithFlags(event, flags); }
+
 int acc2cu_get_properties(Properties &out, Any number) {
     const int device = number.integer();
     cudaDeviceProp found{};

@@ -163,7 +163,10 @@ void *device_address(const Site &site, const char *name, const void *host, bool 
     if (!host || !offloading()) return (void *)host;
     DataTable &table = data_table();
     std::lock_guard<std::mutex> lock(table.mutex);
-    if (const DeviceCopy *copy = table.behind((size_t)host)) return (void *)((size_t)host + copy->shift);
+    if (DeviceCopy *copy = table.behind((size_t)host)) {
+        copy->is_exposed = true;
+        return (void *)((size_t)host + copy->shift);
+    }
     const Array array(name, present, (const char *)host);
     if (!if_present && !is_reachable(array)) fail_absent(site, array);
     return (void *)host;

@@ -44,9 +44,14 @@ static const std::vector<Device> &devices(const Site &site) {
     return all;
 }
 
+// The launchers of Open MPI, MPICH and Intel MPI, MVAPICH, Cray and Slurm each say which rank of its node a process is.
+static int local_rank() {
+    return setting({"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID", "SLURM_LOCALID"});
+}
+
 static long first_device(const Site &site) {
     const char *value = getenv("ACC_DEVICE_NUM");
-    if (!value) return 0;
+    if (!value) return (long)(max(local_rank(), 0) % devices(site).size());
     char *rest;
     const long number = strtol(value, &rest, 10), present = devices(site).size();
     if (*rest || number < 0 || number >= present)
@@ -56,7 +61,12 @@ static long first_device(const Site &site) {
 
 static thread_local const Device *selected = nullptr;
 
+static std::atomic<bool> is_started = false;
+
+bool has_used_device() { return is_started; }
+
 cudaError_t select_device(long number) {
+    is_started = true;
     const cudaError_t status = cudaSetDevice(number);
     if (status == cudaSuccess) selected = &devices(no_site)[number];
     return status;

@@ -36,6 +36,8 @@ struct Device {
 };
 // Selects the device for the calling thread.
 const Device &use_device(const Site &site);
+// False while no device address can exist.
+bool has_used_device();
 cudaError_t select_device(long number);
 // Also for the threads that have none yet. A negative number is the default.
 void choose_device(const Site &site, long number);
@@ -130,6 +132,8 @@ struct DeviceCopy {
     long structured_references = 0, dynamic_references = 0;
     // No count ends it. Borrowed memory is the program's to free.
     bool is_lasting = false, is_borrowed = false;
+    // Code that --verify cannot repeat on the host may change it.
+    bool is_exposed = false;
 };
 
 // The data that directives have put on the device. Its users hold `mutex`.
@@ -159,6 +163,14 @@ DataTable &data_table();
 // data_directives.cpp
 
 void *device_address(const Site &site, const char *name, const void *host, bool if_present);
+
+// Under verify/. Without --verify they do nothing.
+namespace verify {
+void note_download(Extent host);
+// Sends what the host would hold without --verify.
+void correct_upload(Extent host, size_t shift, const Site &site);
+void note_scalar(const char *name, void *host, const void *value, size_t bytes, DeviceCopy &copy, bool is_written);
+}  // namespace verify
 
 // mapping.cpp
 // Device memory that lasts for one region, for arrays that no device copy holds.

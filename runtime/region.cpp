@@ -170,24 +170,23 @@ void Region::download(void *host, const void *device, size_t bytes) {
     check(cudaMemcpy(host, device, bytes, cudaMemcpyDefault), state->site, "reading an element for the launcher");
 }
 
-static void *device_copy_of(const void *host, size_t bytes) {
+static DeviceCopy *device_copy_of(const void *host, size_t bytes) {
     std::lock_guard<std::mutex> lock(data_table().mutex);
-    const DeviceCopy *copy = data_table().holding({(size_t)host, (size_t)host + bytes});
-    return copy ? (void *)((size_t)host + copy->shift) : nullptr;
+    return data_table().holding({(size_t)host, (size_t)host + bytes});
 }
 
 void Region::read_scalar(const char *name, void *value, const void *host, size_t bytes) {
-    if (const void *device = device_copy_of(host, bytes))
-        check(cudaMemcpy(value, device, bytes, cudaMemcpyDeviceToHost), state->site, "copying from the device", name);
-    else
-        memcpy(value, host, bytes);
+    DeviceCopy *copy = device_copy_of(host, bytes);
+    if (!copy) return (void)memcpy(value, host, bytes);
+    check(cudaMemcpy(value, (const char *)host + copy->shift, bytes, cudaMemcpyDeviceToHost), state->site, "copying from the device", name);
+    verify::note_scalar(name, (void *)host, value, bytes, *copy, false);
 }
 
 void Region::write_scalar(const char *name, void *host, const void *value, size_t bytes) {
-    if (void *device = device_copy_of(host, bytes))
-        check(cudaMemcpy(device, value, bytes, cudaMemcpyHostToDevice), state->site, "copying to the device", name);
-    else
-        memcpy(host, value, bytes);
+    DeviceCopy *copy = device_copy_of(host, bytes);
+    if (!copy) return (void)memcpy(host, value, bytes);
+    check(cudaMemcpy((char *)host + copy->shift, value, bytes, cudaMemcpyHostToDevice), state->site, "copying to the device", name);
+    verify::note_scalar(name, host, value, bytes, *copy, true);
 }
 
 void Region::require_apart(const char *name, const void *scalar, Arrays arrays) const {

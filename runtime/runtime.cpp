@@ -19,6 +19,9 @@
 #include "rows.cpp"
 #include "staging.cpp"
 #include "transfers.cpp"
+#include "verify/atomics.cpp"
+#include "verify/stale.cpp"
+#include "verify/verifier.cpp"
 
 #ifdef ACC2CU_EMULATOR
 #include "emulator/api.cpp"

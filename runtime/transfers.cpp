@@ -48,10 +48,15 @@ public:
         constexpr size_t widest_pitch = 2147483647;
         if (rows.count > 1 && width <= rows.pitch && rows.pitch <= widest_pitch) {
             check(cudaMemcpy2DAsync(to, rows.pitch, from, rows.pitch, width, rows.count, direction, stream), site, doing, name);
-            return check(cudaStreamSynchronize(stream), site, doing, name);
+            check(cudaStreamSynchronize(stream), site, doing, name);
+        } else {
+            for (size_t row = 0; row < rows.count; row++)
+                check(copy_bytes(to + row * rows.pitch, from + row * rows.pitch, width, direction, stream, site), site, doing, name);
         }
-        for (size_t row = 0; row < rows.count; row++)
-            check(copy_bytes(to + row * rows.pitch, from + row * rows.pitch, width, direction, stream, site), site, doing, name);
+        for (size_t row = 0; row < rows.count; row++) {
+            const Extent run = {host + row * rows.pitch, host + row * rows.pitch + width};
+            is_upload() ? verify::correct_upload(run, shift, site) : verify::note_download(run);
+        }
     }
 
 private:

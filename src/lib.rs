@@ -14,6 +14,7 @@ mod transform;
 pub mod tuning;
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub use front::Summary;
@@ -29,11 +30,11 @@ pub trait Files {
     /// Runs C's preprocessor over a text that includes nothing.
     fn expand_macros(&self, text: &[u8]) -> Result<Vec<u8>, String>;
     /// The file that a Fortran `include` line names.
-    fn find_include(&self, name: &Path) -> Option<PathBuf>;
+    fn find_include(&self, name: &Path, includer: &Path) -> Option<PathBuf>;
     /// What the translation of a module left for its users.
     fn summary(&self, module: &str) -> Option<Summary>;
     /// All the sources of the command line. A region may call into any of them.
-    fn sources(&self) -> &[PathBuf];
+    fn sources(&self) -> Vec<&Path>;
     /// The files in the folder of the one being translated. A `routine` may be defined in any of them.
     fn neighbours(&self) -> Vec<PathBuf>;
 }
@@ -44,6 +45,15 @@ pub struct Outcome {
     pub summaries: Vec<Summary>,
     pub diagnostics: Vec<Diagnostic>,
     pub sources: Sources,
+    /// The files that it must be translated again for. Some, such as `<built-in>`, are only names.
+    pub dependencies: BTreeSet<PathBuf>,
+}
+
+impl Outcome {
+    pub fn untouched(path: &Path) -> Outcome {
+        let (summaries, diagnostics, dependencies) = Default::default();
+        Outcome { translation: None, summaries, diagnostics, sources: Sources::new(path), dependencies }
+    }
 }
 
 pub struct Translation {
@@ -53,9 +63,17 @@ pub struct Translation {
     pub emitted: emit::Emitted,
 }
 
+impl Translation {
+    /// False if only the host file has changed.
+    pub fn needs_cuda_file(&self) -> bool {
+        !self.unit.sites.is_empty() || self.unit.own_mark.is_some()
+    }
+}
+
 pub fn translate(path: &Path, text: &[u8], language: Language, options: &Options, files: &dyn Files) -> Outcome {
     let text = source::without_byte_order_mark(text);
-    let environment = front::Environment { files, options, sources: RefCell::new(Sources::new(path)) };
+    let (sources, dependencies) = (RefCell::new(Sources::new(path)), RefCell::default());
+    let environment = front::Environment { files, options, sources, dependencies };
     let mut diagnostics = Vec::new();
 
     let front::Parsed { unit, summaries } = front::parse(path, text, language, &environment, &mut diagnostics);
@@ -65,7 +83,9 @@ pub fn translate(path: &Path, text: &[u8], language: Language, options: &Options
         let emitted = (!has_error(&diagnostics)).then(|| emit::emit(&unit, &plans, &sources, language))?;
         Some(Translation { unit, plans, emitted })
     });
-    Outcome { translation, summaries, diagnostics, sources }
+    let read = environment.dependencies.take().into_iter().map(|file| sources.path(file).to_owned());
+    let dependencies = read.chain(translation.is_some().then(|| tuning::path_for(path))).collect();
+    Outcome { translation, summaries, diagnostics, sources, dependencies }
 }
 
 fn tuned_plans(
@@ -86,7 +106,7 @@ fn tuned_plans(
         Vec::new()
     });
     let tuned = plan::Tuned { entries: &entries, trial: options.trial };
-    let plans = plan::plan(unit, tuned, diagnostics);
+    let plans = plan::plan(unit, options, tuned, diagnostics);
     diagnostics.extend(tuned.stale(unit, &plans).iter().map(|entry| {
         ignored(format!(
             "a loop of `{}` has changed since it was tuned, so its entry in {} is ignored",
@@ -95,6 +115,13 @@ fn tuned_plans(
         ))
     }));
     plans
+}
+
+/// C++ is left to its own compiler, which would ignore directives in silence.
+pub fn check_cxx(path: &Path, preprocessed: &[u8]) -> Outcome {
+    let mut outcome = Outcome::untouched(path);
+    outcome.diagnostics.extend(front::cxx_refusal(preprocessed, &mut outcome.sources));
+    outcome
 }
 
 pub fn has_error(diagnostics: &[Diagnostic]) -> bool {

@@ -9,6 +9,8 @@ use std::process::ExitCode;
 const STACK_BYTES: usize = 512 << 20;
 
 fn main() -> ExitCode {
+    driver::interrupts::watch();
+    std::panic::set_hook(Box::new(|panic| driver::tell(&format!("acc2cu: {panic}\n"))));
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(cli::run);
     match worker.map(|worker| worker.join()) {
         Ok(Ok(Ok(code))) => code,

@@ -9,6 +9,10 @@ pub enum Language {
 }
 
 impl Language {
+    pub fn is_preprocessed(self) -> bool {
+        !matches!(self, Language::Fortran { preprocessed: false, .. })
+    }
+
     pub fn is_cuda(self) -> bool {
         matches!(self, Language::Fortran { is_cuda: true, .. })
     }
@@ -53,6 +57,10 @@ pub struct Options {
     pub managed: bool,
     /// `do concurrent` runs on the device outside regions too.
     pub stdpar: bool,
+    /// The host runs each region too, and the results are compared.
+    pub verifies: bool,
+    /// No floating-point result depends on the order of threads.
+    pub is_reproducible: bool,
     /// Earlier tuning does not count.
     pub is_tuning: bool,
     /// The schedule that every kernel gets for one run of `tune`.

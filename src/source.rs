@@ -33,13 +33,15 @@ impl Span {
 #[derive(Clone, Debug)]
 pub struct Sources {
     paths: Vec<PathBuf>,
+    /// Every file that has been added, as often as it was.
+    pub(crate) log: Vec<FileId>,
 }
 
 impl Sources {
     pub const MAIN: FileId = FileId(0);
 
     pub fn new(main: &Path) -> Sources {
-        Sources { paths: vec![main.to_owned()] }
+        Sources { paths: vec![main.to_owned()], log: Vec::new() }
     }
 
     pub fn add(&mut self, path: &Path) -> FileId {
@@ -47,13 +49,16 @@ impl Sources {
             self.paths.push(path.to_owned());
             self.paths.len() - 1
         });
+        self.log.push(FileId(index as u32));
         FileId(index as u32)
     }
 
     /// Another id for `path`, so that a file that is included twice has distinct lines.
     pub fn add_again(&mut self, path: &Path) -> FileId {
+        let file = FileId(self.paths.len() as u32);
         self.paths.push(path.to_owned());
-        FileId(self.paths.len() as u32 - 1)
+        self.log.push(file);
+        file
     }
 
     pub fn path(&self, file: FileId) -> &Path {

@@ -5,29 +5,10 @@ mod support;
 use std::path::Path;
 use std::process::Command;
 
-use support::{Ran, acc2cu, repository, scratch, serial_compiler, sources_in, succeeds};
-
-const SQUARES: &str = "#include <stdio.h>\n#include <stdlib.h>\nint main(int argc, char **argv) {\n  int n = argc > 1 ? atoi(argv[1]) : 4, sum = 0;\n\
-                       #pragma acc kernels\n  for (int i = 1; i <= n; i++) sum += i * i;\n  printf(\"%d\\n\", sum);\n  return argc - 1;\n}\n";
-
-fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
-    let folder = scratch();
-    for (name, text) in files {
-        let path = folder.path().join(name);
-        std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, text)).unwrap();
-    }
-    folder
-}
-
-fn output_of(program: &Path) -> String {
-    succeeds(&mut Command::new(program)).stdout.trim().to_owned()
-}
-
-#[track_caller]
-fn assert_refused(command: &mut Command, wanted: &str) {
-    let ran = Ran::of(command);
-    assert!(ran.code == Some(1) && ran.stderr.contains(wanted), "{:?}: {}", ran.code, ran.stderr);
-}
+use support::{
+    Ran, SQUARES, acc2cu, assert_refused, folder_with, output_of, repository, scratch, serial_compiler, sources_in,
+    succeeds,
+};
 
 #[test]
 fn the_examples_print_what_their_serial_builds_do_also_from_the_makefile() {

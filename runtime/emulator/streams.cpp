@@ -40,9 +40,18 @@ cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEve
     return cudaSuccess;
 }
 
-cudaError_t cudaGetDeviceCount(int *count) { return *count = 1, cudaSuccess; }
-cudaError_t cudaGetDevice(int *device) { return *device = 0, cudaSuccess; }
-cudaError_t cudaSetDevice(int device) { return device == 0 ? cudaSuccess : cudaErrorInvalidDevice; }
+static thread_local int current_card = 0;
+
+static int card_count() {
+    const char *chosen = getenv("ACC2CU_EMULATOR_GPUS");
+    return chosen ? atoi(chosen) : 1;
+}
+
+cudaError_t cudaGetDeviceCount(int *count) { return *count = card_count(), cudaSuccess; }
+cudaError_t cudaGetDevice(int *device) { return *device = current_card, cudaSuccess; }
+cudaError_t cudaSetDevice(int device) {
+    return device < 0 || device >= card_count() ? cudaErrorInvalidDevice : (current_card = device, cudaSuccess);
+}
 cudaError_t cudaDeviceReset() { return cudaDeviceSynchronize(); }
 cudaError_t cudaDriverGetVersion(int *version) { return *version = 13000, cudaSuccess; }
 cudaError_t cudaRuntimeGetVersion(int *version) { return cudaDriverGetVersion(version); }

@@ -53,7 +53,7 @@ module cudafor
       import
       integer(c_int) :: count
     end function
-    integer(c_int) function cudaGetDevice(device) bind(c, name='cudaGetDevice')
+    integer(c_int) function cudaGetDevice(device) bind(c, name='acc2cu_get_device')
       import
       integer(c_int) :: device
     end function
@@ -90,7 +90,7 @@ module cudafor
       integer(c_int), value :: limit
       integer(cuda_count_kind), value :: value
     end function
-    integer(c_int) function cudaMemGetInfo(free, total) bind(c, name='cudaMemGetInfo')
+    integer(c_int) function cudaMemGetInfo(free, total) bind(c, name='acc2cu_memory_info')
       import
       integer(cuda_count_kind) :: free, total
     end function
@@ -116,11 +116,11 @@ module cudafor
 
   ! Streams and events
   interface
-    integer(c_int) function cudaStreamCreate(stream) bind(c, name='cudaStreamCreate')
+    integer(c_int) function cudaStreamCreate(stream) bind(c, name='acc2cu_create_stream')
       import
       integer(cuda_stream_kind) :: stream
     end function
-    integer(c_int) function cudaStreamCreateWithFlags(stream, flags) bind(c, name='cudaStreamCreateWithFlags')
+    integer(c_int) function cudaStreamCreateWithFlags(stream, flags) bind(c, name='acc2cu_create_flagged_stream')
       import
       integer(cuda_stream_kind) :: stream
       integer(c_int), value :: flags
@@ -151,11 +151,11 @@ module cudafor
       import
       type(*), dimension(..), optional :: data
     end function
-    integer(c_int) function cudaEventCreate(event) bind(c, name='cudaEventCreate')
+    integer(c_int) function cudaEventCreate(event) bind(c, name='acc2cu_create_event')
       import
       type(cudaEvent) :: event
     end function
-    integer(c_int) function cudaEventCreateWithFlags(event, flags) bind(c, name='cudaEventCreateWithFlags')
+    integer(c_int) function cudaEventCreateWithFlags(event, flags) bind(c, name='acc2cu_create_flagged_event')
       import
       type(cudaEvent) :: event
       integer(c_int), value :: flags

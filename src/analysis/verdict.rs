@@ -37,6 +37,8 @@ pub enum Obstacle {
     Uncounted,
     Jump(Span),
     Prints(Span),
+    /// The order of its updates would show in the last bits, and these are to be reproducible.
+    Rounding(VarId, Span),
     Scalar {
         var: VarId,
         read: Span,
@@ -105,7 +107,33 @@ impl Verdict {
             verdict.classify_array(counted, nest, array, live.contains(&array), vars);
         }
         verdict.apart = pairs_to_keep_apart(counted, vars);
+        if counted.hints.is_reproducible {
+            verdict.require_exact_sums(counted, vars);
+        }
         verdict
+    }
+
+    /// Only plain sums, into a scalar or into a host array in one piece, have a form that no order changes.
+    fn require_exact_sums(&mut self, counted: &For, vars: &Vars) {
+        let scalars = self.reductions.iter().map(|found| (found.var, found.op, found.span));
+        for (var, op, span) in scalars.chain(self.scatters.iter().map(|found| (found.var, found.op, found.span))) {
+            let has_place = !vars[var].is_array() || vars[var].host().is_some_and(|host| host.rows.is_none());
+            let is_exact = matches!(op, ReductionOp::Min | ReductionOp::Max)
+                || (op == ReductionOp::Sum && has_place && idioms::reduction(&counted.body, var).is_some());
+            self.obstacles.extend((vars[var].ty.rounds() && !is_exact).then_some(Obstacle::Rounding(var, span)));
+        }
+    }
+
+    /// The floating-point variables that its iterations add to.
+    pub fn rounded_sums(&self, vars: &Vars) -> VarSet {
+        let scalars = self.reductions.iter().map(|found| (found.var, found.op));
+        let all = scalars.chain(self.scatters.iter().map(|found| (found.var, found.op)));
+        all.filter(|&(var, op)| op == ReductionOp::Sum && vars[var].ty.rounds()).map(|(var, _)| var).collect()
+    }
+
+    /// Whether a loop inside `outer`'s may be spread over threads as well, as far as `--reproducible` goes.
+    pub fn keeps_bits_within(&self, counted: &For, outer: &Verdict, vars: &Vars) -> bool {
+        !counted.hints.is_reproducible || self.rounded_sums(vars).is_subset(&outer.rounded_sums(vars))
     }
 
     fn classify_scalars(&mut self, counted: &For, written: &VarSet, live: &VarSet) {

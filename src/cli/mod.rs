@@ -1,30 +1,21 @@
-//! The commands. What follows a command's name is a compiler's command line, which `flags` reads.
+//! The commands. What follows a command's name is a compiler's command line, which `invocation` reads.
 
-pub mod flags;
+mod gcc;
+pub mod invocation;
+mod manual;
+pub mod pgi;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
+use clap_complete::Shell;
 
-use crate::driver::{self, Result};
-use flags::Invocation;
+use crate::driver::{self, Result, cmake};
+use invocation::Invocation;
 
-const FLAGS: &str = "\
-Options:
-  -o PATH                   Where the output goes
-  -c                        Compile, and do not link
-  --target gpu|emulator     The back end [env: ACC2CU_TARGET]
-  --sections inclusive|length
-                            How C's a[x:y] is read, instead of deciding for each file
-  --format text|json|dot    What `explain` prints
-  -gpu=cc90,fma,nofma,…     The architecture, and fused multiply-add
-  -Minfo=accel,intensity    List what became of each loop
-  -I, -D, -O2, -fast, …     GCC's and PGI's flags
-
-Compilers: ACC2CU_CC, ACC2CU_FC, ACC2CU_CXX and CUDACXX, else those on PATH.";
-
-/// Translates C and Fortran with PGI Accelerator or OpenACC directives to CUDA C
+/// Translates C and Fortran with PGI Accelerator directives, OpenACC or CUDA Fortran to CUDA C
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
@@ -38,25 +29,50 @@ enum Command {
     Translate(CommandLine),
     /// Translate, compile and link, as a compiler does
     Build(CommandLine),
-    /// Build in a cache, and run with the arguments after `--`
+    /// Build in a temporary folder, and run with the arguments after `--`
     Run(CommandLine),
     /// Say of each loop whether it is parallel, and why
     Explain(CommandLine),
     /// Time schedules on a run with the arguments after `--`, and keep the best for later builds
     Tune(CommandLine),
     /// Show the GPUs and the compilers found
-    Info,
+    Info(Info),
+    /// What the CMake package runs
+    #[command(hide = true, subcommand)]
+    CmakeStep(cmake::Step),
 }
 
 #[derive(Args)]
-#[command(after_help = FLAGS)]
+#[command(after_help = manual::flags_help())]
 struct CommandLine {
     /// Sources, objects, libraries and flags
-    #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true, value_hint = clap::ValueHint::FilePath)]
     arguments: Vec<OsString>,
 }
 
+#[derive(Args)]
+#[group(multiple = false)]
+struct Info {
+    /// Print the folder of the CMake package instead
+    #[arg(long)]
+    cmake_dir: bool,
+    /// Print a shell's completions instead
+    #[arg(long, value_name = "SHELL")]
+    completions: Option<Shell>,
+    /// Print the man page instead
+    #[arg(long)]
+    man: bool,
+}
+
 pub fn run() -> Result<ExitCode> {
+    let mut arguments = std::env::args_os();
+    let called_as = arguments.next().unwrap_or_default();
+    let is_called = |names: &[&str]| names.iter().any(|name| Path::new(&called_as).ends_with(name));
+    let is_fortran_driver = is_called(&pgi::FORTRAN_DRIVERS);
+    if is_fortran_driver || is_called(&pgi::C_DRIVERS) {
+        driver::build(&Invocation { is_fortran_driver, ..Invocation::parse(arguments.collect())? })?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let read = |line: CommandLine| Invocation::parse(line.arguments);
     match Cli::parse().command {
         Command::Translate(line) => driver::translate(&read(line)?)?,
@@ -64,7 +80,11 @@ pub fn run() -> Result<ExitCode> {
         Command::Run(line) => return driver::run(read(line)?),
         Command::Explain(line) => driver::explain(&read(line)?)?,
         Command::Tune(line) => driver::tune(read(line)?)?,
-        Command::Info => driver::info()?,
+        Command::Info(Info { cmake_dir: true, .. }) => cmake::print_package_folder()?,
+        Command::Info(Info { completions: Some(shell), .. }) => driver::print(manual::completions(shell))?,
+        Command::Info(Info { man: true, .. }) => driver::print(manual::man_page())?,
+        Command::Info(_) => driver::info()?,
+        Command::CmakeStep(step) => step.run()?,
     }
     Ok(ExitCode::SUCCESS)
 }

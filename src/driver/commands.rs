@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use acc2cu::options::{Form, Language};
 
 use super::process::{Words, words};
-use super::toolchain;
-use crate::cli::flags::{Invocation, OLDEST_ARCHITECTURE, Target};
+use super::{Result, runtime, toolchain};
+use crate::cli::invocation::{Foreign, Invocation, Target};
+use crate::cli::pgi::OLDEST_ARCHITECTURE;
 
 /// OpenACC 2.7, and version 1.3 of PGI's model.
-const MACROS: [&str; 2] = ["-D_OPENACC=201811", "-D_ACCEL=201011"];
+pub const MACROS: [&str; 2] = ["-D_OPENACC=201811", "-D_ACCEL=201011"];
 /// The emulator checks a kernel's every access through the calls that this puts before it.
 const ACCESS_CHECKS: [&str; 4] = [
     "-fsanitize=kernel-address",
@@ -18,16 +19,32 @@ const ACCESS_CHECKS: [&str; 4] = [
     "--param=asan-stack=0",
     "--param=asan-globals=0",
 ];
-/// For the partial link of a CUDA Fortran object; see runtime/allocations.cpp.
-pub const WRAPPED: [&str; 6] = [
-    "--wrap=malloc",
-    "--wrap=calloc",
-    "--wrap=realloc",
-    "--wrap=free",
-    "--wrap=_gfortran_internal_pack",
-    "--wrap=_gfortran_internal_unpack",
-];
+/// See runtime/allocations.cpp.
+const WRAPPED_FOR_CUDA: &str = "malloc calloc realloc free _gfortran_internal_pack _gfortran_internal_unpack";
+/// See runtime/verify/stale.cpp.
+const WRAPPED_TO_VERIFY: &str = "memcpy memmove memset fwrite _gfortran_transfer_array_write _gfortran_transfer_real_write \
+                                 _gfortran_transfer_integer_write _gfortran_transfer_complex_write";
+const HOST_ATOMICS: &str = "load store exchange fetch_add fetch_sub fetch_and fetch_or fetch_xor fetch_nand \
+                            compare_exchange_strong compare_exchange_weak";
 pub const SYSTEM_LIBRARIES: [&str; 5] = ["-lstdc++", "-ldl", "-lrt", "-lpthread", "-lm"];
+
+/// For the partial link of a host object: the calls in it that the runtime takes over.
+pub fn wrapped(invocation: &Invocation, language: Language) -> Vec<String> {
+    let mut names: Vec<String> = Vec::new();
+    if language.is_cuda() {
+        names.extend(WRAPPED_FOR_CUDA.split(' ').map(str::to_owned));
+    }
+    if invocation.options.verifies {
+        names.extend(WRAPPED_TO_VERIFY.split(' ').map(str::to_owned));
+        let sizes = ["1", "2", "4", "8", "16", "_range"].into_iter();
+        let accesses = sizes.flat_map(|size| ["read", "write"].map(|access| format!("{access}{size}")));
+        let atomics =
+            [8, 16, 32, 64].map(|bits| HOST_ATOMICS.split(' ').map(move |name| format!("atomic{bits}_{name}")));
+        let others = ["init", "atomic_thread_fence", "atomic_signal_fence"].map(str::to_owned);
+        names.extend(accesses.chain(atomics.into_iter().flatten()).chain(others).map(|name| format!("__tsan_{name}")));
+    }
+    names.into_iter().map(|name| format!("--wrap={name}")).collect()
+}
 
 /// `runtime` is the folder of the runtime's sources. `rebase` says how the command is to name a folder of the user's.
 pub fn host_flags(
@@ -36,38 +53,54 @@ pub fn host_flags(
     runtime: &Path,
     rebase: impl Fn(&Path) -> PathBuf,
 ) -> Words {
-    let mut flags: Words = MACROS.map(Into::into).into();
-    flags.extend((!invocation.gpu.fuses()).then(|| "-ffp-contract=off".into()));
-    // A section's copy must be made by the library call that `WRAPPED` stands in for.
-    flags.extend(
-        language.is_cuda().then_some(["-D_CUDA", "-fno-inline-arg-packing"]).into_iter().flatten().map(Into::into),
-    );
-    // PGI's compilers took these, which gfortran makes errors.
-    flags.extend(
-        (language != Language::C)
-            .then_some(["-fallow-invalid-boz", "-fallow-argument-mismatch"])
-            .into_iter()
-            .flatten()
-            .map(Into::into),
-    );
-    // PGI's compilers had no limit, and programs written for them have long lines.
-    flags.extend(
-        matches!(language, Language::Fortran { form: Form::Free, .. }).then(|| "-ffree-line-length-none".into()),
-    );
+    let mut flags = Words::new();
+    let mut add = |is_wanted: bool, more: &[&str]| flags.extend(more.iter().filter(|_| is_wanted).map(Into::into));
+    add(!invocation.ignores_directives, &MACROS);
+    add(!invocation.gpu.fuses(), &["-ffp-contract=off"]);
+    add(invocation.options.verifies, &["-fsanitize=thread", "--param=tsan-instrument-func-entry-exit=0"]);
+    // A section's copy must be made by the library call that the runtime takes over.
+    add(language.is_cuda(), &["-D_CUDA", "-fno-inline-arg-packing"]);
+    // PGI's compilers took these, and lines of any length.
+    add(language != Language::C, &["-fallow-invalid-boz", "-fallow-argument-mismatch"]);
+    add(matches!(language, Language::Fortran { form: Form::Free, .. }), &["-ffree-line-length-none"]);
     if language == Language::C {
         flags.extend(words!["-isystem", runtime.join("include")]);
         let heap = ["malloc", "calloc", "realloc", "free"].into_iter().filter(|_| invocation.options.managed);
         flags.extend(heap.map(|function| format!("-D{function}=acc2cu_managed_{function}").into()));
     }
     flags.extend(invocation.include_folders.iter().flat_map(|folder| words!["-I", rebase(folder)]));
-    flags.extend(
-        invocation
-            .host_flags
-            .iter()
-            .chain(if language == Language::C { &invocation.c_flags } else { &invocation.fortran_flags })
-            .cloned(),
-    );
+    let of_language = if language == Language::C { &invocation.c_flags } else { &invocation.fortran_flags };
+    flags.extend(invocation.host_flags.iter().chain(of_language).cloned());
+    // A partial link needs machine code.
+    let has_lto = flags.iter().any(|flag| flag.as_encoded_bytes().starts_with(b"-flto"));
+    flags.extend(has_lto.then(|| "-fno-lto".into()));
     flags
+}
+
+/// The compiler with its flags.
+pub fn host_compiler(invocation: &Invocation, language: Language) -> Result<Words> {
+    let mut command = toolchain::host_compiler(language)?;
+    command.extend(host_flags(invocation, language, &runtime::sources()?, Path::to_owned));
+    if language != Language::C {
+        command.extend(invocation.module_folder.iter().flat_map(|folder| words!["-J", folder]));
+        command.extend(words!["-I", runtime::modules()?]);
+    }
+    Ok(command)
+}
+
+pub fn foreign_compiler(invocation: &Invocation, language: Foreign) -> Result<Words> {
+    let (runtime, flags) = (runtime::sources()?, &invocation.host_flags);
+    let mut command = match (language, invocation.target) {
+        (Foreign::Cxx, _) => [toolchain::cxx_compiler()?, flags.clone(), invocation.cxx_flags.clone()].concat(),
+        (Foreign::Assembly, _) => [toolchain::host_compiler(Language::C)?, flags.clone()].concat(),
+        (Foreign::Cuda, Some(Target::Emulator)) => return Err("the emulator does not run your own .cu files".into()),
+        (Foreign::Cuda, _) => {
+            let macros = flags.windows(2).filter(|pair| pair[0] == "-D" || pair[0] == "-U").flatten().cloned();
+            [toolchain::nvcc()?, kernel_flags(invocation, Target::Gpu, &runtime), macros.collect()].concat()
+        }
+    };
+    command.extend(invocation.include_folders.iter().flat_map(|folder| words!["-I", folder]));
+    Ok([command, words!["-isystem", runtime.join("include")]].concat())
 }
 
 /// The suffix under which the host compiler reads a file as acc2cu did.
@@ -77,6 +110,12 @@ pub fn host_suffix(path: &Path) -> &OsStr {
         suffix if suffix == "CUF" => "F90".as_ref(),
         suffix => suffix,
     }
+}
+
+/// gfortran does not know every suffix, and preprocesses only under some.
+pub fn as_fortran_to_preprocess(language: Language) -> Words {
+    let is_free = matches!(language, Language::Fortran { form: Form::Free, .. });
+    words!["-cpp", "-x", "f95-cpp-input", if is_free { "-ffree-form" } else { "-ffixed-form" }]
 }
 
 /// Lets a host file find what stands beside its original.
@@ -120,6 +159,6 @@ pub fn runtime_flags(target: Target, runtime: &Path) -> Words {
     }
 }
 
-pub fn kernel_compiler(target: Target) -> Result<Words, String> {
+pub fn kernel_compiler(target: Target) -> std::result::Result<Words, String> {
     if target == Target::Gpu { toolchain::nvcc() } else { toolchain::cxx_compiler() }
 }

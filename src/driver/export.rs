@@ -8,18 +8,21 @@ use acc2cu::options::Language;
 use acc2cu::report::listing;
 use minijinja::context;
 
-use super::process::Words;
-use super::{Result, commands, output, runtime, tell, toolchain};
-use crate::cli::flags::{Input, Invocation, Target};
+use super::process::{Words, words};
+use super::{Result, commands, link, output, runtime, tell, toolchain};
+use crate::cli::invocation::{Input, Invocation, Target};
 
 const RUNTIME_FOLDER: &str = "acc2cu-runtime";
 /// templates/Makefile.j2 starts with it.
 const MAKEFILE_MARK: &[u8] = b"# Written by acc2cu";
 
 pub fn translate(invocation: &Invocation) -> Result<()> {
-    super::require_sources(invocation)?;
     let folder = invocation.output.as_deref().ok_or("`translate` needs a folder to write into: add -o FOLDER")?;
     let (sources, target) = (super::translate_all(invocation)?, invocation.target.unwrap_or(Target::Gpu));
+    super::require_sources(invocation)?;
+    if let Some(Input::Foreign(path, _)) = invocation.inputs.iter().find(|input| matches!(input, Input::Foreign(..))) {
+        return Err(format!("{} is neither C nor Fortran; compile it, and name its object here", path.display()).into());
+    }
     let absolute = |path: &Path| std::path::absolute(path).unwrap_or(path.to_owned());
 
     let (mut files, mut rules, mut stems): (Vec<(PathBuf, &[u8])>, _, Vec<String>) =
@@ -49,13 +52,20 @@ pub fn translate(invocation: &Invocation) -> Result<()> {
         } else {
             None
         };
-        rules.push(context! { stem => &stem, host, is_fortran, is_cuda => source.language.is_cuda(), after, flags => quoted(&flags)?, has_kernels => translation.is_some() });
+        let (flags, wrapped) = (quoted(&flags)?, commands::wrapped(invocation, source.language).join(" "));
+        let has_kernels = translation.is_some();
+        rules.push(context! { stem => &stem, host, is_fortran, wrapped, after, flags, has_kernels });
         stems.push(stem);
     }
     let libraries =
         invocation.inputs.iter().filter_map(|input| if let Input::ForLinker(word) = input { Some(word) } else { None });
     let libraries: Words = libraries
-        .map(|word| if Path::new(word).exists() { absolute(Path::new(word)).into() } else { word.clone() })
+        .map(|word| match link::after(word, "-L") {
+            Some(folder) => words!["-L", absolute(Path::new(folder))].into_iter().collect(),
+            None if Path::new(word).exists() => absolute(Path::new(word)).into(),
+            None => word.clone(),
+        })
+        .chain(invocation.gpu.libraries.iter().map(|name| format!("-l{name}").into()))
         .collect();
     let named = |found: std::result::Result<Words, String>, usual: &str| quoted(&found.unwrap_or(vec![usual.into()]));
     let context = context! {
@@ -63,7 +73,7 @@ pub fn translate(invocation: &Invocation) -> Result<()> {
         sources => rules,
         modules => runtime::MODULES.iter().filter(|_| earlier_fortran.is_some()).copied().collect::<Vec<_>>(),
         runtime_folder => RUNTIME_FOLDER,
-        wrapped => commands::WRAPPED.join(" "),
+        mpi_source => link::uses_mpi(invocation).then(|| format!("{RUNTIME_FOLDER}/{}", runtime::MPI_SOURCE)),
         is_gpu => target == Target::Gpu,
         has_fortran => earlier_fortran.is_some(),
         cc => named(toolchain::host_compiler(Language::C), "gcc")?,

@@ -1,11 +1,19 @@
 //! Files, processes and caches: everything around the translation itself.
 
+mod assembler;
 mod build;
+pub mod cmake;
 mod commands;
+mod compile;
+mod depfile;
+mod explain;
 mod export;
 mod files;
+pub mod interrupts;
+mod link;
 mod output;
 mod process;
+mod run;
 mod runtime;
 mod toolchain;
 mod tune;
@@ -16,13 +24,15 @@ use std::process::ExitCode;
 
 use acc2cu::Outcome;
 use acc2cu::options::Language;
-use acc2cu::report::diagnostic::Severity;
-use acc2cu::report::explain;
+use acc2cu::report::diagnostic::{Diagnostic, Severity};
+use acc2cu::source::Sources;
 
-use crate::cli::flags::{Format, Invocation};
-pub use build::{build, run};
+use crate::cli::invocation::{Foreign, Input, Invocation};
+pub use build::build;
+pub use explain::explain;
 pub use export::translate;
 use files::Disk;
+pub use run::run;
 pub use toolchain::info;
 pub use tune::tune;
 
@@ -43,6 +53,7 @@ impl Failure {
     }
 
     pub fn report(self) -> ExitCode {
+        interrupts::let_finish();
         self.0.into_iter().for_each(|message| tell(&format!("acc2cu: error: {message}\n")));
         ExitCode::FAILURE
     }
@@ -53,12 +64,12 @@ pub fn warn(message: &str) {
 }
 
 /// There is nowhere to report that stderr is closed.
-fn tell(text: &str) {
+pub fn tell(text: &str) {
     _ = std::io::stderr().write_all(text.as_bytes());
 }
 
-fn print(text: &str) -> Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
+pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    match std::io::stdout().write_all(text.as_ref()) {
         Err(fault) if fault.kind() != std::io::ErrorKind::BrokenPipe => {
             Err(format!("cannot write the output: {fault}").into())
         }
@@ -77,49 +88,43 @@ struct Translated<'a> {
 
 /// Prints the diagnostics of every source, and fails if any has an error.
 fn translate_all(invocation: &Invocation) -> Result<Vec<Translated<'_>>> {
-    let mut all = Vec::new();
-    for (path, language) in
-        invocation.sources.iter().filter_map(|path| Some((path, invocation.options.language(path)?)))
-    {
-        let (text, disk) = (output::read(path)?, Disk { invocation, source: path });
-        let outcome = acc2cu::translate(path, &text, language, &invocation.options, &disk);
-        for diagnostic in
-            outcome.diagnostics.iter().filter(|found| !invocation.is_quiet || found.severity == Severity::Error)
-        {
-            tell(&(diagnostic.render(&outcome.sources, &disk, std::io::stderr().is_terminal()) + "\n"));
+    for input in &invocation.inputs {
+        if let (Input::Foreign(path, Foreign::Cxx), false) = (input, invocation.ignores_directives) {
+            require_no_directives(&Disk::new(invocation, path, &[]))?;
         }
-        all.push(Translated { path, language, text, disk, outcome });
     }
-    if all.iter().any(|translated| acc2cu::has_error(&translated.outcome.diagnostics)) {
-        Err(Failure(None))
-    } else {
-        Ok(all)
+    let all: Vec<_> = invocation.sources.iter().map(|path| translate_one(Disk::new(invocation, path, &[]))).collect();
+    all.into_iter().collect()
+}
+
+fn translate_one(disk: Disk) -> Result<Translated> {
+    let (invocation, path) = (disk.invocation, disk.source);
+    let language = invocation.options.language(path).ok_or(format!("{} is neither C nor Fortran", path.display()))?;
+    let text = output::read_source(path)?;
+    let outcome = match invocation.ignores_directives && !language.is_cuda() {
+        true => Outcome::untouched(path),
+        false => acc2cu::translate(path, &text, language, &invocation.options, &disk),
+    };
+    show(&outcome.diagnostics, &outcome.sources, &disk)?;
+    Ok(Translated { path, language, text, disk, outcome })
+}
+
+fn require_no_directives(disk: &Disk) -> Result<()> {
+    let command =
+        [commands::foreign_compiler(disk.invocation, Foreign::Cxx)?, process::words!["-w", "-E", disk.source]];
+    let outcome = acc2cu::check_cxx(disk.source, &process::capture(&command.concat(), None)?.stdout);
+    show(&outcome.diagnostics, &outcome.sources, disk)
+}
+
+/// Fails if one is an error.
+fn show(diagnostics: &[Diagnostic], sources: &Sources, disk: &Disk) -> Result<()> {
+    let is_shown = |found: &&Diagnostic| !disk.invocation.is_quiet || found.severity == Severity::Error;
+    for diagnostic in diagnostics.iter().filter(is_shown) {
+        tell(&(diagnostic.render(sources, disk, std::io::stderr().is_terminal()) + "\n"));
     }
+    if acc2cu::has_error(diagnostics) { Err(Failure(None)) } else { Ok(()) }
 }
 
 fn require_sources(invocation: &Invocation) -> Result<()> {
     if invocation.sources.is_empty() { Err("no C or Fortran source is named".into()) } else { Ok(()) }
-}
-
-pub fn explain(invocation: &Invocation) -> Result<()> {
-    require_sources(invocation)?;
-    let (mut text, mut regions) = (String::new(), Vec::new());
-    for Translated { path, disk, outcome, .. } in translate_all(invocation)? {
-        let Some(translation) = &outcome.translation else {
-            text += &if invocation.format == Format::Text {
-                format!("{} has no directives.\n", path.display())
-            } else {
-                String::new()
-            };
-            continue;
-        };
-        let found = explain::regions(translation, &outcome.sources);
-        text += &match invocation.format {
-            Format::Text => explain::text(&found, &outcome.sources, &disk, std::io::stdout().is_terminal()),
-            Format::Dot => acc2cu::report::graph::dot(translation, &outcome.sources),
-            Format::Json => String::new(),
-        };
-        regions.extend(found);
-    }
-    print(&if invocation.format == Format::Json { explain::json(&regions) } else { text })
 }

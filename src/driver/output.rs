@@ -1,29 +1,49 @@
 //! Reads and writes files so that nothing is lost: an output appears whole or not at all, and never
 //! replaces an input.
 
-use std::fs::Permissions;
-use std::io::Write;
+use std::fs::{File, Permissions};
+use std::io::{Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use tempfile::TempDir;
 
-use super::Result;
-use crate::cli::flags::{Input, Invocation};
+use super::{Result, interrupts};
+use crate::cli::invocation::{Input, Invocation};
+
+const MOST_SOURCE_BYTES: u64 = 32 << 20;
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     Ok(std::fs::read(path).map_err(|fault| format!("cannot read {}: {fault}", path.display()))?)
+}
+
+pub fn read_source(path: &Path) -> Result<Vec<u8>> {
+    let mut text = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MOST_SOURCE_BYTES + 1).read_to_end(&mut text));
+    match read.map_err(|fault| format!("cannot read {}: {fault}", path.display()))? as u64 {
+        ..=MOST_SOURCE_BYTES => Ok(text),
+        _ => {
+            Err(format!("{} is larger than the limit of {} MiB; split it", path.display(), MOST_SOURCE_BYTES >> 20)
+                .into())
+        }
+    }
 }
 
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// Removed when it is dropped, or when acc2cu is interrupted.
 pub fn scratch_folder() -> Result<TempDir> {
-    Ok(tempfile::Builder::new()
-        .prefix("acc2cu-")
-        .tempdir()
-        .map_err(|fault| format!("cannot make a temporary folder: {fault}"))?)
+    scratch_folder_in(&std::env::temp_dir())
+}
+
+pub fn scratch_folder_in(parent: &Path) -> Result<TempDir> {
+    let mut leftovers = interrupts::leftovers();
+    let folder = tempfile::Builder::new().prefix("acc2cu-").tempdir_in(parent);
+    let folder = folder.map_err(|fault| format!("cannot make a temporary folder in {}: {fault}", parent.display()))?;
+    leftovers.folders.push(folder.path().to_owned());
+    Ok(folder)
 }
 
 pub fn make_folder(path: &Path) -> Result<()> {
@@ -32,12 +52,8 @@ pub fn make_folder(path: &Path) -> Result<()> {
 
 pub fn require_not_input(path: &Path, invocation: &Invocation) -> Result<()> {
     let identity = |path: &Path| std::fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
-    let mut inputs = invocation.inputs.iter().map(|input| match input {
-        Input::Source(path) => path.as_path(),
-        Input::ForLinker(word) => Path::new(word),
-    });
-    let is_file_input =
-        |input: &Path| input.extension().is_some() && identity(input).is_some() && identity(input) == identity(path);
+    let mut inputs = invocation.inputs.iter().map(Input::path).filter(|input| input.is_file());
+    let is_file_input = |input: &Path| identity(input).is_some() && identity(input) == identity(path);
     if inputs.any(is_file_input) {
         Err(format!("{} is an input, and would be overwritten", path.display()).into())
     } else {
@@ -57,6 +73,7 @@ pub fn install(made: &Path, path: &Path) -> Result<()> {
 
 fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let replace = || {
+        let _uninterrupted = interrupts::leftovers();
         let mut file = tempfile::Builder::new()
             .prefix(".acc2cu-")
             .permissions(Permissions::from_mode(mode))

@@ -1,17 +1,20 @@
 //! The runtime's sources, which the binary carries, and the cache that holds them compiled.
 
-use std::os::unix::fs::MetadataExt;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::process::{self, Words, words};
 use super::{Result, commands, output, toolchain};
-use crate::cli::flags::Target;
+use crate::cli::invocation::Target;
 
 /// Each path under runtime/ with its text. build.rs lists them.
 pub const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/runtime_files.rs"));
 pub const SOURCE: &str = "runtime.cpp";
 /// Under runtime/fortran, each after those that it uses.
 pub const MODULES: [&str; 4] = ["acc2cu_cuda", "acc2cu_directives", "cudafor", "openacc"];
+pub const MPI_SOURCE: &str = "mpi/calls.cpp";
+/// It stands beside the [`library`], since only programs that use MPI may link it.
+pub const MPI_OBJECT: &str = "acc2cu_mpi.o";
 pub const LIBRARY: &str = "libacc2cu.a";
 
 pub fn write_sources(folder: &Path) -> Result<()> {
@@ -21,25 +24,19 @@ pub fn write_sources(folder: &Path) -> Result<()> {
     })
 }
 
-fn cache() -> Result<PathBuf> {
+pub fn cache() -> Result<PathBuf> {
     let named = |variable| std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
     let of_user = || Some(named("XDG_CACHE_HOME").or_else(|| Some(named("HOME")?.join(".cache")))?.join("acc2cu"));
     let folder = named("ACC2CU_CACHE")
         .or_else(of_user)
         .ok_or("there is no home folder to keep the compiled runtime in; name one in ACC2CU_CACHE")?;
-    output::make_folder(&folder).map(|()| folder)
+    output::make_folder(&folder).map(|()| std::path::absolute(&folder).unwrap_or(folder))
 }
 
 /// A folder of the cache with the runtime's sources and what `make` adds to them. It is renamed into place
 /// when complete, so parallel builds can share it.
 fn cached(tools: &[Words], flags: &Words, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-    let identify = |path: PathBuf| {
-        std::fs::metadata(&path).ok().map(|found| format!("{path:?} {} {}", found.size(), found.mtime()))
-    };
-    let setting = format!(
-        "{:?} {flags:?}",
-        tools.iter().map(|tool| toolchain::located(tool).and_then(identify)).collect::<Vec<_>>()
-    );
+    let setting = format!("{:?} {flags:?}", tools.iter().map(toolchain::identity).collect::<Vec<_>>());
     let texts: Vec<&[u8]> = FILES.iter().map(|(_, text)| text.as_bytes()).chain([setting.as_bytes()]).collect();
     let cache = cache()?;
     let folder = cache.join(format!("runtime-{}", output::digest(&texts)));
@@ -47,9 +44,15 @@ fn cached(tools: &[Words], flags: &Words, make: impl FnOnce(&Path) -> Result<()>
         return Ok(folder);
     }
 
-    let draft = tempfile::tempdir_in(&cache).map_err(|fault| {
+    // Under `make -j` one build compiles it, and the others wait for that one.
+    let turn = File::create(folder.with_extension("lock")).and_then(|file| file.lock().map(|()| file));
+    let _turn = turn.map_err(|fault| {
         format!("cannot write in {}: {fault}; name another folder in ACC2CU_CACHE", cache.display())
     })?;
+    if folder.is_dir() {
+        return Ok(folder);
+    }
+    let draft = output::scratch_folder_in(&cache)?;
     write_sources(draft.path())?;
     make(draft.path())?;
     match std::fs::rename(draft.path(), &folder) {
@@ -68,10 +71,10 @@ pub fn library(target: Target) -> Result<PathBuf> {
     let tools: Vec<Words> = [compiler.clone()].into_iter().chain(toolchain::cxx_compiler()).collect();
     let make = |folder: &Path| {
         let object = folder.join("runtime.o");
-        process::run(
-            &[compiler, commands::runtime_flags(target, folder), words!["-c", folder.join(SOURCE), "-o", object]]
-                .concat(),
-        )?;
+        for (source, object) in [(SOURCE, &object), (MPI_SOURCE, &folder.join(MPI_OBJECT))] {
+            let files = words!["-c", folder.join(source), "-o", object];
+            process::run(&[compiler.clone(), commands::runtime_flags(target, folder), files].concat())?;
+        }
         process::run(&words!["ar", "rcs", folder.join(LIBRARY), object])
     };
     Ok(cached(&tools, &commands::runtime_flags(target, Path::new("")), make)?.join(LIBRARY))

@@ -1,7 +1,9 @@
 //! Finds the compilers and the GPUs.
 
 use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use acc2cu::options::Language;
 
@@ -57,12 +59,24 @@ pub fn located(program: &Words) -> Option<PathBuf> {
     on_path(Path::new(&program[0]))?.canonicalize().ok()
 }
 
-/// How to link CUDA's runtime. Only that library is named, since its folder may hold others that clash with the system's.
-pub fn cuda_library(nvcc: &Words) -> OsString {
-    let root = located(nvcc).and_then(|nvcc| Some(nvcc.parent()?.parent()?.to_owned()));
-    let mut candidates =
-        root.iter().flat_map(|root| ["lib64", "lib"].map(|folder| root.join(folder).join("libcudart_static.a")));
-    candidates.find(|path| path.is_file()).map_or("-lcudart_static".into(), PathBuf::into_os_string)
+/// Changes when the program is replaced.
+pub fn identity(program: &Words) -> String {
+    let describe =
+        |path: PathBuf| std::fs::metadata(&path).map(|file| format!("{path:?} {} {}", file.size(), file.mtime()));
+    located(program).and_then(|path| describe(path).ok()).unwrap_or_default()
+}
+
+/// The file of one of CUDA's libraries, whose name starts so. Its folder is never named to the linker, since that may
+/// hold others which clash with the system's.
+pub fn cuda_library(nvcc: &Words, start: &str) -> Option<PathBuf> {
+    let root = located(nvcc)?.parent()?.parent()?.to_owned();
+    let files = ["lib64", "lib"].into_iter().flat_map(|folder| root.join(folder).read_dir()).flatten().flatten();
+    files.filter(|file| file.file_name().as_encoded_bytes().starts_with(start.as_bytes())).map(|file| file.path()).min()
+}
+
+/// Whether the user has named that compiler.
+pub fn is_chosen(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|chosen| !chosen.is_empty())
 }
 
 pub struct Card {
@@ -72,7 +86,12 @@ pub struct Card {
     pub memory: String,
 }
 
-pub fn cards() -> Vec<Card> {
+pub fn cards() -> &'static [Card] {
+    static CARDS: LazyLock<Vec<Card>> = LazyLock::new(list_cards);
+    &CARDS
+}
+
+fn list_cards() -> Vec<Card> {
     let listed = process::capture(
         &words!["nvidia-smi", "--query-gpu=compute_cap,memory.total,name", "--format=csv,noheader"],
         None,

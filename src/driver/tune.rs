@@ -7,8 +7,8 @@ use std::process::{Command, Stdio};
 use acc2cu::tuning::{self, Choice, Entry};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Result, Translated, build, output, print, warn};
-use crate::cli::flags::{Invocation, Target};
+use super::{Result, Translated, build, output, print, process, warn};
+use crate::cli::invocation::{Invocation, Target};
 
 const THREADS: [i64; 3] = [128, 256, 512];
 const ITERATIONS: [i64; 4] = [1, 2, 4, 8];
@@ -73,8 +73,9 @@ fn built(invocation: &Invocation, trial: Option<Choice>, folder: &Path) -> Resul
 }
 
 fn timed(program: &Path, invocation: &Invocation) -> Result<Run> {
-    let ran = Command::new(program).args(&invocation.program_arguments).stdin(Stdio::null()).output();
-    let ran = ran.map_err(|fault| format!("cannot run the program: {fault}"))?;
+    let mut command = Command::new(program);
+    command.args(&invocation.program_arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let ran = process::finish(&mut command)?;
     let (printed, errors) = (String::from_utf8_lossy(&ran.stdout), String::from_utf8_lossy(&ran.stderr));
     let (messages, profile) = errors.rsplit_once(PROFILE_HEADING).unwrap_or((&errors, ""));
     if !ran.status.success() {

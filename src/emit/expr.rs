@@ -9,39 +9,26 @@ use crate::ir::{BinaryOp, Dim, Expr, ExprKind, Function, Origin, Type, UnaryOp, 
 pub fn type_name(ty: Type) -> &'static str {
     match ty {
         Type::Bool => "bool",
-        Type::Int { bytes: 1, signed } => {
-            if signed {
-                "signed char"
-            } else {
-                "unsigned char"
-            }
-        }
-        Type::Int { bytes: 2, signed } => {
-            if signed {
-                "short"
-            } else {
-                "unsigned short"
-            }
-        }
-        Type::Int { bytes: 4, signed } => {
-            if signed {
-                "int"
-            } else {
-                "unsigned"
-            }
-        }
-        Type::Int { signed, .. } => {
-            if signed {
-                "long"
-            } else {
-                "unsigned long"
-            }
-        }
+        Type::Int { bytes: 1, signed: true } => "signed char",
+        Type::Int { bytes: 1, signed: false } => "unsigned char",
+        Type::Int { bytes: 2, signed: true } => "short",
+        Type::Int { bytes: 2, signed: false } => "unsigned short",
+        Type::Int { bytes: 4, signed: true } => "int",
+        Type::Int { bytes: 4, signed: false } => "unsigned",
+        Type::Int { signed: true, .. } => "long",
+        Type::Int { signed: false, .. } => "unsigned long",
+        Type::ExactSum { is_complex: false } => "acc2cu::ExactSum",
+        Type::ExactSum { is_complex: true } => "acc2cu::ExactComplexSum",
         Type::Real { bytes: 4 } => "float",
         Type::Real { .. } => "double",
         Type::Complex { bytes: 4 } => "acc2cu::Complex<float>",
         Type::Complex { .. } => "acc2cu::Complex<double>",
     }
+}
+
+/// Of a real, or of one part of a complex number.
+pub fn part_name(ty: Type) -> &'static str {
+    type_name(if let Type::Complex { bytes } = ty { Type::Real { bytes } } else { ty })
 }
 
 /// Where an array element is read.
@@ -362,20 +349,10 @@ fn integer(value: i128, ty: Type) -> (u8, String) {
     let suffix = match ty {
         Type::Bool => return (PRIMARY, (value != 0).to_string()),
         Type::Int { bytes: 1 | 2, .. } => return (UNARY, format!("({}){value}", type_name(ty))),
-        Type::Int { bytes: 4, signed } => {
-            if signed {
-                ""
-            } else {
-                "u"
-            }
-        }
-        _ => {
-            if ty.is_unsigned() {
-                "UL"
-            } else {
-                "L"
-            }
-        }
+        Type::Int { bytes: 4, signed: true } => "",
+        Type::Int { bytes: 4, signed: false } => "u",
+        Type::Int { signed: false, .. } => "UL",
+        _ => "L",
     };
     // The least value has no literal: its digits alone are too large for the type.
     match ty.limits() {

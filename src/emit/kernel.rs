@@ -6,11 +6,11 @@ use minijinja::context;
 use minijinja::value::Serde;
 use serde::Serialize;
 
-use super::expr::{Exprs, Side, type_name};
+use super::expr::{Exprs, Side, part_name, type_name};
 use super::names::{Names, Storage};
 use super::statements::{Dialect, Writer, atomic_name};
 use super::{File, layout, render, tiled};
-use crate::ir::{Expr, For, Origin, Site, SiteKind, Stmt, VarId, VarSet, visit};
+use crate::ir::{Expr, For, Origin, ReductionOp, Site, SiteKind, Stmt, VarId, VarSet, visit};
 use crate::plan::{Axis, Field, Kernel, Lanes, MappedLoop, Partial, Pattern, Plan, Role, Variants};
 
 /// What the launcher passes for one parameter.
@@ -22,6 +22,7 @@ pub enum Argument {
     CellIn(VarId),
     CellOut(VarId),
     Bins(VarId),
+    Sums(VarId),
     Meeting,
     Slots,
 }
@@ -161,7 +162,7 @@ fn partial_struct(
     partial: &Partial,
     values: Vec<String>,
 ) -> minijinja::Value {
-    let mut writer = Writer::new(Exprs::new(&plan.vars, Side::Kernel, []), Device { kernel, workspaces: Vec::new() });
+    let mut writer = Writer::new(Exprs::new(&plan.vars, Side::Kernel, []), Device::of(kernel));
     let declare = |(field, name): (&Field, String)| {
         writer.exprs.names.bind(field.var, &name, Storage::Plain);
         writer.exprs.names.bind(field.other, &format!("other.{name}"), Storage::Plain);
@@ -199,7 +200,7 @@ impl<'a> Builder<'a> {
         exprs.has_offset_type = matches!(kernel.variants, Variants::Offsets { .. });
         Builder {
             plan,
-            writer: Writer::new(exprs, Device { kernel, workspaces: Vec::new() }),
+            writer: Writer::new(exprs, Device::of(kernel)),
             function: Function { name, ..Function::default() },
         }
     }
@@ -239,6 +240,11 @@ impl<'a> Builder<'a> {
             let name = self.names().reserve(&format!("{}_workspace", vars[array].name));
             self.parameter(Argument::Workspace(array), self.writer.exprs.pointer(array, false, "__restrict__ ", &name));
             self.writer.dialect.workspaces.push((array, name));
+        }
+        for &array in &kernel.exact_arrays {
+            let name = self.names().reserve(&format!("{}_sums", vars[array].name));
+            self.parameter(Argument::Sums(array), format!("acc2cu::ElementSums<{}> {name}", part_name(vars[array].ty)));
+            self.writer.dialect.sums.insert(array, name);
         }
         let stored: Vec<(VarId, VarId)> =
             kernel.outputs.iter().filter(|(cell, _)| written.contains(cell)).map(|(&cell, &var)| (cell, var)).collect();
@@ -306,9 +312,20 @@ impl<'a> Builder<'a> {
 pub struct Device<'a> {
     kernel: &'a Kernel,
     workspaces: Vec<(VarId, String)>,
+    sums: BTreeMap<VarId, String>,
+}
+
+impl<'a> Device<'a> {
+    fn of(kernel: &'a Kernel) -> Self {
+        Device { kernel, workspaces: Vec::new(), sums: BTreeMap::new() }
+    }
 }
 
 impl<'a> Dialect<'a> for Device<'a> {
+    fn atomic(&self, array: VarId, op: ReductionOp) -> String {
+        self.sums.get(&array).map_or(format!("acc2cu::atomic_{}", atomic_name(op)), |sums| format!("{sums}.add"))
+    }
+
     fn declare_array(writer: &mut Writer<'a, Self>, array: VarId) -> String {
         let var = &writer.exprs.vars[array];
         let count = var.element_count().unwrap_or(Expr::long(1));

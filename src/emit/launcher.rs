@@ -8,7 +8,7 @@ use super::launches::{self, Launches};
 use super::layout::string_literal;
 use super::names::Storage;
 use super::statements::Writer;
-use super::{File, render};
+use super::{File, render, verifier};
 use crate::ir::{
     Expr, Lifetime, Motion, Origin, Rows, Site, SiteKind, StmtKind, Type, UserKernel, VarId, VarSet, visit,
 };
@@ -18,6 +18,8 @@ use crate::plan::{ArrayPlan, Plan, Touch, TouchKind};
 pub struct Call {
     pub name: String,
     pub parameters: Vec<Parameter>,
+    /// The host runs the region too, and then has the results compared.
+    pub is_compared: bool,
 }
 
 pub struct Parameter {
@@ -36,7 +38,7 @@ pub enum Passing {
 
 pub fn write(file: &File, name: String, site: &Site, plan: &Plan, kernels: &[Written]) -> (String, Call) {
     let vars = &plan.vars;
-    let of_template = ["site", "region", "launch"].into_iter().chain(launches::NAMES).map(String::from);
+    let of_template = ["site", "region", "launch", "verifier"].into_iter().chain(launches::NAMES).map(String::from);
     let of_kernels = kernels.iter().flat_map(|kernel| [kernel.main.name.clone(), kernel.partial_type.clone()]);
     let exprs = Exprs::new(vars, Side::Host, of_template.chain(of_kernels.filter(|name| !name.is_empty())));
     let mut writer = Writer::new(exprs, Launches { plan, kernels });
@@ -83,7 +85,8 @@ pub fn write(file: &File, name: String, site: &Site, plan: &Plan, kernels: &[Wri
     };
     let declared: Vec<String> = parameters.iter().map(&mut declare).collect();
     let moved = parameters.iter().filter(|parameter| parameter.passing != Passing::Value);
-    let end_parameters = (matches!(site.kind, SiteKind::Data) && file.is_fortran)
+    let is_compared = plan.verification.as_ref().is_some_and(|found| !found.lacks_host_code);
+    let end_parameters = ((matches!(site.kind, SiteKind::Data) || is_compared) && file.is_fortran)
         .then(|| moved.map(|parameter| format!("void * /* {} */", parameter.name)).collect::<Vec<_>>());
     let path = string_literal(file.sources.path(site.span.file).as_os_str().as_encoded_bytes());
     let context = context! {
@@ -93,6 +96,7 @@ pub fn write(file: &File, name: String, site: &Site, plan: &Plan, kernels: &[Wri
         site => format!("{path}, {}, {}", string_literal(site.procedure.as_bytes()), site.span.line),
         declined => declined.join(" || "),
         is_construct => matches!(site.kind, SiteKind::Data | SiteKind::Declare(Lifetime::Scope)),
+        verifier => plan.verification.as_ref().map(|found| verifier::declaration(found, file.is_fortran)),
         prologue, sections, end_parameters,
     };
     let template = match site.kind {
@@ -100,7 +104,7 @@ pub fn write(file: &File, name: String, site: &Site, plan: &Plan, kernels: &[Wri
         SiteKind::Kernel(_) => "chevrons.cu.j2",
         _ => "data.cu.j2",
     };
-    (render(template, context), Call { name, parameters })
+    (render(template, context), Call { name, parameters, is_compared })
 }
 
 /// The launcher's statements, in paragraphs.
@@ -135,11 +139,13 @@ fn sections<'a>(writer: &mut Writer<'a, Launches<'a>>, site: &Site, locals: &Var
         SiteKind::Compute(_) => {
             let mapping =
                 (!objects.is_empty()).then(|| data(format!("region.map({list});\n{}", device_pointers(exprs, plan))));
+            let verifying = plan.verification.as_ref().map(|found| verifier::beginning(found, plan, exprs));
             exprs.side = Side::Launcher;
             return vec![
                 start,
                 scalars,
                 mapping.unwrap_or_default(),
+                verifying.unwrap_or_default(),
                 writer.body(&plan.launcher),
                 results(&mut writer.exprs, plan),
                 fetches.join("\n"),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::expr::{Exprs, type_name};
+use super::expr::{Exprs, part_name, type_name};
 use super::kernel::{Argument, Written};
 use super::layout::string_literal;
 use super::names::Storage;
@@ -51,14 +51,24 @@ impl<'a> Dialect<'a> for Launches<'a> {
             }
             _ => {
                 let grid = launch.sized_grid();
+                let settling = launch.exact_sums();
                 lines.push(launch.call(&function, &grid));
+                lines.extend(settling);
             }
+        }
+        if writer.dialect.plan.verification.is_some() && kernel.is_parallel() {
+            lines.push(format!("verifier.count_iterations({});", launch.exprs.converted(&iterations(kernel))));
         }
         let declarations = launch.lines;
         writer.exprs.names.close(opened);
         let text = [declarations.as_slice(), &lines].concat().join("\n");
         if declarations.is_empty() || is_alone { text } else { braced(&text) }
     }
+}
+
+fn iterations(kernel: &Kernel) -> Expr {
+    let dealt_out = kernel.loops.iter().filter(|mapped| mapped.shape.role != Role::Lanes);
+    dealt_out.fold(Expr::long(1), |all, mapped| all * mapped.trips.clone())
 }
 
 fn scratch(ty: &str, name: &str, shown_as: &str, count: &str) -> String {
@@ -71,6 +81,7 @@ struct Launch<'e, 'a> {
     written: &'a Written,
     /// The declarations so far.
     lines: Vec<String>,
+    /// The scratch memory of each local array, and of each array's exact sums.
     workspaces: BTreeMap<VarId, String>,
 }
 
@@ -78,13 +89,7 @@ impl Launch<'_, '_> {
     /// The kernel to start, as an expression.
     fn variant(&mut self) -> String {
         let name = &self.written.main.name;
-        let iterations = self
-            .kernel
-            .loops
-            .iter()
-            .filter(|mapped| mapped.shape.role != Role::Lanes)
-            .map(|mapped| mapped.trips.clone());
-        let iterations = iterations.fold(Expr::long(1), |all, trips| all * trips);
+        let iterations = iterations(self.kernel);
         match &self.kernel.variants {
             Variants::Offsets { arrays, unit_strides } => {
                 let small: Vec<String> =
@@ -126,6 +131,19 @@ impl Launch<'_, '_> {
             }
             Variants::One => name.clone(),
         }
+    }
+
+    /// Declares the kernel's exact sums. Returns what then adds them to their arrays.
+    fn exact_sums(&mut self) -> Vec<String> {
+        let mut declare = |&array: &VarId| {
+            let var = &self.exprs.vars[array];
+            let name = self.exprs.names.declare(None, &format!("{}_sums", var.name), Storage::Scratch);
+            let (part, described) = (part_name(var.ty), &self.exprs.described[&array]);
+            self.lines.push(format!("const acc2cu::ExactElements<{part}> {name}(region, {described});"));
+            self.workspaces.insert(array, name.clone());
+            format!("{name}.settle({});", self.kernel.span.line)
+        };
+        self.kernel.exact_arrays.iter().map(&mut declare).collect()
     }
 
     /// The threads of a team, and the teams of a block.
@@ -223,7 +241,7 @@ impl Launch<'_, '_> {
                 (name, Storage::Scratch) => name + ".get()",
                 (name, _) => name,
             },
-            Argument::Workspace(array) => format!("{}.get()", self.workspaces[&array]),
+            Argument::Workspace(array) | Argument::Sums(array) => format!("{}.get()", self.workspaces[&array]),
             Argument::Bins(array) => {
                 format!("acc2cu::bins_of<{}>({})", type_name(exprs.vars[array].ty), exprs.described[&array])
             }

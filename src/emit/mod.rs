@@ -1,15 +1,17 @@
 //! Writes a plan out as CUDA C, and splices the calls to it into the host file.
 
+mod calls;
 mod expr;
-mod host;
 mod kernel;
 mod launcher;
 mod launches;
 mod layout;
 mod names;
+mod splice;
 mod statements;
 mod templates;
 mod tiled;
+mod verifier;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,6 +22,7 @@ use crate::options::Language;
 use crate::plan::Plan;
 use crate::source::{self, Sources, Span};
 pub(crate) use layout::string_literal;
+pub use splice::unchanged;
 pub use templates::render;
 
 pub struct Emitted {
@@ -85,7 +88,7 @@ pub fn emit(unit: &Unit, plans: &[Plan], sources: &Sources, language: Language) 
         "unit.cu.j2",
         minijinja::context! { source, parts, initialisers => &unit.initialisers, own_mark => &unit.own_mark, needed_marks => &unit.needed_marks },
     ));
-    Emitted { cuda: cuda + "\n", host: host::splice(unit, plans, &calls, sources, language), kernel_names }
+    Emitted { cuda: cuda + "\n", host: splice::splice(unit, plans, &calls, sources, language), kernel_names }
 }
 
 /// Keeps launchers apart at link time: two files may each have a static `init` with a region on one

@@ -20,6 +20,11 @@ pub trait Dialect<'a>: Sized {
         None
     }
 
+    /// The function that updates an element of `array` indivisibly.
+    fn atomic(&self, _array: VarId, op: ReductionOp) -> String {
+        format!("acc2cu::atomic_{}", atomic_name(op))
+    }
+
     /// `is_alone` if no other statement shares its scope.
     fn launch(_writer: &mut Writer<'a, Self>, _kernel: KernelId, _is_alone: bool) -> String {
         unreachable!("only launchers launch")
@@ -114,7 +119,7 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
             StmtKind::Assign(place, value) => self.assignment(place, value) + ";",
             StmtKind::Atomic(place, op, value) => {
                 let element = self.exprs.element(place.var, &place.subscripts);
-                format!("acc2cu::atomic_{}({element}, {});", atomic_name(*op), self.exprs.converted(value))
+                format!("{}({element}, {});", self.dialect.atomic(place.var, *op), self.exprs.converted(value))
             }
             StmtKind::If(condition, then, otherwise) => self.branch(condition, then, otherwise, locals),
             StmtKind::For(counted) => {

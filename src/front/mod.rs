@@ -11,6 +11,7 @@ mod openmp;
 mod syntax;
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -19,7 +20,8 @@ use crate::Files;
 use crate::ir::Unit;
 use crate::options::{Language, Options};
 use crate::report::diagnostic::{Diagnostic, error};
-use crate::source::{Sources, Span};
+use crate::source::{FileId, Sources, Span};
+pub use c::cxx_refusal;
 pub use fortran::Summary;
 
 /// Inlining can double a region at each level of calls. Real programs stay far below this.
@@ -29,30 +31,44 @@ pub struct Environment<'a> {
     pub files: &'a dyn Files,
     pub options: &'a Options,
     pub sources: RefCell<Sources>,
+    /// The files that the translation rests on.
+    pub dependencies: RefCell<BTreeSet<FileId>>,
 }
 
 impl Environment<'_> {
+    /// What `read` returns, and the files that it has come across.
+    fn tracked<T>(&self, read: impl FnOnce() -> T) -> (T, Vec<FileId>) {
+        let start = self.sources.borrow().log.len();
+        let found = read();
+        (found, self.sources.borrow().log[start..].to_vec())
+    }
+
+    fn depend_on(&self, files: &[FileId]) {
+        self.dependencies.borrow_mut().extend(files);
+    }
+
+    /// Whether a line of the file holds `name`, and one of `keywords` if there are any. Parsing costs far more.
+    fn mentions(&self, path: &Path, name: &str, keywords: &[&str]) -> bool {
+        let text = String::from_utf8_lossy(&self.files.read(path).unwrap_or_default()).to_ascii_lowercase();
+        let name = name.to_ascii_lowercase();
+        let has_keyword = |line: &str| keywords.is_empty() || keywords.iter().any(|keyword| line.contains(keyword));
+        text.lines().any(|line| line.contains(&name) && has_keyword(line))
+    }
+
     /// The other sources of the command line.
     fn companions(&self) -> impl Iterator<Item = (&Path, Language)> {
         let main = self.sources.borrow().path(Sources::MAIN).to_owned();
-        let others = self.files.sources().iter().filter(move |path| **path != main);
-        others.filter_map(|path| Some((path.as_path(), self.options.language(path)?)))
+        let others = self.files.sources().into_iter().filter(move |path| *path != main);
+        others.filter_map(|path| Some((path, self.options.language(path)?)))
     }
 
     /// The sources beside this one that other commands compile, and that hold one of `names` in any case.
     fn neighbours(&self, names: &[String]) -> Vec<(PathBuf, Language)> {
-        let holds = |text: Vec<u8>| {
-            names
-                .iter()
-                .any(|name| text.windows(name.len().max(1)).any(|word| word.eq_ignore_ascii_case(name.as_bytes())))
-        };
-        let others = self
-            .files
-            .neighbours()
-            .into_iter()
-            .filter(|path| !names.is_empty() && !self.files.sources().contains(path));
+        let named = self.files.sources();
+        let others =
+            self.files.neighbours().into_iter().filter(|path| !names.is_empty() && !named.contains(&path.as_path()));
         let sources = others.filter_map(|path| self.options.language(&path).map(|language| (path, language)));
-        sources.filter(|(path, _)| self.files.read(path).is_some_and(holds)).collect()
+        sources.filter(|(path, _)| names.iter().any(|name| self.mentions(path, name, &[]))).collect()
     }
 }
 

@@ -107,6 +107,8 @@ pub struct Hints {
     pub reductions: Vec<(VarId, ReductionOp)>,
     /// The loop spells out an array statement, and is not one that the user wrote.
     pub implied: bool,
+    /// No result may depend on how its iterations are dealt out.
+    pub is_reproducible: bool,
     /// The loops that were fused into this one.
     pub fused: Vec<Span>,
 }

@@ -14,6 +14,10 @@ pub enum Type {
     Complex {
         bytes: u8,
     },
+    /// A sum that no order of its terms changes. Only in a plan's kernels; see runtime/exact_sums.h.
+    ExactSum {
+        is_complex: bool,
+    },
 }
 
 impl Type {
@@ -43,11 +47,17 @@ impl Type {
         matches!(self, Type::Complex { .. })
     }
 
+    /// Whether its sums depend on the order of their terms.
+    pub fn rounds(self) -> bool {
+        self.is_real() || self.is_complex()
+    }
+
     pub fn size(self) -> i64 {
         match self {
             Type::Bool => 1,
             Type::Int { bytes, .. } | Type::Real { bytes } => bytes.into(),
             Type::Complex { bytes } => 2 * i64::from(bytes),
+            Type::ExactSum { is_complex } => 40 << u8::from(is_complex),
         }
     }
 
@@ -57,7 +67,7 @@ impl Type {
             Type::Int { bytes, signed: true } => Some((-(1 << (8 * bytes - 1)), (1 << (8 * bytes - 1)) - 1)),
             Type::Int { bytes, signed: false } => Some((0, (1 << (8 * bytes)) - 1)),
             Type::Bool => Some((0, 1)),
-            Type::Real { .. } | Type::Complex { .. } => None,
+            Type::Real { .. } | Type::Complex { .. } | Type::ExactSum { .. } => None,
         }
     }
 

@@ -100,6 +100,7 @@ impl<'a> Chain<'a> {
                 .iter()
                 .all(|inner| inner.is_indirect || root.verdict.scatters.iter().any(|outer| outer.var == inner.var))
             && verdict.atomics.is_subset(&root.verdict.atomics)
+            && verdict.keeps_bits_within(counted, &root.verdict, vars)
             && private_set(&verdict) == private_set(own)
             && !verdict.assumes_offsets;
         if !verdict.is_parallel() || !is_repeatable || !agrees {

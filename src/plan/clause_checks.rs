@@ -162,7 +162,10 @@ pub fn missing_clauses(chain: &Chain, written: &Vars, construct: Construct, prin
 /// For a loop that is asserted to be parallel and stays in order.
 pub fn false_assertion(stmt: &Stmt, verdict: &Verdict, printer: Printer) -> Option<Diagnostic> {
     let hints = &stmt.as_for()?.hints;
-    let obstacle = verdict.obstacles.first().filter(|obstacle| !matches!(obstacle, Obstacle::Requested))?;
+    let obstacle = verdict
+        .obstacles
+        .first()
+        .filter(|obstacle| !matches!(obstacle, Obstacle::Rounding(..) | Obstacle::Requested))?;
     let is_asserted = hints.order == Order::Independent;
     hints.span.filter(|_| is_asserted || hints.blocks || hints.threads)?;
     let claim = if is_asserted { "is asserted to be parallel" } else { "has a parallel schedule" };

@@ -16,7 +16,12 @@ use crate::report::diagnostic::{Diagnostic, error};
 use crate::source::Span;
 
 /// For clauses that concern no code: exactly what they name.
-pub fn of_clauses(unit: &Unit, site: &Site, clauses: &[DataClause], diagnostics: &mut Vec<Diagnostic>) -> Vec<ArrayPlan> {
+pub fn of_clauses(
+    unit: &Unit,
+    site: &Site,
+    clauses: &[DataClause],
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<ArrayPlan> {
     let plan = |clause: &DataClause| {
         let touches: Vec<Touch> = touch(Expr::bool(true), &clause.section, TouchKind::Section).into_iter().collect();
         let is_unbounded = touches.is_empty();

@@ -57,8 +57,9 @@ pub fn assemble(
     vars: &Vars,
 ) -> Kernel {
     let mut inputs = Flow::of(&body).exposed;
-    if let Pattern::Reduce { partial, .. } = &pattern {
-        partial.fields.iter().for_each(|field| _ = inputs.remove(&field.var));
+    if let Pattern::Reduce { partial, finish, .. } = &pattern {
+        inputs.extend(Flow::of(finish).exposed);
+        inputs.retain(|&var| partial.fields.iter().all(|field| var != field.var && var != field.other));
     }
     let (own, written) = (visit::declared(&body), visit::writes(&body));
     for array in (&visit::mentions(&body) | &own).into_iter().filter(|&var| vars[var].is_array()) {
@@ -89,6 +90,7 @@ pub fn assemble(
         outputs: outputs.0,
         workspaces,
         may_overlap: VarSet::new(),
+        exact_arrays: VarSet::new(),
         is_fallback: false,
         variants: Variants::One,
         fingerprint: None,
@@ -178,8 +180,14 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], work: Option<&Teamwork>
     let private = root.verdict.private_arrays.iter().filter(|private| used.contains(&private.var));
     let mut at_last: Vec<Stmt> = private.flat_map(|private| privatise(span, &mut body, private, vars)).collect();
 
+    let exact = if root.counted.hints.is_reproducible { root.verdict.rounded_sums(vars) } else { VarSet::new() };
     let mut accumulators = Accumulators::new(span, position, vars);
-    root.verdict.reductions.iter().for_each(|reduction| accumulators.reduce(reduction, &mut body));
+    for reduction in &root.verdict.reductions {
+        match exact.contains(&reduction.var) {
+            true => accumulators.sum_exactly(reduction.var, &mut body),
+            false => accumulators.reduce(reduction, &mut body),
+        }
+    }
     // The innermost loop knows whether an iteration assigns a scalar, since none stands between the loops.
     let assigned = Flow::of(&body).assigned;
     let last_values = root
@@ -203,10 +211,16 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], work: Option<&Teamwork>
     } else {
         WAVES
     };
-    let totals = partial.fields.iter().map(|field| field.var).collect();
+    let totals = partial
+        .fields
+        .iter()
+        .map(|field| field.var)
+        .chain(exact.iter().copied().filter(|&var| !vars[var].is_array()))
+        .collect();
     let (team, split) =
         work.map(|work| work.share(&mut body, totals, &innermost.live.inside(innermost.stmt), vars)).unzip();
-    let bins = if team.is_none() { variants::bins(&body, vars) } else { Vec::new() };
+    let mut bins = if team.is_none() { variants::bins(&body, vars) } else { Vec::new() };
+    bins.retain(|(array, _)| !exact.contains(array));
     let mut loops = Vec::new();
     let mut order: Vec<usize> = (0..links.len()).rev().collect();
     // A thread's repeated iterations load all at once only if no other loop stands inside them.
@@ -230,6 +244,7 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], work: Option<&Teamwork>
     let mut kernel = assemble(span, pattern, reason, body, loops, outputs, vars);
     kernel.inputs.extend(trips.iter().flat_map(|trips| trips.count.reads()));
     kernel.workspaces.extend(team.iter().flat_map(|team| &team.arrays));
+    kernel.exact_arrays = exact.into_iter().filter(|&var| vars[var].is_array()).collect();
     kernel.variants = match team {
         Some(team) => Variants::Lanes(team),
         None if bins.is_empty() => Variants::One,

@@ -9,6 +9,7 @@ mod launcher;
 mod mapping;
 mod model;
 mod partial;
+mod reproducible;
 mod scalars;
 mod scan;
 mod schedule;
@@ -18,26 +19,33 @@ mod tiles;
 mod tuned;
 mod user_kernel;
 mod variants;
+mod verification;
 
 pub use model::*;
 pub use tuned::Tuned;
+pub use verification::{Agreement, Compared, Verification};
 
 use crate::analysis::flow::Live;
 use crate::ir::{self, Site, SiteKind, Unit, VarSet, visit};
+use crate::options::Options;
 use crate::report::diagnostic::{Diagnostic, error};
 use crate::transform::{induction, share};
 
 /// One plan for each of the unit's sites. They can be emitted only if no error was reported.
-pub fn plan(unit: &Unit, tuned: Tuned, diagnostics: &mut Vec<Diagnostic>) -> Vec<Plan> {
-    let mut plans: Vec<Plan> = unit.sites.iter().map(|site| plan_site(unit, site, tuned, diagnostics)).collect();
+pub fn plan(unit: &Unit, options: &Options, tuned: Tuned, diagnostics: &mut Vec<Diagnostic>) -> Vec<Plan> {
+    let mut plans: Vec<Plan> =
+        unit.sites.iter().map(|site| plan_site(unit, site, options, tuned, diagnostics)).collect();
     clause_checks::repair_data_constructs(unit, &mut plans, diagnostics);
     plans
 }
 
-fn plan_site(unit: &Unit, site: &Site, tuned: Tuned, diagnostics: &mut Vec<Diagnostic>) -> Plan {
+fn plan_site(unit: &Unit, site: &Site, options: &Options, tuned: Tuned, diagnostics: &mut Vec<Diagnostic>) -> Plan {
     let mut plan = Plan { vars: site.vars.clone(), ..Plan::default() };
     if let SiteKind::Kernel(kernel) = &site.kind {
         user_kernel::plan(site, kernel, &mut plan, diagnostics);
+        if options.is_reproducible {
+            reproducible::warn(&kernel.body, &plan, diagnostics);
+        }
         return plan;
     }
     let SiteKind::Compute(region) = &site.kind else {
@@ -50,6 +58,9 @@ fn plan_site(unit: &Unit, site: &Site, tuned: Tuned, diagnostics: &mut Vec<Diagn
         return plan;
     }
     let mut body = region.body.clone();
+    if options.is_reproducible {
+        reproducible::mark_loops(&mut body);
+    }
     share::share_atomic_scalars(&mut body, &mut plan.vars);
     induction::replace_counters(&mut body, &mut plan.vars);
 
@@ -57,9 +68,13 @@ fn plan_site(unit: &Unit, site: &Site, tuned: Tuned, diagnostics: &mut Vec<Diagn
     let live: VarSet = changed.collect();
     plan.results = live.iter().copied().filter(|&var| !site.vars[var].is_array()).collect();
     launcher::Planner::new(&mut plan, site, region.construct, unit.spelling, tuned, diagnostics)
-        .run(&body, &Live::new(live));
+        .run(&body, &Live::new(live.clone()));
     plan.arrays = data::of_region(unit, site, region, &body, &plan, diagnostics);
     plan.updates = data::of_clauses(unit, site, &region.updates, diagnostics);
     scalars::place(unit, site, region, &body, &mut plan);
+    if options.is_reproducible {
+        reproducible::warn(&body, &plan, diagnostics);
+    }
+    plan.verification = options.verifies.then(|| verification::of(site, &body, &live, &plan, diagnostics));
     plan
 }

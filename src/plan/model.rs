@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Verification;
 use crate::analysis::idioms::Reduction;
 use crate::analysis::verdict::Verdict;
 use crate::ir::{Bounds, Expr, Label, Motion, ReductionOp, Stmt, VarId, VarSet, Vars};
@@ -26,6 +27,7 @@ pub struct Plan {
     pub shared: VarSet,
     /// Scalars, each with the pointers that must not refer to it.
     pub unaliased: Vec<(VarId, Vec<VarId>)>,
+    pub verification: Option<Verification>,
     pub loops: Vec<LoopReport>,
     pub remarks: Vec<(Span, Remark)>,
 }
@@ -114,6 +116,8 @@ pub struct Kernel {
     pub workspaces: VarSet,
     /// Arrays that may share memory with another of the kernel's, where one of the two is written.
     pub may_overlap: VarSet,
+    /// Arrays whose atomic additions go into an exact sum for each element.
+    pub exact_arrays: VarSet,
     /// It runs only if a test at the launch fails, and `reason` says which.
     pub is_fallback: bool,
     pub variants: Variants,

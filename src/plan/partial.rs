@@ -5,8 +5,8 @@
 
 use super::kernel::Outputs;
 use super::{Field, Partial};
-use crate::analysis::idioms::Reduction;
-use crate::ir::{BinaryOp, Expr, ReductionOp, Stmt, Type, VarId, Vars, visit};
+use crate::analysis::idioms::{self, Reduction};
+use crate::ir::{BinaryOp, Expr, Function, ReductionOp, Stmt, Type, VarId, Vars, visit};
 use crate::source::Span;
 
 pub struct Accumulators<'a> {
@@ -70,6 +70,25 @@ impl<'a> Accumulators<'a> {
         } else {
             self.finish.push(combine);
         }
+    }
+
+    /// The terms of `var` go into a sum that no order changes, which is rounded once.
+    pub fn sum_exactly(&mut self, var: VarId, body: &mut [Stmt]) {
+        let own = self.vars[var].clone();
+        let ty = Type::ExactSum { is_complex: own.ty.is_complex() };
+        let call = |name, arguments, ty| Expr::call(Function::Runtime(name), arguments, ty);
+        let sum = self.vars.local(&format!("{}_sum", own.name), ty);
+        let plus = |span, term, vars: &Vars| Stmt::set(span, sum, call("plus", vec![vars.read(sum), term], ty), vars);
+        visit::walk_mut(body, &mut |stmt| {
+            let Some(update) = idioms::update(stmt, var) else { return };
+            let term_type = update.value.ty.common(own.ty);
+            *stmt = plus(stmt.span, update.value.to(term_type), self.vars);
+        });
+        let other =
+            self.field(sum, call(if own.ty.is_complex() { "exact_complex_sum" } else { "exact_sum" }, Vec::new(), ty));
+        self.partial.merge.push(plus(self.span, other.clone(), self.vars));
+        self.finish.push(self.set(var, call("rounded", vec![other, self.vars.read(var)], own.ty)));
+        self.results.push(var);
     }
 
     /// Keeps what the last iteration to assign `var` left in it.

@@ -62,7 +62,7 @@ pub fn choose(chain: &Chain, nest: &Nest, vars: &Vars) -> Option<Teamwork> {
     // Among equals the inner one wins.
     inner.sort_by_key(|(score, _, counted, _)| (counted.hints.threads, *score));
     let holds = |outer: &Stmt, label| visit::all(outer.alone()).iter().any(|stmt| stmt.label() == Some(label));
-    let (mut chosen, mut splits): (Vec<(&Stmt, &For)>, _) = (Vec::new(), Vec::new());
+    let (mut chosen, mut splits): (Vec<(&Stmt, &For)>, Vec<Split>) = (Vec::new(), Vec::new());
     for (_, stmt, counted, verdict) in inner.into_iter().rev() {
         if chosen.iter().all(|(other, its)| !holds(other, counted.label) && !holds(stmt, its.label)) {
             let is_even = chain.is_even(counted);
@@ -70,7 +70,9 @@ pub fn choose(chain: &Chain, nest: &Nest, vars: &Vars) -> Option<Teamwork> {
             splits.push(Split { label: counted.label, verdict, is_even });
         }
     }
-    let lanes = lanes(chosen.first()?.1, splits[0].is_even, rows, nest, vars);
+    let verdicts = chain.links.iter().map(|link| &link.verdict).chain(splits.iter().map(|split| &split.verdict));
+    let private = verdicts.flat_map(|verdict| &verdict.private_arrays).map(|private| private.var).collect();
+    let lanes = lanes(chosen.first()?.1, splits[0].is_even, rows, &private, nest, vars);
     Some(Teamwork { splits, lanes })
 }
 
@@ -84,13 +86,14 @@ fn can_split(counted: &For, verdict: &Verdict, outer: &Verdict, vars: &Vars) -> 
         |array| counted.hints.order == Order::Independent || outer.scatters.iter().any(|scatter| scatter.var == array);
     verdict.is_parallel()
         && !verdict.assumes_offsets
+        && verdict.keeps_bits_within(counted, outer, vars)
         && verdict.last_values.is_empty()
         && verdict.reductions.iter().all(can_merge)
         && verdict.private_arrays.iter().all(|private| private.kept.is_none())
         && verdict.scatters.iter().all(|scatter| scatter.is_indirect || may_collide(scatter.var))
 }
 
-fn lanes(counted: &For, is_even: bool, rows: Option<i64>, nest: &Nest, vars: &Vars) -> Lanes {
+fn lanes(counted: &For, is_even: bool, rows: Option<i64>, private: &VarSet, nest: &Nest, vars: &Vars) -> Lanes {
     let rounded = |width: i64, most| (width.clamp(1, most) as u64).next_power_of_two() as i64;
     if let Some(width) = counted.hints.width {
         return Lanes::Fixed(rounded(width, 1024));
@@ -102,6 +105,7 @@ fn lanes(counted: &For, is_even: bool, rows: Option<i64>, nest: &Nest, vars: &Va
     }
     let walked = nest.accesses.all.iter().find(|access| {
         access.loops.contains(&counted.label)
+            && !private.contains(&access.place.var)
             && vars[access.place.var].host().is_some_and(|host| host.rows.is_none())
             && nest.accesses.stride(access, counted.label, vars) == Stride::Unit
     });

@@ -130,6 +130,9 @@ fn verdict(messages: &mut Messages, report: &LoopReport, is_inner: bool, printer
                 Obstacle::Requested => "Loop is sequential, as its directive asks".to_owned(),
                 Obstacle::Uncounted => "Loop is not countable".to_owned(),
                 Obstacle::Prints(span) => format!("Output at line {} prevents parallelization", span.line),
+                Obstacle::Rounding(_, span) => {
+                    format!("Reproducible rounding at line {} prevents parallelization", span.line)
+                }
                 Obstacle::Jump(span) => format!("Loop exit at line {} prevents parallelization", span.line),
                 Obstacle::Scalar { var, read, .. } => {
                     format!("Loop carried scalar dependence for '{}' at line {}", printer.name(*var), read.line)

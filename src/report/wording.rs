@@ -47,6 +47,7 @@ pub fn obstacle(obstacle: &Obstacle, printer: Printer) -> String {
         Obstacle::Requested => "its directive asks for that".to_owned(),
         Obstacle::Uncounted => "its number of iterations is not known when it starts".to_owned(),
         Obstacle::Prints(_) => "it prints".to_owned(),
+        Obstacle::Rounding(var, _) => format!("no parallel order gives `{}` reproducible bits", printer.name(*var)),
         Obstacle::Jump(_) => "it may end early".to_owned(),
         Obstacle::Scalar { var, .. } => {
             format!("an iteration may read the `{}` that an earlier one assigned", printer.name(*var))
@@ -80,6 +81,9 @@ pub fn evidence(obstacle: &Obstacle, printer: Printer) -> Vec<(Span, Option<Stri
     match obstacle {
         Obstacle::Requested | Obstacle::Uncounted => Vec::new(),
         Obstacle::Prints(span) => vec![(*span, None, "prints".to_owned())],
+        Obstacle::Rounding(var, span) => {
+            vec![(*span, Some(printer.vars[*var].name.clone()), "updated here".to_owned())]
+        }
         Obstacle::Jump(span) => vec![(*span, None, "leaves the loop".to_owned())],
         Obstacle::Scalar { var, read, write } => {
             let name = Some(printer.vars[*var].name.clone());
@@ -111,6 +115,7 @@ pub fn advice(obstacle: &Obstacle, printer: Printer) -> String {
         Obstacle::Prints(_) => {
             "if the order of the lines does not matter, add `independent` to the loop's directive".to_owned()
         }
+        Obstacle::Rounding(..) => "make it a plain sum, or build without --reproducible".to_owned(),
         Obstacle::Jump(_) => "let every iteration run, and record what was found with a reduction".to_owned(),
         Obstacle::Scalar { var, .. } => {
             let name = printer.name(*var);

@@ -28,9 +28,8 @@ fn contended(counted: &For, vars: &Vars) -> VarSet {
         return VarSet::new();
     }
     let (all, exposed) = (visit::all(&counted.body), Flow::of(&counted.body).exposed);
-    let is_only_assigned = |var: VarId| {
-        all.iter().all(|stmt| stmt.target() != Some(var) || matches!(stmt.kind, StmtKind::Assign(..)))
-    };
+    let is_only_assigned =
+        |var: VarId| all.iter().all(|stmt| stmt.target() != Some(var) || matches!(stmt.kind, StmtKind::Assign(..)));
     let targets = all.iter().filter(|stmt| vars.atomic_around(stmt.span).is_some()).filter_map(|stmt| stmt.target());
     targets
         .filter(|&var| !vars[var].is_array() && exposed.contains(&var) && is_only_assigned(var))

@@ -61,10 +61,7 @@ fn shrunk(mut nest: Nest, mut fault: String, is_fortran: bool) -> String {
 
 #[test]
 fn random_nests_give_the_serial_answer() {
-    let chosen = std::env::var("ACC2CU_NESTS")
-        .ok()
-        .map(|range| range.split("..").map(|end| end.parse().expect("FIRST..END")).collect::<Vec<u64>>());
-    let numbers: Vec<u64> = chosen.map_or(QUICK_RUN, |ends| ends[0]..ends[1]).collect();
+    let numbers = support::chosen_numbers("ACC2CU_NESTS", QUICK_RUN);
     let has_shrunk = AtomicBool::new(false);
     let results = in_parallel(numbers.chunk_by(|a, b| a / BATCH == b / BATCH).collect(), |batch: &[u64]| {
         let is_fortran = batch[0] / BATCH % 2 == 1;

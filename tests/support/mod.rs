@@ -1,19 +1,46 @@
 //! What the tests share: running acc2cu and the serial compilers.
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+mod random;
+
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::Mutex;
+
+#[allow(unused_imports, reason = "each test binary uses a part")]
+pub use random::Random;
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
-/// The one that ACC2CU names, or else this build. Runs in `folder`, on the emulator unless ACC2CU_TARGET says otherwise.
+/// The one that ACC2CU names, or else this build.
+pub fn program() -> PathBuf {
+    std::env::var_os("ACC2CU").unwrap_or(env!("CARGO_BIN_EXE_acc2cu").into()).into()
+}
+
 pub fn acc2cu(folder: &Path) -> Command {
-    let mut command = Command::new(std::env::var_os("ACC2CU").unwrap_or(env!("CARGO_BIN_EXE_acc2cu").into()));
+    tool(program(), folder)
+}
+
+/// Runs in `folder`, on the emulator unless ACC2CU_TARGET says otherwise.
+fn tool(name: impl AsRef<std::ffi::OsStr>, folder: &Path) -> Command {
+    let mut command = Command::new(name);
     command.current_dir(folder).env("ACC2CU_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
     command.env("ACC2CU_TARGET", std::env::var_os("ACC2CU_TARGET").unwrap_or("emulator".into()));
+    command
+}
+
+/// Runs as a user's shell would, with acc2cu on its path.
+pub fn shell(folder: &Path, script: &str) -> Command {
+    let mut command = tool("sh", folder);
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders = program().parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&path));
+    command.args(["-ec", script]).env("PATH", std::env::join_paths(folders).expect("a usable path"));
+    // CI machines have few cores, and may run as root.
+    let allowed = ["OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "OMPI_MCA_rmaps_base_oversubscribe"];
+    command.envs(allowed.map(|name| (name, "1"))).env("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe");
     command
 }
 
@@ -71,6 +98,13 @@ pub fn sources_in(folder: &str) -> Vec<PathBuf> {
     sources
 }
 
+/// The range that `variable` gives as FIRST..END, or else the `usual` one.
+pub fn chosen_numbers(variable: &str, usual: Range<u64>) -> Vec<u64> {
+    let Ok(range) = std::env::var(variable) else { return usual.collect() };
+    let ends: Vec<u64> = range.split("..").map(|end| end.parse().expect("FIRST..END")).collect();
+    (ends[0]..ends[1]).collect()
+}
+
 /// `work` for each item, on all cores, in no particular order.
 pub fn in_parallel<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
     let queue = Mutex::new(items.into_iter());
@@ -81,4 +115,27 @@ pub fn in_parallel<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync
             (0..cores).map(|_| scope.spawn(|| std::iter::from_fn(next).map(&work).collect::<Vec<_>>())).collect();
         workers.into_iter().flat_map(|worker| worker.join().expect("a worker failed")).collect()
     })
+}
+
+/// Prints 30, or the sum of as many squares as its argument says.
+pub const SQUARES: &str = "#include <stdio.h>\n#include <stdlib.h>\nint main(int argc, char **argv) {\n  int n = argc > 1 ? atoi(argv[1]) : 4, sum = 0;\n\
+                       #pragma acc kernels\n  for (int i = 1; i <= n; i++) sum += i * i;\n  printf(\"%d\\n\", sum);\n  return argc - 1;\n}\n";
+
+pub fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = scratch();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, text)).unwrap();
+    }
+    folder
+}
+
+pub fn output_of(program: &Path) -> String {
+    succeeds(&mut Command::new(program)).stdout.trim().to_owned()
+}
+
+#[track_caller]
+pub fn assert_refused(command: &mut Command, wanted: &str) {
+    let ran = Ran::of(command);
+    assert!(ran.code == Some(1) && ran.stderr.contains(wanted), "{:?}: {}", ran.code, ran.stderr);
 }

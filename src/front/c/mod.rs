@@ -25,10 +25,10 @@ use super::builder::with_rows_found;
 use super::directive::sites::{self, Surroundings};
 use super::directive::{self, Directive, Kind};
 use super::syntax::Node;
-use super::{Environment, hidden, openmp};
+use super::{Environment, hidden, markers, openmp};
 use crate::ir::{Anchor, Lifetime, Unit};
 use crate::report::diagnostic::{Diagnostic, Result, error};
-use crate::source::HostText;
+use crate::source::{HostText, Sources, Span};
 use anchors::Original;
 use lowering::{Frame, Lowering};
 use program::Program;
@@ -42,7 +42,9 @@ pub fn parse(
     environment: &Environment,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<Option<Unit>> {
-    let Some(mut program) = Program::read(path, true, is_flattened, environment, diagnostics)? else { return Ok(None) };
+    let (program, files) = environment.tracked(|| Program::read(path, true, is_flattened, environment, diagnostics));
+    environment.depend_on(&files);
+    let Some(mut program) = program? else { return Ok(None) };
     let host = program.flattened.take().unwrap_or_else(|| HostText::of_main(text));
     let spelling = directive::c_spelling(&program.directives, environment.options.sections);
     let is_whole_program = spelling.legacy || program.scopes.definition("main").is_some();
@@ -83,6 +85,12 @@ pub fn parse(
     }
     let unit = walk.unit;
     Ok(Some(Unit { host, needed_marks: programs.needed_marks.take(), ..unit }))
+}
+
+pub fn cxx_refusal(preprocessed: &[u8], sources: &mut Sources) -> Option<Diagnostic> {
+    let lines = markers::lines(preprocessed, Span::line(Sources::MAIN, 1), false, sources);
+    let (span, _) = lines.into_iter().find(|(_, line)| tokens::after_pragma_acc(line).is_some())?;
+    Some(*error(span, "acc2cu does not translate directives in C++").help("move the region to a C file, and call that"))
 }
 
 struct Walk<'a> {

@@ -2,7 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::program::Program;
@@ -10,13 +10,28 @@ use super::scopes::Declared;
 use crate::front::directive::{Directive, Kind};
 use crate::front::{Environment, mark_of};
 use crate::options::Language;
+use crate::source::FileId;
 
 /// The file being translated is program 0. The others are read if it calls into them.
 pub struct Programs<'a> {
     pub main: &'a Program,
-    /// Each with its mark, if another command compiles it.
-    others: OnceCell<Vec<(Program, Option<String>)>>,
+    others: OnceCell<Vec<Other>>,
     pub needed_marks: RefCell<BTreeSet<String>>,
+}
+
+struct Other {
+    path: PathBuf,
+    /// Another command compiles it.
+    is_neighbour: bool,
+    read: OnceCell<(Option<Program>, Vec<FileId>)>,
+}
+
+impl Other {
+    fn program(&self, environment: &Environment) -> Option<&Program> {
+        // Its own translation reports what is wrong with it.
+        let read = || Program::read(&self.path, false, false, environment, &mut Vec::new()).ok()?;
+        self.read.get_or_init(|| environment.tracked(read)).0.as_ref()
+    }
 }
 
 impl<'a> Programs<'a> {
@@ -25,43 +40,38 @@ impl<'a> Programs<'a> {
     }
 
     pub fn get(&self, number: usize) -> &Program {
-        number.checked_sub(1).zip(self.others.get()).map_or(self.main, |(at, others)| &others[at].0)
+        let other = || self.others.get()?[number.checked_sub(1)?].read.get()?.0.as_ref();
+        other().unwrap_or(self.main)
     }
 
     pub fn definition(&self, name: &str, environment: &Environment) -> Option<(usize, &Rc<Declared>)> {
-        let others = self.others.get_or_init(|| self.read_others(environment));
-        let exports = |at: &usize| others[*at].0.scopes.definition(name).is_some_and(|found| !found.has("static"));
-        let found: Vec<usize> = (0..others.len()).filter(exports).collect();
-        let (program, mark) = &others[*found.first()?];
+        let others = self.others.get_or_init(|| self.list_others(environment));
+        let defined_in = |at: usize| {
+            let (other, program) = (&others[at], others[at].program(environment)?);
+            let function = program.scopes.definition(name).filter(|found| !found.has("static"))?;
+            let mark = if other.is_neighbour { Some(program.mark(&other.path, environment)?) } else { None };
+            Some((at, function, mark))
+        };
+        let (likely, unlikely): (Vec<usize>, Vec<usize>) =
+            (0..others.len()).partition(|&at| environment.mentions(&others[at].path, name, &[]));
+        let mut found = likely.into_iter().chain(unlikely).filter_map(defined_in);
+        let (at, function, mark) = found.next()?;
         // Of several files beside this one, nothing tells which is linked.
-        if mark.is_some() && found.len() > 1 {
+        if mark.is_some() && found.next().is_some() {
             return None;
         }
-        self.needed_marks.borrow_mut().extend(mark.clone());
-        Some((found[0] + 1, program.scopes.definition(name)?))
+        self.needed_marks.borrow_mut().extend(mark);
+        environment.depend_on(&others[at].read.get()?.1);
+        Some((at + 1, function))
     }
 
-    fn read_others(&self, environment: &Environment) -> Vec<(Program, Option<String>)> {
-        // Their own translation reports what is wrong with them.
-        let read = |path: &Path| Program::read(path, false, false, environment, &mut Vec::new()).ok()?;
-        let companions = environment
-            .companions()
-            .filter(|(_, language)| *language == Language::C)
-            .filter_map(|(path, _)| Some((read(path)?, None)));
-        let missing: Vec<String> = self
-            .main
-            .routines()
-            .map(|(name, _)| name)
-            .filter(|name| self.main.scopes.definition(name).is_none())
-            .collect();
-        let neighbours =
-            environment.neighbours(&missing).into_iter().filter(|(_, language)| *language == Language::C).filter_map(
-                |(path, _)| {
-                    let program = read(&path)?;
-                    program.mark(&path, environment).map(|mark| (program, Some(mark)))
-                },
-            );
-        companions.chain(neighbours).collect()
+    fn list_others(&self, environment: &Environment) -> Vec<Other> {
+        let declared = self.main.routines().map(|(name, _)| name);
+        let missing: Vec<String> = declared.filter(|name| self.main.scopes.definition(name).is_none()).collect();
+        let companions = environment.companions().map(|(path, language)| (path.to_owned(), language, false));
+        let neighbours = environment.neighbours(&missing).into_iter().map(|(path, language)| (path, language, true));
+        let in_c = companions.chain(neighbours).filter(|(_, language, _)| *language == Language::C);
+        in_c.map(|(path, _, is_neighbour)| Other { path, is_neighbour, read: OnceCell::new() }).collect()
     }
 }
 

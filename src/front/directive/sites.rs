@@ -47,7 +47,8 @@ pub fn site(
     };
     let mut clauses = data_clauses(lowering, directive)?;
     if let SiteKind::Compute(region) = &mut kind {
-        (region.updates, clauses) = clauses.into_iter().partition(|clause| matches!(clause.motion, Motion::UpdateHost | Motion::UpdateDevice));
+        (region.updates, clauses) =
+            clauses.into_iter().partition(|clause| matches!(clause.motion, Motion::UpdateHost | Motion::UpdateDevice));
         let builder = lowering.builder();
         let zeroed = clauses.iter().filter(|clause| clause.is_zeroed && !builder.vars[clause.var].is_array());
         region

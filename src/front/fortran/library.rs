@@ -1,7 +1,7 @@
 //! The program units at hand: this file's, those of the other files on the command line, and the
 //! summaries of modules that were compiled earlier.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
@@ -71,7 +71,7 @@ pub fn read(
     let Language::Fortran { form, preprocessed, is_cuda } = language else { return Ok((Vec::new(), None)) };
     let expanded = preprocessed.then(|| environment.files.preprocess(path, language)).transpose().map_err(failure)?;
     let dialect = Dialect { openmp: environment.options.openmp, cuda: is_cuda };
-    let mut reader = Reader { form, dialect, environment, physical: is_flattened.then(Vec::new) };
+    let mut reader = Reader { source: path, form, dialect, environment, physical: is_flattened.then(Vec::new) };
     let lines = reader.joined(path, expanded.as_deref().unwrap_or(text), 0);
     let flattened = reader
         .physical
@@ -80,6 +80,7 @@ pub fn read(
 }
 
 struct Reader<'a> {
+    source: &'a Path,
     form: Form,
     dialect: Dialect,
     environment: &'a Environment<'a>,
@@ -104,7 +105,7 @@ impl Reader<'_> {
                 OsString::from_vec(quoted.trim_matches(['"', '\'']).chars().map(|letter| letter as u8).collect())
             });
             let Some((text, found)) = name
-                .and_then(|name| files.find_include(Path::new(&name)))
+                .and_then(|name| files.find_include(Path::new(&name), self.source))
                 .and_then(|found| Some((files.read(&found)?, found)))
             else {
                 joined.push(line);
@@ -130,10 +131,17 @@ pub struct Library<'a> {
     pub environment: &'a Environment<'a>,
     pub is_cuda: bool,
     own: Vec<Rc<Scope>>,
-    companions: OnceCell<Vec<Rc<Scope>>>,
+    companions: RefCell<HashMap<PathBuf, Rc<OtherFile>>>,
     modules: RefCell<HashMap<String, Option<Rc<Scope>>>>,
     routines: RefCell<HashMap<String, Option<Rc<Scope>>>>,
     pub needed_marks: RefCell<BTreeSet<String>>,
+}
+
+/// What another source holds.
+struct OtherFile {
+    units: Vec<Rc<Scope>>,
+    mark: Option<String>,
+    files: Vec<FileId>,
 }
 
 fn units(lines: Vec<Line>) -> Vec<Rc<Scope>> {
@@ -147,46 +155,56 @@ impl<'a> Library<'a> {
             environment,
             is_cuda,
             own,
-            companions: OnceCell::new(),
+            companions: RefCell::default(),
             modules: RefCell::default(),
             routines: RefCell::default(),
             needed_marks: RefCell::default(),
         }
     }
 
+    fn other_file(&self, path: &Path, language: Language) -> Rc<OtherFile> {
+        let environment = self.environment;
+        let parse = || {
+            let (read, files) =
+                environment.tracked(|| read(path, &environment.files.read(path)?, language, false, environment).ok());
+            let lines = read.map(|(lines, _)| lines).unwrap_or_default();
+            let units = units(lines.clone());
+            Rc::new(OtherFile { mark: mark(path, &lines, units.iter()), units, files })
+        };
+        self.companions.borrow_mut().entry(path.to_owned()).or_insert_with(parse).clone()
+    }
+
     /// A unit of this command line.
     pub fn unit(&self, keyword: &str, name: &str) -> Option<Rc<Scope>> {
         let environment = self.environment;
-        let read_companions = || {
-            let fortran = environment.companions().filter(|(_, language)| *language != Language::C);
-            fortran
-                .filter_map(|(path, language)| {
-                    read(path, &environment.files.read(path)?, language, false, environment).ok()
-                })
-                .flat_map(|(lines, _)| units(lines))
-                .collect()
-        };
         let find =
             |units: &[Rc<Scope>]| units.iter().find(|unit| unit.name == name && unit.keyword() == keyword).cloned();
-        find(&self.own).or_else(|| find(self.companions.get_or_init(read_companions)))
+        let in_file = |(path, language): (&Path, Language)| {
+            let other = self.other_file(path, language);
+            find(&other.units).inspect(|_| environment.depend_on(&other.files))
+        };
+        let fortran = || environment.companions().filter(|(_, language)| *language != Language::C);
+        let headings: &[&str] = if keyword == "procedure" { &["subroutine", "function"] } else { &["module"] };
+        let mut likely = fortran().filter(|(path, _)| environment.mentions(path, name, headings));
+        find(&self.own).or_else(|| likely.find_map(in_file)).or_else(|| fortran().find_map(in_file))
     }
 
     /// An external procedure of this command line, or else the one routine of that name in a file beside this one.
     pub fn external(&self, name: &str) -> Option<Rc<Scope>> {
-        let environment = self.environment;
         let defines = |(path, language): (PathBuf, Language)| {
-            let (lines, _) = read(&path, &environment.files.read(&path)?, language, false, environment).ok()?;
-            let found = units(lines.clone()).into_iter().find(|unit| unit.name == name)?;
-            Some((mark(&path, &lines, [&found].into_iter())?, found))
+            let other = self.other_file(&path, language);
+            let routine = other.units.iter().find(|unit| unit.name == name && unit.routine().is_some())?.clone();
+            Some((other, routine))
         };
         let beside = || {
-            let found: Vec<_> = environment.neighbours(&[name.to_owned()]).into_iter().filter_map(defines).collect();
-            let [(mark, routine)] = found.try_into().ok()?;
-            self.needed_marks.borrow_mut().insert(mark);
+            let neighbours = self.environment.neighbours(&[name.to_owned()]);
+            let [(other, routine)] = neighbours.into_iter().filter_map(defines).collect::<Vec<_>>().try_into().ok()?;
+            self.needed_marks.borrow_mut().extend(other.mark.clone());
+            self.environment.depend_on(&other.files);
             Some(routine)
         };
-        self.unit("procedure", name)
-            .or_else(|| self.routines.borrow_mut().entry(name.to_owned()).or_insert_with(beside).clone())
+        let find = || self.unit("procedure", name).or_else(beside);
+        self.routines.borrow_mut().entry(name.to_owned()).or_insert_with(find).clone()
     }
 
     pub fn module(&self, name: &str) -> Option<Rc<Scope>> {

@@ -45,7 +45,9 @@ pub fn parse(
     environment: &Environment,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<Parsed> {
-    let (lines, flattened) = library::read(path, text, language, is_flattened, environment)?;
+    let (read, files) = environment.tracked(|| library::read(path, text, language, is_flattened, environment));
+    environment.depend_on(&files);
+    let (lines, flattened) = read?;
     let directives: Vec<Directive> = lines
         .iter()
         .filter(|line| line.is_directive)

@@ -149,7 +149,8 @@ impl Library<'_> {
         let hosts = if scope.keyword() == "moduleprocedure" { self.hosts(scope) } else { return None };
         let mut procedures = hosts.iter().flat_map(|host| &host.procedures);
         let interface = procedures.find(|other| other.is_interface && other.name == scope.name)?;
-        let entity = interface.symbols().entities.get(name).filter(|found| found.has("dummy") || found.has("result"))?;
+        let entity =
+            interface.symbols().entities.get(name).filter(|found| found.has("dummy") || found.has("result"))?;
         Some(Meaning::Symbol(Symbol { scope: scope.clone(), entity: entity.clone() }))
     }
 

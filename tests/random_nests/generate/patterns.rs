@@ -9,10 +9,10 @@ type Body = fn(&mut Generator) -> Vec<Stmt>;
 impl Generator {
     pub(super) fn kernel_pattern(&mut self) -> Stmt {
         if self.is_long {
-            let body = self.pick(&[Self::histogram, Self::running_total]);
+            let body = self.random.pick(&[Self::histogram, Self::running_total]);
             return self.loop_around(|generator| generator.with_extras(body));
         }
-        let (body, is_square): (Body, bool) = match self.between(0, 7) {
+        let (body, is_square): (Body, bool) = match self.random.between(0, 7) {
             0 | 1 => (Self::product, true),
             2 | 3 => (Self::transpose, true),
             4 => (Self::stencil, true),
@@ -25,28 +25,34 @@ impl Generator {
     }
 
     fn with_extras(&mut self, body: Body) -> Vec<Stmt> {
-        let before = if self.chance(15) { self.statement() } else { Vec::new() };
-        [before, body(self), if self.chance(25) { self.statement() } else { Vec::new() }].concat()
+        let before = if self.random.chance(15) { self.statement() } else { Vec::new() };
+        [before, body(self), if self.random.chance(25) { self.statement() } else { Vec::new() }].concat()
     }
 
     /// Now and then with a subscript that is off.
     fn near(&mut self, array: &'static str, indices: &[&'static str]) -> Expr {
-        let subscript = |&index| if self.chance(25) { self.subscript(Scalar(index)) } else { Scalar(index) };
+        let subscript = |&index| if self.random.chance(25) { self.subscript(Scalar(index)) } else { Scalar(index) };
         Element(array, indices.iter().map(subscript).collect())
     }
 
     /// An inner loop that folds `term` into `target`, directly or through a scalar.
     fn folded(&mut self, target: Expr, term: fn(&mut Self) -> Expr) -> Vec<Stmt> {
-        let total = if self.chance(50) { self.scalar() } else { target.clone() };
-        let start = Stmt::Assign(total.clone(), Number(self.between(0, 1)));
+        let total = if self.random.chance(50) { self.scalar() } else { target.clone() };
+        let start = Stmt::Assign(total.clone(), Number(self.random.between(0, 1)));
         let inner = self.loop_around(|generator| {
             let term = binary("%", term(generator), Number(101));
-            let update =
-                Stmt::Assign(total.clone(), binary(generator.pick(&["+", "+", "-", "max"]), total.clone(), term));
-            vec![if generator.chance(15) { Stmt::If(generator.condition(), vec![update], Vec::new()) } else { update }]
+            let update = Stmt::Assign(
+                total.clone(),
+                binary(generator.random.pick(&["+", "+", "-", "max"]), total.clone(), term),
+            );
+            vec![if generator.random.chance(15) {
+                Stmt::If(generator.condition(), vec![update], Vec::new())
+            } else {
+                update
+            }]
         });
         match total == target {
-            true => self.chance(50).then_some(start).into_iter().chain([inner]).collect(),
+            true => self.random.chance(50).then_some(start).into_iter().chain([inner]).collect(),
             false => vec![start, inner, Stmt::Assign(target, total)],
         }
     }
@@ -54,7 +60,8 @@ impl Generator {
     fn product(&mut self) -> Vec<Stmt> {
         let target = self.near("q", &["i", "j"]);
         self.folded(target, |generator| {
-            let (left, right) = (generator.pick(&[["i", "k"], ["k", "i"]]), generator.pick(&[["k", "j"], ["j", "k"]]));
+            let (left, right) =
+                (generator.random.pick(&[["i", "k"], ["k", "i"]]), generator.random.pick(&[["k", "j"], ["j", "k"]]));
             binary("*", generator.near("p", &left), generator.near("p", &right))
         })
     }
@@ -75,19 +82,19 @@ impl Generator {
 
     fn stencil(&mut self) -> Vec<Stmt> {
         let at = |row, column| Element("p", vec![plus(Scalar("i"), row), plus(Scalar("j"), column)]);
-        let neighbours = binary("+", binary("-", at(-1, 0), at(0, 0)), at(1, self.between(-1, 1)));
+        let neighbours = binary("+", binary("-", at(-1, 0), at(0, 0)), at(1, self.random.between(-1, 1)));
         vec![Stmt::Assign(self.near("q", &["i", "j"]), neighbours)]
     }
 
     fn histogram(&mut self) -> Vec<Stmt> {
-        let bin = Element(self.pick(&["c", "x"]), vec![binary("%", self.near(INDEX_ARRAY, &["i"]), Number(5))]);
+        let bin = Element(self.random.pick(&["c", "x"]), vec![binary("%", self.near(INDEX_ARRAY, &["i"]), Number(5))]);
         vec![self.accumulate(bin)]
     }
 
     fn running_total(&mut self) -> Vec<Stmt> {
         let total = self.scalar();
         let mut pair = vec![self.accumulate(total.clone()), Stmt::Assign(self.near("w", &["i"]), total)];
-        pair.rotate_left(usize::from(self.chance(40)));
+        pair.rotate_left(usize::from(self.random.chance(40)));
         pair
     }
 }

@@ -4,20 +4,15 @@
 //! compiler checks it, and an `if` clause needs nothing more.
 
 use std::ops::Range;
+use std::path::Path;
 
-use minijinja::context;
-
-use super::expr::type_name;
-use super::launcher::{Call, Parameter, Passing};
+use super::calls::{c_statements, fortran_statements};
+use super::launcher::Call;
 use super::layout::string_literal;
-use super::{names, render};
-use crate::ir::{Lifetime, Piece, Rewrite, Site, SiteKind, Type, Unit, Vars};
+use crate::ir::{Piece, Rewrite, Unit};
 use crate::options::{Form, Language};
 use crate::plan::Plan;
-use crate::source::{self, Sources, Span};
-
-/// What the front end's designators call. The user's scope may have another use for these names.
-const INTRINSICS: [&str; 4] = ["lbound", "size", "storage_size", "loc"];
+use crate::source::{self, HostText, Sources, Span};
 
 /// Replaces `range` by `kept` and then `added`, which is whole lines that stand for those of `span`.
 #[derive(Default)]
@@ -96,6 +91,14 @@ pub fn splice(unit: &Unit, plans: &[Plan], calls: &[Call], sources: &Sources, la
         }
     }
     output.copy(&text[done..]);
+    output.text
+}
+
+/// A file without directives, for compiling under another name.
+pub fn unchanged(path: &Path, text: &[u8], language: Language) -> Vec<u8> {
+    let (host, sources) = (HostText::of_main(source::without_byte_order_mark(text)), &Sources::new(path));
+    let mut output = Output { text: Vec::new(), places: &host.places, line: 0, next: None, sources, language };
+    output.copy(&host.bytes);
     output.text
 }
 
@@ -185,120 +188,4 @@ fn commented(directive: &[u8]) -> Vec<u8> {
         comment.push(byte);
     }
     [comment.as_slice(), b" */"].concat()
-}
-
-/// What replaces the directive, and what follows its statement. Adds the prototypes to `head`.
-fn c_statements(site: &Site, vars: &Vars, call: &Call, head: &mut String) -> (String, Option<String>) {
-    let declare = |parameter: &Parameter| match (parameter.passing, vars[parameter.var].ty) {
-        (Passing::Value, Type::Bool) => "_Bool",
-        (Passing::Value, Type::Complex { bytes }) => {
-            if bytes == 4 {
-                "float _Complex"
-            } else {
-                "double _Complex"
-            }
-        }
-        (Passing::Value, ty) => type_name(ty),
-        _ => "void *",
-    };
-    let pass = |parameter: &Parameter| {
-        let (var, designator) = (&vars[parameter.var], designator(parameter, vars));
-        match parameter.passing {
-            Passing::Value => designator,
-            _ => format!("(void *){}{designator}", if var.is_array() { "" } else { "&" }),
-        }
-    };
-    let types: Vec<&str> = call.parameters.iter().map(declare).collect();
-    head.push_str(&format!(
-        "_Bool {}({});\n",
-        call.name,
-        if types.is_empty() { "void".to_owned() } else { types.join(", ") }
-    ));
-    let invocation = format!("{}({})", call.name, call.parameters.iter().map(pass).collect::<Vec<_>>().join(", "));
-    match site.kind {
-        SiteKind::Compute(_) => (format!("if ({invocation}) {{}} else"), None),
-        SiteKind::Declare(Lifetime::Program) => {
-            (format!("__attribute__((constructor)) static void {}_at_start(void) {{ {invocation}; }}", call.name), None)
-        }
-        SiteKind::Data | SiteKind::Declare(Lifetime::Scope) => {
-            const END: &str = "void acc2cu_data_end(int *);\n";
-            head.push_str(if head.contains(END) { "" } else { END });
-            let guard = format!("int {}_open __attribute__((cleanup(acc2cu_data_end), unused))", call.name);
-            match site.kind {
-                SiteKind::Data => (format!("{{ {guard} = {invocation};"), Some("}".to_owned())),
-                _ => (format!("{guard} = {invocation};"), None),
-            }
-        }
-        _ => (format!("{invocation};"), None),
-    }
-}
-
-fn designator(parameter: &Parameter, vars: &Vars) -> String {
-    vars[parameter.var].host().map(|host| host.designator.clone()).unwrap_or_default()
-}
-
-fn fortran_statements(site: &Site, vars: &Vars, call: &Call, form: Form) -> (String, Option<String>) {
-    let block = |name: &str, parameters: Vec<&Parameter>| {
-        // Fortran's names are short, ignore case, and start with a letter.
-        let mut dummies: Vec<String> = Vec::new();
-        for parameter in &parameters {
-            let wanted: String =
-                vars[parameter.var].name.to_ascii_lowercase().replace('$', "_").chars().take(50).collect();
-            dummies.push(names::unique(&wanted, |name| dummies.iter().any(|taken| taken == name)));
-        }
-        let of_kind = |is_array: bool| -> Vec<String> {
-            dummies
-                .iter()
-                .zip(&parameters)
-                .filter(|(_, parameter)| (parameter.passing == Passing::Descriptor) == is_array)
-                .map(|pair| pair.0.clone())
-                .collect()
-        };
-        let hosts = || parameters.iter().filter_map(|parameter| vars[parameter.var].host());
-        let mut imports: Vec<String> = hosts().filter_map(|host| host.import.clone()).collect();
-        imports.sort();
-        imports.dedup();
-        let context = context! {
-                   name, imports, optional => dummies.iter().zip(hosts()).filter(|(_, host)| host.is_optional).map(|pair| pair.0.clone()).collect::<Vec<_>>(),
-        counters => (1..=15).map(|at| format!("acc2cu_row{at}")).filter(|counter| hosts().any(|host| host.designator.contains(counter))).collect::<Vec<_>>(),
-        arrays => of_kind(true),
-                   scalars => of_kind(false),
-                   dummies => dummies.clone(),
-                   arguments => parameters.iter().map(|parameter| designator(parameter, vars)).collect::<Vec<_>>(),
-                   intrinsics => INTRINSICS.into_iter().filter(|name| hosts().any(|host| (host.has_no_address || *name == "loc" && !host.in_descriptor) && host.designator.starts_with(&format!("{name}(")) && !host.designator.ends_with(char::is_alphabetic))).collect::<Vec<_>>(),
-                   keeps_host_code => matches!(site.kind, SiteKind::Compute(_)) && !site.anchor.is_rewritten,
-               };
-        in_form(&render("call.f90.j2", context), form)
-    };
-    let finish = match site.kind {
-        SiteKind::Compute(_) => Some(in_form("  end if\nend block", form)),
-        SiteKind::Data => Some(block(
-            &format!("{}_end", call.name),
-            call.parameters.iter().filter(|parameter| parameter.passing != Passing::Value).collect(),
-        )),
-        _ => None,
-    };
-    (block(&call.name, call.parameters.iter().collect()), finish)
-}
-
-/// Indents statements and continues the long ones.
-fn in_form(statements: &str, form: Form) -> String {
-    let (margin, width, line_end, continuation) = match form {
-        Form::Free => ("  ", 100, " &", "        "),
-        Form::Fixed { width } => ("      ", width.clamp(20, 72), "", "     &    "),
-    };
-    let mut lines = Vec::new();
-    for statement in statements.lines() {
-        let mut rest = format!("{margin}{statement}");
-        while rest.len() > width {
-            let blank = rest[..=width].rfind(' ').filter(|&at| at > continuation.len() + 6);
-            // Within a name, free form needs an ampersand on both sides and no blank.
-            let (at, line_end, joint) =
-                blank.map_or((width, line_end.trim(), line_end.trim()), |at| (at, line_end, ""));
-            lines.push(format!("{}{line_end}", &rest[..at]));
-            rest = format!("{continuation}{joint}{}", rest[at..].trim_start());
-        }
-        lines.push(rest);
-    }
-    lines.join("\n")
 }

@@ -1,0 +1,186 @@
+//! What the CMake package runs; cmake/acc2cuTarget.cmake says when.
+//!
+//! A command line arrives in a file, one argument a line, since only there does CMake evaluate it for a language.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use acc2cu::options::Language;
+use clap::Subcommand;
+
+use super::files::Disk;
+use super::process::{self, Words, words};
+use super::{Result, commands, compile, depfile, link, output, print, runtime, toolchain};
+use crate::cli::invocation::{Invocation, Target};
+
+const PACKAGE: [(&str, &str); 2] = [
+    ("acc2cuConfig.cmake", include_str!("../../packaging/data/share/cmake/acc2cu/acc2cuConfig.cmake")),
+    ("acc2cuTarget.cmake", include_str!("../../cmake/acc2cuTarget.cmake")),
+];
+/// A definition is the one thing that reaches a compiler launcher unchanged under every generator.
+const JOIN_FLAG: &str = "-DACC2CU_JOIN=";
+
+#[derive(Subcommand)]
+pub enum Step {
+    /// Copies the runtime into `folder`, and prints what to link
+    Runtime {
+        folder: PathBuf,
+        #[arg(long)]
+        fortran: bool,
+        #[arg(long)]
+        shared: bool,
+        #[arg(last = true)]
+        options: Vec<OsString>,
+    },
+    /// Prints the host compiler's flags for a source with that name
+    HostFlags {
+        folder: PathBuf,
+        name: PathBuf,
+        #[arg(last = true)]
+        options: Vec<OsString>,
+    },
+    /// Writes the host file, and beside it the kernels' object
+    Translate { command_line: PathBuf, others: PathBuf, host: PathBuf },
+    /// Runs the host compiler, and joins the kernels to its object
+    Compile {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        command: Vec<OsString>,
+    },
+}
+
+/// The folder keeps its name when acc2cu is upgraded in place.
+pub fn print_package_folder() -> Result<()> {
+    let program = std::env::current_exe().map_err(|fault| format!("cannot find acc2cu itself: {fault}"))?;
+    let program = program.as_os_str().as_bytes();
+    let folder = runtime::cache()?.join(format!("cmake-{}", output::digest(&[program])));
+    output::make_folder(&folder)?;
+    let files = PACKAGE.map(|(name, text)| (name, text.as_bytes()));
+    for (name, text) in files.into_iter().chain([("program.txt", program)]) {
+        write_if_changed(&folder.join(name), text)?;
+    }
+    print(as_lines(&words![folder]))
+}
+
+impl Step {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Step::Runtime { folder, fortran, shared, options } => {
+                print(as_lines(&copy_runtime(&Invocation::parse(options)?, &folder, fortran, shared)?))
+            }
+            Step::HostFlags { folder, name, options } => {
+                let invocation = Invocation::parse(options)?;
+                let language = invocation.options.language(&name).ok_or("neither C nor Fortran")?;
+                let flags = commands::host_flags(&invocation, language, &folder, Path::to_owned);
+                let modules = if language == Language::C { Words::new() } else { words!["-I", folder] };
+                print(as_lines(&[flags, modules, words!["-fno-lto"]].concat()))
+            }
+            Step::Translate { command_line, others, host } => translate(&command_line, &others, &host),
+            Step::Compile { command } => compile_and_join(command),
+        }
+    }
+}
+
+fn as_lines(words: &[OsString]) -> Vec<u8> {
+    words.iter().flat_map(|word| [word.as_bytes(), b"\n"].concat()).collect()
+}
+
+fn read_lines(path: &Path) -> Result<Words> {
+    let text = output::read(path)?;
+    Ok(text
+        .split(|&byte| byte == b'\n')
+        .filter(|line| !line.is_empty())
+        .map(|line| OsStr::from_bytes(line).into())
+        .collect())
+}
+
+fn read_command_line(path: &Path) -> Result<Invocation> {
+    let ungrouped = |word: OsString| match word.as_bytes().strip_prefix(b"SHELL:") {
+        Some(group) => group.split(|&byte| byte == b' ').map(|part| OsStr::from_bytes(part).to_owned()).collect(),
+        None => vec![word],
+    };
+    Invocation::parse(read_lines(path)?.into_iter().flat_map(ungrouped).filter(|word| !word.is_empty()).collect())
+}
+
+/// What depends on the file is then not built again.
+fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
+    if std::fs::read(path).is_ok_and(|old| old == bytes) { Ok(()) } else { output::write(path, bytes) }
+}
+
+/// A build tree must outlast the cache. The first word that it returns is for programs that use MPI.
+fn copy_runtime(invocation: &Invocation, folder: &Path, has_fortran: bool, is_shared: bool) -> Result<Words> {
+    let target = invocation.target.unwrap_or(Target::Gpu);
+    let copy = |from: &Path, name: &str| {
+        output::make_folder(output::folder_of(&folder.join(name)))?;
+        write_if_changed(&folder.join(name), &output::read(from)?).map(|()| OsString::from(folder.join(name)))
+    };
+    for (name, _) in runtime::FILES.iter().filter(|(name, _)| name.starts_with("include/")) {
+        copy(&runtime::sources()?.join(name), name)?;
+    }
+    let library = runtime::library(target)?;
+    let mut linked = vec![copy(&library.with_file_name(runtime::MPI_OBJECT), runtime::MPI_OBJECT)?];
+    if has_fortran {
+        let modules = runtime::modules()?;
+        for name in
+            modules.read_dir().into_iter().flatten().flatten().filter_map(|file| file.file_name().into_string().ok())
+        {
+            name.ends_with(".mod").then(|| copy(&modules.join(&name), &name)).transpose()?;
+        }
+        linked.push(copy(&modules.join(runtime::LIBRARY), "libacc2cu_modules.a")?);
+    }
+    linked.push(copy(&library, runtime::LIBRARY)?);
+    Ok([linked, link::other_libraries(invocation, target, is_shared)?].concat())
+}
+
+/// `others` lists the command lines of the sources that this one may call into.
+fn translate(command_line: &Path, others: &Path, host: &Path) -> Result<()> {
+    let (invocation, listed) = (read_command_line(command_line)?, read_lines(others)?);
+    // One that cannot be read is of a source that is still to be generated.
+    let (files, others): (Vec<&Path>, Vec<Invocation>) =
+        listed.iter().filter_map(|file| Some((Path::new(file), read_command_line(file.as_ref()).ok()?))).unzip();
+    let path = invocation.sources.first().ok_or(format!("{} names no source", command_line.display()))?;
+    let source = super::translate_one(Disk::new(&invocation, path, &others))?;
+
+    output::make_folder(output::folder_of(host))?;
+    let mut parts: Words = commands::wrapped(&invocation, source.language).iter().map(Into::into).collect();
+    if let Some(translation) = source.outcome.translation.as_ref().filter(|found| found.needs_cuda_file()) {
+        let target = invocation.target.unwrap_or(Target::Gpu);
+        let [cuda, object, stamp] = ["cu", "cu.o", "cu.digest"].map(|suffix| host.with_extension(suffix));
+        let (compiler, text) = (compile::kernel_compiler(&invocation, target)?, translation.emitted.cuda.as_bytes());
+        let digest = output::digest(&[text, &as_lines(&compiler), toolchain::identity(&compiler).as_bytes()]);
+        if !object.is_file() || output::read(&stamp).ok() != Some(digest.clone().into_bytes()) {
+            output::write(&stamp, b"").and_then(|()| output::write(&cuda, text))?;
+            let printed = process::capture(&[compiler, words!["-c", cuda, "-o", object]].concat(), None)?;
+            compile::list(&invocation, translation, &printed.stderr);
+            output::write(&stamp, digest.as_bytes())?;
+        }
+        parts.push(object.into());
+    }
+    output::write(&host.with_extension("join"), &as_lines(&parts))?;
+
+    let dependencies = &source.outcome.dependencies;
+    let is_used = |(_, other): &(&&Path, &Invocation)| other.sources.iter().any(|its| dependencies.contains(its));
+    let flags = files.iter().zip(&others).filter(is_used).map(|(file, _)| *file);
+    let needed = dependencies.iter().map(PathBuf::as_path).filter(|path| path.is_file()).chain(flags);
+    output::write(&host.with_extension("d"), &depfile::rule(&[depfile::escaped(host)], needed.map(depfile::escaped)))?;
+    match &source.outcome.translation {
+        Some(translation) => output::write(host, &translation.emitted.host),
+        None => output::write(host, &acc2cu::emit::unchanged(path, &source.text, source.language)),
+    }
+}
+
+fn compile_and_join(mut command: Words) -> Result<()> {
+    let list = command.extract_if(.., |word| link::after(word, JOIN_FLAG).is_some()).last();
+    let parts = list.as_ref().and_then(|word| link::after(word, JOIN_FLAG)).map(|list| read_lines(list.as_ref()));
+    let parts = parts.transpose()?.unwrap_or_default();
+    let object = command.windows(2).rfind(|pair| pair[0] == "-o").map(|pair| PathBuf::from(&pair[1]));
+    let Some(object) = object.filter(|_| !parts.is_empty()) else {
+        return if command.is_empty() { Err("no compiler is named".into()) } else { process::run(&command) };
+    };
+    let scratch = output::scratch_folder()?;
+    let (host, whole) = (scratch.path().join("host.o"), scratch.path().join("whole.o"));
+    command.iter_mut().rev().find(|word| **word == object).into_iter().for_each(|word| *word = host.clone().into());
+    process::run(&command)?;
+    compile::joined(&host, parts, &whole)?;
+    output::install(&whole, &object)
+}

@@ -1,0 +1,27 @@
+//! `explain`.
+
+use std::io::IsTerminal;
+
+use acc2cu::report::{explain, graph};
+
+use super::{Result, Translated, print};
+use crate::cli::invocation::{Format, Invocation};
+
+pub fn explain(invocation: &Invocation) -> Result<()> {
+    let sources = super::translate_all(invocation)?;
+    super::require_sources(invocation)?;
+    let (mut text, mut regions) = (String::new(), Vec::new());
+    for Translated { path, disk, outcome, .. } in sources {
+        match (&outcome.translation, invocation.format) {
+            (None, Format::Text) => text += &format!("{} has no directives.\n", path.display()),
+            (None, _) => {}
+            (Some(translation), Format::Text) => {
+                let found = explain::regions(translation, &outcome.sources);
+                text += &explain::text(&found, &outcome.sources, &disk, std::io::stdout().is_terminal());
+            }
+            (Some(translation), Format::Dot) => text += &graph::dot(translation, &outcome.sources),
+            (Some(translation), Format::Json) => regions.extend(explain::regions(translation, &outcome.sources)),
+        }
+    }
+    print(if invocation.format == Format::Json { explain::json(&regions) } else { text })
+}

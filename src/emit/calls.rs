@@ -1,0 +1,141 @@
+//! Writes the host's calls to launchers, in C and in Fortran.
+
+use std::collections::BTreeSet;
+
+use minijinja::context;
+
+use super::expr::type_name;
+use super::launcher::{Call, Parameter, Passing};
+use super::{names, render};
+use crate::ir::{Host, Lifetime, Site, SiteKind, Type, Vars};
+use crate::options::Form;
+
+const MOST_RANK: usize = 15;
+/// What the front end's designators call. The user's scope may have another use for these names.
+const INTRINSICS: [&str; 4] = ["lbound", "size", "storage_size", "loc"];
+
+/// What replaces the directive, and what follows its statement. Adds the prototypes to `head`.
+pub fn c_statements(site: &Site, vars: &Vars, call: &Call, head: &mut String) -> (String, Option<String>) {
+    let declare = |parameter: &Parameter| match (parameter.passing, vars[parameter.var].ty) {
+        (Passing::Value, Type::Bool) => "_Bool",
+        (Passing::Value, Type::Complex { bytes: 4 }) => "float _Complex",
+        (Passing::Value, Type::Complex { .. }) => "double _Complex",
+        (Passing::Value, ty) => type_name(ty),
+        _ => "void *",
+    };
+    let pass = |parameter: &Parameter| {
+        let (var, designator) = (&vars[parameter.var], designator(parameter, vars));
+        match parameter.passing {
+            Passing::Value => designator,
+            _ => format!("(void *){}{designator}", if var.is_array() { "" } else { "&" }),
+        }
+    };
+    let types: Vec<&str> = call.parameters.iter().map(declare).collect();
+    head.push_str(&format!(
+        "_Bool {}({});\n",
+        call.name,
+        if types.is_empty() { "void".to_owned() } else { types.join(", ") }
+    ));
+    let invocation = format!("{}({})", call.name, call.parameters.iter().map(pass).collect::<Vec<_>>().join(", "));
+    match site.kind {
+        SiteKind::Compute(_) if call.is_compared => {
+            declare_once(head, "int acc2cu_host_turn(void);\n");
+            (format!("if ({invocation}) {{}} else while (acc2cu_host_turn())"), None)
+        }
+        SiteKind::Compute(_) => (format!("if ({invocation}) {{}} else"), None),
+        SiteKind::Declare(Lifetime::Program) => {
+            (format!("__attribute__((constructor)) static void {}_at_start(void) {{ {invocation}; }}", call.name), None)
+        }
+        SiteKind::Data | SiteKind::Declare(Lifetime::Scope) => {
+            declare_once(head, "void acc2cu_data_end(int *);\n");
+            let guard = format!("int {}_open __attribute__((cleanup(acc2cu_data_end), unused))", call.name);
+            match site.kind {
+                SiteKind::Data => (format!("{{ {guard} = {invocation};"), Some("}".to_owned())),
+                _ => (format!("{guard} = {invocation};"), None),
+            }
+        }
+        _ => (format!("{invocation};"), None),
+    }
+}
+
+fn declare_once(head: &mut String, prototype: &str) {
+    if !head.contains(prototype) {
+        head.insert_str(0, prototype);
+    }
+}
+
+fn designator(parameter: &Parameter, vars: &Vars) -> String {
+    vars[parameter.var].host().map(|host| host.designator.clone()).unwrap_or_default()
+}
+
+/// What follows the directive, and what follows the code that it governs.
+pub fn fortran_statements(site: &Site, vars: &Vars, call: &Call, form: Form) -> (String, Option<String>) {
+    let ending = || {
+        let moved = call.parameters.iter().filter(|parameter| parameter.passing != Passing::Value);
+        fortran_block(&format!("{}_end", call.name), &moved.collect::<Vec<_>>(), vars, false) + "\n"
+    };
+    let finish = match site.kind {
+        SiteKind::Compute(_) => Some(call.is_compared.then(ending).unwrap_or_default() + "  end if\nend block"),
+        SiteKind::Data => Some(ending()),
+        _ => None,
+    };
+    let keeps_host_code = matches!(site.kind, SiteKind::Compute(_)) && !site.anchor.is_rewritten;
+    let begin = fortran_block(&call.name, &call.parameters.iter().collect::<Vec<_>>(), vars, keeps_host_code);
+    (in_form(&begin, form), finish.map(|finish| in_form(&finish, form)))
+}
+
+/// With `keeps_host_code` it is left open, in the branch for a launcher that declines.
+fn fortran_block(name: &str, parameters: &[&Parameter], vars: &Vars, keeps_host_code: bool) -> String {
+    // Fortran's names are short, ignore case, and start with a letter.
+    let mut dummies: Vec<String> = Vec::new();
+    for parameter in parameters {
+        let wanted: String = vars[parameter.var].name.to_ascii_lowercase().replace('$', "_").chars().take(50).collect();
+        dummies.push(names::unique(&wanted, |name| dummies.iter().any(|taken| taken == name)));
+    }
+    let dummies_where = |test: &dyn Fn(&Parameter) -> bool| -> Vec<String> {
+        dummies.iter().zip(parameters).filter(|(_, parameter)| test(parameter)).map(|pair| pair.0.clone()).collect()
+    };
+    let hosts = || parameters.iter().filter_map(|parameter| vars[parameter.var].host());
+    let imports: BTreeSet<String> = hosts().filter_map(|host| host.import.clone()).collect();
+    let calls = |host: &Host, name: &str| {
+        (host.has_no_address || (name == "loc" && !host.in_descriptor))
+            && host.designator.starts_with(&format!("{name}("))
+            && !host.designator.ends_with(char::is_alphabetic)
+    };
+    let counters = (1..=MOST_RANK).map(|at| format!("acc2cu_row{at}"));
+    let context = context! {
+        name,
+        keeps_host_code,
+        imports => Vec::from_iter(imports),
+        intrinsics => Vec::from_iter(INTRINSICS.into_iter().filter(|name| hosts().any(|host| calls(host, name)))),
+        counters => Vec::from_iter(counters.filter(|counter| hosts().any(|host| host.designator.contains(counter)))),
+        dummies => dummies.clone(),
+        arrays => dummies_where(&|parameter| parameter.passing == Passing::Descriptor),
+        scalars => dummies_where(&|parameter| parameter.passing != Passing::Descriptor),
+        optional => dummies_where(&|parameter| vars[parameter.var].host().is_some_and(|host| host.is_optional)),
+        arguments => Vec::from_iter(parameters.iter().map(|parameter| designator(parameter, vars))),
+    };
+    render("call.f90.j2", context)
+}
+
+/// Indents statements and continues the long ones.
+fn in_form(statements: &str, form: Form) -> String {
+    let (margin, width, line_end, continuation) = match form {
+        Form::Free => ("  ", 100, " &", "        "),
+        Form::Fixed { width } => ("      ", width.clamp(20, 72), "", "     &    "),
+    };
+    let mut lines = Vec::new();
+    for statement in statements.lines() {
+        let mut rest = format!("{margin}{statement}");
+        while rest.len() > width {
+            let blank = rest[..=width].rfind(' ').filter(|&at| at > continuation.len() + 6);
+            // Within a name, free form needs an ampersand on both sides and no blank.
+            let (at, line_end, joint) =
+                blank.map_or((width, line_end.trim(), line_end.trim()), |at| (at, line_end, ""));
+            lines.push(format!("{}{line_end}", &rest[..at]));
+            rest = format!("{continuation}{joint}{}", rest[at..].trim_start());
+        }
+        lines.push(rest);
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,47 @@
+//! Programs on two ranks of Open MPI, with device memory as their buffers.
+
+mod support;
+
+use support::{repository, scratch, shell, succeeds};
+
+fn printed(script: &str) -> support::Ran {
+    succeeds(shell(scratch().path(), script).env("ROOT", repository()))
+}
+
+#[test]
+fn the_example_prints_what_one_host_does_and_each_rank_takes_a_gpu() {
+    let serial = printed("mpicc -w \"$ROOT/examples/mpi/ring.c\" && mpirun -n 1 ./a.out").stdout;
+    let ran = printed(
+        "export ACC2CU_CC=mpicc ACC2CU_EMULATOR_GPUS=2 ACC_NOTIFY=1
+         acc2cu build -c \"$ROOT/examples/mpi/ring.c\"
+         acc2cu build ring.o
+         mpirun -n 2 ./a.out",
+    );
+    assert_eq!(ran.stdout, serial);
+    assert!(ran.stderr.contains("device=0") && ran.stderr.contains("device=1"));
+}
+
+#[test]
+fn both_fortran_bindings_take_device_data() {
+    for binding in ["-UMODERN", "-DMODERN"] {
+        let script = format!(
+            "ACC2CU_FC=mpif90 acc2cu build -O2 -cuda {binding} \"$ROOT/tests/programs/halos.F90\"; mpirun -n 2 ./a.out"
+        );
+        assert_eq!(printed(&script).stdout, "150 7 50 105 3 1 9 3 2\n");
+    }
+}
+
+#[test]
+fn cmake_stages_messages_too() {
+    let ran = printed(
+        "cp \"$ROOT/examples/mpi/ring.c\" .
+         printf '%s\\n' 'cmake_minimum_required(VERSION 3.20)' 'project(ring C)' 'find_package(MPI REQUIRED)' \
+           'find_package(acc2cu REQUIRED)' 'add_executable(ring ring.c)' 'acc2cu_target(ring)' \
+           'target_link_libraries(ring MPI::MPI_C)' > CMakeLists.txt
+         cmake -B build -Dacc2cu_DIR=\"$(acc2cu info --cmake-dir)\" >&2
+         cmake --build build >&2
+         nm build/ring | grep -q 'W MPI_Sendrecv$'
+         mpirun -n 2 build/ring",
+    );
+    assert!(ran.stdout.starts_with("sum of squares"), "{}", ran.stdout);
+}
