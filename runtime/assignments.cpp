@@ -122,7 +122,7 @@ void assign(const Descriptor &target, const Descriptor &source, const Site &site
     const bool is_fill = source.rank < target.rank;
     const bool is_awkward = is_fill || !assignment.rises(from) || !assignment.rises(to) || (written.begin < read.end && read.begin < written.end);
     std::vector<char> staged;
-    if (!from.on_host && !to.on_host && is_awkward || !from.on_host && is_fill) {
+    if (!from.on_host && ((!to.on_host && is_awkward) || is_fill)) {
         Assignment first = assignment;
         first.rank = source.rank;
         staged.resize(first.bytes());

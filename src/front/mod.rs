@@ -140,3 +140,7 @@ fn too_many_calls(span: Span) -> Box<Diagnostic> {
     error(span, format!("the region holds more than {MOST_INLINED_CALLS} calls once they are expanded"))
         .help("split the region")
 }
+
+fn too_deep(span: Span, limit: usize, what: &str) -> Box<Diagnostic> {
+    error(span, format!("this is nested more deeply than the limit of {limit} {what}")).help("split it")
+}

@@ -8,8 +8,12 @@ use std::sync::LazyLock;
 use tree_sitter::{Language, Parser, TreeCursor};
 use tree_sitter_language::LanguageFn;
 
+use crate::report::diagnostic::Diagnostic;
+use crate::source::Span;
+
 /// Everything after the parser recurses, so deeper nesting counts as a syntax error.
 const MOST_DEPTH: usize = 4000;
+const TOO_DEEP: &str = "too deep";
 
 #[derive(Clone, Copy)]
 pub enum Grammar {
@@ -81,7 +85,7 @@ fn own(
         cursor.goto_parent();
     }
     Node(Rc::new(Content {
-        kind: language.node_kind_for_id(node.kind_id()).filter(|_| !is_too_deep).unwrap_or("ERROR"),
+        kind: if is_too_deep { TOO_DEEP } else { language.node_kind_for_id(node.kind_id()).unwrap_or("ERROR") },
         is_named: node.is_named(),
         has_error: is_too_deep || node.has_error() || children.iter().any(|child| child.has_error),
         position: position(node.start_byte())..position(node.end_byte()),
@@ -130,6 +134,11 @@ impl Node {
 
     pub fn child(&self, kind: &str) -> Option<&Node> {
         self.children.iter().find(|child| child.kind == kind)
+    }
+
+    /// The error for a tree that has one, if that is only its depth.
+    pub fn depth_fault(&self, span: Span) -> Option<Box<Diagnostic>> {
+        self.find(&|node| node.kind == TOO_DEEP).map(|_| super::too_deep(span, MOST_DEPTH, "levels of syntax"))
     }
 
     /// Visits the node, then everything in it.

@@ -138,7 +138,10 @@ impl<'a> Lowering<'a> {
         let faulty = std::iter::successors(Some(node), |node| node.children.iter().find(|child| child.has_error))
             .last()
             .unwrap_or(node);
-        error(self.program().span(faulty), "acc2cu cannot read this C")
-            .help("check that the host compiler accepts it; if so, write it more plainly")
+        let span = self.program().span(faulty);
+        node.depth_fault(span).unwrap_or_else(|| {
+            error(span, "acc2cu cannot read this C")
+                .help("check that the host compiler accepts it; if so, write it more plainly")
+        })
     }
 }

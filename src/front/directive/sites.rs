@@ -11,6 +11,9 @@ use crate::options::Sections;
 use crate::report::diagnostic::{Result, error};
 use crate::source::Span;
 
+/// The analysis grows steeply with depth.
+const MOST_NESTED_LOOPS: usize = 32;
+
 /// What stands around a directive in its procedure.
 #[derive(Clone, Default)]
 pub struct Surroundings<'a> {
@@ -82,11 +85,22 @@ pub fn check_body(builder: &mut Builder, body: &[Stmt]) -> Result<()> {
         return Err(error(jump.span, "a jump into a loop or a block cannot be translated for the device")
             .help("jump only to a label in the same block or one around it"));
     }
+    if let Some(deepest) = loop_past(MOST_NESTED_LOOPS, body) {
+        return Err(crate::front::too_deep(deepest, MOST_NESTED_LOOPS, "loops"));
+    }
     let written = visit::writes(body);
     if let Some((_, name)) = builder.invariants.iter().find(|(vars, _)| !vars.is_disjoint(&written)).cloned() {
         return Err(builder.varies(&name));
     }
     Ok(())
+}
+
+fn loop_past(depth: usize, stmts: &[Stmt]) -> Option<Span> {
+    stmts.iter().find_map(|stmt| {
+        let is_loop = matches!(stmt.kind, StmtKind::For(_) | StmtKind::Repeat(..));
+        let Some(left) = depth.checked_sub(is_loop.into()) else { return Some(stmt.span) };
+        stmt.bodies().into_iter().find_map(|body| loop_past(left, body))
+    })
 }
 
 fn region(

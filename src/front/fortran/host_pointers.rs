@@ -72,10 +72,9 @@ impl Walk<'_> {
         self.changes.at(lines.1).after.splice(0..0, pieces(closing));
         let opening =
             vec!["block".to_owned(), "use acc2cu_directives, only: acc2cu_point, acc2cu_use_device_array".to_owned()];
-        self.changes
-            .at(lines.0)
-            .after
-            .extend(pieces([opening, declarations, statements].concat().into_iter().chain(association)));
+        let opening = pieces([opening, declarations, statements].concat().into_iter().chain(association));
+        let before = self.before_block(inside, scope);
+        self.changes.at(lines.0).after.extend([before, opening].concat());
         Ok(())
     }
 

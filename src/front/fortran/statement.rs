@@ -164,8 +164,15 @@ impl Statement {
     }
 
     pub fn unreadable(&self) -> Box<Diagnostic> {
-        error(self.span(), "acc2cu cannot read this Fortran")
-            .help("check that the host compiler accepts it; if so, write it more plainly")
+        let tree = syntax::parse(
+            Grammar::Fortran,
+            &format!("subroutine s\n{}\nend\n", self.normalised().unwrap_or_default()),
+            |at| at,
+        );
+        tree.depth_fault(self.span()).unwrap_or_else(|| {
+            error(self.span(), "acc2cu cannot read this Fortran")
+                .help("check that the host compiler accepts it; if so, write it more plainly")
+        })
     }
 
     /// The statement's node. One that opens a construct comes with an empty body.

@@ -1,6 +1,6 @@
 //! Nests statements into program units and constructs.
 //!
-//! This never fails: what is wrong with host code is for the host compiler to say.
+//! What is wrong with host code is for the host compiler to say.
 
 use std::cell::OnceCell;
 use std::iter::Peekable;
@@ -250,7 +250,11 @@ impl Parser<'_> {
                 Kind::Interface => self.interface(&statement, scope, own),
                 Kind::TypeDefinition => scope.types.push(self.type_definition(statement, own)),
                 Kind::Opening if self.depth < MOST_DEPTH => self.construct(statement, &mut items, scope, own),
-                Kind::Opening | Kind::Guard | Kind::Action => {
+                Kind::Opening => {
+                    self.diagnostics.push(*crate::front::too_deep(statement.span(), MOST_DEPTH, "constructs"));
+                    self.lines.by_ref().for_each(drop);
+                }
+                Kind::Guard | Kind::Action => {
                     self.reached = statement
                         .line
                         .label

@@ -22,7 +22,9 @@ impl Walk<'_> {
             return Err(error(statement.span(), "a statement with device data cannot end a `do` loop")
                 .help("end the loop with `continue`"));
         }
-        self.changes.at(statement.line.index).instead = Some(instead);
+        let parts = [statement].into_iter().chain(statement.action.as_deref());
+        let parts: Vec<&Statement> = parts.filter(|part| part.keyword == "=").collect();
+        self.changes.at(statement.line.index).instead = Some([self.before_block_of(&parts, scope), instead].concat());
         Ok(())
     }
 
