@@ -6,8 +6,8 @@ use std::path::Path;
 use std::process::Command;
 
 use support::{
-    Ran, SQUARES, acc2cu, assert_refused, folder_with, output_of, repository, scratch, serial_compiler, sources_in,
-    succeeds,
+    Ran, SQUARES, acc2cu, assert_refused, folder_with, output_of, repository, scratch, serial_compiler, shell,
+    sources_in, succeeds,
 };
 
 #[test]
@@ -73,6 +73,42 @@ fn a_region_calls_into_another_file_of_the_command_line() {
     let folder = folder_with(&[("main.c", &main), ("square.c", "int square(int x) { return x * x; }\n")]);
     assert_eq!(succeeds(acc2cu(folder.path()).args(["run", "main.c", "square.c"])).stdout, "30\n");
     assert_refused(acc2cu(folder.path()).args(["build", "-c", "main.c"]), "`square`");
+}
+
+#[test]
+fn a_routine_beside_the_file_is_found_and_a_stale_copy_of_it_does_not_link() {
+    let routine = "integer function twice(k)\n  !$acc routine seq\n  twice = 2 * k\nend\n";
+    let main = "integer :: a(5), twice\n!$acc routine(twice) seq\n!$acc parallel loop\ndo i = 1, 5\na(i) = twice(i)\nend do\n\
+                print '(i0)', a(5)\nend\n";
+    let folder = folder_with(&[("twice.f90", routine), ("main.f90", main)]);
+    let script = "acc2cu build -c main.f90; acc2cu build -c twice.f90; acc2cu build main.o twice.o; ./a.out";
+    assert_eq!(succeeds(&mut shell(folder.path(), script)).stdout, "10\n");
+    let script = "sed -i s/2/3/ twice.f90; acc2cu build main.o twice.f90";
+    assert_refused(&mut shell(folder.path(), script), "acc2cu_rebuild_callers_of_twice_f90");
+}
+
+#[test]
+fn the_profile_counts_launches_and_copies() {
+    let folder = folder_with(&[("squares.c", &SQUARES.replace("sum += i * i", "sum += argv[0][i] > 0"))]);
+    for script in ["PGI_ACC_TIME=1 acc2cu run squares.c", "acc2cu run -ta=nvidia,time squares.c"] {
+        let profile = succeeds(&mut shell(folder.path(), script)).stderr;
+        assert!(profile.contains("6: kernel launched 1 time") && profile.contains("copyin"), "{profile}");
+    }
+}
+
+#[test]
+fn a_tuning_file_sets_the_schedule_until_its_loop_changes() {
+    let folder = folder_with(&[("squares.c", SQUARES)]);
+    let run = || succeeds(acc2cu(folder.path()).args(["run", "squares.c"]).env("ACC_NOTIFY", "1")).stderr;
+    std::fs::write(
+        folder.path().join("squares.c.tune"),
+        "acc2cu tuning, version 1\nmain d64c8ded threads=512 iterations=4\n",
+    )
+    .unwrap();
+    assert!(run().contains("block=512"));
+    std::fs::write(folder.path().join("squares.c"), SQUARES.replace("i * i", "i")).unwrap();
+    let said = run();
+    assert!(said.contains("block=256") && said.contains("has changed since it was tuned"), "{said}");
 }
 
 #[test]

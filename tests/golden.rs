@@ -37,7 +37,10 @@ fn emitted_code_and_listings() {
         let folder = scratch();
         let (stem, messages) = translate(&source, folder.path());
         snapshot(format!("{stem}.listing"), messages);
-        for name in [format!("{stem}.cu"), format!("{stem}.host.{}", source.extension().unwrap().display())] {
+        for name in [
+            format!("{stem}.cu"),
+            format!("{stem}.host.{}", source.extension().unwrap().display()).replace(".cuf", ".f90"),
+        ] {
             snapshot(name.clone(), std::fs::read_to_string(folder.path().join(name)).unwrap());
         }
     }
@@ -68,6 +71,14 @@ fn nvcc_compiles_every_snapshot_without_a_warning() {
                 .arg(format!("{stem}.cu")),
         );
     });
+}
+
+#[test]
+fn nvcc_compiles_what_verify_and_reproducible_add() {
+    let (folder, source) = (scratch(), support::repository().join("tests/programs/ill_conditioned.c"));
+    let flags = ["--target", "gpu", "--verify", "--reproducible", "-DWIDTH=64", "-c"];
+    succeeds(acc2cu(folder.path()).arg("build").args(flags).arg(source));
+    assert!(folder.path().join("ill_conditioned.o").is_file());
 }
 
 #[test]

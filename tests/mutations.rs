@@ -58,7 +58,7 @@ fn fault_of(number: u64, cases: &[PathBuf]) -> Option<(String, String)> {
     let is_clear = ran.code == Some(0) || (ran.code == Some(1) && ran.stderr.contains("error"));
     let internal = ran.stderr.lines().find(|line| line.contains("panicked") || line.contains("internal error"));
     let fault = internal.map(str::to_owned).or((!is_clear).then(|| format!("exit code {:?}", ran.code)))?;
-    let kept = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("mutant_{number}_{name}"));
+    let kept = support::repository().join("target/tmp").join(format!("mutant_{number}_{name}"));
     std::fs::write(&kept, text).expect("a file under target");
     Some((fault, format!("{} {flag}", kept.display())))
 }

@@ -115,11 +115,12 @@ impl Accesses {
         counter.is_dense && self.is_affine(write) && !self.is_fixed(write) && moved.eq(read.subscripts.iter().cloned())
     }
 
-    /// Whether an iteration reads elements that the one before it has read.
+    /// Whether an iteration reads elements that one of the two before it has read.
     pub fn is_reread_along(&self, label: Label) -> bool {
         let Some(counter) = self.counters.get(&label) else { return false };
-        let (next, reads) = (&Poly::from(counter.symbol) + 1, || self.all.iter().filter(|access| !access.is_write));
-        reads().any(|read| {
+        let reads = || self.all.iter().filter(|access| !access.is_write);
+        reads().flat_map(|read| [(read, 1), (read, 2)]).any(|(read, later)| {
+            let next = &Poly::from(counter.symbol) + later;
             let moved: Vec<Poly> =
                 read.subscripts.iter().map(|subscript| subscript.substitute(counter.symbol, &next)).collect();
             moved != read.subscripts

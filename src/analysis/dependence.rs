@@ -163,9 +163,11 @@ fn differences(accesses: &Accesses, a: &Access, b: &Access, depth: usize) -> Vec
 
 fn may_meet(accesses: &Accesses, a: &Access, b: &Access, depth: usize, extra: Option<Cases>) -> bool {
     let differences = differences(accesses, a, b, depth);
-    situations(accesses, a, b, depth, extra)
-        .into_iter()
-        .any(|situation| !meetings(accesses, situation, &differences).is_empty())
+    let is_ruled_out = differences.iter().any(|difference| difference.constant().is_some_and(|gap| gap != 0));
+    !is_ruled_out
+        && situations(accesses, a, b, depth, extra)
+            .into_iter()
+            .any(|situation| !meetings(accesses, situation, &differences).is_empty())
 }
 
 /// Whether `b` may touch, in a later iteration of the loop at `depth`, what `a` did.

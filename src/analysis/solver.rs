@@ -139,10 +139,15 @@ impl Row {
     }
 
     fn divisor(&self) -> i128 {
-        self.factors.iter().fold(0, |divisor, &factor| gcd(divisor, factor.abs()))
+        // Dividing 128 bits is slow, and most rows have a factor of one.
+        let has_one = self.factors.iter().any(|factor| factor.abs() == 1);
+        if has_one { 1 } else { self.factors.iter().fold(0, |divisor, &factor| gcd(divisor, factor.abs())) }
     }
 
     fn divided(self, divisor: i128) -> Row {
+        if divisor == 1 {
+            return self;
+        }
         Row {
             factors: self.factors.iter().map(|factor| factor / divisor).collect(),
             constant: self.constant.div_euclid(divisor),

@@ -48,10 +48,17 @@ pub fn cxx_compiler() -> Found {
 }
 
 pub fn nvcc() -> Found {
-    find("CUDACXX", "nvcc").filter(|nvcc| located(nvcc).is_some()).ok_or(
+    find("CUDACXX", "nvcc").or_else(nvcc_from_pip).filter(|nvcc| located(nvcc).is_some()).ok_or(
         "nvcc was not found; put it on PATH, name it in CUDACXX, or use `--target emulator` to run without a GPU"
             .to_owned(),
     )
+}
+
+/// NVIDIA's packages put it in Python's own folders, and not on the path.
+fn nvcc_from_pip() -> Option<Words> {
+    let libraries = std::env::current_exe().ok()?.parent()?.parent()?.join("lib").read_dir().ok()?;
+    let mut candidates = libraries.flatten().map(|python| python.path().join("site-packages/nvidia/cu13/bin/nvcc"));
+    candidates.find(|path| path.is_file()).map(|path| words![path])
 }
 
 /// The file that `program` names, with links followed.

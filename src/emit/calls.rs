@@ -72,20 +72,27 @@ fn designator(parameter: &Parameter, vars: &Vars) -> String {
 pub fn fortran_statements(site: &Site, vars: &Vars, call: &Call, form: Form) -> (String, Option<String>) {
     let ending = || {
         let moved = call.parameters.iter().filter(|parameter| parameter.passing != Passing::Value);
-        fortran_block(&format!("{}_end", call.name), &moved.collect::<Vec<_>>(), vars, false) + "\n"
+        fortran_block(&format!("{}_end", call.name), &moved.collect::<Vec<_>>(), vars, None) + "\n"
     };
+    let construct = call.name.replacen("acc2cu", "region", 1);
     let finish = match site.kind {
-        SiteKind::Compute(_) => Some(call.is_compared.then(ending).unwrap_or_default() + "  end if\nend block"),
+        SiteKind::Compute(_) => Some(call.is_compared.then(ending).unwrap_or_default() + "end if " + &construct),
         SiteKind::Data => Some(ending()),
         _ => None,
     };
     let keeps_host_code = matches!(site.kind, SiteKind::Compute(_)) && !site.anchor.is_rewritten;
-    let begin = fortran_block(&call.name, &call.parameters.iter().collect::<Vec<_>>(), vars, keeps_host_code);
+    let begin = fortran_block(
+        &call.name,
+        &call.parameters.iter().collect::<Vec<_>>(),
+        vars,
+        keeps_host_code.then_some(&construct),
+    );
     (in_form(&begin, form), finish.map(|finish| in_form(&finish, form)))
 }
 
-/// With `keeps_host_code` it is left open, in the branch for a launcher that declines.
-fn fortran_block(name: &str, parameters: &[&Parameter], vars: &Vars, keeps_host_code: bool) -> String {
+/// The region's own code follows inside the `construct`, which is left if the launcher has run. That code stays out
+/// of the block, in which gfortran would read some of its names otherwise.
+fn fortran_block(name: &str, parameters: &[&Parameter], vars: &Vars, construct: Option<&str>) -> String {
     // Fortran's names are short, ignore case, and start with a letter.
     let mut dummies: Vec<String> = Vec::new();
     for parameter in parameters {
@@ -105,7 +112,7 @@ fn fortran_block(name: &str, parameters: &[&Parameter], vars: &Vars, keeps_host_
     let counters = (1..=MOST_RANK).map(|at| format!("acc2cu_row{at}"));
     let context = context! {
         name,
-        keeps_host_code,
+        construct,
         imports => Vec::from_iter(imports),
         intrinsics => Vec::from_iter(INTRINSICS.into_iter().filter(|name| hosts().any(|host| calls(host, name)))),
         counters => Vec::from_iter(counters.filter(|counter| hosts().any(|host| host.designator.contains(counter)))),

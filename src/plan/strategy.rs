@@ -11,8 +11,11 @@ use crate::transform::{contract, distribute, fuse, interchange, promote, recurre
 
 /// A loop with fewer iterations does not repay a launch.
 const FEWEST_TRIPS_IN_A_HOST_LOOP: i64 = 8;
-/// A sum or a scan takes two launches, and splits the code around it into two more.
+/// A sum or a scan splits the code around it into two more launches.
 const FEWEST_TRIPS_FOR_A_TOTAL: i64 = 64;
+
+/// A longer nest would run out of registers, and its dependences grow with the square of its length.
+const MOST_STATEMENTS_TO_EXTEND: usize = 24;
 
 /// A loop under consideration.
 #[derive(Clone, Copy)]
@@ -206,6 +209,9 @@ impl Planner<'_> {
         let shares_array = visit::mentions(first.alone())
             .intersection(&visit::mentions(second.alone()))
             .any(|&var| vars[var].is_array());
+        if visit::all(first.alone()).len() > MOST_STATEMENTS_TO_EXTEND {
+            return None;
+        }
         let both = fuse::fuse(first, second, &live.after, vars)
             .filter(|_| shares_array && self.construct != Construct::Serial)?;
         let pairs =

@@ -6,13 +6,16 @@ mod random;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
 #[allow(unused_imports, reason = "each test binary uses a part")]
 pub use random::Random;
 
+/// Read when the tests run, so that their binaries can be carried to a machine with a GPU.
 pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
+    static ROOT: LazyLock<PathBuf> =
+        LazyLock::new(|| std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into()).into());
+    &ROOT
 }
 
 /// The one that ACC2CU names, or else this build.
@@ -27,7 +30,7 @@ pub fn acc2cu(folder: &Path) -> Command {
 /// Runs in `folder`, on the emulator unless ACC2CU_TARGET says otherwise.
 fn tool(name: impl AsRef<std::ffi::OsStr>, folder: &Path) -> Command {
     let mut command = Command::new(name);
-    command.current_dir(folder).env("ACC2CU_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+    command.current_dir(folder).env("ACC2CU_CACHE", repository().join("target/tmp/cache"));
     command.env("ACC2CU_TARGET", std::env::var_os("ACC2CU_TARGET").unwrap_or("emulator".into()));
     command
 }

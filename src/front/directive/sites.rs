@@ -12,7 +12,7 @@ use crate::report::diagnostic::{Result, error};
 use crate::source::Span;
 
 /// The analysis grows steeply with depth.
-const MOST_NESTED_LOOPS: usize = 32;
+const MOST_NESTED_LOOPS: usize = 24;
 
 /// What stands around a directive in its procedure.
 #[derive(Clone, Default)]

@@ -1,16 +1,17 @@
 //! Lets the user's statements go into a `block` of acc2cu's.
 //!
-//! gfortran makes an undeclared variable local to a block in which it is first assigned.
+//! gfortran goes wrong where a name is first used in a block. It makes an undeclared variable local to the block, and
+//! refuses a function that has only its type declared. So code that never runs uses them before.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::cuda::changes::pieces;
-use super::names::implicit_type;
+use super::names::{Meaning, Symbol, implicit_type};
 use super::sites::Walk;
-use super::statement::Statement;
+use super::statement::{Kind, Statement};
 use super::structure::{self, Item, Scope};
-use super::tokens::{is_name, with_depths};
+use super::tokens::{is_name, outside, with_depths};
 use crate::ir::Piece;
 
 impl Walk<'_> {
@@ -18,6 +19,8 @@ impl Walk<'_> {
     pub fn before_block(&self, items: &[Item], scope: &Rc<Scope>) -> Vec<Piece> {
         let mut statements = Vec::new();
         structure::statements(items, &mut |statement| statements.push(statement));
+        statements
+            .retain(|statement| !matches!(statement.kind, Kind::Declaration | Kind::Attribute | Kind::Specification));
         self.before_block_of(&statements, scope)
     }
 
@@ -28,7 +31,35 @@ impl Walk<'_> {
                 && implicit_type(scope, name).is_some()
                 && self.aliases.iter().all(|(alias, _)| alias != name)
         };
-        pieces(assigned.into_iter().filter(is_implicit).map(|name| format!("if (.false.) {name} = {name}")))
+        let assignments = assigned.into_iter().filter(is_implicit).map(|name| format!("if (.false.) {name} = {name}"));
+        let calls: BTreeMap<&str, String> =
+            statements.iter().flat_map(|statement| self.plain_calls(statement, scope)).collect();
+        pieces(assignments.chain(calls.into_values().map(|call| format!("if (storage_size({call}) < 0) continue"))))
+    }
+
+    /// The calls of functions that look like scalars in their declarations, each by its name.
+    fn plain_calls<'s>(&self, statement: &'s Statement, scope: &Rc<Scope>) -> Vec<(&'s str, String)> {
+        let tokens = statement.tokens();
+        let depths: Vec<usize> = with_depths(&tokens).map(|found| found.0).collect();
+        let call = |at: usize| {
+            let is_applied = tokens.get(at + 1) == Some(&"(") && (at == 0 || tokens[at - 1] != "%");
+            let Meaning::Symbol(Symbol { entity, .. }) =
+                is_applied.then(|| self.library.resolve(scope, tokens[at]))??
+            else {
+                return None;
+            };
+            let end = (at + 2..tokens.len()).find(|&end| depths[end] == depths[at])?;
+            let is_substring = outside(&tokens[at + 2..end], ":").is_some();
+            let is_known =
+                |name: &&str| self.library.resolve(scope, name).is_some() || implicit_type(scope, name).is_some();
+            let mut variables = tokens[at + 2..=end].windows(2).filter(|pair| is_name(pair[0]) && pair[1] != "(");
+            (variables.all(|pair| is_known(&pair[0]))
+                && entity.shape.is_empty()
+                && !entity.has("external")
+                && !is_substring)
+                .then(|| (tokens[at], tokens[at..=end].concat()))
+        };
+        (0..tokens.len()).filter_map(call).collect()
     }
 }
 

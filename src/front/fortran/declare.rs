@@ -97,9 +97,7 @@ impl Walk<'_> {
             let opening = pieces(opening.into_iter().chain([format!("acc2cu_declared%constructs = {constructs}")]));
             let start = self.first_executable(scope).unwrap_or(end.index);
             self.changes.at(end.index).before.extend(pieces(["end block".to_owned()]));
-            // Only an internal procedure is outside that block.
-            let shared = if scope.procedures.is_empty() { &[] } else { self.library.after_statement_functions(scope) };
-            let before = self.before_block(shared, scope);
+            let before = self.before_block(self.library.after_statement_functions(scope), scope);
             self.changes.at(start).before.splice(0..0, [before, opening, calls].concat());
         }
         Ok(())

@@ -22,8 +22,9 @@ impl Walk<'_> {
             return Err(error(statement.span(), "a statement with device data cannot end a `do` loop")
                 .help("end the loop with `continue`"));
         }
-        let parts = [statement].into_iter().chain(statement.action.as_deref());
-        let parts: Vec<&Statement> = parts.filter(|part| part.keyword == "=").collect();
+        let has_block = instead.iter().any(|piece| matches!(piece, Piece::Statement(text) if text == "block"));
+        let parts: Vec<&Statement> =
+            [statement].into_iter().chain(statement.action.as_deref()).filter(|_| has_block).collect();
         self.changes.at(statement.line.index).instead = Some([self.before_block_of(&parts, scope), instead].concat());
         Ok(())
     }

@@ -1,0 +1,16 @@
+void row_sums(int rows, int columns, const double a[restrict rows][columns], double sums[restrict rows])
+{
+#pragma acc kernels
+    for (int i = 0; i < rows; i++) {
+        double sum = 0;
+        for (int j = 0; j < columns; j++) sum += a[i][j];
+        sums[i] = sum;
+    }
+}
+
+void transpose(int n, const float a[restrict n][n], float b[restrict n][n])
+{
+#pragma acc kernels
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) b[i][j] = a[j][i];
+}
