@@ -12,30 +12,26 @@ namespace acc2cu {
 
 constexpr int digit_bits = 28, kept_places = 4, all_places = 76;
 
-// A finite double as `mantissa` times two to the `shift`, in units of the least double.
-struct Term {
-    unsigned long mantissa;
-    int shift, sign;
+// Places count from the least double.
+__device__ inline int top_place(double finite) { return max((max(int(bits(finite) >> 52 & 2047), 1) + 51) / digit_bits, kept_places - 1); }
 
-    __device__ explicit Term(double value) {
-        const unsigned long pattern = bits(value);
-        const int biased = pattern >> 52 & 2047;
-        mantissa = (pattern & ((1UL << 52) - 1)) | (unsigned long)(biased != 0) << 52;
-        shift = max(biased - 1, 0);
-        sign = (long)pattern < 0 ? -1 : 1;
-    }
-    __device__ bool is_finite() const { return shift < 2046; }
-    __device__ int top_place() const { return max((shift + 52) / digit_bits, kept_places - 1); }
-    // How far below the end of `top` the mantissa starts.
-    __device__ int depth(int top) const { return digit_bits * (top + 1) - 53 - shift; }
+// In units of a place. Whatever underflows lies far below the kept ones.
+__device__ inline double in_units_of(int place, double value) {
+    return value * same_bits<double>((unsigned long)(1023 + 1074 - digit_bits * place) << 52);
+}
 
-    // Calls `take(at, digit)` for the places up to `top`, the lowest first.
-    template <class Take> __device__ void cut(int top, Take take) const {
-        const unsigned __int128 window = (unsigned __int128)mantissa << (digit_bits * kept_places - 53) >> min(depth(top), 127);
+// Calls `take(at, digit)` for the kept places of a term that is in units of the highest.
+template <class Take> __device__ void cut(double term, Take take) {
+    const int sign = term < 0 ? -1 : 1;
+    // Adding this cuts off what lies below the place, and leaves the digit in the sum's last bits.
+    double rest = fabs(term), shifter = 0x1p52;
 #pragma unroll
-        for (int at = 0; at < kept_places; at++) take(at, (long)(int)(window >> digit_bits * at & ((1 << digit_bits) - 1)) * sign);
+    for (int at = kept_places - 1; at >= 0; at--, shifter /= 1 << digit_bits) {
+        const double shifted = __dadd_rz(rest, shifter);
+        take(at, (long)(int)bits(shifted) * sign);
+        rest -= shifted - shifter;
     }
-};
+}
 
 struct ExactSum {
     long places[kept_places] = {};
@@ -79,12 +75,11 @@ __device__ inline ExactSum exact_sum() { return {}; }
 __device__ inline ExactComplexSum exact_complex_sum() { return {}; }
 
 __device__ inline ExactSum plus(ExactSum sum, double value) {
-    const Term term(value);
-    if (term.depth(sum.top) < 0 || !term.is_finite()) {
-        if (!term.is_finite()) return sum.beyond += (float)value, sum;
-        sum.raise(term.top_place());
+    if (!(fabs(in_units_of(sum.top, value)) < 1 << digit_bits)) {
+        if (!isfinite(value)) return sum.beyond += (float)value, sum;
+        sum.raise(top_place(value));
     }
-    term.cut(sum.top, [&](int at, long digit) { sum.places[at] += digit; });
+    cut(in_units_of(sum.top, value), [&](int at, long digit) { sum.places[at] += digit; });
     return sum;
 }
 
@@ -123,11 +118,11 @@ template <class T> struct ElementSums {
     __device__ void add(Complex<T> &element, Complex<T> value) const { add(element.re, value.re), add(element.im, value.im); }
 
     __device__ void add(T &element, T value) const {
-        const Term term(value);
-        if (!term.is_finite()) return (void)atomic_add(element, value);
+        if (!isfinite(value)) return (void)atomic_add(element, value);
         Slot *const own = slots + (&element - elements) * slots_each;
-        term.cut(term.top_place(), [&](int at, long digit) {
-            const int place = term.top_place() - kept_places + 1 + at;
+        const int top = top_place(value);
+        cut(in_units_of(top, value), [&](int at, long digit) {
+            const int place = top - kept_places + 1 + at;
             if (digit && slots_each == all_places) atomicAdd(own + place, (Slot)digit);
             else if (digit) atomic_change(own[place % kept_places], [=](Slot old) { return with_digit(old, place, digit); });
         });

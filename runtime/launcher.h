@@ -80,6 +80,12 @@ template <class Partial> struct Meeting {
     unsigned *arrived;
 };
 
+// Where the blocks of a scan post their totals.
+struct Board {
+    void *places;
+    unsigned *arrived, launch;
+};
+
 // One run of a compute construct. It owns the device memory that it takes.
 class Region {
 public:
@@ -129,6 +135,7 @@ public:
     bool is_filled_by(dim3 grid) const;
     // The count of a reduction's blocks that have ended.
     unsigned *arrivals() const;
+    Board board(size_t bytes) const;
     void clear(void *memory, size_t bytes) const;
 
     // Says once why the loop at `line` runs in one thread.

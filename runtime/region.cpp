@@ -113,6 +113,22 @@ unsigned *Region::arrivals() const {
     return (unsigned *)count;
 }
 
+// A board that is outgrown is kept, since a kernel may be using it. Together they are less than the latest.
+Board Region::board(size_t bytes) const {
+    struct Kept {
+        void *places;
+        size_t bytes;
+        unsigned launches;
+    };
+    static std::mutex mutex;
+    static auto &by_stream = *new std::map<std::pair<int, cudaStream_t>, Kept>;
+    std::lock_guard<std::mutex> lock(mutex);
+    Kept &kept = by_stream[{state->device.number, state->stream}];
+    if (kept.bytes < bytes) kept = {acc2cu::allocate(Memory::device, 2 * bytes, state->site, "running totals"), 2 * bytes, 0};
+    if (kept.launches == 0 || kept.launches == ~0u) clear(kept.places, kept.bytes), kept.launches = 0;
+    return {kept.places, arrivals(), ++kept.launches};
+}
+
 void Region::clear(void *memory, size_t bytes) const {
     check(cudaMemsetAsync(memory, 0, bytes, state->stream), state->site, "clearing device memory");
 }

@@ -18,24 +18,23 @@ constexpr int resident_scans = 6;
 constexpr int resident_scans = 4;
 #endif
 
-// All of its bytes start as zero. Each word travels with its own flag, so it needs no fence.
+// A place on a board. Each word travels with the number of its launch, so it needs no fence and no clearing.
 template <class Partial> struct Posted {
     static constexpr int count = (sizeof(Partial) + 3) / 4;
-    static constexpr unsigned long long flag = 1ULL << 32;
     unsigned long long words[count];
 
-    __device__ void post(const Partial &value) {
+    __device__ void post(const Partial &value, unsigned launch) {
         unsigned halves[count] = {};
         memcpy(halves, &value, sizeof value);
-        for (int at = 0; at < count; at++) ((volatile unsigned long long *)words)[at] = flag | halves[at];
+        for (int at = 0; at < count; at++) ((volatile unsigned long long *)words)[at] = (unsigned long long)launch << 32 | halves[at];
     }
 
-    __device__ Partial await() const {
+    __device__ Partial await(unsigned launch) const {
         unsigned halves[count];
         for (int at = 0; at < count; at++) {
             unsigned long long word;
             do word = ((const volatile unsigned long long *)words)[at];
-            while (word < flag);
+            while (word >> 32 != launch);
             halves[at] = word;
         }
         Partial value;
@@ -44,8 +43,10 @@ template <class Partial> struct Posted {
     }
 };
 
-// A slot that numbers the tiles, then one for each tile, then one for each group.
-inline long scan_slots(long tiles) { return 1 + tiles + tiles / tiles_per_group; }
+// With a place for each tile, and then one for each group.
+template <class Partial> Board board_for(Region &region, dim3 grid) {
+    return region.board((grid.x + grid.x / tiles_per_group) * sizeof(Posted<Partial>));
+}
 
 // Returns the merger of the lanes before this one. `mine` gains them too.
 template <class Partial> __device__ Partial scan_warp(Partial &mine, int lane) {
@@ -66,10 +67,10 @@ template <class Partial> __device__ Partial merged(const Bytes<Partial> *parts, 
 }
 
 // The merger of `count` slots, in lane 0 of the warp that calls it.
-template <class Partial> __device__ Partial await_all(const Posted<Partial> *slots, unsigned count, int lane) {
+template <class Partial> __device__ Partial await_all(Board board, const Posted<Partial> *slots, unsigned count, int lane) {
     const unsigned share = (count + warp_size - 1) / warp_size;
     Partial mine;
-    for (unsigned at = lane * share; at < min(count, (lane + 1) * share); at++) mine.merge(slots[at].await());
+    for (unsigned at = lane * share; at < min(count, (lane + 1) * share); at++) mine.merge(slots[at].await(board.launch));
     reduce_warp(mine, lane, warp_size);
     return mine;
 }
@@ -77,12 +78,15 @@ template <class Partial> __device__ Partial await_all(const Posted<Partial> *slo
 // `term(trip)` is what one iteration adds, and `body(trip, before)` runs it from the total so far. An odd
 // `per_thread` spreads the threads over the banks of shared memory.
 template <int per_thread, class Partial, class Term, class Body>
-__device__ void scan(long trips, Partial start, Posted<Partial> *slots, Term term, Body body) {
+__device__ void scan(long trips, Partial start, Board board, Term term, Body body) {
     constexpr int warps = scan_threads / warp_size, group_warps = tiles_per_group / warp_size;
     __shared__ unsigned tile;
     __shared__ Bytes<Partial> terms[warps][per_thread * warp_size], of_warp[warps], of_tiles[warps], of_groups;
     // Numbered as they start, so that a block waits only for blocks that are running.
-    if (threadIdx.x == 0) tile = atomicAdd(slots[0].words, 1ULL);
+    if (threadIdx.x == 0) {
+        tile = atomicAdd(board.arrived, 1u);
+        if (tile == gridDim.x - 1) *board.arrived = 0;
+    }
     __syncthreads();
     const int warp = threadIdx.x / warp_size, lane = threadIdx.x % warp_size;
     const long first = ((long)tile * warps + warp) * per_thread * warp_size + lane;
@@ -107,12 +111,12 @@ __device__ void scan(long trips, Partial start, Posted<Partial> *slots, Term ter
     if (lane == warp_size - 1) of_warp[warp].store(through);
     __syncthreads();
 
-    Posted<Partial> *const tiles = slots + 1, *const groups = tiles + gridDim.x;
+    Posted<Partial> *const tiles = (Posted<Partial> *)board.places, *const groups = tiles + gridDim.x;
     const unsigned group = tile / tiles_per_group, in_group = tile % tiles_per_group;
     const bool is_closing = in_group == tiles_per_group - 1;
-    if (threadIdx.x == 0) tiles[tile].post(merged(of_warp, warps));
+    if (threadIdx.x == 0) tiles[tile].post(merged(of_warp, warps), board.launch);
     if (warp < group_warps) {
-        Partial mine = threadIdx.x < in_group ? tiles[tile - in_group + threadIdx.x].await() : Partial();
+        Partial mine = threadIdx.x < in_group ? tiles[tile - in_group + threadIdx.x].await(board.launch) : Partial();
         reduce_warp(mine, lane, warp_size);
         if (lane == 0) of_tiles[warp].store(mine);
     }
@@ -120,10 +124,10 @@ __device__ void scan(long trips, Partial start, Posted<Partial> *slots, Term ter
         __syncthreads();
         Partial whole = merged(of_tiles, group_warps);
         whole.merge(merged(of_warp, warps));
-        if (threadIdx.x == 0) groups[group].post(whole);
+        if (threadIdx.x == 0) groups[group].post(whole, board.launch);
     }
     if (warp == warps - 1) {
-        const Partial all = await_all(groups, group, lane);
+        const Partial all = await_all(board, groups, group, lane);
         if (lane == 0) of_groups.store(all);
     }
     __syncthreads();

@@ -100,3 +100,14 @@ fn an_interrupted_build_stops_its_compiler_and_leaves_nothing() {
     assert_eq!(names_in(folder.path()), ["nvcc", "scratch", "squares.c"]);
     assert!(names_in(&folder.path().join("scratch")).iter().all(|name| !name.starts_with("acc2cu")));
 }
+
+#[test]
+fn declarations_that_refer_to_themselves_are_errors() {
+    for declaration in
+        ["real :: a(a, a)", "integer, parameter :: n = n + 1\nreal :: a(n, 2)", "real(kind(a)) :: a(2, 2)"]
+    {
+        let folder =
+            folder_with(&[("p.f90", &format!("{declaration}\n!$acc kernels\na(1, 1) = 0\n!$acc end kernels\nend\n"))]);
+        assert_refused(acc2cu(folder.path()).args(["build", "p.f90"]), "p.f90:");
+    }
+}

@@ -44,6 +44,10 @@ long long clock64();
 #define __log2f log2f
 #define __log10f log10f
 #define __powf powf
+inline double __dadd_rz(double a, double b) {
+    const double sum = a + b, from_b = sum - a, lost = (a - (sum - from_b)) + (b - from_b);
+    return lost != 0 && (lost < 0) != (sum < 0) ? nextafter(sum, 0.0) : sum;
+}
 inline float __fdividef(float a, float b) { return a / b; }
 
 namespace acc2cu::emulator {

@@ -24,7 +24,7 @@ pub enum Argument {
     Bins(VarId),
     Sums(VarId),
     Meeting,
-    Slots,
+    Board,
 }
 
 #[derive(Default, Serialize)]
@@ -101,7 +101,7 @@ pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Writ
         Pattern::Scan { partial, terms } => {
             let mapped = &kernel.loops[0];
             main.parameters(&kernel.body);
-            main.parameter(Argument::Slots, format!("acc2cu::Posted<{partial_type}> *slots"));
+            main.parameter(Argument::Board, "acc2cu::Board board".to_owned());
             let (trip, trips, exprs) =
                 (main.name(mapped.trip), main.writer.exprs.exact(&mapped.trips), &mut main.writer.exprs);
             let values: Vec<String> = partial.fields.iter().map(|field| exprs.name(field.var).0).collect();
@@ -186,7 +186,7 @@ impl<'a> Builder<'a> {
             Pattern::Written => &["shared"],
             Pattern::Tiled(_) => &["tile", "part", "row", "r", "c"],
             Pattern::Reduce { .. } => &["total", "meeting"],
-            Pattern::Scan { .. } => &["slots", "start", "term", "before"],
+            Pattern::Scan { .. } => &["board", "start", "term", "before"],
         };
         let of_variants: &[&str] = match kernel.variants {
             Variants::One => &[],

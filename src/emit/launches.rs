@@ -11,7 +11,7 @@ use crate::ir::{Expr, KernelId, VarId};
 use crate::plan::{Axis, Kernel, Lanes, Length, Pattern, Plan, Role, Sweep, Tiling, Variants};
 
 /// What the statements here declare.
-pub const NAMES: [&str; 6] = ["grid", "partials", "slots", "lanes", "is_binned", "is_compact"];
+pub const NAMES: [&str; 5] = ["grid", "partials", "lanes", "is_binned", "is_compact"];
 
 pub struct Launches<'a> {
     pub plan: &'a Plan,
@@ -212,17 +212,9 @@ impl Launch<'_, '_> {
             ));
             self.workspaces.insert(array, name);
         }
-        let partial = &self.written.partial_type;
-        self.lines.extend(match kernel.pattern {
-            Pattern::Reduce { .. } => Some(scratch(partial, "partials", "partial results", "acc2cu::count(grid)")),
-            Pattern::Scan { .. } => Some(scratch(
-                &format!("acc2cu::Posted<{partial}>"),
-                "slots",
-                "running totals",
-                "acc2cu::scan_slots(grid.x)",
-            )),
-            _ => None,
-        });
+        if let Pattern::Reduce { .. } = kernel.pattern {
+            self.lines.push(scratch(&self.written.partial_type, "partials", "partial results", "acc2cu::count(grid)"));
+        }
         "grid".to_owned()
     }
 
@@ -249,7 +241,7 @@ impl Launch<'_, '_> {
             Argument::CellIn(var) => exprs.name(var).0 + ".input()",
             Argument::CellOut(var) => exprs.name(var).0 + ".output()",
             Argument::Meeting => "partials.meeting()".to_owned(),
-            Argument::Slots => "slots.cleared()".to_owned(),
+            Argument::Board => format!("acc2cu::board_for<{}>(region, grid)", self.written.partial_type),
         };
         let arguments: String =
             self.written.main.arguments.iter().map(argument).map(|text| format!(", {text}")).collect();

@@ -39,6 +39,8 @@ pub struct Lowering<'a> {
     pub axes: Vec<VarId>,
     pub local_count: usize,
     pub inlined_calls: usize,
+    /// Of the values that are being worked out, one within another.
+    pub depth: usize,
     pub loop_depth: usize,
     /// It lowers a kernel that the user wrote, and not a region.
     pub is_kernel: bool,
@@ -113,6 +115,7 @@ impl<'a> Lowering<'a> {
             axes,
             local_count: 0,
             inlined_calls: 0,
+            depth: 0,
             loop_depth: 0,
             is_kernel: false,
             set_ups: Vec::new(),
