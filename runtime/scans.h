@@ -13,7 +13,7 @@ constexpr int scan_threads = 256, tiles_per_group = 128;
 
 // A block spends much of its life waiting, so many must fit a multiprocessor. The oldest cards hold fewer.
 #if __CUDA_ARCH__ >= 800
-constexpr int resident_scans = 6;
+constexpr int resident_scans = 5;
 #else
 constexpr int resident_scans = 4;
 #endif

@@ -14,7 +14,7 @@ use crate::ir::{For, ReductionOp, Stmt, StmtKind, VarSet, Vars, visit};
 /// As in runtime/scans.h.
 const THREADS: i64 = 256;
 /// The shared memory in which a thread keeps its terms while it waits for the tiles before its own.
-const BYTES_PER_THREAD: i64 = 92;
+const BYTES_PER_THREAD: i64 = 108;
 
 pub struct Scan {
     pub running: Vec<Reduction>,

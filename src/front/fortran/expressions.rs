@@ -11,8 +11,6 @@ use crate::report::diagnostic::{Result, error, unsupported};
 
 /// A longer array constructor is stored, and not chosen from.
 const MOST_ITEMS_TO_SELECT: usize = 4;
-/// Past any expression that parses.
-const MOST_DEPTH: usize = 5000;
 
 impl Lowering<'_> {
     pub fn scalar(&mut self, term: &Term) -> Result<Expr> {
@@ -30,16 +28,6 @@ impl Lowering<'_> {
     }
 
     pub fn value(&mut self, term: &Term) -> Result<Value> {
-        if self.depth == MOST_DEPTH {
-            return Err(error(self.builder.span, "a declaration that this needs refers to itself"));
-        }
-        self.depth += 1;
-        let value = self.value_within_limit(term);
-        self.depth -= 1;
-        value
-    }
-
-    fn value_within_limit(&mut self, term: &Term) -> Result<Value> {
         if let Some(value) = self.device_name(term)?.or_else(|| self.named_constant(term)) {
             return Ok(value.into());
         }

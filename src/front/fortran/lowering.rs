@@ -11,6 +11,7 @@ use super::terms::Term;
 use crate::front::builder::Builder;
 use crate::front::directive::Directive;
 use crate::ir::{Expr, ExprKind, For, Label, Stmt, Type, VarId, VarSet, visit};
+use crate::report::diagnostic::{Result, error};
 use crate::source::Span;
 
 /// Fortran's highest rank.
@@ -35,12 +36,12 @@ pub struct Lowering<'a> {
     pub variables: HashMap<String, VarId>,
     /// Named constants that are being evaluated, or have been.
     pub constants: Vec<(Symbol, Option<Expr>)>,
+    /// The parts of declarations that are being read, each for the sake of the one before.
+    being_read: Vec<(Symbol, &'static str)>,
     /// Stand for the position along each dimension of an array value, counted from 1.
     pub axes: Vec<VarId>,
     pub local_count: usize,
     pub inlined_calls: usize,
-    /// Of the values that are being worked out, one within another.
-    pub depth: usize,
     pub loop_depth: usize,
     /// It lowers a kernel that the user wrote, and not a region.
     pub is_kernel: bool,
@@ -112,10 +113,10 @@ impl<'a> Lowering<'a> {
             frames,
             variables,
             constants,
+            being_read: Vec::new(),
             axes,
             local_count: 0,
             inlined_calls: 0,
-            depth: 0,
             loop_depth: 0,
             is_kernel: false,
             set_ups: Vec::new(),
@@ -139,6 +140,23 @@ impl<'a> Lowering<'a> {
         );
         let result = read(self);
         (self.frame_mut().scope, self.frame_mut().construct_names) = outer;
+        result
+    }
+
+    /// Reads a part of a declaration, unless that is what asked for it.
+    pub fn reading<T>(
+        &mut self,
+        part: &'static str,
+        symbol: &Symbol,
+        read: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        if self.being_read.iter().any(|(known, its_part)| known.is(symbol) && *its_part == part) {
+            let name = &symbol.entity.name;
+            return Err(error(symbol.entity.span, format!("the {part} of `{name}` refers to itself")).at(name));
+        }
+        self.being_read.push((symbol.clone(), part));
+        let result = read(self);
+        self.being_read.pop();
         result
     }
 

@@ -175,10 +175,14 @@ impl Lowering<'_> {
             return self.host_association(name).map(Some);
         }
         let Some(symbol) = self.symbol(name)? else { return Ok(None) };
+        self.reading("declaration", &symbol, |lowering| lowering.declared(name, symbol.clone())).map(Some)
+    }
+
+    fn declared(&mut self, name: &str, symbol: Symbol) -> Result<Reference> {
         let mut bound = self.frames.iter().rev().flat_map(|frame| frame.locals.iter().rev());
         if let Some((_, reference)) = bound.find(|(known, _)| known.is(&symbol)).cloned() {
             // Code that uses an absent argument never runs, so any variable will do for it.
-            return reference.map_or_else(|| self.stand_in(&symbol), Ok).map(Some);
+            return reference.map_or_else(|| self.stand_in(&symbol), Ok);
         }
         match self
             .frames
@@ -194,9 +198,9 @@ impl Lowering<'_> {
             {
                 let local = self.local(&symbol)?;
                 self.frames[frame].locals.push((symbol, Some(local.clone())));
-                Ok(Some(local))
+                Ok(local)
             }
-            _ => self.outer(name, &symbol).map(Some),
+            _ => self.outer(name, &symbol),
         }
     }
 

@@ -51,7 +51,8 @@ impl Lowering<'_> {
         Type::signed(self.library.environment.options.kinds.integer)
     }
 
-    pub fn symbol_type(&mut self, Symbol { scope, entity }: &Symbol) -> Result<FType> {
+    pub fn symbol_type(&mut self, symbol: &Symbol) -> Result<FType> {
+        let Symbol { scope, entity } = symbol;
         let unsure = entity
             .unreadable
             .or_else(|| scope.outwards().find_map(|scope| scope.symbols().unreadable).filter(|_| entity.ty.is_none()));
@@ -65,7 +66,7 @@ impl Lowering<'_> {
         let Some(written) = entity.ty.clone().or_else(|| implicit_type(scope, &entity.name)) else {
             return Err(error(self.builder.span, format!("`{}` is not declared", entity.name)).at(&entity.name));
         };
-        self.in_scope(scope, |lowering| lowering.named_type(&written))
+        self.reading("type", symbol, |lowering| lowering.in_scope(scope, |lowering| lowering.named_type(&written)))
     }
 
     pub fn named_type(&mut self, written: &TypeName) -> Result<FType> {
