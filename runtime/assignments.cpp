@@ -124,7 +124,7 @@ void assign(const Descriptor &target, const Descriptor &source, const Site &site
     std::vector<char> staged;
     if (!from.on_host && ((!to.on_host && is_awkward) || is_fill)) {
         Assignment first = assignment;
-        first.rank = source.rank;
+        first.rank = (unsigned char)source.rank;
         staged.resize(first.bytes());
         first.copy_forwards(first.packed(staged.data()), from);
         first.wait();

@@ -47,9 +47,9 @@ size_t element_bytes(Any to, Any from) { return max(Operand(to).element_bytes, O
 extern "C" {
 
 void acc2cu_error_text(int error, char *text, int length) {
-    const char *message = cudaGetErrorString((cudaError_t)error);
-    memset(text, ' ', length);
-    memcpy(text, message, min<size_t>(strlen(message), length));
+    std::string message = cudaGetErrorString((cudaError_t)error);
+    message.resize(length, ' ');
+    message.copy(text, length);
 }
 
 int acc2cu_set_device(Any number) { return select_device(number.integer()); }

@@ -35,7 +35,7 @@ bool needs_staging(Word address) {
 }
 
 bool is_used_here(const Buffer &buffer, const Call &call, Binding binding, const Word *words) {
-    if (buffer.owner == any_rank) return true;
+    if (buffer.owner == any_rank || call.communicator == none || call.root == none) return true;
     int rank = 0;
     ask(binding, "Comm_rank", words[call.communicator], &rank);
     return rank == integer(binding, words[call.root]);

@@ -27,11 +27,14 @@ pub fn acc2cu(folder: &Path) -> Command {
     tool(program(), folder)
 }
 
-/// Runs in `folder`, on the emulator unless ACC2CU_TARGET says otherwise.
+pub fn target() -> String {
+    std::env::var("ACC2CU_TARGET").unwrap_or("emulator".into())
+}
+
 fn tool(name: impl AsRef<std::ffi::OsStr>, folder: &Path) -> Command {
     let mut command = Command::new(name);
     command.current_dir(folder).env("ACC2CU_CACHE", repository().join("target/tmp/cache"));
-    command.env("ACC2CU_TARGET", std::env::var_os("ACC2CU_TARGET").unwrap_or("emulator".into()));
+    command.env("ACC2CU_TARGET", target());
     command
 }
 
