@@ -82,6 +82,7 @@ enum class Memory { device, mirror };
 void *allocate(Memory kind, size_t bytes, const Site &site, const char *name);
 void release(void *memory);
 // Gives the current device's idle memory back to CUDA.
+size_t idle_pool_bytes(const Site &site);
 void drain_pool(const Site &site);
 
 // staging.cpp

@@ -74,9 +74,9 @@ size_t acc_get_property(int number, acc_device_t type, acc_device_property_t pro
     if (number >= acc_get_num_devices(type)) return 0;
     size_t free = 0, total = 0;
     on_gpu(no_site, number, [&] {
-        // What the pool holds for reuse is free as far as the program can tell.
-        drain_pool(no_site);
         check(cudaMemGetInfo(&free, &total), no_site, "querying the GPU");
+        // What the pool holds for reuse is free as far as the program can tell.
+        free += idle_pool_bytes(no_site);
     });
     return property == acc_property_memory ? total : property == acc_property_free_memory ? free : 0;
 }

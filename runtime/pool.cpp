@@ -53,6 +53,11 @@ public:
         return true;
     }
 
+    size_t bytes_idle() {
+        std::lock_guard<std::mutex> lock(mutex);
+        return idle_bytes;
+    }
+
     void free_idle(const Site &site) {
         std::lock_guard<std::mutex> lock(mutex);
         drain(site);
@@ -114,6 +119,8 @@ void release(void *memory) {
     for (auto &[key, pool] : pools().by_device)
         if (pool.give_back(memory)) return;
 }
+
+size_t idle_pool_bytes(const Site &site) { return pool(Memory::device, site).bytes_idle(); }
 
 void drain_pool(const Site &site) { pool(Memory::device, site).free_idle(site); }
 
