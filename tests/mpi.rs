@@ -2,7 +2,7 @@
 
 mod support;
 
-use support::{repository, scratch, shell, succeeds};
+use support::{folder_with, repository, scratch, shell, succeeds};
 
 fn printed(script: &str) -> support::Ran {
     succeeds(shell(scratch().path(), script).env("ROOT", repository()))
@@ -46,4 +46,16 @@ fn cmake_stages_messages_too() {
          mpirun -n 2 build/ring",
     );
     assert!(ran.stdout.starts_with("sum of squares"), "{}", ran.stdout);
+}
+
+#[test]
+fn a_region_can_use_the_constants_of_mpi() {
+    for library in ["use mpi\nimplicit none", "include 'mpif.h'"] {
+        let text = format!(
+            "{library}\ninteger :: a(4)\n!$acc kernels\na = mpi_proc_null\n!$acc end kernels\n\
+                            print *, all(a == mpi_proc_null)\nend\n"
+        );
+        let folder = folder_with(&[("p.f90", &text)]);
+        assert_eq!(succeeds(&mut shell(folder.path(), "ACC2CU_FC=mpif90 acc2cu run p.f90")).stdout.trim(), "T");
+    }
 }

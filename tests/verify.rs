@@ -109,6 +109,14 @@ fn a_false_assertion_is_found() {
 }
 
 #[test]
+fn a_stale_bound_is_named() {
+    let text = "integer :: a(9), n\na = 0\nn = 0\n!$acc data copyin(n) copy(a)\nn = 9\n!$acc kernels\na(1:n) = 1\n\
+                !$acc end kernels\n!$acc end data\nend\n";
+    let said = verified("p.f90", text, &[]).stderr;
+    assert!(said.contains("p.f90:6:") && said.contains("n differed between them"), "{said}");
+}
+
+#[test]
 fn rounding_is_shown_only_on_request() {
     let text = "real :: a(20000), total\na = [(1.0 / i, i = 1, 20000)]\ntotal = 0\n!$acc kernels\ndo i = 1, 20000\n\
                 total = total + a(i)\nend do\n!$acc end kernels\nprint *, total > 10\nend\n";

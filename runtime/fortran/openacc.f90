@@ -1,8 +1,7 @@
 ! OpenACC's runtime library. The numbers are those of include/openacc.h.
 module openacc
-  use iso_c_binding, only: c_ptr, c_devptr => c_ptr
+  use iso_c_binding, only: c_devptr => c_ptr
   implicit none
-  private :: c_ptr
 
   integer, parameter :: openacc_version = 201811
   integer, parameter :: acc_device_kind = 4, acc_handle_kind = 4, acc_device_property = 4, acc_device_property_kind = 4
@@ -191,15 +190,15 @@ module openacc
       type(*), dimension(..) :: data_arg
     end subroutine
     type(c_ptr) function acc_deviceptr(data_arg) bind(c, name='acc2cu_deviceptr')
-      import
+      use iso_c_binding, only: c_ptr
       type(*), dimension(..) :: data_arg
     end function
     type(c_ptr) function acc_hostptr(data_dev) bind(c, name='acc2cu_hostptr')
-      import
+      use iso_c_binding, only: c_ptr
       type(*), dimension(..) :: data_dev
     end function
     type(c_ptr) function acc_malloc(bytes) bind(c, name='acc2cu_malloc')
-      import
+      use iso_c_binding, only: c_ptr
       type(*), dimension(..) :: bytes
     end function
     subroutine acc_free(data_dev) bind(c, name='acc2cu_free')

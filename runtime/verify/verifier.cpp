@@ -208,6 +208,8 @@ void compare_with_host() {
     const std::unique_ptr<Verifier::Run> run = std::move(on_host);
     if (!run) return;
     for (const Output &output : run->outputs) run->compare(output);
+    // If it is a bound, the host may have written more than was compared.
+    if (!run->scalar_mismatch.empty()) warn(run->site, "the host and the device may not have done the same work: %s", run->scalar_mismatch.c_str());
     for (const Output &output : run->outputs) verify::note_stale(run->site, output.elements, output.real_after);
     verify::regions_on_host--;
 }

@@ -67,6 +67,8 @@ pub fn host_flags(
         flags.extend(words!["-isystem", runtime.join("include")]);
         let heap = ["malloc", "calloc", "realloc", "free"].into_iter().filter(|_| invocation.options.managed);
         flags.extend(heap.map(|function| format!("-D{function}=acc2cu_managed_{function}").into()));
+    } else {
+        flags.extend(words!["-I", runtime.join("include")]);
     }
     flags.extend(invocation.include_folders.iter().flat_map(|folder| words!["-I", rebase(folder)]));
     let of_language = if language == Language::C { &invocation.c_flags } else { &invocation.fortran_flags };

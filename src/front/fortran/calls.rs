@@ -113,7 +113,7 @@ impl Lowering<'_> {
             if self.library.specifics(&scope, name).is_empty() { None } else { self.intrinsic(name, arguments)? };
         extended.map(Actual::Value).ok_or_else(|| {
             self.library
-                .missing_module(&scope)
+                .missing_module(&scope, name)
                 .map_or(no_source(self.builder.span, name), |module| self.missing(name, &module))
         })
     }

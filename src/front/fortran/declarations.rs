@@ -12,6 +12,10 @@ use super::tokens;
 use crate::front::syntax::Node;
 use crate::source::Span;
 
+/// Files on the compiler's own path, each with the module that declares the same.
+const LIBRARY_FILES: [(&str, &str); 4] =
+    [("mpif", "mpi"), ("omp_lib", "omp_lib"), ("openacc_lib", "openacc"), ("accel_lib", "accel_lib")];
+
 #[derive(Clone, Debug, Default)]
 pub struct Entity {
     pub name: String,
@@ -208,13 +212,9 @@ impl Symbols {
                 self.is_public
                     .extend(listed.iter().map(|item| (tokens::generic_name(&item.concat()), access == "public")));
             }
-            // mpif.h and its kin come from the compiler's own path, and declare only names with their prefix.
-            (_, "include")
-                if !["mpif", "omp_lib", "openacc", "accel"]
-                    .iter()
-                    .any(|known| statement.rest[1..].starts_with(known)) =>
-            {
-                return None;
+            (_, "include") => {
+                let (_, module) = LIBRARY_FILES.iter().find(|(start, _)| statement.rest[1..].starts_with(start))?;
+                self.uses.push(Use { module: (*module).to_owned(), is_only: false, names: Vec::new() });
             }
             _ => {}
         }

@@ -7,8 +7,15 @@ use super::library::Library;
 use super::structure::{Item, Scope};
 use super::terms::{Term, TypeName};
 
-/// Modules whose names all carry their prefix, so that an undeclared name is not theirs.
-const PREFIXED_MODULES: [&str; 8] = ["mpi", "mpi_f08", "omp_lib", "openacc", "accel_lib", "netcdf", "pnetcdf", "hdf5"];
+/// Modules whose constants all carry one of these prefixes, so that any other undeclared name is not theirs.
+const PREFIXED_MODULES: [(&str, &str); 6] = [
+    ("mpi", "mpi_"),
+    ("mpi_f08", "mpi_"),
+    ("omp_lib", "omp_ openmp_"),
+    ("netcdf", "nf90_"),
+    ("pnetcdf", "nf90_ nf_"),
+    ("hdf5", "h5d_ h5f_ h5p_ h5s_ h5t_"),
+];
 /// Deeper than this, modules use each other in a circle.
 const MOST_USE_DEPTH: usize = 100;
 
@@ -192,15 +199,16 @@ impl Library<'_> {
         &scope.body[functions.checked_sub(1).and_then(|last| statements.nth(last)).map_or(0, |last| last + 1)..]
     }
 
-    /// A module that is not at hand, and that may give `scope` any name.
-    pub fn missing_module(&self, scope: &Rc<Scope>) -> Option<String> {
+    /// A module that is not at hand, and that may give `scope` this name.
+    pub fn missing_module(&self, scope: &Rc<Scope>, name: &str) -> Option<String> {
+        let may_hold = |module: &str| {
+            let known = PREFIXED_MODULES.iter().find(|known| known.0 == module);
+            known.is_none_or(|(_, prefixes)| prefixes.split(' ').any(|prefix| name.starts_with(prefix)))
+        };
         let (mut pending, mut seen) = (self.hosts(scope), Vec::new());
         while let Some(scope) = pending.pop() {
-            for statement in scope
-                .symbols()
-                .uses
-                .iter()
-                .filter(|statement| !statement.is_only && !PREFIXED_MODULES.contains(&statement.module.as_str()))
+            for statement in
+                scope.symbols().uses.iter().filter(|statement| !statement.is_only && may_hold(&statement.module))
             {
                 if !seen.contains(&statement.module) {
                     seen.push(statement.module.clone());
@@ -266,4 +274,12 @@ pub fn statement_functions(scope: &Scope) -> impl Iterator<Item = (String, Vec<S
             Term::of(tree.field("right")?)?,
         ))
     })
+}
+
+/// The constants of the module `mpi` are integers. `None` if a variable of that name would be something else.
+pub fn mpi_symbol(scope: &Rc<Scope>, name: &str) -> Option<Symbol> {
+    let integer = TypeName::Intrinsic { keyword: "integer".to_owned(), kind: None, bytes: None };
+    let mut symbol = implicit_symbol(scope, name);
+    Rc::make_mut(&mut symbol.entity).ty = Some(integer.clone());
+    implicit_type(scope, name).is_none_or(|implied| implied == integer).then_some(symbol)
 }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::cuda::designators::Space;
 use super::lowering::{Lowering, Value};
-use super::names::{Meaning, Symbol, implicit_symbol};
+use super::names::{Meaning, Symbol, implicit_symbol, mpi_symbol};
 use super::rows::Row;
 use super::terms::Term;
 use super::types::FType;
@@ -132,10 +132,12 @@ impl Lowering<'_> {
             Some(Meaning::Symbol(symbol)) => Ok(Some(symbol)),
             Some(Meaning::Foreign(module)) => Err(self.missing(name, &module)),
             Some(Meaning::Procedures(_) | Meaning::Type(_)) => Ok(None),
-            None => self
-                .library
-                .missing_module(scope)
-                .map_or(Ok(Some(implicit_symbol(scope, name))), |module| Err(self.missing(name, &module))),
+            None => match self.library.missing_module(scope, name) {
+                None => Ok(Some(implicit_symbol(scope, name))),
+                Some(module) => {
+                    mpi_symbol(scope, name).filter(|_| module == "mpi").map(Some).ok_or(self.missing(name, &module))
+                }
+            },
         }
     }
 

@@ -204,7 +204,7 @@ impl<'w, 'a> Operands<'w, 'a> {
     pub fn call(&mut self, name: &str, list: &[&str], is_bound: bool, is_function: bool) -> Result<String> {
         let (library, arguments) = (self.walk.library, items(list));
         let meaning = library.resolve(self.scope, name).filter(|_| !is_bound);
-        let may_be_foreign = library.missing_module(self.scope).is_some()
+        let may_be_foreign = library.missing_module(self.scope, "").is_some()
             && !is_elemental_intrinsic(name)
             && !REDUCTIONS.contains(&name);
         let is_intrinsic =
