@@ -226,7 +226,8 @@ impl<'a> Builder<'a> {
         let (vars, kernel, resident) = (&self.plan.vars, self.writer.dialect.kernel, self.plan.resident());
         let (own, written, inputs, mut cells) =
             (visit::declared(stmts), visit::writes(stmts), &kernel.inputs, BTreeMap::new());
-        for array in visit::mentions(stmts).difference(&own).copied().filter(|&var| vars[var].is_array()) {
+        // An array among the inputs gives the size of another.
+        for array in (&visit::mentions(stmts) | inputs).difference(&own).copied().filter(|&var| vars[var].is_array()) {
             let name = self.name(array);
             let is_binned =
                 matches!(&kernel.variants, Variants::Bins(arrays) if arrays.iter().any(|binned| binned.0 == array));
@@ -248,7 +249,8 @@ impl<'a> Builder<'a> {
         }
         let stored: Vec<(VarId, VarId)> =
             kernel.outputs.iter().filter(|(cell, _)| written.contains(cell)).map(|(&cell, &var)| (cell, var)).collect();
-        for var in inputs.iter().copied().chain(stored.iter().map(|stored| stored.1)).collect::<VarSet>() {
+        let scalars = inputs.iter().copied().filter(|&var| !vars[var].is_array());
+        for var in scalars.chain(stored.iter().map(|stored| stored.1)).collect::<VarSet>() {
             let ty = type_name(vars[var].ty);
             let name = inputs.contains(&var).then(|| self.name(var));
             if let Some(name) = name.as_ref().filter(|_| !resident.contains(&var)) {

@@ -183,7 +183,8 @@ impl Lowering<'_> {
     /// Of the array that `reference` ends in. The declaration says them where it still holds, and else the host does.
     pub fn host_bounds(&mut self, reference: &Reference) -> Result<Vec<(Expr, Option<Expr>)>> {
         let (Symbol { scope, entity }, key, name) = (&reference.last, reference.key(), reference.name());
-        if let Some(&known) = self.variables.get(&key) {
+        // A scalar in device memory has a dimension only in the IR.
+        if let Some(&known) = self.variables.get(&key).filter(|_| !entity.shape.is_empty()) {
             return Ok(self.builder.vars[known]
                 .dims
                 .iter()
