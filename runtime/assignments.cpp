@@ -174,6 +174,8 @@ struct NativeArray {
 
 }  // namespace
 
+void assign_section(const Descriptor &target, const Descriptor &source) { assign(target, source, no_site); }
+
 }  // namespace acc2cu
 
 // gfortran copies a section with gaps for a dummy that needs none. These stand in, by --wrap, and copy on the device.

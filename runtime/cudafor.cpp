@@ -42,6 +42,31 @@ struct Operand {
 // Where one operand is typed, counts are in its elements.
 size_t element_bytes(Any to, Any from) { return max(Operand(to).element_bytes, Operand(from).element_bytes); }
 
+void require_no_gaps(Any data, const char *function) {
+    if (data.has_gaps()) fail(no_site, "%s got a section with gaps; use an assignment", function);
+}
+
+// `data` in the shape of `model`, unless it has gaps of its own.
+Descriptor shaped_like(Any data, Any model) {
+    Any like = data.has_gaps() ? data : model;
+    Descriptor shaped = {Operand(data).address, like.element_bytes, like.version, like.rank, like.attribute, like.type, {}};
+    long bytes = like.element_bytes;
+    for (int d = 0; d < like.rank; bytes *= like.extent(d++))
+        shaped.dimensions[d] = {0, like.extent(d), data.has_gaps() ? data.dimensions[d].stride_bytes : bytes};
+    return shaped;
+}
+
+// It waits, as the packed copy that a Fortran compiler makes for such an argument would.
+int copy_with_gaps(Any to, Any from, long count) {
+    Any model = to.has_gaps() ? to : from;
+    long elements = 1;
+    for (int d = 0; d < model.rank; d++) elements *= model.extent(d);
+    if (count != elements) fail(no_site, "cudaMemcpy got a section of %ld elements with gaps, but a count of %ld; use an assignment", elements, count);
+    if (const cudaError_t error = cudaDeviceSynchronize()) return error;
+    assign_section(shaped_like(to, model), shaped_like(from, model));
+    return cudaSuccess;
+}
+
 }  // namespace
 
 extern "C" {
@@ -101,6 +126,7 @@ long acc2cu_get_default_stream(const Descriptor *data) { return (long)(data ? st
 
 // CUDA knows the direction from the addresses.
 int acc2cu_memcpy(Any to, Any from, Any count, const Descriptor *) {
+    if (to.has_gaps() || from.has_gaps()) return copy_with_gaps(to, from, count.integer());
     return cudaMemcpy(Operand(to).address, Operand(from).address, count.integer() * element_bytes(to, from), cudaMemcpyDefault);
 }
 
@@ -110,8 +136,27 @@ static cudaStream_t stream_after(const Descriptor *direction, const Descriptor *
 }
 
 int acc2cu_memcpy_async(Any to, Any from, Any count, const Descriptor *direction, const Descriptor *stream) {
+    if (to.has_gaps() || from.has_gaps()) return copy_with_gaps(to, from, count.integer());
     return cudaMemcpyAsync(Operand(to).address, Operand(from).address, count.integer() * element_bytes(to, from), cudaMemcpyDefault,
                            stream_after(direction, stream));
+}
+
+int acc2cu_memcpy_peer(Any to, Any, Any from, Any, Any count) { return acc2cu_memcpy(to, from, count, nullptr); }
+
+int acc2cu_memcpy_peer_async(Any to, Any, Any from, Any, Any count, const Descriptor *stream) {
+    return acc2cu_memcpy_async(to, from, count, nullptr, stream);
+}
+
+int acc2cu_memcpy_to_symbol(Any symbol, Any from, Any count, const Descriptor *offset, const Descriptor *) {
+    char *const start = (char *)symbol.address + (offset ? offset->integer() * symbol.element_bytes : 0);
+    require_no_gaps(from, "cudaMemcpyToSymbol");
+    return cudaMemcpy(start, Operand(from).address, count.integer() * symbol.element_bytes, cudaMemcpyDefault);
+}
+
+int acc2cu_memcpy_from_symbol(Any to, Any symbol, Any count, const Descriptor *offset, const Descriptor *) {
+    const char *const start = (char *)symbol.address + (offset ? offset->integer() * symbol.element_bytes : 0);
+    require_no_gaps(to, "cudaMemcpyFromSymbol");
+    return cudaMemcpy(Operand(to).address, start, count.integer() * symbol.element_bytes, cudaMemcpyDefault);
 }
 
 int acc2cu_memcpy_2d_async(Any to, Any to_pitch, Any from, Any from_pitch, Any width, Any height, const Descriptor *direction,
@@ -127,6 +172,7 @@ int acc2cu_memcpy_2d(Any to, Any to_pitch, Any from, Any from_pitch, Any width, 
 }
 
 int acc2cu_memset_async(Any to, Any value, Any count, const Descriptor *stream) {
+    require_no_gaps(to, "cudaMemset");
     const Operand target(to);
     char *const address = (char *)target.address;
     const size_t total = count.integer() * target.element_bytes;
@@ -143,6 +189,17 @@ int acc2cu_memset(Any to, Any value, Any count) { return acc2cu_memset_async(to,
 int acc2cu_malloc_bytes(void *&memory, Any bytes) {
     memory = allocate_in(Space::device, bytes.integer());
     return memory ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+int acc2cu_host_alloc(void *&memory, Any bytes, const Descriptor *) {
+    memory = allocate_in(Space::pinned, bytes.integer());
+    return memory ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+// Host and device share one space of addresses.
+int acc2cu_host_device_pointer(void *&on_device, void *on_host, Any) {
+    on_device = on_host;
+    return space_of(on_host) == Space::pinned ? cudaSuccess : cudaErrorInvalidValue;
 }
 
 int acc2cu_free_bytes(void *memory) { return free_anywhere(memory), cudaSuccess; }

@@ -66,6 +66,8 @@ enum class Space : int { host, device, managed, pinned };
 // Null if there is no room.
 void *allocate_in(Space space, size_t bytes);
 void free_anywhere(void *memory);
+// As Fortran's assignment, between any kinds of memory.
+void assign_section(const Descriptor &target, const Descriptor &source);
 // The greatest address, for memory that `allocate_in` did not give.
 size_t end_of_allocation(const void *address);
 Space space_of(const void *address);

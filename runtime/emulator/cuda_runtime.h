@@ -99,6 +99,7 @@ cudaError_t cudaDeviceReset();
 cudaError_t cudaDriverGetVersion(int *version);
 cudaError_t cudaRuntimeGetVersion(int *version);
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache);
+cudaError_t cudaSetDeviceFlags(unsigned);
 cudaError_t cudaDeviceSetLimit(int, size_t);
 cudaError_t cudaDeviceCanAccessPeer(int *can, int, int);
 cudaError_t cudaDeviceEnablePeerAccess(int, unsigned);

@@ -11,6 +11,9 @@ module cudafor
   integer, parameter :: cudaErrorIllegalAddress = 700, cudaErrorLaunchFailure = 719
   integer, parameter :: cudaMemcpyHostToHost = 0, cudaMemcpyHostToDevice = 1, cudaMemcpyDeviceToHost = 2
   integer, parameter :: cudaMemcpyDeviceToDevice = 3, cudaMemcpyDefault = 4
+  integer, parameter :: cudaHostAllocDefault = 0, cudaHostAllocPortable = 1, cudaHostAllocMapped = 2
+  integer, parameter :: cudaHostAllocWriteCombined = 4, cudaDeviceScheduleAuto = 0, cudaDeviceScheduleSpin = 1
+  integer, parameter :: cudaDeviceScheduleYield = 2, cudaDeviceScheduleBlockingSync = 4, cudaDeviceMapHost = 8
   integer, parameter :: cudaStreamDefault = 0, cudaStreamNonBlocking = 1
   integer, parameter :: cudaEventDefault = 0, cudaEventBlockingSync = 1, cudaEventDisableTiming = 2
   integer, parameter :: cudaFuncCachePreferNone = 0, cudaFuncCachePreferShared = 1, cudaFuncCachePreferL1 = 2
@@ -84,6 +87,10 @@ module cudafor
     integer(c_int) function cudaDeviceSetCacheConfig(preference) bind(c, name='cudaDeviceSetCacheConfig')
       import
       integer(c_int), value :: preference
+    end function
+    integer(c_int) function cudaSetDeviceFlags(flags) bind(c, name='cudaSetDeviceFlags')
+      import
+      integer(c_int), value :: flags
     end function
     integer(c_int) function cudaDeviceSetLimit(limit, value) bind(c, name='cudaDeviceSetLimit')
       import
@@ -196,6 +203,27 @@ module cudafor
       type(*), dimension(..) :: dst, src, count
       type(*), dimension(..), optional :: kdir, stream
     end function
+    integer(c_int) function cudaMemcpyPeer(dst, dstdev, src, srcdev, count) bind(c, name='acc2cu_memcpy_peer')
+      import
+      type(*), dimension(..) :: dst, dstdev, src, srcdev, count
+    end function
+    integer(c_int) function cudaMemcpyPeerAsync(dst, dstdev, src, srcdev, count, stream) &
+        bind(c, name='acc2cu_memcpy_peer_async')
+      import
+      type(*), dimension(..) :: dst, dstdev, src, srcdev, count
+      type(*), dimension(..), optional :: stream
+    end function
+    integer(c_int) function cudaMemcpyToSymbol(symbol, src, count, offset, kdir) bind(c, name='acc2cu_memcpy_to_symbol')
+      import
+      type(*), dimension(..) :: symbol, src, count
+      type(*), dimension(..), optional :: offset, kdir
+    end function
+    integer(c_int) function cudaMemcpyFromSymbol(dst, symbol, count, offset, kdir) &
+        bind(c, name='acc2cu_memcpy_from_symbol')
+      import
+      type(*), dimension(..) :: dst, symbol, count
+      type(*), dimension(..), optional :: offset, kdir
+    end function
     integer(c_int) function cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kdir) &
         bind(c, name='acc2cu_memcpy_2d')
       import
@@ -225,6 +253,18 @@ module cudafor
     integer(c_int) function cudaFree(devptr) bind(c, name='acc2cu_free_bytes')
       import
       type(c_devptr), value :: devptr
+    end function
+    integer(c_int) function cudaHostAlloc(hostptr, size, flags) bind(c, name='acc2cu_host_alloc')
+      import
+      type(*), dimension(..) :: size
+      type(*), dimension(..), optional :: flags
+      type(c_ptr) :: hostptr
+    end function
+    integer(c_int) function cudaHostGetDevicePointer(devptr, hostptr, flags) bind(c, name='acc2cu_host_device_pointer')
+      import
+      type(*), dimension(..) :: flags
+      type(c_devptr) :: devptr
+      type(c_ptr), value :: hostptr
     end function
     type(c_devptr) function c_devloc(data) bind(c, name='acc2cu_address_of')
       import
@@ -279,6 +319,17 @@ contains
     type(cudaDeviceProp) :: properties
     type(*), dimension(..) :: device
     cudaGetDeviceProperties = acc2cu_properties(properties, device)
+  end function
+
+  integer(c_int) function cudaMallocHost(hostptr, size)
+    type(c_ptr) :: hostptr
+    type(*), dimension(..) :: size
+    cudaMallocHost = cudaHostAlloc(hostptr, size)
+  end function
+
+  integer(c_int) function cudaFreeHost(hostptr)
+    type(c_ptr), value :: hostptr
+    cudaFreeHost = cudaFree(hostptr)
   end function
 
   integer(c_int) function cudaThreadSynchronize()

@@ -1,23 +1,48 @@
 //! Warnings for the common mistakes in clauses. The plan gives the right answer in spite of each.
 
 use super::chain::Chain;
-use super::{CopyoutFault, Plan};
+use super::{ArrayPlan, CopyoutFault, Plan, data};
 use crate::analysis::accesses::constant_difference;
 use crate::analysis::flow::Flow;
 use crate::analysis::idioms;
 use crate::analysis::ranges::Block;
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::ir::print::Printer;
-use crate::ir::{Bounds, Construct, DataClause, Expr, Motion, Order, Region, SiteKind, Stmt, Unit, VarId, Vars, visit};
+use crate::ir::{
+    Bounds, Construct, DataClause, Dim, Expr, Motion, Order, Region, SiteKind, Stmt, Unit, VarId, Vars, visit,
+};
 use crate::report::diagnostic::{Diagnostic, warning};
 use crate::report::wording;
 
 pub fn is_one_element(clause: &DataClause) -> bool {
-    clause.section.iter().all(|bounds| bounds.last.as_ref() == Some(&bounds.first))
+    is_one(&clause.section)
 }
 
-/// `needed` is what the region touches.
-pub fn too_small(clause: &DataClause, blocks: &[Block], needed: &[Bounds], printer: Printer) -> Option<Diagnostic> {
+fn is_one(section: &[Bounds]) -> bool {
+    section.iter().all(|bounds| bounds.last.as_ref() == Some(&bounds.first))
+}
+
+/// For a clause that moves one element: the same for the declared extent, if that is known.
+fn widened(clause: &DataClause, vars: &Vars) -> Option<DataClause> {
+    let motion = match clause.motion {
+        _ if !is_one_element(clause) || vars[clause.var].rows().is_some() => return None,
+        Motion::Copy | Motion::CopyOut => Motion::Copy,
+        Motion::CopyIn | Motion::Create => clause.motion,
+        _ => return None,
+    };
+    let whole = |dim: &Dim| Some(Bounds { first: dim.lower.clone(), last: Some(dim.upper()?) });
+    let section = vars[clause.var].dims.iter().map(whole).collect::<Option<_>>()?;
+    Some(DataClause { motion, section, ..clause.clone() })
+}
+
+/// `needed` is what the region touches. `is_own` unless the clause is a data construct's around it.
+pub fn too_small(
+    clause: &DataClause,
+    is_own: bool,
+    blocks: &[Block],
+    needed: &[Bounds],
+    printer: Printer,
+) -> Option<Diagnostic> {
     let exceeds = |high: Option<&Expr>, low: Option<&Expr>| {
         high.zip(low).is_some_and(|(high, low)| constant_difference(high, low, printer.vars) > Some(0))
     };
@@ -29,7 +54,7 @@ pub fn too_small(clause: &DataClause, blocks: &[Block], needed: &[Bounds], print
             })
         })
     };
-    let needs_several = needed.iter().any(|bounds| bounds.last.as_ref() != Some(&bounds.first));
+    let needs_several = !is_one(needed);
     let is_slip = is_one_element(clause) && needs_several;
     if !is_slip && !blocks.iter().any(|block| block.is_exact && sticks_out(block)) {
         return None;
@@ -42,7 +67,9 @@ pub fn too_small(clause: &DataClause, blocks: &[Block], needed: &[Bounds], print
         ),
         false => format!("the clause names {stated}, but the region uses {needed}; it is widened"),
     };
-    let help = format!("write `{}({needed})`", clause.motion.clause(printer.spelling));
+    let whole = widened(clause, printer.vars).filter(|_| !is_own);
+    let better = whole.map_or(needed, |whole| printer.section(clause.var, &whole.section));
+    let help = format!("write `{}({better})`", clause.motion.clause(printer.spelling));
     Some(*warning(clause.span, message).at(printer.vars[clause.var].name.clone()).help(help))
 }
 
@@ -59,7 +86,7 @@ pub fn copyout_warning(clause: &DataClause, fault: CopyoutFault, printer: Printe
         .help(format!("write `copy({})`", printer.section(clause.var, &clause.section)))
 }
 
-/// Makes a data construct's `copyout` a `copy` where the regions in it show that it must be.
+/// Widens a data construct's `a(n)`, and makes its `copyout` a `copy`, where the regions in it show that it must be.
 pub fn repair_data_constructs(unit: &Unit, plans: &mut [Plan], diagnostics: &mut Vec<Diagnostic>) {
     for (at, site) in unit.sites.iter().enumerate().filter(|(_, site)| matches!(site.kind, SiteKind::Data)) {
         let printer = Printer { vars: &site.vars, spelling: unit.spelling };
@@ -69,21 +96,20 @@ pub fn repair_data_constructs(unit: &Unit, plans: &mut [Plan], diagnostics: &mut
                     .iter()
                     .take_while(|inner| inner.anchor.directive.start < site.anchor.end)
                     .count();
-        for (position, clause) in site
-            .clauses
-            .iter()
-            .filter(|clause| clause.motion != Motion::InPlace)
-            .enumerate()
-            .filter(|(_, clause)| clause.motion == Motion::CopyOut && !clause.is_zeroed)
-        {
+        for (position, clause) in site.clauses.iter().filter(|clause| clause.motion != Motion::InPlace).enumerate() {
             let name = printer.name(clause.var);
             let same = |plan: &Plan| {
-                plan.arrays
-                    .iter()
-                    .find(|array| Printer { vars: &plan.vars, ..printer }.name(array.var) == name)
-                    .map(|array| array.copyout_fault)
+                let is_it = |array: &&ArrayPlan| Printer { vars: &plan.vars, ..printer }.name(array.var) == name;
+                plan.arrays.iter().find(is_it).map(|array| (array.copyout_fault, !is_one(&array.section)))
             };
-            let uses: Vec<Option<CopyoutFault>> = plans[inside.clone()].iter().filter_map(same).collect();
+            let (uses, are_wider): (Vec<_>, Vec<_>) = plans[inside.clone()].iter().filter_map(same).unzip();
+            if let Some(whole) = widened(clause, &site.vars).filter(|_| are_wider.contains(&true)) {
+                plans[at].arrays[position] = data::of_clauses(unit, site, &[whole], diagnostics).remove(0);
+                continue;
+            }
+            if clause.motion != Motion::CopyOut || clause.is_zeroed {
+                continue;
+            }
             // Several regions may each write a part, and together the whole.
             let is_sure = |fault: &CopyoutFault| match fault {
                 CopyoutFault::ReadFirst(_) => true,

@@ -93,7 +93,7 @@ pub fn of_region(
         };
         let too_small = stated
             .filter(|clause| !matches!(clause.motion, Motion::Present | Motion::NoCreate | Motion::InPlace))
-            .and_then(|clause| clause_checks::too_small(clause, &blocks, &array.section, printer));
+            .and_then(|clause| clause_checks::too_small(clause, own.is_some(), &blocks, &array.section, printer));
         let trusted = own.as_ref().filter(|clause| too_small.is_none() || !clause_checks::is_one_element(clause));
         match vars[var].rows() {
             Some(rows) => array.add_rows(rows, &blocks, trusted, &accesses, vars),

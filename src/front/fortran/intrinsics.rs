@@ -124,6 +124,9 @@ impl Lowering<'_> {
 
     /// `None` if there is no intrinsic function of that name.
     pub fn intrinsic(&mut self, name: &str, arguments: &[Term]) -> Result<Option<Value>> {
+        if name == "int_ptr_kind" && arguments.is_empty() {
+            return Ok(Some(Expr::int(8).into()));
+        }
         let maths = |name: &str| MATHS.iter().find(|known| known.0 == name);
         let specific = || {
             maths(

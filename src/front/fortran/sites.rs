@@ -81,6 +81,9 @@ impl<'a> Walk<'a> {
     }
 
     pub fn finish(mut self) -> Result<Unit> {
+        if self.library.is_cuda {
+            self.changes.spell_out_pointer_kind(self.lines);
+        }
         self.unit.rewrites = std::mem::take(&mut self.changes).rewrites(self.lines, |span| self.bytes(span))?;
         Ok(self.unit)
     }

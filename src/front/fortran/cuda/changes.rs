@@ -32,6 +32,28 @@ impl Changes {
         indices.for_each(|index| self.at(index).instead = Some(Vec::new()));
     }
 
+    /// gfortran lacks `int_ptr_kind()`.
+    pub fn spell_out_pointer_kind(&mut self, lines: &[Line]) {
+        const NAME: &str = "int_ptr_kind";
+        let call_in = |text: &str| {
+            let lower = text.to_ascii_lowercase();
+            lower.match_indices(NAME).find_map(|(start, _)| {
+                let rest =
+                    lower[start + NAME.len()..].trim_start().strip_prefix('(')?.trim_start().strip_prefix(')')?;
+                Some(start..text.len() - rest.len())
+            })
+        };
+        for line in lines.iter().filter(|line| call_in(&line.written).is_some()) {
+            self.at(line.index).instead.get_or_insert_with(|| pieces([line.written.clone()]));
+        }
+        for piece in self.0.values_mut().flat_map(|change| change.instead.iter_mut().flatten()) {
+            let Piece::Statement(text) = piece else { continue };
+            while let Some(call) = call_in(text) {
+                text.replace_range(call, "8");
+            }
+        }
+    }
+
     /// `bytes` says where lines stand in the file.
     pub fn rewrites(mut self, lines: &[Line], bytes: impl Fn(Span) -> Result<Range<usize>>) -> Result<Vec<Rewrite>> {
         let mut rewrites = Vec::new();

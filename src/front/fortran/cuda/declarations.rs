@@ -30,7 +30,11 @@ impl Walk<'_> {
                 }
                 (_, "ignore_tkr") if scope.is_interface => {
                     let names = statement.names().filter(|name| {
-                        scope.symbols().entities.get(*name).is_some_and(|entity| entity.has("ignore_type"))
+                        scope
+                            .symbols()
+                            .entities
+                            .get(*name)
+                            .is_some_and(|entity| entity.has("ignore_type") && !entity.has("value"))
                     });
                     Some(names.map(|name| format!("!GCC$ ATTRIBUTES NO_ARG_CHECK :: {name}")).collect())
                 }
@@ -79,7 +83,9 @@ impl Walk<'_> {
                 .or(attributes.iter().find_map(|attribute| Some(attribute.strip_prefix("dimension")?.to_owned())));
             let is_static = entity.is_static_on_device() && !is_device_code && !scope.is_interface;
             let is_dropped = |attribute: &str| {
-                SPACE_WORDS.contains(&attribute) || (attribute == "contiguous" && entity.space() != Space::Host)
+                SPACE_WORDS.contains(&attribute)
+                    || (attribute == "contiguous" && entity.space() != Space::Host)
+                    || (attribute == "value" && !entity.has("dummy"))
             };
             let mut kept: Vec<&str> = attributes
                 .iter()
