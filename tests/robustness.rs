@@ -111,3 +111,14 @@ fn declarations_that_refer_to_themselves_are_errors() {
         assert_refused(acc2cu(folder.path()).args(["build", "p.f90"]), "p.f90:");
     }
 }
+
+#[test]
+fn types_that_hold_themselves_are_errors() {
+    let region = "type(a) :: p, q\n!$acc kernels\np = q\n!$acc end kernels\nend\n";
+    let circle = format!("type, extends(b) :: a\nreal x\nend type\ntype, extends(a) :: b\nend type\n{region}");
+    let nested = format!("type a\nreal x\ntype(b) inner\nend type\ntype b\ntype(a) inner\nend type\n{region}");
+    let in_c = "struct a { int x; struct a inner[2]; } p, q;\nint main(void) {\n#pragma acc kernels\np = q;\n}\n";
+    for (name, text) in [("p.f90", circle.as_str()), ("p.f90", &nested), ("p.c", in_c)] {
+        assert_refused(acc2cu(folder_with(&[(name, text)]).path()).args(["build", name]), &format!("{name}:"));
+    }
+}

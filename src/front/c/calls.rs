@@ -10,7 +10,7 @@ use super::{Frame, Lowering, library, tokens};
 use crate::front::builder::Lowering as _;
 use crate::front::syntax::Node;
 use crate::front::{MOST_INLINED_CALLS, no_source, recursion, too_many_calls};
-use crate::ir::{Effect, structure};
+use crate::ir::{BinaryOp, Effect, Expr, For, Stmt, Type, structure};
 use crate::report::diagnostic::{Result, error, unsupported};
 
 impl Lowering<'_> {
@@ -46,8 +46,17 @@ impl Lowering<'_> {
                 .map(Value::Number)
                 .ok_or_else(|| error(span, format!("these arguments do not suit `{name}`")).at(name));
         }
-        if name == "printf" && own.is_none() {
-            return self.print(&arguments);
+        if own.is_none_or(|(_, definition)| definition.has("extern")) {
+            match (name, arguments.as_slice()) {
+                ("printf", _) => return self.print(&arguments),
+                ("__assert_fail", [text, ..]) => {
+                    return self
+                        .stop(&format!("the assertion `{}` failed", String::from_utf8_lossy(&literal_text(text))));
+                }
+                ("abort" | "exit", _) => return self.stop(&format!("the region called `{name}`")),
+                ("memcpy" | "memset", [to, from, bytes]) => return self.copy_elements(name, to, from, bytes),
+                _ => {}
+            }
         }
         let Some((program, definition)) = own.or_else(|| self.programs.definition(name, self.environment)) else {
             return Err(no_source(span, name));
@@ -74,6 +83,49 @@ impl Lowering<'_> {
                 fault.also(span, "called from here").at(name)
             }
         })
+    }
+
+    fn stop(&mut self, message: &str) -> Result<Value> {
+        self.builder.require(Expr::bool(false), message.to_owned());
+        Ok(Value::Void)
+    }
+
+    /// `memcpy`, or `memset` with zero, as a loop over numbers.
+    fn copy_elements(&mut self, function: &str, to: &Node, from: &Node, bytes: &Node) -> Result<Value> {
+        let span = self.builder.span;
+        let refusal = || {
+            unsupported(span, format!("this `{function}`"))
+                .at(function)
+                .help("use it to copy or zero a row of numbers, or write a loop")
+        };
+        let (Value::Pointer(to), from, bytes) = (self.value(to)?, self.value(from)?, self.number(bytes)?) else {
+            return Err(refusal());
+        };
+        let CType::Scalar(ty) = to.ty else { return Err(refusal()) };
+        let (bytes, size) = (bytes.to(Type::LONG), Expr::long(ty.size()));
+        let rest = Expr::binary(BinaryOp::Rem, bytes.clone(), size.clone());
+        self.builder
+            .require(Expr::binary(BinaryOp::Eq, rest, Expr::long(0)), format!("`{function}` got a part of an element"));
+
+        let (index, label) = (self.builder.vars.local("element", Type::LONG), self.builder.vars.label());
+        let (body, ()) = self.apart(|lowering| {
+            let at = lowering.builder.vars.read(index);
+            let value = match from {
+                Value::Number(zero) if function == "memset" && zero.is_literal(0) => Value::Number(zero),
+                Value::Pointer(from) if matches!(from.ty, CType::Scalar(its) if its == ty) => {
+                    let element = lowering.moved(from, at.clone())?;
+                    lowering.loaded(Value::Object(element))?
+                }
+                _ => return Err(refusal()),
+            };
+            let element = lowering.moved(to.clone(), at)?;
+            lowering.store(&element, value, false)
+        })?;
+        let last = Expr::binary(BinaryOp::Div, bytes, size) - Expr::long(1);
+        let mut each = For::counting(label, index, Expr::long(0), last, body);
+        each.hints.implied = true;
+        self.builder.stmts.push(Stmt::counted(span, each));
+        Ok(Value::Pointer(to))
     }
 
     fn print(&mut self, arguments: &[&Node]) -> Result<Value> {

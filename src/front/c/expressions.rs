@@ -251,9 +251,14 @@ impl Lowering<'_> {
                 let is_set = self.is_not_null(&object)?;
                 Value::Number(if op == Ne { is_set } else { !is_set })
             }
-            (_, Value::Pointer(a), Value::Pointer(b)) if a.key() == b.key() && a.subscripts().len() == 1 => {
-                let [a, b] = [a, b].map(|object| object.subscripts().swap_remove(0).to(Type::LONG));
-                Value::Number(Expr::binary(op, a, b))
+            (_, Value::Pointer(a), Value::Pointer(b)) if a.key() == b.key() && !a.subscripts().is_empty() => {
+                let mut pairs: Vec<(Expr, Expr)> = a.subscripts().into_iter().zip(b.subscripts()).collect();
+                let (left, right) = pairs.remove(pairs.len() - 1);
+                for (own, other) in pairs.into_iter().filter(|(own, other)| own != other) {
+                    let message = format!("the region compares pointers into different rows of `{}`", a.name());
+                    self.builder.require(Expr::binary(Eq, own, other), message);
+                }
+                Value::Number(Expr::binary(op, left.to(Type::LONG), right.to(Type::LONG)))
             }
             (_, left, right) => {
                 let (left, right) = (self.as_number(left)?, self.as_number(right)?);

@@ -246,6 +246,9 @@ impl Lowering<'_> {
                     } else {
                         lowering.type_from(field, Some(declarator))?
                     };
+                    if !is_complete_at(&ty, record.program, field) {
+                        return Err(lowering.unreadable(field));
+                    }
                     members.extend(declared_name(declarator).map(|named| (name(named).to_owned(), ty)));
                 }
             }
@@ -262,4 +265,13 @@ fn has_qualifier(node: &Node, word: &str) -> bool {
 fn is_one_for_one(element: &CType, list: &Node) -> bool {
     let is_scalar = matches!(element, CType::Scalar(_) | CType::Pointer { .. });
     list.named().all(|entry| entry.kind == "initializer_list" || (is_scalar && entry.kind != "initializer_pair"))
+}
+
+/// Otherwise a structure could hold itself.
+fn is_complete_at(ty: &CType, program: usize, field: &Node) -> bool {
+    match ty {
+        CType::Array(element, _) => is_complete_at(element, program, field),
+        CType::Struct(record) => record.program != program || record.body.position.end <= field.position.end,
+        _ => true,
+    }
 }

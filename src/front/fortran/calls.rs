@@ -61,6 +61,9 @@ impl Lowering<'_> {
         let (Some(callee), Some(arguments)) = (tree.field("subroutine").and_then(Term::of), arguments) else {
             return Err(statement.unreadable());
         };
+        if self.call_binding(&callee, &arguments)?.is_some() {
+            return Ok(());
+        }
         let name = self.callee(&callee)?;
         if self.device_subroutine(name, &arguments)? {
             return Ok(());
@@ -72,12 +75,15 @@ impl Lowering<'_> {
     fn callee<'t>(&self, term: &'t Term) -> Result<&'t str> {
         match term {
             Term::Name(name) => Ok(name),
-            _ => Err(unsupported(self.builder.span, "a call through a variable or a type")
+            _ => Err(unsupported(self.builder.span, "a call through a variable or a generic binding")
                 .help("call the procedure by its name")),
         }
     }
 
     pub fn function(&mut self, callee: &Term, arguments: &[Term]) -> Result<Actual> {
+        if let Some(result) = self.call_binding(callee, arguments)? {
+            return Ok(result);
+        }
         let (name, scope) = (self.callee(callee)?, self.frame().scope.clone());
         if let Some((owner, (_, dummies, value))) = scope
             .outwards()
@@ -126,7 +132,7 @@ impl Lowering<'_> {
     }
 
     /// A subroutine's result is `Absent`.
-    fn invoke(&mut self, procedure: &Rc<Scope>, actuals: Vec<Actual>) -> Result<Actual> {
+    pub fn invoke(&mut self, procedure: &Rc<Scope>, actuals: Vec<Actual>) -> Result<Actual> {
         let Some(extents) = self.elemental_shape(procedure, &actuals)? else { return self.inline(procedure, actuals) };
         let indices = self.indices(extents.len());
         if procedure.symbols().result.is_none() {
@@ -243,6 +249,15 @@ impl Lowering<'_> {
             Some(Meaning::Symbol(symbol)) if symbol.entity.has("dummy") || symbol.entity.has("pointer") => Vec::new(),
             _ => self.library.external(name).into_iter().collect(),
         };
+        self.chosen_among(candidates, name, arguments)
+    }
+
+    pub fn chosen_among(
+        &mut self,
+        candidates: Vec<Rc<Scope>>,
+        name: &str,
+        arguments: &[Term],
+    ) -> Result<Option<(Rc<Scope>, Vec<Actual>)>> {
         if candidates.is_empty() {
             return Ok(None);
         }
@@ -324,7 +339,10 @@ impl Lowering<'_> {
                 if matches!(actual, Actual::Absent) {
                     symbol.entity.has("optional")
                 } else {
-                    has_rank && self.symbol_type(&symbol).is_ok_and(|ty| actual.has_type(&ty))
+                    has_rank
+                        && self
+                            .symbol_type(&symbol)
+                            .is_ok_and(|ty| actual.has_type(&ty) || self.is_extension_for(&symbol, &ty, actual))
                 }
             };
             symbols.dummies.iter().zip(&actuals).all(&mut suits).then_some(())?;

@@ -1,6 +1,7 @@
 //! The Fortran front end: finds the directives of a file, and lowers the code that they govern.
 
 mod assignments;
+mod bindings;
 mod blocks;
 mod calls;
 mod cuda;

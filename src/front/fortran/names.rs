@@ -18,6 +18,8 @@ const PREFIXED_MODULES: [(&str, &str); 6] = [
 ];
 /// Deeper than this, modules use each other in a circle.
 const MOST_USE_DEPTH: usize = 100;
+/// With more, types extend each other in a circle.
+const MOST_ANCESTORS: usize = 100;
 
 /// A variable or a constant, and the scope that declares it.
 #[derive(Clone)]
@@ -71,22 +73,35 @@ impl Library<'_> {
 
     /// In the order of their declarations, those of the parent type first.
     pub fn components(&self, definition: &Rc<Scope>) -> Vec<Symbol> {
-        let header: Vec<&str> = definition.header.iter().flat_map(|header| header.names()).collect();
-        let parent = header
-            .iter()
-            .position(|word| *word == "extends")
-            .and_then(|at| header.get(at + 1))
-            .filter(|parent| **parent != definition.name);
-        let inherited = match parent.and_then(|parent| self.resolve_type(definition, parent)) {
-            Some(Meaning::Type(parent)) => self.components(&parent),
-            _ => Vec::new(),
+        let own = |scope: Rc<Scope>| {
+            let symbols = scope.symbols();
+            let symbol = |name| Symbol { scope: scope.clone(), entity: symbols.entities[name].clone() };
+            symbols.order.iter().map(symbol).collect::<Vec<_>>()
         };
-        let symbols = definition.symbols();
-        let own = symbols
-            .order
-            .iter()
-            .map(|name| Symbol { scope: definition.clone(), entity: symbols.entities[name].clone() });
-        inherited.into_iter().chain(own).collect()
+        let lineage: Vec<_> = self.lineage(definition.clone()).collect();
+        lineage.into_iter().rev().flat_map(own).filter(|member| !self.may_hold_its_owner(member)).collect()
+    }
+
+    /// Fortran forbids a component whose type is defined no earlier than its owner, and gfortran says so.
+    fn may_hold_its_owner(&self, Symbol { scope, entity }: &Symbol) -> bool {
+        let Some(TypeName::Derived(name)) = &entity.ty else { return false };
+        let line = |ty: &Scope| ty.header.as_ref().map(|header| header.line.index);
+        let is_later = |its: &Scope| its.parent.ptr_eq(&scope.parent) && line(its) >= line(scope);
+        !entity.has("pointer")
+            && !entity.has("allocatable")
+            && matches!(self.resolve_type(scope, name), Some(Meaning::Type(its)) if is_later(&its))
+    }
+
+    /// A type, and then those that it extends.
+    pub fn lineage(&self, own: Rc<Scope>) -> impl Iterator<Item = Rc<Scope>> {
+        std::iter::successors(Some(own), |definition| self.parent_type(definition)).take(MOST_ANCESTORS)
+    }
+
+    fn parent_type(&self, definition: &Rc<Scope>) -> Option<Rc<Scope>> {
+        let mut header = definition.header.iter().flat_map(|header| header.names());
+        let parent =
+            header.by_ref().skip_while(|word| *word != "extends").nth(1).filter(|parent| *parent != definition.name)?;
+        if let Meaning::Type(parent) = self.resolve_type(definition, parent)? { Some(parent) } else { None }
     }
 
     /// Looks past a generic of the same name, which overloads the type's constructor.

@@ -157,6 +157,9 @@ impl Lowering<'_> {
                 if matches!(&**base, Term::Name(name) if !self.is_associated(name) && !is_array(name)) {
                     return Ok(None);
                 }
+                if self.is_binding(base) {
+                    return Ok(None);
+                }
                 self.reference(base)?.map(|base| self.subscripted(base, subscripts)).transpose()
             }
             _ => Ok(None),

@@ -92,8 +92,8 @@ impl Lowering<'_> {
         match (statement.keyword, &statement.action) {
             ("=", _) => self.assignment(statement, None),
             ("continue", _) => Ok(()),
-            ("errorstop", _) => {
-                self.builder.require(Expr::bool(false), format!("error stop {}", statement.rest));
+            ("stop" | "errorstop", _) => {
+                self.builder.require(Expr::bool(false), format!("the region ran `{}`", statement.line.written.trim()));
                 Ok(())
             }
             ("print" | "write", _) => self.print(statement),

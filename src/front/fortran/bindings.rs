@@ -1,0 +1,93 @@
+//! Calls of type-bound procedures, where the object's type is known when the region is translated.
+
+use std::rc::Rc;
+
+use super::calls::Actual;
+use super::cuda::designators::items;
+use super::lowering::Lowering;
+use super::names::{Meaning, Symbol};
+use super::references::Reference;
+use super::structure::Scope;
+use super::terms::{Term, TypeName};
+use super::tokens::outside;
+use super::types::FType;
+use crate::front::builder::Lowering as _;
+use crate::report::diagnostic::{Result, unsupported};
+
+struct Binding {
+    /// The type that states it.
+    definition: Rc<Scope>,
+    procedure: String,
+    attributes: Vec<String>,
+}
+
+impl Binding {
+    fn stated_in(definition: &Rc<Scope>, name: &str) -> Option<Binding> {
+        let after_contains = definition.specification.iter().skip_while(|statement| statement.keyword != "contains");
+        after_contains.filter(|statement| statement.keyword == "procedure").find_map(|statement| {
+            let tokens = statement.tokens();
+            let (attributes, list) = tokens.split_at(outside(&tokens, "::").map_or(0, |at| at + 1));
+            let procedure = (*items(list).into_iter().find(|item| item.first() == Some(&name))?.last()?).to_owned();
+            let attributes = items(attributes).iter().map(|words| words.concat().replace("::", "")).collect();
+            Some(Binding { definition: definition.clone(), procedure, attributes })
+        })
+    }
+
+    fn has(&self, attribute: &str) -> bool {
+        self.attributes.iter().any(|stated| stated == attribute)
+    }
+
+    /// The dummy that takes the object, if that is not the first.
+    fn passed_as(&self) -> Option<&str> {
+        self.attributes.iter().find_map(|stated| stated.strip_prefix("pass(")?.strip_suffix(')'))
+    }
+}
+
+impl Lowering<'_> {
+    /// The binding, and whether an extension of the object's type may have another.
+    fn binding(&mut self, object: &Term, name: &str) -> Option<(Binding, bool)> {
+        let object = self.apart(|lowering| lowering.reference(object)).ok()?.1?;
+        let FType::Derived(own) = object.ty else { return None };
+        let binding = self.library.lineage(own).find_map(|definition| Binding::stated_in(&definition, name))?;
+        let is_open =
+            matches!(object.last.entity.ty, Some(TypeName::Polymorphic(_))) && !binding.has("non_overridable");
+        Some((binding, is_open))
+    }
+
+    /// Whether `dummy` is a `class` of `ty`, which the argument's type extends.
+    pub fn is_extension_for(&self, dummy: &Symbol, ty: &FType, actual: &Actual) -> bool {
+        let Actual::Variable(Reference { ty: FType::Derived(own), .. }) = actual else { return false };
+        matches!(dummy.entity.ty, Some(TypeName::Polymorphic(_)))
+            && self.library.lineage(own.clone()).any(|ancestor| FType::Derived(ancestor).agrees_with(ty))
+    }
+
+    pub fn is_binding(&mut self, callee: &Term) -> bool {
+        let Term::Member(object, name) = callee else { return false };
+        self.binding(object, name).is_some()
+    }
+
+    /// `None` if `callee` is no binding.
+    pub fn call_binding(&mut self, callee: &Term, arguments: &[Term]) -> Result<Option<Actual>> {
+        let Term::Member(object, name) = callee else { return Ok(None) };
+        let Some((binding, is_open)) = self.binding(object, name) else { return Ok(None) };
+        let refusal =
+            unsupported(self.builder.span, format!("`%{name}`, which depends on the object's type at run time,"));
+        let refusal = refusal.at(name).help("make the binding `non_overridable`, or call the procedure by its name");
+        let Some(Meaning::Procedures(candidates)) =
+            self.library.resolve(&binding.definition, &binding.procedure).filter(|_| !is_open)
+        else {
+            return Err(refusal);
+        };
+        let mut arguments = arguments.to_vec();
+        let dummies = candidates.first().map(|procedure| procedure.symbols().dummies.clone()).unwrap_or_default();
+        if !binding.has("nopass") {
+            let at = dummies.iter().position(|dummy| binding.passed_as() == Some(dummy)).unwrap_or(0);
+            match arguments.iter().take_while(|argument| !matches!(argument, Term::Keyword(..))).count() {
+                positional if at <= positional => arguments.insert(at, (**object).clone()),
+                _ => arguments.push(Term::Keyword(dummies[at].clone(), object.clone())),
+            }
+        }
+        let (procedure, actuals) = self.chosen_among(candidates, &binding.procedure, &arguments)?.ok_or(refusal)?;
+        self.invoke(&procedure, actuals).map(Some)
+    }
+}
