@@ -138,7 +138,8 @@ void *__wrap_realloc(void *memory, size_t bytes) {
     if (old.space == acc2cu::Space::host) return realloc(memory, bytes);
     void *moved = acc2cu::allocate_in(old.space, bytes);
     if (!moved) return nullptr;
-    acc2cu::check(cudaMemcpy(moved, memory, acc2cu::min(old.bytes, bytes), cudaMemcpyDefault), acc2cu::no_site, "reallocating");
+    acc2cu::check(cudaMemcpy(moved, memory, acc2cu::min(old.bytes, bytes), cudaMemcpyDefault), acc2cu::no_site,
+                  "reallocating");
     acc2cu::free_anywhere(memory);
     return moved;
 }
@@ -152,7 +153,9 @@ void *acc2cu_managed_calloc(size_t count, size_t size) {
     return memory ? memset(memory, 0, bytes) : nullptr;
 }
 
-void *acc2cu_managed_realloc(void *memory, size_t bytes) { return memory ? __wrap_realloc(memory, bytes) : acc2cu_managed_malloc(bytes); }
+void *acc2cu_managed_realloc(void *memory, size_t bytes) {
+    return memory ? __wrap_realloc(memory, bytes) : acc2cu_managed_malloc(bytes);
+}
 void acc2cu_managed_free(void *memory) { acc2cu::free_anywhere(memory); }
 
 void __wrap_free(void *memory) { acc2cu::free_anywhere(memory); }

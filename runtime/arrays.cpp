@@ -15,7 +15,8 @@ long Descriptor::stride(int dimension, const Site &site, const char *name) const
     const long bytes = dimensions[dimension].stride_bytes, element = element_bytes;
     if (!address) return 0;
     if (bytes % element)
-        fail(site, "the elements of '%s' lie %ld bytes apart, which is no multiple of their size; copy it to a plain array",
+        fail(site,
+             "the elements of '%s' lie %ld bytes apart, which is no multiple of their size; copy it to a plain array",
              name, bytes);
     return bytes / element;
 }
@@ -41,7 +42,8 @@ bool Descriptor::has_gaps() const {
     return false;
 }
 
-Array::Array(const char *name, Motion motion, const void *address, size_t element_bytes, const Dimension *shape, int rank)
+Array::Array(const char *name, Motion motion, const void *address, size_t element_bytes, const Dimension *shape,
+             int rank)
     : name(name), motion(motion), element_bytes(element_bytes), rank(rank), host((size_t)address), origin(host) {
     for (int d = 0; d < rank; d++) {
         dimensions[d] = shape[d];

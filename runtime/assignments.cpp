@@ -35,7 +35,8 @@ struct Assignment {
 
     Extent hull(const Section &section) const {
         Extent hull{(size_t)section.address, (size_t)section.address + element_bytes};
-        for (int d = 0; d < rank; d++) (section.strides[d] < 0 ? hull.begin : hull.end) += section.strides[d] * (extents[d] - 1);
+        for (int d = 0; d < rank; d++)
+            (section.strides[d] < 0 ? hull.begin : hull.end) += section.strides[d] * (extents[d] - 1);
         return hull;
     }
 
@@ -47,7 +48,8 @@ struct Assignment {
     void copy(Section to, Section from) const {
         long run = element_bytes;
         int d = 0;
-        for (; d < rank && (extents[d] == 1 || (to.strides[d] == run && from.strides[d] == run)); d++) run *= extents[d];
+        for (; d < rank && (extents[d] == 1 || (to.strides[d] == run && from.strides[d] == run)); d++)
+            run *= extents[d];
         const bool has_rows = d < rank && !(to.on_host && from.on_host) && min(to.strides[d], from.strides[d]) >= run &&
                               max(to.strides[d], from.strides[d]) < 1L << 31;
         copy_runs(to, from, rank - 1, d + has_rows, run, has_rows ? d : -1);
@@ -55,7 +57,8 @@ struct Assignment {
 
     void copy_runs(Section to, Section from, int outer, int innermost, long run, int rows) const {
         if (outer >= innermost) {
-            for (long at = 0; at < extents[outer]; at++, to.address += to.strides[outer], from.address += from.strides[outer])
+            for (long at = 0; at < extents[outer];
+                 at++, to.address += to.strides[outer], from.address += from.strides[outer])
                 copy_runs(to, from, outer - 1, innermost, run, rows);
         } else if (to.on_host && from.on_host) {
             memcpy(to.address, from.address, run);
@@ -89,19 +92,24 @@ struct Assignment {
         const long total = bytes();
         if (std::count(value, value + element_bytes, *value) == element_bytes)
             return check(cudaMemsetAsync(to, *value, total, default_stream()), site, "filling device data");
-        check(cudaMemcpyAsync(to, value, element_bytes, cudaMemcpyDefault, default_stream()), site, "filling device data");
+        check(cudaMemcpyAsync(to, value, element_bytes, cudaMemcpyDefault, default_stream()), site,
+              "filling device data");
         for (long done = element_bytes; done < total; done *= 2)
-            check(cudaMemcpyAsync(to + done, to, min(done, total - done), cudaMemcpyDefault, default_stream()), site, "filling device data");
+            check(cudaMemcpyAsync(to + done, to, min(done, total - done), cudaMemcpyDefault, default_stream()), site,
+                  "filling device data");
     }
 
-    void wait() const { check(cudaStreamSynchronize(default_stream()), site, "an assignment of device data, or a kernel before it,"); }
+    void wait() const {
+        check(cudaStreamSynchronize(default_stream()), site, "an assignment of device data, or a kernel before it,");
+    }
 };
 
 Section section_of(const Descriptor &data, const Site &site) {
     const Space space = space_of(data.address);
     Section section{(char *)data.address, {}, space == Space::host || space == Space::pinned};
     for (int d = 0; d < data.rank; d++) section.strides[d] = data.dimensions[d].stride_bytes;
-    if (const cudaStream_t own = stream_of(data.address)) check(cudaStreamSynchronize(own), site, "waiting for an array's stream");
+    if (const cudaStream_t own = stream_of(data.address))
+        check(cudaStreamSynchronize(own), site, "waiting for an array's stream");
     return section;
 }
 
@@ -110,7 +118,8 @@ void assign(const Descriptor &target, const Descriptor &source, const Site &site
     for (int d = 0; d < target.rank; d++) {
         assignment.extents[d] = target.extent(d);
         if (source.rank && source.extent(d) != target.extent(d))
-            fail(site, "the two sides of this assignment have %ld and %ld elements along dimension %d", target.extent(d), source.extent(d), d + 1);
+            fail(site, "the two sides of this assignment have %ld and %ld elements along dimension %d",
+                 target.extent(d), source.extent(d), d + 1);
     }
     if (!target.address || !source.address) fail(site, "an array in this assignment is not allocated");
     if (assignment.bytes() == 0) return;
@@ -120,7 +129,8 @@ void assign(const Descriptor &target, const Descriptor &source, const Site &site
 
     const Extent written = assignment.hull(to), read = assignment.hull(from);
     const bool is_fill = source.rank < target.rank;
-    const bool is_awkward = is_fill || !assignment.rises(from) || !assignment.rises(to) || (written.begin < read.end && read.begin < written.end);
+    const bool is_awkward = is_fill || !assignment.rises(from) || !assignment.rises(to) ||
+                            (written.begin < read.end && read.begin < written.end);
     std::vector<char> staged;
     if (!from.on_host && ((!to.on_host && is_awkward) || is_fill)) {
         Assignment first = assignment;
@@ -138,25 +148,15 @@ void assign(const Descriptor &target, const Descriptor &source, const Site &site
     assignment.wait();
 }
 
-// The descriptor that gfortran keeps for itself.
-struct NativeArray {
-    char *address;
-    ptrdiff_t offset;
-    size_t element_bytes;
-    int version;
-    signed char rank, type;
-    short attribute;
-    ptrdiff_t span;
-    struct {
-        ptrdiff_t stride, lower, upper;
-    } dimensions[max_rank];
-
+// A section that gfortran would copy for a call.
+struct NativeSection : NativeArray {
     // Its own elements, or as many without gaps at `packed`.
     Descriptor described(void *packed = nullptr) const {
         Descriptor out{packed ? packed : address, element_bytes, 1, rank, 0, 0, {}};
         ptrdiff_t step = element_bytes;
         for (int d = 0; d < rank; d++) {
-            out.dimensions[d] = {0, dimensions[d].upper - dimensions[d].lower + 1, packed ? step : dimensions[d].stride * (ptrdiff_t)element_bytes};
+            out.dimensions[d] = {0, dimensions[d].upper - dimensions[d].lower + 1,
+                                 packed ? step : dimensions[d].stride * (ptrdiff_t)element_bytes};
             step *= out.extent(d);
         }
         return out;
@@ -167,7 +167,8 @@ struct NativeArray {
         const Descriptor own = described();
         size_t bytes = element_bytes;
         bool has_gaps = false;
-        for (int d = 0; d < rank; bytes *= own.extent(d++)) has_gaps |= own.extent(d) > 1 && own.dimensions[d].stride_bytes != (long)bytes;
+        for (int d = 0; d < rank; bytes *= own.extent(d++))
+            has_gaps |= own.extent(d) > 1 && own.dimensions[d].stride_bytes != (long)bytes;
         return has_gaps && bytes && space_of(address) != Space::host ? bytes : 0;
     }
 };
@@ -179,10 +180,10 @@ void assign_section(const Descriptor &target, const Descriptor &source) { assign
 }  // namespace acc2cu
 
 // gfortran copies a section with gaps for a dummy that needs none. These stand in, by --wrap, and copy on the device.
-extern "C" __attribute__((weak)) void *_gfortran_internal_pack(const acc2cu::NativeArray *);
-extern "C" __attribute__((weak)) void _gfortran_internal_unpack(const acc2cu::NativeArray *, void *);
+extern "C" __attribute__((weak)) void *_gfortran_internal_pack(const acc2cu::NativeSection *);
+extern "C" __attribute__((weak)) void _gfortran_internal_unpack(const acc2cu::NativeSection *, void *);
 
-extern "C" void *__wrap__gfortran_internal_pack(const acc2cu::NativeArray *section) {
+extern "C" void *__wrap__gfortran_internal_pack(const acc2cu::NativeSection *section) {
     const size_t bytes = section->bytes_to_pack();
     if (!bytes) return _gfortran_internal_pack(section);
     void *packed = acc2cu::allocate_in(acc2cu::space_of(section->address), bytes);
@@ -191,13 +192,14 @@ extern "C" void *__wrap__gfortran_internal_pack(const acc2cu::NativeArray *secti
     return packed;
 }
 
-extern "C" void __wrap__gfortran_internal_unpack(const acc2cu::NativeArray *section, void *packed) {
+extern "C" void __wrap__gfortran_internal_unpack(const acc2cu::NativeSection *section, void *packed) {
     if (!section->bytes_to_pack()) return _gfortran_internal_unpack(section, packed);
     acc2cu::check(cudaDeviceSynchronize(), acc2cu::no_site, "a kernel");
     acc2cu::assign(section->described(), section->described(packed), acc2cu::no_site);
 }
 
-extern "C" void acc2cu_assign(const acc2cu::Descriptor &target, const acc2cu::Descriptor &source, const acc2cu::Descriptor &file, int line) {
+extern "C" void acc2cu_assign(const acc2cu::Descriptor &target, const acc2cu::Descriptor &source,
+                              const acc2cu::Descriptor &file, int line) {
     const std::string path((const char *)file.address, file.element_bytes);
     acc2cu::assign(target, source, {path.c_str(), "an assignment", line});
 }

@@ -8,13 +8,21 @@
 namespace acc2cu {
 
 template <int bytes> struct Word;
-template <> struct Word<4> { using type = unsigned; };
-template <> struct Word<8> { using type = unsigned long long; };
+template <> struct Word<4> {
+    using type = unsigned;
+};
+template <> struct Word<8> {
+    using type = unsigned long long;
+};
 template <class T> using Bits = typename Word<sizeof(T)>::type;
 
 // Keeps an operand from deciding a template's type.
-template <class T> struct Same { using type = T; };
-template <class T> struct Same<volatile T> { using type = T; };
+template <class T> struct Same {
+    using type = T;
+};
+template <class T> struct Same<volatile T> {
+    using type = T;
+};
 template <class T> using Like = typename Same<T>::type;
 
 template <class To, class From> __device__ To same_bits(From from) {
@@ -45,8 +53,10 @@ template <class T, class Change> __device__ Like<T> atomic_change(T &target, Cha
 }
 
 template <class T> __device__ Like<T> atomic_add(T &target, Like<T> value) {
-    if constexpr (Like<T>(0.5) != 0) return atomicAdd((Like<T> *)&target, value);
-    else return atomicAdd((Bits<T> *)&target, (Bits<T>)value);
+    if constexpr (Like<T>(0.5) != 0)
+        return atomicAdd((Like<T> *)&target, value);
+    else
+        return atomicAdd((Bits<T> *)&target, (Bits<T>)value);
 }
 template <class T> __device__ Complex<T> atomic_add(Complex<T> &target, Like<Complex<T>> value) {
     return {atomic_add(target.re, value.re), atomic_add(target.im, value.im)};
@@ -61,16 +71,23 @@ template <class T> __device__ Like<T> atomic_min(T &target, Like<T> value) {
 template <class T> __device__ Like<T> atomic_max(T &target, Like<T> value) {
     return atomic_change(target, [=](Like<T> old) { return max(old, value); });
 }
-template <class T> __device__ Like<T> atomic_and(T &target, Like<T> value) { return atomicAnd((Bits<T> *)&target, (Bits<T>)value); }
-template <class T> __device__ Like<T> atomic_or(T &target, Like<T> value) { return atomicOr((Bits<T> *)&target, (Bits<T>)value); }
-template <class T> __device__ Like<T> atomic_xor(T &target, Like<T> value) { return atomicXor((Bits<T> *)&target, (Bits<T>)value); }
+template <class T> __device__ Like<T> atomic_and(T &target, Like<T> value) {
+    return atomicAnd((Bits<T> *)&target, (Bits<T>)value);
+}
+template <class T> __device__ Like<T> atomic_or(T &target, Like<T> value) {
+    return atomicOr((Bits<T> *)&target, (Bits<T>)value);
+}
+template <class T> __device__ Like<T> atomic_xor(T &target, Like<T> value) {
+    return atomicXor((Bits<T> *)&target, (Bits<T>)value);
+}
 
 // Count up to `most` or down from it, and then start again.
 template <class T> __device__ Like<T> atomic_increment(T &target, Like<T> most) {
     return atomic_change(target, [=](Like<T> old) { return (Bits<T>)old >= (Bits<T>)most ? 0 : old + 1; });
 }
 template <class T> __device__ Like<T> atomic_decrement(T &target, Like<T> most) {
-    return atomic_change(target, [=](Like<T> old) { return old == 0 || (Bits<T>)old > (Bits<T>)most ? most : old - 1; });
+    return atomic_change(target,
+                         [=](Like<T> old) { return old == 0 || (Bits<T>)old > (Bits<T>)most ? most : old - 1; });
 }
 
 }  // namespace acc2cu

@@ -27,7 +27,8 @@ template <class T> bool are_few(const Array &array, long trips) {
 template <bool are_private, int number, class T> class PrivateBins {
 public:
     // Points `array` at the copy of this thread's warp.
-    template <class Pointer> __device__ PrivateBins(Pointer &array, Bins bins, T identity) : bins(bins), identity(identity) {
+    template <class Pointer>
+    __device__ PrivateBins(Pointer &array, Bins bins, T identity) : bins(bins), identity(identity) {
         if constexpr (are_private) {
             home = (T *)array + bins.first;
             copies = min<int>(capacity / max(bins.count, 1L), (threads() + warp_size - 1) / warp_size);
@@ -42,7 +43,8 @@ public:
         if constexpr (are_private) {
             __syncthreads();
             for (int bin = thread_in_block(); bin < bins.count; bin += threads()) {
-                for (int copy = 1; copy < copies; copy++) accumulate(storage()[bin], storage()[copy * bins.count + bin]);
+                for (int copy = 1; copy < copies; copy++)
+                    accumulate(storage()[bin], storage()[copy * bins.count + bin]);
                 if (storage()[bin] != identity) accumulate(home[bin], storage()[bin]);
             }
         }

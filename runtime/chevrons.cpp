@@ -51,11 +51,12 @@ Launch::Launch(const Site &site) : site(site) {
 size_t Launch::prepare(const void *kernel) const {
     // A launch that names a stream must give some bytes, and 0 is how programs leave them out there.
     if (given_bytes > 0 && given_bytes < unpadded_bytes)
-        fail(site, "the launch of '%s' gives %ld bytes of shared memory, but its automatic arrays need %ld", site.procedure,
-             given_bytes, padded_bytes);
+        fail(site, "the launch of '%s' gives %ld bytes of shared memory, but its automatic arrays need %ld",
+             site.procedure, given_bytes, padded_bytes);
     const long bytes = max(given_bytes, padded_bytes);
     // If the card has less, the launch fails and says so.
-    if (bytes > usual_shared_limit / 2) cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+    if (bytes > usual_shared_limit / 2)
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
     return bytes;
 }
 
@@ -65,8 +66,8 @@ void Launch::download(void *host, const void *device, size_t bytes) const {
 
 }  // namespace acc2cu
 
-extern "C" void acc2cu_chevrons(const acc2cu::Descriptor &grid, const acc2cu::Descriptor &block, const acc2cu::Descriptor *bytes,
-                                const acc2cu::Descriptor *stream) {
+extern "C" void acc2cu_chevrons(const acc2cu::Descriptor &grid, const acc2cu::Descriptor &block,
+                                const acc2cu::Descriptor *bytes, const acc2cu::Descriptor *stream) {
     acc2cu::pending = {acc2cu::size_of(grid), acc2cu::size_of(block), bytes ? bytes->integer() : acc2cu::not_given,
                        stream ? (cudaStream_t)stream->integer() : acc2cu::default_stream()};
 }

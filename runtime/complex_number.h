@@ -48,8 +48,12 @@ template <class T> ACC2CU_INLINE Complex<T> complex_exp(Complex<T> z) {
 
 template <class T> ACC2CU_INLINE T argument(Complex<T> z) { return atan2(z.im, z.re); }
 template <class T> ACC2CU_INLINE Complex<T> complex_log(Complex<T> z) { return {log(modulus(z)), argument(z)}; }
-template <class T> ACC2CU_INLINE Complex<T> complex_sin(Complex<T> z) { return {sin(z.re) * cosh(z.im), cos(z.re) * sinh(z.im)}; }
-template <class T> ACC2CU_INLINE Complex<T> complex_cos(Complex<T> z) { return {cos(z.re) * cosh(z.im), -sin(z.re) * sinh(z.im)}; }
+template <class T> ACC2CU_INLINE Complex<T> complex_sin(Complex<T> z) {
+    return {sin(z.re) * cosh(z.im), cos(z.re) * sinh(z.im)};
+}
+template <class T> ACC2CU_INLINE Complex<T> complex_cos(Complex<T> z) {
+    return {cos(z.re) * cosh(z.im), -sin(z.re) * sinh(z.im)};
+}
 
 // The larger part comes from a sum, in which nothing cancels.
 template <class T> ACC2CU_INLINE Complex<T> complex_sqrt(Complex<T> z) {

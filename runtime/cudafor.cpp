@@ -27,7 +27,8 @@ struct FunctionAttributes {
 };
 
 // CUDA's numbers for the attributes that fill `Properties::attributes`, in that order.
-constexpr int property_attributes[] = {10, 1, 12, 13, 75, 76, 16, 17, 18, 19, 20, 31, 32, 33, 34, 40, 41, 36, 37, 38, 39, 83, 89, 95, 50, 87, 15, 82};
+constexpr int property_attributes[] = {10, 1,  12, 13, 75, 76, 16, 17, 18, 19, 20, 31, 32, 33,
+                                       34, 40, 41, 36, 37, 38, 39, 83, 89, 95, 50, 87, 15, 82};
 
 cudaStream_t stream_in(const Descriptor *stream) { return stream ? (cudaStream_t)stream->integer() : default_stream(); }
 
@@ -36,7 +37,9 @@ struct Operand {
     void *address;
     size_t element_bytes;
 
-    explicit Operand(Any data) : address(data.is_c_pointer() ? *(void **)data.address : data.address), element_bytes(data.is_c_pointer() ? 1 : data.element_bytes) {}
+    explicit Operand(Any data)
+        : address(data.is_c_pointer() ? *(void **)data.address : data.address),
+          element_bytes(data.is_c_pointer() ? 1 : data.element_bytes) {}
 };
 
 // Where one operand is typed, counts are in its elements.
@@ -49,7 +52,8 @@ void require_no_gaps(Any data, const char *function) {
 // `data` in the shape of `model`, unless it has gaps of its own.
 Descriptor shaped_like(Any data, Any model) {
     Any like = data.has_gaps() ? data : model;
-    Descriptor shaped = {Operand(data).address, like.element_bytes, like.version, like.rank, like.attribute, like.type, {}};
+    Descriptor shaped = {
+        Operand(data).address, like.element_bytes, like.version, like.rank, like.attribute, like.type, {}};
     long bytes = like.element_bytes;
     for (int d = 0; d < like.rank; bytes *= like.extent(d++))
         shaped.dimensions[d] = {0, like.extent(d), data.has_gaps() ? data.dimensions[d].stride_bytes : bytes};
@@ -61,7 +65,9 @@ int copy_with_gaps(Any to, Any from, long count) {
     Any model = to.has_gaps() ? to : from;
     long elements = 1;
     for (int d = 0; d < model.rank; d++) elements *= model.extent(d);
-    if (count != elements) fail(no_site, "cudaMemcpy got a section of %ld elements with gaps, but a count of %ld; use an assignment", elements, count);
+    if (count != elements)
+        fail(no_site, "cudaMemcpy got a section of %ld elements with gaps, but a count of %ld; use an assignment",
+             elements, count);
     if (const cudaError_t error = cudaDeviceSynchronize()) return error;
     assign_section(shaped_like(to, model), shaped_like(from, model));
     return cudaSuccess;
@@ -83,17 +89,22 @@ int acc2cu_set_device(Any number) { return select_device(number.integer()); }
 int acc2cu_get_device(int *number) { return use_device(no_site), cudaGetDevice(number); }
 int acc2cu_memory_info(size_t *free, size_t *total) { return use_device(no_site), cudaMemGetInfo(free, total); }
 int acc2cu_create_stream(cudaStream_t *stream) { return use_device(no_site), cudaStreamCreate(stream); }
-int acc2cu_create_flagged_stream(cudaStream_t *stream, unsigned flags) { return use_device(no_site), cudaStreamCreateWithFlags(stream, flags); }
+int acc2cu_create_flagged_stream(cudaStream_t *stream, unsigned flags) {
+    return use_device(no_site), cudaStreamCreateWithFlags(stream, flags);
+}
 int acc2cu_create_event(cudaEvent_t *event) { return use_device(no_site), cudaEventCreate(event); }
-int acc2cu_create_flagged_event(cudaEvent_t *event, unsigned flags) { return use_device(no_site), cudaEventCreateWithFlags(event, flags); }
+int acc2cu_create_flagged_event(cudaEvent_t *event, unsigned flags) {
+    return use_device(no_site), cudaEventCreateWithFlags(event, flags);
+}
 
 int acc2cu_get_properties(Properties &out, Any number) {
     const int device = number.integer();
     cudaDeviceProp found{};
     if (const cudaError_t error = cudaGetDeviceProperties(&found, device)) return error;
     out = {{},
-           {(long)found.totalGlobalMem, (long)found.sharedMemPerBlock, (long)found.totalConstMem, (long)found.memPitch, (long)found.textureAlignment,
-            (long)found.sharedMemPerMultiprocessor, (long)found.sharedMemPerBlockOptin, (long)found.reservedSharedMemPerBlock},
+           {(long)found.totalGlobalMem, (long)found.sharedMemPerBlock, (long)found.totalConstMem, (long)found.memPitch,
+            (long)found.textureAlignment, (long)found.sharedMemPerMultiprocessor, (long)found.sharedMemPerBlockOptin,
+            (long)found.reservedSharedMemPerBlock},
            {found.maxThreadsDim[0], found.maxThreadsDim[1], found.maxThreadsDim[2]},
            {found.maxGridSize[0], found.maxGridSize[1], found.maxGridSize[2]},
            {}};
@@ -106,8 +117,12 @@ int acc2cu_get_properties(Properties &out, Any number) {
 
 int acc2cu_stream_query(Any stream) { return cudaStreamQuery(stream_in(&stream)); }
 int acc2cu_stream_synchronize(const Descriptor *stream) { return cudaStreamSynchronize(stream_in(stream)); }
-int acc2cu_stream_wait_event(Any stream, cudaEvent_t event, Any flags) { return cudaStreamWaitEvent(stream_in(&stream), event, flags.integer()); }
-int acc2cu_event_record(cudaEvent_t event, const Descriptor *stream) { return cudaEventRecord(event, stream_in(stream)); }
+int acc2cu_stream_wait_event(Any stream, cudaEvent_t event, Any flags) {
+    return cudaStreamWaitEvent(stream_in(&stream), event, flags.integer());
+}
+int acc2cu_event_record(cudaEvent_t event, const Descriptor *stream) {
+    return cudaEventRecord(event, stream_in(stream));
+}
 
 int acc2cu_stream_destroy(Any stream) {
     const cudaStream_t doomed = stream_in(&stream);
@@ -122,12 +137,15 @@ int acc2cu_set_default_stream(Any first, const Descriptor *stream) {
     return cudaSuccess;
 }
 
-long acc2cu_get_default_stream(const Descriptor *data) { return (long)(data ? stream_of(data->address) : default_stream()); }
+long acc2cu_get_default_stream(const Descriptor *data) {
+    return (long)(data ? stream_of(data->address) : default_stream());
+}
 
 // CUDA knows the direction from the addresses.
 int acc2cu_memcpy(Any to, Any from, Any count, const Descriptor *) {
     if (to.has_gaps() || from.has_gaps()) return copy_with_gaps(to, from, count.integer());
-    return cudaMemcpy(Operand(to).address, Operand(from).address, count.integer() * element_bytes(to, from), cudaMemcpyDefault);
+    return cudaMemcpy(Operand(to).address, Operand(from).address, count.integer() * element_bytes(to, from),
+                      cudaMemcpyDefault);
 }
 
 // Where the direction is left out, the stream stands in its place. Only a stream has eight bytes.
@@ -137,8 +155,8 @@ static cudaStream_t stream_after(const Descriptor *direction, const Descriptor *
 
 int acc2cu_memcpy_async(Any to, Any from, Any count, const Descriptor *direction, const Descriptor *stream) {
     if (to.has_gaps() || from.has_gaps()) return copy_with_gaps(to, from, count.integer());
-    return cudaMemcpyAsync(Operand(to).address, Operand(from).address, count.integer() * element_bytes(to, from), cudaMemcpyDefault,
-                           stream_after(direction, stream));
+    return cudaMemcpyAsync(Operand(to).address, Operand(from).address, count.integer() * element_bytes(to, from),
+                           cudaMemcpyDefault, stream_after(direction, stream));
 }
 
 int acc2cu_memcpy_peer(Any to, Any, Any from, Any, Any count) { return acc2cu_memcpy(to, from, count, nullptr); }
@@ -159,11 +177,12 @@ int acc2cu_memcpy_from_symbol(Any to, Any symbol, Any count, const Descriptor *o
     return cudaMemcpy(Operand(to).address, start, count.integer() * symbol.element_bytes, cudaMemcpyDefault);
 }
 
-int acc2cu_memcpy_2d_async(Any to, Any to_pitch, Any from, Any from_pitch, Any width, Any height, const Descriptor *direction,
-                           const Descriptor *stream) {
+int acc2cu_memcpy_2d_async(Any to, Any to_pitch, Any from, Any from_pitch, Any width, Any height,
+                           const Descriptor *direction, const Descriptor *stream) {
     const size_t bytes = element_bytes(to, from);
-    return cudaMemcpy2DAsync(Operand(to).address, to_pitch.integer() * bytes, Operand(from).address, from_pitch.integer() * bytes,
-                             width.integer() * bytes, height.integer(), cudaMemcpyDefault, stream_after(direction, stream));
+    return cudaMemcpy2DAsync(Operand(to).address, to_pitch.integer() * bytes, Operand(from).address,
+                             from_pitch.integer() * bytes, width.integer() * bytes, height.integer(), cudaMemcpyDefault,
+                             stream_after(direction, stream));
 }
 
 int acc2cu_memcpy_2d(Any to, Any to_pitch, Any from, Any from_pitch, Any width, Any height, const Descriptor *) {
@@ -178,7 +197,8 @@ int acc2cu_memset_async(Any to, Any value, Any count, const Descriptor *stream) 
     const size_t total = count.integer() * target.element_bytes;
     if (total == 0) return cudaSuccess;
     if (!to.is_c_pointer() && value.element_bytes != target.element_bytes) return cudaErrorInvalidValue;
-    cudaError_t error = cudaMemcpyAsync(address, value.address, target.element_bytes, cudaMemcpyDefault, stream_in(stream));
+    cudaError_t error =
+        cudaMemcpyAsync(address, value.address, target.element_bytes, cudaMemcpyDefault, stream_in(stream));
     for (size_t done = target.element_bytes; done < total && !error; done *= 2)
         error = cudaMemcpyAsync(address + done, address, min(done, total - done), cudaMemcpyDefault, stream_in(stream));
     return error;
@@ -209,8 +229,14 @@ void *acc2cu_address_of(Any data) { return data.address; }
 int acc2cu_function_attributes(FunctionAttributes &out, Any kernel) {
     cudaFuncAttributes found{};
     const cudaError_t error = cudaFuncGetAttributes(&found, kernel_named(kernel));
-    out = {(long)found.sharedSizeBytes, (long)found.constSizeBytes, (long)found.localSizeBytes, found.maxThreadsPerBlock,
-           found.numRegs, found.ptxVersion, found.binaryVersion, found.maxDynamicSharedSizeBytes};
+    out = {(long)found.sharedSizeBytes,
+           (long)found.constSizeBytes,
+           (long)found.localSizeBytes,
+           found.maxThreadsPerBlock,
+           found.numRegs,
+           found.ptxVersion,
+           found.binaryVersion,
+           found.maxDynamicSharedSizeBytes};
     return error;
 }
 
@@ -218,10 +244,13 @@ int acc2cu_function_set_attribute(Any kernel, int attribute, Any value) {
     return cudaFuncSetAttribute(kernel_named(kernel), (cudaFuncAttribute)attribute, value.integer());
 }
 
-int acc2cu_function_set_cache(Any kernel, int preference) { return cudaFuncSetCacheConfig(kernel_named(kernel), (cudaFuncCache)preference); }
+int acc2cu_function_set_cache(Any kernel, int preference) {
+    return cudaFuncSetCacheConfig(kernel_named(kernel), (cudaFuncCache)preference);
+}
 
 int acc2cu_occupancy(int &blocks, Any kernel, Any threads, Any shared_bytes) {
-    return cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel_named(kernel), threads.integer(), shared_bytes.integer());
+    return cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel_named(kernel), threads.integer(),
+                                                         shared_bytes.integer());
 }
 }
 

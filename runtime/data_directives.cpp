@@ -30,7 +30,8 @@ DeviceCopy *find_copy(DataTable &table, const Array &array, const Site &site) {
     const std::vector<DeviceCopy *> parts = table.overlapping(host);
     if (parts.empty()) return nullptr;
     if (array.motion == present || array.motion == no_create || array.motion == remove) return parts.front();
-    fail(site, "only a part of '%s' is on the device; name the same section here as where it was put there", array.name);
+    fail(site, "only a part of '%s' is on the device; name the same section here as where it was put there",
+         array.name);
 }
 
 // Returns the arrays that have gained a reference.
@@ -54,7 +55,8 @@ std::vector<Array> acquire(const std::vector<Array> &arrays, References referenc
     return held;
 }
 
-void let_go(DataTable &table, const std::vector<Array> &arrays, References references, bool finalize, const Site &site) {
+void let_go(DataTable &table, const std::vector<Array> &arrays, References references, bool finalize,
+            const Site &site) {
     std::lock_guard<std::mutex> lock(table.mutex);
     std::vector<std::pair<const Array *, DeviceCopy *>> held;
     for (const Array &array : arrays) {
@@ -68,8 +70,10 @@ void let_go(DataTable &table, const std::vector<Array> &arrays, References refer
         if (copy->structured_references || copy->dynamic_references || copy->is_lasting) continue;
         unused.insert(copy);
         if (array->motion != acc2cu::copy && array->motion != copyout) continue;
-        if (array->is_unbounded) transfer(cudaMemcpyDeviceToHost, copy->host, copy->shift, site, array->name);
-        else transfer(cudaMemcpyDeviceToHost, *array, array->touched, copy->shift, site);
+        if (array->is_unbounded)
+            transfer(cudaMemcpyDeviceToHost, copy->host, copy->shift, site, array->name);
+        else
+            transfer(cudaMemcpyDeviceToHost, *array, array->touched, copy->shift, site);
     }
     if (!unused.empty()) wait(site, {});
     for (DeviceCopy *copy : unused) table.erase(*copy);
@@ -111,12 +115,15 @@ void data_begin(const Site &site, Arrays arrays, bool is_declaration) {
 
 void data_end() {
     const OpenConstruct &construct = open_constructs.back();
-    if (construct.table) let_go(*construct.table, construct.arrays, &DeviceCopy::structured_references, false, construct.site);
+    if (construct.table)
+        let_go(*construct.table, construct.arrays, &DeviceCopy::structured_references, false, construct.site);
     for (const size_t address : construct.allocated) forget(data_table(), address, construct.site);
     open_constructs.pop_back();
 }
 
-void enter_data(const Site &site, Arrays arrays) { acquire(flattened(arrays, true, site), &DeviceCopy::dynamic_references, site); }
+void enter_data(const Site &site, Arrays arrays) {
+    acquire(flattened(arrays, true, site), &DeviceCopy::dynamic_references, site);
+}
 
 void exit_data(const Site &site, Arrays arrays, bool finalize) {
     let_go(data_table(), flattened(arrays, true, site), &DeviceCopy::dynamic_references, finalize, site);
@@ -125,7 +132,8 @@ void exit_data(const Site &site, Arrays arrays, bool finalize) {
 void after_allocate(const Site &site, Arrays arrays, bool is_local) {
     DataTable &table = data_table();
     std::lock_guard<std::mutex> lock(table.mutex);
-    const auto scope = std::find_if(open_constructs.rbegin(), open_constructs.rend(), [](const OpenConstruct &open) { return open.is_declaration; });
+    const auto scope = std::find_if(open_constructs.rbegin(), open_constructs.rend(),
+                                    [](const OpenConstruct &open) { return open.is_declaration; });
     for (const Array *array : arrays) {
         if (names_nothing(*array) || is_reachable(*array) || find_copy(table, *array, site)) continue;
         DeviceCopy &copy = table.insert(*array, hull(*array, array->touched), site);
@@ -140,7 +148,8 @@ void before_deallocate(const Site &site, Arrays arrays) {
         if (names_nothing(*array)) continue;
         forget(data_table(), array->host, site);
         for (OpenConstruct &open : open_constructs)
-            open.allocated.erase(std::remove(open.allocated.begin(), open.allocated.end(), array->host), open.allocated.end());
+            open.allocated.erase(std::remove(open.allocated.begin(), open.allocated.end(), array->host),
+                                 open.allocated.end());
     }
 }
 
@@ -154,8 +163,10 @@ void update(const Site &site, Arrays arrays, bool if_present, cudaStream_t strea
         if (!copy && (if_present || is_reachable(array))) continue;
         if (!copy) fail_absent(site, array);
         const cudaMemcpyKind direction = array.motion == update_host ? cudaMemcpyDeviceToHost : cudaMemcpyHostToDevice;
-        if (array.is_unbounded) transfer(direction, copy->host, copy->shift, site, array.name, stream);
-        else transfer(direction, array, array.touched, copy->shift, site, stream);
+        if (array.is_unbounded)
+            transfer(direction, copy->host, copy->shift, site, array.name, stream);
+        else
+            transfer(direction, array, array.touched, copy->shift, site, stream);
     }
 }
 
@@ -179,12 +190,14 @@ extern "C" {
 // The cleanup of the variable that marks a data construct in C. It runs however the block is left.
 void acc2cu_data_end(int *) { acc2cu::data_end(); }
 
-void *acc2cu_use_device(const volatile void *host, const char *name, const char *file, const char *procedure, int line, int if_present) {
+void *acc2cu_use_device(const volatile void *host, const char *name, const char *file, const char *procedure, int line,
+                        int if_present) {
     return acc2cu::device_address({file, procedure, line}, name, (const void *)host, if_present);
 }
 
 // The three texts stand in one, each ended by a null.
-void *acc2cu_use_device_array(const acc2cu::Descriptor &data, const char *texts, int line, int if_present, int is_wanted) {
+void *acc2cu_use_device_array(const acc2cu::Descriptor &data, const char *texts, int line, int if_present,
+                              int is_wanted) {
     if (!is_wanted) return data.address;
     const char *const file = texts + strlen(texts) + 1;
     const acc2cu::Site site = {file, file + strlen(file) + 1, line};

@@ -28,8 +28,8 @@ void place(DataTable &table, const Declared &declared) {
     DeviceCopy &copy = table.insert(declared.array, host, declared.site);
     copy.is_lasting = true;
     const size_t values = (size_t)declared.values.data();
-    transfer(cudaMemcpyHostToDevice, {values, values + declared.values.size()}, host.begin + copy.shift - values, declared.site,
-             declared.array.name);
+    transfer(cudaMemcpyHostToDevice, {values, values + declared.values.size()}, host.begin + copy.shift - values,
+             declared.site, declared.array.name);
 }
 
 }  // namespace

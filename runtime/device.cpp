@@ -26,7 +26,8 @@ static std::vector<Device> find_devices(const Site &site) {
     int present = 0;
     const cudaError_t status = cudaGetDeviceCount(&present);
     if (status != cudaSuccess || present == 0)
-        fail(site, "no GPU can be used (%s); to run without one, build with --target emulator", cudaGetErrorString(status));
+        fail(site, "no GPU can be used (%s); to run without one, build with --target emulator",
+             cudaGetErrorString(status));
     std::vector<Device> devices;
     for (int number = 0; number < present; number++) {
         const auto ask = [&](cudaDeviceAttr attribute) {
@@ -46,7 +47,8 @@ static const std::vector<Device> &devices(const Site &site) {
 
 // The launchers of Open MPI, MPICH and Intel MPI, MVAPICH, Cray and Slurm each say which rank of its node a process is.
 static int local_rank() {
-    return setting({"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID", "SLURM_LOCALID"});
+    return setting({"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID",
+                    "SLURM_LOCALID"});
 }
 
 static long first_device(const Site &site) {

@@ -13,7 +13,9 @@ namespace acc2cu {
 constexpr int digit_bits = 28, kept_places = 4, all_places = 76;
 
 // Places count from the least double.
-__device__ inline int top_place(double finite) { return max((max(int(bits(finite) >> 52 & 2047), 1) + 51) / digit_bits, kept_places - 1); }
+__device__ inline int top_place(double finite) {
+    return max((max(int(bits(finite) >> 52 & 2047), 1) + 51) / digit_bits, kept_places - 1);
+}
 
 // In units of a place. Whatever underflows lies far below the kept ones.
 __device__ inline double in_units_of(int place, double value) {
@@ -62,7 +64,8 @@ struct ExactSum {
         carry = 0;
         for (int at = 0; at < kept_places; at++) digits[at] = carry = (carry >> digit_bits) + sign * places[at];
         double total = 0;
-        for (int at = 0; at < kept_places; at++) total = total / digit + double(at + 1 < kept_places ? digits[at] & (digit - 1) : digits[at]);
+        for (int at = 0; at < kept_places; at++)
+            total = total / digit + double(at + 1 < kept_places ? digits[at] & (digit - 1) : digits[at]);
         return beyond != beyond ? NAN : beyond != 0 ? beyond : sign * ldexp(total, digit_bits * top - 1074);
     }
 };
@@ -95,7 +98,9 @@ __device__ inline ExactSum plus(ExactSum sum, ExactSum other) {
 template <class T> __device__ ExactComplexSum plus(ExactComplexSum sum, Complex<T> value) {
     return {plus(sum.re, value.re), plus(sum.im, value.im)};
 }
-__device__ inline ExactComplexSum plus(ExactComplexSum a, ExactComplexSum b) { return {plus(a.re, b.re), plus(a.im, b.im)}; }
+__device__ inline ExactComplexSum plus(ExactComplexSum a, ExactComplexSum b) {
+    return {plus(a.re, b.re), plus(a.im, b.im)};
+}
 
 template <class T> __device__ T rounded(ExactSum sum, T start) { return (T)plus(sum, start).value(); }
 template <class T> __device__ Complex<T> rounded(ExactComplexSum sum, Complex<T> start) {
@@ -115,7 +120,9 @@ template <class T> struct ElementSums {
     Slot *slots;
     int slots_each;
 
-    __device__ void add(Complex<T> &element, Complex<T> value) const { add(element.re, value.re), add(element.im, value.im); }
+    __device__ void add(Complex<T> &element, Complex<T> value) const {
+        add(element.re, value.re), add(element.im, value.im);
+    }
 
     __device__ void add(T &element, T value) const {
         if (!isfinite(value)) return (void)atomic_add(element, value);
@@ -123,8 +130,10 @@ template <class T> struct ElementSums {
         const int top = top_place(value);
         cut(in_units_of(top, value), [&](int at, long digit) {
             const int place = top - kept_places + 1 + at;
-            if (digit && slots_each == all_places) atomicAdd(own + place, (Slot)digit);
-            else if (digit) atomic_change(own[place % kept_places], [=](Slot old) { return with_digit(old, place, digit); });
+            if (digit && slots_each == all_places)
+                atomicAdd(own + place, (Slot)digit);
+            else if (digit)
+                atomic_change(own[place % kept_places], [=](Slot old) { return with_digit(old, place, digit); });
         });
     }
 
@@ -133,8 +142,10 @@ template <class T> struct ElementSums {
         bool is_used = false;
         for (int number = 0; number < slots_each; number++) {
             const Slot slot = slots[at * slots_each + number];
-            if (slot && slots_each == all_places) sum.add_to_place(number, slot);
-            else if (slot) sum.add_to_place(place_in(slot), amount_in(slot));
+            if (slot && slots_each == all_places)
+                sum.add_to_place(number, slot);
+            else if (slot)
+                sum.add_to_place(place_in(slot), amount_in(slot));
             is_used |= slot != 0;
         }
         if (is_used) elements[at] = rounded(sum, elements[at]);
@@ -161,12 +172,17 @@ template <class T> static __global__ void settle_sums(ElementSums<T> sums) {
 template <class T> class ExactElements {
 public:
     ExactElements(Region &region, const Array &array)
-        : region(region), count((array.end - array.begin) / sizeof(T)), slots_each(count <= most_with_all_places ? all_places : kept_places),
-          slots(region, array.name, count * slots_each), handle{(T *)(array.begin + array.device_shift), count, slots.cleared(), slots_each} {}
+        : region(region),
+          count((array.end - array.begin) / sizeof(T)),
+          slots_each(count <= most_with_all_places ? all_places : kept_places),
+          slots(region, array.name, count * slots_each),
+          handle{(T *)(array.begin + array.device_shift), count, slots.cleared(), slots_each} {}
 
     ElementSums<T> get() const { return handle; }
     // Adds the sums to the array.
-    void settle(int line) const { region.launch(line, settle_sums<T>, region.covering_blocks(count, threads), threads, handle); }
+    void settle(int line) const {
+        region.launch(line, settle_sums<T>, region.covering_blocks(count, threads), threads, handle);
+    }
 
 private:
     static constexpr long most_with_all_places = 1 << 16;

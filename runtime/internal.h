@@ -55,11 +55,26 @@ bool are_queues_idle();
 // profile.cpp
 
 struct Counters {
-    std::atomic<unsigned long> regions, kernels, allocations, releases, uploads, downloads, bytes_allocated, bytes_in, bytes_out;
+    std::atomic<unsigned long> regions, kernels, allocations, releases, uploads, downloads, bytes_allocated, bytes_in,
+        bytes_out;
 };
 extern Counters counters;
 void note_entry(const Site &site);
 void note_transfer(const Site &site, bool is_upload, size_t bytes, double microseconds);
+
+// The descriptor that gfortran keeps for itself.
+struct NativeArray {
+    char *address;
+    ptrdiff_t offset;
+    size_t element_bytes;
+    int version;
+    signed char rank, type;
+    short attribute;
+    ptrdiff_t span;
+    struct {
+        ptrdiff_t stride, lower, upper;
+    } dimensions[max_rank];
+};
 
 // allocations.cpp
 enum class Space : int { host, device, managed, pinned };
@@ -90,7 +105,8 @@ void drain_pool(const Site &site);
 // staging.cpp
 
 // Comes after the work in `stream`, and has ended when it returns.
-cudaError_t copy_bytes(char *to, const char *from, size_t bytes, cudaMemcpyKind direction, cudaStream_t stream, const Site &site);
+cudaError_t copy_bytes(char *to, const char *from, size_t bytes, cudaMemcpyKind direction, cudaStream_t stream,
+                       const Site &site);
 
 // transfers.cpp
 struct Extent {

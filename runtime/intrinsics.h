@@ -28,7 +28,8 @@ ACC2CU_INLINE void stop(const char *message, int line) {
 ACC2CU_INLINE long whole_elements(long bytes, long size) {
 #ifndef __CUDA_ARCH__
     if (bytes % size) {
-        fprintf(stderr, "acc2cu: error: a region uses a member of %ld bytes in structures of %ld; pad them to a multiple\n",
+        fprintf(stderr,
+                "acc2cu: error: a region uses a member of %ld bytes in structures of %ld; pad them to a multiple\n",
                 size, bytes);
         exit(1);
     }
@@ -88,7 +89,9 @@ template <class T> ACC2CU_INLINE int set_bits(T value) {
     return __builtin_popcountl(pattern);
 #endif
 }
-template <class T> ACC2CU_INLINE int trailing_zeros(T value) { return set_bits(T(~(unsigned long)value & ((unsigned long)value - 1))); }
+template <class T> ACC2CU_INLINE int trailing_zeros(T value) {
+    return set_bits(T(~(unsigned long)value & ((unsigned long)value - 1)));
+}
 template <class T> ACC2CU_INLINE int leading_zeros(T value) {
     for (unsigned distance = 1; distance < 8 * sizeof(T); distance *= 2) value |= value >> distance;
     return set_bits(T(~value));

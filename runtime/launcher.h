@@ -115,7 +115,7 @@ public:
 #if defined ACC2CU_EMULATOR
         emulator::launch(grid, block, 0, [=] { kernel(arguments...); });
 #elif defined __CUDACC__
-        kernel<<<grid, block, 0, stream>>>(arguments...);
+        kernel<<<grid, block, 0, stream> > >(arguments...);
 #endif
         check_launch();
     }
@@ -125,8 +125,8 @@ public:
     void cover(int line, void (*kernel)(dim3, Parameters...), dim3 grid, dim3 block, Arguments... arguments) {
         for (long z = 0; z < grid.z; z += most_blocks_yz)
             for (long y = 0; y < grid.y; y += most_blocks_yz)
-                launch(line, kernel, dim3(grid.x, min(grid.y - y, most_blocks_yz), min(grid.z - z, most_blocks_yz)), block,
-                       dim3(0, y, z), arguments...);
+                launch(line, kernel, dim3(grid.x, min(grid.y - y, most_blocks_yz), min(grid.z - z, most_blocks_yz)),
+                       block, dim3(0, y, z), arguments...);
     }
 
     // The threads to share each of `rows` iterations, whose inner loops have about `length`: 8, 32 or 256.
@@ -154,7 +154,9 @@ public:
         read_scalar(name, &value, host, sizeof value);
         return value;
     }
-    template <class T> void write(const char *name, T *host, T value) { write_scalar(name, host, &value, sizeof value); }
+    template <class T> void write(const char *name, T *host, T value) {
+        write_scalar(name, host, &value, sizeof value);
+    }
 
     // Kernels work on copies of scalars, so a pointer to one would see another value.
     void require_apart(const char *name, const void *scalar, Arrays arrays) const;

@@ -21,7 +21,8 @@ bool holds_certain_part(const DeviceCopy &copy, const Array &array) {
 }
 
 void use_in_place(Array &array, const Site &site) {
-    require_device_data(site, array.name, (const void *)(array.certain.empty ? array.host : hull(array, array.certain).begin));
+    require_device_data(site, array.name,
+                        (const void *)(array.certain.empty ? array.host : hull(array, array.certain).begin));
     if (!array.is_unbounded) return;
     array.begin = array.host;
     array.end = end_of_allocation((const void *)array.host);
@@ -38,10 +39,12 @@ void require_copy(Array &array, const Site &site) {
     }
     if (!copy && is_reachable(array)) return use_in_place(array, site);
     // A row that is not on the device is one that the program does not mean to use.
-    if (!copy && (array.motion == no_create || (array.is_row && array.certain.empty && array.motion != present))) return;
+    if (!copy && (array.motion == no_create || (array.is_row && array.certain.empty && array.motion != present)))
+        return;
     if (!copy) fail_absent(site, array);
     if (!holds_certain_part(*copy, array))
-        fail(site, "the region uses more of '%s' than is on the device; widen the clause that put it there", array.name);
+        fail(site, "the region uses more of '%s' than is on the device; widen the clause that put it there",
+             array.name);
     use_copy(array, *copy);
 }
 
@@ -54,7 +57,8 @@ bool suffices(const DeviceCopy &copy, Extent host, const std::vector<Array *> &g
 }
 
 void copy_on_device(Extent host, size_t to_shift, size_t from_shift, const Site &site, const char *name) {
-    check(cudaMemcpy((void *)(host.begin + to_shift), (void *)(host.begin + from_shift), host.size(), cudaMemcpyDeviceToDevice),
+    check(cudaMemcpy((void *)(host.begin + to_shift), (void *)(host.begin + from_shift), host.size(),
+                     cudaMemcpyDeviceToDevice),
           site, "copying on the device", name);
 }
 
@@ -86,11 +90,14 @@ void map_group(const std::vector<Array *> &group, Extent host, std::vector<Stagi
     if (parts.empty() && is_reachable(*group.front())) return;
     const char *name = group.front()->name;
     if (!parts.empty())
-        warn(site, "only a part of '%s' is on the device, so the rest is copied each time; widen the clause that put it there",
-             name);
+        warn(
+            site,
+            "only a part of '%s' is on the device, so the rest is copied each time; widen the clause that put it there",
+            name);
     Staging staging{host, (size_t)allocate(Memory::device, host.size(), site, name) - host.begin, {}, {}};
     for (const DeviceCopy *part : parts)
-        staging.present_parts.push_back({{max(host.begin, part->host.begin), min(host.end, part->host.end)}, part->shift, 0});
+        staging.present_parts.push_back(
+            {{max(host.begin, part->host.begin), min(host.end, part->host.end)}, part->shift, 0});
     for (Array *array : group) {
         array->device_shift = staging.shift;
         staging.arrays.push_back(*array);
@@ -120,8 +127,10 @@ bool is_reachable(const Array &array) {
 
 void fail_absent(const Site &site, const Array &array) {
     if (array.is_unbounded && array.motion != present)
-        fail(site, "'%s' is not on the device, and its size is unknown; name a section of it in a clause, as in copy(%s[0:n])",
-             array.name, array.name);
+        fail(
+            site,
+            "'%s' is not on the device, and its size is unknown; name a section of it in a clause, as in copy(%s[0:n])",
+            array.name, array.name);
     fail(site, "'%s' is not present on the device; put it there with a data directive first", array.name);
 }
 
@@ -131,7 +140,8 @@ std::vector<Staging> map_arrays(const std::vector<Array *> &arrays, const Site &
         std::lock_guard<std::mutex> lock(data_table().mutex);
         std::vector<Array *> used;
         for (Array *array : arrays) {
-            if (!array->host && !array->certain.empty) fail(site, "'%s' is used, but is null or not allocated", array->name);
+            if (!array->host && !array->certain.empty)
+                fail(site, "'%s' is used, but is null or not allocated", array->name);
             if (!array->host || (array->touched.empty && !array->is_unbounded)) continue;
             const Extent host = hull(*array, array->touched);
             array->begin = host.begin;
@@ -162,7 +172,8 @@ void unmap(const Staging &staging, const Site &site) {
     for (const Array &array : staging.arrays) {
         if (!staging.present_parts.empty())
             scatter(staging, array, site);
-        else if (array.is_zeroed && array.motion == copyout) transfer(cudaMemcpyDeviceToHost, array, array.touched, staging.shift, site);
+        else if (array.is_zeroed && array.motion == copyout)
+            transfer(cudaMemcpyDeviceToHost, array, array.touched, staging.shift, site);
         else if (array.motion == copy || array.motion == copyout)
             transfer(cudaMemcpyDeviceToHost, array, array.written, staging.shift, site);
     }

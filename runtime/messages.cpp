@@ -56,8 +56,8 @@ std::string spell(dim3 size) {
 
 void announce_launch(const Site &site, dim3 grid, dim3 block) {
     if (!notifying(launches)) return;
-    fprintf(stderr, "launch kernel  file=%s function=%s line=%d device=%d grid=%s block=%s\n", site.file, site.procedure,
-            site.line, use_device(site).number, spell(grid).c_str(), spell(block).c_str());
+    fprintf(stderr, "launch kernel  file=%s function=%s line=%d device=%d grid=%s block=%s\n", site.file,
+            site.procedure, site.line, use_device(site).number, spell(grid).c_str(), spell(block).c_str());
 }
 
 int setting(std::initializer_list<const char *> names) {

@@ -33,7 +33,8 @@ void copy_between(void *to, void *from, size_t bytes, cudaMemcpyKind direction, 
     use_device(no_site);
     if (direction == cudaMemcpyDeviceToDevice)
         return check(cudaMemcpyAsync(to, from, bytes, direction, stream), no_site, "acc_memcpy_device");
-    const size_t host = size_t(direction == cudaMemcpyHostToDevice ? from : to), device = (size_t)to + (size_t)from - host;
+    const size_t host = size_t(direction == cudaMemcpyHostToDevice ? from : to),
+                 device = (size_t)to + (size_t)from - host;
     transfer(direction, {host, host + bytes}, device - host, no_site, "acc_memcpy", stream);
 }
 
@@ -41,7 +42,9 @@ void copy_between(void *to, void *from, size_t bytes, cudaMemcpyKind direction, 
 
 extern "C" {
 
-void *acc_malloc(size_t bytes) { return bytes ? allocate_in(offloading() ? Space::device : Space::host, bytes) : nullptr; }
+void *acc_malloc(size_t bytes) {
+    return bytes ? allocate_in(offloading() ? Space::device : Space::host, bytes) : nullptr;
+}
 void acc_free(void *device) { free_anywhere(device); }
 
 void acc_map_data(void *host, void *device, size_t bytes) {
@@ -79,7 +82,8 @@ int acc_is_present(void *host, size_t bytes) {
     if (!offloading()) return true;
     DataTable &table = data_table();
     std::lock_guard<std::mutex> lock(table.mutex);
-    return table.holding({(size_t)host, (size_t)host + max<size_t>(bytes, 1)}) || (host && space_of(host) == Space::managed);
+    return table.holding({(size_t)host, (size_t)host + max<size_t>(bytes, 1)}) ||
+           (host && space_of(host) == Space::managed);
 }
 
 void *acc_copyin(void *host, size_t bytes) { return enter(bytes_at(__func__, copyin, host, bytes)); }
@@ -101,16 +105,30 @@ void acc_copyout_finalize_async(void *host, size_t bytes, int) { acc_copyout_fin
 void acc_delete_async(void *host, size_t bytes, int) { acc_delete(host, bytes); }
 void acc_delete_finalize_async(void *host, size_t bytes, int) { acc_delete_finalize(host, bytes); }
 
-void acc_update_device_async(void *host, size_t bytes, int number) { refresh(bytes_at("acc_update_device", update_device, host, bytes), number); }
-void acc_update_self_async(void *host, size_t bytes, int number) { refresh(bytes_at("acc_update_self", update_host, host, bytes), number); }
+void acc_update_device_async(void *host, size_t bytes, int number) {
+    refresh(bytes_at("acc_update_device", update_device, host, bytes), number);
+}
+void acc_update_self_async(void *host, size_t bytes, int number) {
+    refresh(bytes_at("acc_update_self", update_host, host, bytes), number);
+}
 void acc_update_device(void *host, size_t bytes) { acc_update_device_async(host, bytes, acc_async_sync); }
 void acc_update_self(void *host, size_t bytes) { acc_update_self_async(host, bytes, acc_async_sync); }
 
-void acc_memcpy_to_device_async(void *to, void *from, size_t bytes, int number) { copy_between(to, from, bytes, cudaMemcpyHostToDevice, number); }
-void acc_memcpy_from_device_async(void *to, void *from, size_t bytes, int number) { copy_between(to, from, bytes, cudaMemcpyDeviceToHost, number); }
-void acc_memcpy_device_async(void *to, void *from, size_t bytes, int number) { copy_between(to, from, bytes, cudaMemcpyDeviceToDevice, number); }
-void acc_memcpy_to_device(void *to, void *from, size_t bytes) { acc_memcpy_to_device_async(to, from, bytes, acc_async_sync); }
-void acc_memcpy_from_device(void *to, void *from, size_t bytes) { acc_memcpy_from_device_async(to, from, bytes, acc_async_sync); }
+void acc_memcpy_to_device_async(void *to, void *from, size_t bytes, int number) {
+    copy_between(to, from, bytes, cudaMemcpyHostToDevice, number);
+}
+void acc_memcpy_from_device_async(void *to, void *from, size_t bytes, int number) {
+    copy_between(to, from, bytes, cudaMemcpyDeviceToHost, number);
+}
+void acc_memcpy_device_async(void *to, void *from, size_t bytes, int number) {
+    copy_between(to, from, bytes, cudaMemcpyDeviceToDevice, number);
+}
+void acc_memcpy_to_device(void *to, void *from, size_t bytes) {
+    acc_memcpy_to_device_async(to, from, bytes, acc_async_sync);
+}
+void acc_memcpy_from_device(void *to, void *from, size_t bytes) {
+    acc_memcpy_from_device_async(to, from, bytes, acc_async_sync);
+}
 void acc_memcpy_device(void *to, void *from, size_t bytes) { acc_memcpy_device_async(to, from, bytes, acc_async_sync); }
 
 // A launcher follows pointers on the host and looks their targets up, so a pointer is always as if attached.

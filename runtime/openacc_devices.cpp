@@ -8,7 +8,8 @@ namespace acc2cu {
 namespace {
 
 bool means_gpu(long type) {
-    return type == acc_device_nvidia || type == acc_device_not_host || (type == acc_device_default && offloads_by_default()) ||
+    return type == acc_device_nvidia || type == acc_device_not_host ||
+           (type == acc_device_default && offloads_by_default()) ||
            ((type == acc_device_current || type == acc_device_none) && offloading());
 }
 
@@ -23,7 +24,8 @@ template <class Work> void on_gpu(const Site &site, long number, Work work) {
 }  // namespace
 
 void set_device_type(const Site &site, long type) {
-    if (type == acc_device_radeon) fail(site, "there is no device of that type; acc2cu runs on NVIDIA's GPUs and on the host");
+    if (type == acc_device_radeon)
+        fail(site, "there is no device of that type; acc2cu runs on NVIDIA's GPUs and on the host");
     set_offloading(means_gpu(type));
 }
 
@@ -91,7 +93,10 @@ const char *acc_get_property_string(int number, acc_device_t type, acc_device_pr
     static std::mutex mutex;
     static auto &texts = *new std::set<std::string>;
     std::lock_guard<std::mutex> lock(mutex);
-    return texts.insert(property == acc_property_name ? found.name : property == acc_property_vendor ? "NVIDIA" : std::to_string(driver))
+    return texts
+        .insert(property == acc_property_name     ? found.name
+                : property == acc_property_vendor ? "NVIDIA"
+                                                  : std::to_string(driver))
         .first->c_str();
 }
 

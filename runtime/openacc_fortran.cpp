@@ -16,7 +16,8 @@ struct Stretch {
 
     Stretch(const Descriptor &data, const Descriptor *given) : address(data.address), bytes(data.element_bytes) {
         if (data.is_c_pointer()) address = *(void **)address;
-        if (!given && data.has_gaps()) fail(no_site, "a routine of module openacc got a section with gaps; use a directive for it");
+        if (!given && data.has_gaps())
+            fail(no_site, "a routine of module openacc got a section with gaps; use a directive for it");
         for (int d = 0; d < data.rank; d++) bytes *= data.extent(d);
         if (given) bytes = given->integer();
     }
@@ -24,28 +25,29 @@ struct Stretch {
 
 // gfortran describes a function's `c_ptr` by its value, and a variable by its address.
 void *device_operand(const Descriptor &data) {
-    return data.is_c_pointer() && offloading() && space_of(data.address) == Space::host ? *(void **)data.address : data.address;
+    return data.is_c_pointer() && offloading() && space_of(data.address) == Space::host ? *(void **)data.address
+                                                                                        : data.address;
 }
 
 }  // namespace
 
-#define ACC2CU_ON_DATA(name)                                                                                       \
-    void acc2cu_##name(const Descriptor &data, const Descriptor *bytes) {                                          \
-        const Stretch stretch(data, bytes);                                                                        \
-        acc_##name(stretch.address, stretch.bytes);                                                                \
-    }                                                                                                              \
-    void acc2cu_##name##_async(const Descriptor &data, const Descriptor *bytes, const Descriptor *number) {        \
-        const Stretch stretch(data, number ? bytes : nullptr);                                                     \
-        acc_##name##_async(stretch.address, stretch.bytes, (number ? number : bytes)->integer());                  \
+#define ACC2CU_ON_DATA(name)                                                                                \
+    void acc2cu_##name(const Descriptor &data, const Descriptor *bytes) {                                   \
+        const Stretch stretch(data, bytes);                                                                 \
+        acc_##name(stretch.address, stretch.bytes);                                                         \
+    }                                                                                                       \
+    void acc2cu_##name##_async(const Descriptor &data, const Descriptor *bytes, const Descriptor *number) { \
+        const Stretch stretch(data, number ? bytes : nullptr);                                              \
+        acc_##name##_async(stretch.address, stretch.bytes, (number ? number : bytes)->integer());           \
     }
 
-#define ACC2CU_MEMCPY(name, to_operand, from_operand)                                                              \
-    void acc2cu_##name##_async(const Descriptor &to, const Descriptor &from, const Descriptor &bytes,              \
-                               const Descriptor *number) {                                                         \
-        acc_##name##_async(to_operand, from_operand, bytes.integer(), number ? number->integer() : no_queue);      \
-    }                                                                                                              \
-    void acc2cu_##name(const Descriptor &to, const Descriptor &from, const Descriptor &bytes) {                    \
-        acc2cu_##name##_async(to, from, bytes, nullptr);                                                           \
+#define ACC2CU_MEMCPY(name, to_operand, from_operand)                                                         \
+    void acc2cu_##name##_async(const Descriptor &to, const Descriptor &from, const Descriptor &bytes,         \
+                               const Descriptor *number) {                                                    \
+        acc_##name##_async(to_operand, from_operand, bytes.integer(), number ? number->integer() : no_queue); \
+    }                                                                                                         \
+    void acc2cu_##name(const Descriptor &to, const Descriptor &from, const Descriptor &bytes) {               \
+        acc2cu_##name##_async(to, from, bytes, nullptr);                                                      \
     }
 
 extern "C" {
@@ -80,16 +82,24 @@ void acc2cu_attach(const Descriptor &pointer, const Descriptor *) { acc_attach(p
 
 int acc2cu_get_num_devices(const Descriptor &type) { return acc_get_num_devices(device_type(type)); }
 void acc2cu_set_device_type(const Descriptor &type) { acc_set_device_type(device_type(type)); }
-void acc2cu_set_device_num(const Descriptor &number, const Descriptor &type) { acc_set_device_num(number.integer(), device_type(type)); }
+void acc2cu_set_device_num(const Descriptor &number, const Descriptor &type) {
+    acc_set_device_num(number.integer(), device_type(type));
+}
 int acc2cu_get_device_num(const Descriptor &type) { return acc_get_device_num(device_type(type)); }
 void acc2cu_init(const Descriptor &type) { acc_init(device_type(type)); }
-void acc2cu_init_device(const Descriptor &number, const Descriptor &type) { acc_init_device(number.integer(), device_type(type)); }
+void acc2cu_init_device(const Descriptor &number, const Descriptor &type) {
+    acc_init_device(number.integer(), device_type(type));
+}
 void acc2cu_shutdown(const Descriptor &type) { acc_shutdown(device_type(type)); }
-void acc2cu_shutdown_device(const Descriptor &number, const Descriptor &type) { acc_shutdown_device(number.integer(), device_type(type)); }
+void acc2cu_shutdown_device(const Descriptor &number, const Descriptor &type) {
+    acc_shutdown_device(number.integer(), device_type(type));
+}
 int acc2cu_on_device(const Descriptor &type) { return acc_on_device(device_type(type)); }
 int acc2cu_async_test(const Descriptor &number) { return acc_async_test(number.integer()); }
 void acc2cu_wait(const Descriptor &number) { acc_wait(number.integer()); }
-void acc2cu_wait_async(const Descriptor &number, const Descriptor &waiter) { acc_wait_async(number.integer(), waiter.integer()); }
+void acc2cu_wait_async(const Descriptor &number, const Descriptor &waiter) {
+    acc_wait_async(number.integer(), waiter.integer());
+}
 void acc2cu_wait_all_async(const Descriptor &waiter) { acc_wait_all_async(waiter.integer()); }
 void acc2cu_set_default_async(const Descriptor &number) { acc_set_default_async(number.integer()); }
 void *acc2cu_get_cuda_stream(const Descriptor &number) { return acc_get_cuda_stream(number.integer()); }
@@ -98,8 +108,10 @@ size_t acc2cu_get_property(const Descriptor &number, const Descriptor &type, con
     return acc_get_property(number.integer(), device_type(type), (acc_device_property_t)property.integer());
 }
 
-void acc2cu_get_property_string(const Descriptor &number, const Descriptor &type, const Descriptor &property, const Descriptor &out) {
-    const char *text = acc_get_property_string(number.integer(), device_type(type), (acc_device_property_t)property.integer());
+void acc2cu_get_property_string(const Descriptor &number, const Descriptor &type, const Descriptor &property,
+                                const Descriptor &out) {
+    const char *text =
+        acc_get_property_string(number.integer(), device_type(type), (acc_device_property_t)property.integer());
     memset(out.address, ' ', out.element_bytes);
     if (text) memcpy(out.address, text, min(strlen(text), out.element_bytes));
 }

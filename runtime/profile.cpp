@@ -21,7 +21,8 @@ struct Times {
     }
 
     void print() const {
-        fprintf(stderr, "             device time(us): total=%.0f max=%.0f min=%.0f avg=%.0f\n", total, most, least, total / count);
+        fprintf(stderr, "             device time(us): total=%.0f max=%.0f min=%.0f avg=%.0f\n", total, most, least,
+                total / count);
     }
 };
 
@@ -38,7 +39,9 @@ struct Profile {
     std::map<std::tuple<std::string, std::string, int>, Line> lines;
     std::atomic<bool> is_wanted = false;
 
-    Line &at(const Site &site) { return lines[{site.file ? site.file : "(library calls)", site.file ? site.procedure : "", site.line}]; }
+    Line &at(const Site &site) {
+        return lines[{site.file ? site.file : "(library calls)", site.file ? site.procedure : "", site.line}];
+    }
 };
 
 Profile &profile() {
@@ -56,7 +59,8 @@ void print_profile() {
         if (its_file != file || its_procedure != procedure) fprintf(stderr, "  %s\n", its_procedure.c_str());
         file = its_file, procedure = its_procedure;
         if (line.entered) fprintf(stderr, "    %d: region entered %ld times\n", number, line.entered);
-        for (const auto &[times, way, bytes] : {std::tuple(line.uploads, "copyin", line.bytes_in), {line.downloads, "copyout", line.bytes_out}}) {
+        for (const auto &[times, way, bytes] :
+             {std::tuple(line.uploads, "copyin", line.bytes_in), {line.downloads, "copyout", line.bytes_out}}) {
             if (!times.count) continue;
             fprintf(stderr, "        %d: data %s transfers: %ld, of %zu bytes\n", number, way, times.count, bytes);
             times.print();

@@ -59,8 +59,11 @@ void Region::run_ahead(cudaStream_t stream) {
 void Region::map(Arrays arrays) {
     std::vector<Array *> plain;
     for (Array *array : arrays) {
-        if (!array->outer_rank) plain.push_back(array);
-        else for (Array &row : state->row_tables.emplace_back(RowTable{rows_of(*array, state->site)}).rows) plain.push_back(&row);
+        if (!array->outer_rank)
+            plain.push_back(array);
+        else
+            for (Array &row : state->row_tables.emplace_back(RowTable{rows_of(*array, state->site)}).rows)
+                plain.push_back(&row);
     }
     state->stagings = map_arrays(plain, state->site);
     auto table = state->row_tables.begin();
@@ -69,9 +72,11 @@ void Region::map(Arrays arrays) {
         table->list(*array);
         const size_t host = (size_t)array->host_entries, bytes = table++->entries.size() * sizeof(long);
         array->device_entries = (const long *)state->scratch.emplace_back(allocate(array->name, bytes + 1));
-        transfer(cudaMemcpyHostToDevice, {host, host + bytes}, (size_t)array->device_entries - host, state->site, array->name);
+        transfer(cudaMemcpyHostToDevice, {host, host + bytes}, (size_t)array->device_entries - host, state->site,
+                 array->name);
     }
-    if (state->stream && !state->stagings.empty()) check(cudaStreamSynchronize(nullptr), state->site, "copying to the device");
+    if (state->stream && !state->stagings.empty())
+        check(cudaStreamSynchronize(nullptr), state->site, "copying to the device");
     for (const Array *array : arrays) {
         const cudaStream_t own = array->motion == device_data ? stream_of((const void *)array->host) : nullptr;
         if (!own || own == state->stream) continue;
@@ -82,13 +87,15 @@ void Region::map(Arrays arrays) {
 
 unsigned Region::covering_blocks(long trips, long per_block) const {
     if (trips / per_block >= most_blocks_x)
-        fail(state->site, "%ld iterations are more than a grid covers; give the loop a gang(n) or parallel(n) clause", trips);
+        fail(state->site, "%ld iterations are more than a grid covers; give the loop a gang(n) or parallel(n) clause",
+             trips);
     return blocks(trips, per_block, most_blocks_x);
 }
 
 dim3 Region::resident(dim3 grid, int threads, int waves) const {
     const Device &device = state->device;
-    return shrink(grid, (long)waves * device.multiprocessors * min(32, max(1, device.threads_per_multiprocessor / threads)));
+    return shrink(grid,
+                  (long)waves * device.multiprocessors * min(32, max(1, device.threads_per_multiprocessor / threads)));
 }
 
 dim3 Region::within_workspace(dim3 grid, int threads, long bytes) const {
@@ -96,7 +103,8 @@ dim3 Region::within_workspace(dim3 grid, int threads, long bytes) const {
 }
 
 int Region::lanes_for(long rows, long length) const {
-    const long resident_warps = (long)state->device.multiprocessors * state->device.threads_per_multiprocessor / warp_size;
+    const long resident_warps =
+        (long)state->device.multiprocessors * state->device.threads_per_multiprocessor / warp_size;
     if (length >= 2048 || (length >= 256 && 4 * rows < resident_warps)) return 256;
     return length > 48 ? 32 : 8;
 }
@@ -109,7 +117,8 @@ unsigned *Region::arrivals() const {
     static auto &by_stream = *new std::map<std::pair<int, cudaStream_t>, void *>;
     std::lock_guard<std::mutex> lock(mutex);
     void *&count = by_stream[{state->device.number, state->stream}];
-    if (!count) clear(count = acc2cu::allocate(Memory::device, sizeof(unsigned), state->site, "a reduction"), sizeof(unsigned));
+    if (!count)
+        clear(count = acc2cu::allocate(Memory::device, sizeof(unsigned), state->site, "a reduction"), sizeof(unsigned));
     return (unsigned *)count;
 }
 
@@ -124,7 +133,8 @@ Board Region::board(size_t bytes) const {
     static auto &by_stream = *new std::map<std::pair<int, cudaStream_t>, Kept>;
     std::lock_guard<std::mutex> lock(mutex);
     Kept &kept = by_stream[{state->device.number, state->stream}];
-    if (kept.bytes < bytes) kept = {acc2cu::allocate(Memory::device, 2 * bytes, state->site, "running totals"), 2 * bytes, 0};
+    if (kept.bytes < bytes)
+        kept = {acc2cu::allocate(Memory::device, 2 * bytes, state->site, "running totals"), 2 * bytes, 0};
     if (kept.launches == 0 || kept.launches == ~0u) clear(kept.places, kept.bytes), kept.launches = 0;
     return {kept.places, arrivals(), ++kept.launches};
 }
@@ -194,21 +204,24 @@ static DeviceCopy *device_copy_of(const void *host, size_t bytes) {
 void Region::read_scalar(const char *name, void *value, const void *host, size_t bytes) {
     DeviceCopy *copy = device_copy_of(host, bytes);
     if (!copy) return (void)memcpy(value, host, bytes);
-    check(cudaMemcpy(value, (const char *)host + copy->shift, bytes, cudaMemcpyDeviceToHost), state->site, "copying from the device", name);
+    check(cudaMemcpy(value, (const char *)host + copy->shift, bytes, cudaMemcpyDeviceToHost), state->site,
+          "copying from the device", name);
     verify::note_scalar(name, (void *)host, value, bytes, *copy, false);
 }
 
 void Region::write_scalar(const char *name, void *host, const void *value, size_t bytes) {
     DeviceCopy *copy = device_copy_of(host, bytes);
     if (!copy) return (void)memcpy(host, value, bytes);
-    check(cudaMemcpy((char *)host + copy->shift, value, bytes, cudaMemcpyHostToDevice), state->site, "copying to the device", name);
+    check(cudaMemcpy((char *)host + copy->shift, value, bytes, cudaMemcpyHostToDevice), state->site,
+          "copying to the device", name);
     verify::note_scalar(name, host, value, bytes, *copy, true);
 }
 
 void Region::require_apart(const char *name, const void *scalar, Arrays arrays) const {
     for (const Array *array : arrays)
         if (array->begin <= (size_t)scalar && (size_t)scalar < array->end)
-            fail(state->site, "'%s' points at the scalar '%s', and the region writes one of them; use a local copy of '%s'",
+            fail(state->site,
+                 "'%s' points at the scalar '%s', and the region writes one of them; use a local copy of '%s'",
                  array->name, name, name);
 }
 

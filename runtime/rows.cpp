@@ -28,7 +28,8 @@ Box inner_part(const Box &box, const Array &table, const long *at) {
 
 Array row_behind_pointers(const Array &table, const long *at) {
     size_t address = table.host;
-    for (int d = 0; d < table.outer_rank && address; d++) address = *(size_t *)(address + at[d] * table.dimensions[d].stride);
+    for (int d = 0; d < table.outer_rank && address; d++)
+        address = *(size_t *)(address + at[d] * table.dimensions[d].stride);
     Array row(table.name, table.motion, (void *)address, table.element_bytes, table.dimensions + table.outer_rank,
               table.rank - table.outer_rank);
     row.is_unbounded = table.is_unbounded;
@@ -43,13 +44,16 @@ Array row_behind_pointers(const Array &table, const long *at) {
 Array listed_row(const Array &table, const long *at, const Site &site) {
     const int rank = table.rank - table.outer_rank;
     long number = 0;
-    for (int d = 0; d < table.outer_rank; d++) number += (at[d] - table.dimensions[d].lower) * table.dimensions[d].stride;
+    for (int d = 0; d < table.outer_rank; d++)
+        number += (at[d] - table.dimensions[d].lower) * table.dimensions[d].stride;
     const long *entry = (const long *)table.host + number * (2 + 2 * rank);
-    if (entry[0] && !entry[1]) fail(site, "a row of '%s' points at a section with gaps; copy it to a plain array", table.name);
+    if (entry[0] && !entry[1])
+        fail(site, "a row of '%s' points at a section with gaps; copy it to a plain array", table.name);
     Dimension dimensions[max_rank];
     Range whole[max_rank];
     for (int d = 0; d < rank; d++) {
-        dimensions[d] = {entry[2 + 2 * d], entry[3 + 2 * d], d ? dimensions[d - 1].stride * dimensions[d - 1].extent : 1};
+        dimensions[d] = {entry[2 + 2 * d], entry[3 + 2 * d],
+                         d ? dimensions[d - 1].stride * dimensions[d - 1].extent : 1};
         whole[d] = {dimensions[d].lower, dimensions[d].lower + dimensions[d].extent - 1};
     }
     Array row(table.name, table.motion, (void *)entry[0], table.element_bytes, dimensions, rank);
@@ -62,10 +66,13 @@ Array listed_row(const Array &table, const long *at, const Site &site) {
 void bound_by_device_copy(Array &table, const Site &site) {
     std::lock_guard<std::mutex> lock(data_table().mutex);
     const DeviceCopy *copy = table.outer_rank == 1 ? data_table().behind(table.host) : nullptr;
-    if (!copy) fail(site, "the rows of '%s' are not on the device; name them in a clause, as in copy(%s[0:n][0:m])", table.name, table.name);
+    if (!copy)
+        fail(site, "the rows of '%s' are not on the device; name them in a clause, as in copy(%s[0:n][0:m])",
+             table.name, table.name);
     const long stride = table.dimensions[0].stride;
     table.touched.empty = false;
-    table.touched.ranges[0] = {-floor_div(table.host - copy->host.begin, stride), floor_div(copy->host.end - 1 - table.host, stride)};
+    table.touched.ranges[0] = {-floor_div(table.host - copy->host.begin, stride),
+                               floor_div(copy->host.end - 1 - table.host, stride)};
 }
 
 }  // namespace
@@ -82,7 +89,8 @@ std::vector<Array> rows_of(Array &table, const Site &site) {
 
 Array pointers_of(const Array &table) {
     const Dimension bytes = {0, unknown_extent, 1};
-    Array pointers(table.name, table.motion == present || table.motion == no_create ? table.motion : create, (void *)table.host, 1, &bytes, 1);
+    Array pointers(table.name, table.motion == present || table.motion == no_create ? table.motion : create,
+                   (void *)table.host, 1, &bytes, 1);
     const Range rows = table.touched.ranges[0];
     const long stride = table.dimensions[0].stride;
     if (!table.touched.empty) pointers.section({{rows.first * stride, rows.last * stride + (long)sizeof(void *) - 1}});
@@ -113,13 +121,15 @@ bool overlap(const Array &a, const Array &b) {
     if (!a.row_table && !b.row_table) return a.begin < b.end && b.begin < a.end;
     if (&a == &b) {
         const std::vector<Extent> &rows = a.row_table->extents;
-        return std::adjacent_find(rows.begin(), rows.end(), [](Extent x, Extent y) { return y.begin < x.end; }) != rows.end();
+        return std::adjacent_find(rows.begin(), rows.end(), [](Extent x, Extent y) { return y.begin < x.end; }) !=
+               rows.end();
     }
     const auto extents = [](const Array &array) {
         return array.row_table ? array.row_table->extents : std::vector<Extent>{{array.begin, array.end}};
     };
     const std::vector<Extent> first = extents(a), second = extents(b);
-    for (auto x = first.begin(), y = second.begin(); x != first.end() && y != second.end(); ++(x->end <= y->end ? x : y))
+    for (auto x = first.begin(), y = second.begin(); x != first.end() && y != second.end();
+         ++(x->end <= y->end ? x : y))
         if (x->begin < y->end && y->begin < x->end) return true;
     return false;
 }

@@ -26,7 +26,8 @@ template <class Partial> struct Posted {
     __device__ void post(const Partial &value, unsigned launch) {
         unsigned halves[count] = {};
         memcpy(halves, &value, sizeof value);
-        for (int at = 0; at < count; at++) ((volatile unsigned long long *)words)[at] = (unsigned long long)launch << 32 | halves[at];
+        for (int at = 0; at < count; at++)
+            ((volatile unsigned long long *)words)[at] = (unsigned long long)launch << 32 | halves[at];
     }
 
     __device__ Partial await(unsigned launch) const {
@@ -67,10 +68,12 @@ template <class Partial> __device__ Partial merged(const Bytes<Partial> *parts, 
 }
 
 // The merger of `count` slots, in lane 0 of the warp that calls it.
-template <class Partial> __device__ Partial await_all(Board board, const Posted<Partial> *slots, unsigned count, int lane) {
+template <class Partial>
+__device__ Partial await_all(Board board, const Posted<Partial> *slots, unsigned count, int lane) {
     const unsigned share = (count + warp_size - 1) / warp_size;
     Partial mine;
-    for (unsigned at = lane * share; at < min(count, (lane + 1) * share); at++) mine.merge(slots[at].await(board.launch));
+    for (unsigned at = lane * share; at < min(count, (lane + 1) * share); at++)
+        mine.merge(slots[at].await(board.launch));
     reduce_warp(mine, lane, warp_size);
     return mine;
 }
@@ -95,10 +98,12 @@ __device__ void scan(long trips, Partial start, Board board, Term term, Body bod
     const auto for_trips = [&](auto visit) {
         if (is_whole) {
 #pragma unroll
-            for (int at = 0; at < per_thread * warp_size; at += warp_size) visit(first + at, terms[warp][lane + at], true);
+            for (int at = 0; at < per_thread * warp_size; at += warp_size)
+                visit(first + at, terms[warp][lane + at], true);
         } else {
 #pragma unroll 1
-            for (int at = 0; at < per_thread * warp_size; at += warp_size) visit(first + at, terms[warp][lane + at], first + at < trips);
+            for (int at = 0; at < per_thread * warp_size; at += warp_size)
+                visit(first + at, terms[warp][lane + at], first + at < trips);
         }
         __syncwarp();
     };

@@ -28,10 +28,13 @@ struct Courier {
             const size_t size = min(chunk_bytes, bytes - start);
             const bool is_upload = direction == cudaMemcpyHostToDevice;
             if (const cudaError_t status = settle(which)) return status;
-            if (is_upload) memcpy(buffers[which], from + start, size);
-            else landing[which] = {start, start + size};
-            const cudaError_t status = cudaMemcpyAsync(is_upload ? to + start : buffers[which],
-                                                       is_upload ? buffers[which] : from + start, size, direction, streams[which]);
+            if (is_upload)
+                memcpy(buffers[which], from + start, size);
+            else
+                landing[which] = {start, start + size};
+            const cudaError_t status =
+                cudaMemcpyAsync(is_upload ? to + start : buffers[which], is_upload ? buffers[which] : from + start,
+                                size, direction, streams[which]);
             if (status) return status;
         }
         const cudaError_t status = settle(which);
@@ -42,7 +45,8 @@ struct Courier {
 std::vector<Courier> hire_couriers(const Site &site) {
     std::vector<Courier> couriers(min<size_t>(most_couriers, std::thread::hardware_concurrency()));
     char *pinned = nullptr;
-    if (cudaHostAlloc((void **)&pinned, 2 * chunk_bytes * couriers.size(), 0)) return cudaGetLastError(), std::vector<Courier>();
+    if (cudaHostAlloc((void **)&pinned, 2 * chunk_bytes * couriers.size(), 0))
+        return cudaGetLastError(), std::vector<Courier>();
     for (Courier &courier : couriers)
         for (int which = 0; which < 2; which++, pinned += chunk_bytes) {
             courier.buffers[which] = pinned;
@@ -53,12 +57,14 @@ std::vector<Courier> hire_couriers(const Site &site) {
 
 }  // namespace
 
-cudaError_t copy_bytes(char *to, const char *from, size_t bytes, cudaMemcpyKind direction, cudaStream_t stream, const Site &site) {
+cudaError_t copy_bytes(char *to, const char *from, size_t bytes, cudaMemcpyKind direction, cudaStream_t stream,
+                       const Site &site) {
     const auto plainly = [&] {
         const cudaError_t status = cudaMemcpyAsync(to, from, bytes, direction, stream);
         return status ? status : cudaStreamSynchronize(stream);
     };
-    if (bytes < fewest_bytes || space_of(direction == cudaMemcpyHostToDevice ? from : to) != Space::host) return plainly();
+    if (bytes < fewest_bytes || space_of(direction == cudaMemcpyHostToDevice ? from : to) != Space::host)
+        return plainly();
 
     static std::mutex mutex;
     static auto &by_device = *new std::map<int, std::vector<Courier>>;

@@ -8,8 +8,10 @@ namespace acc2cu {
 // Part of a warp, a warp, or else the whole block. All of its threads must make each call, and all get the result.
 template <int lanes> struct Team {
     __device__ void sync() const {
-        if (lanes > warp_size) __syncthreads();
-        else __syncwarp(mask());
+        if (lanes > warp_size)
+            __syncthreads();
+        else
+            __syncwarp(mask());
     }
 
     // The value of the first thread.
@@ -25,16 +27,36 @@ template <int lanes> struct Team {
         }
     }
 
-    template <class T> __device__ T sum(T mine) const { return fold(mine, [](T a, T b) { return a + b; }); }
-    template <class T> __device__ T product(T mine) const { return fold(mine, [](T a, T b) { return a * b; }); }
-    template <class T> __device__ T min(T mine) const { return fold(mine, [](T a, T b) { return b < a ? b : a; }); }
-    template <class T> __device__ T max(T mine) const { return fold(mine, [](T a, T b) { return b > a ? b : a; }); }
-    template <class T> __device__ T fmin(T mine) const { return fold(mine, [](T a, T b) { return ::fmin(a, b); }); }
-    template <class T> __device__ T fmax(T mine) const { return fold(mine, [](T a, T b) { return ::fmax(a, b); }); }
-    template <class T> __device__ T bit_and(T mine) const { return fold(mine, [](T a, T b) { return a & b; }); }
-    template <class T> __device__ T bit_or(T mine) const { return fold(mine, [](T a, T b) { return a | b; }); }
-    template <class T> __device__ T bit_xor(T mine) const { return fold(mine, [](T a, T b) { return a ^ b; }); }
-    __device__ bool agree(bool mine) const { return fold(mine, [](bool a, bool b) { return a == b; }); }
+    template <class T> __device__ T sum(T mine) const {
+        return fold(mine, [](T a, T b) { return a + b; });
+    }
+    template <class T> __device__ T product(T mine) const {
+        return fold(mine, [](T a, T b) { return a * b; });
+    }
+    template <class T> __device__ T min(T mine) const {
+        return fold(mine, [](T a, T b) { return b < a ? b : a; });
+    }
+    template <class T> __device__ T max(T mine) const {
+        return fold(mine, [](T a, T b) { return b > a ? b : a; });
+    }
+    template <class T> __device__ T fmin(T mine) const {
+        return fold(mine, [](T a, T b) { return ::fmin(a, b); });
+    }
+    template <class T> __device__ T fmax(T mine) const {
+        return fold(mine, [](T a, T b) { return ::fmax(a, b); });
+    }
+    template <class T> __device__ T bit_and(T mine) const {
+        return fold(mine, [](T a, T b) { return a & b; });
+    }
+    template <class T> __device__ T bit_or(T mine) const {
+        return fold(mine, [](T a, T b) { return a | b; });
+    }
+    template <class T> __device__ T bit_xor(T mine) const {
+        return fold(mine, [](T a, T b) { return a ^ b; });
+    }
+    __device__ bool agree(bool mine) const {
+        return fold(mine, [](bool a, bool b) { return a == b; });
+    }
 
 private:
     static constexpr int in_warp = lanes < warp_size ? lanes : warp_size;

@@ -22,9 +22,12 @@ template <int width, int height, int part, int depth> class Tile {
     // What `read(trip, step)` gives along one side, for `depth` steps. `along_steps` if those are neighbours in memory.
     template <Side side, bool along_steps, class Read> struct Panel {
         using T = decltype((*(Read *)nullptr)(0L, 0L));
-        static constexpr int edge = (side == by_row ? height : width) * part, share = (edge * depth + threads - 1) / threads;
+        static constexpr int edge = (side == by_row ? height : width) * part,
+                             share = (edge * depth + threads - 1) / threads;
         // The padding spreads the stores over the banks.
-        struct alignas(16) Slab { T at[depth][edge > 1 ? edge + 4 : 1]; };
+        struct alignas(16) Slab {
+            T at[depth][edge > 1 ? edge + 4 : 1];
+        };
 
         Read read;
         long first, trips;
@@ -73,7 +76,9 @@ template <int width, int height, int part, int depth> class Tile {
 
 public:
     __device__ Tile(dim3 first_block, long rows, long columns)
-        : top((first_block.y + blockIdx.y) * long(height * part)), left(blockIdx.x * long(width * part)), rows(rows),
+        : top((first_block.y + blockIdx.y) * long(height * part)),
+          left(blockIdx.x * long(width * part)),
+          rows(rows),
           columns(columns) {}
 
     // Calls `body(r, c, row, column)` for each of the thread's iterations.
@@ -83,7 +88,8 @@ public:
         });
     }
 
-    template <Side side, bool along_steps, class Read> __device__ Panel<side, along_steps, Read> panel(Read read) const {
+    template <Side side, bool along_steps, class Read>
+    __device__ Panel<side, along_steps, Read> panel(Read read) const {
         return {read, side == by_row ? top : left, side == by_row ? rows : columns, {}};
     }
 

@@ -34,12 +34,13 @@ public:
         const int device = use_device(site).number;
         if (!notifying(transfers)) return;
         fprintf(stderr, "%s CUDA data  file=%s function=%s line=%d device=%d variable=%s bytes=%zu\n",
-                is_upload() ? "upload" : "download", site.file ? site.file : "", site.file ? site.procedure : "", site.line, device,
-                name, bytes);
+                is_upload() ? "upload" : "download", site.file ? site.file : "", site.file ? site.procedure : "",
+                site.line, device, name, bytes);
     }
 
     ~Transfer() {
-        note_transfer(site, is_upload(), bytes, std::chrono::duration<double, std::micro>(Clock::now() - start).count());
+        note_transfer(site, is_upload(), bytes,
+                      std::chrono::duration<double, std::micro>(Clock::now() - start).count());
     }
 
     void copy_runs(size_t host, size_t shift, size_t width, Repeat rows) const {
@@ -47,11 +48,13 @@ public:
         const char *doing = is_upload() ? "copying to the device" : "copying from the device";
         constexpr size_t widest_pitch = 2147483647;
         if (rows.count > 1 && width <= rows.pitch && rows.pitch <= widest_pitch) {
-            check(cudaMemcpy2DAsync(to, rows.pitch, from, rows.pitch, width, rows.count, direction, stream), site, doing, name);
+            check(cudaMemcpy2DAsync(to, rows.pitch, from, rows.pitch, width, rows.count, direction, stream), site,
+                  doing, name);
             check(cudaStreamSynchronize(stream), site, doing, name);
         } else {
             for (size_t row = 0; row < rows.count; row++)
-                check(copy_bytes(to + row * rows.pitch, from + row * rows.pitch, width, direction, stream, site), site, doing, name);
+                check(copy_bytes(to + row * rows.pitch, from + row * rows.pitch, width, direction, stream, site), site,
+                      doing, name);
         }
         for (size_t row = 0; row < rows.count; row++) {
             const Extent run = {host + row * rows.pitch, host + row * rows.pitch + width};
@@ -74,16 +77,21 @@ private:
 
 }  // namespace
 
-void transfer(cudaMemcpyKind direction, Extent host, size_t shift, const Site &site, const char *name, cudaStream_t stream) {
-    if (host.begin < host.end) Transfer(direction, host.size(), stream, site, name).copy_runs(host.begin, shift, host.size(), {1, 0});
+void transfer(cudaMemcpyKind direction, Extent host, size_t shift, const Site &site, const char *name,
+              cudaStream_t stream) {
+    if (host.begin < host.end)
+        Transfer(direction, host.size(), stream, site, name).copy_runs(host.begin, shift, host.size(), {1, 0});
 }
 
 void initialise(const Array &array, Extent host, size_t shift, const Site &site) {
-    if (array.is_zeroed) check(cudaMemsetAsync((void *)(host.begin + shift), 0, host.size(), nullptr), site, "clearing", array.name);
-    else if (array.motion == copy || array.motion == copyin) transfer(cudaMemcpyHostToDevice, host, shift, site, array.name);
+    if (array.is_zeroed)
+        check(cudaMemsetAsync((void *)(host.begin + shift), 0, host.size(), nullptr), site, "clearing", array.name);
+    else if (array.motion == copy || array.motion == copyin)
+        transfer(cudaMemcpyHostToDevice, host, shift, site, array.name);
 }
 
-void transfer(cudaMemcpyKind direction, const Array &array, const Box &box, size_t shift, const Site &site, cudaStream_t stream) {
+void transfer(cudaMemcpyKind direction, const Array &array, const Box &box, size_t shift, const Site &site,
+              cudaStream_t stream) {
     if (box.empty) return;
     std::vector<Repeat> repeats;
     for (int d = 0; d < array.rank; d++) {

@@ -46,7 +46,8 @@ cudaError_t allocate_for(void **memory, size_t bytes, cudaMemoryType type) {
 bool suits(const void *memory, size_t bytes, cudaMemcpyKind kind, bool is_device_side) {
     const cudaMemoryType type = memory_type(memory, 1);
     if (type != memory_type(memory, bytes)) return false;
-    return kind == cudaMemcpyDefault || type == cudaMemoryTypeManaged || (type == cudaMemoryTypeDevice) == is_device_side;
+    return kind == cudaMemcpyDefault || type == cudaMemoryTypeManaged ||
+           (type == cudaMemoryTypeDevice) == is_device_side;
 }
 
 }  // namespace
@@ -60,8 +61,9 @@ void defer(std::function<void()> work) {
 
 void enqueue(dim3 grid, dim3 block, size_t shared_bytes, Call call) {
     constexpr size_t most_argument_bytes = 32764;
-    if (!within(grid, {2147483647, 65535, 65535}) || !within(block, {1024, 1024, 64}) || block.x * block.y * block.z > 1024 ||
-        call.closure_bytes > most_argument_bytes || shared_bytes > most_shared_bytes) {
+    if (!within(grid, {2147483647, 65535, 65535}) || !within(block, {1024, 1024, 64}) ||
+        block.x * block.y * block.z > 1024 || call.closure_bytes > most_argument_bytes ||
+        shared_bytes > most_shared_bytes) {
         launch_error = cudaErrorInvalidConfiguration;
         return;
     }
@@ -109,9 +111,15 @@ cudaError_t cudaDeviceSynchronize() {
     return emulator::card().drain();
 }
 
-cudaError_t cudaMalloc(void **memory, size_t bytes) { return emulator::allocate_for(memory, bytes, cudaMemoryTypeDevice); }
-cudaError_t cudaMallocManaged(void **memory, size_t bytes) { return emulator::allocate_for(memory, bytes, cudaMemoryTypeManaged); }
-cudaError_t cudaHostAlloc(void **memory, size_t bytes, unsigned) { return emulator::allocate_for(memory, bytes, cudaMemoryTypeHost); }
+cudaError_t cudaMalloc(void **memory, size_t bytes) {
+    return emulator::allocate_for(memory, bytes, cudaMemoryTypeDevice);
+}
+cudaError_t cudaMallocManaged(void **memory, size_t bytes) {
+    return emulator::allocate_for(memory, bytes, cudaMemoryTypeManaged);
+}
+cudaError_t cudaHostAlloc(void **memory, size_t bytes, unsigned) {
+    return emulator::allocate_for(memory, bytes, cudaMemoryTypeHost);
+}
 cudaError_t cudaFreeHost(void *memory) { return cudaFree(memory); }
 
 cudaError_t cudaFree(void *memory) {
@@ -133,8 +141,8 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const vo
     return cudaSuccess;
 }
 
-cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
-                              cudaMemcpyKind kind, cudaStream_t) {
+cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
+                              size_t height, cudaMemcpyKind kind, cudaStream_t) {
     emulator::Lock lock(emulator::card().mutex);
     if (width == 0 || height == 0) return cudaSuccess;
     if (width > to_pitch || width > from_pitch ||
@@ -142,14 +150,16 @@ cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_
         !emulator::suits(from, (height - 1) * from_pitch + width, kind, kind != cudaMemcpyHostToDevice))
         return cudaErrorInvalidValue;
     emulator::defer([=] {
-        for (size_t row = 0; row < height; row++) memcpy((char *)to + row * to_pitch, (const char *)from + row * from_pitch, width);
+        for (size_t row = 0; row < height; row++)
+            memcpy((char *)to + row * to_pitch, (const char *)from + row * from_pitch, width);
     });
     // CUDA is done with pageable memory when the call returns.
     const bool is_pageable = !emulator::memory_type(to, 1) || !emulator::memory_type(from, 1);
     return is_pageable ? emulator::card().drain() : cudaSuccess;
 }
 
-cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height, cudaMemcpyKind kind) {
+cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
+                         cudaMemcpyKind kind) {
     const cudaError_t error = cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind, nullptr);
     return error ? error : cudaDeviceSynchronize();
 }

@@ -73,9 +73,10 @@ cudaError_t cudaFreeHost(void *memory);
 cudaError_t cudaFree(void *memory);
 cudaError_t cudaMemGetInfo(size_t *free, size_t *total);
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *memory);
-cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
-                              cudaMemcpyKind kind, cudaStream_t);
-cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height, cudaMemcpyKind kind);
+cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
+                              size_t height, cudaMemcpyKind kind, cudaStream_t);
+cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
+                         cudaMemcpyKind kind);
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream);
 cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind);
 cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t);
@@ -123,7 +124,8 @@ struct Call {
 void enqueue(dim3 grid, dim3 block, size_t shared_bytes, Call call);
 
 template <class Closure> void launch(dim3 grid, dim3 block, size_t shared_bytes, const Closure &closure) {
-    enqueue(grid, block, shared_bytes, {[](const void *stored) { (*(const Closure *)stored)(); }, &closure, sizeof closure});
+    enqueue(grid, block, shared_bytes,
+            {[](const void *stored) { (*(const Closure *)stored)(); }, &closure, sizeof closure});
 }
 
 char *dynamic_shared_memory();

@@ -30,8 +30,8 @@ long long clock64();
 
 #define rsqrt(x) (1 / sqrt(x))
 #define rsqrtf(x) (1 / sqrtf(x))
-#define sinpi(x) sin(M_PI * (x))
-#define cospi(x) cos(M_PI * (x))
+#define sinpi(x) sin(M_PI *(x))
+#define cospi(x) cos(M_PI *(x))
 #define sinpif(x) (float)sinpi(x)
 #define cospif(x) (float)cospi(x)
 // glibc declares these names, and does not export them.

@@ -93,7 +93,8 @@ public:
         me.offered = value;
         me.lanes = lanes;
         me.source_lane = source < 0 ? lane : source % lanes_per_warp;
-        if (!(lanes >> lane & 1) || !(lanes >> me.source_lane & 1)) trap("shuffles with a lane that its mask leaves out");
+        if (!(lanes >> lane & 1) || !(lanes >> me.source_lane & 1))
+            trap("shuffles with a lane that its mask leaves out");
         warp.fibres[lane] = &me;
         warp.arrived |= 1u << lane;
         release(warp, lanes);
@@ -134,8 +135,10 @@ private:
             if (!(lanes >> lane & 1)) continue;
             Fibre &fibre = *warp.fibres[lane];
             fibre.ballot = ballot;
-            if (lanes >> fibre.source_lane & 1) fibre.received = warp.fibres[fibre.source_lane]->offered;
-            else poison(&fibre.received, sizeof fibre.received);
+            if (lanes >> fibre.source_lane & 1)
+                fibre.received = warp.fibres[fibre.source_lane]->offered;
+            else
+                poison(&fibre.received, sizeof fibre.received);
             ready.push_back(&fibre);
         }
     }
@@ -150,7 +153,8 @@ private:
 
     void run_block() {
         for (size_t first = 0; first < order.size(); first += lanes_per_warp)
-            warps[first / lanes_per_warp].ended = order.size() - first < lanes_per_warp ? ~0u << (order.size() - first) : 0;
+            warps[first / lanes_per_warp].ended =
+                order.size() - first < lanes_per_warp ? ~0u << (order.size() - first) : 0;
         std::rotate(order.begin(), order.begin() + random() % order.size(), order.end());
         begun = finished = 0;
         size_t fibres_used = 0;
@@ -241,6 +245,8 @@ using acc2cu::emulator::Scheduler;
 
 void __syncthreads() { Scheduler::get().barrier(false); }
 int __syncthreads_count(int holds) { return Scheduler::get().barrier(holds); }
-int __shfl_sync(unsigned lanes, int value, int source) { return Scheduler::get().exchange(lanes, value, source).received; }
+int __shfl_sync(unsigned lanes, int value, int source) {
+    return Scheduler::get().exchange(lanes, value, source).received;
+}
 unsigned __ballot_sync(unsigned lanes, int holds) { return Scheduler::get().exchange(lanes, holds, -1).ballot; }
 long long clock64() { return std::chrono::steady_clock::now().time_since_epoch().count(); }

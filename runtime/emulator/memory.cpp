@@ -67,7 +67,8 @@ void check_access(size_t address, size_t bytes, const char *verb) {
         if (span.holds(address, bytes)) return;
     const auto *block = block_holding(address, bytes);
     const Span span = block ? Span{block->first, block->first + block->second.bytes} : program_span(address, bytes);
-    if (!span.end) trap("%s %zu bytes outside device memory: past the end of an array's device copy, or on the host", verb, bytes);
+    if (!span.end)
+        trap("%s %zu bytes outside device memory: past the end of an array's device copy, or on the host", verb, bytes);
     known[fixed_spans + next_known++ % (known_spans - fixed_spans)] = span;
 }
 
@@ -124,7 +125,7 @@ void stop_watching() { watching = false; }
 }  // namespace acc2cu::emulator
 
 extern "C" {
-#define ACC2CU_ACCESS_HOOKS(bytes)                                                                                   \
+#define ACC2CU_ACCESS_HOOKS(bytes)                                                                                 \
     void __asan_load##bytes##_noabort(size_t address) { acc2cu::emulator::check_access(address, bytes, "reads"); } \
     void __asan_store##bytes##_noabort(size_t address) { acc2cu::emulator::check_access(address, bytes, "writes"); }
 ACC2CU_ACCESS_HOOKS(1)

@@ -78,7 +78,8 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int dev
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
     constexpr size_t usual = 48 << 10, most = emulator::most_shared_bytes;
-    *properties = {"acc2cu emulator", emulator::card_bytes, usual, 64 << 10, 2147483647, 512, most, most, 0, {1024, 1024, 64}, {2147483647, 65535, 65535}};
+    *properties = {"acc2cu emulator", emulator::card_bytes,      usual, 64 << 10, 2147483647, 512, most, most, 0,
+                   {1024, 1024, 64},  {2147483647, 65535, 65535}};
     return cudaSetDevice(device);
 }
 

@@ -53,7 +53,8 @@ template <class Forward> int transfer(const Call &call, Binding binding, Word *w
         for (StagedBuffer &buffer : staged) buffer.deliver();
     } else if (!staged.empty()) {
         std::lock_guard<std::mutex> lock(pending().mutex);
-        pending().by_request.emplace(std::pair(binding, request_at(binding, words[call.request], 0)), std::move(staged));
+        pending().by_request.emplace(std::pair(binding, request_at(binding, words[call.request], 0)),
+                                     std::move(staged));
     }
     return error;
 }
@@ -85,7 +86,9 @@ struct Refusal {
 
 template <class Forward> int transfer(Refusal call, Binding, Word *words, Forward forward) {
     if (needs_staging(words[0]))
-        fail(no_site, "%s got device memory, which this MPI library cannot take; pass the host's copy, after an `update self`", call.name);
+        fail(no_site,
+             "%s got device memory, which this MPI library cannot take; pass the host's copy, after an `update self`",
+             call.name);
     return forward();
 }
 
@@ -93,21 +96,26 @@ template <size_t... at> int call_with(void *function, const Word *words, std::in
     return ((int (*)(std::decay_t<decltype(words[at])>...))function)(words[at]...);
 }
 
-template <class Kind, class... Words> int intercept(const Kind &kind, Binding binding, void *function, Words... arguments) {
+template <class Kind, class... Words>
+int intercept(const Kind &kind, Binding binding, void *function, Words... arguments) {
     if (!function) fail(no_site, "the program calls MPI, but no shared MPI library is loaded");
     Word words[] = {arguments...};
-    return transfer(kind, binding, words, [&] { return call_with(function, words, std::index_sequence_for<Words...>()); });
+    return transfer(kind, binding, words,
+                    [&] { return call_with(function, words, std::index_sequence_for<Words...>()); });
 }
 
 Call to_one(Use use, int request = none) { return {{{use, 0, 1, 2}}, none, none, request}; }
 Call reduction(int request = none) { return {{{sends, 0, 2, 3}, {receives, 1, 2, 3}}, none, none, request}; }
-Call reduction_to_root(int request = none) { return {{{sends, 0, 2, 3}, {receives, 1, 2, 3, one_block, only_root}}, 6, 5, request}; }
+Call reduction_to_root(int request = none) {
+    return {{{sends, 0, 2, 3}, {receives, 1, 2, 3, one_block, only_root}}, 6, 5, request};
+}
 
 // The arguments are a buffer to send, one to receive, a root if either is only the root's, and the communicator.
 Call exchange(Length sent, Owner sender, Length received, Owner receiver, bool has_request = false) {
     const int second = 3 + (sent == listed_blocks), rest = second + 3 + (received == listed_blocks);
     const int communicator = rest + (sender == only_root || receiver == only_root);
-    const std::vector<Buffer> buffers = {{sends, 0, 1, second - 1, sent, sender}, {receives, second, second + 1, rest - 1, received, receiver}};
+    const std::vector<Buffer> buffers = {{sends, 0, 1, second - 1, sent, sender},
+                                         {receives, second, second + 1, rest - 1, received, receiver}};
     return {buffers, communicator, rest, has_request ? communicator + 1 : none};
 }
 
@@ -124,15 +132,15 @@ Call exchange(Length sent, Owner sender, Length received, Owner receiver, bool h
 #define WORDS_12(T) WORDS_9(T), T k, T l, T m
 #define LIST(...) __VA_ARGS__
 // Weak, so that a profiler's own versions link.
-#define ENTRY(symbol, binding, parameters, arguments, ...)              \
-    extern "C" __attribute__((weak)) int symbol parameters {            \
-        static void *const own = dlsym(RTLD_NEXT, #symbol);             \
-        static const auto kind = __VA_ARGS__;                           \
-        return intercept(kind, binding, own, LIST arguments);           \
+#define ENTRY(symbol, binding, parameters, arguments, ...)    \
+    extern "C" __attribute__((weak)) int symbol parameters {  \
+        static void *const own = dlsym(RTLD_NEXT, #symbol);   \
+        static const auto kind = __VA_ARGS__;                 \
+        return intercept(kind, binding, own, LIST arguments); \
     }
-#define CALL(Name, name, count, ...)                                                                                  \
-    ENTRY(MPI_##Name, c, (WORDS_##count(Word)), (WORDS_##count()), __VA_ARGS__)                                       \
-    ENTRY(mpi_##name##_, fortran, (WORDS_##count(Word), Word error), (WORDS_##count(), error), __VA_ARGS__)           \
+#define CALL(Name, name, count, ...)                                                                        \
+    ENTRY(MPI_##Name, c, (WORDS_##count(Word)), (WORDS_##count()), __VA_ARGS__)                             \
+    ENTRY(mpi_##name##_, fortran, (WORDS_##count(Word), Word error), (WORDS_##count(), error), __VA_ARGS__) \
     ENTRY(mpi_##name##_f08_, fortran, (WORDS_##count(Word), Word error), (WORDS_##count(), error), __VA_ARGS__)
 
 CALL(Send, send, 6, to_one(sends))

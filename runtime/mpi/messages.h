@@ -27,7 +27,8 @@ template <class... Results> void ask(Binding binding, const char *name, Word han
         symbol += '_';
     }
     void *function = dlsym(RTLD_DEFAULT, symbol.c_str());
-    if (!function) fail(no_site, "the MPI library has no %s, so device memory cannot be a message buffer", symbol.c_str());
+    if (!function)
+        fail(no_site, "the MPI library has no %s, so device memory cannot be a message buffer", symbol.c_str());
     int error = 0;
     ((void (*)(Word, Results *..., int *))function)(handle, results..., &error);
 }
@@ -88,13 +89,16 @@ public:
         const std::vector<char> now = download(before.size());
         for (size_t at = 0; at < before.size(); at++)
             if (bytes[at] == before[at]) bytes[at] = now[at];
-        check(cudaMemcpy(device, bytes.data(), bytes.size(), cudaMemcpyHostToDevice), no_site, "copying a message to the device");
+        check(cudaMemcpy(device, bytes.data(), bytes.size(), cudaMemcpyHostToDevice), no_site,
+              "copying a message to the device");
     }
 
 private:
     std::vector<char> download(size_t count) const {
         std::vector<char> copy(count);
-        if (count) check(cudaMemcpy(copy.data(), device, count, cudaMemcpyDeviceToHost), no_site, "copying a message from the device");
+        if (count)
+            check(cudaMemcpy(copy.data(), device, count, cudaMemcpyDeviceToHost), no_site,
+                  "copying a message from the device");
         return copy;
     }
 

@@ -43,7 +43,8 @@ struct Elements {
     Values on_device(const Site &site) const {
         Values all(array.end - array.begin);
         if (all.empty()) return all;
-        check(cudaMemcpy(all.data(), (void *)(array.begin + array.device_shift), all.size(), cudaMemcpyDefault), site, "verifying", array.name);
+        check(cudaMemcpy(all.data(), (void *)(array.begin + array.device_shift), all.size(), cudaMemcpyDefault), site,
+              "verifying", array.name);
         return gathered((size_t)all.data() - array.begin);
     }
 
@@ -60,8 +61,10 @@ struct Elements {
         const std::complex<long double> both = number(value);
         const int digits = !type.is_real ? 20 : array.element_bytes / type.parts == 4 ? 9 : 17;
         char text[80];
-        if (type.parts == 2) snprintf(text, sizeof text, "(%.*Lg, %.*Lg)", digits, both.real(), digits, both.imag());
-        else snprintf(text, sizeof text, "%.*Lg", digits, both.real());
+        if (type.parts == 2)
+            snprintf(text, sizeof text, "(%.*Lg, %.*Lg)", digits, both.real(), digits, both.imag());
+        else
+            snprintf(text, sizeof text, "%.*Lg", digits, both.real());
         return text;
     }
 
@@ -69,7 +72,8 @@ struct Elements {
         const std::vector<int> order = dimensions_outwards();
         long rest = floor_div(address - array.host, array.element_bytes), subscripts[max_rank] = {};
         for (const int d : order)
-            if (const Dimension &dimension = array.dimensions[d]; dimension.stride < 0) rest -= (dimension.extent - 1) * dimension.stride;
+            if (const Dimension &dimension = array.dimensions[d]; dimension.stride < 0)
+                rest -= (dimension.extent - 1) * dimension.stride;
         for (auto d = order.rbegin(); d != order.rend(); ++d) {
             const Dimension &dimension = array.dimensions[*d];
             const long steps = dimension.stride ? floor_div(rest, abs(dimension.stride)) : 0;
@@ -79,7 +83,8 @@ struct Elements {
         std::string text = std::string(array.is_row ? "a row of " : "") + array.name;
         for (int d = 0; d < array.rank; d++) {
             const std::string subscript = std::to_string(subscripts[d]);
-            text += !is_fortran ? "[" + subscript + "]" : (d ? "," : "(") + subscript + (d + 1 == array.rank ? ")" : "");
+            text +=
+                !is_fortran ? "[" + subscript + "]" : (d ? "," : "(") + subscript + (d + 1 == array.rank ? ")" : "");
         }
         return text;
     }
@@ -102,7 +107,9 @@ private:
 
     Values gathered(size_t shift) const {
         Values values;
-        each([&](size_t address, size_t) { values.insert(values.end(), (char *)(address + shift), (char *)(address + shift) + array.element_bytes); });
+        each([&](size_t address, size_t) {
+            values.insert(values.end(), (char *)(address + shift), (char *)(address + shift) + array.element_bytes);
+        });
         return values;
     }
 

@@ -85,17 +85,20 @@ bool has_device_copy(size_t address) {
 void note_read(const void *start, size_t bytes) {
     if ((size_t)start >= highest || regions_on_host) return;
     std::vector<std::tuple<Writer, size_t, Values>> found;
-    for_stale_elements({(size_t)start, (size_t)start + bytes}, [&](const Writer &writer, size_t address, const Values &real) {
-        if (found.empty()) found.emplace_back(writer, address, real);
-    });
+    for_stale_elements({(size_t)start, (size_t)start + bytes},
+                       [&](const Writer &writer, size_t address, const Values &real) {
+                           if (found.empty()) found.emplace_back(writer, address, real);
+                       });
     for (const auto &[writer, address, real] : found) {
         const Elements &elements = writer.elements;
         const bool is_present = has_device_copy(address);
         // Memory that has been freed may come back as zeros.
         if (!is_present && elements.number((const char *)address) == 0.0L) return;
         regions_on_host++;
-        fail(writer.site, "this region made %s %s on the device, but the host later reads its old value, %s: %s is missing",
-             elements.name_at(address).c_str(), elements.spelled((const char *)address).c_str(), elements.spelled(real.data()).c_str(),
+        fail(writer.site,
+             "this region made %s %s on the device, but the host later reads its old value, %s: %s is missing",
+             elements.name_at(address).c_str(), elements.spelled((const char *)address).c_str(),
+             elements.spelled(real.data()).c_str(),
              is_present ? "an `update self`" : "a `copyout` or an `update self`");
     }
 }
@@ -116,7 +119,9 @@ void correct_upload(Extent host, size_t shift, const Site &site) {
         if (sent.empty()) sent.assign((const char *)host.begin, (const char *)host.end);
         if (host.holds({address, address + real.size()})) memcpy(&sent[address - host.begin], real.data(), real.size());
     });
-    if (!sent.empty()) check(cudaMemcpy((void *)(host.begin + shift), sent.data(), sent.size(), cudaMemcpyHostToDevice), site, "verifying");
+    if (!sent.empty())
+        check(cudaMemcpy((void *)(host.begin + shift), sent.data(), sent.size(), cudaMemcpyHostToDevice), site,
+              "verifying");
 }
 
 Values without_verifying(const Elements &elements) {
@@ -133,49 +138,41 @@ void note_stale(const Site &site, const Elements &elements, const Values &real) 
     std::lock_guard<std::recursive_mutex> lock(shadow().mutex);
     std::vector<Writer> &writers = shadow().writers;
     const auto is_same = [&](const Writer &other) {
-        return other.site.file == site.file && other.site.line == site.line && other.elements.array.host == elements.array.host &&
+        return other.site.file == site.file && other.site.line == site.line &&
+               other.elements.array.host == elements.array.host &&
                other.elements.array.element_bytes == elements.array.element_bytes;
     };
-    const size_t number = std::find_if(writers.begin(), writers.end(), is_same) - writers.begin(), bytes = elements.array.element_bytes;
+    const size_t number = std::find_if(writers.begin(), writers.end(), is_same) - writers.begin(),
+                 bytes = elements.array.element_bytes;
     const bool has_room = number < 65535;
     if (has_room && number == writers.size()) writers.push_back({site, elements});
     elements.each([&](size_t first, size_t offset) {
-        if (!has_room || elements.are_same((const char *)first, &real[offset])) return note_download({first, first + bytes});
+        if (!has_room || elements.are_same((const char *)first, &real[offset]))
+            return note_download({first, first + bytes});
         for (size_t address = first; address < first + bytes; address++) {
             Page &page = shadow().pages[address / page_bytes];
             const size_t at = address % page_bytes;
             page.stale_bytes += !page.writer[at];
-            page.writer[at] = number + 1, page.real[at] = real[offset + address - first], page.serial[at] = *(const char *)address;
+            page.writer[at] = number + 1, page.real[at] = real[offset + address - first],
+            page.serial[at] = *(const char *)address;
         }
         lowest = min(lowest.load(), first), highest = max(highest.load(), first + bytes);
     });
 }
 
-// What gfortran's library gets for an array.
-struct FortranArray {
-    const char *address;
-    size_t offset, element_bytes;
-    int version;
-    signed char rank, type;
-    short attribute;
-    ptrdiff_t span;
-    struct {
-        ptrdiff_t stride, lower, upper;
-    } dimensions[max_rank];
-
-    void note_reads(const char *first, int left) const {
-        if (!left) return note_read(first, element_bytes);
-        for (ptrdiff_t at = 0; at <= dimensions[left - 1].upper - dimensions[left - 1].lower; at++)
-            note_reads(first + at * dimensions[left - 1].stride * (ptrdiff_t)element_bytes, left - 1);
-    }
-};
+void note_reads(const NativeArray &array, const char *first, int left) {
+    if (!left) return note_read(first, array.element_bytes);
+    const auto &outer = array.dimensions[left - 1];
+    for (ptrdiff_t at = 0; at <= outer.upper - outer.lower; at++)
+        note_reads(array, first + at * outer.stride * (ptrdiff_t)array.element_bytes, left - 1);
+}
 
 extern "C" {
 
 void __wrap___tsan_init() {}
 void __wrap___tsan_read_range(const void *address, size_t bytes) { note_read(address, bytes); }
 void __wrap___tsan_write_range(const void *address, size_t bytes) { note_write(address, bytes); }
-#define ACC2CU_HOST_HOOKS(bytes)                                                          \
+#define ACC2CU_HOST_HOOKS(bytes)                                                       \
     void __wrap___tsan_read##bytes(const void *address) { note_read(address, bytes); } \
     void __wrap___tsan_write##bytes(const void *address) { note_write(address, bytes); }
 ACC2CU_HOST_HOOKS(1)
@@ -196,7 +193,7 @@ size_t __wrap_fwrite(const void *from, size_t size, size_t count, FILE *file) {
 }
 
 // Weak, since programs in C link no library that has them.
-__attribute__((weak)) void _gfortran_transfer_array_write(void *, const FortranArray *, int, size_t);
+__attribute__((weak)) void _gfortran_transfer_array_write(void *, const NativeArray *, int, size_t);
 #define ACC2CU_PRINT_HOOK(name, parts)                      \
     __attribute__((weak)) void name(void *, void *, int);   \
     void __wrap_##name(void *unit, void *value, int kind) { \
@@ -207,8 +204,8 @@ ACC2CU_PRINT_HOOK(_gfortran_transfer_integer_write, 1)
 ACC2CU_PRINT_HOOK(_gfortran_transfer_real_write, 1)
 ACC2CU_PRINT_HOOK(_gfortran_transfer_complex_write, 2)
 
-void __wrap__gfortran_transfer_array_write(void *unit, const FortranArray *array, int kind, size_t length) {
-    array->note_reads(array->address, array->rank);
+void __wrap__gfortran_transfer_array_write(void *unit, const NativeArray *array, int kind, size_t length) {
+    note_reads(*array, array->address, array->rank);
     _gfortran_transfer_array_write(unit, array, kind, length);
 }
 }

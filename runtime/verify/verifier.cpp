@@ -61,16 +61,20 @@ struct Verifier::Run {
 static thread_local Verifier::Run *on_device = nullptr;
 static thread_local std::unique_ptr<Verifier::Run> on_host;
 
-Verifier::Verifier(const Site &site, int flags, int asserted_line) : run(on_device = new Run{site, flags, asserted_line}) {
+Verifier::Verifier(const Site &site, int flags, int asserted_line)
+    : run(on_device = new Run{site, flags, asserted_line}) {
     run->is_possible = !(flags & lacks_host_code);
 }
 
-void verify::note_scalar(const char *name, void *host, const void *value, size_t bytes, DeviceCopy &copy, bool is_written) {
+void verify::note_scalar(const char *name, void *host, const void *value, size_t bytes, DeviceCopy &copy,
+                         bool is_written) {
     if (!on_device) return;
     copy.is_exposed |= !on_device->is_possible;
     if (is_written || !memcmp(host, value, bytes)) return;
-    if (copy.is_exposed) memcpy(host, value, bytes);
-    else on_device->scalar_mismatch = mismatch_of(name);
+    if (copy.is_exposed)
+        memcpy(host, value, bytes);
+    else
+        on_device->scalar_mismatch = mismatch_of(name);
 }
 
 void Verifier::begin(Arrays arrays) {
@@ -91,7 +95,8 @@ void Verifier::begin(Arrays arrays) {
             if (!copy) return;
             copy->is_exposed |= !run->is_possible;
             if (run->is_possible && (copy->is_exposed || copy->is_borrowed))
-                check(cudaMemcpy((void *)array.begin, (void *)(array.begin + copy->shift), array.end - array.begin, cudaMemcpyDefault),
+                check(cudaMemcpy((void *)array.begin, (void *)(array.begin + copy->shift), array.end - array.begin,
+                                 cudaMemcpyDefault),
                       run->site, "verifying", array.name);
         });
     // The host will print the same.
@@ -125,11 +130,13 @@ void Verifier::add_output(const Array &whole, NumberType type, Agreement agreeme
     Sources all;
     for (const Array *input : inputs) {
         const Sources &one = run->inputs[input];
-        all = {max(all.largest, one.largest), max(all.most_elements, one.most_elements), all.mismatch.empty() ? one.mismatch : all.mismatch};
+        all = {max(all.largest, one.largest), max(all.most_elements, one.most_elements),
+               all.mismatch.empty() ? one.mismatch : all.mismatch};
     }
     for_rows_or_whole(whole, [&](const Array &array) {
         const Elements elements{array, array.rank ? array.written : array.touched, type, bool(run->flags & in_fortran)};
-        run->outputs.push_back({elements, agreement, all, elements.on_host(), array.rank ? elements.on_device(run->site) : Values()});
+        run->outputs.push_back(
+            {elements, agreement, all, elements.on_host(), array.rank ? elements.on_device(run->site) : Values()});
     });
 }
 
@@ -142,7 +149,8 @@ bool Verifier::end(Region &region) {
         if (!array.rank) {
             std::lock_guard<std::mutex> lock(data_table().mutex);
             const DeviceCopy *copy = data_table().holding({array.host, array.host + array.element_bytes});
-            array.begin = array.host, array.end = array.host + array.element_bytes, array.device_shift = copy ? copy->shift : 0;
+            array.begin = array.host, array.end = array.host + array.element_bytes,
+            array.device_shift = copy ? copy->shift : 0;
         }
         const Elements elements{array, output.elements.box, output.elements.type, false};
         output.device_after = array.rank || array.device_shift ? elements.on_device(run->site) : elements.on_host();
@@ -161,7 +169,9 @@ Verifier::~Verifier() {
     }
     for (Output &output : run->outputs) output.real_after = verify::without_verifying(output.elements);
     for (const Output &output : run->outputs)
-        output.elements.each([&](size_t address, size_t at) { memcpy((void *)address, &output.host_before[at], output.elements.array.element_bytes); });
+        output.elements.each([&](size_t address, size_t at) {
+            memcpy((void *)address, &output.host_before[at], output.elements.array.element_bytes);
+        });
     verify::regions_on_host++;
     on_host = std::move(ended);
 }
@@ -171,10 +181,13 @@ void Verifier::Run::compare(const Output &output) const {
     static const bool shows_rounding = setting({"ACC2CU_SHOW_ROUNDING"});
     const Elements &elements = output.elements;
     const bool had_same_inputs = output.sources.mismatch.empty() && scalar_mismatch.empty();
-    const double terms = output.agreement == to_reordered_sums && had_same_inputs ? max(iterations, output.sources.most_elements) : 0;
-    const double tolerance = chosen_tolerance && elements.type.is_real ? atof(chosen_tolerance) : elements.epsilon() * (usual_roundings + terms);
+    const double terms =
+        output.agreement == to_reordered_sums && had_same_inputs ? max(iterations, output.sources.most_elements) : 0;
+    const double tolerance = chosen_tolerance && elements.type.is_real ? atof(chosen_tolerance)
+                                                                       : elements.epsilon() * (usual_roundings + terms);
     // A result that cancels keeps the rounding of its terms, and of the partial sums on the way.
-    const long double largest = output.sources.largest, scale = terms ? max(largest, largest * largest) * std::sqrt(terms) : largest;
+    const long double largest = output.sources.largest,
+                      scale = terms ? max(largest, largest * largest) * std::sqrt(terms) : largest;
     elements.each([&](size_t address, size_t at) {
         char *const host = (char *)address;
         const char *const device = &output.device_after[at];
@@ -187,8 +200,8 @@ void Verifier::Run::compare(const Output &output) const {
                              (std::isfinite(gap) && gap <= tolerance * std::max({std::abs(a), std::abs(b), scale}));
         if (!is_near && output.agreement != in_any_order) report(output, address, device);
         if (is_near && shows_rounding)
-            warn(site, "%s is %s on the device and %s on the host, which is only rounding", elements.name_at(address).c_str(),
-                 elements.spelled(device).c_str(), elements.spelled(host).c_str());
+            warn(site, "%s is %s on the device and %s on the host, which is only rounding",
+                 elements.name_at(address).c_str(), elements.spelled(device).c_str(), elements.spelled(host).c_str());
         // So that rounding does not pile up from region to region.
         memcpy(host, device, elements.array.element_bytes);
     });
@@ -200,8 +213,9 @@ void Verifier::Run::report(const Output &output, size_t address, const char *dev
         cause = "the loop at line " + std::to_string(asserted_line) + " is declared independent, but may not be";
     if (cause.empty()) cause = "either the region magnifies rounding, as a threshold does, or acc2cu has a bug";
     const Elements &elements = output.elements;
-    fail(site, "%s is %s on the device but %s on the host%s: %s", elements.name_at(address).c_str(), elements.spelled(device).c_str(),
-         elements.spelled((const char *)address).c_str(), elements.type.is_real ? ", which is more than rounding" : "", cause.c_str());
+    fail(site, "%s is %s on the device but %s on the host%s: %s", elements.name_at(address).c_str(),
+         elements.spelled(device).c_str(), elements.spelled((const char *)address).c_str(),
+         elements.type.is_real ? ", which is more than rounding" : "", cause.c_str());
 }
 
 void compare_with_host() {
@@ -209,7 +223,8 @@ void compare_with_host() {
     if (!run) return;
     for (const Output &output : run->outputs) run->compare(output);
     // If it is a bound, the host may have written more than was compared.
-    if (!run->scalar_mismatch.empty()) warn(run->site, "the host and the device may not have done the same work: %s", run->scalar_mismatch.c_str());
+    if (!run->scalar_mismatch.empty())
+        warn(run->site, "the host and the device may not have done the same work: %s", run->scalar_mismatch.c_str());
     for (const Output &output : run->outputs) verify::note_stale(run->site, output.elements, output.real_after);
     verify::regions_on_host--;
 }

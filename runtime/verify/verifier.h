@@ -30,7 +30,9 @@ public:
     void begin(Arrays arrays);
     template <class T> void input(const Array &array) { add_input(array, type_of<T>); }
     // `sources` are the inputs that it is computed from.
-    template <class T> void output(const Array &array, Agreement agreement, Arrays sources) { add_output(array, type_of<T>, agreement, sources); }
+    template <class T> void output(const Array &array, Agreement agreement, Arrays sources) {
+        add_output(array, type_of<T>, agreement, sources);
+    }
     template <class T> void output(const char *name, const T *scalar, Agreement agreement, Arrays sources) {
         add_output(Array(name, copy, scalar), type_of<T>, agreement, sources);
     }

@@ -160,7 +160,8 @@ fn comparison(condition: &Expr, place: &Place, candidate: &Expr) -> Option<(Redu
     } else {
         return None;
     };
-    let is_rounded = matches!(&candidate.kind, ExprKind::Convert(inner) if **inner == *compared && inner.ty.is_real() && candidate.ty.is_real());
+    let is_converted = matches!(&candidate.kind, ExprKind::Convert(inner) if **inner == *compared);
+    let is_rounded = is_converted && compared.ty.is_real() && candidate.ty.is_real();
     if compared != candidate.unwidened() && !is_rounded {
         return None;
     }

@@ -107,7 +107,9 @@ fn agrees(words: &[String], usual: [&[String]; 2]) -> bool {
             .replace(['d', 'D'], "e")
             .parse::<f64>()
     };
-    let is_near = |a: &str, b: &str| matches!((number(a), number(b)), (Ok(a), Ok(b)) if (a - b).abs() <= TOLERANCE * a.abs().max(b.abs()));
+    let is_near = |a: &str, b: &str| {
+        number(a).ok().zip(number(b).ok()).is_some_and(|(a, b)| (a - b).abs() <= TOLERANCE * a.abs().max(b.abs()))
+    };
     let mut triples = words.iter().zip(usual[0]).zip(usual[1]);
     words.len() == usual[0].len()
         && triples.all(|((word, first), second)| word == first || first != second || is_near(word, first))

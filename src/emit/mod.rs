@@ -86,7 +86,13 @@ pub fn emit(unit: &Unit, plans: &[Plan], sources: &Sources, language: Language) 
     let source = layout::comment_text(&path.file_name().unwrap_or_default().to_string_lossy());
     let cuda = layout::wrap_long_lines(&render(
         "unit.cu.j2",
-        minijinja::context! { source, parts, initialisers => &unit.initialisers, own_mark => &unit.own_mark, needed_marks => &unit.needed_marks },
+        minijinja::context! {
+            source,
+            parts,
+            initialisers => &unit.initialisers,
+            own_mark => &unit.own_mark,
+            needed_marks => &unit.needed_marks,
+        },
     ));
     Emitted { cuda: cuda + "\n", host: splice::splice(unit, plans, &calls, sources, language), kernel_names }
 }

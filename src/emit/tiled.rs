@@ -38,7 +38,10 @@ pub fn pieces(builder: &mut Builder, kernel: &Kernel, tiling: &Tiling) -> (&'sta
     builder.function.template = (sweep.part > 1).then_some("int part");
     (
         "sweep.cu.j2",
-        context! { row, rows, height, column, columns, width, reads, before, after, carried, steps, step, step_trip, part, depth },
+        context! {
+            row, rows, height, column, columns, width, part,
+            reads, before, after, carried, steps, step, step_trip, depth,
+        },
     )
 }
 
@@ -62,5 +65,6 @@ fn staged(builder: &mut Builder, read: &StagedRead) -> Value {
     lines.push(format!("return {};", exprs.exact(load)));
     exprs.names.close(opened);
     let parameter = format!("{} {element}", type_name(load.ty));
-    context! { name, parameter, fetch => lines.join("\n"), by_row => read.by_row, along_steps => read.along_steps.to_string() }
+    let (fetch, along_steps) = (lines.join("\n"), read.along_steps.to_string());
+    context! { name, parameter, fetch, by_row => read.by_row, along_steps }
 }

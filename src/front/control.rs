@@ -148,7 +148,10 @@ pub fn resolve_jumps(mut list: Vec<Labelled>, span: Span, vars: &mut Vars) -> Ve
         for label in labels {
             if let Some(first) = stmts.iter().position(|stmt| visit::leaves(stmt.alone(), label)) {
                 // An array must outlive the block that a jump over its declaration makes.
-                let is_fixed_array = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Declare(var) if vars[var].is_array() && vars[var].element_count().is_some_and(|count| count.reads().is_empty()));
+                let is_fixed_array = |stmt: &Stmt| {
+                    let StmtKind::Declare(var) = stmt.kind else { return false };
+                    vars[var].is_array() && vars[var].element_count().is_some_and(|count| count.reads().is_empty())
+                };
                 let (arrays, skipped): (Vec<Stmt>, Vec<Stmt>) =
                     stmts.split_off(first).into_iter().partition(is_fixed_array);
                 stmts.extend(arrays.into_iter().chain(structure::block(skipped[0].span, label, skipped)));

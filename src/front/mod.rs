@@ -127,7 +127,10 @@ pub fn parse(
 fn no_source(span: Span, name: &str) -> Box<Diagnostic> {
     error(span, format!("`{name}` cannot run on the device: it is not a maths function, and its source is not at hand"))
         .at(name)
-        .help("move the call out of the region, or name the file that defines it on the same command line; a `routine` is also found in the same folder")
+        .help(
+            "move the call out of the region, or name the file that defines it on the same command line; a \
+               `routine` is also found in the same folder",
+        )
 }
 
 fn recursion(span: Span, name: &str) -> Box<Diagnostic> {

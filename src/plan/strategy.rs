@@ -186,7 +186,10 @@ impl Planner<'_> {
         let mut fused: Vec<Stmt> = Vec::new();
         for (stmt, live) in stmts.iter().zip(live.after_each(stmts)) {
             // The start of a sum may stand between the two, and goes ahead of both.
-            let is_start = |between: &Stmt| matches!(&between.kind, StmtKind::Assign(place, value) if place.subscripts.is_empty() && value.reads().is_empty());
+            let is_start = |between: &Stmt| match &between.kind {
+                StmtKind::Assign(place, value) => place.subscripts.is_empty() && value.reads().is_empty(),
+                _ => false,
+            };
             let previous = fused.iter().rposition(|other| !is_start(other));
             let previous =
                 previous.filter(|&at| visit::writes(&fused[at + 1..]).is_disjoint(&visit::mentions(fused[at].alone())));

@@ -120,7 +120,8 @@ pub fn advice(obstacle: &Obstacle, printer: Printer) -> String {
         Obstacle::Scalar { var, .. } => {
             let name = printer.name(*var);
             format!(
-                "assign `{name}` in every iteration before it is read, or add `private({name})` if its old value is never used"
+                "assign `{name}` in every iteration before it is read, or add `private({name})` if its old \
+                 value is never used"
             )
         }
         Obstacle::Array(found) if !found.is_certain => {

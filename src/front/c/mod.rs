@@ -90,7 +90,10 @@ pub fn parse(
 pub fn cxx_refusal(preprocessed: &[u8], sources: &mut Sources) -> Option<Diagnostic> {
     let lines = markers::lines(preprocessed, Span::line(Sources::MAIN, 1), false, sources);
     let (span, _) = lines.into_iter().find(|(_, line)| tokens::after_pragma_acc(line).is_some())?;
-    Some(*error(span, "acc2cu does not translate directives in C++").help("move the region to a C file, and call that"))
+    Some(
+        *error(span, "acc2cu does not translate directives in C++")
+            .help("move the region to a file whose name ends in a lower-case `.c`"),
+    )
 }
 
 struct Walk<'a> {

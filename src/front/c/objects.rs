@@ -204,7 +204,8 @@ impl Lowering<'_> {
             return Ok(Place { var, subscripts });
         }
         // `p->n` is a scalar like any other, which lets it bound loops and sections.
-        let is_through_arrow = matches!((&object.root.home, &object.path[..]), (Home::Behind { .. }, [Step::Index(at, _), Step::Member(_), ..]) if at.is_literal(0));
+        let is_through_arrow = matches!(object.root.home, Home::Behind { .. })
+            && matches!(&object.path[..], [Step::Index(at, _), Step::Member(_), ..] if at.is_literal(0));
         let skipped = usize::from(is_through_arrow);
         let key = format!("{}{}", object.key(), if is_through_arrow { "->" } else { "" });
         if !self.variables.contains_key(&key) {

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use super::arguments::Entry;
 use super::declarations::Placement;
-use super::expressions::{delinearised, linearised};
 use super::lowering::{Frame, Lowering, Value};
 use super::names::{Meaning, Symbol, implicit_symbol, statement_functions};
 use super::references::Reference;
@@ -11,11 +11,10 @@ use super::statement::Statement;
 use super::structure::{self, Scope};
 use super::terms::{Term, TypeName};
 use super::types::FType;
-use crate::analysis::accesses::constant_difference;
 use crate::front::builder::Lowering as _;
 use crate::front::directive::is_gpu;
 use crate::front::{MOST_INLINED_CALLS, no_source, recursion, too_many_calls};
-use crate::ir::{Expr, Stmt, Type, VarId, structure as jumps, visit};
+use crate::ir::{Expr, Stmt, structure as jumps, visit};
 use crate::report::diagnostic::{Result, error, unsupported};
 
 #[derive(Clone)]
@@ -25,9 +24,6 @@ pub enum Actual {
     /// An optional argument of the caller that is absent there too.
     Absent,
 }
-
-/// Scalars that are fixed on entry, for [`crate::front::builder::Builder::inline`].
-type Entry = Vec<(VarId, Expr)>;
 
 impl Actual {
     fn rank(&self) -> usize {
@@ -483,132 +479,5 @@ impl Lowering<'_> {
             }
         }
         Ok(())
-    }
-
-    fn fixed_scalar(&mut self, name: &str, ty: FType, value: Expr, entry: &mut Entry) -> Result<Reference> {
-        let (_, local) = self.apart(|lowering| lowering.declare(name, ty, Vec::new()))?;
-        let var = self.var(&local)?;
-        entry.push((var, value.to(self.builder.vars[var].ty)));
-        Ok(local)
-    }
-
-    /// `expr` as it is on entry, whatever the procedure assigns.
-    fn fixed(&mut self, name: &str, mut expr: Expr, entry: &mut Entry) -> Expr {
-        entry.iter().for_each(|(var, value)| expr.substitute(*var, value));
-        if self.has_axis(&expr) {
-            expr.operands_mut().into_iter().for_each(|operand| *operand = self.fixed(name, operand.clone(), entry));
-        } else if !expr.reads().is_empty() {
-            let var = self.builder.vars.local(name, expr.ty);
-            entry.push((var, std::mem::replace(&mut expr, self.builder.vars.read(var))));
-        }
-        expr
-    }
-
-    fn fix_reference(&mut self, name: &str, reference: &mut Reference, entry: &mut Entry) {
-        let bounds = reference.bounds.iter_mut().flat_map(|(lower, extent)| extent.iter_mut().chain([lower]));
-        reference
-            .subscripts
-            .iter_mut()
-            .chain(bounds)
-            .for_each(|expr| *expr = self.fixed(&format!("{name}_at"), expr.clone(), entry));
-    }
-
-    /// What an `associate` name stands for.
-    pub fn associated(&mut self, name: &str, selector: &Term) -> Result<Reference> {
-        let mut entry = Entry::new();
-        let mut reference = match self.actual(selector)? {
-            Actual::Variable(reference) => reference,
-            Actual::Value(value) => self.holder(name, value, &mut entry)?,
-            Actual::Absent => return Err(unsupported(self.builder.span, "an absent argument as a selector")),
-        };
-        self.fix_reference(name, &mut reference, &mut entry);
-        entry.into_iter().for_each(|(var, value)| self.builder.set(var, value));
-        Ok(Reference { open_axis: Some(0), ..reference })
-    }
-
-    fn holder(&mut self, name: &str, value: Value, entry: &mut Entry) -> Result<Reference> {
-        if value.extents.is_empty() {
-            return self.fixed_scalar(name, FType::of_value(value.element.ty), value.element, entry);
-        }
-        let copy = self.temporary(name, &value, None)?;
-        self.assign(&copy, value, None).map(|()| copy)
-    }
-
-    fn bind(&mut self, symbol: &Symbol, actual: Actual, entry: &mut Entry) -> Result<Option<Reference>> {
-        let (entity, name) = (&symbol.entity, symbol.entity.name.as_str());
-        let mut reference = match actual {
-            Actual::Absent => return Ok(None),
-            Actual::Variable(reference) if !entity.has("value") => reference,
-            Actual::Variable(source @ Reference { ty: FType::Derived(_), .. }) => {
-                let copy = self.declare(name, source.ty.clone(), Vec::new())?;
-                self.copy_parts(&copy, &source, None).map(|()| copy)?
-            }
-            Actual::Variable(reference) => self.read(&reference).and_then(|value| self.holder(name, value, entry))?,
-            Actual::Value(value) => self.holder(name, value, entry)?,
-        };
-        if entity.has("intent(out)") {
-            self.set_defaults(&reference)?;
-        }
-        let mut declared = self.explicit_bounds(symbol)?;
-        for expr in declared.iter_mut().flat_map(|(lower, extent)| extent.iter_mut().chain([lower])) {
-            entry.iter().for_each(|(var, value)| expr.substitute(*var, value));
-        }
-        let is_assumed_shape =
-            entity.shape.iter().all(|extent| matches!(extent, Term::Range(range) if range[1].is_none()));
-        if is_assumed_shape && declared.len() != reference.bounds.len() {
-            return Err(error(self.builder.span, format!("the argument for `{name}` has another rank")));
-        } else if !is_assumed_shape {
-            reference.subscripts = self
-                .in_sequence(&reference, &declared)
-                .ok_or_else(|| unsupported(self.builder.span, format!("this argument for the array `{name}`")))?;
-            reference.bounds = declared;
-        } else if !entity.has("pointer") && !entity.has("allocatable") {
-            reference.bounds.iter_mut().zip(declared).for_each(|(bounds, (lower, _))| bounds.0 = lower);
-        }
-        self.fix_reference(name, &mut reference, entry);
-        Ok(Some(Reference { open_axis: Some(0), taken_from: None, ..reference }))
-    }
-
-    /// The actual's subscripts for an explicit-shape dummy, which takes its elements in array element order.
-    fn in_sequence(&self, actual: &Reference, dummy: &[(Expr, Option<Expr>)]) -> Option<Vec<Expr>> {
-        let long = |expr: &Expr| expr.clone().to(Type::LONG);
-        // An element stands for its array from there on.
-        let (actual, start) = match &actual.taken_from {
-            Some(taken) if actual.bounds.is_empty() => (&taken.0, taken.1.clone()),
-            _ => (actual, vec![Expr::long(1); actual.bounds.len()]),
-        };
-        let source = &actual.bounds;
-        let spare = |at: usize| {
-            constant_difference(
-                &(long(source[at].1.as_ref()?) - start[at].clone() + Expr::long(1)),
-                &long(dummy[at].1.as_ref()?),
-                &self.builder.vars,
-            )
-        };
-        let last = dummy.len() - 1;
-        let fits = last < source.len()
-            && (0..last).all(|at| spare(at) == Some(0) && start[at].is_literal(1))
-            && (last + 1 == source.len() || spare(last) >= Some(0));
-        let extents = |bounds: &[(Expr, Option<Expr>)]| {
-            bounds.iter().map(|(_, extent)| extent.as_ref().map_or(Expr::long(1), long)).collect::<Vec<_>>()
-        };
-        let position: Vec<Expr> = match fits {
-            _ if source.is_empty() => return None,
-            true => start
-                .iter()
-                .enumerate()
-                .map(
-                    |(at, start)| {
-                        if at <= last { self.axis(at) + (start.clone() - Expr::long(1)) } else { start.clone() }
-                    },
-                )
-                .collect(),
-            false => delinearised(
-                linearised((0..dummy.len()).map(|at| self.axis(at)), &extents(dummy))
-                    + linearised(start.iter().cloned(), &extents(source)),
-                &extents(source),
-            ),
-        };
-        Some(actual.subscripts.iter().map(|subscript| self.placed(subscript, &position)).collect())
     }
 }

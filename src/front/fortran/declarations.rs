@@ -77,6 +77,11 @@ impl Entity {
         self.has_explicit_shape() || self.has("allocatable") || (self.has("contiguous") && self.space() == Space::Host)
     }
 
+    /// Its memory lies apart from where it is declared.
+    pub fn is_held_apart(&self) -> bool {
+        self.has("pointer") || self.has("allocatable")
+    }
+
     /// Also of a scalar, and of an assumed size.
     pub fn has_explicit_shape(&self) -> bool {
         !self.shape.iter().any(|extent| matches!(extent, Term::Range(range) if range[1].is_none()))

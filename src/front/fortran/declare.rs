@@ -42,7 +42,7 @@ impl Symbol {
                 .flat_map(|clause| directive.variables(clause))
                 .any(|variable| variable.designator == self.entity.name)
         };
-        (self.entity.has("allocatable") || self.entity.has("pointer")) && declarations(&self.scope).any(names_it)
+        self.entity.is_held_apart() && declarations(&self.scope).any(names_it)
     }
 }
 

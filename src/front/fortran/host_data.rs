@@ -191,7 +191,7 @@ impl Lowering<'_> {
                 .map(|dim| (dim.lower.clone(), dim.extent.clone()))
                 .collect());
         }
-        let is_deferred = entity.has("pointer") || entity.has("allocatable");
+        let is_deferred = entity.is_held_apart();
         let mut bounds = Vec::new();
         for (at, written) in entity.shape.iter().enumerate() {
             self.frames.push(Frame::new(scope.clone()));

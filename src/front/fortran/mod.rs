@@ -1,5 +1,6 @@
 //! The Fortran front end: finds the directives of a file, and lowers the code that they govern.
 
+mod arguments;
 mod assignments;
 mod bindings;
 mod blocks;
@@ -13,6 +14,7 @@ mod host_pointers;
 mod intrinsics;
 mod library;
 mod lines;
+mod locals;
 mod lowering;
 mod names;
 mod output;

@@ -82,14 +82,17 @@ impl Library<'_> {
         lineage.into_iter().rev().flat_map(own).filter(|member| !self.may_hold_its_owner(member)).collect()
     }
 
+    /// Those whose memory lies in the object itself.
+    pub fn stored_components(&self, definition: &Rc<Scope>) -> Vec<Symbol> {
+        self.components(definition).into_iter().filter(|member| !member.entity.is_held_apart()).collect()
+    }
+
     /// Fortran forbids a component whose type is defined no earlier than its owner, and gfortran says so.
     fn may_hold_its_owner(&self, Symbol { scope, entity }: &Symbol) -> bool {
         let Some(TypeName::Derived(name)) = &entity.ty else { return false };
         let line = |ty: &Scope| ty.header.as_ref().map(|header| header.line.index);
         let is_later = |its: &Scope| its.parent.ptr_eq(&scope.parent) && line(its) >= line(scope);
-        !entity.has("pointer")
-            && !entity.has("allocatable")
-            && matches!(self.resolve_type(scope, name), Some(Meaning::Type(its)) if is_later(&its))
+        !entity.is_held_apart() && matches!(self.resolve_type(scope, name), Some(Meaning::Type(its)) if is_later(&its))
     }
 
     /// A type, and then those that it extends.
@@ -102,6 +105,10 @@ impl Library<'_> {
         let parent =
             header.by_ref().skip_while(|word| *word != "extends").nth(1).filter(|parent| *parent != definition.name)?;
         if let Meaning::Type(parent) = self.resolve_type(definition, parent)? { Some(parent) } else { None }
+    }
+
+    pub fn is_array(&self, scope: &Rc<Scope>, name: &str) -> bool {
+        matches!(self.resolve(scope, name), Some(Meaning::Symbol(found)) if !found.entity.shape.is_empty())
     }
 
     /// Looks past a generic of the same name, which overloads the type's constructor.
@@ -208,7 +215,7 @@ impl Library<'_> {
 
     /// The items that a procedure runs.
     pub fn after_statement_functions<'s>(&self, scope: &'s Rc<Scope>) -> &'s [Item] {
-        let is_array = |name: &str| matches!(self.resolve(scope, name), Some(Meaning::Symbol(found)) if !found.entity.shape.is_empty());
+        let is_array = |name: &str| self.is_array(scope, name);
         let functions = statement_functions(scope).take_while(|(name, ..)| !is_array(name)).count();
         let mut statements = (0..scope.body.len()).filter(|&at| !matches!(scope.body[at], Item::Directive(_)));
         &scope.body[functions.checked_sub(1).and_then(|last| statements.nth(last)).map_or(0, |last| last + 1)..]

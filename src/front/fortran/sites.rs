@@ -143,7 +143,10 @@ impl<'a> Walk<'a> {
 
     /// The index of the line.
     pub fn first_executable(&self, scope: &Rc<Scope>) -> Option<usize> {
-        let is_declarative = |item: &&Item| matches!(item, Item::Directive(directive) if matches!(directive.kind, Kind::Routine | Kind::Declare));
+        let is_declarative = |item: &&Item| match item {
+            Item::Directive(directive) => matches!(directive.kind, Kind::Routine | Kind::Declare),
+            _ => false,
+        };
         self.library
             .after_statement_functions(scope)
             .iter()
@@ -383,7 +386,10 @@ impl<'a> Walk<'a> {
 
 /// What `directive` governs of the items that follow it, the last line of that, and how many items it takes.
 fn governed<'i>(directive: &Directive, following: &'i [Item]) -> Result<(&'i [Item], Span, usize)> {
-    let is_partner = |item: &Item, is_end: bool| matches!(item, Item::Directive(other) if other.kind == directive.kind && other.is_end == is_end);
+    let is_partner = |item: &Item, is_end: bool| match item {
+        Item::Directive(other) => other.kind == directive.kind && other.is_end == is_end,
+        _ => false,
+    };
     if !matches!(directive.kind, Kind::Compute(_) | Kind::Data | Kind::HostData) {
         return Ok((&[], directive.span, 0));
     }

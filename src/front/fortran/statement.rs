@@ -58,7 +58,8 @@ const KEYWORDS: [(Kind, &str); 13] = [
     (Kind::EndConstruct, "enddo endif endselect endwhere endforall endblock endassociate endcritical"),
     (
         Kind::Specification,
-        "endenum moduleprocedure use import implicit parameter common equivalence namelist data format entry enumerator enum sequence generic final public private include ignore_tkr",
+        "endenum moduleprocedure use import implicit parameter common equivalence namelist data format entry \
+         enumerator enum sequence generic final public private include ignore_tkr",
     ),
     (Kind::Contains, "contains"),
     (Kind::Interface, "interface abstractinterface"),
@@ -70,12 +71,14 @@ const KEYWORDS: [(Kind, &str); 13] = [
     ),
     (
         Kind::Attribute,
-        "dimension allocatable pointer target optional value intent external intrinsic save volatile asynchronous contiguous protected bind attributes",
+        "dimension allocatable pointer target optional value intent external intrinsic save volatile \
+         asynchronous contiguous protected bind attributes",
     ),
     (Kind::Opening, "do if selectcase selecttype selectrank where forall block associate critical"),
     (
         Kind::Action,
-        "call goto continue cycle exit return stop errorstop print write read allocate deallocate nullify open close inquire rewind backspace endfile flush pause",
+        "call goto continue cycle exit return stop errorstop print write read allocate deallocate nullify open \
+         close inquire rewind backspace endfile flush pause",
     ),
 ];
 const PREFIXES: [&str; 6] = ["pure", "impure", "elemental", "recursive", "non_recursive", "module"];

@@ -98,7 +98,8 @@ impl Reader<'_> {
         loop {
             let rest = &tokens[found.length..];
             if let Some(subscripts) = inside(rest) {
-                let is_string = matches!(&found.last.entity.ty, Some(TypeName::Intrinsic { keyword, .. }) if keyword == "character");
+                let ty = &found.last.entity.ty;
+                let is_string = matches!(ty, Some(TypeName::Intrinsic { keyword, .. }) if keyword == "character");
                 if found.rank == outer_rank && !is_string {
                     return None;
                 }
@@ -116,7 +117,7 @@ impl Reader<'_> {
             } else if let Some(member) =
                 rest.get(1).filter(|_| rest[0] == "%").and_then(|member| self.component(&found.last, member))
             {
-                let is_held_apart = member.entity.has("allocatable") || member.entity.has("pointer");
+                let is_held_apart = member.entity.is_held_apart();
                 outer_rank = found.rank;
                 found.space = if is_held_apart { member.entity.space() } else { found.space };
                 found = Designator {
