@@ -35,7 +35,7 @@ public:
 #if defined ACC2CU_EMULATOR
         emulator::launch(grid, block, bytes, [=] { kernel(arguments...); });
 #elif defined __CUDACC__
-        kernel<<<grid, block, bytes, stream> > >(arguments...);
+        kernel<<<grid, block, bytes, stream>>>(arguments...);
 #endif
     }
 

@@ -115,7 +115,7 @@ public:
 #if defined ACC2CU_EMULATOR
         emulator::launch(grid, block, 0, [=] { kernel(arguments...); });
 #elif defined __CUDACC__
-        kernel<<<grid, block, 0, stream> > >(arguments...);
+        kernel<<<grid, block, 0, stream>>>(arguments...);
 #endif
         check_launch();
     }

@@ -21,8 +21,9 @@
         return __atomic_exchange_n(target, value, __ATOMIC_SEQ_CST);                                          \
     }                                                                                                         \
     ACC2CU_FETCH(bits, add)                                                                                   \
-    ACC2CU_FETCH(bits, sub) ACC2CU_FETCH(bits, and) ACC2CU_FETCH(bits, or) ACC2CU_FETCH(bits, xor)            \
-        ACC2CU_FETCH(bits, nand) ACC2CU_SWAP(bits, strong) ACC2CU_SWAP(bits, weak)
+    ACC2CU_FETCH(bits, sub)                                                                                   \
+    ACC2CU_FETCH(bits, and) ACC2CU_FETCH(bits, or) ACC2CU_FETCH(bits, xor) ACC2CU_FETCH(bits, nand)           \
+        ACC2CU_SWAP(bits, strong) ACC2CU_SWAP(bits, weak)
 
 extern "C" {
 ACC2CU_ATOMICS(8)
