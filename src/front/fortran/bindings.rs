@@ -6,7 +6,7 @@ use super::calls::Actual;
 use super::cuda::designators::items;
 use super::lowering::Lowering;
 use super::names::{Meaning, Symbol};
-use super::references::Reference;
+use super::references::{Home, Reference};
 use super::structure::Scope;
 use super::terms::{Term, TypeName};
 use super::tokens::outside;
@@ -14,7 +14,7 @@ use super::types::FType;
 use crate::front::builder::Lowering as _;
 use crate::report::diagnostic::{Result, unsupported};
 
-struct Binding {
+pub struct Binding {
     /// The type that states it.
     definition: Rc<Scope>,
     procedure: String,
@@ -43,15 +43,18 @@ impl Binding {
     }
 }
 
+impl Reference {
+    /// Of an `associate` name around the directive, only the declared type is known.
+    fn may_be_polymorphic(&self) -> bool {
+        matches!(self.last.entity.ty, Some(TypeName::Polymorphic(_)))
+            || (self.members.is_empty() && matches!(self.root.home, Home::Host { is_alias: true, .. }))
+    }
+}
+
 impl Lowering<'_> {
-    /// The binding, and whether an extension of the object's type may have another.
-    fn binding(&mut self, object: &Term, name: &str) -> Option<(Binding, bool)> {
-        let object = self.apart(|lowering| lowering.reference(object)).ok()?.1?;
-        let FType::Derived(own) = object.ty else { return None };
-        let binding = self.library.lineage(own).find_map(|definition| Binding::stated_in(&definition, name))?;
-        let is_open =
-            matches!(object.last.entity.ty, Some(TypeName::Polymorphic(_))) && !binding.has("non_overridable");
-        Some((binding, is_open))
+    pub fn binding(&self, object: &Reference, name: &str) -> Option<Binding> {
+        let FType::Derived(own) = &object.ty else { return None };
+        self.library.lineage(own.clone()).find_map(|definition| Binding::stated_in(&definition, name))
     }
 
     /// Whether `dummy` is a `class` of `ty`, which the argument's type extends.
@@ -61,15 +64,12 @@ impl Lowering<'_> {
             && self.library.lineage(own.clone()).any(|ancestor| FType::Derived(ancestor).agrees_with(ty))
     }
 
-    pub fn is_binding(&mut self, callee: &Term) -> bool {
-        let Term::Member(object, name) = callee else { return false };
-        self.binding(object, name).is_some()
-    }
-
     /// `None` if `callee` is no binding.
     pub fn call_binding(&mut self, callee: &Term, arguments: &[Term]) -> Result<Option<Actual>> {
         let Term::Member(object, name) = callee else { return Ok(None) };
-        let Some((binding, is_open)) = self.binding(object, name) else { return Ok(None) };
+        let (_, Some(found)) = self.apart(|lowering| lowering.reference(object))? else { return Ok(None) };
+        let Some(binding) = self.binding(&found, name) else { return Ok(None) };
+        let is_open = found.may_be_polymorphic() && !binding.has("non_overridable");
         let refusal =
             unsupported(self.builder.span, format!("`%{name}`, which depends on the object's type at run time,"));
         let refusal = refusal.at(name).help("make the binding `non_overridable`, or call the procedure by its name");

@@ -11,6 +11,7 @@ use super::names::{Meaning, Symbol, implicit_symbol, mpi_symbol};
 use super::rows::Row;
 use super::terms::Term;
 use super::types::FType;
+use crate::front::builder::Lowering as _;
 use crate::ir::{BinaryOp, Dim, Expr, Origin, Place, Type, Var, VarId};
 use crate::report::diagnostic::{Result, error, unsupported};
 
@@ -152,11 +153,17 @@ impl Lowering<'_> {
             Term::Name(name) => self.named(name),
             Term::Member(base, member) => self.reference(base)?.map(|base| self.component(base, member)).transpose(),
             Term::Apply(base, subscripts) => {
+                if let Term::Member(object, member) = &**base {
+                    let (stmts, object) = self.apart(|lowering| lowering.reference(object))?;
+                    let Some(object) = object.filter(|object| self.binding(object, member).is_none()) else {
+                        return Ok(None);
+                    };
+                    self.builder.stmts.extend(stmts);
+                    let array = self.component(object, member)?;
+                    return self.subscripted(array, subscripts).map(Some);
+                }
                 let is_array = |name: &str| self.library.is_array(&self.frame().scope, name);
                 if matches!(&**base, Term::Name(name) if !self.is_associated(name) && !is_array(name)) {
-                    return Ok(None);
-                }
-                if self.is_binding(base) {
                     return Ok(None);
                 }
                 self.reference(base)?.map(|base| self.subscripted(base, subscripts)).transpose()
