@@ -284,12 +284,21 @@ impl Lowering<'_> {
                 let ty = if a.ty == Type::Bool && b.ty == Type::Bool { Type::Bool } else { a.ty.common(b.ty) };
                 Ok(Value::Number(self.builder.choice(condition, (first, a.to(ty)), (second, b.to(ty)))))
             }
+            ((first, Value::Object(a)), (second, Value::Object(b))) => {
+                let chosen = self.declare("chosen", a.ty.clone())?;
+                let (from_a, ()) = self.apart(|lowering| lowering.store(&chosen, Value::Object(a), false))?;
+                let (from_b, ()) = self.apart(|lowering| lowering.store(&chosen, Value::Object(b), false))?;
+                self.builder.branch(condition, [first, from_a].concat(), [second, from_b].concat());
+                Ok(Value::Object(chosen))
+            }
             ((first, Value::Void), (second, _)) => {
                 self.builder.branch(condition, first, second);
                 Ok(Value::Void)
             }
-            _ => Err(unsupported(self.builder.span, "a choice between pointers or structures")
-                .help("choose between the values with `if`")),
+            _ => {
+                Err(unsupported(self.builder.span, "a choice between pointers")
+                    .help("choose between the values with `if`"))
+            }
         }
     }
 
