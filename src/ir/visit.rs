@@ -209,11 +209,14 @@ pub fn declared(stmts: &[Stmt]) -> VarSet {
 
 /// The jumps whose loop or block lies outside `stmts`.
 pub fn escapes(stmts: &[Stmt]) -> Vec<(Label, &Stmt)> {
-    let inside = all(stmts);
-    let jumps = inside
-        .iter()
-        .filter_map(|&stmt| if let StmtKind::Leave(label) = stmt.kind { Some((label, stmt)) } else { None });
-    jumps.filter(|&(label, _)| inside.iter().all(|stmt| stmt.label() != Some(label))).collect()
+    let mut jumps = Vec::new();
+    for stmt in stmts {
+        if let StmtKind::Leave(label) = stmt.kind {
+            jumps.push((label, stmt));
+        }
+        jumps.extend(stmt.bodies().into_iter().flat_map(escapes).filter(|jump| stmt.label() != Some(jump.0)));
+    }
+    jumps
 }
 
 pub fn leaves(stmts: &[Stmt], label: Label) -> bool {

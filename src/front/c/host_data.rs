@@ -1,5 +1,7 @@
 //! `host_data`: inside its statement, names stand for device addresses.
 
+use std::ops::Range;
+
 use super::Walk;
 use super::lowering::Lowering;
 use super::types::CType;
@@ -43,6 +45,10 @@ impl Walk<'_> {
                 continue;
             }
             let uses = self.original.occurrences(designator, anchor.directive.end..anchor.end);
+            // An inner construct overrides an outer one.
+            let is_apart =
+                |earlier: &Range<usize>| uses.iter().all(|used| used.end <= earlier.start || earlier.end <= used.start);
+            self.unit.replacements.retain(|(earlier, _)| is_apart(earlier));
             self.unit.replacements.extend(
                 uses.into_iter().map(|range| (range, if is_pointer { name.clone() } else { format!("(*{name})") })),
             );

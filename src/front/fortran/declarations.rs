@@ -218,7 +218,8 @@ impl Symbols {
                     .extend(listed.iter().map(|item| (tokens::generic_name(&item.concat()), access == "public")));
             }
             (_, "include") => {
-                let (_, module) = LIBRARY_FILES.iter().find(|(start, _)| statement.rest[1..].starts_with(start))?;
+                let file = statement.rest.trim_start_matches(['\'', '"']);
+                let (_, module) = LIBRARY_FILES.iter().find(|(start, _)| file.starts_with(start))?;
                 self.uses.push(Use { module: (*module).to_owned(), is_only: false, names: Vec::new() });
             }
             _ => {}

@@ -298,6 +298,9 @@ impl Lowering<'_> {
                         return Err(unsupported(self.builder.span, "a subscript that is no integer"));
                     }
                     Value { extents, element, .. } if extents.is_empty() => (element, None),
+                    Value { extents, .. } if extents.len() > 1 => {
+                        return Err(error(self.builder.span, "a subscript has more than one dimension"));
+                    }
                     vector => {
                         let vector = self.without_statements(vector)?;
                         (self.placed(&vector.element, &[axis]), Some(vector.extents.first().cloned()))

@@ -11,6 +11,7 @@ int main(void)
 #pragma acc data copyin(f.values[0:f.n])
     {
 #pragma acc host_data use_device(f.values)
+#pragma acc host_data use_device(f.values) if_present
         acc_memcpy_from_device(seen, f.values + 1, sizeof seen);
 #pragma acc host_data use_device(absent) if_present
         address = absent;
