@@ -2,8 +2,8 @@
 
 use super::kernel::{Outputs, assemble};
 use super::{Pattern, Plan};
-use crate::ir::{Aliasing, Expr, Origin, Site, StmtKind, UserKernel, VarSet, visit};
-use crate::report::diagnostic::{Diagnostic, unsupported};
+use crate::ir::{Aliasing, Expr, Origin, Site, StmtKind, UserKernel, VarId, VarSet, visit};
+use crate::report::diagnostic::{Diagnostic, error, unsupported};
 
 pub fn plan(site: &Site, written: &UserKernel, plan: &mut Plan, diagnostics: &mut Vec<Diagnostic>) {
     let (vars, body) = (&plan.vars, &written.body);
@@ -22,6 +22,19 @@ pub fn plan(site: &Site, written: &UserKernel, plan: &mut Plan, diagnostics: &mu
     let mut kernel =
         assemble(site.span, Pattern::Written, String::new(), body.clone(), Vec::new(), Outputs::default(), vars);
     let arrays: VarSet = visit::mentions(body).into_iter().filter(|&var| vars[var].is_array()).collect();
+    for &array in
+        (&arrays | &visit::declared(body)).iter().filter(|&&array| !matches!(vars[array].origin, Origin::Local))
+    {
+        let bounds = vars[array].dims.iter().flat_map(|dim| dim.extent.iter().chain([&dim.lower]));
+        let is_own = |var: &VarId| matches!(vars[*var].origin, Origin::Local | Origin::Shared { .. });
+        diagnostics.extend(bounds.flat_map(Expr::reads).find(is_own).map(|own| {
+            let message = format!(
+                "the bounds of `{}` use `{}`, which has no value at the launch",
+                vars[array].name, vars[own].name
+            );
+            *error(site.span, message).help("use an argument, a constant or `blockdim`")
+        }));
+    }
     kernel
         .inputs
         .extend(arrays.iter().flat_map(|&array| &vars[array].dims).map(|dim| &dim.lower).flat_map(Expr::reads));
