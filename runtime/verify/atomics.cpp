@@ -10,20 +10,20 @@
                                                                   uint##bits##_t value, int, int) {                 \
         return __atomic_compare_exchange_n(target, expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);     \
     }
-#define ACC2CU_ATOMICS(bits)                                                                                  \
-    uint##bits##_t __wrap___tsan_atomic##bits##_load(const uint##bits##_t *target, int) {                     \
-        return __atomic_load_n(target, __ATOMIC_SEQ_CST);                                                     \
-    }                                                                                                         \
-    void __wrap___tsan_atomic##bits##_store(uint##bits##_t *target, uint##bits##_t value, int) {              \
-        __atomic_store_n(target, value, __ATOMIC_SEQ_CST);                                                    \
-    }                                                                                                         \
-    uint##bits##_t __wrap___tsan_atomic##bits##_exchange(uint##bits##_t *target, uint##bits##_t value, int) { \
-        return __atomic_exchange_n(target, value, __ATOMIC_SEQ_CST);                                          \
-    }                                                                                                         \
-    ACC2CU_FETCH(bits, add)                                                                                   \
-    ACC2CU_FETCH(bits, sub)                                                                                   \
-    ACC2CU_FETCH(bits, and) ACC2CU_FETCH(bits, or) ACC2CU_FETCH(bits, xor) ACC2CU_FETCH(bits, nand)           \
-        ACC2CU_SWAP(bits, strong) ACC2CU_SWAP(bits, weak)
+// clang-format off
+#define ACC2CU_ATOMICS(bits)                                                                                               \
+    uint##bits##_t __wrap___tsan_atomic##bits##_load(const uint##bits##_t *target, int) {                                 \
+        return __atomic_load_n(target, __ATOMIC_SEQ_CST);                                                                  \
+    }                                                                                                                      \
+    void __wrap___tsan_atomic##bits##_store(uint##bits##_t *target, uint##bits##_t value, int) {                          \
+        __atomic_store_n(target, value, __ATOMIC_SEQ_CST);                                                                 \
+    }                                                                                                                      \
+    uint##bits##_t __wrap___tsan_atomic##bits##_exchange(uint##bits##_t *target, uint##bits##_t value, int) {             \
+        return __atomic_exchange_n(target, value, __ATOMIC_SEQ_CST);                                                       \
+    }                                                                                                                      \
+    ACC2CU_FETCH(bits, add) ACC2CU_FETCH(bits, sub) ACC2CU_FETCH(bits, and) ACC2CU_FETCH(bits, or) ACC2CU_FETCH(bits, xor) \
+    ACC2CU_FETCH(bits, nand) ACC2CU_SWAP(bits, strong) ACC2CU_SWAP(bits, weak)
+// clang-format on
 
 extern "C" {
 ACC2CU_ATOMICS(8)
