@@ -122,3 +122,22 @@ fn types_that_hold_themselves_are_errors() {
         assert_refused(acc2cu(folder_with(&[(name, text)]).path()).args(["build", name]), &format!("{name}:"));
     }
 }
+
+#[test]
+fn attributes_that_change_a_type_are_not_ignored() {
+    for definition in [
+        "float T __attribute__((vector_size(16)))",
+        "int T __attribute__((__mode__(QI)))",
+        "enum __attribute__((packed)) { A } T",
+        "enum { A } __attribute__((packed)) T",
+        "struct { int x __attribute__((mode(QI))); } T",
+    ] {
+        let text = |ty: &str| {
+            let region = "#pragma acc kernels\nfor (int i = 0; i < 8; i++) a[i] = b[i];";
+            format!("typedef {definition};\n{ty} a[8], b[8];\nint main(void) {{\n{region}\n}}\n")
+        };
+        let folder = folder_with(&[("used.c", &text("T")), ("unused.c", &text("int"))]);
+        assert_refused(acc2cu(folder.path()).args(["translate", "used.c", "-o", "out"]), "used.c:");
+        succeeds(acc2cu(folder.path()).args(["translate", "unused.c", "-o", "out"]));
+    }
+}

@@ -138,6 +138,7 @@ pub fn normalise(tokens: &[Token], unsigned_char: bool, is_typedef: &dyn Fn(&str
         unsigned_char,
         after_operand: false,
         is_old_style: false,
+        enumeration_end: None,
     };
     while pass.at < tokens.len() {
         pass.out.positions.resize(pass.at + 1, pass.out.text.len());
@@ -161,6 +162,8 @@ struct Pass<'a> {
     after_operand: bool,
     /// Between an old-style parameter list and its function's brace.
     is_old_style: bool,
+    /// The token that closed the latest enumeration.
+    enumeration_end: Option<usize>,
 }
 
 impl<'a> Pass<'a> {
@@ -219,6 +222,19 @@ impl<'a> Pass<'a> {
         }
     }
 
+    /// One that changes how numbers are stored leaves its declaration unreadable.
+    fn skip_attribute(&mut self, is_of_enumeration: bool) {
+        let (start, is_attribute) = (self.at, self.word(0).starts_with("__attribute"));
+        self.skip_arguments();
+        let changes_storage = |token: &Token| match str::from_utf8(token.text).unwrap_or_default().trim_matches('_') {
+            "vector_size" | "mode" | "scalar_storage_order" => true,
+            word => word == "packed" && is_of_enumeration,
+        };
+        if is_attribute && self.tokens[start..=self.at].iter().any(changes_storage) {
+            self.write("@");
+        }
+    }
+
     fn token(&mut self) {
         let token = &self.tokens[self.at];
         let after_operand = std::mem::replace(&mut self.after_operand, token.class != Class::Punctuator);
@@ -259,7 +275,7 @@ impl<'a> Pass<'a> {
             self.after_operand = after_operand;
         } else if DROPPED_WITH_ARGUMENTS.contains(&word) {
             self.after_operand = after_operand;
-            self.skip_arguments();
+            self.skip_attribute(self.enumeration_end == Some(self.at.wrapping_sub(1)));
         } else if OPAQUE_CALLS.contains(&word) {
             self.write(&format!("${word} ( )"));
             self.skip_arguments();
@@ -289,7 +305,7 @@ impl<'a> Pass<'a> {
         if matches!(word, "struct" | "union" | "enum") {
             while self.word(1).starts_with("__attribute") {
                 self.at += 1;
-                self.skip_arguments();
+                self.skip_attribute(word == "enum");
             }
             if self.is_word(1) {
                 self.at += 1;
@@ -423,7 +439,10 @@ impl<'a> Pass<'a> {
                 self.note_type();
             }
             Bracket::Parameters | Bracket::Control if self.word(1) == "{" => self.parameters = closed.names,
-            Bracket::Enumerators => self.level().names.extend(closed.names),
+            Bracket::Enumerators => {
+                self.enumeration_end = Some(self.at);
+                self.level().names.extend(closed.names);
+            }
             Bracket::Block if self.levels.len() == 1 => self.end_item(),
             _ => {}
         }
