@@ -55,7 +55,8 @@ fn make_builds_libraries_in_three_languages_and_rebuilds_what_a_change_reaches()
     let first = succeeds(&mut shell(folder.path(), make));
     assert_eq!(first.stdout, "8\n");
     assert!(["cc20", "-Mvect=sse", "Loop is parallelizable"].iter().all(|said| first.stderr.contains(said)));
-    sh(folder.path(), "make -q");
+    // Nothing is compiled again. `make -q` would not tell, since a `.mod` is older than its object.
+    sh(folder.path(), "make -s CC=false FC=false");
     assert_eq!(sh(folder.path(), &format!("echo '#define LIMIT 11' > include/limit.h; {make}")), "5\n");
     assert_eq!(sh(folder.path(), &format!("sed -i 's/return 1/return 3/' weight.c; {make}")), "15\n");
     assert_eq!(sh(folder.path(), &format!("sed -i 's/2 \\* k/3 * k/' scale.f90; {make}")), "21\n");
