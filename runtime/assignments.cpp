@@ -166,10 +166,8 @@ struct NativeSection : NativeArray {
     size_t bytes_to_pack() const {
         const Descriptor own = described();
         size_t bytes = element_bytes;
-        bool has_gaps = false;
-        for (int d = 0; d < rank; bytes *= own.extent(d++))
-            has_gaps |= own.extent(d) > 1 && own.dimensions[d].stride_bytes != (long)bytes;
-        return has_gaps && bytes && space_of(address) != Space::host ? bytes : 0;
+        for (int d = 0; d < rank; d++) bytes *= own.extent(d);
+        return own.has_gaps() && bytes && space_of(address) != Space::host ? bytes : 0;
     }
 };
 

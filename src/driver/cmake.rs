@@ -110,12 +110,13 @@ fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
 /// A build tree must outlast the cache. The first word that it returns is for programs that use MPI.
 fn copy_runtime(invocation: &Invocation, folder: &Path, has_fortran: bool, is_shared: bool) -> Result<Words> {
     let target = invocation.target.unwrap_or(Target::Gpu);
-    let copy = |from: &Path, name: &str| {
+    let place = |name: &str, bytes: &[u8]| {
         output::make_folder(output::folder_of(&folder.join(name)))?;
-        write_if_changed(&folder.join(name), &output::read(from)?).map(|()| OsString::from(folder.join(name)))
+        write_if_changed(&folder.join(name), bytes).map(|()| OsString::from(folder.join(name)))
     };
-    for (name, _) in runtime::FILES.iter().filter(|(name, _)| name.starts_with("include/")) {
-        copy(&runtime::sources()?.join(name), name)?;
+    let copy = |from: &Path, name: &str| place(name, &output::read(from)?);
+    for (name, text) in runtime::FILES.iter().filter(|(name, _)| name.starts_with("include/")) {
+        place(name, text.as_bytes())?;
     }
     let library = runtime::library(target)?;
     let mut linked = vec![copy(&library.with_file_name(runtime::MPI_OBJECT), runtime::MPI_OBJECT)?];

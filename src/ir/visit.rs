@@ -1,6 +1,6 @@
 //! Walks over expressions and statements, and the questions that a plain walk answers.
 
-use super::{BinaryOp, Expr, ExprKind, For, Label, Stmt, StmtKind, VarId, VarSet};
+use super::{BinaryOp, Expr, ExprKind, For, Label, Place, Stmt, StmtKind, VarId, VarSet, Vars};
 
 impl Expr {
     pub fn operands(&self) -> Vec<&Expr> {
@@ -253,5 +253,14 @@ pub fn rename(stmts: &mut [Stmt], from: VarId, to: VarId) {
             }
             _ => {}
         }
+    });
+}
+
+/// Reads and assigns `to` wherever `from` is read or assigned.
+pub fn replace_place(stmts: &mut [Stmt], from: &Place, to: &Place, vars: &Vars) {
+    rewrite_exprs(stmts, &mut |expr| from.is_read_by(expr).then(|| to.read(vars)));
+    walk_mut(stmts, &mut |stmt| match &mut stmt.kind {
+        StmtKind::Assign(target, _) if target == from => *target = to.clone(),
+        _ => {}
     });
 }

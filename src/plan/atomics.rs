@@ -46,13 +46,7 @@ fn exchanged(stmts: &[Stmt], array: VarId, vars: &mut Vars) -> Vec<Stmt> {
     let ty = vars[array].ty;
     let own = vars.local(&format!("{}_seen", vars[array].name), ty);
     let mut on_copy = stmts.to_vec();
-    visit::rewrite_exprs(&mut on_copy, &mut |expr| place.is_read_by(expr).then(|| vars.read(own)));
-    for stmt in &mut on_copy {
-        match &mut stmt.kind {
-            StmtKind::Assign(target, _) if target.var == array => *target = Place::scalar(own),
-            _ => {}
-        }
-    }
+    visit::replace_place(&mut on_copy, place, &Place::scalar(own), vars);
     let element = place.read(vars);
     let effect = |function, operands: Vec<Expr>, result| {
         let arguments = [vec![element.clone()], operands].concat();

@@ -105,7 +105,7 @@ impl Planner<'_> {
     /// The nest with a loop that walks along memory moved out of one that runs in order.
     fn hoisted_inner_loop(&mut self, chain: &Chain, nest: &Nest) -> Option<Vec<Stmt>> {
         let (innermost, vars) = (chain.links.last().filter(|link| !link.counted.hints.innermost)?, &self.plan.vars);
-        let best = chain.links.iter().map(|link| schedule::stride_score(link.counted, nest, vars)).max()?;
+        let best = schedule::best_stride_score(chain, nest, vars)?;
         let gains =
             |counted: &For| schedule::stride_score(counted, nest, vars) > best.max(0) && !schedule::is_short(counted);
         let mut body = innermost.counted.body.clone();
@@ -163,7 +163,7 @@ impl Planner<'_> {
     /// The nest split so that a loop that walks along memory joins a chain, where it now cannot.
     fn exposed_inner_loops(&mut self, chain: &Chain, nest: &Nest) -> Option<Vec<Stmt>> {
         let (innermost, vars) = (chain.links.last()?, &mut self.plan.vars);
-        let best = chain.links.iter().map(|link| schedule::stride_score(link.counted, nest, vars)).max()?;
+        let best = schedule::best_stride_score(chain, nest, vars)?;
         let gains: Vec<_> = chain
             .inner_loops(nest, vars)
             .into_iter()

@@ -20,7 +20,7 @@ const DEFAULT_THREADS: i64 = 256;
 const SMALL_BLOCK: i64 = 128;
 /// Of a block of several dimensions: two warps side by side.
 const DEFAULT_ROW_WIDTH: i64 = 64;
-const WARP: i64 = 32;
+pub const WARP: i64 = 32;
 /// What each thread should load from each array at once to keep the memory busy.
 const BYTES_IN_FLIGHT: i64 = 16;
 /// A body with more accesses has enough in flight by itself.
@@ -44,6 +44,10 @@ pub fn stride_score(counted: &For, nest: &Nest, vars: &Vars) -> i64 {
             }
     });
     scores.sum()
+}
+
+pub fn best_stride_score(chain: &Chain, nest: &Nest, vars: &Vars) -> Option<i64> {
+    chain.links.iter().map(|link| stride_score(link.counted, nest, vars)).max()
 }
 
 /// Too short to fill a useful part of a warp.

@@ -5,7 +5,8 @@
 
 use super::chain::Chain;
 use super::kernel::{self, Trips};
-use super::{Axis, Lanes, Length, MappedLoop, Role, Shape, Team, atomics, schedule};
+use super::schedule::{self, WARP};
+use super::{Axis, Lanes, Length, MappedLoop, Role, Shape, Team, atomics};
 use crate::analysis::accesses::Stride;
 use crate::analysis::dependence::Nest;
 use crate::analysis::flow::Live;
@@ -17,7 +18,6 @@ use crate::ir::{
 use crate::source::Span;
 
 const THREADS: i64 = 256;
-const WARP: i64 = 32;
 /// For loops whose length nothing tells.
 const USUAL_LENGTH: i64 = 64;
 
@@ -45,7 +45,7 @@ pub fn choose(chain: &Chain, nest: &Nest, vars: &Vars) -> Option<Teamwork> {
     {
         return None;
     }
-    let best = chain.links.iter().map(|link| schedule::stride_score(link.counted, nest, vars)).max()?;
+    let best = schedule::best_stride_score(chain, nest, vars)?;
     let rows = chain.links.iter().try_fold(1, |rows: i64, link| rows.checked_mul(link.counted.constant_trips()?));
     let mut inner: Vec<(i64, &Stmt, &For, Verdict)> = Vec::new();
     for (stmt, verdict) in chain.inner_loops(nest, vars) {

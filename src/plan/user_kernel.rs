@@ -22,11 +22,11 @@ pub fn plan(site: &Site, written: &UserKernel, plan: &mut Plan, diagnostics: &mu
     let mut kernel =
         assemble(site.span, Pattern::Written, String::new(), body.clone(), Vec::new(), Outputs::default(), vars);
     let arrays: VarSet = visit::mentions(body).into_iter().filter(|&var| vars[var].is_array()).collect();
+    let is_own = |var: &VarId| matches!(vars[*var].origin, Origin::Local | Origin::Shared { .. });
     for &array in
         (&arrays | &visit::declared(body)).iter().filter(|&&array| !matches!(vars[array].origin, Origin::Local))
     {
         let bounds = vars[array].dims.iter().flat_map(|dim| dim.extent.iter().chain([&dim.lower]));
-        let is_own = |var: &VarId| matches!(vars[*var].origin, Origin::Local | Origin::Shared { .. });
         diagnostics.extend(bounds.flat_map(Expr::reads).find(is_own).map(|own| {
             let message = format!(
                 "the bounds of `{}` use `{}`, which has no value at the launch",
@@ -38,7 +38,7 @@ pub fn plan(site: &Site, written: &UserKernel, plan: &mut Plan, diagnostics: &mu
     kernel
         .inputs
         .extend(arrays.iter().flat_map(|&array| &vars[array].dims).map(|dim| &dim.lower).flat_map(Expr::reads));
-    kernel.inputs.retain(|&var| !matches!(vars[var].origin, Origin::Local | Origin::Shared { .. }));
+    kernel.inputs.retain(|var| !is_own(var));
     kernel.workspaces.clear();
 
     // `__restrict__` would let nvcc move an access across a barrier or a fence, or keep its value there.

@@ -35,6 +35,6 @@ pub fn contract_arrays(nest: &mut Stmt, live: &VarSet, vars: &mut Vars) {
     });
     for place in scratch.collect::<Vec<_>>() {
         let scalar = vars.local(&vars[place.var].name.clone(), vars[place.var].ty);
-        super::promote::replace_element(std::slice::from_mut(nest), &place, scalar, vars);
+        visit::replace_place(std::slice::from_mut(nest), &place, &Place::scalar(scalar), vars);
     }
 }

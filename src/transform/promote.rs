@@ -31,7 +31,7 @@ pub fn promote_element(root: &Stmt, nest: &Nest, array: VarId, vars: &mut Vars) 
     let (place, span) = (&chosen.place, root.span);
     let scalar = vars.local(&format!("{}_element", vars[array].name), vars[array].ty);
     let mut promoted = vec![root.clone()];
-    replace_element(&mut promoted, place, scalar, vars);
+    visit::replace_place(&mut promoted, place, &Place::scalar(scalar), vars);
     let (load, store) =
         (Stmt::set(span, scalar, place.read(vars), vars), Stmt::assign(span, place.clone(), vars.read(scalar), vars));
     if condition.constant() == Some(1) {
@@ -42,12 +42,4 @@ pub fn promote_element(root: &Stmt, nest: &Nest, array: VarId, vars: &mut Vars) 
     let before =
         vec![Stmt::new(span, StmtKind::Declare(scalar)), Stmt::set(span, is_touched, condition, vars), guarded(load)];
     Some([before, promoted, vec![guarded(store)]].concat())
-}
-
-pub fn replace_element(stmts: &mut [Stmt], place: &Place, scalar: VarId, vars: &Vars) {
-    visit::rewrite_exprs(stmts, &mut |expr| place.is_read_by(expr).then(|| vars.read(scalar)));
-    visit::walk_mut(stmts, &mut |stmt| match &mut stmt.kind {
-        StmtKind::Assign(target, _) if target == place => *target = Place::scalar(scalar),
-        _ => {}
-    });
 }

@@ -12,7 +12,9 @@ pub fn share_atomic_scalars(stmts: &mut Vec<Stmt>, vars: &mut Vars) {
         for scalar in stmt.as_for().map(|counted| contended(counted, vars)).unwrap_or_default() {
             let array = vars.add(Var { dims: Dim::of_one(), origin: Origin::Local, ..vars[scalar].clone() });
             let element = Place { var: array, subscripts: vec![Expr::int(0)] };
-            stmt.bodies_mut().into_iter().for_each(|body| redirect(body, scalar, &element, vars));
+            stmt.bodies_mut()
+                .into_iter()
+                .for_each(|body| visit::replace_place(body, &Place::scalar(scalar), &element, vars));
             stmts.push(Stmt::new(span, StmtKind::Declare(array)));
             stmts.push(Stmt::assign(span, element.clone(), vars.read(scalar), vars));
             after.push(Stmt::set(span, scalar, element.read(vars), vars));
@@ -35,12 +37,4 @@ fn contended(counted: &For, vars: &Vars) -> VarSet {
         .filter(|&var| !vars[var].is_array() && exposed.contains(&var) && is_only_assigned(var))
         .filter(|&var| idioms::reduction(&counted.body, var).is_none())
         .collect()
-}
-
-fn redirect(body: &mut [Stmt], scalar: VarId, element: &Place, vars: &Vars) {
-    visit::rewrite_exprs(body, &mut |expr| Place::scalar(scalar).is_read_by(expr).then(|| element.read(vars)));
-    visit::walk_mut(body, &mut |stmt| match &mut stmt.kind {
-        StmtKind::Assign(place, _) if place.var == scalar => *place = element.clone(),
-        _ => {}
-    });
 }

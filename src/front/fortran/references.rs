@@ -134,9 +134,10 @@ impl Lowering<'_> {
             Some(Meaning::Procedures(_) | Meaning::Type(_)) => Ok(None),
             None => match self.library.missing_module(scope, name) {
                 None => Ok(Some(implicit_symbol(scope, name))),
-                Some(module) => {
-                    mpi_symbol(scope, name).filter(|_| module == "mpi").map(Some).ok_or(self.missing(name, &module))
+                Some(module) if module == "mpi" => {
+                    mpi_symbol(scope, name).map(Some).ok_or_else(|| self.missing(name, &module))
                 }
+                Some(module) => Err(self.missing(name, &module)),
             },
         }
     }
