@@ -15,10 +15,12 @@
 #include "launcher.h"
 #include "loops.h"
 #include "scans.h"
+#include "slices.h"
 #include "teams.h"
 #include "tiles.h"
 #include "user_kernels.h"
 #include "verify/verifier.h"
+#include "workspaces.h"
 
 #ifdef ACC2CU_TIME
 static const bool acc2cu_is_profiled = acc2cu::start_profile();

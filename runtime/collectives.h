@@ -14,9 +14,6 @@ namespace acc2cu {
 
 __device__ inline int thread_in_block() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
 __device__ inline long block_in_grid() { return blockIdx.x + gridDim.x * (blockIdx.y + (long)gridDim.y * blockIdx.z); }
-__device__ inline long thread_in_grid() {
-    return block_in_grid() * (blockDim.x * blockDim.y * blockDim.z) + thread_in_block();
-}
 
 // The `value` of lane `source`, for a type of any size.
 template <class T> __device__ T shuffle(unsigned lanes, const T &value, int source) {
@@ -66,6 +63,22 @@ template <int threads, class Partial> __device__ bool reduce_block(Partial &mine
     return thread == 0;
 }
 
+// Calls `take(load(at))` for `at` from `first` to before `end`, with several loads on their way at once.
+template <class Load, class Take>
+__device__ void in_batches(unsigned first, unsigned end, unsigned step, Load load, Take take) {
+    using T = decltype(load(first));
+    constexpr int batch = sizeof(T) <= 8 ? 8 : sizeof(T) <= 32 ? 64 / sizeof(T) : 1;
+    for (unsigned at = first; at < end; at += batch * step) {
+        T loaded[batch];
+#pragma unroll
+        for (int part = 0; part < batch; part++)
+            if (at + part * step < end) loaded[part] = load(at + part * step);
+#pragma unroll
+        for (int part = 0; part < batch; part++)
+            if (at + part * step < end) take(loaded[part]);
+    }
+}
+
 // The block that ends last merges what all have left. Returns true in the one thread whose `mine` then holds that.
 template <int threads, class Partial> __device__ bool reduce_grid(Partial &mine, Meeting<Partial> meeting) {
     const unsigned blocks = gridDim.x * gridDim.y * gridDim.z;
@@ -80,8 +93,9 @@ template <int threads, class Partial> __device__ bool reduce_grid(Partial &mine,
     if (!__syncthreads_or(is_last)) return false;
     __threadfence();
     mine = Partial();
-#pragma unroll 8
-    for (unsigned block = thread_in_block(); block < blocks; block += threads) mine.merge(meeting.partials[block]);
+    in_batches(
+        thread_in_block(), blocks, threads, [&](unsigned block) { return meeting.partials[block]; },
+        [&](const Partial &later) { mine.merge(later); });
     return reduce_block<threads>(mine);
 }
 

@@ -102,6 +102,20 @@ void release(void *memory);
 size_t idle_pool_bytes(const Site &site);
 void drain_pool(const Site &site);
 
+// kept.cpp
+
+enum class Purpose { arrivals, posts, board };
+
+struct Kept {
+    void *memory;
+    size_t bytes;
+    // Since it was last cleared.
+    unsigned uses;
+};
+
+// It starts as zeros.
+Kept kept(Purpose purpose, size_t bytes, const Device &device, cudaStream_t stream, const Site &site);
+
 // staging.cpp
 
 // Comes after the work in `stream`, and has ended when it returns.

@@ -63,16 +63,28 @@ inline unsigned blocks(long trips, long per_block, long most) {
     return (unsigned)max(1L, min((trips + per_block - 1) / per_block, most));
 }
 constexpr long most_blocks_x = 2147483647, most_blocks_yz = 65535;
+constexpr int warp_size = 32, most_threads_in_block = 1024, most_threads_z = 64;
 
 inline long count(dim3 size) { return (long)size.x * size.y * size.z; }
 
-template <class Kernel> Kernel by_lanes(int lanes, Kernel of_8, Kernel of_32, Kernel of_256) {
-    return lanes == 8 ? of_8 : lanes == 32 ? of_32 : of_256;
+// The `usual` block, with the threads that a short loop would leave idle moved to the other axes. `x`, `y` and `z` are
+// the threads that each could use.
+inline dim3 fitted(dim3 usual, long x, long y, long z = 1) {
+    unsigned spare = 1;
+    const auto shrink = [&](unsigned &width, long useful) {
+        for (; width > 1 && width / 2 >= useful; width /= 2) spare *= 2;
+    };
+    const auto grow = [&](unsigned &width, long useful) {
+        for (; spare > 1 && width < useful; spare /= 2) width *= 2;
+    };
+    dim3 block = usual;
+    shrink(block.x, x), shrink(block.y, y);
+    grow(block.y, y), grow(block.x, x), grow(block.z, min<long>(z, most_threads_z));
+    block.x *= spare;
+    return block;
 }
 
 inline long elements(const Array &array) { return (array.end - array.begin) / array.element_bytes; }
-
-constexpr int warp_size = 32;
 
 // Where the blocks of a reduction meet. `arrived` is zero between kernels.
 template <class Partial> struct Meeting {
@@ -105,6 +117,8 @@ public:
     unsigned covering_blocks(long trips, long per_block) const;
     // Shrinks a grid to `waves` times the blocks that the device runs at once.
     dim3 resident(dim3 grid, int threads, int waves) const;
+    // Repeats a small grid along z, for threads that would each take `steps` alone.
+    dim3 sliced(dim3 grid, int threads, long steps) const;
     // Shrinks a grid until `bytes` for each block fit a bounded workspace.
     dim3 within_workspace(dim3 grid, int threads, long bytes) const;
 
@@ -129,12 +143,13 @@ public:
                        block, dim3(0, y, z), arguments...);
     }
 
-    // The threads to share each of `rows` iterations, whose inner loops have about `length`: 8, 32 or 256.
+    // The threads to share each of `rows` iterations, whose inner loops have about `length`: up to 32, or 256.
     int lanes_for(long rows, long length) const;
     // Whether that many blocks give every multiprocessor some.
     bool is_filled_by(dim3 grid) const;
-    // The count of a reduction's blocks that have ended.
-    unsigned *arrivals() const;
+    // Counts of those that have ended, which are zero between kernels.
+    unsigned *arrivals(long counts = 1) const;
+    void *posts(size_t bytes) const;
     Board board(size_t bytes) const;
     void clear(void *memory, size_t bytes) const;
 
@@ -162,6 +177,11 @@ public:
     void require_apart(const char *name, const void *scalar, Arrays arrays) const;
 
     void wait();
+    // What its kernels are about to do, which tells `wait` how long it must take.
+    void expect_output();
+    void expect_totals();
+    void expect_store(void *mirror, size_t bytes);
+
     void *allocate(const char *name, size_t bytes);
     void release(void *memory);
     // Room for one scalar on the device, and in host memory that the device can write.
@@ -188,7 +208,10 @@ public:
     ~Scratch() { region.release(memory); }
     T *get() const { return memory; }
     T *cleared() const { return region.clear(memory, bytes), memory; }
-    Meeting<T> meeting() const { return {memory, region.arrivals()}; }
+    Meeting<T> meeting() const {
+        region.expect_totals();
+        return {memory, region.arrivals()};
+    }
 
 private:
     Region &region;
@@ -234,6 +257,7 @@ public:
     Cell<T> output() {
         const Cell<T> before = state;
         state.on_device = true;
+        region.expect_store(state.mirror, sizeof(T));
         return before;
     }
 

@@ -5,7 +5,7 @@ namespace acc2cu {
 
 // Runs `body` for `count` trips that lie `step` apart, those below `trips`. With no test between
 // them, nvcc issues all their loads at once and shares the ones that they have in common.
-template <int count, int step, class Body> __device__ void each(long first, long trips, Body body) {
+template <int count, class Body> __device__ void each(long first, int step, long trips, Body body) {
     if (first + (count - 1) * step < trips) {
 #pragma unroll
         for (int part = 0; part < count; part++) body(first + part * step);

@@ -1,14 +1,19 @@
 // Runs a compute construct: its launches, its scalars and its waits.
+#include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "internal.h"
+#include "mirrors.h"
 
 namespace acc2cu {
 
 namespace {
 
 constexpr size_t cell_bytes = 16, cells_per_page = 64;
-constexpr long workspace_bytes = 512L << 20;
+constexpr long workspace_bytes = 512L << 20, fewest_steps_in_a_slice = 32;
+
+long resident_threads(const Device &device) { return (long)device.multiprocessors * device.threads_per_multiprocessor; }
 
 // Keeps x whole if it can, since that axis walks along memory.
 dim3 shrink(dim3 grid, long most) {
@@ -32,6 +37,11 @@ struct Region::State {
     int running = 0;
     cudaStream_t stream = nullptr;
     bool runs_ahead = false, has_scratch = false, has_earlier_error = false;
+    Mirrors mirrors = {};
+    // Whether the kernel about to start, and the one started last, end by storing totals.
+    bool next_reduces = false, last_reduces = false;
+    // The host may look at more than scalars afterwards: at output, or at memory that it shares with the device.
+    bool needs_stream_to_end = false;
 };
 
 Region::Region(const Site &site) : state(new State{site, use_device(site)}) { note_entry(site); }
@@ -66,6 +76,7 @@ void Region::map(Arrays arrays) {
                 plain.push_back(&row);
     }
     state->stagings = map_arrays(plain, state->site);
+    for (const Array *array : plain) state->needs_stream_to_end |= array->begin != array->end && !array->device_shift;
     auto table = state->row_tables.begin();
     for (Array *array : arrays) {
         if (!array->outer_rank) continue;
@@ -102,41 +113,35 @@ dim3 Region::within_workspace(dim3 grid, int threads, long bytes) const {
     return shrink(resident(grid, threads, 1), max(1L, workspace_bytes / max(1L, bytes)));
 }
 
+// Merging the slices of a row is one thread's work, so there are no more of them than steps in each.
+dim3 Region::sliced(dim3 grid, int threads, long steps) const {
+    const long to_fill = 2 * resident_threads(state->device) / (count(grid) * threads);
+    grid.z = max(1L, min(min(to_fill, steps / fewest_steps_in_a_slice), min<long>(sqrt(steps), most_blocks_yz)));
+    return grid;
+}
+
 int Region::lanes_for(long rows, long length) const {
-    const long resident_warps =
-        (long)state->device.multiprocessors * state->device.threads_per_multiprocessor / warp_size;
-    if (length >= 2048 || (length >= 256 && 4 * rows < resident_warps)) return 256;
-    return length > 48 ? 32 : 8;
+    const long resident = resident_threads(state->device);
+    if (length >= 2048 || (length >= 256 && 4 * rows * warp_size < resident)) return 256;
+    int lanes = 1;
+    while (lanes < warp_size && lanes < length && (4 * lanes < length || rows * lanes < resident)) lanes *= 2;
+    return lanes;
 }
 
 bool Region::is_filled_by(dim3 grid) const { return count(grid) >= state->device.multiprocessors; }
 
-// The kernels of one stream run one after another, so they can share a count.
-unsigned *Region::arrivals() const {
-    static std::mutex mutex;
-    static auto &by_stream = *new std::map<std::pair<int, cudaStream_t>, void *>;
-    std::lock_guard<std::mutex> lock(mutex);
-    void *&count = by_stream[{state->device.number, state->stream}];
-    if (!count)
-        clear(count = acc2cu::allocate(Memory::device, sizeof(unsigned), state->site, "a reduction"), sizeof(unsigned));
-    return (unsigned *)count;
+unsigned *Region::arrivals(long counts) const {
+    return (unsigned *)kept(Purpose::arrivals, counts * sizeof(unsigned), state->device, state->stream, state->site)
+        .memory;
 }
 
-// A board that is outgrown is kept, since a kernel may be using it. Together they are less than the latest.
+void *Region::posts(size_t bytes) const {
+    return kept(Purpose::posts, bytes, state->device, state->stream, state->site).memory;
+}
+
 Board Region::board(size_t bytes) const {
-    struct Kept {
-        void *places;
-        size_t bytes;
-        unsigned launches;
-    };
-    static std::mutex mutex;
-    static auto &by_stream = *new std::map<std::pair<int, cudaStream_t>, Kept>;
-    std::lock_guard<std::mutex> lock(mutex);
-    Kept &kept = by_stream[{state->device.number, state->stream}];
-    if (kept.bytes < bytes)
-        kept = {acc2cu::allocate(Memory::device, 2 * bytes, state->site, "running totals"), 2 * bytes, 0};
-    if (kept.launches == 0 || kept.launches == ~0u) clear(kept.places, kept.bytes), kept.launches = 0;
-    return {kept.places, arrivals(), ++kept.launches};
+    const Kept places = kept(Purpose::board, bytes, state->device, state->stream, state->site);
+    return {places.memory, arrivals(), places.uses};
 }
 
 void Region::clear(void *memory, size_t bytes) const {
@@ -147,6 +152,7 @@ Site Region::at(int line) const { return {state->site.file, state->site.procedur
 
 cudaStream_t Region::prepare_launch(int line) {
     state->running = line;
+    state->last_reduces = std::exchange(state->next_reduces, false);
     // The error of a chevron launch is the program's to collect.
     state->has_earlier_error = cudaPeekAtLastError() != cudaSuccess;
     return state->stream;
@@ -162,9 +168,16 @@ void Region::explain_in_order(int line, const char *reason) const {
 
 void Region::wait() {
     if (!state->running) return;
-    check(cudaStreamSynchronize(state->stream), state->site, "a kernel of this region");
+    const bool may_watch = state->last_reduces && !state->runs_ahead && !state->needs_stream_to_end;
+    if (!may_watch || !state->mirrors.are_all_stored())
+        check(cudaStreamSynchronize(state->stream), state->site, "a kernel of this region");
+    state->mirrors.forget();
     state->running = 0;
 }
+
+void Region::expect_output() { state->needs_stream_to_end = true; }
+void Region::expect_totals() { state->next_reduces = true; }
+void Region::expect_store(void *mirror, size_t bytes) { state->mirrors.expect(mirror, bytes); }
 
 void *Region::allocate(const char *name, size_t bytes) {
     state->has_scratch = true;

@@ -7,6 +7,7 @@
 #include "data_directives.cpp"
 #include "data_table.cpp"
 #include "device.cpp"
+#include "kept.cpp"
 #include "mapping.cpp"
 #include "messages.cpp"
 #include "openacc_data.cpp"

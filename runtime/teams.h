@@ -2,11 +2,16 @@
 #pragma once
 
 #include "collectives.h"
+#include "folds.h"
 
 namespace acc2cu {
 
 // Part of a warp, a warp, or else the whole block. All of its threads must make each call, and all get the result.
-template <int lanes> struct Team {
+class Team : public Folds<Team> {
+public:
+    // A power of two.
+    __device__ explicit Team(int lanes) : lanes(lanes), in_warp(lanes < warp_size ? lanes : warp_size) {}
+
     __device__ void sync() const {
         if (lanes > warp_size)
             __syncthreads();
@@ -16,71 +21,45 @@ template <int lanes> struct Team {
 
     // The value of the first thread.
     template <class T> __device__ T first(T value) const {
-        if constexpr (lanes <= warp_size) {
-            return shuffle(mask(), value, first_lane());
-        } else {
-            __shared__ Bytes<T> of_first;
-            __syncthreads();
-            if (threadIdx.x == 0) of_first.store(value);
-            __syncthreads();
-            return of_first.load();
-        }
+        if (lanes <= warp_size) return shuffle(mask(), value, first_lane());
+        __shared__ Bytes<T> of_first;
+        __syncthreads();
+        if (threadIdx.x == 0) of_first.store(value);
+        __syncthreads();
+        return of_first.load();
     }
 
-    template <class T> __device__ T sum(T mine) const {
-        return fold(mine, [](T a, T b) { return a + b; });
-    }
-    template <class T> __device__ T product(T mine) const {
-        return fold(mine, [](T a, T b) { return a * b; });
-    }
-    template <class T> __device__ T min(T mine) const {
-        return fold(mine, [](T a, T b) { return b < a ? b : a; });
-    }
-    template <class T> __device__ T max(T mine) const {
-        return fold(mine, [](T a, T b) { return b > a ? b : a; });
-    }
-    template <class T> __device__ T fmin(T mine) const {
-        return fold(mine, [](T a, T b) { return ::fmin(a, b); });
-    }
-    template <class T> __device__ T fmax(T mine) const {
-        return fold(mine, [](T a, T b) { return ::fmax(a, b); });
-    }
-    template <class T> __device__ T bit_and(T mine) const {
-        return fold(mine, [](T a, T b) { return a & b; });
-    }
-    template <class T> __device__ T bit_or(T mine) const {
-        return fold(mine, [](T a, T b) { return a | b; });
-    }
-    template <class T> __device__ T bit_xor(T mine) const {
-        return fold(mine, [](T a, T b) { return a ^ b; });
-    }
-    __device__ bool agree(bool mine) const {
-        return fold(mine, [](bool a, bool b) { return a == b; });
+    template <class Combine, class T> __device__ T fold(Combine combine, T mine) const {
+        const int lane = first_lane() + threadIdx.x % warp_size;
+        if (lanes < warp_size) {
+            for (int distance = 1; distance < lanes; distance *= 2)
+                mine = combine(mine, shuffle(mask(), mine, lane ^ distance));
+            return first(mine);
+        }
+#pragma unroll
+        for (int distance = 1; distance < warp_size; distance *= 2)
+            mine = combine(mine, shuffle(~0u, mine, lane ^ distance));
+        return lanes == warp_size ? shuffle(~0u, mine, 0) : fold_warps(combine, mine, of_warps<T>());
     }
 
 private:
-    static constexpr int in_warp = lanes < warp_size ? lanes : warp_size;
+    const int lanes, in_warp;
 
-    __device__ static int first_lane() { return threadIdx.y * in_warp % warp_size; }
-    __device__ static unsigned mask() { return ~0u >> (warp_size - in_warp) << first_lane(); }
+    __device__ int first_lane() const { return threadIdx.y * in_warp % warp_size; }
+    __device__ unsigned mask() const { return ~0u >> (warp_size - in_warp) << first_lane(); }
 
-    // The first thread's value stays on the left, so a NaN that a loop starts with stays too.
-    template <class T, class Combine> __device__ T fold(T mine, Combine combine) const {
-        const int lane = threadIdx.x % in_warp;
-#pragma unroll
-        for (int distance = 1; distance < in_warp; distance *= 2)
-            mine = combine(mine, shuffle(mask(), mine, first_lane() + (lane ^ distance)));
-        if constexpr (lanes <= warp_size) {
-            return first(mine);
-        } else {
-            __shared__ Bytes<T> of_warp[lanes / warp_size];
-            __syncthreads();
-            if (lane == 0) of_warp[threadIdx.x / warp_size].store(mine);
-            __syncthreads();
-            T total = of_warp[0].load();
-            for (int warp = 1; warp < lanes / warp_size; warp++) total = combine(total, of_warp[warp].load());
-            return total;
-        }
+    template <class T> __device__ static Bytes<T> *of_warps() {
+        __shared__ Bytes<T> all[most_threads_in_block / warp_size];
+        return all;
+    }
+
+    template <class Combine, class T> __device__ T fold_warps(Combine combine, T mine, Bytes<T> *of_warp) const {
+        __syncthreads();
+        if (threadIdx.x % warp_size == 0) of_warp[threadIdx.x / warp_size].store(mine);
+        __syncthreads();
+        T total = of_warp[0].load();
+        for (int warp = 1; warp < lanes / warp_size; warp++) total = combine(total, of_warp[warp].load());
+        return total;
     }
 };
 

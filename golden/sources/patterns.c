@@ -14,3 +14,11 @@ void transpose(int n, const float a[restrict n][n], float b[restrict n][n])
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++) b[i][j] = a[j][i];
 }
+
+void add_weighted_rows(int rows, int columns, const double a[restrict rows][columns], const double *restrict weights,
+                       double *restrict sums)
+{
+#pragma acc kernels
+    for (int i = 0; i < rows; i++)
+        for (int j = 0; j < columns; j++) sums[j] += weights[i] * a[i][j];
+}

@@ -120,11 +120,17 @@ impl Accesses {
         let Some(counter) = self.counters.get(&label) else { return false };
         let reads = || self.all.iter().filter(|access| !access.is_write);
         reads().flat_map(|read| [(read, 1), (read, 2)]).any(|(read, later)| {
-            let next = &Poly::from(counter.symbol) + later;
-            let moved: Vec<Poly> =
-                read.subscripts.iter().map(|subscript| subscript.substitute(counter.symbol, &next)).collect();
+            let advanced = |symbol: Symbol| -> Vec<Poly> {
+                let next = &Poly::from(symbol) + later;
+                read.subscripts.iter().map(|subscript| subscript.substitute(symbol, &next)).collect()
+            };
+            let moved = advanced(counter.symbol);
+            let inner_loops = read.loops.iter().skip_while(|&&outer| outer != label).skip(1);
             moved != read.subscripts
-                && reads().any(|other| other.place.var == read.place.var && other.subscripts == moved)
+                && (reads().any(|other| other.place.var == read.place.var && other.subscripts == moved)
+                    || inner_loops
+                        .filter_map(|inner| self.counters.get(inner))
+                        .any(|inner| advanced(inner.symbol) == moved))
         })
     }
 

@@ -245,6 +245,7 @@ impl<'a> Exprs<'a> {
                 let arguments: Vec<String> = arguments.iter().map(|argument| self.converted(argument)).collect();
                 (PRIMARY, format!("acc2cu::{name}({})", arguments.join(", ")))
             }
+            ExprKind::Call(Function::Cuda(call), _) if call.ends_with("()") => (PRIMARY, (*call).to_owned()),
             ExprKind::Call(Function::Cuda(text), arguments) if arguments.is_empty() => {
                 (UNARY, format!("({}){text}", type_name(expr.ty)))
             }

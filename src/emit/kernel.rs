@@ -11,7 +11,7 @@ use super::names::{Names, Storage};
 use super::statements::{Dialect, Writer, atomic_name};
 use super::{File, layout, render, tiled};
 use crate::ir::{Expr, For, Origin, ReductionOp, Site, SiteKind, Stmt, VarId, VarSet, visit};
-use crate::plan::{Axis, Field, Kernel, Lanes, MappedLoop, Partial, Pattern, Plan, Role, Variants};
+use crate::plan::{Axis, Field, Kernel, Lanes, MappedLoop, Partial, Pattern, Plan, Role, Standing, Variants};
 
 /// What the launcher passes for one parameter.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,6 +24,7 @@ pub enum Argument {
     Bins(VarId),
     Sums(VarId),
     Meeting,
+    Slices,
     Board,
 }
 
@@ -49,10 +50,12 @@ pub fn axis_name(axis: Axis) -> &'static str {
 }
 
 pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Written {
-    let suffix = match (kernel.is_fallback, kernel.is_parallel()) {
-        (true, true) => "_overlapping",
-        (true, false) => "_in_order",
-        _ => "",
+    let suffix = match kernel.standing {
+        Standing::Usual => "",
+        Standing::Fallback if kernel.is_parallel() => "_overlapping",
+        Standing::Fallback => "_in_order",
+        Standing::ForOtherSizes if kernel.slicing.is_some() => "_sliced",
+        Standing::ForOtherSizes => "_narrow",
     };
     let name = file.claim(&format!("{}_{}{suffix}", site.procedure, kernel.span.line));
     let has_partial = matches!(kernel.pattern, Pattern::Reduce { .. } | Pattern::Scan { .. });
@@ -73,6 +76,9 @@ pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Writ
         }
         Pattern::InOrder | Pattern::Map => {
             main.parameters(&kernel.body);
+            if kernel.slicing.is_some() {
+                main.parameter(Argument::Slices, "acc2cu::Slices slices".to_owned());
+            }
             main.body(&kernel.body);
             (if kernel.is_parallel() { "map.cu.j2" } else { "in_order.cu.j2" }, context! {})
         }
@@ -128,6 +134,9 @@ fn comment(file: &File, plan: &Plan, kernel: &Kernel) -> Vec<String> {
         let shape = &mapped.shape;
         let blocks = shape.block_axis.map(|axis| format!("blockIdx.{}", axis_name(axis)));
         let threads = match shape.role {
+            Role::Threads if shape.is_fitted => {
+                shape.block_axis.map(|axis| format!("threadIdx.{} (usually {} wide)", axis_name(axis), shape.width))
+            }
             Role::Threads => {
                 shape.thread_axis.map(|axis| format!("threadIdx.{} ({} wide)", axis_name(axis), shape.width))
             }
@@ -139,14 +148,20 @@ fn comment(file: &File, plan: &Plan, kernel: &Kernel) -> Vec<String> {
         let axes = blocks.into_iter().chain(threads).collect::<Vec<_>>().join(" and ");
         format!("  {} (line {}) on {axes}{each}", plan.vars[mapped.index].name, mapped.spans[0].line)
     };
-    let verdict = match (&kernel.pattern, kernel.is_fallback) {
+    let verdict = match (&kernel.pattern, kernel.standing) {
         (Pattern::Written, _) => return vec![file.quote(kernel.span)],
-        (Pattern::InOrder, true) => format!("In order, in one thread. Runs instead if {}.", kernel.reason),
-        (Pattern::InOrder, false) => format!("In order, in one thread: {}.", kernel.reason),
-        (_, true) => format!("Parallel, as the directive asserts. Runs instead if {}.", kernel.reason),
-        (_, false) => format!("Parallel: {}.", kernel.reason),
+        (Pattern::InOrder, Standing::Fallback) => {
+            format!("In order, in one thread. Runs instead if {}.", kernel.reason)
+        }
+        (Pattern::InOrder, _) => format!("In order, in one thread: {}.", kernel.reason),
+        (_, Standing::Fallback) => format!("Parallel, as the directive asserts. Runs instead if {}.", kernel.reason),
+        (_, Standing::ForOtherSizes) => format!("Parallel. Runs instead if {}.", kernel.reason),
+        (_, Standing::Usual) => format!("Parallel: {}.", kernel.reason),
     };
-    let schedules = kernel.loops.iter().map(schedule).map(|line| layout::comment_text(&line));
+    let sliced = kernel.slicing.iter().map(|slicing| {
+        format!("  {} (line {}) in slices on blockIdx.z", plan.vars[slicing.index].name, slicing.span.line)
+    });
+    let schedules = kernel.loops.iter().map(schedule).chain(sliced).map(|line| layout::comment_text(&line));
     [file.quote(kernel.span), verdict.replace(char::is_control, " ")].into_iter().chain(schedules).collect()
 }
 
@@ -192,9 +207,11 @@ impl<'a> Builder<'a> {
             Variants::One => &[],
             Variants::Offsets { .. } => &["Offset"],
             Variants::Bins(_) => &["is_binned"],
-            Variants::Lanes(_) => &["lanes", "team"],
         };
-        let reserved = of_pattern.iter().chain(of_variants).chain(&["first_block"]).map(|name| name.to_string());
+        let of_sharing =
+            kernel.team.iter().flat_map(|_| &["lanes", "team"]).chain(kernel.slicing.as_ref().map(|_| &"slices"));
+        let reserved =
+            of_pattern.iter().chain(of_variants).chain(of_sharing).chain(&["first_block"]).map(|name| name.to_string());
         let mut exprs = Exprs::new(&plan.vars, Side::Kernel, reserved);
         exprs.is_users = matches!(kernel.pattern, Pattern::Written);
         exprs.has_offset_type = matches!(kernel.variants, Variants::Offsets { .. });
@@ -273,6 +290,11 @@ impl<'a> Builder<'a> {
     /// Prints the statements, with what the kernel's variants need around them.
     fn body(&mut self, stmts: &[Stmt]) {
         let (vars, mut epilogue) = (&self.plan.vars, Vec::new());
+        if let Some(team) = &self.writer.dialect.kernel.team {
+            let lanes = if let Lanes::Fixed(lanes) = team.lanes { lanes.to_string() } else { "blockDim.x".to_owned() };
+            self.function.prologue.push(format!("const int lanes = {lanes};"));
+            self.function.prologue.push("[[maybe_unused]] const acc2cu::Team team(lanes);".to_owned());
+        }
         match &self.writer.dialect.kernel.variants {
             Variants::One => {}
             Variants::Offsets { unit_strides, .. } => {
@@ -282,13 +304,6 @@ impl<'a> Builder<'a> {
                 self.function
                     .prologue
                     .extend((!names.is_empty()).then(|| format!("if (acc2cu::is_compact<Offset>) {names}1;")));
-            }
-            Variants::Lanes(team) => {
-                match team.lanes {
-                    Lanes::Fixed(lanes) => self.function.prologue.push(format!("constexpr int lanes = {lanes};")),
-                    Lanes::ByLength(_) => self.function.template = Some("int lanes"),
-                }
-                self.function.prologue.push("[[maybe_unused]] const acc2cu::Team<lanes> team;".to_owned());
             }
             Variants::Bins(arrays) => {
                 self.function.template = Some("bool is_binned");
@@ -335,15 +350,18 @@ impl<'a> Dialect<'a> for Device<'a> {
         match writer.dialect.workspaces.iter().find(|workspace| workspace.0 == array) {
             Some((_, workspace)) => {
                 let count = writer.exprs.exact(count.unwidened());
-                let owner = if writer.dialect.kernel.team().is_some_and(|team| team.arrays.contains(&array)) {
-                    "team"
-                } else {
-                    "thread"
-                };
-                format!(
-                    "{} = {workspace} + acc2cu::{owner}_in_grid() * ({count});",
-                    writer.exprs.pointer(array, false, "const ", &name)
-                )
+                let (kernel, pointer) = (writer.dialect.kernel, writer.exprs.pointer(array, false, "const ", &name));
+                match kernel.threads() {
+                    _ if kernel.team.as_ref().is_some_and(|team| team.arrays.contains(&array)) => {
+                        format!("{pointer} = {workspace} + acc2cu::team_in_grid() * ({count});")
+                    }
+                    threads => {
+                        format!(
+                            "const acc2cu::OwnArray<{}, {threads}> {name}({workspace}, {count});",
+                            type_name(var.ty)
+                        )
+                    }
+                }
             }
             None if matches!(var.origin, Origin::Shared { is_dynamic: true }) => {
                 let count = var.element_count().map_or("0".to_owned(), |count| writer.exprs.converted(&count));
@@ -363,7 +381,7 @@ impl<'a> Dialect<'a> for Device<'a> {
     fn special_loop(writer: &mut Writer<'a, Self>, counted: &For, locals: &VarSet) -> Option<String> {
         let MappedLoop { shape, trip, trips, .. } =
             writer.dialect.kernel.loops.iter().find(|mapped| mapped.label == counted.label)?;
-        let (per_thread, covers, kernel) = (shape.per_thread, shape.covers, writer.dialect.kernel);
+        let (per_thread, covers) = (shape.per_thread, shape.covers);
         let times = |text: String, by: i64| if by == 1 { text } else { format!("{text} * {by}L") };
         let (width, start, stride) = match (shape.role, shape.block_axis.map(axis_name)) {
             (Role::Threads, Some(axis)) => {
@@ -372,18 +390,21 @@ impl<'a> Dialect<'a> for Device<'a> {
                 } else {
                     format!("blockIdx.{axis}")
                 };
-                let (tile, thread) = (
-                    shape.width * per_thread,
-                    shape.thread_axis.map(|axis| format!(" + threadIdx.{}", axis_name(axis))),
-                );
+                let in_tiles = |blocks: String| match per_thread {
+                    _ if !shape.is_fitted => times(blocks, shape.width * per_thread),
+                    1 => format!("{blocks} * long(blockDim.{axis})"),
+                    _ => format!("{} * blockDim.{axis}", times(blocks, per_thread)),
+                };
+                let thread_axis = if shape.is_fitted { shape.block_axis } else { shape.thread_axis };
+                let thread = thread_axis.map(|axis| format!(" + threadIdx.{}", axis_name(axis)));
                 (
-                    shape.width.to_string(),
-                    times(block, tile) + &thread.unwrap_or_default(),
-                    times(format!("gridDim.{axis}"), tile),
+                    if shape.is_fitted { format!("blockDim.{axis}") } else { shape.width.to_string() },
+                    in_tiles(block) + &thread.unwrap_or_default(),
+                    in_tiles(format!("gridDim.{axis}")),
                 )
             }
             (Role::Teams, _) => {
-                let teams = format!("({}L / lanes)", kernel.threads());
+                let teams = "long(blockDim.y)";
                 (String::new(), format!("blockIdx.x * {teams} + threadIdx.y"), format!("gridDim.x * {teams}"))
             }
             _ => ("lanes".to_owned(), "threadIdx.x".to_owned(), times("lanes".to_owned(), per_thread)),

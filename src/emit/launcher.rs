@@ -97,6 +97,7 @@ pub fn write(file: &File, name: String, site: &Site, plan: &Plan, kernels: &[Wri
         declined => declined.join(" || "),
         is_construct => matches!(site.kind, SiteKind::Data | SiteKind::Declare(Lifetime::Scope)),
         verifier => plan.verification.as_ref().map(|found| verifier::declaration(found, file.is_fortran)),
+        prints => plan.kernels.iter().any(|kernel| visit::output(&kernel.body).is_some()),
         prologue, sections, end_parameters,
     };
     let template = match site.kind {

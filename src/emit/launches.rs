@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 
 use super::expr::{Exprs, part_name, type_name};
-use super::kernel::{Argument, Written};
+use super::kernel::{Argument, Written, axis_name};
 use super::layout::string_literal;
 use super::names::Storage;
 use super::statements::{Dialect, Writer, braced};
 use crate::ir::{Expr, KernelId, VarId};
-use crate::plan::{Axis, Kernel, Lanes, Length, Pattern, Plan, Role, Sweep, Tiling, Variants};
+use crate::plan::{
+    Axis, Kernel, Lanes, Length, MappedLoop, Pattern, Plan, Role, Slicing, Standing, Sweep, Tiling, Variants,
+};
 
 /// What the statements here declare.
-pub const NAMES: [&str; 5] = ["grid", "partials", "lanes", "is_binned", "is_compact"];
+pub const NAMES: [&str; 7] = ["grid", "block", "partials", "slices", "lanes", "is_binned", "is_compact"];
 
 pub struct Launches<'a> {
     pub plan: &'a Plan,
@@ -31,8 +33,9 @@ impl<'a> Dialect<'a> for Launches<'a> {
         let opened = writer.exprs.names.open();
         let mut launch =
             Launch { exprs: &mut writer.exprs, kernel, written, lines: Vec::new(), workspaces: BTreeMap::new() };
+        launch.declare_block();
         let (function, mut lines) = (launch.variant(), Vec::new());
-        if kernel.is_fallback && !kernel.is_parallel() {
+        if kernel.standing == Standing::Fallback && !kernel.is_parallel() {
             lines.push(format!(
                 "region.explain_in_order({}, {});",
                 kernel.span.line,
@@ -71,6 +74,10 @@ fn iterations(kernel: &Kernel) -> Expr {
     dealt_out.fold(Expr::long(1), |all, mapped| all * mapped.trips.clone())
 }
 
+fn with_lead(mapped: &MappedLoop) -> Expr {
+    mapped.trips.clone() + Expr::int(mapped.shape.lead)
+}
+
 fn scratch(ty: &str, name: &str, shown_as: &str, count: &str) -> String {
     format!("acc2cu::Scratch<{ty}> {name}(region, {}, {count});", string_literal(shown_as.as_bytes()))
 }
@@ -86,6 +93,41 @@ struct Launch<'e, 'a> {
 }
 
 impl Launch<'_, '_> {
+    /// Declares the sizes of a block that are chosen at the launch.
+    fn declare_block(&mut self) {
+        if let Some(Lanes::ByLength(length)) = self.kernel.team.as_ref().map(|team| &team.lanes) {
+            let rows = self.exprs.converted(&iterations(self.kernel));
+            let length = match length {
+                Length::Trips(trips) => self.exprs.converted(trips),
+                Length::ShareOf(array) if rows.contains(' ') => {
+                    format!("acc2cu::elements({}) / ({rows})", self.exprs.described[array])
+                }
+                Length::ShareOf(array) => format!("acc2cu::elements({}) / {rows}", self.exprs.described[array]),
+            };
+            self.lines.push(format!("const int lanes = region.lanes_for({rows}, {length});"));
+        }
+        let mut fitted: Vec<&MappedLoop> = self.kernel.loops.iter().filter(|mapped| mapped.shape.is_fitted).collect();
+        fitted.sort_by_key(|mapped| mapped.shape.block_axis);
+        if !fitted.is_empty() {
+            let useful =
+                |mapped: &&MappedLoop| self.exprs.converted(&(with_lead(mapped) / Expr::int(mapped.shape.per_thread)));
+            let trips: Vec<String> = fitted.iter().map(useful).collect();
+            self.lines.push(format!(
+                "const dim3 block = acc2cu::fitted({}, {});",
+                self.usual_block(),
+                trips.join(", ")
+            ));
+        }
+    }
+
+    fn usual_block(&self) -> String {
+        let width = |mapped: &MappedLoop| Some((mapped.shape.thread_axis?, mapped.shape.width.to_string()));
+        match self.team_sizes() {
+            Some((lanes, teams)) => format!("dim3({lanes}, {teams})"),
+            None => spelled(self.kernel.loops.iter().filter_map(width).collect()),
+        }
+    }
+
     /// The kernel to start, as an expression.
     fn variant(&mut self) -> String {
         let name = &self.written.main.name;
@@ -116,19 +158,6 @@ impl Launch<'_, '_> {
                 ));
                 format!("is_binned ? {name}<true> : {name}<false>")
             }
-            Variants::Lanes(team) => {
-                let Lanes::ByLength(length) = &team.lanes else { return name.clone() };
-                let rows = self.exprs.converted(&iterations);
-                let length = match length {
-                    Length::Trips(trips) => self.exprs.converted(trips),
-                    Length::ShareOf(array) if rows.contains(' ') => {
-                        format!("acc2cu::elements({}) / ({rows})", self.exprs.described[array])
-                    }
-                    Length::ShareOf(array) => format!("acc2cu::elements({}) / {rows}", self.exprs.described[array]),
-                };
-                self.lines.push(format!("const int lanes = region.lanes_for({rows}, {length});"));
-                format!("acc2cu::by_lanes(lanes, {name}<8>, {name}<32>, {name}<256>)")
-            }
             Variants::One => name.clone(),
         }
     }
@@ -148,7 +177,7 @@ impl Launch<'_, '_> {
 
     /// The threads of a team, and the teams of a block.
     fn team_sizes(&self) -> Option<(String, String)> {
-        let team = self.kernel.team()?;
+        let team = self.kernel.team.as_ref()?;
         Some(match team.lanes {
             Lanes::Fixed(lanes) => (lanes.to_string(), (team.threads / lanes).to_string()),
             Lanes::ByLength(_) => ("lanes".to_owned(), format!("{} / lanes", team.threads)),
@@ -162,9 +191,11 @@ impl Launch<'_, '_> {
             let (shape, Some(axis)) = (&mapped.shape, mapped.shape.block_axis) else { continue };
             let tile = match self.team_sizes().filter(|_| shape.role == Role::Teams) {
                 Some((_, teams)) => teams,
+                None if shape.is_fitted && shape.per_thread == 1 => format!("block.{}", axis_name(axis)),
+                None if shape.is_fitted => format!("{} * block.{}", shape.per_thread, axis_name(axis)),
                 None => (shape.width * (shape.per_thread / fraction).max(1)).to_string(),
             };
-            let trips = self.exprs.converted(&(mapped.trips.clone() + Expr::int(shape.lead)));
+            let trips = self.exprs.converted(&with_lead(mapped));
             let limit = if axis == Axis::X { "acc2cu::most_blocks_x" } else { "acc2cu::most_blocks_yz" };
             let size = match &shape.most_blocks {
                 Some(most) => format!(
@@ -184,7 +215,8 @@ impl Launch<'_, '_> {
         let (kernel, vars, threads, grid) = (self.kernel, self.exprs.vars, self.kernel.threads(), self.grid(1));
         let mut per_block = Vec::new();
         for &array in &kernel.workspaces {
-            let teams = self.team_sizes().filter(|_| kernel.team().is_some_and(|team| team.arrays.contains(&array)));
+            let teams =
+                self.team_sizes().filter(|_| kernel.team.as_ref().is_some_and(|team| team.arrays.contains(&array)));
             let count = self.exprs.converted(&vars[array].element_count().unwrap_or(Expr::long(1)));
             per_block
                 .push((array, format!("({count}) * long({})", teams.map_or(threads.to_string(), |(_, teams)| teams))));
@@ -199,7 +231,12 @@ impl Launch<'_, '_> {
             (Pattern::Reduce { waves, .. }, _) => format!("region.resident({grid}, {threads}, {waves})"),
             (_, Variants::Bins(_)) => format!("region.resident({grid}, {threads}, is_binned ? 1 : 64)"),
             (Pattern::Scan { .. }, _) => grid,
-            _ => return grid,
+            _ => {
+                let Some(slicing) = &kernel.slicing else { return grid };
+                let (steps, lanes) = (self.exprs.converted(&slicing.steps), self.team_sizes());
+                let shared = lanes.filter(|_| slicing.is_split_by_team).map(|(lanes, _)| format!(" / {lanes}"));
+                format!("region.sliced({grid}, {threads}, {steps}{})", shared.unwrap_or_default())
+            }
         };
         self.lines.push(format!("const dim3 grid = {sized};"));
         for (array, count) in per_block {
@@ -212,6 +249,15 @@ impl Launch<'_, '_> {
             ));
             self.workspaces.insert(array, name);
         }
+        if let Some(Slicing { totals, .. }) = &kernel.slicing {
+            let (rows, bytes) =
+                (self.exprs.converted(&iterations(kernel)), totals.iter().map(|&var| vars[var].ty.size()).max());
+            self.lines.push(format!(
+                "const acc2cu::Slices slices(region, grid, {rows}, {}, {});",
+                totals.len(),
+                bytes.unwrap_or(0)
+            ));
+        }
         if let Pattern::Reduce { .. } = kernel.pattern {
             self.lines.push(scratch(&self.written.partial_type, "partials", "partial results", "acc2cu::count(grid)"));
         }
@@ -219,14 +265,8 @@ impl Launch<'_, '_> {
     }
 
     fn call(&mut self, function: &str, grid: &str) -> String {
-        let widths = self
-            .kernel
-            .loops
-            .iter()
-            .filter_map(|mapped| Some((mapped.shape.thread_axis?, mapped.shape.width.to_string())));
-        let block = self
-            .team_sizes()
-            .map_or_else(|| spelled(widths.collect()), |(lanes, teams)| format!("dim3({lanes}, {teams})"));
+        let is_fitted = self.kernel.loops.iter().any(|mapped| mapped.shape.is_fitted);
+        let block = if is_fitted { "block".to_owned() } else { self.usual_block() };
         let exprs = &mut *self.exprs;
         let argument = |argument: &Argument| match *argument {
             Argument::Array(array) => match exprs.name(array) {
@@ -240,6 +280,7 @@ impl Launch<'_, '_> {
             Argument::Value(var) => exprs.name(var).0,
             Argument::CellIn(var) => exprs.name(var).0 + ".input()",
             Argument::CellOut(var) => exprs.name(var).0 + ".output()",
+            Argument::Slices => "slices".to_owned(),
             Argument::Meeting => "partials.meeting()".to_owned(),
             Argument::Board => format!("acc2cu::board_for<{}>(region, grid)", self.written.partial_type),
         };

@@ -8,7 +8,8 @@ use super::names::Storage;
 use crate::analysis::flow::Flow;
 use crate::ir::print::operator;
 use crate::ir::{
-    BinaryOp, Expr, ExprKind, For, KernelId, Label, Place, ReductionOp, Stmt, StmtKind, UnaryOp, VarId, VarSet, visit,
+    BinaryOp, Effect, Expr, ExprKind, For, KernelId, Label, Place, ReductionOp, Stmt, StmtKind, UnaryOp, VarId, VarSet,
+    visit,
 };
 
 /// What kernels and launchers print differently.
@@ -72,7 +73,10 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
                 here.remove(&var);
                 match &stmt.kind {
                     StmtKind::Assign(place, value) if place.var == var && !value.mentions(var) => {
-                        defined = Some((var, value))
+                        defined = Some((var, self.exprs.converted(value)))
+                    }
+                    StmtKind::Effect(effect) if effect.result == Some(var) && !exposed[at].contains(&var) => {
+                        defined = Some((var, self.call(effect)))
                     }
                     _ => lines.push(self.declaration(var, "", if exposed[at].contains(&var) { "{}" } else { "" })),
                 }
@@ -80,7 +84,6 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
             lines.push(match defined {
                 Some((var, value)) => {
                     let changes = stmts[at + 1..].iter().any(|later| visit::writes(later.alone()).contains(&var));
-                    let value = self.exprs.converted(value);
                     self.declaration(var, if changes { "" } else { "const " }, &format!(" = {value}"))
                 }
                 None => self.statement(stmt, &(&mentions[at] & &inner), stmts.len() == 1),
@@ -150,17 +153,19 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
                 }
             },
             StmtKind::Effect(effect) => {
-                let arguments = effect
-                    .text
-                    .iter()
-                    .map(|text| string_literal(text))
-                    .chain(effect.arguments.iter().map(|argument| self.exprs.exact(argument)));
-                let call = format!("{}({});", effect.function, arguments.collect::<Vec<_>>().join(", "));
+                let call = self.call(effect) + ";";
                 effect.result.map_or(call.clone(), |result| format!("{} = {call}", self.exprs.name(result).0))
             }
             StmtKind::Launch(kernel, _) => D::launch(self, *kernel, is_alone),
         };
         self.with_goto_label(text, stmt.label())
+    }
+
+    fn call(&mut self, effect: &Effect) -> String {
+        let text = effect.text.iter().map(|text| string_literal(text));
+        let arguments: Vec<String> =
+            text.chain(effect.arguments.iter().map(|argument| self.exprs.exact(argument))).collect();
+        format!("{}({})", effect.function, arguments.join(", "))
     }
 
     fn with_goto_label(&mut self, text: String, label: Option<Label>) -> String {
@@ -204,6 +209,9 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
     }
 
     fn branch(&mut self, condition: &Expr, then: &[Stmt], otherwise: &[Stmt], locals: &VarSet) -> String {
+        if then.is_empty() && !otherwise.is_empty() {
+            return self.branch(&!condition.clone(), otherwise, then, locals);
+        }
         let head = format!("if ({})", self.exprs.converted(condition));
         let (first, second) = (self.list(then, locals), self.list(otherwise, locals));
         let is_simple =

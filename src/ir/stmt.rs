@@ -302,6 +302,14 @@ impl Stmt {
         Stmt::new(span, StmtKind::For(Box::new(counted)))
     }
 
+    /// Whether both assign the same value to the same place.
+    pub fn assigns_as(&self, other: &Stmt) -> bool {
+        match (&self.kind, &other.kind) {
+            (StmtKind::Assign(place, value), StmtKind::Assign(its_place, its)) => place == its_place && value == its,
+            _ => false,
+        }
+    }
+
     pub fn as_effect(&self) -> Option<&Effect> {
         match &self.kind {
             StmtKind::Effect(effect) => Some(effect),

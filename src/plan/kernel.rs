@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::chain::Chain;
 use super::partial::Accumulators;
+use super::slices::Cut;
 use super::team::Teamwork;
-use super::{Kernel, MappedLoop, Pattern, Shape, Variants, atomics, variants};
+use super::{Kernel, MappedLoop, Pattern, Shape, Standing, Variants, atomics, variants};
 use crate::analysis::flow::Flow;
 use crate::analysis::verdict::PrivateArray;
 use crate::ir::{
@@ -20,8 +21,28 @@ const WAVES: i64 = 2;
 const WAVES_OF_A_NEST: i64 = 8;
 const WAVES_WITH_INNER_LOOPS: i64 = 32;
 
-/// What the launcher does first, when it launches, the kernel, and what it does afterwards.
-pub type Launch = (Vec<Stmt>, Expr, Kernel, Vec<Stmt>);
+/// A kernel, and what the launcher does around it.
+pub struct Launch {
+    pub before: Vec<Stmt>,
+    /// Whether the kernel has anything to do.
+    pub guard: Expr,
+    pub kernel: Kernel,
+    pub after: Vec<Stmt>,
+}
+
+impl Launch {
+    /// As the one that runs instead of the usual if `reason` holds.
+    pub fn instead(self, standing: Standing, reason: String) -> Launch {
+        Launch { kernel: Kernel { standing, reason, ..self.kernel }, ..self }
+    }
+}
+
+/// How threads share the loops inside a chain. By default each thread runs them whole.
+#[derive(Clone, Copy, Default)]
+pub struct Sharing<'a> {
+    pub work: Option<&'a Teamwork>,
+    pub cut: Option<&'a Cut>,
+}
 
 /// A kernel of one thread, or nothing if `stmts` do nothing.
 pub fn in_order(mut stmts: Vec<Stmt>, live: &VarSet, reason: String, vars: &mut Vars) -> Option<Kernel> {
@@ -91,7 +112,9 @@ pub fn assemble(
         workspaces,
         may_overlap: VarSet::new(),
         exact_arrays: VarSet::new(),
-        is_fallback: false,
+        standing: Standing::Usual,
+        team: None,
+        slicing: None,
         variants: Variants::One,
         fingerprint: None,
     }
@@ -162,7 +185,7 @@ impl Trips {
     }
 }
 
-pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], work: Option<&Teamwork>, vars: &mut Vars) -> Launch {
+pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], Sharing { work, cut }: Sharing, vars: &mut Vars) -> Launch {
     let (links, root) = (&chain.links, chain.root());
     let (span, innermost) = (root.stmt.span, &links[links.len() - 1]);
     let mut headers: Vec<For> = links.iter().map(|link| link.counted.clone()).collect();
@@ -173,6 +196,7 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], work: Option<&Teamwork>
         trips.iter().fold(Expr::long(0), |position, trips| position * trips.count.clone() + vars.read(trips.trip));
 
     let mut body = innermost.counted.body.clone();
+    let slicing = cut.map(|cut| cut.apply(&mut body, &position, work, vars));
     work.into_iter().for_each(|work| work.prepare(&mut body, vars));
     links.iter().for_each(|link| atomics::apply(&mut body, &link.verdict, vars));
     let mut outputs = Outputs::default();
@@ -219,7 +243,7 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], work: Option<&Teamwork>
         .collect();
     let (team, split) =
         work.map(|work| work.share(&mut body, totals, &innermost.live.inside(innermost.stmt), vars)).unzip();
-    let mut bins = if team.is_none() { variants::bins(&body, vars) } else { Vec::new() };
+    let mut bins = if team.is_none() && cut.is_none() { variants::bins(&body, vars) } else { Vec::new() };
     bins.retain(|(array, _)| !exact.contains(array));
     let mut loops = Vec::new();
     let mut order: Vec<usize> = (0..links.len()).rev().collect();
@@ -245,11 +269,8 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], work: Option<&Teamwork>
     kernel.inputs.extend(trips.iter().flat_map(|trips| trips.count.reads()));
     kernel.workspaces.extend(team.iter().flat_map(|team| &team.arrays));
     kernel.exact_arrays = exact.into_iter().filter(|&var| vars[var].is_array()).collect();
-    kernel.variants = match team {
-        Some(team) => Variants::Lanes(team),
-        None if bins.is_empty() => Variants::One,
-        None => Variants::Bins(bins),
-    };
+    kernel.variants = if bins.is_empty() { Variants::One } else { Variants::Bins(bins) };
+    (kernel.team, kernel.slicing) = (team, slicing);
 
     let before = trips.iter().flat_map(|trips| trips.setup.clone()).collect();
     let guard = trips.iter().fold(Expr::bool(true), |all, trips| all.and(trips.any()));
@@ -265,7 +286,7 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], work: Option<&Teamwork>
             .then(|| Stmt::set(span, headers[at].index, headers[at].index_after(trips[at].count.clone()), vars));
         (!inner.is_empty()).then(|| Stmt::when(span, trips[at].any(), inner)).into_iter().chain(own).collect()
     });
-    (before, guard, kernel, after)
+    Launch { before, guard, kernel, after }
 }
 
 /// Why the chain is parallel, as a phrase.

@@ -20,6 +20,8 @@ pub struct Planner<'a> {
     pub enclosing: Vec<For>,
     /// Pairs of arrays that a test around this point has shown not to overlap.
     pub known_apart: Vec<(VarId, VarId)>,
+    /// Of the nest as it was before its sums went into scalars, while that form is planned.
+    pub fingerprint: Option<String>,
     /// Scalars that a kernel has probably written last. Reading one in the launcher costs a wait.
     on_device: VarSet,
 }
@@ -42,8 +44,8 @@ impl<'a> Planner<'a> {
         tuned: Tuned<'a>,
         diagnostics: &'a mut Vec<Diagnostic>,
     ) -> Self {
-        let (enclosing, known_apart, on_device) = Default::default();
-        Planner { plan, site, construct, spelling, tuned, diagnostics, enclosing, known_apart, on_device }
+        let (enclosing, known_apart, fingerprint, on_device) = Default::default();
+        Planner { plan, site, construct, spelling, tuned, diagnostics, enclosing, known_apart, fingerprint, on_device }
     }
 
     pub fn run(mut self, body: &[Stmt], live: &Live) {

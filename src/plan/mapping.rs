@@ -1,12 +1,13 @@
 //! Turns a parallel loop into kernels: it reshapes what is inside, and picks the kernel's pattern.
 
 use super::chain::{Chain, Link};
-use super::kernel::{self, Launch};
+use super::kernel::{self, Launch, Sharing};
 use super::launcher::Planner;
+use super::sizes::{self, Misfit};
 use super::strategy::Candidate;
 use super::team::{self, Teamwork};
-use super::{Axis, Pattern, Placement, Remark, Variants, clause_checks, schedule, tiles, tuned};
-use crate::analysis::accesses::Stride;
+use super::{Axis, Kernel, Pattern, Placement, Remark, Standing, clause_checks, schedule, slices, tiles, tuned};
+use crate::analysis::accesses::{Access, Stride};
 use crate::analysis::dependence::Nest;
 use crate::analysis::idioms;
 use crate::analysis::verdict::Verdict;
@@ -30,9 +31,12 @@ impl Planner<'_> {
         if let Some(promoted) = self.with_sums_in_scalars(&chain) {
             let before = self.checkpoint();
             let fast = |planner: &mut Self| planner.list(promoted.alone(), live);
+            let printer = Printer { vars: &self.plan.vars, spelling: self.spelling };
+            let outer = self.fingerprint.replace(tuned::fingerprint(stmt, printer));
             let steps = self.behind_tests(stmt, apart.clone(), assumptions.clone(), fast, otherwise);
-            let gains = |kernel: &super::Kernel| {
-                matches!(kernel.pattern, Pattern::Tiled(_)) || matches!(kernel.variants, Variants::Lanes(_))
+            self.fingerprint = outer;
+            let gains = |kernel: &Kernel| {
+                matches!(kernel.pattern, Pattern::Tiled(_)) || kernel.team.is_some() || kernel.slicing.is_some()
             };
             if self.kernels_since(&before).iter().any(gains) {
                 return steps;
@@ -40,7 +44,9 @@ impl Planner<'_> {
             self.restore(before);
         }
         let tiled = tiles::kernel(&chain, nest, &mut self.plan.vars);
-        let work = tiled.is_none().then(|| team::choose(&chain, nest, &self.plan.vars)).flatten();
+        // Teams that only stand in for tiles are not worth another test.
+        let is_untested = |work: &Teamwork| work.splits.iter().all(|split| split.verdict.assumptions.is_empty());
+        let work = team::choose(&chain, nest, &self.plan.vars).filter(|work| tiled.is_none() || is_untested(work));
         for test in work.iter().flat_map(|work| &work.splits).flat_map(|split| &split.verdict.assumptions) {
             assumptions.extend((!assumptions.contains(test)).then(|| test.clone()));
         }
@@ -53,50 +59,62 @@ impl Planner<'_> {
         let chain =
             Chain::grow(stmt, Verdict::of(counted, nest, &live.beyond(stmt.alone()), vars), nest, live, vars, true);
         let shapes = schedule::shapes(&chain, nest, None, vars, &mut Vec::new());
-        let (before, guard, kernel, after) = kernel::parallel(&chain, &shapes, None, vars);
-        self.launched((before, guard, super::Kernel { is_fallback: true, reason, ..kernel }, after))
+        let launch = kernel::parallel(&chain, &shapes, Sharing::default(), vars);
+        self.launched(launch.instead(Standing::Fallback, reason))
     }
 
     fn mapped(&mut self, chain: Chain, nest: &Nest, tiled: Option<Launch>, work: Option<Teamwork>) -> Vec<Stmt> {
         let printer = Printer { vars: &self.plan.vars, spelling: self.spelling };
         self.diagnostics.extend(clause_checks::missing_clauses(&chain, &self.site.vars, self.construct, printer));
-        let fingerprint = tuned::fingerprint(chain.root().stmt, printer);
-        let (inner, vars) = (chain.inner_loops(nest, &self.plan.vars), &mut self.plan.vars);
-        let launch = match (tiled, &work) {
-            (Some(tiled), _) => tiled,
-            (None, Some(work)) => kernel::parallel(&chain, &work.shapes(&chain), Some(work), vars),
-            (None, None) => {
-                let shapes = schedule::shapes(
-                    &chain,
-                    nest,
-                    self.tuned.choice(&self.site.procedure, &fingerprint),
-                    vars,
-                    self.diagnostics,
-                );
-                let mut launch = kernel::parallel(&chain, &shapes, None, vars);
-                launch.2.fingerprint = Some(fingerprint);
-                launch
+        let (inner, cut) = (chain.inner_loops(nest, &self.plan.vars), slices::choose(&chain, nest, &self.plan.vars));
+        let work = work.as_ref();
+        let mut usual = tiled.unwrap_or_else(|| self.untiled(&chain, nest, Sharing { work, cut: None }));
+        let (said, mut others) = (self.diagnostics.len(), Vec::new());
+        for Misfit { test, reason, sharing } in
+            sizes::misfits(&usual.kernel, &chain, Sharing { work, cut: cut.as_ref() })
+        {
+            let launch = self.untiled(&chain, nest, sharing);
+            if test.constant() == Some(1) {
+                usual = launch;
+                break;
             }
-        };
-        let kernel = &launch.2;
-        let along_x = kernel.loops.iter().find(|mapped| mapped.shape.thread_axis == Some(Axis::X));
-        if let Some(along_x) = along_x.filter(|_| !matches!(kernel.pattern, Pattern::Tiled(_))) {
-            let far = nest
-                .accesses
-                .all
-                .iter()
-                .filter(|access| nest.accesses.stride(access, along_x.label, vars) == Stride::Far);
-            let arrays: VarSet = far.map(|access| access.place.var).collect();
-            self.plan.remarks.extend(arrays.into_iter().map(|array| (kernel.span, Remark::NonUnitStride(array))));
+            others.push((test, launch.instead(Standing::ForOtherSizes, reason)));
         }
+        self.diagnostics.truncate(said);
+        self.remark_on_strides(&usual.kernel, nest);
+        let span = usual.kernel.span;
         for (stmt, verdict) in chain.links.into_iter().map(|link| (link.stmt, link.verdict)).chain(inner) {
-            let is_mapped = kernel.loops.iter().any(|mapped| Some(mapped.label) == stmt.label());
+            let is_mapped = usual.kernel.loops.iter().any(|mapped| Some(mapped.label) == stmt.label());
             self.report(stmt, verdict, if is_mapped { Placement::Threads } else { Placement::InsideThreads });
         }
-        self.launched(launch)
+        let usual = self.launched(usual);
+        others.into_iter().rfold(usual, |otherwise, (test, other)| {
+            vec![Stmt::new(span, StmtKind::If(test, self.launched(other), otherwise))]
+        })
     }
 
-    pub fn launched(&mut self, (mut steps, guard, kernel, after): Launch) -> Vec<Stmt> {
+    fn untiled(&mut self, chain: &Chain, nest: &Nest, sharing: Sharing) -> Launch {
+        if let Some(work) = sharing.work {
+            return kernel::parallel(chain, &work.shapes(chain), sharing, &mut self.plan.vars);
+        }
+        let printer = Printer { vars: &self.plan.vars, spelling: self.spelling };
+        let fingerprint = self.fingerprint.clone().unwrap_or_else(|| tuned::fingerprint(chain.root().stmt, printer));
+        let choice = self.tuned.choice(&self.site.procedure, &fingerprint);
+        let shapes = schedule::shapes(chain, nest, choice, &self.plan.vars, self.diagnostics);
+        let mut launch = kernel::parallel(chain, &shapes, sharing, &mut self.plan.vars);
+        launch.kernel.fingerprint = Some(fingerprint);
+        launch
+    }
+
+    fn remark_on_strides(&mut self, kernel: &Kernel, nest: &Nest) {
+        let along_x = kernel.loops.iter().find(|mapped| mapped.shape.thread_axis == Some(Axis::X));
+        let Some(along_x) = along_x.filter(|_| !matches!(kernel.pattern, Pattern::Tiled(_))) else { return };
+        let is_far = |access: &&Access| nest.accesses.stride(access, along_x.label, &self.plan.vars) == Stride::Far;
+        let arrays: VarSet = nest.accesses.all.iter().filter(is_far).map(|access| access.place.var).collect();
+        self.plan.remarks.extend(arrays.into_iter().map(|array| (kernel.span, Remark::NonUnitStride(array))));
+    }
+
+    pub fn launched(&mut self, Launch { before: mut steps, guard, kernel, after }: Launch) -> Vec<Stmt> {
         let (span, launch) = (kernel.span, self.launch(kernel));
         steps.push(if guard.constant() == Some(1) { launch } else { Stmt::when(span, guard, vec![launch]) });
         [steps, after].concat()

@@ -3,6 +3,7 @@
 mod atomics;
 mod chain;
 mod clause_checks;
+mod collectives;
 mod data;
 mod kernel;
 mod launcher;
@@ -13,6 +14,8 @@ mod reproducible;
 mod scalars;
 mod scan;
 mod schedule;
+mod sizes;
+mod slices;
 mod strategy;
 mod team;
 mod tiles;

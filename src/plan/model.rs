@@ -118,11 +118,33 @@ pub struct Kernel {
     pub may_overlap: VarSet,
     /// Arrays whose atomic additions go into an exact sum for each element.
     pub exact_arrays: VarSet,
-    /// It runs only if a test at the launch fails, and `reason` says which.
-    pub is_fallback: bool,
+    pub standing: Standing,
+    pub team: Option<Team>,
+    pub slicing: Option<Slicing>,
     pub variants: Variants,
     /// Names its nest to `tune`, if that can change its schedule.
     pub fingerprint: Option<String>,
+}
+
+/// When a kernel runs. Unless it is the usual one, its `reason` says which test leads to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Usual,
+    /// The usual one could be wrong.
+    Fallback,
+    /// The usual one would be slow, with loops of these lengths.
+    ForOtherSizes,
+}
+
+/// An inner loop that blocks share along z, as runtime/slices.h tells.
+#[derive(Debug)]
+pub struct Slicing {
+    pub span: Span,
+    pub index: VarId,
+    /// About how long the whole loop would take one thread, or one team.
+    pub steps: Expr,
+    pub is_split_by_team: bool,
+    pub totals: Vec<VarId>,
 }
 
 #[derive(Debug)]
@@ -151,13 +173,9 @@ pub enum Variants {
     #[default]
     One,
     /// With `int` offsets into `arrays` and with `unit_strides` known to be 1, or with neither.
-    Offsets {
-        arrays: VarSet,
-        unit_strides: VarSet,
-    },
+    Offsets { arrays: VarSet, unit_strides: VarSet },
     /// With each block's own copies of these arrays, which it accumulates into, or without.
     Bins(Vec<(VarId, ReductionOp)>),
-    Lanes(Team),
 }
 
 /// The threads that share one iteration.
@@ -263,6 +281,8 @@ pub struct Shape {
     /// `None` where the width is 1.
     pub thread_axis: Option<Axis>,
     pub width: i64,
+    /// The launcher may move threads to or from its axis, to suit the loops' lengths.
+    pub is_fitted: bool,
     pub most_blocks: Option<Expr>,
     /// The grid has a block for every tile of the loop. Otherwise blocks go round.
     pub covers: bool,
@@ -291,6 +311,7 @@ impl Default for Shape {
             block_axis,
             thread_axis,
             width: 1,
+            is_fitted: false,
             most_blocks,
             covers,
             per_thread: 1,
@@ -302,11 +323,8 @@ impl Default for Shape {
 
 impl Kernel {
     pub fn threads(&self) -> i64 {
-        self.team().map_or_else(|| self.loops.iter().map(|mapped| mapped.shape.width).product(), |team| team.threads)
-    }
-
-    pub fn team(&self) -> Option<&Team> {
-        if let Variants::Lanes(team) = &self.variants { Some(team) } else { None }
+        let widths = self.loops.iter().map(|mapped| mapped.shape.width);
+        self.team.as_ref().map_or_else(|| widths.product(), |team| team.threads)
     }
 
     pub fn is_parallel(&self) -> bool {

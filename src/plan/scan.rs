@@ -123,5 +123,5 @@ pub fn kernel(stmt: &Stmt, counted: &For, scan: &Scan, verdict: &Verdict, live: 
     let index = live
         .contains(&header.index)
         .then(|| Stmt::set(span, header.index, header.index_after(trips.count.clone()), vars));
-    (trips.setup.clone(), trips.any(), kernel, index.into_iter().collect())
+    Launch { before: trips.setup.clone(), guard: trips.any(), kernel, after: index.into_iter().collect() }
 }

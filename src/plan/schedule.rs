@@ -2,11 +2,11 @@
 //!
 //! The loop that walks along memory goes on `threadIdx.x`, so that a warp's accesses coalesce.
 
-use super::chain::Chain;
+use super::chain::{Chain, Link};
 use super::{Axis, Role, Shape};
 use crate::analysis::accesses::Stride;
 use crate::analysis::dependence::Nest;
-use crate::ir::{For, Vars, visit};
+use crate::ir::{For, Stmt, StmtKind, Vars, visit};
 use crate::report::diagnostic::{Diagnostic, warning};
 use crate::tuning::Choice;
 
@@ -18,9 +18,13 @@ const MOST_THREADS_Z: i64 = 64;
 const DEFAULT_THREADS: i64 = 256;
 /// Threads with inner loops end at different times, and a small block frees its place sooner.
 const SMALL_BLOCK: i64 = 128;
+/// A plain total streams from memory, and ends sooner with fewer blocks to merge.
+const LARGE_BLOCK: i64 = 512;
 /// Of a block of several dimensions: two warps side by side.
 const DEFAULT_ROW_WIDTH: i64 = 64;
 pub const WARP: i64 = 32;
+/// A shorter loop fills no useful part of a warp.
+pub const FEWEST_TRIPS: i64 = 8;
 /// What each thread should load from each array at once to keep the memory busy.
 const BYTES_IN_FLIGHT: i64 = 16;
 /// A body with more accesses has enough in flight by itself.
@@ -29,6 +33,8 @@ const MOST_ACCESSES_TO_REPEAT: usize = 12;
 const STENCIL_ROWS: i64 = 4;
 const WIDEST_HALO: i64 = 8;
 const MOST_ACCESSES_IN_A_STENCIL: usize = 32;
+/// nvcc unrolls the loops over a window of this size.
+const MOST_POINTS_IN_A_WINDOW: i64 = 64;
 
 /// Higher for a loop whose neighbouring iterations touch neighbouring elements.
 pub fn stride_score(counted: &For, nest: &Nest, vars: &Vars) -> i64 {
@@ -50,9 +56,21 @@ pub fn best_stride_score(chain: &Chain, nest: &Nest, vars: &Vars) -> Option<i64>
     chain.links.iter().map(|link| stride_score(link.counted, nest, vars)).max()
 }
 
-/// Too short to fill a useful part of a warp.
 pub fn is_short(counted: &For) -> bool {
-    counted.constant_trips().is_some_and(|trips| trips < 8)
+    counted.constant_trips().is_some_and(|trips| trips < FEWEST_TRIPS)
+}
+
+/// How often the innermost statement of `stmts` runs, where that is a constant.
+fn unrolled_copies(stmts: &[Stmt]) -> Option<i64> {
+    stmts.iter().try_fold(1, |most, stmt| {
+        let inside = stmt.bodies().into_iter().try_fold(1, |most, body| Some(unrolled_copies(body)?.max(most)))?;
+        let trips = match &stmt.kind {
+            StmtKind::For(counted) => counted.constant_trips()?,
+            StmtKind::Repeat(..) => return None,
+            _ => 1,
+        };
+        Some(inside.checked_mul(trips)?.max(most))
+    })
 }
 
 /// A shape for each link. A link that gets none, for want of axes, runs in order inside each thread.
@@ -73,9 +91,12 @@ pub fn shapes(
             |&(_, &at): &(usize, &usize)| (links[at].counted.hints.span.is_none(), is_short(links[at].counted));
         order.remove(order.iter().enumerate().skip(1).max_by_key(expendable).map_or(0, |(position, _)| position));
     }
-    let has_inner_loops = visit::has_loop(&links[links.len() - 1].counted.body);
-    let is_stencil =
-        !has_inner_loops && accesses.len() <= MOST_ACCESSES_IN_A_STENCIL && chain.is_perfect() && !chain.needs_order();
+    let body = &links[links.len() - 1].counted.body;
+    let has_inner_loops = visit::has_loop(body);
+    let is_stencil = unrolled_copies(body).is_some_and(|copies| copies <= MOST_POINTS_IN_A_WINDOW)
+        && accesses.len() <= MOST_ACCESSES_IN_A_STENCIL
+        && chain.is_perfect()
+        && !chain.needs_order();
     let walked = order.iter().copied().skip(1).rfind(|&at| {
         let counted = links[at].counted;
         is_stencil
@@ -89,7 +110,12 @@ pub fn shapes(
     // The blocks of a reduction queue up to hand in their results.
     let suits_small_blocks =
         (has_inner_loops || (walked.is_some() && order.len() == 2)) && chain.root().verdict.reductions.is_empty();
-    let usual = if suits_small_blocks { SMALL_BLOCK } else { DEFAULT_THREADS };
+    let stores = accesses.iter().any(|access| access.is_write);
+    let usual = match accesses.len() {
+        _ if suits_small_blocks => SMALL_BLOCK,
+        1 | 2 if !stores && !has_inner_loops && links.len() == 1 => LARGE_BLOCK,
+        _ => DEFAULT_THREADS,
+    };
     let mut spare = (tuned.map_or(usual, |tuned| tuned.threads) / asked).max(1);
     let mut widths: Vec<i64> = Vec::new();
     for (position, &at) in order.iter().enumerate() {
@@ -113,11 +139,11 @@ pub fn shapes(
     }
     fit_block(&mut widths, chain, diagnostics);
 
-    // A loop that stores nothing needs twice the loads to fill the bus.
-    let bytes = if accesses.iter().any(|access| access.is_write) && accesses.len() > 1 {
-        BYTES_IN_FLIGHT
-    } else {
-        2 * BYTES_IN_FLIGHT
+    // A loop that stores nothing, or touches one array, needs more loads to fill the bus.
+    let bytes = match accesses.len() {
+        1 if !stores && links.len() == 1 => 4 * BYTES_IN_FLIGHT,
+        2.. if stores => BYTES_IN_FLIGHT,
+        _ => 2 * BYTES_IN_FLIGHT,
     };
     let element_bytes = accesses.iter().map(|access| vars[access.place.var].ty.size()).max().unwrap_or(bytes);
     let is_light = !has_inner_loops && accesses.len() <= MOST_ACCESSES_TO_REPEAT;
@@ -128,6 +154,11 @@ pub fn shapes(
     } else {
         1
     };
+    let fitted = fitted_axes(&order, &widths, chain, walked);
+    // Rows that may be short cannot give a thread several iterations, so it takes several rows.
+    let may_be_short = fitted > 0 && links[order[0]].counted.constant_trips().is_none();
+    let takes_rows = may_be_short && chain.is_perfect() && !chain.needs_order();
+    let repeated = walked.unwrap_or(order[usize::from(takes_rows)]);
     let mut shapes: Vec<Option<Shape>> = vec![None; links.len()];
     let mut thread_axes = AXES.into_iter();
     for ((&at, &width), axis) in order.iter().zip(&widths).zip(AXES) {
@@ -139,18 +170,29 @@ pub fn shapes(
             block_axis: Some(axis),
             thread_axis: if width > 1 { thread_axes.next() } else { None },
             width,
+            is_fitted: (axis as usize) < fitted,
             most_blocks: counted.hints.most_blocks.clone(),
             covers: counted.hints.most_blocks.is_none(),
-            per_thread: if at == walked.unwrap_or(order[0]) {
-                tuned.map_or(usual, |tuned| tuned.iterations)
-            } else {
-                1
-            },
+            per_thread: if at == repeated { tuned.map_or(usual, |tuned| tuned.iterations) } else { 1 },
             lead: if walked.is_some() && axis == Axis::X && width >= WARP { lead(counted, nest, vars) } else { 0 },
             is_unit_stride: stride_score(counted, nest, vars) > 0,
         });
     }
     shapes
+}
+
+/// How many axes of the block the launcher fits to its loops: none if their lengths are known, or the user has chosen.
+fn fitted_axes(order: &[usize], widths: &[i64], chain: &Chain, walked: Option<usize>) -> usize {
+    let counted = |position: usize| chain.links[order[position]].counted;
+    let is_free = |link: &Link| link.counted.hints.width.is_none() && link.counted.hints.most_blocks.is_none();
+    let is_open = |position| counted(position).constant_trips().is_none();
+    match widths {
+        [_] | [1, ..] | [_, 1, ..] => 0,
+        _ if !chain.links.iter().all(is_free) || !widths.iter().all(|&width| (width as u64).is_power_of_two()) => 0,
+        _ if !is_open(0) && !is_open(1) => 0,
+        [_, _, 1] if Some(order[2]) != walked => 3,
+        _ => 2,
+    }
 }
 
 /// A stencil skips the halo, which would leave every warp's stores astride two lines.

@@ -1,7 +1,7 @@
 //! Finds the parallelism of one counted loop. The ways are tried in the order of `counted_loop`.
 
 use super::launcher::{Planner, has_array_of_changing_size};
-use super::{Placement, Remark, clause_checks, kernel, scan};
+use super::{Placement, Remark, Standing, clause_checks, kernel, scan};
 use crate::analysis::dependence::Nest;
 use crate::analysis::flow::Live;
 use crate::analysis::verdict::{self, Obstacle, Verdict};
@@ -267,7 +267,7 @@ impl Planner<'_> {
 
     pub fn in_order_instead(&mut self, Candidate { stmt, live, .. }: Candidate, reason: String) -> Vec<Stmt> {
         let kernel = kernel::in_order(vec![stmt.clone()], &live.after, reason, &mut self.plan.vars);
-        kernel.map(|kernel| self.launch(super::Kernel { is_fallback: true, ..kernel })).into_iter().collect()
+        kernel.map(|kernel| self.launch(super::Kernel { standing: Standing::Fallback, ..kernel })).into_iter().collect()
     }
 }
 

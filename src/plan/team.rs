@@ -3,18 +3,17 @@
 //! Outside those loops the team's threads all compute the same scalars and take the same branches.
 //! Only the first stores, and barriers keep its stores and the split loops in the program's order.
 
-use super::chain::Chain;
+use super::chain::{Chain, Link};
+use super::collectives::{call, merger};
 use super::kernel::{self, Trips};
 use super::schedule::{self, WARP};
 use super::{Axis, Lanes, Length, MappedLoop, Role, Shape, Team, atomics};
 use crate::analysis::accesses::Stride;
 use crate::analysis::dependence::Nest;
-use crate::analysis::flow::Live;
+use crate::analysis::flow::{Flow, Live};
 use crate::analysis::idioms::{self, Reduction};
 use crate::analysis::verdict::Verdict;
-use crate::ir::{
-    BinaryOp, Effect, Expr, For, Function, Label, Order, ReductionOp, Stmt, StmtKind, Type, VarId, VarSet, Vars, visit,
-};
+use crate::ir::{BinaryOp, Expr, For, Function, Label, Order, Stmt, StmtKind, Type, VarId, VarSet, Vars, visit};
 use crate::source::Span;
 
 const THREADS: i64 = 256;
@@ -32,6 +31,8 @@ pub struct Split {
 pub struct Teamwork {
     pub splits: Vec<Split>,
     lanes: Lanes,
+    /// The length of a split loop that a row runs many times over, where it might be too short to repay a team.
+    pub repeated_length: Option<Expr>,
 }
 
 /// `None` if each iteration is better left to one thread.
@@ -55,7 +56,10 @@ pub fn choose(chain: &Chain, nest: &Nest, vars: &Vars) -> Option<Teamwork> {
         let score = schedule::stride_score(counted, nest, vars);
         let outnumbers =
             rows.is_some_and(|rows| rows < WARP && counted.constant_trips().is_none_or(|trips| trips > 4 * rows));
-        if counted.hints.threads || ((score > best.max(0) || outnumbers) && !schedule::is_short(counted)) {
+        let walks_better = score > best.max(0) && !is_coalesced_already(counted, chain, nest, vars);
+        let gains = walks_better || outnumbers || (score > 0 && is_ragged(counted, chain, nest, vars));
+        let is_short = nest.accesses.most_trips(counted, vars).is_some_and(|trips| trips < schedule::FEWEST_TRIPS);
+        if counted.hints.threads || (gains && !is_short) {
             inner.push((score, stmt, counted, verdict));
         }
     }
@@ -72,8 +76,53 @@ pub fn choose(chain: &Chain, nest: &Nest, vars: &Vars) -> Option<Teamwork> {
     }
     let verdicts = chain.links.iter().map(|link| &link.verdict).chain(splits.iter().map(|split| &split.verdict));
     let private = verdicts.flat_map(|verdict| &verdict.private_arrays).map(|private| private.var).collect();
-    let lanes = lanes(chosen.first()?.1, splits[0].is_even, rows, &private, nest, vars);
-    Some(Teamwork { splits, lanes })
+    let lanes = lanes(chosen.first()?.1, chain, rows, &private, nest, vars);
+    let is_repeated = |(stmt, counted): &(&Stmt, &For)| {
+        let is_around =
+            |outer: &&Stmt| outer.as_for().is_some() && !std::ptr::eq(*outer, *stmt) && holds(outer, counted.label);
+        visit::all(&innermost.counted.body).iter().any(is_around)
+    };
+    let repeated_length = match &lanes {
+        Lanes::ByLength(Length::Trips(trips))
+            if chosen.iter().any(is_repeated)
+                && splits.iter().all(|split| split.is_even)
+                && chosen.iter().all(|(_, counted)| !counted.hints.threads && counted.trips() == *trips) =>
+        {
+            Some(trips.clone())
+        }
+        _ => None,
+    };
+    Some(Teamwork { splits, lanes, repeated_length })
+}
+
+/// How the accesses inside `inner` move with a loop.
+fn strides(inner: &For, along: Label, nest: &Nest, vars: &Vars) -> Vec<Stride> {
+    let inside = nest.accesses.all.iter().filter(|access| access.loops.contains(&inner.label));
+    inside.map(|access| nest.accesses.stride(access, along, vars)).collect()
+}
+
+/// Whether neighbouring iterations of the chain read side by side in `inner`, as those of a filter do.
+fn is_coalesced_already(inner: &For, chain: &Chain, nest: &Nest, vars: &Vars) -> bool {
+    let walks = |link: &&Link| strides(inner, link.counted.label, nest, vars).into_iter().max() == Some(Stride::Unit);
+    chain.is_even(inner) && chain.links.iter().filter(walks).any(|link| !schedule::is_short(link.counted))
+}
+
+/// Whether rows differ in length, so that threads with one each would idle: a triangle's, or a sparse matrix's.
+fn is_ragged(inner: &For, chain: &Chain, nest: &Nest, vars: &Vars) -> bool {
+    let moves = |end: &Expr| chain.links.iter().any(|link| end.mentions(link.counted.index));
+    let is_triangular = moves(&inner.first) != moves(&inner.bound) && inner.has_harmless_control();
+    (is_triangular || (inner.first.has_load() && moves(&inner.first)))
+        && !strides(inner, inner.label, nest, vars).contains(&Stride::Far)
+}
+
+/// The length of `inner` in the chain's middle iteration, where the launcher can tell it.
+fn typical_trips(inner: &For, chain: &Chain) -> Option<Expr> {
+    let mut trips = inner.trips();
+    for Link { counted, .. } in chain.links.iter().rev() {
+        let middle = counted.index_after(counted.trips() / Expr::long(2));
+        trips.rewrite(&mut |part| (part.var() == Some(counted.index)).then(|| middle.clone().to(part.ty)));
+    }
+    (trips.is_harmless() && trips.reads().is_disjoint(&visit::writes(chain.root().stmt.alone()))).then_some(trips)
 }
 
 fn can_split(counted: &For, verdict: &Verdict, outer: &Verdict, vars: &Vars) -> bool {
@@ -93,7 +142,7 @@ fn can_split(counted: &For, verdict: &Verdict, outer: &Verdict, vars: &Vars) -> 
         && verdict.scatters.iter().all(|scatter| scatter.is_indirect || may_collide(scatter.var))
 }
 
-fn lanes(counted: &For, is_even: bool, rows: Option<i64>, private: &VarSet, nest: &Nest, vars: &Vars) -> Lanes {
+fn lanes(counted: &For, chain: &Chain, rows: Option<i64>, private: &VarSet, nest: &Nest, vars: &Vars) -> Lanes {
     let rounded = |width: i64, most| (width.clamp(1, most) as u64).next_power_of_two() as i64;
     if let Some(width) = counted.hints.width {
         return Lanes::Fixed(rounded(width, 1024));
@@ -109,10 +158,10 @@ fn lanes(counted: &For, is_even: bool, rows: Option<i64>, private: &VarSet, nest
             && vars[access.place.var].host().is_some_and(|host| host.rows.is_none())
             && nest.accesses.stride(access, counted.label, vars) == Stride::Unit
     });
-    Lanes::ByLength(match walked {
-        _ if is_even => Length::Trips(counted.trips()),
-        Some(access) => Length::ShareOf(access.place.var),
-        None => Length::Trips(Expr::long(USUAL_LENGTH)),
+    Lanes::ByLength(match (typical_trips(counted, chain), walked) {
+        (Some(trips), _) => Length::Trips(trips),
+        (None, Some(access)) => Length::ShareOf(access.place.var),
+        (None, None) => Length::Trips(Expr::long(USUAL_LENGTH)),
     })
 }
 
@@ -124,7 +173,7 @@ impl Teamwork {
 
     /// For the chain's loops. A block's teams take neighbouring iterations of the innermost.
     pub fn shapes(&self, chain: &Chain) -> Vec<Option<Shape>> {
-        let shape = |(at, link): (usize, &super::chain::Link)| {
+        let shape = |(at, link): (usize, &Link)| {
             let axis = *[Axis::X, Axis::Y, Axis::Z].get(chain.links.len() - 1 - at)?;
             let role = if axis == Axis::X { Role::Teams } else { Role::Threads };
             Some(Shape {
@@ -191,11 +240,6 @@ struct Sharer<'a> {
 
 const SYNC: &str = "team.sync";
 
-fn call(span: Span, function: &'static str, argument: Option<Expr>, result: Option<VarId>) -> Stmt {
-    let effect = Effect { function, arguments: argument.into_iter().collect(), result, ..Effect::default() };
-    Stmt::new(span, StmtKind::Effect(Box::new(effect)))
-}
-
 fn lane_is(op: BinaryOp) -> Expr {
     Expr::binary(op, Expr::call(Function::Cuda("threadIdx.x"), Vec::new(), Type::INT), Expr::int(0))
 }
@@ -204,29 +248,33 @@ impl Sharer<'_> {
     /// `is_repeated` inside a loop that the team runs in order.
     fn list(&mut self, stmts: &[Stmt], live: &Live, is_repeated: bool) -> Vec<Stmt> {
         let mut shared: Vec<Stmt> = Vec::new();
-        for (stmt, live) in stmts.iter().zip(live.after_each(stmts)) {
-            shared.extend(self.statement(stmt, &live, is_repeated));
+        for (at, live) in live.after_each(stmts).into_iter().enumerate().take(stmts.len()) {
+            shared.extend(self.statement(&stmts[at], &stmts[..at], &live, is_repeated));
         }
         let is_sync = |stmt: &Stmt| stmt.as_effect().is_some_and(|effect| effect.function == SYNC);
         shared.dedup_by(|a, b| is_sync(a) && is_sync(b));
         shared
     }
 
-    fn statement(&mut self, stmt: &Stmt, live: &Live, is_repeated: bool) -> Vec<Stmt> {
+    fn statement(&mut self, stmt: &Stmt, earlier: &[Stmt], live: &Live, is_repeated: bool) -> Vec<Stmt> {
         let (inside, written) = (visit::all(stmt.alone()), visit::writes(stmt.alone()));
         let has_split = inside.iter().any(|inner| self.work.split(inner).is_some());
         let runs_once = inside.iter().any(|inner| inner.as_effect().is_some())
             || !written.is_disjoint(&(&self.shared | &self.totals));
         let needed = &(&(&written & &live.after) - &self.shared) - &self.totals;
         let stmts = match (self.work.split(stmt), stmt.as_for()) {
-            (Some(split), Some(counted)) => self.split_loop(stmt.span, counted, split),
+            (Some(split), Some(counted)) => self.split_loop(stmt.span, counted, split, earlier),
             _ if !has_split && !runs_once => return vec![stmt.clone()],
             _ if stmt.bodies().is_empty()
                 || (!has_split && needed.is_empty() && visit::escapes(stmt.alone()).is_empty()) =>
             {
                 let results =
-                    needed.iter().map(|&var| call(stmt.span, "team.first", Some(self.vars.read(var)), Some(var)));
-                [Stmt::when(stmt.span, lane_is(BinaryOp::Eq), vec![stmt.clone()])].into_iter().chain(results).collect()
+                    needed.iter().map(|&var| call(stmt.span, "team.first", vec![self.vars.read(var)], Some(var)));
+                // The other threads would otherwise need a value from before.
+                let flow = Flow::of(stmt.alone());
+                let fresh = needed.iter().filter(|var| flow.assigned.contains(var) && !flow.exposed.contains(var));
+                let zeros = fresh.map(|&var| Stmt::set(stmt.span, var, Expr::int(0), self.vars));
+                zeros.chain([Stmt::when(stmt.span, lane_is(BinaryOp::Eq), vec![stmt.clone()])]).chain(results).collect()
             }
             _ => {
                 let (mut rewritten, live) = (stmt.clone(), live.inside(stmt));
@@ -246,11 +294,11 @@ impl Sharer<'_> {
         if stored.is_empty() || !(is_repeated || visit::all(self.whole).into_iter().filter(is_elsewhere).any(touches)) {
             return stmts;
         }
-        let sync = vec![call(stmt.span, SYNC, None, None)];
+        let sync = vec![call(stmt.span, SYNC, Vec::new(), None)];
         [sync.clone(), stmts, sync].concat()
     }
 
-    fn split_loop(&mut self, span: Span, counted: &For, split: &Split) -> Vec<Stmt> {
+    fn split_loop(&mut self, span: Span, counted: &For, split: &Split, earlier: &[Stmt]) -> Vec<Stmt> {
         let mut header = counted.clone();
         let trips = Trips::of(span, &mut header, self.vars);
         let is_light = split.is_even && !visit::has_loop(&counted.body);
@@ -263,39 +311,25 @@ impl Sharer<'_> {
         let (mut starts, mut merges) = (Vec::new(), Vec::new());
         for found in split.verdict.reductions.iter().filter(|found| !self.totals.contains(&found.var)) {
             let (var, mine) = (found.var, self.vars.read(found.var));
-            starts.push(Stmt::set(span, var, found.identity(mine.ty), self.vars));
+            let start = Stmt::set(span, var, found.identity(mine.ty), self.vars);
+            let latest = earlier.iter().rfind(|stmt| visit::writes(stmt.alone()).contains(&var));
+            starts.extend(latest.is_none_or(|latest| !latest.assigns_as(&start)).then_some(start));
             if !found.op.is_logical() || mine.ty == Type::Bool {
-                merges.push(call(span, merger(found), Some(mine), Some(var)));
+                merges.push(call(span, merger!("team", found), vec![mine], Some(var)));
                 continue;
             }
             let all = self.vars.local("of_team", Type::Bool);
             let merged = vec![
-                call(span, merger(found), Some(mine.clone().to(Type::Bool)), Some(all)),
+                call(span, merger!("team", found), vec![mine.clone().to(Type::Bool)], Some(all)),
                 Stmt::set(span, var, self.vars.read(all), self.vars),
             ];
             merges.push(Stmt::new(
                 span,
-                StmtKind::If(trips.any(), merged, vec![call(span, "team.first", Some(mine), Some(var))]),
+                StmtKind::If(trips.any(), merged, vec![call(span, "team.first", vec![mine], Some(var))]),
             ));
         }
         let starts = (!starts.is_empty()).then(|| Stmt::when(span, lane_is(BinaryOp::Ne), starts));
         let wrapped = trips.wrap(span, &header, counted.body.clone(), self.vars);
         trips.setup.into_iter().chain(starts).chain([wrapped]).chain(merges).collect()
-    }
-}
-
-/// Its method in runtime/teams.h.
-fn merger(found: &Reduction) -> &'static str {
-    match (found.op, found.replaces_nan) {
-        (ReductionOp::Sum, _) => "team.sum",
-        (ReductionOp::Product, _) => "team.product",
-        (ReductionOp::Min, true) => "team.fmin",
-        (ReductionOp::Max, true) => "team.fmax",
-        (ReductionOp::Min, false) => "team.min",
-        (ReductionOp::Max, false) => "team.max",
-        (ReductionOp::BitAnd | ReductionOp::And, _) => "team.bit_and",
-        (ReductionOp::BitOr | ReductionOp::Or, _) => "team.bit_or",
-        (ReductionOp::BitXor | ReductionOp::Differ, _) => "team.bit_xor",
-        (ReductionOp::Agree, _) => "team.agree",
     }
 }

@@ -129,7 +129,7 @@ impl<'a> Tiler<'a> {
             .after
             .contains(&root.index)
             .then(|| Stmt::set(span, root.index, root.index_after(trips.count.clone()), self.vars));
-        Some((before, guard, kernel, index.into_iter().collect()))
+        Some(Launch { before, guard, kernel, after: index.into_iter().collect() })
     }
 
     fn number(&mut self, stmt: &Stmt, counted: &For) {

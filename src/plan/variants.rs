@@ -1,6 +1,6 @@
 //! Decides in which versions a kernel is compiled, for the launcher to choose from.
 
-use super::{Kernel, Pattern, Variants};
+use super::{Kernel, Pattern, Standing, Variants};
 use crate::ir::{Origin, ReductionOp, StmtKind, VarId, VarSet, Vars, visit};
 
 /// More copies than this would not fit a block's shared memory beside a reduction's.
@@ -34,7 +34,10 @@ pub fn by_offsets(kernel: &Kernel, vars: &Vars) -> Variants {
             && vars[*var].dims.iter().any(|dim| dim.stride.constant().is_none())
     };
     let arrays: VarSet = visit::mentions(&kernel.body).into_iter().filter(has_open_stride).collect();
-    if arrays.is_empty() || kernel.is_fallback || !matches!(kernel.pattern, Pattern::Map | Pattern::Reduce { .. }) {
+    if arrays.is_empty()
+        || kernel.standing == Standing::Fallback
+        || !matches!(kernel.pattern, Pattern::Map | Pattern::Reduce { .. })
+    {
         return Variants::One;
     }
     let first_strides = arrays.iter().filter_map(|&array| vars[array].dims[0].stride.var());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Placement, Plan};
+use super::{Kernel, Placement, Plan, Standing};
 use crate::analysis::accesses::Accesses;
 use crate::analysis::coverage;
 use crate::ir::{Expr, Motion, Order, ReductionOp, Site, Stmt, VarId, VarSet, visit};
@@ -56,10 +56,14 @@ pub fn of(
 
     let mapped = || plan.loops.iter().filter(|report| report.placement == Placement::Threads);
     let rounds = |var: VarId, op| vars[var].ty.rounds() && matches!(op, ReductionOp::Sum | ReductionOp::Product);
-    let reorders = mapped().any(|report| {
-        report.verdict.reductions.iter().chain(&report.scans).any(|found| rounds(found.var, found.op))
-            || report.verdict.scatters.iter().any(|found| rounds(found.var, found.op))
-    });
+    let has_other_order = |kernel: &Kernel| {
+        kernel.slicing.is_some() || (kernel.standing == Standing::ForOtherSizes && kernel.team.is_some())
+    };
+    let reorders = plan.kernels.iter().any(has_other_order)
+        || mapped().any(|report| {
+            report.verdict.reductions.iter().chain(&report.scans).any(|found| rounds(found.var, found.op))
+                || report.verdict.scatters.iter().any(|found| rounds(found.var, found.op))
+        });
     let accumulates = |var: &VarId| vars[*var].ty.rounds() && all_sources(*var, &direct).contains(var);
     let summed: VarSet = direct.keys().copied().filter(|var| reorders && accumulates(var)).collect();
     let unordered: VarSet = mapped().flat_map(|report| report.verdict.atomics.iter().copied()).collect();

@@ -8,7 +8,7 @@ use crate::analysis::verdict::Obstacle;
 use crate::ir::print::Printer;
 use crate::ir::{Motion, Site, SiteKind, Spelling, VarSet, visit};
 use crate::options::Sections;
-use crate::plan::{Axis, Kernel, LoopReport, MappedLoop, Pattern, Placement, Plan, Remark, Role};
+use crate::plan::{Axis, Kernel, LoopReport, MappedLoop, Pattern, Placement, Plan, Remark, Role, Standing};
 
 /// What the assembler reports of one kernel.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -173,7 +173,10 @@ fn verdict(messages: &mut Messages, report: &LoopReport, is_inner: bool, printer
 fn kernel_lines(messages: &mut Messages, kernel: &Kernel, plan: &Plan, printer: Printer, assembled: &[Resources]) {
     let under = kernel.span.line;
     match kernel.pattern {
-        _ if kernel.is_fallback => return,
+        _ if kernel.standing == Standing::Fallback => return,
+        _ if kernel.standing == Standing::ForOtherSizes => {
+            return messages.nested(under, None, &format!("Another kernel runs if {}", kernel.reason));
+        }
         Pattern::InOrder => messages.add(under, "Accelerator scalar kernel generated"),
         Pattern::Written => messages.add(under, "CUDA Fortran kernel generated"),
         _ => messages.add(under, "Accelerator kernel generated"),

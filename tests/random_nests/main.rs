@@ -91,7 +91,17 @@ fn random_nests_give_the_serial_answer() {
 
 #[test]
 fn the_quick_run_reaches_every_kind_of_kernel() {
-    let kinds = ["tile.sweep(", "with_transposed(", "Team<", "PrivateBins<", "::scan<", "reduce_grid<", "each<4, 1>("];
+    let kinds = [
+        "tile.sweep(",
+        "with_transposed(",
+        "Team team(",
+        "slices.post(",
+        "::fitted(",
+        "PrivateBins<",
+        "::scan<",
+        "reduce_grid<",
+        "* 4L, 1, ",
+    ];
     for (is_fortran, source) in [(false, "nests.c"), (true, "nests.f90")] {
         let numbers = QUICK_RUN.filter(|number| (number / BATCH % 2 == 1) == is_fortran);
         let nests: Vec<Nest> = numbers.map(|number| generate::nest(number, is_fortran)).collect();

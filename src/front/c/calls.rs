@@ -121,7 +121,7 @@ impl Lowering<'_> {
             let element = lowering.moved(to.clone(), at)?;
             lowering.store(&element, value, false)
         })?;
-        let last = Expr::binary(BinaryOp::Div, bytes, size) - Expr::long(1);
+        let last = bytes / size - Expr::long(1);
         let mut each = For::counting(label, index, Expr::long(0), last, body);
         each.hints.implied = true;
         self.builder.stmts.push(Stmt::counted(span, each));

@@ -10,11 +10,21 @@ use crate::program::{
 use crate::support::Random;
 
 pub fn nest(number: u64, is_fortran: bool) -> Nest {
-    let mut generator =
-        Generator { random: Random(number), is_fortran, is_long: false, is_tame: false, indices: Vec::new() };
+    let mut generator = Generator {
+        random: Random(number),
+        is_fortran,
+        is_long: false,
+        long_depth: 0,
+        is_tame: false,
+        indices: Vec::new(),
+    };
     generator.is_long = generator.random.chance(20);
-    generator.is_tame = generator.random.chance(30);
+    generator.is_tame = generator.random.chance(38);
+    if generator.is_tame && generator.random.chance(25) {
+        (generator.is_long, generator.long_depth) = (true, 1);
+    }
     let length = match (generator.is_long, generator.is_tame) {
+        (true, true) if generator.long_depth > 0 => generator.random.between(400, 30_000),
         (true, true) => generator.random.between(200, 13_000),
         (true, false) => generator.random.between(200, 1300),
         (false, true) => generator.random.between(0, MATRIX_REACH - 5),
@@ -43,8 +53,9 @@ pub fn nest(number: u64, is_fortran: bool) -> Nest {
 struct Generator {
     random: Random,
     is_fortran: bool,
-    /// The outermost loops span several blocks of threads, and there are no matrices.
+    /// The loops at `long_depth` span several blocks of threads, and there are no matrices.
     is_long: bool,
+    long_depth: usize,
     /// The nest is one of `patterns`, and its subscripts stay near its indices, so that it can be larger.
     is_tame: bool,
     indices: Vec<&'static str>,
@@ -139,8 +150,10 @@ impl Generator {
 
     fn loop_around(&mut self, body: impl FnOnce(&mut Self) -> Vec<Stmt>) -> Stmt {
         let is_inner = !self.indices.is_empty();
+        let is_short = self.is_long && self.indices.len() != self.long_depth;
         let (low, high) = match self.random.between(0, 11) {
-            _ if is_inner && self.is_long => (Number(0), Number(self.random.between(0, 5))),
+            0..=7 if is_short && !is_inner => (Number(0), plus(Scalar("d"), 4)),
+            _ if is_short => (Number(0), Number(self.random.between(0, 5))),
             0 if is_inner => (plus(self.index(), 1), Scalar("n")),
             1 if is_inner => (Number(0), plus(self.index(), -1)),
             2 if is_inner => (Number(0), Element(INDEX_ARRAY, vec![self.index()])),
@@ -148,7 +161,7 @@ impl Generator {
             _ => (Number(self.random.between(0, 2)), plus(Scalar("n"), self.random.between(-1, 0))),
         };
         let is_usual = self.is_tame && self.random.chance(60);
-        let (low, high) = if is_usual && !(is_inner && self.is_long) { (Number(1), Scalar("n")) } else { (low, high) };
+        let (low, high) = if is_usual && !is_short { (Number(1), Scalar("n")) } else { (low, high) };
         let step = if is_usual { 1 } else { self.random.pick(&[1, 1, 1, 1, 1, 1, 1, -1, -1, 2, 3, -2]) };
         let index = INDICES[self.indices.len()];
         self.indices.push(index);

@@ -8,14 +8,17 @@ type Body = fn(&mut Generator) -> Vec<Stmt>;
 
 impl Generator {
     pub(super) fn kernel_pattern(&mut self) -> Stmt {
+        if self.long_depth > 0 {
+            return self.loop_around(|generator| generator.with_extras(Self::long_row));
+        }
         if self.is_long {
             let body = self.random.pick(&[Self::histogram, Self::running_total]);
             return self.loop_around(|generator| generator.with_extras(body));
         }
-        let (body, is_square): (Body, bool) = match self.random.between(0, 7) {
-            0 | 1 => (Self::product, true),
+        let (body, is_square): (Body, bool) = match self.random.between(0, 10) {
+            0 | 1 | 8 | 9 => (Self::product, true),
             2 | 3 => (Self::transpose, true),
-            4 => (Self::stencil, true),
+            4 | 10 => (Self::stencil, true),
             5 => (Self::all_pairs, false),
             _ => (Self::row_sum, false),
         };
@@ -74,6 +77,15 @@ impl Generator {
     fn row_sum(&mut self) -> Vec<Stmt> {
         let target = self.near("a", &["i"]);
         self.folded(target, |generator| binary("*", generator.near("p", &["i", "j"]), generator.near("b", &["j"])))
+    }
+
+    fn long_row(&mut self) -> Vec<Stmt> {
+        let target = self.near("c", &["i"]);
+        self.folded(target, |generator| {
+            let shifted = Element("a", vec![binary("+", Scalar("i"), Scalar("j"))]);
+            let factor = if generator.random.chance(60) { shifted } else { generator.operand() };
+            binary("*", binary("%", factor, Number(53)), generator.near("b", &["j"]))
+        })
     }
 
     fn transpose(&mut self) -> Vec<Stmt> {

@@ -1,0 +1,75 @@
+//! Tells for which lengths of its loops a nest's usual kernel would leave most of the card idle.
+
+use super::chain::Chain;
+use super::kernel::Sharing;
+use super::{Axis, Kernel, MappedLoop, Pattern};
+use crate::ir::{BinaryOp, Expr, For};
+
+/// Threads, teams and iterations of tiles that keep a large card busy.
+const ENOUGH_THREADS: i64 = 1 << 17;
+const ENOUGH_TEAMS: i64 = 1 << 9;
+const ENOUGH_IN_TILES: i64 = 1 << 16;
+/// A shorter loop ends about as soon as its slices could be merged.
+const FEWEST_STEPS_TO_SLICE: i64 = 1 << 9;
+const FEWEST_STEPS_TO_SLICE_FOR_TEAMS: i64 = 1 << 14;
+/// The threads of a tile with a shorter side mostly work past the nest's edge.
+const SHORTEST_SIDE_OF_A_PRODUCT: i64 = 32;
+const SHORTEST_SIDE_OF_A_TRANSPOSE: i64 = 12;
+/// A shorter loop costs less than merging its result.
+const FEWEST_TRIPS_FOR_A_TEAM: i64 = 12;
+
+/// When another kernel should run, as a test for the launcher and in words.
+pub struct Misfit<'a> {
+    pub test: Expr,
+    pub reason: String,
+    pub sharing: Sharing<'a>,
+}
+
+/// In the order of their tests. `possible` is all that another kernel could do.
+pub fn misfits<'a>(usual: &Kernel, chain: &Chain, possible: Sharing<'a>) -> Vec<Misfit<'a>> {
+    let length = possible.work.and_then(|work| work.repeated_length.clone()).filter(|_| usual.team.is_some());
+    let too_short = length.map(|length| Misfit {
+        test: is_below(length, FEWEST_TRIPS_FOR_A_TEAM),
+        reason: "a loop is too short for teams".to_owned(),
+        sharing: Sharing { work: None, ..possible },
+    });
+    too_short.into_iter().chain(too_narrow_or_few(usual, chain, possible)).collect()
+}
+
+fn too_narrow_or_few<'a>(usual: &Kernel, chain: &Chain, Sharing { work, cut }: Sharing<'a>) -> Option<Misfit<'a>> {
+    let (enough, fewest_steps, shortest_side) = match &usual.pattern {
+        Pattern::Tiled(tiling) if tiling.sweep.is_none() => (0, 0, SHORTEST_SIDE_OF_A_TRANSPOSE),
+        Pattern::Tiled(_) if chain.links.len() > 1 => {
+            (ENOUGH_IN_TILES, FEWEST_STEPS_TO_SLICE, SHORTEST_SIDE_OF_A_PRODUCT)
+        }
+        _ if usual.team.is_some() => (ENOUGH_TEAMS, FEWEST_STEPS_TO_SLICE_FOR_TEAMS, 0),
+        _ => (ENOUGH_THREADS, FEWEST_STEPS_TO_SLICE, 0),
+    };
+    let sides = chain.links.iter().filter(|link| {
+        let is_side = |mapped: &MappedLoop| mapped.shape.block_axis < Some(Axis::Z);
+        shortest_side > 0 && usual.loops.iter().any(|mapped| mapped.label == link.counted.label && is_side(mapped))
+    });
+    let is_narrow = sides.fold(Expr::bool(false), |any, link| any.or(is_below(trips(link.counted), shortest_side)));
+
+    let rows = chain.links.iter().fold(Expr::long(1), |rows, link| rows * trips(link.counted));
+    let needs_slices =
+        cut.map_or(Expr::bool(false), |cut| is_below(rows, enough).and(!is_below(cut.steps(), fewest_steps)));
+
+    let reasons = [(&is_narrow, "a loop is too short for tiles"), (&needs_slices, "rows are few and long")];
+    let possible: Vec<&str> =
+        reasons.into_iter().filter(|(test, _)| test.constant() != Some(0)).map(|(_, reason)| reason).collect();
+    (!possible.is_empty()).then(|| Misfit {
+        sharing: Sharing { work, cut: cut.filter(|_| needs_slices.constant() != Some(0)) },
+        test: is_narrow.or(needs_slices),
+        reason: possible.join(" or "),
+    })
+}
+
+fn trips(counted: &For) -> Expr {
+    counted.constant_trips().map_or_else(|| counted.trips(), Expr::long)
+}
+
+fn is_below(count: Expr, limit: i64) -> Expr {
+    let test = Expr::binary(BinaryOp::Lt, count, Expr::long(limit));
+    test.constant().map_or(test, |holds| Expr::bool(holds == 1))
+}

@@ -1,0 +1,76 @@
+// Long sums for a few rows, which blocks share in slices. All values are whole, so any order gives the same.
+#include <stdio.h>
+#include <stdlib.h>
+
+static void show(const double *values, int count)
+{
+    double sum = 0;
+    for (int at = 0; at < count; at++) sum += (at + 1) * values[at];
+    printf(" %.0f", sum);
+}
+
+static void columns(int rows, int n, const double *a, double *y, double *top)
+{
+#pragma acc kernels
+    for (int j = 0; j < n; j++) { // PARALLEL
+        if (j == 1) continue;
+        int highest = -j;
+        y[j] *= 2;
+        for (long i = 1; i <= rows - 1; i++) {
+            y[j] += a[i * n + j];
+            if ((int)a[i * n + j] + i % 7 > highest) highest = (int)a[i * n + j] + i % 7;
+        }
+        top[j] = highest + y[j];
+    }
+}
+
+static void rows_of(int rows, int n, const double *a, double *y)
+{
+#pragma acc parallel loop async(1)
+    for (int i = 0; i < rows; i++) { // PARALLEL
+        double sum = y[i];
+        for (size_t j = 0; j < (size_t)n; j++) sum -= a[i * n + j]; // PARALLEL
+        y[i] = sum;
+    }
+#pragma acc wait
+}
+
+static void planes(int count, int rows, int n, double a[][rows][n], double *y)
+{
+#pragma acc kernels
+    for (int k = 0; k < count; k++) // PARALLEL
+        if (y[k] != 0) {
+            double sum = k;
+            for (int i = 0; i < rows; i++)
+                for (int j = 0; j < n; j++) sum += a[k][i][j] * (i % 3);
+            y[k] = sum;
+        }
+}
+
+static void product(int side, int depth, const double *a, double *c)
+{
+#pragma acc kernels
+    for (int i = 0; i < side; i++)
+        for (int j = 0; j < side; j++) { // PARALLEL
+            c[i * side + j] = i;
+            for (int k = 0; k < depth; k++) c[i * side + j] += a[i * depth + k] * a[k * side + j];
+        }
+}
+
+int main(void)
+{
+    enum { SIZE = 120000, RESULTS = 1600 };
+    double *a = malloc(SIZE * sizeof *a), y[RESULTS], top[RESULTS] = {0};
+    for (int at = 0; at < SIZE; at++) a[at] = at * 7 % 31 - at % 11;
+    for (int at = 0; at < RESULTS; at++) y[at] = at % 4;
+    const int shapes[][2] = {{0, 3}, {40, 200}, {513, 200}, {3001, 37}, {39999, 3}, {SIZE, 1}};
+    for (int at = 0; at < 6; at++) {
+        const int length = shapes[at][0], count = shapes[at][1];
+        columns(length, count, a, y, top), show(y, count), show(top, count);
+        rows_of(count, length, a, y), show(y, count);
+        if (length > 0) planes(count, length / 20, 20, (void *)a, y), show(y, count);
+        if (count < 40) product(count, length, a, top), show(top, count * count);
+        printf("\n");
+    }
+    free(a);
+}
