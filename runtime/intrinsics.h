@@ -61,6 +61,8 @@ template <class T> ACC2CU_INLINE T integer_power(T base, long exponent) {
 }
 
 template <class T> ACC2CU_INLINE T modulo(T a, T p) {
+    // Mostly it wraps a subscript that is in range, and a division is slow.
+    if (0 <= a && a < p) return a;
     const T rest = a % p;
     return rest != 0 && (rest < 0) != (p < 0) ? rest + p : rest;
 }

@@ -117,8 +117,8 @@ public:
     unsigned covering_blocks(long trips, long per_block) const;
     // Shrinks a grid to `waves` times the blocks that the device runs at once.
     dim3 resident(dim3 grid, int threads, int waves) const;
-    // Repeats a small grid along z, for threads that would each take `steps` alone.
-    dim3 sliced(dim3 grid, int threads, long steps) const;
+    // Repeats a small grid along z, to share a loop of `trips` for which each thread would take `steps`.
+    dim3 sliced(dim3 grid, int threads, long trips, long steps) const;
     // Shrinks a grid until `bytes` for each block fit a bounded workspace.
     dim3 within_workspace(dim3 grid, int threads, long bytes) const;
 

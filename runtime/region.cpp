@@ -114,9 +114,9 @@ dim3 Region::within_workspace(dim3 grid, int threads, long bytes) const {
 }
 
 // Merging the slices of a row is one thread's work, so there are no more of them than steps in each.
-dim3 Region::sliced(dim3 grid, int threads, long steps) const {
+dim3 Region::sliced(dim3 grid, int threads, long trips, long steps) const {
     const long to_fill = 2 * resident_threads(state->device) / (count(grid) * threads);
-    grid.z = max(1L, min(min(to_fill, steps / fewest_steps_in_a_slice), min<long>(sqrt(steps), most_blocks_yz)));
+    grid.z = max(1L, std::min({to_fill, trips, steps / fewest_steps_in_a_slice, (long)sqrt(steps), most_blocks_yz}));
     return grid;
 }
 

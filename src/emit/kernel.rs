@@ -55,6 +55,7 @@ pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Writ
         Standing::Fallback if kernel.is_parallel() => "_overlapping",
         Standing::Fallback => "_in_order",
         Standing::ForOtherSizes if kernel.slicing.is_some() => "_sliced",
+        Standing::ForOtherSizes if kernel.team.is_some() => "_in_teams",
         Standing::ForOtherSizes => "_narrow",
     };
     let name = file.claim(&format!("{}_{}{suffix}", site.procedure, kernel.span.line));

@@ -96,7 +96,9 @@ impl Launch<'_, '_> {
     /// Declares the sizes of a block that are chosen at the launch.
     fn declare_block(&mut self) {
         if let Some(Lanes::ByLength(length)) = self.kernel.team.as_ref().map(|team| &team.lanes) {
-            let rows = self.exprs.converted(&iterations(self.kernel));
+            let around = self.kernel.slicing.iter().filter(|slicing| slicing.holds_split_loops);
+            let rows = around.fold(iterations(self.kernel), |rows, slicing| rows * slicing.trips.clone());
+            let rows = self.exprs.converted(&rows);
             let length = match length {
                 Length::Trips(trips) => self.exprs.converted(trips),
                 Length::ShareOf(array) if rows.contains(' ') => {
@@ -233,9 +235,9 @@ impl Launch<'_, '_> {
             (Pattern::Scan { .. }, _) => grid,
             _ => {
                 let Some(slicing) = &kernel.slicing else { return grid };
-                let (steps, lanes) = (self.exprs.converted(&slicing.steps), self.team_sizes());
-                let shared = lanes.filter(|_| slicing.is_split_by_team).map(|(lanes, _)| format!(" / {lanes}"));
-                format!("region.sliced({grid}, {threads}, {steps}{})", shared.unwrap_or_default())
+                let [trips, steps] = [&slicing.trips, &slicing.steps].map(|count| self.exprs.converted(count));
+                let shared = self.team_sizes().map(|(lanes, _)| format!(" / {lanes}")).unwrap_or_default();
+                format!("region.sliced({grid}, {threads}, {trips}, {steps}{shared})")
             }
         };
         self.lines.push(format!("const dim3 grid = {sized};"));

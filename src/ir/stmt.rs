@@ -102,6 +102,8 @@ pub struct Hints {
     /// `vector` or `worker`.
     pub threads: bool,
     pub width: Option<i64>,
+    /// The width is the construct's `vector_length`, and so is meant for the block more than for this loop.
+    pub is_width_of_construct: bool,
     /// Loops inside this one are not to be mapped to threads.
     pub innermost: bool,
     pub reductions: Vec<(VarId, ReductionOp)>,
@@ -243,6 +245,11 @@ impl For {
             arguments.push(self.step.clone().to(Type::LONG));
         }
         Expr::call(Function::Runtime("trips"), arguments, Type::LONG)
+    }
+
+    /// [`For::trips`], as a literal if it can be.
+    pub fn known_trips(&self) -> Expr {
+        self.constant_trips().map_or_else(|| self.trips(), Expr::long)
     }
 
     pub fn constant_trips(&self) -> Option<i64> {

@@ -70,9 +70,12 @@ impl Planner<'_> {
         let work = work.as_ref();
         let mut usual = tiled.unwrap_or_else(|| self.untiled(&chain, nest, Sharing { work, cut: None }));
         let (said, mut others) = (self.diagnostics.len(), Vec::new());
-        for Misfit { test, reason, sharing } in
-            sizes::misfits(&usual.kernel, &chain, Sharing { work, cut: cut.as_ref() })
-        {
+        let mut misfits = sizes::misfits(&usual.kernel, &chain, Sharing { work, cut: cut.as_ref() });
+        let standby = (work.is_none() && cut.is_none() && misfits.is_empty())
+            .then(|| team::for_few_rows(&chain, nest, &self.plan.vars))
+            .flatten();
+        misfits.extend(standby.iter().filter_map(|(work, length)| sizes::too_few_for_threads(&chain, work, length)));
+        for Misfit { test, reason, sharing } in misfits {
             let launch = self.untiled(&chain, nest, sharing);
             if test.constant() == Some(1) {
                 usual = launch;

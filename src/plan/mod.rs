@@ -18,6 +18,7 @@ mod sizes;
 mod slices;
 mod strategy;
 mod team;
+mod team_body;
 mod tiles;
 mod tuned;
 mod user_kernel;

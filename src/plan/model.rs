@@ -141,9 +141,11 @@ pub enum Standing {
 pub struct Slicing {
     pub span: Span,
     pub index: VarId,
-    /// About how long the whole loop would take one thread, or one team.
+    pub trips: Expr,
+    /// About how long the whole loop would take one thread.
     pub steps: Expr,
-    pub is_split_by_team: bool,
+    /// A team splits the loops inside it, and not the loop itself.
+    pub holds_split_loops: bool,
     pub totals: Vec<VarId>,
 }
 

@@ -156,7 +156,10 @@ pub fn shapes(
     };
     let fitted = fitted_axes(&order, &widths, chain, walked);
     // Rows that may be short cannot give a thread several iterations, so it takes several rows.
-    let may_be_short = fitted > 0 && links[order[0]].counted.constant_trips().is_none();
+    let may_be_short = fitted > 0
+        && widths[1] > 1
+        && links[order[0]].counted.hints.width.is_none()
+        && links[order[0]].counted.constant_trips().is_none();
     let takes_rows = may_be_short && chain.is_perfect() && !chain.needs_order();
     let repeated = walked.unwrap_or(order[usize::from(takes_rows)]);
     let mut shapes: Vec<Option<Shape>> = vec![None; links.len()];
@@ -184,10 +187,15 @@ pub fn shapes(
 /// How many axes of the block the launcher fits to its loops: none if their lengths are known, or the user has chosen.
 fn fitted_axes(order: &[usize], widths: &[i64], chain: &Chain, walked: Option<usize>) -> usize {
     let counted = |position: usize| chain.links[order[position]].counted;
-    let is_free = |link: &Link| link.counted.hints.width.is_none() && link.counted.hints.most_blocks.is_none();
+    let is_free = |Link { counted, .. }: &Link| {
+        (counted.hints.width.is_none() || counted.hints.is_width_of_construct) && counted.hints.most_blocks.is_none()
+    };
     let is_open = |position| counted(position).constant_trips().is_none();
     match widths {
-        [_] | [1, ..] | [_, 1, ..] => 0,
+        [_] | [1, ..] => 0,
+        // The third loop then has the second axis of the block.
+        [_, 1, z] if *z > 1 => 0,
+        _ if Some(order[1]) == walked => 0,
         _ if !chain.links.iter().all(is_free) || !widths.iter().all(|&width| (width as u64).is_power_of_two()) => 0,
         _ if !is_open(0) && !is_open(1) => 0,
         [_, _, 1] if Some(order[2]) != walked => 3,

@@ -2,12 +2,13 @@
 
 use super::chain::Chain;
 use super::kernel::Sharing;
+use super::team::Teamwork;
 use super::{Axis, Kernel, MappedLoop, Pattern};
-use crate::ir::{BinaryOp, Expr, For};
+use crate::ir::{BinaryOp, Expr};
 
 /// Threads, teams and iterations of tiles that keep a large card busy.
 const ENOUGH_THREADS: i64 = 1 << 17;
-const ENOUGH_TEAMS: i64 = 1 << 9;
+const ENOUGH_TEAMS: i64 = 1 << 10;
 const ENOUGH_IN_TILES: i64 = 1 << 16;
 /// A shorter loop ends about as soon as its slices could be merged.
 const FEWEST_STEPS_TO_SLICE: i64 = 1 << 9;
@@ -17,6 +18,10 @@ const SHORTEST_SIDE_OF_A_PRODUCT: i64 = 32;
 const SHORTEST_SIDE_OF_A_TRANSPOSE: i64 = 12;
 /// A shorter loop costs less than merging its result.
 const FEWEST_TRIPS_FOR_A_TEAM: i64 = 12;
+/// Teams that walk across memory gain nothing once threads would fill a quarter of the card.
+const TOO_MANY_ROWS_FOR_TEAMS: i64 = 1 << 16;
+
+const FEW_ROWS: &str = "rows are few and long";
 
 /// When another kernel should run, as a test for the launcher and in words.
 pub struct Misfit<'a> {
@@ -36,6 +41,14 @@ pub fn misfits<'a>(usual: &Kernel, chain: &Chain, possible: Sharing<'a>) -> Vec<
     too_short.into_iter().chain(too_narrow_or_few(usual, chain, possible)).collect()
 }
 
+/// For a chain of one loop, whose `work` would share inner loops of this `length`.
+pub fn too_few_for_threads<'a>(chain: &Chain, work: &'a Teamwork, length: &Expr) -> Option<Misfit<'a>> {
+    let are_few = is_below(chain.root().counted.known_trips(), TOO_MANY_ROWS_FOR_TEAMS);
+    let test = are_few.and(!is_below(length.clone(), FEWEST_STEPS_TO_SLICE));
+    let (reason, sharing) = (FEW_ROWS.to_owned(), Sharing { work: Some(work), cut: None });
+    (test.constant() != Some(0)).then_some(Misfit { test, reason, sharing })
+}
+
 fn too_narrow_or_few<'a>(usual: &Kernel, chain: &Chain, Sharing { work, cut }: Sharing<'a>) -> Option<Misfit<'a>> {
     let (enough, fewest_steps, shortest_side) = match &usual.pattern {
         Pattern::Tiled(tiling) if tiling.sweep.is_none() => (0, 0, SHORTEST_SIDE_OF_A_TRANSPOSE),
@@ -49,13 +62,14 @@ fn too_narrow_or_few<'a>(usual: &Kernel, chain: &Chain, Sharing { work, cut }: S
         let is_side = |mapped: &MappedLoop| mapped.shape.block_axis < Some(Axis::Z);
         shortest_side > 0 && usual.loops.iter().any(|mapped| mapped.label == link.counted.label && is_side(mapped))
     });
-    let is_narrow = sides.fold(Expr::bool(false), |any, link| any.or(is_below(trips(link.counted), shortest_side)));
+    let is_narrow =
+        sides.fold(Expr::bool(false), |any, link| any.or(is_below(link.counted.known_trips(), shortest_side)));
 
-    let rows = chain.links.iter().fold(Expr::long(1), |rows, link| rows * trips(link.counted));
+    let rows = chain.links.iter().fold(Expr::long(1), |rows, link| rows * link.counted.known_trips());
     let needs_slices =
-        cut.map_or(Expr::bool(false), |cut| is_below(rows, enough).and(!is_below(cut.steps(), fewest_steps)));
+        cut.map_or(Expr::bool(false), |cut| is_below(rows, enough).and(!is_below(cut.steps.clone(), fewest_steps)));
 
-    let reasons = [(&is_narrow, "a loop is too short for tiles"), (&needs_slices, "rows are few and long")];
+    let reasons = [(&is_narrow, "a loop is too short for tiles"), (&needs_slices, FEW_ROWS)];
     let possible: Vec<&str> =
         reasons.into_iter().filter(|(test, _)| test.constant() != Some(0)).map(|(_, reason)| reason).collect();
     (!possible.is_empty()).then(|| Misfit {
@@ -63,10 +77,6 @@ fn too_narrow_or_few<'a>(usual: &Kernel, chain: &Chain, Sharing { work, cut }: S
         test: is_narrow.or(needs_slices),
         reason: possible.join(" or "),
     })
-}
-
-fn trips(counted: &For) -> Expr {
-    counted.constant_trips().map_or_else(|| counted.trips(), Expr::long)
 }
 
 fn is_below(count: Expr, limit: i64) -> Expr {

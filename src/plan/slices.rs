@@ -14,12 +14,14 @@ use crate::analysis::verdict::Verdict;
 use crate::ir::{Expr, For, Function, Stmt, StmtKind, Type, VarSet, Vars, visit};
 use crate::source::Span;
 
-/// A guess at the steps of an iteration that has loops of its own.
-const STEPS_OF_A_NESTED_LOOP: i64 = 32;
+/// A guess, for a loop whose bounds only the kernel knows.
+const TRIPS_OF_AN_UNEVEN_LOOP: i64 = 32;
 
 /// The loop to slice.
 pub struct Cut {
-    pub counted: For,
+    counted: For,
+    /// About how long it takes one thread.
+    pub steps: Expr,
     totals: Vec<Reduction>,
 }
 
@@ -46,9 +48,16 @@ pub fn choose(chain: &Chain, nest: &Nest, vars: &Vars) -> Option<Cut> {
     let is_regular = chain.is_even(counted)
         && counted.step.constant() == Some(1)
         && !Flow::of(row.after).exposed.contains(&counted.index);
-    let cut = Cut { counted: counted.clone(), totals: verdict.reductions.clone() };
+    let cut = Cut { counted: counted.clone(), steps: steps(counted, chain), totals: verdict.reductions.clone() };
     (is_regular && only_totals(counted, &verdict, &chain.root().verdict, vars) && cut.can_repeat(&row, vars))
         .then_some(cut)
+}
+
+/// The iterations of the first innermost loop in `counted`.
+fn steps(counted: &For, chain: &Chain) -> Expr {
+    let trips = if chain.is_even(counted) { counted.known_trips() } else { Expr::long(TRIPS_OF_AN_UNEVEN_LOOP) };
+    let inner = visit::all(&counted.body).into_iter().find_map(Stmt::as_for);
+    inner.map_or(trips.clone(), |inner| trips * steps(inner, chain))
 }
 
 fn only_totals(counted: &For, verdict: &Verdict, outer: &Verdict, vars: &Vars) -> bool {
@@ -91,12 +100,6 @@ impl<'a> Row<'a> {
 }
 
 impl Cut {
-    /// About how long the loop takes one thread.
-    pub fn steps(&self) -> Expr {
-        let each = if visit::has_loop(&self.counted.body) { STEPS_OF_A_NESTED_LOOP } else { 1 };
-        self.counted.constant_trips().map_or_else(|| self.counted.trips(), Expr::long) * Expr::long(each)
-    }
-
     /// What only the first slice may touch before the loop: the totals, and the arrays that are stored there.
     fn reserved(&self, before: &[Stmt], vars: &Vars) -> VarSet {
         let stored = visit::writes(before).into_iter().filter(|&var| vars[var].is_array());
@@ -133,8 +136,9 @@ impl Cut {
         Slicing {
             span,
             index: self.counted.index,
-            steps: self.steps(),
-            is_split_by_team: work.is_some_and(|work| work.splits.iter().any(|split| Some(split.label) == label)),
+            trips: self.counted.known_trips(),
+            steps: self.steps.clone(),
+            holds_split_loops: work.is_some_and(|work| work.splits.iter().all(|split| Some(split.label) != label)),
             totals: self.totals.iter().map(|found| found.var).collect(),
         }
     }

@@ -1,36 +1,31 @@
 //! Gives each iteration of a chain a team of threads, which split the loops inside it.
-//!
-//! Outside those loops the team's threads all compute the same scalars and take the same branches.
-//! Only the first stores, and barriers keep its stores and the split loops in the program's order.
 
 use super::chain::{Chain, Link};
-use super::collectives::{call, merger};
-use super::kernel::{self, Trips};
 use super::schedule::{self, WARP};
-use super::{Axis, Lanes, Length, MappedLoop, Role, Shape, Team, atomics};
+use super::{Axis, Lanes, Length, Role, Shape, Team};
 use crate::analysis::accesses::Stride;
 use crate::analysis::dependence::Nest;
-use crate::analysis::flow::{Flow, Live};
 use crate::analysis::idioms::{self, Reduction};
 use crate::analysis::verdict::Verdict;
-use crate::ir::{BinaryOp, Expr, For, Function, Label, Order, Stmt, StmtKind, Type, VarId, VarSet, Vars, visit};
-use crate::source::Span;
+use crate::ir::{Expr, For, Label, Order, Stmt, Type, VarSet, Vars, visit};
 
 const THREADS: i64 = 256;
 /// For loops whose length nothing tells.
 const USUAL_LENGTH: i64 = 64;
+/// For loops that walk across memory. A warp then holds four neighbouring rows, whose doubles fill a sector.
+const LANES_ACROSS_MEMORY: i64 = 8;
 
 /// A loop that a team splits.
 pub struct Split {
     pub label: Label,
     pub verdict: Verdict,
     /// Its bounds are known at the launch.
-    is_even: bool,
+    pub is_even: bool,
 }
 
 pub struct Teamwork {
     pub splits: Vec<Split>,
-    lanes: Lanes,
+    pub lanes: Lanes,
     /// The length of a split loop that a row runs many times over, where it might be too short to repay a team.
     pub repeated_length: Option<Expr>,
 }
@@ -38,12 +33,7 @@ pub struct Teamwork {
 /// `None` if each iteration is better left to one thread.
 pub fn choose(chain: &Chain, nest: &Nest, vars: &Vars) -> Option<Teamwork> {
     let (root, innermost) = (chain.root(), chain.links.last()?);
-    let is_plain = |found: &Reduction| idioms::reduction(&root.counted.body, found.var).is_some();
-    if chain.needs_order()
-        || innermost.counted.hints.innermost
-        || !root.verdict.reductions.iter().all(is_plain)
-        || chain.links.iter().any(|link| !link.verdict.copied_in.is_empty())
-    {
+    if !allows_teams(chain) {
         return None;
     }
     let best = schedule::best_stride_score(chain, nest, vars)?;
@@ -93,6 +83,36 @@ pub fn choose(chain: &Chain, nest: &Nest, vars: &Vars) -> Option<Teamwork> {
         _ => None,
     };
     Some(Teamwork { splits, lanes, repeated_length })
+}
+
+/// Teams for a chain that suits threads, to stand by in case its rows are few. `None` unless they would split all of a
+/// row's loops, since the rest would take as long as before.
+pub fn for_few_rows(chain: &Chain, nest: &Nest, vars: &Vars) -> Option<(Teamwork, Expr)> {
+    let [root] = chain.links.as_slice() else { return None };
+    let mut inner = chain.inner_loops(nest, vars);
+    let (mut splits, mut loops) = (Vec::new(), Vec::new());
+    for stmt in root.counted.body.iter().filter(|stmt| visit::has_loop(stmt.alone())) {
+        let (_, verdict) = inner.swap_remove(inner.iter().position(|(other, _)| std::ptr::eq(*other, stmt))?);
+        let counted = stmt.as_for().filter(|counted| chain.is_even(counted) && verdict.assumptions.is_empty())?;
+        can_split(counted, &verdict, &root.verdict, vars).then_some(())?;
+        splits.push(Split { label: counted.label, verdict, is_even: true });
+        loops.push(counted);
+    }
+    let length = loops.first()?.known_trips();
+    let is_across = loops.iter().any(|counted| strides(counted, counted.label, nest, vars).contains(&Stride::Far));
+    let lanes =
+        if is_across { Lanes::Fixed(LANES_ACROSS_MEMORY) } else { Lanes::ByLength(Length::Trips(length.clone())) };
+    let is_free = root.counted.hints.most_blocks.is_none() && root.counted.hints.width.is_none();
+    (is_free && allows_teams(chain)).then_some((Teamwork { splits, lanes, repeated_length: None }, length))
+}
+
+fn allows_teams(chain: &Chain) -> bool {
+    let root = chain.root();
+    let is_plain = |found: &Reduction| idioms::reduction(&root.counted.body, found.var).is_some();
+    !chain.needs_order()
+        && chain.links.last().is_some_and(|link| !link.counted.hints.innermost)
+        && root.verdict.reductions.iter().all(is_plain)
+        && chain.links.iter().all(|link| link.verdict.copied_in.is_empty())
 }
 
 /// How the accesses inside `inner` move with a loop.
@@ -184,152 +204,5 @@ impl Teamwork {
             })
         };
         chain.links.iter().enumerate().map(shape).collect()
-    }
-
-    /// Gives the split loops their own atomic updates and private arrays, before the chain's get theirs.
-    pub fn prepare(&self, body: &mut [Stmt], vars: &mut Vars) {
-        visit::walk_mut(body, &mut |stmt| {
-            let (span, StmtKind::For(counted)) = (stmt.span, &mut stmt.kind) else { return };
-            let Some(Split { verdict, .. }) = self.splits.iter().find(|split| split.label == counted.label) else {
-                return;
-            };
-            atomics::apply(&mut counted.body, verdict, vars);
-            verdict
-                .private_arrays
-                .iter()
-                .for_each(|private| _ = kernel::privatise(span, &mut counted.body, private, vars));
-        });
-    }
-
-    /// Rewrites one iteration of the chain. `totals` are what each thread accumulates by itself.
-    pub fn share(&self, body: &mut Vec<Stmt>, totals: VarSet, live: &Live, vars: &mut Vars) -> (Team, Vec<MappedLoop>) {
-        let (mut split_writes, mut split_own) = (VarSet::new(), VarSet::new());
-        for stmt in visit::all(body).into_iter().filter(|stmt| self.split(stmt).is_some()) {
-            split_writes.extend(visit::writes(stmt.alone()));
-            split_own.extend(visit::declared(stmt.alone()));
-        }
-        let declared = visit::declared(body);
-        let is_shared = |var: &VarId| {
-            vars[*var].is_array()
-                && (!declared.contains(var) || (split_writes.contains(var) && !split_own.contains(var)))
-        };
-        let shared: VarSet = visit::mentions(body).into_iter().filter(is_shared).collect();
-        let team = self.team(&shared & &declared);
-        let width = if let Lanes::Fixed(lanes) = self.lanes { lanes } else { WARP };
-        let whole = body.clone();
-        let mut sharer = Sharer { work: self, whole: &whole, shared, totals, width, vars, mapped: Vec::new() };
-        *body = sharer.list(&whole, live, false);
-        (team, sharer.mapped)
-    }
-
-    fn split(&self, stmt: &Stmt) -> Option<&Split> {
-        self.splits.iter().find(|split| stmt.label() == Some(split.label))
-    }
-}
-
-struct Sharer<'a> {
-    work: &'a Teamwork,
-    whole: &'a [Stmt],
-    /// The arrays of which a team has one copy.
-    shared: VarSet,
-    totals: VarSet,
-    width: i64,
-    vars: &'a mut Vars,
-    mapped: Vec<MappedLoop>,
-}
-
-const SYNC: &str = "team.sync";
-
-fn lane_is(op: BinaryOp) -> Expr {
-    Expr::binary(op, Expr::call(Function::Cuda("threadIdx.x"), Vec::new(), Type::INT), Expr::int(0))
-}
-
-impl Sharer<'_> {
-    /// `is_repeated` inside a loop that the team runs in order.
-    fn list(&mut self, stmts: &[Stmt], live: &Live, is_repeated: bool) -> Vec<Stmt> {
-        let mut shared: Vec<Stmt> = Vec::new();
-        for (at, live) in live.after_each(stmts).into_iter().enumerate().take(stmts.len()) {
-            shared.extend(self.statement(&stmts[at], &stmts[..at], &live, is_repeated));
-        }
-        let is_sync = |stmt: &Stmt| stmt.as_effect().is_some_and(|effect| effect.function == SYNC);
-        shared.dedup_by(|a, b| is_sync(a) && is_sync(b));
-        shared
-    }
-
-    fn statement(&mut self, stmt: &Stmt, earlier: &[Stmt], live: &Live, is_repeated: bool) -> Vec<Stmt> {
-        let (inside, written) = (visit::all(stmt.alone()), visit::writes(stmt.alone()));
-        let has_split = inside.iter().any(|inner| self.work.split(inner).is_some());
-        let runs_once = inside.iter().any(|inner| inner.as_effect().is_some())
-            || !written.is_disjoint(&(&self.shared | &self.totals));
-        let needed = &(&(&written & &live.after) - &self.shared) - &self.totals;
-        let stmts = match (self.work.split(stmt), stmt.as_for()) {
-            (Some(split), Some(counted)) => self.split_loop(stmt.span, counted, split, earlier),
-            _ if !has_split && !runs_once => return vec![stmt.clone()],
-            _ if stmt.bodies().is_empty()
-                || (!has_split && needed.is_empty() && visit::escapes(stmt.alone()).is_empty()) =>
-            {
-                let results =
-                    needed.iter().map(|&var| call(stmt.span, "team.first", vec![self.vars.read(var)], Some(var)));
-                // The other threads would otherwise need a value from before.
-                let flow = Flow::of(stmt.alone());
-                let fresh = needed.iter().filter(|var| flow.assigned.contains(var) && !flow.exposed.contains(var));
-                let zeros = fresh.map(|&var| Stmt::set(stmt.span, var, Expr::int(0), self.vars));
-                zeros.chain([Stmt::when(stmt.span, lane_is(BinaryOp::Eq), vec![stmt.clone()])]).chain(results).collect()
-            }
-            _ => {
-                let (mut rewritten, live) = (stmt.clone(), live.inside(stmt));
-                let is_repeated = is_repeated || matches!(stmt.kind, StmtKind::For(_) | StmtKind::Repeat(..));
-                for (new, old) in rewritten.bodies_mut().into_iter().zip(stmt.bodies()) {
-                    *new = self.list(old, &live, is_repeated);
-                }
-                return vec![rewritten];
-            }
-        };
-        let stored = &written & &self.shared;
-        let is_elsewhere = |other: &&Stmt| !inside.iter().any(|inner| std::ptr::eq(*inner, *other));
-        let touches = |other: &Stmt| {
-            other.target().is_some_and(|var| stored.contains(&var))
-                || other.exprs().iter().any(|expr| !expr.reads().is_disjoint(&stored))
-        };
-        if stored.is_empty() || !(is_repeated || visit::all(self.whole).into_iter().filter(is_elsewhere).any(touches)) {
-            return stmts;
-        }
-        let sync = vec![call(stmt.span, SYNC, Vec::new(), None)];
-        [sync.clone(), stmts, sync].concat()
-    }
-
-    fn split_loop(&mut self, span: Span, counted: &For, split: &Split, earlier: &[Stmt]) -> Vec<Stmt> {
-        let mut header = counted.clone();
-        let trips = Trips::of(span, &mut header, self.vars);
-        let is_light = split.is_even && !visit::has_loop(&counted.body);
-        let (per_thread, thread_axis) = (if is_light { 4 } else { 1 }, Some(Axis::X));
-        self.mapped.push(trips.mapped(
-            span,
-            &header,
-            Shape { role: Role::Lanes, thread_axis, width: self.width, per_thread, ..Shape::default() },
-        ));
-        let (mut starts, mut merges) = (Vec::new(), Vec::new());
-        for found in split.verdict.reductions.iter().filter(|found| !self.totals.contains(&found.var)) {
-            let (var, mine) = (found.var, self.vars.read(found.var));
-            let start = Stmt::set(span, var, found.identity(mine.ty), self.vars);
-            let latest = earlier.iter().rfind(|stmt| visit::writes(stmt.alone()).contains(&var));
-            starts.extend(latest.is_none_or(|latest| !latest.assigns_as(&start)).then_some(start));
-            if !found.op.is_logical() || mine.ty == Type::Bool {
-                merges.push(call(span, merger!("team", found), vec![mine], Some(var)));
-                continue;
-            }
-            let all = self.vars.local("of_team", Type::Bool);
-            let merged = vec![
-                call(span, merger!("team", found), vec![mine.clone().to(Type::Bool)], Some(all)),
-                Stmt::set(span, var, self.vars.read(all), self.vars),
-            ];
-            merges.push(Stmt::new(
-                span,
-                StmtKind::If(trips.any(), merged, vec![call(span, "team.first", vec![mine], Some(var))]),
-            ));
-        }
-        let starts = (!starts.is_empty()).then(|| Stmt::when(span, lane_is(BinaryOp::Ne), starts));
-        let wrapped = trips.wrap(span, &header, counted.body.clone(), self.vars);
-        trips.setup.into_iter().chain(starts).chain([wrapped]).chain(merges).collect()
     }
 }

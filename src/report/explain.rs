@@ -7,7 +7,7 @@ use super::{intensity, listing, wording};
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::ir::print::Printer;
 use crate::ir::{self, Motion, Site, SiteKind};
-use crate::plan::{DataSource, LoopReport, Placement, Plan};
+use crate::plan::{DataSource, LoopReport, Placement, Plan, Standing};
 use crate::source::{Sources, Span};
 use crate::{Files, Translation};
 
@@ -140,8 +140,8 @@ impl Explainer<'_> {
 
     /// The loop, and those that were fused into it.
     fn loops(&self, report: &LoopReport, intensities: &[(Span, f64)]) -> Vec<Loop> {
-        let mapped =
-            self.plan.kernels.iter().flat_map(|kernel| &kernel.loops).find(|mapped| Some(mapped.label) == report.label);
+        let usual = self.plan.kernels.iter().filter(|kernel| kernel.standing != Standing::ForOtherSizes);
+        let mapped = usual.flat_map(|kernel| &kernel.loops).find(|mapped| Some(mapped.label) == report.label);
         let one = |&span: &Span| Loop {
             at: self.at(span),
             is_parallel: report.verdict.is_parallel(),

@@ -96,6 +96,7 @@ fn the_quick_run_reaches_every_kind_of_kernel() {
         "with_transposed(",
         "Team team(",
         "slices.post(",
+        "_in_teams(",
         "::fitted(",
         "PrivateBins<",
         "::scan<",

@@ -139,6 +139,7 @@ fn region(
         let hints = &mut counted.hints;
         if hints.span.is_some() {
             hints.reductions.extend(&reductions);
+            hints.is_width_of_construct = hints.width.is_none();
             hints.width = hints.width.or(width.filter(|_| is_innermost));
             if reduces_array && hints.order == Order::Independent {
                 hints.order = Order::Analysed;

@@ -41,10 +41,26 @@ static void planes(int count, int rows, int n, double a[][rows][n], double *y)
     for (int k = 0; k < count; k++) // PARALLEL
         if (y[k] != 0) {
             double sum = k;
-            for (int i = 0; i < rows; i++)
+            for (int i = 0; i < rows; i++) {
+                sum += i;
                 for (int j = 0; j < n; j++) sum += a[k][i][j] * (i % 3);
+            }
             y[k] = sum;
         }
+}
+
+// These feed a total or run a second loop, so teams share them instead.
+static double deviations(int rows, int n, const double *a, double *from_first)
+{
+    double all = 0;
+#pragma acc kernels
+    for (int j = 0; j < n; j++) { // PARALLEL
+        double sum = j;
+        for (int i = 0; i < rows; i++) sum += a[i * n + j];
+        all += sum * (j % 5);
+        for (int i = 0; i < rows; i++) from_first[i * n + j] = sum - a[i * n + j];
+    }
+    return all;
 }
 
 static void product(int side, int depth, const double *a, double *c)
@@ -60,7 +76,7 @@ static void product(int side, int depth, const double *a, double *c)
 int main(void)
 {
     enum { SIZE = 120000, RESULTS = 1600 };
-    double *a = malloc(SIZE * sizeof *a), y[RESULTS], top[RESULTS] = {0};
+    double *a = malloc(SIZE * sizeof *a), *b = malloc(SIZE * sizeof *b), y[RESULTS], top[RESULTS] = {0};
     for (int at = 0; at < SIZE; at++) a[at] = at * 7 % 31 - at % 11;
     for (int at = 0; at < RESULTS; at++) y[at] = at % 4;
     const int shapes[][2] = {{0, 3}, {40, 200}, {513, 200}, {3001, 37}, {39999, 3}, {SIZE, 1}};
@@ -69,8 +85,9 @@ int main(void)
         columns(length, count, a, y, top), show(y, count), show(top, count);
         rows_of(count, length, a, y), show(y, count);
         if (length > 0) planes(count, length / 20, 20, (void *)a, y), show(y, count);
+        printf(" %.0f", deviations(length, count, a, b)), show(b, length * count / 9);
         if (count < 40) product(count, length, a, top), show(top, count * count);
         printf("\n");
     }
-    free(a);
+    free(a), free(b);
 }

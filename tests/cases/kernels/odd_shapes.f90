@@ -10,7 +10,7 @@ contains
   subroutine try(l, m, n)
     integer, intent(in) :: l, m, n
     integer :: a(l, m, n), b(l, m, n), turned(m, l), square(l, l), column(n), i, j, k, total, lowest, place
-    !$acc kernels
+    !$acc parallel loop collapse(3) vector_length(256)
     do k = 1, n
       do j = 1, m
         do i = 1, l ! PARALLEL
@@ -18,7 +18,21 @@ contains
         end do
       end do
     end do
-    !$acc end kernels
+    !$acc parallel loop collapse(3) vector_length(32)
+    do k = 1, n
+      do j = 1, 1
+        do i = 1, l ! PARALLEL
+          if (m > 0) a(i, j, k) = a(i, j, k) + k
+        end do
+      end do
+    end do
+    !$acc parallel loop gang
+    do j = 1, m
+      !$acc loop vector
+      do i = 1, l ! PARALLEL
+        a(i, j, n) = a(i, j, n) + j
+      end do
+    end do
     total = 0
     lowest = 99
     place = 0
