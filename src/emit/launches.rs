@@ -46,11 +46,9 @@ impl<'a> Dialect<'a> for Launches<'a> {
             Pattern::Tiled(Tiling { sweep: Some(Sweep { part: part @ 2.., .. }), .. }) => {
                 let (large, small) = (launch.grid(1), launch.grid(2));
                 launch.lines.push(format!("const dim3 grid = {large};"));
-                lines.push(format!(
-                    "if (region.is_filled_by(grid)) {}",
-                    launch.call(&format!("{function}<{part}>"), "grid")
-                ));
-                lines.push(format!("else {}", launch.call(&format!("{function}<{}>", part / 2), &small)));
+                let whole = braced(&launch.call(&format!("{function}<{part}>"), "grid"));
+                let halved = braced(&launch.call(&format!("{function}<{}>", part / 2), &small));
+                lines.push(format!("if (region.is_filled_by(grid)) {whole} else {halved}"));
             }
             _ => {
                 let grid = launch.sized_grid();

@@ -3,6 +3,9 @@
 //! Threads never wait for each other here. So between two such loops there may only be assignments
 //! to private scalars, which every thread of the inner loop repeats.
 
+use std::cell::OnceCell;
+
+use super::kernel::Trips;
 use crate::analysis::dependence::Nest;
 use crate::analysis::flow::Live;
 use crate::analysis::verdict::{Obstacle, Verdict};
@@ -18,6 +21,7 @@ pub struct Link<'a> {
 /// Parallel loops, each the last statement of the one before.
 pub struct Chain<'a> {
     pub links: Vec<Link<'a>>,
+    numbered: OnceCell<Vec<(For, Trips)>>,
 }
 
 impl<'a> Chain<'a> {
@@ -31,7 +35,7 @@ impl<'a> Chain<'a> {
         only_asserted: bool,
     ) -> Chain<'a> {
         let first = root.as_for().map(|counted| Link { stmt: root, counted, verdict, live: live.clone() });
-        let mut chain = Chain { links: first.into_iter().collect() };
+        let mut chain = Chain { links: first.into_iter().collect(), numbered: OnceCell::new() };
         while let Some(link) =
             chain.next_link(nest, vars).filter(|link| !only_asserted || link.counted.hints.order == Order::Independent)
         {
@@ -42,6 +46,16 @@ impl<'a> Chain<'a> {
 
     pub fn root(&self) -> &Link<'a> {
         &self.links[0]
+    }
+
+    /// Each loop with its trips, which all kernels for the chain share.
+    pub fn numbered(&self, vars: &mut Vars) -> &[(For, Trips)] {
+        let number = |link: &Link| {
+            let mut header = link.counted.clone();
+            let trips = Trips::of(link.stmt.span, &mut header, vars);
+            (header, trips)
+        };
+        self.numbered.get_or_init(|| self.links.iter().map(number).collect())
     }
 
     /// Whether the bounds of a loop inside are known at the launch.

@@ -33,7 +33,7 @@ pub struct Launch {
 impl Launch {
     /// As the one that runs instead of the usual if `reason` holds.
     pub fn instead(self, standing: Standing, reason: String) -> Launch {
-        Launch { kernel: Kernel { standing, reason, ..self.kernel }, ..self }
+        Launch { kernel: Kernel { standing, reason, fingerprint: None, ..self.kernel }, ..self }
     }
 }
 
@@ -121,6 +121,7 @@ pub fn assemble(
 }
 
 /// A loop's trips, numbered from zero.
+#[derive(Clone)]
 pub struct Trips {
     pub trip: VarId,
     pub count: Expr,
@@ -188,9 +189,7 @@ impl Trips {
 pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], Sharing { work, cut }: Sharing, vars: &mut Vars) -> Launch {
     let (links, root) = (&chain.links, chain.root());
     let (span, innermost) = (root.stmt.span, &links[links.len() - 1]);
-    let mut headers: Vec<For> = links.iter().map(|link| link.counted.clone()).collect();
-    let trips: Vec<Trips> =
-        links.iter().zip(&mut headers).map(|(link, header)| Trips::of(link.stmt.span, header, vars)).collect();
+    let (headers, trips): (Vec<For>, Vec<Trips>) = chain.numbered(vars).iter().cloned().unzip();
     let is_last = trips.iter().fold(Expr::bool(true), |all, trips| all.and(trips.is_last(vars)));
     let position =
         trips.iter().fold(Expr::long(0), |position, trips| position * trips.count.clone() + vars.read(trips.trip));

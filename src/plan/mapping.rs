@@ -12,8 +12,17 @@ use crate::analysis::dependence::Nest;
 use crate::analysis::idioms;
 use crate::analysis::verdict::Verdict;
 use crate::ir::print::Printer;
-use crate::ir::{For, Order, Stmt, StmtKind, VarSet, visit};
+use crate::ir::{Expr, For, Order, Stmt, StmtKind, VarSet, visit};
 use crate::transform::{distribute, interchange, promote};
+
+/// The kernels for one nest.
+struct Choices {
+    /// Counts the trips of its loops.
+    before: Vec<Stmt>,
+    /// Each with the test that picks it.
+    others: Vec<(Expr, Launch)>,
+    usual: Launch,
+}
 
 impl Planner<'_> {
     pub fn parallel(&mut self, candidate: Candidate, verdict: Verdict) -> Vec<Stmt> {
@@ -66,17 +75,39 @@ impl Planner<'_> {
     fn mapped(&mut self, chain: Chain, nest: &Nest, tiled: Option<Launch>, work: Option<Teamwork>) -> Vec<Stmt> {
         let printer = Printer { vars: &self.plan.vars, spelling: self.spelling };
         self.diagnostics.extend(clause_checks::missing_clauses(&chain, &self.site.vars, self.construct, printer));
-        let (inner, cut) = (chain.inner_loops(nest, &self.plan.vars), slices::choose(&chain, nest, &self.plan.vars));
-        let work = work.as_ref();
-        let mut usual = tiled.unwrap_or_else(|| self.untiled(&chain, nest, Sharing { work, cut: None }));
+        let inner = chain.inner_loops(nest, &self.plan.vars);
+        let first_choice =
+            tiled.unwrap_or_else(|| self.untiled(&chain, nest, Sharing { work: work.as_ref(), cut: None }));
+        let Choices { before, others, usual } = self.for_all_sizes(first_choice, &chain, nest, work.as_ref());
+        self.remark_on_strides(&usual.kernel, nest);
+        for (stmt, verdict) in chain.links.into_iter().map(|link| (link.stmt, link.verdict)).chain(inner) {
+            let is_mapped = usual.kernel.loops.iter().any(|mapped| Some(mapped.label) == stmt.label());
+            self.report(stmt, verdict, if is_mapped { Placement::Threads } else { Placement::InsideThreads });
+        }
+        let (span, usual) = (usual.kernel.span, self.launched(usual));
+        let chosen = others.into_iter().rfold(usual, |otherwise, (test, other)| {
+            vec![Stmt::new(span, StmtKind::If(test, self.launched(other), otherwise))]
+        });
+        [before, chosen].concat()
+    }
+
+    /// `usual`, and kernels for the lengths of loops that it does not suit.
+    fn for_all_sizes(&mut self, mut usual: Launch, chain: &Chain, nest: &Nest, work: Option<&Teamwork>) -> Choices {
+        let vars = &mut self.plan.vars;
+        let (numbered, cut) = (chain.numbered(vars), slices::choose(chain, nest, vars));
+        let mut misfits = sizes::misfits(&usual.kernel, numbered, Sharing { work, cut: cut.as_ref() });
+        let has_no_other = work.is_none() && cut.is_none() && misfits.is_empty();
+        let standby = has_no_other.then(|| team::for_few_rows(chain, nest, vars)).flatten();
+        misfits.extend(standby.iter().filter_map(|(work, length)| sizes::too_few_for_threads(numbered, work, length)));
+
+        let mut before: Vec<Stmt> = numbered.iter().flat_map(|(_, trips)| trips.setup.clone()).collect();
+        let counted_once = before.len();
+        before.extend(
+            misfits.iter().find_map(|misfit| misfit.sharing.cut).into_iter().flat_map(|cut| cut.trips.setup.clone()),
+        );
         let (said, mut others) = (self.diagnostics.len(), Vec::new());
-        let mut misfits = sizes::misfits(&usual.kernel, &chain, Sharing { work, cut: cut.as_ref() });
-        let standby = (work.is_none() && cut.is_none() && misfits.is_empty())
-            .then(|| team::for_few_rows(&chain, nest, &self.plan.vars))
-            .flatten();
-        misfits.extend(standby.iter().filter_map(|(work, length)| sizes::too_few_for_threads(&chain, work, length)));
         for Misfit { test, reason, sharing } in misfits {
-            let launch = self.untiled(&chain, nest, sharing);
+            let launch = self.untiled(chain, nest, sharing);
             if test.constant() == Some(1) {
                 usual = launch;
                 break;
@@ -84,16 +115,10 @@ impl Planner<'_> {
             others.push((test, launch.instead(Standing::ForOtherSizes, reason)));
         }
         self.diagnostics.truncate(said);
-        self.remark_on_strides(&usual.kernel, nest);
-        let span = usual.kernel.span;
-        for (stmt, verdict) in chain.links.into_iter().map(|link| (link.stmt, link.verdict)).chain(inner) {
-            let is_mapped = usual.kernel.loops.iter().any(|mapped| Some(mapped.label) == stmt.label());
-            self.report(stmt, verdict, if is_mapped { Placement::Threads } else { Placement::InsideThreads });
+        for launch in others.iter_mut().map(|(_, other)| other).chain([&mut usual]) {
+            launch.before.drain(..counted_once);
         }
-        let usual = self.launched(usual);
-        others.into_iter().rfold(usual, |otherwise, (test, other)| {
-            vec![Stmt::new(span, StmtKind::If(test, self.launched(other), otherwise))]
-        })
+        Choices { before, others, usual }
     }
 
     fn untiled(&mut self, chain: &Chain, nest: &Nest, sharing: Sharing) -> Launch {

@@ -1,10 +1,9 @@
 //! Tells for which lengths of its loops a nest's usual kernel would leave most of the card idle.
 
-use super::chain::Chain;
-use super::kernel::Sharing;
+use super::kernel::{Sharing, Trips};
 use super::team::Teamwork;
-use super::{Axis, Kernel, MappedLoop, Pattern};
-use crate::ir::{BinaryOp, Expr};
+use super::{Axis, Kernel, Pattern};
+use crate::ir::{BinaryOp, Expr, For};
 
 /// Threads, teams and iterations of tiles that keep a large card busy.
 const ENOUGH_THREADS: i64 = 1 << 17;
@@ -30,44 +29,43 @@ pub struct Misfit<'a> {
     pub sharing: Sharing<'a>,
 }
 
-/// In the order of their tests. `possible` is all that another kernel could do.
-pub fn misfits<'a>(usual: &Kernel, chain: &Chain, possible: Sharing<'a>) -> Vec<Misfit<'a>> {
+/// In the order of their tests. `numbered` are the chain's loops, and `possible` is all that another kernel could do.
+pub fn misfits<'a>(usual: &Kernel, numbered: &[(For, Trips)], possible: Sharing<'a>) -> Vec<Misfit<'a>> {
     let length = possible.work.and_then(|work| work.repeated_length.clone()).filter(|_| usual.team.is_some());
     let too_short = length.map(|length| Misfit {
         test: is_below(length, FEWEST_TRIPS_FOR_A_TEAM),
         reason: "a loop is too short for teams".to_owned(),
         sharing: Sharing { work: None, ..possible },
     });
-    too_short.into_iter().chain(too_narrow_or_few(usual, chain, possible)).collect()
+    too_short.into_iter().chain(too_narrow_or_few(usual, numbered, possible)).collect()
 }
 
-/// For a chain of one loop, whose `work` would share inner loops of this `length`.
-pub fn too_few_for_threads<'a>(chain: &Chain, work: &'a Teamwork, length: &Expr) -> Option<Misfit<'a>> {
-    let are_few = is_below(chain.root().counted.known_trips(), TOO_MANY_ROWS_FOR_TEAMS);
-    let test = are_few.and(!is_below(length.clone(), FEWEST_STEPS_TO_SLICE));
+/// For `work` that would share inner loops of this `length`.
+pub fn too_few_for_threads<'a>(numbered: &[(For, Trips)], work: &'a Teamwork, length: &Expr) -> Option<Misfit<'a>> {
+    let test = is_below(rows(numbered), TOO_MANY_ROWS_FOR_TEAMS).and(!is_below(length.clone(), FEWEST_STEPS_TO_SLICE));
     let (reason, sharing) = (FEW_ROWS.to_owned(), Sharing { work: Some(work), cut: None });
     (test.constant() != Some(0)).then_some(Misfit { test, reason, sharing })
 }
 
-fn too_narrow_or_few<'a>(usual: &Kernel, chain: &Chain, Sharing { work, cut }: Sharing<'a>) -> Option<Misfit<'a>> {
+fn too_narrow_or_few<'a>(
+    usual: &Kernel,
+    numbered: &[(For, Trips)],
+    Sharing { work, cut }: Sharing<'a>,
+) -> Option<Misfit<'a>> {
     let (enough, fewest_steps, shortest_side) = match &usual.pattern {
-        Pattern::Tiled(tiling) if tiling.sweep.is_none() => (0, 0, SHORTEST_SIDE_OF_A_TRANSPOSE),
-        Pattern::Tiled(_) if chain.links.len() > 1 => {
-            (ENOUGH_IN_TILES, FEWEST_STEPS_TO_SLICE, SHORTEST_SIDE_OF_A_PRODUCT)
+        Pattern::Tiled(tiling) if tiling.sweep.is_none() => (0, 0, Some(SHORTEST_SIDE_OF_A_TRANSPOSE)),
+        Pattern::Tiled(_) if numbered.len() > 1 => {
+            (ENOUGH_IN_TILES, FEWEST_STEPS_TO_SLICE, Some(SHORTEST_SIDE_OF_A_PRODUCT))
         }
-        _ if usual.team.is_some() => (ENOUGH_TEAMS, FEWEST_STEPS_TO_SLICE_FOR_TEAMS, 0),
-        _ => (ENOUGH_THREADS, FEWEST_STEPS_TO_SLICE, 0),
+        _ if usual.team.is_some() => (ENOUGH_TEAMS, FEWEST_STEPS_TO_SLICE_FOR_TEAMS, None),
+        _ => (ENOUGH_THREADS, FEWEST_STEPS_TO_SLICE, None),
     };
-    let sides = chain.links.iter().filter(|link| {
-        let is_side = |mapped: &MappedLoop| mapped.shape.block_axis < Some(Axis::Z);
-        shortest_side > 0 && usual.loops.iter().any(|mapped| mapped.label == link.counted.label && is_side(mapped))
+    let sides = usual.loops.iter().filter(|mapped| mapped.shape.block_axis < Some(Axis::Z));
+    let are_short = sides.filter_map(|side| Some(is_below(side.trips.clone(), shortest_side?)));
+    let is_narrow = are_short.fold(Expr::bool(false), Expr::or);
+    let needs_slices = cut.map_or(Expr::bool(false), |cut| {
+        is_below(rows(numbered), enough).and(!is_below(cut.steps.clone(), fewest_steps))
     });
-    let is_narrow =
-        sides.fold(Expr::bool(false), |any, link| any.or(is_below(link.counted.known_trips(), shortest_side)));
-
-    let rows = chain.links.iter().fold(Expr::long(1), |rows, link| rows * link.counted.known_trips());
-    let needs_slices =
-        cut.map_or(Expr::bool(false), |cut| is_below(rows, enough).and(!is_below(cut.steps.clone(), fewest_steps)));
 
     let reasons = [(&is_narrow, "a loop is too short for tiles"), (&needs_slices, FEW_ROWS)];
     let possible: Vec<&str> =
@@ -77,6 +75,10 @@ fn too_narrow_or_few<'a>(usual: &Kernel, chain: &Chain, Sharing { work, cut }: S
         test: is_narrow.or(needs_slices),
         reason: possible.join(" or "),
     })
+}
+
+fn rows(numbered: &[(For, Trips)]) -> Expr {
+    numbered.iter().fold(Expr::long(1), |rows, (_, trips)| rows * trips.count.clone())
 }
 
 fn is_below(count: Expr, limit: i64) -> Expr {

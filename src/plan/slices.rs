@@ -6,6 +6,7 @@
 use super::Slicing;
 use super::chain::Chain;
 use super::collectives::{call, merger};
+use super::kernel::Trips;
 use super::team::Teamwork;
 use crate::analysis::dependence::Nest;
 use crate::analysis::flow::Flow;
@@ -20,13 +21,15 @@ const TRIPS_OF_AN_UNEVEN_LOOP: i64 = 32;
 /// The loop to slice.
 pub struct Cut {
     counted: For,
+    /// As the launcher counts them.
+    pub trips: Trips,
     /// About how long it takes one thread.
     pub steps: Expr,
     totals: Vec<Reduction>,
 }
 
 /// `None` if the chain has no such loop.
-pub fn choose(chain: &Chain, nest: &Nest, vars: &Vars) -> Option<Cut> {
+pub fn choose(chain: &Chain, nest: &Nest, vars: &mut Vars) -> Option<Cut> {
     // Which thread finishes a row varies from run to run, so rows must not feed a total in turn.
     let is_plain = |link: &super::chain::Link| {
         let verdict = &link.verdict;
@@ -43,21 +46,25 @@ pub fn choose(chain: &Chain, nest: &Nest, vars: &Vars) -> Option<Cut> {
         return None;
     }
     let row = Row::of(body)?;
-    let (_, verdict) = chain.inner_loops(nest, vars).into_iter().next()?;
+    let (stmt, verdict) = chain.inner_loops(nest, vars).into_iter().next()?;
     let counted = row.counted;
     let is_regular = chain.is_even(counted)
         && counted.step.constant() == Some(1)
         && !Flow::of(row.after).exposed.contains(&counted.index);
-    let cut = Cut { counted: counted.clone(), steps: steps(counted, chain), totals: verdict.reductions.clone() };
-    (is_regular && only_totals(counted, &verdict, &chain.root().verdict, vars) && cut.can_repeat(&row, vars))
-        .then_some(cut)
+    if !is_regular || !only_totals(counted, &verdict, &chain.root().verdict, vars) {
+        return None;
+    }
+    let trips = Trips::of(stmt.span, &mut counted.clone(), vars);
+    let steps = trips.count.clone() * steps(&counted.body, chain);
+    Some(Cut { counted: counted.clone(), trips, steps, totals: verdict.reductions })
+        .filter(|cut| cut.can_repeat(&row, vars))
 }
 
-/// The iterations of the first innermost loop in `counted`.
-fn steps(counted: &For, chain: &Chain) -> Expr {
+/// How often `stmts` run the body of their first innermost loop.
+fn steps(stmts: &[Stmt], chain: &Chain) -> Expr {
+    let Some(counted) = visit::all(stmts).into_iter().find_map(Stmt::as_for) else { return Expr::long(1) };
     let trips = if chain.is_even(counted) { counted.known_trips() } else { Expr::long(TRIPS_OF_AN_UNEVEN_LOOP) };
-    let inner = visit::all(&counted.body).into_iter().find_map(Stmt::as_for);
-    inner.map_or(trips.clone(), |inner| trips * steps(inner, chain))
+    trips * steps(&counted.body, chain)
 }
 
 fn only_totals(counted: &For, verdict: &Verdict, outer: &Verdict, vars: &Vars) -> bool {
@@ -136,7 +143,7 @@ impl Cut {
         Slicing {
             span,
             index: self.counted.index,
-            trips: self.counted.known_trips(),
+            trips: self.trips.count.clone(),
             steps: self.steps.clone(),
             holds_split_loops: work.is_some_and(|work| work.splits.iter().all(|split| Some(split.label) != label)),
             totals: self.totals.iter().map(|found| found.var).collect(),

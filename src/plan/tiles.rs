@@ -74,8 +74,7 @@ impl<'a> Tiler<'a> {
     fn kernel(&mut self, sides: Sides) -> Option<Launch> {
         let (links, span) = (&self.chain.links, self.chain.root().stmt.span);
         let body = &links.last()?.counted.body;
-        self.numbered.clear();
-        links.iter().for_each(|link| self.number(link.stmt, link.counted));
+        self.numbered = self.chain.numbered(self.vars).to_vec();
         let (tiling, (width, height), (across, down), reason) = if visit::has_loop(body) {
             let tiling = self.swept(body, sides)?;
             let part = tiling.sweep.as_ref()?.part;

@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use program::Nest;
 use support::{Ran, acc2cu, in_parallel, scratch, serial_compiler};
 
-const QUICK_RUN: Range<u64> = 0..400;
+const QUICK_RUN: Range<u64> = 0..440;
 /// So many nests share a program, and programs alternate between the languages.
 const BATCH: u64 = 20;
 

@@ -18,7 +18,8 @@ static void columns(int rows, int n, const double *a, double *y, double *top)
         y[j] *= 2;
         for (long i = 1; i <= rows - 1; i++) {
             y[j] += a[i * n + j];
-            if ((int)a[i * n + j] + i % 7 > highest) highest = (int)a[i * n + j] + i % 7;
+            const int height = a[i * n + j] + i % 7;
+            if (height > highest) highest = height;
         }
         top[j] = highest + y[j];
     }

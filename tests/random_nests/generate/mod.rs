@@ -20,7 +20,7 @@ pub fn nest(number: u64, is_fortran: bool) -> Nest {
     };
     generator.is_long = generator.random.chance(20);
     generator.is_tame = generator.random.chance(38);
-    if generator.is_tame && generator.random.chance(25) {
+    if generator.is_tame && generator.random.chance(30) {
         (generator.is_long, generator.long_depth) = (true, 1);
     }
     let length = match (generator.is_long, generator.is_tame) {

@@ -81,11 +81,15 @@ impl Generator {
 
     fn long_row(&mut self) -> Vec<Stmt> {
         let target = self.near("c", &["i"]);
-        self.folded(target, |generator| {
+        let mut stmts = self.folded(target.clone(), |generator| {
             let shifted = Element("a", vec![binary("+", Scalar("i"), Scalar("j"))]);
-            let factor = if generator.random.chance(60) { shifted } else { generator.operand() };
+            let factor = if generator.random.chance(75) { shifted } else { generator.operand() };
             binary("*", binary("%", factor, Number(53)), generator.near("b", &["j"]))
-        })
+        });
+        if self.random.chance(50) {
+            stmts.push(Stmt::Assign(Scalar("v"), binary("+", Scalar("v"), binary("%", target, Number(101)))));
+        }
+        stmts
     }
 
     fn transpose(&mut self) -> Vec<Stmt> {
