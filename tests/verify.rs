@@ -126,3 +126,19 @@ fn rounding_is_shown_only_on_request() {
     assert!(shown.code == Some(0) && shown.stderr.contains("which is only rounding"), "{}", shown.stderr);
     assert_eq!(verified("p.f90", text, &[("ACC2CU_TOLERANCE", "0")]).code, Some(1));
 }
+
+#[test]
+fn long_inner_sums_may_round_another_way() {
+    let text = "int main(int argc, char **argv) {
+  int rows = 2 + argc, n = 300000 * argc;
+  float sums[8], all = 0;
+#pragma acc kernels
+  for (int i = 0; i < rows; i++) { float s = 0; for (int j = 0; j < n; j++) s += 0.1f + i; sums[i] = s; }
+#pragma acc kernels
+  for (int i = 0; i < rows; i++) { float s = 0; for (int j = 0; j < n; j++) s += 0.3f + i; all += s; }
+  return sums[1] > all;
+}
+";
+    let ran = verified("rows.c", text, &[]);
+    assert!(ran.code == Some(0), "{}", ran.stderr);
+}

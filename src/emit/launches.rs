@@ -58,7 +58,8 @@ impl<'a> Dialect<'a> for Launches<'a> {
             }
         }
         if writer.dialect.plan.verification.is_some() && kernel.is_parallel() {
-            lines.push(format!("verifier.count_iterations({});", launch.exprs.converted(&iterations(kernel))));
+            let terms = kernel.shared_steps.iter().fold(iterations(kernel), |rows, steps| rows + steps.clone());
+            lines.push(format!("verifier.count_iterations({});", launch.exprs.converted(&terms)));
         }
         let declarations = launch.lines;
         writer.exprs.names.close(opened);

@@ -4,12 +4,16 @@
 //! to private scalars, which every thread of the inner loop repeats.
 
 use std::cell::OnceCell;
+use std::ops::Add;
 
 use super::kernel::Trips;
 use crate::analysis::dependence::Nest;
 use crate::analysis::flow::Live;
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::ir::{Expr, For, Order, Stmt, StmtKind, VarId, VarSet, Vars, visit};
+
+/// A guess, for a loop whose bounds only the kernel knows.
+const TRIPS_OF_AN_UNEVEN_LOOP: i64 = 32;
 
 pub struct Link<'a> {
     pub stmt: &'a Stmt,
@@ -61,6 +65,28 @@ impl<'a> Chain<'a> {
     /// Whether the bounds of a loop inside are known at the launch.
     pub fn is_even(&self, inner: &For) -> bool {
         inner.has_harmless_control() && inner.control_reads().is_disjoint(&visit::writes(self.root().stmt.alone()))
+    }
+
+    /// The length of `inner` in the chain's middle iteration, where the launcher can tell it.
+    pub fn typical_trips(&self, inner: &For) -> Option<Expr> {
+        let mut trips = inner.known_trips();
+        for Link { counted, .. } in self.links.iter().rev() {
+            let middle = counted.index_after(counted.trips() / Expr::long(2));
+            trips.rewrite(&mut |part| (part.var() == Some(counted.index)).then(|| middle.clone().to(part.ty)));
+        }
+        (trips.is_harmless() && trips.reads().is_disjoint(&visit::writes(self.root().stmt.alone()))).then_some(trips)
+    }
+
+    /// About how often the innermost loops of `stmts`, which are inside the chain, run their bodies.
+    pub fn steps(&self, stmts: &[Stmt]) -> Expr {
+        let of_statement = |stmt: &Stmt| {
+            let inside = stmt.bodies().into_iter().filter(|body| visit::has_loop(body)).map(|body| self.steps(body));
+            let inside = inside.reduce(Expr::add).unwrap_or(Expr::long(1));
+            let trips = |counted| self.typical_trips(counted).unwrap_or(Expr::long(TRIPS_OF_AN_UNEVEN_LOOP));
+            stmt.as_for().map_or(Expr::long(1), trips) * inside
+        };
+        let loops = stmts.iter().filter(|stmt| visit::has_loop(stmt.alone()));
+        loops.map(of_statement).reduce(Expr::add).unwrap_or(Expr::long(1))
     }
 
     pub fn is_perfect(&self) -> bool {

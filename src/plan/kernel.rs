@@ -115,6 +115,7 @@ pub fn assemble(
         standing: Standing::Usual,
         team: None,
         slicing: None,
+        shared_steps: None,
         variants: Variants::One,
         fingerprint: None,
     }
@@ -270,6 +271,7 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], Sharing { work, cut }: 
     kernel.exact_arrays = exact.into_iter().filter(|&var| vars[var].is_array()).collect();
     kernel.variants = if bins.is_empty() { Variants::One } else { Variants::Bins(bins) };
     (kernel.team, kernel.slicing) = (team, slicing);
+    kernel.shared_steps = (work.is_some() || cut.is_some()).then(|| chain.steps(&innermost.counted.body));
 
     let before = trips.iter().flat_map(|trips| trips.setup.clone()).collect();
     let guard = trips.iter().fold(Expr::bool(true), |all, trips| all.and(trips.any()));

@@ -121,6 +121,8 @@ pub struct Kernel {
     pub standing: Standing,
     pub team: Option<Team>,
     pub slicing: Option<Slicing>,
+    /// About how many steps of an iteration its teams or slices take out of order.
+    pub shared_steps: Option<Expr>,
     pub variants: Variants,
     /// Names its nest to `tune`, if that can change its schedule.
     pub fingerprint: Option<String>,

@@ -15,9 +15,6 @@ use crate::analysis::verdict::Verdict;
 use crate::ir::{Expr, For, Function, Stmt, StmtKind, Type, VarSet, Vars, visit};
 use crate::source::Span;
 
-/// A guess, for a loop whose bounds only the kernel knows.
-const TRIPS_OF_AN_UNEVEN_LOOP: i64 = 32;
-
 /// The loop to slice.
 pub struct Cut {
     counted: For,
@@ -55,16 +52,9 @@ pub fn choose(chain: &Chain, nest: &Nest, vars: &mut Vars) -> Option<Cut> {
         return None;
     }
     let trips = Trips::of(stmt.span, &mut counted.clone(), vars);
-    let steps = trips.count.clone() * steps(&counted.body, chain);
+    let steps = trips.count.clone() * chain.steps(&counted.body);
     Some(Cut { counted: counted.clone(), trips, steps, totals: verdict.reductions })
         .filter(|cut| cut.can_repeat(&row, vars))
-}
-
-/// How often `stmts` run the body of their first innermost loop.
-fn steps(stmts: &[Stmt], chain: &Chain) -> Expr {
-    let Some(counted) = visit::all(stmts).into_iter().find_map(Stmt::as_for) else { return Expr::long(1) };
-    let trips = if chain.is_even(counted) { counted.known_trips() } else { Expr::long(TRIPS_OF_AN_UNEVEN_LOOP) };
-    trips * steps(&counted.body, chain)
 }
 
 fn only_totals(counted: &For, verdict: &Verdict, outer: &Verdict, vars: &Vars) -> bool {

@@ -135,16 +135,6 @@ fn is_ragged(inner: &For, chain: &Chain, nest: &Nest, vars: &Vars) -> bool {
         && !strides(inner, inner.label, nest, vars).contains(&Stride::Far)
 }
 
-/// The length of `inner` in the chain's middle iteration, where the launcher can tell it.
-fn typical_trips(inner: &For, chain: &Chain) -> Option<Expr> {
-    let mut trips = inner.trips();
-    for Link { counted, .. } in chain.links.iter().rev() {
-        let middle = counted.index_after(counted.trips() / Expr::long(2));
-        trips.rewrite(&mut |part| (part.var() == Some(counted.index)).then(|| middle.clone().to(part.ty)));
-    }
-    (trips.is_harmless() && trips.reads().is_disjoint(&visit::writes(chain.root().stmt.alone()))).then_some(trips)
-}
-
 fn can_split(counted: &For, verdict: &Verdict, outer: &Verdict, vars: &Vars) -> bool {
     let can_merge = |found: &Reduction| {
         // `ok = ok && x` makes 1 of any true integer, which the first thread must then have seen too.
@@ -178,7 +168,7 @@ fn lanes(counted: &For, chain: &Chain, rows: Option<i64>, private: &VarSet, nest
             && vars[access.place.var].host().is_some_and(|host| host.rows.is_none())
             && nest.accesses.stride(access, counted.label, vars) == Stride::Unit
     });
-    Lanes::ByLength(match (typical_trips(counted, chain), walked) {
+    Lanes::ByLength(match (chain.typical_trips(counted), walked) {
         (Some(trips), _) => Length::Trips(trips),
         (None, Some(access)) => Length::ShareOf(access.place.var),
         (None, None) => Length::Trips(Expr::long(USUAL_LENGTH)),
