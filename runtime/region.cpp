@@ -36,7 +36,7 @@ struct Region::State {
     // The line of the last kernel that nobody has waited for, or 0.
     int running = 0;
     cudaStream_t stream = nullptr;
-    bool runs_ahead = false, has_scratch = false, has_earlier_error = false;
+    bool runs_ahead = false, has_scratch = false, stores_scalars = false, has_earlier_error = false;
     Mirrors mirrors = {};
     // Whether the kernel about to start, and the one started last, end by storing totals.
     bool next_reduces = false, last_reduces = false;
@@ -47,7 +47,7 @@ struct Region::State {
 Region::Region(const Site &site) : state(new State{site, use_device(site)}) { note_entry(site); }
 
 Region::~Region() {
-    if (!state->runs_ahead || state->has_scratch || !state->stagings.empty() || state->cells) wait();
+    if (!state->runs_ahead || state->has_scratch || !state->stagings.empty() || state->stores_scalars) wait();
     for (const Staging &staging : state->stagings) unmap(staging, state->site);
     for (const auto &[device, mirror] : state->cell_pages) {
         acc2cu::release(device);
@@ -177,7 +177,10 @@ void Region::wait() {
 
 void Region::expect_output() { state->needs_stream_to_end = true; }
 void Region::expect_totals() { state->next_reduces = true; }
-void Region::expect_store(void *mirror, size_t bytes) { state->mirrors.expect(mirror, bytes); }
+void Region::expect_store(void *mirror, size_t bytes) {
+    state->stores_scalars = true;
+    state->mirrors.expect(mirror, bytes);
+}
 
 void *Region::allocate(const char *name, size_t bytes) {
     state->has_scratch = true;

@@ -57,6 +57,7 @@ pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Writ
         Standing::ForOtherSizes if kernel.slicing.is_some() => "_sliced",
         Standing::ForOtherSizes if kernel.team.is_some() => "_in_teams",
         Standing::ForOtherSizes => "_narrow",
+        Standing::ForOneRow => "_one_row",
     };
     let name = file.claim(&format!("{}_{}{suffix}", site.procedure, kernel.span.line));
     let has_partial = matches!(kernel.pattern, Pattern::Reduce { .. } | Pattern::Scan { .. });
@@ -151,12 +152,12 @@ fn comment(file: &File, plan: &Plan, kernel: &Kernel) -> Vec<String> {
     };
     let verdict = match (&kernel.pattern, kernel.standing) {
         (Pattern::Written, _) => return vec![file.quote(kernel.span)],
-        (Pattern::InOrder, Standing::Fallback) => {
+        (Pattern::InOrder, Standing::Fallback | Standing::ForOneRow) => {
             format!("In order, in one thread. Runs instead if {}.", kernel.reason)
         }
         (Pattern::InOrder, _) => format!("In order, in one thread: {}.", kernel.reason),
         (_, Standing::Fallback) => format!("Parallel, as the directive asserts. Runs instead if {}.", kernel.reason),
-        (_, Standing::ForOtherSizes) => format!("Parallel. Runs instead if {}.", kernel.reason),
+        (_, Standing::ForOtherSizes | Standing::ForOneRow) => format!("Parallel. Runs instead if {}.", kernel.reason),
         (_, Standing::Usual) => format!("Parallel: {}.", kernel.reason),
     };
     let sliced = kernel.slicing.iter().map(|slicing| {

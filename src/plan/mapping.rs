@@ -3,26 +3,16 @@
 use super::chain::{Chain, Link};
 use super::kernel::{self, Launch, Sharing};
 use super::launcher::Planner;
-use super::sizes::{self, Misfit};
 use super::strategy::Candidate;
 use super::team::{self, Teamwork};
-use super::{Axis, Kernel, Pattern, Placement, Remark, Standing, clause_checks, schedule, slices, tiles, tuned};
+use super::{Axis, Kernel, Pattern, Placement, Remark, Standing, clause_checks, schedule, tiles, tuned};
 use crate::analysis::accesses::{Access, Stride};
 use crate::analysis::dependence::Nest;
 use crate::analysis::idioms;
 use crate::analysis::verdict::Verdict;
 use crate::ir::print::Printer;
-use crate::ir::{Expr, For, Order, Stmt, StmtKind, VarSet, visit};
+use crate::ir::{For, Order, Stmt, StmtKind, VarSet, visit};
 use crate::transform::{distribute, interchange, promote};
-
-/// The kernels for one nest.
-struct Choices {
-    /// Counts the trips of its loops.
-    before: Vec<Stmt>,
-    /// Each with the test that picks it.
-    others: Vec<(Expr, Launch)>,
-    usual: Launch,
-}
 
 impl Planner<'_> {
     pub fn parallel(&mut self, candidate: Candidate, verdict: Verdict) -> Vec<Stmt> {
@@ -78,50 +68,17 @@ impl Planner<'_> {
         let inner = chain.inner_loops(nest, &self.plan.vars);
         let first_choice =
             tiled.unwrap_or_else(|| self.untiled(&chain, nest, Sharing { work: work.as_ref(), cut: None }));
-        let Choices { before, others, usual } = self.for_all_sizes(first_choice, &chain, nest, work.as_ref());
-        self.remark_on_strides(&usual.kernel, nest);
+        let choices = self.for_all_sizes(first_choice, &chain, nest, work.as_ref());
+        let (usual, root, live) = (&choices.usual.kernel, chain.root().stmt, chain.root().live.clone());
+        self.remark_on_strides(usual, nest);
         for (stmt, verdict) in chain.links.into_iter().map(|link| (link.stmt, link.verdict)).chain(inner) {
-            let is_mapped = usual.kernel.loops.iter().any(|mapped| Some(mapped.label) == stmt.label());
+            let is_mapped = usual.loops.iter().any(|mapped| Some(mapped.label) == stmt.label());
             self.report(stmt, verdict, if is_mapped { Placement::Threads } else { Placement::InsideThreads });
         }
-        let (span, usual) = (usual.kernel.span, self.launched(usual));
-        let chosen = others.into_iter().rfold(usual, |otherwise, (test, other)| {
-            vec![Stmt::new(span, StmtKind::If(test, self.launched(other), otherwise))]
-        });
-        [before, chosen].concat()
+        self.chosen_at_launch(choices, root, &live)
     }
 
-    /// `usual`, and kernels for the lengths of loops that it does not suit.
-    fn for_all_sizes(&mut self, mut usual: Launch, chain: &Chain, nest: &Nest, work: Option<&Teamwork>) -> Choices {
-        let vars = &mut self.plan.vars;
-        let (numbered, cut) = (chain.numbered(vars), slices::choose(chain, nest, vars));
-        let mut misfits = sizes::misfits(&usual.kernel, numbered, Sharing { work, cut: cut.as_ref() });
-        let has_no_other = work.is_none() && cut.is_none() && misfits.is_empty();
-        let standby = has_no_other.then(|| team::for_few_rows(chain, nest, vars)).flatten();
-        misfits.extend(standby.iter().filter_map(|(work, length)| sizes::too_few_for_threads(numbered, work, length)));
-
-        let mut before: Vec<Stmt> = numbered.iter().flat_map(|(_, trips)| trips.setup.clone()).collect();
-        let counted_once = before.len();
-        before.extend(
-            misfits.iter().find_map(|misfit| misfit.sharing.cut).into_iter().flat_map(|cut| cut.trips.setup.clone()),
-        );
-        let (said, mut others) = (self.diagnostics.len(), Vec::new());
-        for Misfit { test, reason, sharing } in misfits {
-            let launch = self.untiled(chain, nest, sharing);
-            if test.constant() == Some(1) {
-                usual = launch;
-                break;
-            }
-            others.push((test, launch.instead(Standing::ForOtherSizes, reason)));
-        }
-        self.diagnostics.truncate(said);
-        for launch in others.iter_mut().map(|(_, other)| other).chain([&mut usual]) {
-            launch.before.drain(..counted_once);
-        }
-        Choices { before, others, usual }
-    }
-
-    fn untiled(&mut self, chain: &Chain, nest: &Nest, sharing: Sharing) -> Launch {
+    pub fn untiled(&mut self, chain: &Chain, nest: &Nest, sharing: Sharing) -> Launch {
         if let Some(work) = sharing.work {
             return kernel::parallel(chain, &work.shapes(chain), sharing, &mut self.plan.vars);
         }

@@ -2,6 +2,7 @@
 
 mod atomics;
 mod chain;
+mod choices;
 mod clause_checks;
 mod collectives;
 mod data;

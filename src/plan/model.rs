@@ -136,6 +136,14 @@ pub enum Standing {
     Fallback,
     /// The usual one would be slow, with loops of these lengths.
     ForOtherSizes,
+    /// As that, and the launcher runs the outer loop around it.
+    ForOneRow,
+}
+
+impl Standing {
+    pub fn is_for_speed(self) -> bool {
+        matches!(self, Standing::ForOtherSizes | Standing::ForOneRow)
+    }
 }
 
 /// An inner loop that blocks share along z, as runtime/slices.h tells.
@@ -373,4 +381,6 @@ pub enum Remark {
     Distributed(usize),
     Fused(Span),
     NonUnitStride(VarId),
+    /// The launcher runs the loop instead, if its rows are very few and long.
+    RowByRow,
 }

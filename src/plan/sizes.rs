@@ -1,9 +1,11 @@
 //! Tells for which lengths of its loops a nest's usual kernel would leave most of the card idle.
 
+use super::chain::Chain;
 use super::kernel::{Sharing, Trips};
 use super::team::Teamwork;
 use super::{Axis, Kernel, Pattern};
-use crate::ir::{BinaryOp, Expr, For};
+use crate::analysis::dependence::Nest;
+use crate::ir::{BinaryOp, Expr, For, Stmt, Vars, visit};
 
 /// Threads, teams and iterations of tiles that keep a large card busy.
 const ENOUGH_THREADS: i64 = 1 << 17;
@@ -20,7 +22,15 @@ const FEWEST_TRIPS_FOR_A_TEAM: i64 = 12;
 /// Teams that walk across memory gain nothing once threads would fill a quarter of the card.
 const TOO_MANY_ROWS_FOR_TEAMS: i64 = 1 << 16;
 
-const FEW_ROWS: &str = "rows are few and long";
+/// The steps that a thread, and a team, take in the time that it costs to launch a row's kernels.
+const STEPS_OF_A_THREAD_IN_A_LAUNCH: i64 = 1 << 8;
+const STEPS_OF_A_TEAM_IN_A_LAUNCH: i64 = 1 << 13;
+const FEWEST_STEPS_FOR_A_LAUNCH: i64 = 1 << 12;
+const MOST_HOSTED_ROWS: i64 = 1 << 9;
+/// Each has a kernel of its own, which a reader must get past.
+const MOST_LOOPS_IN_A_HOSTED_ROW: usize = 3;
+
+pub const FEW_ROWS: &str = "rows are few and long";
 
 /// When another kernel should run, as a test for the launcher and in words.
 pub struct Misfit<'a> {
@@ -45,6 +55,29 @@ pub fn too_few_for_threads<'a>(numbered: &[(For, Trips)], work: &'a Teamwork, le
     let test = is_below(rows(numbered), TOO_MANY_ROWS_FOR_TEAMS).and(!is_below(length.clone(), FEWEST_STEPS_TO_SLICE));
     let (reason, sharing) = (FEW_ROWS.to_owned(), Sharing { work: Some(work), cut: None });
     (test.constant() != Some(0)).then_some(Misfit { test, reason, sharing })
+}
+
+/// When the launcher had better run a chain of one loop itself, and give each row the whole card.
+pub fn suits_row_by_row(usual: &Kernel, chain: &Chain, nest: &Nest, vars: &mut Vars) -> Option<Expr> {
+    let [root] = chain.links.as_slice() else { return None };
+    let inner: Vec<&For> = visit::all(&root.counted.body).into_iter().filter_map(Stmt::as_for).collect();
+    let is_plain =
+        |counted: &&For| chain.is_even(counted) && counted.hints.span.is_none() && !visit::has_loop(&counted.body);
+    let has_own_arrays = !root.verdict.private_arrays.is_empty() || !usual.workspaces.is_empty();
+    let is_simple = !has_own_arrays
+        && root.verdict.copied_in.is_empty()
+        && !root.counted.hints.is_reproducible
+        && root.counted.hints.span.is_none()
+        && inner.len() <= MOST_LOOPS_IN_A_HOSTED_ROW
+        && inner.iter().all(is_plain);
+    let per_row = if usual.team.is_some() { STEPS_OF_A_TEAM_IN_A_LAUNCH } else { STEPS_OF_A_THREAD_IN_A_LAUNCH };
+    let fewest = per_row.max(FEWEST_STEPS_FOR_A_LAUNCH);
+    let may_be_long = |counted: &&&For| nest.accesses.most_trips(counted, vars).is_none_or(|trips| trips >= fewest);
+    let length = inner.first().filter(may_be_long).filter(|_| is_simple)?.known_trips();
+    let rows = rows(chain.numbered(vars));
+    let may_be_few = rows.constant().is_none_or(|rows| rows <= MOST_HOSTED_ROWS);
+    let needed = Expr::folded(BinaryOp::Max, rows * Expr::long(per_row), Expr::long(fewest));
+    Some(Expr::binary(BinaryOp::Ge, length, needed)).filter(|test| may_be_few && test.constant() != Some(0))
 }
 
 fn too_narrow_or_few<'a>(

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Kernel, Placement, Plan, Standing};
+use super::{Kernel, Pattern, Placement, Plan};
 use crate::analysis::accesses::Accesses;
 use crate::analysis::coverage;
 use crate::ir::{Expr, Motion, Order, ReductionOp, Site, Stmt, VarId, VarSet, visit};
@@ -57,7 +57,8 @@ pub fn of(
     let mapped = || plan.loops.iter().filter(|report| report.placement == Placement::Threads);
     let rounds = |var: VarId, op| vars[var].ty.rounds() && matches!(op, ReductionOp::Sum | ReductionOp::Product);
     let has_other_order = |kernel: &Kernel| {
-        kernel.slicing.is_some() || (kernel.standing == Standing::ForOtherSizes && kernel.team.is_some())
+        let totals = matches!(kernel.pattern, Pattern::Reduce { .. } | Pattern::Scan { .. });
+        kernel.slicing.is_some() || (kernel.standing.is_for_speed() && (totals || kernel.team.is_some()))
     };
     let reorders = plan.kernels.iter().any(has_other_order)
         || mapped().any(|report| {

@@ -7,7 +7,7 @@ use super::{intensity, listing, wording};
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::ir::print::Printer;
 use crate::ir::{self, Motion, Site, SiteKind};
-use crate::plan::{DataSource, LoopReport, Placement, Plan, Standing};
+use crate::plan::{DataSource, LoopReport, Placement, Plan};
 use crate::source::{Sources, Span};
 use crate::{Files, Translation};
 
@@ -140,7 +140,7 @@ impl Explainer<'_> {
 
     /// The loop, and those that were fused into it.
     fn loops(&self, report: &LoopReport, intensities: &[(Span, f64)]) -> Vec<Loop> {
-        let usual = self.plan.kernels.iter().filter(|kernel| kernel.standing != Standing::ForOtherSizes);
+        let usual = self.plan.kernels.iter().filter(|kernel| !kernel.standing.is_for_speed());
         let mapped = usual.flat_map(|kernel| &kernel.loops).find(|mapped| Some(mapped.label) == report.label);
         let one = |&span: &Span| Loop {
             at: self.at(span),

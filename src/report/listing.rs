@@ -116,6 +116,7 @@ pub fn remark_text(remark: &Remark, printer: Printer) -> String {
         }
         Remark::Distributed(pieces) => format!("Loop distributed into {pieces} loops"),
         Remark::Fused(into) => format!("Loop fused with the loop at line {}", into.line),
+        Remark::RowByRow => "Loop runs on the host instead, around kernels, if rows are few and long".to_owned(),
         Remark::NonUnitStride(array) => format!("Non-stride-1 accesses for array '{}'", printer.name(*array)),
     }
 }
@@ -173,7 +174,7 @@ fn verdict(messages: &mut Messages, report: &LoopReport, is_inner: bool, printer
 fn kernel_lines(messages: &mut Messages, kernel: &Kernel, plan: &Plan, printer: Printer, assembled: &[Resources]) {
     let under = kernel.span.line;
     match kernel.pattern {
-        _ if kernel.standing == Standing::Fallback => return,
+        _ if matches!(kernel.standing, Standing::Fallback | Standing::ForOneRow) => return,
         _ if kernel.standing == Standing::ForOtherSizes => {
             return messages.nested(under, None, &format!("Another kernel runs if {}", kernel.reason));
         }

@@ -97,6 +97,7 @@ fn the_quick_run_reaches_every_kind_of_kernel() {
         "Team team(",
         "slices.post(",
         "_in_teams(",
+        "_one_row(",
         "::fitted(",
         "PrivateBins<",
         "::scan<",

@@ -64,6 +64,33 @@ static double deviations(int rows, int n, const double *a, double *from_first)
     return all;
 }
 
+// With very few rows, each gets kernels of its own.
+static double shares(int rows, int n, const double *restrict a, double *restrict b)
+{
+    double sum = -1, all = 0;
+    int i;
+#pragma acc kernels
+    {
+        for (i = 0; i < rows; i++) { // PARALLEL
+            if (i == 1) continue;
+            sum = i;
+            for (int j = 0; j < n; j++) sum += a[i * n + j];
+            all += sum;
+            for (int j = 0; j < n; j++) b[i * n + j] = sum - a[i * n + j];
+        }
+        for (int row = 0; row < rows; row++) { // PARALLEL
+            double running = row;
+            for (int j = 0; j < n; j++) running += a[row * n + j], b[row * n + j] += running;
+        }
+        for (int row = 0; row < rows; row++) { // PARALLEL
+            double top = 0;
+            for (int j = 0; j < n; j++) top = b[row * n + j] > top ? b[row * n + j] : top; // PARALLEL
+            for (int j = 0; j < n; j++) b[row * n + j] -= top;
+        }
+    }
+    return all + sum + i;
+}
+
 static void product(int side, int depth, const double *a, double *c)
 {
 #pragma acc kernels
@@ -87,6 +114,7 @@ int main(void)
         rows_of(count, length, a, y), show(y, count);
         if (length > 0) planes(count, length / 20, 20, (void *)a, y), show(y, count);
         printf(" %.0f", deviations(length, count, a, b)), show(b, length * count / 9);
+        printf(" %.0f", shares(count, length, a, b)), show(b, length * count / 9);
         if (count < 40) product(count, length, a, top), show(top, count * count);
         printf("\n");
     }
