@@ -15,12 +15,13 @@ public:
     __device__ void sync() const {
         if (lanes > warp_size)
             __syncthreads();
-        else
+        else if (lanes > 1)
             __syncwarp(mask());
     }
 
     // The value of the first thread.
     template <class T> __device__ T first(T value) const {
+        if (lanes == 1) return value;
         if (lanes <= warp_size) return shuffle(mask(), value, first_lane());
         __shared__ Bytes<T> of_first;
         __syncthreads();

@@ -143,9 +143,9 @@ impl Planner<'_> {
                     .into_iter()
                     .find_map(|array| promote::promote_element(&stmt, &Nest::of(&stmt, vars, &[]), array, vars))
                 {
-                    Some(mut promoted) => {
-                        promote_in(&mut promoted, skipped, vars);
-                        stmts.extend(promoted);
+                    Some(promoted) => {
+                        promote::append(stmts, promoted, vars);
+                        promote_in(stmts, skipped, vars);
                         is_changed = true;
                     }
                     None => {

@@ -9,6 +9,10 @@ use crate::ir::{Expr, Place, Stmt, StmtKind, Type, VarId, Vars, visit};
 
 /// The statements that load an element of `array`, run the loop on the scalar, and store it back.
 pub fn promote_element(root: &Stmt, nest: &Nest, array: VarId, vars: &mut Vars) -> Option<Vec<Stmt>> {
+    // A jump out of the loop would pass over the store.
+    if !visit::escapes(root.alone()).is_empty() {
+        return None;
+    }
     let accesses = &nest.accesses;
     let written = visit::writes(root.alone());
     let is_invariant = |access: &Access| {
@@ -42,4 +46,28 @@ pub fn promote_element(root: &Stmt, nest: &Nest, array: VarId, vars: &mut Vars) 
     let before =
         vec![Stmt::new(span, StmtKind::Declare(scalar)), Stmt::set(span, is_touched, condition, vars), guarded(load)];
     Some([before, promoted, vec![guarded(store)]].concat())
+}
+
+/// Appends what `promote_element` gave to `stmts`. If those store the element, its scalar takes that value instead.
+pub fn append(stmts: &mut Vec<Stmt>, promoted: Vec<Stmt>, vars: &Vars) {
+    match take_over_store(stmts, &promoted, vars) {
+        Some(store) => stmts.extend(promoted.into_iter().filter(|stmt| stmt.as_for().is_some()).chain([store])),
+        None => stmts.extend(promoted),
+    }
+}
+
+/// Returns the store after the loop, which then needs no condition.
+fn take_over_store(stmts: &mut [Stmt], promoted: &[Stmt], vars: &Vars) -> Option<Stmt> {
+    let store = *visit::all(promoted).last()?;
+    let StmtKind::Assign(element, result) = &store.kind else { return None };
+    let at = stmts.iter().rposition(|stmt| visit::mentions(stmt.alone()).contains(&element.var))?;
+    let (StmtKind::Assign(place, value), between) = (&stmts[at].kind, &stmts[at + 1..]) else { return None };
+    let changed = visit::writes(between);
+    let is_same =
+        place == element && element.subscripts.iter().all(|subscript| subscript.reads().is_disjoint(&changed));
+    if !is_same || !visit::escapes(between).is_empty() {
+        return None;
+    }
+    stmts[at] = Stmt::set(stmts[at].span, result.var()?, value.clone(), vars);
+    Some(store.clone())
 }

@@ -25,6 +25,11 @@ pub enum Stmt {
     },
     Cycle,
     Exit,
+    /// A `cycle` or an `exit` of the enclosing loop with this index.
+    Jump {
+        index: &'static str,
+        is_exit: bool,
+    },
     /// `target(start:start+n:step) = sources…`, each an array, a start and a step. Only Fortran has it.
     Sections {
         target: Section,

@@ -1,5 +1,7 @@
 //! Writes nests as one program, which runs the nest that its argument numbers and prints checksums.
 
+use std::cell::Cell;
+
 use crate::program::{
     Expr, INDEX_ARRAY, INDICES, MATRICES, MATRIX_REACH, Nest, REALS, SCALARS, Section, Stmt, Storage, VECTORS,
 };
@@ -7,8 +9,11 @@ use crate::program::{
 const ROW: i64 = 2 * MATRIX_REACH + 1;
 
 pub fn program(nests: &[Nest], is_fortran: bool) -> String {
-    let procedures: String =
-        nests.iter().enumerate().map(|(number, nest)| Writer { nest, is_fortran }.procedure(number)).collect();
+    let procedures: String = nests
+        .iter()
+        .enumerate()
+        .map(|(number, nest)| Writer { nest, is_fortran, loops: Cell::new(0) }.procedure(number))
+        .collect();
     let call = |(number, nest): (usize, &Nest)| match is_fortran {
         true => format!("  if (which == {number}) call nest{number}({}, {}, {ROW})\n", nest.length, nest.offset),
         false => format!("    if (atoi(argv[1]) == {number}) nest{number}({}, {}, {ROW});\n", nest.length, nest.offset),
@@ -26,6 +31,8 @@ pub fn program(nests: &[Nest], is_fortran: bool) -> String {
 struct Writer<'a> {
     nest: &'a Nest,
     is_fortran: bool,
+    /// Counts the loops so far, to give each a name of its own.
+    loops: Cell<usize>,
 }
 
 fn is_real(expr: &Expr) -> bool {
@@ -127,11 +134,22 @@ impl Writer<'_> {
             Stmt::Loop { index, first, last, step, body } => {
                 let (first, last, body, test) =
                     (self.expr(first), self.expr(last), self.list(body), if *step > 0 { "<=" } else { ">=" });
+                let name = format!("loop{}", self.loops.replace(self.loops.get() + 1));
+                let body = body.replace(&format!("@{index}"), &name);
+                let if_named = |text: String| if body.contains(&name) { text } else { String::new() };
+                let [head, foot, next, past] =
+                    [format!("{name}: "), format!(" {name}"), format!("{name}_next:;\n"), format!("\n{name}_past:;")]
+                        .map(if_named);
                 either(
-                    format!("do {index} = {first}, {last}, {step}\n{body}end do"),
-                    format!("for ({index} = {first}; {index} {test} {last}; {index} += {step}) {{\n{body}}}"),
+                    format!("{head}do {index} = {first}, {last}, {step}\n{body}end do{foot}"),
+                    format!(
+                        "for ({index} = {first}; {index} {test} {last}; {index} += {step}) {{\n{body}{next}}}{past}"
+                    ),
                 )
             }
+            // The loop puts its name in.
+            Stmt::Jump { index, is_exit: true } => either(format!("exit @{index}"), format!("goto @{index}_past;")),
+            Stmt::Jump { index, is_exit: false } => either(format!("cycle @{index}"), format!("goto @{index}_next;")),
             Stmt::Cycle => either("cycle".into(), "continue;".into()),
             Stmt::Exit => either("exit".into(), "break;".into()),
             Stmt::Sections { target, sources, is_masked } => {

@@ -237,6 +237,7 @@ impl Generator {
                     binary("+", Element(array, vec![plus(index, self.random.pick(&[-1, -1, 1]))]), self.term()),
                 )]
             }
+            33 | 34 if self.indices.len() > 1 => vec![self.far_jump()],
             28 if !self.indices.is_empty() => {
                 vec![Stmt::If(
                     self.condition(),
@@ -260,6 +261,13 @@ impl Generator {
             }
             _ => vec![Stmt::Assign(element, self.term())],
         }
+    }
+
+    /// Leaves more than the innermost loop.
+    fn far_jump(&mut self) -> Stmt {
+        let outer = self.indices[..self.indices.len() - 1].to_vec();
+        let jump = Stmt::Jump { index: self.random.pick(&outer), is_exit: self.random.chance(25) };
+        Stmt::If(self.condition(), vec![jump], Vec::new())
     }
 
     /// Fills `w` and reads it, mostly within what was filled.

@@ -48,11 +48,11 @@ impl Generator {
                 total.clone(),
                 binary(generator.random.pick(&["+", "+", "-", "max"]), total.clone(), term),
             );
-            vec![if generator.random.chance(15) {
-                Stmt::If(generator.condition(), vec![update], Vec::new())
-            } else {
-                update
-            }]
+            match generator.random.between(0, 19) {
+                0..=2 => vec![Stmt::If(generator.condition(), vec![update], Vec::new())],
+                3 | 4 => vec![update, generator.far_jump()],
+                _ => vec![update],
+            }
         });
         match total == target {
             true => self.random.chance(50).then_some(start).into_iter().chain([inner]).collect(),
@@ -76,7 +76,21 @@ impl Generator {
 
     fn row_sum(&mut self) -> Vec<Stmt> {
         let target = self.near("a", &["i"]);
-        self.folded(target, |generator| binary("*", generator.near("p", &["i", "j"]), generator.near("b", &["j"])))
+        let mut stmts = self.folded(target.clone(), |generator| {
+            binary("*", generator.near("p", &["i", "j"]), generator.near("b", &["j"]))
+        });
+        if self.random.chance(60) {
+            for stmt in &mut stmts {
+                let Stmt::Loop { body, .. } = stmt else { continue };
+                let jump = Stmt::If(self.condition(), vec![Stmt::Jump { index: "i", is_exit: false }], Vec::new());
+                body.extend(self.random.chance(50).then_some(jump));
+            }
+            stmts.push(self.loop_around(|generator| {
+                let share = binary("%", binary("+", generator.near("p", &["i", "j"]), target), Number(101));
+                vec![Stmt::Assign(generator.near("q", &["i", "j"]), share)]
+            }));
+        }
+        stmts
     }
 
     fn long_row(&mut self) -> Vec<Stmt> {
