@@ -65,6 +65,9 @@ pub struct Nest {
     pub length: i64,
     pub offset: i64,
     pub storage: Storage,
+    /// Clauses that shape the schedule and assert nothing: the construct's, and those of the loops over each index.
+    pub construct_clause: &'static str,
+    pub loop_clauses: [&'static str; 3],
     /// The scalars, and the scratch array, that the host reads afterwards.
     pub live: Vec<&'static str>,
 }

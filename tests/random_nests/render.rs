@@ -45,8 +45,8 @@ fn is_real(expr: &Expr) -> bool {
 
 impl Writer<'_> {
     fn procedure(&self, number: usize) -> String {
-        let Nest { storage, live, .. } = self.nest;
-        let (mut lines, mut after, mut clauses) = (Vec::new(), Vec::new(), String::new());
+        let Nest { storage, live, construct_clause, .. } = self.nest;
+        let (mut lines, mut after, mut clauses) = (Vec::new(), Vec::new(), construct_clause.to_string());
         let scalars = || SCALARS.into_iter().chain(INDICES);
         for name in scalars() {
             lines.push(format!("{} {name};", self.type_of(name)));
@@ -102,7 +102,7 @@ impl Writer<'_> {
             self.list(&self.nest.body),
         );
         match self.is_fortran {
-            true => format!("subroutine nest{number}(n, d, row)\n  integer :: n, d, row\n{before}  !$acc kernels\n{body}  !$acc end kernels\n{after}end\n\n").replace(";\n", "\n"),
+            true => format!("subroutine nest{number}(n, d, row)\n  integer :: n, d, row\n{before}  !$acc kernels{clauses}\n{body}  !$acc end kernels\n{after}end\n\n").replace(";\n", "\n"),
             false => format!("static void nest{number}(int n, int d, int row) {{\n{before}#pragma acc kernels{clauses}\n{{\n{body}}}\n{after}}}\n\n"),
         }
     }
@@ -140,12 +140,20 @@ impl Writer<'_> {
                 let [head, foot, next, past] =
                     [format!("{name}: "), format!(" {name}"), format!("{name}_next:;\n"), format!("\n{name}_past:;")]
                         .map(if_named);
-                either(
-                    format!("{head}do {index} = {first}, {last}, {step}\n{body}end do{foot}"),
-                    format!(
-                        "for ({index} = {first}; {index} {test} {last}; {index} += {step}) {{\n{body}{next}}}{past}"
-                    ),
-                )
+                let clause = INDICES
+                    .iter()
+                    .zip(self.nest.loop_clauses)
+                    .find(|(its, clause)| *its == index && !clause.is_empty());
+                let directive = clause.map(|(_, clause)| {
+                    either(format!("!$acc loop {clause}\n"), format!("#pragma acc loop {clause}\n"))
+                });
+                directive.unwrap_or_default()
+                    + &either(
+                        format!("{head}do {index} = {first}, {last}, {step}\n{body}end do{foot}"),
+                        format!(
+                            "for ({index} = {first}; {index} {test} {last}; {index} += {step}) {{\n{body}{next}}}{past}"
+                        ),
+                    )
             }
             // The loop puts its name in.
             Stmt::Jump { index, is_exit: true } => either(format!("exit @{index}"), format!("goto @{index}_past;")),

@@ -8,7 +8,9 @@ pub fn simpler(nest: &Nest) -> Vec<Nest> {
     let storage = (nest.storage != Storage::Arrays).then(|| Nest { storage: Storage::Arrays, ..nest.clone() });
     let live =
         (0..nest.live.len()).map(|at| Nest { live: [&nest.live[..at], &nest.live[at + 1..]].concat(), ..nest.clone() });
-    storage.into_iter().chain(bodies).chain(live).collect()
+    let has_clauses = nest.loop_clauses.iter().chain([&nest.construct_clause]).any(|clause| !clause.is_empty());
+    let bare = has_clauses.then(|| Nest { construct_clause: "", loop_clauses: [""; 3], ..nest.clone() });
+    storage.into_iter().chain(bare).chain(bodies).chain(live).collect()
 }
 
 fn lists(stmts: &[Stmt]) -> Vec<Vec<Stmt>> {

@@ -47,7 +47,16 @@ pub fn nest(number: u64, is_fortran: bool) -> Nest {
     ]);
     let live = SCALARS.into_iter().chain(["w"]).filter(|_| generator.random.chance(60)).collect::<Vec<_>>();
     let live = live.into_iter().chain(INDICES.into_iter().filter(|_| generator.random.chance(15))).collect();
-    Nest { body, length, offset: generator.random.between(-3, 3), storage, live }
+    let offset = generator.random.between(-3, 3);
+    let has_clauses = generator.random.chance(25);
+    let mut clause = |choices: &[&'static str]| if has_clauses { generator.random.pick(choices) } else { "" };
+    let construct_clause = clause(&["", "", " vector_length(32)", " vector_length(256)", " num_gangs(3)"]);
+    let loop_clauses = [
+        clause(&["", "gang", "gang", "gang(2)", "gang vector", "gang vector(96)"]),
+        clause(&["", "", "worker", "vector", "vector", "vector(16)", "gang vector(4)", "seq"]),
+        clause(&["", "", "vector", "vector(64)", "seq"]),
+    ];
+    Nest { body, length, offset, storage, construct_clause, loop_clauses, live }
 }
 
 struct Generator {
