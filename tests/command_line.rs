@@ -112,6 +112,20 @@ fn a_tuning_file_sets_the_schedule_until_its_loop_changes() {
 }
 
 #[test]
+fn a_tuning_line_names_the_nest_as_written_though_its_sums_move_to_scalars() {
+    let source = "void add_rows(int rows, int n, const double *restrict a, double *restrict y) {
+#pragma acc kernels
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < rows; i++) y[j] += a[i * n + j];
+}
+";
+    let tuning = "acc2cu tuning, version 1\nadd_rows b3661d67 threads=512 iterations=1\n";
+    let folder = folder_with(&[("rows.c", source), ("rows.c.tune", tuning)]);
+    let said = succeeds(acc2cu(folder.path()).args(["translate", "rows.c", "-o", "out", "-Minfo=accel"])).stderr;
+    assert!(said.contains("vector(512)") && !said.contains("warning"), "{said}");
+}
+
+#[test]
 fn odd_paths_and_files_as_editors_save_them_change_nothing() {
     let name = "a \"b\" $(c) 'é'/my */ file.c";
     let folder = folder_with(&[(name, &format!("\u{feff}{}", SQUARES.trim_end().replace('\n', "\r\n")))]);

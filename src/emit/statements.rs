@@ -71,19 +71,22 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
             let mut defined = None;
             for var in &mentions[at] & &here {
                 here.remove(&var);
-                match &stmt.kind {
-                    StmtKind::Assign(place, value) if place.var == var && !value.mentions(var) => {
-                        defined = Some((var, self.exprs.converted(value)))
-                    }
-                    StmtKind::Effect(effect) if effect.result == Some(var) && !exposed[at].contains(&var) => {
-                        defined = Some((var, self.call(effect)))
-                    }
-                    _ => lines.push(self.declaration(var, "", if exposed[at].contains(&var) { "{}" } else { "" })),
+                let is_given_whole = matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Effect(_))
+                    && Flow::of(stmt.alone()).assigned.contains(&var)
+                    && !visit::reads(stmt.alone()).contains(&var);
+                if is_given_whole {
+                    defined = Some(var);
+                } else {
+                    lines.push(self.declaration(var, "", if exposed[at].contains(&var) { "{}" } else { "" }));
                 }
             }
             lines.push(match defined {
-                Some((var, value)) => {
+                Some(var) => {
                     let changes = stmts[at + 1..].iter().any(|later| visit::writes(later.alone()).contains(&var));
+                    let value = match &stmt.kind {
+                        StmtKind::Effect(effect) => self.call(effect),
+                        _ => self.exprs.converted(stmt.exprs()[0]),
+                    };
                     self.declaration(var, if changes { "" } else { "const " }, &format!(" = {value}"))
                 }
                 None => self.statement(stmt, &(&mentions[at] & &inner), stmts.len() == 1),
