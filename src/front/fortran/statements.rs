@@ -382,6 +382,11 @@ impl Lowering<'_> {
             let index = self.construct_index(terms[0].root().unwrap_or_default())?;
             self.builder.vars[index].ty = stated.unwrap_or(self.builder.vars[index].ty);
             let mut counted = self.counted(index, &terms[1..])?;
+            if counted.control_reads().contains(&index) {
+                let name = &self.builder.vars[index].name;
+                let message = format!("the bounds of the index `{name}` use `{name}` itself");
+                return Err(error(statement.span(), message).help("give the index another name"));
+            }
             for control in [&mut counted.first, &mut counted.bound, &mut counted.step]
                 .into_iter()
                 .filter(|control| control.has_load())
