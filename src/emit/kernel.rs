@@ -352,18 +352,12 @@ impl<'a> Dialect<'a> for Device<'a> {
         match writer.dialect.workspaces.iter().find(|workspace| workspace.0 == array) {
             Some((_, workspace)) => {
                 let count = writer.exprs.exact(count.unwidened());
-                let (kernel, pointer) = (writer.dialect.kernel, writer.exprs.pointer(array, false, "const ", &name));
-                match kernel.threads() {
-                    _ if kernel.team.as_ref().is_some_and(|team| team.arrays.contains(&array)) => {
-                        format!("{pointer} = {workspace} + acc2cu::team_in_grid() * ({count});")
-                    }
-                    threads => {
-                        format!(
-                            "const acc2cu::OwnArray<{}, {threads}> {name}({workspace}, {count});",
-                            type_name(var.ty)
-                        )
-                    }
+                if writer.dialect.kernel.is_shared_by_team(array) {
+                    let pointer = writer.exprs.pointer(array, false, "const ", &name);
+                    return format!("{pointer} = {workspace} + acc2cu::team_in_grid() * ({count});");
                 }
+                let (ty, threads) = (type_name(var.ty), writer.dialect.kernel.threads());
+                format!("const acc2cu::OwnArray<{ty}, {threads}> {name}({workspace}, {count});")
             }
             None if matches!(var.origin, Origin::Shared { is_dynamic: true }) => {
                 let count = var.element_count().map_or("0".to_owned(), |count| writer.exprs.converted(&count));

@@ -216,8 +216,7 @@ impl Launch<'_, '_> {
         let (kernel, vars, threads, grid) = (self.kernel, self.exprs.vars, self.kernel.threads(), self.grid(1));
         let mut per_block = Vec::new();
         for &array in &kernel.workspaces {
-            let teams =
-                self.team_sizes().filter(|_| kernel.team.as_ref().is_some_and(|team| team.arrays.contains(&array)));
+            let teams = self.team_sizes().filter(|_| kernel.is_shared_by_team(array));
             let count = self.exprs.converted(&vars[array].element_count().unwrap_or(Expr::long(1)));
             per_block
                 .push((array, format!("({count}) * long({})", teams.map_or(threads.to_string(), |(_, teams)| teams))));

@@ -62,6 +62,18 @@ impl<'a> Chain<'a> {
         self.numbered.get_or_init(|| self.links.iter().map(number).collect())
     }
 
+    /// The launcher's statements that count those trips. They come before any of the chain's launches.
+    pub fn counting(&self, vars: &mut Vars) -> Vec<Stmt> {
+        self.numbered(vars).iter().flat_map(|(_, trips)| trips.setup.clone()).collect()
+    }
+
+    /// Whether an iteration only computes and stores: it has no arrays of its own, and no other effects.
+    pub fn only_computes(&self, vars: &Vars) -> bool {
+        let body = &self.links[self.links.len() - 1].counted.body;
+        visit::declared(body).iter().all(|&var| !vars[var].is_array())
+            && visit::all(body).iter().all(|stmt| stmt.as_effect().is_none())
+    }
+
     /// Whether the bounds of a loop inside are known at the launch.
     pub fn is_even(&self, inner: &For) -> bool {
         inner.has_harmless_control() && inner.control_reads().is_disjoint(&visit::writes(self.root().stmt.alone()))

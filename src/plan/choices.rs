@@ -4,8 +4,7 @@ use super::chain::Chain;
 use super::kernel::{Launch, Sharing};
 use super::launcher::Planner;
 use super::sizes::{self, Misfit};
-use super::team::{self, Teamwork};
-use super::{Kernel, Remark, Standing, slices};
+use super::{Kernel, Remark, Standing, team};
 use crate::analysis::dependence::Nest;
 use crate::analysis::flow::Live;
 use crate::ir::{Expr, Stmt, StmtKind, visit};
@@ -22,17 +21,16 @@ pub struct Choices {
 }
 
 impl Planner<'_> {
-    /// `usual`, and kernels for the lengths of loops that it does not suit.
-    pub fn for_all_sizes(&mut self, mut usual: Launch, chain: &Chain, nest: &Nest, work: Option<&Teamwork>) -> Choices {
+    /// `usual`, and kernels for the lengths of loops that it does not suit. `possible` is all that those could do.
+    pub fn for_all_sizes(&mut self, mut usual: Launch, chain: &Chain, nest: &Nest, possible: Sharing) -> Choices {
         let vars = &mut self.plan.vars;
-        let (numbered, cut) = (chain.numbered(vars), slices::choose(chain, nest, vars));
-        let mut misfits = sizes::misfits(&usual.kernel, numbered, Sharing { work, cut: cut.as_ref() });
-        let has_no_other = work.is_none() && cut.is_none() && misfits.is_empty();
+        let numbered = chain.numbered(vars);
+        let mut misfits = sizes::misfits(&usual.kernel, numbered, possible);
+        let has_no_other = possible.work.is_none() && possible.cut.is_none() && misfits.is_empty();
         let standby = has_no_other.then(|| team::for_few_rows(chain, nest, vars)).flatten();
         misfits.extend(standby.iter().filter_map(|(work, length)| sizes::too_few_for_threads(numbered, work, length)));
 
-        let mut before: Vec<Stmt> = numbered.iter().flat_map(|(_, trips)| trips.setup.clone()).collect();
-        let counted_once = before.len();
+        let mut before = chain.counting(vars);
         before.extend(
             misfits.iter().find_map(|misfit| misfit.sharing.cut).into_iter().flat_map(|cut| cut.trips.setup.clone()),
         );
@@ -46,9 +44,6 @@ impl Planner<'_> {
             others.push((test, launch.instead(Standing::ForOtherSizes, reason)));
         }
         self.diagnostics.truncate(said);
-        for launch in others.iter_mut().map(|(_, other)| other).chain([&mut usual]) {
-            launch.before.drain(..counted_once);
-        }
         let by_rows = sizes::suits_row_by_row(&usual.kernel, chain, nest, &mut self.plan.vars);
         Choices { before, by_rows: by_rows.filter(|_| others.is_empty()), others, usual }
     }
@@ -74,7 +69,7 @@ impl Planner<'_> {
             self.restore(before);
             return None;
         }
-        self.keep_as_standby(before, Standing::ForOneRow, sizes::FEW_ROWS);
+        self.keep_for_one_row(before);
         self.plan.remarks.push((stmt.span, Remark::RowByRow));
         Some(hosted)
     }

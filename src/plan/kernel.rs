@@ -273,7 +273,6 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], Sharing { work, cut }: 
     (kernel.team, kernel.slicing) = (team, slicing);
     kernel.shared_steps = (work.is_some() || cut.is_some()).then(|| chain.steps(&innermost.counted.body));
 
-    let before = trips.iter().flat_map(|trips| trips.setup.clone()).collect();
     let guard = trips.iter().fold(Expr::bool(true), |all, trips| all.and(trips.any()));
     let live = |at: usize| {
         if at == 0 {
@@ -287,7 +286,7 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], Sharing { work, cut }: 
             .then(|| Stmt::set(span, headers[at].index, headers[at].index_after(trips[at].count.clone()), vars));
         (!inner.is_empty()).then(|| Stmt::when(span, trips[at].any(), inner)).into_iter().chain(own).collect()
     });
-    Launch { before, guard, kernel, after }
+    Launch { before: Vec::new(), guard, kernel, after }
 }
 
 /// Why the chain is parallel, as a phrase.

@@ -3,7 +3,7 @@
 //! Control flow around parallel loops runs in the launcher, as does arithmetic on scalars that the
 //! host has. Everything else that is not parallel gathers into kernels of one thread.
 
-use super::{Kernel, LoopReport, Placement, Plan, Standing, Tuned, Variants, kernel, variants};
+use super::{Kernel, LoopReport, Placement, Plan, Standing, Tuned, Variants, kernel, sizes, variants};
 use crate::analysis::flow::{Flow, Live};
 use crate::analysis::verdict::{Obstacle, Verdict, pairs_that_may_overlap};
 use crate::ir::{Construct, For, KernelId, Site, Spelling, Stmt, StmtKind, VarId, VarSet, Vars, visit};
@@ -170,11 +170,12 @@ impl<'a> Planner<'a> {
         &self.plan.kernels[checkpoint.kernels..]
     }
 
-    /// Keeps the kernels since then as ones that run instead of others, and says no more of them.
-    pub fn keep_as_standby(&mut self, checkpoint: Checkpoint, standing: Standing, reason: &str) {
+    /// Keeps the kernels since then as those that run a row at a time instead of others, and says no more of them.
+    pub fn keep_for_one_row(&mut self, checkpoint: Checkpoint) {
         for kernel in self.plan.kernels[checkpoint.kernels..].iter_mut() {
             if kernel.standing != Standing::Fallback {
-                (kernel.standing, kernel.reason, kernel.fingerprint) = (standing, reason.to_owned(), None);
+                (kernel.standing, kernel.reason, kernel.fingerprint) =
+                    (Standing::ForOneRow, sizes::FEW_ROWS.to_owned(), None);
             }
         }
         self.plan.loops.truncate(checkpoint.loops);

@@ -5,7 +5,7 @@ use super::kernel::{self, Launch, Sharing};
 use super::launcher::Planner;
 use super::strategy::Candidate;
 use super::team::{self, Teamwork};
-use super::{Axis, Kernel, Pattern, Placement, Remark, Standing, clause_checks, schedule, tiles, tuned};
+use super::{Axis, Kernel, Pattern, Placement, Remark, Standing, clause_checks, schedule, slices, tiles, tuned};
 use crate::analysis::accesses::{Access, Stride};
 use crate::analysis::dependence::Nest;
 use crate::analysis::idioms;
@@ -59,7 +59,7 @@ impl Planner<'_> {
             Chain::grow(stmt, Verdict::of(counted, nest, &live.beyond(stmt.alone()), vars), nest, live, vars, true);
         let shapes = schedule::shapes(&chain, nest, None, vars, &mut Vec::new());
         let launch = kernel::parallel(&chain, &shapes, Sharing::default(), vars);
-        self.launched(launch.instead(Standing::Fallback, reason))
+        [chain.counting(vars), self.launched(launch.instead(Standing::Fallback, reason))].concat()
     }
 
     fn mapped(&mut self, chain: Chain, nest: &Nest, tiled: Option<Launch>, work: Option<Teamwork>) -> Vec<Stmt> {
@@ -68,7 +68,9 @@ impl Planner<'_> {
         let inner = chain.inner_loops(nest, &self.plan.vars);
         let first_choice =
             tiled.unwrap_or_else(|| self.untiled(&chain, nest, Sharing { work: work.as_ref(), cut: None }));
-        let choices = self.for_all_sizes(first_choice, &chain, nest, work.as_ref());
+        let cut = slices::choose(&chain, &inner, &mut self.plan.vars);
+        let choices =
+            self.for_all_sizes(first_choice, &chain, nest, Sharing { work: work.as_ref(), cut: cut.as_ref() });
         let (usual, root, live) = (&choices.usual.kernel, chain.root().stmt, chain.root().live.clone());
         self.remark_on_strides(usual, nest);
         for (stmt, verdict) in chain.links.into_iter().map(|link| (link.stmt, link.verdict)).chain(inner) {

@@ -339,6 +339,11 @@ impl Kernel {
         self.team.as_ref().map_or_else(|| widths.product(), |team| team.threads)
     }
 
+    /// Whether a team has one copy of this local array, where otherwise each thread has.
+    pub fn is_shared_by_team(&self, array: VarId) -> bool {
+        self.team.as_ref().is_some_and(|team| team.arrays.contains(&array))
+    }
+
     pub fn is_parallel(&self) -> bool {
         !self.loops.is_empty()
     }

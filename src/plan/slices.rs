@@ -8,7 +8,6 @@ use super::chain::Chain;
 use super::collectives::{call, merger};
 use super::kernel::Trips;
 use super::team::Teamwork;
-use crate::analysis::dependence::Nest;
 use crate::analysis::flow::Flow;
 use crate::analysis::idioms::Reduction;
 use crate::analysis::verdict::Verdict;
@@ -25,8 +24,8 @@ pub struct Cut {
     totals: Vec<Reduction>,
 }
 
-/// `None` if the chain has no such loop.
-pub fn choose(chain: &Chain, nest: &Nest, vars: &mut Vars) -> Option<Cut> {
+/// `None` if the chain has no such loop. `inner` are its [`Chain::inner_loops`].
+pub fn choose(chain: &Chain, inner: &[(&Stmt, Verdict)], vars: &mut Vars) -> Option<Cut> {
     // Which thread finishes a row varies from run to run, so rows must not feed a total in turn.
     let is_plain = |link: &super::chain::Link| {
         let verdict = &link.verdict;
@@ -36,24 +35,21 @@ pub fn choose(chain: &Chain, nest: &Nest, vars: &mut Vars) -> Option<Cut> {
             && link.counted.hints.most_blocks.is_none()
             && !link.counted.hints.innermost
     };
-    let body = &chain.links.last()?.counted.body;
-    let is_simple = visit::declared(body).iter().all(|&var| !vars[var].is_array())
-        && visit::all(body).iter().all(|stmt| stmt.as_effect().is_none());
-    if chain.links.len() > 2 || chain.needs_order() || !is_simple || !chain.links.iter().all(is_plain) {
+    if chain.links.len() > 2 || chain.needs_order() || !chain.only_computes(vars) || !chain.links.iter().all(is_plain) {
         return None;
     }
-    let row = Row::of(body)?;
-    let (stmt, verdict) = chain.inner_loops(nest, vars).into_iter().next()?;
+    let row = Row::of(&chain.links.last()?.counted.body)?;
+    let (stmt, verdict) = inner.first()?;
     let counted = row.counted;
     let is_regular = chain.is_even(counted)
         && counted.step.constant() == Some(1)
         && !Flow::of(row.after).exposed.contains(&counted.index);
-    if !is_regular || !only_totals(counted, &verdict, &chain.root().verdict, vars) {
+    if !is_regular || !only_totals(counted, verdict, &chain.root().verdict, vars) {
         return None;
     }
     let trips = Trips::of(stmt.span, &mut counted.clone(), vars);
     let steps = trips.count.clone() * chain.steps(&counted.body);
-    Some(Cut { counted: counted.clone(), trips, steps, totals: verdict.reductions })
+    Some(Cut { counted: counted.clone(), trips, steps, totals: verdict.reductions.clone() })
         .filter(|cut| cut.can_repeat(&row, vars))
 }
 

@@ -30,7 +30,6 @@ struct Sides {
 /// `None`, with `vars` as good as unchanged, if tiles do not suit the nest.
 pub fn kernel(chain: &Chain, nest: &Nest, vars: &mut Vars) -> Option<Launch> {
     let links = &chain.links;
-    let body = &links.last()?.counted.body;
     let is_plain = |link: &super::chain::Link| {
         let (verdict, hints) = (&link.verdict, &link.counted.hints);
         verdict.reductions.is_empty()
@@ -43,10 +42,8 @@ pub fn kernel(chain: &Chain, nest: &Nest, vars: &mut Vars) -> Option<Launch> {
             && hints.most_blocks.is_none()
             && !hints.innermost
     };
-    let is_simple = visit::declared(body).iter().all(|&var| !vars[var].is_array())
-        && visit::all(body).iter().all(|stmt| stmt.as_effect().is_none());
     if links.len() > 3
-        || !is_simple
+        || !chain.only_computes(vars)
         || !links.iter().all(is_plain)
         || !chain.is_perfect()
         || !links[0].counted.control_reads().is_disjoint(&visit::writes(links[0].stmt.alone()))
@@ -119,7 +116,7 @@ impl<'a> Tiler<'a> {
             .inputs
             .extend(self.numbered.iter().flat_map(|(header, trips)| &trips.count.reads() | &header.first.reads()));
         let (before, guard) = (
-            self.numbered.iter().flat_map(|(_, trips)| trips.setup.clone()).collect(),
+            self.numbered[links.len()..].iter().flat_map(|(_, trips)| trips.setup.clone()).collect(),
             outer().fold(Expr::bool(true), |all, (_, (_, trips))| all.and(trips.any())),
         );
         let (root, trips) = &self.numbered[0];
