@@ -80,23 +80,24 @@ __device__ void in_batches(unsigned first, unsigned end, unsigned step, Load loa
 }
 
 // The block that ends last merges what all have left. Returns true in the one thread whose `mine` then holds that.
-template <int threads, class Partial> __device__ bool reduce_grid(Partial &mine, Meeting<Partial> meeting) {
+template <int threads, class Partial>
+__device__ bool reduce_grid(Partial &mine, ReductionBuffer<Partial> reduction_buffer) {
     const unsigned blocks = gridDim.x * gridDim.y * gridDim.z;
     // The host goes on once it sees the totals, so all other stores must pass a barrier and a fence first.
     if (threads <= warp_size) __syncthreads();
     bool is_last = reduce_block<threads>(mine);
-    if (is_last && blocks > 1) meeting.partials[block_in_grid()] = mine;
+    if (is_last && blocks > 1) reduction_buffer.partials[block_in_grid()] = mine;
     if (is_last) __threadfence();
     if (blocks == 1) return is_last;
     if (is_last) {
-        is_last = atomicAdd(meeting.arrived, 1u) == blocks - 1;
-        if (is_last) *meeting.arrived = 0;
+        is_last = atomicAdd(reduction_buffer.arrived, 1u) == blocks - 1;
+        if (is_last) *reduction_buffer.arrived = 0;
     }
     if (!__syncthreads_or(is_last)) return false;
     __threadfence();
     mine = Partial();
     in_batches(
-        thread_in_block(), blocks, threads, [&](unsigned block) { return meeting.partials[block]; },
+        thread_in_block(), blocks, threads, [&](unsigned block) { return reduction_buffer.partials[block]; },
         [&](const Partial &later) { mine.merge(later); });
     return reduce_block<threads>(mine);
 }

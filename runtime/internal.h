@@ -163,7 +163,7 @@ void forget_pools(int device);
 
 // kept.cpp
 
-enum class Purpose { arrivals, posts, board };
+enum class Purpose { arrivals, posts, scan_status };
 
 struct Kept {
     void *memory;

@@ -87,13 +87,13 @@ inline dim3 fitted(dim3 usual, long x, long y, long z = 1) {
 inline long elements(const Array &array) { return (array.end - array.begin) / array.element_bytes; }
 
 // Where the blocks of a reduction meet. `arrived` is zero between kernels.
-template <class Partial> struct Meeting {
+template <class Partial> struct ReductionBuffer {
     Partial *partials;
     unsigned *arrived;
 };
 
 // Where the blocks of a scan post their totals.
-struct Board {
+struct ScanStatus {
     void *places;
     unsigned *arrived, launch;
 };
@@ -150,7 +150,7 @@ public:
     // Counts of those that have ended, which are zero between kernels.
     unsigned *arrivals(long counts = 1) const;
     void *posts(size_t bytes) const;
-    Board board(size_t bytes) const;
+    ScanStatus scan_status(size_t bytes) const;
     void clear(void *memory, size_t bytes) const;
 
     // Says once why the loop at `line` runs in one thread.
@@ -205,7 +205,7 @@ public:
     ~Scratch() { region.release(memory); }
     T *get() const { return memory; }
     T *cleared() const { return region.clear(memory, bytes), memory; }
-    Meeting<T> meeting() const {
+    ReductionBuffer<T> reduction_buffer() const {
         region.expect_totals();
         return {memory, region.arrivals()};
     }

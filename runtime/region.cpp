@@ -160,8 +160,8 @@ void *Region::posts(size_t bytes) const {
     return kept(Purpose::posts, bytes, state->device, state->stream, state->site).memory;
 }
 
-Board Region::board(size_t bytes) const {
-    const Kept places = kept(Purpose::board, bytes, state->device, state->stream, state->site);
+ScanStatus Region::scan_status(size_t bytes) const {
+    const Kept places = kept(Purpose::scan_status, bytes, state->device, state->stream, state->site);
     return {places.memory, arrivals(), places.uses};
 }
 

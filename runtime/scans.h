@@ -18,7 +18,7 @@ constexpr int resident_scans = 5;
 constexpr int resident_scans = 4;
 #endif
 
-// A place on a board. Each word travels with the number of its launch, so it needs no fence and no clearing.
+// A place on a scan_status. Each word travels with the number of its launch, so it needs no fence and no clearing.
 template <class Partial> struct Posted {
     static constexpr int count = (sizeof(Partial) + 3) / 4;
     unsigned long long words[count];
@@ -45,8 +45,8 @@ template <class Partial> struct Posted {
 };
 
 // With a place for each tile, and then one for each group.
-template <class Partial> Board board_for(Region &region, dim3 grid) {
-    return region.board((grid.x + grid.x / tiles_per_group) * sizeof(Posted<Partial>));
+template <class Partial> ScanStatus board_for(Region &region, dim3 grid) {
+    return region.scan_status((grid.x + grid.x / tiles_per_group) * sizeof(Posted<Partial>));
 }
 
 // Returns the merger of the lanes before this one. `mine` gains them too.
@@ -69,11 +69,11 @@ template <class Partial> __device__ Partial merged(const Bytes<Partial> *parts, 
 
 // The merger of `count` slots, in lane 0 of the warp that calls it.
 template <class Partial>
-__device__ Partial await_all(Board board, const Posted<Partial> *slots, unsigned count, int lane) {
+__device__ Partial await_all(ScanStatus scan_status, const Posted<Partial> *slots, unsigned count, int lane) {
     const unsigned share = (count + warp_size - 1) / warp_size;
     Partial mine;
     for (unsigned at = lane * share; at < min(count, (lane + 1) * share); at++)
-        mine.merge(slots[at].await(board.launch));
+        mine.merge(slots[at].await(scan_status.launch));
     reduce_warp(mine, lane, warp_size);
     return mine;
 }
@@ -81,14 +81,14 @@ __device__ Partial await_all(Board board, const Posted<Partial> *slots, unsigned
 // `term(trip)` is what one iteration adds, and `body(trip, before)` runs it from the total so far. An odd
 // `per_thread` spreads the threads over the banks of shared memory.
 template <int per_thread, class Partial, class Term, class Body>
-__device__ void scan(long trips, Partial start, Board board, Term term, Body body) {
+__device__ void scan(long trips, Partial start, ScanStatus scan_status, Term term, Body body) {
     constexpr int warps = scan_threads / warp_size, group_warps = tiles_per_group / warp_size;
     __shared__ unsigned tile;
     __shared__ Bytes<Partial> terms[warps][per_thread * warp_size], of_warp[warps], of_tiles[warps], of_groups;
     // Numbered as they start, so that a block waits only for blocks that are running.
     if (threadIdx.x == 0) {
-        tile = atomicAdd(board.arrived, 1u);
-        if (tile == gridDim.x - 1) *board.arrived = 0;
+        tile = atomicAdd(scan_status.arrived, 1u);
+        if (tile == gridDim.x - 1) *scan_status.arrived = 0;
     }
     __syncthreads();
     const int warp = threadIdx.x / warp_size, lane = threadIdx.x % warp_size;
@@ -116,12 +116,13 @@ __device__ void scan(long trips, Partial start, Board board, Term term, Body bod
     if (lane == warp_size - 1) of_warp[warp].store(through);
     __syncthreads();
 
-    Posted<Partial> *const tiles = (Posted<Partial> *)board.places, *const groups = tiles + gridDim.x;
+    Posted<Partial> *const tiles = (Posted<Partial> *)scan_status.places, *const groups = tiles + gridDim.x;
     const unsigned group = tile / tiles_per_group, in_group = tile % tiles_per_group;
     const bool is_closing = in_group == tiles_per_group - 1;
-    if (threadIdx.x == 0) tiles[tile].post(merged(of_warp, warps), board.launch);
+    if (threadIdx.x == 0) tiles[tile].post(merged(of_warp, warps), scan_status.launch);
     if (warp < group_warps) {
-        Partial mine = threadIdx.x < in_group ? tiles[tile - in_group + threadIdx.x].await(board.launch) : Partial();
+        Partial mine =
+            threadIdx.x < in_group ? tiles[tile - in_group + threadIdx.x].await(scan_status.launch) : Partial();
         reduce_warp(mine, lane, warp_size);
         if (lane == 0) of_tiles[warp].store(mine);
     }
@@ -129,10 +130,10 @@ __device__ void scan(long trips, Partial start, Board board, Term term, Body bod
         __syncthreads();
         Partial whole = merged(of_tiles, group_warps);
         whole.merge(merged(of_warp, warps));
-        if (threadIdx.x == 0) groups[group].post(whole, board.launch);
+        if (threadIdx.x == 0) groups[group].post(whole, scan_status.launch);
     }
     if (warp == warps - 1) {
-        const Partial all = await_all(board, groups, group, lane);
+        const Partial all = await_all(scan_status, groups, group, lane);
         if (lane == 0) of_groups.store(all);
     }
     __syncthreads();

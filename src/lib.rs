@@ -3,23 +3,24 @@
 //! Nothing here touches a file or starts a process. The caller does that, as [`Files`].
 
 pub mod analysis;
+pub mod diagnostic;
 pub mod emit;
 mod front;
 pub mod ir;
 pub mod options;
-pub mod plan;
+pub mod passes;
 pub mod report;
+pub mod schedule;
 pub mod source;
-mod transform;
 pub mod tuning;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use diagnostic::{Diagnostic, Severity, failure};
 pub use front::{Linking, MARK_PREFIX, SECTIONS_SYMBOL, Summary};
 use options::{Language, Options};
-use report::diagnostic::{Diagnostic, Severity, failure};
 use source::Sources;
 
 /// What translation needs of the world outside. An `Err` is what the tool printed.
@@ -64,7 +65,7 @@ impl Outcome {
 pub struct Translation {
     pub unit: ir::Unit,
     /// One for each of the unit's sites.
-    pub plans: Vec<plan::Plan>,
+    pub plans: Vec<schedule::Plan>,
     pub emitted: emit::Emitted,
 }
 
@@ -100,7 +101,7 @@ fn tuned_plans(
     options: &Options,
     files: &dyn Files,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Vec<plan::Plan> {
+) -> Vec<schedule::Plan> {
     let file = tuning::path_for(path);
     let ignored = |what: String| Diagnostic {
         severity: Severity::Warning,
@@ -111,8 +112,8 @@ fn tuned_plans(
         diagnostics.push(ignored(format!("{} is ignored: {fault}", file.display())));
         Vec::new()
     });
-    let tuned = plan::Tuned { entries: &entries, trial: options.trial };
-    let plans = plan::plan(unit, options, tuned, diagnostics);
+    let tuned = schedule::Tuned { entries: &entries, trial: options.trial };
+    let plans = schedule::plan(unit, options, tuned, diagnostics);
     diagnostics.extend(tuned.stale(unit, &plans).iter().map(|entry| {
         ignored(format!(
             "a loop of `{}` has changed since it was tuned, so its entry in {} is ignored",

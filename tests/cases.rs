@@ -18,6 +18,8 @@ use std::process::Command;
 
 use support::{Ran, acc2cu, in_parallel, is_source, repository, scratch, serial_compiler, shell, succeeds, target};
 
+/// Only so that a case that hangs cannot hold up the rest.
+const MOST_SECONDS: u32 = 300;
 const SCRIPT: &str = "run.sh";
 
 fn require(holds: bool, fault: impl Into<String>) -> Result<(), String> {
@@ -50,7 +52,10 @@ fn check_source(case: &Path) -> Result<(), String> {
     }
     let (folder, flags) = (scratch(), asked("flags:").flat_map(str::split_whitespace).collect::<Vec<_>>());
     let folder = folder.path();
-    let build = Ran::of(acc2cu(folder).arg("build").arg(case).args(&flags).args(["-o", "case", "-Minfo=accel"]));
+    let build = Ran::within(
+        MOST_SECONDS,
+        acc2cu(folder).arg("build").arg(case).args(&flags).args(["-o", "case", "-Minfo=accel"]),
+    );
     if let Some(wanted) = asked("refused:").next() {
         let is_clear = build.stderr.contains(wanted)
             && build.stderr.contains(&format!("{}:", case.display()))
@@ -76,7 +81,7 @@ fn check_source(case: &Path) -> Result<(), String> {
         require(mark != Some("SEQUENTIAL") || !is_mapped(), format!("line {number} is parallel:\n{messages}"))?;
     }
 
-    let ran = Ran::of(Command::new(folder.join("case")).current_dir(folder).env("ACC_NOTIFY", "3"));
+    let ran = Ran::within(MOST_SECONDS, Command::new(folder.join("case")).current_dir(folder).env("ACC_NOTIFY", "3"));
     if let Some(wanted) = asked("stops:").next() {
         let is_named =
             ran.stderr.lines().chain(ran.stdout.lines()).any(|line| line.contains("error") && line.contains(wanted));

@@ -5,7 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::ir::{BinaryOp, Expr, ExprKind, For, Function, Label, Stmt, StmtKind, Type, UnaryOp, VarId, Wrap, visit};
+use crate::ir::{
+    BinaryOp, Expr, ExprKind, For, Function, Label, Runtime, Stmt, StmtKind, Type, UnaryOp, VarId, Wrap, visit,
+};
 
 /// What a value is used for. The later ones matter more to a schedule.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -171,7 +173,7 @@ impl<'a> Finder<'a> {
                     ExprKind::Binary(Add | Sub | Mul, ..) | ExprKind::Unary(UnaryOp::Negate, _) => purpose,
                     ExprKind::Convert(inner) if inner.ty.fits_in(expr.ty) => purpose,
                     ExprKind::Binary(Div | Rem | Shl, ..) if !expr.ty.is_unsigned() => observed,
-                    ExprKind::Call(Function::Runtime("abs"), _) => observed,
+                    ExprKind::Call(Function::Runtime(Runtime::Abs), _) => observed,
 
                     ExprKind::Call(Function::Wrapped(_), marked) => return self.operands(&marked[0], purpose),
                     _ => Use::Data,

@@ -167,7 +167,7 @@ fn may_meet(accesses: &Accesses, a: &Access, b: &Access, depth: usize, extra: Op
     !is_ruled_out
         && situations(accesses, a, b, depth, extra)
             .into_iter()
-            .any(|situation| !meetings(accesses, situation, &differences).is_empty())
+            .any(|situation| !witnesses(accesses, situation, &differences).is_empty())
 }
 
 /// Whether `b` may touch, in a later iteration of the loop at `depth`, what `a` did.
@@ -191,10 +191,10 @@ fn carried(accesses: &Accesses, a: &Access, b: &Access, depth: usize) -> Option<
     }
 
     let situations = situations(accesses, a, b, depth, later);
-    let found: Vec<(&System, Meeting)> = situations
+    let found: Vec<(&System, Witness)> = situations
         .iter()
         .flat_map(|situation| {
-            meetings(accesses, situation.clone(), &differences).into_iter().map(move |found| (situation, found))
+            witnesses(accesses, situation.clone(), &differences).into_iter().map(move |found| (situation, found))
         })
         .collect();
     if found.is_empty() {
@@ -204,7 +204,7 @@ fn carried(accesses: &Accesses, a: &Access, b: &Access, depth: usize) -> Option<
     let long_loops = long_loops(accesses, a, depth);
     let tests: Option<Vec<Expr>> = found
         .iter()
-        .map(|(situation, meeting)| launch_test(accesses, &with(situation, long_loops.clone()), &meeting.system))
+        .map(|(situation, witness)| launch_test(accesses, &with(situation, long_loops.clone()), &witness.system))
         .collect();
     let mut unless: Vec<Expr> = Vec::new();
     for test in tests.unwrap_or_default() {
@@ -212,10 +212,10 @@ fn carried(accesses: &Accesses, a: &Access, b: &Access, depth: usize) -> Option<
             unless.push(test);
         }
     }
-    let needs_overrun = found.iter().all(|(_, meeting)| meeting.overruns);
+    let needs_overrun = found.iter().all(|(_, witness)| witness.overruns);
     let distance = advance.filter(|(_, sign)| *sign != 0).and_then(|(change, sign)| {
-        let direct = found.iter().filter(|(_, meeting)| !meeting.overruns);
-        let mut distances = direct.map(|(_, meeting)| only_value(&meeting.system, &(&change * sign)));
+        let direct = found.iter().filter(|(_, witness)| !witness.overruns);
+        let mut distances = direct.map(|(_, witness)| only_value(&witness.system, &(&change * sign)));
         let first = distances.next()?;
         if distances.all(|other| other == first) { first } else { None }
     });
@@ -223,28 +223,28 @@ fn carried(accesses: &Accesses, a: &Access, b: &Access, depth: usize) -> Option<
     Some(Conflict { distance, is_certain, unless, needs_overrun })
 }
 
-struct Meeting {
+struct Witness {
     system: System,
     overruns: bool,
 }
 
 /// The feasible ways for every one of `differences` to be zero.
-fn meetings(accesses: &Accesses, system: System, differences: &[Poly]) -> Vec<Meeting> {
+fn witnesses(accesses: &Accesses, system: System, differences: &[Poly]) -> Vec<Witness> {
     let Some((difference, others)) = differences.split_first() else {
-        return if solver::feasible(&system) { vec![Meeting { system, overruns: false }] } else { Vec::new() };
+        return if solver::feasible(&system) { vec![Witness { system, overruns: false }] } else { Vec::new() };
     };
     let zero = Poly::default();
     let system = with(&system, [equal(difference, &zero)]);
     let Some(stride) = row_stride(accesses, difference).filter(|_| solver::feasible(&system)) else {
-        return meetings(accesses, system, others);
+        return witnesses(accesses, system, others);
     };
 
     // stride × rows + columns = 0 is not linear. It is for each fixed `rows`, and far rows have a linear bound.
     let (rows, columns) = difference.divide(&stride);
     let mut found = Vec::new();
     let mut explore = |constraints: Vec<Constraint>, zeros: &[Poly], overruns: bool| {
-        let below = meetings(accesses, with(&system, constraints), &[zeros, others].concat());
-        found.extend(below.into_iter().map(|meeting| Meeting { overruns: overruns || meeting.overruns, ..meeting }));
+        let below = witnesses(accesses, with(&system, constraints), &[zeros, others].concat());
+        found.extend(below.into_iter().map(|witness| Witness { overruns: overruns || witness.overruns, ..witness }));
     };
     let positive = above(&stride, &zero);
     explore(vec![positive.clone()], &[rows.clone(), columns.clone()], false);
@@ -285,9 +285,9 @@ fn long_loops(accesses: &Accesses, access: &Access, depth: usize) -> System {
     symbolic.map(|(at, counter)| at_least(&counter.reach, &long(at))).collect()
 }
 
-/// A test under which `meeting` cannot happen, if one can hold in the `usual` situation.
-fn launch_test(accesses: &Accesses, usual: &System, meeting: &System) -> Option<Expr> {
-    let needed = solver::project(meeting, &|symbol| accesses.symbols.is_parameter(symbol))?;
+/// A test under which `witness` cannot happen, if one can hold in the `usual` situation.
+fn launch_test(accesses: &Accesses, usual: &System, witness: &System) -> Option<Expr> {
+    let needed = solver::project(witness, &|symbol| accesses.symbols.is_parameter(symbol))?;
     let mut escapes: System = needed.iter().flat_map(Constraint::violations).collect();
     escapes.retain(|escape| solver::feasible(&with(usual, [escape.clone()])));
     let mut test = escapes.iter().filter_map(|escape| accesses.symbols.test(escape)).reduce(Expr::or)?;

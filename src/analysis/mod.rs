@@ -9,7 +9,7 @@ pub mod aliases;
 pub mod coverage;
 mod demands;
 pub mod dependence;
-pub mod flow;
+
 pub mod idioms;
 mod poly;
 pub mod ranges;

@@ -4,7 +4,7 @@ use super::accesses::{Access, Accesses};
 use super::poly::{Poly, Symbol};
 use super::solver::{self, Constraint, System, at_least, equal, with};
 use super::symbols::Symbols;
-use crate::ir::{BinaryOp, Bounds, Expr, ExprKind, Function, Type};
+use crate::ir::{BinaryOp, Bounds, Expr, ExprKind, Function, Runtime, Type};
 
 /// A block of subscripts that holds what some accesses touch.
 #[derive(Clone, Debug)]
@@ -120,7 +120,7 @@ fn without_overflow(mut test: Expr) -> Expr {
         if is_arithmetic(term) {
             term.operands_mut().into_iter().for_each(widen);
         } else if term.unwidened().ty.size() == 8 && term.constant().is_none() {
-            *term = Expr::call(Function::Runtime("wide"), vec![term.clone()], term.ty);
+            *term = Expr::call(Function::Runtime(Runtime::Wide), vec![term.clone()], term.ty);
         }
     }
     test.operands_mut().into_iter().filter(|side| side.ty == Type::LONG && is_arithmetic(side)).for_each(widen);
@@ -214,7 +214,7 @@ fn linear_side(symbols: &Symbols, situation: &System, when: &System, subscript: 
             divisor => {
                 let dividend = if sign > 0 { &-&rest + (divisor - 1) } else { rest };
                 let arguments = vec![symbols.expr(&dividend)?, Expr::long(divisor.try_into().ok()?)];
-                Some(Edge { expr: Expr::call(Function::Runtime("floor_div"), arguments, Type::LONG), poly: None })
+                Some(Edge { expr: Expr::call(Function::Runtime(Runtime::FloorDiv), arguments, Type::LONG), poly: None })
             }
         };
         let edges = without_implied(facing.cloned().collect(), when)

@@ -1,7 +1,7 @@
 //! Which reals cannot be a negative zero, which compares equal to the other zero and so makes order matter.
 
-use super::flow::Flow;
-use crate::ir::{BinaryOp, Expr, ExprKind, Function, Stmt, StmtKind, visit};
+use crate::ir::flow::Flow;
+use crate::ir::{BinaryOp, Expr, ExprKind, Function, Math, Runtime, Stmt, StmtKind, visit};
 
 /// How many scalars are followed to their assignments.
 const MOST_STEPS: usize = 3;
@@ -16,8 +16,11 @@ fn has_no_sign(value: &Expr, stmts: &[Stmt], steps: usize) -> bool {
     let holds = |part: &Expr| has_no_sign(part, stmts, steps);
     match &value.kind {
         ExprKind::Real(bits) => f64::from_bits(*bits).is_sign_positive(),
-        ExprKind::Call(Function::Math("fabs" | "hypot" | "exp") | Function::Runtime("modulus"), _) => true,
-        ExprKind::Call(Function::Math("sqrt"), operands) => holds(&operands[0]),
+        ExprKind::Call(
+            Function::Math(Math::Fabs | Math::Hypot | Math::Exp) | Function::Runtime(Runtime::Modulus),
+            _,
+        ) => true,
+        ExprKind::Call(Function::Math(Math::Sqrt), operands) => holds(&operands[0]),
         ExprKind::Convert(inner) => inner.ty.is_real() && holds(inner),
         ExprKind::Binary(Mul, left, right) if left == right => true,
         ExprKind::Binary(Add | Mul | Div | Min | Max, left, right) | ExprKind::Select(_, left, right) => {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::poly::Poly;
 use super::solver::{Cases, above, at_least, equal, with};
 use super::symbols::{Meaning, Symbols};
-use crate::ir::{BinaryOp, Expr, ExprKind, Function, Type, UnaryOp, VarId, VarSet, Vars, Wrap};
+use crate::ir::{BinaryOp, Expr, ExprKind, Function, Runtime, Type, UnaryOp, VarId, VarSet, Vars, Wrap};
 
 /// The scalars' values at one point. One that is missing still has its value from the start.
 pub type Scalars = BTreeMap<VarId, Poly>;
@@ -197,7 +197,7 @@ impl<'a> Evaluator<'a> {
                 let (left, right) = ((**left).clone(), (**right).clone());
                 self.facts_of(&Expr::select(Expr::binary(order, left.clone(), right.clone()), left, right))
             }
-            ExprKind::Call(Function::Runtime("abs"), arguments) => {
+            ExprKind::Call(Function::Runtime(Runtime::Abs), arguments) => {
                 let value = &arguments[0];
                 self.facts_of(&Expr::select(
                     Expr::binary(BinaryOp::Ge, value.clone(), Expr::int(0)),

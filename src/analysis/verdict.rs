@@ -2,9 +2,9 @@
 
 use super::accesses::Accesses;
 use super::dependence::{Dependence, Kind, Nest};
-use super::flow::Flow;
 use super::idioms::{self, Reduction};
 use super::{coverage, ranges};
+use crate::ir::flow::Flow;
 use crate::ir::{BinaryOp, Bounds, Expr, For, Order, Place, ReductionOp, Stmt, Type, VarId, VarSet, Vars, visit};
 use crate::source::Span;
 

@@ -27,8 +27,8 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use acc2cu::Outcome;
+use acc2cu::diagnostic::{Diagnostic, Severity};
 use acc2cu::options::Language;
-use acc2cu::report::diagnostic::{Diagnostic, Severity};
 use acc2cu::source::Sources;
 
 use crate::cli::invocation::{Foreign, Input, Invocation};

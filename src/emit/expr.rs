@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use super::miscompiles;
 use super::names::{Names, Storage};
 use crate::ir::print::{SELECT, UNARY, operator};
-use crate::ir::{BinaryOp, Dim, Expr, ExprKind, Function, Origin, Place, Type, UnaryOp, VarId, VarSet, Vars};
+use crate::ir::{
+    BinaryOp, Cuda, Dim, Expr, ExprKind, Function, Origin, Place, Runtime, Type, UnaryOp, VarId, VarSet, Vars,
+};
 
 pub fn type_name(ty: Type) -> &'static str {
     match ty {
@@ -21,6 +23,8 @@ pub fn type_name(ty: Type) -> &'static str {
         Type::ExactSum { is_complex: false } => "acc2cu::ExactSum",
         Type::ExactSum { is_complex: true } => "acc2cu::ExactComplexSum",
         Type::Real { bytes: 4 } => "float",
+        Type::Pointer(_) => "void *",
+        Type::Struct { .. } => "void",
         Type::Real { .. } => "double",
         Type::Complex { bytes: 4 } => "acc2cu::Complex<float>",
         Type::Complex { .. } => "acc2cu::Complex<double>",
@@ -238,7 +242,7 @@ impl<'a> Exprs<'a> {
                 && self.vars[array].host().is_some()
                 && self.vars[array].dims.iter().any(|dim| dim.stride.constant().is_none()) =>
             {
-                Expr::call(Function::Cuda("Offset"), vec![stride.unwidened().clone()], Type::INT)
+                Expr::call(Function::Cuda(Cuda::Offset), vec![stride.unwidened().clone()], Type::INT)
             }
             _ => stride.clone().to(Type::LONG),
         };
@@ -315,21 +319,36 @@ impl<'a> Exprs<'a> {
                 ),
                 None => return self.print(&loads[0], outer),
             },
-            ExprKind::Call(Function::Math(name), arguments) => {
-                (PRIMARY, self.call(&math_name(name, arguments[0].ty), arguments.iter()))
+            ExprKind::Call(Function::Math(function), arguments) => {
+                (PRIMARY, self.call(&math_name(function.into(), arguments[0].ty), arguments.iter()))
             }
-            ExprKind::Call(Function::Runtime(name @ ("trips" | "floor_div" | "whole_elements")), arguments) => {
+            ExprKind::Call(
+                Function::Runtime(function @ (Runtime::Trips | Runtime::FloorDiv | Runtime::WholeElements)),
+                arguments,
+            ) => {
                 let arguments: Vec<String> = arguments.iter().map(|argument| self.converted(argument)).collect();
-                (PRIMARY, format!("acc2cu::{name}({})", arguments.join(", ")))
+                (PRIMARY, format!("acc2cu::{function}({})", arguments.join(", ")))
             }
-            ExprKind::Call(Function::Cuda(call), _) if call.ends_with("()") => (PRIMARY, (*call).to_owned()),
-            ExprKind::Call(Function::Cuda(text), arguments) if arguments.is_empty() => {
-                (UNARY, format!("({}){text}", type_name(expr.ty)))
+            ExprKind::Call(Function::Cuda(variable), _) if variable.is_variable() => {
+                (UNARY, format!("({}){variable}", type_name(expr.ty)))
             }
-            ExprKind::Call(Function::Cuda(name), arguments) => (PRIMARY, self.call(name, arguments.iter())),
-            ExprKind::Call(Function::Runtime(name), arguments) => {
-                (PRIMARY, self.call(&format!("acc2cu::{name}"), arguments.iter()))
+            ExprKind::Call(Function::Cuda(function), arguments) => {
+                (PRIMARY, self.call(function.into(), arguments.iter()))
             }
+            ExprKind::Call(Function::Runtime(function), arguments) => {
+                (PRIMARY, self.call(&format!("acc2cu::{function}"), arguments.iter()))
+            }
+            ExprKind::Call(Function::Procedure(procedure), arguments) => {
+                (PRIMARY, self.call(&self.vars[*procedure].name, arguments.iter()))
+            }
+            ExprKind::Reference(..) => return self.print(&expr.as_value(self.vars), outer),
+            ExprKind::Call(Function::Axis(_), _) => integer(0, Type::INT),
+            ExprKind::Call(Function::AddressOf, of) => (UNARY, format!("&{}", self.print(&of[0], UNARY))),
+            ExprKind::Call(function @ (Function::Advance | Function::Distance), pair) => self.binary(
+                if *function == Function::Advance { BinaryOp::Add } else { BinaryOp::Sub },
+                &pair[0],
+                &pair[1],
+            ),
             ExprKind::Overlap(a, b) => {
                 (PRIMARY, format!("acc2cu::overlap({}, {})", self.described[a], self.described[b]))
             }

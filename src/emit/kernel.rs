@@ -12,7 +12,7 @@ use super::names::{Names, Storage};
 use super::statements::{Dialect, Writer, atomic_name};
 use super::{File, layout, render, requests, tiled};
 use crate::ir::{Expr, ExprKind, For, Origin, ReductionOp, Site, SiteKind, Stmt, VarId, VarSet, visit};
-use crate::plan::{Axis, Field, Kernel, Lanes, MappedLoop, Partial, Pattern, Plan, Role, Standing, Variants};
+use crate::schedule::{Axis, Field, Kernel, Lanes, MappedLoop, Partial, Pattern, Plan, Role, Variants, Version};
 
 /// What the launcher passes for one parameter.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,9 +25,9 @@ pub enum Argument {
     Bins(VarId),
     Mapped(VarId),
     Sums(VarId),
-    Meeting,
+    ReductionBuffer,
     Slices,
-    Board,
+    ScanStatus,
     Recorder,
 }
 
@@ -53,14 +53,14 @@ pub fn axis_name(axis: Axis) -> &'static str {
 }
 
 pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Written {
-    let suffix = match kernel.standing {
-        Standing::Usual => "",
-        Standing::Fallback if kernel.is_parallel() => "_overlapping",
-        Standing::Fallback => "_in_order",
-        Standing::ForOtherSizes if kernel.slicing.is_some() => "_sliced",
-        Standing::ForOtherSizes if kernel.team.is_some() => "_in_teams",
-        Standing::ForOtherSizes => "_narrow",
-        Standing::ForOneRow => "_one_row",
+    let suffix = match kernel.version {
+        Version::Usual => "",
+        Version::Fallback if kernel.is_parallel() => "_overlapping",
+        Version::Fallback => "_in_order",
+        Version::ForOtherSizes if kernel.slicing.is_some() => "_sliced",
+        Version::ForOtherSizes if kernel.team.is_some() => "_in_teams",
+        Version::ForOtherSizes => "_narrow",
+        Version::ForOneRow => "_one_row",
     };
     let name = file.claim(&format!("{}_{}{suffix}", site.procedure, kernel.span.line));
     let has_partial = matches!(kernel.pattern, Pattern::Reduce { .. } | Pattern::Scan { .. });
@@ -93,7 +93,10 @@ pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Writ
         }
         Pattern::Reduce { partial, finish, .. } => {
             let cells = main.parameters(&[kernel.body.as_slice(), finish].concat());
-            main.parameter(Argument::Meeting, format!("acc2cu::Meeting<{partial_type}> meeting"));
+            main.parameter(
+                Argument::ReductionBuffer,
+                format!("acc2cu::ReductionBuffer<{partial_type}> reduction_buffer"),
+            );
             let (mut values, mut loads) = (Vec::new(), Vec::new());
             for (field, member) in partial.fields.iter().zip(field_names(plan, partial)) {
                 let (name, start) = (main.name(field.var), main.writer.exprs.converted(&field.identity));
@@ -112,7 +115,7 @@ pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Writ
         Pattern::Scan { partial, terms } => {
             let mapped = &kernel.loops[0];
             main.parameters(&kernel.body);
-            main.parameter(Argument::Board, "acc2cu::Board board".to_owned());
+            main.parameter(Argument::ScanStatus, "acc2cu::ScanStatus scan_status".to_owned());
             let (trip, trips, exprs) =
                 (main.name(mapped.trip), main.writer.exprs.exact(&mapped.trips), &mut main.writer.exprs);
             let values: Vec<String> = partial.fields.iter().map(|field| exprs.name(field.var).0).collect();
@@ -153,15 +156,15 @@ fn comment(file: &File, plan: &Plan, kernel: &Kernel) -> Vec<String> {
         let axes = blocks.into_iter().chain(threads).collect::<Vec<_>>().join(" and ");
         format!("  {} (line {}) on {axes}{each}", plan.vars[mapped.index].name, mapped.spans[0].line)
     };
-    let verdict = match (&kernel.pattern, kernel.standing) {
+    let verdict = match (&kernel.pattern, kernel.version) {
         (Pattern::Written, _) => return vec![file.quote(kernel.span)],
-        (Pattern::InOrder, Standing::Fallback | Standing::ForOneRow) => {
+        (Pattern::InOrder, Version::Fallback | Version::ForOneRow) => {
             format!("In order, in one thread. Runs instead if {}.", kernel.reason)
         }
         (Pattern::InOrder, _) => format!("In order, in one thread: {}.", kernel.reason),
-        (_, Standing::Fallback) => format!("Parallel, as the directive asserts. Runs instead if {}.", kernel.reason),
-        (_, Standing::ForOtherSizes | Standing::ForOneRow) => format!("Parallel. Runs instead if {}.", kernel.reason),
-        (_, Standing::Usual) => format!("Parallel: {}.", kernel.reason),
+        (_, Version::Fallback) => format!("Parallel, as the directive asserts. Runs instead if {}.", kernel.reason),
+        (_, Version::ForOtherSizes | Version::ForOneRow) => format!("Parallel. Runs instead if {}.", kernel.reason),
+        (_, Version::Usual) => format!("Parallel: {}.", kernel.reason),
     };
     let sliced = kernel.slicing.iter().map(|slicing| {
         format!("  {} (line {}) in slices on blockIdx.z", plan.vars[slicing.index].name, slicing.span.line)
@@ -205,8 +208,8 @@ impl<'a> Builder<'a> {
             Pattern::InOrder | Pattern::Map => &[],
             Pattern::Written => &["shared"],
             Pattern::Tiled(_) => &["tile", "part", "row", "r", "c"],
-            Pattern::Reduce { .. } => &["total", "meeting"],
-            Pattern::Scan { .. } => &["board", "start", "term", "before"],
+            Pattern::Reduce { .. } => &["total", "reduction_buffer"],
+            Pattern::Scan { .. } => &["scan_status", "start", "term", "before"],
         };
         let of_variants: &[&str] = match kernel.variants {
             Variants::One => &[],

@@ -13,7 +13,7 @@ use super::statements::Writer;
 use super::{File, premises, render, requests, verifier};
 use crate::ir::print::Printer;
 use crate::ir::{Expr, Lifetime, Motion, Origin, Rows, Site, SiteKind, StmtKind, UserKernel, VarId, VarSet, visit};
-use crate::plan::{ArrayPlan, Plan, Touch, TouchKind};
+use crate::schedule::{ArrayPlan, Plan, Touch, TouchKind};
 
 /// How the host code calls a launcher.
 pub struct Call {

@@ -9,8 +9,8 @@ use super::names::Storage;
 use super::requests;
 use super::statements::{Dialect, Writer, braced};
 use crate::ir::{Expr, KernelId, VarId};
-use crate::plan::{
-    Axis, Kernel, Lanes, Length, MappedLoop, Pattern, Plan, Role, Slicing, Standing, Sweep, Tiling, Variants,
+use crate::schedule::{
+    Axis, Kernel, Lanes, Length, MappedLoop, Pattern, Plan, Role, Slicing, Sweep, Tiling, Variants, Version,
 };
 
 /// What the statements here declare.
@@ -37,7 +37,7 @@ impl<'a> Dialect<'a> for Launches<'a> {
             Launch { exprs: &mut writer.exprs, kernel, written, lines: Vec::new(), workspaces: BTreeMap::new() };
         launch.declare_block();
         let (function, mut lines) = (launch.variant(), Vec::new());
-        if kernel.standing == Standing::Fallback && !kernel.is_parallel() {
+        if kernel.version == Version::Fallback && !kernel.is_parallel() {
             lines.push(format!(
                 "region.explain_in_order({}, {});",
                 kernel.span.line,
@@ -286,8 +286,8 @@ impl Launch<'_, '_> {
             Argument::CellOut(var) => exprs.name(var).0 + ".output()",
             Argument::Recorder => requests::recorder(),
             Argument::Slices => "slices".to_owned(),
-            Argument::Meeting => "partials.meeting()".to_owned(),
-            Argument::Board => format!("acc2cu::board_for<{}>(region, grid)", self.written.partial_type),
+            Argument::ReductionBuffer => "partials.reduction_buffer()".to_owned(),
+            Argument::ScanStatus => format!("acc2cu::board_for<{}>(region, grid)", self.written.partial_type),
         };
         let arguments: String =
             self.written.main.arguments.iter().map(argument).map(|text| format!(", {text}")).collect();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::ir::{BinaryOp, Expr, ExprKind, Function, Stmt, StmtKind, UnaryOp, VarId, VarSet, Vars, visit};
+use crate::ir::{BinaryOp, Expr, ExprKind, Function, Runtime, Stmt, StmtKind, UnaryOp, VarId, VarSet, Vars, visit};
 
 /// `condition`, which picks among `values`, in a form that stays a comparison.
 ///
@@ -26,7 +26,11 @@ pub fn kept_apart(condition: &Expr, values: &[&Expr], vars: &Vars) -> Expr {
             ExprKind::Var(var) => tie_matters && vars[var].host().is_none(),
             _ => bound.reads().is_empty(),
         };
-        if is_at_risk { Expr::call(Function::Runtime("opaque"), vec![bound.clone()], bound.ty) } else { bound.clone() }
+        if is_at_risk {
+            Expr::call(Function::Runtime(Runtime::Opaque), vec![bound.clone()], bound.ty)
+        } else {
+            bound.clone()
+        }
     };
     Expr::binary(op, shown(left, op.mirrored()), shown(right, op))
 }

@@ -22,7 +22,7 @@ use sha2::{Digest, Sha256};
 
 use crate::ir::{Site, Spelling, Unit};
 use crate::options::Language;
-use crate::plan::Plan;
+use crate::schedule::Plan;
 use crate::source::{self, Sources, Span};
 pub(crate) use layout::string_literal;
 pub use splice::unchanged;

@@ -5,7 +5,7 @@ use super::layout::{nest, string_literal};
 use crate::analysis::aliases::Hazard;
 use crate::ir::VarId;
 use crate::ir::print::Printer;
-use crate::plan::Plan;
+use crate::schedule::Plan;
 
 /// For after the arrays are described. `aliased` calls the launcher that keeps scalars in memory, if there is one.
 pub fn tests(

@@ -3,8 +3,8 @@
 use super::expr::{Exprs, Side, type_name};
 use super::kernel::{Argument, Function};
 use super::layout::string_literal;
-use crate::ir::{Action, Effect, Item, requests};
-use crate::plan::Plan;
+use crate::ir::{Action, Callee, Effect, Item, requests};
+use crate::schedule::Plan;
 
 /// Of the launcher's `Transcript`, and of a kernel's `Recorder`.
 pub const NAME: &str = "transcript";
@@ -27,7 +27,7 @@ pub fn replay(kernel: &Function, stream: &str) -> Option<String> {
 }
 
 pub fn statement(exprs: &mut Exprs, effect: &Effect) -> String {
-    let Effect { request: Some(request), arguments, .. } = effect else { return String::new() };
+    let Effect { callee: Callee::Request(request), arguments, .. } = effect else { return String::new() };
     // C++ would widen a small integer in any arithmetic, and Fortran prints each kind in its own width.
     let mut numbers = arguments.iter().map(|number| match number.ty.size() < 4 && number.var().is_none() {
         true => format!("static_cast<{}>({})", type_name(number.ty), exprs.exact(number)),

@@ -11,7 +11,7 @@ use super::launcher::Call;
 use super::layout::string_literal;
 use crate::ir::{Piece, Rewrite, Unit};
 use crate::options::{Form, Language};
-use crate::plan::Plan;
+use crate::schedule::Plan;
 use crate::source::{self, HostText, Sources, Span};
 
 /// Replaces `range` by `kept` and then `added`, which is whole lines that stand for those of `span`.

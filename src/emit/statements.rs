@@ -6,11 +6,11 @@ use super::expr::{Exprs, type_name};
 use super::layout::{nest, string_literal};
 use super::names::Storage;
 use super::requests;
-use crate::analysis::flow::Flow;
+use crate::ir::flow::Flow;
 use crate::ir::print::operator;
 use crate::ir::{
-    BinaryOp, Effect, Expr, ExprKind, For, KernelId, Label, Place, ReductionOp, Stmt, StmtKind, UnaryOp, VarId, VarSet,
-    visit,
+    BinaryOp, Callee, Effect, Expr, ExprKind, For, KernelId, Label, Place, ReductionOp, Stmt, StmtKind, UnaryOp, VarId,
+    VarSet, visit,
 };
 
 /// What kernels and launchers print differently.
@@ -156,7 +156,7 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
                     format!("goto {name};")
                 }
             },
-            StmtKind::Effect(effect) if effect.request.is_some() => requests::statement(&mut self.exprs, effect),
+            StmtKind::Effect(effect) if effect.as_request().is_some() => requests::statement(&mut self.exprs, effect),
             StmtKind::Effect(effect) => {
                 let call = self.call(effect) + ";";
                 effect.result.map_or(call.clone(), |result| format!("{} = {call}", self.exprs.name(result).0))
@@ -167,10 +167,19 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
     }
 
     fn call(&mut self, effect: &Effect) -> String {
-        let text = effect.text.iter().map(|text| string_literal(text));
-        let arguments: Vec<String> =
-            text.chain(effect.arguments.iter().map(|argument| self.exprs.exact(argument))).collect();
-        format!("{}({})", effect.function, arguments.join(", "))
+        let mut arguments: Vec<String> = effect.arguments.iter().map(|argument| self.exprs.exact(argument)).collect();
+        let function = match &effect.callee {
+            Callee::Procedure(procedure) => self.exprs.vars[*procedure].name.clone(),
+            Callee::Builtin(builtin) => builtin.to_string(),
+            Callee::Atomic(atomic) => format!("acc2cu::atomic_{atomic}"),
+            Callee::Merge(group, op) => format!("{group}.{}", merger(*op)),
+            Callee::Request(_) => return requests::statement(&mut self.exprs, effect),
+            Callee::Fail(message) => {
+                arguments.insert(0, string_literal(message.as_bytes()));
+                "acc2cu::stop".to_owned()
+            }
+        };
+        format!("{function}({})", arguments.join(", "))
     }
 
     fn with_goto_label(&mut self, text: String, label: Option<Label>) -> String {
@@ -278,5 +287,22 @@ pub fn atomic_name(op: ReductionOp) -> &'static str {
         ReductionOp::BitAnd | ReductionOp::And => "and",
         ReductionOp::BitOr | ReductionOp::Or => "or",
         ReductionOp::BitXor | ReductionOp::Differ | ReductionOp::Agree => "xor",
+    }
+}
+
+/// The method of runtime/folds.h.
+fn merger(op: ReductionOp) -> &'static str {
+    use ReductionOp::*;
+    match op {
+        Sum => "sum",
+        Product => "product",
+        MinNumber => "fmin",
+        MaxNumber => "fmax",
+        Min => "min",
+        Max => "max",
+        BitAnd | And => "bit_and",
+        BitOr | Or => "bit_or",
+        BitXor | Differ => "bit_xor",
+        Agree => "agree",
     }
 }

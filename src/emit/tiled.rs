@@ -6,7 +6,7 @@ use super::expr::type_name;
 use super::kernel::Builder;
 use super::names::Storage;
 use crate::ir::StmtKind;
-use crate::plan::{Axis, Kernel, StagedRead, Tiling};
+use crate::schedule::{Axis, Kernel, StagedRead, Tiling};
 
 /// The template, and all that it needs but the kernel's heading.
 pub fn pieces(builder: &mut Builder, kernel: &Kernel, tiling: &Tiling) -> (&'static str, Value) {

@@ -2,7 +2,7 @@
 
 use super::expr::{Exprs, type_name};
 use super::layout::string_literal;
-use crate::plan::{Agreement, Compared, Plan, Verification};
+use crate::schedule::{Agreement, Compared, Plan, Verification};
 
 pub fn declaration(verification: &Verification, is_fortran: bool) -> String {
     let Verification { lacks_host_code, asserted_line, .. } = *verification;

@@ -1,17 +1,19 @@
 //! What both front ends share while they lower one directive's code.
 
 use super::directive::Variable;
-use crate::analysis::flow::Flow;
+use super::procedures::Procedures;
+use crate::diagnostic::{Diagnostic, Result, unsupported};
+use crate::ir::flow::Flow;
 use crate::ir::print::Printer;
 use crate::ir::{
     BinaryOp, Construct, Effect, Expr, ExprKind, Host, Origin, Place, Spelling, Stmt, StmtKind, Type, VarId, VarSet,
     Vars, visit,
 };
-use crate::report::diagnostic::{Diagnostic, Result, unsupported};
 use crate::source::Span;
 
 pub struct Builder {
     pub vars: Vars,
+    pub procedures: Procedures,
     /// The list that is being filled.
     pub stmts: Vec<Stmt>,
     /// Of the statement that is being lowered.
@@ -73,6 +75,7 @@ impl Builder {
     pub fn new(span: Span, construct: Option<Construct>, spelling: Spelling) -> Builder {
         Builder {
             vars: Vars::default(),
+            procedures: Procedures::default(),
             stmts: Vec::new(),
             span,
             construct,
@@ -158,7 +161,8 @@ impl Builder {
 
     /// Adds the call, and returns its value if it has a `result` type.
     pub fn effect(&mut self, mut effect: Effect, result: Option<Type>) -> Option<Expr> {
-        effect.result = result.map(|ty| self.vars.local(if effect.updates { "old" } else { "received" }, ty));
+        effect.result =
+            result.map(|ty| self.vars.local(if effect.updated().is_some() { "old" } else { "received" }, ty));
         let value = effect.result.map(|var| self.vars.read(var));
         self.push(StmtKind::Effect(Box::new(effect)));
         value
@@ -168,7 +172,7 @@ impl Builder {
     pub fn require(&mut self, condition: Expr, message: String) {
         self.branch(
             !condition,
-            vec![Stmt::new(self.span, StmtKind::Effect(Box::new(Effect::stop(self.span, &message))))],
+            vec![Stmt::new(self.span, StmtKind::Effect(Box::new(Effect::fail(self.span, &message))))],
             Vec::new(),
         );
     }
@@ -224,7 +228,7 @@ impl Builder {
     ) -> Option<Expr> {
         const MOST_NODES_TO_REPEAT: usize = 12;
         drop_needless_declarations(&mut body, &self.vars);
-        let mut formula = result.and_then(|result| formula(&body, result));
+        let mut formula = result.and_then(|result| crate::ir::formula(&body, result));
         let written = visit::writes(&body);
         for (parameter, value) in arguments {
             let mut nodes = 0;
@@ -252,19 +256,6 @@ impl Builder {
         }
         formula.or(result.map(|result| self.vars.read(result)))
     }
-}
-
-/// What `stmts` assign to `result`, if they do nothing else.
-fn formula(stmts: &[Stmt], result: VarId) -> Option<Expr> {
-    let [only] = stmts else { return None };
-    let value = match &only.kind {
-        StmtKind::Assign(place, value) if place.var == result => value.clone(),
-        StmtKind::If(condition, then, otherwise) => {
-            Expr::select(condition.clone(), formula(then, result)?, formula(otherwise, result)?)
-        }
-        _ => return None,
-    };
-    (!value.mentions(result)).then_some(value)
 }
 
 /// A scalar that is assigned before any read needs no declaration, and one would make a nest imperfect.

@@ -9,6 +9,8 @@ mod linking;
 mod liveness;
 mod markers;
 mod openmp;
+#[allow(dead_code)]
+mod procedures;
 mod syntax;
 
 use std::cell::RefCell;
@@ -18,9 +20,9 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use crate::Files;
+use crate::diagnostic::{Diagnostic, error};
 use crate::ir::Unit;
 use crate::options::{Language, Options};
-use crate::report::diagnostic::{Diagnostic, error};
 use crate::source::{FileId, Sources, Span};
 pub use c::cxx_refusal;
 pub use fortran::Summary;

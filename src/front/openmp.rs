@@ -1,6 +1,6 @@
 //! OpenMP's directives, as far as they concern ours.
 
-use crate::report::diagnostic::{Diagnostic, Result, Severity, error};
+use crate::diagnostic::{Diagnostic, Result, Severity, error};
 use crate::source::Span;
 
 #[derive(Clone, Debug)]

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use tree_sitter::{Language, Parser, TreeCursor};
 use tree_sitter_language::LanguageFn;
 
-use crate::report::diagnostic::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 
 /// Everything after the parser recurses, so deeper nesting counts as a syntax error.

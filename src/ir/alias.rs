@@ -3,7 +3,7 @@
 //! It answers for scalars, members and arrays alike, from what a front end has put into each [`Host`]. Whatever it
 //! cannot rule out, the launcher tests. So a front end must never claim more than the language promises.
 
-use super::{Host, Type, Var, VarId, VarSet, Vars};
+use super::{Host, Origin, Type, Var, VarId, VarSet, Vars};
 
 /// Whether a variable's memory may also go by another name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,9 +47,13 @@ impl Var {
         self.host().map_or(Aliasing::Unique, |host| host.aliasing)
     }
 
+    pub fn is_pointee(&self) -> bool {
+        matches!(self.origin, Origin::Pointee)
+    }
+
     /// Whether any other variable could share its memory.
     pub fn may_have_other_name(&self) -> bool {
-        self.host().is_some_and(|host| host.aliasing != Aliasing::Unique || host.overlay.is_some())
+        self.is_pointee() || self.host().is_some_and(|host| host.aliasing != Aliasing::Unique || host.overlay.is_some())
     }
 }
 
@@ -57,6 +61,9 @@ impl Vars {
     /// A variable overlaps itself only if its rows may.
     pub fn overlap(&self, a: VarId, b: VarId) -> Overlap {
         let (first, second) = (&self[a], &self[b]);
+        if let Some(overlap) = self.through_pointers(a, b).or(self.through_pointers(b, a)) {
+            return overlap;
+        }
         let Some((one, other)) = first.host().zip(second.host()) else { return Overlap::Never };
         let has_rows = one.rows.is_some() || other.rows.is_some();
         let are_members = one.structure.is_some() && one.structure == other.structure;
@@ -79,13 +86,26 @@ impl Vars {
         }
     }
 
+    /// `None` unless `pointee` is one. No launcher can test these.
+    fn through_pointers(&self, pointee: VarId, other: VarId) -> Option<Overlap> {
+        let (first, second) = (Some(&self[pointee]).filter(|var| var.is_pointee())?, &self[other]);
+        let is_reachable = second.is_pointee()
+            || self.addressed.contains(&other)
+            || (second.is_array() && second.aliasing() != Aliasing::Unique);
+        let field = |var: &Var| var.member.map(|member| (self[member.of].ty, member.field));
+        let are_other_fields =
+            field(first).zip(field(second)).is_some_and(|(one, other)| one.0 == other.0 && one != other);
+        let may_meet = is_reachable && !are_other_fields && can_hold_same_bytes(first.ty, second.ty);
+        Some(if may_meet { Overlap::Possible } else { Overlap::Never })
+    }
+
     pub fn may_overlap(&self, a: VarId, b: VarId) -> bool {
         self.overlap(a, b) != Overlap::Never
     }
 
     /// Whether a store to one of `written` may change one of `read`, under any name.
     pub fn may_change(&self, read: &VarSet, written: &VarSet) -> bool {
-        let mut shared = read.iter().filter(|&&var| self[var].may_have_other_name());
+        let mut shared = read.iter().filter(|&&var| self[var].may_have_other_name() || self.addressed.contains(&var));
         !read.is_disjoint(written) || shared.any(|&var| written.iter().any(|&other| self.may_overlap(var, other)))
     }
 }

@@ -40,15 +40,20 @@ fn check_list(stmts: &[Stmt], vars: &Vars, enclosing: &mut Vec<Label>) -> Result
 }
 
 fn subscripts_fit(var: VarId, subscripts: &[Expr], vars: &Vars) -> bool {
-    vars[var].dims.len() == subscripts.len() && subscripts.iter().all(|subscript| subscript.ty.is_int())
+    let pointers = usize::from(vars[var].is_pointee());
+    let fits =
+        |(at, subscript): (usize, &Expr)| if at < pointers { subscript.ty.is_pointer() } else { subscript.ty.is_int() };
+    vars[var].dims.len() == subscripts.len() && subscripts.iter().enumerate().all(fits)
 }
 
 fn is_well_typed(expr: &Expr, vars: &Vars) -> bool {
     match &expr.kind {
-        ExprKind::Int(_) => expr.ty.limits().is_some(),
+        ExprKind::Int(value) => expr.ty.limits().is_some() || (expr.ty.is_pointer() && *value == 0),
         ExprKind::Real(_) => expr.ty.is_real(),
         ExprKind::Var(var) | ExprKind::Named(var, _) => vars[*var].ty == expr.ty && !vars[*var].is_array(),
-        ExprKind::Load(var, subscripts) => vars[*var].ty == expr.ty && subscripts_fit(*var, subscripts, vars),
+        ExprKind::Load(var, subscripts) | ExprKind::Reference(var, subscripts, _) => {
+            vars[*var].ty == expr.ty && subscripts_fit(*var, subscripts, vars)
+        }
         ExprKind::Unary(_, operand) => operand.ty == expr.ty,
         ExprKind::Binary(BinaryOp::Shl | BinaryOp::Shr, left, right) => left.ty == expr.ty && right.ty.is_int(),
         ExprKind::Binary(op, left, right) => {

@@ -1,20 +1,27 @@
 //! Calls that do more than give a value, among them those that print and that end the program.
 
-use super::{Expr, Place, VarId};
+use super::{Atomic, Builtin, Expr, ExprKind, Group, Place, ProcedureId, ReductionOp, Stmt, StmtKind, Use, VarId};
 use crate::source::Span;
 
-/// A call of a function of CUDA or of the runtime that does more than give a value.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Effect {
-    /// Empty for one with a `request`.
-    pub function: &'static str,
-    /// The first argument, if that is a string.
-    pub text: Option<Vec<u8>>,
+    pub callee: Callee,
     pub arguments: Vec<Expr>,
-    /// The first of `arguments` is an element, which the call updates.
-    pub updates: bool,
     pub result: Option<VarId>,
-    pub request: Option<Request>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Callee {
+    /// It takes one argument for each of its parameters.
+    Procedure(ProcedureId),
+    Builtin(Builtin),
+    /// The first argument is an element, which the call updates.
+    Atomic(Atomic),
+    /// Gives each member of the group the reduction of all their values.
+    Merge(Group, ReductionOp),
+    Request(Request),
+    /// Ends the program with this error of acc2cu's. The argument is the line.
+    Fail(String),
 }
 
 /// A statement that a kernel records, and that the host then carries out with its language's own library.
@@ -57,6 +64,10 @@ impl Action {
 }
 
 impl Effect {
+    pub fn new(callee: Callee, arguments: Vec<Expr>) -> Effect {
+        Effect { callee, arguments, result: None }
+    }
+
     pub fn request(action: Action, items: Vec<Item>) -> Effect {
         let mut arguments = Vec::new();
         let without_number = |item| match item {
@@ -67,24 +78,46 @@ impl Effect {
             }
         };
         let items = items.into_iter().map(without_number).collect();
-        Effect { arguments, request: Some(Request { action, items }), ..Effect::default() }
+        Effect::new(Callee::Request(Request { action, items }), arguments)
     }
 
-    /// Ends the program with an error of acc2cu's.
-    pub fn stop(span: Span, message: &str) -> Effect {
-        Effect {
-            function: "acc2cu::stop",
-            text: Some(message.into()),
-            arguments: vec![Expr::int(span.line.into())],
-            ..Effect::default()
+    pub fn fail(span: Span, message: &str) -> Effect {
+        Effect::new(Callee::Fail(message.to_owned()), vec![Expr::int(span.line.into())])
+    }
+
+    pub fn as_request(&self) -> Option<&Request> {
+        match &self.callee {
+            Callee::Request(request) => Some(request),
+            _ => None,
+        }
+    }
+
+    pub fn procedure(&self) -> Option<ProcedureId> {
+        match self.callee {
+            Callee::Procedure(procedure) => Some(procedure),
+            _ => None,
         }
     }
 
     pub fn prints(&self) -> bool {
-        self.request.as_ref().is_some_and(|request| !request.action.ends_program())
+        self.as_request().is_some_and(|request| !request.action.ends_program())
     }
 
+    /// The element that an atomic operation updates.
     pub fn updated(&self) -> Option<Place> {
-        self.arguments.first().filter(|_| self.updates).and_then(Place::of)
+        self.arguments.first().filter(|_| matches!(self.callee, Callee::Atomic(_))).and_then(Place::of)
+    }
+
+    /// The variables that it may write through its arguments.
+    pub fn changed(&self) -> impl Iterator<Item = VarId> {
+        let is_written =
+            |argument: &&Expr| matches!(argument.kind, ExprKind::Reference(.., Use::Update | Use::Overwrite));
+        self.arguments.iter().filter(is_written).filter_map(Expr::var).chain(self.updated().map(|place| place.var))
+    }
+}
+
+impl Stmt {
+    pub fn call(span: Span, callee: Callee, arguments: Vec<Expr>, result: Option<VarId>) -> Stmt {
+        Stmt::new(span, StmtKind::Effect(Box::new(Effect { callee, arguments, result })))
     }
 }

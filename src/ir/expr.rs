@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Div, Mul, Neg, Not, Sub};
 
-use super::{Type, VarId};
+use super::{Cuda, Math, ProcedureId, Runtime, Type, Use, VarId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Expr {
@@ -12,7 +12,7 @@ pub struct Expr {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ExprKind {
-    /// Of an integer type or `Bool`.
+    /// Of an integer type or `Bool`, or the null pointer.
     Int(i128),
     /// The bits of an `f64`.
     Real(u64),
@@ -20,6 +20,8 @@ pub enum ExprKind {
     Named(VarId, i64),
     Var(VarId),
     Load(VarId, Vec<Expr>),
+    /// An argument that is a variable and not its value. Subscripts with a [`Function::Axis`] make it an array.
+    Reference(VarId, Vec<Expr>, Use),
     Unary(UnaryOp, Box<Expr>),
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
     Select(Box<Expr>, Box<Expr>, Box<Expr>),
@@ -62,15 +64,23 @@ pub enum BinaryOp {
     Or,
 }
 
-/// A pure function that the device has.
+/// A function whose value depends only on its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Function {
-    /// From `<math.h>`, by its `double` name. The first argument's type picks the precision.
-    Math(&'static str),
-    /// From runtime/intrinsics.h or runtime/complex_number.h.
-    Runtime(&'static str),
-    /// CUDA's own text for it, such as `threadIdx.x`, or a function's name.
-    Cuda(&'static str),
+    Math(Math),
+    Runtime(Runtime),
+    Cuda(Cuda),
+    /// The user's. It writes nothing but its own variables.
+    Procedure(ProcedureId),
+    /// In a reference's subscripts: how far the parameter's subscript in this dimension lies from its lower bound.
+    /// Its arguments, if it has any, are the least and the greatest distance at which the procedure touches it.
+    Axis(usize),
+    /// A pointer to the first element of its one argument, which is a reference to an array.
+    AddressOf,
+    /// A pointer, moved on by a `long` number of what it points at.
+    Advance,
+    /// How many elements its first pointer lies after its second, as a `long`.
+    Distance,
     /// Its one argument, whose value is not what its operations would give on whole numbers.
     Wrapped(Wrap),
     /// Its one argument, an element of a host array, or zero if the device does not have that element.
@@ -160,6 +170,15 @@ impl Expr {
         Expr::literal(value.into(), Type::Bool)
     }
 
+    pub fn null(pointer: Type) -> Expr {
+        Expr { ty: pointer, kind: ExprKind::Int(0) }
+    }
+
+    /// A [`Function::Axis`] without bounds.
+    pub fn axis(dimension: usize) -> Expr {
+        Expr::call(Function::Axis(dimension), Vec::new(), Type::LONG)
+    }
+
     pub fn real(value: f64, ty: Type) -> Expr {
         match ty {
             Type::Complex { bytes } => Expr::real(value, Type::Real { bytes }).to(ty),
@@ -246,10 +265,10 @@ impl Expr {
                 ExprKind::Real(bits) if self.ty.is_int() => f64::from_bits(bits) as i128,
                 _ => inner.evaluate()?,
             },
-            ExprKind::Call(Function::Runtime("integer_power"), arguments) => {
+            ExprKind::Call(Function::Runtime(Runtime::IntegerPower), arguments) => {
                 arguments[0].evaluate()?.checked_pow(arguments[1].evaluate()?.try_into().ok()?)?
             }
-            ExprKind::Call(Function::Runtime("abs"), arguments) => arguments[0].evaluate()?.abs(),
+            ExprKind::Call(Function::Runtime(Runtime::Abs), arguments) => arguments[0].evaluate()?.abs(),
             _ => return None,
         };
         wrap(value, self.ty)

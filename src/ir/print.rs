@@ -91,7 +91,9 @@ impl Printer<'_> {
             }
             ExprKind::Real(bits) => (UNARY, format!("{:?}", f64::from_bits(*bits))),
             ExprKind::Var(var) | ExprKind::Named(var, _) => (UNARY, self.name(*var)),
-            ExprKind::Load(var, subscripts) => (UNARY, self.element(*var, subscripts)),
+            ExprKind::Load(var, subscripts) | ExprKind::Reference(var, subscripts, _) => {
+                (UNARY, self.element(*var, subscripts))
+            }
             ExprKind::Convert(inner) => return self.operand(inner, outer),
             ExprKind::Unary(UnaryOp::Negate, operand) => (12, format!("-{}", self.operand(operand, UNARY))),
             ExprKind::Unary(UnaryOp::Not, operand) => (UNARY, format!("!{}", self.operand(operand, UNARY))),
@@ -115,8 +117,18 @@ impl Printer<'_> {
                     [condition, then, otherwise].map(|part| self.operand(part, SELECT + 1));
                 (SELECT, format!("{condition} ? {then} : {otherwise}"))
             }
-            ExprKind::Call(Function::Math(name) | Function::Runtime(name) | Function::Cuda(name), _) => {
-                (UNARY, call(name, expr.operands()))
+            ExprKind::Call(Function::Math(function), _) => (UNARY, call(function.into(), expr.operands())),
+            ExprKind::Call(Function::Runtime(function), _) => (UNARY, call(function.into(), expr.operands())),
+            ExprKind::Call(Function::Cuda(function), _) => (UNARY, call(function.into(), expr.operands())),
+            ExprKind::Call(Function::Procedure(procedure), _) => {
+                let procedure = &self.vars[*procedure];
+                (UNARY, call(&procedure.name, expr.operands().into_iter().take(procedure.written_parameters).collect()))
+            }
+            ExprKind::Call(Function::Axis(_), _) => (UNARY, ":".to_owned()),
+            ExprKind::Call(Function::AddressOf, of) => (UNARY, format!("&{}", self.operand(&of[0], UNARY))),
+            ExprKind::Call(function @ (Function::Advance | Function::Distance), pair) => {
+                let sign = if *function == Function::Advance { "+" } else { "-" };
+                (12, format!("{}{sign}{}", self.operand(&pair[0], 12), self.operand(&pair[1], 13)))
             }
             ExprKind::Call(Function::Wrapped(_) | Function::Speculated, marked) => {
                 return self.operand(&marked[0], outer);

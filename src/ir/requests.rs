@@ -7,12 +7,12 @@ use super::{BinaryOp, Expr, For, SiteKind, Stmt, StmtKind, Type, Unit, Vars, vis
 
 /// Whether any of `stmts` prints or stops.
 pub fn any(stmts: &[Stmt]) -> bool {
-    visit::all(stmts).iter().any(|stmt| stmt.as_effect().is_some_and(|effect| effect.request.is_some()))
+    visit::all(stmts).iter().any(|stmt| stmt.as_effect().is_some_and(|effect| effect.as_request().is_some()))
 }
 
 /// Whether any of `stmts` ends the program.
 pub fn stop(stmts: &[Stmt]) -> bool {
-    let mut requests = visit::all(stmts).into_iter().filter_map(|stmt| stmt.as_effect()?.request.as_ref());
+    let mut requests = visit::all(stmts).into_iter().filter_map(|stmt| stmt.as_effect()?.as_request());
     requests.any(|request| request.action.ends_program())
 }
 

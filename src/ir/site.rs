@@ -182,6 +182,9 @@ pub enum Motion {
     /// It is device data already.
     InPlace,
     Delete,
+    /// These two concern only the variable's [base pointer](super::Host::base_pointer).
+    Attach,
+    Detach,
     UpdateHost,
     UpdateDevice,
 }
@@ -199,6 +202,8 @@ impl Motion {
             Motion::NoCreate => "no_create",
             Motion::InPlace => "deviceptr",
             Motion::Delete => "delete",
+            Motion::Attach => "attach",
+            Motion::Detach => "detach",
             Motion::UpdateHost => "update host",
             Motion::UpdateDevice => "update device",
         }

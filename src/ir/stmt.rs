@@ -1,6 +1,6 @@
 //! Statements.
 
-use super::{BinaryOp, Effect, Expr, ExprKind, Function, Type, VarId, Vars};
+use super::{BinaryOp, Effect, Expr, ExprKind, Function, Runtime, Type, VarId, Vars};
 use crate::source::Span;
 
 /// Names one loop or block of a region.
@@ -145,7 +145,7 @@ impl ReductionOp {
         match (self, ty) {
             (ReductionOp::Sum, Type::Real { .. }) => Expr::real(-0.0, ty),
             (ReductionOp::Sum, Type::Complex { bytes }) => {
-                Expr::call(Function::Runtime("complex"), vec![self.neutral(Type::Real { bytes }); 2], ty)
+                Expr::call(Function::Runtime(Runtime::Complex), vec![self.neutral(Type::Real { bytes }); 2], ty)
             }
             _ => self.identity(ty),
         }
@@ -235,7 +235,7 @@ impl For {
         if self.step.constant() != Some(1) {
             arguments.push(self.step.clone().to(Type::LONG));
         }
-        let trips = Expr::call(Function::Runtime("trips"), arguments, Type::LONG);
+        let trips = Expr::call(Function::Runtime(Runtime::Trips), arguments, Type::LONG);
         let may_step_away = self.rising.is_some() && self.step.constant().is_none();
         if may_step_away || self.may_misread_first() {
             return Expr::select(self.test(self.first.clone()), trips, Expr::long(0));

@@ -1,5 +1,7 @@
 //! The types of scalars and array elements.
 
+use super::{PointeeId, StructId};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Bool,
@@ -17,6 +19,13 @@ pub enum Type {
     /// A sum that no order of its terms changes. Only in a plan's kernels; see runtime/exact_sums.h.
     ExactSum {
         is_complex: bool,
+    },
+    /// An address on the device. It converts to another pointer, to `Bool` and to an integer of 8 bytes.
+    Pointer(PointeeId),
+    /// No statement names a variable of this type, only its members.
+    Struct {
+        id: StructId,
+        bytes: u32,
     },
 }
 
@@ -43,6 +52,10 @@ impl Type {
         matches!(self, Type::Real { .. })
     }
 
+    pub fn is_pointer(self) -> bool {
+        matches!(self, Type::Pointer(_))
+    }
+
     pub fn is_complex(self) -> bool {
         matches!(self, Type::Complex { .. })
     }
@@ -55,6 +68,8 @@ impl Type {
     pub fn size(self) -> i64 {
         match self {
             Type::Bool => 1,
+            Type::Pointer(_) => 8,
+            Type::Struct { bytes, .. } => bytes.into(),
             Type::Int { bytes, .. } | Type::Real { bytes } => bytes.into(),
             Type::Complex { bytes } => 2 * i64::from(bytes),
             Type::ExactSum { is_complex } => 40 << u8::from(is_complex),
@@ -67,7 +82,7 @@ impl Type {
             Type::Int { bytes, signed: true } => Some((-(1 << (8 * bytes - 1)), (1 << (8 * bytes - 1)) - 1)),
             Type::Int { bytes, signed: false } => Some((0, (1 << (8 * bytes)) - 1)),
             Type::Bool => Some((0, 1)),
-            Type::Real { .. } | Type::Complex { .. } | Type::ExactSum { .. } => None,
+            _ => None,
         }
     }
 

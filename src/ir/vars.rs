@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
-use super::{Aliasing, Expr, ExprKind, Label, Type};
+use super::{Aliasing, Composites, Expr, ExprKind, Label, Procedure, Type};
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -19,6 +20,15 @@ pub struct Var {
     /// In the order that subscripts are written. Empty for a scalar.
     pub dims: Vec<Dim>,
     pub origin: Origin,
+    /// Where it lies in a struct whose layout is known. Its dimensions are the struct variable's, then its own.
+    pub member: Option<Member>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Member {
+    /// A variable of a struct type, with the same kind of origin.
+    pub of: VarId,
+    pub field: usize,
 }
 
 /// The expressions of a host array's dimension keep their value while a directive runs.
@@ -35,6 +45,12 @@ pub struct Dim {
 pub enum Origin {
     /// Exists only inside the region.
     Local,
+    /// Of a procedure. An array arrives as the address of its first element.
+    Parameter,
+    /// All the memory of its type that pointers reach. The first subscript is a pointer, and the second counts
+    /// elements from there. So two places with different subscripts may be the same. The first dimension has the
+    /// null pointer as its lower bound, and a stride of zero.
+    Pointee,
     /// In a block's shared memory: in what the launch gives, or else of a fixed size.
     Shared {
         is_dynamic: bool,
@@ -77,6 +93,8 @@ pub struct Host {
     pub is_optional: bool,
     /// The host-language test without which the designator cannot be evaluated.
     pub guard: Option<String>,
+    /// Names the pointer that it lies behind, if that pointer may itself be in device data. A data clause attaches it.
+    pub base_pointer: Option<String>,
     /// The dimension whose extent only states an intent, as a C parameter's does: the array may be longer.
     pub nominal_dim: Option<usize>,
     /// The address that the host passes is one that the device can use.
@@ -108,6 +126,10 @@ impl Rows {
 }
 
 impl Var {
+    pub fn new(name: impl Into<String>, ty: Type, dims: Vec<Dim>, origin: Origin) -> Var {
+        Var { name: name.into(), ty, dims, origin, member: None }
+    }
+
     pub fn is_array(&self) -> bool {
         !self.dims.is_empty()
     }
@@ -145,6 +167,14 @@ impl Var {
 }
 
 impl Dim {
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        [&self.lower, &self.stride].into_iter().chain(&self.extent)
+    }
+
+    pub fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        [&mut self.lower, &mut self.stride].into_iter().chain(&mut self.extent)
+    }
+
     pub fn upper(&self) -> Option<Expr> {
         Some(self.lower.clone() - Expr::int(1) + self.extent.clone()?)
     }
@@ -174,11 +204,16 @@ impl Dim {
     }
 }
 
-/// A directive's variables, and the supply of its labels.
+/// A directive's symbol table: its variables, types and procedures, and the supply of its labels.
 #[derive(Clone, Debug, Default)]
 pub struct Vars {
     vars: Vec<Var>,
     labels: u32,
+    pub types: Composites,
+    /// By their [`ProcedureId`](super::ProcedureId). Their parameters and locals are among these variables.
+    pub procedures: Vec<Arc<Procedure>>,
+    /// The arrays that a [`Function::AddressOf`](super::Function::AddressOf) names.
+    pub addressed: VarSet,
     /// Arrays that other threads change without a barrier.
     pub volatile: VarSet,
     /// Scalars with which acc2cu watches a loop, and of which reports say nothing.
@@ -194,7 +229,7 @@ impl Vars {
     }
 
     pub fn scalar(&mut self, name: &str, ty: Type, origin: Origin) -> VarId {
-        self.add(Var { name: name.to_owned(), ty, dims: Vec::new(), origin })
+        self.add(Var { name: name.to_owned(), ty, dims: Vec::new(), origin, member: None })
     }
 
     pub fn local(&mut self, name: &str, ty: Type) -> VarId {
@@ -206,7 +241,7 @@ impl Vars {
         Label(self.labels)
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = VarId> + use<> {
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = VarId> + use<> {
         (0..self.vars.len() as u32).map(VarId)
     }
 

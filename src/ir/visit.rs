@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{BinaryOp, Expr, ExprKind, For, Label, Place, Stmt, StmtKind, VarId, VarSet, Vars};
+use super::{BinaryOp, Effect, Expr, ExprKind, For, Function, Label, Place, Stmt, StmtKind, VarId, VarSet, Vars};
 
 impl Expr {
     pub fn operands(&self) -> Vec<&Expr> {
         match &self.kind {
-            ExprKind::Load(_, operands) | ExprKind::Call(_, operands) => operands.iter().collect(),
+            ExprKind::Load(_, operands) | ExprKind::Reference(_, operands, _) | ExprKind::Call(_, operands) => {
+                operands.iter().collect()
+            }
             ExprKind::Unary(_, operand) | ExprKind::Convert(operand) => vec![operand],
             ExprKind::Binary(_, left, right) => vec![left, right],
             ExprKind::Select(condition, then, otherwise) => vec![condition, then, otherwise],
@@ -17,7 +19,9 @@ impl Expr {
 
     pub fn operands_mut(&mut self) -> Vec<&mut Expr> {
         match &mut self.kind {
-            ExprKind::Load(_, operands) | ExprKind::Call(_, operands) => operands.iter_mut().collect(),
+            ExprKind::Load(_, operands) | ExprKind::Reference(_, operands, _) | ExprKind::Call(_, operands) => {
+                operands.iter_mut().collect()
+            }
             ExprKind::Unary(_, operand) | ExprKind::Convert(operand) => vec![operand],
             ExprKind::Binary(_, left, right) => vec![left, right],
             ExprKind::Select(condition, then, otherwise) => vec![condition, then, otherwise],
@@ -29,6 +33,11 @@ impl Expr {
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         visit(self);
         self.operands().into_iter().for_each(|operand| operand.walk(visit));
+    }
+
+    /// The number of its nodes.
+    pub fn size(&self) -> usize {
+        1 + self.operands().into_iter().map(Expr::size).sum::<usize>()
     }
 
     pub fn any(&self, test: &impl Fn(&Expr) -> bool) -> bool {
@@ -47,10 +56,10 @@ impl Expr {
         self.rewrite(&mut |part| (part.kind == ExprKind::Var(var)).then(|| value.clone()));
     }
 
-    /// The variable that this very node reads.
+    /// The variable that this very node reads, or refers to.
     pub fn var(&self) -> Option<VarId> {
         match self.kind {
-            ExprKind::Var(var) | ExprKind::Load(var, _) => Some(var),
+            ExprKind::Var(var) | ExprKind::Load(var, _) | ExprKind::Reference(var, ..) => Some(var),
             _ => None,
         }
     }
@@ -71,12 +80,18 @@ impl Expr {
             ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => {
                 part.ty.is_int() && divisor.constant().is_none_or(|by| by == 0)
             }
-            kind => matches!(kind, ExprKind::Load(..)),
+            ExprKind::Call(Function::Procedure(_), _) => true,
+            _ => part.is_load(),
         })
     }
 
     pub fn has_load(&self) -> bool {
-        self.any(&|part| matches!(part.kind, ExprKind::Load(..)))
+        self.any(&Expr::is_load)
+    }
+
+    /// Whether this very node reaches into an array.
+    pub fn is_load(&self) -> bool {
+        matches!(&self.kind, ExprKind::Load(_, at) | ExprKind::Reference(_, at, _) if !at.is_empty())
     }
 }
 
@@ -194,8 +209,12 @@ pub fn reads(stmts: &[Stmt]) -> VarSet {
 }
 
 pub fn writes(stmts: &[Stmt]) -> VarSet {
-    let updated = |stmt: &Stmt| Some(stmt.as_effect()?.updated()?.var);
-    all(stmts).into_iter().flat_map(|stmt| stmt.target().into_iter().chain(updated(stmt))).collect()
+    let mut found = VarSet::new();
+    walk(stmts, &mut |stmt| {
+        found.extend(stmt.target());
+        found.extend(stmt.as_effect().into_iter().flat_map(Effect::changed));
+    });
+    found
 }
 
 pub fn mentions(stmts: &[Stmt]) -> VarSet {
@@ -237,7 +256,7 @@ pub fn has_loop(stmts: &[Stmt]) -> bool {
 /// Puts the variable `to` wherever `from` stands.
 pub fn rename(stmts: &mut [Stmt], from: VarId, to: VarId) {
     fn in_expr(expr: &mut Expr, swap: &impl Fn(&mut VarId)) {
-        if let ExprKind::Var(var) | ExprKind::Load(var, _) = &mut expr.kind {
+        if let ExprKind::Var(var) | ExprKind::Load(var, _) | ExprKind::Reference(var, ..) = &mut expr.kind {
             swap(var);
         }
         expr.operands_mut().into_iter().for_each(|operand| in_expr(operand, swap));

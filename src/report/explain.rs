@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use super::diagnostic::{Diagnostic, note, warning};
 use super::{intensity, listing, wording};
 use crate::analysis::verdict::{Obstacle, Verdict};
+use crate::diagnostic::{Diagnostic, note, warning};
 use crate::ir::print::Printer;
 use crate::ir::{self, Motion, Site, SiteKind};
-use crate::plan::{DataSource, LoopReport, Placement, Plan};
+use crate::schedule::{DataSource, LoopReport, Placement, Plan};
 use crate::source::{Sources, Span};
 use crate::{Files, Translation};
 
@@ -140,7 +140,7 @@ impl Explainer<'_> {
 
     /// The loop, and those that were fused into it.
     fn loops(&self, report: &LoopReport, intensities: &[(Span, f64)]) -> Vec<Loop> {
-        let usual = self.plan.kernels.iter().filter(|kernel| !kernel.standing.is_for_speed());
+        let usual = self.plan.kernels.iter().filter(|kernel| !kernel.version.is_for_speed());
         let mapped = usual.flat_map(|kernel| &kernel.loops).find(|mapped| Some(mapped.label) == report.label);
         let one = |&span: &Span| Loop {
             at: self.at(span),

@@ -8,7 +8,7 @@ use crate::analysis::verdict::Obstacle;
 use crate::ir::print::Printer;
 use crate::ir::{Motion, Site, SiteKind, Spelling, VarSet, visit};
 use crate::options::Sections;
-use crate::plan::{Axis, Kernel, LoopReport, MappedLoop, Pattern, Placement, Plan, Remark, Role, Standing};
+use crate::schedule::{Axis, Kernel, LoopReport, MappedLoop, Pattern, Placement, Plan, Remark, Role, Version};
 
 /// What the assembler reports of one kernel.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -174,8 +174,8 @@ fn verdict(messages: &mut Messages, report: &LoopReport, is_inner: bool, printer
 fn kernel_lines(messages: &mut Messages, kernel: &Kernel, plan: &Plan, printer: Printer, assembled: &[Resources]) {
     let under = kernel.span.line;
     match kernel.pattern {
-        _ if matches!(kernel.standing, Standing::Fallback | Standing::ForOneRow) => return,
-        _ if kernel.standing == Standing::ForOtherSizes => {
+        _ if matches!(kernel.version, Version::Fallback | Version::ForOneRow) => return,
+        _ if kernel.version == Version::ForOtherSizes => {
             return messages.nested(under, None, &format!("Another kernel runs if {}", kernel.reason));
         }
         Pattern::InOrder => messages.add(under, "Accelerator scalar kernel generated"),

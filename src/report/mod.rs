@@ -1,6 +1,6 @@
 //! What acc2cu tells its user: diagnostics, and the views of a plan.
 
-pub mod diagnostic;
+mod excerpts;
 pub mod explain;
 pub mod graph;
 mod intensity;

@@ -1,8 +1,8 @@
 //! The phrases that warnings, the listing and `explain` share.
 
-use super::diagnostic::Diagnostic;
 use crate::analysis::dependence::Kind;
 use crate::analysis::verdict::{ArrayObstacle, Obstacle};
+use crate::diagnostic::Diagnostic;
 use crate::ir::print::Printer;
 use crate::ir::{Place, ReductionOp, Spelling};
 use crate::source::Span;

@@ -7,11 +7,11 @@ use super::scopes::{Declared, name};
 use super::types::CType;
 use super::usage::{self, bare};
 use super::{Frame, Lowering, library};
+use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::syntax::Node;
 use crate::front::{MOST_INLINED_CALLS, no_source, recursion, too_many_calls};
 use crate::ir::{BinaryOp, Expr, For, Stmt, Type, structure};
-use crate::report::diagnostic::{Result, error, unsupported};
 
 impl Lowering<'_> {
     pub fn call(&mut self, node: &Node) -> Result<Value> {

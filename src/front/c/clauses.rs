@@ -3,11 +3,11 @@
 use super::Lowering;
 use super::objects::{Home, Object, Step};
 use super::types::{CType, Extent};
+use crate::diagnostic::{Result, error};
 use crate::front::builder::{self, Builder};
 use crate::front::directive::{Subscript, Variable};
 use crate::front::syntax::Node;
 use crate::ir::{Dim, Expr, Host, Origin, Type, Var, VarId, VarSet};
-use crate::report::diagnostic::{Result, error};
 
 impl builder::Lowering for Lowering<'_> {
     fn builder(&mut self) -> &mut Builder {
@@ -127,6 +127,7 @@ impl Lowering<'_> {
             ty: Type::signed(1),
             dims: (0..=rank).map(dim).collect(),
             origin: Origin::Host(host),
+            member: None,
         })
     }
 }

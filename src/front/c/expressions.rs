@@ -7,10 +7,10 @@ use super::scopes::{Meaning, name};
 use super::types::{CType, Extent};
 use super::usage::bare;
 use super::{Lowering, literals};
+use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::syntax::Node;
-use crate::ir::{Aliasing, BinaryOp, Expr, For, Function, Stmt, Type, UnaryOp};
-use crate::report::diagnostic::{Result, error, unsupported};
+use crate::ir::{Aliasing, BinaryOp, Expr, For, Function, Runtime, Stmt, Type, UnaryOp};
 
 #[derive(Clone)]
 pub enum Value {
@@ -34,13 +34,13 @@ fn arithmetic(op: BinaryOp, left: Expr, right: Expr) -> Expr {
     let part = Type::Real { bytes };
     let call = |name, first, second| Expr::call(Function::Runtime(name), vec![first, second], ty);
     // Adding this zero changes no number.
-    let neutral = |real: Expr| call("complex", real.to(part), Expr::real(-0.0, part));
+    let neutral = |real: Expr| call(Runtime::Complex, real.to(part), Expr::real(-0.0, part));
     match (op, left.ty.is_complex(), right.ty.is_complex()) {
         (Add | Sub, false, _) => Expr::binary(op, neutral(left), right),
         (Add, _, false) => Expr::binary(op, left, neutral(right)),
-        (Mul, false, _) => call("scaled", right.to(ty), left.to(part)),
-        (Mul, _, false) => call("scaled", left.to(ty), right.to(part)),
-        (Div, _, false) => call("divided", left.to(ty), right.to(part)),
+        (Mul, false, _) => call(Runtime::Scaled, right.to(ty), left.to(part)),
+        (Mul, _, false) => call(Runtime::Scaled, left.to(ty), right.to(part)),
+        (Div, _, false) => call(Runtime::Divided, left.to(ty), right.to(part)),
         _ => Expr::binary(op, left, right),
     }
 }

@@ -6,9 +6,9 @@ use super::Lowering;
 use super::objects::{Home, Object, Root};
 use super::scopes::Declared;
 use super::types::{CType, Extent};
+use crate::diagnostic::Result;
 use crate::front::Linking;
 use crate::ir::Type;
-use crate::report::diagnostic::Result;
 
 impl Lowering<'_> {
     /// `None` unless `declared` has external linkage, and a type that the directive's file can spell.

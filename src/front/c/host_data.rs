@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::Walk;
 use super::lowering::Lowering;
 use super::types::CType;
+use crate::diagnostic::Result;
 use crate::emit::string_literal;
 use crate::front::directive::Directive;
 use crate::ir::{Anchor, Piece, Rewrite};
-use crate::report::diagnostic::Result;
 
 impl Walk<'_> {
     pub fn host_data(

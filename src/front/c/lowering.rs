@@ -7,13 +7,13 @@ use super::objects::Object;
 use super::program::Program;
 use super::routines::Programs;
 use super::scopes::{Declared, name};
+use crate::diagnostic::{Diagnostic, Result, error};
 use crate::front::Environment;
 use crate::front::builder::Builder;
 use crate::front::directive::sites::Surroundings;
 use crate::front::directive::{Directive, Kind, Subscript};
 use crate::front::syntax::Node;
 use crate::ir::{Aliasing, Label, Spelling, VarId, Vars};
-use crate::report::diagnostic::{Diagnostic, Result, error};
 
 pub struct Lowering<'a> {
     pub builder: Builder,

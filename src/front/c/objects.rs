@@ -9,9 +9,9 @@ use std::rc::Rc;
 use super::scopes::{Declared, Meaning};
 use super::types::{CType, Extent};
 use super::{Lowering, usage};
+use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::{Builder, Lowering as _};
-use crate::ir::{Aliasing, Dim, Expr, Function, Host, Origin, Place, StmtKind, Type, Var, VarId};
-use crate::report::diagnostic::{Result, error, unsupported};
+use crate::ir::{Aliasing, Dim, Expr, Function, Host, Origin, Place, Runtime, StmtKind, Type, Var, VarId};
 
 #[derive(Clone)]
 pub struct Object {
@@ -245,7 +245,7 @@ impl Lowering<'_> {
                     format!("sizeof {}", object.first_of(at + 1)),
                     Type::LONG,
                 );
-                Expr::call(Function::Runtime("whole_elements"), vec![bytes, Expr::long(ty.size())], Type::LONG)
+                Expr::call(Function::Runtime(Runtime::WholeElements), vec![bytes, Expr::long(ty.size())], Type::LONG)
             });
             let extent = self.extent(object, at, extent);
             stride = extent.clone().map(|extent| own.clone() * extent);
@@ -254,7 +254,13 @@ impl Lowering<'_> {
 
         let aliasing = match &object.root.home {
             Home::Local(_) => {
-                return Ok(self.builder.vars.add(Var { name: object.name(), ty, dims, origin: Origin::Local }));
+                return Ok(self.builder.vars.add(Var {
+                    name: object.name(),
+                    ty,
+                    dims,
+                    origin: Origin::Local,
+                    member: None,
+                }));
             }
             Home::Behind { aliasing, .. } => *aliasing,
             Home::Declared(declared) if declared.has("const") => Aliasing::Unique,
@@ -316,7 +322,7 @@ impl Lowering<'_> {
             has_no_address: declared.is_some_and(|declared| declared.has("register")),
             ..Host::default()
         };
-        Ok(self.builder.vars.add(Var { name: object.name(), ty, dims, origin: Origin::Host(host) }))
+        Ok(self.builder.vars.add(Var { name: object.name(), ty, dims, origin: Origin::Host(host), member: None }))
     }
 
     /// Of the dimension that step `at` of the path subscripts.

@@ -3,9 +3,9 @@
 use super::scopes::{declared_name, name};
 use super::usage::bare;
 use super::{Lowering, tokens};
+use crate::diagnostic::{Result, unsupported};
 use crate::front::syntax::Node;
 use crate::ir::{Action, Effect, Expr, Item, Type};
-use crate::report::diagnostic::{Result, unsupported};
 
 impl Lowering<'_> {
     /// Whether `function` is one of them.

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::normalise::{Token, normalise};
 use super::scopes::{Declared, Meaning, Scopes};
 use super::tokens::{self, Class};
+use crate::diagnostic::{Diagnostic, Result, error, failure};
 use crate::front::Environment;
 use crate::front::directive::Directive;
 use crate::front::markers;
@@ -13,7 +14,6 @@ use crate::front::openmp::OpenMp;
 use crate::front::syntax::{self, Grammar, Node};
 use crate::ir::Vars;
 use crate::options::Language;
-use crate::report::diagnostic::{Diagnostic, Result, error, failure};
 use crate::source::{HostText, Span};
 
 pub struct Program {

@@ -3,8 +3,8 @@
 use super::Lowering;
 use super::objects::{Object, Step, guard};
 use super::types::CType;
+use crate::diagnostic::{Result, unsupported};
 use crate::ir::{Aliasing, Dim, Expr, Host, Origin, Rows, Type, Var, VarId};
-use crate::report::diagnostic::{Result, unsupported};
 
 impl Object {
     pub fn is_in_row(&self) -> bool {
@@ -65,6 +65,6 @@ impl Lowering<'_> {
             may_be_present: true,
             ..Host::default()
         };
-        Ok(self.builder.vars.add(Var { name: object.name(), ty, dims, origin: Origin::Host(host) }))
+        Ok(self.builder.vars.add(Var { name: object.name(), ty, dims, origin: Origin::Host(host), member: None }))
     }
 }

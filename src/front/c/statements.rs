@@ -7,12 +7,12 @@ use super::objects::{Object, Step};
 use super::scopes::{Meaning, declared_name, name};
 use super::types::{CType, Extent};
 use super::{Lowering, usage};
+use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::control::{self, Loop};
 use crate::front::directive::{Directive, Kind, loops};
 use crate::front::syntax::Node;
 use crate::ir::{BinaryOp, Expr, Label, Stmt, StmtKind, structure};
-use crate::report::diagnostic::{Result, error, unsupported};
 
 impl Lowering<'_> {
     /// What `node` becomes, apart from the current list.

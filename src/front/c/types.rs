@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use super::Lowering;
 use super::scopes::{Declared, Meaning, declared_name, inner_declarator, name};
+use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::syntax::Node;
 use crate::ir::{Expr, Type};
-use crate::report::diagnostic::{Result, unsupported};
 
 #[derive(Clone)]
 pub enum CType {

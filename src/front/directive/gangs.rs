@@ -2,10 +2,10 @@
 //!
 //! Running such a statement once gives the same result, unless it accumulates or prints.
 
-use crate::analysis::flow::Flow;
+use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Builder;
+use crate::ir::flow::Flow;
 use crate::ir::{Expr, For, Stmt, Type, VarSet, visit};
-use crate::report::diagnostic::{Result, unsupported};
 
 /// Repeats the statements that `gangs` gangs would each make count. `reduced` are the construct's reductions.
 pub fn repeat_redundant(body: &mut [Stmt], gangs: &Expr, reduced: &VarSet, builder: &mut Builder) -> Result<()> {

@@ -1,9 +1,9 @@
 //! What a loop directive says about the loop after it.
 
 use super::{Clause, Directive, Kind, private};
+use crate::diagnostic::{Result, error, warning};
 use crate::front::builder::{Builder, Lowering};
 use crate::ir::{Construct, For, Hints, Order, ReductionOp, Stmt, StmtKind, VarId};
-use crate::report::diagnostic::{Result, error, warning};
 use crate::source::Span;
 
 /// `stmts` are what the loop became.

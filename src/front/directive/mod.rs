@@ -10,10 +10,10 @@ mod vocabulary;
 pub use settings::is_gpu;
 
 use super::syntax::{self, Grammar, Node};
+use crate::diagnostic::{Result, error};
 use crate::front::{Linking, SECTIONS_SYMBOL};
 use crate::ir::{Construct, Spelling};
 use crate::options::Sections;
-use crate::report::diagnostic::{Result, error};
 use crate::source::Span;
 
 #[derive(Clone, Debug)]

@@ -1,10 +1,10 @@
 //! `private` and `firstprivate`: the variable gives way to a local copy.
 
 use super::{Directive, sites};
-use crate::analysis::flow::Flow;
+use crate::diagnostic::{Result, error};
 use crate::front::builder::{Builder, Lowering};
+use crate::ir::flow::Flow;
 use crate::ir::{BinaryOp, Bounds, Dim, Expr, Order, Origin, Stmt, StmtKind, Var, VarId, visit};
-use crate::report::diagnostic::{Result, error};
 
 pub struct Copy {
     pub shared: VarId,

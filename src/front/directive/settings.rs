@@ -1,9 +1,9 @@
 //! The clauses about queues, and the directives about devices.
 
 use super::{Directive, Kind, Subscript};
+use crate::diagnostic::{Result, error};
 use crate::front::builder::Lowering;
 use crate::ir::{BinaryOp, Expr};
-use crate::report::diagnostic::{Result, error};
 
 /// As in runtime/include/openacc.h.
 const UNNAMED_QUEUE: i64 = -1;

@@ -1,6 +1,7 @@
 //! Makes a [`Site`] of a directive and the code that it governs.
 
 use super::{Clause, Directive, Kind, Subscript, Variable, gangs, loops, private, settings};
+use crate::diagnostic::{Result, error};
 use crate::front::builder::{Builder, Lowering, drop_needless_declarations};
 use crate::ir::print::Printer;
 use crate::ir::{
@@ -8,7 +9,6 @@ use crate::ir::{
     VarId, visit,
 };
 use crate::options::Sections;
-use crate::report::diagnostic::{Result, error};
 use crate::source::Span;
 
 /// The analysis grows steeply with depth.

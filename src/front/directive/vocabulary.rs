@@ -1,8 +1,8 @@
 //! The names of directives, and the clauses that each one takes.
 
 use super::{Clause, Directive, Kind};
+use crate::diagnostic::{Result, error};
 use crate::ir::Construct;
-use crate::report::diagnostic::{Result, error};
 
 const DATA: &str = "copy copyin copyout create present no_create deviceptr attach";
 const COMPUTE: &str =

@@ -12,9 +12,9 @@ use super::structure::{self, Item};
 use super::terms::Term;
 use super::types::FType;
 use crate::analysis::accesses::constant_difference;
+use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::ir::{Expr, ExprKind, Stmt, Type, VarId, VarSet, visit};
-use crate::report::diagnostic::{Result, error, unsupported};
 
 /// Scalars that are fixed on entry, for [`crate::front::builder::Builder::inline`].
 pub type Entry = Vec<(VarId, Expr)>;

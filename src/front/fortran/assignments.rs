@@ -9,9 +9,9 @@ use super::structure::Item;
 use super::terms::Term;
 use super::types::FType;
 use crate::analysis::accesses::constant_difference;
+use crate::diagnostic::{Diagnostic, Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::ir::{Expr, ExprKind, Place, Stmt, StmtKind, Type, VarId, VarSet, visit};
-use crate::report::diagnostic::{Diagnostic, Result, error, unsupported};
 
 impl Lowering<'_> {
     /// `mask` is that of the `where` constructs around it.

@@ -12,8 +12,8 @@ use super::structure::Scope;
 use super::terms::{Term, TypeName};
 use super::tokens::outside;
 use super::types::FType;
+use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
-use crate::report::diagnostic::{Result, unsupported};
 
 pub struct Binding {
     /// The type that states it.

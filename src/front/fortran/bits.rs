@@ -5,9 +5,9 @@ use super::lowering::{Lowering, Value};
 use super::terms::Term;
 use super::tokens::BITS;
 use super::types::with_kind;
+use crate::diagnostic::Result;
 use crate::front::builder::Lowering as _;
-use crate::ir::{BinaryOp, Expr, Function, Type};
-use crate::report::diagnostic::Result;
+use crate::ir::{BinaryOp, Expr, Function, Runtime, Type};
 
 fn unsigned(like: Type) -> Type {
     Type::Int { bytes: like.size() as u8, signed: false }
@@ -18,7 +18,7 @@ fn reinterpreted(value: Expr, ty: Type) -> Expr {
     if value.ty == ty || (value.ty.is_int() && ty.is_int()) {
         return value.to(ty);
     }
-    Expr::call(Function::Runtime("with_bytes_of"), vec![value, Expr::literal(0, ty)], ty)
+    Expr::call(Function::Runtime(Runtime::WithBytesOf), vec![value, Expr::literal(0, ty)], ty)
 }
 
 /// If `term` is a binary, octal or hexadecimal constant: the integer or the real of type `ty` that has its bits.
@@ -105,7 +105,7 @@ impl Bytes<'_, '_> {
         let Type::Complex { bytes } = self.source.ty else { return self.element(at) };
         let (whole, part) = (self.element(at.clone() / Expr::long(2)), Type::Real { bytes });
         let is_first = Expr::binary(BinaryOp::Eq, Expr::folded(BinaryOp::Rem, at, Expr::long(2)), Expr::long(0));
-        either(is_first, whole.clone().to(part), Expr::call(Function::Runtime("imag"), vec![whole], part))
+        either(is_first, whole.clone().to(part), Expr::call(Function::Runtime(Runtime::Imag), vec![whole], part))
     }
 
     /// What stands at `at` when the memory is read as numbers of type `ty`.

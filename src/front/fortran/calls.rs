@@ -12,11 +12,11 @@ use super::structure::{self, Scope};
 use super::terms::{Term, TypeName};
 use super::types::FType;
 use super::usage;
+use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::directive::is_gpu;
 use crate::front::{MOST_INLINED_CALLS, no_source, recursion, too_many_calls};
 use crate::ir::{Expr, Stmt, structure as jumps};
-use crate::report::diagnostic::{Result, error, unsupported};
 
 #[derive(Clone)]
 pub enum Actual {

@@ -9,10 +9,10 @@ use super::names::{Meaning, Symbol};
 use super::sites::Walk;
 use super::structure::{Item, Scope};
 use super::usage;
+use crate::diagnostic::Result;
 use crate::front::directive::sites::{self, Surroundings};
 use crate::front::directive::{Directive, Kind};
 use crate::ir::{Anchor, Lifetime, Piece};
-use crate::report::diagnostic::Result;
 
 pub fn declarations(scope: &Scope) -> impl Iterator<Item = &Directive> {
     scope

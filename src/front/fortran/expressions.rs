@@ -5,9 +5,9 @@ use super::lowering::{Lowering, Value};
 use super::names::Meaning;
 use super::terms::{Term, TypeName};
 use super::types::FType;
+use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
-use crate::ir::{BinaryOp, Expr, ExprKind, Function, Place, Type};
-use crate::report::diagnostic::{Result, error, unsupported};
+use crate::ir::{BinaryOp, Expr, ExprKind, Function, Math, Place, Runtime, Type};
 
 /// A longer array constructor is stored, and not chosen from.
 const MOST_ITEMS_TO_SELECT: usize = 4;
@@ -220,7 +220,11 @@ pub fn delinearised(mut offset: Expr, extents: &[Expr]) -> Vec<Expr> {
 
 /// `part` is the type of each.
 pub fn complex(part: Type, re: Expr, im: Expr) -> Expr {
-    Expr::call(Function::Runtime("complex"), vec![re.to(part), im.to(part)], Type::Complex { bytes: part.size() as u8 })
+    Expr::call(
+        Function::Runtime(Runtime::Complex),
+        vec![re.to(part), im.to(part)],
+        Type::Complex { bytes: part.size() as u8 },
+    )
 }
 
 /// The type of an operation on the two. Unlike C, Fortran does not widen small integers.
@@ -262,11 +266,11 @@ fn power(base: Expr, exponent: Expr) -> Option<Expr> {
     }
     Some(match ty {
         _ if is_square && Place::of(&base).is_some() => Expr::binary(BinaryOp::Mul, base.clone(), base).to(ty),
-        _ if ty.is_int() => Expr::call(Function::Runtime("integer_power"), vec![base, exponent], ty),
-        _ if is_square => Expr::call(Function::Runtime("power"), vec![base, Expr::int(2)], ty),
-        _ if exponent.ty.is_int() => Expr::call(Function::Runtime("power"), vec![base, exponent], ty),
-        Type::Real { .. } => Expr::call(Function::Math("pow"), vec![base, exponent.to(ty)], ty),
-        Type::Complex { .. } => Expr::call(Function::Runtime("complex_pow"), vec![base, exponent.to(ty)], ty),
+        _ if ty.is_int() => Expr::call(Function::Runtime(Runtime::IntegerPower), vec![base, exponent], ty),
+        _ if is_square => Expr::call(Function::Runtime(Runtime::Power), vec![base, Expr::int(2)], ty),
+        _ if exponent.ty.is_int() => Expr::call(Function::Runtime(Runtime::Power), vec![base, exponent], ty),
+        Type::Real { .. } => Expr::call(Function::Math(Math::Pow), vec![base, exponent.to(ty)], ty),
+        Type::Complex { .. } => Expr::call(Function::Runtime(Runtime::ComplexPow), vec![base, exponent.to(ty)], ty),
         _ => return None,
     })
 }

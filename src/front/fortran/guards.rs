@@ -3,8 +3,8 @@
 //! The call of a launcher tests for that, and leaves such components out.
 
 use super::references::{Home, Reference};
-use crate::ir::{BinaryOp, Expr, ExprKind, Origin, Site, SiteKind, Stmt, StmtKind, VarSet, visit};
-use crate::report::diagnostic::{Result, unsupported};
+use crate::diagnostic::{Result, unsupported};
+use crate::ir::{BinaryOp, Expr, ExprKind, Origin, Site, SiteKind, Stmt, StmtKind, VarId, VarSet, visit};
 
 /// Each test doubles the calls in the host's code.
 const MOST_TESTS: usize = 5;
@@ -32,7 +32,7 @@ fn joined<'t>(tests: impl Iterator<Item = &'t str>) -> Option<String> {
 
 /// Keeps the tests that a correct program may fail, and makes the variables behind them optional.
 pub fn settle(site: &mut Site) -> Result<()> {
-    let tests_of = |var| {
+    let tests_of = |var: VarId| {
         let guard = site.vars[var].host().and_then(|host| host.guard.as_deref());
         guard.into_iter().flat_map(|guard| guard.split(JOINT)).map(str::to_owned).collect::<Vec<_>>()
     };

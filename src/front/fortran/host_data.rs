@@ -10,10 +10,10 @@ use super::references::{FirstArray, Home, Reference, Root};
 use super::terms::Term;
 use super::types::FType;
 use super::usage;
+use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::{self, Builder, Lowering as _};
 use crate::front::directive::Variable;
-use crate::ir::{Dim, Expr, Function, Host, Origin, Type, Var, VarId};
-use crate::report::diagnostic::{Result, error, unsupported};
+use crate::ir::{Dim, Expr, Function, Host, Origin, Runtime, Type, Var, VarId};
 
 /// Whoever writes a designator that holds it declares it.
 pub const PRESENCE_COUNTER: &str = "acc2cu_once";
@@ -349,6 +349,7 @@ impl Lowering<'_> {
             ty,
             dims: if is_cell { Dim::of_one() } else { Vec::new() },
             origin: Origin::Host(host),
+            member: None,
         });
         self.relate(var, symbol);
         self.builder.vars.volatile.extend((self.is_kernel && on_device && entity.has("volatile")).then_some(var));
@@ -373,8 +374,9 @@ impl Lowering<'_> {
         let mut outer = layout.into_iter().flat_map(|layout| layout.1);
         for (at, (lower, extent)) in reference.declared.iter().enumerate() {
             known = if at == rank { Some(1) } else { known };
-            let whole_elements =
-                |bytes| Expr::call(Function::Runtime("whole_elements"), vec![bytes, Expr::long(ty.size())], Type::LONG);
+            let whole_elements = |bytes| {
+                Expr::call(Function::Runtime(Runtime::WholeElements), vec![bytes, Expr::long(ty.size())], Type::LONG)
+            };
             let stride = known.map(Expr::long).or(outer.next().map(whole_elements)).unwrap_or_else(|| {
                 let stride =
                     self.builder.vars.scalar(&format!("{name}_stride{}", at + 1), Type::LONG, Origin::Stride(var, at));
@@ -442,7 +444,7 @@ impl Lowering<'_> {
             on_device: reference.on_device,
             ..Host::default()
         };
-        Ok(self.builder.vars.add(Var { name, ty: Type::signed(1), dims, origin: Origin::Host(host) }))
+        Ok(self.builder.vars.add(Var { name, ty: Type::signed(1), dims, origin: Origin::Host(host), member: None }))
     }
 
     fn parsed(&self, text: &str) -> Result<Term> {

@@ -8,8 +8,8 @@ use super::sites::Walk;
 use super::structure::{self, Item, Scope};
 use super::terms::Term;
 use super::tokens;
+use crate::diagnostic::{Result, error};
 use crate::front::directive::Directive;
-use crate::report::diagnostic::{Result, error};
 
 impl Walk<'_> {
     /// `lines` are the indices of the directive and of its end.

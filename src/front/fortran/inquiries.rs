@@ -6,9 +6,9 @@ use super::names::Meaning;
 use super::references::{Home, Reference, at_least_zero};
 use super::terms::Term;
 use super::types::with_kind;
+use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::ir::{BinaryOp, Expr, Origin, Type};
-use crate::report::diagnostic::{Result, unsupported};
 
 pub const INQUIRIES: &str = "size lbound ubound shape selected_int_kind selected_real_kind sizeof c_sizeof present \
                              allocated associated kind huge tiny epsilon digits precision range bit_size storage_size";

@@ -5,37 +5,37 @@ use super::inquiries::INQUIRIES;
 use super::lowering::{Lowering, Value};
 use super::terms::Term;
 use super::types::with_kind;
-use crate::ir::{BinaryOp, Expr, Function, Type, UnaryOp};
-use crate::report::diagnostic::{Diagnostic, Result, unsupported};
+use crate::diagnostic::{Diagnostic, Result, unsupported};
+use crate::ir::{BinaryOp, Expr, Function, Math, Runtime, Type, UnaryOp};
 
 /// Each generic name with its name in `<math.h>`.
-const MATHS: [(&str, &str); 26] = [
-    ("sqrt", "sqrt"),
-    ("exp", "exp"),
-    ("log", "log"),
-    ("log10", "log10"),
-    ("sin", "sin"),
-    ("cos", "cos"),
-    ("tan", "tan"),
-    ("asin", "asin"),
-    ("acos", "acos"),
-    ("atan", "atan"),
-    ("sinh", "sinh"),
-    ("cosh", "cosh"),
-    ("tanh", "tanh"),
-    ("asinh", "asinh"),
-    ("acosh", "acosh"),
-    ("atanh", "atanh"),
-    ("erf", "erf"),
-    ("erfc", "erfc"),
-    ("gamma", "tgamma"),
-    ("log_gamma", "lgamma"),
-    ("bessel_j0", "j0"),
-    ("bessel_j1", "j1"),
-    ("bessel_y0", "y0"),
-    ("bessel_y1", "y1"),
-    ("atan2", "atan2"),
-    ("hypot", "hypot"),
+const MATHS: [(&str, Math); 26] = [
+    ("sqrt", Math::Sqrt),
+    ("exp", Math::Exp),
+    ("log", Math::Log),
+    ("log10", Math::Log10),
+    ("sin", Math::Sin),
+    ("cos", Math::Cos),
+    ("tan", Math::Tan),
+    ("asin", Math::Asin),
+    ("acos", Math::Acos),
+    ("atan", Math::Atan),
+    ("sinh", Math::Sinh),
+    ("cosh", Math::Cosh),
+    ("tanh", Math::Tanh),
+    ("asinh", Math::Asinh),
+    ("acosh", Math::Acosh),
+    ("atanh", Math::Atanh),
+    ("erf", Math::Erf),
+    ("erfc", Math::Erfc),
+    ("gamma", Math::Tgamma),
+    ("log_gamma", Math::Lgamma),
+    ("bessel_j0", Math::J0),
+    ("bessel_j1", Math::J1),
+    ("bessel_y0", Math::Y0),
+    ("bessel_y1", Math::Y1),
+    ("atan2", Math::Atan2),
+    ("hypot", Math::Hypot),
 ];
 
 /// The specific names of those functions.
@@ -127,10 +127,8 @@ fn elemental_named(name: &str) -> Option<(&'static str, &'static str)> {
     let is_among = |names: &str| names.split(' ').any(|known| known == name);
     let listed = ELEMENTAL.iter().find(|(generic, specifics, _)| *generic == name || is_among(specifics));
     let specific = SPECIFIC_MATHS.iter().find(|(_, specifics)| is_among(specifics));
-    let maths = MATHS.iter().find(|known| known.0 == name).or(specific);
-    listed
-        .map(|found| (found.0, found.2))
-        .or(maths.map(|found| (found.0, if found.0 == "atan2" { "y x" } else { "x y" })))
+    let maths = MATHS.iter().map(|known| known.0).find(|&known| known == name).or(specific.map(|found| found.0));
+    listed.map(|found| (found.0, found.2)).or(maths.map(|found| (found, if found == "atan2" { "y x" } else { "x y" })))
 }
 
 pub fn is_elemental_intrinsic(name: &str) -> bool {
@@ -223,36 +221,37 @@ impl Lowering<'_> {
             ("merge", [a, b, mask]) if mask.ty == Type::Bool => Expr::select(mask.clone(), a.clone(), b.clone()),
             ("logical", [a]) if own == Type::Bool => a.clone(),
             _ if operands.iter().any(|operand| operand.ty == Type::Bool) => return None,
-            ("abs", [_]) if is_real => math("fabs", alike()),
-            ("abs", [_]) => runtime(if is_int { "abs" } else { "modulus" }, alike(), part),
+            ("abs", [_]) if is_real => math(Math::Fabs, alike()),
+            ("abs", [_]) => runtime(if is_int { Runtime::Abs } else { Runtime::Modulus }, alike(), part),
             ("mod", [a, b]) if is_int => apply(Rem, a, b).to(ty),
-            ("mod", [_, _]) if is_real => math("fmod", alike()),
+            ("mod", [_, _]) if is_real => math(Math::Fmod, alike()),
             ("modulo", [_, _]) if is_int || is_real => {
-                runtime(if is_int { "modulo" } else { "real_modulo" }, alike(), ty)
+                runtime(if is_int { Runtime::Modulo } else { Runtime::RealModulo }, alike(), ty)
             }
-            ("sign", [_, _]) if is_int => runtime("sign", alike(), ty),
-            ("sign", [_, _]) if is_real && options.ignores_sign_of_zero => runtime("sign_unless_zero", alike(), ty),
-            ("sign", [_, _]) if is_real => math("copysign", alike()),
+            ("sign", [_, _]) if is_int => runtime(Runtime::Sign, alike(), ty),
+            ("sign", [_, _]) if is_real && options.ignores_sign_of_zero => {
+                runtime(Runtime::SignUnlessZero, alike(), ty)
+            }
+            ("sign", [_, _]) if is_real => math(Math::Copysign, alike()),
             ("dim", [a, b]) if is_int => apply(Max, &apply(Sub, a, b), &Expr::int(0)).to(ty),
-            ("dim", [_, _]) if is_real => runtime("positive_difference", alike(), ty),
+            ("dim", [_, _]) if is_real => runtime(Runtime::PositiveDifference, alike(), ty),
             ("max" | "min", [_, _, ..]) if is_int || is_real => {
                 alike().into_iter().reduce(|a, b| Expr::binary(if name == "max" { Max } else { Min }, a, b))?.to(ty)
             }
             ("int", [a]) => a.clone().to(typed("integer", defaults.integer)?),
             ("nint" | "floor" | "ceiling", [_]) if is_real => math(
                 if name == "nint" {
-                    "round"
+                    Math::Round
                 } else if name == "floor" {
-                    "floor"
+                    Math::Floor
                 } else {
-                    "ceil"
+                    Math::Ceil
                 },
                 alike(),
             )
             .to(typed("integer", defaults.integer)?),
-            ("aint" | "anint", [_]) if is_real => {
-                math(if name == "aint" { "trunc" } else { "round" }, alike()).to(typed("real", own.size() as u8)?)
-            }
+            ("aint" | "anint", [_]) if is_real => math(if name == "aint" { Math::Trunc } else { Math::Round }, alike())
+                .to(typed("real", own.size() as u8)?),
             ("real", [a]) => {
                 a.clone().to(typed("real", if own.is_complex() { part.size() as u8 } else { defaults.real })?)
             }
@@ -266,8 +265,8 @@ impl Lowering<'_> {
                 a.clone(),
                 b.clone(),
             ),
-            ("aimag", [_]) if own.is_complex() => runtime("imag", alike(), part),
-            ("conjg", [_]) if own.is_complex() => runtime("conj", alike(), ty),
+            ("aimag", [_]) if own.is_complex() => runtime(Runtime::Imag, alike(), part),
+            ("conjg", [_]) if own.is_complex() => runtime(Runtime::Conj, alike(), ty),
             ("iand" | "ior" | "ieor", [a, b]) if is_int => {
                 let op = if name == "iand" {
                     BitAnd
@@ -279,30 +278,30 @@ impl Lowering<'_> {
                 apply(op, a, b).to(ty)
             }
             ("not", [a]) if is_int => Expr::unary(UnaryOp::Complement, a.clone()).to(ty),
-            ("ishft" | "shiftl", [a, by]) if is_int => runtime("ishft", vec![a.clone(), by.clone()], own),
-            ("shiftr", [a, by]) if is_int => runtime("ishft", vec![a.clone(), -by.clone()], own),
+            ("ishft" | "shiftl", [a, by]) if is_int => runtime(Runtime::Ishft, vec![a.clone(), by.clone()], own),
+            ("shiftr", [a, by]) if is_int => runtime(Runtime::Ishft, vec![a.clone(), -by.clone()], own),
             ("shifta", [a, by]) if is_int => apply(Shr, a, &apply(Min, by, &Expr::int(8 * own.size() - 1))).to(own),
             ("btest", [a, position]) if is_int => apply(BitAnd, &apply(Shr, a, position), &Expr::int(1)).to(Type::Bool),
             ("ibset", [a, position]) if is_int => apply(BitOr, a, &bit(position)).to(own),
             ("ibclr", [a, position]) if is_int => {
                 apply(BitAnd, a, &Expr::unary(UnaryOp::Complement, bit(position))).to(own)
             }
-            ("ibits", [_, _, _]) if is_int => runtime("ibits", operands.to_vec(), own),
+            ("ibits", [_, _, _]) if is_int => runtime(Runtime::Ibits, operands.to_vec(), own),
             ("leadz" | "trailz" | "popcnt" | "poppar", [_]) if is_int => {
                 let count = runtime(
                     if name == "leadz" {
-                        "leading_zeros"
+                        Runtime::LeadingZeros
                     } else if name == "trailz" {
-                        "trailing_zeros"
+                        Runtime::TrailingZeros
                     } else {
-                        "set_bits"
+                        Runtime::SetBits
                     },
                     alike(),
                     Type::INT,
                 );
                 if name == "poppar" { apply(BitAnd, &count, &Expr::int(1)) } else { count }.to(integer)
             }
-            ("ishftc", [_, _, ..]) if is_int => runtime("ishftc", operands.to_vec(), own),
+            ("ishftc", [_, _, ..]) if is_int => runtime(Runtime::Ishftc, operands.to_vec(), own),
             ("bge" | "bgt" | "ble" | "blt", [a, b]) if is_int => {
                 let op =
                     [("bge", Ge), ("bgt", Gt), ("ble", Le), ("blt", Lt)].into_iter().find(|known| known.0 == name)?.1;
@@ -313,7 +312,7 @@ impl Lowering<'_> {
             }
             ("dshiftl" | "dshiftr", [a, b, by]) if is_int => {
                 let (bits, shift) = (Expr::int(8 * own.size()), |value: &Expr, by| {
-                    runtime("ishft", vec![value.clone().to(own), by], own)
+                    runtime(Runtime::Ishft, vec![value.clone().to(own), by], own)
                 });
                 let left = if name == "dshiftl" { by.clone() } else { bits.clone() - by.clone() };
                 apply(BitOr, &shift(a, left.clone()), &shift(b, left - bits)).to(own)
@@ -321,32 +320,38 @@ impl Lowering<'_> {
             ("maskl" | "maskr", [count]) if is_int => {
                 let result = typed("integer", defaults.integer)?;
                 let spare = Expr::int(8 * result.size()) - count.clone();
-                runtime("ishft", vec![Expr::literal(-1, result), if name == "maskl" { spare } else { -spare }], result)
+                runtime(
+                    Runtime::Ishft,
+                    vec![Expr::literal(-1, result), if name == "maskl" { spare } else { -spare }],
+                    result,
+                )
             }
             ("merge_bits", [a, b, mask]) if is_int => {
                 apply(BitXor, b, &apply(BitAnd, &apply(BitXor, a, b), mask)).to(own)
             }
-            ("exponent", [_]) if is_real => runtime("model_exponent", alike(), Type::INT).to(integer),
-            ("fraction", [_]) if is_real => runtime("model_fraction", alike(), ty),
-            ("spacing", [_]) if is_real => runtime("model_spacing", alike(), ty),
+            ("exponent", [_]) if is_real => runtime(Runtime::ModelExponent, alike(), Type::INT).to(integer),
+            ("fraction", [_]) if is_real => runtime(Runtime::ModelFraction, alike(), ty),
+            ("spacing", [_]) if is_real => runtime(Runtime::ModelSpacing, alike(), ty),
             ("nearest", [a, way]) if own.is_real() => {
                 let beyond = Expr::select(
                     apply(Gt, way, &Expr::int(0)),
                     Expr::real(f64::INFINITY, own),
                     Expr::real(f64::NEG_INFINITY, own),
                 );
-                Expr::call(Function::Math("nextafter"), vec![a.clone(), beyond], own)
+                Expr::call(Function::Math(Math::Nextafter), vec![a.clone(), beyond], own)
             }
-            ("sqrt", [_]) if ty.is_complex() => runtime("principal_root", alike(), ty),
-            ("log", [_]) if ty.is_complex() => runtime("complex_log", alike(), ty),
-            ("sin", [_]) if ty.is_complex() => runtime("complex_sin", alike(), ty),
-            ("cos", [_]) if ty.is_complex() => runtime("complex_cos", alike(), ty),
-            ("scale", [a, by]) if own.is_real() => math("ldexp", vec![a.clone(), by.clone().to(Type::INT)]),
-            ("isnan" | "ieee_is_finite", [_]) if is_real => {
-                Expr::call(Function::Math(if name == "isnan" { "isnan" } else { "isfinite" }), alike(), Type::Bool)
-            }
-            ("exp", [_]) if ty.is_complex() => runtime("complex_exp", alike(), ty),
-            ("atan2", [_, _]) if is_real => math("atan2", alike()),
+            ("sqrt", [_]) if ty.is_complex() => runtime(Runtime::PrincipalRoot, alike(), ty),
+            ("log", [_]) if ty.is_complex() => runtime(Runtime::ComplexLog, alike(), ty),
+            ("sin", [_]) if ty.is_complex() => runtime(Runtime::ComplexSin, alike(), ty),
+            ("cos", [_]) if ty.is_complex() => runtime(Runtime::ComplexCos, alike(), ty),
+            ("scale", [a, by]) if own.is_real() => math(Math::Ldexp, vec![a.clone(), by.clone().to(Type::INT)]),
+            ("isnan" | "ieee_is_finite", [_]) if is_real => Expr::call(
+                Function::Math(if name == "isnan" { Math::Isnan } else { Math::Isfinite }),
+                alike(),
+                Type::Bool,
+            ),
+            ("exp", [_]) if ty.is_complex() => runtime(Runtime::ComplexExp, alike(), ty),
+            ("atan2", [_, _]) if is_real => math(Math::Atan2, alike()),
             _ => math(
                 MATHS
                     .iter()

@@ -12,9 +12,9 @@ use std::rc::Rc;
 
 use super::lines::{self, Dialect, Line};
 use super::structure::{self, Scope};
+use crate::diagnostic::{Result, failure};
 use crate::front::{Environment, mark_of, markers};
 use crate::options::{Form, Language, Options};
-use crate::report::diagnostic::{Result, failure};
 use crate::source::{self, FileId, HostText, Span};
 pub use summary::Summary;
 use summary::{Version, meaning_of, module_name, parent_name};

@@ -13,10 +13,10 @@ use super::types::FType;
 use super::usage;
 use crate::analysis::accesses::Accesses;
 use crate::analysis::coverage;
-use crate::analysis::flow::Flow;
+use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
+use crate::ir::flow::Flow;
 use crate::ir::{BinaryOp, Dim, Expr, Place, Stmt, StmtKind, Type, VarId, Vars, visit};
-use crate::report::diagnostic::{Result, unsupported};
 use crate::source::Span;
 
 impl Lowering<'_> {

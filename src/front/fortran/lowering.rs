@@ -10,10 +10,10 @@ use super::references::Reference;
 use super::sharing::InCommon;
 use super::structure::Scope;
 use super::terms::Term;
+use crate::diagnostic::{Result, error};
 use crate::front::builder::Builder;
 use crate::front::directive::Directive;
 use crate::ir::{Expr, ExprKind, For, Label, Stmt, Type, VarId, VarSet, visit};
-use crate::report::diagnostic::{Result, error};
 use crate::source::Span;
 
 /// Fortran's highest rank.

@@ -11,11 +11,11 @@ use super::sites::Walk;
 use super::statement::{Kind as StatementKind, Statement};
 use super::structure::{self, Scope};
 use super::tokens::is_name;
+use crate::diagnostic::{Result, error};
 use crate::front::directive::{Directive, Kind};
 use crate::ir::{
     Anchor, Bounds, DataClause, Dim, Expr, Host, Lifetime, Motion, Origin, Piece, Site, SiteKind, Type, Var, Vars,
 };
-use crate::report::diagnostic::{Result, error};
 use crate::source::Span;
 
 /// What the host does around one statement.
@@ -129,7 +129,13 @@ impl Walk<'_> {
     fn take_copy_at(&mut self, name: &str, address: String, scope: &Scope, span: Span) -> Piece {
         let mut vars = Vars::default();
         let origin = Origin::Host(Host { designator: address, shown_as: Some(name.to_owned()), ..Host::default() });
-        let var = vars.add(Var { name: "released".to_owned(), ty: Type::signed(1), dims: Dim::of_one(), origin });
+        let var = vars.add(Var {
+            name: "released".to_owned(),
+            ty: Type::signed(1),
+            dims: Dim::of_one(),
+            origin,
+            member: None,
+        });
         let section = vec![Bounds { first: Expr::int(0), last: Some(Expr::int(0)) }];
         self.unit.sites.push(Site {
             span,

@@ -42,9 +42,9 @@ use std::path::Path;
 
 use super::directive::Directive;
 use super::{Environment, Parsed};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::{Spelling, Unit};
 use crate::options::Language;
-use crate::report::diagnostic::{Diagnostic, Result};
 use crate::source::HostText;
 use library::Library;
 pub use library::Summary;

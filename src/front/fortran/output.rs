@@ -5,10 +5,10 @@ use super::lowering::Lowering;
 use super::names::Meaning;
 use super::statement::Statement;
 use super::terms::{Term, TypeName};
+use crate::diagnostic::{Diagnostic, Result, unsupported, warning};
 use crate::front::builder::Lowering as _;
 use crate::ir::{Action, Effect, Expr, Item, Type};
 use crate::options::Options;
-use crate::report::diagnostic::{Diagnostic, Result, unsupported, warning};
 
 /// Each element of an array is an argument of its own in the kernel.
 const MOST_ELEMENTS: i64 = 256;

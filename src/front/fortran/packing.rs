@@ -17,8 +17,8 @@ use super::structure::{self, Item, Scope};
 use super::terms::TypeName;
 use super::tokens::{is_name, outside, with_depths};
 use super::types::FType;
+use crate::diagnostic::{Diagnostic, warning};
 use crate::ir::Type;
-use crate::report::diagnostic::{Diagnostic, warning};
 
 /// An actual argument that the runtime is to pack.
 struct Section {

@@ -8,8 +8,10 @@ use super::lowering::Lowering;
 use super::references::{Home, Reference, at_least_zero};
 use super::sites::Walk;
 use super::structure::Scope;
-use crate::ir::{BinaryOp, Expr, ExprKind, Host, Origin, Piece, Stmt, StmtKind, Type, UnaryOp, VarSet, Vars, visit};
-use crate::report::diagnostic::Result;
+use crate::diagnostic::Result;
+use crate::ir::{
+    BinaryOp, Expr, ExprKind, Host, Origin, Piece, Stmt, StmtKind, Type, UnaryOp, VarId, VarSet, Vars, visit,
+};
 use crate::source::Span;
 
 /// An assignment to a whole allocatable.
@@ -189,7 +191,8 @@ impl Walk<'_> {
 /// An integer or logical expression as Fortran, if the host can evaluate it at the directive.
 fn host_text(expr: &Expr, vars: &Vars) -> Option<String> {
     use BinaryOp::*;
-    let named = |var| vars[var].host().filter(|host| host.import.is_none() && !host.on_device && !host.is_optional);
+    let named =
+        |var: VarId| vars[var].host().filter(|host| host.import.is_none() && !host.on_device && !host.is_optional);
     let text = |operand: &Expr| host_text(operand, vars);
     Some(match (&expr.kind, expr.constant()) {
         _ if expr.ty.limits().is_none() => return None,

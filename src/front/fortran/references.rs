@@ -11,9 +11,9 @@ use super::names::{Meaning, Symbol, implicit_symbol, mpi_symbol};
 use super::rows::Row;
 use super::terms::Term;
 use super::types::FType;
+use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::ir::{BinaryOp, Dim, Expr, Origin, Place, Type, Var, VarId};
-use crate::report::diagnostic::{Result, error, unsupported};
 
 #[derive(Clone)]
 pub struct Reference {
@@ -399,7 +399,7 @@ impl Lowering<'_> {
                     .inspect(|&var| _ = self.variables.insert(reference.key(), var));
             }
         };
-        let var = self.builder.vars.add(Var { name: reference.name(), ty, dims, origin });
+        let var = self.builder.vars.add(Var { name: reference.name(), ty, dims, origin, member: None });
         self.variables.insert(reference.key(), var);
         Ok(var)
     }

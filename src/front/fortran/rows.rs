@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::lowering::Lowering;
 use super::names::Symbol;
 use super::references::{Home, Reference};
+use crate::diagnostic::{Result, unsupported};
 use crate::ir::{Aliasing, Dim, Expr, Host, Origin, Rows, Type, Var, VarId};
-use crate::report::diagnostic::{Result, unsupported};
 
 /// The row that a path leads into.
 pub struct Row {
@@ -87,7 +87,13 @@ impl Lowering<'_> {
         let (designator, vars) = (row.listed(question), &mut self.builder.vars);
         let var = vars.find_host(&designator).unwrap_or_else(|| {
             let origin = Origin::Host(Host { has_no_address: true, ..row.host(designator, name.to_owned()) });
-            vars.add(Var { name: name.to_owned(), ty: Type::LONG, dims: Dim::packed(row.bounds.clone()), origin })
+            vars.add(Var {
+                name: name.to_owned(),
+                ty: Type::LONG,
+                dims: Dim::packed(row.bounds.clone()),
+                origin,
+                member: None,
+            })
         });
         vars.load(var, row.subscripts.clone())
     }
@@ -115,6 +121,6 @@ impl Lowering<'_> {
             stride: Expr::long(if at == 0 { 1 } else { 0 }),
         });
         let dims = Dim::packed(row.bounds.clone()).into_iter().chain(inner).collect();
-        self.builder.vars.add(Var { name: reference.name(), ty, dims, origin: Origin::Host(host) })
+        self.builder.vars.add(Var { name: reference.name(), ty, dims, origin: Origin::Host(host), member: None })
     }
 }

@@ -19,12 +19,12 @@ use super::statements::no_loop;
 use super::structure::{self, Item, Scope};
 use super::terms::Term;
 use super::tokens;
+use crate::diagnostic::{Diagnostic, Result, error, warning};
 use crate::front::builder::{Builder, with_rows_found};
 use crate::front::directive::sites::{self, Surroundings};
 use crate::front::directive::{Directive, Kind};
 use crate::front::{hidden, openmp};
 use crate::ir::{Anchor, Construct, Expr, Piece, Site, Unit};
-use crate::report::diagnostic::{Diagnostic, Result, error, warning};
 use crate::source::{self, Span};
 
 pub struct Walk<'a> {

@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 
 use super::lines::Line;
 use super::tokens::{self, TYPES, is_name, outside, split, split_group};
+use crate::diagnostic::{Diagnostic, Result, error};
 use crate::front::syntax::{self, Grammar, Node};
-use crate::report::diagnostic::{Diagnostic, Result, error};
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,11 +9,11 @@ use super::structure::{self, Construct, Item, Scope};
 use super::terms::{Term, name};
 use super::tokens;
 use super::types::FType;
+use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::control::{self, Loop};
 use crate::front::directive::{Directive, Kind, loops};
 use crate::ir::{BinaryOp, Expr, For, Label, Order, Stmt, StmtKind, Type, VarId, structure as jumps, visit};
-use crate::report::diagnostic::{Result, error, unsupported};
 
 impl Lowering<'_> {
     /// Gives the statement labels of a region or a procedure their meaning.
@@ -470,6 +470,6 @@ fn associations(statement: &Statement) -> Result<Vec<(String, Term)>> {
         .ok_or_else(|| statement.unreadable())
 }
 
-pub fn no_loop(directive: &Directive) -> Box<crate::report::diagnostic::Diagnostic> {
+pub fn no_loop(directive: &Directive) -> Box<crate::diagnostic::Diagnostic> {
     error(directive.span, format!("`{}` must stand right before a `do` loop", directive.name))
 }

@@ -11,8 +11,8 @@ use super::declarations::{Placement, Symbols};
 use super::lines::Line;
 use super::statement::{Kind, Statement};
 use super::tokens;
+use crate::diagnostic::Diagnostic;
 use crate::front::directive::Directive;
-use crate::report::diagnostic::Diagnostic;
 use crate::source::Span;
 
 /// Real programs nest a few dozen deep, and everything after this recurses.
@@ -360,5 +360,5 @@ fn landing(end: &Statement) -> Option<Item> {
 }
 
 pub fn misplaced(span: Span) -> Box<Diagnostic> {
-    crate::report::diagnostic::error(span, "this directive stands outside the statements of any procedure")
+    crate::diagnostic::error(span, "this directive stands outside the statements of any procedure")
 }

@@ -3,9 +3,9 @@
 use super::expressions::{binary, either};
 use super::lowering::{Lowering, Value};
 use super::terms::Term;
+use crate::diagnostic::Result;
 use crate::front::builder::Lowering as _;
-use crate::ir::{BinaryOp, Expr, Function, Place, ReductionOp, Stmt, Type, VarId};
-use crate::report::diagnostic::Result;
+use crate::ir::{BinaryOp, Expr, Function, Math, Place, ReductionOp, Runtime, Stmt, Type, VarId};
 
 /// What a reduction runs over.
 struct Source {
@@ -63,7 +63,7 @@ impl Lowering<'_> {
                 let at = along.unwrap_or(0);
                 let moved = position[at].clone() - Expr::long(1) + self.integer(required(1)?)?;
                 position[at] = Expr::call(
-                    Function::Runtime("modulo"),
+                    Function::Runtime(Runtime::Modulo),
                     vec![moved, extents[at].clone().to(Type::LONG)],
                     Type::LONG,
                 ) + Expr::long(1);
@@ -117,15 +117,15 @@ impl Lowering<'_> {
         let start = totals.map(|total| self.set(total, Expr::literal(0, ty))).to_vec();
         let step = |lowering: &Self, element: Expr, _: &[Expr]| {
             let add = |(total, term): (VarId, Expr)| {
-                let square = Expr::call(Function::Runtime("power"), vec![term, Expr::int(2)], ty);
+                let square = Expr::call(Function::Runtime(Runtime::Power), vec![term, Expr::int(2)], ty);
                 lowering.set(total, ReductionOp::Sum.apply(lowering.builder.vars.read(total), square))
             };
             totals.into_iter().zip([element.clone(), scaled(element, -shift)]).map(add).collect()
         };
         let folded = self.fold(&Source { array, mask: None, along }, start, false, step);
         let [plain, small] = totals.map(|total| self.builder.vars.read(total));
-        let root = |sum: Expr| Expr::call(Function::Math("sqrt"), vec![sum], ty);
-        let is_finite = Expr::call(Function::Math("isfinite"), vec![plain.clone()], Type::Bool);
+        let root = |sum: Expr| Expr::call(Function::Math(Math::Sqrt), vec![sum], ty);
+        let is_finite = Expr::call(Function::Math(Math::Isfinite), vec![plain.clone()], Type::Bool);
         Ok(self.finished(folded, Expr::select(is_finite, root(plain), scaled(root(small), shift))))
     }
 
@@ -258,7 +258,7 @@ impl Lowering<'_> {
             return Err(self.unsuited(name));
         }
         if name == "dot_product" && left.element.ty.is_complex() {
-            left.element = Expr::call(Function::Runtime("conj"), vec![left.element.clone()], left.element.ty);
+            left.element = Expr::call(Function::Runtime(Runtime::Conj), vec![left.element.clone()], left.element.ty);
         }
         // The terms as one array, whose dimension `first - 1` is summed over.
         let is_logical = left.element.ty == Type::Bool;

@@ -7,10 +7,10 @@ use super::lowering::Lowering;
 use super::names::{Meaning, Symbol, implicit_type};
 use super::structure::Scope;
 use super::terms::{Term, TypeName};
+use crate::diagnostic::{Diagnostic, Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::ir::{Expr, Type};
 use crate::options::Options;
-use crate::report::diagnostic::{Diagnostic, Result, error, unsupported};
 
 #[derive(Clone)]
 pub enum FType {

@@ -103,8 +103,10 @@ fn argument(g: &mut Generator, variable: &Variable) -> Option<Option<Variable>> 
 
 fn associate(g: &mut Generator, variable: &Variable) -> Option<Option<Variable>> {
     let View { selector, alias } = view(g, variable, &variable.name, Home::Synonym);
-    // gfortran loses the stride of a reversed section of an array that has a descriptor.
-    (!selector.contains(":-1") || matches!(variable.home, Home::Local | Home::Global | Home::Common)).then_some(())?;
+    // gfortran loses the stride of a reversed section of an array that has a descriptor, or whose elements are records.
+    let is_plain =
+        matches!(variable.home, Home::Local | Home::Global | Home::Common) && variable.element != Element::Record;
+    (!selector.contains(":-1") || is_plain).then_some(())?;
     let start = format!("associate ({} => {selector})", alias.name);
     g.declare(&alias.name, [(Slot::Setup, start), (Slot::Teardown, "end associate".into())]);
     Some(Some(Variable { is_target: false, ..alias }))

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::super::lines::Line;
+use crate::diagnostic::Result;
 use crate::ir::{Piece, Rewrite};
-use crate::report::diagnostic::Result;
 use crate::source::Span;
 
 #[derive(Default)]

@@ -11,7 +11,7 @@ use super::super::tokens::{self, outside};
 use super::changes::pieces;
 use super::derived_name;
 use super::designators::{SPACE_WORDS, Space, inside, items};
-use crate::report::diagnostic::{Result, error};
+use crate::diagnostic::{Result, error};
 
 impl Walk<'_> {
     /// For a scope of any kind, and the types and interfaces in it.

@@ -11,8 +11,8 @@ use super::super::types::FType;
 use super::changes::pieces;
 use super::designators::{Designator, Space, inside, items};
 use super::operands::{Operands, keyword_and_value};
+use crate::diagnostic::{Result, error};
 use crate::ir::{Piece, Type};
-use crate::report::diagnostic::{Result, error};
 use crate::source::Span;
 
 impl Walk<'_> {

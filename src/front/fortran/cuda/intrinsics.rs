@@ -3,39 +3,23 @@
 use super::super::lowering::Lowering;
 use super::super::terms::Term;
 use super::lanes::all_lanes;
-use crate::ir::{Effect, Expr, Function, Type};
-use crate::report::diagnostic::{Result, error};
+use crate::diagnostic::{Result, error};
+use crate::ir::{Atomic, Builtin, Callee, Cuda, Effect, Expr, Function, Math, Type};
 
-const BUILT_IN: [&str; 12] = [
-    "threadIdx.x",
-    "threadIdx.y",
-    "threadIdx.z",
-    "blockIdx.x",
-    "blockIdx.y",
-    "blockIdx.z",
-    "blockDim.x",
-    "blockDim.y",
-    "blockDim.z",
-    "gridDim.x",
-    "gridDim.y",
-    "gridDim.z",
+/// Each with its operation, and whether it takes reals.
+const ATOMICS: [(&str, Atomic, bool); 11] = [
+    ("atomicadd", Atomic::Add, true),
+    ("atomicsub", Atomic::Subtract, true),
+    ("atomicmax", Atomic::Max, true),
+    ("atomicmin", Atomic::Min, true),
+    ("atomicexch", Atomic::Exchange, true),
+    ("atomiccas", Atomic::CompareAndSwap, true),
+    ("atomicand", Atomic::And, false),
+    ("atomicor", Atomic::Or, false),
+    ("atomicxor", Atomic::Xor, false),
+    ("atomicinc", Atomic::Increment, false),
+    ("atomicdec", Atomic::Decrement, false),
 ];
-/// Each with its function in runtime/atomics.h, and whether it takes reals.
-const ATOMICS: [(&str, &str, bool); 11] = [
-    ("atomicadd", "acc2cu::atomic_add", true),
-    ("atomicsub", "acc2cu::atomic_subtract", true),
-    ("atomicmax", "acc2cu::atomic_max", true),
-    ("atomicmin", "acc2cu::atomic_min", true),
-    ("atomicexch", "acc2cu::atomic_exchange", true),
-    ("atomiccas", "acc2cu::atomic_compare_and_swap", true),
-    ("atomicand", "acc2cu::atomic_and", false),
-    ("atomicor", "acc2cu::atomic_or", false),
-    ("atomicxor", "acc2cu::atomic_xor", false),
-    ("atomicinc", "acc2cu::atomic_increment", false),
-    ("atomicdec", "acc2cu::atomic_decrement", false),
-];
-const FAST_MATHS: [&str; 10] =
-    ["__sinf", "__cosf", "__tanf", "__expf", "__exp10f", "__logf", "__log2f", "__log10f", "__powf", "__fdividef"];
 
 impl Lowering<'_> {
     fn is_undeclared(&self, name: &str) -> bool {
@@ -52,34 +36,33 @@ impl Lowering<'_> {
         let Term::Member(_, axis) = term else {
             return Ok((name == "warpsize").then(|| self.builder.named_constant(name, Type::INT, 32)));
         };
-        let text = BUILT_IN
-            .into_iter()
-            .find(|text| text.eq_ignore_ascii_case(&format!("{name}.{axis}")))
-            .filter(|_| self.is_kernel);
-        let text = text.ok_or_else(|| {
+        let variable = format!("{name}.{axis}").parse().ok().filter(|_| self.is_kernel);
+        let variable = variable.ok_or_else(|| {
             error(self.builder.span, format!("`{name}%{axis}` has no meaning here"))
                 .at(name)
                 .help("it exists only in an `attributes(global)` kernel and what that calls")
         })?;
-        Ok(Some(Expr::call(Function::Cuda(text), Vec::new(), Type::INT) + Expr::int(name.ends_with("idx").into())))
+        Ok(Some(Expr::call(Function::Cuda(variable), Vec::new(), Type::INT) + Expr::int(name.ends_with("idx").into())))
     }
 
     /// Whether there is such a subroutine.
     pub fn device_subroutine(&mut self, name: &str, arguments: &[Term]) -> Result<bool> {
         let function = match name {
             _ if !self.is_undeclared(name) => return Ok(false),
-            "syncthreads" if self.is_kernel => "__syncthreads",
-            "syncwarp" if self.is_kernel => "__syncwarp",
-            "threadfence" => "__threadfence",
-            "threadfence_block" => "__threadfence_block",
-            "threadfence_system" => "__threadfence_system",
+            "syncthreads" if self.is_kernel => Builtin::SyncThreads,
+            "syncwarp" if self.is_kernel => Builtin::SyncWarp,
+            "threadfence" => Builtin::Fence,
+            "threadfence_block" => Builtin::FenceBlock,
+            "threadfence_system" => Builtin::FenceSystem,
             "sincos" | "__sincosf" | "sincospi" => {
                 let [angle, sine, cosine] = arguments else { return Err(self.unsuited(name)) };
                 let angle = self.scalar(angle)?;
                 let angle = self.builder.snapshot("angle", angle);
-                for (result, function) in
-                    [sine, cosine].into_iter().zip(if name == "sincospi" { ["sinpi", "cospi"] } else { ["sin", "cos"] })
-                {
+                for (result, function) in [sine, cosine].into_iter().zip(if name == "sincospi" {
+                    [Math::Sinpi, Math::Cospi]
+                } else {
+                    [Math::Sin, Math::Cos]
+                }) {
                     let result = self.variable(result)?;
                     self.assign(
                         &result,
@@ -92,7 +75,7 @@ impl Lowering<'_> {
             _ => return Ok(false),
         };
         let arguments = arguments.iter().map(|argument| self.scalar(argument)).collect::<Result<_>>()?;
-        self.builder.effect(Effect { function, arguments, ..Effect::default() }, None);
+        self.builder.effect(Effect::new(Callee::Builtin(function), arguments), None);
         Ok(true)
     }
 
@@ -114,35 +97,36 @@ impl Lowering<'_> {
                     .help("its first argument must be an element of device or shared data, of 4 or 8 bytes"));
             }
             terms[1..].iter().try_for_each(|term| self.scalar(term).map(|value| arguments.push(value.to(ty))))?;
-            return Ok(self
-                .builder
-                .effect(Effect { function, arguments, updates: true, ..Effect::default() }, Some(ty)));
+            return Ok(self.builder.effect(Effect::new(Callee::Atomic(function), arguments), Some(ty)));
         }
 
         let (int, logical) = (Some(Type::INT), Some(Type::Bool));
         // Its function, whether the mask of lanes must be added, and its type unless that is its argument's.
         let collective = match name {
-            "syncthreads_and" => Some(("__syncthreads_and", false, int)),
-            "syncthreads_or" => Some(("__syncthreads_or", false, int)),
-            "syncthreads_count" => Some(("__syncthreads_count", false, int)),
-            "ballot" | "ballot_sync" => Some(("__ballot_sync", name == "ballot", int)),
+            "syncthreads_and" => Some((Builtin::SyncThreadsAnd, false, int)),
+            "syncthreads_or" => Some((Builtin::SyncThreadsOr, false, int)),
+            "syncthreads_count" => Some((Builtin::SyncThreadsCount, false, int)),
+            "ballot" | "ballot_sync" => Some((Builtin::Ballot, name == "ballot", int)),
             "all_sync" | "allthreads" => {
-                Some(("__all_sync", name == "allthreads", if name == "all_sync" { int } else { logical }))
+                Some((Builtin::All, name == "allthreads", if name == "all_sync" { int } else { logical }))
             }
             "any_sync" | "anythread" => {
-                Some(("__any_sync", name == "anythread", if name == "any_sync" { int } else { logical }))
+                Some((Builtin::Any, name == "anythread", if name == "any_sync" { int } else { logical }))
             }
-            "activemask" => Some(("__ballot_sync", true, int)),
-            "clock64" => Some(("clock64", false, Some(Type::LONG))),
-            "__shfl" => Some(("acc2cu::shuffle_from", true, None)),
-            "__shfl_up" => Some(("acc2cu::shuffle_up", true, None)),
-            "__shfl_down" => Some(("acc2cu::shuffle_down", true, None)),
-            "__shfl_xor" => Some(("acc2cu::shuffle_xor", true, None)),
+            "activemask" => Some((Builtin::Ballot, true, int)),
+            "clock64" => Some((Builtin::Clock, false, Some(Type::LONG))),
+            "__shfl" => Some((Builtin::ShuffleFrom, true, None)),
+            "__shfl_up" => Some((Builtin::ShuffleUp, true, None)),
+            "__shfl_down" => Some((Builtin::ShuffleDown, true, None)),
+            "__shfl_xor" => Some((Builtin::ShuffleXor, true, None)),
             _ => None,
         };
         let (fast, exact) = (
-            FAST_MATHS.into_iter().find(|known| *known == name),
-            ["rsqrt", "sinpi", "cospi"].into_iter().find(|known| *known == name.trim_end_matches('f')),
+            name.parse().ok().filter(|function: &Cuda| function.is_fast_maths()),
+            name.trim_end_matches('f')
+                .parse()
+                .ok()
+                .filter(|known| matches!(known, Math::Rsqrt | Math::Sinpi | Math::Cospi)),
         );
         if collective.is_none() && fast.is_none() && exact.is_none() && !matches!(name, "__popc" | "__clz" | "__ffs") {
             return Ok(None);
@@ -153,7 +137,7 @@ impl Lowering<'_> {
             (Some((function, needs_mask, ty)), ..) if self.is_kernel && ty.or(own).is_some() => {
                 arguments.splice(0..0, needs_mask.then(all_lanes));
                 arguments.extend((name == "activemask").then(|| Expr::int(1)));
-                self.builder.effect(Effect { function, arguments, ..Effect::default() }, ty.or(own))
+                self.builder.effect(Effect::new(Callee::Builtin(function), arguments), ty.or(own))
             }
             (_, Some(fast), ..) => Some(Expr::call(
                 Function::Cuda(fast),
@@ -162,12 +146,8 @@ impl Lowering<'_> {
             )),
             (_, _, Some(exact), Some(ty @ Type::Real { .. })) => Some(Expr::call(Function::Math(exact), arguments, ty)),
             (None, _, None, Some(ty @ Type::Int { .. })) => {
-                let names =
-                    if ty.size() == 8 { ["__popcll", "__clzll", "__ffsll"] } else { ["__popc", "__clz", "__ffs"] };
-                names
-                    .into_iter()
-                    .find(|known| known.starts_with(name))
-                    .map(|function| Expr::call(Function::Cuda(function), arguments, Type::INT))
+                let name = if ty.size() == 8 { format!("{name}ll") } else { name.to_owned() };
+                name.parse().ok().map(|function| Expr::call(Function::Cuda(function), arguments, Type::INT))
             }
             _ => None,
         };

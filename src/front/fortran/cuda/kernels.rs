@@ -13,14 +13,14 @@ use super::super::tokens;
 use super::super::types::FType;
 use super::designators::{inside, items};
 use super::lanes;
+use crate::diagnostic::{Result, error};
 use crate::front::builder::{Lowering as _, drop_needless_declarations};
 use crate::front::directive::sites::{self, Surroundings};
 use crate::front::directive::{Directive, Subscript};
 use crate::ir::{
-    Anchor, Construct, Expr, Function, Piece, Site, SiteKind, Stmt, StmtKind, Type, UserKernel, VarSet, structure,
-    visit,
+    Anchor, Construct, Cuda, Expr, Function, Piece, Site, SiteKind, Stmt, StmtKind, Type, UserKernel, VarSet,
+    structure, visit,
 };
-use crate::report::diagnostic::{Result, error};
 use crate::source::Span;
 
 impl Walk<'_> {
@@ -185,7 +185,7 @@ pub fn on_stream(mut site: Site, stream: Expr) -> Site {
 }
 
 fn stream_or_default(lowering: &mut Lowering, stream: Option<&str>) -> Expr {
-    stream.map_or(Expr::call(Function::Cuda("acc2cu::default_stream()"), Vec::new(), Type::LONG), |text| {
+    stream.map_or(Expr::call(Function::Cuda(Cuda::DefaultStream), Vec::new(), Type::LONG), |text| {
         lowering.host_value(text, false)
     })
 }

@@ -6,7 +6,8 @@
 use std::collections::BTreeSet;
 
 use crate::ir::{
-    BinaryOp, Effect, Expr, ExprKind, Function, Label, Stmt, StmtKind, Type, UnaryOp, VarId, VarSet, Vars, visit,
+    BinaryOp, Builtin, Callee, Cuda, Effect, Expr, ExprKind, Function, Label, Stmt, StmtKind, Type, UnaryOp, VarId,
+    VarSet, Vars, visit,
 };
 use crate::source::Span;
 
@@ -14,7 +15,7 @@ const MASK: Type = Type::Int { bytes: 4, signed: false };
 
 /// The mask of such a call, until [`find_masks`] narrows it.
 pub fn all_lanes() -> Expr {
-    Expr::call(Function::Cuda("acc2cu::all_lanes"), Vec::new(), MASK)
+    Expr::call(Function::Cuda(Cuda::AllLanes), Vec::new(), MASK)
 }
 
 fn needs_mask(stmts: &[Stmt]) -> bool {
@@ -51,7 +52,7 @@ impl Divergence {
 
     fn varies(&self, stmt: &Stmt) -> bool {
         let is_own = |part: &Expr| match part.kind {
-            ExprKind::Call(Function::Cuda(name), _) => name.starts_with("threadIdx"),
+            ExprKind::Call(Function::Cuda(Cuda::ThreadX | Cuda::ThreadY | Cuda::ThreadZ), _) => true,
             _ => part.var().is_some_and(|var| self.varying.contains(&var)),
         };
         stmt.exprs().iter().any(|expr| expr.any(&is_own))
@@ -102,8 +103,7 @@ struct Masks<'a> {
 }
 
 fn vote(span: Span, lanes: Expr, holds: Expr, result: Option<VarId>) -> Stmt {
-    let effect = Effect { function: "__ballot_sync", arguments: vec![lanes, holds], result, ..Effect::default() };
-    Stmt::new(span, StmtKind::Effect(Box::new(effect)))
+    Stmt::call(span, Callee::Builtin(Builtin::Ballot), vec![lanes, holds], result)
 }
 
 impl Masks<'_> {

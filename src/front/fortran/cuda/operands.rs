@@ -13,8 +13,8 @@ use super::super::types::FType;
 use super::changes::pieces;
 use super::designators::{Designator, Reader, Space, inside, items};
 use super::generics::new_home;
+use crate::diagnostic::{Diagnostic, Result, error};
 use crate::ir::{Piece, Type};
-use crate::report::diagnostic::{Diagnostic, Result, error};
 use crate::source::Span;
 
 /// An actual argument: its keyword, its tokens, and the variable that it is.

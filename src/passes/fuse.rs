@@ -1,0 +1,61 @@
+//! Joins two nests that have the same headers and straight bodies.
+//!
+//! Keeps the meaning only if no loop of the result carries an array dependence. The caller checks that.
+
+use super::interchange::perfect_nest;
+use crate::analysis::accesses::constant_difference;
+use crate::ir::flow::Flow;
+use crate::ir::{ExprKind, For, Stmt, VarSet, Vars, requests, visit};
+
+/// `live` is what matters after the second nest.
+pub fn fuse(first: &Stmt, second: &Stmt, live: &VarSet, vars: &Vars) -> Option<Stmt> {
+    let (outer, later) = (perfect_nest(first), perfect_nest(second));
+    let (early_body, mut late_body) = (&outer.last()?.1.body, later.last()?.1.body.clone());
+    let is_plain =
+        |body: &[Stmt]| !visit::has_loop(body) && visit::output(body).is_none() && visit::escapes(body).is_empty();
+    let written = &visit::writes(first.alone()) | &visit::writes(second.alone());
+    let same_header = |((_, a), (_, b)): (&(&Stmt, &For), &(&Stmt, &For))| {
+        [(a.first.clone(), b.first.clone()), (a.limit(), b.limit()), (a.step.clone(), b.step.clone())]
+            .iter()
+            .all(|(x, y)| x == y || constant_difference(x, y, vars) == Some(0))
+            && a.rising == b.rising
+            && b.control_reads().is_disjoint(&written)
+            && a.hints.span.is_none()
+            && b.hints.span.is_none()
+            && a.control_reads().is_disjoint(&written)
+            && (a.index == b.index || !(live.contains(&b.index) || visit::mentions(second.alone()).contains(&a.index)))
+    };
+    if outer.len() != later.len()
+        || !is_plain(early_body)
+        || !is_plain(&late_body)
+        || (requests::any(early_body) && requests::any(&late_body))
+        || !outer.iter().zip(&later).all(same_header)
+    {
+        return None;
+    }
+
+    // A scalar that both assign must be each one's own temporary.
+    let scalars =
+        |stmts: &[Stmt]| -> VarSet { visit::writes(stmts).into_iter().filter(|&var| !vars[var].is_array()).collect() };
+    let (early, late) = (scalars(first.alone()), scalars(second.alone()));
+    let shares_values = !early.is_disjoint(&Flow::of(second.alone()).exposed)
+        || !late.is_disjoint(&Flow::of(first.alone()).exposed)
+        || scalars(early_body).iter().any(|var| late.contains(var) && live.contains(var))
+        || scalars(&late_body).iter().any(|var| outer.iter().any(|(_, counted)| counted.index == *var));
+    if shares_values {
+        return None;
+    }
+
+    for ((_, kept), (_, dropped)) in outer.iter().zip(&later) {
+        visit::rewrite_exprs(&mut late_body, &mut |expr| {
+            (expr.kind == ExprKind::Var(dropped.index)).then(|| vars.read(kept.index))
+        });
+    }
+    let wrap = |body: Vec<Stmt>, at: usize| {
+        let mut counted = outer[at].1.around(body);
+        counted.hints.fused.push(later[at].0.span);
+        counted.hints.fused.extend(&later[at].1.hints.fused);
+        vec![Stmt::counted(outer[at].0.span, counted)]
+    };
+    (0..outer.len()).rev().fold([early_body.clone(), late_body].concat(), wrap).pop()
+}

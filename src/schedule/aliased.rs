@@ -1,0 +1,45 @@
+//! A second version of a region, for the runs in which a scalar does have another name.
+
+use super::Plan;
+use crate::ir::{Region, Site, SiteKind, VarId, VarSet};
+use crate::passes::in_memory;
+
+#[derive(Debug)]
+pub struct AliasedVersion {
+    pub site: Site,
+    pub plan: Plan,
+    pub in_memory: Vec<InMemory>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct InMemory {
+    pub scalar: VarId,
+    /// Of one element, at the scalar's address.
+    pub array: VarId,
+}
+
+/// The site with the scalars that probably have another name left in memory. `None` if there are none.
+pub fn site(site: &Site, region: &Region, plan: &Plan) -> Option<(Site, Vec<InMemory>)> {
+    let likely = plan.hazards.iter().filter(|hazard| hazard.is_likely);
+    let named: VarSet = likely.flat_map(|hazard| hazard.others.iter().chain([&hazard.scalar])).copied().collect();
+    let (mut vars, mut region, mut in_memory) = (site.vars.clone(), region.clone(), Vec::new());
+    for scalar in named {
+        if !vars[scalar].is_array() && in_memory::can_leave_in_memory(&region.body, scalar) {
+            in_memory.push(InMemory { scalar, array: in_memory::leave_in_memory(&mut region.body, scalar, &mut vars) });
+        }
+    }
+    // No directive need have put the scalars on the device.
+    region.default_present = false;
+    let site = Site {
+        span: site.span,
+        procedure: site.procedure.clone(),
+        vars,
+        kind: SiteKind::Compute(region),
+        condition: None,
+        queue: site.queue.clone(),
+        waits: None,
+        clauses: site.clauses.clone(),
+        anchor: site.anchor.clone(),
+    };
+    (!in_memory.is_empty()).then_some((site, in_memory))
+}

@@ -1,0 +1,415 @@
+//! A plan as data.
+
+use std::collections::BTreeMap;
+
+use super::{AliasedVersion, Verification};
+use crate::analysis::aliases::Hazard;
+use crate::analysis::idioms::Reduction;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::wrapping::Premise;
+use crate::ir::{Bounds, Expr, Label, Motion, ReductionOp, Stmt, VarId, VarSet, Vars};
+use crate::source::Span;
+
+/// What one directive does.
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// The site's variables, and those that planning added.
+    pub vars: Vars,
+    pub arrays: Vec<ArrayPlan>,
+    /// What a region sends to the device before it runs, and fetches afterwards.
+    pub updates: Vec<ArrayPlan>,
+    /// Runs on the host, and launches the kernels.
+    pub launcher: Vec<Stmt>,
+    pub kernels: Vec<Kernel>,
+    /// Scalars whose values the region takes from the host.
+    pub inputs: VarSet,
+    /// Scalars that go back to the host.
+    pub results: VarSet,
+    /// Scalars whose device copy, if they have one, counts instead of the host's.
+    pub shared: VarSet,
+    /// The launcher tests these first. The region's own code runs on the host if one fails.
+    pub hazards: Vec<Hazard>,
+    pub premises: Vec<Premise>,
+    /// Runs instead if a likely hazard is real.
+    pub aliased: Option<Box<AliasedVersion>>,
+    pub verification: Option<Verification>,
+    pub loops: Vec<LoopReport>,
+    pub remarks: Vec<(Span, Remark)>,
+}
+
+impl Plan {
+    /// Whether its launcher, or the one that it may call, can hand the region to the host at the last moment.
+    pub fn may_leave_to_host(&self) -> bool {
+        !self.premises.is_empty()
+            || self.hazards.iter().any(|hazard| !hazard.is_likely || self.aliased.is_none())
+            || self.aliased.as_ref().is_some_and(|version| version.plan.may_leave_to_host())
+    }
+
+    /// The scalars whose addresses the launcher compares.
+    pub fn tested_scalars(&self) -> VarSet {
+        let named = self.hazards.iter().flat_map(|hazard| hazard.others.iter().chain([&hazard.scalar]));
+        named.copied().filter(|&var| !self.vars[var].is_array()).collect()
+    }
+
+    /// The scalars that kernels write, and that therefore live on the device.
+    pub fn resident(&self) -> VarSet {
+        self.kernels.iter().flat_map(|kernel| kernel.outputs.values().copied()).collect()
+    }
+}
+
+#[derive(Debug)]
+pub struct ArrayPlan {
+    pub var: VarId,
+    pub motion: Motion,
+    pub touches: Vec<Touch>,
+    /// Nothing tells its extent, so a device copy must exist.
+    pub is_unbounded: bool,
+    /// The dimension along which nothing confirms that the elements it may touch exist.
+    pub guessed_dim: Option<usize>,
+    /// Only a nominal extent or a part's section tells which elements to move, so kernels check their subscripts.
+    pub is_checked: bool,
+    /// What it may touch is moved too, if a data construct has left that out.
+    pub overrules_section: bool,
+    /// New device memory for it starts as zero.
+    pub is_zeroed: bool,
+    /// For the listing: one section that stands for all of `touches`.
+    pub section: Vec<Bounds>,
+    pub source: DataSource,
+    /// How a `copyout` of it would go wrong, where that is evident.
+    pub copyout_fault: Option<CopyoutFault>,
+}
+
+impl ArrayPlan {
+    /// For a region's array: `Present` where it is known to be on the device already.
+    pub fn effective_motion(&self) -> Motion {
+        if self.motion != Motion::InPlace && (self.source == DataSource::Enclosing || self.is_unbounded) {
+            Motion::Present
+        } else {
+            self.motion
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DataSource {
+    Clause,
+    /// A data construct around the region names it.
+    Enclosing,
+    Inferred,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CopyoutFault {
+    ReadFirst(Span),
+    PartlyWritten(Span),
+}
+
+/// A block of elements, which is empty if any `first` exceeds its `last`.
+#[derive(Debug, PartialEq)]
+pub struct Touch {
+    pub condition: Expr,
+    pub ranges: Vec<(Expr, Expr)>,
+    pub kind: TouchKind,
+}
+
+/// Named as the methods of the runtime's `Array`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TouchKind {
+    Reads,
+    Writes,
+    MayRead,
+    MayWrite,
+    Section,
+}
+
+#[derive(Debug)]
+pub struct Kernel {
+    pub span: Span,
+    pub pattern: Pattern,
+    /// Why it has this pattern, as a phrase.
+    pub reason: String,
+    /// The mapped loops stand in it as loops over their trips.
+    pub body: Vec<Stmt>,
+    /// Outermost first.
+    pub loops: Vec<MappedLoop>,
+    /// Scalars that it takes from the launcher.
+    pub inputs: VarSet,
+    /// An assignment to one of the keys stores the region's scalar that is its value.
+    pub outputs: BTreeMap<VarId, VarId>,
+    /// Local arrays too big for a thread's stack, which get a slice of a workspace.
+    pub workspaces: VarSet,
+    /// Arrays that may share memory with another of the kernel's, where one of the two is written.
+    pub may_overlap: VarSet,
+    /// Arrays whose atomic additions go into an exact sum for each element.
+    pub exact_arrays: VarSet,
+    pub version: Version,
+    pub team: Option<Team>,
+    pub slicing: Option<Slicing>,
+    /// About how many steps of an iteration its teams or slices take out of order.
+    pub shared_steps: Option<Expr>,
+    pub variants: Variants,
+    /// Names its nest to `tune`, if that can change its schedule.
+    pub fingerprint: Option<String>,
+}
+
+/// When a kernel runs. Unless it is the usual one, its `reason` says which test leads to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Version {
+    Usual,
+    /// The usual one could be wrong.
+    Fallback,
+    /// The usual one would be slow, with loops of these lengths.
+    ForOtherSizes,
+    /// As that, and the launcher runs the outer loop around it.
+    ForOneRow,
+}
+
+impl Version {
+    pub fn is_for_speed(self) -> bool {
+        matches!(self, Version::ForOtherSizes | Version::ForOneRow)
+    }
+}
+
+/// An inner loop that blocks share along z, as runtime/slices.h tells.
+#[derive(Debug)]
+pub struct Slicing {
+    pub span: Span,
+    pub index: VarId,
+    pub trips: Expr,
+    /// About how long the whole loop would take one thread.
+    pub steps: Expr,
+    /// A team splits the loops inside it, and not the loop itself.
+    pub holds_split_loops: bool,
+    pub totals: Vec<VarId>,
+}
+
+#[derive(Debug)]
+pub enum Pattern {
+    /// One thread.
+    InOrder,
+    /// As the user wrote it.
+    Written,
+    Map,
+    Tiled(Tiling),
+    Reduce {
+        partial: Partial,
+        finish: Vec<Stmt>,
+        waves: i64,
+    },
+    /// The body is one mapped loop. `terms` is the part of its body that feeds the running values.
+    Scan {
+        partial: Partial,
+        terms: Vec<Stmt>,
+    },
+}
+
+/// The versions of a kernel that the launcher chooses from.
+#[derive(Debug, Default)]
+pub enum Variants {
+    #[default]
+    One,
+    /// With `int` offsets into `arrays` and with `unit_strides` known to be 1, or with neither.
+    Offsets { arrays: VarSet, unit_strides: VarSet },
+    /// With each block's own copies of these arrays, which it accumulates into, or without.
+    Bins(Vec<(VarId, ReductionOp)>),
+}
+
+/// The threads that share one iteration.
+#[derive(Debug)]
+pub struct Team {
+    pub lanes: Lanes,
+    /// In a block.
+    pub threads: i64,
+    /// The local arrays of which a team has one copy.
+    pub arrays: VarSet,
+}
+
+#[derive(Clone, Debug)]
+pub enum Lanes {
+    Fixed(i64),
+    ByLength(Length),
+}
+
+/// How the launcher estimates the length of the loops that a team splits.
+#[derive(Clone, Debug)]
+pub enum Length {
+    Trips(Expr),
+    /// Together they walk along this array once.
+    ShareOf(VarId),
+}
+
+/// A kernel's body in the pieces that runtime/tiles.h runs. Each assigns the indices that it needs.
+#[derive(Debug)]
+pub struct Tiling {
+    pub reads: Vec<StagedRead>,
+    pub before: Vec<Stmt>,
+    /// `None` for a transpose, whose reads go to `after`.
+    pub sweep: Option<Sweep>,
+    pub after: Vec<Stmt>,
+}
+
+/// A read that goes through shared memory.
+#[derive(Debug)]
+pub struct StagedRead {
+    pub element: VarId,
+    /// Assigns `element`.
+    pub fetch: Vec<Stmt>,
+    pub by_row: bool,
+    /// Consecutive steps of the sweep read consecutive elements.
+    pub along_steps: bool,
+}
+
+/// The loop inside a tile.
+#[derive(Debug)]
+pub struct Sweep {
+    pub trip: VarId,
+    pub trips: Expr,
+    pub step: Vec<Stmt>,
+    /// Scalars that each iteration of the tile keeps from piece to piece.
+    pub carried: VarSet,
+    /// A thread's iterations along each side. Half as many serve where the grid would be small.
+    pub part: i64,
+    /// The steps that are staged at once.
+    pub depth: i64,
+}
+
+/// The running results that each thread keeps and that blocks combine.
+#[derive(Debug, Default)]
+pub struct Partial {
+    pub fields: Vec<Field>,
+    /// Folds the fields' `other` into their `var`.
+    pub merge: Vec<Stmt>,
+}
+
+#[derive(Debug)]
+pub struct Field {
+    pub var: VarId,
+    /// The same field of another partial result.
+    pub other: VarId,
+    pub identity: Expr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Axis {
+    X,
+    Y,
+    Z,
+}
+
+#[derive(Clone, Debug)]
+pub struct MappedLoop {
+    pub label: Label,
+    /// The user's loop, and any that were fused into it.
+    pub spans: Vec<Span>,
+    pub index: VarId,
+    /// Counts iterations from zero.
+    pub trip: VarId,
+    pub trips: Expr,
+    pub shape: Shape,
+}
+
+/// How a loop's iterations are dealt out.
+#[derive(Clone, Debug)]
+pub struct Shape {
+    pub role: Role,
+    /// `None` where each block runs the whole loop.
+    pub block_axis: Option<Axis>,
+    /// `None` where the width is 1.
+    pub thread_axis: Option<Axis>,
+    pub width: i64,
+    /// The launcher may move threads to or from its axis, to suit the loops' lengths.
+    pub is_fitted: bool,
+    pub most_blocks: Option<Expr>,
+    /// The grid has a block for every tile of the loop. Otherwise blocks go round.
+    pub covers: bool,
+    /// How many iterations of a tile a thread takes, a block's width apart.
+    pub per_thread: i64,
+    /// Threads that stand idle before the first iteration, so that warps store whole lines of memory.
+    pub lead: i64,
+    /// Consecutive iterations touch consecutive elements.
+    pub is_unit_stride: bool,
+}
+
+/// Who takes a loop's iterations. A kernel's [`Team`] gives the widths of the last two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Threads,
+    Teams,
+    /// The threads of one team.
+    Lanes,
+}
+
+impl Default for Shape {
+    fn default() -> Shape {
+        let (block_axis, thread_axis, most_blocks, covers, lead, is_unit_stride) = Default::default();
+        Shape {
+            role: Role::Threads,
+            block_axis,
+            thread_axis,
+            width: 1,
+            is_fitted: false,
+            most_blocks,
+            covers,
+            per_thread: 1,
+            lead,
+            is_unit_stride,
+        }
+    }
+}
+
+impl Kernel {
+    pub fn threads(&self) -> i64 {
+        let widths = self.loops.iter().map(|mapped| mapped.shape.width);
+        self.team.as_ref().map_or_else(|| widths.product(), |team| team.threads)
+    }
+
+    /// Whether a team has one copy of this local array, where otherwise each thread has.
+    pub fn is_shared_by_team(&self, array: VarId) -> bool {
+        self.team.as_ref().is_some_and(|team| team.arrays.contains(&array))
+    }
+
+    pub fn is_parallel(&self) -> bool {
+        !self.loops.is_empty()
+    }
+
+    /// Whether its grid may be too long along y or z for one launch.
+    pub fn is_launched_in_parts(&self) -> bool {
+        matches!(self.pattern, Pattern::Tiled(_))
+            || self.loops.iter().any(|mapped| mapped.shape.covers && mapped.shape.block_axis > Some(Axis::X))
+    }
+}
+
+/// What became of one loop. A loop that was split has several.
+#[derive(Debug)]
+pub struct LoopReport {
+    pub span: Span,
+    pub label: Option<Label>,
+    pub verdict: Verdict,
+    pub placement: Placement,
+    /// It spells out an array statement.
+    pub is_implied: bool,
+    /// Its prefix sums.
+    pub scans: Vec<Reduction>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// Its iterations are spread over threads.
+    Threads,
+    /// Each thread of a parallel kernel runs it whole.
+    InsideThreads,
+    /// It runs on the host, and launches the kernels inside it.
+    Launcher,
+    OneThread,
+}
+
+#[derive(Debug)]
+pub enum Remark {
+    /// The new order of a nest's loops.
+    Interchanged(Vec<Span>),
+    Distributed(usize),
+    Fused(Span),
+    NonUnitStride(VarId),
+    /// The launcher runs the loop instead, if its rows are very few and long.
+    RowByRow,
+}
