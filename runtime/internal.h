@@ -12,9 +12,9 @@
 #include <utility>
 #include <vector>
 
-#include "byte_sets.h"
-#include "launcher.h"
-#include "process.h"
+#include "data/byte_sets.h"
+#include "launch/launcher.h"
+#include "process/shared_state.h"
 
 // The linker defines it if every call of `free` in this link goes to `__wrap_free`.
 extern "C" __attribute__((weak)) void __real_free(void *);

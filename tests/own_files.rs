@@ -33,7 +33,7 @@ fn a_file_of_the_users_stays_and_nothing_is_written_around_it() {
 #[test]
 fn a_generated_file_is_replaced_until_it_is_edited() {
     let keep = "acc2cu build -c -gpu=keep squares.c";
-    let exported = ["out/squares.cu", "out/squares.host.c", "out/Makefile", "out/acc2cu-runtime/loops.h"];
+    let exported = ["out/squares.cu", "out/squares.host.c", "out/Makefile", "out/acc2cu-runtime/kernels/loops.h"];
     for (name, command) in exported.map(|name| (name, TRANSLATE)).into_iter().chain([("squares.gpu.cu", keep)]) {
         let folder = folder_with(&[("squares.c", SQUARES)]);
         sh(

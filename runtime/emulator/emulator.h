@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "../process.h"
+#include "../process/shared_state.h"
 #include "cuda_runtime.h"
 
 namespace acc2cu::emulator {

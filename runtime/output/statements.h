@@ -5,8 +5,8 @@
 
 #include <initializer_list>
 
-#include "../arrays.h"
-#include "../complex_number.h"
+#include "../data/arrays.h"
+#include "../kernels/complex_number.h"
 
 namespace acc2cu {
 

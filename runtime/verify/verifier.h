@@ -1,8 +1,8 @@
 // --verify: what a launcher calls so that the host can run the region again, and compare.
 #pragma once
 
-#include "../complex_number.h"
-#include "../launcher.h"
+#include "../kernels/complex_number.h"
+#include "../launch/launcher.h"
 
 namespace acc2cu {
 

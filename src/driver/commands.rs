@@ -20,7 +20,7 @@ const ACCESS_CHECKS: [&str; 4] = [
     "--param=asan-stack=0",
     "--param=asan-globals=0",
 ];
-/// See runtime/allocations.cpp.
+/// See runtime/allocation/allocations.cpp.
 const WRAPPED_FOR_CUDA: &str = "malloc calloc realloc free _gfortran_internal_pack _gfortran_internal_unpack";
 /// See runtime/verify/stale.cpp.
 const WRAPPED_TO_VERIFY: &str = "memcpy memmove memset fwrite _gfortran_transfer_array_write _gfortran_transfer_real_write \

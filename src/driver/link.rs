@@ -63,7 +63,7 @@ pub fn link(invocation: &Invocation, objects: Vec<PathBuf>, folder: &Path) -> Re
 
 /// What the runtime needs. Kernels in several files of a process must share one copy of CUDA's runtime.
 pub fn other_libraries(invocation: &Invocation, target: Target, shares_cuda: bool) -> Result<Words> {
-    // Copies of the runtime in a process share their state, which must then outlast each; see runtime/process.h.
+    // Copies of the runtime in a process share their state, which must then outlast each; see runtime/process/shared_state.h.
     let mut libraries = words!["-Wl,--export-dynamic-symbol=_Z*acc2cu*one_per_*", "-Wl,-z,nodelete"];
     // In a library that `dlopen` loads, the C library's `free` comes before the runtime's.
     libraries.extend(shares_cuda.then(|| "-Wl,--wrap=free".into()));

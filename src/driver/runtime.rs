@@ -76,7 +76,7 @@ pub fn library(target: Target) -> Result<PathBuf> {
     let tools: Vec<Words> = [compiler.clone()].into_iter().chain(toolchain::cxx_compiler()).collect();
     let make = |folder: &Path| {
         let object = folder.join("runtime.o");
-        // See runtime/process.h.
+        // See runtime/process/shared_state.h.
         let digest = digest_with(if target == Target::Gpu { "gpu" } else { "emulator" });
         let digest = format!("-DACC2CU_RUNTIME_DIGEST=0x{digest:.15}");
         for (source, object) in [(SOURCE, &object), (MPI_SOURCE, &folder.join(MPI_OBJECT))] {

@@ -16,7 +16,7 @@ const ITERATIONS: [i64; 4] = [1, 2, 4, 8];
 const LEAST_GAIN: f64 = 1.03;
 /// Another schedule sums in another order, which shows in single precision.
 const TOLERANCE: f64 = 1e-4;
-/// runtime/profile.cpp prints it.
+/// runtime/process/profile.cpp prints it.
 const PROFILE_HEADING: &str = "\nAccelerator Kernel Timing data\n";
 
 struct Run {

@@ -290,7 +290,7 @@ pub fn atomic_name(op: ReductionOp) -> &'static str {
     }
 }
 
-/// The method of runtime/folds.h.
+/// The method of runtime/kernels/folds.h.
 fn merger(op: ReductionOp) -> &'static str {
     use ReductionOp::*;
     match op {

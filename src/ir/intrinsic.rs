@@ -146,7 +146,7 @@ impl Builtin {
     }
 }
 
-/// From runtime/atomics.h, after `atomic_`. Each gives the element's old value.
+/// From runtime/kernels/atomics.h, after `atomic_`. Each gives the element's old value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 #[rustfmt::skip]

@@ -16,7 +16,7 @@ pub enum Type {
     Complex {
         bytes: u8,
     },
-    /// A sum that no order of its terms changes. Only in a plan's kernels; see runtime/exact_sums.h.
+    /// A sum that no order of its terms changes. Only in a plan's kernels; see runtime/kernels/exact_sums.h.
     ExactSum {
         is_complex: bool,
     },

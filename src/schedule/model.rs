@@ -170,7 +170,7 @@ impl Version {
     }
 }
 
-/// An inner loop that blocks share along z, as runtime/slices.h tells.
+/// An inner loop that blocks share along z, as runtime/kernels/slices.h tells.
 #[derive(Debug)]
 pub struct Slicing {
     pub span: Span,
@@ -238,7 +238,7 @@ pub enum Length {
     ShareOf(VarId),
 }
 
-/// A kernel's body in the pieces that runtime/tiles.h runs. Each assigns the indices that it needs.
+/// A kernel's body in the pieces that runtime/kernels/tiles.h runs. Each assigns the indices that it needs.
 #[derive(Debug)]
 pub struct Tiling {
     pub reads: Vec<StagedRead>,

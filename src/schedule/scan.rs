@@ -12,7 +12,7 @@ use crate::analysis::slicing;
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::ir::{For, ReductionOp, Stmt, StmtKind, VarSet, Vars, visit};
 
-/// As in runtime/scans.h.
+/// As in runtime/kernels/scans.h.
 const THREADS: i64 = 256;
 /// The shared memory in which a thread keeps its terms while it waits for the tiles before its own.
 const BYTES_PER_THREAD: i64 = 108;

@@ -13,7 +13,7 @@ use crate::ir::{Expr, ExprKind, For, Place, Stmt, StmtKind, VarId, VarSet, Vars,
 
 const SQUARE_THREADS: i64 = 16;
 const LINE_THREADS: i64 = 128;
-/// As in runtime/tiles.h.
+/// As in runtime/kernels/tiles.h.
 const TRANSPOSE_BLOCK: (i64, i64) = (32, 8);
 const SHARED_BYTES: i64 = 48 << 10;
 /// What each of a thread's iterations may keep in registers across the inner loop.

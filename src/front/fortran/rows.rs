@@ -98,7 +98,7 @@ impl Lowering<'_> {
         vars.load(var, row.subscripts.clone())
     }
 
-    /// runtime/rows.cpp reads the list.
+    /// runtime/data/rows.cpp reads the list.
     pub fn rows_variable(&mut self, reference: &Reference, row: &Row, ty: Type) -> VarId {
         let (text, entity) = (&row.text, &reference.last.entity);
         let rank = entity.shape.len();

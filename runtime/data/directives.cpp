@@ -1,0 +1,212 @@
+// data, enter data, exit data, declare and update, with OpenACC's two reference counts.
+#include <algorithm>
+#include <cstring>
+
+#include "../internal.h"
+
+namespace acc2cu {
+namespace {
+
+using References = long DeviceCopy::*;
+
+struct OpenConstruct {
+    Site site;
+    DataTable *table = nullptr;
+    std::vector<Array> arrays = {};
+    // It is a procedure's `declare`, and these are the local arrays that have been allocated under it.
+    bool is_declaration = false;
+    std::vector<size_t> allocated = {};
+};
+
+// Never destroyed, since exit handlers run after a thread's objects have been.
+thread_local auto &open_constructs = *new std::vector<OpenConstruct>;
+
+bool names_nothing(const Array &array) { return !array.host || (array.touched.empty && !array.is_unbounded); }
+
+Runs named_bytes(const Array &array, const DeviceCopy &copy) {
+    return array.is_unbounded ? Runs(copy.host) : Runs(array, array.touched);
+}
+
+// Null if none of the array is on the device.
+DeviceCopy *find_copy(DataTable &table, const Array &array, const Site &site) {
+    if (array.is_unbounded) return table.behind(array.host);
+    const Extent host = hull(array, array.touched);
+    if (DeviceCopy *copy = table.holding(host)) return copy;
+    const std::vector<DeviceCopy *> parts = table.overlapping(host);
+    if (parts.empty()) return nullptr;
+    if (array.motion == present || array.motion == no_create || array.motion == remove) return parts.front();
+    fail(site, "only a part of '%s' is on the device; name the same section here as where it was put there",
+         array.name);
+}
+
+// Returns the arrays that have gained a reference.
+std::vector<Array> acquire(const std::vector<Array> &arrays, References references, const Site &site) {
+    DataTable &table = data_table();
+    std::lock_guard<std::mutex> lock(table.mutex);
+    // Two clauses may name the same memory, and either may be the one that copies.
+    std::set<DeviceCopy *> created;
+    std::vector<Array> held;
+    for (const Array &array : arrays) {
+        if (names_nothing(array)) continue;
+        const Extent host = hull(array, array.touched);
+        DeviceCopy *copy = find_copy(table, array, site);
+        if (!copy && (array.motion == no_create || is_reachable(array))) continue;
+        if (!copy && (array.motion == present || array.is_unbounded)) fail_absent(site, array);
+        const bool is_new = !copy;
+        if (is_new) created.insert(copy = &table.insert(array, host, site));
+        ++(copy->*references);
+        held.push_back(array);
+        if (!created.count(copy)) continue;
+        initialise(array, host, copy->shift, site);
+        if (!array.is_unbounded) note_clause(*copy, array, is_new);
+    }
+    return held;
+}
+
+void let_go(DataTable &table, const std::vector<Array> &arrays, References references, bool finalize,
+            const Site &site) {
+    std::lock_guard<std::mutex> lock(table.mutex);
+    std::vector<std::pair<const Array *, DeviceCopy *>> held;
+    for (const Array &array : arrays) {
+        DeviceCopy *copy = names_nothing(array) ? nullptr : find_copy(table, array, site);
+        if (!copy || copy->*references == 0) continue;
+        copy->*references = finalize ? 0 : copy->*references - 1;
+        held.emplace_back(&array, copy);
+    }
+    std::set<DeviceCopy *> unused;
+    for (const auto &[array, copy] : held) {
+        if (copy->structured_references || copy->dynamic_references || copy->is_lasting) continue;
+        unused.insert(copy);
+        if (array->motion != acc2cu::copy && array->motion != copyout) continue;
+        copy_back(*copy, named_bytes(*array, *copy), site, array->name);
+    }
+    if (!unused.empty()) wait(site, {});
+    for (DeviceCopy *copy : unused) table.erase(*copy);
+}
+
+// `with_pointers` adds the tables of those that have rows.
+std::vector<Array> flattened(Arrays arrays, bool with_pointers, const Site &site) {
+    std::vector<Array> all;
+    for (Array *array : arrays) {
+        if (!array->outer_rank) {
+            all.push_back(*array);
+            continue;
+        }
+        const std::vector<Array> rows = rows_of(*array, site);
+        all.insert(all.end(), rows.begin(), rows.end());
+        if (with_pointers) all.push_back(pointers_of(*array));
+    }
+    return all;
+}
+
+void forget(DataTable &table, size_t address, const Site &site) {
+    wait(site, {});
+    std::lock_guard<std::mutex> lock(table.mutex);
+    DeviceCopy *copy = table.behind(address);
+    if (copy && copy->is_lasting) table.erase(*copy);
+}
+
+}  // namespace
+
+void data_begin(const Site &site, Arrays arrays, bool is_declaration) {
+    OpenConstruct construct{site};
+    construct.is_declaration = is_declaration;
+    if (arrays.size() > 0) {
+        construct.table = &data_table();
+        construct.arrays = acquire(flattened(arrays, true, site), &DeviceCopy::structured_references, site);
+    }
+    open_constructs.push_back(std::move(construct));
+}
+
+void data_end() {
+    const OpenConstruct &construct = open_constructs.back();
+    if (construct.table)
+        let_go(*construct.table, construct.arrays, &DeviceCopy::structured_references, false, construct.site);
+    for (const size_t address : construct.allocated) forget(data_table(), address, construct.site);
+    open_constructs.pop_back();
+}
+
+void enter_data(const Site &site, Arrays arrays) {
+    acquire(flattened(arrays, true, site), &DeviceCopy::dynamic_references, site);
+}
+
+void exit_data(const Site &site, Arrays arrays, bool finalize) {
+    let_go(data_table(), flattened(arrays, true, site), &DeviceCopy::dynamic_references, finalize, site);
+}
+
+void after_allocate(const Site &site, Arrays arrays, bool is_local) {
+    DataTable &table = data_table();
+    std::lock_guard<std::mutex> lock(table.mutex);
+    const auto scope = std::find_if(open_constructs.rbegin(), open_constructs.rend(),
+                                    [](const OpenConstruct &open) { return open.is_declaration; });
+    for (const Array *array : arrays) {
+        if (names_nothing(*array) || is_reachable(*array) || find_copy(table, *array, site)) continue;
+        DeviceCopy &copy = table.insert(*array, hull(*array, array->touched), site);
+        copy.is_lasting = true;
+        initialise(*array, copy.host, copy.shift, site);
+        if (is_local && scope != open_constructs.rend()) scope->allocated.push_back(array->host);
+    }
+}
+
+void before_deallocate(const Site &site, Arrays arrays) {
+    for (const Array *array : arrays) {
+        if (names_nothing(*array)) continue;
+        forget(data_table(), array->host, site);
+        for (OpenConstruct &open : open_constructs)
+            open.allocated.erase(std::remove(open.allocated.begin(), open.allocated.end(), array->host),
+                                 open.allocated.end());
+    }
+}
+
+void update(const Site &site, Arrays arrays, bool if_present, cudaStream_t stream) {
+    const std::vector<Array> all = flattened(arrays, false, site);
+    DataTable &table = data_table();
+    std::lock_guard<std::mutex> lock(table.mutex);
+    for (const Array &array : all) {
+        if (names_nothing(array)) continue;
+        DeviceCopy *copy = find_copy(table, array, site);
+        if (!copy && (if_present || is_reachable(array))) continue;
+        if (!copy) fail_absent(site, array);
+        const cudaMemcpyKind direction = array.motion == update_host ? cudaMemcpyDeviceToHost : cudaMemcpyHostToDevice;
+        const Runs bytes = named_bytes(array, *copy);
+        prepare_update(*copy, bytes, direction, site, array.name);
+        transfer(direction, bytes, copy->shift, site, array.name, stream);
+    }
+}
+
+void *device_address(const Site &site, const char *name, const void *host, bool if_present) {
+    if (!host || !offloading()) return (void *)host;
+    DataTable &table = data_table();
+    std::lock_guard<std::mutex> lock(table.mutex);
+    if (DeviceCopy *copy = table.behind((size_t)host)) {
+        copy->is_exposed = true;
+        define_whole(*copy, site, name);
+        return (void *)((size_t)host + copy->shift);
+    }
+    const Array array(name, present, (const char *)host);
+    if (!if_present && !is_reachable(array)) fail_absent(site, array);
+    return (void *)host;
+}
+
+}  // namespace acc2cu
+
+extern "C" {
+
+// The cleanup of the variable that marks a data construct in C. It runs however the block is left.
+void acc2cu_data_end(int *) { acc2cu::data_end(); }
+
+void *acc2cu_use_device(const volatile void *host, const char *name, const char *file, const char *procedure, int line,
+                        int if_present) {
+    return acc2cu::device_address({file, procedure, line}, name, (const void *)host, if_present);
+}
+
+// The three texts stand in one, each ended by a null.
+void *acc2cu_use_device_array(const acc2cu::Descriptor &data, const char *texts, int line, int if_present,
+                              int is_wanted) {
+    if (!is_wanted) return data.address;
+    const char *const file = texts + strlen(texts) + 1;
+    const acc2cu::Site site = {file, file + strlen(file) + 1, line};
+    if (data.has_gaps()) acc2cu::fail(site, "'%s' has gaps, so `use_device` cannot give its address", texts);
+    return acc2cu::device_address(site, texts, data.address, if_present);
+}
+}

@@ -1,0 +1,236 @@
+// Gives each array of a compute region its device memory.
+//
+// What a region maps for itself stays out of the data table, so regions on different host threads
+// never see each other's half-finished copies.
+#include <algorithm>
+
+#include "../internal.h"
+
+namespace acc2cu {
+
+namespace {
+
+// The device copies that must hear what the region does, with the arrays in each.
+using Uses = std::map<DeviceCopy *, std::vector<const Array *>>;
+
+void use_copy(Array &array, DeviceCopy &copy, Uses &uses) {
+    if (!copy.is_settled()) uses[&copy].push_back(&array);
+    array.device_shift = copy.shift;
+    array.begin = array.is_unbounded ? copy.host.begin : max(array.begin, copy.host.begin);
+    array.end = array.is_unbounded ? copy.host.end : min(array.end, copy.host.end);
+}
+
+bool holds_certain_part(const DeviceCopy &copy, const Array &array) {
+    return array.certain.empty || copy.host.holds(hull(array, array.certain));
+}
+
+// For a guess: the copy of a section of this very array that the region may touch. Others may be its neighbours'.
+DeviceCopy *own_copy(const Array &array) {
+    const Extent host = hull(array, array.touched);
+    for (DeviceCopy *copy : data_table().overlapping(host))
+        if (copy->base == array.host || copy->host.holds({array.host, array.host + 1})) return copy;
+    return nullptr;
+}
+
+void use_in_place(Array &array, const Site &site) {
+    require_device_data(site, array.name,
+                        (const void *)(array.certain.empty ? array.host : hull(array, array.certain).begin));
+    if (!array.is_unbounded) return;
+    array.begin = array.host;
+    array.end = end_of_allocation((const void *)array.host);
+}
+
+void require_copy(Array &array, Uses &uses, const Site &site) {
+    DataTable &table = data_table();
+    DeviceCopy *copy = nullptr;
+    if (!array.certain.empty) copy = table.holding(hull(array, array.certain));
+    if (!copy && array.is_unbounded) copy = table.behind(array.host);
+    if (!copy && is_guess(array, array.touched)) copy = own_copy(array);
+    if (!copy && !array.touched.empty) {
+        const std::vector<DeviceCopy *> parts = table.overlapping({array.begin, array.end});
+        if (!parts.empty()) copy = parts.front();
+    }
+    if (!copy && is_reachable(array)) return use_in_place(array, site);
+    // A row that is not on the device is one that the program does not mean to use.
+    if (!copy && (array.motion == no_create || (array.is_row && array.certain.empty && array.motion != present)))
+        return;
+    if (!copy) fail_absent(site, array);
+    if (!holds_certain_part(*copy, array))
+        fail(site, "the region uses more of '%s' than is on the device; widen the clause that put it there",
+             array.name);
+    use_copy(array, *copy, uses);
+}
+
+// Where the region's needs are a guess, the section that the user chose is the better one.
+// A single element is no such choice: `a(n)` in a clause is a slip for `a(1:n)`.
+bool suffices(const DeviceCopy &copy, Extent host, const std::vector<Array *> &group) {
+    return copy.host.holds(host) || std::all_of(group.begin(), group.end(), [&](const Array *array) {
+               const bool is_its_own =
+                   !is_guess(*array, array->touched) || !array->certain.empty || own_copy(*array) == &copy;
+               return is_its_own && !array->overrules_section && holds_certain_part(copy, *array) &&
+                      copy.host.size() > array->element_bytes;
+           });
+}
+
+void copy_on_device(Extent host, size_t to_shift, size_t from_shift, const Site &site, const char *name) {
+    check(cudaMemcpy((void *)(host.begin + to_shift), (void *)(host.begin + from_shift), host.size(),
+                     cudaMemcpyDeviceToDevice),
+          site, "copying on the device", name);
+}
+
+bool may_write_past_end(const Array &array) {
+    return (array.motion == copy || array.motion == copyout) && is_guess(array, array.written);
+}
+
+void fill(const Staging &staging, const Site &site) {
+    const Array &first = staging.arrays.front();
+    if (staging.arrays.size() > 1 || !staging.present_parts.empty()) {
+        transfer(cudaMemcpyHostToDevice, staging.host, staging.shift, site, first.name);
+        for (const DeviceCopy &part : staging.present_parts)
+            copy_on_device(part.host, staging.shift, part.shift, site, first.name);
+    } else if (first.is_zeroed) {
+        initialise(first, staging.host, staging.shift, site);
+    } else if (first.motion == copy || first.motion == copyin) {
+        // One long copy beats many short ones, unless it is mostly gaps.
+        if (2 * bytes_in(first, first.touched) >= staging.host.size())
+            transfer(cudaMemcpyHostToDevice, staging.host, staging.shift, site, first.name);
+        else
+            transfer(cudaMemcpyHostToDevice, first, first.touched, staging.shift, site);
+    }
+    if (staging.original)
+        copy_on_device(staging.host, (size_t)staging.original - staging.host.begin, staging.shift, site, first.name);
+}
+
+void map_group(const std::vector<Array *> &group, Extent host, std::vector<Staging> &stagings, Uses &uses,
+               const Site &site) {
+    const std::vector<DeviceCopy *> parts = data_table().overlapping(host);
+    if (parts.size() == 1 && suffices(*parts.front(), host, group)) {
+        for (Array *array : group) use_copy(*array, *parts.front(), uses);
+        return;
+    }
+    if (parts.empty() && is_reachable(*group.front())) return;
+    const char *name = group.front()->name;
+    const auto guesses = [](const Array *array) { return is_guess(*array, array->touched); };
+    if (!parts.empty() && std::none_of(group.begin(), group.end(), guesses))
+        warn(
+            site,
+            "only a part of '%s' is on the device, so the rest is copied each time; widen the clause that put it there",
+            name);
+    // The first element may be a structure's smallest member, and the others must be aligned as on the host.
+    const size_t lead = group.size() > 1 ? host.begin % sizeof(double) : 0;
+    void *const memory = allocate(Memory::device, lead + host.size(), site, name);
+    Staging staging{host, (size_t)memory + lead - host.begin, memory, {}, {}};
+    for (DeviceCopy *part : parts) {
+        staging.present_parts.push_back({host.within(part->host), part->shift, 0});
+        uses[part].insert(uses[part].end(), group.begin(), group.end());
+    }
+    for (Array *array : group) {
+        array->device_shift = staging.shift;
+        staging.arrays.push_back(*array);
+    }
+    if (std::any_of(staging.arrays.begin(), staging.arrays.end(), may_write_past_end))
+        staging.original = (char *)allocate(Memory::device, host.size(), site, name);
+    stagings.push_back(std::move(staging));
+}
+
+void download(const Staging &staging, const Array &array, Extent host, const Site &site) {
+    if (may_write_past_end(array))
+        download_changes(staging, array, host, site);
+    else
+        transfer(cudaMemcpyDeviceToHost, host, staging.shift, site, array.name);
+}
+
+// Keeps a guess from reaching into memory that does not exist, unless the array has a device copy to use.
+void confine_guess(Array &array) {
+    if (!is_guess(array, array.touched) || array.motion == present || array.motion == device_data) return;
+    const DeviceCopy *copy = own_copy(array);
+    if (copy && !array.overrules_section && holds_certain_part(*copy, array) && copy->host.size() > array.element_bytes)
+        array.motion = present;
+    else if (space_of((const void *)array.host) != Space::device &&
+             space_of((const void *)array.host) != Space::managed)
+        cut_to_readable(array);
+}
+
+// Sends what was written to its homes: the device copies where there are some, else the host.
+void scatter(const Staging &staging, const Array &array, const Site &site) {
+    Extent rest = hull(array, array.written);
+    for (const DeviceCopy &part : staging.present_parts) {
+        const Extent shared = rest.within(part.host);
+        if (shared.end <= shared.begin) continue;
+        download(staging, array, {rest.begin, shared.begin}, site);
+        if (may_write_past_end(array))
+            merge_changes(staging, shared, part.shift, site, array.name);
+        else
+            copy_on_device(shared, part.shift, staging.shift, site, array.name);
+        rest.begin = shared.end;
+    }
+    download(staging, array, rest, site);
+}
+
+}  // namespace
+
+bool is_reachable(const Array &array) {
+    const Space space = space_of((const void *)(array.touched.empty ? array.host : hull(array, array.touched).begin));
+    return space == Space::device || space == Space::managed;
+}
+
+void fail_absent(const Site &site, const Array &array) {
+    if (array.is_unbounded && array.motion != present)
+        fail(
+            site,
+            "'%s' is not on the device, and its size is unknown; name a section of it in a clause, as in copy(%s[0:n])",
+            array.name, array.name);
+    fail(site, "'%s' is not present on the device; put it there with a data directive first", array.name);
+}
+
+std::vector<Staging> map_arrays(const std::vector<Array *> &arrays, const Site &site) {
+    std::vector<Staging> stagings;
+    {
+        std::lock_guard<std::mutex> lock(data_table().mutex);
+        std::vector<Array *> used;
+        Uses uses;
+        for (Array *array : arrays) {
+            if (!array->host && !array->certain.empty)
+                fail(site, "'%s' is used, but is null or not allocated", array->name);
+            if (array->host && !array->is_unbounded) confine_guess(*array);
+            if (!array->host || (array->touched.empty && !array->is_unbounded)) continue;
+            const Extent host = hull(*array, array->touched);
+            array->begin = host.begin;
+            array->end = host.end;
+            if (array->motion == device_data)
+                use_in_place(*array, site);
+            else if (array->motion == present || array->is_unbounded)
+                require_copy(*array, uses, site);
+            else
+                used.push_back(array);
+        }
+        std::stable_sort(used.begin(), used.end(), [](const Array *a, const Array *b) { return a->begin < b->begin; });
+        for (size_t next = 0; next < used.size();) {
+            Extent host = {used[next]->begin, used[next]->end};
+            std::vector<Array *> group;
+            for (; next < used.size() && used[next]->begin < host.end; next++) {
+                host.end = max(host.end, used[next]->end);
+                group.push_back(used[next]);
+            }
+            map_group(group, host, stagings, uses, site);
+        }
+        for (const auto &[copy, users] : uses) prepare_for(*copy, users, site);
+    }
+    for (const Staging &staging : stagings) fill(staging, site);
+    return stagings;
+}
+
+void unmap(const Staging &staging, const Site &site) {
+    for (const Array &array : staging.arrays) {
+        if (!staging.present_parts.empty() || may_write_past_end(array))
+            scatter(staging, array, site);
+        else if (array.is_zeroed && array.motion == copyout)
+            transfer(cudaMemcpyDeviceToHost, array, array.touched, staging.shift, site);
+        else if (array.motion == copy || array.motion == copyout)
+            transfer(cudaMemcpyDeviceToHost, array, array.written, staging.shift, site);
+    }
+    release(staging.memory);
+    if (staging.original) release(staging.original);
+}
+
+}  // namespace acc2cu

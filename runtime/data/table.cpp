@@ -1,0 +1,129 @@
+// Finds device copies by their host address.
+#include <algorithm>
+
+#include "../internal.h"
+
+namespace acc2cu {
+
+// Static data that a `declare` names. A device gets it when it is first used, with the values that it started with.
+struct Declared {
+    Site site;
+    Array array;
+    std::vector<char> values;
+};
+
+struct Tables {
+    std::mutex mutex;
+    std::map<int, DataTable> by_device;
+    std::vector<Declared> declared;
+    std::atomic<bool> have_had_data = false;
+};
+
+namespace {
+
+Tables &tables() { return one_per_process<Tables>(); }
+
+void place(DataTable &table, const Declared &declared) {
+    const Extent host = hull(declared.array, declared.array.touched);
+    if (!table.overlapping(host).empty()) return;
+    DeviceCopy &copy = table.insert(declared.array, host, declared.site);
+    copy.is_lasting = true;
+    const size_t values = (size_t)declared.values.data();
+    transfer(cudaMemcpyHostToDevice, {values, values + declared.values.size()}, host.begin + copy.shift - values,
+             declared.site, declared.array.name);
+}
+
+}  // namespace
+
+void declare(const Site &site, Arrays arrays) {
+    // Programs rely on the initial values of small variables under `create` too.
+    constexpr size_t small_bytes = 64 << 10;
+    std::lock_guard<std::mutex> lock(tables().mutex);
+    for (const Array *array : arrays) {
+        if (!array->host || array->touched.empty) continue;
+        const Extent host = hull(*array, array->touched);
+        const size_t kept = array->motion == create && host.size() > small_bytes ? 0 : host.size();
+        tables().have_had_data = true;
+        tables().declared.push_back({site, *array, {(char *)host.begin, (char *)host.begin + kept}});
+    }
+}
+
+DataTable &data_table() {
+    const int device = use_device(no_site).number;
+    std::lock_guard<std::mutex> lock(tables().mutex);
+    DataTable &table = tables().by_device[device];
+    while (table.declarations < tables().declared.size()) place(table, tables().declared[table.declarations++]);
+    return table;
+}
+
+bool has_device_copies() {
+    std::lock_guard<std::mutex> lock(tables().mutex);
+    const auto &all = tables().by_device;
+    return std::any_of(all.begin(), all.end(), [](const auto &entry) { return !entry.second.is_empty(); });
+}
+
+bool may_have_device_copies() { return tables().have_had_data; }
+
+void forget_data_table(int device) {
+    std::lock_guard<std::mutex> lock(tables().mutex);
+    if (tables().by_device[device].forget())
+        warn(no_site, "cudaDeviceReset has destroyed data that directives had put on GPU %d", device);
+}
+
+std::vector<DeviceCopy *> DataTable::overlapping(Extent host) {
+    place_packed_sections(*this, host);
+    std::vector<DeviceCopy *> found;
+    for (auto at = by_end.upper_bound(host.begin); at != by_end.end() && at->second.host.begin < host.end; ++at)
+        found.push_back(&at->second);
+    return found;
+}
+
+DeviceCopy *DataTable::holding(Extent host) {
+    place_packed_sections(*this, host);
+    const auto at = by_end.upper_bound(host.begin);
+    return at != by_end.end() && at->second.host.holds(host) ? &at->second : nullptr;
+}
+
+DeviceCopy *DataTable::behind(size_t pointer) {
+    if (DeviceCopy *copy = holding({pointer, pointer + 1})) return copy;
+    for (auto &[end, copy] : by_end)
+        if (copy.base == pointer) return &copy;
+    return nullptr;
+}
+
+DeviceCopy *DataTable::at_device_address(size_t address) {
+    for (auto &[end, copy] : by_end)
+        if (copy.host.holds({address - copy.shift, address - copy.shift + 1})) return &copy;
+    return nullptr;
+}
+
+DeviceCopy &DataTable::insert(const Array &array, Extent host, const Site &site) {
+    const size_t device = (size_t)allocate(Memory::device, host.size(), site, array.name);
+    tables().have_had_data = true;
+    return by_end[host.end] = {host, device - host.begin, array.host};
+}
+
+void DataTable::borrow(Extent host, size_t device) {
+    DeviceCopy &copy = by_end[host.end] = {host, device - host.begin, host.begin};
+    tables().have_had_data = copy.is_lasting = copy.is_borrowed = true;
+}
+
+void DataTable::erase(DeviceCopy &copy) {
+    if (!copy.is_borrowed) release((void *)(copy.host.begin + copy.shift));
+    by_end.erase(size_t(copy.host.end));
+}
+
+void DataTable::clear() {
+    while (!by_end.empty()) erase(by_end.begin()->second);
+    declarations = 0;
+}
+
+bool DataTable::forget() {
+    const auto is_counted = [](const auto &entry) { return !entry.second.is_lasting; };
+    const bool was_counted_on = std::any_of(by_end.begin(), by_end.end(), is_counted);
+    by_end.clear();
+    declarations = 0;
+    return was_counted_on;
+}
+
+}  // namespace acc2cu

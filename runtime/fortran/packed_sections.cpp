@@ -1,0 +1,312 @@
+// gfortran passes a packed copy of a section with gaps to a dummy that has none. If the section is on the device,
+// the packed copy must be there too, with the device's values.
+//
+// So the two functions of libgfortran that pack and unpack have stand-ins here, and `free` tells when a packed copy
+// ends. Its device copy is made only when a directive looks for it, since most callees run on the host alone.
+// Where gfortran would pack without those functions, the host file calls `acc2cu_pack` and `acc2cu_unpack`.
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <numeric>
+
+#include "../internal.h"
+
+namespace acc2cu {
+
+// A section or a part of one, and its packed elements.
+struct Slices {
+    NativeArray section;
+    Extent packed;
+
+    long count() const { return section.extent(section.rank - 1); }
+    // Those from `first` to before `end` along the last dimension.
+    Slices part(long first, long end) const {
+        Slices part = *this;
+        auto &last = part.section.dimensions[section.rank - 1];
+        part.section.address += first * last.stride * (ptrdiff_t)section.element_bytes;
+        last.upper = last.lower + end - first - 1;
+        const size_t slice_bytes = packed.size() / count();
+        part.packed = {packed.begin + first * slice_bytes, packed.begin + end * slice_bytes};
+        return part;
+    }
+};
+
+struct Packing : Slices {
+    bool is_looked_up = false;
+    Packing *earlier_of_thread = nullptr;
+    // Where it has a device copy, and of which part.
+    DataTable *table = nullptr;
+    Slices present = {};
+};
+
+// As in the module `acc2cu_directives`.
+struct SectionLayout {
+    int64_t rank, element_bytes, extents[max_rank];
+    char *first, *neighbours[max_rank];
+    void *packed;
+
+    bool is_empty() const { return std::count(extents, extents + rank, 0) > 0; }
+    // Where strides are no whole numbers of elements, a first dimension runs over the pieces of each.
+    NativeArray section() const {
+        int64_t piece = element_bytes;
+        for (int d = 0; d < rank; d++) piece = std::gcd(piece, neighbours[d] - first);
+        NativeArray out{first, 0, (size_t)piece, 0, 0, 0, 0, piece, {}};
+        if (piece < element_bytes) {
+            if (rank == max_rank) fail(no_site, "a section of rank %d of a component cannot be passed", max_rank);
+            out.dimensions[out.rank++] = {1, 1, element_bytes / piece};
+        }
+        for (int d = 0; d < rank; d++) out.dimensions[out.rank++] = {(neighbours[d] - first) / piece, 1, extents[d]};
+        return out;
+    }
+};
+
+struct Packings {
+    // Whoever holds it must not call CUDA.
+    std::mutex mutex;
+    std::vector<Packing *> all;
+};
+
+struct PackingCount {
+    std::atomic<size_t> count = 0;
+};
+
+struct ThreadPackings {
+    Packing *latest;
+    bool has_heard_free;
+};
+
+Descriptor NativeArray::described(void *packed) const {
+    Descriptor out{packed ? packed : address, element_bytes, 1, rank, 0, 0, {}};
+    ptrdiff_t step = element_bytes;
+    for (int d = 0; d < rank; d++) {
+        out.dimensions[d] = {0, extent(d), packed ? step : dimensions[d].stride * (ptrdiff_t)element_bytes};
+        step *= out.extent(d);
+    }
+    return out;
+}
+
+size_t NativeArray::bytes_to_pack() const {
+    ptrdiff_t elements = 1;
+    bool has_gaps = false;
+    for (int d = 0; d < rank; elements *= max(extent(d++), 0L))
+        has_gaps |= extent(d) > 1 && dimensions[d].stride != elements;
+    return has_gaps && address ? elements * element_bytes : 0;
+}
+
+namespace {
+
+constexpr char packed_name[] = "a packed section";
+
+Packings &packings() { return one_per_process<Packings>(); }
+std::atomic<size_t> &packing_count() { return static_one_per_process<PackingCount>().count; }
+
+// `known_bytes` is the size of an element, or 0 for any size. Returns where the packed elements end.
+template <bool is_packing, size_t known_bytes>
+char *move_elements(const NativeArray &section, int dimension, char *element, char *packed) {
+    const size_t bytes = known_bytes ? known_bytes : section.element_bytes;
+    const ptrdiff_t count = section.extent(dimension), step = section.dimensions[dimension].stride * (ptrdiff_t)bytes;
+    if (dimension > 0)
+        for (ptrdiff_t at = 0; at < count; at++, element += step)
+            packed = move_elements<is_packing, known_bytes>(section, dimension - 1, element, packed);
+    else
+        for (ptrdiff_t at = 0; at < count; at++, element += step, packed += bytes)
+            memcpy(is_packing ? packed : element, is_packing ? element : packed, bytes);
+    return packed;
+}
+
+template <bool is_packing> void move_elements(const NativeArray &section, char *packed) {
+    const auto move = section.element_bytes == 4    ? move_elements<is_packing, 4>
+                      : section.element_bytes == 8  ? move_elements<is_packing, 8>
+                      : section.element_bytes == 16 ? move_elements<is_packing, 16>
+                                                    : move_elements<is_packing, 0>;
+    move(section, section.rank - 1, section.address, packed);
+}
+
+void note_packing(const NativeArray &section, Extent packed) {
+    Packing *&latest = one_per_thread<ThreadPackings>().latest;
+    Packing *const packing = new Packing{{{}, packed}, false, latest};
+    // gfortran's descriptor has only as many dimensions as the array.
+    memcpy(&packing->section, &section, (const char *)&section.dimensions[section.rank] - (const char *)&section);
+    latest = packing;
+    std::lock_guard<std::mutex> lock(packings().mutex);
+    packings().all.push_back(packing);
+    packing_count()++;
+}
+
+// The link to it in this thread's list, which holds null if there is none.
+Packing *&packing_at(const void *packed) {
+    Packing **link = &one_per_thread<ThreadPackings>().latest;
+    while (*link && (*link)->packed.begin != (size_t)packed) link = &(*link)->earlier_of_thread;
+    return *link;
+}
+
+// All its elements are in the box `use`.
+Array whole(const NativeArray &section, Box Array::*use) {
+    Dimension shape[max_rank];
+    Range all[max_rank];
+    for (int d = 0; d < section.rank; d++) {
+        shape[d] = {0, section.extent(d), section.dimensions[d].stride};
+        all[d] = {0, section.extent(d) - 1};
+    }
+    Array array(packed_name, present, section.address, section.element_bytes, shape, section.rank);
+    array.touched.add(all, section.rank);
+    array.*use = array.touched;
+    return array;
+}
+
+// Between the device copies of a section and of its packed form.
+void move_on_device(const Slices &slices, const DeviceCopy &home, const DeviceCopy &packed, bool is_packing) {
+    Descriptor apart = slices.section.described();
+    apart.address = slices.section.address + home.shift;
+    const Descriptor together = slices.section.described((void *)(slices.packed.begin + packed.shift));
+    wait(no_site, {});
+    assign_section(is_packing ? together : apart, is_packing ? apart : together);
+}
+
+// An allocator that is linked into the program comes first.
+bool hears_free() {
+    static const bool hears = [] {
+        void (*volatile const chosen)(void *) = free;
+        packing_count()++;
+        chosen(nullptr);
+        packing_count()--;
+        return *(volatile bool *)&one_per_thread<ThreadPackings>().has_heard_free;
+    }();
+    return hears || __real_free;
+}
+
+// A packed copy whose end would go unnoticed cannot have a device copy.
+void warn_if_present(const NativeArray &section) {
+    if (!has_used_device()) return;
+    std::lock_guard<std::mutex> lock(data_table().mutex);
+    if (data_table().holding({(size_t)section.address, (size_t)section.address + 1}))
+        warn(no_site,
+             "a call passes a section with gaps of data that is on the device, and with this program's "
+             "`free` its regions get the host's values; give the dummy argument an assumed shape");
+}
+
+Extent hull_of(const Slices &slices) {
+    const Array section = whole(slices.section, &Array::needed);
+    return hull(section, section.touched);
+}
+
+void pack_on_device(DataTable &table, Packing &packing) {
+    const std::vector<DeviceCopy *> homes = table.overlapping(hull_of(packing));
+    if (homes.empty() || !table.overlapping(packing.packed).empty()) return;
+    DeviceCopy &home = *homes.front();
+    bool is_split = homes.size() > 1;
+    const auto is_outside = [&](long slice) {
+        const Extent bytes = hull_of(packing.part(slice, slice + 1)), shared = bytes.within(home.host);
+        is_split |= shared.begin < shared.end && !home.host.holds(bytes);
+        return !home.host.holds(bytes);
+    };
+    long first = 0, end = packing.count();
+    while (first < end && is_outside(first)) first++;
+    while (first < end && is_outside(end - 1)) end--;
+    if (is_split)
+        warn(no_site,
+             "a call passes a section with gaps of which only a part is on the device, so its regions get "
+             "some of the host's values; widen the clause that put it there");
+    if (first == end) return;
+    packing.table = &table;
+    packing.present = packing.part(first, end);
+    const Array section = whole(packing.present.section, &Array::needed);
+    prepare_for(home, {&section}, no_site);
+    DeviceCopy &packed =
+        table.insert({packed_name, create, (char *)packing.packed.begin}, packing.present.packed, no_site);
+    packed.is_lasting = true;
+    move_on_device(packing.present, home, packed, true);
+}
+
+void unpack_on_device(const Packing &packing) {
+    std::lock_guard<std::mutex> lock(packing.table->mutex);
+    DeviceCopy *const home = packing.table->holding(hull_of(packing.present));
+    const DeviceCopy *const packed = packing.table->holding(packing.present.packed);
+    if (!home || !packed) return;
+    const Array section = whole(packing.present.section, &Array::written);
+    prepare_for(*home, {&section}, no_site);
+    move_on_device(packing.present, *home, *packed, false);
+}
+
+Packing *first_look_at(Extent host) {
+    std::lock_guard<std::mutex> lock(packings().mutex);
+    for (Packing *packing : packings().all)
+        if (host.begin < packing->packed.end && packing->packed.begin < host.end &&
+            !std::exchange(packing->is_looked_up, true))
+            return packing;
+    return nullptr;
+}
+
+}  // namespace
+
+void place_packed_sections(DataTable &table, Extent host) {
+    if (!packing_count()) return;
+    while (Packing *const packing = first_look_at(host)) pack_on_device(table, *packing);
+}
+
+void end_packed_section(void *memory) {
+    if (!packing_count()) return;
+    if (!memory) one_per_thread<ThreadPackings>().has_heard_free = true;
+    Packing *&link = packing_at(memory);
+    if (!link) return;
+    Packing *const packing = std::exchange(link, link->earlier_of_thread);
+    {
+        std::lock_guard<std::mutex> lock(packings().mutex);
+        packings().all.erase(std::find(packings().all.begin(), packings().all.end(), packing));
+        packing_count()--;
+    }
+    if (DataTable *const table = packing->table) {
+        wait(no_site, {});
+        verify::note_download(packing->packed);
+        std::lock_guard<std::mutex> lock(table->mutex);
+        if (DeviceCopy *copy = table->holding(packing->present.packed)) table->erase(*copy);
+    }
+    delete packing;
+}
+
+static void *pack(const NativeArray &section) {
+    const size_t bytes = section.bytes_to_pack();
+    if (!bytes) return section.address;
+    char *const packed = (char *)malloc(bytes);
+    if (!packed) fail(no_site, "there is no room for a copy of %zu bytes of a section", bytes);
+    move_elements<true>(section, packed);
+    if (!may_have_device_copies()) return packed;
+    if (hears_free())
+        note_packing(section, {(size_t)packed, (size_t)packed + bytes});
+    else
+        warn_if_present(section);
+    return packed;
+}
+
+static void unpack(const NativeArray &section, void *packed) {
+    if (packed == section.address) return;
+    move_elements<false>(section, (char *)packed);
+    const Packing *const packing = packing_at(packed);
+    if (packing && packing->table) unpack_on_device(*packing);
+}
+
+}  // namespace acc2cu
+
+extern "C" {
+
+__attribute__((weak)) void *_gfortran_internal_pack(const acc2cu::NativeArray *section) {
+    return acc2cu::pack(*section);
+}
+
+__attribute__((weak)) void _gfortran_internal_unpack(const acc2cu::NativeArray *section, void *packed) {
+    acc2cu::unpack(*section, packed);
+}
+
+// An empty section needs an address too, or it would be absent.
+void *acc2cu_pack(acc2cu::SectionLayout *layout) {
+    if (layout->is_empty() || !layout->element_bytes) return layout->packed = layout->first = (char *)layout;
+    return layout->packed = acc2cu::pack(layout->section());
+}
+
+void acc2cu_unpack(const acc2cu::SectionLayout *layout, int may_have_changed) {
+    if (layout->packed == layout->first) return;
+    if (may_have_changed) acc2cu::unpack(layout->section(), layout->packed);
+    acc2cu::end_packed_section(layout->packed);
+    free(layout->packed);
+}
+}
