@@ -1,42 +1,10 @@
 //! The Fortran front end: finds the directives of a file, and lowers the code that they govern.
 
-mod arguments;
-mod assignments;
-mod bindings;
-mod bits;
-mod blocks;
-mod callees;
-mod calls;
 mod cuda;
-mod declarations;
-mod declare;
-mod expressions;
-mod guards;
-mod host_data;
-mod host_pointers;
-mod inquiries;
-mod intrinsics;
-mod library;
-mod lines;
-mod locals;
-mod lowering;
-mod mirrors;
-mod names;
-mod output;
-mod packing;
-mod reallocation;
-mod references;
-mod rows;
-mod sharing;
-mod sites;
-mod statement;
-mod statements;
-mod structure;
-mod terms;
-mod tokens;
-mod transformations;
-mod types;
-mod usage;
+mod host;
+mod lower;
+mod resolve;
+mod syntax;
 
 use std::path::Path;
 
@@ -46,8 +14,10 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::{Spelling, Unit};
 use crate::options::Language;
 use crate::source::HostText;
-use library::Library;
-pub use library::Summary;
+use host::sites;
+pub use resolve::library::Summary;
+use resolve::library::{self, Library};
+use syntax::{lines, structure};
 
 pub fn parse(
     path: &Path,

@@ -2,16 +2,16 @@
 
 use std::rc::Rc;
 
-use super::super::declarations::Placement;
-use super::super::names::Symbol;
-use super::super::sites::Walk;
-use super::super::statement::{Kind, Statement, split_type_parameters, without_cuda_prefixes};
-use super::super::structure::Scope;
-use super::super::tokens::{self, outside};
-use super::changes::pieces;
 use super::derived_name;
-use super::designators::{SPACE_WORDS, Space, inside, items};
 use crate::diagnostic::{Result, error};
+use crate::front::fortran::host::changes::pieces;
+use crate::front::fortran::host::sites::Walk;
+use crate::front::fortran::resolve::designators::{SPACE_WORDS, Space, inside, items};
+use crate::front::fortran::resolve::names::Symbol;
+use crate::front::fortran::syntax::declarations::Placement;
+use crate::front::fortran::syntax::statement::{Kind, Statement, split_type_parameters, without_cuda_prefixes};
+use crate::front::fortran::syntax::structure::Scope;
+use crate::front::fortran::syntax::tokens::{self, outside};
 
 impl Walk<'_> {
     /// For a scope of any kind, and the types and interfaces in it.

@@ -3,13 +3,13 @@
 
 use std::rc::Rc;
 
-use super::super::declarations::Placement;
-use super::super::sites::Walk;
-use super::super::structure::Scope;
-use super::super::terms::TypeName;
-use super::changes::pieces;
 use super::derived_name;
-use super::designators::Space;
+use crate::front::fortran::host::changes::pieces;
+use crate::front::fortran::host::sites::Walk;
+use crate::front::fortran::resolve::designators::Space;
+use crate::front::fortran::syntax::declarations::Placement;
+use crate::front::fortran::syntax::structure::Scope;
+use crate::front::fortran::syntax::terms::TypeName;
 
 /// Whether it is device code, and which of its dummies are device data.
 fn pattern(procedure: &Scope) -> (bool, Vec<usize>) {

@@ -2,16 +2,16 @@
 
 use std::rc::Rc;
 
-use super::super::declarations::Placement;
-use super::super::sites::Walk;
-use super::super::statement::{Kind, Statement};
-use super::super::structure::Scope;
-use super::super::tokens::{outside, with_depths};
-use super::super::types::FType;
-use super::changes::pieces;
-use super::designators::{Designator, Space, inside, items};
 use super::operands::{Operands, keyword_and_value};
 use crate::diagnostic::{Result, error};
+use crate::front::fortran::host::changes::pieces;
+use crate::front::fortran::host::sites::Walk;
+use crate::front::fortran::lower::types::FType;
+use crate::front::fortran::resolve::designators::{Designator, Space, inside, items};
+use crate::front::fortran::syntax::declarations::Placement;
+use crate::front::fortran::syntax::statement::{Kind, Statement};
+use crate::front::fortran::syntax::structure::Scope;
+use crate::front::fortran::syntax::tokens::{outside, with_depths};
 use crate::ir::{Piece, Type};
 use crate::source::Span;
 

@@ -2,21 +2,21 @@
 
 use std::rc::Rc;
 
-use super::super::lowering::Lowering;
-use super::super::names::Symbol;
-use super::super::references::{Home, Reference, Root};
-use super::super::sites::Walk;
-use super::super::statement::Statement;
-use super::super::structure::Scope;
-use super::super::terms::Term;
-use super::super::tokens;
-use super::super::types::FType;
-use super::designators::{inside, items};
-use super::lanes;
 use crate::diagnostic::{Result, error};
 use crate::front::builder::{Lowering as _, drop_needless_declarations};
 use crate::front::directive::sites::{self, Surroundings};
 use crate::front::directive::{Directive, Subscript};
+use crate::front::fortran::host::sites::Walk;
+use crate::front::fortran::lower::Lowering;
+use crate::front::fortran::lower::lanes;
+use crate::front::fortran::lower::references::{Home, Reference, Root};
+use crate::front::fortran::lower::types::FType;
+use crate::front::fortran::resolve::designators::{inside, items};
+use crate::front::fortran::resolve::names::Symbol;
+use crate::front::fortran::syntax::statement::Statement;
+use crate::front::fortran::syntax::structure::Scope;
+use crate::front::fortran::syntax::terms::Term;
+use crate::front::fortran::syntax::tokens;
 use crate::ir::{
     Anchor, Construct, Cuda, Expr, Function, Piece, Site, SiteKind, Stmt, StmtKind, Type, UserKernel, VarSet,
     structure, visit,

@@ -4,14 +4,10 @@
 //! frees it; runtime/allocation/allocations.cpp says how. What remains is to rewrite the statements that would make
 //! the host touch that memory. A kernel stays a host procedure with the same dummies, whose body launches it.
 
-pub mod changes;
 mod declarations;
-pub mod designators;
 mod generics;
 mod host_code;
-mod intrinsics;
 pub mod kernels;
-mod lanes;
 pub mod operands;
 mod reallocation;
 

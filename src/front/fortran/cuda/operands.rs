@@ -2,18 +2,18 @@
 
 use std::rc::Rc;
 
-use super::super::declarations::{Entity, Placement};
-use super::super::intrinsics::is_elemental_intrinsic;
-use super::super::names::{Meaning, Symbol};
-use super::super::sites::Walk;
-use super::super::structure::Scope;
-use super::super::terms::TypeName;
-use super::super::tokens::is_name;
-use super::super::types::FType;
-use super::changes::pieces;
-use super::designators::{Designator, Reader, Space, inside, items};
 use super::generics::new_home;
 use crate::diagnostic::{Diagnostic, Result, error};
+use crate::front::fortran::host::changes::pieces;
+use crate::front::fortran::host::sites::Walk;
+use crate::front::fortran::lower::intrinsics::is_elemental_intrinsic;
+use crate::front::fortran::lower::types::FType;
+use crate::front::fortran::resolve::designators::{Designator, Reader, Space, inside, items};
+use crate::front::fortran::resolve::names::{Meaning, Symbol};
+use crate::front::fortran::syntax::declarations::{Entity, Placement};
+use crate::front::fortran::syntax::structure::Scope;
+use crate::front::fortran::syntax::terms::TypeName;
+use crate::front::fortran::syntax::tokens::is_name;
 use crate::ir::{Piece, Type};
 use crate::source::Span;
 

@@ -1,12 +1,12 @@
 //! An assignment may allocate its left side, which must then lie in that variable's kind of memory.
 
-use super::super::intrinsics::is_elemental_intrinsic;
-use super::super::statement::Statement;
-use super::super::structure::Item;
-use super::super::tokens::is_name;
-use super::super::types::FType;
-use super::designators::{Designator, Space, inside};
 use super::operands::Operands;
+use crate::front::fortran::lower::intrinsics::is_elemental_intrinsic;
+use crate::front::fortran::lower::types::FType;
+use crate::front::fortran::resolve::designators::{Designator, Space, inside};
+use crate::front::fortran::syntax::statement::Statement;
+use crate::front::fortran::syntax::structure::Item;
+use crate::front::fortran::syntax::tokens::is_name;
 
 /// The name of an assignment's value, where more than one statement needs it.
 const VALUE: &str = "acc2cu_assigned";

@@ -1,0 +1,91 @@
+//! Collects changes to single statements, and turns them into rewrites of whole lines.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use crate::diagnostic::Result;
+use crate::front::fortran::syntax::lines::Line;
+use crate::ir::{Piece, Rewrite};
+use crate::source::Span;
+
+#[derive(Default)]
+pub struct Change {
+    pub before: Vec<Piece>,
+    pub instead: Option<Vec<Piece>>,
+    pub after: Vec<Piece>,
+}
+
+/// By [`Line::index`].
+#[derive(Default)]
+pub struct Changes(BTreeMap<usize, Change>);
+
+pub fn pieces(statements: impl IntoIterator<Item = String>) -> Vec<Piece> {
+    statements.into_iter().map(Piece::Statement).collect()
+}
+
+impl Changes {
+    pub fn at(&mut self, index: usize) -> &mut Change {
+        self.0.entry(index).or_default()
+    }
+
+    pub fn remove(&mut self, indices: Range<usize>) {
+        indices.for_each(|index| self.at(index).instead = Some(Vec::new()));
+    }
+
+    /// gfortran lacks `int_ptr_kind()`.
+    pub fn spell_out_pointer_kind(&mut self, lines: &[Line]) {
+        const NAME: &str = "int_ptr_kind";
+        let call_in = |text: &str| {
+            let lower = text.to_ascii_lowercase();
+            lower.match_indices(NAME).find_map(|(start, _)| {
+                let rest =
+                    lower[start + NAME.len()..].trim_start().strip_prefix('(')?.trim_start().strip_prefix(')')?;
+                Some(start..text.len() - rest.len())
+            })
+        };
+        for line in lines.iter().filter(|line| call_in(&line.written).is_some()) {
+            self.at(line.index).instead.get_or_insert_with(|| pieces([line.written.clone()]));
+        }
+        for piece in self.0.values_mut().flat_map(|change| change.instead.iter_mut().flatten()) {
+            let Piece::Statement(text) = piece else { continue };
+            while let Some(call) = call_in(text) {
+                text.replace_range(call, "8");
+            }
+        }
+    }
+
+    /// `bytes` says where lines stand in the file.
+    pub fn rewrites(mut self, lines: &[Line], bytes: impl Fn(Span) -> Result<Range<usize>>) -> Result<Vec<Rewrite>> {
+        let mut rewrites = Vec::new();
+        self.0.retain(|_, change| change.instead.is_some() || !change.before.is_empty() || !change.after.is_empty());
+        let share_a_line =
+            |a: &Line, b: &Line| a.span.file == b.span.file && (a.span.line..=a.span.last_line).contains(&b.span.line);
+        for group in lines
+            .chunk_by(share_a_line)
+            .filter(|group| group.iter().any(|line| self.0.contains_key(&line.index)))
+            .collect::<Vec<_>>()
+        {
+            let span = group.iter().fold(group[0].span, |span, line| span.to(line.span));
+            let range = bytes(span)?;
+            let changes: Vec<Change> =
+                group.iter().map(|line| self.0.remove(&line.index).unwrap_or_default()).collect();
+            if let [Change { before, instead: None, after }] = changes.as_slice() {
+                let ends =
+                    [(range.start, before), (range.end, after)].into_iter().filter(|(_, pieces)| !pieces.is_empty());
+                rewrites.extend(ends.map(|(at, pieces)| Rewrite { range: at..at, span, pieces: pieces.clone() }));
+                continue;
+            }
+            let whole = |(line, change): (&Line, Change)| {
+                let label = line.label.map(|label| format!("{label} "));
+                let own = match change.instead {
+                    None => pieces([format!("{}{}", label.unwrap_or_default(), line.written)]),
+                    Some(instead) if instead.is_empty() => instead,
+                    Some(instead) => [pieces(label.map(|label| label + "continue")), instead].concat(),
+                };
+                [change.before, own, change.after].concat()
+            };
+            rewrites.push(Rewrite { range, span, pieces: group.iter().zip(changes).flat_map(whole).collect() });
+        }
+        Ok(rewrites)
+    }
+}

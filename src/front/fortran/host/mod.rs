@@ -1,0 +1,9 @@
+//! The host's code: where its directives stand, and the statements that acc2cu adds or rewrites.
+
+pub mod blocks;
+pub mod changes;
+pub mod declare;
+pub mod host_data;
+pub mod mirrors;
+pub mod packing;
+pub mod sites;

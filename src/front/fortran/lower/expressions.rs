@@ -1,0 +1,285 @@
+//! Fortran's expressions, of scalars and of arrays.
+
+use super::calls::Actual;
+use super::types::FType;
+use super::{Lowering, Value};
+use crate::diagnostic::{Result, error, unsupported};
+use crate::front::builder::Lowering as _;
+use crate::front::fortran::resolve::names::Meaning;
+use crate::front::fortran::syntax::terms::{Term, TypeName};
+use crate::ir::{BinaryOp, Expr, ExprKind, Function, Math, Place, Runtime, Type};
+
+/// A longer array constructor is stored, and not chosen from.
+const MOST_ITEMS_TO_SELECT: usize = 4;
+
+impl Lowering<'_> {
+    pub fn scalar(&mut self, term: &Term) -> Result<Expr> {
+        let value = self.value(term)?;
+        if value.extents.is_empty() {
+            Ok(value.element)
+        } else {
+            Err(error(self.builder.span, "an array stands where a scalar is needed"))
+        }
+    }
+
+    pub fn integer(&mut self, term: &Term) -> Result<Expr> {
+        let value = self.scalar(term)?;
+        if value.ty.is_int() { Ok(value) } else { Err(unsupported(self.builder.span, "a bound that is no integer")) }
+    }
+
+    pub fn value(&mut self, term: &Term) -> Result<Value> {
+        if let Some(value) = self.device_name(term)?.or_else(|| self.named_constant(term)) {
+            return Ok(value.into());
+        }
+        if let Some(reference) = self.reference(term)? {
+            return self.read(&reference);
+        }
+        let span = self.builder.span;
+        match term {
+            Term::Literal(text, kind) => self.literal(text, kind.as_deref()).map(Value::from),
+            Term::Group(inner) => self.value(inner),
+            Term::Complex(re, im) => {
+                let (re, im) = (self.scalar(re)?, self.scalar(im)?);
+                let (part, bytes) = (re.ty.common(im.ty), self.options().kinds.real);
+                Ok(complex(if part.is_real() { part } else { Type::Real { bytes } }, re, im).into())
+            }
+            Term::Unary(..) | Term::Binary(..) => self.operation(term).and_then(|result| self.value_of(result)),
+            Term::Apply(function, arguments) => {
+                self.function(function, arguments).and_then(|result| self.value_of(result))
+            }
+            Term::Constructor(ty, items) => self.constructor(ty.as_deref(), items),
+            Term::Text(_) => Err(unsupported(span, "a string")),
+            _ => Err(unsupported(span, "this expression")),
+        }
+    }
+
+    /// The user's own operator, if one suits the operands, and else Fortran's.
+    pub fn operation(&mut self, term: &Term) -> Result<Actual> {
+        let (sign, operands) = match term {
+            Term::Unary(sign, operand) => (sign, vec![self.actual(operand)?]),
+            Term::Binary(sign, left, right) => (sign, vec![self.actual(left)?, self.actual(right)?]),
+            _ => return self.actual(term),
+        };
+        if let Some(result) = self.defined(&format!("operator({sign})"), operands.clone())? {
+            return Ok(result);
+        }
+        let (span, operands) =
+            (self.builder.span, operands.into_iter().map(|operand| self.value_of(operand)).collect::<Result<_>>()?);
+        let apply = |_: &mut Self, operands: Vec<Expr>| {
+            let result = match (sign.as_str(), operands.as_slice()) {
+                (_, [left, right]) => binary(sign, left.clone(), right.clone()),
+                (".not.", [operand]) if operand.ty == Type::Bool => Some(!operand.clone()),
+                ("+", [operand]) if operand.ty != Type::Bool => Some(operand.clone()),
+                ("-", [operand]) if operand.ty != Type::Bool => Some((-operand.clone()).to(operand.ty)),
+                _ => None,
+            };
+            result.ok_or_else(|| unsupported(span, format!("this use of `{sign}`")))
+        };
+        self.elementwise(operands, apply).map(Actual::Value)
+    }
+
+    /// An integer constant by its name, or any that the directive has no name for. The host passes the
+    /// others, so that they keep their names and the host compiler's rounding.
+    fn named_constant(&mut self, term: &Term) -> Option<Expr> {
+        let Term::Name(name) = term else { return None };
+        let Meaning::Symbol(symbol) =
+            self.library.resolve(&self.frame().scope, name).filter(|_| !self.is_associated(name))?
+        else {
+            return None;
+        };
+        let is_named_here =
+            matches!(self.library.resolve(&self.site, name), Some(Meaning::Symbol(found)) if found.is(&symbol));
+        let value = (symbol.entity.has("parameter") && symbol.entity.shape.is_empty())
+            .then(|| self.evaluated(&symbol).ok())??;
+        (value.constant().is_some() || !is_named_here).then_some(value)
+    }
+
+    /// Applies `combine` to one element of each operand.
+    pub fn elementwise(
+        &mut self,
+        operands: Vec<Value>,
+        combine: impl FnOnce(&mut Self, Vec<Expr>) -> Result<Expr>,
+    ) -> Result<Value> {
+        let shapes = || operands.iter().map(|operand| &operand.extents).filter(|extents| !extents.is_empty());
+        let Some(extents) =
+            shapes().min_by_key(|extents| extents.iter().any(|extent| extent.constant().is_none())).cloned()
+        else {
+            return combine(self, operands.into_iter().map(|operand| operand.element).collect()).map(Value::from);
+        };
+        if shapes().any(|other| other.len() != extents.len()) {
+            return Err(error(self.builder.span, "the arrays in this expression differ in rank"));
+        }
+        let (before, elements): (Vec<_>, Vec<_>) =
+            operands.into_iter().map(|operand| (operand.before, operand.element)).unzip();
+        let (own, element) = self.apart(|lowering| combine(lowering, elements))?;
+        Ok(Value { extents, before: [before.concat(), own].concat(), element })
+    }
+
+    fn constructor(&mut self, ty: Option<&TypeName>, items: &[Term]) -> Result<Value> {
+        let ty = ty.map(|ty| self.named_type(ty)).transpose()?.and_then(|ty| ty.value());
+        let mut values = items.iter().map(|item| self.constructor_item(item)).collect::<Result<Vec<_>>>()?;
+        let Some(ty) = ty.or(values.first().map(|first| first.element.ty)) else {
+            return Err(unsupported(self.builder.span, "an empty array"));
+        };
+        values.iter_mut().for_each(|value| value.element = value.element.clone().to(ty));
+        match values.as_slice() {
+            [only] if only.extents.len() == 1 => return Ok(only.clone()),
+            [_, ..] if values.len() <= MOST_ITEMS_TO_SELECT && values.iter().all(|value| value.extents.is_empty()) => {
+                return Ok(self.list_of(values.into_iter().map(|value| value.element).collect()));
+            }
+            _ => {}
+        }
+        let size =
+            |value: &Value| value.extents.first().cloned().map_or(Expr::int(1), super::references::at_least_zero);
+        let total = values.iter().map(size).fold(Expr::int(0), |total, size| total + size);
+        let list = self.declare("list", FType::of_value(ty), vec![(Expr::int(1), total)])?;
+        let (var, mut done) = (self.var(&list)?, Expr::int(0));
+        for value in values {
+            let indices = self.indices(value.extents.len());
+            let (mut body, element) = self.element(&value, &indices);
+            body.push(self.builder.assignment(
+                Place { var, subscripts: vec![done.clone() + indices.first().cloned().unwrap_or(Expr::int(1))] },
+                element,
+            ));
+            let nest = self.nest(&indices, &value.extents, body, false);
+            self.builder.stmts.extend(nest);
+            done = done + size(&value);
+        }
+        self.read(&list)
+    }
+
+    /// A short array of scalars.
+    pub fn list_of(&self, items: Vec<Expr>) -> Value {
+        let (extents, numbered) = (vec![Expr::int(items.len() as i64)], items.into_iter().zip(1..).collect::<Vec<_>>());
+        let choose = |(later, _), (item, at): (Expr, i64)| {
+            (Expr::select(Expr::binary(BinaryOp::Eq, self.axis(0), Expr::long(at)), item, later), at)
+        };
+        Value {
+            extents,
+            before: Vec::new(),
+            element: numbered.into_iter().rev().reduce(choose).map_or(Expr::int(0), |chosen| chosen.0),
+        }
+    }
+
+    /// A scalar, or an array of rank one.
+    fn constructor_item(&mut self, item: &Term) -> Result<Value> {
+        let Term::ImpliedDo(inner, name, control) = item else {
+            let value = self.value(item)?;
+            let count = element_count(&value.extents);
+            return Ok(if value.extents.len() > 1 { self.reshaped(value, vec![count]) } else { value });
+        };
+        let ([inner], [first, last, step @ ..]) = (inner.as_slice(), control.as_slice()) else {
+            return Err(unsupported(self.builder.span, "an implied `do` of several items"));
+        };
+        let (first, last, step) = (
+            self.integer(first)?,
+            self.integer(last)?,
+            step.first().map_or(Ok(Expr::int(1)), |step| self.integer(step))?,
+        );
+        let index = self.construct_index(name, None)?;
+        let (mut before, element) = self
+            .apart(|lowering| lowering.scalar(inner))
+            .inspect_err(|_| _ = self.frame_mut().construct_names.pop())?;
+        self.frame_mut().construct_names.pop();
+        before.insert(
+            0,
+            self.builder.assignment(Place::scalar(index), self.axis(0) * step.clone() + (first.clone() - step.clone())),
+        );
+        Ok(Value { extents: vec![(last + (step.clone() - first)) / step], before, element })
+    }
+
+    /// The same elements in the same order, in another shape.
+    pub fn reshaped(&mut self, value: Value, extents: Vec<Expr>) -> Value {
+        let position = delinearised(linearised((0..extents.len()).map(|at| self.axis(at)), &extents), &value.extents);
+        let (before, element) = self.element(&value, &position);
+        Value { extents, before, element }
+    }
+}
+
+pub fn element_count(extents: &[Expr]) -> Expr {
+    extents.iter().cloned().map(super::references::at_least_zero).fold(Expr::long(1), |count, extent| count * extent)
+}
+
+/// How many elements come before `position` in an array of that shape.
+pub fn linearised(position: impl DoubleEndedIterator<Item = Expr> + ExactSizeIterator, extents: &[Expr]) -> Expr {
+    position.enumerate().rfold(Expr::long(0), |outer, (at, index)| {
+        index - Expr::long(1) + outer * extents.get(at).cloned().unwrap_or(Expr::long(0))
+    })
+}
+
+/// The position after `offset` elements. The last extent does not matter.
+pub fn delinearised(mut offset: Expr, extents: &[Expr]) -> Vec<Expr> {
+    let mut position = Vec::new();
+    for extent in &extents[..extents.len().saturating_sub(1)] {
+        position.push(Expr::binary(BinaryOp::Rem, offset.clone(), extent.clone()) + Expr::long(1));
+        offset = offset / extent.clone();
+    }
+    position.push(offset + Expr::long(1));
+    position
+}
+
+/// `part` is the type of each.
+pub fn complex(part: Type, re: Expr, im: Expr) -> Expr {
+    Expr::call(
+        Function::Runtime(Runtime::Complex),
+        vec![re.to(part), im.to(part)],
+        Type::Complex { bytes: part.size() as u8 },
+    )
+}
+
+/// The type of an operation on the two. Unlike C, Fortran does not widen small integers.
+pub fn common(a: Type, b: Type) -> Type {
+    if a.is_int() && b.is_int() { Type::signed(a.size().max(b.size()) as u8) } else { a.common(b) }
+}
+
+pub fn binary(sign: &str, left: Expr, right: Expr) -> Option<Expr> {
+    use BinaryOp::*;
+    let ty = common(left.ty, right.ty);
+    let op = match (sign, left.ty == Type::Bool, right.ty == Type::Bool) {
+        (".and.", true, true) => And,
+        (".or.", true, true) => Or,
+        (".eqv.", true, true) | ("==", false, false) => Eq,
+        (".neqv.", true, true) | ("/=", false, false) => Ne,
+        (_, true, _) | (_, _, true) => return None,
+        ("**", ..) => return power(left, right),
+        _ => {
+            [("+", Add), ("-", Sub), ("*", Mul), ("/", Div), ("<", Lt), ("<=", Le), (">", Gt), (">=", Ge)]
+                .into_iter()
+                .find(|known| known.0 == sign && !(ty.is_complex() && known.1.is_comparison()))?
+                .1
+        }
+    };
+    // `threadidx%x - 1` undoes the one that Fortran's numbering added.
+    let is_built_in = left.any(&|part| matches!(part.kind, ExprKind::Call(Function::Cuda(_), _)));
+    let result = if is_built_in && op == Sub { Expr::folded(op, left, right) } else { Expr::binary(op, left, right) };
+    Some(if result.ty == Type::Bool { result } else { result.to(ty) })
+}
+
+fn power(base: Expr, exponent: Expr) -> Option<Expr> {
+    let ty = common(base.ty, exponent.ty);
+    // gfortran squares by multiplying, whatever the exponent's type.
+    let is_square = exponent.constant() == Some(2) || exponent.kind == ExprKind::Real(2f64.to_bits());
+    let base = base.to(ty);
+    // gfortran rounds a constant once, even where its reciprocal would overflow.
+    if let (ExprKind::Real(bits), Some(power)) = (&base.kind, exponent.constant()) {
+        return Some(Expr::real(f64::from_bits(*bits).powf(power as f64), ty));
+    }
+    Some(match ty {
+        _ if is_square && Place::of(&base).is_some() => Expr::binary(BinaryOp::Mul, base.clone(), base).to(ty),
+        _ if ty.is_int() => Expr::call(Function::Runtime(Runtime::IntegerPower), vec![base, exponent], ty),
+        _ if is_square => Expr::call(Function::Runtime(Runtime::Power), vec![base, Expr::int(2)], ty),
+        _ if exponent.ty.is_int() => Expr::call(Function::Runtime(Runtime::Power), vec![base, exponent], ty),
+        Type::Real { .. } => Expr::call(Function::Math(Math::Pow), vec![base, exponent.to(ty)], ty),
+        Type::Complex { .. } => Expr::call(Function::Runtime(Runtime::ComplexPow), vec![base, exponent.to(ty)], ty),
+        _ => return None,
+    })
+}
+
+/// A selection, or the one arm that a constant condition chooses.
+pub fn either(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
+    match condition.constant() {
+        Some(0) => otherwise,
+        Some(_) => then,
+        None => Expr::select(condition, then, otherwise),
+    }
+}

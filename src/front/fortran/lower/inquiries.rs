@@ -1,0 +1,208 @@
+//! The intrinsic functions that ask about types, shapes and presence.
+
+use super::expressions::either;
+use super::references::{Home, Reference, at_least_zero};
+use super::types::with_kind;
+use super::{Lowering, Value};
+use crate::diagnostic::{Result, unsupported};
+use crate::front::builder::Lowering as _;
+use crate::front::fortran::resolve::names::Meaning;
+use crate::front::fortran::syntax::terms::Term;
+use crate::ir::{BinaryOp, Expr, Origin, Type};
+
+pub const INQUIRIES: &str = "size lbound ubound shape selected_int_kind selected_real_kind sizeof c_sizeof present \
+                             allocated associated kind huge tiny epsilon digits precision range bit_size storage_size";
+/// gfortran's kinds, each with its decimal range.
+const INTEGER_KINDS: [(i64, &[i64]); 5] = [(1, &[2]), (2, &[4]), (4, &[9]), (8, &[18]), (16, &[38])];
+/// Each with its precision and its range.
+const REAL_KINDS: [(i64, &[i64]); 4] = [(4, &[6, 37]), (8, &[15, 307]), (10, &[18, 4931]), (16, &[33, 4931])];
+
+impl Lowering<'_> {
+    /// `None` if there is no such function.
+    pub fn inquiry(&mut self, name: &str, arguments: &[Term]) -> Result<Option<Value>> {
+        let integer = self.default_integer();
+        let whole = |value: i64| Ok(Some(Expr::literal(value.into(), integer).into()));
+        match name {
+            "size" | "lbound" | "ubound" | "shape" => self.bounds_inquiry(name, arguments).map(Some),
+            "selected_int_kind" | "selected_real_kind" => {
+                let terms =
+                    self.ordered(name, if name == "selected_int_kind" { &["r"] } else { &["p", "r"] }, arguments)?;
+                let needed = terms
+                    .into_iter()
+                    .map(|term| term.map_or(Ok(0), |term| self.constant(term)))
+                    .collect::<Result<Vec<_>>>()?;
+                let kinds: &[_] = if needed.len() == 1 { &INTEGER_KINDS } else { &REAL_KINDS };
+                let falls_short = |offered: &[i64], at: usize| offered[at] < needed[at];
+                let found = kinds.iter().find(|(_, offered)| !(0..needed.len()).any(|at| falls_short(offered, at)));
+                // -1 for too much precision, -2 for too much range, and -3 for both.
+                let lacking = (0..needed.len()).filter(|&at| falls_short(kinds[kinds.len() - 1].1, at));
+                whole(found.map_or(lacking.map(|at| -1 - at as i64).sum(), |found| found.0))
+            }
+            "sizeof" | "c_sizeof" => {
+                let term = arguments.first().ok_or_else(|| self.unsuited(name))?;
+                let (each, (_, value)) = (self.stored_type(term)?.size(), self.apart(|lowering| lowering.value(term))?);
+                Ok(Some(
+                    value
+                        .extents
+                        .into_iter()
+                        .fold(Expr::long(each), |bytes, extent| bytes * at_least_zero(extent))
+                        .into(),
+                ))
+            }
+            "present" => {
+                let term = self.ordered(name, &["a"], arguments)?[0];
+                let presence = term.and_then(|term| self.presence(term)).ok_or_else(|| self.unsuited(name))?;
+                Ok(Some(presence.into()))
+            }
+            "allocated" | "associated" => {
+                let [term] = arguments else { return Err(self.unsuited(name)) };
+                let reference = self.variable(term)?;
+                Ok(Some(self.has_storage(&reference).ok_or_else(|| self.unsuited(name))?.into()))
+            }
+            "kind" | "huge" | "tiny" | "epsilon" | "digits" | "precision" | "range" | "bit_size" | "storage_size" => {
+                let term = self.ordered(name, &["x"], arguments)?[0].ok_or_else(|| self.unsuited(name))?;
+                let ty = match self.stored_type(term)? {
+                    Type::Complex { bytes } if name != "storage_size" => Type::Real { bytes },
+                    ty => ty,
+                };
+                let real = |single: f32, double: f64| {
+                    Ok(Some(Expr::real(if ty == Type::FLOAT { single.into() } else { double }, ty).into()))
+                };
+                match (name, ty.limits()) {
+                    ("kind", _) => whole(ty.size()),
+                    ("bit_size", _) => Ok(Some(Expr::literal((8 * ty.size()).into(), ty).into())),
+                    ("storage_size", _) => whole(8 * ty.size()),
+                    ("huge", Some((_, greatest))) => Ok(Some(Expr::literal(greatest, ty).into())),
+                    ("digits", Some(_)) => whole(8 * ty.size() - 1),
+                    ("range", Some((_, greatest))) => whole(greatest.ilog10().into()),
+                    (_, Some(_)) => Err(self.unsuited(name)),
+                    ("huge", _) => real(f32::MAX, f64::MAX),
+                    ("tiny", _) => real(f32::MIN_POSITIVE, f64::MIN_POSITIVE),
+                    ("epsilon", _) => real(f32::EPSILON, f64::EPSILON),
+                    ("digits", _) => whole(if ty == Type::FLOAT { 24 } else { 53 }),
+                    ("precision", _) => whole(if ty == Type::FLOAT { 6 } else { 15 }),
+                    _ => whole(if ty == Type::FLOAT { 37 } else { 307 }),
+                }
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// The type that holds the value of `term`, which for a logical one is an integer of its kind.
+    pub fn stored_type(&mut self, term: &Term) -> Result<Type> {
+        let declared = match term {
+            // Only its type matters, and a constant may ask about itself.
+            Term::Name(name) if !self.is_associated(name) => self.symbol(name)?,
+            _ => None,
+        };
+        let ty = match declared {
+            Some(symbol) => Some(self.symbol_type(&symbol)?),
+            None => self.apart(|lowering| lowering.reference(term))?.1.map(|reference| reference.ty),
+        };
+        if let Some(ty) = ty {
+            return ty.storage().ok_or_else(|| unsupported(self.builder.span, "a question about this type"));
+        }
+        match (self.apart(|lowering| lowering.value(term))?.1.element.ty, term) {
+            (Type::Bool, Term::Literal(_, kind)) => self.integer_of_kind(kind.as_deref()),
+            (Type::Bool, Term::Group(inner) | Term::Unary(_, inner)) => self.stored_type(inner),
+            (Type::Bool, Term::Apply(_, arguments)) if term.root() == Some("logical") => {
+                self.integer_of_kind(self.ordered("logical", &["l", "kind"], arguments)?[1])
+            }
+            (Type::Bool, _) => Ok(self.default_integer()),
+            (ty, _) => Ok(ty),
+        }
+    }
+
+    /// Whether `term` is present, if it names an optional dummy.
+    pub fn presence(&mut self, term: &Term) -> Option<Expr> {
+        let Term::Name(name) = term else { return None };
+        let meaning = self.library.resolve(&self.frame().scope, name).filter(|_| !self.is_associated(name));
+        let Meaning::Symbol(symbol) = meaning? else { return None };
+        symbol.entity.has("optional").then_some(())?;
+        let mut bound = self.frames.iter().rev().flat_map(|frame| &frame.presences);
+        let known = bound.find(|(dummy, _)| dummy.is(&symbol)).map(|(_, presence)| presence.clone());
+        Some(known.unwrap_or_else(|| self.host_value(&format!("present({name})"), true)))
+    }
+
+    /// Whether an allocatable is allocated, or a pointer associated. `None` if the host does not hold it.
+    pub fn has_storage(&mut self, reference: &Reference) -> Option<Expr> {
+        let function = if reference.last.entity.has("pointer") { "associated" } else { "allocated" };
+        match (&reference.row, &reference.root.home) {
+            (Some(row), _) => Some(self.row_inquiry(row, function)),
+            (None, Home::Host { .. }) => {
+                let question = format!("logical({function}({}), 4)", reference.key());
+                Some(self.asked(&format!("is_{function}"), question, Type::INT, reference).to(Type::Bool))
+            }
+            _ => None,
+        }
+    }
+
+    fn bounds_inquiry(&mut self, name: &str, arguments: &[Term]) -> Result<Value> {
+        let terms = self.ordered(
+            name,
+            if name == "shape" { &["source", "kind"] } else { &["array", "dim", "kind"] },
+            arguments,
+        )?;
+        let (array, dim) = (terms[0].ok_or_else(|| self.unsuited(name))?, terms[1].filter(|_| name != "shape"));
+        let ty = self.integer_of_kind(terms[terms.len() - 1])?;
+        let mut bounds = match self.reference(array)? {
+            Some(reference) => reference.bounds,
+            None => self
+                .apart(|lowering| lowering.value(array))?
+                .1
+                .extents
+                .into_iter()
+                .map(|extent| (Expr::int(1), Some(extent)))
+                .collect(),
+        };
+        if let Some(dim) = dim {
+            let at = self.dimension(name, dim, bounds.len())?;
+            bounds = vec![bounds.swap_remove(at)];
+        }
+        let is_never_negative =
+            |extent: &Expr| extent.var().is_some_and(|var| matches!(self.builder.vars[var].origin, Origin::Extent(..)));
+        let answer = |(lower, extent): (Expr, Option<Expr>)| {
+            let size =
+                extent.clone().map(|extent| if is_never_negative(&extent) { extent } else { at_least_zero(extent) });
+            // A dimension without elements goes from one to zero.
+            let unless_empty = |bound: Expr, extent: Expr, otherwise: i64| {
+                either(Expr::binary(BinaryOp::Gt, extent, Expr::int(0)), bound, Expr::int(otherwise))
+            };
+            let host = lower.var().and_then(|var| self.builder.vars[var].host());
+            let is_asked = host.is_some_and(|host| host.designator.starts_with("lbound("))
+                && extent.as_ref().is_some_and(is_never_negative);
+            match (name, extent) {
+                ("lbound", Some(extent)) if !is_asked && lower.constant() != Some(1) => {
+                    Some(unless_empty(lower, extent, 1))
+                }
+                ("lbound", _) => Some(lower),
+                ("ubound", Some(extent)) if is_asked => Some(extent + (lower - Expr::int(1))),
+                ("ubound", Some(extent)) if lower.constant() != Some(1) => {
+                    Some(unless_empty(extent.clone() + (lower - Expr::int(1)), extent, 0))
+                }
+                _ => size,
+            }
+        };
+        let answers: Vec<Expr> = bounds
+            .into_iter()
+            .map(|bounds| Some(answer(bounds)?.to(ty)))
+            .collect::<Option<_>>()
+            .ok_or_else(|| self.unsuited(name))?;
+        Ok(if name == "size" || dim.is_some() {
+            answers.into_iter().fold(Expr::literal(1, ty), |all, one| all * one).into()
+        } else {
+            self.list_of(answers)
+        })
+    }
+
+    pub fn integer_of_kind(&mut self, kind: Option<&Term>) -> Result<Type> {
+        let kind = kind.map(|kind| self.constant(kind)).transpose()?;
+        kind.map_or(Some(self.default_integer()), |kind| with_kind("integer", kind).value())
+            .ok_or_else(|| unsupported(self.builder.span, "this kind"))
+    }
+
+    /// A `dim` argument, counted from zero.
+    pub fn dimension(&mut self, function: &str, dim: &Term, rank: usize) -> Result<usize> {
+        usize::try_from(self.constant(dim)? - 1).ok().filter(|&at| at < rank).ok_or_else(|| self.unsuited(function))
+    }
+}

@@ -1,0 +1,118 @@
+//! What the declarations say about the other names that a host variable's storage may have.
+
+use std::rc::Rc;
+
+use super::references::{Home, Reference};
+use super::{Association, Lowering};
+use crate::front::fortran::resolve::names::{Meaning, Symbol};
+use crate::front::fortran::resolve::usage;
+use crate::front::fortran::syntax::structure::Scope;
+use crate::ir::{Aliasing, Host, Origin, VarId};
+
+/// A variable of the region that lies in a common block.
+pub struct InCommon {
+    var: VarId,
+    block: String,
+    scope: Rc<Scope>,
+    is_equivalenced: bool,
+}
+
+impl Symbol {
+    /// Its own name, and those that `equivalence` statements tie to it, in order.
+    fn equivalents(&self) -> Vec<&str> {
+        let (sets, mut names) = (&self.scope.symbols().equivalences, vec![self.entity.name.as_str()]);
+        while let Some(set) = sets.iter().find(|set| {
+            set.iter().any(|name| names.contains(&name.as_str()))
+                && set.iter().any(|name| !names.contains(&name.as_str()))
+        }) {
+            names.extend(set.iter().map(String::as_str));
+        }
+        names.sort();
+        names
+    }
+
+    /// An `equivalence` may put it there too.
+    fn common_block(&self) -> Option<&String> {
+        let (names, mut blocks) = (self.equivalents(), self.scope.symbols().commons.iter());
+        blocks.find(|(_, members)| members.iter().any(|member| names.contains(&member.as_str()))).map(|found| found.0)
+    }
+}
+
+impl Lowering<'_> {
+    /// Of the host's variable `symbol`, or the part of it that `reference` stands for.
+    pub fn aliasing(&self, reference: &Reference, symbol: &Symbol) -> Aliasing {
+        let (entity, is_alias) = (&symbol.entity, matches!(reference.root.home, Home::Host { is_alias: true, .. }));
+        let is_selected = self.host_associations.iter().any(|association| self.may_select(association, symbol));
+        match () {
+            _ if entity.has("pointee") => Aliasing::Punned,
+            _ if entity.has("expression") => Aliasing::Unique,
+            _ if is_alias || reference.behind_pointer > 0 || entity.has("pointer") => Aliasing::Pointer,
+            // Two such dummies may be one variable, and either may be a global one.
+            _ if entity.has("target") && entity.has("dummy") && !entity.has("value") => Aliasing::Pointer,
+            _ if entity.has("target") || is_selected || usage::is_located(symbol) => Aliasing::Target,
+            _ => Aliasing::Unique,
+        }
+    }
+
+    /// The component that `reference` is, also under an associate name. What a pointer points at may be any.
+    pub fn member_of(&self, reference: &Reference) -> Option<String> {
+        match reference.members.last() {
+            Some(member) => Some(member.clone()).filter(|_| !reference.last.entity.has("pointer")),
+            None if reference.last.entity.has("associate") => {
+                self.associated_members.get(&reference.root.name).cloned()
+            }
+            None => None,
+        }
+    }
+
+    /// Whether the association's name may stand for storage of `symbol`.
+    fn may_select(&self, Association { selector, scope, outer, .. }: &Association, symbol: &Symbol) -> bool {
+        let Some(root) = selector.root() else { return false };
+        if let Some(association) = outer.iter().rfind(|association| association.name == root) {
+            return self.may_select(association, symbol);
+        }
+        let is_overlaid = |symbol: &Symbol| symbol.entity.has("equivalence") || symbol.entity.has("common");
+        match self.library.resolve(scope, root) {
+            Some(Meaning::Symbol(found)) => found.is(symbol) || (is_overlaid(&found) && is_overlaid(symbol)),
+            _ => symbol.entity.name == root,
+        }
+    }
+
+    /// Notes what `var`, which is `symbol` or a part of it, shares with the region's other variables.
+    pub fn relate(&mut self, var: VarId, symbol: &Symbol) {
+        let is_equivalenced = symbol.entity.has("equivalence");
+        if let Some(block) = symbol.common_block() {
+            let new = InCommon { var, block: block.clone(), scope: symbol.scope.clone(), is_equivalenced };
+            self.in_common.push(new);
+            let members = || self.in_common.iter().filter(|member| member.block == *block);
+            // Otherwise each name has a part of the block to itself.
+            if members().any(|member| member.is_equivalenced || !Rc::ptr_eq(&member.scope, &symbol.scope)) {
+                for var in members().map(|member| member.var).collect::<Vec<_>>() {
+                    self.overlay(var, format!("/{block}/"));
+                }
+            }
+        } else if is_equivalenced {
+            self.overlay(var, format!("{}%{}", symbol.scope.full_name(), symbol.equivalents()[0]));
+        }
+
+        // Other procedures may have taken these addresses for a Cray pointer.
+        let is_global = symbol.entity.has("common") || matches!(symbol.scope.keyword(), "module" | "submodule");
+        if !symbol.entity.has("parameter") && (is_global || !symbol.entity.shape.is_empty()) {
+            self.addressable.push(var);
+        }
+        let vars = &mut self.builder.vars;
+        if vars.ids().any(|var| vars[var].aliasing() == Aliasing::Punned) {
+            for var in self.addressable.drain(..) {
+                if let Origin::Host(host @ Host { aliasing: Aliasing::Unique, .. }) = &mut vars[var].origin {
+                    host.aliasing = Aliasing::Target;
+                }
+            }
+        }
+    }
+
+    fn overlay(&mut self, var: VarId, storage: String) {
+        if let Origin::Host(host) = &mut self.builder.vars[var].origin {
+            host.overlay = Some(storage);
+        }
+    }
+}

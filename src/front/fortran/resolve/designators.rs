@@ -1,0 +1,148 @@
+//! Where a variable in host code keeps its data. This works on tokens, so that it reads any statement.
+
+use std::rc::Rc;
+
+use super::library::Library;
+use super::names::{Meaning, Symbol};
+use crate::front::fortran::syntax::declarations::Entity;
+use crate::front::fortran::syntax::structure::Scope;
+use crate::front::fortran::syntax::terms::TypeName;
+use crate::front::fortran::syntax::tokens::{is_name, outside, with_depths};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Space {
+    Host,
+    Device,
+    Managed,
+    Pinned,
+}
+
+pub const SPACE_WORDS: [&str; 6] = ["device", "constant", "texture", "managed", "pinned", "shared"];
+
+impl Entity {
+    pub fn space(&self) -> Space {
+        match SPACE_WORDS.into_iter().find(|word| self.has(word)) {
+            Some("device" | "constant" | "texture") => Space::Device,
+            Some("managed") => Space::Managed,
+            Some("pinned") => Space::Pinned,
+            _ => Space::Host,
+        }
+    }
+
+    /// Device or managed data that exists without `allocate`.
+    pub fn is_static_on_device(&self) -> bool {
+        matches!(self.space(), Space::Device | Space::Managed)
+            && !["dummy", "allocatable", "pointer", "parameter"].iter().any(|word| self.has(word))
+    }
+}
+
+/// A variable, or a part of one.
+#[derive(Clone)]
+pub struct Designator {
+    /// How many tokens it takes.
+    pub length: usize,
+    pub space: Space,
+    pub rank: usize,
+    pub root: Symbol,
+    pub last: Symbol,
+    /// No subscripts follow the last name.
+    pub is_whole: bool,
+    /// gfortran would copy it to pass it: it has a vector subscript, or is a component of an array.
+    pub is_scattered: bool,
+}
+
+/// The items of a list, split at the commas outside brackets.
+pub fn items<'a, 't>(tokens: &'a [&'t str]) -> Vec<&'a [&'t str]> {
+    let (mut items, mut rest) = (Vec::new(), tokens);
+    while !rest.is_empty() {
+        let end = outside(rest, ",").unwrap_or(rest.len());
+        items.push(&rest[..end]);
+        rest = &rest[(end + 1).min(rest.len())..];
+    }
+    items
+}
+
+/// What stands in the parentheses that `tokens` start with.
+pub fn inside<'a, 't>(tokens: &'a [&'t str]) -> Option<&'a [&'t str]> {
+    (tokens.first() == Some(&"(")).then(|| &tokens[1..outside(tokens, ")").unwrap_or(tokens.len())])
+}
+
+pub struct Reader<'a> {
+    pub library: &'a Library<'a>,
+    pub scope: &'a Rc<Scope>,
+    /// The names of the `associate` constructs around, with their selectors where those are variables.
+    pub aliases: &'a [(String, Option<Designator>)],
+}
+
+impl Reader<'_> {
+    /// The variable that `tokens` start with. An undeclared one is a host scalar, and is not reported.
+    pub fn designator(&self, tokens: &[&str]) -> Option<Designator> {
+        let name = tokens.first().filter(|first| is_name(first))?;
+        let mut found = match self.aliases.iter().rfind(|alias| alias.0 == *name) {
+            Some((_, selector)) => Designator { length: 1, is_scattered: false, ..selector.clone()? },
+            None => {
+                let Meaning::Symbol(symbol) = self.library.resolve(self.scope, name)? else { return None };
+                let (space, rank) = (symbol.entity.space(), symbol.entity.shape.len());
+                Designator {
+                    length: 1,
+                    space,
+                    rank,
+                    root: symbol.clone(),
+                    last: symbol,
+                    is_whole: true,
+                    is_scattered: false,
+                }
+            }
+        };
+        let mut outer_rank = 0;
+        loop {
+            let rest = &tokens[found.length..];
+            if let Some(subscripts) = inside(rest) {
+                let ty = &found.last.entity.ty;
+                let is_string = matches!(ty, Some(TypeName::Intrinsic { keyword, .. }) if keyword == "character");
+                if found.rank == outer_rank && !is_string {
+                    return None;
+                }
+                let is_range =
+                    |subscript: &&[&str]| with_depths(subscript).any(|found| matches!(found, (0, ":" | "::")));
+                let is_vector = |subscript: &&[&str]| {
+                    matches!(subscript.first(), Some(&("[" | "(/")))
+                        || self.designator(subscript).is_some_and(|index| index.rank > 0)
+                };
+                let (ranges, others): (Vec<_>, Vec<_>) = items(subscripts).into_iter().partition(is_range);
+                let vectors = others.into_iter().filter(is_vector).count();
+                (found.rank, found.is_whole) = (outer_rank + ranges.len() + vectors, false);
+                found.is_scattered |= vectors > 0;
+                found.length = (found.length + subscripts.len() + 2).min(tokens.len());
+            } else if let Some(member) =
+                rest.get(1).filter(|_| rest[0] == "%").and_then(|member| self.component(&found.last, member))
+            {
+                let is_held_apart = member.entity.is_held_apart();
+                outer_rank = found.rank;
+                found.space = if is_held_apart { member.entity.space() } else { found.space };
+                found = Designator {
+                    length: found.length + 2,
+                    rank: outer_rank + member.entity.shape.len(),
+                    is_whole: true,
+                    is_scattered: found.is_scattered || outer_rank > 0,
+                    last: member,
+                    ..found
+                };
+            } else {
+                return Some(found);
+            }
+        }
+    }
+
+    /// `tokens`, if they are one variable and nothing more.
+    pub fn whole(&self, tokens: &[&str]) -> Option<Designator> {
+        self.designator(tokens).filter(|found| found.length == tokens.len())
+    }
+
+    fn component(&self, parent: &Symbol, member: &str) -> Option<Symbol> {
+        self.library
+            .components(&self.library.definition_of(parent)?)
+            .into_iter()
+            .find(|found| found.entity.name == member)
+    }
+}

@@ -1,0 +1,349 @@
+//! What a name means in a scope, by Fortran's rules of use and host association.
+
+use std::rc::Rc;
+
+use super::library::Library;
+use crate::front::fortran::syntax::declarations::{Entity, Placement};
+use crate::front::fortran::syntax::structure::{Item, Scope};
+use crate::front::fortran::syntax::terms::{Term, TypeName};
+use crate::source::Span;
+
+/// Modules whose constants all carry one of these prefixes, so that any other undeclared name is not theirs.
+const PREFIXED_MODULES: [(&str, &str); 6] = [
+    ("mpi", "mpi_"),
+    ("mpi_f08", "mpi_"),
+    ("omp_lib", "omp_ openmp_"),
+    ("netcdf", "nf90_"),
+    ("pnetcdf", "nf90_ nf_"),
+    ("hdf5", "h5d_ h5f_ h5p_ h5s_ h5t_"),
+];
+/// Deeper than this, modules use each other in a circle.
+const MOST_USE_DEPTH: usize = 100;
+/// With more, types extend each other in a circle.
+const MOST_ANCESTORS: usize = 100;
+
+/// A variable or a constant, and the scope that declares it.
+#[derive(Clone)]
+pub struct Symbol {
+    pub scope: Rc<Scope>,
+    pub entity: Rc<Entity>,
+}
+
+#[derive(Clone)]
+pub enum Meaning {
+    Symbol(Symbol),
+    /// One procedure, or the specific ones of a generic name.
+    Procedures(Vec<Rc<Scope>>),
+    Type(Rc<Scope>),
+    /// It comes from this module, which is not at hand.
+    Foreign(String),
+}
+
+impl Meaning {
+    fn procedures(self) -> Vec<Rc<Scope>> {
+        if let Meaning::Procedures(procedures) = self { procedures } else { Vec::new() }
+    }
+}
+
+impl Symbol {
+    /// For a variable that acc2cu makes up.
+    pub fn unnamed(scope: &Rc<Scope>) -> Symbol {
+        Symbol { scope: scope.clone(), entity: Rc::default() }
+    }
+
+    pub fn is(&self, other: &Symbol) -> bool {
+        Rc::ptr_eq(&self.scope, &other.scope) && self.entity.name == other.entity.name
+    }
+}
+
+impl Library<'_> {
+    pub fn resolve(&self, scope: &Rc<Scope>, name: &str) -> Option<Meaning> {
+        self.hosts(scope).iter().filter(|scope| scope.keyword() != "type").find_map(|scope| self.own(scope, name, 0))
+    }
+
+    /// Whether `scope` itself gives the name a meaning, by a declaration or a `use`.
+    pub fn declares(&self, scope: &Rc<Scope>, name: &str) -> bool {
+        self.own(scope, name, 0).is_some()
+    }
+
+    pub fn exports(&self, module: &Scope, name: &str) -> bool {
+        let is_users = module.header.as_ref().is_some_and(|header| header.span() != Span::default());
+        module.symbols().exports(name, is_users && self.options_of(module).modules_are_private)
+    }
+
+    /// The procedures that a name may mean, in the order that a call tries them: a generic's elemental procedures
+    /// come after its others, and before those that it has in the scopes around.
+    pub fn specifics(&self, scope: &Rc<Scope>, name: &str) -> Vec<Rc<Scope>> {
+        let mut all = Vec::new();
+        for host in self.hosts(scope).iter().filter(|scope| scope.keyword() != "type") {
+            let Some(mut procedures) = self.own(host, name, 0).map(Meaning::procedures) else { continue };
+            if !is_generic(&procedures, name) {
+                return if all.is_empty() { procedures } else { all };
+            }
+            procedures.sort_by_key(|procedure| procedure.symbols().is_elemental);
+            procedures.retain(|procedure| !all.iter().any(|known| Rc::ptr_eq(known, procedure)));
+            all.extend(procedures);
+        }
+        all
+    }
+
+    /// The statement function that `scope` calls by this name, and the scope that states it.
+    pub fn statement_function(&self, scope: &Rc<Scope>, name: &str) -> Option<(Rc<Scope>, Vec<String>, Term)> {
+        for owner in scope.outwards() {
+            if let Some((_, dummies, value)) = statement_functions(&owner).find(|found| found.0 == name) {
+                return self.may_be_statement_function(&owner, name).then_some((owner.clone(), dummies, value));
+            }
+            (!self.declares(&owner, name)).then_some(())?;
+        }
+        None
+    }
+
+    /// Otherwise `name(i) = …` assigns to an array.
+    fn may_be_statement_function(&self, scope: &Rc<Scope>, name: &str) -> bool {
+        match self.resolve(scope, name) {
+            Some(Meaning::Symbol(found)) => found.entity.shape.is_empty(),
+            Some(Meaning::Foreign(_)) => false,
+            found => found.is_some() || self.missing_module(scope, name).is_none(),
+        }
+    }
+
+    /// Of a variable's derived type.
+    pub fn definition_of(&self, symbol: &Symbol) -> Option<Rc<Scope>> {
+        let (TypeName::Derived(name) | TypeName::Polymorphic(name)) = symbol.entity.ty.as_ref()? else { return None };
+        if let Meaning::Type(definition) = self.resolve_type(&symbol.scope, name)? { Some(definition) } else { None }
+    }
+
+    /// In the order of their declarations, those of the parent type first.
+    pub fn components(&self, definition: &Rc<Scope>) -> Vec<Symbol> {
+        let own = |scope: Rc<Scope>| {
+            let symbols = scope.symbols();
+            let symbol = |name| Symbol { scope: scope.clone(), entity: symbols.entities[name].clone() };
+            symbols.order.iter().map(symbol).collect::<Vec<_>>()
+        };
+        let lineage: Vec<_> = self.lineage(definition.clone()).collect();
+        lineage.into_iter().rev().flat_map(own).filter(|member| !self.may_hold_its_owner(member)).collect()
+    }
+
+    /// Those whose memory lies in the object itself.
+    pub fn stored_components(&self, definition: &Rc<Scope>) -> Vec<Symbol> {
+        self.components(definition).into_iter().filter(|member| !member.entity.is_held_apart()).collect()
+    }
+
+    /// Fortran forbids a component whose type is defined no earlier than its owner, and gfortran says so.
+    fn may_hold_its_owner(&self, Symbol { scope, entity }: &Symbol) -> bool {
+        let Some(TypeName::Derived(name)) = &entity.ty else { return false };
+        let line = |ty: &Scope| ty.header.as_ref().map(|header| header.line.index);
+        let is_later = |its: &Scope| its.parent.ptr_eq(&scope.parent) && line(its) >= line(scope);
+        !entity.is_held_apart() && matches!(self.resolve_type(scope, name), Some(Meaning::Type(its)) if is_later(&its))
+    }
+
+    /// A type, and then those that it extends.
+    pub fn lineage(&self, own: Rc<Scope>) -> impl Iterator<Item = Rc<Scope>> {
+        std::iter::successors(Some(own), |definition| self.parent_type(definition)).take(MOST_ANCESTORS)
+    }
+
+    fn parent_type(&self, definition: &Rc<Scope>) -> Option<Rc<Scope>> {
+        let mut header = definition.header.iter().flat_map(|header| header.names());
+        let parent =
+            header.by_ref().skip_while(|word| *word != "extends").nth(1).filter(|parent| *parent != definition.name)?;
+        if let Meaning::Type(parent) = self.resolve_type(definition, parent)? { Some(parent) } else { None }
+    }
+
+    pub fn is_array(&self, scope: &Rc<Scope>, name: &str) -> bool {
+        matches!(self.resolve(scope, name), Some(Meaning::Symbol(found)) if !found.entity.shape.is_empty())
+    }
+
+    /// Looks past a generic of the same name, which overloads the type's constructor.
+    pub fn resolve_type(&self, scope: &Rc<Scope>, name: &str) -> Option<Meaning> {
+        let built_in = || {
+            self.own(
+                &self.module("acc2cu_device_names").filter(|_| self.is_cuda && scope.placement() != Placement::Host)?,
+                &format!("type {name}"),
+                0,
+            )
+        };
+        self.resolve(scope, &format!("type {name}")).or_else(built_in)
+    }
+
+    /// `scope`, the scopes around it, and the ancestors of a submodule.
+    fn hosts(&self, scope: &Rc<Scope>) -> Vec<Rc<Scope>> {
+        let mut hosts: Vec<Rc<Scope>> = scope.outwards().collect();
+        hosts.extend(hosts.last().map(|unit| self.ancestors(unit)).unwrap_or_default());
+        hosts
+    }
+
+    /// `key` is a name, or `type` and a name.
+    fn own(&self, scope: &Rc<Scope>, key: &str, depth: usize) -> Option<Meaning> {
+        let symbols = scope.symbols();
+        let (prefix, name) = key.strip_prefix("type ").map_or(("", key), |name| ("type ", name));
+        let declared = || {
+            let specific = |name: &String| scope.procedures.iter().find(|procedure| procedure.name == *name).cloned();
+            if scope.generics.iter().any(|generic| generic.name == name) {
+                let used = |name: &String| {
+                    let of_host = || scope.outwards().skip(1).find_map(|host| self.own(&host, name, depth + 1));
+                    let procedures = self.used(scope, "", name, depth).or_else(of_host)?.procedures();
+                    procedures.iter().find(|procedure| procedure.name == *name).or(procedures.first()).cloned()
+                };
+                let members =
+                    scope.generics.iter().filter(|generic| generic.name == name).flat_map(|generic| &generic.members);
+                let own = members.flat_map(|(_, names)| names).filter_map(|name| specific(name).or_else(|| used(name)));
+                return Some(Meaning::Procedures(
+                    own.chain(self.used(scope, "", name, depth).map(Meaning::procedures).unwrap_or_default()).collect(),
+                ));
+            }
+            let symbol = symbols
+                .entities
+                .get(name)
+                .map(|entity| Meaning::Symbol(Symbol { scope: scope.clone(), entity: entity.clone() }));
+            let is_dummy = symbols.dummies.iter().any(|dummy| dummy == name);
+            specific(&name.to_owned())
+                .filter(|_| !is_dummy)
+                .map(|procedure| Meaning::Procedures(vec![procedure]))
+                .or(symbol)
+        };
+        let found = if prefix.is_empty() {
+            declared()
+        } else {
+            scope.types.iter().find(|ty| ty.name == name).cloned().map(Meaning::Type)
+        };
+        found.or_else(|| self.declared_by_interface(scope, key)).or_else(|| self.used(scope, prefix, name, depth))
+    }
+
+    /// A `module procedure` does not repeat the declarations of its arguments and its result.
+    fn declared_by_interface(&self, scope: &Rc<Scope>, name: &str) -> Option<Meaning> {
+        let hosts = if scope.keyword() == "moduleprocedure" { self.hosts(scope) } else { return None };
+        let mut procedures = hosts.iter().flat_map(|host| &host.procedures);
+        let interface = procedures.find(|other| other.is_interface && other.name == scope.name)?;
+        let entity =
+            interface.symbols().entities.get(name).filter(|found| found.has("dummy") || found.has("result"))?;
+        Some(Meaning::Symbol(Symbol { scope: scope.clone(), entity: entity.clone() }))
+    }
+
+    fn used(&self, scope: &Scope, prefix: &str, name: &str, depth: usize) -> Option<Meaning> {
+        let uses = &scope.symbols().uses;
+        let mut found = uses.iter().filter(|_| depth < MOST_USE_DEPTH).filter_map(|statement| {
+            let listed = statement.names.iter().find(|(local, _)| local == name).map(|(_, remote)| remote.as_str());
+            let mut same_module = uses.iter().filter(|other| other.module == statement.module);
+            let is_hidden = statement.is_only
+                || same_module.any(|other| other.names.iter().any(|(local, remote)| remote == name && local != name));
+            let remote = listed.or((!is_hidden).then_some(name))?;
+            let Some(module) = self.module(&statement.module) else {
+                return listed.map(|_| Meaning::Foreign(statement.module.clone()));
+            };
+            let is_stated_public = |ty: &Rc<Scope>| {
+                ty.name == remote
+                    && ty.header.as_ref().is_some_and(|header| header.names().any(|word| word == "public"))
+            };
+            (self.exports(&module, remote) || module.types.iter().any(is_stated_public))
+                .then(|| self.own(&module, &format!("{prefix}{remote}"), depth + 1))?
+        });
+        // A generic may get procedures from several modules.
+        match found.next()? {
+            Meaning::Procedures(first) => {
+                Some(Meaning::Procedures(found.flat_map(Meaning::procedures).fold(first, |mut all, more| {
+                    all.extend((!all.iter().any(|known| Rc::ptr_eq(known, &more))).then_some(more));
+                    all
+                })))
+            }
+            other => Some(other),
+        }
+    }
+
+    /// The items that a procedure runs.
+    pub fn after_statement_functions<'s>(&self, scope: &'s Rc<Scope>) -> &'s [Item] {
+        let functions =
+            statement_functions(scope).take_while(|(name, ..)| self.may_be_statement_function(scope, name)).count();
+        let mut statements = (0..scope.body.len()).filter(|&at| !matches!(scope.body[at], Item::Directive(_)));
+        &scope.body[functions.checked_sub(1).and_then(|last| statements.nth(last)).map_or(0, |last| last + 1)..]
+    }
+
+    /// A module that is not at hand, and that may give `scope` this name.
+    pub fn missing_module(&self, scope: &Rc<Scope>, name: &str) -> Option<String> {
+        let may_hold = |module: &str| {
+            let known = PREFIXED_MODULES.iter().find(|known| known.0 == module);
+            known.is_none_or(|(_, prefixes)| prefixes.split(' ').any(|prefix| name.starts_with(prefix)))
+        };
+        let (mut pending, mut seen) = (self.hosts(scope), Vec::new());
+        while let Some(scope) = pending.pop() {
+            for statement in
+                scope.symbols().uses.iter().filter(|statement| !statement.is_only && may_hold(&statement.module))
+            {
+                if !seen.contains(&statement.module) {
+                    seen.push(statement.module.clone());
+                    pending.push(match self.module(&statement.module) {
+                        Some(module) => module,
+                        None => return seen.pop(),
+                    });
+                }
+            }
+        }
+        None
+    }
+}
+
+/// Whether a call of `name` chooses among these procedures by its arguments.
+pub fn is_generic(procedures: &[Rc<Scope>], name: &str) -> bool {
+    procedures.len() > 1 || procedures.iter().any(|procedure| procedure.name != name)
+}
+
+/// The type that a name's first letter gives it.
+pub fn implicit_type(scope: &Rc<Scope>, name: &str) -> Option<TypeName> {
+    let letter = name.chars().next()?;
+    for scope in scope.outwards() {
+        let symbols = scope.symbols();
+        let rule = symbols.implicit.iter().find(|(first, last, _)| (*first..=*last).contains(&letter));
+        if rule.is_some() || symbols.has_implicit_none {
+            return rule.map(|rule| rule.2.clone());
+        }
+        if scope.is_interface {
+            break;
+        }
+    }
+    Some(TypeName::Intrinsic {
+        keyword: if ('i'..='n').contains(&letter) { "integer" } else { "real" }.to_owned(),
+        kind: None,
+        bytes: None,
+    })
+}
+
+/// A variable that no statement declares. It belongs to the outermost procedure that uses it.
+pub fn implicit_symbol(scope: &Rc<Scope>, name: &str) -> Symbol {
+    let uses = |scope: &Rc<Scope>| {
+        let mut is_used = scope.symbols().marks.iter().any(|mark| mark.0 == name);
+        crate::front::fortran::syntax::structure::statements(&scope.body, &mut |statement| {
+            let tokens = if statement.rest.contains(name) { statement.tokens() } else { Vec::new() };
+            is_used |= (0..tokens.len()).any(|at| tokens[at] == name && (at == 0 || tokens[at - 1] != "%"));
+        });
+        is_used
+    };
+    let procedures: Vec<Rc<Scope>> = scope
+        .outwards()
+        .filter(|scope| matches!(scope.keyword(), "procedure" | "moduleprocedure" | "program"))
+        .collect();
+    let owner = procedures.iter().skip(1).rfind(|host| uses(host)).or(procedures.first()).unwrap_or(scope).clone();
+    let attributes = owner.symbols().marks.iter().filter(|mark| mark.0 == name).map(|mark| mark.1.to_owned()).collect();
+    Symbol { scope: owner, entity: Rc::new(Entity { name: name.to_owned(), attributes, ..Entity::default() }) }
+}
+
+/// The statements that look like `f(x, y) = …` and come before all others: each name, its dummies and its value.
+/// One whose name is an array's is an assignment.
+pub fn statement_functions(scope: &Scope) -> impl Iterator<Item = (String, Vec<String>, Term)> {
+    scope.body.iter().filter(|item| !matches!(item, Item::Directive(_))).map_while(|item| {
+        let tree = item.first().filter(|statement| statement.keyword == "=")?.tree().ok()?;
+        let Term::Apply(function, dummies) = Term::of(tree.field("left")?)? else { return None };
+        let plain = |term: Term| if let Term::Name(name) = term { Some(name) } else { None };
+        Some((
+            plain(*function)?,
+            dummies.into_iter().map(plain).collect::<Option<_>>()?,
+            Term::of(tree.field("right")?)?,
+        ))
+    })
+}
+
+/// The constants of the module `mpi` are integers. `None` if a variable of that name would be something else.
+pub fn mpi_symbol(scope: &Rc<Scope>, name: &str) -> Option<Symbol> {
+    let integer = TypeName::Intrinsic { keyword: "integer".to_owned(), kind: None, bytes: None };
+    let mut symbol = implicit_symbol(scope, name);
+    Rc::make_mut(&mut symbol.entity).ty = Some(integer.clone());
+    implicit_type(scope, name).is_none_or(|implied| implied == integer).then_some(symbol)
+}

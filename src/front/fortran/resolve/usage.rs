@@ -1,0 +1,284 @@
+//! What the host code of a procedure does with a variable.
+
+use std::rc::Rc;
+
+use super::designators::{inside, items};
+use super::library::Library;
+use super::names::{Meaning, Symbol, statement_functions};
+use crate::front::fortran::lower::intrinsics::is_intrinsic;
+use crate::front::fortran::syntax::statement::Statement;
+use crate::front::fortran::syntax::structure::{self, Item, Scope};
+use crate::front::fortran::syntax::tokens;
+use crate::front::liveness::{self, Step};
+use crate::source::Span;
+
+/// The size of the largest scalar, a `complex(8)`.
+const MOST_SCALAR_BYTES: u64 = 16;
+
+/// Whether code other than its own scope's statements can reach it.
+fn is_shared(symbol: &Symbol) -> bool {
+    let Symbol { scope, entity } = symbol;
+    let is_exposed = "result common equivalence namelist target pointer pointee volatile asynchronous bind"
+        .split(' ')
+        .any(|word| entity.has(word));
+    let is_used_inside = |inner: &Rc<Scope>| {
+        !inner.is_interface
+            && !inner.symbols().entities.contains_key(&entity.name)
+            && any_statement(inner, |statement| {
+                reads(statement, &entity.name) || statement.rest.starts_with(&entity.name)
+            })
+    };
+    is_exposed
+        || matches!(scope.keyword(), "module" | "submodule")
+        || scope.procedures.iter().any(is_used_inside)
+        || is_located(symbol)
+}
+
+/// Whether `loc` takes its address, which a Cray pointer may then hold.
+pub fn is_located(Symbol { scope, entity }: &Symbol) -> bool {
+    let locates = |statement: &Statement| {
+        statement.rest.contains("loc(")
+            && statement.tokens().windows(3).any(|found| found == ["loc", "(", &entity.name])
+    };
+    any_statement(scope, locates)
+}
+
+/// Whether a local variable keeps its value from one call to the next.
+pub fn is_saved(Symbol { scope, entity }: &Symbol, library: &Library) -> bool {
+    if scope.keyword() == "program" || entity.has("dummy") || entity.has("result") || entity.has("automatic") {
+        return false;
+    }
+    let has_automatic_size = || {
+        let dummies = scope.outwards().flat_map(|host| host.symbols().dummies.clone());
+        dummies.into_iter().any(|dummy| entity.shape.iter().any(|bound| bound.mentions(&dummy)))
+    };
+    let most_stack_bytes = library.options_of(scope).most_stack_bytes;
+    let is_static = most_stack_bytes.is_some_and(|most| most < MOST_SCALAR_BYTES || !entity.shape.is_empty())
+        && !scope.has_prefix(&["recursive", "pure", "elemental"]);
+    entity.has("save") || ((scope.symbols().saves_all || is_static) && !has_automatic_size())
+}
+
+/// Whether its procedure may read it before it has assigned it.
+pub fn is_live_on_entry(Symbol { scope, entity }: &Symbol) -> bool {
+    scope.specification.iter().any(|statement| statement.keyword == "entry")
+        || liveness::is_live_on_entry(&outline(
+            &scope.body,
+            &Question { name: &entity.name, end: None, is_lent: false },
+        ))
+}
+
+/// Whether the first statement that names it reads it, and cannot be assigning it through an argument list.
+pub fn is_read_first(Symbol { scope, entity }: &Symbol) -> bool {
+    let (name, mut first) = (entity.name.as_str(), None);
+    structure::statements(&scope.body, &mut |statement| {
+        first = first.or(Some(statement).filter(|statement| statement.names().any(|found| found == name)));
+    });
+    first.is_some_and(|statement| {
+        reads(statement, name) && receivers(statement, name).iter().all(|function| is_intrinsic(function))
+    })
+}
+
+/// The procedures and arrays whose lists hold `name` as one item, or an element or a section of it.
+fn receivers<'s>(statement: &'s Statement, name: &str) -> Vec<&'s str> {
+    let tokens = if statement.rest.contains(name) { statement.tokens() } else { Vec::new() };
+    let receives = |at: usize| {
+        let is_it = |item: &&[&str]| match item {
+            [_, "=", given, rest @ ..] | [given, rest @ ..] => {
+                *given == name && matches!(rest.first(), None | Some(&"("))
+            }
+            [] => false,
+        };
+        tokens::is_name(tokens[at]) && inside(&tokens[at + 1..]).is_some_and(|list| items(list).iter().any(is_it))
+    };
+    let applied = (1..tokens.len()).filter(|&at| tokens[at] == "(").map(|at| at - 1);
+    applied.filter(|&at| receives(at)).map(|at| tokens[at]).collect()
+}
+
+/// Whether it goes to a procedure, or another scope can name it. Either may give it a device copy.
+pub fn is_known_elsewhere(symbol: &Symbol) -> bool {
+    let is_passed = |statement: &Statement| {
+        let is_procedure = |name: &&str| {
+            !is_intrinsic(name)
+                && symbol
+                    .scope
+                    .outwards()
+                    .all(|host| host.symbols().entities.get(*name).is_none_or(|found| found.shape.is_empty()))
+        };
+        [Some(statement), statement.action.as_deref()]
+            .into_iter()
+            .flatten()
+            .any(|own| receivers(own, &symbol.entity.name).iter().any(is_procedure))
+    };
+    is_shared(symbol) || any_statement(&symbol.scope, is_passed)
+}
+
+/// Whether an array goes to a subroutine without source. That may keep its address, as FFTW's plans do.
+fn is_lent(Symbol { scope, entity }: &Symbol, library: &Library) -> bool {
+    let is_unknown = |callee: &&str| {
+        library.specifics(scope, callee).iter().all(|procedure| procedure.is_interface)
+            && library.unit("procedure", callee).is_none()
+    };
+    !entity.shape.is_empty()
+        && any_statement(scope, |statement| {
+            let callee = statement.names().next().filter(|_| statement.keyword == "call");
+            callee.filter(|callee| receivers(statement, &entity.name).contains(callee)).filter(is_unknown).is_some()
+        })
+}
+
+fn any_statement(scope: &Scope, test: impl Fn(&Statement) -> bool) -> bool {
+    let mut found = scope.specification.iter().any(&test);
+    structure::statements(&scope.body, &mut |statement| found = found || test(statement));
+    found
+}
+
+/// Whether the host may read it after the region whose last line is `end`.
+pub fn is_live_after(symbol: &Symbol, end: Span, library: &Library) -> bool {
+    let (scope, name) = (&symbol.scope, symbol.entity.name.as_str());
+    let is_returned = symbol.entity.has("dummy") && !symbol.entity.has("value");
+    let functions = scope.body.iter().filter_map(Item::first).zip(statement_functions(scope));
+    let in_function = functions.into_iter().any(|(statement, (function, dummies, _))| {
+        reads(statement, name)
+            && !dummies.iter().any(|dummy| dummy == name)
+            && scope.symbols().entities.get(&function).is_none_or(|entity| entity.shape.is_empty())
+    });
+    let has_alias = any_statement(scope, |statement| {
+        matches!(statement.keyword, "associate" | "selecttype" | "selectrank") && reads(statement, name)
+    });
+    let is_read = |is_lent| liveness::is_live(&outline(&scope.body, &Question { name, end: Some(end), is_lent }));
+    is_returned
+        || in_function
+        || has_alias
+        || is_shared(symbol)
+        || (is_saved(symbol, library) && is_live_on_entry(symbol))
+        || is_read(false)
+        || (is_read(true) && is_lent(symbol, library))
+}
+
+/// Whether it keeps the value that it had when its procedure was entered.
+pub fn is_unchanged(symbol: &Symbol, library: &Library) -> bool {
+    let (scope, entity, name) = (&symbol.scope, &symbol.entity, symbol.entity.name.as_str());
+    let only_reads = |procedure: &Rc<Scope>| {
+        let mut dummies = procedure.symbols().entities.values().filter(|entity| entity.has("dummy"));
+        dummies.all(|dummy| dummy.has("intent(in)") || dummy.has("value"))
+    };
+    let may_define = |function: &str| match library.resolve(scope, function) {
+        Some(Meaning::Procedures(procedures)) => !procedures.iter().all(only_reads),
+        Some(Meaning::Symbol(found)) if !found.entity.shape.is_empty() => false,
+        Some(Meaning::Symbol(found)) if found.entity.is_procedure() => true,
+        _ => !is_intrinsic(function),
+    };
+    let is_counter = |statement: &Statement| statement.tokens().windows(3).any(|found| found == [",", name, "="]);
+    let is_specified = |statement: &Statement| statement.tokens().windows(2).any(|found| found == ["=", name]);
+    let may_assign = |statement: &Statement| {
+        let is_direct = match statement.keyword {
+            _ if !statement.rest.contains(name) => false,
+            "=" | "do" => statement.names().next() == Some(name),
+            "call" | "read" | "associate" | "inquire" | "namelist" | "" => statement.names().any(|found| found == name),
+            "print" => is_counter(statement),
+            "write" => is_counter(statement) || is_specified(statement),
+            "allocate" | "deallocate" | "open" | "close" | "rewind" | "backspace" | "flush" => is_specified(statement),
+            _ => false,
+        };
+        is_direct || (statement.is_executable() && receivers(statement, name).into_iter().any(may_define))
+    };
+    (entity.has("intent(in)") && !entity.has("pointer"))
+        || entity.has("parameter")
+        || (entity.has("dummy") && !is_shared(symbol) && !any_statement(scope, may_assign))
+}
+
+/// An assignment's target is not read, and neither is the index of an implied `do`.
+fn reads(statement: &Statement, name: &str) -> bool {
+    if !statement.rest.contains(name) {
+        return false;
+    }
+    let tokens = statement.tokens();
+    let depths: Vec<usize> = tokens::with_depths(&tokens).map(|found| found.0).collect();
+    let implied_loop = |at: usize| {
+        let open = depths[..at].iter().rposition(|&depth| depth < depths[at])?;
+        let is_control =
+            tokens[at - 1..].starts_with(&[",", name, "="]) && open > 0 && !tokens::is_name(tokens[open - 1]);
+        is_control.then_some(open..=at)
+    };
+    let loops: Vec<_> = (1..tokens.len()).filter_map(implied_loop).collect();
+    let is_target = |at: usize| at == 0 && matches!(statement.keyword, "=" | "do");
+    (0..tokens.len()).any(|at| tokens[at] == name && !is_target(at) && !loops.iter().any(|inside| inside.contains(&at)))
+}
+
+/// What an outline is made for.
+struct Question<'a> {
+    name: &'a str,
+    /// The last line of the region.
+    end: Option<Span>,
+    /// Any subroutine may read the variable.
+    is_lent: bool,
+}
+
+fn outline(items: &[Item], question: &Question) -> Vec<Step> {
+    let name = question.name;
+    let mut steps = Vec::new();
+    for item in items {
+        steps.extend(item.first().and_then(|first| first.line.label).map(|_| Step::Label));
+        let last = match item {
+            Item::Statement(statement) => {
+                steps.extend(of_statement(statement, question));
+                None
+            }
+            Item::Directive(directive) => {
+                steps.extend(directive.evaluates(name).then_some(Step::Read));
+                Some(directive.span)
+            }
+            Item::Block(scope) => {
+                let is_read = scope.specification.iter().any(|statement| reads(statement, name));
+                // A name that the block declares anew kills nothing outside it.
+                steps.extend(
+                    is_read.then_some(Step::Read).into_iter().chain([Step::Loop(outline(&scope.body, question))]),
+                );
+                None
+            }
+            Item::Construct(construct) => {
+                let opening = &construct.arms[0].0;
+                steps.extend(construct.arms.iter().flat_map(|(opening, _)| of_statement(opening, question)));
+                let mut arms: Vec<_> = construct.arms.iter().map(|(_, body)| outline(body, question)).collect();
+                if opening.keyword == "where" {
+                    // Its arms all run, and assign only some elements.
+                    arms = vec![arms.into_iter().flatten().map(|step| Step::Loop(vec![step])).collect()];
+                }
+                let has_else =
+                    construct.arms.iter().any(|(opening, _)| opening.keyword == "else") && opening.name.is_none();
+                let arms = Step::Branch(arms.into_iter().chain((!has_else).then(Vec::new)).collect());
+                let test = (opening.keyword == "dowhile" && reads(opening, name)).then_some(Step::Read);
+                // `exit` may name any construct.
+                steps.push(if opening.keyword.starts_with("do") || opening.name.is_some() {
+                    Step::Loop(test.into_iter().chain([arms]).collect())
+                } else {
+                    arms
+                });
+                Some(construct.last.span)
+            }
+        };
+        steps.extend((last.is_some() && last == question.end).then_some(Step::Here));
+    }
+    steps
+}
+
+fn of_statement(statement: &Statement, question: &Question) -> Vec<Step> {
+    let name = question.name;
+    let is_read = reads(statement, name) || (question.is_lent && statement.keyword == "call");
+    let mut steps: Vec<Step> = is_read.then_some(Step::Read).into_iter().collect();
+    let may_jump = || {
+        statement.tokens().windows(2).any(|pair| matches!(pair, ["err" | "end" | "eor", "="] | ["," | "(", "*" | "&"]))
+    };
+    steps.extend(match statement.keyword {
+        "=" | "do" if statement.rest.strip_prefix(name).is_some_and(|rest| rest.starts_with('=')) => Some(Step::Kill),
+        "exit" | "cycle" => Some(Step::Exit),
+        "return" | "stop" | "errorstop" => Some(Step::Return),
+        "=" | "do" => None,
+        keyword if matches!(keyword, "goto" | "arithmeticif") || may_jump() => {
+            Some(Step::Branch(vec![vec![Step::Goto], Vec::new()]))
+        }
+        _ => None,
+    });
+    steps
+        .extend(statement.action.as_ref().map(|action| Step::Branch(vec![of_statement(action, question), Vec::new()])));
+    steps
+}

@@ -1,0 +1,372 @@
+//! What the specification part of a scope says about its names. Nothing is evaluated yet.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::lines::Line;
+use super::statement::{Kind, Statement};
+use super::structure::Scope;
+use super::terms::{Term, TypeName, name};
+use super::tokens;
+use crate::front::fortran::resolve::designators::{Space, inside, items};
+use crate::front::syntax::Node;
+use crate::source::Span;
+
+/// Files on the compiler's own path, each with the module that declares the same.
+const LIBRARY_FILES: [(&str, &str); 4] =
+    [("mpif", "mpi"), ("omp_lib", "omp_lib"), ("openacc_lib", "openacc"), ("accel_lib", "accel_lib")];
+
+#[derive(Clone, Debug, Default)]
+pub struct Entity {
+    pub name: String,
+    /// Of its first declaration.
+    pub span: Span,
+    pub ty: Option<TypeName>,
+    /// Empty for a scalar.
+    pub shape: Vec<Term>,
+    pub initial: Option<Term>,
+    /// Without blanks, as in `intent(in)`. Also `dummy`, `result`, `common`, `equivalence` and `namelist`.
+    pub attributes: Vec<String>,
+    /// A statement that names it, and that did not parse.
+    pub unreadable: Option<Span>,
+}
+
+/// Where a procedure runs.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Placement {
+    #[default]
+    Host,
+    Kernel,
+    Device,
+    Both,
+}
+
+pub struct Use {
+    pub module: String,
+    pub is_only: bool,
+    /// The local name, and the module's.
+    pub names: Vec<(String, String)>,
+}
+
+#[derive(Default)]
+pub struct Symbols {
+    pub entities: BTreeMap<String, Rc<Entity>>,
+    /// Their names, as they are first met.
+    pub order: Vec<String>,
+    pub uses: Vec<Use>,
+    pub has_implicit_none: bool,
+    pub implicit: Vec<(char, char, TypeName)>,
+    pub dummies: Vec<String>,
+    pub result: Option<String>,
+    pub is_elemental: bool,
+    pub placement: Placement,
+    pub saves_all: bool,
+    /// The members of each common block, in order.
+    pub commons: BTreeMap<String, Vec<String>>,
+    /// The names in each parenthesised list of the `equivalence` statements.
+    pub equivalences: Vec<Vec<String>>,
+    is_private_by_default: Option<bool>,
+    is_public: BTreeMap<String, bool>,
+    /// Attributes of names that may be declared elsewhere, or implicitly.
+    pub marks: Vec<(String, &'static str)>,
+    /// An `implicit`, `use` or `include` that could not be read, and so may say anything.
+    pub unreadable: Option<Span>,
+}
+
+impl Entity {
+    pub fn is_contiguous(&self) -> bool {
+        // Device data loses `contiguous`, for which gfortran would copy it.
+        self.has_explicit_shape() || self.has("allocatable") || (self.has("contiguous") && self.space() == Space::Host)
+    }
+
+    /// Its memory lies apart from where it is declared.
+    pub fn is_held_apart(&self) -> bool {
+        self.has("pointer") || self.has("allocatable")
+    }
+
+    /// Also of a scalar, and of an assumed size.
+    pub fn has_explicit_shape(&self) -> bool {
+        !self.shape.iter().any(|extent| matches!(extent, Term::Range(range) if range[1].is_none()))
+    }
+
+    /// Whether its declaration alone shows that. A function may look like a scalar.
+    pub fn is_procedure(&self) -> bool {
+        self.has("external") || self.ty == Some(TypeName::Procedure)
+    }
+
+    pub fn has(&self, attribute: &str) -> bool {
+        self.attributes.iter().any(|own| own == attribute)
+    }
+}
+
+impl Symbols {
+    pub fn of(scope: &Scope) -> Symbols {
+        let mut symbols = Symbols::default();
+        let header = scope.header.iter().filter(|header| header.kind == Kind::Procedure);
+        let mut enumerator = None;
+        for statement in header.chain(&scope.specification).take_while(|statement| statement.kind != Kind::Contains) {
+            enumerator = enumerator.filter(|_| statement.keyword != "enum");
+            if symbols.read(statement, &mut enumerator).is_some() {
+                continue;
+            }
+            match statement.keyword {
+                "implicit" | "use" | "include" => symbols.unreadable = Some(statement.span()),
+                _ => statement
+                    .names()
+                    .for_each(|name| symbols.entity(name, statement).unreadable = Some(statement.span())),
+            }
+        }
+        for (name, mark) in &symbols.marks {
+            symbols
+                .entities
+                .get_mut(name)
+                .into_iter()
+                .for_each(|entity| Rc::make_mut(entity).attributes.push((*mark).to_owned()));
+        }
+        if symbols.placement == Placement::Kernel {
+            let dummies = symbols.entities.values_mut().filter(|entity| entity.has("dummy") && !entity.has("value"));
+            dummies.for_each(|entity| Rc::make_mut(entity).attributes.push("device".to_owned()));
+        }
+        symbols
+    }
+
+    /// `is_private` is the default where the module states none.
+    pub fn exports(&self, name: &str, is_private: bool) -> bool {
+        let is_private = self.is_private_by_default.unwrap_or(is_private);
+        let stated = |word| self.entities.get(name).is_some_and(|entity| entity.has(word));
+        stated("public") || (!stated("private") && self.is_public.get(name).copied().unwrap_or(!is_private))
+    }
+
+    fn entity(&mut self, name: &str, statement: &Statement) -> &mut Entity {
+        let new = || {
+            self.order.push(name.to_owned());
+            Rc::new(Entity { name: name.to_owned(), span: statement.span(), ..Entity::default() })
+        };
+        Rc::make_mut(self.entities.entry(name.to_owned()).or_insert_with(new))
+    }
+
+    /// `enumerator` is the last one of the current enumeration.
+    fn read(&mut self, statement: &Statement, enumerator: &mut Option<String>) -> Option<()> {
+        match (statement.kind, statement.keyword) {
+            (Kind::Procedure, _) => self.header(statement)?,
+            (_, "save") if statement.rest.is_empty() => self.saves_all = true,
+            (_, "save" | "static" | "data") => self.saved(statement),
+            (_, "automatic") => self.marks.extend(statement.names().map(|name| (name.to_owned(), "automatic"))),
+            (_, "pointer") if statement.rest.starts_with('(') => self.cray_pointers(statement)?,
+            (_, mark @ ("namelist" | "volatile" | "asynchronous" | "bind")) => {
+                self.marks.extend(statement.names().map(|name| (name.to_owned(), mark)))
+            }
+            (_, "attributes") => {
+                let tokens = statement.tokens();
+                let words = inside(&tokens)?;
+                for name in tokens.get(words.len() + 2..)?.iter().filter(|token| tokens::is_name(token)) {
+                    self.entity(name, statement).attributes.extend(words.iter().map(|word| (*word).to_owned()));
+                }
+            }
+            (_, "ignore_tkr") => {
+                for item in items(&statement.tokens()) {
+                    let letters = inside(item).map_or("a".to_owned(), <[&str]>::concat);
+                    let ignored = [("ignore_type", "atkr"), ("ignore_device", "adm")]
+                        .into_iter()
+                        .filter(|(_, of)| letters.contains(|letter| of.contains(letter)));
+                    self.entity(item.last()?, statement)
+                        .attributes
+                        .extend(ignored.map(|(attribute, _)| attribute.to_owned()));
+                }
+            }
+            (Kind::Declaration | Kind::Attribute, _) => _ = self.declaration(statement, statement.tree().ok()?)?,
+            (_, "enumerator") => {
+                for name in self.declaration(statement, statement.tree().ok()?)? {
+                    let one = || Box::new(Term::Literal("1".to_owned(), None));
+                    let next = enumerator.replace(name.clone()).map_or(Term::Literal("0".to_owned(), None), |last| {
+                        Term::Binary("+".to_owned(), Box::new(Term::Name(last)), one())
+                    });
+                    self.entity(&name, statement).initial.get_or_insert(next);
+                }
+            }
+            (_, "parameter") => {
+                for assignment in statement.tree().ok()?.named() {
+                    let entity = self.entity(&name(assignment.named().next()?), statement);
+                    entity.attributes.push("parameter".to_owned());
+                    entity.initial = Term::of(assignment.named().nth(1)?);
+                }
+            }
+            (_, "common") => self.common(statement)?,
+            (_, "equivalence") => {
+                let tokens = statement.tokens();
+                for set in items(&tokens) {
+                    let names: Vec<String> =
+                        items(inside(set)?).iter().filter_map(|member| Some((*member.first()?).to_owned())).collect();
+                    names
+                        .iter()
+                        .for_each(|name| self.entity(name, statement).attributes.push("equivalence".to_owned()));
+                    self.equivalences.push(names);
+                }
+            }
+            (_, "entry") => {
+                let tokens = statement.tokens();
+                let is_result = self.result.is_some() && !tokens.contains(&"result");
+                tokens
+                    .first()
+                    .filter(|_| is_result)
+                    .into_iter()
+                    .for_each(|own| self.marks.push(((*own).into(), "result")));
+                for (_, name) in
+                    tokens::with_depths(&tokens).filter(|&(depth, name)| depth == 1 && tokens::is_name(name))
+                {
+                    self.entity(name, statement).attributes.push("dummy".to_owned());
+                }
+            }
+            (_, "implicit") if statement.rest.starts_with("none") => {
+                self.has_implicit_none |= statement.rest != "none(external)"
+            }
+            (_, "implicit") => {
+                let mut ty = None;
+                for part in statement.tree().ok()?.named() {
+                    match part.kind {
+                        "implicit_range" => self.implicit.push((
+                            part.text().chars().next()?,
+                            part.text().chars().next_back()?,
+                            ty.clone()?,
+                        )),
+                        _ => ty = TypeName::of(part),
+                    }
+                }
+            }
+            (_, "use") => self.uses.push(Use::of(&statement.tokens())?),
+            (_, "private") if statement.rest.is_empty() => self.is_private_by_default = Some(true),
+            (_, "public") if statement.rest.is_empty() => self.is_private_by_default = Some(false),
+            (_, access @ ("public" | "private")) => {
+                let tokens = statement.tokens();
+                let listed = items(tokens.strip_prefix(&["::"]).unwrap_or(&tokens));
+                self.is_public
+                    .extend(listed.iter().map(|item| (tokens::generic_name(&item.concat()), access == "public")));
+            }
+            (_, "include") => {
+                let file = statement.rest.trim_start_matches(['\'', '"']);
+                let (_, module) = LIBRARY_FILES.iter().find(|(start, _)| file.starts_with(start))?;
+                self.uses.push(Use { module: (*module).to_owned(), is_only: false, names: Vec::new() });
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn header(&mut self, statement: &Statement) -> Option<()> {
+        let prefixes = statement.rest.split("subroutine").next()?.split("function").next()?;
+        self.placement = match prefixes.split_once("attributes(").map(|(_, rest)| {
+            ["global", "device", "host"].map(|word| rest.split(')').next().is_some_and(|list| list.contains(word)))
+        }) {
+            Some([true, ..]) => Placement::Kernel,
+            Some([_, true, true]) => Placement::Both,
+            Some([_, true, _]) => Placement::Device,
+            _ => Placement::Host,
+        };
+        let tree = statement.tree().ok()?;
+        self.is_elemental = tree.child("procedure_qualifier").is_some();
+        self.dummies = tree.field("parameters").into_iter().flat_map(Node::named).map(name).collect();
+        self.dummies.clone().iter().for_each(|dummy| self.entity(dummy, statement).attributes.push("dummy".to_owned()));
+        if tree.kind == "function_statement" {
+            let result =
+                name(tree.child("function_result").and_then(|result| result.named().next()).or(tree.field("name"))?);
+            let entity = self.entity(&result, statement);
+            entity.attributes.push("result".to_owned());
+            entity.ty = tree.field("type").and_then(TypeName::of);
+            self.result = Some(result);
+        }
+        Some(())
+    }
+
+    /// Returns the names that it declares.
+    fn declaration(&mut self, statement: &Statement, tree: &Node) -> Option<Vec<String>> {
+        let ty = tree.field("type").map(TypeName::of).map_or(Some(None), |ty| ty.map(Some))?;
+        let qualifiers = || tree.named().filter(|child| child.kind == "type_qualifier");
+        let dimension = qualifiers().find_map(|qualifier| qualifier.child("argument_list"));
+        let mut names = Vec::new();
+        for whole in tree.fields("declarator") {
+            let declarator = whole.field("left").unwrap_or(whole);
+            names.push(name(declarator.find(&|part| part.kind == "identifier")?));
+            let entity = self.entity(names.last()?, statement);
+            entity.ty = ty.clone().or(entity.ty.take());
+            if let (Some(TypeName::Intrinsic { bytes, .. }), Some(length)) =
+                (&mut entity.ty, declarator.child("character_length"))
+            {
+                *bytes = length.text()[1..].trim().parse().ok();
+            }
+            if let Some(extents) = declarator.child("size").or(dimension) {
+                entity.shape = Term::all(extents.named())?;
+            }
+            let words = qualifiers().map(|qualifier| qualifier.text().replace(' ', ""));
+            entity.attributes.extend(words.map(|word| if word == "static" { "save".to_owned() } else { word }));
+            entity.initial = whole.field("right").and_then(Term::of).or(entity.initial.take());
+            let has_old_style_value =
+                tokens::outside(&statement.tokens(), "/").is_some() && whole.field("right").is_none();
+            entity
+                .attributes
+                .extend((whole.field("right").is_some() || has_old_style_value).then(|| "save".to_owned()));
+        }
+        Some(names)
+    }
+
+    /// A `save` or a `data` statement declares the variables that it names outside its slashes.
+    fn saved(&mut self, statement: &Statement) {
+        let (tokens, mut in_slashes) = (statement.tokens(), false);
+        for (at, (depth, token)) in tokens::with_depths(&tokens).enumerate() {
+            in_slashes ^= depth == 0 && token == "/";
+            let is_array_in_implied_do = tokens.get(at + 1) == Some(&"(");
+            match tokens::is_name(token) && !in_slashes && (at == 0 || tokens[at - 1] != "%") {
+                true if depth == 0 => self.entity(token, statement).attributes.push("save".to_owned()),
+                true if is_array_in_implied_do => self.marks.push((token.to_owned(), "save")),
+                _ => {}
+            }
+        }
+    }
+
+    /// `pointer (address, pointee)`.
+    fn cray_pointers(&mut self, statement: &Statement) -> Option<()> {
+        let tokens = statement.tokens();
+        for pair in items(&tokens) {
+            let [address, pointee] = items(inside(pair)?)[..] else { return None };
+            self.entity(address.first()?, statement).ty =
+                Some(TypeName::Intrinsic { keyword: "integer".to_owned(), kind: None, bytes: Some(8) });
+            self.listed(statement, &pointee.concat(), "pointee")?;
+        }
+        Some(())
+    }
+
+    /// Reads `list` as that of a `dimension` statement, and gives its names the attribute.
+    fn listed(&mut self, statement: &Statement, list: &str, attribute: &str) -> Option<Vec<String>> {
+        let list = Statement::classify(Line { text: format!("dimension{list}"), ..statement.line.clone() }, false);
+        let names = self.declaration(statement, list.tree().ok()?)?;
+        names.iter().for_each(|name| self.entity(name, statement).attributes.push(attribute.to_owned()));
+        Some(names)
+    }
+
+    fn common(&mut self, statement: &Statement) -> Option<()> {
+        let tokens = statement.tokens();
+        let marked: String = tokens::with_depths(&tokens)
+            .map(|(depth, token)| if depth == 0 { token.replace('/', "\n") } else { token.to_owned() })
+            .collect();
+        let parts: Vec<&str> = [""].into_iter().chain(marked.split('\n')).collect();
+        for pair in parts.chunks_exact(2).filter(|pair| !pair[1].is_empty()) {
+            let members = self.listed(statement, pair[1].trim_matches(','), "common")?;
+            self.commons.entry(pair[0].to_owned()).or_default().extend(members);
+        }
+        Some(())
+    }
+}
+
+impl Use {
+    fn of(tokens: &[&str]) -> Option<Use> {
+        let (module, list) = tokens[tokens::outside(tokens, "::").map_or(0, |at| at + 1)..].split_first()?;
+        let only = list.strip_prefix(&[",", "only", ":"]);
+        let pair = |item: &[&str]| {
+            let mut sides = item.split(|token| *token == "=>").map(|side| tokens::generic_name(&side.concat()));
+            let local = sides.next().filter(|local| tokens::is_name(local))?;
+            Some((local.clone(), sides.next().unwrap_or(local)))
+        };
+        let names =
+            items(only.or(list.strip_prefix(&[","])).unwrap_or(list)).into_iter().map(pair).collect::<Option<_>>()?;
+        tokens::is_name(module).then(|| Use { module: (*module).to_owned(), is_only: only.is_some(), names })
+    }
+}
