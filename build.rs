@@ -1,4 +1,7 @@
-//! Compiles the generated parser of the directive grammar, and lists the runtime's files for embedding.
+//! Compiles the generated parser of the directive grammar, names the nodes of each grammar, and lists the runtime's files for embedding.
+
+#[path = "grammars/node_kinds.rs"]
+mod node_kinds;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -39,6 +42,14 @@ fn main() -> io::Result<()> {
     let grammar = "grammars/directive/src";
     println!("cargo::rerun-if-changed={grammar}");
     cc::Build::new().include(grammar).file(format!("{grammar}/parser.c")).warnings(false).compile("directive_parser");
+    let out = PathBuf::from(std::env::var_os("OUT_DIR").unwrap_or_default());
+    for (name, node_types) in [
+        ("c", tree_sitter_c::NODE_TYPES),
+        ("fortran", tree_sitter_fortran::NODE_TYPES),
+        ("directive", include_str!("grammars/directive/src/node-types.json")),
+    ] {
+        std::fs::write(out.join(format!("{name}_nodes.rs")), node_kinds::enums(node_types)?)?;
+    }
 
     println!("cargo::rerun-if-changed=runtime");
     let entry = |path: &PathBuf| {
@@ -51,6 +62,5 @@ fn main() -> io::Result<()> {
     for (name, count) in [("openacc_lib.h", 1), ("accel_lib.h", 2)] {
         entries += &format!("(\"include/{name}\", {:?}),", include_file(&modules[..count]));
     }
-    let out = PathBuf::from(std::env::var_os("OUT_DIR").unwrap_or_default());
     std::fs::write(out.join("runtime_files.rs"), format!("&[{entries}]"))
 }

@@ -1,40 +1,20 @@
 //! The C front end: finds the directives of a file, and lowers the code that they govern.
 
-mod anchors;
-mod calls;
-mod clauses;
-mod expressions;
-mod globals;
-mod host_data;
-mod library;
-mod literals;
-mod lowering;
-mod normalise;
-mod objects;
-mod output;
-mod program;
-mod routines;
-mod rows;
-mod scopes;
-mod statements;
-mod tokens;
-mod types;
-mod usage;
+mod host;
+mod lower;
+mod resolve;
+mod syntax;
 
 use std::path::Path;
 
-use super::builder::with_rows_found;
-use super::directive::sites::{self, Surroundings};
-use super::directive::{self, Directive, Kind};
-use super::syntax::Node;
-use super::{Environment, hidden, markers, openmp};
+use super::directive::{self, Directive};
+use super::{Environment, markers};
 use crate::diagnostic::{Diagnostic, Result, error};
-use crate::ir::{Anchor, Lifetime, Site, Unit};
+use crate::ir::Unit;
 use crate::source::{HostText, Sources, Span};
-use anchors::Original;
-use lowering::{Frame, Lowering};
-use program::Program;
-use routines::Programs;
+use resolve::program::Program;
+use resolve::routines::Programs;
+use syntax::tokens;
 
 /// `None` for a file without directives.
 pub fn parse(
@@ -67,35 +47,7 @@ pub fn parse(
         ..Unit::default()
     };
     let programs = Programs::new(&program);
-    let mut walk = Walk {
-        programs: &programs,
-        environment,
-        original: Original::new(&host),
-        unit,
-        diagnostics,
-        reached: Vec::new(),
-    };
-    for function in program.items.iter().filter(|item| item.kind == "function_definition") {
-        let named = function.field("declarator").and_then(scopes::declared_name);
-        walk.host_code(
-            function,
-            &Surroundings {
-                procedure: named.map(scopes::name).unwrap_or_default().to_owned(),
-                ..Surroundings::default()
-            },
-        );
-    }
-
-    for (token, placed) in program.tokens.iter().enumerate() {
-        let Some(directive) = placed.directive.map(|number| &program.directives[number]) else { continue };
-        if !sites::is_site(directive) {
-            walk.unit.consumed.extend(walk.original.directive(&program, token));
-        } else if walk.reached.binary_search(&token).is_err() {
-            let outcome = walk.at_file_scope(token, directive);
-            walk.diagnostics.extend(outcome.err().map(|fault| *fault));
-        }
-    }
-    let unit = walk.unit;
+    let unit = host::with_sites(unit, &host, &programs, environment, diagnostics);
     Ok(Some(Unit { host, needed_marks: programs.needed_marks.take(), ..unit }))
 }
 
@@ -106,155 +58,4 @@ pub fn cxx_refusal(preprocessed: &[u8], sources: &mut Sources) -> Option<Diagnos
         *error(span, "acc2cu does not translate directives in C++")
             .help("move the region to a file whose name ends in a lower-case `.c`"),
     )
-}
-
-struct Walk<'a> {
-    programs: &'a Programs<'a>,
-    environment: &'a Environment<'a>,
-    original: Original<'a>,
-    unit: Unit,
-    diagnostics: &'a mut Vec<Diagnostic>,
-    /// The tokens of the directives that have been dealt with, in order.
-    reached: Vec<usize>,
-}
-
-impl<'a> Walk<'a> {
-    fn host_code(&mut self, node: &Node, around: &Surroundings<'a>) {
-        let program = self.programs.main;
-        let mut inner = None;
-        if let Some((directive, governed)) = program.directive(node) {
-            let is_compute = matches!(directive.kind, Kind::Compute(_));
-            let last = if is_compute { node.position.end - 1 } else { node.position.start };
-            self.reached.extend(program.token_at(node.position.start)..=program.token_at(last));
-            if let Err(fault) = self.site(node, directive, governed, around) {
-                self.diagnostics.push(*fault);
-            }
-            match directive.kind {
-                _ if is_compute => return,
-                Kind::Data => inner.insert(around.clone()).data.push(directive),
-                _ => {}
-            }
-        } else if matches!(node.kind, "for_statement" | "while_statement" | "do_statement") {
-            inner = Some(Surroundings { host_loop: Some(program.span(node)), ..around.clone() });
-        }
-        node.named().for_each(|child| self.host_code(child, inner.as_ref().unwrap_or(around)));
-    }
-
-    fn add(&mut self, mut site: Site) {
-        site.anchor.macros = self.programs.main.macros_in(&site.vars);
-        self.unit.sites.push(site);
-    }
-
-    fn anchor(&self, token: usize, directive: &Directive) -> Result<Anchor> {
-        let bytes = self.original.directive(self.programs.main, token).ok_or_else(|| hidden(directive.span))?;
-        Ok(Anchor { directive: bytes, ..Anchor::default() })
-    }
-
-    fn lowering(
-        &self,
-        directive: &Directive,
-        position: usize,
-        code: Option<&Node>,
-        around: &Surroundings,
-    ) -> Lowering<'a> {
-        Lowering::new(self.programs, self.environment, self.unit.spelling, directive, position, code, around)
-    }
-
-    fn at_file_scope(&mut self, token: usize, directive: &Directive) -> Result<()> {
-        let (program, position) = (self.programs.main, self.programs.main.tokens[token].position);
-        if directive.kind != Kind::Declare
-            || program.items.iter().any(|item| item.position.start < position && position < item.position.end)
-        {
-            return Err(error(directive.span, "this directive does not stand in a function that acc2cu can read"));
-        }
-        let around =
-            Surroundings { procedure: "file".to_owned(), lifetime: Some(Lifetime::Program), ..Surroundings::default() };
-        let site = sites::site(
-            &mut self.lowering(directive, position, None, &around),
-            directive,
-            &around,
-            self.anchor(token, directive)?,
-        )?;
-        self.add(site);
-        Ok(())
-    }
-
-    fn site(&mut self, node: &Node, directive: &Directive, governed: &Node, around: &Surroundings) -> Result<()> {
-        if !sites::is_site(directive) {
-            return Ok(());
-        }
-        let (program, position) = (self.programs.main, node.position.start);
-        let token = program.token_at(position);
-        let mut anchor = self.anchor(token, directive)?;
-        let follows_statement = || {
-            program.tokens[..token]
-                .iter()
-                .rfind(|before| before.directive.is_none())
-                .is_some_and(|before| matches!(*before.text, [b';' | b'{' | b'}' | b':']))
-        };
-        if !directive.is_construct() && !follows_statement() {
-            return Err(error(
-                directive.span,
-                format!("`{}` cannot be the whole body of an `if` or a loop", directive.name),
-            )
-            .help("put braces around it"));
-        }
-        if directive.is_construct() && governed.kind == "declaration" {
-            return Err(error(directive.span, format!("`{}` must stand before a statement", directive.name))
-                .help("put braces around the code that it governs"));
-        }
-        let mut around = around.clone();
-        match directive.kind {
-            Kind::Data | Kind::HostData => {
-                anchor.end = self.original.end(program, governed).ok_or_else(|| hidden(directive.span))?
-            }
-            Kind::Compute(_) if self.environment.options.openmp => {
-                let first = openmp::of_same_loop(&program.tokens[token].openmp_before)?;
-                anchor.start =
-                    first.map(|span| self.original.start_of_line(span).ok_or_else(|| hidden(span))).transpose()?;
-            }
-            Kind::Declare => around.lifetime = declared_lifetime(directive, program, position)?,
-            _ => {}
-        }
-        if directive.kind == Kind::HostData {
-            return self.host_data(
-                &mut self.lowering(directive, position, None, &around),
-                directive,
-                &around.procedure,
-                anchor,
-            );
-        }
-        let lower = |lowering: &mut Lowering| {
-            if let Kind::Compute(_) = directive.kind {
-                if governed.has_error {
-                    return Err(lowering.unreadable(governed));
-                }
-                lowering.builder.stmts = if directive.has_loop {
-                    lowering.governed_loop(directive, governed)?
-                } else {
-                    lowering.body(Some(governed))?
-                };
-            }
-            sites::site(lowering, directive, &around, anchor.clone())
-        };
-        let (site, mut lowering) = with_rows_found(|| self.lowering(directive, position, Some(node), &around), lower)?;
-        self.add(site);
-        self.diagnostics.append(&mut lowering.builder.warnings);
-        Ok(())
-    }
-}
-
-/// A static variable keeps its device copy from call to call. `None` if the directive names none.
-fn declared_lifetime(directive: &Directive, program: &Program, position: usize) -> Result<Option<Lifetime>> {
-    let variables = ["create", "copyin", "device_resident"].iter().flat_map(|clause| directive.variables(clause));
-    let is_own_static = |name: &str| {
-        program.scopes.lookup(name, position).is_some_and(|found| found.function.is_some() && found.is_static())
-    };
-    let (lasting, others): (Vec<_>, Vec<_>) = variables.partition(|variable| is_own_static(&variable.designator));
-    match (lasting.len(), others.len() + directive.variables("copy").chain(directive.variables("copyout")).count()) {
-        (0, _) => Ok(None),
-        (_, 0) => Ok(Some(Lifetime::Allocated { is_local: false })),
-        _ => Err(error(directive.span, "this `declare` names both static and automatic variables")
-            .help("give the static ones a directive of their own")),
-    }
 }

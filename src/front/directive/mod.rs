@@ -9,7 +9,7 @@ mod vocabulary;
 
 pub use settings::is_gpu;
 
-use super::syntax::{self, Grammar, Node};
+use super::syntax::directive::{Field, Kind as NodeKind, Node};
 use crate::diagnostic::{Result, error};
 use crate::front::{Linking, SECTIONS_SYMBOL};
 use crate::ir::{Construct, Spelling};
@@ -76,20 +76,20 @@ pub enum Subscript {
 impl Directive {
     /// `text` follows the sentinel.
     pub fn parse(text: &str, span: Span) -> Result<Directive> {
-        let node = syntax::parse(Grammar::Directive, text, |at| at);
-        let Some(name) = node.field("name").filter(|_| !node.has_error) else {
+        let node = Node::parse(text, |at| at);
+        let Some(name) = node.field(Field::Name).filter(|_| !node.has_error) else {
             return Err(error(span, format!("`{}` is not a directive that acc2cu knows", text.trim()))
                 .help("check its spelling, and that its parentheses match"));
         };
         let words: Vec<&str> = name.children.iter().map(Node::text).collect();
         let name = if words.is_empty() { name.text().to_owned() } else { words.join(" ") };
         let (kind, has_loop, is_legacy) = vocabulary::directive(&name);
-        let is_end = node.child("end").is_some();
+        let is_end = node.child(NodeKind::End).is_some();
         let mut directive =
             Directive { span, name, kind, is_end, has_loop, is_legacy, subject: None, clauses: Vec::new() };
 
         // A list right after the name belongs to the clause that the name implies.
-        if let Some(arguments) = node.field("arguments") {
+        if let Some(arguments) = node.field(Field::Arguments) {
             let Some(implied) = vocabulary::implied_clause(&directive.name) else {
                 return Err(error(span, format!("`{}` takes no list of its own", directive.name)));
             };
@@ -100,7 +100,7 @@ impl Directive {
             }
         }
         let mut applies = true;
-        for clause in node.loose().filter(|child| child.kind != "end").map(Clause::of) {
+        for clause in node.loose().filter(|child| child.kind != NodeKind::End).map(Clause::of) {
             let clause = vocabulary::checked(clause, &directive)?;
             if clause.name == "device_type" && kind != Kind::Device {
                 applies = clause.words().any(|word| matches!(word, "*" | "nvidia" | "acc_device_nvidia" | "default"));
@@ -178,11 +178,12 @@ fn has_word(text: &str, word: &str) -> bool {
 impl Clause {
     fn of(node: &Node) -> Clause {
         let text = |field| node.field(field).map(|found| found.text().to_owned());
-        let listed = node.field("arguments").unwrap_or(node).loose().filter(|child| child.kind != "variable");
+        let listed =
+            node.field(Field::Arguments).unwrap_or(node).loose().filter(|child| child.kind != NodeKind::Variable);
         Clause {
-            name: text("name").unwrap_or_default(),
-            prefix: text("operator").or(text("modifier")),
-            variables: node.loose().filter(|child| child.kind == "variable").map(Variable::of).collect(),
+            name: text(Field::Name).unwrap_or_default(),
+            prefix: text(Field::Operator).or(text(Field::Modifier)),
+            variables: node.loose().filter(|child| child.kind == NodeKind::Variable).map(Variable::of).collect(),
             arguments: listed.map(Subscript::of).collect(),
         }
     }
@@ -215,7 +216,7 @@ impl Clause {
 impl Variable {
     fn of(node: &Node) -> Variable {
         let parts: Vec<&Node> = node.named().collect();
-        let head = parts.iter().rposition(|part| part.kind != "subscripts").map_or(0, |at| at + 1);
+        let head = parts.iter().rposition(|part| part.kind != NodeKind::Subscripts).map_or(0, |at| at + 1);
         let section = parts[head..].iter().flat_map(|part| part.named()).map(Subscript::of).collect();
         Variable { designator: parts[..head].iter().map(|part| part.text().trim()).collect(), section }
     }
@@ -225,7 +226,9 @@ impl Subscript {
     fn of(node: &Node) -> Subscript {
         let text = |field| node.fields(field).next_back().map(|found| found.text().trim().to_owned());
         match node.kind {
-            "range" => Subscript::Range { start: text("start"), end: text("end"), stride: text("stride") },
+            NodeKind::Range => {
+                Subscript::Range { start: text(Field::Start), end: text(Field::End), stride: text(Field::Stride) }
+            }
             _ => Subscript::One(node.text().trim().to_owned()),
         }
     }

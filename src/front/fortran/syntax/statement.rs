@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use super::lines::Line;
 use super::tokens::{self, TYPES, is_name, outside, split, split_group};
 use crate::diagnostic::{Diagnostic, Result, error};
-use crate::front::syntax::{self, Grammar, Node};
+use crate::front::syntax::Node;
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,11 +171,7 @@ impl Statement {
     }
 
     pub fn unreadable(&self) -> Box<Diagnostic> {
-        let tree = syntax::parse(
-            Grammar::Fortran,
-            &format!("subroutine s\n{}\nend\n", self.normalised().unwrap_or_default()),
-            |at| at,
-        );
+        let tree = <Node>::parse(&format!("subroutine s\n{}\nend\n", self.normalised().unwrap_or_default()), |at| at);
         tree.depth_fault(self.span()).unwrap_or_else(|| {
             error(self.span(), "acc2cu cannot read this Fortran")
                 .help("check that the host compiler accepts it; if so, write it more plainly")
@@ -191,7 +187,7 @@ impl Statement {
             } else {
                 (format!("subroutine s\n{text}\nend\n"), 1)
             };
-            let tree = syntax::parse(Grammar::Fortran, &wrapped, |at| at);
+            let tree = <Node>::parse(&wrapped, |at| at);
             tree.named().next().filter(|_| !tree.has_error)?.named().nth(skipped).cloned()
         };
         self.tree.get_or_init(parse).as_ref().ok_or_else(|| self.unreadable())

@@ -3,15 +3,15 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use super::normalise::{Token, normalise};
 use super::scopes::{Declared, Meaning, Scopes};
-use super::tokens::{self, Class};
 use crate::diagnostic::{Diagnostic, Result, error, failure};
 use crate::front::Environment;
+use crate::front::c::syntax::normalise::{Token, normalise};
+use crate::front::c::syntax::tokens::{self, Class};
 use crate::front::directive::Directive;
 use crate::front::markers;
 use crate::front::openmp::OpenMp;
-use crate::front::syntax::{self, Grammar, Node};
+use crate::front::syntax::c::{Field, Kind, Node};
 use crate::ir::Vars;
 use crate::options::Language;
 use crate::source::{HostText, Span};
@@ -96,9 +96,7 @@ impl Program {
         }
         let unsigned_char = environment.options.unsigned_char;
         let normalised = normalise(&tokens, unsigned_char, &|_| false);
-        let parse = |item: &std::ops::Range<usize>| {
-            syntax::parse(Grammar::C, &normalised.text[item.clone()], |at| item.start + at)
-        };
+        let parse = |item: &std::ops::Range<usize>| Node::parse(&normalised.text[item.clone()], |at| item.start + at);
         let items: Vec<Node> = normalised.items.iter().flat_map(|item| top_level(parse(item))).collect();
         let place = |(at, (token, &position)): (usize, (&Token, &usize))| Placed {
             openmp_before: openmp.remove(&at).unwrap_or_default(),
@@ -166,8 +164,8 @@ impl Program {
     /// The directive that `node` stands for, and the statement that follows it.
     pub fn directive<'a>(&self, node: &'a Node) -> Option<(&Directive, &'a Node)> {
         let number: usize = node
-            .field("label")
-            .filter(|_| node.kind == "labeled_statement")?
+            .field(Field::Label)
+            .filter(|_| node.kind == Kind::LabeledStatement)?
             .text()
             .strip_prefix("$$")?
             .parse()
@@ -186,13 +184,13 @@ impl Program {
         let is_typedef = |name: &str| {
             self.scopes.lookup(name, position).is_some_and(|found| matches!(found.meaning, Meaning::Typedef))
         };
-        let tree = syntax::parse(Grammar::C, &normalise(&tokens, self.unsigned_char, &is_typedef).text, |_| position);
-        tree.find(&|node| node.kind == "return_statement").filter(|_| !tree.has_error)?.named().next().cloned()
+        let tree = Node::parse(&normalise(&tokens, self.unsigned_char, &is_typedef).text, |_| position);
+        tree.find(&|node| node.kind == Kind::ReturnStatement).filter(|_| !tree.has_error)?.named().next().cloned()
     }
 }
 
 fn top_level(tree: Node) -> Vec<Node> {
-    if tree.kind == "translation_unit" { tree.named().cloned().collect() } else { vec![tree] }
+    if tree.kind == Kind::TranslationUnit { tree.named().cloned().collect() } else { vec![tree] }
 }
 
 /// Of a `#define` or an `#undef`.

@@ -3,34 +3,34 @@
 use std::rc::Rc;
 
 use super::expressions::Value;
-use super::scopes::{Declared, name};
 use super::types::CType;
-use super::usage::{self, bare};
 use super::{Frame, Lowering, library};
 use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
-use crate::front::syntax::Node;
+use crate::front::c::resolve::scopes::{Declared, name};
+use crate::front::c::resolve::usage::{self, bare};
+use crate::front::syntax::c::{Field, Kind, Node};
 use crate::front::{MOST_INLINED_CALLS, no_source, recursion, too_many_calls};
 use crate::ir::{BinaryOp, Expr, For, Stmt, Type, structure};
 
 impl Lowering<'_> {
     pub fn call(&mut self, node: &Node) -> Result<Value> {
-        let (callee, span) = (bare(self.part(node, "function")?), self.builder.span);
+        let (callee, span) = (bare(self.part(node, Field::Function)?), self.builder.span);
         let is_variable = |declared: &Rc<Declared>| {
             declared
                 .declarator
                 .find(&|part| {
-                    part.kind == "function_declarator"
-                        && part.field("declarator").is_some_and(|inner| inner.kind == "identifier")
+                    part.kind == Kind::FunctionDeclarator
+                        && part.field(Field::Declarator).is_some_and(|inner| inner.kind == Kind::Identifier)
                 })
                 .is_none()
         };
-        if callee.kind != "identifier"
+        if callee.kind != Kind::Identifier
             || self.program().scopes.lookup(name(callee), node.position.start).is_some_and(is_variable)
         {
             return Err(unsupported(span, "a call through a pointer").help("call the function by its name"));
         }
-        let (name, arguments): (_, Vec<&Node>) = (name(callee), self.part(node, "arguments")?.named().collect());
+        let (name, arguments): (_, Vec<&Node>) = (name(callee), self.part(node, Field::Arguments)?.named().collect());
         let name = self.program().bound(name).unwrap_or(name);
         let own = self.program().scopes.definition(name).map(|definition| (self.frame().program, definition));
         // glibc defines some of its functions in its headers, as `extern inline`.
@@ -39,7 +39,7 @@ impl Lowering<'_> {
         {
             let numbers = arguments
                 .iter()
-                .filter(|argument| argument.kind != "string_literal")
+                .filter(|argument| argument.kind != Kind::StringLiteral)
                 .map(|argument| self.number(argument));
             let value = function(numbers.collect::<Result<_>>()?);
             return value
@@ -153,7 +153,7 @@ impl Lowering<'_> {
             Some(self.declare(&format!("{}_result", definition.name), (*returned).clone())?)
         };
         (self.frame_mut().return_to, self.frame_mut().result) = (Some(end), result.clone());
-        let body = structure::block(span, end, self.body(function.field("body"))?);
+        let body = structure::block(span, end, self.body(function.field(Field::Body))?);
 
         let number = result
             .as_ref()

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use super::Lowering;
 use super::objects::{Home, Object, Root};
-use super::scopes::Declared;
 use super::types::{CType, Extent};
 use crate::diagnostic::Result;
 use crate::front::Linking;
+use crate::front::c::resolve::scopes::Declared;
 use crate::ir::Type;
 
 impl Lowering<'_> {

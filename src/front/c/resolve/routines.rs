@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::program::Program;
 use super::scopes::Declared;
-use crate::front::directive::{Directive, Kind};
+use crate::front::directive::{Directive, Kind as DirectiveKind};
 use crate::front::{Environment, mark_of};
 use crate::options::Language;
 use crate::source::FileId;
@@ -82,8 +82,8 @@ impl Program {
     /// Each `routine` directive, with the function that it is about.
     fn routines(&self) -> impl Iterator<Item = (String, &Directive)> {
         self.tokens.iter().enumerate().filter_map(|(at, token)| {
-            let directive =
-                Some(&self.directives[token.directive?]).filter(|directive| directive.kind == Kind::Routine)?;
+            let directive = Some(&self.directives[token.directive?])
+                .filter(|directive| directive.kind == DirectiveKind::Routine)?;
             let following =
                 || self.tokens[at..].windows(2).find(|pair| *pair[1].text == *b"(" && !pair[0].text.starts_with(b"__"));
             Some((

@@ -3,15 +3,15 @@
 use std::ops::Range;
 
 use super::Walk;
-use super::lowering::Lowering;
-use super::types::CType;
 use crate::diagnostic::Result;
 use crate::emit::string_literal;
+use crate::front::c::lower::Lowering;
+use crate::front::c::lower::types::CType;
 use crate::front::directive::Directive;
 use crate::ir::{Anchor, Piece, Rewrite};
 
 impl Walk<'_> {
-    pub fn host_data(
+    pub(super) fn host_data(
         &mut self,
         lowering: &mut Lowering,
         directive: &Directive,

@@ -6,11 +6,13 @@
 
 use std::rc::Rc;
 
-use super::scopes::{Declared, Meaning};
+use super::Lowering;
 use super::types::{CType, Extent};
-use super::{Lowering, usage};
 use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::{Builder, Lowering as _};
+use crate::front::c::resolve::scopes::{Declared, Meaning};
+use crate::front::c::resolve::usage;
+use crate::front::syntax::c::Kind;
 use crate::ir::{Aliasing, Dim, Expr, Function, Host, Origin, Place, Runtime, StmtKind, Type, Var, VarId};
 
 #[derive(Clone)]
@@ -163,7 +165,7 @@ impl Lowering<'_> {
     fn with_sizes_fixed(&mut self, ty: CType) -> Result<CType> {
         let CType::Array(element, extent) = ty else { return Ok(ty) };
         let extent = match extent {
-            Extent::Variable(size) if !size.kind.ends_with("declarator") => {
+            Extent::Variable(size) if size.kind != Kind::ArrayDeclarator => {
                 let length = self.number(&size)?;
                 let may_change = length.has_load() || usage::may_change_later(&size, self.program());
                 Extent::Value(if may_change { self.builder.snapshot("length", length) } else { length })

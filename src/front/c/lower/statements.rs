@@ -2,16 +2,17 @@
 
 use std::iter::Peekable;
 
+use super::Lowering;
 use super::expressions::Value;
 use super::objects::{Object, Step};
-use super::scopes::{Meaning, declared_name, name};
 use super::types::{CType, Extent};
-use super::{Lowering, usage};
 use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
+use crate::front::c::resolve::scopes::{Meaning, declared_name, name};
+use crate::front::c::resolve::usage;
 use crate::front::control::{self, Loop};
-use crate::front::directive::{Directive, Kind, loops};
-use crate::front::syntax::Node;
+use crate::front::directive::{Directive, Kind as DirectiveKind, loops};
+use crate::front::syntax::c::{Field, Kind, Node};
 use crate::ir::{BinaryOp, Expr, Label, Stmt, StmtKind, structure};
 
 impl Lowering<'_> {
@@ -24,8 +25,8 @@ impl Lowering<'_> {
         let mut list = Vec::new();
         for mut node in nodes {
             let mut labels = Vec::new();
-            while node.kind == "labeled_statement" && self.program().directive(node).is_none() {
-                labels.extend(self.frame().labels.get(name(self.part(node, "label")?)));
+            while node.kind == Kind::LabeledStatement && self.program().directive(node).is_none() {
+                labels.extend(self.frame().labels.get(name(self.part(node, Field::Label)?)));
                 node = node.loose().next_back().ok_or_else(|| self.unreadable(node))?;
             }
             list.push((labels, self.apart(|lowering| lowering.statement(node))?.0));
@@ -41,25 +42,25 @@ impl Lowering<'_> {
             return self.inner_directive(directive, governed);
         }
         match node.kind {
-            "compound_statement" => self.list(node.named())?,
-            "expression_statement" => node.named().try_for_each(|expression| self.perform(expression))?,
-            "declaration" => self.declaration(node)?,
-            "type_definition" | "struct_specifier" | "union_specifier" | "enum_specifier" => {}
-            "if_statement" => {
-                let condition = self.condition(self.part(node, "condition")?)?;
-                let then = self.body(node.field("consequence"))?;
-                let otherwise = self.body(node.field("alternative").and_then(|clause| clause.named().next()))?;
+            Kind::CompoundStatement => self.list(node.named())?,
+            Kind::ExpressionStatement => node.named().try_for_each(|expression| self.perform(expression))?,
+            Kind::Declaration => self.declaration(node)?,
+            Kind::TypeDefinition | Kind::StructSpecifier | Kind::UnionSpecifier | Kind::EnumSpecifier => {}
+            Kind::IfStatement => {
+                let condition = self.condition(self.part(node, Field::Condition)?)?;
+                let then = self.body(node.field(Field::Consequence))?;
+                let otherwise = self.body(node.field(Field::Alternative).and_then(|clause| clause.named().next()))?;
                 self.builder.branch(condition, then, otherwise);
             }
-            "for_statement" | "while_statement" | "do_statement" => self.repeated(node)?,
-            "switch_statement" => self.switch(node)?,
-            "break_statement" => self.leave(self.frame().break_to, "break")?,
-            "continue_statement" => self.leave(self.frame().continue_to, "continue")?,
-            "goto_statement" => {
-                let label = name(self.part(node, "label")?);
+            Kind::ForStatement | Kind::WhileStatement | Kind::DoStatement => self.repeated(node)?,
+            Kind::SwitchStatement => self.switch(node)?,
+            Kind::BreakStatement => self.leave(self.frame().break_to, "break")?,
+            Kind::ContinueStatement => self.leave(self.frame().continue_to, "continue")?,
+            Kind::GotoStatement => {
+                let label = name(self.part(node, Field::Label)?);
                 self.leave(self.frame().labels.get(label).copied(), &format!("goto {label}"))?;
             }
-            "return_statement" => {
+            Kind::ReturnStatement => {
                 if let Some(value) = node.named().next() {
                     let value = self.value(value)?;
                     self.frame()
@@ -87,12 +88,12 @@ impl Lowering<'_> {
     }
 
     fn inner_directive(&mut self, directive: &Directive, governed: &Node) -> Result<()> {
-        let stmts = if directive.kind == Kind::Loop {
+        let stmts = if directive.kind == DirectiveKind::Loop {
             self.governed_loop(directive, governed)?
         } else {
             self.body(Some(governed))?
         };
-        if directive.kind != Kind::Loop {
+        if directive.kind != DirectiveKind::Loop {
             loops::inner_directive(&mut self.builder, directive, &stmts)?;
         }
         self.builder.stmts.extend(stmts);
@@ -101,12 +102,12 @@ impl Lowering<'_> {
 
     pub fn governed_loop(&mut self, directive: &Directive, governed: &Node) -> Result<Vec<Stmt>> {
         let inner = |node: &'_ Node| match node.kind {
-            "labeled_statement" => node.loose().next_back().cloned(),
-            "compound_statement" if node.named().count() == 1 => node.named().next().cloned(),
+            Kind::LabeledStatement => node.loose().next_back().cloned(),
+            Kind::CompoundStatement if node.named().count() == 1 => node.named().next().cloned(),
             _ => None,
         };
         let Some(found) = std::iter::successors(Some(governed.clone()), inner)
-            .find(|node| matches!(node.kind, "for_statement" | "while_statement"))
+            .find(|node| matches!(node.kind, Kind::ForStatement | Kind::WhileStatement))
         else {
             return Err(error(directive.span, format!("`{}` must stand right before a `for` loop", directive.name)));
         };
@@ -120,22 +121,25 @@ impl Lowering<'_> {
 
     fn repeated(&mut self, node: &Node) -> Result<()> {
         let (span, label, next) = (self.builder.span, self.builder.vars.label(), self.builder.vars.label());
-        let (start, ()) = self.apart(|lowering| match node.field("initializer") {
-            Some(declaration) if declaration.kind == "declaration" => lowering.declaration(declaration),
+        let (start, ()) = self.apart(|lowering| match node.field(Field::Initializer) {
+            Some(declaration) if declaration.kind == Kind::Declaration => lowering.declaration(declaration),
             other => other.into_iter().try_for_each(|expression| lowering.perform(expression)),
         })?;
-        let (before_test, test) = self
-            .apart(|lowering| node.field("condition").map_or(Ok(Expr::bool(true)), |test| lowering.condition(test)))?;
+        let (before_test, test) = self.apart(|lowering| {
+            node.field(Field::Condition).map_or(Ok(Expr::bool(true)), |test| lowering.condition(test))
+        })?;
         let outer = (self.frame_mut().break_to.replace(label), self.frame_mut().continue_to.replace(next));
-        let body = structure::block(span, next, self.body(node.field("body"))?);
+        let body = structure::block(span, next, self.body(node.field(Field::Body))?);
         (self.frame_mut().break_to, self.frame_mut().continue_to) = outer;
-        let (advance, ()) =
-            self.apart(|lowering| node.field("update").into_iter().try_for_each(|update| lowering.perform(update)))?;
+        let (advance, ()) = self
+            .apart(|lowering| node.field(Field::Update).into_iter().try_for_each(|update| lowering.perform(update)))?;
 
         let stmts = match node.kind {
             // `do { … } while (0)` is how macros make one statement of several.
-            "do_statement" if test.constant() == Some(0) => structure::block(span, label, [body, before_test].concat()),
-            "do_statement" => {
+            Kind::DoStatement if test.constant() == Some(0) => {
+                structure::block(span, label, [body, before_test].concat())
+            }
+            Kind::DoStatement => {
                 let leave = Stmt::when(span, !test, vec![Stmt::new(span, StmtKind::Leave(label))]);
                 vec![Stmt::new(span, StmtKind::Repeat(label, [body, before_test, vec![leave]].concat()))]
             }
@@ -149,15 +153,15 @@ impl Lowering<'_> {
     /// A chain of `if`. A case that falls through gets its own copy of the next.
     fn switch(&mut self, node: &Node) -> Result<()> {
         let (span, end) = (self.builder.span, self.builder.vars.label());
-        let selector = self.number(self.part(node, "condition")?)?;
-        let cases: Vec<&Node> = self.part(node, "body")?.named().collect();
-        if cases.iter().any(|case| case.kind != "case_statement") {
+        let selector = self.number(self.part(node, Field::Condition)?)?;
+        let cases: Vec<&Node> = self.part(node, Field::Body)?.named().collect();
+        if cases.iter().any(|case| case.kind != Kind::CaseStatement) {
             return Err(unsupported(span, "a `switch` with statements before its first case"));
         }
         let outer = self.frame_mut().break_to.replace(end);
         let (mut arms, mut default, mut test) = (Vec::new(), Vec::new(), Expr::bool(false));
         for (at, case) in cases.iter().enumerate() {
-            if let Some(value) = case.field("value") {
+            if let Some(value) = case.field(Field::Value) {
                 test = test.or(Expr::binary(
                     BinaryOp::Eq,
                     selector.clone(),
@@ -173,7 +177,7 @@ impl Lowering<'_> {
                     stmts.extend(self.apart(|lowering| lowering.list(following.loose()))?.0);
                 }
             }
-            match (case.field("value"), std::mem::replace(&mut test, Expr::bool(false))) {
+            match (case.field(Field::Value), std::mem::replace(&mut test, Expr::bool(false))) {
                 (Some(_), test) => arms.push((test, stmts)),
                 (None, _) => default = stmts,
             }
@@ -191,7 +195,7 @@ impl Lowering<'_> {
     pub fn statement_expression(&mut self, node: &Node) -> Result<Value> {
         let statements: Vec<&Node> = node.named().flat_map(Node::named).collect();
         match statements.split_last() {
-            Some((last, others)) if last.kind == "expression_statement" => {
+            Some((last, others)) if last.kind == Kind::ExpressionStatement => {
                 self.list(others.iter().copied())?;
                 last.named().next().map_or(Ok(Value::Void), |value| self.value(value))
             }
@@ -200,7 +204,7 @@ impl Lowering<'_> {
     }
 
     fn declaration(&mut self, node: &Node) -> Result<()> {
-        for named in node.fields("declarator").filter_map(declared_name) {
+        for named in node.fields(Field::Declarator).filter_map(declared_name) {
             let found = self.program().scopes.declared_by(named).filter(|found| found.meaning == Meaning::Object);
             let declared = found.ok_or_else(|| self.unreadable(node))?;
             let ty = self.declared_type(declared)?;
@@ -215,7 +219,7 @@ impl Lowering<'_> {
             let object = self.declare(&declared.name, ty)?;
             self.frame_mut().locals.push((declared.clone(), object.clone()));
             match &declared.initialiser {
-                Some(value) if value.kind != "initializer_list" => {
+                Some(value) if value.kind != Kind::InitializerList => {
                     let value = self.value(value)?;
                     self.store(
                         &object,
@@ -245,11 +249,11 @@ impl Lowering<'_> {
             lowering.apart(|lowering| lowering.type_of(entry)).is_ok_and(|(_, ty)| ty.has_layout_of(&object.ty))
         };
         match entries.peek().copied() {
-            Some(list) if list.kind == "initializer_list" => {
+            Some(list) if list.kind == Kind::InitializerList => {
                 entries.next();
                 let all: Vec<&Node> = list.named().collect();
                 let (plain, designated) =
-                    all.split_at(all.iter().take_while(|entry| entry.kind != "initializer_pair").count());
+                    all.split_at(all.iter().take_while(|entry| entry.kind != Kind::InitializerPair).count());
                 let mut inner = plain.iter().copied().peekable();
                 if is_aggregate {
                     self.take_parts(object, &mut inner)?
@@ -272,11 +276,11 @@ impl Lowering<'_> {
     /// `.member = value` or `[at] = value`.
     fn take_designated(&mut self, object: &Object, pair: &Node) -> Result<()> {
         let refusal = unsupported(self.builder.span, "this initialiser").help("give every entry a designator, or none");
-        let value = pair.field("value").filter(|_| pair.kind == "initializer_pair").ok_or(refusal.clone())?;
-        let part = pair.fields("designator").try_fold(object.clone(), |whole, designator| {
+        let value = pair.field(Field::Value).filter(|_| pair.kind == Kind::InitializerPair).ok_or(refusal.clone())?;
+        let part = pair.fields(Field::Designator).try_fold(object.clone(), |whole, designator| {
             match (designator.kind, designator.named().next(), whole.ty.clone()) {
-                ("field_designator", Some(member), _) => self.member(whole, name(member)),
-                ("subscript_designator", Some(at), CType::Array(element, extent)) => {
+                (Kind::FieldDesignator, Some(member), _) => self.member(whole, name(member)),
+                (Kind::SubscriptDesignator, Some(at), CType::Array(element, extent)) => {
                     Ok(whole.then(Step::Index(self.number(at)?, extent), (*element).clone()))
                 }
                 _ => Err(refusal.clone()),

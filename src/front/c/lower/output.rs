@@ -1,10 +1,11 @@
 //! The calls of C's library that print, and that end the program. The host carries them out.
 
-use super::scopes::{declared_name, name};
-use super::usage::bare;
-use super::{Lowering, tokens};
+use super::Lowering;
 use crate::diagnostic::{Result, unsupported};
-use crate::front::syntax::Node;
+use crate::front::c::resolve::scopes::{declared_name, name};
+use crate::front::c::resolve::usage::bare;
+use crate::front::c::syntax::tokens;
+use crate::front::syntax::c::{Field, Kind, Node};
 use crate::ir::{Action, Effect, Expr, Item, Type};
 
 impl Lowering<'_> {
@@ -43,7 +44,7 @@ impl Lowering<'_> {
     fn formatted(&mut self, function: &str, format: &Node, values: &[&Node]) -> Result<Vec<Item>> {
         let mut items = vec![self.written_out(function, format)?];
         for value in values {
-            items.push(match bare(value).kind.contains("string") {
+            items.push(match bare(value).kind.is_string() {
                 true => Item::Text(literal_text(value)),
                 false => Item::Number(self.number(value)?),
             });
@@ -52,7 +53,7 @@ impl Lowering<'_> {
     }
 
     fn written_out(&self, function: &str, text: &Node) -> Result<Item> {
-        match bare(text).kind.contains("string") {
+        match bare(text).kind.is_string() {
             true => Ok(Item::Text(literal_text(text))),
             false => {
                 Err(unsupported(self.builder.span, format!("a `{function}` whose text is not written out"))
@@ -66,7 +67,7 @@ impl Lowering<'_> {
     }
 
     fn printing_to(&self, function: &str, stream: &Node) -> Result<Action> {
-        match Some(bare(stream)).filter(|stream| stream.kind == "identifier").map(name) {
+        match Some(bare(stream)).filter(|stream| stream.kind == Kind::Identifier).map(name) {
             Some("stdout") => Ok(Action::Print),
             Some("stderr") => Ok(Action::PrintError),
             _ => Err(unsupported(self.builder.span, format!("`{function}` on this stream"))
@@ -77,7 +78,7 @@ impl Lowering<'_> {
 
     fn function_around(&self, call: &Node) -> Item {
         let around = self.program().items.iter().find(|item| item.position.contains(&call.position.start));
-        let named = around.and_then(|function| declared_name(function.field("declarator")?));
+        let named = around.and_then(|function| declared_name(function.field(Field::Declarator)?));
         Item::Text(named.map(name).unwrap_or_default().into())
     }
 }
@@ -85,7 +86,11 @@ impl Lowering<'_> {
 fn literal_text(string: &Node) -> Vec<u8> {
     let mut text = Vec::new();
     string.walk(&mut |part| {
-        text.extend(if part.kind == "string_literal" { tokens::unescaped(part.text().as_bytes()) } else { Vec::new() })
+        text.extend(if part.kind == Kind::StringLiteral {
+            tokens::unescaped(part.text().as_bytes())
+        } else {
+            Vec::new()
+        })
     });
     text
 }

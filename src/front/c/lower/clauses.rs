@@ -6,7 +6,7 @@ use super::types::{CType, Extent};
 use crate::diagnostic::{Result, error};
 use crate::front::builder::{self, Builder};
 use crate::front::directive::{Subscript, Variable};
-use crate::front::syntax::Node;
+use crate::front::syntax::c::Node;
 use crate::ir::{Dim, Expr, Host, Origin, Type, Var, VarId, VarSet};
 
 impl builder::Lowering for Lowering<'_> {

@@ -1,19 +1,30 @@
-//! The state of lowering one C directive.
+//! Lowers the C code and the clauses of one directive into the IR.
+
+mod calls;
+mod clauses;
+mod expressions;
+mod globals;
+mod library;
+mod objects;
+mod output;
+mod rows;
+mod statements;
+pub mod types;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::objects::Object;
-use super::program::Program;
-use super::routines::Programs;
-use super::scopes::{Declared, name};
 use crate::diagnostic::{Diagnostic, Result, error};
 use crate::front::Environment;
 use crate::front::builder::Builder;
+use crate::front::c::resolve::program::Program;
+use crate::front::c::resolve::routines::Programs;
+use crate::front::c::resolve::scopes::{Declared, name};
 use crate::front::directive::sites::Surroundings;
-use crate::front::directive::{Directive, Kind, Subscript};
-use crate::front::syntax::Node;
+use crate::front::directive::{Directive, Kind as DirectiveKind, Subscript};
+use crate::front::syntax::c::{Field, Kind, Node};
 use crate::ir::{Aliasing, Label, Spelling, VarId, Vars};
+use objects::Object;
 
 pub struct Lowering<'a> {
     pub builder: Builder,
@@ -54,8 +65,8 @@ impl Frame {
         let mut labels = HashMap::new();
         code.walk(&mut |node| {
             labels.extend(
-                node.field("label")
-                    .filter(|_| node.kind == "labeled_statement")
+                node.field(Field::Label)
+                    .filter(|_| node.kind == Kind::LabeledStatement)
                     .map(|label| (name(label).to_owned(), vars.label())),
             )
         });
@@ -73,7 +84,7 @@ impl<'a> Lowering<'a> {
         code: Option<&Node>,
         around: &Surroundings,
     ) -> Self {
-        let construct = if let Kind::Compute(construct) = directive.kind { Some(construct) } else { None };
+        let construct = if let DirectiveKind::Compute(construct) = directive.kind { Some(construct) } else { None };
         let mut builder = Builder::new(directive.span, construct, spelling);
         let frames = vec![Frame {
             directive_position: position,

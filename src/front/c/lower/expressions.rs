@@ -2,14 +2,15 @@
 
 use std::rc::Rc;
 
+use super::Lowering;
 use super::objects::{Home, Object, Root, Step, guard};
-use super::scopes::{Meaning, name};
 use super::types::{CType, Extent};
-use super::usage::bare;
-use super::{Lowering, literals};
 use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
-use crate::front::syntax::Node;
+use crate::front::c::resolve::scopes::{Meaning, name};
+use crate::front::c::resolve::usage::bare;
+use crate::front::c::syntax::literals;
+use crate::front::syntax::c::{Field, Kind, Node};
 use crate::ir::{Aliasing, BinaryOp, Expr, For, Function, Runtime, Stmt, Type, UnaryOp};
 
 #[derive(Clone)]
@@ -46,7 +47,7 @@ fn arithmetic(op: BinaryOp, left: Expr, right: Expr) -> Expr {
 }
 
 impl Lowering<'_> {
-    pub fn part<'n>(&self, node: &'n Node, field: &'static str) -> Result<&'n Node> {
+    pub fn part<'n>(&self, node: &'n Node, field: Field) -> Result<&'n Node> {
         node.field(field).ok_or_else(|| self.unreadable(node))
     }
 
@@ -90,7 +91,7 @@ impl Lowering<'_> {
             Value::Void => CType::Void,
             // The IR keeps the result of a test logical, where C makes it an `int`.
             Value::Number(number) => {
-                CType::Scalar(if number.ty == Type::Bool && bare(node).kind != "cast_expression" {
+                CType::Scalar(if number.ty == Type::Bool && bare(node).kind != Kind::CastExpression {
                     Type::INT
                 } else {
                     number.ty
@@ -137,56 +138,60 @@ impl Lowering<'_> {
     pub fn perform(&mut self, node: &Node) -> Result<()> {
         let node = bare(node);
         match node.kind {
-            "comma_expression" => node.named().try_for_each(|part| self.perform(part)),
-            "assignment_expression" | "update_expression" => self.assignment(node, false).map(drop),
-            "cast_expression" if self.part(node, "type")?.text() == "void" => self.perform(self.part(node, "value")?),
+            Kind::CommaExpression => node.named().try_for_each(|part| self.perform(part)),
+            Kind::AssignmentExpression | Kind::UpdateExpression => self.assignment(node, false).map(drop),
+            Kind::CastExpression if self.part(node, Field::Type)?.text() == "void" => {
+                self.perform(self.part(node, Field::Value)?)
+            }
             _ => self.evaluate(node).map(drop),
         }
     }
 
     pub fn evaluate(&mut self, node: &Node) -> Result<Value> {
         let node = bare(node);
-        let sign = node.field("operator").map_or("", Node::text);
+        let sign = node.field(Field::Operator).map_or("", Node::text);
         Ok(match node.kind {
-            "number_literal" => Value::Number(literals::number(node.text(), None).ok_or_else(|| {
+            Kind::NumberLiteral => Value::Number(literals::number(node.text(), None).ok_or_else(|| {
                 unsupported(self.builder.span, format!("the constant {}", node.text())).at(node.text())
             })?),
-            "identifier" => self.identifier(node)?,
-            "comma_expression" => {
-                self.perform(self.part(node, "left")?)?;
-                self.value(self.part(node, "right")?)?
+            Kind::Identifier => self.identifier(node)?,
+            Kind::CommaExpression => {
+                self.perform(self.part(node, Field::Left)?)?;
+                self.value(self.part(node, Field::Right)?)?
             }
-            "parenthesized_expression" => self.statement_expression(node)?,
-            "assignment_expression" | "update_expression" => self.assignment(node, true)?,
-            "binary_expression" => self.binary(sign, self.part(node, "left")?, self.part(node, "right")?)?,
-            "unary_expression" => Value::Number(self.unary(sign, self.part(node, "argument")?)?),
-            "conditional_expression" => self.conditional(node)?,
-            "cast_expression" => self.cast(self.part(node, "type")?, self.part(node, "value")?)?,
-            "sizeof_expression" => Value::Number(self.size(node)?),
-            "call_expression" => self.call(node)?,
-            "pointer_expression" if sign == "&" => Value::Pointer(self.object(self.part(node, "argument")?)?),
-            "pointer_expression" => Value::Object(self.target(self.part(node, "argument")?)?),
-            "subscript_expression" => {
+            Kind::ParenthesizedExpression => self.statement_expression(node)?,
+            Kind::AssignmentExpression | Kind::UpdateExpression => self.assignment(node, true)?,
+            Kind::BinaryExpression => {
+                self.binary(sign, self.part(node, Field::Left)?, self.part(node, Field::Right)?)?
+            }
+            Kind::UnaryExpression => Value::Number(self.unary(sign, self.part(node, Field::Argument)?)?),
+            Kind::ConditionalExpression => self.conditional(node)?,
+            Kind::CastExpression => self.cast(self.part(node, Field::Type)?, self.part(node, Field::Value)?)?,
+            Kind::SizeofExpression => Value::Number(self.size(node)?),
+            Kind::CallExpression => self.call(node)?,
+            Kind::PointerExpression if sign == "&" => Value::Pointer(self.object(self.part(node, Field::Argument)?)?),
+            Kind::PointerExpression => Value::Object(self.target(self.part(node, Field::Argument)?)?),
+            Kind::SubscriptExpression => {
                 let (array, index) =
-                    (self.value(self.part(node, "argument")?)?, self.value(self.part(node, "index")?)?);
+                    (self.value(self.part(node, Field::Argument)?)?, self.value(self.part(node, Field::Index)?)?);
                 let Value::Pointer(element) = self.combine(BinaryOp::Add, array, index)? else {
                     return Err(self.unreadable(node));
                 };
                 Value::Object(element)
             }
-            "field_expression" => {
-                let operand = self.part(node, "argument")?;
+            Kind::FieldExpression => {
+                let operand = self.part(node, Field::Argument)?;
                 let whole = if sign == "->" { self.target(operand)? } else { self.object(operand)? };
-                Value::Object(self.member(whole, name(self.part(node, "field")?))?)
+                Value::Object(self.member(whole, name(self.part(node, Field::Field)?))?)
             }
-            "compound_literal_expression" => {
-                let descriptor = self.part(node, "type")?;
-                let ty = self.type_from(descriptor, descriptor.field("declarator"))?;
+            Kind::CompoundLiteralExpression => {
+                let descriptor = self.part(node, Field::Type)?;
+                let ty = self.type_from(descriptor, descriptor.field(Field::Declarator))?;
                 let object = self.declare("literal", ty)?;
-                self.initialise(&object, self.part(node, "value")?)?;
+                self.initialise(&object, self.part(node, Field::Value)?)?;
                 Value::Object(object)
             }
-            "string_literal" | "concatenated_string" => return Err(unsupported(self.builder.span, "a string")),
+            Kind::StringLiteral | Kind::ConcatenatedString => return Err(unsupported(self.builder.span, "a string")),
             _ => return Err(self.unreadable(node)),
         })
     }
@@ -295,8 +300,8 @@ impl Lowering<'_> {
     }
 
     fn conditional(&mut self, node: &Node) -> Result<Value> {
-        let condition = self.condition(self.part(node, "condition")?)?;
-        let (then, otherwise) = (self.part(node, "consequence")?, self.part(node, "alternative")?);
+        let condition = self.condition(self.part(node, Field::Condition)?)?;
+        let (then, otherwise) = (self.part(node, Field::Consequence)?, self.part(node, Field::Alternative)?);
         match (self.apart(|lowering| lowering.value(then))?, self.apart(|lowering| lowering.value(otherwise))?) {
             ((first, Value::Number(a)), (second, Value::Number(b))) => {
                 let ty = if a.ty == Type::Bool && b.ty == Type::Bool { Type::Bool } else { a.ty.common(b.ty) };
@@ -321,9 +326,9 @@ impl Lowering<'_> {
     }
 
     fn cast(&mut self, descriptor: &Node, operand: &Node) -> Result<Value> {
-        let ty = self.type_from(descriptor, descriptor.field("declarator"))?;
+        let ty = self.type_from(descriptor, descriptor.field(Field::Declarator))?;
         // <float.h> writes its limits as `long double` constants in a cast.
-        if let (CType::Scalar(ty @ Type::Real { .. }), "number_literal") = (&ty, bare(operand).kind)
+        if let (CType::Scalar(ty @ Type::Real { .. }), Kind::NumberLiteral) = (&ty, bare(operand).kind)
             && let Some(value) = literals::number(bare(operand).text(), Some(*ty))
         {
             return Ok(Value::Number(value.to(*ty)));
@@ -361,9 +366,8 @@ impl Lowering<'_> {
     /// Whether the host compiler reads `node` at the directive as it does where it stands.
     fn mentions_no_local(&self, node: &Node) -> bool {
         let lookup = |node: &Node, position| self.program().scopes.lookup(name(node), position).map(Rc::as_ptr);
-        let differs = |part: &Node| {
-            part.kind.ends_with("identifier") && lookup(part, part.position.start) != lookup(part, self.position)
-        };
+        let differs =
+            |part: &Node| part.kind.is_name() && lookup(part, part.position.start) != lookup(part, self.position);
         self.frame().program == 0 && !node.position.is_empty() && node.find(&differs).is_none()
     }
 
@@ -371,7 +375,8 @@ impl Lowering<'_> {
         match self.operand_type(node)?.constant_size() {
             Some(size) => Ok(Expr::literal(size.into(), Type::SIZE)),
             None if self.mentions_no_local(node) => {
-                let text = self.program().spelling(node.field("type").or(node.field("value")).unwrap_or(node));
+                let text =
+                    self.program().spelling(node.field(Field::Type).or(node.field(Field::Value)).unwrap_or(node));
                 Ok(self.builder.host_value("size", format!("sizeof({text})"), Type::SIZE))
             }
             None => Err(unsupported(self.builder.span, "this `sizeof`").at("sizeof")),
@@ -379,10 +384,10 @@ impl Lowering<'_> {
     }
 
     fn assignment(&mut self, node: &Node, is_used: bool) -> Result<Value> {
-        let sign = self.part(node, "operator")?.text();
-        let is_step = node.kind == "update_expression";
-        let target = self.object(self.part(node, if is_step { "argument" } else { "left" })?)?;
-        let operand = if is_step { Value::Number(Expr::int(1)) } else { self.value(self.part(node, "right")?)? };
+        let sign = self.part(node, Field::Operator)?.text();
+        let is_step = node.kind == Kind::UpdateExpression;
+        let target = self.object(self.part(node, if is_step { Field::Argument } else { Field::Left })?)?;
+        let operand = if is_step { Value::Number(Expr::int(1)) } else { self.value(self.part(node, Field::Right)?)? };
         let Some(op) = binary_operator(&sign[..sign.len() - 1]) else { return self.stored(target, operand, is_used) };
         let old = self.loaded(Value::Object(target.clone()))?;
         if !(is_used && is_step && node.children[0].is_named) {

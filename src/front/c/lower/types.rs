@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use super::Lowering;
-use super::scopes::{Declared, Meaning, declared_name, inner_declarator, name};
 use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
-use crate::front::syntax::Node;
+use crate::front::c::resolve::scopes::{Declared, Meaning, declared_name, inner_declarator, name};
+use crate::front::syntax::c::{Field, Kind, Node};
 use crate::ir::{Expr, Type};
 
 #[derive(Clone)]
@@ -75,11 +75,11 @@ impl CType {
 impl Lowering<'_> {
     pub fn declared_type(&mut self, declared: &Declared) -> Result<CType> {
         let ty = self.type_from(&declared.declaration, Some(&declared.declarator))?;
-        let list = declared.initialiser.as_ref().filter(|list| list.kind == "initializer_list");
+        let list = declared.initialiser.as_ref().filter(|list| list.kind == Kind::InitializerList);
         Ok(match (ty, list) {
             (CType::Array(to, extent), _) if declared.is_parameter => {
                 let outermost = std::iter::successors(Some(&declared.declarator), |node| inner_declarator(node))
-                    .filter(|node| node.kind == "array_declarator")
+                    .filter(|node| node.kind == Kind::ArrayDeclarator)
                     .last();
                 // `a[1]` is an old way to write `a[]`.
                 let extent = if matches!(extent, Extent::Constant(..=1)) { Extent::Unknown } else { extent };
@@ -103,21 +103,21 @@ impl Lowering<'_> {
     pub fn type_from(&mut self, holder: &Node, declarator: Option<&Node>) -> Result<CType> {
         let mut ty = self.specified(holder)?;
         for node in std::iter::successors(declarator, |node| inner_declarator(node)) {
-            ty = match node.kind.trim_start_matches("abstract_") {
-                "pointer_declarator" => CType::Pointer {
+            ty = match node.kind {
+                Kind::PointerDeclarator | Kind::AbstractPointerDeclarator => CType::Pointer {
                     to: Rc::new(ty),
                     is_restrict: has_qualifier(node, "restrict"),
                     extent: Extent::Unknown,
                 },
-                "array_declarator" => {
+                Kind::ArrayDeclarator | Kind::AbstractArrayDeclarator => {
                     let extent =
                         |size: &Node| self.constant(size).map_or(Extent::Variable(size.clone()), Extent::Constant);
                     CType::Array(
                         Rc::new(ty),
-                        node.field("size").filter(|size| size.is_named).map_or(Extent::Unknown, extent),
+                        node.field(Field::Size).filter(|size| size.is_named).map_or(Extent::Unknown, extent),
                     )
                 }
-                "function_declarator" => CType::Function(Rc::new(ty)),
+                Kind::FunctionDeclarator | Kind::AbstractFunctionDeclarator => CType::Function(Rc::new(ty)),
                 _ => ty,
             };
         }
@@ -130,13 +130,13 @@ impl Lowering<'_> {
     }
 
     fn specified(&mut self, holder: &Node) -> Result<CType> {
-        let Some(specifier) = holder.field("type") else { return Err(self.unreadable(holder)) };
+        let Some(specifier) = holder.field(Field::Type) else { return Err(self.unreadable(holder)) };
         let ty = match specifier.kind {
-            "struct_specifier" | "union_specifier" | "enum_specifier" => self.tagged(specifier)?,
+            Kind::StructSpecifier | Kind::UnionSpecifier | Kind::EnumSpecifier => self.tagged(specifier)?,
             _ => self.arithmetic(&specifier.text().split(' ').collect::<Vec<_>>()),
         };
         let is_complex = has_qualifier(holder, "volatile")
-            || specifier.text().split(' ').any(|word| word == "volatile") && specifier.field("body").is_none();
+            || specifier.text().split(' ').any(|word| word == "volatile") && specifier.field(Field::Body).is_none();
         Ok(match ty {
             CType::Scalar(Type::Real { bytes }) if is_complex => CType::Scalar(Type::Complex { bytes }),
             _ if is_complex => CType::Other("this complex type".into()),
@@ -171,26 +171,26 @@ impl Lowering<'_> {
 
     fn tagged(&mut self, specifier: &Node) -> Result<CType> {
         let (scopes, position) = (&self.program().scopes, specifier.position.start);
-        let tag = specifier.field("name");
+        let tag = specifier.field(Field::Name);
         if let Some(tag) = tag.filter(|tag| tag.text().starts_with("$$")) {
             return match scopes.lookup(name(tag), position).filter(|found| found.meaning == Meaning::Typedef) {
                 Some(typedef) => self.declared_type(typedef),
                 None => Ok(CType::Other(format!("`{}`", name(tag)).into())),
             };
         }
-        let Some(body) = specifier.field("body").or_else(|| Some(&scopes.tag(name(tag?), position)?.declaration))
+        let Some(body) = specifier.field(Field::Body).or_else(|| Some(&scopes.tag(name(tag?), position)?.declaration))
         else {
             return Ok(CType::Other("an incomplete type".into()));
         };
         if body.text().starts_with("{ char $$typeof") {
-            let Some(operand) = body.find(&|node| node.kind == "sizeof_expression") else {
+            let Some(operand) = body.find(&|node| node.kind == Kind::SizeofExpression) else {
                 return Err(self.unreadable(body));
             };
             return self.operand_type(operand);
         }
         Ok(match specifier.kind {
-            "union_specifier" => CType::Other("a union".into()),
-            "struct_specifier" => CType::Struct(Record { body: body.clone(), program: self.frame().program }),
+            Kind::UnionSpecifier => CType::Other("a union".into()),
+            Kind::StructSpecifier => CType::Struct(Record { body: body.clone(), program: self.frame().program }),
             _ => {
                 let values = self.enumerators(body, None)?;
                 CType::Scalar(Type::Int { bytes: 4, signed: values.iter().any(|&value| value < 0) })
@@ -203,7 +203,7 @@ impl Lowering<'_> {
         let mut values: Vec<i64> = Vec::new();
         for enumerator in body.named() {
             let key = (self.frame().program, enumerator.position.start);
-            let value = match (self.enumerator_values.get(&key), enumerator.field("value")) {
+            let value = match (self.enumerator_values.get(&key), enumerator.field(Field::Value)) {
                 (Some(&known), _) => Some(known),
                 (None, Some(value)) => self.constant(value),
                 (None, None) => values.last().map_or(Some(0), |previous| previous.checked_add(1)),
@@ -223,8 +223,8 @@ impl Lowering<'_> {
 
     /// The type of what `sizeof` measures.
     pub fn operand_type(&mut self, sizeof: &Node) -> Result<CType> {
-        match (sizeof.field("type"), sizeof.field("value")) {
-            (Some(descriptor), _) => self.type_from(descriptor, descriptor.field("declarator")),
+        match (sizeof.field(Field::Type), sizeof.field(Field::Value)) {
+            (Some(descriptor), _) => self.type_from(descriptor, descriptor.field(Field::Declarator)),
             (None, Some(value)) => Ok(self.apart(|lowering| lowering.type_of(value))?.1),
             (None, None) => Err(self.unreadable(sizeof)),
         }
@@ -235,13 +235,13 @@ impl Lowering<'_> {
         self.in_program(record.program, |lowering| {
             let mut members = Vec::new();
             for field in record.body.named() {
-                if field.field("declarator").is_none()
+                if field.field(Field::Declarator).is_none()
                     && let CType::Struct(inner) = lowering.type_from(field, None)?
                 {
                     members.extend(lowering.members(&inner)?);
                 }
-                for declarator in field.fields("declarator") {
-                    let ty = if field.child("bitfield_clause").is_some() {
+                for declarator in field.fields(Field::Declarator) {
+                    let ty = if field.child(Kind::BitfieldClause).is_some() {
                         CType::Other("a bit-field".into())
                     } else {
                         lowering.type_from(field, Some(declarator))?
@@ -258,13 +258,13 @@ impl Lowering<'_> {
 }
 
 fn has_qualifier(node: &Node, word: &str) -> bool {
-    node.loose().any(|child| child.kind == "type_qualifier" && child.text() == word)
+    node.loose().any(|child| child.kind == Kind::TypeQualifier && child.text() == word)
 }
 
 /// Whether each entry of an initialiser is one whole element.
 fn is_one_for_one(element: &CType, list: &Node) -> bool {
     let is_scalar = matches!(element, CType::Scalar(_) | CType::Pointer { .. });
-    list.named().all(|entry| entry.kind == "initializer_list" || (is_scalar && entry.kind != "initializer_pair"))
+    list.named().all(|entry| entry.kind == Kind::InitializerList || (is_scalar && entry.kind != Kind::InitializerPair))
 }
 
 /// Otherwise a structure could hold itself.

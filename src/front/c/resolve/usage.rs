@@ -3,29 +3,32 @@
 use super::program::Program;
 use super::scopes::{Declared, Meaning, name};
 use crate::front::liveness::{self, Step};
-use crate::front::syntax::Node;
+use crate::front::syntax::c::{Field, Kind, Node};
 
 /// Without parentheses, and without the `0,` that normalising put in them.
 pub fn bare(node: &Node) -> &Node {
     let inner = match node.kind {
-        "parenthesized_expression" => node.named().next().filter(|inner| inner.kind != "compound_statement"),
-        "comma_expression" if node.field("left").is_some_and(|left| left.text() == "0") => node.field("right"),
+        Kind::ParenthesizedExpression => node.named().next().filter(|inner| inner.kind != Kind::CompoundStatement),
+        Kind::CommaExpression if node.field(Field::Left).is_some_and(|left| left.text() == "0") => {
+            node.field(Field::Right)
+        }
         _ => None,
     };
     inner.map_or(node, bare)
 }
 
 fn is_name(node: &Node, wanted: &str) -> bool {
-    bare(node).kind == "identifier" && name(bare(node)) == wanted
+    bare(node).kind == Kind::Identifier && name(bare(node)) == wanted
 }
 
 /// Of the variable, or of a member of it.
 pub fn is_address_taken(declared: &Declared) -> bool {
     let takes = |node: &Node| {
-        let operand =
-            node.field("argument").filter(|_| node.kind == "pointer_expression" && node.text().starts_with('&'));
+        let operand = node
+            .field(Field::Argument)
+            .filter(|_| node.kind == Kind::PointerExpression && node.text().starts_with('&'));
         let whole = std::iter::successors(operand.map(bare), |part| {
-            part.field("argument").filter(|_| part.kind == "field_expression").map(bare)
+            part.field(Field::Argument).filter(|_| part.kind == Kind::FieldExpression).map(bare)
         });
         whole.last().is_some_and(|whole| is_name(whole, &declared.name))
     };
@@ -35,8 +38,8 @@ pub fn is_address_taken(declared: &Declared) -> bool {
 /// What `node` assigns to, if it is an assignment.
 fn assigned_by(node: &Node) -> Option<&Node> {
     match node.kind {
-        "assignment_expression" => node.field("left"),
-        "update_expression" => node.field("argument"),
+        Kind::AssignmentExpression => node.field(Field::Left),
+        Kind::UpdateExpression => node.field(Field::Argument),
         _ => None,
     }
 }
@@ -52,14 +55,15 @@ pub fn may_change_later(size: &Node, program: &Program) -> bool {
     let holds_size = |node: &&Node| node.position.contains(&size.position.start);
     let around =
         std::iter::successors(program.items.iter().find(holds_size), |node| node.children.iter().find(holds_size));
-    let Some(block) = around.filter(|node| node.kind == "compound_statement").last() else { return false };
+    let Some(block) = around.filter(|node| node.kind == Kind::CompoundStatement).last() else { return false };
     let is_read = |target: &Node| {
-        let last = bare(target).field("field").unwrap_or(bare(target));
-        size.find(&|part| part.kind.ends_with("identifier") && name(part) == name(last)).is_some()
+        let last = bare(target).field(Field::Field).unwrap_or(bare(target));
+        size.find(&|part| part.kind.is_name() && name(part) == name(last)).is_some()
     };
     let changes = |node: &Node| {
-        let exposed =
-            node.field("argument").filter(|_| node.kind == "pointer_expression" && node.text().starts_with('&'));
+        let exposed = node
+            .field(Field::Argument)
+            .filter(|_| node.kind == Kind::PointerExpression && node.text().starts_with('&'));
         node.position.start >= size.position.end && assigned_by(node).or(exposed).is_some_and(is_read)
     };
     block.find(&changes).is_some()
@@ -68,21 +72,21 @@ pub fn may_change_later(size: &Node, program: &Program) -> bool {
 /// Whether an array's declared `size` still has its value at `position`.
 pub fn is_unchanged(size: &Node, position: usize, program: &Program) -> bool {
     let changes = |node: &Node| match node.kind {
-        "identifier" => {
+        Kind::Identifier => {
             let [then, now] = [node.position.start, position].map(|at| program.scopes.lookup(name(node), at));
             !then.zip(now).is_some_and(|(then, now)| {
                 std::rc::Rc::ptr_eq(then, now)
                     && (then.meaning == Meaning::Enumerator || then.has("const") || !is_assigned(then))
             })
         }
-        kind => matches!(kind, "field_expression" | "call_expression" | "array_declarator"),
+        kind => matches!(kind, Kind::FieldExpression | Kind::CallExpression | Kind::ArrayDeclarator),
     };
     size.find(&changes).is_none()
 }
 
 /// Whether the host may read a scalar after the directive at `position`.
 pub fn is_live_after(declared: &Declared, position: usize, program: &Program) -> bool {
-    let body = declared.function.as_ref().and_then(|function| function.field("body"));
+    let body = declared.function.as_ref().and_then(|function| function.field(Field::Body));
     let is_private_to_call = !declared.is_static() && !is_address_taken(declared);
     let outline = |body| Outliner { declared, position, program }.steps(Some(body));
     body.filter(|body| is_private_to_call && !body.has_error).is_none_or(|body| liveness::is_live(&outline(body)))
@@ -107,43 +111,50 @@ impl Outliner<'_> {
     }
 
     fn add(&self, node: &Node, steps: &mut Vec<Step>) {
-        let of = |fields: &[&'static str]| self.steps(fields.iter().flat_map(|field| node.fields(field)));
+        let of = |fields: &[Field]| self.steps(fields.iter().flat_map(|&field| node.fields(field)));
         let optional = |inner| Step::Branch(vec![inner, Vec::new()]);
         match node.kind {
-            "identifier" => steps.extend(self.is_it(node).then_some(Step::Read)),
-            "init_declarator" if node.field("declarator") == Some(&self.declared.declarator) => {
-                steps.extend(of(&["value"]).into_iter().chain([Step::Kill]))
+            Kind::Identifier => steps.extend(self.is_it(node).then_some(Step::Read)),
+            Kind::InitDeclarator if node.field(Field::Declarator) == Some(&self.declared.declarator) => {
+                steps.extend(of(&[Field::Value]).into_iter().chain([Step::Kill]))
             }
-            "assignment_expression"
-                if node.child("=").is_some() && node.field("left").is_some_and(|left| self.is_it(left)) =>
+            Kind::AssignmentExpression
+                if node.child(Kind::EqualsToken).is_some()
+                    && node.field(Field::Left).is_some_and(|left| self.is_it(left)) =>
             {
-                steps.extend(of(&["right"]).into_iter().chain([Step::Kill]));
+                steps.extend(of(&[Field::Right]).into_iter().chain([Step::Kill]));
             }
-            "if_statement" | "conditional_expression" => steps.extend(
-                of(&["condition"]).into_iter().chain([Step::Branch(vec![of(&["consequence"]), of(&["alternative"])])]),
+            Kind::IfStatement | Kind::ConditionalExpression => steps.extend(
+                of(&[Field::Condition])
+                    .into_iter()
+                    .chain([Step::Branch(vec![of(&[Field::Consequence]), of(&[Field::Alternative])])]),
             ),
-            "binary_expression" if node.child("&&").or(node.child("||")).is_some() => {
-                steps.extend(of(&["left"]).into_iter().chain([optional(of(&["right"]))]))
+            Kind::BinaryExpression
+                if node.child(Kind::AmpersandAmpersandToken).or(node.child(Kind::BarBarToken)).is_some() =>
+            {
+                steps.extend(of(&[Field::Left]).into_iter().chain([optional(of(&[Field::Right]))]))
             }
-            "for_statement" | "while_statement" | "do_statement" => {
+            Kind::ForStatement | Kind::WhileStatement | Kind::DoStatement => {
                 // What follows the body comes again before it, for `continue` to land on.
-                let mut trip = vec![optional(of(&["update", "condition"]))];
-                trip.extend(of(&["body", "update", "condition"]));
-                let skips = node.find(&|inner| inner.kind == "continue_statement").is_some();
+                let mut trip = vec![optional(of(&[Field::Update, Field::Condition]))];
+                trip.extend(of(&[Field::Body, Field::Update, Field::Condition]));
+                let skips = node.find(&|inner| inner.kind == Kind::ContinueStatement).is_some();
                 steps.extend(
-                    of(&["initializer", "condition"])
+                    of(&[Field::Initializer, Field::Condition])
                         .into_iter()
                         .chain([Step::Loop(trip.split_off(usize::from(!skips)))]),
                 );
             }
-            "switch_statement" => {
-                let cases = node.field("body").into_iter().flat_map(Node::named).map(|case| self.steps([case]));
-                steps.extend(of(&["condition"]).into_iter().chain([Step::Loop(vec![Step::Branch(cases.collect())])]));
+            Kind::SwitchStatement => {
+                let cases = node.field(Field::Body).into_iter().flat_map(Node::named).map(|case| self.steps([case]));
+                steps.extend(
+                    of(&[Field::Condition]).into_iter().chain([Step::Loop(vec![Step::Branch(cases.collect())])]),
+                );
             }
-            "break_statement" | "continue_statement" => steps.push(Step::Exit),
-            "goto_statement" => steps.push(Step::Goto),
-            "return_statement" => steps.extend(self.steps(node.named()).into_iter().chain([Step::Return])),
-            "labeled_statement" => {
+            Kind::BreakStatement | Kind::ContinueStatement => steps.push(Step::Exit),
+            Kind::GotoStatement => steps.push(Step::Goto),
+            Kind::ReturnStatement => steps.extend(self.steps(node.named()).into_iter().chain([Step::Return])),
+            Kind::LabeledStatement => {
                 match self.program.directive(node) {
                     Some((directive, _)) => {
                         steps.extend(directive.evaluates(&self.declared.name).then_some(Step::Read))

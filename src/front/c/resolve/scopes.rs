@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::front::syntax::Node;
+use crate::front::syntax::c::{Field, Kind, Node};
 
 #[derive(Clone)]
 pub struct Declared {
@@ -46,13 +46,11 @@ pub fn name(node: &Node) -> &str {
 
 /// The declarator inside this one.
 pub fn inner_declarator(node: &Node) -> Option<&Node> {
-    node.field("declarator").or_else(|| node.named().next().filter(|_| node.kind.ends_with("parenthesized_declarator")))
+    node.field(Field::Declarator).or_else(|| node.named().next().filter(|_| node.kind.is_parenthesized_declarator()))
 }
 
 pub fn declared_name(declarator: &Node) -> Option<&Node> {
-    std::iter::successors(Some(declarator), |node| inner_declarator(node))
-        .last()
-        .filter(|node| node.kind.ends_with("identifier"))
+    std::iter::successors(Some(declarator), |node| inner_declarator(node)).last().filter(|node| node.kind.is_name())
 }
 
 impl Declared {
@@ -144,29 +142,32 @@ impl Scopes {
             visible: start..end,
         };
         match node.kind {
-            "ERROR" | "declaration" | "type_definition" if node.has_error => node.walk(&mut |part| {
-                if part.kind.ends_with("identifier")
+            Kind::Error | Kind::Declaration | Kind::TypeDefinition if node.has_error => node.walk(&mut |part| {
+                if part.kind.is_name()
                     && !part.text().starts_with("$$")
                     && (function.is_some() || self.lookup(name(part), end - 1).is_none())
                 {
                     self.add(new(Meaning::Unreadable, name(part).to_owned(), node, part, node.position.start));
                 }
             }),
-            "function_definition" => self.function(node, end),
-            "declaration" | "type_definition" => {
+            Kind::FunctionDefinition => self.function(node, end),
+            Kind::Declaration | Kind::TypeDefinition => {
                 node.children.iter().for_each(|child| self.visit(child, end, function));
-                for whole in node.fields("declarator") {
-                    let declarator = if whole.kind == "init_declarator" {
-                        whole.field("declarator").unwrap_or(whole)
+                for whole in node.fields(Field::Declarator) {
+                    let declarator = if whole.kind == Kind::InitDeclarator {
+                        whole.field(Field::Declarator).unwrap_or(whole)
                     } else {
                         whole
                     };
                     let Some(named) = declared_name(declarator) else { continue };
-                    let meaning = if node.kind == "declaration" { Meaning::Object } else { Meaning::Typedef };
+                    let meaning = if node.kind == Kind::Declaration { Meaning::Object } else { Meaning::Typedef };
                     let declared = new(meaning, name(named).to_owned(), node, declarator, declarator.position.end);
                     let is_parameter = declared.has("auto");
-                    let declared =
-                        self.add(Declared { initialiser: whole.field("value").cloned(), is_parameter, ..declared });
+                    let declared = self.add(Declared {
+                        initialiser: whole.field(Field::Value).cloned(),
+                        is_parameter,
+                        ..declared
+                    });
                     let parameters = function
                         .filter(|_| is_parameter)
                         .and_then(|function| self.parameters.get_mut(&function.position.start));
@@ -177,13 +178,13 @@ impl Scopes {
                         .for_each(|old| *old = declared.clone());
                 }
             }
-            "struct_specifier" | "union_specifier" | "enum_specifier" => {
-                let Some(body) = node.field("body") else { return };
-                if let Some(tag) = node.field("name") {
+            Kind::StructSpecifier | Kind::UnionSpecifier | Kind::EnumSpecifier => {
+                let Some(body) = node.field(Field::Body) else { return };
+                if let Some(tag) = node.field(Field::Name) {
                     self.add(new(Meaning::Tag, format!("struct {}", name(tag)), body, node, node.position.start));
                 }
-                for enumerator in body.named().filter(|child| child.kind == "enumerator") {
-                    let Some(named) = enumerator.field("name") else { continue };
+                for enumerator in body.named().filter(|child| child.kind == Kind::Enumerator) {
+                    let Some(named) = enumerator.field(Field::Name) else { continue };
                     self.add(new(
                         Meaning::Enumerator,
                         name(named).to_owned(),
@@ -194,7 +195,7 @@ impl Scopes {
                 }
                 self.visit(body, end, function);
             }
-            "compound_statement" | "for_statement" => {
+            Kind::CompoundStatement | Kind::ForStatement => {
                 node.children.iter().for_each(|child| self.visit(child, node.position.end, function))
             }
             _ => node.children.iter().for_each(|child| self.visit(child, end, function)),
@@ -202,7 +203,7 @@ impl Scopes {
     }
 
     fn function(&mut self, node: &Node, end: usize) {
-        let (Some(declarator), Some(body)) = (node.field("declarator"), node.field("body")) else { return };
+        let (Some(declarator), Some(body)) = (node.field(Field::Declarator), node.field(Field::Body)) else { return };
         let Some(named) = declared_name(declarator) else { return };
         let new = |named: &Node, declaration: &Node, declarator: &Node, function: Option<&Node>| Declared {
             name: name(named).to_owned(),
@@ -218,15 +219,15 @@ impl Scopes {
                 named.position.end..end
             },
         };
-        node.field("type").into_iter().for_each(|specifier| self.visit(specifier, end, None));
+        node.field(Field::Type).into_iter().for_each(|specifier| self.visit(specifier, end, None));
         let defined = self.add(new(named, node, declarator, None));
         self.definitions.insert(defined.name.clone(), defined);
 
         let list = std::iter::successors(Some(declarator), |node| inner_declarator(node))
-            .filter_map(|node| node.field("parameters"))
+            .filter_map(|node| node.field(Field::Parameters))
             .last();
         let parameters = list.into_iter().flat_map(Node::named).filter_map(|parameter| {
-            let declarator = parameter.field("declarator")?;
+            let declarator = parameter.field(Field::Declarator)?;
             Some(self.add(new(declared_name(declarator)?, parameter, declarator, Some(node))))
         });
         let parameters = parameters.collect();

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::program::Program;
-use super::tokens::{self, Class};
-use crate::front::syntax::Node;
+use crate::front::c::resolve::program::Program;
+use crate::front::c::syntax::tokens::{self, Class};
+use crate::front::syntax::c::Node;
 use crate::source::{HostText, Span};
 
 pub struct Original<'a> {
