@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use super::aliases::PointerAliases;
 use super::poly::{Poly, Symbol};
 use super::solver::{Cases, above, at_least};
 use super::symbols::{Meaning, Symbols};
 use super::values::Evaluator;
-use crate::ir::{BinaryOp, Expr, ExprKind, For, Label, Place, Stmt, StmtKind, Type, VarId, Vars, structure, visit};
+use crate::ir::{
+    BinaryOp, Effect, Expr, ExprKind, For, Function, Label, Place, Rows, Stmt, StmtKind, Type, Use, VarId, Vars,
+    structure, visit,
+};
 use crate::source::Span;
 
 #[derive(Clone, Debug)]
@@ -25,6 +29,20 @@ pub struct Access {
     pub(super) guards: Vec<Rc<Cases>>,
     /// More than loop bounds guards it.
     pub is_conditional: bool,
+    pub route: Route,
+    /// For an argument: the symbols over which its subscripts range within the one call.
+    pub(super) axes: Vec<Symbol>,
+}
+
+/// How an access reaches its elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// The statement loads or stores the place.
+    Direct,
+    /// It passes a reference to a procedure.
+    Argument,
+    /// It takes the array's address. The access stands for all that pointers then do, and is in no dependence.
+    Address,
 }
 
 /// How a counted loop's iterations are numbered.
@@ -48,6 +66,7 @@ pub struct Accesses {
     pub all: Vec<Access>,
     pub(super) counters: BTreeMap<Label, Counter>,
     pub(super) symbols: Symbols,
+    pub(super) aliases: PointerAliases,
 }
 
 impl Accesses {
@@ -72,6 +91,12 @@ impl Accesses {
         self.all
             .iter()
             .filter(move |access| access.place.var == array && within.is_none_or(|label| access.loops.contains(&label)))
+    }
+
+    /// Whether loads and stores that name `array` are the only way in which the statements reach its elements, and
+    /// different subscripts mean different elements.
+    pub fn is_only_indexed(&self, array: VarId) -> bool {
+        self.aliases.of(array).next().is_none() && self.to(array, None).all(|access| access.route == Route::Direct)
     }
 
     /// Whether the access is sure to touch every element that its constraints allow.
@@ -227,6 +252,7 @@ struct Walker<'a> {
     wanted: Option<&'a dyn Fn(&Expr) -> bool>,
     probes: Vec<Probe>,
     values: Evaluator<'a>,
+    aliases: PointerAliases,
     all: Vec<Access>,
     counters: BTreeMap<Label, Counter>,
     guards: Vec<Rc<Cases>>,
@@ -238,14 +264,31 @@ struct Walker<'a> {
 
 impl<'a> Walker<'a> {
     fn new(stmts: &[Stmt], vars: &'a Vars, wanted: Option<&'a dyn Fn(&Expr) -> bool>) -> Self {
-        let values = Evaluator::new(vars, visit::writes(stmts));
+        let aliases = PointerAliases::among(&visit::mentions(stmts), vars);
+        let values = Evaluator::new(vars, aliases.changed_with(visit::writes(stmts)));
         let (probes, all, counters, guards, loops, branches, statement, next_statement) = Default::default();
-        Walker { vars, wanted, probes, values, all, counters, guards, loops, branches, statement, next_statement }
+        Walker {
+            vars,
+            wanted,
+            probes,
+            values,
+            aliases,
+            all,
+            counters,
+            guards,
+            loops,
+            branches,
+            statement,
+            next_statement,
+        }
     }
 
     fn run(mut self, stmts: &[Stmt]) -> (Accesses, Vec<Probe>) {
         self.list(stmts);
-        (Accesses { all: self.all, counters: self.counters, symbols: self.values.symbols }, self.probes)
+        (
+            Accesses { all: self.all, counters: self.counters, symbols: self.values.symbols, aliases: self.aliases },
+            self.probes,
+        )
     }
 
     fn guard(&mut self, cases: Cases) {
@@ -289,15 +332,22 @@ impl<'a> Walker<'a> {
                 self.list(body);
                 self.forget_written(stmt);
             }
-            StmtKind::Effect(effect) => {
-                effect.updated().into_iter().for_each(|place| self.record(place, true, stmt.span));
-                effect.result.into_iter().for_each(|var| self.values.forget(var));
-            }
+            StmtKind::Effect(effect) => self.effect(effect, stmt),
             StmtKind::Leave(_) | StmtKind::Launch(..) => {}
         }
         if !visit::escapes(stmt.alone()).is_empty() {
             self.guard_blindly();
         }
+    }
+
+    fn effect(&mut self, effect: &Effect, stmt: &Stmt) {
+        effect.updated().into_iter().for_each(|place| self.record(place, true, stmt.span));
+        for argument in &effect.arguments {
+            if let ExprKind::Reference(var, subscripts, how @ (Use::Update | Use::Overwrite)) = &argument.kind {
+                self.record_argument(*var, subscripts, *how, stmt.span);
+            }
+        }
+        self.forget_written(stmt);
     }
 
     fn forget_written(&mut self, stmt: &Stmt) {
@@ -335,7 +385,7 @@ impl<'a> Walker<'a> {
         self.scoped(|walker| {
             let index = stmt.as_for().map(|counted| (counted.index, walker.count(counted)));
             walker.loops.push(label);
-            walker.values.written.push(visit::writes(body));
+            walker.values.written.push(walker.aliases.changed_with(visit::writes(body)));
             walker.forget_written(stmt);
             walker.values.scalars.extend(index);
             if !visit::escapes(body).is_empty() {
@@ -412,10 +462,17 @@ impl<'a> Walker<'a> {
             }
             ExprKind::Binary(BinaryOp::And, left, right) => lazily(self, left, &[(true, right)]),
             ExprKind::Binary(BinaryOp::Or, left, right) => lazily(self, left, &[(false, right)]),
+            ExprKind::Call(Function::AddressOf, of) => self.record_address(&of[0], span),
             _ => expr.operands().into_iter().for_each(|operand| self.reads(operand, span)),
         }
-        if let ExprKind::Load(var, subscripts) = &expr.kind {
-            self.record(Place { var: *var, subscripts: subscripts.clone() }, false, span);
+        match &expr.kind {
+            ExprKind::Load(var, subscripts) => {
+                self.record(Place { var: *var, subscripts: subscripts.clone() }, false, span)
+            }
+            ExprKind::Reference(var, subscripts, Use::Read | Use::Update) => {
+                self.record_argument(*var, subscripts, Use::Read, span)
+            }
+            _ => {}
         }
         if self.wanted.is_some_and(|wanted| wanted(expr)) {
             let value = vec![self.values.value(expr)];
@@ -428,12 +485,105 @@ impl<'a> Walker<'a> {
             let value = self.values.value(subscript);
             self.values.symbols.as_subscript(&value, self.loops.len())
         };
-        let subscripts = place.subscripts.iter().map(value).collect();
+        let mut subscripts: Vec<Poly> = place.subscripts.iter().map(value).collect();
+        if self.vars[place.var].is_pointee() {
+            let base = self.values.symbols.base_pointer(&subscripts[0]);
+            subscripts[1] = &subscripts[1] + &(&subscripts[0] - &base);
+            subscripts[0] = base;
+        }
         self.all.push(self.access(place, subscripts, is_write, span));
+    }
+
+    /// A read for [`Use::Read`], and otherwise a write.
+    fn record_argument(&mut self, var: VarId, subscripts: &[Expr], how: Use, span: Span) {
+        if subscripts.is_empty() {
+            return;
+        }
+        let mut axes = BTreeMap::new();
+        for subscript in subscripts {
+            subscript.walk(&mut |part| {
+                if let ExprKind::Call(Function::Axis(dimension), ends) = &part.kind {
+                    axes.insert(*dimension, ends.as_slice());
+                }
+            });
+        }
+        let is_sure = how == Use::Overwrite && axes.values().all(|ends| !ends.is_empty());
+        self.scoped(|walker| {
+            if !is_sure {
+                walker.guard_blindly();
+            }
+            for (&dimension, ends) in &axes {
+                let meaning = Meaning { depth: walker.loops.len() + 1, is_exact: is_sure, ..Meaning::default() };
+                let axis = walker.values.symbols.add(|_| meaning);
+                if let [least, greatest] = ends {
+                    walker.guard_between(&axis, least, greatest);
+                }
+                walker.values.axes.insert(dimension, axis);
+            }
+            walker.guard_by_declared_bounds(var, subscripts);
+            walker.record(Place { var, subscripts: subscripts.to_vec() }, how != Use::Read, span);
+        });
+        let axes = std::mem::take(&mut self.values.axes).values().filter_map(Poly::as_symbol).collect();
+        if let Some(access) = self.all.last_mut() {
+            (access.route, access.axes) = (Route::Argument, axes);
+        }
+    }
+
+    fn guard_between(&mut self, value: &Poly, least: &Expr, greatest: &Expr) {
+        let (least, greatest) = (self.values.value(least), self.values.value(greatest));
+        self.guard(vec![vec![at_least(value, &least), at_least(&greatest, value)]]);
+    }
+
+    /// Only the array limits a subscript with an axis that has no bounds.
+    fn guard_by_declared_bounds(&mut self, var: VarId, subscripts: &[Expr]) {
+        let array = &self.vars[var];
+        let is_open = |part: &Expr| matches!(&part.kind, ExprKind::Call(Function::Axis(_), ends) if ends.is_empty());
+        let is_binding = |at| {
+            array.host().is_none_or(|host| host.nominal_dim != Some(at) && !matches!(host.rows, Some(Rows::Listed(_))))
+        };
+        for (at, (subscript, dim)) in subscripts.iter().zip(&array.dims).enumerate() {
+            if let Some(upper) =
+                dim.upper().filter(|_| subscript.ty.is_int() && subscript.any(&is_open) && is_binding(at))
+            {
+                let value = self.values.value(subscript);
+                self.guard_between(&value, &dim.lower, &upper);
+            }
+        }
+    }
+
+    /// Any element may be read through the pointer, and written if the statements write through one.
+    fn record_address(&mut self, reference: &Expr, span: Span) {
+        let ExprKind::Reference(var, subscripts, _) = &reference.kind else { return };
+        subscripts.iter().for_each(|subscript| self.reads(subscript, span));
+        if self.vars[*var].is_pointee() {
+            return;
+        }
+        let is_written = self.aliases.of(*var).any(|pointee| self.values.written[0].contains(&pointee));
+        for is_write in [false].into_iter().chain(is_written.then_some(true)) {
+            self.scoped(|walker| {
+                walker.guard_blindly();
+                let anywhere =
+                    subscripts.iter().map(|_| walker.values.symbols.unknown(walker.loops.len() + 1)).collect();
+                let access =
+                    walker.access(Place { var: *var, subscripts: subscripts.clone() }, anywhere, is_write, span);
+                walker.all.push(Access { route: Route::Address, ..access });
+            });
+        }
     }
 
     fn access(&self, place: Place, subscripts: Vec<Poly>, is_write: bool, span: Span) -> Access {
         let (statement, loops, guards) = (self.statement, self.loops.clone(), self.guards.clone());
-        Access { place, span, is_write, statement, loops, subscripts, guards, is_conditional: self.branches > 0 }
+        Access {
+            place,
+            span,
+            is_write,
+            statement,
+            loops,
+            subscripts,
+            guards,
+            is_conditional: self.branches > 0,
+            route: Route::Direct,
+            axes: Vec::new(),
+        }
     }
 }

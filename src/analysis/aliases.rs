@@ -1,8 +1,43 @@
-//! Where keeping a host scalar in a register could be seen, because the region also reaches it by another name.
+//! The other names by which statements may reach a variable: those that a launcher can test for, and those that it cannot.
 
 use std::collections::BTreeMap;
 
 use crate::ir::{Overlap, Stmt, VarId, VarSet, Vars, visit};
+
+/// The pairs of arrays that may overlap because at least one is a pointee. No launcher can test these.
+#[derive(Debug, Default)]
+pub(super) struct PointerAliases {
+    of: BTreeMap<VarId, VarSet>,
+}
+
+impl PointerAliases {
+    pub fn among(named: &VarSet, vars: &Vars) -> PointerAliases {
+        let mut of: BTreeMap<VarId, VarSet> = BTreeMap::new();
+        for &pointee in named.iter().filter(|&&var| vars[var].is_pointee()) {
+            for &other in named.iter().filter(|&&other| other == pointee || vars.may_overlap(pointee, other)) {
+                of.entry(pointee).or_default().insert(other);
+                of.entry(other).or_default().insert(pointee);
+            }
+        }
+        PointerAliases { of }
+    }
+
+    /// A pointee is among its own aliases.
+    pub fn of(&self, array: VarId) -> impl Iterator<Item = VarId> {
+        self.of.get(&array).into_iter().flatten().copied()
+    }
+
+    pub fn relates(&self, a: VarId, b: VarId) -> bool {
+        self.of.get(&a).is_some_and(|aliases| aliases.contains(&b))
+    }
+
+    /// All that may change when `written` is stored to.
+    pub fn changed_with(&self, mut written: VarSet) -> VarSet {
+        let aliases: VarSet = written.iter().flat_map(|&var| self.of(var)).collect();
+        written.extend(aliases);
+        written
+    }
+}
 
 /// A scalar, and the variables that must not share its memory while a region works on a copy of it.
 #[derive(Clone, Debug)]
@@ -21,8 +56,9 @@ pub fn hazards(body: &[Stmt], own: &[VarId], vars: &Vars) -> Vec<Hazard> {
         last_read.extend(visit::reads(stmt.alone()).into_iter().map(|var| (var, at)));
     }
     let named: VarSet = first_write.keys().chain(last_read.keys()).copied().collect();
-    let shared: Vec<VarId> =
-        named.into_iter().filter(|var| vars[*var].may_have_other_name() && !own.contains(var)).collect();
+    // Pointers on the device reach only arrays.
+    let is_testable = |var: VarId| vars[var].may_have_other_name() && !vars[var].is_pointee();
+    let shared: Vec<VarId> = named.into_iter().filter(|var| is_testable(*var) && !own.contains(var)).collect();
     let hazard = |&scalar: &VarId| {
         let is_written = first_write.contains_key(&scalar);
         let conflicts = |other: &VarId| match first_write.get(other) {

@@ -92,7 +92,6 @@ fn is_covered(wanted: &System, fills: &[System]) -> bool {
 
 /// What `writes` fill in one iteration of the `depth` loops that they share.
 fn fills_of(accesses: &Accesses, writes: &[&Access], depth: usize) -> Vec<System> {
-    const MOST_CASES: usize = 8;
     let mut fills = Vec::new();
     for group in writes.chunk_by(|a, b| a.loops.get(depth).is_some() && a.loops.get(depth) == b.loops.get(depth)) {
         match group[0].loops.get(depth) {
@@ -106,16 +105,26 @@ fn fills_of(accesses: &Accesses, writes: &[&Access], depth: usize) -> Vec<System
                         .filter_map(|fill| union_over(fill, counter.symbol)),
                 );
             }
-            None => fills.extend(group[0].guards.iter().fold(vec![element(group[0])], |systems, cases| {
-                systems
-                    .iter()
-                    .flat_map(|system| cases.iter().map(|case| with(system, case.clone())))
-                    .take(MOST_CASES)
-                    .collect()
-            })),
+            None => fills.extend(fills_of_one(accesses, group[0])),
         }
     }
     join_branches(fills)
+}
+
+/// What a write fills each time that its statement runs.
+fn fills_of_one(accesses: &Accesses, write: &Access) -> Vec<System> {
+    const MOST_CASES: usize = 8;
+    let guarded = write.guards.iter().fold(vec![element(write)], |systems, cases| {
+        systems.iter().flat_map(|system| cases.iter().map(|case| with(system, case.clone()))).take(MOST_CASES).collect()
+    });
+    let over_axes = |fill: System| {
+        let fill = write.axes.iter().try_fold(fill, |fill, &axis| union_over(&fill, axis))?;
+        let mut meanings = fill.iter().flat_map(|constraint| accesses.symbols.meanings_in(&constraint.poly));
+        let is_closed = meanings.all(|meaning| meaning.depth <= write.loops.len());
+        drop(meanings);
+        is_closed.then_some(fill)
+    };
+    guarded.into_iter().filter_map(over_axes).collect()
 }
 
 /// Two fills that differ only in a condition and its opposite are one without it.

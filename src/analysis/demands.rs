@@ -142,7 +142,11 @@ impl<'a> Finder<'a> {
                 let known = self.uses.entry(*var).or_default();
                 *known = purpose.min(Use::Index).max(*known);
             }
-            ExprKind::Load(_, subscripts) => subscripts.iter().for_each(|at| self.value(at, Use::Subscript)),
+            ExprKind::Load(_, subscripts) | ExprKind::Reference(_, subscripts, _) => {
+                subscripts.iter().for_each(|at| self.value(at, Use::Subscript))
+            }
+            ExprKind::Call(Function::Axis(_), ends) => ends.iter().for_each(|end| self.value(end, Use::Control)),
+            ExprKind::Call(Function::Advance, pair) => pair.iter().for_each(|operand| self.value(operand, purpose)),
             _ if wraps(expr) => {
                 expr.operands().into_iter().for_each(|operand| match operand.ty.size() < expr.ty.size() {
                     true => self.value(operand, purpose),

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::accesses::{Access, Accesses};
+use super::accesses::{Access, Accesses, Route};
 use super::poly::{Poly, Symbol};
 use super::solver::{self, Cases, Constraint, System, above, at_least, equal, with};
 use crate::ir::{Expr, ExprKind, For, Label, Stmt, Type, VarId, Vars, visit};
@@ -69,7 +69,8 @@ impl Nest {
         for (source, a) in accesses.all.iter().enumerate() {
             for (sink, b) in accesses.all.iter().enumerate() {
                 let kind = match (a.is_write, b.is_write) {
-                    _ if a.place.var != b.place.var => continue,
+                    _ if a.place.var != b.place.var && !accesses.aliases.relates(a.place.var, b.place.var) => continue,
+                    _ if a.route == Route::Address || b.route == Route::Address => continue,
                     (true, false) => Kind::Flow,
                     (false, true) => Kind::Anti,
                     (true, true) => Kind::Output,
@@ -93,8 +94,13 @@ impl Nest {
         self.graph.edge_weights().filter(move |dependence| dependence.carrier == Some(label))
     }
 
+    /// The array that is written. The other access names the same one, unless a pointer may join the two.
     pub fn array(&self, dependence: &Dependence) -> VarId {
-        self.accesses.all[dependence.source].place.var
+        self.accesses.all[if dependence.kind == Kind::Anti { dependence.sink } else { dependence.source }].place.var
+    }
+
+    pub fn joins_two_arrays(&self, dependence: &Dependence) -> bool {
+        self.accesses.all[dependence.source].place.var != self.accesses.all[dependence.sink].place.var
     }
 
     /// For each loop around both accesses, outermost first: how the source's iteration may stand to the sink's.
@@ -157,8 +163,13 @@ fn situations(accesses: &Accesses, a: &Access, b: &Access, depth: usize, extra: 
     solver::expand(&choices)
 }
 
+/// What must be zero if the two are to touch one element. Empty if they do not count from the same address.
 fn differences(accesses: &Accesses, a: &Access, b: &Access, depth: usize) -> Vec<Poly> {
-    a.subscripts.iter().zip(&b.subscripts).map(|(x, y)| x - &accesses.symbols.primed(y, depth)).collect()
+    let difference = |(x, y)| x - &accesses.symbols.primed(y, depth);
+    let differences: Vec<Poly> = a.subscripts.iter().zip(&b.subscripts).map(difference).collect();
+    let is_pointee = accesses.aliases.relates(a.place.var, a.place.var);
+    let is_comparable = a.place.var == b.place.var && (!is_pointee || differences[0] == Poly::default());
+    if is_comparable { differences } else { Vec::new() }
 }
 
 fn may_meet(accesses: &Accesses, a: &Access, b: &Access, depth: usize, extra: Option<Cases>) -> bool {
@@ -199,6 +210,10 @@ fn carried(accesses: &Accesses, a: &Access, b: &Access, depth: usize) -> Option<
         .collect();
     if found.is_empty() {
         return None;
+    }
+
+    if differences.is_empty() {
+        return Some(Conflict::default());
     }
 
     let long_loops = long_loops(accesses, a, depth);

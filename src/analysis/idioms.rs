@@ -66,9 +66,14 @@ pub fn running_total(stmts: &[Stmt], var: VarId) -> Option<Reduction> {
 pub fn is_extreme_in_order(stmts: &[Stmt], var: VarId) -> bool {
     let all = visit::all(stmts);
     let updates: Vec<Update> = all.iter().filter_map(|stmt| update(stmt, var)).collect();
-    updates.len() == all.iter().filter(|stmt| stmt.target() == Some(var)).count()
+    updates.len() == all.iter().filter(|stmt| changes(stmt, var)).count()
         && updates.iter().any(compares_reals)
         && updates.iter().all(|update| update.op.binary() == updates[0].op.binary() && update.location.is_none())
+}
+
+/// Whether this very statement may store to `var`, itself or through a call.
+pub(super) fn changes(stmt: &Stmt, var: VarId) -> bool {
+    stmt.target() == Some(var) || stmt.as_effect().is_some_and(|effect| effect.changed().any(|changed| changed == var))
 }
 
 fn compares_reals(update: &Update) -> bool {

@@ -16,6 +16,7 @@ pub mod ranges;
 pub mod signs;
 pub mod slicing;
 mod solver;
+pub mod summary;
 mod symbols;
 mod values;
 pub mod verdict;

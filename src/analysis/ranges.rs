@@ -56,6 +56,16 @@ pub fn hull(blocks: &[Block]) -> Option<Block> {
     Some(Block { when: Vec::new(), ..hull })
 }
 
+/// Bounds that hold one dimension of all of `blocks`, if each has any.
+pub fn extent(blocks: &[Block], dim: usize) -> Option<Bounds> {
+    let extreme = |op, a: Expr, b: Expr| if a == b { a } else { Expr::binary(op, a, b) };
+    let sides: Vec<Bounds> = blocks.iter().map(|block| block.bounds().swap_remove(dim)).collect::<Option<_>>()?;
+    sides.into_iter().reduce(|a, b| Bounds {
+        first: extreme(BinaryOp::Min, a.first, b.first),
+        last: a.last.zip(b.last).map(|(a, b)| extreme(BinaryOp::Max, a, b)),
+    })
+}
+
 impl Block {
     /// For each dimension, the bounds where there are any.
     pub fn bounds(&self) -> Vec<Option<Bounds>> {

@@ -1,5 +1,6 @@
 //! Which reals cannot be a negative zero, which compares equal to the other zero and so makes order matter.
 
+use super::idioms::changes;
 use crate::ir::flow::Flow;
 use crate::ir::{BinaryOp, Expr, ExprKind, Function, Math, Runtime, Stmt, StmtKind, visit};
 
@@ -28,7 +29,7 @@ fn has_no_sign(value: &Expr, stmts: &[Stmt], steps: usize) -> bool {
         }
         ExprKind::Var(var) if steps > 0 && !Flow::of(stmts).exposed.contains(var) => visit::all(stmts)
             .into_iter()
-            .filter(|stmt| stmt.target() == Some(*var))
+            .filter(|stmt| changes(stmt, *var))
             .all(|stmt| matches!(&stmt.kind, StmtKind::Assign(_, assigned) if has_no_sign(assigned, stmts, steps - 1))),
         _ => false,
     }

@@ -62,6 +62,13 @@ impl Symbols {
         self.meaning(symbol).is_some_and(|meaning| meaning.value.is_some())
     }
 
+    /// The pointer from which `pointer` lies some elements away.
+    pub fn base_pointer(&self, pointer: &Poly) -> Poly {
+        let is_pointer =
+            |&symbol: &Symbol| self.meaning(symbol).and_then(|meaning| meaning.ty).is_some_and(Type::is_pointer);
+        pointer.symbols().into_iter().find(is_pointer).map_or_else(|| pointer.clone(), Poly::from)
+    }
+
     /// The value of a subscript inside `depth` loops. Outside the innermost, a wrapped value may be all that a later
     /// analysis sees, so that one stays as it is.
     pub fn as_subscript(&self, poly: &Poly, depth: usize) -> Poly {

@@ -1,6 +1,7 @@
 //! Symbolic evaluation: the value of an expression as a polynomial, and of a condition as cases.
 //!
 //! Arithmetic counts as that of whole numbers unless it is marked as wrapped, and a value of 64 bits as a `long`.
+//! A pointer is a symbol plus a number of elements.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -18,6 +19,8 @@ pub struct Evaluator<'a> {
     pub scalars: Scalars,
     /// What the analysed statements write, then what each loop around this point does.
     pub written: Vec<VarSet>,
+    /// Inside a reference's subscripts: the value of each axis.
+    pub axes: BTreeMap<usize, Poly>,
     initial: Scalars,
     /// Equal operations on equal values share a symbol.
     operations: HashMap<(Expr, Vec<Poly>), Poly>,
@@ -31,6 +34,7 @@ impl<'a> Evaluator<'a> {
             symbols: Symbols::default(),
             scalars,
             written: vec![written],
+            axes: BTreeMap::new(),
             initial,
             operations: HashMap::new(),
         }
@@ -57,7 +61,8 @@ impl<'a> Evaluator<'a> {
             // Only the host's values have passed the region's premises.
             let facts = if vars[var].host().is_some() { sign_facts(value, vars[var].ty) } else { Vec::new() };
             let ty = Some(vars[var].ty);
-            Meaning { value: Some(vars.read(var)), facts, ty, is_exact: true, ..Meaning::default() }
+            let value = (!vars[var].ty.is_pointer()).then(|| vars.read(var));
+            Meaning { value, facts, ty, is_exact: true, ..Meaning::default() }
         };
         self.initial.entry(var).or_insert_with(|| symbols.add(define)).clone()
     }
@@ -85,6 +90,8 @@ impl<'a> Evaluator<'a> {
         let is_huge = |part: &Expr| least_residue(part).is_some_and(|value| value.unsigned_abs() >= 1 << 24);
         let poly = match &expr.kind {
             ExprKind::Var(var) => return self.scalar(*var),
+            ExprKind::Call(Function::Axis(dimension), _) => self.axes.get(dimension).cloned(),
+            ExprKind::Call(Function::Advance, pair) => Some(&self.value(&pair[0]) + &self.value(&pair[1])),
             _ if !expr.ty.is_int() => None,
             _ if expr.constant().is_some() => expr.constant().map(|value| i128::from(value).into()),
             // Such arithmetic is hashing, which is meant to wrap.
@@ -136,7 +143,10 @@ impl<'a> Evaluator<'a> {
     /// A symbol for what is no polynomial.
     fn operation(&mut self, expr: &Expr) -> Poly {
         let (arrays, scalars): (VarSet, VarSet) = expr.reads().iter().partition(|&&var| self.vars[var].is_array());
-        let inputs: Vec<Poly> = scalars.iter().map(|&var| self.scalar(var)).collect();
+        let mut inputs: Vec<Poly> = scalars.iter().map(|&var| self.scalar(var)).collect();
+        if !self.axes.is_empty() && expr.any(&|part| matches!(part.kind, ExprKind::Call(Function::Axis(_), _))) {
+            inputs.extend(self.axes.values().cloned());
+        }
         let key = (expr.clone(), inputs);
         if let Some(known) = self.operations.get(&key) {
             return known.clone();
@@ -168,6 +178,10 @@ impl<'a> Evaluator<'a> {
             let value = self.scalar(var);
             let as_written = value.as_symbol().and_then(|symbol| self.symbols.meaning(symbol)?.value.clone());
             return Some(as_written.or_else(|| self.symbols.expr(&value))?.to(expr.ty));
+        }
+        // A procedure may trap where a guard would have kept it from being called.
+        if expr.ty.is_pointer() || matches!(expr.kind, ExprKind::Call(Function::Axis(_) | Function::Procedure(_), _)) {
+            return None;
         }
         let mut copy = expr.clone();
         for operand in copy.operands_mut() {

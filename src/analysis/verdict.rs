@@ -5,7 +5,7 @@ use super::dependence::{Dependence, Kind, Nest};
 use super::idioms::{self, Reduction};
 use super::{coverage, ranges};
 use crate::ir::flow::Flow;
-use crate::ir::{BinaryOp, Bounds, Expr, For, Order, Place, ReductionOp, Stmt, Type, VarId, VarSet, Vars, visit};
+use crate::ir::{Bounds, Expr, For, Order, Place, ReductionOp, Stmt, Type, VarId, VarSet, Vars, visit};
 use crate::source::Span;
 
 #[derive(Debug, Default)]
@@ -106,7 +106,7 @@ impl Verdict {
             visit::writes(&counted.body).iter().partition(|&&var| vars[var].is_array());
         verdict.classify_scalars(counted, &scalars, &(live - &own));
         for &array in arrays.difference(&own) {
-            verdict.classify_array(counted, nest, array, live.contains(&array), vars);
+            verdict.classify_array(counted, nest, array, live.contains(&array), &own, vars);
         }
         verdict.apart = pairs_to_keep_apart(counted, vars);
         if counted.hints.is_reproducible {
@@ -145,7 +145,7 @@ impl Verdict {
             let first = |test: &dyn Fn(&Stmt) -> bool| {
                 visit::all(body).into_iter().find(|stmt| test(stmt)).map(|stmt| stmt.span).unwrap_or_default()
             };
-            let write = first(&|stmt| stmt.target() == Some(var));
+            let write = first(&|stmt| idioms::changes(stmt, var));
             let stated = counted.hints.reductions.iter().find(|stated| stated.0 == var);
             // The clause counts where nothing shows how the variable accumulates.
             let stated = stated.filter(|_| !idioms::is_extreme_in_order(body, var));
@@ -172,10 +172,18 @@ impl Verdict {
             needed.map(|&var| LastValue { var, is_conditional: !flow.assigned.contains(&var) }).collect();
     }
 
-    fn classify_array(&mut self, counted: &For, nest: &Nest, array: VarId, is_live: bool, vars: &Vars) {
-        let carried: Vec<&Dependence> =
-            nest.carried_by(counted.label).filter(|&dependence| nest.array(dependence) == array).collect();
+    fn classify_array(&mut self, counted: &For, nest: &Nest, array: VarId, is_live: bool, own: &VarSet, vars: &Vars) {
         let accesses = &nest.accesses;
+        let of_array = nest.carried_by(counted.label).filter(|&dependence| nest.array(dependence) == array);
+        let (aliased, carried): (Vec<&Dependence>, Vec<&Dependence>) =
+            of_array.partition(|dependence| nest.joins_two_arrays(dependence));
+        let is_shared = |at: usize| !own.contains(&accesses.all[at].place.var);
+        if let Some(first) =
+            aliased.iter().find(|dependence| is_shared(dependence.source) && is_shared(dependence.sink))
+            && counted.hints.order != Order::Independent
+        {
+            return self.obstacles.push(array_obstacle(first, accesses, true));
+        }
         let is_atomic = |at: usize| vars.atomic_around(accesses.all[at].span).is_some();
         let has_atomics = carried.iter().any(|dependence| is_atomic(dependence.source) && is_atomic(dependence.sink));
         // The assertion does not cover what the user knows to collide, unless that can be made indivisible.
@@ -206,7 +214,7 @@ impl Verdict {
         let worst = firm
             .iter()
             .min_by_key(|dependence| (is_allowed(dependence), !dependence.conflict.is_certain, dependence.kind));
-        let Some(worst @ Dependence { kind, source, sink, conflict, .. }) = worst.or(testable.first()) else { return };
+        let Some(worst @ Dependence { conflict, .. }) = worst.or(testable.first()) else { return };
         // An `atomic` construct leaves the order open, and an assertion does not cover updates that collide.
         let accumulation = idioms::accumulation(&counted.body, array).map(|(found, _)| found);
         let accumulation = accumulation.filter(|found| has_atomic(found.op, vars[array].ty));
@@ -222,23 +230,24 @@ impl Verdict {
         } else if is_asserted && !conflict.is_certain {
             self.believed.insert(array);
         } else {
-            let [source, sink] = [source, sink].map(|&at| (accesses.all[at].place.clone(), accesses.all[at].span));
-            let (distance, is_certain) = (conflict.distance, conflict.is_certain);
-            self.obstacles.push(Obstacle::Array(ArrayObstacle {
-                kind: *kind,
-                source,
-                sink,
-                distance,
-                is_certain,
-                is_indirect,
-            }));
+            self.obstacles.push(array_obstacle(worst, accesses, is_indirect));
         }
     }
 }
 
+fn array_obstacle(dependence: &Dependence, accesses: &Accesses, is_indirect: bool) -> Obstacle {
+    let Dependence { kind, source, sink, conflict, .. } = dependence;
+    let [source, sink] = [source, sink].map(|&at| (accesses.all[at].place.clone(), accesses.all[at].span));
+    let (distance, is_certain) = (conflict.distance, conflict.is_certain);
+    Obstacle::Array(ArrayObstacle { kind: *kind, source, sink, distance, is_certain, is_indirect })
+}
+
 /// The arrays that must not overlap if the loop's iterations are to be reordered.
 pub fn pairs_to_keep_apart(counted: &For, vars: &Vars) -> Vec<(VarId, VarId)> {
-    pairs_among(&visit::mentions(&counted.body) | &counted.control_reads(), &visit::writes(&counted.body), vars)
+    let mut used = &visit::mentions(&counted.body) | &counted.control_reads();
+    // What a pointer may join is a dependence instead.
+    used.retain(|&var| !vars[var].is_pointee());
+    pairs_among(used, &visit::writes(&counted.body), vars)
 }
 
 /// The arrays of `stmts` that may overlap, of which at least one is written.
@@ -256,7 +265,10 @@ fn pairs_among(used: VarSet, written: &VarSet, vars: &Vars) -> Vec<(VarId, VarId
 fn is_surely_carried(body: &[Stmt], var: VarId) -> bool {
     let statements = visit::all(body);
     let reads = |stmt: &Stmt| stmt.exprs().iter().any(|expr| expr.mentions(var));
-    statements.iter().find(|stmt| reads(stmt) || stmt.target() == Some(var)).is_some_and(|first| reads(first))
+    // A procedure that gets it by reference may assign it first.
+    let is_passed = |stmt: &Stmt| stmt.target() != Some(var) && idioms::changes(stmt, var);
+    let first = statements.iter().find(|stmt| reads(stmt) || stmt.target() == Some(var));
+    first.is_some_and(|first| reads(first) && !is_passed(first))
 }
 
 fn has_atomic(op: ReductionOp, ty: Type) -> bool {
@@ -278,20 +290,17 @@ fn can_exchange(accesses: &Accesses, array: VarId, vars: &Vars) -> bool {
 
 fn private_array(counted: &For, nest: &Nest, array: VarId, is_live: bool, vars: &Vars) -> Option<PrivateArray> {
     let (accesses, scope) = (&nest.accesses, Some(counted.label));
-    if coverage::exposed_read(accesses, array, scope).is_some() {
+    // A pointer would still lead to the array, and not to the copy.
+    let is_aliased = accesses.aliases.of(array).any(|alias| accesses.to(alias, scope).next().is_some());
+    let may_be_reached =
+        counted.hints.order != Order::Independent || vars[array].is_pointee() || vars.addressed.contains(&array);
+    if (is_aliased && may_be_reached) || coverage::exposed_read(accesses, array, scope).is_some() {
         return None;
     }
     let blocks = ranges::blocks(accesses, accesses.to(array, scope).filter(|access| access.is_write));
-    let extreme = |op, a: Expr, b: Expr| if a == b { a } else { Expr::binary(op, a, b) };
     let touched = vars[array].dims.iter().enumerate().map(|(dim, declared)| {
         let whole = declared.upper().map(|last| Bounds { first: declared.lower.clone(), last: Some(last) });
-        let sides: Option<Vec<Bounds>> = blocks.iter().map(|block| block.bounds().swap_remove(dim)).collect();
-        let hull = sides.and_then(|sides| {
-            sides.into_iter().reduce(|a, b| Bounds {
-                first: extreme(BinaryOp::Min, a.first, b.first),
-                last: a.last.zip(b.last).map(|(a, b)| extreme(BinaryOp::Max, a, b)),
-            })
-        });
+        let hull = ranges::extent(&blocks, dim);
         // A small array of constant size can live in registers, which beats a tighter run-time size.
         let is_small = vars[array].element_count().and_then(|count| count.constant()).is_some_and(|count| count <= 64)
             && vars[array].host().is_none_or(|host| host.nominal_dim.is_none());
