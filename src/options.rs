@@ -91,6 +91,9 @@ pub struct Options {
     /// No floating-point result depends on the order of threads.
     #[serde(skip)]
     pub is_reproducible: bool,
+    /// Each nest gets one straightforward kernel, for people who will maintain the CUDA by hand.
+    #[serde(skip)]
+    pub is_plain: bool,
     /// Earlier tuning does not count.
     #[serde(skip)]
     pub is_tuning: bool,

@@ -7,6 +7,11 @@ use crate::ir::print::Printer;
 use crate::ir::{Place, ReductionOp, Spelling};
 use crate::source::Span;
 
+/// Why a kernel has its pattern, or when it runs instead of the usual one, as a clause of a sentence.
+pub fn kernel_reason(kernel: &crate::schedule::Kernel, _: Printer) -> String {
+    kernel.reason.clone()
+}
+
 /// As a `reduction` clause writes it.
 pub fn reduction_operator(op: ReductionOp, spelling: Spelling) -> &'static str {
     let (c, fortran) = match op {

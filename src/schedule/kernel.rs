@@ -109,6 +109,9 @@ pub fn assemble(
         loops,
         inputs,
         outputs: outputs.0,
+        capacities: workspaces.iter().filter_map(|&array| Some((array, vars[array].element_count()?))).collect(),
+        contiguous: VarSet::new(),
+        automatic: VarSet::new(),
         workspaces,
         may_overlap: VarSet::new(),
         exact_arrays: VarSet::new(),
@@ -268,6 +271,7 @@ pub fn parallel(chain: &Chain, shapes: &[Option<Shape>], Sharing { work, cut }: 
     let mut kernel = assemble(span, pattern, reason, body, loops, outputs, vars);
     kernel.inputs.extend(trips.iter().flat_map(|trips| trips.count.reads()));
     kernel.workspaces.extend(team.iter().flat_map(|team| &team.arrays));
+    kernel.capacities.extend(kernel.workspaces.iter().filter_map(|&array| Some((array, vars[array].element_count()?))));
     kernel.exact_arrays = exact.into_iter().filter(|&var| vars[var].is_array()).collect();
     kernel.variants = if bins.is_empty() { Variants::One } else { Variants::Bins(bins) };
     (kernel.team, kernel.slicing) = (team, slicing);
