@@ -6,6 +6,7 @@ pub mod analysis;
 pub mod diagnostic;
 pub mod emit;
 mod front;
+pub mod gpu;
 pub mod ir;
 pub mod options;
 pub mod passes;

@@ -26,7 +26,9 @@ pub fn c_statements(site: &Site, vars: &Vars, call: &Call, head: &mut String) ->
     let pass = |parameter: &Parameter| {
         let (var, designator) = (&vars[parameter.var], designator(parameter, vars));
         let argument = match parameter.passing {
+            Passing::Value if var.ty.is_pointer() => format!("(void *){designator}"),
             Passing::Value => designator,
+            Passing::BasePointer => format!("(void *)&({designator})"),
             _ => format!("(void *){}{designator}", if var.is_array() { "" } else { "&" }),
         };
         let guard = var.host().and_then(|host| host.guard.as_ref());
@@ -67,7 +69,11 @@ fn declare_once(head: &mut String, prototype: &str) {
 }
 
 fn designator(parameter: &Parameter, vars: &Vars) -> String {
-    vars[parameter.var].host().map(|host| host.designator.clone()).unwrap_or_default()
+    let named = |host: &Host| match parameter.passing {
+        Passing::BasePointer => host.base_pointer.clone(),
+        _ => Some(host.designator.clone()),
+    };
+    vars[parameter.var].host().and_then(named).unwrap_or_default()
 }
 
 /// What follows the directive, and what follows the code that it governs.

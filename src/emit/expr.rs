@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::definitions::Symbols;
 use super::miscompiles;
 use super::names::{Names, Storage};
 use crate::ir::print::{SELECT, UNARY, operator};
@@ -56,6 +57,7 @@ pub struct Mapped {
 
 /// Prints the expressions of one function.
 pub struct Exprs<'a> {
+    pub symbols: &'a Symbols<'a>,
     pub vars: &'a Vars,
     pub names: Names,
     pub side: Side,
@@ -67,6 +69,7 @@ pub struct Exprs<'a> {
     pub on_host: BTreeMap<VarId, String>,
     /// The parameters that point to the host's scalars.
     pub addresses: BTreeMap<VarId, String>,
+    pub base_pointers: BTreeMap<VarId, String>,
     pub described: BTreeMap<VarId, String>,
     pub mapped: BTreeMap<VarId, Mapped>,
     /// The declarations of the named constants printed so far.
@@ -77,18 +80,20 @@ pub struct Exprs<'a> {
 const PRIMARY: u8 = UNARY + 1;
 
 impl<'a> Exprs<'a> {
-    pub fn new(vars: &'a Vars, side: Side, reserved: impl IntoIterator<Item = String>) -> Self {
+    pub fn new(symbols: &'a Symbols<'a>, side: Side, reserved: impl IntoIterator<Item = String>) -> Self {
         let mut names = Names::default();
         reserved.into_iter().for_each(|name| _ = names.reserve(&name));
         let (on_host, addresses, described, mapped, constants, used) = Default::default();
         Exprs {
-            vars,
+            symbols,
+            vars: symbols.vars,
             names,
             side,
             is_users: false,
             has_offset_type: false,
             on_host,
             addresses,
+            base_pointers: BTreeMap::new(),
             described,
             mapped,
             constants,
@@ -104,6 +109,8 @@ impl<'a> Exprs<'a> {
     /// For a place that converts it to its type anyway: an assignment, a condition, an argument.
     pub fn converted(&mut self, expr: &Expr) -> String {
         match &expr.unmarked().kind {
+            _ if expr.ty.is_pointer() => self.exact(expr),
+            ExprKind::Convert(inner) if inner.ty.is_pointer() && expr.ty != Type::Bool => self.exact(expr),
             ExprKind::Convert(inner) if self.narrows_a_counter(inner, expr.ty) => self.exact(expr),
             ExprKind::Convert(inner) if !inner.ty.is_complex() && (expr.ty.is_real() || !inner.ty.is_real()) => {
                 self.exact(inner)
@@ -179,14 +186,14 @@ impl<'a> Exprs<'a> {
         format!(
             "{}{}",
             if self.vars.volatile.contains(&array) { "volatile " } else { "" },
-            type_name(self.vars[array].ty)
+            self.symbols.type_name(self.vars[array].ty)
         )
     }
 
     /// The arguments of the template `acc2cu::Rows`, if the array's rows lie apart.
     pub fn rows_arguments(&self, array: VarId) -> Option<String> {
         let (var, outer) = (&self.vars[array], self.vars[array].rows()?.outer_rank());
-        Some(format!("{}, {outer}, {}", type_name(var.ty), var.dims.len() - outer))
+        Some(format!("{}, {outer}, {}", self.symbols.type_name(var.ty), var.dims.len() - outer))
     }
 
     /// Declares `name` as a pointer to the array's rows or elements.
@@ -194,7 +201,11 @@ impl<'a> Exprs<'a> {
         if let Some(arguments) = self.rows_arguments(array) {
             return format!("acc2cu::Rows<{arguments}> {name}");
         }
-        let element = format!("{}{}", if is_const { "const " } else { "" }, self.element_type(array));
+        let element = match self.element_type(array) {
+            element if !is_const => element,
+            element if self.vars[array].ty.is_pointer() => format!("{element} const"),
+            element => format!("const {element}"),
+        };
         match self.row_suffix(array).as_str() {
             "" => format!("{element} *{qualifier}{name}"),
             rows => format!("{element} (*{qualifier}{name}){rows}"),
@@ -221,6 +232,9 @@ impl<'a> Exprs<'a> {
     }
 
     fn plain_element(&mut self, array: VarId, subscripts: &[Expr]) -> String {
+        if self.vars[array].is_pointee() {
+            return self.pointee(array, subscripts);
+        }
         let (name, storage) = self.name(array);
         let name = if storage == Storage::Scratch { name + ".get()" } else { name };
         if self.vars[array].rows().is_some() {
@@ -266,8 +280,60 @@ impl<'a> Exprs<'a> {
         format!("{name}[{}]", self.subscript(&offset))
     }
 
+    fn pointee(&mut self, array: VarId, subscripts: &[Expr]) -> String {
+        let var = &self.vars[array];
+        let own = var.member.map_or(1, |member| self.vars[member.of].dims.len());
+        let term = |(at, dim): (&Expr, &Dim)| (at.clone().to(Type::LONG) - dim.lower.clone()) * dim.stride.clone();
+        let offset = subscripts.iter().zip(&var.dims).skip(own).map(term).fold(Expr::long(0), |sum, term| sum + term);
+        let cast = format!("({} *)", self.symbols.type_name(var.ty));
+        let (start, extents) = match var.member.map(|member| (member, self.vars[member.of].ty)) {
+            Some((member, Type::Struct { id, .. })) => {
+                let (whole, field) = (self.pointee(member.of, &subscripts[..own]), member.field);
+                let name = format!("{whole}.{}", self.symbols.field_names(id)[field]);
+                match self.vars.types[id].fields[field].ty.extents.len() {
+                    0 => return name,
+                    extents => (name, extents - 1),
+                }
+            }
+            _ => match subscripts[0].ty {
+                Type::Pointer(to) if self.vars.types[to].element == var.ty => {
+                    (self.print(&subscripts[0], PRIMARY), self.vars.types[to].extents.len())
+                }
+                _ => (self.print(&subscripts[0], PRIMARY), 1),
+            },
+        };
+        let start = if extents == 0 { start } else { format!("({cast}{start})") };
+        format!("{start}[{}]", self.subscript(&offset))
+    }
+
+    /// A call of one of the user's procedures.
+    pub fn invocation(&mut self, id: crate::ir::ProcedureId, arguments: &[Expr]) -> String {
+        let (vars, mut passed) = (self.vars, Vec::new());
+        for (argument, parameter) in arguments.iter().zip(&vars[id].parameters) {
+            let var = &vars[parameter.var];
+            match &argument.kind {
+                _ if var.is_pointee() => {}
+                ExprKind::Reference(..) if var.is_array() => passed.push(self.address(argument, var.ty)),
+                ExprKind::Reference(..) if var.ty != argument.ty => passed.push(format!("*{}", self.address(argument, var.ty))),
+                _ => passed.push(self.exact(argument)),
+            }
+        }
+        format!("{}({})", self.symbols.procedure(id, self.side != Side::Kernel), passed.join(", "))
+    }
+
+    fn address(&mut self, reference: &Expr, ty: Type) -> String {
+        format!("({} *)&{}", self.symbols.type_name(ty), self.referent(reference))
+    }
+
+    fn referent(&mut self, reference: &Expr) -> String {
+        let mut first = reference.as_value(self.vars);
+        first.rewrite(&mut |part| matches!(part.kind, ExprKind::Call(Function::Axis(_), _)).then(|| Expr::long(0)));
+        if first.is_load() { self.unchecked(&first) } else { self.print(&first, UNARY) }
+    }
+
     fn print(&mut self, expr: &Expr, outer: u8) -> String {
         let (strength, text) = match &expr.kind {
+            ExprKind::Int(0) if expr.ty.is_pointer() => (PRIMARY, "nullptr".to_owned()),
             ExprKind::Int(value) => integer(*value, expr.ty),
             ExprKind::Real(bits) => real(f64::from_bits(*bits), expr.ty),
             ExprKind::Var(var) | ExprKind::Named(var, _) => match self.name(*var) {
@@ -307,7 +373,7 @@ impl<'a> Exprs<'a> {
             ExprKind::Convert(inner) if self.narrows_a_counter(inner, expr.ty) => {
                 (PRIMARY, format!("acc2cu::narrow<{}>({})", type_name(expr.ty), self.exact(inner)))
             }
-            ExprKind::Convert(inner) => (UNARY, format!("({}){}", type_name(expr.ty), self.print(inner, UNARY))),
+            ExprKind::Convert(inner) => (UNARY, format!("({}){}", self.symbols.type_name(expr.ty), self.print(inner, UNARY))),
             ExprKind::Call(Function::Wrapped(_), marked) => return self.print(&marked[0], outer),
             ExprKind::Call(Function::Speculated, loads) => match loads[0]
                 .var()
@@ -339,11 +405,11 @@ impl<'a> Exprs<'a> {
                 (PRIMARY, self.call(&format!("acc2cu::{function}"), arguments.iter()))
             }
             ExprKind::Call(Function::Procedure(procedure), arguments) => {
-                (PRIMARY, self.call(&self.vars[*procedure].name, arguments.iter()))
+                (PRIMARY, self.invocation(*procedure, arguments))
             }
             ExprKind::Reference(..) => return self.print(&expr.as_value(self.vars), outer),
             ExprKind::Call(Function::Axis(_), _) => integer(0, Type::INT),
-            ExprKind::Call(Function::AddressOf, of) => (UNARY, format!("&{}", self.print(&of[0], UNARY))),
+            ExprKind::Call(Function::AddressOf, of) => (UNARY, format!("({})&{}", self.symbols.type_name(expr.ty), self.referent(&of[0]))),
             ExprKind::Call(function @ (Function::Advance | Function::Distance), pair) => self.binary(
                 if *function == Function::Advance { BinaryOp::Add } else { BinaryOp::Sub },
                 &pair[0],
@@ -359,7 +425,9 @@ impl<'a> Exprs<'a> {
     fn call<'e>(&mut self, function: &str, arguments: impl Iterator<Item = &'e Expr>) -> String {
         let arguments: Vec<String> = arguments.map(|argument| self.exact(argument)).collect();
         // The user may have a variable of that name.
-        let scope = if self.vars.ids().any(|var| self.vars[var].name == function) { "::" } else { "" };
+        let is_hidden = self.vars.ids().any(|var| self.vars[var].name == function)
+            || self.vars.procedures.iter().any(|procedure| procedure.name == function);
+        let scope = if is_hidden { "::" } else { "" };
         format!("{scope}{function}({})", arguments.join(", "))
     }
 
@@ -375,7 +443,7 @@ impl<'a> Exprs<'a> {
         let (left, right) = match op {
             And | Or => (truth(left).clone(), truth(right).clone()),
             Shl | Shr => (implicit(left, |inner| inner.promoted() == ty).clone(), right.unwidened().clone()),
-            _ if ty.is_complex() => (left.clone(), right.clone()),
+            _ if ty.is_complex() || ty.is_pointer() => (left.clone(), right.clone()),
             _ => {
                 let bare = |side| implicit(side, |inner| inner.common(ty) == ty);
                 let short = |side| plain_literal(bare(side));
@@ -418,6 +486,7 @@ fn has_small_offsets(dims: &[Dim]) -> bool {
 /// `expr` without its conversion, if `is_automatic` says that C++ converts that type the same way here.
 fn implicit(expr: &Expr, is_automatic: impl Fn(Type) -> bool) -> &Expr {
     match &expr.kind {
+        ExprKind::Convert(inner) if (inner.ty.is_pointer() || expr.ty.is_pointer()) && expr.ty != Type::Bool => expr,
         ExprKind::Convert(inner) if !inner.ty.is_complex() && is_automatic(inner.ty) => inner,
         _ => expr,
     }

@@ -6,6 +6,8 @@ use minijinja::context;
 use minijinja::value::Serde;
 use serde::Serialize;
 
+use super::definitions::Symbols;
+use crate::gpu::call_graph;
 use super::expr::{Exprs, Mapped, Side, part_name, type_name};
 use super::miscompiles;
 use super::names::{Names, Storage};
@@ -52,7 +54,8 @@ pub fn axis_name(axis: Axis) -> &'static str {
     ["x", "y", "z"][axis as usize]
 }
 
-pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Written {
+pub fn write<'a>(symbols: &'a Symbols<'a>, site: &Site, plan: &'a Plan, kernel: &'a Kernel) -> Written {
+    let file = symbols.file;
     let suffix = match kernel.version {
         Version::Usual => "",
         Version::Fallback if kernel.is_parallel() => "_overlapping",
@@ -65,7 +68,7 @@ pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Writ
     let name = file.claim(&format!("{}_{}{suffix}", site.procedure, kernel.span.line));
     let has_partial = matches!(kernel.pattern, Pattern::Reduce { .. } | Pattern::Scan { .. });
     let partial_type = if has_partial { file.claim(&format!("{name}_partial")) } else { String::new() };
-    let mut main = Builder::new(name, plan, kernel);
+    let mut main = Builder::new(symbols, name, plan, kernel);
     main.function.parameters.extend(kernel.is_launched_in_parts().then(|| "dim3 first_block".to_owned()));
     let (template, pieces) = match &kernel.pattern {
         Pattern::Written => {
@@ -100,7 +103,7 @@ pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Writ
             let (mut values, mut loads) = (Vec::new(), Vec::new());
             for (field, member) in partial.fields.iter().zip(field_names(plan, partial)) {
                 let (name, start) = (main.name(field.var), main.writer.exprs.converted(&field.identity));
-                main.function.prologue.push(format!("{} {name} = {start};", type_name(field.identity.ty)));
+                main.function.prologue.push(format!("{} {name} = {start};", symbols.type_name(field.identity.ty)));
                 main.names().bind(field.other, &format!("total.{member}"), Storage::Plain);
                 loads.extend(cells.get(&field.var).map(|cell| format!("{name} = {cell}.load();")));
                 values.push(name);
@@ -109,7 +112,7 @@ pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Writ
             let finish = [loads, vec![main.writer.body(finish)]].concat().join("\n");
             (
                 "reduce.cu.j2",
-                context! { partial => partial_struct(&partial_type, plan, kernel, partial, values), finish },
+                context! { partial => partial_struct(symbols, &partial_type, plan, kernel, partial, values), finish },
             )
         }
         Pattern::Scan { partial, terms } => {
@@ -126,7 +129,7 @@ pub fn write(file: &mut File, site: &Site, plan: &Plan, kernel: &Kernel) -> Writ
             let terms = main.writer.body(terms);
             main.body(kernel.body[0].bodies()[0]);
             let (partial, per_thread) =
-                (partial_struct(&partial_type, plan, kernel, partial, values), mapped.shape.per_thread);
+                (partial_struct(symbols, &partial_type, plan, kernel, partial, values), mapped.shape.per_thread);
             ("scan.cu.j2", context! { partial, trip, trips, reset, resume, terms, per_thread })
         }
     };
@@ -174,22 +177,24 @@ fn comment(file: &File, plan: &Plan, kernel: &Kernel) -> Vec<String> {
 }
 
 fn field_names(plan: &Plan, partial: &Partial) -> Vec<String> {
-    let mut exprs = Exprs::new(&plan.vars, Side::Kernel, ["other", "merge"].map(String::from));
-    partial.fields.iter().map(|field| exprs.names.reserve(&plan.vars[field.var].name)).collect()
+    let mut names = Names::default();
+    _ = ["other", "merge"].map(|name| names.reserve(name));
+    partial.fields.iter().map(|field| names.reserve(&plan.vars[field.var].name)).collect()
 }
 
-fn partial_struct(
+fn partial_struct<'a>(
+    symbols: &'a Symbols<'a>,
     name: &str,
     plan: &Plan,
-    kernel: &Kernel,
+    kernel: &'a Kernel,
     partial: &Partial,
     values: Vec<String>,
 ) -> minijinja::Value {
-    let mut writer = Writer::new(Exprs::new(&plan.vars, Side::Kernel, []), Device::of(kernel));
+    let mut writer = Writer::new(Exprs::new(symbols, Side::Kernel, []), Device::of(kernel));
     let declare = |(field, name): (&Field, String)| {
         writer.exprs.names.bind(field.var, &name, Storage::Plain);
         writer.exprs.names.bind(field.other, &format!("other.{name}"), Storage::Plain);
-        format!("{} {name} = {};", type_name(field.identity.ty), writer.exprs.converted(&field.identity))
+        format!("{} {name} = {};", symbols.type_name(field.identity.ty), writer.exprs.converted(&field.identity))
     };
     let fields: Vec<String> = partial.fields.iter().zip(field_names(plan, partial)).map(declare).collect();
     context! { name, fields, values, merge => writer.body(&partial.merge) }
@@ -198,12 +203,13 @@ fn partial_struct(
 /// One `__global__` function.
 pub struct Builder<'a> {
     plan: &'a Plan,
+    kernel: &'a Kernel,
     pub writer: Writer<'a, Device<'a>>,
     pub function: Function,
 }
 
 impl<'a> Builder<'a> {
-    fn new(name: String, plan: &'a Plan, kernel: &'a Kernel) -> Self {
+    fn new(symbols: &'a Symbols<'a>, name: String, plan: &'a Plan, kernel: &'a Kernel) -> Self {
         let of_pattern: &[&str] = match kernel.pattern {
             Pattern::InOrder | Pattern::Map => &[],
             Pattern::Written => &["shared"],
@@ -224,11 +230,12 @@ impl<'a> Builder<'a> {
             .chain(of_sharing)
             .chain(&["first_block", requests::NAME])
             .map(|name| name.to_string());
-        let mut exprs = Exprs::new(&plan.vars, Side::Kernel, reserved);
+        let mut exprs = Exprs::new(symbols, Side::Kernel, reserved);
         exprs.is_users = matches!(kernel.pattern, Pattern::Written);
         exprs.has_offset_type = matches!(kernel.variants, Variants::Offsets { .. });
         Builder {
             plan,
+            kernel,
             writer: Writer::new(exprs, Device::of(kernel)),
             function: Function { name, ..Function::default() },
         }
@@ -252,16 +259,17 @@ impl<'a> Builder<'a> {
 
     /// The arrays of `stmts`, the kernel's inputs, and the cells that `stmts` store. Returns the cells' names.
     fn parameters(&mut self, stmts: &[Stmt]) -> BTreeMap<VarId, String> {
-        let (vars, kernel, resident) = (&self.plan.vars, self.writer.dialect.kernel, self.plan.resident());
+        let (vars, kernel, resident) = (&self.plan.vars, self.kernel, self.plan.resident());
         let (own, written, inputs, mut cells) =
             (visit::declared(stmts), visit::writes(stmts), &kernel.inputs, BTreeMap::new());
         let confusable = miscompiles::confusable_inputs(stmts, vars);
+        let pointees: Vec<VarId> = visit::mentions(stmts).into_iter().filter(|&var| vars[var].is_pointee()).collect();
         // An array among the inputs gives the size of another.
-        for array in (&visit::mentions(stmts) | inputs).difference(&own).copied().filter(|&var| vars[var].is_array()) {
+        for array in (&visit::mentions(stmts) | inputs).difference(&own).copied().filter(|&var| vars[var].is_array() && !vars[var].is_pointee()) {
             let name = self.name(array);
             let is_binned =
                 matches!(&kernel.variants, Variants::Bins(arrays) if arrays.iter().any(|binned| binned.0 == array));
-            let is_plain = is_binned || kernel.may_overlap.contains(&array) || confusable.contains(&array);
+            let is_plain = is_binned || pointees.iter().any(|&pointee| vars.may_overlap(pointee, array)) || kernel.may_overlap.contains(&array) || confusable.contains(&array);
             let qualifier = if is_plain { "" } else { "__restrict__ " };
             self.parameter(
                 Argument::Array(array),
@@ -283,7 +291,7 @@ impl<'a> Builder<'a> {
             kernel.outputs.iter().filter(|(cell, _)| written.contains(cell)).map(|(&cell, &var)| (cell, var)).collect();
         let scalars = inputs.iter().copied().filter(|&var| !vars[var].is_array());
         for var in scalars.chain(stored.iter().map(|stored| stored.1)).collect::<VarSet>() {
-            let ty = type_name(vars[var].ty);
+            let ty = self.writer.exprs.symbols.type_name(vars[var].ty);
             let name = inputs.contains(&var).then(|| self.name(var));
             if let Some(name) = name.as_ref().filter(|_| !resident.contains(&var)) {
                 self.parameter(Argument::Value(var), format!("{ty} {name}"));
@@ -318,7 +326,7 @@ impl<'a> Builder<'a> {
             "the region uses more of '{}' than is on the device; name a section of it in a clause that holds all of that",
             declared.name
         );
-        let line = self.writer.dialect.kernel.span.line;
+        let line = self.kernel.span.line;
         let fault = is_checked.then(|| format!("{}, {line}", layout::string_literal(message.as_bytes())));
         let name = self.names().reserve(&format!("{array}_mapped"));
         self.parameter(Argument::Mapped(var), format!("acc2cu::MappedElements {name}"));
@@ -328,12 +336,12 @@ impl<'a> Builder<'a> {
     /// Prints the statements, with what the kernel's variants need around them.
     fn body(&mut self, stmts: &[Stmt]) {
         let (vars, mut epilogue) = (&self.plan.vars, Vec::new());
-        if let Some(team) = &self.writer.dialect.kernel.team {
+        if let Some(team) = &self.kernel.team {
             let lanes = if let Lanes::Fixed(lanes) = team.lanes { lanes.to_string() } else { "blockDim.x".to_owned() };
             self.function.prologue.push(format!("const int lanes = {lanes};"));
             self.function.prologue.push("[[maybe_unused]] const acc2cu::Team team(lanes);".to_owned());
         }
-        match &self.writer.dialect.kernel.variants {
+        match &self.kernel.variants {
             Variants::One => {}
             Variants::Offsets { unit_strides, .. } => {
                 self.function.template = Some("class Offset");
@@ -364,15 +372,17 @@ impl<'a> Builder<'a> {
     }
 }
 
+#[derive(Default)]
 pub struct Device<'a> {
-    kernel: &'a Kernel,
+    /// `None` in a procedure.
+    kernel: Option<&'a Kernel>,
     workspaces: Vec<(VarId, String)>,
     sums: BTreeMap<VarId, String>,
 }
 
 impl<'a> Device<'a> {
     fn of(kernel: &'a Kernel) -> Self {
-        Device { kernel, workspaces: Vec::new(), sums: BTreeMap::new() }
+        Device { kernel: Some(kernel), workspaces: Vec::new(), sums: BTreeMap::new() }
     }
 }
 
@@ -385,14 +395,19 @@ impl<'a> Dialect<'a> for Device<'a> {
         let var = &writer.exprs.vars[array];
         let count = var.element_count().unwrap_or(Expr::long(1));
         let name = writer.exprs.names.declare(Some(array), &var.name, Storage::Plain);
-        match writer.dialect.workspaces.iter().find(|workspace| workspace.0 == array) {
-            Some((_, workspace)) => {
+        match writer.dialect.workspaces.iter().find(|workspace| workspace.0 == array).zip(writer.dialect.kernel) {
+            Some(((_, workspace), kernel)) => {
                 let count = writer.exprs.exact(count.unwidened());
-                if writer.dialect.kernel.is_shared_by_team(array) {
+                if kernel.is_shared_by_team(array) {
                     let pointer = writer.exprs.pointer(array, false, "const ", &name);
                     return format!("{pointer} = {workspace} + acc2cu::team_in_grid() * ({count});");
                 }
-                let (ty, threads) = (type_name(var.ty), writer.dialect.kernel.threads());
+                let (ty, threads) = (writer.exprs.symbols.type_name(var.ty), kernel.threads());
+                let refers = |part: &Expr| matches!(part.kind, ExprKind::Reference(to, ..) if to == array);
+                if visit::all(&kernel.body).iter().flat_map(|stmt| stmt.exprs()).any(|expr| expr.any(&refers)) {
+                    let thread = format!("acc2cu::block_in_grid() * {threads} + acc2cu::thread_in_block()");
+                    return format!("{ty} *const {name} = {workspace} + ({thread}) * ({count});");
+                }
                 format!("const acc2cu::OwnArray<{ty}, {threads}> {name}({workspace}, {count});")
             }
             None if matches!(var.origin, Origin::Shared { is_dynamic: true }) => {
@@ -403,6 +418,10 @@ impl<'a> Dialect<'a> for Device<'a> {
                     type_name(var.ty)
                 )
             }
+            None if call_graph::is_automatic(array, writer.exprs.vars) => {
+                let count = writer.exprs.converted(&count);
+                format!("acc2cu::Automatic<{}> {name}({count});", writer.exprs.symbols.type_name(var.ty))
+            }
             None => {
                 let space = if matches!(var.origin, Origin::Shared { .. }) { "__shared__ " } else { "" };
                 format!("{space}{} {name}[{}];", writer.exprs.element_type(array), count.constant().unwrap_or(1).max(1))
@@ -412,7 +431,7 @@ impl<'a> Dialect<'a> for Device<'a> {
 
     fn special_loop(writer: &mut Writer<'a, Self>, counted: &For, locals: &VarSet) -> Option<String> {
         let MappedLoop { shape, trip, trips, .. } =
-            writer.dialect.kernel.loops.iter().find(|mapped| mapped.label == counted.label)?;
+            writer.dialect.kernel?.loops.iter().find(|mapped| mapped.label == counted.label)?;
         let (per_thread, covers) = (shape.per_thread, shape.covers);
         let times = |text: String, by: i64| if by == 1 { text } else { format!("{text} * {by}L") };
         let (width, start, stride) = match (shape.role, shape.block_axis.map(axis_name)) {

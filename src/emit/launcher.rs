@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use minijinja::context;
 
-use super::expr::{Exprs, Side, type_name};
+use super::definitions::Symbols;
+use crate::gpu::call_graph;
+use super::expr::{Exprs, Side};
 use super::kernel::{Argument, Function, Written};
 use super::launches::{self, Launches};
 use super::layout::string_literal;
@@ -37,6 +39,8 @@ pub enum Passing {
     Value,
     Address,
     Descriptor,
+    /// The address of the pointer that the variable lies behind.
+    BasePointer,
 }
 
 /// `aliased` is the launcher of the plan's [`Plan::aliased`] version.
@@ -51,11 +55,12 @@ pub fn write(
     let vars = &plan.vars;
     let of_template = ["site", "region", "launch", "verifier"].into_iter().chain(launches::NAMES).map(String::from);
     let of_kernels = kernels.iter().flat_map(|kernel| [kernel.main.name.clone(), kernel.partial_type.clone()]);
-    let exprs = Exprs::new(vars, Side::Host, of_template.chain(of_kernels.filter(|name| !name.is_empty())));
+    let symbols = Symbols::new(file, vars);
+    let exprs = Exprs::new(&symbols, Side::Host, of_template.chain(of_kernels.filter(|name| !name.is_empty())));
     let mut writer = Writer::new(exprs, Launches { plan, kernels });
     let (mut parameters, locals) = bind_host_variables(&mut writer.exprs, plan, file.is_fortran);
     writer.exprs.is_users = matches!(site.kind, SiteKind::Kernel(_));
-    let optional = parameters.iter().filter(|parameter| parameter.is_nullable);
+    let optional = parameters.iter().filter(|parameter| parameter.is_nullable && parameter.passing != Passing::BasePointer);
     let given: BTreeMap<VarId, String> = optional
         .map(|parameter| (parameter.var, writer.exprs.names.reserve(&format!("{}_given", vars[parameter.var].name))))
         .collect();
@@ -87,18 +92,19 @@ pub fn write(
     parameters.retain(|parameter| writer.exprs.used.contains(&parameter.var));
     let mut declare = |parameter: &Parameter| {
         let (name, var) = (&parameter.name, &vars[parameter.var]);
-        let ty = match (parameter.passing, type_name(var.ty)) {
+        let ty = match (parameter.passing, symbols.type_name(var.ty)) {
+            (Passing::BasePointer, _) => if file.is_fortran { "void *const &" } else { "void *" }.to_owned(),
             (Passing::Descriptor, _) => "const acc2cu::Descriptor &".to_owned(),
             // Fortran's `loc` gives a number, and that is passed by reference like any other.
             (Passing::Address, ty) if file.is_fortran && var.is_array() => format!("{ty} *const &"),
             (Passing::Address, ty) => format!("{ty} *"),
-            (Passing::Value, ty) if file.is_fortran => format!("const {ty} &"),
+            (Passing::Value, ty) if file.is_fortran => if var.ty.is_pointer() { format!("{ty} const &") } else { format!("const {ty} &") },
             (Passing::Value, ty) => format!("{ty} "),
         };
         if !parameter.is_nullable {
             return format!("{ty}{name}");
         }
-        let given = &given[&parameter.var];
+        let given = if parameter.passing == Passing::BasePointer { &format!("{name}_given") } else { &given[&parameter.var] };
         prologue
             .insert(0, format!("{ty}{name} = {}acc2cu::or_absent({given});", if ty.ends_with('*') { "&" } else { "" }));
         format!("{}{given}", ty.replace('&', "*"))
@@ -140,9 +146,11 @@ fn passed_on(
     let in_memory = || plan.aliased.iter().flat_map(|version| &version.in_memory);
     let argument = |wanted: &Parameter| {
         let scalar = in_memory().find(|kept| kept.array == wanted.var).map(|kept| kept.scalar);
-        let own = parameters.iter().find(|own| own.var == scalar.unwrap_or(wanted.var))?;
+        let is_base = |parameter: &Parameter| parameter.passing == Passing::BasePointer;
+        let own = parameters.iter().find(|own| own.var == scalar.unwrap_or(wanted.var) && is_base(own) == is_base(wanted))?;
         exprs.used.insert(own.var);
         Some(match given.get(&wanted.var).filter(|_| wanted.is_nullable) {
+            Some(_) if is_base(own) => format!("&{}", own.name),
             Some(given) => given.clone(),
             None if wanted.passing == Passing::Value && own.passing == Passing::Address => format!("*{}", own.name),
             None => own.name.clone(),
@@ -167,6 +175,9 @@ fn sections<'a>(
         let numbers: Vec<String> = waits.iter().map(|number| exprs.listed(number)).collect();
         start.push(format!("acc2cu::wait(site, {{{}}}{queue});", numbers.join(", ")));
     }
+    let reserves = plan.kernels.iter().flat_map(|kernel| call_graph::reserves(&kernel.body, &kernel.workspaces, &plan.vars));
+    let owner = if matches!(site.kind, SiteKind::Kernel(_)) { "launch" } else { "region" };
+    start.extend(std::collections::BTreeSet::from_iter(reserves).iter().map(|what| format!("{owner}.reserve_{what}();")));
     if let SiteKind::Compute(region) = &site.kind {
         start.extend(number.map(|number| format!("region.run_in_queue({number});")));
         let stream = region.stream.as_ref().map(|stream| format!("(cudaStream_t){}", exprs.exact(stream)));
@@ -184,7 +195,11 @@ fn sections<'a>(
     let list = format!("{{{}}}", objects.iter().map(|object| format!("&{object}")).collect::<Vec<_>>().join(", "));
 
     let call = match &site.kind {
-        SiteKind::Kernel(kernel) => return chevron_launch(exprs, kernel, &kernels[0].main),
+        SiteKind::Kernel(kernel) => {
+            let mut parts = chevron_launch(exprs, kernel, &kernels[0].main);
+            parts[0] = [start, parts[0].clone()].join("\n").trim_start().to_owned();
+            return parts;
+        }
         SiteKind::Compute(_) => {
             let tests = Some(tests(exprs)).filter(|tests| !tests.is_empty());
             let mapping =
@@ -250,7 +265,7 @@ fn bind_host_variables(exprs: &mut Exprs, plan: &Plan, is_fortran: bool) -> (Vec
         let name =
             exprs.names.reserve(&if is_direct { vars[var].name.clone() } else { format!("{}_host", vars[var].name) });
         let spelling = match passing {
-            Passing::Descriptor => format!("(({} *){name}.address)", type_name(vars[var].ty)),
+            Passing::Descriptor => format!("(({} *){name}.address)", exprs.symbols.type_name(vars[var].ty)),
             Passing::Address if !vars[var].is_array() => format!("*{name}"),
             _ => name.clone(),
         };
@@ -262,6 +277,12 @@ fn bind_host_variables(exprs: &mut Exprs, plan: &Plan, is_fortran: bool) -> (Vec
         }
         let is_nullable = host.is_optional && (is_fortran || passing != Passing::Value);
         parameters.push(Parameter { var, name, passing, is_nullable });
+        if host.base_pointer.is_some() && moved().any(|array| array.var == var) {
+            let name = exprs.names.reserve(&format!("{}_pointer", vars[var].name));
+            exprs.base_pointers.insert(var, name.clone());
+            let is_nullable = host.is_optional && is_fortran;
+            parameters.push(Parameter { var, name, passing: Passing::BasePointer, is_nullable });
+        }
     }
     (parameters, locals)
 }
@@ -287,7 +308,7 @@ fn bind_shapes(
         };
         let name = exprs.names.reserve(&vars[var].name);
         exprs.names.bind(var, &name, Storage::Plain);
-        Some((var, source, format!("const {} {name} = {value};", type_name(vars[var].ty))))
+        Some((var, source, format!("const {} {name} = {value};", exprs.symbols.type_name(vars[var].ty))))
     };
     vars.ids().filter_map(bind).collect()
 }
@@ -299,7 +320,7 @@ fn declare_scalars(exprs: &mut Exprs, plan: &Plan, from_host: &VarSet) -> String
             true => format!("region.read({}, {})", string_literal(vars[var].name.as_bytes()), &host[1..]),
             false => host,
         });
-        let (name, ty) = (exprs.names.reserve(&vars[var].name), type_name(vars[var].ty));
+        let (name, ty) = (exprs.names.reserve(&vars[var].name), exprs.symbols.type_name(vars[var].ty));
         // Ranges are worked out from the values that the loops will see.
         if from_host.contains(&var) {
             exprs
@@ -342,6 +363,7 @@ fn describe(exprs: &mut Exprs, array: &ArrayPlan) -> (String, String) {
     );
     let mut lines =
         vec![format!("acc2cu::Array {object}({name}, acc2cu::{}, {host}{shape});", motion_name(array.motion))];
+    lines.extend(exprs.base_pointers.get(&array.var).map(|pointer| format!("{object}.held_in({pointer});")));
     lines.extend(array.guessed_dim.map(|dim| format!("{object}.may_end_anywhere_along({dim});")));
     for (touch @ Touch { condition, kind, .. }, ranges) in array.touches.iter().zip(ranges).filter(|_| var.is_array()) {
         let is_also = |kind| array.touches.contains(&touch.as_kind(kind));
@@ -394,7 +416,7 @@ fn device_pointers(exprs: &mut Exprs, plan: &Plan) -> String {
         lines.push(format!(
             "auto *const {name} = {}.device<{}{}>();",
             exprs.described[&array.var],
-            type_name(var.ty),
+            exprs.symbols.type_name(var.ty),
             exprs.row_suffix(array.var)
         ));
     }
@@ -439,7 +461,7 @@ fn chevron_launch(exprs: &mut Exprs, kernel: &UserKernel, function: &Function) -
     exprs.side = Side::Launcher;
     let shares = counts
         .iter()
-        .map(|(array, count)| format!("launch.share<{}>({});", type_name(vars[*array].ty), exprs.converted(count)));
+        .map(|(array, count)| format!("launch.share<{}>({});", exprs.symbols.type_name(vars[*array].ty), exprs.converted(count)));
     lines.extend(shares.map(|line| line.replace("blockDim.", "launch.block.").replace("gridDim.", "launch.grid.")));
     arguments.extend(function.arguments.contains(&Argument::Recorder).then(requests::recorder));
     lines.push(format!("launch.run({});", arguments.join(", ")));

@@ -27,7 +27,7 @@ impl<'a> Dialect<'a> for Launches<'a> {
         let var = &writer.exprs.vars[array];
         let count = writer.exprs.converted(&var.element_count().unwrap_or(Expr::long(1)));
         let name = writer.exprs.names.declare(Some(array), &var.name, Storage::Scratch);
-        scratch(type_name(var.ty), &name, &var.name, &count)
+        scratch(&writer.exprs.symbols.type_name(var.ty), &name, &var.name, &count)
     }
 
     fn launch(writer: &mut Writer<'a, Self>, id: KernelId, is_alone: bool) -> String {
@@ -245,7 +245,7 @@ impl Launch<'_, '_> {
         for (array, count) in per_block {
             let name = self.exprs.names.declare(None, &format!("{}_workspace", vars[array].name), Storage::Scratch);
             self.lines.push(scratch(
-                type_name(vars[array].ty),
+                &self.exprs.symbols.type_name(vars[array].ty),
                 &name,
                 &vars[array].name,
                 &format!("acc2cu::count(grid) * {count}"),

@@ -1,6 +1,7 @@
 //! Writes a plan out as CUDA C, and splices the calls to it into the host file.
 
 mod calls;
+mod definitions;
 mod expr;
 mod kernel;
 mod launcher;
@@ -16,6 +17,7 @@ mod templates;
 mod tiled;
 mod verifier;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use sha2::{Digest, Sha256};
@@ -41,14 +43,15 @@ struct File<'a> {
     lines: BTreeMap<Span, &'a [u8]>,
     is_fortran: bool,
     spelling: Spelling,
-    taken_names: BTreeSet<String>,
+    taken_names: RefCell<BTreeSet<String>>,
+    definitions: RefCell<definitions::Definitions>,
 }
 
 impl File<'_> {
     /// A name at file scope.
-    fn claim(&mut self, wanted: &str) -> String {
-        let name = names::unique(&names::sanitised(wanted), |name| self.taken_names.contains(name));
-        self.taken_names.insert(name.clone());
+    fn claim(&self, wanted: &str) -> String {
+        let name = names::unique(&names::sanitised(wanted), |name| self.taken_names.borrow().contains(name));
+        self.taken_names.borrow_mut().insert(name.clone());
         name
     }
 
@@ -62,12 +65,13 @@ impl File<'_> {
 
 pub fn emit(unit: &Unit, plans: &[Plan], sources: &Sources, language: Language) -> Emitted {
     let path = sources.path(Sources::MAIN);
-    let mut file = File {
+    let file = File {
         sources,
         lines: unit.host.places.iter().copied().zip(source::lines(&unit.host.bytes)).collect(),
         is_fortran: language != Language::C,
         spelling: unit.spelling,
-        taken_names: BTreeSet::new(),
+        taken_names: RefCell::default(),
+        definitions: RefCell::default(),
     };
     let tag = link_tag(unit, sources);
     let (mut parts, mut calls, mut kernel_names) = (Vec::new(), Vec::new(), Vec::new());
@@ -75,9 +79,9 @@ pub fn emit(unit: &Unit, plans: &[Plan], sources: &Sources, language: Language) 
         // Fortran allows 63 characters, and wants the lower case.
         let procedure: String = site.procedure.to_ascii_lowercase().chars().take(30).collect();
         let name = file.claim(&format!("acc2cu_{procedure}_{}_{tag}", site.span.line));
-        let kernels = kernels_of(&mut file, site, plan, &mut parts);
+        let kernels = kernels_of(&file, site, plan, &mut parts);
         let aliased = plan.aliased.as_ref().map(|version| {
-            let kernels = kernels_of(&mut file, &version.site, &version.plan, &mut parts);
+            let kernels = kernels_of(&file, &version.site, &version.plan, &mut parts);
             let name = file.claim(&format!("{name}_aliased"));
             let (text, call) = launcher::write(&file, name, &version.site, &version.plan, &kernels, None);
             parts.push(format!(
@@ -97,6 +101,7 @@ pub fn emit(unit: &Unit, plans: &[Plan], sources: &Sources, language: Language) 
             source_word => source.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.', "_"),
             source,
             parts,
+            definitions => file.definitions.borrow().texts(),
             initialisers => &unit.initialisers,
             own_mark => &unit.own_mark,
             needed_marks => &unit.needed_marks,
@@ -106,11 +111,12 @@ pub fn emit(unit: &Unit, plans: &[Plan], sources: &Sources, language: Language) 
 }
 
 /// In the plan's order. Their texts go to `parts` in the order of the source.
-fn kernels_of(file: &mut File, site: &Site, plan: &Plan, parts: &mut Vec<String>) -> Vec<kernel::Written> {
+fn kernels_of(file: &File, site: &Site, plan: &Plan, parts: &mut Vec<String>) -> Vec<kernel::Written> {
     let mut in_order: Vec<usize> = (0..plan.kernels.len()).collect();
     in_order.sort_by_key(|&at| plan.kernels[at].span);
+    let symbols = definitions::Symbols::new(file, &plan.vars);
     let mut kernels: Vec<_> =
-        in_order.into_iter().map(|at| (at, kernel::write(file, site, plan, &plan.kernels[at]))).collect();
+        in_order.into_iter().map(|at| (at, kernel::write(&symbols, site, plan, &plan.kernels[at]))).collect();
     parts.extend(kernels.iter().map(|(_, kernel)| kernel.text.clone()));
     kernels.sort_by_key(|(at, _)| *at);
     kernels.into_iter().map(|(_, kernel)| kernel).collect()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::expr::{Exprs, type_name};
+use super::expr::Exprs;
 use super::layout::{nest, string_literal};
 use super::names::Storage;
 use super::requests;
@@ -73,7 +73,7 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
             for var in &mentions[at] & &here {
                 here.remove(&var);
                 let is_given_whole = matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Effect(_))
-                    && Flow::of(stmt.alone()).assigned.contains(&var)
+                    && stmt.target() == Some(var)
                     && !visit::reads(stmt.alone()).contains(&var);
                 if is_given_whole {
                     defined = Some(var);
@@ -117,7 +117,8 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
     fn declaration(&mut self, var: VarId, qualifier: &str, initialiser: &str) -> String {
         let declared = &self.exprs.vars[var];
         let name = self.exprs.names.declare(Some(var), &declared.name, Storage::Plain);
-        format!("{qualifier}{} {name}{initialiser};", type_name(declared.ty))
+        let qualifier = if declared.ty.is_pointer() { "" } else { qualifier };
+        format!("{qualifier}{} {name}{initialiser};", self.exprs.symbols.type_name(declared.ty))
     }
 
     fn statement(&mut self, stmt: &Stmt, locals: &VarSet, is_alone: bool) -> String {
@@ -167,6 +168,9 @@ impl<'a, D: Dialect<'a>> Writer<'a, D> {
     }
 
     fn call(&mut self, effect: &Effect) -> String {
+        if let Some(procedure) = effect.procedure() {
+            return self.exprs.invocation(procedure, &effect.arguments);
+        }
         let mut arguments: Vec<String> = effect.arguments.iter().map(|argument| self.exprs.exact(argument)).collect();
         let function = match &effect.callee {
             Callee::Procedure(procedure) => self.exprs.vars[*procedure].name.clone(),

@@ -2,7 +2,6 @@
 
 use minijinja::{Value, context};
 
-use super::expr::type_name;
 use super::kernel::Builder;
 use super::names::Storage;
 use crate::ir::StmtKind;
@@ -24,7 +23,7 @@ pub fn pieces(builder: &mut Builder, kernel: &Kernel, tiling: &Tiling) -> (&'sta
     let carry = |&var: &_| {
         let name = builder.name(var);
         builder.writer.exprs.names.bind(var, &format!("{name}[r][c]"), Storage::Plain);
-        format!("{} {name}", type_name(vars[var].ty))
+        format!("{} {name}", builder.writer.exprs.symbols.type_name(vars[var].ty))
     };
     let carried: Vec<String> = tiling.sweep.iter().flat_map(|sweep| &sweep.carried).map(carry).collect();
     let reads: Vec<Value> = tiling.reads.iter().map(|read| staged(builder, read)).collect();
@@ -57,14 +56,15 @@ fn staged(builder: &mut Builder, read: &StagedRead) -> Value {
         let StmtKind::Assign(index, value) = &stmt.kind else { continue };
         let (declared, value) = (&exprs.vars[index.var], exprs.converted(value));
         lines.push(format!(
-            "const {} {} = {value};",
-            type_name(declared.ty),
+            "{}{} {} = {value};",
+            if declared.ty.is_pointer() { "" } else { "const " },
+            exprs.symbols.type_name(declared.ty),
             exprs.names.declare(Some(index.var), &declared.name, Storage::Plain)
         ));
     }
     lines.push(format!("return {};", exprs.exact(load)));
     exprs.names.close(opened);
-    let parameter = format!("{} {element}", type_name(load.ty));
+    let parameter = format!("{} {element}", exprs.symbols.type_name(load.ty));
     let (fetch, along_steps) = (lines.join("\n"), read.along_steps.to_string());
     context! { name, parameter, fetch, by_row => read.by_row, along_steps }
 }

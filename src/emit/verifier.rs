@@ -1,6 +1,6 @@
 //! Writes what `--verify` adds to a launcher.
 
-use super::expr::{Exprs, type_name};
+use super::expr::Exprs;
 use super::layout::string_literal;
 use crate::schedule::{Agreement, Compared, Plan, Verification};
 
@@ -20,7 +20,7 @@ pub fn beginning(verification: &Verification, plan: &Plan, exprs: &Exprs) -> Str
     };
     let mut lines = vec![format!("verifier.begin({{{}}});", list(&mut plan.arrays.iter().map(|array| &array.var)))];
     for input in &verification.inputs {
-        lines.push(format!("verifier.input<{}>({});", type_name(plan.vars[*input].ty), exprs.described[input]));
+        lines.push(format!("verifier.input<{}>({});", exprs.symbols.type_name(plan.vars[*input].ty), exprs.described[input]));
     }
     for Compared { var, agreement, sources } in &verification.outputs {
         let agreement = match agreement {
@@ -32,7 +32,7 @@ pub fn beginning(verification: &Verification, plan: &Plan, exprs: &Exprs) -> Str
             true => exprs.described[var].clone(),
             false => format!("{}, {}", string_literal(plan.vars[*var].name.as_bytes()), exprs.addresses[var]),
         };
-        let (ty, sources) = (type_name(plan.vars[*var].ty), list(&mut sources.iter()));
+        let (ty, sources) = (exprs.symbols.type_name(plan.vars[*var].ty), list(&mut sources.iter()));
         lines.push(format!("verifier.output<{ty}>({subject}, acc2cu::{agreement}, {{{sources}}});"));
     }
     lines.join("\n")
