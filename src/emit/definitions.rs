@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::File;
 use super::expr::{Exprs, Side, type_name};
 use super::kernel::Device;
 use super::names::{self, Names, Storage};
 use super::statements::{Writer, braced};
-use super::File;
 use crate::gpu::call_graph;
 use crate::gpu::structs::{self, Signature, Slot};
 use crate::ir::{ObjectType, ProcedureId, StructId, Type, Use, Vars, visit};
@@ -37,7 +37,8 @@ struct Function {
 impl Definitions {
     pub fn texts(&self) -> Vec<String> {
         let declared: BTreeSet<String> = self.struct_names.values().map(|name| format!("struct {name};\n")).collect();
-        let structs = format!("namespace {{\n{}\n{}\n}}  // namespace", String::from_iter(declared), self.structs.join("\n\n"));
+        let structs =
+            format!("namespace {{\n{}\n{}\n}}  // namespace", String::from_iter(declared), self.structs.join("\n\n"));
         let mut texts = Vec::from_iter((!self.structs.is_empty()).then_some(structs));
         for Cycle { functions, is_recursive, is_on_host, .. } in &self.cycles {
             let space = if *is_on_host { "static __host__ __device__" } else { "static __device__" };
@@ -131,7 +132,8 @@ impl<'a> Symbols<'a> {
         if !definitions.borrow().known.contains_key(&text) {
             let names: Vec<String> = cycle.iter().map(|&id| self.file.claim(&self.vars[id].name)).collect();
             bind(&names, None);
-            let found = Cycle { functions: functions(), names, is_recursive: self.vars[id].is_recursive, is_on_host: false };
+            let found =
+                Cycle { functions: functions(), names, is_recursive: self.vars[id].is_recursive, is_on_host: false };
             let Definitions { known, cycles, .. } = &mut *definitions.borrow_mut();
             known.insert(text.clone(), cycles.len());
             cycles.push(found);
@@ -160,9 +162,15 @@ impl<'a> Symbols<'a> {
             (None, Some(result)) if writer.exprs.names.lookup(result).is_none() => {
                 let name = writer.exprs.names.reserve(&vars[result].name);
                 writer.exprs.names.bind(result, &name, Storage::Plain);
-                format!("{} {name}{{}};\n{}\nreturn {name};", self.type_name(vars[result].ty), writer.body(&procedure.body))
+                format!(
+                    "{} {name}{{}};\n{}\nreturn {name};",
+                    self.type_name(vars[result].ty),
+                    writer.body(&procedure.body)
+                )
             }
-            (None, Some(result)) => format!("{}\nreturn {};", writer.body(&procedure.body), writer.exprs.name(result).0),
+            (None, Some(result)) => {
+                format!("{}\nreturn {};", writer.body(&procedure.body), writer.exprs.name(result).0)
+            }
             (None, None) => writer.body(&procedure.body),
         };
         debug_assert!(visit::escapes(&procedure.body).is_empty());

@@ -314,7 +314,9 @@ impl<'a> Exprs<'a> {
             match &argument.kind {
                 _ if var.is_pointee() => {}
                 ExprKind::Reference(..) if var.is_array() => passed.push(self.address(argument, var.ty)),
-                ExprKind::Reference(..) if var.ty != argument.ty => passed.push(format!("*{}", self.address(argument, var.ty))),
+                ExprKind::Reference(..) if var.ty != argument.ty => {
+                    passed.push(format!("*{}", self.address(argument, var.ty)))
+                }
                 _ => passed.push(self.exact(argument)),
             }
         }
@@ -373,7 +375,9 @@ impl<'a> Exprs<'a> {
             ExprKind::Convert(inner) if self.narrows_a_counter(inner, expr.ty) => {
                 (PRIMARY, format!("acc2cu::narrow<{}>({})", type_name(expr.ty), self.exact(inner)))
             }
-            ExprKind::Convert(inner) => (UNARY, format!("({}){}", self.symbols.type_name(expr.ty), self.print(inner, UNARY))),
+            ExprKind::Convert(inner) => {
+                (UNARY, format!("({}){}", self.symbols.type_name(expr.ty), self.print(inner, UNARY)))
+            }
             ExprKind::Call(Function::Wrapped(_), marked) => return self.print(&marked[0], outer),
             ExprKind::Call(Function::Speculated, loads) => match loads[0]
                 .var()
@@ -409,7 +413,9 @@ impl<'a> Exprs<'a> {
             }
             ExprKind::Reference(..) => return self.print(&expr.as_value(self.vars), outer),
             ExprKind::Call(Function::Axis(_), _) => integer(0, Type::INT),
-            ExprKind::Call(Function::AddressOf, of) => (UNARY, format!("({})&{}", self.symbols.type_name(expr.ty), self.referent(&of[0]))),
+            ExprKind::Call(Function::AddressOf, of) => {
+                (UNARY, format!("({})&{}", self.symbols.type_name(expr.ty), self.referent(&of[0])))
+            }
             ExprKind::Call(function @ (Function::Advance | Function::Distance), pair) => self.binary(
                 if *function == Function::Advance { BinaryOp::Add } else { BinaryOp::Sub },
                 &pair[0],

@@ -7,12 +7,12 @@ use minijinja::value::Serde;
 use serde::Serialize;
 
 use super::definitions::Symbols;
-use crate::gpu::call_graph;
 use super::expr::{Exprs, Mapped, Side, part_name, type_name};
 use super::miscompiles;
 use super::names::{Names, Storage};
 use super::statements::{Dialect, Writer, atomic_name};
 use super::{File, layout, render, requests, tiled};
+use crate::gpu::call_graph;
 use crate::ir::{Expr, ExprKind, For, Origin, ReductionOp, Site, SiteKind, Stmt, VarId, VarSet, visit};
 use crate::schedule::{Axis, Field, Kernel, Lanes, MappedLoop, Partial, Pattern, Plan, Role, Variants, Version};
 
@@ -265,11 +265,18 @@ impl<'a> Builder<'a> {
         let confusable = miscompiles::confusable_inputs(stmts, vars);
         let pointees: Vec<VarId> = visit::mentions(stmts).into_iter().filter(|&var| vars[var].is_pointee()).collect();
         // An array among the inputs gives the size of another.
-        for array in (&visit::mentions(stmts) | inputs).difference(&own).copied().filter(|&var| vars[var].is_array() && !vars[var].is_pointee()) {
+        for array in (&visit::mentions(stmts) | inputs)
+            .difference(&own)
+            .copied()
+            .filter(|&var| vars[var].is_array() && !vars[var].is_pointee())
+        {
             let name = self.name(array);
             let is_binned =
                 matches!(&kernel.variants, Variants::Bins(arrays) if arrays.iter().any(|binned| binned.0 == array));
-            let is_plain = is_binned || pointees.iter().any(|&pointee| vars.may_overlap(pointee, array)) || kernel.may_overlap.contains(&array) || confusable.contains(&array);
+            let is_plain = is_binned
+                || pointees.iter().any(|&pointee| vars.may_overlap(pointee, array))
+                || kernel.may_overlap.contains(&array)
+                || confusable.contains(&array);
             let qualifier = if is_plain { "" } else { "__restrict__ " };
             self.parameter(
                 Argument::Array(array),

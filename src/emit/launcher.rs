@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use minijinja::context;
 
 use super::definitions::Symbols;
-use crate::gpu::call_graph;
 use super::expr::{Exprs, Side};
 use super::kernel::{Argument, Function, Written};
 use super::launches::{self, Launches};
@@ -13,6 +12,7 @@ use super::layout::string_literal;
 use super::names::Storage;
 use super::statements::Writer;
 use super::{File, premises, render, requests, verifier};
+use crate::gpu::call_graph;
 use crate::ir::print::Printer;
 use crate::ir::{Expr, Lifetime, Motion, Origin, Rows, Site, SiteKind, StmtKind, UserKernel, VarId, VarSet, visit};
 use crate::schedule::{ArrayPlan, Plan, Touch, TouchKind};
@@ -60,7 +60,8 @@ pub fn write(
     let mut writer = Writer::new(exprs, Launches { plan, kernels });
     let (mut parameters, locals) = bind_host_variables(&mut writer.exprs, plan, file.is_fortran);
     writer.exprs.is_users = matches!(site.kind, SiteKind::Kernel(_));
-    let optional = parameters.iter().filter(|parameter| parameter.is_nullable && parameter.passing != Passing::BasePointer);
+    let optional =
+        parameters.iter().filter(|parameter| parameter.is_nullable && parameter.passing != Passing::BasePointer);
     let given: BTreeMap<VarId, String> = optional
         .map(|parameter| (parameter.var, writer.exprs.names.reserve(&format!("{}_given", vars[parameter.var].name))))
         .collect();
@@ -98,13 +99,20 @@ pub fn write(
             // Fortran's `loc` gives a number, and that is passed by reference like any other.
             (Passing::Address, ty) if file.is_fortran && var.is_array() => format!("{ty} *const &"),
             (Passing::Address, ty) => format!("{ty} *"),
-            (Passing::Value, ty) if file.is_fortran => if var.ty.is_pointer() { format!("{ty} const &") } else { format!("const {ty} &") },
+            (Passing::Value, ty) if file.is_fortran => {
+                if var.ty.is_pointer() {
+                    format!("{ty} const &")
+                } else {
+                    format!("const {ty} &")
+                }
+            }
             (Passing::Value, ty) => format!("{ty} "),
         };
         if !parameter.is_nullable {
             return format!("{ty}{name}");
         }
-        let given = if parameter.passing == Passing::BasePointer { &format!("{name}_given") } else { &given[&parameter.var] };
+        let given =
+            if parameter.passing == Passing::BasePointer { &format!("{name}_given") } else { &given[&parameter.var] };
         prologue
             .insert(0, format!("{ty}{name} = {}acc2cu::or_absent({given});", if ty.ends_with('*') { "&" } else { "" }));
         format!("{}{given}", ty.replace('&', "*"))
@@ -147,7 +155,8 @@ fn passed_on(
     let argument = |wanted: &Parameter| {
         let scalar = in_memory().find(|kept| kept.array == wanted.var).map(|kept| kept.scalar);
         let is_base = |parameter: &Parameter| parameter.passing == Passing::BasePointer;
-        let own = parameters.iter().find(|own| own.var == scalar.unwrap_or(wanted.var) && is_base(own) == is_base(wanted))?;
+        let own =
+            parameters.iter().find(|own| own.var == scalar.unwrap_or(wanted.var) && is_base(own) == is_base(wanted))?;
         exprs.used.insert(own.var);
         Some(match given.get(&wanted.var).filter(|_| wanted.is_nullable) {
             Some(_) if is_base(own) => format!("&{}", own.name),
@@ -175,9 +184,12 @@ fn sections<'a>(
         let numbers: Vec<String> = waits.iter().map(|number| exprs.listed(number)).collect();
         start.push(format!("acc2cu::wait(site, {{{}}}{queue});", numbers.join(", ")));
     }
-    let reserves = plan.kernels.iter().flat_map(|kernel| call_graph::reserves(&kernel.body, &kernel.workspaces, &plan.vars));
+    let reserves =
+        plan.kernels.iter().flat_map(|kernel| call_graph::reserves(&kernel.body, &kernel.workspaces, &plan.vars));
     let owner = if matches!(site.kind, SiteKind::Kernel(_)) { "launch" } else { "region" };
-    start.extend(std::collections::BTreeSet::from_iter(reserves).iter().map(|what| format!("{owner}.reserve_{what}();")));
+    start.extend(
+        std::collections::BTreeSet::from_iter(reserves).iter().map(|what| format!("{owner}.reserve_{what}();")),
+    );
     if let SiteKind::Compute(region) = &site.kind {
         start.extend(number.map(|number| format!("region.run_in_queue({number});")));
         let stream = region.stream.as_ref().map(|stream| format!("(cudaStream_t){}", exprs.exact(stream)));
@@ -204,7 +216,14 @@ fn sections<'a>(
             let tests = Some(tests(exprs)).filter(|tests| !tests.is_empty());
             let mapping =
                 (!objects.is_empty()).then(|| format!("region.map({list});\n{}", device_pointers(exprs, plan)));
-            let mapping: Vec<String> = described.into_iter().chain(tests).chain(mapping).collect();
+            let has_pointers = plan.vars.ids().any(|var| plan.vars[var].ty.is_pointer() || plan.vars[var].is_pointee());
+            let follows = has_pointers.then(|| "region.follows_pointers();".to_owned());
+            let mut mapping: Vec<String> = described.into_iter().chain(tests).chain(follows).chain(mapping).collect();
+            for &var in locals.iter().filter(|&&var| plan.vars[var].ty.is_pointer() && !plan.vars[var].is_array()) {
+                let (shown, value) =
+                    (string_literal(plan.vars[var].name.as_bytes()), exprs.exact(&plan.vars.read(var)));
+                mapping.push(format!("{} = region.device_pointer({shown}, {value});", exprs.name(var).0));
+            }
             let verifying = plan.verification.as_ref().map(|found| verifier::beginning(found, plan, exprs));
             exprs.side = Side::Launcher;
             return vec![
@@ -261,7 +280,7 @@ fn bind_host_variables(exprs: &mut Exprs, plan: &Plan, is_fortran: bool) -> (Vec
             false if !has_address => Passing::Value,
             _ => Passing::Address,
         };
-        let is_direct = passing == Passing::Value && !changed.contains(&var);
+        let is_direct = passing == Passing::Value && !changed.contains(&var) && !vars[var].ty.is_pointer();
         let name =
             exprs.names.reserve(&if is_direct { vars[var].name.clone() } else { format!("{}_host", vars[var].name) });
         let spelling = match passing {
@@ -426,6 +445,7 @@ fn device_pointers(exprs: &mut Exprs, plan: &Plan) -> String {
 fn results(exprs: &mut Exprs, plan: &Plan) -> String {
     let give_back = |&var: &VarId| {
         let (value, host) = (exprs.exact(&plan.vars.read(var)), &exprs.addresses[&var]);
+        let value = if plan.vars[var].ty.is_pointer() { format!("region.host_pointer({value})") } else { value };
         match plan.shared.contains(&var) {
             true => format!("region.write({}, {host}, {value});", string_literal(plan.vars[var].name.as_bytes())),
             false => format!("*{host} = {value};"),
@@ -459,9 +479,9 @@ fn chevron_launch(exprs: &mut Exprs, kernel: &UserKernel, function: &Function) -
         arguments.push(name);
     }
     exprs.side = Side::Launcher;
-    let shares = counts
-        .iter()
-        .map(|(array, count)| format!("launch.share<{}>({});", exprs.symbols.type_name(vars[*array].ty), exprs.converted(count)));
+    let shares = counts.iter().map(|(array, count)| {
+        format!("launch.share<{}>({});", exprs.symbols.type_name(vars[*array].ty), exprs.converted(count))
+    });
     lines.extend(shares.map(|line| line.replace("blockDim.", "launch.block.").replace("gridDim.", "launch.grid.")));
     arguments.extend(function.arguments.contains(&Argument::Recorder).then(requests::recorder));
     lines.push(format!("launch.run({});", arguments.join(", ")));

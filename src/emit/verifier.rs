@@ -20,7 +20,11 @@ pub fn beginning(verification: &Verification, plan: &Plan, exprs: &Exprs) -> Str
     };
     let mut lines = vec![format!("verifier.begin({{{}}});", list(&mut plan.arrays.iter().map(|array| &array.var)))];
     for input in &verification.inputs {
-        lines.push(format!("verifier.input<{}>({});", exprs.symbols.type_name(plan.vars[*input].ty), exprs.described[input]));
+        lines.push(format!(
+            "verifier.input<{}>({});",
+            exprs.symbols.type_name(plan.vars[*input].ty),
+            exprs.described[input]
+        ));
     }
     for Compared { var, agreement, sources } in &verification.outputs {
         let agreement = match agreement {

@@ -116,7 +116,10 @@ mod tests {
     #[test]
     fn bytes_that_no_field_covers_are_padded() {
         let found = laid_out(&[(Type::INT, 4), (Type::DOUBLE, 24)], 48);
-        assert_eq!(found.slots, [Slot::Padding(4), Slot::Field(0), Slot::Padding(16), Slot::Field(1), Slot::Padding(16)]);
+        assert_eq!(
+            found.slots,
+            [Slot::Padding(4), Slot::Field(0), Slot::Padding(16), Slot::Field(1), Slot::Padding(16)]
+        );
     }
 
     #[test]
