@@ -86,8 +86,9 @@ pub fn translate(path: &Path, text: &[u8], language: Language, options: &Options
     let front::Parsed { unit, summaries } = front::parse(path, text, language, &environment, &mut diagnostics);
     let sources = environment.sources.into_inner();
     let translation = unit.filter(|_| !has_error(&diagnostics)).and_then(|mut unit| {
-        ir::requests::add_serial_order(&mut unit);
-        let plans = tuned_plans(path, &unit, options, files, &mut diagnostics);
+        let expansions = passes::expand_calls(&mut unit, options).map_err(|fault| diagnostics.push(*fault)).ok()?;
+        let mut plans = tuned_plans(path, &unit, options, files, &mut diagnostics);
+        plans.iter_mut().zip(&expansions).for_each(|(plan, expansions)| schedule::finish(plan, expansions));
         let emitted = (!has_error(&diagnostics)).then(|| emit::emit(&unit, &plans, &sources, language))?;
         Some(Translation { unit, plans, emitted })
     });

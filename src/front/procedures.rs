@@ -53,10 +53,11 @@ impl Builder {
     pub fn close_procedure(&mut self, mut body: Vec<Stmt>) {
         let Some((id, first_own)) = self.procedures.open.pop() else { return };
         drop_needless_declarations(&mut body, &self.vars);
-        let mut locals = variables_of(&body, &self.vars[id], &self.vars);
-        locals.retain(|&var| var >= first_own && matches!(self.vars[var].origin, Origin::Local));
-        let procedure = self.vars.procedure_mut(id);
-        (procedure.body, procedure.locals) = (body, locals);
+        self.vars.procedure_mut(id).body = body;
+        let mut locals = self.vars[id].variables(&self.vars);
+        locals
+            .retain(|&var| var >= first_own && matches!(self.vars[var].origin, Origin::Local | Origin::Shared { .. }));
+        self.vars.procedure_mut(id).locals = locals;
         summarise(id, &mut self.vars);
 
         self.procedures.reentered.remove(&id);
@@ -125,22 +126,12 @@ impl Procedures {
     }
 }
 
-/// What the body names, and what the bounds of its own arrays read.
-fn variables_of(body: &[Stmt], procedure: &Procedure, vars: &Vars) -> VarSet {
-    let mut found = &visit::mentions(body) | &visit::declared(body);
-    let written = procedure.parameters[..procedure.written_parameters].iter().map(|parameter| parameter.var);
-    let own: Vec<VarId> = visit::declared(body).into_iter().chain(written).collect();
-    found.extend(own.iter().flat_map(|&array| &vars[array].dims).flat_map(|dim| dim.exprs()).flat_map(Expr::reads));
-    found.extend(procedure.result);
-    found
-}
-
 /// Makes parameters of the outer variables that it uses, and finds the use of each. Returns whether anything changed.
 fn summarise(id: ProcedureId, vars: &mut Vars) -> bool {
     let procedure = &vars[id];
     let mut parameters = procedure.parameters.clone();
     let own: VarSet = parameters.iter().map(|parameter| parameter.var).chain(procedure.locals.clone()).collect();
-    let outer = &variables_of(&procedure.body, procedure, vars) - &own;
+    let outer = &procedure.variables(vars) - &own;
     parameters.extend(outer.into_iter().map(|var| Parameter { var, reference: Some(Use::Read) }));
 
     let (written, flow) = (visit::writes(&procedure.body), Flow::of(&procedure.body));

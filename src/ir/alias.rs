@@ -64,6 +64,15 @@ impl Vars {
         if let Some(overlap) = self.through_pointers(a, b).or(self.through_pointers(b, a)) {
             return overlap;
         }
+        let is_exposed = |var| self.aliased_parameters.contains(&var) || self[var].may_have_other_name();
+        if self.aliased_parameters.contains(&a) || self.aliased_parameters.contains(&b) {
+            let may_meet = a != b && is_exposed(a) && is_exposed(b) && !self.are_other_fields(a, b);
+            return if may_meet && can_hold_same_bytes(first.ty, second.ty) {
+                Overlap::Possible
+            } else {
+                Overlap::Never
+            };
+        }
         let Some((one, other)) = first.host().zip(second.host()) else { return Overlap::Never };
         let has_rows = one.rows.is_some() || other.rows.is_some();
         let are_members = one.structure.is_some() && one.structure == other.structure;
@@ -91,12 +100,17 @@ impl Vars {
         let (first, second) = (Some(&self[pointee]).filter(|var| var.is_pointee())?, &self[other]);
         let is_reachable = second.is_pointee()
             || self.addressed.contains(&other)
+            || self.aliased_parameters.contains(&other)
             || (second.is_array() && second.aliasing() != Aliasing::Unique);
-        let field = |var: &Var| var.member.map(|member| (self[member.of].ty, member.field));
-        let are_other_fields =
-            field(first).zip(field(second)).is_some_and(|(one, other)| one.0 == other.0 && one != other);
-        let may_meet = is_reachable && !are_other_fields && can_hold_same_bytes(first.ty, second.ty);
+        let may_meet =
+            is_reachable && !self.are_other_fields(pointee, other) && can_hold_same_bytes(first.ty, second.ty);
         Some(if may_meet { Overlap::Possible } else { Overlap::Never })
+    }
+
+    /// Whether they are different members of one type of struct.
+    fn are_other_fields(&self, a: VarId, b: VarId) -> bool {
+        let members = self[a].member.zip(self[b].member);
+        members.is_some_and(|(one, other)| self[one.of].ty == self[other.of].ty && one.field != other.field)
     }
 
     pub fn may_overlap(&self, a: VarId, b: VarId) -> bool {
@@ -105,7 +119,9 @@ impl Vars {
 
     /// Whether a store to one of `written` may change one of `read`, under any name.
     pub fn may_change(&self, read: &VarSet, written: &VarSet) -> bool {
-        let mut shared = read.iter().filter(|&&var| self[var].may_have_other_name() || self.addressed.contains(&var));
+        let mut shared = read.iter().filter(|&&var| {
+            self[var].may_have_other_name() || self.addressed.contains(&var) || self.aliased_parameters.contains(&var)
+        });
         !read.is_disjoint(written) || shared.any(|&var| written.iter().any(|&other| self.may_overlap(var, other)))
     }
 }

@@ -1,11 +1,35 @@
 //! Checks the invariants that the head of this module states. A failure is a bug in acc2cu.
 
-use super::{BinaryOp, Expr, ExprKind, Label, Stmt, StmtKind, Type, VarId, Vars, visit};
+use super::{
+    BinaryOp, Expr, ExprKind, Function, Label, Parameter, ProcedureId, Stmt, StmtKind, Type, Use, VarId, Vars, calls,
+    visit,
+};
 use crate::source::Span;
 
 /// The first broken invariant, and where.
 pub fn check(stmts: &[Stmt], vars: &Vars) -> Result<(), (Span, &'static str)> {
+    for id in calls::reached(stmts, vars) {
+        let procedure = &vars[id];
+        let own = procedure.parameters.iter().map(|parameter| parameter.var).chain(procedure.locals.clone()).collect();
+        if !visit::mentions(&procedure.body).is_subset(&own) {
+            return Err((procedure.span, "a procedure names a variable that is not its own"));
+        }
+        check_list(&procedure.body, vars, &mut Vec::new())?;
+    }
     check_list(stmts, vars, &mut Vec::new())
+}
+
+fn call_fault(id: ProcedureId, arguments: &[Expr], vars: &Vars) -> Option<&'static str> {
+    let fits = |(argument, parameter): (&Expr, &Parameter)| match (&argument.kind, parameter.reference) {
+        (ExprKind::Reference(.., how), stated) => {
+            (*how == Use::Read) == stated.is_none_or(|stated| stated == Use::Read)
+        }
+        (_, None | Some(Use::Read)) => argument.ty == vars[parameter.var].ty && !vars[parameter.var].is_array(),
+        _ => false,
+    };
+    let parameters = &vars[id].parameters;
+    (arguments.len() != parameters.len() || !arguments.iter().zip(parameters).all(fits))
+        .then_some("a call's arguments do not fit its parameters")
 }
 
 fn check_list(stmts: &[Stmt], vars: &Vars, enclosing: &mut Vec<Label>) -> Result<(), (Span, &'static str)> {
@@ -20,12 +44,8 @@ fn check_list(stmts: &[Stmt], vars: &Vars, enclosing: &mut Vec<Label>) -> Result
             }
             StmtKind::If(condition, ..) if condition.ty != Type::Bool => Some("a condition is not logical"),
             StmtKind::Leave(label) if !enclosing.contains(label) => Some("a jump has no target around it"),
-            StmtKind::For(counted) => {
-                let written = visit::writes(&counted.body);
-                let changes = written.contains(&counted.index)
-                    || written.iter().any(|&var| counted.bound.mentions(var) || counted.step.mentions(var));
-                changes.then_some("a loop's body changes its control")
-            }
+            StmtKind::For(counted) if counted.changes_its_control() => Some("a loop's body changes its control"),
+            StmtKind::Effect(effect) => effect.procedure().and_then(|id| call_fault(id, &effect.arguments, vars)),
             _ => None,
         };
         if let Some(fault) = fault {
@@ -62,6 +82,7 @@ fn is_well_typed(expr: &Expr, vars: &Vars) -> bool {
         ExprKind::Select(condition, then, otherwise) => {
             condition.ty == Type::Bool && then.ty == expr.ty && otherwise.ty == expr.ty
         }
+        ExprKind::Call(Function::Procedure(id), arguments) => call_fault(*id, arguments, vars).is_none(),
         ExprKind::Convert(_) | ExprKind::Call(..) | ExprKind::Overlap(..) => true,
     }
 }

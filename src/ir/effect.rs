@@ -1,6 +1,8 @@
 //! Calls that do more than give a value, among them those that print and that end the program.
 
-use super::{Atomic, Builtin, Expr, ExprKind, Group, Place, ProcedureId, ReductionOp, Stmt, StmtKind, Use, VarId};
+use super::{
+    Atomic, Builtin, Cuda, Expr, ExprKind, Function, Group, Place, ProcedureId, ReductionOp, Stmt, StmtKind, VarId,
+};
 use crate::source::Span;
 
 #[derive(Clone, Debug)]
@@ -10,7 +12,7 @@ pub struct Effect {
     pub result: Option<VarId>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Callee {
     /// It takes one argument for each of its parameters.
     Procedure(ProcedureId),
@@ -27,13 +29,13 @@ pub enum Callee {
 /// A statement that a kernel records, and that the host then carries out with its language's own library.
 ///
 /// The effect's arguments are the numbers among the items, and then the statement's place in serial order.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Request {
     pub action: Action,
     pub items: Vec<Item<()>>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Item<Number = Expr> {
     Text(Vec<u8>),
     Number(Number),
@@ -103,6 +105,12 @@ impl Effect {
         self.as_request().is_some_and(|request| !request.action.ends_program())
     }
 
+    /// Whether it takes the mask of all lanes, which stands for those that reach it.
+    pub fn is_for_warp(&self) -> bool {
+        let mask = self.arguments.first().map(|first| &first.kind);
+        matches!(mask, Some(ExprKind::Call(Function::Cuda(Cuda::AllLanes), _)))
+    }
+
     /// The element that an atomic operation updates.
     pub fn updated(&self) -> Option<Place> {
         self.arguments.first().filter(|_| matches!(self.callee, Callee::Atomic(_))).and_then(Place::of)
@@ -110,9 +118,11 @@ impl Effect {
 
     /// The variables that it may write through its arguments.
     pub fn changed(&self) -> impl Iterator<Item = VarId> {
-        let is_written =
-            |argument: &&Expr| matches!(argument.kind, ExprKind::Reference(.., Use::Update | Use::Overwrite));
-        self.arguments.iter().filter(is_written).filter_map(Expr::var).chain(self.updated().map(|place| place.var))
+        self.arguments
+            .iter()
+            .filter(|argument| argument.is_written())
+            .filter_map(Expr::var)
+            .chain(self.updated().map(|place| place.var))
     }
 }
 

@@ -174,6 +174,11 @@ impl Expr {
         Expr { ty: pointer, kind: ExprKind::Int(0) }
     }
 
+    /// The mask of a shuffle or a vote that means whichever lanes reach it.
+    pub fn all_lanes() -> Expr {
+        Expr::call(Function::Cuda(Cuda::AllLanes), Vec::new(), Type::Int { bytes: 4, signed: false })
+    }
+
     /// A [`Function::Axis`] without bounds.
     pub fn axis(dimension: usize) -> Expr {
         Expr::call(Function::Axis(dimension), Vec::new(), Type::LONG)

@@ -15,18 +15,21 @@
 //! - The body of a counted loop changes neither its index nor what its bounds read.
 
 mod alias;
+pub mod calls;
 pub mod check;
 mod composite;
 mod effect;
 mod expr;
 pub mod flow;
 mod intrinsic;
+mod linear;
 pub mod print;
 mod procedure;
 pub mod requests;
 mod site;
 mod stmt;
 pub mod structure;
+pub mod text;
 mod types;
 mod vars;
 pub mod visit;

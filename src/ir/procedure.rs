@@ -3,7 +3,7 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use super::{Expr, ExprKind, Place, Stmt, StmtKind, VarId, VarSet, Vars};
+use super::{Dim, Expr, ExprKind, Origin, Place, Stmt, StmtKind, VarId, VarSet, Vars, visit};
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -53,6 +53,20 @@ impl Index<ProcedureId> for Vars {
 }
 
 impl Procedure {
+    /// What the body names, and what the bounds of those of its own arrays read.
+    pub fn variables(&self, vars: &Vars) -> VarSet {
+        let declared = visit::declared(&self.body);
+        let mut found = &visit::mentions(&self.body) | &declared;
+        let is_own = |var: &&VarId| {
+            declared.contains(var)
+                || self.parameters.iter().any(|it| it.var == **var && matches!(vars[it.var].origin, Origin::Parameter))
+        };
+        let arrays: Vec<VarId> = found.iter().filter(|&&var| vars[var].is_array()).filter(is_own).copied().collect();
+        found.extend(arrays.iter().flat_map(|&array| &vars[array].dims).flat_map(Dim::exprs).flat_map(Expr::reads));
+        found.extend(self.result);
+        found
+    }
+
     /// The result as an expression of the parameters, if the body does nothing but compute that.
     pub fn formula(&self) -> Option<Expr> {
         let found = formula(&self.body, self.result?)?;
@@ -81,7 +95,7 @@ impl Vars {
     /// A reference to all of a variable, for a parameter that has the same bounds.
     pub fn whole(&self, var: VarId, how: Use) -> Expr {
         let is_pointee = self[var].is_pointee();
-        let subscript = |(at, dim): (usize, &super::Dim)| match is_pointee && at == 0 {
+        let subscript = |(at, dim): (usize, &Dim)| match is_pointee && at == 0 {
             true => Expr::axis(0).to(dim.lower.ty),
             false => Expr::axis(at) + dim.lower.clone(),
         };

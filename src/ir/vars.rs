@@ -214,6 +214,8 @@ pub struct Vars {
     pub procedures: Vec<Arc<Procedure>>,
     /// The arrays that a [`Function::AddressOf`](super::Function::AddressOf) names.
     pub addressed: VarSet,
+    /// Parameters that may share memory with each other, and with whatever else has another name.
+    pub aliased_parameters: VarSet,
     /// Arrays that other threads change without a barrier.
     pub volatile: VarSet,
     /// Scalars with which acc2cu watches a loop, and of which reports say nothing.
@@ -226,6 +228,14 @@ impl Vars {
     pub fn add(&mut self, var: Var) -> VarId {
         self.vars.push(var);
         VarId(self.vars.len() as u32 - 1)
+    }
+
+    /// Makes what is known of `original` hold for a variable that stands in for it.
+    pub fn inherit(&mut self, copy: VarId, original: VarId) {
+        for set in [&mut self.volatile, &mut self.unreported, &mut self.addressed] {
+            set.extend(set.contains(&original).then_some(copy));
+        }
+        self.aliased_parameters.extend(self[original].may_have_other_name().then_some(copy));
     }
 
     pub fn scalar(&mut self, name: &str, ty: Type, origin: Origin) -> VarId {

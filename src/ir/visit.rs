@@ -56,6 +56,13 @@ impl Expr {
         self.rewrite(&mut |part| (part.kind == ExprKind::Var(var)).then(|| value.clone()));
     }
 
+    pub fn rename_all(&mut self, renamed: &impl Fn(VarId) -> VarId) {
+        if let ExprKind::Var(var) | ExprKind::Load(var, _) | ExprKind::Reference(var, ..) = &mut self.kind {
+            *var = renamed(*var);
+        }
+        self.operands_mut().into_iter().for_each(|operand| operand.rename_all(renamed));
+    }
+
     /// The variable that this very node reads, or refers to.
     pub fn var(&self) -> Option<VarId> {
         match self.kind {
@@ -98,6 +105,11 @@ impl Expr {
 impl For {
     pub fn has_harmless_control(&self) -> bool {
         [&self.first, &self.bound, &self.step].iter().all(|control| control.is_harmless())
+    }
+
+    pub fn changes_its_control(&self) -> bool {
+        let written = writes(&self.body);
+        written.contains(&self.index) || [&self.bound, &self.step].iter().any(|it| !it.reads().is_disjoint(&written))
     }
 
     /// What the first value, the bound and the step read.
@@ -255,15 +267,13 @@ pub fn has_loop(stmts: &[Stmt]) -> bool {
 
 /// Puts the variable `to` wherever `from` stands.
 pub fn rename(stmts: &mut [Stmt], from: VarId, to: VarId) {
-    fn in_expr(expr: &mut Expr, swap: &impl Fn(&mut VarId)) {
-        if let ExprKind::Var(var) | ExprKind::Load(var, _) | ExprKind::Reference(var, ..) = &mut expr.kind {
-            swap(var);
-        }
-        expr.operands_mut().into_iter().for_each(|operand| in_expr(operand, swap));
-    }
-    let swap = |var: &mut VarId| *var = if *var == from { to } else { *var };
+    rename_all(stmts, &|var| if var == from { to } else { var });
+}
+
+pub fn rename_all(stmts: &mut [Stmt], renamed: &impl Fn(VarId) -> VarId) {
+    let swap = |var: &mut VarId| *var = renamed(*var);
     walk_mut(stmts, &mut |stmt| {
-        stmt.exprs_mut().into_iter().for_each(|expr| in_expr(expr, &swap));
+        stmt.exprs_mut().into_iter().for_each(|expr| expr.rename_all(renamed));
         match &mut stmt.kind {
             StmtKind::Declare(var) => swap(var),
             StmtKind::Effect(effect) => effect.result.iter_mut().for_each(swap),

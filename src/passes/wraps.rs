@@ -4,7 +4,7 @@
 //! [`Function::Wrapped`] has its value as whole numbers, and no counted loop's index wraps.
 
 use crate::analysis::wrapping::{self, Findings, Premise};
-use crate::ir::{BinaryOp, Expr, ExprKind, Function, Stmt, StmtKind, Type, UnaryOp, Vars, visit};
+use crate::ir::{BinaryOp, Expr, ExprKind, Function, ProcedureId, Stmt, Type, UnaryOp, Vars, structure, visit};
 
 pub fn mark(stmts: &mut Vec<Stmt>, vars: &Vars) -> Vec<Premise> {
     loop {
@@ -36,23 +36,17 @@ fn mark_in(expr: &mut Expr, findings: &Findings) {
 
 /// A loop whose index may wrap runs until its test fails.
 fn as_written(stmt: Stmt, findings: &Findings, vars: &Vars) -> Vec<Stmt> {
-    let span = stmt.span;
-    let Some(counted) = stmt.as_for().filter(|counted| findings.uncounted.contains(&counted.label)) else {
-        return vec![stmt];
-    };
-    let index = vars.read(counted.index);
-    let end = Stmt::when(span, !counted.test(index.clone()), vec![Stmt::new(span, StmtKind::Leave(counted.label))]);
-    let advance = Stmt::set(span, counted.index, Expr::binary(BinaryOp::Add, index, counted.step.clone()), vars);
-    let body = [vec![end], counted.body.clone(), vec![advance]].concat();
-    vec![
-        Stmt::set(span, counted.index, counted.first.clone(), vars),
-        Stmt::new(span, StmtKind::Repeat(counted.label, body)),
-    ]
+    let counted = stmt.as_for().filter(|counted| findings.uncounted.contains(&counted.label));
+    counted.map(|counted| structure::uncounted(stmt.span, counted, vars)).unwrap_or_else(|| vec![stmt])
 }
 
 /// For `-fwrapv`: signed arithmetic becomes unsigned, which wraps in CUDA too.
-pub fn make_signed_wrap(stmts: &mut [Stmt]) {
-    visit::walk_mut(stmts, &mut |stmt| stmt.exprs_mut().into_iter().for_each(through_unsigned));
+pub fn make_signed_wrap(stmts: &mut [Stmt], vars: &mut Vars) {
+    let change = |stmts: &mut [Stmt]| {
+        visit::walk_mut(stmts, &mut |stmt| stmt.exprs_mut().into_iter().for_each(through_unsigned))
+    };
+    change(stmts);
+    (0..vars.procedures.len()).for_each(|id| change(&mut vars.procedure_mut(ProcedureId(id)).body));
 }
 
 fn through_unsigned(expr: &mut Expr) {

@@ -8,6 +8,7 @@ mod clause_checks;
 
 mod data;
 mod extremes;
+mod finishing;
 mod kernel;
 
 mod launcher;
@@ -31,14 +32,15 @@ mod variants;
 mod verification;
 
 pub use aliased::{AliasedVersion, InMemory};
+pub use finishing::finish;
 pub use model::*;
 pub use tuned::Tuned;
 pub use verification::{Agreement, Compared, Verification};
 
-use crate::diagnostic::{Diagnostic, error};
+use crate::diagnostic::Diagnostic;
 use crate::ir::flow::Live;
 use crate::ir::print::Printer;
-use crate::ir::{self, Site, SiteKind, Unit, VarSet, visit};
+use crate::ir::{Site, SiteKind, Unit, VarSet, visit};
 use crate::options::Options;
 
 /// One plan for each of the unit's sites. They can be emitted only if no error was reported.
@@ -76,16 +78,12 @@ fn plan_site(unit: &Unit, site: &Site, options: &Options, tuned: Tuned, diagnost
         plan.arrays = data::of_clauses(unit, site, &site.clauses, diagnostics);
         return plan;
     };
-    if let Err((span, fault)) = ir::check::check(&region.body, &site.vars) {
-        diagnostics
-            .push(*error(span, format!("internal error: {fault}")).help("this is a bug in acc2cu; please report it"));
-        return plan;
-    }
     let changed = visit::writes(&region.body).into_iter().filter(|&var| scalars::reaches_host(var, unit, site, region));
     let live: VarSet = changed.collect();
     let printer = Printer { vars: &site.vars, spelling: unit.spelling };
     diagnostics.extend(clause_checks::dropped_results(site, region, &live, printer));
-    let body = preparation::prepared(unit, region, &live, options, &mut plan);
+    let prepared = preparation::prepared(unit, region, &live, options, &mut plan);
+    let Ok(body) = prepared.map_err(|fault| diagnostics.push(*fault)) else { return plan };
     plan.results = live.iter().copied().filter(|&var| !site.vars[var].is_array()).collect();
     launcher::Planner::new(&mut plan, site, region.construct, unit.spelling, tuned, diagnostics)
         .run(&body, &Live::new(live.clone()));

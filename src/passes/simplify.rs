@@ -1,0 +1,31 @@
+//! Folds integer arithmetic, and drops the statements that can never run or that do nothing. Needs nothing.
+
+use crate::ir::{Expr, Stmt, StmtKind, structure, visit};
+
+/// Leaves arithmetic as it is, which may still have to wrap.
+pub fn drop_dead_code(stmts: &mut Vec<Stmt>) {
+    visit::walk_mut(stmts, &mut |stmt| stmt.exprs_mut().into_iter().for_each(Expr::drop_dead_arms));
+    visit::lists_mut(stmts, &mut |list| {
+        for Stmt { span, kind } in std::mem::take(list) {
+            let start = list.len();
+            match kind {
+                StmtKind::If(condition, then, otherwise) => match condition.constant() {
+                    Some(holds) => list.extend(if holds != 0 { then } else { otherwise }),
+                    None if then.is_empty() && otherwise.is_empty() => {}
+                    None if then.is_empty() => list.push(Stmt::new(span, StmtKind::If(!condition, otherwise, then))),
+                    None => list.push(Stmt::new(span, StmtKind::If(condition, then, otherwise))),
+                },
+                StmtKind::Block(label, body) if !visit::leaves(&body, label) => list.extend(body),
+                kind => list.push(Stmt::new(span, kind)),
+            }
+            if structure::always_jumps(&list[start..]) {
+                break;
+            }
+        }
+    });
+}
+
+pub fn fold(stmts: &mut Vec<Stmt>) {
+    visit::walk_mut(stmts, &mut |stmt| stmt.exprs_mut().into_iter().for_each(Expr::simplify));
+    drop_dead_code(stmts);
+}
