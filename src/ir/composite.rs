@@ -37,6 +37,15 @@ pub struct Field {
 pub struct Composites {
     structs: Vec<Struct>,
     pointees: Vec<ObjectType>,
+    /// What the host compiler must confirm of them at the directive.
+    pub assertions: Vec<Assertion>,
+}
+
+/// A constant condition in the host's language.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Assertion {
+    pub condition: String,
+    pub message: String,
 }
 
 impl Composites {

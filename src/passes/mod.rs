@@ -9,6 +9,7 @@ mod captures;
 pub mod contract;
 pub mod distribute;
 pub mod extremes;
+mod footprints;
 pub mod fuse;
 pub mod in_memory;
 mod induction;
@@ -24,6 +25,8 @@ pub mod simplify;
 mod speculation;
 mod spill;
 pub mod strides;
+#[cfg(test)]
+mod tests;
 mod wraps;
 
 use inline::restore::Expansions;
@@ -51,6 +54,7 @@ pub const CALLS: &[Pass] = passes![
     "unused-parameters": |it| captures::drop_unused_parameters(it.body, it.vars),
     "by-value": |it| by_value::pass_scalars(it.body, it.vars),
     "inline": |it| it.found.expansions = inline::run(it.body, it.facts.has_c_semantics, it.vars)?,
+    "footprints": |it| footprints::bound_arguments(it.body, it.vars),
     "lane-masks": |it| lane_masks::find(it.body, it.vars),
     "serial-order": |it| if it.facts.is_region { serial_order::add(it.body, it.vars) },
 ];

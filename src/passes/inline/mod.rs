@@ -14,7 +14,9 @@ use restore::{Expansion, Expansions};
 
 use super::{simplify, strides};
 use crate::diagnostic::{Result, unsupported};
-use crate::ir::{Callee, Effect, Expr, ExprKind, Function, ProcedureId, Stmt, VarId, Vars, calls, structure, visit};
+use crate::ir::{
+    Callee, Effect, Expr, ExprKind, Function, ProcedureId, Stmt, VarId, VarSet, Vars, calls, structure, visit,
+};
 use crate::source::Span;
 
 /// Expansions inside this many others are not recorded, which keeps the records linear in the code.
@@ -26,12 +28,15 @@ struct Inliner<'a> {
     rereads_bounds: bool,
     expansions: Expansions,
     depth: usize,
+    /// Of the region's loops.
+    indices: VarSet,
 }
 
 /// `rereads_bounds` if the language evaluates a loop's bound before each iteration.
 pub fn run(body: &mut Vec<Stmt>, rereads_bounds: bool, vars: &mut Vars) -> Result<Expansions> {
     let budget = Budget::of(body, vars);
-    let mut inliner = Inliner { vars, budget, rereads_bounds, expansions: Expansions::default(), depth: 0 };
+    let indices = visit::all(body).iter().filter_map(|stmt| Some(stmt.as_for()?.index)).collect();
+    let mut inliner = Inliner { vars, budget, indices, rereads_bounds, expansions: Expansions::default(), depth: 0 };
     *body = inliner.list(std::mem::take(body))?;
     Ok(inliner.expansions)
 }
@@ -118,7 +123,20 @@ impl Inliner<'_> {
             .budget
             .obstacle(id)
             .or((!strides::are_fixed(id, arguments, self.vars)).then(|| Obstacle::uneven(span)));
-        let Some(obstacle) = obstacle else { return Ok(is_bound && self.budget.takes(id)) };
+        let Some(obstacle) = obstacle else {
+            // Only its statements can show that this is a reduction, or scratch space that each thread needs its own of.
+            let is_common = |argument: &Expr| {
+                argument.is_written()
+                    && argument
+                        .reads()
+                        .iter()
+                        .all(|&var| self.vars[var].host().is_some() && !self.indices.contains(&var))
+            };
+            let is_needed = !procedure.is_recursive && arguments.iter().any(is_common);
+            return Ok(
+                is_bound && (self.budget.takes(id) || (is_needed && self.budget.spend(calls::size(&procedure.body))))
+            );
+        };
         if is_bound && !procedure.is_recursive && self.budget.spend(calls::size(&procedure.body)) {
             return Ok(true);
         }

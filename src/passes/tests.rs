@@ -1,0 +1,68 @@
+//! Each file of golden/passes holds the IR's text, and its snapshot shows what the pass that it is named after makes of that.
+
+use super::inline::restore::Surroundings;
+use super::*;
+use crate::analysis::dependence::Nest;
+use crate::ir::{text, visit};
+
+/// Runs the listed passes up to the named one. The host reads its arrays afterwards, and the scalar `total`.
+fn listed(name: &str, body: &mut Vec<Stmt>, vars: &mut Vars) -> Option<Findings> {
+    let up_to = |list: &'static [Pass]| Some(&list[..=list.iter().position(|pass| pass.name == name)?]);
+    let (has_c_semantics, signed_overflow_wraps) = (true, name == "signed-wrap");
+    let facts = Facts { is_region: true, has_c_semantics, signed_overflow_wraps, live: live(vars), ..Facts::default() };
+    Some(run(up_to(CALLS).or(up_to(LOOPS))?, body, vars, &facts).expect("a result"))
+}
+
+fn live(vars: &Vars) -> VarSet {
+    vars.ids()
+        .filter(|&var| vars[var].host().is_some() && (vars[var].is_array() || vars[var].name == "total"))
+        .collect()
+}
+
+/// A transformation of loops gets the first statement, and the first variable that is declared.
+fn unlisted(name: &str, body: &mut Vec<Stmt>, vars: &mut Vars) {
+    let (root, live, first) = (body[0].clone(), live(vars), VarId(0));
+    let nest = |vars: &Vars| Nest::of(&root, vars, &[]);
+    match name {
+        "contract" => contract::contract_arrays(&mut body[0], &VarSet::new(), vars),
+        "distribute" => {
+            let loops = distribute::by_components(root.as_for().expect("a loop"), &nest(vars), &live, vars);
+            *body = loops.into_iter().map(|counted| Stmt::counted(root.span, counted)).collect();
+        }
+        "fuse" => *body = vec![fuse::fuse(&body[0], &body[1], &live, vars).expect("a fused nest")],
+        "in-memory" => _ = in_memory::leave_in_memory(body, first, vars),
+        "interchange" => body[0] = interchange::hoist_parallel_loop(&root, &nest(vars), &live, vars).expect("a nest"),
+        "promote" => *body = promote::promote_element(&root, &nest(vars), first, vars).expect("a promotion"),
+        "recurrence" => *body = recurrence::carry_in_scalar(&root, &nest(vars), first, vars).expect("a recurrence"),
+        "restore" => {
+            let expansions = listed("inline", body, vars).expect("a pass").expansions;
+            let named = |name: &str| vars.ids().filter(|&var| vars[var].name == name).collect();
+            let (inputs, special) = (visit::reads(body), named("checked"));
+            let inputs = inputs.into_iter().filter(|&var| vars[var].host().is_some()).collect();
+            expansions.restore(body, &Surroundings { inputs, special, workspaces: VarSet::new(), mapped: Vec::new() });
+        }
+        "simplify" => simplify::fold(body),
+        "strides" => strides::fit(&mut [body], vars),
+        _ => panic!("there is no pass `{name}`"),
+    }
+}
+
+/// What follows a `_` in a file's name only tells it from the others.
+#[test]
+fn each_pass_gives_its_snapshot() {
+    insta::glob!("../../golden/passes", "*.ir", |path| {
+        let stem = path.file_stem().and_then(|stem| stem.to_str()).expect("a name");
+        let name = stem.split('_').next().unwrap_or(stem);
+        let (mut body, mut vars) = text::parse(&std::fs::read_to_string(path).expect("a text"));
+        let before = text::print(&body, &vars);
+        if listed(name, &mut body, &mut vars).is_none() {
+            unlisted(name, &mut body, &mut vars);
+        }
+        assert_eq!(check::check(&body, &vars), Ok(()));
+        let after = text::print(&body, &vars);
+        assert_ne!(after, before, "{stem} shows nothing");
+        insta::with_settings!({ snapshot_path => "../../golden/passes", snapshot_suffix => "", prepend_module_to_snapshot => false }, {
+            insta::assert_snapshot!(stem, after);
+        });
+    });
+}
