@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "kernels/atomics.h"
+#include "kernels/automatic.h"
 #include "kernels/bins.h"
 #include "kernels/collectives.h"
 #include "kernels/complex_number.h"

@@ -29,6 +29,11 @@ void announce_launch(const Site &site, dim3 grid, dim3 block);
 // Prints once for each line of the program, however often that line runs.
 void warn(const Site &site, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void check(cudaError_t status, const Site &site, const char *doing, const char *name = nullptr);
+// A card does not say why a kernel has faulted. These are what this thread's running kernels may have done.
+struct FaultSuspects {
+    bool pointers = false, recursion = false;
+};
+inline FaultSuspects &fault_suspects() { return one_per_thread<FaultSuspects>(); }
 std::string spell(dim3 size);
 // The number in the first of those environment variables that is set, or 0.
 int setting(std::initializer_list<const char *> names);
@@ -38,6 +43,8 @@ bool notifying(Event event);
 // device.cpp
 struct Device {
     int number, multiprocessors, threads_per_multiprocessor;
+
+    long resident_threads() const { return (long)multiprocessors * threads_per_multiprocessor; }
 };
 // Selects the device for the calling thread. It follows the program's own calls of cudaSetDevice and cudaDeviceReset.
 const Device &use_device(const Site &site);
@@ -63,6 +70,15 @@ cudaError_t select_device(long number);
 void choose_device(const Site &site, long number);
 bool offloads_by_default();
 void set_offloading(bool is_wanted);
+
+// Runs `work` with that GPU selected, or the current one for a negative number.
+template <class Work> void on_gpu(const Site &site, long number, Work work) {
+    const int current = use_device(site).number;
+    if (number < 0 || number == current) return work();
+    check(select_device(number), site, "selecting that GPU");
+    work();
+    check(select_device(current), site, "selecting the GPU");
+}
 
 // exit.cpp
 
@@ -130,6 +146,8 @@ struct Allocated {
 };
 // Of an address that `allocate_in` returned; else of no bytes, on the host.
 Allocated allocation_at(const void *memory);
+// Whoever holds it may call `free`, which takes it too, and must not call CUDA, whose threads call `free`.
+std::recursive_mutex &allocation_mutex();
 bool has_allocations();
 bool has_variables_on(int device);
 // What a reset does, but for the memory of variables, whose addresses must stay.
@@ -146,6 +164,25 @@ Space space_of(const void *address);
 cudaStream_t stream_of(const void *address);
 bool set_stream_of(const void *address, cudaStream_t stream);
 void forget_stream(cudaStream_t stream);
+
+// small_blocks.cpp
+
+constexpr size_t most_small_bytes = 64 << 10;
+// Managed memory. Null if there is no room.
+void *allocate_small_block(size_t bytes);
+// Empty if there is none.
+Extent small_block_holding(const void *address);
+// False if it is none.
+bool free_small_block(void *memory);
+void forget_small_blocks(int device);
+// CUDA has given out these addresses again, after a reset.
+void forget_small_blocks_in(Extent reused);
+
+// limits.cpp
+
+void reserve_stack(const Site &site);
+void reserve_heap(const Site &site);
+void forget_limits(int device);
 
 // chevrons.cpp
 const void *kernel_named(const Descriptor &name);
@@ -184,6 +221,9 @@ cudaError_t copy_bytes(char *to, const char *from, size_t bytes, cudaMemcpyKind 
 void forget_couriers(int device);
 
 // transfers.cpp
+
+// Between the rows of one of CUDA's copies.
+constexpr size_t widest_pitch = 2147483647;
 // The host bytes from the first element of a box to its last.
 Extent hull(const Array &array, const Box &box);
 // A device address is the host's plus `shift`.
@@ -196,6 +236,9 @@ void transfer(cudaMemcpyKind direction, const Runs &runs, size_t shift, const Si
               cudaStream_t stream = nullptr);
 void transfer(cudaMemcpyKind direction, const std::vector<Extent> &parts, size_t shift, const Site &site,
               const char *name);
+// Unlike the others, it copies attached pointers as it does any bytes.
+void transfer_verbatim(cudaMemcpyKind direction, Extent host, size_t shift, const Site &site, const char *name,
+                       cudaStream_t stream);
 // Gives new device memory the values that the array's clause asks for.
 void initialise(const Array &array, Extent host, size_t shift, const Site &site);
 
@@ -208,8 +251,8 @@ bool are_interleaved(const Array &a, const Box &of_a, const Array &b, const Box 
 // rows.cpp
 
 std::vector<Array> rows_of(Array &table, const Site &site);
-// The pointers themselves. Their device copy only records how many rows there are.
-Array pointers_of(const Array &table);
+// The pointers themselves: the table, and for more than one level the tables that it points at.
+std::vector<Array> pointers_of(const Array &table, Motion motion);
 
 struct RowTable {
     std::vector<Array> rows;
@@ -255,6 +298,8 @@ public:
     DeviceCopy *behind(size_t pointer);
     DeviceCopy &insert(const Array &array, Extent host, const Site &site);
     DeviceCopy *at_device_address(size_t address);
+    // Before a kernel that may reach any copy through a pointer.
+    void expose_all(const Site &site);
     void borrow(Extent host, size_t device);
     void erase(DeviceCopy &copy);
     void clear();
@@ -267,6 +312,8 @@ public:
 
 private:
     std::map<size_t, DeviceCopy> by_end;
+    // The ends of those that `expose_all` has yet to see.
+    std::set<size_t> unexposed;
 };
 // Of the current device.
 DataTable &data_table();

@@ -6,17 +6,9 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use support::{Ran, acc2cu, repository, succeeds};
+use support::{Ran, cuda_program};
 
-static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = repository().join("target/tmp/card_rules");
-    std::fs::create_dir_all(&folder).expect("a folder for the program");
-    let flags = "-std=c++17 -O1 -x c++ -fsanitize=kernel-address --param=asan-instrumentation-with-call-threshold=0 \
-                 --param=asan-stack=0 --param=asan-globals=0 -Iruntime/emulator -c tests/programs/card_rules.cu -o";
-    succeeds(Command::new("g++").current_dir(repository()).args(flags.split(' ')).arg(folder.join("rules.o")));
-    succeeds(acc2cu(&folder).args(["build", "--target", "emulator", "rules.o", "-o", "rules"]));
-    folder.join("rules")
-});
+static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| cuda_program("card_rules", "emulator"));
 
 fn run(rule: &str) -> Ran {
     Ran::of(Command::new(&*PROGRAM).arg(rule).env("ACC2CU_EMULATOR_GPUS", "2"))

@@ -28,7 +28,6 @@ struct Allocation {
 };
 
 struct Allocations {
-    // Whoever holds it may call `free`, which comes back here, and must not call CUDA, whose threads do so too.
     std::recursive_mutex mutex;
     std::map<size_t, Allocation> by_address;
     std::atomic<size_t> count = 0;
@@ -131,6 +130,7 @@ void *allocate_in(Space space, size_t bytes, Owner owner) {
     if (status == cudaErrorMemoryAllocation) return nullptr;
     check(status, no_site, "allocating");
     const Extent extent = {(size_t)memory, (size_t)memory + bytes};
+    forget_small_blocks_in(extent);
     AllocationLock lock(allocations().mutex);
     auto &all = allocations().by_address;
     // What lay here has been destroyed by a reset, or by the program's own cudaFree.
@@ -140,9 +140,12 @@ void *allocate_in(Space space, size_t bytes, Owner owner) {
     return memory;
 }
 
+std::recursive_mutex &allocation_mutex() { return allocations().mutex; }
+
 bool has_allocations() { return allocations().count > 0; }
 
 Allocated allocation_at(const void *memory) {
+    if (const Extent block = small_block_holding(memory); block.size()) return {Space::managed, block.size()};
     // CUDA aligns to 256 bytes, which spares most of the host's own blocks the lock.
     if (!memory || (size_t)memory % 256 || !has_allocations()) return {Space::host, 0};
     AllocationLock lock(allocations().mutex);
@@ -152,6 +155,7 @@ Allocated allocation_at(const void *memory) {
 }
 
 bool free_allocation(void *memory) {
+    if (free_small_block(memory)) return true;
     const Space space = allocation_at(memory).space;
     if (space == Space::host) return false;
     // It notices a reset.
@@ -206,7 +210,10 @@ void forget_stream(cudaStream_t stream) {
         if (allocation.stream == stream) allocation.stream = nullptr;
 }
 
-size_t end_of_allocation(const void *address) { return allocation_holding(address).extent.end; }
+size_t end_of_allocation(const void *address) {
+    const Extent block = small_block_holding(address);
+    return block.size() ? block.end : allocation_holding(address).extent.end;
+}
 
 void *instance_of(const void *address) { return instance_in(allocation_holding(address), address); }
 

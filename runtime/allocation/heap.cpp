@@ -15,18 +15,27 @@ namespace {
 
 thread_local Space next_space = Space::host;
 
+void *managed_for_c(size_t bytes) {
+    return bytes <= most_small_bytes ? allocate_small_block(bytes) : allocate_in(Space::managed, bytes);
+}
+
 void *reallocate(void *memory, Allocated old, size_t bytes) {
-    void *const moved = allocate_in(old.space, bytes);
+    const bool is_small = small_block_holding(memory).size();
+    if (is_small && bytes <= old.bytes) return memory;
+    void *const moved = is_small ? managed_for_c(bytes) : allocate_in(old.space, bytes);
     if (!moved) return nullptr;
     check(cudaDeviceSynchronize(), no_site, "a kernel");
-    check(cudaMemcpy(moved, memory, min(old.bytes, bytes), cudaMemcpyDefault), no_site, "reallocating");
+    if (is_small)
+        memcpy(moved, memory, old.bytes);
+    else
+        check(cudaMemcpy(moved, memory, min(old.bytes, bytes), cudaMemcpyDefault), no_site, "reallocating");
     free_allocation(memory);
     return moved;
 }
 
-void *zeroed(Space space, size_t count, size_t size) {
+template <class Allocate> void *zeroed(size_t count, size_t size, Allocate allocate) {
     size_t bytes;
-    void *const memory = __builtin_mul_overflow(count, size, &bytes) ? nullptr : allocate_in(space, bytes);
+    void *const memory = __builtin_mul_overflow(count, size, &bytes) ? nullptr : allocate(bytes);
     return memory ? memset(memory, 0, bytes) : nullptr;
 }
 
@@ -57,8 +66,7 @@ void *__wrap_malloc(size_t bytes) { return acc2cu::allocate_in(acc2cu::next_spac
 
 // The optimiser makes this of an allocation that the host then zeroes.
 void *__wrap_calloc(size_t count, size_t size) {
-    return acc2cu::next_space == acc2cu::Space::host ? calloc(count, size)
-                                                     : acc2cu::zeroed(acc2cu::next_space, count, size);
+    return acc2cu::next_space == acc2cu::Space::host ? calloc(count, size) : acc2cu::zeroed(count, size, __wrap_malloc);
 }
 
 // In a library that `dlopen` loads, the C library's `free` and `realloc` come before those above.
@@ -73,8 +81,8 @@ void *__wrap_realloc(void *memory, size_t bytes) {
 }
 
 // With -gpu=managed, C calls these by the names of its library.
-void *acc2cu_managed_malloc(size_t bytes) { return acc2cu::allocate_in(acc2cu::Space::managed, bytes); }
-void *acc2cu_managed_calloc(size_t count, size_t size) { return acc2cu::zeroed(acc2cu::Space::managed, count, size); }
+void *acc2cu_managed_malloc(size_t bytes) { return acc2cu::managed_for_c(bytes); }
+void *acc2cu_managed_calloc(size_t count, size_t size) { return acc2cu::zeroed(count, size, acc2cu::managed_for_c); }
 void *acc2cu_managed_realloc(void *memory, size_t bytes) {
     return memory ? __wrap_realloc(memory, bytes) : acc2cu_managed_malloc(bytes);
 }

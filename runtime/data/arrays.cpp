@@ -52,6 +52,12 @@ Array::Array(const char *name, Motion motion, const void *address, size_t elemen
     if (rank == 0) section({});
 }
 
+Array Array::pointer(const char *name, Motion motion, const volatile void *address) {
+    Array pointer(name, motion, (const char *)nullptr);
+    pointer.held_in(address);
+    return pointer;
+}
+
 bool Array::has_small_offsets() const {
     double reach = 0;
     for (int d = 0; d < rank && !touched.empty; d++)

@@ -18,7 +18,21 @@ struct Site {
 };
 
 // What a data clause asks for.
-enum Motion { copy, copyin, copyout, create, present, no_create, device_data, remove, update_host, update_device };
+enum Motion {
+    copy,
+    copyin,
+    copyout,
+    create,
+    present,
+    no_create,
+    device_data,
+    remove,
+    update_host,
+    update_device,
+    // These two concern only the pointer that `Array::held_in` names.
+    attach,
+    detach
+};
 
 // The stride counts elements.
 struct Dimension {
@@ -75,6 +89,13 @@ struct Array {
     Array(const char *name, Motion motion, const T *host, std::initializer_list<Dimension> shape = {})
         : Array(name, motion, host, sizeof(T), shape.begin(), shape.size()) {}
     Array(const char *name, Motion motion, const void *host, size_t element_bytes, const Dimension *shape, int rank);
+    // For `attach` and `detach`, of the pointer at that address.
+    static Array pointer(const char *name, Motion motion, const volatile void *address);
+
+    // The host's pointer to it lies at that address, which may be null. If that is in device data, the clause attaches
+    // and detaches the pointer.
+    void held_in(const volatile void *address) { holder = (size_t)address; }
+    bool is_only_pointer() const { return motion == attach || motion == detach; }
 
     // The first `count` subscripts each choose a pointer, and their strides are in bytes.
     void through_pointers(int count) { outer_rank = count; }
@@ -120,6 +141,7 @@ struct Array {
     Dimension dimensions[max_rank];
     // Addresses are integers, since the origin may lie outside the array.
     size_t host, origin, device_shift = 0;
+    size_t holder = 0;
     Box touched, written, certain;
     // The elements whose earlier values may be read, or may outlast the region.
     Box needed;
@@ -137,5 +159,10 @@ struct Array {
 
 // Of an array and itself: whether two of its rows do.
 bool overlap(const Array &a, const Array &b);
+
+using Arrays = std::initializer_list<Array *>;
+
+// Whether two of `written` overlap, or one of those and one of `others`.
+bool any_overlap(Arrays written, Arrays others);
 
 }  // namespace acc2cu

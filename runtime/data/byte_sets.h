@@ -13,6 +13,8 @@ struct Extent {
 
     size_t size() const { return end - begin; }
     bool holds(Extent other) const { return begin <= other.begin && other.end <= end; }
+    bool holds_byte(size_t address) const { return begin <= address && address < end; }
+    Extent shifted(size_t shift) const { return {begin + shift, end + shift}; }
     // It ends before it begins if they are apart.
     Extent within(Extent other) const { return {max(begin, other.begin), min(end, other.end)}; }
 };

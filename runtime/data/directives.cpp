@@ -1,8 +1,9 @@
-// data, enter data, exit data, declare and update, with OpenACC's two reference counts.
+// data, enter data, exit data, declare and update, with OpenACC's two reference counts and its attachment counts.
 #include <algorithm>
 #include <cstring>
 
 #include "../internal.h"
+#include "attachments.h"
 
 namespace acc2cu {
 namespace {
@@ -21,7 +22,9 @@ struct OpenConstruct {
 // Never destroyed, since exit handlers run after a thread's objects have been.
 thread_local auto &open_constructs = *new std::vector<OpenConstruct>;
 
-bool names_nothing(const Array &array) { return !array.host || (array.touched.empty && !array.is_unbounded); }
+bool names_nothing(const Array &array) {
+    return !array.host || array.is_only_pointer() || (array.touched.empty && !array.is_unbounded);
+}
 
 Runs named_bytes(const Array &array, const DeviceCopy &copy) {
     return array.is_unbounded ? Runs(copy.host) : Runs(array, array.touched);
@@ -39,7 +42,53 @@ DeviceCopy *find_copy(DataTable &table, const Array &array, const Site &site) {
          array.name);
 }
 
-// Returns the arrays that have gained a reference.
+// Of the pointer that the array lies behind, if that is in device data.
+std::optional<PointerSlot> slot_of(DataTable &table, const Array &array) {
+    const DeviceCopy *copy = array.holder ? table.holding({array.holder, array.holder + sizeof(void *)}) : nullptr;
+    return copy ? std::optional(PointerSlot(array.holder, copy->host, copy->shift)) : std::nullopt;
+}
+
+// Once all of a directive's data is present, so that the order of its clauses does not matter.
+void attach_pointers(DataTable &table, const std::vector<Array> &arrays, const std::set<DeviceCopy *> &created,
+                     const Site &site) {
+    Attacher attacher(site);
+    for (const Array &array : arrays) {
+        const std::optional<PointerSlot> slot = slot_of(table, array);
+        if (!slot) continue;
+        const DeviceCopy *const target = array.motion == attach ? table.behind(slot->host_value())
+                                         : names_nothing(array) ? nullptr
+                                                                : find_copy(table, array, site);
+        if (target)
+            attacher.attach(*slot, target->shift);
+        else if (array.is_row && created.count(table.holding({slot->host, slot->host + 1})))
+            attacher.set(*slot, std::nullopt);  // A new table has no values, and this row is null, empty or managed.
+    }
+}
+
+void detach_pointers(DataTable &table, const std::vector<Array> &arrays, bool finalize, const Site &site) {
+    Attacher attacher(site);
+    for (const Array &array : arrays) {
+        const std::optional<PointerSlot> slot = slot_of(table, array);
+        if (slot && (array.is_only_pointer() || !names_nothing(array))) attacher.detach(*slot, finalize);
+    }
+}
+
+// The host may have pointed some of those bytes elsewhere since they were attached.
+void follow_changed_pointers(DataTable &table, const Runs &bytes, size_t shift, const Site &site) {
+    if (attachments_within(bytes.hull().shifted(shift)).empty()) return;
+    Attacher attacher(site);
+    bytes.each([&](Extent run) {
+        for (const Attachment &old : attachments_within(run.shifted(shift))) {
+            const size_t value = old.slot.host_value();
+            if (value == old.host_value) continue;
+            const DeviceCopy *const target = table.behind(value);
+            attacher.set(old.slot, target ? std::optional(Attachment{old.slot, value, value + target->shift, old.count})
+                                          : std::nullopt);
+        }
+    });
+}
+
+// Returns the arrays that have gained a reference or an attachment.
 std::vector<Array> acquire(const std::vector<Array> &arrays, References references, const Site &site) {
     DataTable &table = data_table();
     std::lock_guard<std::mutex> lock(table.mutex);
@@ -47,6 +96,7 @@ std::vector<Array> acquire(const std::vector<Array> &arrays, References referenc
     std::set<DeviceCopy *> created;
     std::vector<Array> held;
     for (const Array &array : arrays) {
+        if (array.is_only_pointer()) held.push_back(array);
         if (names_nothing(array)) continue;
         const Extent host = hull(array, array.touched);
         DeviceCopy *copy = find_copy(table, array, site);
@@ -60,12 +110,14 @@ std::vector<Array> acquire(const std::vector<Array> &arrays, References referenc
         initialise(array, host, copy->shift, site);
         if (!array.is_unbounded) note_clause(*copy, array, is_new);
     }
+    attach_pointers(table, arrays, created, site);
     return held;
 }
 
 void let_go(DataTable &table, const std::vector<Array> &arrays, References references, bool finalize,
             const Site &site) {
     std::lock_guard<std::mutex> lock(table.mutex);
+    detach_pointers(table, arrays, finalize, site);
     std::vector<std::pair<const Array *, DeviceCopy *>> held;
     for (const Array &array : arrays) {
         DeviceCopy *copy = names_nothing(array) ? nullptr : find_copy(table, array, site);
@@ -94,7 +146,11 @@ std::vector<Array> flattened(Arrays arrays, bool with_pointers, const Site &site
         }
         const std::vector<Array> rows = rows_of(*array, site);
         all.insert(all.end(), rows.begin(), rows.end());
-        if (with_pointers) all.push_back(pointers_of(*array));
+        if (!with_pointers) continue;
+        // Attaching the rows gives the tables their values, and the host's never change.
+        const bool must_exist = array->motion == present || array->motion == no_create;
+        const std::vector<Array> tables = pointers_of(*array, must_exist ? array->motion : create);
+        all.insert(all.end(), tables.begin(), tables.end());
     }
     return all;
 }
@@ -171,6 +227,7 @@ void update(const Site &site, Arrays arrays, bool if_present, cudaStream_t strea
         const Runs bytes = named_bytes(array, *copy);
         prepare_update(*copy, bytes, direction, site, array.name);
         transfer(direction, bytes, copy->shift, site, array.name, stream);
+        if (array.motion == update_device) follow_changed_pointers(table, bytes, copy->shift, site);
     }
 }
 

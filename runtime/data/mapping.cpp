@@ -190,6 +190,7 @@ std::vector<Staging> map_arrays(const std::vector<Array *> &arrays, const Site &
         std::vector<Array *> used;
         Uses uses;
         for (Array *array : arrays) {
+            if (array->is_only_pointer()) continue;
             if (!array->host && !array->certain.empty)
                 fail(site, "'%s' is used, but is null or not allocated", array->name);
             if (array->host && !array->is_unbounded) confine_guess(*array);

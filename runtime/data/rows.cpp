@@ -6,14 +6,14 @@
 namespace acc2cu {
 namespace {
 
-// Calls `visit` with the outer subscripts of each row that `table` concerns, the first varying fastest.
-template <class Visit> void for_each_row(const Array &table, Visit visit) {
+// Calls `visit` with each value of the first `levels` subscripts that `table` concerns, the first varying fastest.
+template <class Visit> void for_each_pointer(const Array &table, int levels, Visit visit) {
     if (!table.host || table.touched.empty) return;
     long at[max_rank];
-    for (int d = 0; d < table.outer_rank; d++) at[d] = table.touched.ranges[d].first;
-    for (int carried = 0; carried < table.outer_rank;) {
+    for (int d = 0; d < levels; d++) at[d] = table.touched.ranges[d].first;
+    for (int carried = 0; carried < levels;) {
         visit(at);
-        for (carried = 0; carried < table.outer_rank && ++at[carried] > table.touched.ranges[carried].last; carried++)
+        for (carried = 0; carried < levels && ++at[carried] > table.touched.ranges[carried].last; carried++)
             at[carried] = table.touched.ranges[carried].first;
     }
 }
@@ -26,12 +26,26 @@ Box inner_part(const Box &box, const Array &table, const long *at) {
     return inner;
 }
 
+// A pointer's value, and its own address.
+struct Followed {
+    size_t address, holder;
+};
+
+Followed follow(const Array &table, int levels, const long *at) {
+    Followed found = {table.host, table.holder};
+    for (int d = 0; d < levels; d++) {
+        if (!found.address) return {0, 0};
+        found.holder = found.address + at[d] * table.dimensions[d].stride;
+        found.address = *(size_t *)found.holder;
+    }
+    return found;
+}
+
 Array row_behind_pointers(const Array &table, const long *at) {
-    size_t address = table.host;
-    for (int d = 0; d < table.outer_rank && address; d++)
-        address = *(size_t *)(address + at[d] * table.dimensions[d].stride);
+    const auto [address, holder] = follow(table, table.outer_rank, at);
     Array row(table.name, table.motion, (void *)address, table.element_bytes, table.dimensions + table.outer_rank,
               table.rank - table.outer_rank);
+    row.holder = holder;
     row.is_unbounded = table.is_unbounded;
     row.guessed_dimension = table.guessed_dimension < 0 ? -1 : 0;
     if (!address) return row;
@@ -84,21 +98,30 @@ void bound_by_device_copy(Array &table, const Site &site) {
 std::vector<Array> rows_of(Array &table, const Site &site) {
     if (table.host && table.is_unbounded) bound_by_device_copy(table, site);
     std::vector<Array> rows;
-    for_each_row(table, [&](const long *at) {
+    for_each_pointer(table, table.outer_rank, [&](const long *at) {
         rows.push_back(table.has_listed_rows ? listed_row(table, at, site) : row_behind_pointers(table, at));
         rows.back().is_row = true;
     });
     return rows;
 }
 
-Array pointers_of(const Array &table) {
-    const Dimension bytes = {0, unknown_extent, 1};
-    Array pointers(table.name, table.motion == present || table.motion == no_create ? table.motion : create,
-                   (void *)table.host, 1, &bytes, 1);
-    const Range rows = table.touched.ranges[0];
-    const long stride = table.dimensions[0].stride;
-    if (!table.touched.empty) pointers.section({{rows.first * stride, rows.last * stride + (long)sizeof(void *) - 1}});
-    return pointers;
+std::vector<Array> pointers_of(const Array &table, Motion motion) {
+    std::vector<Array> tables;
+    const auto add = [&](int level, const long *at) {
+        const auto [address, holder] = follow(table, level, at);
+        const Dimension bytes = {0, unknown_extent, 1};
+        Array &pointers = tables.emplace_back(table.name, motion, (void *)address, 1, &bytes, 1);
+        pointers.holder = holder;
+        pointers.is_row = level > 0;
+        const Range rows = table.touched.ranges[level];
+        const long stride = table.dimensions[level].stride;
+        if (!table.touched.empty)
+            pointers.may_read({{rows.first * stride, rows.last * stride + (long)sizeof(void *) - 1}});
+    };
+    add(0, nullptr);
+    for (int level = 1; level < table.outer_rank && !table.has_listed_rows; level++)
+        for_each_pointer(table, level, [&](const long *at) { add(level, at); });
+    return tables;
 }
 
 void RowTable::list(Array &array) {
@@ -119,25 +142,6 @@ void RowTable::list(Array &array) {
     }
     array.row_table = this;
     array.host_entries = entries.data();
-}
-
-bool overlap(const Array &a, const Array &b) {
-    if (!a.row_table && !b.row_table)
-        return a.begin < b.end && b.begin < a.end &&
-               (a.is_unbounded || b.is_unbounded || !are_interleaved(a, a.touched, b, b.touched));
-    if (&a == &b) {
-        const std::vector<Extent> &rows = a.row_table->extents;
-        return std::adjacent_find(rows.begin(), rows.end(), [](Extent x, Extent y) { return y.begin < x.end; }) !=
-               rows.end();
-    }
-    const auto extents = [](const Array &array) {
-        return array.row_table ? array.row_table->extents : std::vector<Extent>{{array.begin, array.end}};
-    };
-    const std::vector<Extent> first = extents(a), second = extents(b);
-    for (auto x = first.begin(), y = second.begin(); x != first.end() && y != second.end();
-         ++(x->end <= y->end ? x : y))
-        if (x->begin < y->end && y->begin < x->end) return true;
-    return false;
 }
 
 }  // namespace acc2cu

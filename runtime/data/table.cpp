@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "../internal.h"
+#include "attachments.h"
 
 namespace acc2cu {
 
@@ -85,6 +86,7 @@ DeviceCopy *DataTable::holding(Extent host) {
 }
 
 DeviceCopy *DataTable::behind(size_t pointer) {
+    if (!pointer) return nullptr;
     if (DeviceCopy *copy = holding({pointer, pointer + 1})) return copy;
     for (auto &[end, copy] : by_end)
         if (copy.base == pointer) return &copy;
@@ -93,14 +95,23 @@ DeviceCopy *DataTable::behind(size_t pointer) {
 
 DeviceCopy *DataTable::at_device_address(size_t address) {
     for (auto &[end, copy] : by_end)
-        if (copy.host.holds({address - copy.shift, address - copy.shift + 1})) return &copy;
+        if (copy.host.holds_byte(address - copy.shift)) return &copy;
     return nullptr;
 }
 
 DeviceCopy &DataTable::insert(const Array &array, Extent host, const Site &site) {
     const size_t device = (size_t)allocate(Memory::device, host.size(), site, array.name);
     tables().have_had_data = true;
+    unexposed.insert(host.end);
     return by_end[host.end] = {host, device - host.begin, array.host};
+}
+
+void DataTable::expose_all(const Site &site) {
+    for (const size_t end : std::exchange(unexposed, {})) {
+        DeviceCopy &copy = by_end.at(end);
+        copy.is_exposed = true;
+        define_whole(copy, site, "data behind pointers");
+    }
 }
 
 void DataTable::borrow(Extent host, size_t device) {
@@ -109,6 +120,8 @@ void DataTable::borrow(Extent host, size_t device) {
 }
 
 void DataTable::erase(DeviceCopy &copy) {
+    forget_attachments(copy.host.shifted(copy.shift));
+    unexposed.erase(copy.host.end);
     if (!copy.is_borrowed) release((void *)(copy.host.begin + copy.shift));
     by_end.erase(size_t(copy.host.end));
 }
@@ -121,7 +134,9 @@ void DataTable::clear() {
 bool DataTable::forget() {
     const auto is_counted = [](const auto &entry) { return !entry.second.is_lasting; };
     const bool was_counted_on = std::any_of(by_end.begin(), by_end.end(), is_counted);
+    for (const auto &[end, copy] : by_end) forget_attachments(copy.host.shifted(copy.shift));
     by_end.clear();
+    unexposed.clear();
     declarations = 0;
     return was_counted_on;
 }

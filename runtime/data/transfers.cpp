@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <cstring>
 
 #include "../internal.h"
+#include "attachments.h"
 
 namespace acc2cu {
 
@@ -39,10 +41,47 @@ public:
                       std::chrono::duration<double, std::micro>(Clock::now() - start).count());
     }
 
+    // Each side keeps its own values of the attached pointers among them.
     void copy_runs(size_t host, size_t shift, size_t width, Repeat rows) const {
-        char *to = (char *)(is_upload() ? host + shift : host), *from = (char *)(is_upload() ? host : host + shift);
+        const size_t device = host + shift, span = (rows.count - 1) * rows.pitch + width;
+        std::vector<KeptPointer> kept;
+        for (const Attachment &pointer : attachments_within({device, device + span})) {
+            const size_t offset = pointer.slot.device - device;
+            if (width >= rows.pitch || offset % rows.pitch + sizeof(size_t) <= width)
+                kept.push_back({offset, is_upload() ? pointer.device_value : pointer.slot.host_value()});
+        }
+        // An upload then starts from a copy, since the host's memory may be constant or in use.
+        std::vector<char> patched(is_upload() && !kept.empty() ? span : 0);
+        char *const host_side = patched.empty() ? (char *)host : patched.data();
+        const auto patch = [&] {
+            for (const KeptPointer pointer : kept) memcpy(host_side + pointer.offset, &pointer.value, sizeof(size_t));
+        };
+        for (size_t row = 0; row < rows.count && !patched.empty(); row++)
+            memcpy(host_side + row * rows.pitch, (const char *)host + row * rows.pitch, width);
+        if (is_upload()) patch();
+        move(host_side, (char *)device, width, rows);
+        if (!is_upload()) patch();
+        tell_verifier(host, shift, width, rows);
+    }
+
+    void copy_verbatim(Extent host, size_t shift) const {
+        if (is_upload()) forget_attachments(host.shifted(shift));
+        move((char *)host.begin, (char *)(host.begin + shift), host.size(), {1, 0});
+        tell_verifier(host.begin, shift, host.size(), {1, 0});
+    }
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    struct KeptPointer {
+        size_t offset, value;
+    };
+
+    bool is_upload() const { return direction == cudaMemcpyHostToDevice; }
+
+    void move(char *host, char *device, size_t width, Repeat rows) const {
+        char *const to = is_upload() ? device : host, *const from = is_upload() ? host : device;
         const char *doing = is_upload() ? "copying to the device" : "copying from the device";
-        constexpr size_t widest_pitch = 2147483647;
         if (rows.count > 1 && width <= rows.pitch && rows.pitch <= widest_pitch) {
             check(cudaMemcpy2DAsync(to, rows.pitch, from, rows.pitch, width, rows.count, direction, stream), site,
                   doing, name);
@@ -52,16 +91,14 @@ public:
                 check(copy_bytes(to + row * rows.pitch, from + row * rows.pitch, width, direction, stream, site), site,
                       doing, name);
         }
+    }
+
+    void tell_verifier(size_t host, size_t shift, size_t width, Repeat rows) const {
         for (size_t row = 0; row < rows.count; row++) {
             const Extent run = {host + row * rows.pitch, host + row * rows.pitch + width};
             is_upload() ? verify::correct_upload(run, shift, site) : verify::note_download(run);
         }
     }
-
-private:
-    using Clock = std::chrono::steady_clock;
-
-    bool is_upload() const { return direction == cudaMemcpyHostToDevice; }
 
     const cudaMemcpyKind direction;
     const size_t bytes;
@@ -77,6 +114,11 @@ void transfer(cudaMemcpyKind direction, Extent host, size_t shift, const Site &s
               cudaStream_t stream) {
     if (host.begin < host.end)
         Transfer(direction, host.size(), stream, site, name).copy_runs(host.begin, shift, host.size(), {1, 0});
+}
+
+void transfer_verbatim(cudaMemcpyKind direction, Extent host, size_t shift, const Site &site, const char *name,
+                       cudaStream_t stream) {
+    if (host.begin < host.end) Transfer(direction, host.size(), stream, site, name).copy_verbatim(host, shift);
 }
 
 void initialise(const Array &array, Extent host, size_t shift, const Site &site) {

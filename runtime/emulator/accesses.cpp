@@ -150,6 +150,8 @@ void stop_watching() { watching = false; }
 
 bool is_in_kernel() { return watching; }
 
+int running_device() { return watch.device; }
+
 float flushed(float value, const float *target) {
     return std::fpclassify(value) == FP_SUBNORMAL && block_holding(target, 1) ? std::copysign(0.0f, value) : value;
 }

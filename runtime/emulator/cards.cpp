@@ -59,6 +59,7 @@ const char *cudaGetErrorString(cudaError_t error) {
     case cudaErrorIllegalAddress: return "an illegal memory access was encountered";
     case cudaErrorPeerAccessAlreadyEnabled: return "peer access is already enabled";
     case cudaErrorPeerAccessNotEnabled: return "peer access has not been enabled";
+    case cudaErrorHardwareStackError: return "hardware stack error";
     case cudaErrorMisalignedAddress: return "misaligned address";
     case cudaErrorLaunchFailure: return "unspecified launch failure";
     }
@@ -118,9 +119,17 @@ cudaError_t cudaSetDeviceFlags(unsigned) {
     return on_card([] { return cudaSuccess; });
 }
 
+cudaError_t cudaDeviceGetLimit(size_t *value, cudaLimit limit) {
+    return on_card([&] { return *value = current_context().limits[limit], cudaSuccess; });
+}
+
 cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
     return on_card([&] {
-        if (limit == cudaLimitPrintfFifoSize) current_context().printf_bytes = value;
+        constexpr size_t most_stack_bytes = 512 << 10;
+        if (const cudaError_t fault = finish_device(host_thread().device)) return fault;
+        if (limit == cudaLimitMallocHeapSize && current_context().has_used_heap) return cudaErrorInvalidValue;
+        if (limit == cudaLimitStackSize && value > most_stack_bytes) return cudaErrorInvalidValue;
+        current_context().limits[limit] = value;
         return cudaSuccess;
     });
 }

@@ -34,6 +34,7 @@ enum cudaError_t : int {
     cudaErrorIllegalAddress = 700,
     cudaErrorPeerAccessAlreadyEnabled = 704,
     cudaErrorPeerAccessNotEnabled = 705,
+    cudaErrorHardwareStackError = 714,
     cudaErrorMisalignedAddress = 716,
     cudaErrorLaunchFailure = 719,
 };
@@ -55,7 +56,7 @@ enum cudaDeviceAttr : int {
 };
 enum cudaFuncAttribute : int { cudaFuncAttributeMaxDynamicSharedMemorySize = 8 };
 enum cudaFuncCache : int {};
-enum cudaLimit : int { cudaLimitStackSize, cudaLimitPrintfFifoSize };
+enum cudaLimit : int { cudaLimitStackSize, cudaLimitPrintfFifoSize, cudaLimitMallocHeapSize };
 constexpr unsigned cudaHostAllocMapped = 2, cudaStreamNonBlocking = 1, cudaEventDisableTiming = 2;
 using cudaStream_t = struct CUstream_st *;
 using cudaEvent_t = struct CUevent_st *;
@@ -122,6 +123,7 @@ cudaError_t cudaDriverGetVersion(int *version);
 cudaError_t cudaRuntimeGetVersion(int *version);
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache);
 cudaError_t cudaSetDeviceFlags(unsigned);
+cudaError_t cudaDeviceGetLimit(size_t *value, cudaLimit limit);
 cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value);
 cudaError_t cudaDeviceCanAccessPeer(int *can, int, int);
 cudaError_t cudaDeviceEnablePeerAccess(int, unsigned);

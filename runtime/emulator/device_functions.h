@@ -55,6 +55,10 @@ namespace acc2cu::emulator {
 // Lets other threads run, for one that may be waiting for them.
 void give_way();
 
+// The device's heap. The first gives null if that is full.
+void *malloc_in_kernel(size_t bytes);
+void free_in_kernel(void *memory);
+
 // In a kernel it has a card's limits.
 int print(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -39,7 +39,11 @@ struct Context {
     Stream *default_stream = nullptr;
     // By thread.
     std::map<const void *, Stream *> own_streams;
-    size_t printf_bytes = 1 << 20;
+    std::map<cudaLimit, size_t> limits = {
+        {cudaLimitStackSize, 1 << 10}, {cudaLimitPrintfFifoSize, 1 << 20}, {cudaLimitMallocHeapSize, 8 << 20}};
+    size_t heap_bytes_in_use = 0;
+    // Its size is then fixed.
+    bool has_used_heap = false;
     std::set<int> peers;
     // The dynamic shared memory that kernels have asked for.
     std::map<const void *, size_t> shared_limits;
@@ -85,6 +89,8 @@ void destroy_streams_and_events(int device);
 
 // Runs every thread of a launch.
 Fault run_grid(dim3 grid, dim3 block, size_t shared_bytes, const Call &call, int device);
+// Whether the address lies just past the stack of one of the running kernel's threads.
+bool is_past_a_stack(const void *address);
 // Ends the running kernel.
 [[noreturn]] void trap(cudaError_t code, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
@@ -97,6 +103,8 @@ struct Block {
     // What it had at first. The pool may lend a part of it.
     size_t capacity;
 };
+// From now on, a segmentation fault that a card would report is reported.
+void handle_segmentation_faults();
 void free_blocks_of(int device);
 // Null unless one block holds all of those bytes.
 const Block *block_holding(const void *memory, size_t bytes);
@@ -117,6 +125,7 @@ struct DeviceAccess {
 void watch_accesses(Span stacks, Span arguments, Span shared, int device);
 void stop_watching();
 bool is_in_kernel();
+int running_device();
 
 // printing.cpp
 

@@ -2,6 +2,7 @@
 //
 // A fibre goes on to the next thread when its own ends, so a kernel without barriers needs only one.
 #include <setjmp.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -25,7 +26,8 @@ namespace acc2cu::emulator {
 
 namespace {
 
-constexpr size_t most_threads = 1024, stack_bytes = 640 << 10;
+// The lowest part of each stack is closed, to catch an overflow.
+constexpr size_t most_threads = 1024, stack_bytes = 704 << 10, guard_bytes = 64 << 10;
 constexpr unsigned lanes_per_warp = 32;
 
 enum class Exchange { shuffle, vote, barrier };
@@ -71,11 +73,17 @@ public:
         watch_accesses({(size_t)stacks, (size_t)stacks + most_threads * stack_bytes},
                        {(size_t)call.closure, (size_t)call.closure + call.closure_bytes},
                        {(size_t)shared, (size_t)shared + shared_bytes}, device);
+        // The handler of an overflow needs a stack of its own.
+        handle_segmentation_faults();
+        const stack_t for_signals = {signal_stack, 0, sizeof signal_stack};
+        stack_t earlier;
+        sigaltstack(&for_signals, &earlier);
         for (unsigned long done = 0; done < blocks && !fault.code; done++, next = (next + step) % blocks) {
             blockIdx = position(next, grid);
             poison(shared, shared_bytes);
             run_block();
         }
+        sigaltstack(&earlier, nullptr);
         stop_watching();
         return fault;
     }
@@ -109,6 +117,11 @@ public:
     void give_way() {
         ready.push_back(current);
         suspend();
+    }
+
+    bool is_guard(const void *address) const {
+        const size_t offset = (size_t)address - (size_t)stacks;
+        return offset < most_threads * stack_bytes && offset % stack_bytes < guard_bytes;
     }
 
     char *shared_memory() { return shared; }
@@ -213,6 +226,7 @@ private:
         getcontext(&context);
         context.uc_stack.ss_sp = stacks + (current - fibres.data()) * stack_bytes;
         context.uc_stack.ss_size = stack_bytes;
+        mprotect(context.uc_stack.ss_sp, guard_bytes, PROT_NONE);
         makecontext(&context, [] { get().serve(); }, 0);
         setcontext(&context);
     }
@@ -239,6 +253,7 @@ private:
     size_t begun = 0, finished = 0;
     int votes = 0;
     alignas(16) char shared[most_shared_bytes];
+    alignas(16) char signal_stack[64 << 10];
     Fibre *current = nullptr;
     Call call{};
     jmp_buf home;
@@ -252,6 +267,8 @@ private:
 Fault run_grid(dim3 grid, dim3 block, size_t shared_bytes, const Call &call, int device) {
     return Scheduler::get().run(grid, block, shared_bytes, call, device);
 }
+
+bool is_past_a_stack(const void *address) { return is_in_kernel() && Scheduler::get().is_guard(address); }
 
 void give_way() { Scheduler::get().give_way(); }
 

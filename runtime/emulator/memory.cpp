@@ -22,6 +22,7 @@ struct Heap {
     size_t dealt_bytes = 0;
     std::map<size_t, std::list<size_t>> free_slots;
     int accesses = 0;
+    bool has_handler = false;
     struct sigaction earlier_handler;
 };
 
@@ -33,6 +34,7 @@ constexpr size_t block_alignment = 256, gap_bytes = 256;
 Heap &heap() { return one_per_process<Heap>(); }
 
 void on_segmentation_fault(int, siginfo_t *fault, void *) {
+    if (is_past_a_stack(fault->si_addr)) trap(cudaErrorHardwareStackError, "overflows its stack");
     // The same instruction then faults again, for whoever was to handle that.
     if (!is_in_arena(fault->si_addr)) return (void)sigaction(SIGSEGV, &heap().earlier_handler, nullptr);
     constexpr char message[] =
@@ -49,10 +51,7 @@ bool reserve_arena() {
     void *const arena = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (arena == MAP_FAILED) return false;
     heap().arena = {(size_t)arena, (size_t)arena + bytes};
-    struct sigaction handler = {};
-    handler.sa_sigaction = on_segmentation_fault;
-    handler.sa_flags = SA_SIGINFO | SA_ONSTACK;
-    sigaction(SIGSEGV, &handler, &heap().earlier_handler);
+    handle_segmentation_faults();
     return true;
 }
 
@@ -73,6 +72,11 @@ void *take_slot(size_t bytes) {
     if (!heap().arena.holds(heap().arena.begin + offset, bytes)) return nullptr;
     heap().dealt_bytes = offset + bytes;
     return (void *)(heap().arena.begin + offset);
+}
+
+void *padded_host_memory(size_t bytes) {
+    void *padded;
+    return posix_memalign(&padded, block_alignment, bytes + 2 * gap_bytes) ? nullptr : (char *)padded + gap_bytes;
 }
 
 // Its address is not used again.
@@ -99,10 +103,7 @@ cudaError_t allocate_block(void **memory, size_t bytes, cudaMemoryType type) {
         if (bytes == 0) return cudaSuccess;
         if (bytes > card_bytes || heap().bytes_in_use[device] + on_device > card_bytes)
             return cudaErrorMemoryAllocation;
-        if (type == cudaMemoryTypeDevice)
-            *memory = take_slot(slot_bytes(bytes));
-        else if (void *padded; !posix_memalign(&padded, block_alignment, bytes + 2 * gap_bytes))
-            *memory = (char *)padded + gap_bytes;
+        *memory = type == cudaMemoryTypeDevice ? take_slot(slot_bytes(bytes)) : padded_host_memory(bytes);
         if (!*memory) return cudaErrorMemoryAllocation;
         heap().bytes_in_use[device] += on_device;
         poison_block(
@@ -129,6 +130,32 @@ cudaError_t free_block(void *memory, bool is_pinned) {
 }
 
 }  // namespace
+
+void handle_segmentation_faults() {
+    if (std::exchange(heap().has_handler, true)) return;
+    struct sigaction handler = {};
+    handler.sa_sigaction = on_segmentation_fault;
+    // It does not always return.
+    handler.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+    sigaction(SIGSEGV, &handler, &heap().earlier_handler);
+}
+
+void *malloc_in_kernel(size_t bytes) {
+    Context &context = machine().contexts[running_device()];
+    context.has_used_heap = true;
+    if (bytes > context.limits[cudaLimitMallocHeapSize] - context.heap_bytes_in_use) return nullptr;
+    void *const memory = padded_host_memory(bytes);
+    if (!memory) return nullptr;
+    context.heap_bytes_in_use += bytes;
+    heap().blocks[(size_t)memory] = {
+        {(size_t)memory, (size_t)memory + bytes}, cudaMemoryTypeHost, running_device(), bytes};
+    return poison(memory, bytes), memory;
+}
+
+void free_in_kernel(void *memory) {
+    machine().contexts[running_device()].heap_bytes_in_use -= heap().blocks.extract((size_t)memory).mapped().capacity;
+    free((char *)memory - gap_bytes);
+}
 
 DeviceAccess::DeviceAccess() {
     if (heap().accesses++ == 0) protect_arena(PROT_READ | PROT_WRITE);

@@ -78,7 +78,14 @@ void *acc2cu_deviceptr(const Descriptor &host) { return acc_deviceptr(host.addre
 void *acc2cu_hostptr(const Descriptor &device) { return acc_hostptr(device_operand(device)); }
 void *acc2cu_malloc(const Descriptor &bytes) { return acc_malloc(bytes.integer()); }
 void acc2cu_free(const Descriptor &device) { acc_free(device_operand(device)); }
-void acc2cu_attach(const Descriptor &pointer, const Descriptor *) { acc_attach(pointer.address); }
+// A launcher follows a Fortran pointer on the host and looks its target up, so it is always as if attached.
+void acc2cu_attach(const Descriptor &, const Descriptor *) {}
+
+void acc2cu_memcpy_d2d(const Descriptor &to, const Descriptor &from, const Descriptor &bytes,
+                       const Descriptor &to_number, const Descriptor &from_number, const Descriptor *) {
+    acc_memcpy_d2d(Stretch(to, &bytes).address, Stretch(from, &bytes).address, bytes.integer(), to_number.integer(),
+                   from_number.integer());
+}
 
 int acc2cu_get_num_devices(const Descriptor &type) { return acc_get_num_devices(device_type(type)); }
 void acc2cu_set_device_type(const Descriptor &type) { acc_set_device_type(device_type(type)); }
@@ -94,9 +101,33 @@ void acc2cu_shutdown(const Descriptor &type) { acc_shutdown(device_type(type)); 
 void acc2cu_shutdown_device(const Descriptor &number, const Descriptor &type) {
     acc_shutdown_device(number.integer(), device_type(type));
 }
+int acc2cu_async_test_device(const Descriptor &number, const Descriptor &device) {
+    return acc_async_test_device(number.integer(), device.integer());
+}
+int acc2cu_async_test_all_device(const Descriptor &device) { return acc_async_test_all_device(device.integer()); }
+void acc2cu_wait_device(const Descriptor &number, const Descriptor &device) {
+    acc_wait_device(number.integer(), device.integer());
+}
+void acc2cu_wait_device_async(const Descriptor &number, const Descriptor &waiter, const Descriptor &device) {
+    acc_wait_device_async(number.integer(), waiter.integer(), device.integer());
+}
+void acc2cu_wait_all_device(const Descriptor &device) { acc_wait_all_device(device.integer()); }
+void acc2cu_wait_all_device_async(const Descriptor &waiter, const Descriptor &device) {
+    acc_wait_all_device_async(waiter.integer(), device.integer());
+}
 int acc2cu_on_device(const Descriptor &type) { return acc_on_device(device_type(type)); }
 int acc2cu_async_test(const Descriptor &number) { return acc_async_test(number.integer()); }
 void acc2cu_wait(const Descriptor &number) { acc_wait(number.integer()); }
+// Positions count from 1.
+int acc2cu_wait_any(const Descriptor &count, const Descriptor &numbers, const Descriptor *device) {
+    std::vector<int> queues;
+    for (Descriptor number = numbers; (long)queues.size() < count.integer();) {
+        queues.push_back(number.integer());
+        number.address = (char *)number.address + (numbers.rank ? numbers.dimensions[0].stride_bytes : 0);
+    }
+    const int position = acc_wait_any_device(queues.size(), queues.data(), device ? device->integer() : -1);
+    return position < 0 ? position : position + 1;
+}
 void acc2cu_wait_async(const Descriptor &number, const Descriptor &waiter) {
     acc_wait_async(number.integer(), waiter.integer());
 }

@@ -52,6 +52,32 @@ module openacc
     subroutine acc_wait_all_async(async_arg) bind(c, name='acc2cu_wait_all_async')
       type(*), dimension(..) :: async_arg
     end subroutine
+    integer function acc_wait_any(count, wait_arg, dev_num) bind(c, name='acc2cu_wait_any')
+      type(*), dimension(..) :: count, wait_arg
+      type(*), dimension(..), optional :: dev_num
+    end function
+    integer function acc_wait_any_device(count, wait_arg, dev_num) bind(c, name='acc2cu_wait_any')
+      type(*), dimension(..) :: count, wait_arg
+      type(*), dimension(..), optional :: dev_num
+    end function
+    logical function acc_async_test_device(wait_arg, dev_num) bind(c, name='acc2cu_async_test_device')
+      type(*), dimension(..) :: wait_arg, dev_num
+    end function
+    logical function acc_async_test_all_device(dev_num) bind(c, name='acc2cu_async_test_all_device')
+      type(*), dimension(..) :: dev_num
+    end function
+    subroutine acc_wait_device(wait_arg, dev_num) bind(c, name='acc2cu_wait_device')
+      type(*), dimension(..) :: wait_arg, dev_num
+    end subroutine
+    subroutine acc_wait_device_async(wait_arg, async_arg, dev_num) bind(c, name='acc2cu_wait_device_async')
+      type(*), dimension(..) :: wait_arg, async_arg, dev_num
+    end subroutine
+    subroutine acc_wait_all_device(dev_num) bind(c, name='acc2cu_wait_all_device')
+      type(*), dimension(..) :: dev_num
+    end subroutine
+    subroutine acc_wait_all_device_async(async_arg, dev_num) bind(c, name='acc2cu_wait_all_device_async')
+      type(*), dimension(..) :: async_arg, dev_num
+    end subroutine
     subroutine acc_set_default_async(wait_arg) bind(c, name='acc2cu_set_default_async')
       type(*), dimension(..) :: wait_arg
     end subroutine
@@ -185,6 +211,14 @@ module openacc
     end subroutine
     subroutine acc_memcpy_device_async(dest, src, bytes, async_arg) bind(c, name='acc2cu_memcpy_device_async')
       type(*), dimension(..) :: dest, src, bytes, async_arg
+    end subroutine
+    subroutine acc_memcpy_d2d(data_arg_dest, data_arg_src, bytes, dev_num_dest, dev_num_src, async_arg_src) bind(c, name='acc2cu_memcpy_d2d')
+      type(*), dimension(..) :: data_arg_dest, data_arg_src, bytes, dev_num_dest, dev_num_src
+      type(*), dimension(..), optional :: async_arg_src
+    end subroutine
+    subroutine acc_memcpy_d2d_async(data_arg_dest, data_arg_src, bytes, dev_num_dest, dev_num_src, async_arg_src) bind(c, name='acc2cu_memcpy_d2d')
+      type(*), dimension(..) :: data_arg_dest, data_arg_src, bytes, dev_num_dest, dev_num_src
+      type(*), dimension(..), optional :: async_arg_src
     end subroutine
     subroutine acc_map_data(data_arg, data_dev, bytes) bind(c, name='acc2cu_map_data')
       type(*), dimension(..) :: data_arg, data_dev, bytes

@@ -50,6 +50,13 @@ void acc_wait_async(int queue, int waiter);
 void acc_wait_all(void);
 void acc_wait_all_async(int waiter);
 int acc_wait_any(int count, int queues[]);
+int acc_async_test_device(int queue, int device);
+int acc_async_test_all_device(int device);
+void acc_wait_device(int queue, int device);
+void acc_wait_device_async(int queue, int waiter, int device);
+void acc_wait_all_device(int device);
+void acc_wait_all_device_async(int waiter, int device);
+int acc_wait_any_device(int count, int queues[], int device);
 void acc_async_wait(int queue);
 void acc_async_wait_all(void);
 int acc_get_default_async(void);
@@ -80,6 +87,8 @@ void acc_update_self(void *host, size_t bytes);
 void acc_memcpy_to_device(void *device, void *host, size_t bytes);
 void acc_memcpy_from_device(void *host, void *device, size_t bytes);
 void acc_memcpy_device(void *to, void *from, size_t bytes);
+/* Both addresses are the host's, and each must be present on its device. */
+void acc_memcpy_d2d(void *to, void *from, size_t bytes, int to_device, int from_device);
 
 void acc_copyin_async(void *host, size_t bytes, int queue);
 void acc_create_async(void *host, size_t bytes, int queue);
@@ -92,6 +101,7 @@ void acc_update_self_async(void *host, size_t bytes, int queue);
 void acc_memcpy_to_device_async(void *device, void *host, size_t bytes, int queue);
 void acc_memcpy_from_device_async(void *host, void *device, size_t bytes, int queue);
 void acc_memcpy_device_async(void *to, void *from, size_t bytes, int queue);
+void acc_memcpy_d2d_async(void *to, void *from, size_t bytes, int to_device, int from_device, int queue);
 
 /* These take the address of a pointer of any type. */
 void acc_attach(void *pointer);

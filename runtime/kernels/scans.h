@@ -122,8 +122,7 @@ __device__ void scan(long trips, Partial start, ScanStatus status, Term term, Bo
     const bool is_closing = in_group == tiles_per_group - 1;
     if (threadIdx.x == 0) tiles[tile].post(merged(of_warp, warps), status.launch);
     if (warp < group_warps) {
-        Partial mine =
-            threadIdx.x < in_group ? tiles[tile - in_group + threadIdx.x].await(status.launch) : Partial();
+        Partial mine = threadIdx.x < in_group ? tiles[tile - in_group + threadIdx.x].await(status.launch) : Partial();
         reduce_warp(mine, lane, warp_size);
         if (lane == 0) of_tiles[warp].store(mine);
     }

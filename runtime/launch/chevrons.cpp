@@ -54,6 +54,9 @@ Launch::Launch(const Site &site) : site(site) {
     latest_chevron_launch() = &site;
 }
 
+void Launch::reserve_stack() const { acc2cu::reserve_stack(site); }
+void Launch::reserve_heap() const { acc2cu::reserve_heap(site); }
+
 size_t Launch::prepare(const void *kernel) const {
     // A launch that names a stream must give some bytes, and 0 is how programs leave them out there.
     if (given_bytes > 0 && given_bytes < unpadded_bytes)

@@ -30,6 +30,10 @@ public:
         padded_bytes = (padded_bytes + sizeof(T) - 1) / sizeof(T) * sizeof(T) + count * sizeof(T);
     }
 
+    // For a kernel that recurses, and one that has an `Automatic`.
+    void reserve_stack() const;
+    void reserve_heap() const;
+
     template <class... Parameters, class... Arguments> void run(void (*kernel)(Parameters...), Arguments... arguments) {
         const size_t bytes = prepare((const void *)kernel);
         const Stopwatch stopwatch(site, (const void *)kernel, grid, block, stream);

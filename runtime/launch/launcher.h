@@ -8,8 +8,6 @@
 
 namespace acc2cu {
 
-using Arrays = std::initializer_list<Array *>;
-
 // False when the user has asked for the host, with ACC_DEVICE_TYPE.
 bool offloading();
 
@@ -110,8 +108,19 @@ public:
     void run_ahead(cudaStream_t stream);
     void run_in_queue(long number);
 
+    // Before `map`, if kernels use pointers as values. Its clauses then attach, and any device data may change.
+    void follows_pointers();
+    bool is_following_pointers() const;
     // Finds or makes the device copies. Arrays that overlap on the host overlap on the device too.
     void map(Arrays arrays);
+
+    // After `map`: a pointer's value on the other side. One that is null, managed or unknown stays as it is.
+    template <class T> T *device_pointer(T *host) const { return (T *)device_address((size_t)host); }
+    template <class T> T *host_pointer(T *device) const { return (T *)host_address((size_t)device); }
+
+    // Before a kernel that recurses, and one that has an `Automatic`.
+    void reserve_stack() const;
+    void reserve_heap() const;
 
     // Blocks along an axis on which threads do not loop over the grid.
     unsigned covering_blocks(long trips, long per_block) const;
@@ -186,6 +195,8 @@ public:
 
 private:
     Site at(int line) const;
+    size_t device_address(size_t host) const;
+    size_t host_address(size_t device) const;
     cudaStream_t prepare_launch(int line);
     void check_launch();
     void download(void *host, const void *device, size_t bytes);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "../data/attachments.h"
 #include "../internal.h"
 #include "../verify/verifier.h"
 
@@ -120,6 +121,14 @@ bool leave_to_host(const Site &site, const char *reason, Arrays arrays, std::ini
     for (const HostScalar scalar : scalars)
         copies.insert(table.holding({scalar.address, scalar.address + scalar.bytes}));
     copies.erase(nullptr);
+    // The host's code may follow their pointers.
+    for (std::vector<DeviceCopy *> unseen(copies.begin(), copies.end()); !unseen.empty();) {
+        const DeviceCopy &holder = *unseen.back();
+        unseen.pop_back();
+        for (const Attachment &pointer : attachments_within(holder.host.shifted(holder.shift)))
+            if (DeviceCopy *target = table.behind(pointer.slot.host_value()); target && copies.insert(target).second)
+                unseen.push_back(target);
+    }
     loans = new std::vector<Loan>;
     for (DeviceCopy *copy : copies) loans->push_back(borrow(*copy, site));
     return false;

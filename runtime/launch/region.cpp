@@ -5,6 +5,7 @@
 
 #include "../internal.h"
 #include "../queues/mirrors.h"
+#include "pointers.h"
 
 namespace acc2cu {
 
@@ -18,8 +19,6 @@ constexpr Memory table_memory = Memory::mirror;
 #else
 constexpr Memory table_memory = Memory::device;
 #endif
-
-long resident_threads(const Device &device) { return (long)device.multiprocessors * device.threads_per_multiprocessor; }
 
 // Keeps x whole if it can, since that axis walks along memory.
 dim3 shrink(dim3 grid, long most) {
@@ -36,6 +35,8 @@ struct Region::State {
     const HeldDevice held{site};
     const Device &device = held.device;
     std::vector<Staging> stagings = {};
+    RegionPointers pointers{stagings, site};
+    bool follows_pointers = false;
     std::vector<std::pair<char *, char *>> cell_pages = {};
     std::vector<void *> scratch = {};
     std::list<RowTable> row_tables = {};
@@ -64,7 +65,10 @@ struct Region::State {
 Region::Region(const Site &site) : state(new State{site}) { note_entry(site); }
 
 Region::~Region() {
-    if (!state->runs_ahead || state->has_scratch || !state->stagings.empty() || state->stores_scalars) wait();
+    const bool holds_memory = state->has_scratch || !state->stagings.empty() || state->pointers.has_attached_any();
+    if (!state->runs_ahead || holds_memory || state->stores_scalars) wait();
+    if (!state->runs_ahead) fault_suspects() = {};
+    state->pointers.detach();
     for (const Staging &staging : state->stagings) unmap(staging, state->site);
     for (const auto &[device, mirror] : state->cell_pages) {
         acc2cu::release(device);
@@ -83,16 +87,34 @@ void Region::run_ahead(cudaStream_t stream) {
     state->runs_ahead = true;
 }
 
+// A pointer may lead to managed memory, which the host can look at.
+void Region::follows_pointers() {
+    state->follows_pointers = state->needs_stream_to_end = fault_suspects().pointers = true;
+}
+
+bool Region::is_following_pointers() const { return state->follows_pointers; }
+
+size_t Region::device_address(size_t host) const { return state->pointers.on_device(host); }
+size_t Region::host_address(size_t device) const { return state->pointers.on_host(device); }
+
+void Region::reserve_stack() const { acc2cu::reserve_stack(state->site); }
+void Region::reserve_heap() const { acc2cu::reserve_heap(state->site); }
+
 void Region::map(Arrays arrays) {
     std::vector<Array *> plain;
+    std::list<std::vector<Array>> pointer_tables;
     for (Array *array : arrays) {
-        if (!array->outer_rank)
+        if (!array->outer_rank) {
             plain.push_back(array);
-        else
-            for (Array &row : state->row_tables.emplace_back(RowTable{rows_of(*array, state->site)}).rows)
-                plain.push_back(&row);
+            continue;
+        }
+        for (Array &row : state->row_tables.emplace_back(RowTable{rows_of(*array, state->site)}).rows)
+            plain.push_back(&row);
+        if (!state->follows_pointers || array->has_listed_rows) continue;
+        for (Array &pointers : pointer_tables.emplace_back(pointers_of(*array, copyin))) plain.push_back(&pointers);
     }
     state->stagings = map_arrays(plain, state->site);
+    if (state->follows_pointers) state->pointers.attach(plain);
     for (const Array *array : plain) state->needs_stream_to_end |= array->begin != array->end && !array->device_shift;
     for (Array *array : plain)
         if (array->motion == device_data) array->device_shift = (size_t)instance_of((void *)array->host) - array->host;
@@ -136,13 +158,13 @@ dim3 Region::within_workspace(dim3 grid, int threads, long bytes) const {
 
 // Merging the slices of a row is one thread's work, so there are no more of them than steps in each.
 dim3 Region::sliced(dim3 grid, int threads, long trips, long steps) const {
-    const long to_fill = 2 * resident_threads(state->device) / (count(grid) * threads);
+    const long to_fill = 2 * state->device.resident_threads() / (count(grid) * threads);
     grid.z = max(1L, std::min({to_fill, trips, steps / fewest_steps_in_a_slice, (long)sqrt(steps), most_blocks_yz}));
     return grid;
 }
 
 int Region::lanes_for(long rows, long length) const {
-    const long resident = resident_threads(state->device);
+    const long resident = state->device.resident_threads();
     if (length >= 2048 || (length >= 256 && 4 * rows * warp_size < resident)) return 256;
     int lanes = 1;
     while (lanes < warp_size && lanes < length && (4 * lanes < length || rows * lanes < resident)) lanes *= 2;

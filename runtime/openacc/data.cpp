@@ -1,6 +1,7 @@
 // The functions of openacc.h about data. On the host, device memory is the host's own.
 #include <cstring>
 
+#include "../data/attachments.h"
 #include "../include/openacc.h"
 #include "../internal.h"
 
@@ -38,7 +39,7 @@ void copy_between(void *to, void *from, size_t bytes, cudaMemcpyKind direction, 
     }
     const size_t host = size_t(direction == cudaMemcpyHostToDevice ? from : to),
                  device = (size_t)to + (size_t)from - host;
-    transfer(direction, {host, host + bytes}, device - host, no_site, "acc_memcpy", stream);
+    transfer_verbatim(direction, {host, host + bytes}, device - host, no_site, "acc_memcpy", stream);
 }
 
 }  // namespace
@@ -152,13 +153,42 @@ void acc_memcpy_from_device(void *to, void *from, size_t bytes) {
 }
 void acc_memcpy_device(void *to, void *from, size_t bytes) { acc_memcpy_device_async(to, from, bytes, acc_async_sync); }
 
-// A launcher follows pointers on the host and looks their targets up, so a pointer is always as if attached.
-void acc_attach(void *) {}
-void acc_detach(void *) {}
-void acc_detach_finalize(void *) {}
-void acc_attach_async(void *, int) {}
-void acc_detach_async(void *, int) {}
-void acc_detach_finalize_async(void *, int) {}
+// It has ended when it returns, and comes after the work in every queue of both devices.
+void acc_memcpy_d2d(void *to, void *from, size_t bytes, int to_number, int from_number) {
+    if (!offloading()) return (void)memmove(to, from, bytes);
+    if (!bytes) return;
+    const auto address_on = [&](int number, void *host, cudaMemcpyKind direction) {
+        size_t address = 0;
+        on_gpu(no_site, number, [&] {
+            const Array array = bytes_at("acc_memcpy_d2d", present, host, bytes);
+            const Extent extent = hull(array, array.touched);
+            check(cudaDeviceSynchronize(), no_site, "work in a queue");
+            std::lock_guard<std::mutex> lock(data_table().mutex);
+            DeviceCopy *const copy = data_table().holding(extent);
+            if (!copy && !is_reachable(array)) fail(no_site, "acc_memcpy_d2d got data that is not on GPU %d", number);
+            if (copy) prepare_update(*copy, extent, direction, no_site, array.name);
+            if (copy) copy->is_exposed = true;
+            address = extent.begin + (copy ? copy->shift : 0);
+        });
+        return (void *)address;
+    };
+    void *const source = address_on(from_number, from, cudaMemcpyDeviceToHost);
+    void *const target = address_on(to_number, to, cudaMemcpyHostToDevice);
+    if (target == source) return;
+    forget_attachments({(size_t)target, (size_t)target + bytes});
+    check(cudaMemcpy(target, source, bytes, cudaMemcpyDefault), no_site, "acc_memcpy_d2d");
+    check(cudaStreamSynchronize(nullptr), no_site, "acc_memcpy_d2d");
+}
+void acc_memcpy_d2d_async(void *to, void *from, size_t bytes, int to_number, int from_number, int) {
+    acc_memcpy_d2d(to, from, bytes, to_number, from_number);
+}
+
+void acc_attach(void *pointer) { enter(Array::pointer(__func__, attach, pointer)); }
+void acc_detach(void *pointer) { leave(Array::pointer(__func__, detach, pointer), false); }
+void acc_detach_finalize(void *pointer) { leave(Array::pointer(__func__, detach, pointer), true); }
+void acc_attach_async(void *pointer, int) { acc_attach(pointer); }
+void acc_detach_async(void *pointer, int) { acc_detach(pointer); }
+void acc_detach_finalize_async(void *pointer, int) { acc_detach_finalize(pointer); }
 }
 
 }  // namespace acc2cu

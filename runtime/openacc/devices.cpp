@@ -13,13 +13,12 @@ bool means_gpu(long type) {
            ((type == acc_device_current || type == acc_device_none) && offloading());
 }
 
-// Runs `work` with that GPU selected, or the current one for a negative number.
-template <class Work> void on_gpu(const Site &site, long number, Work work) {
-    const int current = use_device(site).number;
-    if (number < 0 || number == current) return work();
-    check(select_device(number), site, "selecting that GPU");
-    work();
-    check(select_device(current), site, "selecting the GPU");
+// What `ask` gives with that device current.
+template <class Ask> int asked_on(int number, Ask ask) {
+    if (!offloading()) return ask();
+    int answer = 0;
+    on_gpu(no_site, number, [&] { answer = ask(); });
+    return answer;
 }
 
 }  // namespace
@@ -135,6 +134,29 @@ int acc_wait_any(int count, int numbers[]) {
     return -1;
 }
 
+int acc_async_test_device(int number, int device) {
+    return asked_on(device, [&] { return acc_async_test(number); });
+}
+int acc_async_test_all_device(int device) { return asked_on(device, acc_async_test_all); }
+int acc_wait_any_device(int count, int numbers[], int device) {
+    return asked_on(device, [&] { return acc_wait_any(count, numbers); });
+}
+
+// The waiter is a queue of the current device.
+void acc_wait_device_async(int number, int waiter, int device) {
+    if (!offloading()) return;
+    const cudaStream_t stream = queue(no_site, waiter);
+    on_gpu(no_site, device, [&] { wait(no_site, {number}, stream); });
+}
+
+void acc_wait_all_device_async(int waiter, int device) {
+    if (!offloading()) return;
+    const cudaStream_t stream = queue(no_site, waiter);
+    on_gpu(no_site, device, [&] { wait(no_site, {}, stream); });
+}
+
+void acc_wait_device(int number, int device) { acc_wait_device_async(number, acc_async_sync, device); }
+void acc_wait_all_device(int device) { acc_wait_all_device_async(acc_async_sync, device); }
 void acc_wait(int number) { acc_wait_async(number, acc_async_sync); }
 void acc_async_wait(int number) { acc_wait(number); }
 void acc_wait_all() { acc_wait_all_async(acc_async_sync); }

@@ -147,6 +147,8 @@ std::vector<int> used_devices() {
 void forget_device(int number) {
     forget_data_table(number);
     forget_allocations(number);
+    forget_small_blocks(number);
+    forget_limits(number);
     forget_queues(number);
     forget_kept(number);
     forget_couriers(number);

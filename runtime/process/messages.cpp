@@ -44,15 +44,23 @@ void warn(const Site &site, const char *format, ...) {
 static std::string hint_for(cudaError_t status) {
     if (status == cudaErrorCudartUnloading)
         return "; CUDA ends before this destructor or exit handler runs, so do its work before the program exits";
+    std::string hint;
+    const bool is_bad_access = status == cudaErrorIllegalAddress || status == cudaErrorHardwareStackError;
+    if (is_bad_access && fault_suspects().pointers)
+        hint +=
+            "; the kernel may have followed a pointer that is not attached, and so holds a host address: name its "
+            "target in a data clause once the pointer itself is on the device, or build with -gpu=mem:managed";
+    if (is_bad_access && fault_suspects().recursion)
+        hint += "; if its recursion is deep, set NV_ACC_CUDA_STACKSIZE to more bytes for each thread";
 #ifndef ACC2CU_EMULATOR
     // A card tells of a kernel's fault at some later call, and not whose it is.
     const Site *const launch = latest_chevron_launch();
     if (launch && (status == cudaErrorIllegalAddress ||
                    (status >= cudaErrorHardwareStackError && status <= cudaErrorLaunchFailure)))
-        return std::string("; the fault may be an earlier kernel's, and the last one with chevrons was '") +
-               launch->procedure + "'";
+        hint += std::string("; the fault may be an earlier kernel's, and the last one with chevrons was '") +
+                launch->procedure + "'";
 #endif
-    return "";
+    return hint;
 }
 
 void check(cudaError_t status, const Site &site, const char *doing, const char *name) {

@@ -7,10 +7,20 @@
 #include <cstring>
 #include <functional>
 
+#include "../data/attachments.h"
 #include "../internal.h"
 #include "verifier.h"
 
 namespace acc2cu::verify {
+
+// It is no transfer of the program's. Attached pointers arrive with the host's values.
+inline void read_device(char *to, Extent device, const Site &site, const char *name) {
+    std::vector<Attachment> pointers = attachments_within(device);
+    for (Attachment &pointer : pointers) pointer.host_value = pointer.slot.host_value();
+    check(cudaMemcpy(to, (void *)device.begin, device.size(), cudaMemcpyDefault), site, "verifying", name);
+    for (const Attachment &pointer : pointers)
+        memcpy(to + (pointer.slot.device - device.begin), &pointer.host_value, sizeof(size_t));
+}
 
 // Values without gaps, in the order of `Elements::each`.
 using Values = std::vector<char>;
@@ -44,8 +54,7 @@ struct Elements {
     Values on_device(const Site &site) const {
         Values all(array.end - array.begin);
         if (all.empty()) return all;
-        check(cudaMemcpy(all.data(), (void *)(array.begin + array.device_shift), all.size(), cudaMemcpyDefault), site,
-              "verifying", array.name);
+        read_device(all.data(), Extent{array.begin, array.end}.shifted(array.device_shift), site, array.name);
         return gathered((size_t)all.data() - array.begin);
     }
 

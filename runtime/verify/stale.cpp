@@ -119,9 +119,11 @@ void correct_upload(Extent host, size_t shift, const Site &site) {
         if (sent.empty()) sent.assign((const char *)host.begin, (const char *)host.end);
         if (host.holds({address, address + real.size()})) memcpy(&sent[address - host.begin], real.data(), real.size());
     });
-    if (!sent.empty())
-        check(cudaMemcpy((void *)(host.begin + shift), sent.data(), sent.size(), cudaMemcpyHostToDevice), site,
-              "verifying");
+    if (sent.empty()) return;
+    for (const Attachment &pointer : attachments_within(host.shifted(shift)))
+        memcpy(&sent[pointer.slot.device - shift - host.begin], &pointer.device_value, sizeof(size_t));
+    check(cudaMemcpy((void *)(host.begin + shift), sent.data(), sent.size(), cudaMemcpyHostToDevice), site,
+          "verifying");
 }
 
 Values without_verifying(const Elements &elements) {

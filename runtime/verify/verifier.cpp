@@ -102,9 +102,8 @@ void Verifier::begin(Arrays arrays) {
             if (!copy) return;
             copy->is_exposed |= !run->is_possible;
             if (run->is_possible && (copy->is_exposed || copy->is_borrowed))
-                check(cudaMemcpy((void *)array.begin, (void *)(array.begin + copy->shift), array.end - array.begin,
-                                 cudaMemcpyDefault),
-                      run->site, "verifying", array.name);
+                read_device((char *)array.begin, Extent{array.begin, array.end}.shifted(copy->shift), run->site,
+                            array.name);
         });
 }
 
@@ -144,6 +143,8 @@ void Verifier::count_iterations(long iterations) { run->iterations += iterations
 
 bool Verifier::end(Region &region) {
     region.wait();
+    if (region.is_following_pointers() && std::exchange(run->is_possible, false))
+        warn(run->site, "this region is not verified, since nothing tells what it reaches through its pointers");
     for (Output &output : run->outputs) {
         Array array = output.elements.array;
         if (!array.rank) {

@@ -147,9 +147,9 @@ pub fn kernel_flags(invocation: &Invocation, target: Target, runtime: &Path) -> 
     let mut flags = runtime_flags(target, runtime);
     flags.extend(gpu.is_profiled.then(|| "-DACC2CU_TIME".into()));
     if target == Target::Emulator {
-        flags.extend(
-            ["-x", "c++", "-ffp-contract=off", "-fno-strict-aliasing"].into_iter().chain(ACCESS_CHECKS).map(Into::into),
-        );
+        flags.extend(words!["-x", "c++", "-ffp-contract=off", "-fno-strict-aliasing"]);
+        // Under sequence association, a kernel indexes past the inner extent of a member array.
+        flags.extend(["-fno-aggressive-loop-optimizations"].into_iter().chain(ACCESS_CHECKS).map(Into::into));
         return flags;
     }
     let mut architectures = gpu.architectures.clone();

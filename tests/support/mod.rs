@@ -59,6 +59,24 @@ pub fn serial_compiler(folder: &Path, source: &Path) -> Command {
     command
 }
 
+/// Builds tests/programs/NAME.cu for that target, and gives the program's path.
+pub fn cuda_program(name: &str, target: &str) -> PathBuf {
+    let folder = repository().join("target/tmp").join(name);
+    std::fs::create_dir_all(&folder).expect("a folder for the program");
+    let mut input = repository().join(format!("tests/programs/{name}.cu"));
+    if target == "emulator" {
+        let flags = "-std=c++17 -O1 -x c++ -fsanitize=kernel-address --param=asan-instrumentation-with-call-threshold=0 \
+                     --param=asan-stack=0 --param=asan-globals=0 -Iruntime -Iruntime/emulator -Iruntime/include -c";
+        let object = folder.join("program.o");
+        succeeds(
+            Command::new("g++").current_dir(repository()).args(flags.split(' ')).arg(input).arg("-o").arg(&object),
+        );
+        input = object;
+    }
+    succeeds(acc2cu(&folder).args(["build", "--target", target, "-o", name]).arg(input));
+    folder.join(name)
+}
+
 pub struct Ran {
     pub code: Option<i32>,
     pub stdout: String,
