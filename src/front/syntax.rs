@@ -24,7 +24,6 @@ pub trait Grammar: Sized {
 
 macro_rules! grammar {
     ($name:ident, $language:expr) => {
-        #[allow(dead_code)]
         pub mod $name {
             use std::cell::RefCell;
 
@@ -57,26 +56,6 @@ grammar!(directive, unsafe { tree_sitter_language::LanguageFn::from_raw(super::t
 
 unsafe extern "C" {
     fn tree_sitter_directive() -> *const ();
-}
-
-/// Fortran's grammar with its names as strings.
-pub struct Spelled;
-
-impl Grammar for Spelled {
-    type Kind = &'static str;
-    type Field = &'static str;
-    const ERROR: &'static str = "ERROR";
-
-    fn with_reader<T>(read: impl FnOnce(&mut Reader<Self>) -> T) -> T {
-        thread_local! {
-            static READER: std::cell::RefCell<Reader<Spelled>> = Reader::new(
-                &tree_sitter_fortran::LANGUAGE.into(),
-                |name, _| &*name.to_owned().leak(),
-                |name| Some(&*name.to_owned().leak()),
-            ).into();
-        }
-        READER.with_borrow_mut(read)
-    }
 }
 
 /// A parser, and the meaning of its numbers.
@@ -134,7 +113,7 @@ impl<G: Grammar> Reader<G> {
     }
 }
 
-pub struct Node<G: Grammar = Spelled>(Rc<Content<G>>);
+pub struct Node<G: Grammar>(Rc<Content<G>>);
 
 pub struct Content<G: Grammar> {
     pub kind: G::Kind,

@@ -15,10 +15,11 @@ use crate::ir::{Spelling, Unit};
 use crate::options::Language;
 use crate::source::HostText;
 use host::sites;
-pub use resolve::library::Summary;
 use resolve::library::{self, Library};
+use syntax::words::Keyword;
 use syntax::{lines, structure};
 
+pub use resolve::library::Summary;
 pub fn parse(
     path: &Path,
     text: &[u8],
@@ -55,7 +56,7 @@ pub fn parse(
 
     let spelling = Spelling { c_sections: None, legacy: directives.iter().any(|directive| directive.is_legacy) };
     let placing: Vec<Directive> = directives.into_iter().filter(Directive::places_data).collect();
-    let is_whole_program = spelling.legacy || units.iter().any(|(unit, _)| unit.keyword() == "program");
+    let is_whole_program = spelling.legacy || units.iter().any(|(unit, _)| unit.keyword() == Keyword::Program);
     let unit = Unit {
         spelling,
         data_may_be_present: !is_whole_program || uses_runtime || options.managed || !placing.is_empty(),

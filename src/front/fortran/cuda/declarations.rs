@@ -6,12 +6,12 @@ use super::derived_name;
 use crate::diagnostic::{Result, error};
 use crate::front::fortran::host::changes::pieces;
 use crate::front::fortran::host::sites::Walk;
-use crate::front::fortran::resolve::designators::{SPACE_WORDS, Space, inside, items};
-use crate::front::fortran::resolve::names::Symbol;
-use crate::front::fortran::syntax::declarations::Placement;
+use crate::front::fortran::resolve::names::{Namespace, Symbol};
+use crate::front::fortran::syntax::declarations::{Placement, SPACES, Space};
 use crate::front::fortran::syntax::statement::{Kind, Statement, split_type_parameters, without_cuda_prefixes};
 use crate::front::fortran::syntax::structure::Scope;
-use crate::front::fortran::syntax::tokens::{self, outside};
+use crate::front::fortran::syntax::tokens::{self, inside, items, outside};
+use crate::front::fortran::syntax::words::{Attribute, Keyword};
 
 impl Walk<'_> {
     /// For a scope of any kind, and the types and interfaces in it.
@@ -25,17 +25,22 @@ impl Walk<'_> {
         for statement in &scope.specification {
             let instead = match (statement.kind, statement.keyword) {
                 (Kind::Declaration, _)
-                | (_, "dimension" | "attributes" | "contiguous" | "allocatable" | "target" | "pointer") => {
-                    self.declaration(scope, statement)?
-                }
-                (_, "ignore_tkr") if scope.is_interface => {
-                    let names = statement.names().filter(|name| {
-                        scope
-                            .symbols()
-                            .entities
-                            .get(*name)
-                            .is_some_and(|entity| entity.has("ignore_type") && !entity.has("value"))
-                    });
+                | (
+                    _,
+                    Keyword::Dimension
+                    | Keyword::Attributes
+                    | Keyword::Contiguous
+                    | Keyword::Allocatable
+                    | Keyword::Target
+                    | Keyword::Pointer,
+                ) => self.declaration(scope, statement)?,
+                (_, Keyword::IgnoreTkr) if scope.is_interface => {
+                    let names =
+                        statement.names().filter(|name| {
+                            scope.symbols().entities.get(*name).is_some_and(|entity| {
+                                entity.has(Attribute::IgnoreType) && !entity.has(Attribute::Value)
+                            })
+                        });
                     Some(names.map(|name| format!("!GCC$ ATTRIBUTES NO_ARG_CHECK :: {name}")).collect())
                 }
                 _ => None,
@@ -47,7 +52,7 @@ impl Walk<'_> {
         let has_device_name = |name: &&str| {
             scope.specification.iter().any(|statement| statement.rest.contains(name))
                 && self.library.resolve(scope, name).is_none()
-                && self.library.resolve(scope, &format!("type {name}")).is_none()
+                && self.library.look_up(scope, Namespace::Types, name).is_none()
         };
         let imports: Vec<String> = ["warpsize", "dim3"]
             .into_iter()
@@ -73,7 +78,7 @@ impl Walk<'_> {
             .filter(|attribute| !attribute.is_empty())
             .collect();
         let is_device_code = matches!(scope.placement(), Placement::Kernel | Placement::Device);
-        let (mut statements, mut is_changed) = (Vec::new(), statement.keyword == "attributes");
+        let (mut statements, mut is_changed) = (Vec::new(), statement.keyword == Keyword::Attributes);
         for item in items(entities).into_iter().filter(|item| !item.is_empty()) {
             let Some(entity) = scope.symbols().entities.get(item[0]) else { return Ok(None) };
             let own_shape = inside(&item[1..]);
@@ -83,16 +88,17 @@ impl Walk<'_> {
                 .or(attributes.iter().find_map(|attribute| Some(attribute.strip_prefix("dimension")?.to_owned())));
             let is_static = entity.is_static_on_device() && !is_device_code && !scope.is_interface;
             let is_dropped = |attribute: &str| {
-                SPACE_WORDS.contains(&attribute)
+                attribute.parse().is_ok_and(|attribute| SPACES.contains(&attribute))
                     || (attribute == "contiguous" && entity.space() != Space::Host)
-                    || (attribute == "value" && !entity.has("dummy"))
+                    || (attribute == "value" && !entity.has(Attribute::Dummy))
             };
             let mut kept: Vec<&str> = attributes
                 .iter()
                 .map(String::as_str)
                 .filter(|attribute| !attribute.starts_with("dimension") && !is_dropped(attribute))
                 .collect();
-            is_changed |= attributes.iter().any(|attribute| is_dropped(attribute)) || is_dropped(statement.keyword);
+            is_changed |=
+                attributes.iter().any(|attribute| is_dropped(attribute)) || is_dropped(statement.keyword.spelling());
             let rank = entity.shape.len();
             if is_static {
                 let symbol = Symbol { scope: scope.clone(), entity: entity.clone() };
@@ -105,18 +111,21 @@ impl Walk<'_> {
             } else if is_device_code
                 && shape.is_some()
                 && entity.has_explicit_shape()
-                && !entity.has("parameter")
+                && !entity.has(Attribute::Parameter)
                 && entity.initial.is_none()
             {
                 // Its bounds may need the device, and the host needs only its rank.
-                shape =
-                    Some(format!("({}{})", "1,".repeat(rank.max(1) - 1), if entity.has("dummy") { "*" } else { "1" }));
+                shape = Some(format!(
+                    "({}{})",
+                    "1,".repeat(rank.max(1) - 1),
+                    if entity.has(Attribute::Dummy) { "*" } else { "1" }
+                ));
                 is_changed = true;
             }
             let head = match statement.keyword {
-                "attributes" if parameters != "(value)" => continue,
-                "attributes" => "value".to_owned(),
-                keyword if is_dropped(keyword) => continue,
+                Keyword::Attributes if parameters != "(value)" => continue,
+                Keyword::Attributes => "value".to_owned(),
+                keyword if is_dropped(keyword.spelling()) => continue,
                 keyword => format!("{keyword}{parameters}"),
             };
             kept.insert(0, &head);
@@ -135,7 +144,9 @@ impl Walk<'_> {
     fn make_allocatable(&mut self, symbol: &Symbol, shape: &str) -> Result<Vec<String>> {
         let Symbol { scope, entity } = symbol;
         let name = &entity.name;
-        if scope.keyword() == "type" || ["common", "equivalence", "namelist"].iter().any(|word| entity.has(word)) {
+        if scope.keyword() == Keyword::Type
+            || entity.has_any(&[Attribute::Common, Attribute::Equivalence, Attribute::Namelist])
+        {
             let message =
                 format!("`{name}` is device data of a fixed size inside other storage, which acc2cu cannot translate");
             return Err(error(entity.span, message).at(name).help("make it allocatable, or a variable of a module"));
@@ -147,7 +158,7 @@ impl Walk<'_> {
         );
         let is_saved_by_value = entity.initial.is_some()
             && !scope.specification.iter().any(|statement| statement.line.text.contains("save"))
-            && scope.keyword() == "procedure";
+            && scope.keyword() == Keyword::Procedure;
         Ok([format!("allocatable :: {name}")]
             .into_iter()
             .chain(is_saved_by_value.then(|| format!("save :: {name}")))
@@ -167,14 +178,14 @@ impl Walk<'_> {
             .needs
             .allocations
             .pop()
-            .filter(|_| statement.keyword != "type" || entity.shape.is_empty())
+            .filter(|_| statement.keyword != Keyword::Type || entity.shape.is_empty())
             .ok_or_else(|| {
                 error(statement.span(), "acc2cu cannot translate this initial value of device data")
                     .help("assign it at run time")
             })?;
         self.needs.allocations.push(self.transfer(
             name,
-            if statement.keyword == "type" { value } else { &source },
+            if statement.keyword == Keyword::Type { value } else { &source },
             statement.span(),
         ));
         let keeping = self.is_module_data(symbol).then(|| format!("call acc2cu_keep_initial_value({name})"));
@@ -213,8 +224,8 @@ impl Walk<'_> {
             .unwrap_or_default();
         members.iter().any(|member| {
             member.entity.initial.is_some()
-                || member.entity.has("allocatable")
-                || member.entity.has("pointer")
+                || member.entity.has(Attribute::Allocatable)
+                || member.entity.has(Attribute::Pointer)
                 || self.is_touched_by_host(member)
         })
     }
@@ -222,12 +233,14 @@ impl Walk<'_> {
     /// Puts what the scope turned out to need at its head, and ahead of its first executable statement.
     pub fn meet_needs(&mut self, scope: &Rc<Scope>) {
         let needs = std::mem::take(&mut self.needs);
-        let is_inside = |module: &str| scope.outwards().any(|host| host.keyword() == "module" && host.name == module);
+        let is_inside =
+            |module: &str| scope.outwards().any(|host| host.keyword() == Keyword::Module && host.name == module);
         let set_ups = needs.set_ups.iter().map(|module| (module.clone(), derived_name("set_up", module)));
         let imports = needs.imports.into_iter().chain(set_ups.clone()).filter(|(module, _)| !is_inside(module));
         let mut head: Vec<String> = imports.map(|(module, name)| format!("use {module}, only: {name}")).collect();
         head.extend(
-            (scope.parent.upgrade().is_none() && scope.keyword() != "blockdata").then(|| "use acc2cu_cuda".to_owned()),
+            (scope.parent.upgrade().is_none() && scope.keyword() != Keyword::BlockData)
+                .then(|| "use acc2cu_cuda".to_owned()),
         );
         match &scope.header {
             Some(header) => self.changes.at(header.line.index).after.extend(pieces(head)),
@@ -235,7 +248,7 @@ impl Walk<'_> {
         }
 
         let Some(end) = &scope.body_end else { return };
-        if !matches!(scope.keyword(), "module" | "submodule") {
+        if !matches!(scope.keyword(), Keyword::Module | Keyword::Submodule) {
             let statements = set_ups.map(|(_, name)| format!("call {name}()")).chain(needs.allocations);
             let is_device_code = matches!(scope.placement(), Placement::Kernel | Placement::Device);
             let start = self.first_executable(scope).filter(|_| !is_device_code).unwrap_or(end.index);

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use super::derived_name;
 use crate::front::fortran::host::changes::pieces;
 use crate::front::fortran::host::sites::Walk;
-use crate::front::fortran::resolve::designators::Space;
-use crate::front::fortran::syntax::declarations::Placement;
+use crate::front::fortran::syntax::declarations::{Placement, Space};
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::TypeName;
+use crate::front::fortran::syntax::words::{BasicType, Keyword};
 
 /// Whether it is device code, and which of its dummies are device data.
 fn pattern(procedure: &Scope) -> (bool, Vec<usize>) {
@@ -20,21 +20,25 @@ fn pattern(procedure: &Scope) -> (bool, Vec<usize>) {
 }
 
 /// Kinds are left out: splitting a generic that needs no split does no harm.
-fn signature(procedure: &Scope) -> Vec<(String, usize)> {
-    let symbols = procedure.symbols();
-    let one = |name: &String| match &symbols.entities[name].ty {
-        Some(TypeName::Derived(ty) | TypeName::Polymorphic(ty)) => (ty.clone(), symbols.entities[name].shape.len()),
-        Some(TypeName::Intrinsic { keyword, .. }) => {
-            (keyword.replace("doubleprecision", "real"), symbols.entities[name].shape.len())
+fn have_same_signature(a: &Scope, b: &Scope) -> bool {
+    let without_kind = |ty: &TypeName| match ty {
+        TypeName::Intrinsic { keyword, .. } => {
+            let keyword = if *keyword == BasicType::DoublePrecision { BasicType::Real } else { *keyword };
+            TypeName::Intrinsic { keyword, kind: None, bytes: None }
         }
-        _ => (String::new(), symbols.entities[name].shape.len()),
+        TypeName::Polymorphic(name) => TypeName::Derived(name.clone()),
+        other => other.clone(),
     };
-    symbols.dummies.iter().map(one).collect()
+    let [a, b] = [a, b].map(|procedure| {
+        let dummies = procedure.symbols().dummies.iter().map(|name| &procedure.symbols().entities[name]);
+        dummies.map(|dummy| (dummy.ty.as_ref().map(without_kind), dummy.shape.len())).collect::<Vec<_>>()
+    });
+    a == b
 }
 
 /// The generic that `procedure` moves to, if it leaves `generic`. gfortran takes none that is named like its module.
 pub fn new_home(procedure: &Scope, generic: &str, specifics: &[Rc<Scope>]) -> Option<String> {
-    let clashes = |a: &Rc<Scope>| specifics.iter().any(|b| signature(a) == signature(b) && pattern(a) != pattern(b));
+    let clashes = |a: &Rc<Scope>| specifics.iter().any(|b| have_same_signature(a, b) && pattern(a) != pattern(b));
     let stays = specifics.iter().map(|specific| pattern(specific)).min() == Some(pattern(procedure));
     let first = specifics.iter().find(|specific| pattern(specific) == pattern(procedure))?;
     (procedure.parent.upgrade().is_some_and(|module| module.name == generic)
@@ -72,7 +76,7 @@ impl Walk<'_> {
             self.changes.at(generic.start).instead = Some(pieces(["interface".to_owned()]));
             homes.sort();
             homes.dedup();
-            let exported = (scope.keyword() == "module").then(|| format!("public :: {}", homes.join(", ")));
+            let exported = (scope.keyword() == Keyword::Module).then(|| format!("public :: {}", homes.join(", ")));
             self.changes.at(generic.end).instead =
                 Some(pieces(["end interface".to_owned()].into_iter().chain(exported)));
         }

@@ -7,11 +7,12 @@ use crate::diagnostic::{Result, error};
 use crate::front::fortran::host::changes::pieces;
 use crate::front::fortran::host::sites::Walk;
 use crate::front::fortran::lower::types::FType;
-use crate::front::fortran::resolve::designators::{Designator, Space, inside, items};
-use crate::front::fortran::syntax::declarations::Placement;
+use crate::front::fortran::resolve::designators::Designator;
+use crate::front::fortran::syntax::declarations::{Placement, Space};
 use crate::front::fortran::syntax::statement::{Kind, Statement};
 use crate::front::fortran::syntax::structure::Scope;
-use crate::front::fortran::syntax::tokens::{outside, with_depths};
+use crate::front::fortran::syntax::tokens::{inside, items, outside, with_depths};
+use crate::front::fortran::syntax::words::Keyword;
 use crate::ir::{Piece, Type};
 use crate::source::Span;
 
@@ -34,25 +35,32 @@ impl Walk<'_> {
         let action = statement
             .action
             .as_ref()
-            .filter(|_| statement.keyword == "if")
+            .filter(|_| statement.keyword == Keyword::If)
             .map(|action| self.rewritten(action, scope))
             .transpose()?
             .flatten();
         let (tokens, mut operands) = (statement.tokens(), Operands::new(self, scope, statement.span()));
         let statements = match (statement.keyword, &statement.action) {
-            ("=", _) => operands.assignment(statement)?,
-            ("call", _) => pieces(operands.subroutine_call(&tokens)?),
-            ("allocate", _) => pieces(operands.allocate(inside(&tokens).unwrap_or_default())?),
-            ("=>" | "deallocate" | "nullify" | "associate" | "selecttype", _) => {
+            (Keyword::Assignment, _) => operands.assignment(statement)?,
+            (Keyword::Call, _) => pieces(operands.subroutine_call(&tokens)?),
+            (Keyword::Allocate, _) => pieces(operands.allocate(inside(&tokens).unwrap_or_default())?),
+            (
+                Keyword::PointerAssignment
+                | Keyword::Deallocate
+                | Keyword::Nullify
+                | Keyword::Associate
+                | Keyword::SelectType,
+                _,
+            ) => {
                 let found: Vec<Designator> =
                     (0..tokens.len()).filter_map(|at| operands.reader().designator(&tokens[at..])).collect();
                 self.needs.set_ups.extend(found.iter().filter_map(|found| found.root.module_to_set_up()));
                 return Ok(None);
             }
-            ("if", Some(plain)) => {
+            (Keyword::If, Some(plain)) => {
                 operands.is_changed = action.is_some();
                 let action = action.unwrap_or_else(|| {
-                    pieces([format!("{} {}", plain.keyword.trim_start_matches(['=', '>']), plain.rest)])
+                    pieces([format!("{} {}", plain.keyword.spelling().trim_start_matches(['=', '>']), plain.rest)])
                 });
                 [pieces([format!("if {} then", operands.on_host(&tokens)?)]), action, pieces(["end if".to_owned()])]
                     .concat()
@@ -60,9 +68,9 @@ impl Walk<'_> {
             (keyword, action) => {
                 let text = operands.on_host(&tokens)?;
                 action.iter().try_for_each(|action| operands.on_host(&action.tokens()).map(drop))?;
-                let is_branch = matches!(keyword, "if" | "elseif");
+                let is_branch = matches!(keyword, Keyword::If | Keyword::ElseIf);
                 if operands.is_changed
-                    && (statement.kind != Kind::Action || keyword == "read")
+                    && (statement.kind != Kind::Action || keyword == Keyword::Read)
                     && (operands.has_temporaries() || !is_branch)
                 {
                     let message = "acc2cu cannot translate this use of device data in host code";

@@ -7,16 +7,14 @@ use crate::front::builder::{Lowering as _, drop_needless_declarations};
 use crate::front::directive::sites::{self, Surroundings};
 use crate::front::directive::{Directive, Subscript};
 use crate::front::fortran::host::sites::Walk;
-use crate::front::fortran::lower::Lowering;
-use crate::front::fortran::lower::lanes;
 use crate::front::fortran::lower::references::{Home, Reference, Root};
 use crate::front::fortran::lower::types::FType;
-use crate::front::fortran::resolve::designators::{inside, items};
+use crate::front::fortran::lower::{Lowering, lanes};
 use crate::front::fortran::resolve::names::Symbol;
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::Term;
-use crate::front::fortran::syntax::tokens;
+use crate::front::fortran::syntax::tokens::{self, inside, items};
 use crate::ir::{
     Anchor, Construct, Cuda, Expr, Function, Piece, Site, SiteKind, Stmt, StmtKind, Type, UserKernel, VarSet,
     structure, visit,

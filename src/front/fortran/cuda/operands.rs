@@ -8,12 +8,13 @@ use crate::front::fortran::host::changes::pieces;
 use crate::front::fortran::host::sites::Walk;
 use crate::front::fortran::lower::intrinsics::is_elemental_intrinsic;
 use crate::front::fortran::lower::types::FType;
-use crate::front::fortran::resolve::designators::{Designator, Reader, Space, inside, items};
+use crate::front::fortran::resolve::designators::{Designator, Reader};
 use crate::front::fortran::resolve::names::{Meaning, Symbol};
-use crate::front::fortran::syntax::declarations::{Entity, Placement};
+use crate::front::fortran::syntax::declarations::{Entity, Placement, Space};
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::TypeName;
-use crate::front::fortran::syntax::tokens::is_name;
+use crate::front::fortran::syntax::tokens::{inside, is_name, items};
+use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::ir::{Piece, Type};
 use crate::source::Span;
 
@@ -242,8 +243,9 @@ impl<'w, 'a> Operands<'w, 'a> {
             let is_known = specifics.len() == 1 && !dummy.as_ref().is_some_and(|dummy| dummy.entity.takes_any_memory());
             let wanted = dummy.as_ref().filter(|_| is_known).map(|dummy| dummy.entity.space() == Space::Device);
             let space = found.as_ref().map_or(Space::Host, |found| found.space);
-            let is_read_only =
-                dummy.as_ref().is_some_and(|dummy| dummy.entity.has("value") || dummy.entity.has("intent(in)"));
+            let is_read_only = dummy
+                .as_ref()
+                .is_some_and(|dummy| dummy.entity.has(Attribute::Value) || dummy.entity.has(Attribute::IntentIn));
             let mut text = match (found, wanted) {
                 (Some(_), None) if space == Space::Device && is_intrinsic && WRITING_SUBROUTINES.contains(&name) => {
                     return Err(self.refusal(value[0], &format!("`{name}` runs on the host")));
@@ -270,7 +272,9 @@ impl<'w, 'a> Operands<'w, 'a> {
                 }
                 _ => self.kernel_name(name, value).map_or_else(|| self.on_host(value), Ok)?,
             };
-            if let Some(dummy) = dummy.filter(|dummy| dummy.entity.has("ignore_type") && !dummy.scope.is_interface) {
+            if let Some(dummy) =
+                dummy.filter(|dummy| dummy.entity.has(Attribute::IgnoreType) && !dummy.scope.is_interface)
+            {
                 let ty =
                     self.type_of(&dummy).ok().filter(|ty| matches!(ty, FType::Number(_))).as_ref().and_then(type_text);
                 let cast = ty.ok_or_else(|| {
@@ -293,7 +297,7 @@ impl<'w, 'a> Operands<'w, 'a> {
         self.walk.needs.imports.extend(
             moved
                 .iter()
-                .filter(|(owner, _)| owner.keyword() == "module")
+                .filter(|(owner, _)| owner.keyword() == Keyword::Module)
                 .map(|(owner, generic)| (owner.name.clone(), generic.clone())),
         );
         Ok(format!("{}({})", moved.as_ref().map_or(name, |(_, generic)| generic), texts.join(", ")))
@@ -364,14 +368,16 @@ fn dummy_for(procedure: &Rc<Scope>, at: usize, keyword: Option<&str>) -> Option<
 
 impl Entity {
     fn takes_any_memory(&self) -> bool {
-        self.has("ignore_device") || self.space() == Space::Managed || self.ty == Some(TypeName::Derived(String::new()))
+        self.has(Attribute::IgnoreDevice)
+            || self.space() == Space::Managed
+            || self.ty == Some(TypeName::Derived(String::new()))
     }
 }
 
 impl Symbol {
     /// The module whose procedure allocates it.
     pub fn module_to_set_up(&self) -> Option<String> {
-        (self.entity.is_static_on_device() && matches!(self.scope.keyword(), "module" | "submodule"))
+        (self.entity.is_static_on_device() && matches!(self.scope.keyword(), Keyword::Module | Keyword::Submodule))
             .then(|| self.scope.name.clone())
     }
 }

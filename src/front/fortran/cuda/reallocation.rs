@@ -3,10 +3,12 @@
 use super::operands::Operands;
 use crate::front::fortran::lower::intrinsics::is_elemental_intrinsic;
 use crate::front::fortran::lower::types::FType;
-use crate::front::fortran::resolve::designators::{Designator, Space, inside};
+use crate::front::fortran::resolve::designators::Designator;
+use crate::front::fortran::syntax::declarations::Space;
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::Item;
-use crate::front::fortran::syntax::tokens::is_name;
+use crate::front::fortran::syntax::tokens::{inside, is_name};
+use crate::front::fortran::syntax::words::{Attribute, Keyword};
 
 /// The name of an assignment's value, where more than one statement needs it.
 const VALUE: &str = "acc2cu_assigned";
@@ -15,7 +17,7 @@ const VALUE: &str = "acc2cu_assigned";
 fn is_masked(items: &[Item], index: usize) -> bool {
     items.iter().any(|item| match item {
         Item::Construct(construct) if (construct.arms[0].0.line.index..construct.last.index).contains(&index) => {
-            matches!(construct.arms[0].0.keyword, "where" | "forall")
+            matches!(construct.arms[0].0.keyword, Keyword::Where | Keyword::Forall)
                 || construct.arms.iter().any(|(_, body)| is_masked(body, index))
         }
         _ => false,
@@ -24,7 +26,7 @@ fn is_masked(items: &[Item], index: usize) -> bool {
 
 impl Designator {
     pub fn is_whole_allocatable(&self) -> bool {
-        self.is_whole && self.last.entity.has("allocatable")
+        self.is_whole && self.last.entity.has(Attribute::Allocatable)
     }
 }
 
@@ -84,7 +86,7 @@ impl Operands<'_, '_> {
         };
         // The right side must not read what is freed.
         let has_one_name =
-            self.walk.aliases.is_empty() && !["target", "pointer"].iter().any(|word| target.root.entity.has(word));
+            self.walk.aliases.is_empty() && !target.root.entity.has_any(&[Attribute::Target, Attribute::Pointer]);
         let is_read = !has_one_name || right.contains(&target.last.entity.name.as_str());
         let is_free = target.is_whole_allocatable() && target.rank > 0 && !is_read;
         let model = self.shaping_operand(right).filter(|model| is_free && is_plain(model) && is_plain(left));

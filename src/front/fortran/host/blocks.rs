@@ -12,6 +12,7 @@ use crate::front::fortran::resolve::names::{Meaning, Symbol, implicit_type};
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::{self, Item, Scope};
 use crate::front::fortran::syntax::tokens::{is_name, outside, with_depths};
+use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::ir::Piece;
 
 impl Walk<'_> {
@@ -54,7 +55,7 @@ impl Walk<'_> {
             let mut variables = tokens[at + 2..=end].windows(2).filter(|pair| is_name(pair[0]) && pair[1] != "(");
             (variables.all(|pair| is_known(&pair[0]))
                 && entity.shape.is_empty()
-                && !entity.has("external")
+                && !entity.has(Attribute::External)
                 && !is_substring)
                 .then(|| (tokens[at], tokens[at..=end].concat()))
         };
@@ -66,8 +67,8 @@ fn assigned_scalars(statement: &Statement) -> Vec<&str> {
     let tokens = statement.tokens();
     let stands_alone = |at: usize| is_name(tokens[at]) && !matches!(tokens.get(at + 1), Some(&("(" | "%")));
     match statement.keyword {
-        "=" | "do" if tokens.get(1) == Some(&"=") => vec![tokens[0]],
-        "read" => {
+        Keyword::Assignment | Keyword::Do if tokens.get(1) == Some(&"=") => vec![tokens[0]],
+        Keyword::Read => {
             let outermost = with_depths(&tokens).enumerate().filter(|(_, (depth, _))| *depth == 0);
             outermost
                 .filter(|&(at, _)| at > 0 && tokens[at - 1] != "%" && stands_alone(at))

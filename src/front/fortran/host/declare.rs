@@ -12,6 +12,7 @@ use crate::front::fortran::resolve::library::Library;
 use crate::front::fortran::resolve::names::{Meaning, Symbol};
 use crate::front::fortran::resolve::usage;
 use crate::front::fortran::syntax::structure::{Item, Scope};
+use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::ir::{Anchor, Lifetime, Piece};
 
 pub fn declarations(scope: &Scope) -> impl Iterator<Item = &Directive> {
@@ -28,8 +29,9 @@ impl Symbol {
     }
 
     pub fn is_static(&self, library: &Library) -> bool {
-        let is_saved = self.entity.has("save") || self.entity.has("common") || usage::is_saved(self, library);
-        is_saved || matches!(self.scope.keyword(), "module" | "submodule")
+        let is_saved =
+            self.entity.has(Attribute::Save) || self.entity.has(Attribute::Common) || usage::is_saved(self, library);
+        is_saved || matches!(self.scope.keyword(), Keyword::Module | Keyword::Submodule)
     }
 
     /// Whether its device copy comes and goes with `allocate` and `deallocate`.
@@ -63,13 +65,13 @@ impl Walk<'_> {
         else {
             return Ok(());
         };
-        let is_module = matches!(scope.keyword(), "module" | "submodule");
+        let is_module = matches!(scope.keyword(), Keyword::Module | Keyword::Submodule);
         let (mut calls, mut constructs) = (Vec::new(), 0);
         for directive in declarations(scope) {
             let part = |is_static: bool| {
                 directive.with_variables(|variable| {
                     let symbol = self.symbol(scope, &variable.designator);
-                    let is_waiting = |symbol: &Symbol| symbol.is_mirrored() && !symbol.entity.has("dummy");
+                    let is_waiting = |symbol: &Symbol| symbol.is_mirrored() && !symbol.entity.has(Attribute::Dummy);
                     !symbol.as_ref().is_some_and(is_waiting)
                         && symbol.is_some_and(|symbol| symbol.is_static(self.library)) == is_static
                 })

@@ -7,12 +7,12 @@ use super::declare::declarations;
 use super::sites::Walk;
 use crate::diagnostic::{Result, error};
 use crate::front::directive::{Directive, Kind};
-use crate::front::fortran::resolve::designators::{Space, inside, items};
 use crate::front::fortran::resolve::names::{Meaning, Symbol};
-use crate::front::fortran::syntax::declarations::Entity;
+use crate::front::fortran::syntax::declarations::{Entity, Space};
 use crate::front::fortran::syntax::statement::{Kind as StatementKind, Statement};
 use crate::front::fortran::syntax::structure::{self, Scope};
-use crate::front::fortran::syntax::tokens::is_name;
+use crate::front::fortran::syntax::tokens::{inside, is_name, items};
+use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::ir::{
     Anchor, Bounds, DataClause, Dim, Expr, Host, Lifetime, Motion, Origin, Piece, Site, SiteKind, Type, Var, Vars,
 };
@@ -63,7 +63,7 @@ fn arguments(statement: &Statement) -> Vec<Argument<'_>> {
 
 /// The variable that a call of `move_alloc` has for `dummy`.
 fn moved<'s>(statement: &'s Statement, dummy: &str) -> Option<&'s str> {
-    let is_move = statement.keyword == "call" && statement.rest.starts_with("move_alloc(");
+    let is_move = statement.keyword == Keyword::Call && statement.rest.starts_with("move_alloc(");
     let mut given = is_move.then(|| arguments(statement))?.into_iter();
     given
         .find(|found| found.procedure == "move_alloc" && found.is_for(dummy, usize::from(dummy == "to")))
@@ -72,14 +72,14 @@ fn moved<'s>(statement: &'s Statement, dummy: &str) -> Option<&'s str> {
 
 impl Walk<'_> {
     pub fn mirror(&mut self, statement: &Statement, scope: &Rc<Scope>) -> Result<()> {
-        let is_plain = statement.kind == StatementKind::Action || statement.keyword == "if";
+        let is_plain = statement.kind == StatementKind::Action || statement.keyword == Keyword::If;
         if !is_plain || statement.kind == StatementKind::Opening || self.library.environment.options.managed {
             return Ok(());
         }
         let action = statement.action.as_deref().unwrap_or(statement);
         let condition = statement.action.as_ref().map(|_| format!(" if{}", statement.rest)).unwrap_or_default();
         let Calls { before, after } = match action.keyword {
-            "allocate" | "deallocate" => self.around_allocation(action, &condition, scope)?,
+            Keyword::Allocate | Keyword::Deallocate => self.around_allocation(action, &condition, scope)?,
             _ => self.around_move(statement, action, &condition, scope)?,
         };
         if before.is_empty() && after.is_empty() {
@@ -109,8 +109,8 @@ impl Walk<'_> {
         // The innermost scope with a `declare` frees the copies of local arrays when it ends.
         let innermost = scope.outwards().find(|scope| declarations(scope).next().is_some());
         let is_local = self.symbol(scope, name).zip(innermost).is_some_and(|(symbol, innermost)| {
-            let is_own = Rc::ptr_eq(&symbol.scope, &innermost) && !symbol.entity.has("dummy");
-            is_own && !symbol.is_static(self.library) && symbol.entity.has("allocatable")
+            let is_own = Rc::ptr_eq(&symbol.scope, &innermost) && !symbol.entity.has(Attribute::Dummy);
+            is_own && !symbol.is_static(self.library) && symbol.entity.has(Attribute::Allocatable)
         });
         self.mirror_site(&format!("{motion}({name})"), Lifetime::Allocated { is_local }, scope, span)
     }
@@ -159,9 +159,9 @@ impl Walk<'_> {
             let is_whole =
                 object.len() == 1 || inside(&object[1..]).is_some_and(|bounds| bounds.len() + 3 == object.len());
             let is_mirrored = is_whole && self.mirrored(scope, name).is_some();
-            if action.keyword == "allocate" && is_mirrored {
+            if action.keyword == Keyword::Allocate && is_mirrored {
                 calls.after.push(self.give_copy("create", name, scope, span)?);
-            } else if action.keyword == "deallocate"
+            } else if action.keyword == Keyword::Deallocate
                 && (is_mirrored || (is_whole && self.may_stand_for_mirrored(scope, name)))
             {
                 calls.before.push(self.take_copy(name, condition, scope, span)?);
@@ -173,7 +173,10 @@ impl Walk<'_> {
     /// Whether it is an allocatable dummy of numbers, in a file that declares data.
     fn may_stand_for_mirrored(&self, scope: &Rc<Scope>, name: &str) -> bool {
         let is_candidate = |entity: &Entity| {
-            entity.has("dummy") && entity.has("allocatable") && !entity.has("optional") && entity.space() == Space::Host
+            entity.has(Attribute::Dummy)
+                && entity.has(Attribute::Allocatable)
+                && !entity.has(Attribute::Optional)
+                && entity.space() == Space::Host
         };
         let symbol = self.symbol(scope, name).filter(|symbol| is_candidate(&symbol.entity));
         let span = symbol.as_ref().map(|symbol| symbol.entity.span).unwrap_or_default();
@@ -194,7 +197,11 @@ impl Walk<'_> {
         let receiving = |procedure: Rc<Scope>| {
             let symbols = procedure.symbols();
             let (_, name) = symbols.dummies.iter().enumerate().find(|(at, dummy)| argument.is_for(dummy, *at))?;
-            symbols.entities.get(name).filter(|dummy| dummy.has("allocatable") && !dummy.has("intent(in)")).cloned()
+            symbols
+                .entities
+                .get(name)
+                .filter(|dummy| dummy.has(Attribute::Allocatable) && !dummy.has(Attribute::IntentIn))
+                .cloned()
         };
         Some(self.library.specifics(scope, argument.procedure).into_iter().filter_map(receiving).collect())
     }
@@ -209,20 +216,26 @@ impl Walk<'_> {
         scope: &Rc<Scope>,
     ) -> Result<Calls> {
         let (span, tokens, mut calls) = (statement.span(), action.tokens(), Calls::default());
-        let is_mirrored =
-            |walk: &Self, name: &str| walk.mirrored(scope, name).is_some_and(|symbol| symbol.entity.has("allocatable"));
+        let is_mirrored = |walk: &Self, name: &str| {
+            walk.mirrored(scope, name).is_some_and(|symbol| symbol.entity.has(Attribute::Allocatable))
+        };
         let mut names: Vec<&str> = Vec::new();
-        if let ("=", [name, "=", value @ ..]) = (action.keyword, tokens.as_slice()) {
+        if let (Keyword::Assignment, [name, "=", value @ ..]) = (action.keyword, tokens.as_slice()) {
             let may_be_array = value.iter().any(|token| is_name(token) || matches!(*token, "[" | "(/"));
             let may_allocate = may_be_array && !self.library.environment.options.keeps_allocations;
             names.extend((may_allocate && is_mirrored(self, name)).then_some(*name));
         }
-        for argument in arguments(action).iter().filter(|_| matches!(action.keyword, "=" | "call")) {
+        for argument in
+            arguments(action).iter().filter(|_| matches!(action.keyword, Keyword::Assignment | Keyword::Call))
+        {
             if !is_mirrored(self, argument.name) {
                 continue;
             }
             let dummies = self.allocatable_dummies(argument, scope);
-            if dummies.as_ref().is_some_and(|all| !all.is_empty() && all.iter().all(|dummy| dummy.has("intent(out)"))) {
+            if dummies
+                .as_ref()
+                .is_some_and(|all| !all.is_empty() && all.iter().all(|dummy| dummy.has(Attribute::IntentOut)))
+            {
                 // The procedure may give the freed memory to another array.
                 calls.before.push(self.take_copy(argument.name, condition, scope, span)?);
             }

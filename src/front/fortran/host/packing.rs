@@ -11,13 +11,14 @@ use crate::diagnostic::{Diagnostic, warning};
 use crate::front::fortran::cuda::operands::type_text;
 use crate::front::fortran::lower::types::FType;
 use crate::front::fortran::resolve::callees::{Callee, Reach};
-use crate::front::fortran::resolve::designators::{Designator, Reader, Space, inside, items};
+use crate::front::fortran::resolve::designators::{Designator, Reader};
 use crate::front::fortran::resolve::names::{Meaning, Symbol, implicit_type};
-use crate::front::fortran::syntax::declarations::Entity;
+use crate::front::fortran::syntax::declarations::{Entity, Space};
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::{self, Item, Scope};
 use crate::front::fortran::syntax::terms::TypeName;
-use crate::front::fortran::syntax::tokens::{is_name, outside, with_depths};
+use crate::front::fortran::syntax::tokens::{inside, is_name, items, outside, with_depths};
+use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::ir::Type;
 
 /// An actual argument that the runtime is to pack.
@@ -165,19 +166,19 @@ impl Walk<'_> {
         let test = vec![format!("{name}if {condition} then")];
         let mut enclosed: Vec<&Statement> = [statement].into_iter().chain(statement.action.as_deref()).collect();
         let instead = match (statement.keyword, statement.action.as_deref(), construct) {
-            ("dowhile", ..) => {
+            (Keyword::DoWhile, ..) => {
                 let head =
                     format!("{name}do {}", statement.terminal.map(|label| label.to_string()).unwrap_or_default());
                 [vec![head], opening, own, lines(&["if (.not. acc2cu_holds) exit", "end block"])].concat()
             }
-            ("if", Some(plain), _) => {
+            (Keyword::If, Some(plain), _) => {
                 let action = action.unwrap_or_else(|| vec![as_written(statement, plain)]);
                 match own.is_empty() {
                     true => [test, action, lines(&["end if"])].concat(),
                     false => [opening, own, test, action, lines(&["end if", "end block"])].concat(),
                 }
             }
-            ("if", None, Some(item @ Item::Construct(whole))) => {
+            (Keyword::If, None, Some(item @ Item::Construct(whole))) => {
                 structure::statements(std::slice::from_ref(item), &mut |inner| enclosed.push(inner));
                 self.changes.at(whole.last.index).after.splice(0..0, pieces(lines(&["end block"])));
                 [opening, own, test].concat()
@@ -213,9 +214,9 @@ impl Walk<'_> {
         let tokens = action.tokens();
         let is_shared = |target: Designator| {
             let is_same = self.reader(scope).designator(&[name]).is_some_and(|other| other.root.is(&target.root));
-            is_same || target.root.entity.has("pointer") || target.last.entity.has("pointer")
+            is_same || target.root.entity.has(Attribute::Pointer) || target.last.entity.has(Attribute::Pointer)
         };
-        action.keyword == "=" && self.reader(scope).designator(&tokens).is_some_and(is_shared)
+        action.keyword == Keyword::Assignment && self.reader(scope).designator(&tokens).is_some_and(is_shared)
     }
 
     /// In the order of their tokens.
@@ -226,7 +227,7 @@ impl Walk<'_> {
             if sections.iter().any(|section| section.tokens.contains(&at)) {
                 continue;
             }
-            let is_called = statement.keyword == "call" && at + list.len() + 3 == tokens.len();
+            let is_called = statement.keyword == Keyword::Call && at + list.len() + 3 == tokens.len();
             let Some(callee) = Callee::at(&self.reader(scope), &tokens[..=at], is_called) else { continue };
             let mut next = at + 2;
             for (position, item) in items(list).into_iter().enumerate() {
@@ -266,15 +267,15 @@ impl Walk<'_> {
             !dummy.shape.is_empty() && (dummy.has_explicit_shape() || dummy.shape.len() == found.rank)
         };
         let dummies: Vec<&Rc<Entity>> = dummies.iter().filter(takes_it).collect();
-        let is_copied = |dummy: &&Rc<Entity>| match dummy.has("contiguous") {
+        let is_copied = |dummy: &&Rc<Entity>| match dummy.has(Attribute::Contiguous) {
             true => !has_no_gaps,
-            false => is_scattered && (dummy.has_explicit_shape() || !dummy.has("target")),
+            false => is_scattered && (dummy.has_explicit_shape() || !dummy.has(Attribute::Target)),
         };
         let is_copied = if callee.is_implicit() { is_scattered } else { dummies.iter().any(is_copied) };
         let needs_original = |dummy: &&Rc<Entity>| dummy.is_held_apart() || dummy.space() != Space::Host;
         if !is_copied
             || dummies.iter().any(needs_original)
-            || found.root.entity.has("parameter")
+            || found.root.entity.has(Attribute::Parameter)
             || self.may_have_vector_subscript(actual, scope)
         {
             return None;
@@ -282,13 +283,13 @@ impl Walk<'_> {
         let reach = Some(callee.reach(self.library)).filter(|reach| *reach != Reach::Never)?;
 
         let text = actual.concat();
-        let is_optional = dummies.iter().any(|dummy| dummy.has("optional")) && alias.is_none();
+        let is_optional = dummies.iter().any(|dummy| dummy.has(Attribute::Optional)) && alias.is_none();
         let tests = [
-            (found.root.entity.has("optional"), format!("present({})", actual[0])),
-            (found.is_whole && !is_part && found.last.entity.has("pointer"), format!("associated({text})")),
+            (found.root.entity.has(Attribute::Optional), format!("present({})", actual[0])),
+            (found.is_whole && !is_part && found.last.entity.has(Attribute::Pointer), format!("associated({text})")),
         ];
         let prefixes = || (1..=actual.len()).filter_map(|end| reader.whole(&actual[..end])).map(|prefix| prefix.last);
-        let is_behind_pointer = prefixes().any(|part| part.entity.has("pointer"));
+        let is_behind_pointer = prefixes().any(|part| part.entity.has(Attribute::Pointer));
         // gfortran's `associate` goes wrong with a polymorphic array, whose elements are therefore named directly.
         let is_polymorphic_array =
             |part: &Symbol| !part.entity.shape.is_empty() && matches!(part.entity.ty, Some(TypeName::Polymorphic(_)));
@@ -307,13 +308,14 @@ impl Walk<'_> {
         if matches!(ty, Some(FType::Other(_))) {
             return None;
         }
-        let is_constant = found.root.entity.has("intent(in)") && !is_behind_pointer && alias.is_none();
+        let is_constant = found.root.entity.has(Attribute::IntentIn) && !is_behind_pointer && alias.is_none();
         Some(Section {
             tokens: 0..0,
             ty: ty.filter(|_| has_layout).and_then(|ty| self.element_type(ty, is_part, scope)),
             rank: found.rank,
             tests: tests.into_iter().filter(|(applies, _)| is_optional && *applies).map(|(_, test)| test).collect(),
-            may_change: !is_constant && (callee.is_implicit() || !dummies.iter().all(|dummy| dummy.has("intent(in)"))),
+            may_change: !is_constant
+                && (callee.is_implicit() || !dummies.iter().all(|dummy| dummy.has(Attribute::IntentIn))),
             array: array.concat(),
             members: members.concat(),
             reach,
@@ -335,10 +337,11 @@ impl Walk<'_> {
     /// gfortran copies a pointer that it has seen take a component of an array.
     fn may_point_at_component(&self, Designator { root, last, .. }: &Designator) -> bool {
         let mut does = false;
-        if root.is(last) && root.entity.has("pointer") {
+        if root.is(last) && root.entity.has(Attribute::Pointer) {
             for scope in [&root.scope].into_iter().chain(&root.scope.procedures) {
                 structure::statements(&scope.body, &mut |statement| {
-                    let tokens = if statement.keyword == "=>" { statement.tokens() } else { Vec::new() };
+                    let tokens =
+                        if statement.keyword == Keyword::PointerAssignment { statement.tokens() } else { Vec::new() };
                     if let Some(sign) = outside(&tokens, "=>").filter(|_| tokens[0] == root.entity.name) {
                         does |= self.reader(scope).whole(&tokens[sign + 1..]).is_some_and(|target| target.is_scattered);
                     }
@@ -368,9 +371,9 @@ impl Walk<'_> {
 fn can_be_bracketed(statement: &Statement) -> bool {
     let has = |test: fn(&[&str]) -> bool| statement.tokens().windows(2).any(test);
     match statement.keyword {
-        "call" => !has(|pair| matches!(pair, ["," | "(", "*" | "&"])),
-        "write" => !has(|pair| pair == ["err", "="]),
-        keyword => matches!(keyword, "=" | "print" | "if" | "dowhile"),
+        Keyword::Call => !has(|pair| matches!(pair, ["," | "(", "*" | "&"])),
+        Keyword::Write => !has(|pair| pair == ["err", "="]),
+        keyword => matches!(keyword, Keyword::Assignment | Keyword::Print | Keyword::If | Keyword::DoWhile),
     }
 }
 
@@ -389,8 +392,8 @@ fn with_packing(action: &Statement, sections: &[Section]) -> Vec<String> {
         words.splice(section.tokens.clone(), [format!("acc2cu_packed{}", at + 1)]);
     }
     let keyword = match action.keyword {
-        "=" => String::new(),
-        "if" | "dowhile" => "acc2cu_holds = ".to_owned(),
+        Keyword::Assignment => String::new(),
+        Keyword::If | Keyword::DoWhile => "acc2cu_holds = ".to_owned(),
         keyword => format!("{keyword} "),
     };
     let import = "use acc2cu_directives, only: acc2cu_layout, acc2cu_pack, acc2cu_point, acc2cu_unpack";

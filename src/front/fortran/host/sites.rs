@@ -11,18 +11,18 @@ use crate::front::directive::sites::{self, Surroundings};
 use crate::front::directive::{Directive, Kind};
 use crate::front::fortran::cuda::Needs;
 use crate::front::fortran::cuda::kernels::{apply_chevrons, on_stream};
-use crate::front::fortran::lower::guards;
 use crate::front::fortran::lower::reallocation::Preparation;
 use crate::front::fortran::lower::statements::no_loop;
-use crate::front::fortran::lower::{Association, Lowering};
-use crate::front::fortran::resolve::designators::{Designator, Reader, inside, items};
+use crate::front::fortran::lower::{Association, Lowering, guards};
+use crate::front::fortran::resolve::designators::{Designator, Reader};
 use crate::front::fortran::resolve::library::Library;
 use crate::front::fortran::syntax::declarations::Placement;
 use crate::front::fortran::syntax::lines::{Line, cuda_sentinel};
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::{self, Item, Scope};
 use crate::front::fortran::syntax::terms::Term;
-use crate::front::fortran::syntax::tokens;
+use crate::front::fortran::syntax::tokens::{self, inside, items};
+use crate::front::fortran::syntax::words::Keyword;
 use crate::front::{hidden, openmp};
 use crate::ir::{Anchor, Construct, Expr, Piece, Site, Unit};
 use crate::source::{self, Span};
@@ -184,13 +184,14 @@ impl<'a> Walk<'a> {
                         (&construct.arms[0].0, self.associations.len(), self.terminals.len());
                     construct.arms.iter().for_each(|(opening, _)| self.statement(opening, Some(item), scope));
                     let aliases = self.aliases.len();
-                    if matches!(opening.keyword, "associate" | "selecttype") {
+                    if matches!(opening.keyword, Keyword::Associate | Keyword::SelectType) {
                         self.associate(opening, scope);
                     }
                     self.terminals.extend(opening.terminal);
                     let was_masked = self.is_masked;
-                    self.is_masked |= matches!(opening.keyword, "where" | "forall" | "doconcurrent");
-                    let host_loop = opening.keyword.starts_with("do").then(|| opening.span()).or(around.host_loop);
+                    self.is_masked |=
+                        matches!(opening.keyword, Keyword::Where | Keyword::Forall | Keyword::DoConcurrent);
+                    let host_loop = opening.keyword.is_loop().then(|| opening.span()).or(around.host_loop);
                     construct
                         .arms
                         .iter()
@@ -224,7 +225,7 @@ impl<'a> Walk<'a> {
 
     /// Whether `opening` starts a `do concurrent` that is a region by itself.
     fn is_offloaded(&mut self, opening: &Statement, scope: &Rc<Scope>) -> bool {
-        if opening.keyword != "doconcurrent" || !self.library.environment.options.stdpar {
+        if opening.keyword != Keyword::DoConcurrent || !self.library.environment.options.stdpar {
             return false;
         }
         let is_pure = scope.has_prefix(&["pure", "elemental"]);
@@ -243,7 +244,7 @@ impl<'a> Walk<'a> {
             [pieces([format!("subroutine {name}(){suffix}")]), body, pieces(["end subroutine".to_owned()])].concat();
         let change = self.changes.at(end.index);
         let is_first = change.before.is_empty();
-        change.before.splice(0..0, pieces((module.keyword() == "module").then(|| format!("public :: {name}"))));
+        change.before.splice(0..0, pieces((module.keyword() == Keyword::Module).then(|| format!("public :: {name}"))));
         match end.text.as_str() {
             "contains" => change.after.extend(procedure),
             _ => change.before.extend([pieces(is_first.then(|| "contains".to_owned())), procedure].concat()),
@@ -311,7 +312,7 @@ impl<'a> Walk<'a> {
         if !sites::is_site(directive) || directive.kind == Kind::Declare {
             return Ok(());
         }
-        if matches!(scope.keyword(), "module" | "submodule") {
+        if matches!(scope.keyword(), Keyword::Module | Keyword::Submodule) {
             return Err(structure::misplaced(directive.span));
         }
         let (first, last) = self.index_of(item).zip(self.index_at(end)).ok_or_else(|| hidden(directive.span))?;
@@ -384,7 +385,8 @@ impl<'a> Walk<'a> {
         // gfortran 12 rejects `local` and `reduce`.
         let mut has_locality = false;
         structure::statements(inside, &mut |statement| {
-            has_locality |= statement.keyword == "doconcurrent" && !tokens::split_group(&statement.rest).1.is_empty()
+            has_locality |=
+                statement.keyword == Keyword::DoConcurrent && !tokens::split_group(&statement.rest).1.is_empty()
         });
         if has_locality && (directive.has("if") || directive.has("self")) {
             return Err(error(
@@ -468,11 +470,11 @@ fn no_jump_out(items: &[Item]) -> Result<()> {
             };
             let statement = first.action.as_deref().unwrap_or(first);
             let leaves = match statement.keyword {
-                "return" => true,
-                "goto" => statement.rest.parse().is_ok_and(|label| !labels.contains(&label)),
-                "exit" | "cycle" => !open.iter().any(|outer| {
+                Keyword::Return => true,
+                Keyword::GoTo => statement.rest.parse().is_ok_and(|label| !labels.contains(&label)),
+                Keyword::Exit | Keyword::Cycle => !open.iter().any(|outer| {
                     if statement.rest.is_empty() {
-                        outer.keyword.starts_with("do")
+                        outer.keyword.is_loop()
                     } else {
                         outer.name.as_ref() == Some(&statement.rest)
                     }

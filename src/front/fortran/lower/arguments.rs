@@ -14,6 +14,7 @@ use crate::front::fortran::resolve::names::Symbol;
 use crate::front::fortran::syntax::declarations::Entity;
 use crate::front::fortran::syntax::structure::{self, Item};
 use crate::front::fortran::syntax::terms::Term;
+use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::ir::{Expr, ExprKind, Stmt, Type, VarId, VarSet, visit};
 
 /// Scalars that are fixed on entry, for [`crate::front::builder::Builder::inline`].
@@ -155,7 +156,7 @@ impl Lowering<'_> {
             {
                 if let Actual::Variable(changed) = actual
                     && other != at
-                    && !dummy.entity.has("intent(in)")
+                    && !dummy.entity.has(Attribute::IntentIn)
                 {
                     is_changed |= self.may_share_memory(changed, variable)?;
                 }
@@ -175,7 +176,7 @@ impl Lowering<'_> {
         {
             let mut may_change = false;
             structure::statements(body, &mut |statement| {
-                may_change |= statement.keyword == "call"
+                may_change |= statement.keyword == Keyword::Call
                     || statement.names().next().is_some_and(|first| selector.mentions(first));
             });
             if may_change {
@@ -202,13 +203,13 @@ impl Lowering<'_> {
 
     pub fn bind(&mut self, symbol: &Symbol, actual: Actual, entry: &mut Entry) -> Result<Option<Reference>> {
         let (entity, name) = (&symbol.entity, symbol.entity.name.as_str());
-        if entity.has("optional") {
+        if entity.has(Attribute::Optional) {
             let presence = self.presence_for(entity, &actual);
             self.frame_mut().presences.push((symbol.clone(), presence));
         }
         let mut reference = match actual {
             Actual::Absent => return Ok(None),
-            Actual::Variable(reference) if !entity.has("value") => reference,
+            Actual::Variable(reference) if !entity.has(Attribute::Value) => reference,
             Actual::Variable(source @ Reference { ty: FType::Derived(_), .. }) => {
                 let copy = self.declare(name, source.ty.clone(), Vec::new())?;
                 self.copy_parts(&copy, &source, None).map(|()| copy)?

@@ -11,17 +11,19 @@ use crate::front::builder::Lowering as _;
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::Item;
 use crate::front::fortran::syntax::terms::Term;
+use crate::front::fortran::syntax::words::{Attribute, Keyword};
+use crate::front::syntax::fortran::Field;
 use crate::ir::{Expr, ExprKind, Place, Stmt, StmtKind, Type, VarId, VarSet, visit};
 
 impl Lowering<'_> {
     /// `mask` is that of the `where` constructs around it.
     pub fn assignment(&mut self, statement: &Statement, mask: Option<&Value>) -> Result<()> {
         let tree = statement.tree()?;
-        let [left, right] =
-            ["left", "right"].map(|side| tree.field(side).and_then(Term::of).ok_or_else(|| statement.unreadable()));
+        let [left, right] = [Field::Left, Field::Right]
+            .map(|side| tree.field(side).and_then(Term::of).ok_or_else(|| statement.unreadable()));
         let (left, right) = (left?, right?);
         let target = self.variable(&left)?;
-        if target.last.entity.has("parameter") {
+        if target.last.entity.has(Attribute::Parameter) {
             return Err(error(self.builder.span, format!("`{}` is a constant", target.name())));
         }
         if let FType::Derived(_) = target.ty {
@@ -97,7 +99,8 @@ impl Lowering<'_> {
     }
 
     fn may_allocate(&self, left: &Term, target: &Reference, mask: Option<&Value>) -> Result<bool> {
-        Ok(mask.is_none() && self.declaration_of(left, target)?.is_some_and(|entity| entity.has("allocatable")))
+        Ok(mask.is_none()
+            && self.declaration_of(left, target)?.is_some_and(|entity| entity.has(Attribute::Allocatable)))
     }
 
     fn copy_derived(&mut self, target: &Reference, source: Actual, mask: Option<&Value>) -> Result<()> {
@@ -149,13 +152,13 @@ impl Lowering<'_> {
         let FType::Derived(definition) = ty else { return ty.storage().is_some() };
         let is_bound = self.library.lineage(definition.clone()).any(|ancestor| {
             let binds =
-                |statement: &Statement| statement.keyword == "final" || statement.rest.contains("assignment(=)");
+                |statement: &Statement| statement.keyword == Keyword::Final || statement.rest.contains("assignment(=)");
             ancestor.specification.iter().any(binds)
         });
         !is_bound
             && self.library.components(definition).iter().all(|member| {
-                !member.entity.has("pointer")
-                    && !member.entity.has("allocatable")
+                !member.entity.has(Attribute::Pointer)
+                    && !member.entity.has(Attribute::Allocatable)
                     && self.symbol_type(member).is_ok_and(|ty| self.is_plain(&ty))
             })
     }
@@ -309,7 +312,7 @@ impl Lowering<'_> {
                 self.builder.span = item.first().map_or(opening.span(), Statement::span);
                 match item {
                     Item::Statement(statement) => self.masked_statement(statement, mask.as_ref())?,
-                    Item::Construct(inner) if inner.arms[0].0.keyword == "where" => {
+                    Item::Construct(inner) if inner.arms[0].0.keyword == Keyword::Where => {
                         self.masked(&inner.arms, mask.as_ref())?
                     }
                     _ => return Err(unsupported(self.builder.span, "this statement inside `where`")),
@@ -322,8 +325,8 @@ impl Lowering<'_> {
 
     pub fn masked_statement(&mut self, statement: &Statement, outer: Option<&Value>) -> Result<()> {
         match (statement.keyword, &statement.action) {
-            ("=", _) => self.assignment(statement, outer),
-            ("where", Some(action)) => {
+            (Keyword::Assignment, _) => self.assignment(statement, outer),
+            (Keyword::Where, Some(action)) => {
                 let own = self.condition_of(statement)?;
                 let mask = Value {
                     element: outer.iter().fold(own.element.clone(), |own, outer| outer.element.clone().and(own)),
@@ -342,7 +345,7 @@ impl Lowering<'_> {
         let indices: Vec<VarId> = loops.iter().map(|counted| counted.index).collect();
         self.loop_depth += 1;
         let bodies = statements.iter().map(|statement| match statement.keyword {
-            "=" => {
+            Keyword::Assignment => {
                 self.apart(|lowering| lowering.assignment(statement, None)).map(|lowered| (statement.span(), lowered.0))
             }
             _ => Err(unsupported(statement.span(), "this statement inside `forall`")

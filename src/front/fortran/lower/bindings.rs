@@ -8,12 +8,12 @@ use super::references::{Home, Reference};
 use super::types::FType;
 use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
-use crate::front::fortran::resolve::designators::items;
 use crate::front::fortran::resolve::library::Library;
 use crate::front::fortran::resolve::names::{Meaning, Symbol};
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::{Term, TypeName};
-use crate::front::fortran::syntax::tokens::outside;
+use crate::front::fortran::syntax::tokens::{items, outside};
+use crate::front::fortran::syntax::words::Keyword;
 
 pub struct Binding {
     /// The type that states it.
@@ -24,8 +24,9 @@ pub struct Binding {
 
 impl Binding {
     fn stated_in(definition: &Rc<Scope>, name: &str) -> Option<Binding> {
-        let after_contains = definition.specification.iter().skip_while(|statement| statement.keyword != "contains");
-        after_contains.filter(|statement| statement.keyword == "procedure").find_map(|statement| {
+        let after_contains =
+            definition.specification.iter().skip_while(|statement| statement.keyword != Keyword::Contains);
+        after_contains.filter(|statement| statement.keyword == Keyword::Procedure).find_map(|statement| {
             let tokens = statement.tokens();
             let (attributes, list) = tokens.split_at(outside(&tokens, "::").map_or(0, |at| at + 1));
             let procedure = (*items(list).into_iter().find(|item| item.first() == Some(&name))?.last()?).to_owned();
@@ -38,7 +39,9 @@ impl Binding {
     pub fn named(library: &Library, own: &Rc<Scope>, name: &str) -> Vec<(Rc<Scope>, Vec<String>)> {
         let lineage: Vec<Rc<Scope>> = library.lineage(own.clone()).collect();
         let mut names = vec![name];
-        for statement in lineage.iter().flat_map(|ty| &ty.specification).filter(|found| found.keyword == "generic") {
+        for statement in
+            lineage.iter().flat_map(|ty| &ty.specification).filter(|found| found.keyword == Keyword::Generic)
+        {
             let tokens = statement.tokens();
             let sign = tokens.windows(2).position(|pair| pair == [name, "=>"]);
             names.extend(sign.into_iter().flat_map(|at| tokens[at + 2..].iter().step_by(2)));

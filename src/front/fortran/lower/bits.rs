@@ -7,6 +7,7 @@ use crate::diagnostic::Result;
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::tokens::BITS;
+use crate::front::fortran::syntax::words::BasicType;
 use crate::ir::{BinaryOp, Expr, Function, Runtime, Type};
 
 fn unsigned(like: Type) -> Type {
@@ -42,7 +43,7 @@ impl Lowering<'_> {
     /// Such a constant has no type of its own. `kind` is the argument of that name.
     pub fn give_bits_their_type(&self, function: &str, terms: &[&Term], operands: &mut [Value], kind: Option<i64>) {
         let defaults = self.options().kinds;
-        let real = |default: u8| with_kind("real", kind.unwrap_or(default.into())).value();
+        let real = |default: u8| with_kind(BasicType::Real, kind.unwrap_or(default.into())).value();
         let typed = terms.iter().zip(&*operands).find(|(term, _)| from_bits(term, Type::LONG).is_none());
         let ty = match function {
             "real" | "cmplx" => real(defaults.real),

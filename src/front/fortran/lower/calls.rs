@@ -15,6 +15,8 @@ use crate::front::fortran::syntax::declarations::Placement;
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::{self, Scope};
 use crate::front::fortran::syntax::terms::{Term, TypeName};
+use crate::front::fortran::syntax::words::{Attribute, Keyword};
+use crate::front::syntax::fortran::{Field, Kind as NodeKind};
 use crate::front::{MOST_INLINED_CALLS, no_source, recursion, too_many_calls};
 use crate::ir::{Expr, Stmt, structure as jumps};
 
@@ -54,8 +56,8 @@ impl Lowering<'_> {
             return Err(unsupported(statement.span(), "a launch from device code").help("launch it from the host"));
         }
         let tree = statement.tree()?;
-        let arguments = tree.child("argument_list").map_or(Some(Vec::new()), |list| Term::all(list.named()));
-        let (Some(callee), Some(arguments)) = (tree.field("subroutine").and_then(Term::of), arguments) else {
+        let arguments = tree.child(NodeKind::ArgumentList).map_or(Some(Vec::new()), |list| Term::all(list.named()));
+        let (Some(callee), Some(arguments)) = (tree.field(Field::Subroutine).and_then(Term::of), arguments) else {
             return Err(statement.unreadable());
         };
         if self.call_binding(&callee, &arguments)?.is_some() {
@@ -92,7 +94,7 @@ impl Lowering<'_> {
         }
         let intrinsic = match self.library.resolve(&scope, name) {
             Some(Meaning::Symbol(Symbol { entity, .. })) => {
-                (!entity.is_procedure() && !entity.has("dummy")).then(|| entity.name.clone())
+                (!entity.is_procedure() && !entity.has(Attribute::Dummy)).then(|| entity.name.clone())
             }
             Some(Meaning::Foreign(module)) => return Err(self.missing(name, &module)),
             found => (found.is_none() && self.library.resolve_type(&scope, name).is_none()).then(|| name.to_owned()),
@@ -227,7 +229,7 @@ impl Lowering<'_> {
         if let Term::Name(name) = term
             && let Some(Meaning::Symbol(symbol)) =
                 self.library.resolve(&self.frame().scope, name).filter(|_| !self.is_associated(name))
-            && symbol.entity.has("parameter")
+            && symbol.entity.has(Attribute::Parameter)
             && symbol.entity.shape.is_empty()
             && self.symbol_type(&symbol)?.value().is_some()
         {
@@ -256,7 +258,11 @@ impl Lowering<'_> {
         let name = &self.bound(name).unwrap_or(name.to_owned());
         let candidates = match self.library.resolve(&self.frame().scope, name) {
             Some(Meaning::Procedures(_)) => self.library.specifics(&self.frame().scope, name),
-            Some(Meaning::Symbol(symbol)) if symbol.entity.has("dummy") || symbol.entity.has("pointer") => Vec::new(),
+            Some(Meaning::Symbol(symbol))
+                if symbol.entity.has(Attribute::Dummy) || symbol.entity.has(Attribute::Pointer) =>
+            {
+                Vec::new()
+            }
             Some(Meaning::Symbol(symbol)) => self.library.external(&symbol.entity.name).into_iter().collect(),
             _ => self.library.external(name).into_iter().collect(),
         };
@@ -305,7 +311,7 @@ impl Lowering<'_> {
             self.library
                 .specifics(scope, name)
                 .into_iter()
-                .chain(self.library.unit("procedure", name))
+                .chain(self.library.unit(Keyword::Procedure, name))
                 .find_map(|procedure| Some(procedure.routine()?.bound_name()?.to_lowercase()))
         };
         scope.outwards().find_map(named).or_else(own)
@@ -347,7 +353,7 @@ impl Lowering<'_> {
                 let symbol = dummy(procedure, name);
                 let has_rank = !is_generic || symbols.is_elemental || actual.rank() == symbol.entity.shape.len();
                 if matches!(actual, Actual::Absent) {
-                    symbol.entity.has("optional")
+                    symbol.entity.has(Attribute::Optional)
                 } else {
                     has_rank
                         && self.symbol_type(&symbol).is_ok_and(|ty| {
@@ -436,7 +442,7 @@ impl Lowering<'_> {
 
         let (declarations, result) = self.apart(|lowering| {
             for (_, dummy) in
-                lowering.frame().locals.clone().iter().filter(|(symbol, _)| symbol.entity.has("intent(out)"))
+                lowering.frame().locals.clone().iter().filter(|(symbol, _)| symbol.entity.has(Attribute::IntentOut))
             {
                 dummy.iter().try_for_each(|dummy| lowering.set_defaults(dummy))?;
             }
@@ -481,7 +487,9 @@ impl Lowering<'_> {
         let (arrays, scalars): (Vec<_>, Vec<_>) = dummies.into_iter().partition(|dummy| !dummy.entity.shape.is_empty());
         let mut sizes = scalars;
         sizes.retain(|size| {
-            size.entity.has("value") && is_in_bounds(&size.entity.name) && !usage::is_unchanged(size, self.library)
+            size.entity.has(Attribute::Value)
+                && is_in_bounds(&size.entity.name)
+                && !usage::is_unchanged(size, self.library)
         });
         for array in arrays.into_iter().filter(|_| !sizes.is_empty()) {
             // One that the kernel cannot use is reported where it is used.
@@ -515,17 +523,17 @@ impl Lowering<'_> {
             .order
             .iter()
             .map(|name| dummy(scope, name))
-            .filter(|symbol| used.contains(&symbol.entity.name.as_str()) || symbol.entity.has("shared"))
+            .filter(|symbol| used.contains(&symbol.entity.name.as_str()) || symbol.entity.has(Attribute::Shared))
             .collect();
         locals.sort_by_key(|symbol| symbol.entity.shape.last() == Some(&Term::Star));
         for symbol in locals {
             let entity = &symbol.entity;
-            let is_elsewhere = ["dummy", "common", "intrinsic"].iter().any(|word| entity.has(word))
+            let is_elsewhere = entity.has_any(&[Attribute::Dummy, Attribute::Common, Attribute::Intrinsic])
                 || entity.is_procedure()
-                || (entity.has("parameter") && entity.shape.is_empty());
+                || (entity.has(Attribute::Parameter) && entity.shape.is_empty());
             if !is_elsewhere
                 && (with_scalars
-                    || entity.has("shared")
+                    || entity.has(Attribute::Shared)
                     || matches!(entity.ty, Some(TypeName::Derived(_)))
                     || !entity.shape.is_empty()
                     || entity.initial.is_some())

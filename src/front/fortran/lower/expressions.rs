@@ -7,6 +7,7 @@ use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::resolve::names::Meaning;
 use crate::front::fortran::syntax::terms::{Term, TypeName};
+use crate::front::fortran::syntax::words::{Attribute, Operator};
 use crate::ir::{BinaryOp, Expr, ExprKind, Function, Math, Place, Runtime, Type};
 
 /// A longer array constructor is stored, and not chosen from.
@@ -60,17 +61,17 @@ impl Lowering<'_> {
             Term::Binary(sign, left, right) => (sign, vec![self.actual(left)?, self.actual(right)?]),
             _ => return self.actual(term),
         };
-        if let Some(result) = self.defined(&format!("operator({sign})"), operands.clone())? {
+        if let Some(result) = self.defined(&sign.generic_name(), operands.clone())? {
             return Ok(result);
         }
         let (span, operands) =
             (self.builder.span, operands.into_iter().map(|operand| self.value_of(operand)).collect::<Result<_>>()?);
         let apply = |_: &mut Self, operands: Vec<Expr>| {
-            let result = match (sign.as_str(), operands.as_slice()) {
+            let result = match (sign, operands.as_slice()) {
                 (_, [left, right]) => binary(sign, left.clone(), right.clone()),
-                (".not.", [operand]) if operand.ty == Type::Bool => Some(!operand.clone()),
-                ("+", [operand]) if operand.ty != Type::Bool => Some(operand.clone()),
-                ("-", [operand]) if operand.ty != Type::Bool => Some((-operand.clone()).to(operand.ty)),
+                (Operator::Not, [operand]) if operand.ty == Type::Bool => Some(!operand.clone()),
+                (Operator::Plus, [operand]) if operand.ty != Type::Bool => Some(operand.clone()),
+                (Operator::Minus, [operand]) if operand.ty != Type::Bool => Some((-operand.clone()).to(operand.ty)),
                 _ => None,
             };
             result.ok_or_else(|| unsupported(span, format!("this use of `{sign}`")))
@@ -89,7 +90,7 @@ impl Lowering<'_> {
         };
         let is_named_here =
             matches!(self.library.resolve(&self.site, name), Some(Meaning::Symbol(found)) if found.is(&symbol));
-        let value = (symbol.entity.has("parameter") && symbol.entity.shape.is_empty())
+        let value = (symbol.entity.has(Attribute::Parameter) && symbol.entity.shape.is_empty())
             .then(|| self.evaluated(&symbol).ok())??;
         (value.constant().is_some() || !is_named_here).then_some(value)
     }
@@ -232,22 +233,26 @@ pub fn common(a: Type, b: Type) -> Type {
     if a.is_int() && b.is_int() { Type::signed(a.size().max(b.size()) as u8) } else { a.common(b) }
 }
 
-pub fn binary(sign: &str, left: Expr, right: Expr) -> Option<Expr> {
+pub fn binary(sign: &Operator, left: Expr, right: Expr) -> Option<Expr> {
     use BinaryOp::*;
     let ty = common(left.ty, right.ty);
     let op = match (sign, left.ty == Type::Bool, right.ty == Type::Bool) {
-        (".and.", true, true) => And,
-        (".or.", true, true) => Or,
-        (".eqv.", true, true) | ("==", false, false) => Eq,
-        (".neqv.", true, true) | ("/=", false, false) => Ne,
+        (Operator::And, true, true) => And,
+        (Operator::Or, true, true) => Or,
+        (Operator::Equivalent, true, true) | (Operator::Equal, false, false) => Eq,
+        (Operator::Inequivalent, true, true) | (Operator::Unequal, false, false) => Ne,
         (_, true, _) | (_, _, true) => return None,
-        ("**", ..) => return power(left, right),
-        _ => {
-            [("+", Add), ("-", Sub), ("*", Mul), ("/", Div), ("<", Lt), ("<=", Le), (">", Gt), (">=", Ge)]
-                .into_iter()
-                .find(|known| known.0 == sign && !(ty.is_complex() && known.1.is_comparison()))?
-                .1
-        }
+        (Operator::Power, ..) => return power(left, right),
+        (Operator::Plus, ..) => Add,
+        (Operator::Minus, ..) => Sub,
+        (Operator::Times, ..) => Mul,
+        (Operator::Divide, ..) => Div,
+        _ if ty.is_complex() => return None,
+        (Operator::Less, ..) => Lt,
+        (Operator::AtMost, ..) => Le,
+        (Operator::Greater, ..) => Gt,
+        (Operator::AtLeast, ..) => Ge,
+        _ => return None,
     };
     // `threadidx%x - 1` undoes the one that Fortran's numbering added.
     let is_built_in = left.any(&|part| matches!(part.kind, ExprKind::Call(Function::Cuda(_), _)));

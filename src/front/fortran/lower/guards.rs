@@ -4,6 +4,7 @@
 
 use super::references::{Home, Reference};
 use crate::diagnostic::{Result, unsupported};
+use crate::front::fortran::syntax::words::Attribute;
 use crate::ir::{BinaryOp, Expr, ExprKind, Origin, Site, SiteKind, Stmt, StmtKind, VarId, VarSet, visit};
 
 /// Each test doubles the calls in the host's code.
@@ -15,8 +16,12 @@ impl Reference {
     pub fn tests_for_components(&self) -> Vec<String> {
         let (entity, mut tests) = (&self.last.entity, self.guard.clone());
         let is_named = matches!(self.root.home, Home::Host { .. }) && !self.on_device && self.row.is_none();
-        if is_named && entity.is_held_apart() && !entity.has("associate") {
-            tests.push(format!("{}({})", if entity.has("pointer") { "associated" } else { "allocated" }, self.key()));
+        if is_named && entity.is_held_apart() && !entity.has(Attribute::Associate) {
+            tests.push(format!(
+                "{}({})",
+                if entity.has(Attribute::Pointer) { "associated" } else { "allocated" },
+                self.key()
+            ));
         }
         tests
     }

@@ -13,6 +13,7 @@ use crate::front::fortran::resolve::names::{Meaning, Symbol};
 use crate::front::fortran::resolve::usage;
 use crate::front::fortran::syntax::declarations::Entity;
 use crate::front::fortran::syntax::terms::Term;
+use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::ir::{Dim, Expr, Function, Host, Origin, Runtime, Type, Var, VarId};
 
 /// Whoever writes a designator that holds it declares it.
@@ -29,10 +30,10 @@ impl Lowering<'_> {
             Some(Meaning::Symbol(found)) => found.is(symbol),
             found => found.is_none() && self.site.outwards().any(|host| Rc::ptr_eq(&host, scope)),
         };
-        let is_importable = scope.keyword() == "module"
+        let is_importable = scope.keyword() == Keyword::Module
             && self.library.exports(scope, &entity.name)
             && !self.site.outwards().any(|host| Rc::ptr_eq(&host, scope));
-        if self.is_kernel && entity.has("parameter") && !entity.shape.is_empty() {
+        if self.is_kernel && entity.has(Attribute::Parameter) && !entity.shape.is_empty() {
             return self.local(symbol);
         }
         self.set_ups.extend(symbol.module_to_set_up());
@@ -43,7 +44,7 @@ impl Lowering<'_> {
                 let local: String = format!("acc2cu_{}_{}", entity.name, scope.name).chars().take(63).collect();
                 (local.clone(), Some(format!("{}, only: {local} => {}", scope.name, entity.name)))
             }),
-            None if entity.has("parameter") => return self.local(symbol),
+            None if entity.has(Attribute::Parameter) => return self.local(symbol),
             None => {
                 let message =
                     format!("a procedure that the region calls uses `{name}`, which the directive has no name for");
@@ -52,7 +53,7 @@ impl Lowering<'_> {
                     .help("pass it as an argument, or make it a public variable of a module"));
             }
         };
-        let is_optional_structure = entity.has("optional") && self.symbol_type(symbol)?.storage().is_none();
+        let is_optional_structure = entity.has(Attribute::Optional) && self.symbol_type(symbol)?.storage().is_none();
         if is_optional_structure && self.is_kernel {
             return Err(unsupported(
                 self.builder.span,
@@ -77,7 +78,7 @@ impl Lowering<'_> {
 
     /// A kernel's dummy that arrives as a bare address.
     fn is_laid_out_by_kernel(&self, symbol: &Symbol) -> bool {
-        self.is_kernel && symbol.entity.has("dummy") && symbol.entity.has_explicit_shape()
+        self.is_kernel && symbol.entity.has(Attribute::Dummy) && symbol.entity.has_explicit_shape()
     }
 
     fn renamed(&self, symbol: &Symbol) -> Option<String> {
@@ -120,7 +121,7 @@ impl Lowering<'_> {
                 Ok((self.symbol_type(symbol)?.storage(), bounds.collect::<Vec<_>>()))
             };
             if layout(&theirs)? != layout(&own)? {
-                let has_name = symbol.scope.keyword() == "module"
+                let has_name = symbol.scope.keyword() == Keyword::Module
                     || self.site.outwards().any(|host| Rc::ptr_eq(&host, &symbol.scope));
                 if has_name {
                     break;
@@ -160,11 +161,10 @@ impl Lowering<'_> {
         let entity = Entity {
             name: name.to_owned(),
             shape: vec![deferred; rank],
-            attributes: ["pointer", "associate"]
+            attributes: [Attribute::Pointer, Attribute::Associate]
                 .into_iter()
-                .chain(on_device.then_some("device"))
-                .chain(is_value.then_some("expression"))
-                .map(str::to_owned)
+                .chain(on_device.then_some(Attribute::Device))
+                .chain(is_value.then_some(Attribute::Expression))
                 .collect(),
             ..Entity::default()
         };
@@ -197,8 +197,10 @@ impl Lowering<'_> {
             let after: usize = base.members[members..].iter().map(|member| member.len() + 1).sum();
             designator.insert_str(designator.len() - after, &format!("({})", fixed.join(", ")));
         }
-        let is_alias =
-            *is_alias || base.first_array.is_some() || base.behind_pointer > 0 || base.last.entity.has("pointer");
+        let is_alias = *is_alias
+            || base.first_array.is_some()
+            || base.behind_pointer > 0
+            || base.last.entity.has(Attribute::Pointer);
         let home = Home::Host { designator, import: import.clone(), symbol: symbol.clone(), is_alias };
         Ok(Reference::of(Root { name: base.name(), home }, base.ty, base.last))
     }
@@ -221,7 +223,7 @@ impl Lowering<'_> {
             let declared = self.apart(|lowering| lowering.explicit_bound(written));
             self.frames.pop();
             // A block's bounds may use the names that constructs around it give.
-            let is_plain = !is_deferred && (scope.keyword() != "block" || self.host_associations.is_empty());
+            let is_plain = !is_deferred && (scope.keyword() != Keyword::Block || self.host_associations.is_empty());
             let (lower, extent) =
                 declared.ok().filter(|(stmts, _)| stmts.is_empty() && is_plain).map(|found| found.1).unzip();
             let holds =
@@ -230,7 +232,7 @@ impl Lowering<'_> {
             let is_assumed =
                 *written == Term::Star || matches!(written, Term::Range(range) if range[1] == Some(Term::Star));
             // `a(1)` is an old way to write `a(*)`.
-            let is_unknown = (entity.has("dummy") || entity.has("pointee"))
+            let is_unknown = (entity.has(Attribute::Dummy) || entity.has(Attribute::Pointee))
                 && (is_assumed
                     || (at + 1 == entity.shape.len() && extent.as_ref().is_some_and(|extent| extent.is_literal(1))));
             let mut ask = |function: &str, what: &str| {
@@ -263,7 +265,7 @@ impl Lowering<'_> {
     pub fn asked(&mut self, name: &str, question: String, ty: Type, about: &Reference) -> Expr {
         let question = match &about.root.home {
             // `merge` may evaluate both its operands, so the question stands in a loop of one trip or none.
-            Home::Host { symbol, .. } if symbol.entity.has("optional") && about.guard.is_empty() => {
+            Home::Host { symbol, .. } if symbol.entity.has(Attribute::Optional) && about.guard.is_empty() => {
                 let (only, name) = (if ty == Type::LONG { "iany" } else { "parity" }, &symbol.entity.name);
                 format!("{only}([({question}, {PRESENCE_COUNTER} = 1, merge(1, 0, present({name})))])")
             }
@@ -300,7 +302,7 @@ impl Lowering<'_> {
         );
         let layout = is_inside_array.then(|| self.layout_of_structures(reference, &tail)).transpose()?;
         let on_device = reference.on_device || (self.is_kernel && self.library.environment.options.managed && rank > 0);
-        let is_passed = entity.has("parameter") || (entity.has("value") && rank == 0);
+        let is_passed = entity.has(Attribute::Parameter) || (entity.has(Attribute::Value) && rank == 0);
         if self.is_kernel && !on_device && !is_passed {
             let message = format!("`{}` is host data, which a kernel cannot use", reference.key());
             return Err(error(self.builder.span, message)
@@ -316,14 +318,15 @@ impl Lowering<'_> {
             None => reference.key(),
         };
         let is_whole = reference.members.is_empty();
-        let is_own =
-            !matches!(symbol.scope.keyword(), "module" | "submodule") && !entity.has("dummy") && !entity.has("common");
+        let is_own = !matches!(symbol.scope.keyword(), Keyword::Module | Keyword::Submodule)
+            && !entity.has(Attribute::Dummy)
+            && !entity.has(Attribute::Common);
         let host = Host {
             designator,
             shown_as: Some(if import.is_some() { name.clone() } else { reference.key() }),
             import: import.clone(),
             // Each pointer on the path leads to another object.
-            structure: (!last.has("pointer")).then(|| {
+            structure: (!last.has(Attribute::Pointer)).then(|| {
                 Reference { members: reference.members[..reference.behind_pointer].to_vec(), ..reference.clone() }.key()
             }),
             aliasing: self.aliasing(reference, symbol),
@@ -333,13 +336,14 @@ impl Lowering<'_> {
             on_device,
             in_descriptor: rank > 0 && !is_inside_array && !is_bare,
             live_after: *is_alias || on_device || !is_whole || usage::is_live_after(symbol, self.end, self.library),
-            may_be_present: !entity.has("parameter")
+            may_be_present: !entity.has(Attribute::Parameter)
                 && (!is_own
                     || self.placing.iter().any(|directive| directive.mentions(&entity.name))
                     || (rank == 0 && usage::is_known_elsewhere(symbol))),
-            has_no_address: entity.has("parameter") && rank == 0,
+            has_no_address: entity.has(Attribute::Parameter) && rank == 0,
             is_declared: symbol.is_declared(),
-            is_optional: (entity.has("optional") || (rank == 0 && last.is_held_apart() && !last.has("associate")))
+            is_optional: (entity.has(Attribute::Optional)
+                || (rank == 0 && last.is_held_apart() && !last.has(Attribute::Associate)))
                 && !is_bare
                 && !is_cell,
             ..Host::default()
@@ -352,7 +356,10 @@ impl Lowering<'_> {
             member: None,
         });
         self.relate(var, symbol);
-        self.builder.vars.volatile.extend((self.is_kernel && on_device && entity.has("volatile")).then_some(var));
+        self.builder
+            .vars
+            .volatile
+            .extend((self.is_kernel && on_device && entity.has(Attribute::Volatile)).then_some(var));
         self.unchanged
             .extend((is_whole && rank == 0 && ty.is_int() && usage::is_unchanged(symbol, self.library)).then_some(var));
 

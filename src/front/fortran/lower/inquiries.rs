@@ -8,6 +8,7 @@ use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::resolve::names::Meaning;
 use crate::front::fortran::syntax::terms::Term;
+use crate::front::fortran::syntax::words::{Attribute, BasicType};
 use crate::ir::{BinaryOp, Expr, Origin, Type};
 
 pub const INQUIRIES: &str = "size lbound ubound shape selected_int_kind selected_real_kind sizeof c_sizeof present \
@@ -118,7 +119,7 @@ impl Lowering<'_> {
         let Term::Name(name) = term else { return None };
         let meaning = self.library.resolve(&self.frame().scope, name).filter(|_| !self.is_associated(name));
         let Meaning::Symbol(symbol) = meaning? else { return None };
-        symbol.entity.has("optional").then_some(())?;
+        symbol.entity.has(Attribute::Optional).then_some(())?;
         let mut bound = self.frames.iter().rev().flat_map(|frame| &frame.presences);
         let known = bound.find(|(dummy, _)| dummy.is(&symbol)).map(|(_, presence)| presence.clone());
         Some(known.unwrap_or_else(|| self.host_value(&format!("present({name})"), true)))
@@ -126,7 +127,7 @@ impl Lowering<'_> {
 
     /// Whether an allocatable is allocated, or a pointer associated. `None` if the host does not hold it.
     pub fn has_storage(&mut self, reference: &Reference) -> Option<Expr> {
-        let function = if reference.last.entity.has("pointer") { "associated" } else { "allocated" };
+        let function = if reference.last.entity.has(Attribute::Pointer) { "associated" } else { "allocated" };
         match (&reference.row, &reference.root.home) {
             (Some(row), _) => Some(self.row_inquiry(row, function)),
             (None, Home::Host { .. }) => {
@@ -197,7 +198,7 @@ impl Lowering<'_> {
 
     pub fn integer_of_kind(&mut self, kind: Option<&Term>) -> Result<Type> {
         let kind = kind.map(|kind| self.constant(kind)).transpose()?;
-        kind.map_or(Some(self.default_integer()), |kind| with_kind("integer", kind).value())
+        kind.map_or(Some(self.default_integer()), |kind| with_kind(BasicType::Integer, kind).value())
             .ok_or_else(|| unsupported(self.builder.span, "this kind"))
     }
 

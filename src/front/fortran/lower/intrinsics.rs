@@ -6,6 +6,7 @@ use super::types::with_kind;
 use super::{Lowering, Value};
 use crate::diagnostic::{Diagnostic, Result, unsupported};
 use crate::front::fortran::syntax::terms::Term;
+use crate::front::fortran::syntax::words::BasicType;
 use crate::ir::{BinaryOp, Expr, Function, Math, Runtime, Type, UnaryOp};
 
 /// Each generic name with its name in `<math.h>`.
@@ -238,7 +239,7 @@ impl Lowering<'_> {
             ("max" | "min", [_, _, ..]) if is_int || is_real => {
                 alike().into_iter().reduce(|a, b| Expr::binary(if name == "max" { Max } else { Min }, a, b))?.to(ty)
             }
-            ("int", [a]) => a.clone().to(typed("integer", defaults.integer)?),
+            ("int", [a]) => a.clone().to(typed(BasicType::Integer, defaults.integer)?),
             ("nint" | "floor" | "ceiling", [_]) if is_real => math(
                 if name == "nint" {
                     Math::Round
@@ -249,19 +250,19 @@ impl Lowering<'_> {
                 },
                 alike(),
             )
-            .to(typed("integer", defaults.integer)?),
+            .to(typed(BasicType::Integer, defaults.integer)?),
             ("aint" | "anint", [_]) if is_real => math(if name == "aint" { Math::Trunc } else { Math::Round }, alike())
-                .to(typed("real", own.size() as u8)?),
+                .to(typed(BasicType::Real, own.size() as u8)?),
             ("real", [a]) => {
-                a.clone().to(typed("real", if own.is_complex() { part.size() as u8 } else { defaults.real })?)
+                a.clone().to(typed(BasicType::Real, if own.is_complex() { part.size() as u8 } else { defaults.real })?)
             }
-            ("dble", [a]) => a.clone().to(typed("real", defaults.double)?),
-            ("dprod", [a, b]) => apply(Mul, &a.clone().to(typed("real", defaults.double)?), b),
+            ("dble", [a]) => a.clone().to(typed(BasicType::Real, defaults.double)?),
+            ("dprod", [a, b]) => apply(Mul, &a.clone().to(typed(BasicType::Real, defaults.double)?), b),
             ("cmplx" | "dcmplx", [a]) => {
-                a.clone().to(typed("complex", if name == "cmplx" { defaults.real } else { defaults.double })?)
+                a.clone().to(typed(BasicType::Complex, if name == "cmplx" { defaults.real } else { defaults.double })?)
             }
             ("cmplx" | "dcmplx", [a, b]) => complex(
-                typed("real", if name == "cmplx" { defaults.real } else { defaults.double })?,
+                typed(BasicType::Real, if name == "cmplx" { defaults.real } else { defaults.double })?,
                 a.clone(),
                 b.clone(),
             ),
@@ -318,7 +319,7 @@ impl Lowering<'_> {
                 apply(BitOr, &shift(a, left.clone()), &shift(b, left - bits)).to(own)
             }
             ("maskl" | "maskr", [count]) if is_int => {
-                let result = typed("integer", defaults.integer)?;
+                let result = typed(BasicType::Integer, defaults.integer)?;
                 let spare = Expr::int(8 * result.size()) - count.clone();
                 runtime(
                     Runtime::Ishft,

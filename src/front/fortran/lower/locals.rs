@@ -15,6 +15,7 @@ use crate::front::fortran::resolve::usage;
 use crate::front::fortran::syntax::declarations::Placement;
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::Term;
+use crate::front::fortran::syntax::words::Attribute;
 use crate::ir::flow::Flow;
 use crate::ir::{BinaryOp, Dim, Expr, Place, Stmt, StmtKind, Type, VarId, Vars, visit};
 use crate::source::Span;
@@ -29,17 +30,17 @@ impl Lowering<'_> {
     /// A variable that a procedure or a block declares inside the region.
     pub fn local(&mut self, symbol: &Symbol) -> Result<Reference> {
         let Symbol { scope, entity } = symbol;
-        if entity.has("shared") {
+        if entity.has(Attribute::Shared) {
             return self.shared(symbol);
         }
         let is_saved =
             entity.initial.is_none() && usage::is_saved(symbol, self.library) && self.may_carry_a_value(symbol)?;
-        if let Some(word) = ["allocatable", "pointer", "pointee", "equivalence"]
+        if let Some(word) = [Attribute::Allocatable, Attribute::Pointer, Attribute::Pointee, Attribute::Equivalence]
             .into_iter()
-            .find(|word| entity.has(word))
-            .or(is_saved.then_some("save"))
+            .find(|&word| entity.has(word))
+            .or(is_saved.then_some(Attribute::Save))
         {
-            let help = match word == "save" && !entity.has("save") && !scope.symbols().saves_all {
+            let help = match word == Attribute::Save && !entity.has(Attribute::Save) && !scope.symbols().saves_all {
                 true => "a flag saves every variable; make the procedure `recursive`, or pass it as an argument",
                 false => "make it a plain variable, or pass it as an argument",
             };
@@ -64,7 +65,7 @@ impl Lowering<'_> {
     /// Of a local variable that is saved. A scalar that every call assigns before it reads it has nothing to keep.
     fn may_carry_a_value(&mut self, symbol: &Symbol) -> Result<bool> {
         let Symbol { scope, entity } = symbol;
-        let is_stated = entity.has("save") || scope.symbols().saves_all;
+        let is_stated = entity.has(Attribute::Save) || scope.symbols().saves_all;
         let is_whole = entity.shape.is_empty() && self.symbol_type(symbol)?.storage().is_some();
         let is_shared = || scope.procedures.iter().any(|inner| !inner.is_interface);
         Ok(match is_stated {
@@ -140,13 +141,13 @@ impl Lowering<'_> {
         };
         let (defaults, ()) = self.apart(|lowering| {
             for (Symbol { entity, .. }, local) in lowering.locals_of(scope) {
-                if entity.has("dummy") || !(local.ty.storage().is_some() || initial.reach_components) {
+                if entity.has(Attribute::Dummy) || !(local.ty.storage().is_some() || initial.reach_components) {
                     continue;
                 }
                 for part in lowering.parts(&local)? {
                     let var = lowering.var(&part)?;
                     let is_read =
-                        flow.exposed.contains(&var) || (entity.has("result") && !flow.assigned.contains(&var));
+                        flow.exposed.contains(&var) || (entity.has(Attribute::Result) && !flow.assigned.contains(&var));
                     let value = match part.ty.value() {
                         _ if !is_read || !declared.contains(&var) || is_given(var) => None,
                         Some(Type::Bool) => initial.logical.map(Expr::bool),
@@ -260,7 +261,7 @@ impl Lowering<'_> {
 
         let whole =
             self.declare_at(Root { name, home: Home::Shared { number: self.local_count, is_dynamic } }, ty, bounds)?;
-        if symbol.entity.has("volatile") {
+        if symbol.entity.has(Attribute::Volatile) {
             let var = self.var(&whole)?;
             self.builder.vars.volatile.insert(var);
         }

@@ -35,6 +35,7 @@ use crate::front::fortran::resolve::library::Library;
 use crate::front::fortran::resolve::names::Symbol;
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::Term;
+use crate::front::fortran::syntax::words::Keyword;
 use crate::ir::{Expr, ExprKind, For, Label, Stmt, Type, VarId, VarSet, visit};
 use crate::source::Span;
 
@@ -200,7 +201,7 @@ impl<'a> Lowering<'a> {
     /// Reads the terms of a declaration in the scope where it stands.
     pub fn in_scope<T>(&mut self, scope: &Rc<Scope>, read: impl FnOnce(&mut Self) -> T) -> T {
         // The declarations of a block see the constructs around it.
-        let is_open_block = scope.keyword() == "block" && Rc::ptr_eq(scope, &self.frame().scope);
+        let is_open_block = scope.keyword() == Keyword::Block && Rc::ptr_eq(scope, &self.frame().scope);
         self.entered(scope, |_| !is_open_block, read)
     }
 

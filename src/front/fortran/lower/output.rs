@@ -3,10 +3,11 @@
 use super::Lowering;
 use crate::diagnostic::{Diagnostic, Result, unsupported, warning};
 use crate::front::builder::Lowering as _;
-use crate::front::fortran::resolve::designators::{inside, items};
 use crate::front::fortran::resolve::names::Meaning;
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::terms::{Term, TypeName};
+use crate::front::fortran::syntax::tokens::{inside, items};
+use crate::front::fortran::syntax::words::{Attribute, BasicType, Keyword, Operator};
 use crate::ir::{Action, Effect, Expr, Item, Type};
 use crate::options::Options;
 
@@ -16,7 +17,7 @@ const STANDARD_OUTPUT: i64 = 6;
 
 fn refusal(statement: &Statement, what: &str) -> Box<Diagnostic> {
     unsupported(statement.span(), format!("a `{}` statement {what}", statement.keyword))
-        .at(statement.keyword)
+        .at(statement.keyword.spelling())
         .help("it can write numbers, short arrays and literal text there, under `*` or a literal format")
 }
 
@@ -48,7 +49,7 @@ impl<'a, 't> Control<'a, 't> {
 impl Lowering<'_> {
     pub fn print(&mut self, statement: &Statement) -> Result<()> {
         let tokens = statement.tokens();
-        let (control, list) = match inside(&tokens).filter(|_| statement.keyword == "write") {
+        let (control, list) = match inside(&tokens).filter(|_| statement.keyword == Keyword::Write) {
             Some(control) => (Control::of(control), tokens.get(control.len() + 2..).unwrap_or_default()),
             None => {
                 let format = items(&tokens).first().copied().unwrap_or_default();
@@ -93,7 +94,7 @@ impl Lowering<'_> {
                 _ => code = Some(self.stop_code(statement, part)?),
             }
         }
-        let action = if statement.keyword == "stop" { Action::Stop } else { Action::ErrorStop };
+        let action = if statement.keyword == Keyword::Stop { Action::Stop } else { Action::ErrorStop };
         self.builder.effect(Effect::request(action, [Item::Number(is_quiet)].into_iter().chain(code).collect()), None);
         Ok(())
     }
@@ -122,7 +123,7 @@ impl Lowering<'_> {
 
     /// A component that is a number can be read, so one that cannot is taken for a text.
     fn may_be_text(&self, token: &str) -> bool {
-        let is_character = |ty: &TypeName| matches!(ty, TypeName::Intrinsic { keyword, .. } if keyword == "character");
+        let is_character = |ty: &TypeName| matches!(ty, TypeName::Intrinsic { keyword: BasicType::Character, .. });
         match self.library.resolve(&self.frame().scope, token) {
             Some(Meaning::Symbol(symbol)) => symbol.entity.ty.as_ref().is_some_and(is_character),
             _ => token.starts_with(['\'', '"', '%']),
@@ -151,7 +152,7 @@ impl Lowering<'_> {
     /// For a format or a message. A named constant is not padded to its declared length.
     fn constant_text(&self, term: &Term) -> Option<Vec<u8>> {
         let named = |name: &str| match self.library.resolve(&self.frame().scope, name)? {
-            Meaning::Symbol(symbol) if symbol.entity.has("parameter") => {
+            Meaning::Symbol(symbol) if symbol.entity.has(Attribute::Parameter) => {
                 literal_text(symbol.entity.initial.as_ref()?, &self.library.options_of(&symbol.scope))
             }
             _ => None,
@@ -173,7 +174,7 @@ fn joined_text(term: &Term, options: &Options, named: &dyn Fn(&str) -> Option<Ve
         }
         Term::Name(name) => named(name),
         Term::Group(inner) => joined_text(inner, options, named),
-        Term::Binary(sign, left, right) if sign == "//" => {
+        Term::Binary(Operator::Concatenate, left, right) => {
             Some([joined_text(left, options, named)?, joined_text(right, options, named)?].concat())
         }
         _ => None,

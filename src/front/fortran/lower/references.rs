@@ -10,9 +10,10 @@ use super::types::FType;
 use super::{Lowering, Value};
 use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
-use crate::front::fortran::resolve::designators::Space;
 use crate::front::fortran::resolve::names::{Meaning, Symbol, implicit_symbol, mpi_symbol};
+use crate::front::fortran::syntax::declarations::Space;
 use crate::front::fortran::syntax::terms::Term;
+use crate::front::fortran::syntax::words::Attribute;
 use crate::ir::{BinaryOp, Dim, Expr, Origin, Place, Type, Var, VarId};
 
 #[derive(Clone)]
@@ -225,9 +226,9 @@ impl Lowering<'_> {
             .rposition(|frame| frame.procedure.as_ref().is_some_and(|procedure| Rc::ptr_eq(procedure, &symbol.scope)))
         {
             Some(frame)
-                if !symbol.entity.has("common")
-                    && !symbol.entity.has("dummy")
-                    && !symbol.entity.has("parameter")
+                if !symbol.entity.has(Attribute::Common)
+                    && !symbol.entity.has(Attribute::Dummy)
+                    && !symbol.entity.has(Attribute::Parameter)
                     && symbol.entity.initial.is_none() =>
             {
                 let (declarations, local) = self.apart(|lowering| lowering.local(&symbol))?;
@@ -285,7 +286,7 @@ impl Lowering<'_> {
         let mut reference = if is_held_apart { self.rooted_at(base.renumbered(), member)? } else { base.renumbered() };
         reference.members.push(member.to_owned());
         reference.guard = guard;
-        if symbol.entity.has("pointer") {
+        if symbol.entity.has(Attribute::Pointer) {
             reference.behind_pointer = reference.members.len();
         }
         if is_held_apart {

@@ -6,6 +6,7 @@ use super::Lowering;
 use super::references::{Home, Reference};
 use crate::diagnostic::{Result, unsupported};
 use crate::front::fortran::resolve::names::Symbol;
+use crate::front::fortran::syntax::words::Attribute;
 use crate::ir::{Aliasing, Dim, Expr, Host, Origin, Rows, Type, Var, VarId};
 
 /// The row that a path leads into.
@@ -102,14 +103,14 @@ impl Lowering<'_> {
     pub fn rows_variable(&mut self, reference: &Reference, row: &Row, ty: Type) -> VarId {
         let (text, entity) = (&row.text, &reference.last.entity);
         let rank = entity.shape.len();
-        let is_contiguous = if entity.has("pointer") && rank > 0 {
+        let is_contiguous = if entity.has(Attribute::Pointer) && rank > 0 {
             format!("merge(1_8, 0_8, is_contiguous({text}))")
         } else {
             "1_8".to_owned()
         };
         let bounds: String = (1..=rank).map(|at| format!(", lbound({text}, {at}, 8), size({text}, {at}, 8)")).collect();
         let host = Host {
-            aliasing: if entity.has("pointer") { Aliasing::Pointer } else { Aliasing::Target },
+            aliasing: if entity.has(Attribute::Pointer) { Aliasing::Pointer } else { Aliasing::Target },
             rows: Some(Rows::Listed(row.bounds.len())),
             live_after: true,
             may_be_present: true,

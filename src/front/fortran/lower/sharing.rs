@@ -7,6 +7,7 @@ use super::{Association, Lowering};
 use crate::front::fortran::resolve::names::{Meaning, Symbol};
 use crate::front::fortran::resolve::usage;
 use crate::front::fortran::syntax::structure::Scope;
+use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::ir::{Aliasing, Host, Origin, VarId};
 
 /// A variable of the region that lies in a common block.
@@ -44,12 +45,14 @@ impl Lowering<'_> {
         let (entity, is_alias) = (&symbol.entity, matches!(reference.root.home, Home::Host { is_alias: true, .. }));
         let is_selected = self.host_associations.iter().any(|association| self.may_select(association, symbol));
         match () {
-            _ if entity.has("pointee") => Aliasing::Punned,
-            _ if entity.has("expression") => Aliasing::Unique,
-            _ if is_alias || reference.behind_pointer > 0 || entity.has("pointer") => Aliasing::Pointer,
+            _ if entity.has(Attribute::Pointee) => Aliasing::Punned,
+            _ if entity.has(Attribute::Expression) => Aliasing::Unique,
+            _ if is_alias || reference.behind_pointer > 0 || entity.has(Attribute::Pointer) => Aliasing::Pointer,
             // Two such dummies may be one variable, and either may be a global one.
-            _ if entity.has("target") && entity.has("dummy") && !entity.has("value") => Aliasing::Pointer,
-            _ if entity.has("target") || is_selected || usage::is_located(symbol) => Aliasing::Target,
+            _ if entity.has(Attribute::Target) && entity.has(Attribute::Dummy) && !entity.has(Attribute::Value) => {
+                Aliasing::Pointer
+            }
+            _ if entity.has(Attribute::Target) || is_selected || usage::is_located(symbol) => Aliasing::Target,
             _ => Aliasing::Unique,
         }
     }
@@ -57,8 +60,8 @@ impl Lowering<'_> {
     /// The component that `reference` is, also under an associate name. What a pointer points at may be any.
     pub fn member_of(&self, reference: &Reference) -> Option<String> {
         match reference.members.last() {
-            Some(member) => Some(member.clone()).filter(|_| !reference.last.entity.has("pointer")),
-            None if reference.last.entity.has("associate") => {
+            Some(member) => Some(member.clone()).filter(|_| !reference.last.entity.has(Attribute::Pointer)),
+            None if reference.last.entity.has(Attribute::Associate) => {
                 self.associated_members.get(&reference.root.name).cloned()
             }
             None => None,
@@ -71,7 +74,8 @@ impl Lowering<'_> {
         if let Some(association) = outer.iter().rfind(|association| association.name == root) {
             return self.may_select(association, symbol);
         }
-        let is_overlaid = |symbol: &Symbol| symbol.entity.has("equivalence") || symbol.entity.has("common");
+        let is_overlaid =
+            |symbol: &Symbol| symbol.entity.has(Attribute::Equivalence) || symbol.entity.has(Attribute::Common);
         match self.library.resolve(scope, root) {
             Some(Meaning::Symbol(found)) => found.is(symbol) || (is_overlaid(&found) && is_overlaid(symbol)),
             _ => symbol.entity.name == root,
@@ -80,7 +84,7 @@ impl Lowering<'_> {
 
     /// Notes what `var`, which is `symbol` or a part of it, shares with the region's other variables.
     pub fn relate(&mut self, var: VarId, symbol: &Symbol) {
-        let is_equivalenced = symbol.entity.has("equivalence");
+        let is_equivalenced = symbol.entity.has(Attribute::Equivalence);
         if let Some(block) = symbol.common_block() {
             let new = InCommon { var, block: block.clone(), scope: symbol.scope.clone(), is_equivalenced };
             self.in_common.push(new);
@@ -96,8 +100,9 @@ impl Lowering<'_> {
         }
 
         // Other procedures may have taken these addresses for a Cray pointer.
-        let is_global = symbol.entity.has("common") || matches!(symbol.scope.keyword(), "module" | "submodule");
-        if !symbol.entity.has("parameter") && (is_global || !symbol.entity.shape.is_empty()) {
+        let is_global = symbol.entity.has(Attribute::Common)
+            || matches!(symbol.scope.keyword(), Keyword::Module | Keyword::Submodule);
+        if !symbol.entity.has(Attribute::Parameter) && (is_global || !symbol.entity.shape.is_empty()) {
             self.addressable.push(var);
         }
         let vars = &mut self.builder.vars;

@@ -13,6 +13,8 @@ use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::{self, Construct, Item, Scope};
 use crate::front::fortran::syntax::terms::{Term, name};
 use crate::front::fortran::syntax::tokens;
+use crate::front::fortran::syntax::words::Keyword;
+use crate::front::syntax::fortran::{Field, Kind as NodeKind};
 use crate::ir::{BinaryOp, Expr, For, Label, Order, Stmt, StmtKind, Type, VarId, structure as jumps, visit};
 
 impl Lowering<'_> {
@@ -58,7 +60,7 @@ impl Lowering<'_> {
     }
 
     pub fn governed_loop(&mut self, directive: &Directive, item: &Item) -> Result<Vec<Stmt>> {
-        if !item.first().is_some_and(|first| first.keyword.starts_with("do")) {
+        if !item.first().is_some_and(|first| first.keyword.is_loop()) {
             return Err(no_loop(directive));
         }
         let names = self.frame().construct_names.len();
@@ -110,8 +112,7 @@ impl Lowering<'_> {
         if let Item::Statement(statement) = item {
             return self.statement(statement);
         }
-        let (exit, cycle) =
-            (self.builder.vars.label(), first.keyword.starts_with("do").then(|| self.builder.vars.label()));
+        let (exit, cycle) = (self.builder.vars.label(), first.keyword.is_loop().then(|| self.builder.vars.label()));
         let names = self.frame().construct_names.len();
         self.frame_mut().constructs.push(OpenConstruct { name: first.name.clone(), exit, cycle });
         let (stmts, ()) = self.apart(|lowering| match (item, cycle) {
@@ -129,20 +130,20 @@ impl Lowering<'_> {
     fn statement(&mut self, statement: &Statement) -> Result<()> {
         let span = statement.span();
         match (statement.keyword, &statement.action) {
-            ("=", _) => self.assignment(statement, None),
-            ("continue", _) => Ok(()),
-            ("stop" | "errorstop", _) => self.stop(statement),
-            ("print" | "write", _) => self.print(statement),
-            ("call", _) => self.call(statement),
-            ("where", Some(_)) => self.masked_statement(statement, None),
-            ("forall", Some(action)) => self.forall(statement, &[action]),
-            ("if", Some(action)) => {
+            (Keyword::Assignment, _) => self.assignment(statement, None),
+            (Keyword::Continue, _) => Ok(()),
+            (Keyword::Stop | Keyword::ErrorStop, _) => self.stop(statement),
+            (Keyword::Print | Keyword::Write, _) => self.print(statement),
+            (Keyword::Call, _) => self.call(statement),
+            (Keyword::Where, Some(_)) => self.masked_statement(statement, None),
+            (Keyword::Forall, Some(action)) => self.forall(statement, &[action]),
+            (Keyword::If, Some(action)) => {
                 let condition = self.scalar_condition(statement)?;
                 let (then, ()) = self.apart(|lowering| lowering.statement(action))?;
                 self.builder.branch(condition, then, Vec::new());
                 Ok(())
             }
-            ("exit" | "cycle", _) => {
+            (Keyword::Exit | Keyword::Cycle, _) => {
                 let is_meant = |open: &&OpenConstruct| {
                     if statement.rest.is_empty() {
                         open.cycle.is_some()
@@ -155,26 +156,26 @@ impl Lowering<'_> {
                     .constructs
                     .iter()
                     .rfind(is_meant)
-                    .and_then(|open| if statement.keyword == "exit" { Some(open.exit) } else { open.cycle });
-                self.leave(target, statement.keyword)
+                    .and_then(|open| if statement.keyword == Keyword::Exit { Some(open.exit) } else { open.cycle });
+                self.leave(target, statement.keyword.spelling())
             }
-            ("return", _) if statement.rest.is_empty() => self.leave(self.frame().return_to, "return"),
-            ("goto", _) if !statement.rest.starts_with('(') => self.go_to(&statement.rest),
-            ("goto", _) => {
+            (Keyword::Return, _) if statement.rest.is_empty() => self.leave(self.frame().return_to, "return"),
+            (Keyword::GoTo, _) if !statement.rest.starts_with('(') => self.go_to(&statement.rest),
+            (Keyword::GoTo, _) => {
                 let (labels, selector) = tokens::split_group(&statement.rest);
                 let selector = self.expression(selector.trim_start_matches(','))?;
                 let tests = (1..).map(|at| Expr::binary(BinaryOp::Eq, selector.clone(), Expr::int(at)));
                 self.branch_to(tests.zip(labels.trim_matches(['(', ')']).split(',')))
             }
-            ("arithmeticif", _) => {
+            (Keyword::ArithmeticIf, _) => {
                 let (selector, labels) = tokens::split_group(&statement.rest);
                 let selector = self.expression(selector)?;
                 let tests = [BinaryOp::Lt, BinaryOp::Eq].map(|op| Expr::binary(op, selector.clone(), Expr::int(0)));
                 self.branch_to(tests.into_iter().chain([Expr::bool(true)]).zip(labels.split(',')))
             }
-            ("=>", _) => Err(unsupported(span, "pointer assignment")),
-            ("", _) => Err(statement.unreadable()),
-            (keyword, _) => Err(unsupported(span, format!("the `{keyword}` statement")).at(keyword)),
+            (Keyword::PointerAssignment, _) => Err(unsupported(span, "pointer assignment")),
+            (Keyword::Unknown, _) => Err(statement.unreadable()),
+            (keyword, _) => Err(unsupported(span, format!("the `{keyword}` statement")).at(keyword.spelling())),
         }
     }
 
@@ -214,12 +215,12 @@ impl Lowering<'_> {
     fn construct(&mut self, Construct { arms, .. }: &Construct) -> Result<()> {
         let (opening, body) = &arms[0];
         match opening.keyword {
-            "if" => self.branches(arms, &|lowering, arm| {
-                (arm.keyword != "else").then(|| lowering.scalar_condition(arm)).transpose()
+            Keyword::If => self.branches(arms, &|lowering, arm| {
+                (arm.keyword != Keyword::Else).then(|| lowering.scalar_condition(arm)).transpose()
             }),
-            "selectcase" => self.select_case(arms),
-            "where" => self.masked(arms, None),
-            "forall" => {
+            Keyword::SelectCase => self.select_case(arms),
+            Keyword::Where => self.masked(arms, None),
+            Keyword::Forall => {
                 let plain = |item: &'_ Item| matches!(item, Item::Statement(_));
                 let statements: Vec<&Statement> = body.iter().filter_map(Item::first).collect();
                 body.iter()
@@ -228,7 +229,7 @@ impl Lowering<'_> {
                     .ok_or_else(|| unsupported(opening.span(), "a construct inside `forall`"))?;
                 self.forall(opening, &statements)
             }
-            "associate" => self.keeping_bounds(|lowering| {
+            Keyword::Associate => self.keeping_bounds(|lowering| {
                 let selectors = associations(opening)?
                     .into_iter()
                     .map(|(name, selector)| Ok((name.clone(), lowering.associated(&name, &selector, body)?)));
@@ -272,7 +273,7 @@ impl Lowering<'_> {
         let opening = &arms[0].0;
         let selector = opening
             .tree()?
-            .child("selector")
+            .child(NodeKind::Selector)
             .and_then(|selector| Term::of(selector.named().next()?))
             .ok_or_else(|| opening.unreadable())?;
         let selector = self.scalar(&selector)?;
@@ -282,7 +283,7 @@ impl Lowering<'_> {
             }
             let list = case
                 .tree()?
-                .find(&|node| node.kind == "case_value_range_list")
+                .find(&|node| node.kind == NodeKind::CaseValueRangeList)
                 .and_then(|list| Term::all(list.named()))
                 .ok_or_else(|| case.unreadable())?;
             let mut compare = |op, term: Option<&Term>| {
@@ -324,7 +325,7 @@ impl Lowering<'_> {
             Ok::<_, Box<_>>(jumps::block(span, cycle, body))
         };
         let stmts = match opening.keyword {
-            "doconcurrent" => {
+            Keyword::DoConcurrent => {
                 let (mut loops, mask) = self.concurrent_header(opening)?;
                 let own = self.localities(opening)?;
                 let body = [own, body(self)?].concat();
@@ -340,10 +341,10 @@ impl Lowering<'_> {
                     vec![Stmt::counted(span, For { body, ..counted })]
                 })
             }
-            "do" if !opening.rest.is_empty() => {
+            Keyword::Do if !opening.rest.is_empty() => {
                 let control = opening
                     .tree()?
-                    .find(&|node| node.kind == "loop_control_expression")
+                    .find(&|node| node.kind == NodeKind::LoopControlExpression)
                     .and_then(|control| Term::all(control.named()))
                     .ok_or_else(|| opening.unreadable())?;
                 let index = self.variable(&control[0])?;
@@ -407,16 +408,18 @@ impl Lowering<'_> {
 
     /// The loops of a `forall` or a `do concurrent`, and its mask.
     pub fn concurrent_header(&mut self, statement: &Statement) -> Result<(Vec<For>, Expr)> {
-        let header =
-            statement.tree()?.find(&|node| node.kind == "concurrent_header").ok_or_else(|| statement.unreadable())?;
+        let header = statement
+            .tree()?
+            .find(&|node| node.kind == NodeKind::ConcurrentHeader)
+            .ok_or_else(|| statement.unreadable())?;
         let stated = header
-            .field("type")
+            .field(Field::Type)
             .and_then(crate::front::fortran::syntax::terms::TypeName::of)
             .map(|ty| self.named_type(&ty))
             .transpose()?
             .and_then(|ty| ty.value());
         let mut loops = Vec::new();
-        for control in header.named().filter(|child| child.kind == "concurrent_control") {
+        for control in header.named().filter(|child| child.kind == NodeKind::ConcurrentControl) {
             let terms = Term::all(control.named()).ok_or_else(|| statement.unreadable())?;
             let index = self.construct_index(terms[0].root().unwrap_or_default(), stated)?;
             let mut counted = self.counted(index, &terms[1..])?;
@@ -434,7 +437,8 @@ impl Lowering<'_> {
             loops.push(counted);
         }
         let mask = header
-            .child("concurrent_mask")
+            .loose()
+            .find(|child| child.kind != NodeKind::ConcurrentControl)
             .map(|mask| mask.named().next().and_then(Term::of).ok_or_else(|| statement.unreadable()))
             .transpose()?;
         match self.apart(|lowering| mask.map_or(Ok(Expr::bool(true)), |mask| lowering.scalar(&mask)))? {
@@ -448,7 +452,8 @@ impl Lowering<'_> {
     fn localities(&mut self, statement: &Statement) -> Result<Vec<Stmt>> {
         let mut lists = Vec::new();
         statement.tree()?.walk(&mut |node| {
-            lists.extend((node.kind == "concurrent_locality" && node.text().starts_with("local")).then_some(node))
+            lists
+                .extend((node.kind == NodeKind::ConcurrentLocality && node.text().starts_with("local")).then_some(node))
         });
         let own = |lowering: &mut Self, name: String, is_initialised: bool| {
             let outer = lowering.variable(&Term::Name(name.clone()))?;
@@ -464,8 +469,8 @@ impl Lowering<'_> {
 
 /// The names that an `associate` statement gives, with their selectors.
 fn associations(statement: &Statement) -> Result<Vec<(String, Term)>> {
-    let list = statement.tree()?.child("association_list").into_iter().flat_map(|list| list.named());
-    list.map(|pair| Some((name(pair.field("name")?), Term::of(pair.field("selector")?)?)))
+    let list = statement.tree()?.child(NodeKind::AssociationList).into_iter().flat_map(|list| list.named());
+    list.map(|pair| Some((name(pair.field(Field::Name)?), Term::of(pair.field(Field::Selector)?)?)))
         .collect::<Option<_>>()
         .ok_or_else(|| statement.unreadable())
 }

@@ -5,6 +5,7 @@ use super::{Lowering, Value};
 use crate::diagnostic::Result;
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::syntax::terms::Term;
+use crate::front::fortran::syntax::words::Operator;
 use crate::ir::{BinaryOp, Expr, Function, Math, Place, ReductionOp, Runtime, Stmt, Type, VarId};
 
 /// What a reduction runs over.
@@ -263,8 +264,8 @@ impl Lowering<'_> {
         // The terms as one array, whose dimension `first - 1` is summed over.
         let is_logical = left.element.ty == Type::Bool;
         let factor = self.placed(&right.element, &[self.axis(first - 1), self.axis(first)]);
-        let element =
-            binary(if is_logical { ".and." } else { "*" }, left.element, factor).ok_or_else(|| self.unsuited(name))?;
+        let element = binary(if is_logical { &Operator::And } else { &Operator::Times }, left.element, factor)
+            .ok_or_else(|| self.unsuited(name))?;
         let array = Value { extents: [&left.extents[..], &right.extents[1..]].concat(), before: Vec::new(), element };
         self.reduction(
             if is_logical { "any" } else { "sum" },

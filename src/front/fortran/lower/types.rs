@@ -9,6 +9,7 @@ use crate::front::builder::Lowering as _;
 use crate::front::fortran::resolve::names::{Meaning, Symbol, implicit_type};
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::{Term, TypeName};
+use crate::front::fortran::syntax::words::{BasicType, Keyword};
 use crate::ir::{Expr, Type};
 use crate::options::Options;
 
@@ -44,7 +45,7 @@ impl FType {
         match (self, other) {
             (FType::Derived(a), FType::Derived(b)) => {
                 // Only these can be defined twice.
-                let is_repeatable = a.specification.iter().any(|statement| statement.keyword == "sequence")
+                let is_repeatable = a.specification.iter().any(|statement| statement.keyword == Keyword::Sequence)
                     || a.header.iter().any(|header| header.names().any(|word| word == "bind"));
                 a.name == b.name && (is_repeatable || a.full_name() == b.full_name())
             }
@@ -85,7 +86,7 @@ impl Lowering<'_> {
         let defaults = self.options().kinds;
         let (keyword, kind, bytes) = match written {
             TypeName::Intrinsic { keyword, kind, bytes } => {
-                (keyword.as_str(), kind.as_ref().map(|kind| self.constant(kind)).transpose()?, bytes.map(i64::from))
+                (*keyword, kind.as_ref().map(|kind| self.constant(kind)).transpose()?, bytes.map(i64::from))
             }
             TypeName::Procedure => return Ok(FType::Other("a procedure".to_owned())),
             TypeName::Derived(name) | TypeName::Polymorphic(name) => {
@@ -96,13 +97,14 @@ impl Lowering<'_> {
             }
         };
         let default = match keyword {
-            "integer" | "logical" => defaults.integer,
-            "real" | "complex" => defaults.real,
+            BasicType::Integer | BasicType::Logical => defaults.integer,
+            BasicType::Real | BasicType::Complex => defaults.real,
             _ => defaults.double,
         };
         Ok(with_kind(
             keyword,
-            kind.or(bytes.map(|bytes| if keyword == "complex" { bytes / 2 } else { bytes })).unwrap_or(default.into()),
+            kind.or(bytes.map(|bytes| if keyword == BasicType::Complex { bytes / 2 } else { bytes }))
+                .unwrap_or(default.into()),
         ))
     }
 
@@ -123,13 +125,11 @@ impl Lowering<'_> {
             return Ok(Expr::literal(text.parse().unwrap_or_default(), Type::LONG));
         }
         let keyword = match text {
-            _ if text.contains('d') => "doubleprecision",
-            _ if text.contains(['.', 'e', 'q']) => "real",
-            _ => "integer",
+            _ if text.contains('d') => BasicType::DoublePrecision,
+            _ if text.contains(['.', 'e', 'q']) => BasicType::Real,
+            _ => BasicType::Integer,
         };
-        let ty = self
-            .named_type(&TypeName::Intrinsic { keyword: keyword.to_owned(), kind: kind.cloned(), bytes: None })?
-            .value();
+        let ty = self.named_type(&TypeName::Intrinsic { keyword, kind: kind.cloned(), bytes: None })?.value();
         let digits = text.replace('d', "e");
         let value = match ty {
             Some(Type::FLOAT) => digits.parse::<f32>().ok().map(|value| Expr::real(value.into(), Type::FLOAT)),
@@ -172,13 +172,13 @@ impl Lowering<'_> {
     }
 }
 
-pub fn with_kind(keyword: &str, kind: i64) -> FType {
+pub fn with_kind(keyword: BasicType, kind: i64) -> FType {
     match (keyword, u8::try_from(kind)) {
-        ("integer", Ok(bytes @ (1 | 2 | 4 | 8))) => FType::Number(Type::signed(bytes)),
-        ("logical", Ok(bytes @ (1 | 2 | 4 | 8))) => FType::Logical(bytes),
-        ("real" | "doubleprecision", Ok(bytes @ (4 | 8))) => FType::Number(Type::Real { bytes }),
-        ("complex" | "doublecomplex", Ok(bytes @ (4 | 8))) => FType::Number(Type::Complex { bytes }),
-        ("character", _) => FType::Other("a string".to_owned()),
+        (BasicType::Integer, Ok(bytes @ (1 | 2 | 4 | 8))) => FType::Number(Type::signed(bytes)),
+        (BasicType::Logical, Ok(bytes @ (1 | 2 | 4 | 8))) => FType::Logical(bytes),
+        (BasicType::Real | BasicType::DoublePrecision, Ok(bytes @ (4 | 8))) => FType::Number(Type::Real { bytes }),
+        (BasicType::Complex | BasicType::DoubleComplex, Ok(bytes @ (4 | 8))) => FType::Number(Type::Complex { bytes }),
+        (BasicType::Character, _) => FType::Other("a string".to_owned()),
         _ => FType::Other(format!("of kind {kind}")),
     }
 }

@@ -11,6 +11,7 @@ use crate::front::fortran::lower::intrinsics::is_intrinsic;
 use crate::front::fortran::syntax::declarations::Entity;
 use crate::front::fortran::syntax::structure::{self, Item, Scope};
 use crate::front::fortran::syntax::tokens::{is_name, with_depths};
+use crate::front::fortran::syntax::words::{Attribute, Keyword};
 
 /// Whether a call leads to a directive.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,8 +59,8 @@ impl Callee {
                 return Some(callee(candidates.collect(), false)).filter(|callee| !callee.is_implicit());
             }
             Some(Meaning::Symbol(found)) => {
-                found.entity.has("external")
-                    || (is_called && !found.entity.is_procedure() && !found.entity.has("intrinsic"))
+                found.entity.has(Attribute::External)
+                    || (is_called && !found.entity.is_procedure() && !found.entity.has(Attribute::Intrinsic))
             }
             Some(_) => false,
             None => is_called && !is_intrinsic(name) && library.missing_module(reader.scope, name).is_none(),
@@ -94,7 +95,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn external(&mut self, name: &str) -> Reach {
-        self.library.unit("procedure", name).map_or(Reach::Perhaps, |procedure| self.procedure(&procedure))
+        self.library.unit(Keyword::Procedure, name).map_or(Reach::Perhaps, |procedure| self.procedure(&procedure))
     }
 
     fn procedure(&mut self, procedure: &Rc<Scope>) -> Reach {
@@ -110,12 +111,12 @@ impl Search<'_> {
         }
         let mut reach = Reach::Never;
         structure::statements(&procedure.body, &mut |statement| {
-            if statement.keyword == "doconcurrent" && self.library.environment.options.stdpar {
+            if statement.keyword == Keyword::DoConcurrent && self.library.environment.options.stdpar {
                 reach = Reach::Surely;
             }
             for (at, name) in statement.names().enumerate() {
                 if reach != Reach::Surely {
-                    reach = reach.max(self.name(procedure, name, at == 0 && statement.keyword == "call"));
+                    reach = reach.max(self.name(procedure, name, at == 0 && statement.keyword == Keyword::Call));
                 }
             }
         });

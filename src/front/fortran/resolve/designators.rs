@@ -4,37 +4,11 @@ use std::rc::Rc;
 
 use super::library::Library;
 use super::names::{Meaning, Symbol};
-use crate::front::fortran::syntax::declarations::Entity;
+use crate::front::fortran::syntax::declarations::Space;
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::TypeName;
-use crate::front::fortran::syntax::tokens::{is_name, outside, with_depths};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Space {
-    Host,
-    Device,
-    Managed,
-    Pinned,
-}
-
-pub const SPACE_WORDS: [&str; 6] = ["device", "constant", "texture", "managed", "pinned", "shared"];
-
-impl Entity {
-    pub fn space(&self) -> Space {
-        match SPACE_WORDS.into_iter().find(|word| self.has(word)) {
-            Some("device" | "constant" | "texture") => Space::Device,
-            Some("managed") => Space::Managed,
-            Some("pinned") => Space::Pinned,
-            _ => Space::Host,
-        }
-    }
-
-    /// Device or managed data that exists without `allocate`.
-    pub fn is_static_on_device(&self) -> bool {
-        matches!(self.space(), Space::Device | Space::Managed)
-            && !["dummy", "allocatable", "pointer", "parameter"].iter().any(|word| self.has(word))
-    }
-}
+use crate::front::fortran::syntax::tokens::{inside, is_name, items, with_depths};
+use crate::front::fortran::syntax::words::BasicType;
 
 /// A variable, or a part of one.
 #[derive(Clone)]
@@ -49,22 +23,6 @@ pub struct Designator {
     pub is_whole: bool,
     /// gfortran would copy it to pass it: it has a vector subscript, or is a component of an array.
     pub is_scattered: bool,
-}
-
-/// The items of a list, split at the commas outside brackets.
-pub fn items<'a, 't>(tokens: &'a [&'t str]) -> Vec<&'a [&'t str]> {
-    let (mut items, mut rest) = (Vec::new(), tokens);
-    while !rest.is_empty() {
-        let end = outside(rest, ",").unwrap_or(rest.len());
-        items.push(&rest[..end]);
-        rest = &rest[(end + 1).min(rest.len())..];
-    }
-    items
-}
-
-/// What stands in the parentheses that `tokens` start with.
-pub fn inside<'a, 't>(tokens: &'a [&'t str]) -> Option<&'a [&'t str]> {
-    (tokens.first() == Some(&"(")).then(|| &tokens[1..outside(tokens, ")").unwrap_or(tokens.len())])
 }
 
 pub struct Reader<'a> {
@@ -99,7 +57,7 @@ impl Reader<'_> {
             let rest = &tokens[found.length..];
             if let Some(subscripts) = inside(rest) {
                 let ty = &found.last.entity.ty;
-                let is_string = matches!(ty, Some(TypeName::Intrinsic { keyword, .. }) if keyword == "character");
+                let is_string = matches!(ty, Some(TypeName::Intrinsic { keyword: BasicType::Character, .. }));
                 if found.rank == outer_rank && !is_string {
                     return None;
                 }

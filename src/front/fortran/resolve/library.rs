@@ -13,12 +13,13 @@ use std::rc::Rc;
 use crate::diagnostic::{Result, failure};
 use crate::front::fortran::syntax::lines::{self, Dialect, Line};
 use crate::front::fortran::syntax::structure::{self, Scope};
+use crate::front::fortran::syntax::words::Keyword;
 use crate::front::{Environment, mark_of, markers};
 use crate::options::{Form, Language, Options};
 use crate::source::{self, FileId, HostText, Span};
-pub use summary::Summary;
 use summary::{Version, meaning_of, module_name, parent_name};
 
+pub use summary::Summary;
 const INTRINSIC_MODULES: &str = concat!(
     include_str!("intrinsic_modules.f90"),
     include_str!("../../../../runtime/fortran/acc2cu_cuda.f90"),
@@ -96,7 +97,7 @@ pub fn mark<'u>(
     mut units: impl Iterator<Item = &'u Rc<Scope>>,
     options: &Options,
 ) -> Option<String> {
-    units.find(|unit| unit.keyword() == "procedure" && unit.routine().is_some())?;
+    units.find(|unit| unit.keyword() == Keyword::Procedure && unit.routine().is_some())?;
     Some(mark_of(path, lines.iter().map(|line| line.text.as_bytes()).chain([&meaning_of(options)[..]])))
 }
 
@@ -165,10 +166,10 @@ impl<'a> Library<'a> {
     }
 
     /// A unit of this command line.
-    pub fn unit(&self, keyword: &str, name: &str) -> Option<Rc<Scope>> {
+    pub fn unit(&self, keyword: Keyword, name: &str) -> Option<Rc<Scope>> {
         let environment = self.environment;
         let is_it = |unit: &&Rc<Scope>| match keyword {
-            "module" => module_name(unit).is_some_and(|its| its == name),
+            Keyword::Module => module_name(unit).is_some_and(|its| its == name),
             _ => unit.name == name && unit.keyword() == keyword,
         };
         let find = |units: &[Rc<Scope>]| units.iter().find(is_it).cloned();
@@ -176,7 +177,7 @@ impl<'a> Library<'a> {
             let other = self.other_file(path, language);
             let found = find(&other.units)?;
             environment.depend_on(&other.files);
-            if keyword == "module" {
+            if keyword == Keyword::Module {
                 let mut version = other.versions[name].clone();
                 // Whoever compiles and links both files at once needs no marks, and CMake does not make them.
                 version.procedure_marks.retain(|_, _| environment.files.is_linked_later());
@@ -187,7 +188,7 @@ impl<'a> Library<'a> {
             Some(found)
         };
         let fortran = || environment.companions().filter(|(_, language)| *language != Language::C);
-        let headings: &[&str] = if keyword == "procedure" { &["subroutine", "function"] } else { &["module"] };
+        let headings: &[&str] = if keyword == Keyword::Procedure { &["subroutine", "function"] } else { &["module"] };
         let mut likely =
             fortran().filter(|(path, _)| environment.mentions(path, name.rsplit('@').next().unwrap_or(name), headings));
         find(&self.own).or_else(|| likely.find_map(in_file)).or_else(|| fortran().find_map(in_file))
@@ -207,7 +208,7 @@ impl<'a> Library<'a> {
             self.environment.depend_on(&other.files);
             Some(routine)
         };
-        let find = || self.unit("procedure", name).or_else(beside);
+        let find = || self.unit(Keyword::Procedure, name).or_else(beside);
         self.routines.borrow_mut().entry(name.to_owned()).or_insert_with(find).clone()
     }
 
@@ -262,7 +263,7 @@ impl<'a> Library<'a> {
                 INTRINSIC_MODULES.contains(&format!("\nmodule {name}\n")).then_some(())?;
                 units_in(INTRINSIC_MODULES).into_iter().find(|unit| unit.name == name)
             };
-            intrinsic().or_else(|| self.unit("module", name)).or_else(|| self.summarised(name))
+            intrinsic().or_else(|| self.unit(Keyword::Module, name)).or_else(|| self.summarised(name))
         };
         if let Some(known) = self.modules.borrow().get(name) {
             return known.clone();

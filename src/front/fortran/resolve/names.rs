@@ -6,6 +6,8 @@ use super::library::Library;
 use crate::front::fortran::syntax::declarations::{Entity, Placement};
 use crate::front::fortran::syntax::structure::{Item, Scope};
 use crate::front::fortran::syntax::terms::{Term, TypeName};
+use crate::front::fortran::syntax::words::{Attribute, BasicType, Keyword};
+use crate::front::syntax::fortran::Field;
 use crate::source::Span;
 
 /// Modules whose constants all carry one of these prefixes, so that any other undeclared name is not theirs.
@@ -39,6 +41,13 @@ pub enum Meaning {
     Foreign(String),
 }
 
+/// A type and a generic may have the same name.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Namespace {
+    Entities,
+    Types,
+}
+
 impl Meaning {
     fn procedures(self) -> Vec<Rc<Scope>> {
         if let Meaning::Procedures(procedures) = self { procedures } else { Vec::new() }
@@ -58,12 +67,20 @@ impl Symbol {
 
 impl Library<'_> {
     pub fn resolve(&self, scope: &Rc<Scope>, name: &str) -> Option<Meaning> {
-        self.hosts(scope).iter().filter(|scope| scope.keyword() != "type").find_map(|scope| self.own(scope, name, 0))
+        self.look_up(scope, Namespace::Entities, name)
+    }
+
+    pub fn look_up(&self, scope: &Rc<Scope>, namespace: Namespace, name: &str) -> Option<Meaning> {
+        let hosts = self.hosts(scope);
+        hosts
+            .iter()
+            .filter(|scope| scope.keyword() != Keyword::Type)
+            .find_map(|scope| self.own(scope, namespace, name, 0))
     }
 
     /// Whether `scope` itself gives the name a meaning, by a declaration or a `use`.
     pub fn declares(&self, scope: &Rc<Scope>, name: &str) -> bool {
-        self.own(scope, name, 0).is_some()
+        self.own(scope, Namespace::Entities, name, 0).is_some()
     }
 
     pub fn exports(&self, module: &Scope, name: &str) -> bool {
@@ -75,8 +92,10 @@ impl Library<'_> {
     /// come after its others, and before those that it has in the scopes around.
     pub fn specifics(&self, scope: &Rc<Scope>, name: &str) -> Vec<Rc<Scope>> {
         let mut all = Vec::new();
-        for host in self.hosts(scope).iter().filter(|scope| scope.keyword() != "type") {
-            let Some(mut procedures) = self.own(host, name, 0).map(Meaning::procedures) else { continue };
+        for host in self.hosts(scope).iter().filter(|scope| scope.keyword() != Keyword::Type) {
+            let Some(mut procedures) = self.own(host, Namespace::Entities, name, 0).map(Meaning::procedures) else {
+                continue;
+            };
             if !is_generic(&procedures, name) {
                 return if all.is_empty() { procedures } else { all };
             }
@@ -158,11 +177,12 @@ impl Library<'_> {
         let built_in = || {
             self.own(
                 &self.module("acc2cu_device_names").filter(|_| self.is_cuda && scope.placement() != Placement::Host)?,
-                &format!("type {name}"),
+                Namespace::Types,
+                name,
                 0,
             )
         };
-        self.resolve(scope, &format!("type {name}")).or_else(built_in)
+        self.look_up(scope, Namespace::Types, name).or_else(built_in)
     }
 
     /// `scope`, the scopes around it, and the ancestors of a submodule.
@@ -172,23 +192,25 @@ impl Library<'_> {
         hosts
     }
 
-    /// `key` is a name, or `type` and a name.
-    fn own(&self, scope: &Rc<Scope>, key: &str, depth: usize) -> Option<Meaning> {
+    fn own(&self, scope: &Rc<Scope>, namespace: Namespace, name: &str, depth: usize) -> Option<Meaning> {
         let symbols = scope.symbols();
-        let (prefix, name) = key.strip_prefix("type ").map_or(("", key), |name| ("type ", name));
+
         let declared = || {
             let specific = |name: &String| scope.procedures.iter().find(|procedure| procedure.name == *name).cloned();
             if scope.generics.iter().any(|generic| generic.name == name) {
                 let used = |name: &String| {
-                    let of_host = || scope.outwards().skip(1).find_map(|host| self.own(&host, name, depth + 1));
-                    let procedures = self.used(scope, "", name, depth).or_else(of_host)?.procedures();
+                    let of_host = || {
+                        scope.outwards().skip(1).find_map(|host| self.own(&host, Namespace::Entities, name, depth + 1))
+                    };
+                    let procedures = self.used(scope, namespace, name, depth).or_else(of_host)?.procedures();
                     procedures.iter().find(|procedure| procedure.name == *name).or(procedures.first()).cloned()
                 };
                 let members =
                     scope.generics.iter().filter(|generic| generic.name == name).flat_map(|generic| &generic.members);
                 let own = members.flat_map(|(_, names)| names).filter_map(|name| specific(name).or_else(|| used(name)));
                 return Some(Meaning::Procedures(
-                    own.chain(self.used(scope, "", name, depth).map(Meaning::procedures).unwrap_or_default()).collect(),
+                    own.chain(self.used(scope, namespace, name, depth).map(Meaning::procedures).unwrap_or_default())
+                        .collect(),
                 ));
             }
             let symbol = symbols
@@ -201,25 +223,28 @@ impl Library<'_> {
                 .map(|procedure| Meaning::Procedures(vec![procedure]))
                 .or(symbol)
         };
-        let found = if prefix.is_empty() {
-            declared()
+        let found = if namespace == Namespace::Entities {
+            declared().or_else(|| self.declared_by_interface(scope, name))
         } else {
             scope.types.iter().find(|ty| ty.name == name).cloned().map(Meaning::Type)
         };
-        found.or_else(|| self.declared_by_interface(scope, key)).or_else(|| self.used(scope, prefix, name, depth))
+        found.or_else(|| self.used(scope, namespace, name, depth))
     }
 
     /// A `module procedure` does not repeat the declarations of its arguments and its result.
     fn declared_by_interface(&self, scope: &Rc<Scope>, name: &str) -> Option<Meaning> {
-        let hosts = if scope.keyword() == "moduleprocedure" { self.hosts(scope) } else { return None };
+        let hosts = if scope.keyword() == Keyword::ModuleProcedure { self.hosts(scope) } else { return None };
         let mut procedures = hosts.iter().flat_map(|host| &host.procedures);
         let interface = procedures.find(|other| other.is_interface && other.name == scope.name)?;
-        let entity =
-            interface.symbols().entities.get(name).filter(|found| found.has("dummy") || found.has("result"))?;
+        let entity = interface
+            .symbols()
+            .entities
+            .get(name)
+            .filter(|found| found.has(Attribute::Dummy) || found.has(Attribute::Result))?;
         Some(Meaning::Symbol(Symbol { scope: scope.clone(), entity: entity.clone() }))
     }
 
-    fn used(&self, scope: &Scope, prefix: &str, name: &str, depth: usize) -> Option<Meaning> {
+    fn used(&self, scope: &Scope, namespace: Namespace, name: &str, depth: usize) -> Option<Meaning> {
         let uses = &scope.symbols().uses;
         let mut found = uses.iter().filter(|_| depth < MOST_USE_DEPTH).filter_map(|statement| {
             let listed = statement.names.iter().find(|(local, _)| local == name).map(|(_, remote)| remote.as_str());
@@ -235,7 +260,7 @@ impl Library<'_> {
                     && ty.header.as_ref().is_some_and(|header| header.names().any(|word| word == "public"))
             };
             (self.exports(&module, remote) || module.types.iter().any(is_stated_public))
-                .then(|| self.own(&module, &format!("{prefix}{remote}"), depth + 1))?
+                .then(|| self.own(&module, namespace, remote, depth + 1))?
         });
         // A generic may get procedures from several modules.
         match found.next()? {
@@ -300,7 +325,7 @@ pub fn implicit_type(scope: &Rc<Scope>, name: &str) -> Option<TypeName> {
         }
     }
     Some(TypeName::Intrinsic {
-        keyword: if ('i'..='n').contains(&letter) { "integer" } else { "real" }.to_owned(),
+        keyword: if ('i'..='n').contains(&letter) { BasicType::Integer } else { BasicType::Real },
         kind: None,
         bytes: None,
     })
@@ -309,7 +334,7 @@ pub fn implicit_type(scope: &Rc<Scope>, name: &str) -> Option<TypeName> {
 /// A variable that no statement declares. It belongs to the outermost procedure that uses it.
 pub fn implicit_symbol(scope: &Rc<Scope>, name: &str) -> Symbol {
     let uses = |scope: &Rc<Scope>| {
-        let mut is_used = scope.symbols().marks.iter().any(|mark| mark.0 == name);
+        let mut is_used = scope.symbols().marks.contains_key(name);
         crate::front::fortran::syntax::structure::statements(&scope.body, &mut |statement| {
             let tokens = if statement.rest.contains(name) { statement.tokens() } else { Vec::new() };
             is_used |= (0..tokens.len()).any(|at| tokens[at] == name && (at == 0 || tokens[at - 1] != "%"));
@@ -318,10 +343,10 @@ pub fn implicit_symbol(scope: &Rc<Scope>, name: &str) -> Symbol {
     };
     let procedures: Vec<Rc<Scope>> = scope
         .outwards()
-        .filter(|scope| matches!(scope.keyword(), "procedure" | "moduleprocedure" | "program"))
+        .filter(|scope| matches!(scope.keyword(), Keyword::Procedure | Keyword::ModuleProcedure | Keyword::Program))
         .collect();
     let owner = procedures.iter().skip(1).rfind(|host| uses(host)).or(procedures.first()).unwrap_or(scope).clone();
-    let attributes = owner.symbols().marks.iter().filter(|mark| mark.0 == name).map(|mark| mark.1.to_owned()).collect();
+    let attributes = owner.symbols().marks.get(name).cloned().unwrap_or_default();
     Symbol { scope: owner, entity: Rc::new(Entity { name: name.to_owned(), attributes, ..Entity::default() }) }
 }
 
@@ -329,20 +354,20 @@ pub fn implicit_symbol(scope: &Rc<Scope>, name: &str) -> Symbol {
 /// One whose name is an array's is an assignment.
 pub fn statement_functions(scope: &Scope) -> impl Iterator<Item = (String, Vec<String>, Term)> {
     scope.body.iter().filter(|item| !matches!(item, Item::Directive(_))).map_while(|item| {
-        let tree = item.first().filter(|statement| statement.keyword == "=")?.tree().ok()?;
-        let Term::Apply(function, dummies) = Term::of(tree.field("left")?)? else { return None };
+        let tree = item.first().filter(|statement| statement.keyword == Keyword::Assignment)?.tree().ok()?;
+        let Term::Apply(function, dummies) = Term::of(tree.field(Field::Left)?)? else { return None };
         let plain = |term: Term| if let Term::Name(name) = term { Some(name) } else { None };
         Some((
             plain(*function)?,
             dummies.into_iter().map(plain).collect::<Option<_>>()?,
-            Term::of(tree.field("right")?)?,
+            Term::of(tree.field(Field::Right)?)?,
         ))
     })
 }
 
 /// The constants of the module `mpi` are integers. `None` if a variable of that name would be something else.
 pub fn mpi_symbol(scope: &Rc<Scope>, name: &str) -> Option<Symbol> {
-    let integer = TypeName::Intrinsic { keyword: "integer".to_owned(), kind: None, bytes: None };
+    let integer = TypeName::Intrinsic { keyword: BasicType::Integer, kind: None, bytes: None };
     let mut symbol = implicit_symbol(scope, name);
     Rc::make_mut(&mut symbol.entity).ty = Some(integer.clone());
     implicit_type(scope, name).is_none_or(|implied| implied == integer).then_some(symbol)

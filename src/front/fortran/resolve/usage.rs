@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use super::designators::{inside, items};
 use super::library::Library;
 use super::names::{Meaning, Symbol, statement_functions};
 use crate::front::fortran::lower::intrinsics::is_intrinsic;
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::{self, Item, Scope};
-use crate::front::fortran::syntax::tokens;
+use crate::front::fortran::syntax::tokens::{self, inside, items};
+use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::front::liveness::{self, Step};
 use crate::source::Span;
 
@@ -18,9 +18,10 @@ const MOST_SCALAR_BYTES: u64 = 16;
 /// Whether code other than its own scope's statements can reach it.
 fn is_shared(symbol: &Symbol) -> bool {
     let Symbol { scope, entity } = symbol;
-    let is_exposed = "result common equivalence namelist target pointer pointee volatile asynchronous bind"
-        .split(' ')
-        .any(|word| entity.has(word));
+    let is_exposed = {
+        use Attribute::*;
+        entity.has_any(&[Result, Common, Equivalence, Namelist, Target, Pointer, Pointee, Volatile, Asynchronous, Bind])
+    };
     let is_used_inside = |inner: &Rc<Scope>| {
         !inner.is_interface
             && !inner.symbols().entities.contains_key(&entity.name)
@@ -29,7 +30,7 @@ fn is_shared(symbol: &Symbol) -> bool {
             })
     };
     is_exposed
-        || matches!(scope.keyword(), "module" | "submodule")
+        || matches!(scope.keyword(), Keyword::Module | Keyword::Submodule)
         || scope.procedures.iter().any(is_used_inside)
         || is_located(symbol)
 }
@@ -45,7 +46,11 @@ pub fn is_located(Symbol { scope, entity }: &Symbol) -> bool {
 
 /// Whether a local variable keeps its value from one call to the next.
 pub fn is_saved(Symbol { scope, entity }: &Symbol, library: &Library) -> bool {
-    if scope.keyword() == "program" || entity.has("dummy") || entity.has("result") || entity.has("automatic") {
+    if scope.keyword() == Keyword::Program
+        || entity.has(Attribute::Dummy)
+        || entity.has(Attribute::Result)
+        || entity.has(Attribute::Automatic)
+    {
         return false;
     }
     let has_automatic_size = || {
@@ -55,12 +60,12 @@ pub fn is_saved(Symbol { scope, entity }: &Symbol, library: &Library) -> bool {
     let most_stack_bytes = library.options_of(scope).most_stack_bytes;
     let is_static = most_stack_bytes.is_some_and(|most| most < MOST_SCALAR_BYTES || !entity.shape.is_empty())
         && !scope.has_prefix(&["recursive", "pure", "elemental"]);
-    entity.has("save") || ((scope.symbols().saves_all || is_static) && !has_automatic_size())
+    entity.has(Attribute::Save) || ((scope.symbols().saves_all || is_static) && !has_automatic_size())
 }
 
 /// Whether its procedure may read it before it has assigned it.
 pub fn is_live_on_entry(Symbol { scope, entity }: &Symbol) -> bool {
-    scope.specification.iter().any(|statement| statement.keyword == "entry")
+    scope.specification.iter().any(|statement| statement.keyword == Keyword::Entry)
         || liveness::is_live_on_entry(&outline(
             &scope.body,
             &Question { name: &entity.name, end: None, is_lent: false },
@@ -116,11 +121,11 @@ pub fn is_known_elsewhere(symbol: &Symbol) -> bool {
 fn is_lent(Symbol { scope, entity }: &Symbol, library: &Library) -> bool {
     let is_unknown = |callee: &&str| {
         library.specifics(scope, callee).iter().all(|procedure| procedure.is_interface)
-            && library.unit("procedure", callee).is_none()
+            && library.unit(Keyword::Procedure, callee).is_none()
     };
     !entity.shape.is_empty()
         && any_statement(scope, |statement| {
-            let callee = statement.names().next().filter(|_| statement.keyword == "call");
+            let callee = statement.names().next().filter(|_| statement.keyword == Keyword::Call);
             callee.filter(|callee| receivers(statement, &entity.name).contains(callee)).filter(is_unknown).is_some()
         })
 }
@@ -134,7 +139,7 @@ fn any_statement(scope: &Scope, test: impl Fn(&Statement) -> bool) -> bool {
 /// Whether the host may read it after the region whose last line is `end`.
 pub fn is_live_after(symbol: &Symbol, end: Span, library: &Library) -> bool {
     let (scope, name) = (&symbol.scope, symbol.entity.name.as_str());
-    let is_returned = symbol.entity.has("dummy") && !symbol.entity.has("value");
+    let is_returned = symbol.entity.has(Attribute::Dummy) && !symbol.entity.has(Attribute::Value);
     let functions = scope.body.iter().filter_map(Item::first).zip(statement_functions(scope));
     let in_function = functions.into_iter().any(|(statement, (function, dummies, _))| {
         reads(statement, name)
@@ -142,7 +147,8 @@ pub fn is_live_after(symbol: &Symbol, end: Span, library: &Library) -> bool {
             && scope.symbols().entities.get(&function).is_none_or(|entity| entity.shape.is_empty())
     });
     let has_alias = any_statement(scope, |statement| {
-        matches!(statement.keyword, "associate" | "selecttype" | "selectrank") && reads(statement, name)
+        matches!(statement.keyword, Keyword::Associate | Keyword::SelectType | Keyword::SelectRank)
+            && reads(statement, name)
     });
     let is_read = |is_lent| liveness::is_live(&outline(&scope.body, &Question { name, end: Some(end), is_lent }));
     is_returned
@@ -158,8 +164,8 @@ pub fn is_live_after(symbol: &Symbol, end: Span, library: &Library) -> bool {
 pub fn is_unchanged(symbol: &Symbol, library: &Library) -> bool {
     let (scope, entity, name) = (&symbol.scope, &symbol.entity, symbol.entity.name.as_str());
     let only_reads = |procedure: &Rc<Scope>| {
-        let mut dummies = procedure.symbols().entities.values().filter(|entity| entity.has("dummy"));
-        dummies.all(|dummy| dummy.has("intent(in)") || dummy.has("value"))
+        let mut dummies = procedure.symbols().entities.values().filter(|entity| entity.has(Attribute::Dummy));
+        dummies.all(|dummy| dummy.has(Attribute::IntentIn) || dummy.has(Attribute::Value))
     };
     let may_define = |function: &str| match library.resolve(scope, function) {
         Some(Meaning::Procedures(procedures)) => !procedures.iter().all(only_reads),
@@ -172,18 +178,29 @@ pub fn is_unchanged(symbol: &Symbol, library: &Library) -> bool {
     let may_assign = |statement: &Statement| {
         let is_direct = match statement.keyword {
             _ if !statement.rest.contains(name) => false,
-            "=" | "do" => statement.names().next() == Some(name),
-            "call" | "read" | "associate" | "inquire" | "namelist" | "" => statement.names().any(|found| found == name),
-            "print" => is_counter(statement),
-            "write" => is_counter(statement) || is_specified(statement),
-            "allocate" | "deallocate" | "open" | "close" | "rewind" | "backspace" | "flush" => is_specified(statement),
+            Keyword::Assignment | Keyword::Do => statement.names().next() == Some(name),
+            Keyword::Call
+            | Keyword::Read
+            | Keyword::Associate
+            | Keyword::Inquire
+            | Keyword::Namelist
+            | Keyword::Unknown => statement.names().any(|found| found == name),
+            Keyword::Print => is_counter(statement),
+            Keyword::Write => is_counter(statement) || is_specified(statement),
+            Keyword::Allocate
+            | Keyword::Deallocate
+            | Keyword::Open
+            | Keyword::Close
+            | Keyword::Rewind
+            | Keyword::Backspace
+            | Keyword::Flush => is_specified(statement),
             _ => false,
         };
         is_direct || (statement.is_executable() && receivers(statement, name).into_iter().any(may_define))
     };
-    (entity.has("intent(in)") && !entity.has("pointer"))
-        || entity.has("parameter")
-        || (entity.has("dummy") && !is_shared(symbol) && !any_statement(scope, may_assign))
+    (entity.has(Attribute::IntentIn) && !entity.has(Attribute::Pointer))
+        || entity.has(Attribute::Parameter)
+        || (entity.has(Attribute::Dummy) && !is_shared(symbol) && !any_statement(scope, may_assign))
 }
 
 /// An assignment's target is not read, and neither is the index of an implied `do`.
@@ -200,7 +217,7 @@ fn reads(statement: &Statement, name: &str) -> bool {
         is_control.then_some(open..=at)
     };
     let loops: Vec<_> = (1..tokens.len()).filter_map(implied_loop).collect();
-    let is_target = |at: usize| at == 0 && matches!(statement.keyword, "=" | "do");
+    let is_target = |at: usize| at == 0 && matches!(statement.keyword, Keyword::Assignment | Keyword::Do);
     (0..tokens.len()).any(|at| tokens[at] == name && !is_target(at) && !loops.iter().any(|inside| inside.contains(&at)))
 }
 
@@ -239,16 +256,16 @@ fn outline(items: &[Item], question: &Question) -> Vec<Step> {
                 let opening = &construct.arms[0].0;
                 steps.extend(construct.arms.iter().flat_map(|(opening, _)| of_statement(opening, question)));
                 let mut arms: Vec<_> = construct.arms.iter().map(|(_, body)| outline(body, question)).collect();
-                if opening.keyword == "where" {
+                if opening.keyword == Keyword::Where {
                     // Its arms all run, and assign only some elements.
                     arms = vec![arms.into_iter().flatten().map(|step| Step::Loop(vec![step])).collect()];
                 }
-                let has_else =
-                    construct.arms.iter().any(|(opening, _)| opening.keyword == "else") && opening.name.is_none();
+                let has_else = construct.arms.iter().any(|(opening, _)| opening.keyword == Keyword::Else)
+                    && opening.name.is_none();
                 let arms = Step::Branch(arms.into_iter().chain((!has_else).then(Vec::new)).collect());
-                let test = (opening.keyword == "dowhile" && reads(opening, name)).then_some(Step::Read);
+                let test = (opening.keyword == Keyword::DoWhile && reads(opening, name)).then_some(Step::Read);
                 // `exit` may name any construct.
-                steps.push(if opening.keyword.starts_with("do") || opening.name.is_some() {
+                steps.push(if opening.keyword.is_loop() || opening.name.is_some() {
                     Step::Loop(test.into_iter().chain([arms]).collect())
                 } else {
                     arms
@@ -263,17 +280,21 @@ fn outline(items: &[Item], question: &Question) -> Vec<Step> {
 
 fn of_statement(statement: &Statement, question: &Question) -> Vec<Step> {
     let name = question.name;
-    let is_read = reads(statement, name) || (question.is_lent && statement.keyword == "call");
+    let is_read = reads(statement, name) || (question.is_lent && statement.keyword == Keyword::Call);
     let mut steps: Vec<Step> = is_read.then_some(Step::Read).into_iter().collect();
     let may_jump = || {
         statement.tokens().windows(2).any(|pair| matches!(pair, ["err" | "end" | "eor", "="] | ["," | "(", "*" | "&"]))
     };
     steps.extend(match statement.keyword {
-        "=" | "do" if statement.rest.strip_prefix(name).is_some_and(|rest| rest.starts_with('=')) => Some(Step::Kill),
-        "exit" | "cycle" => Some(Step::Exit),
-        "return" | "stop" | "errorstop" => Some(Step::Return),
-        "=" | "do" => None,
-        keyword if matches!(keyword, "goto" | "arithmeticif") || may_jump() => {
+        Keyword::Assignment | Keyword::Do
+            if statement.rest.strip_prefix(name).is_some_and(|rest| rest.starts_with('=')) =>
+        {
+            Some(Step::Kill)
+        }
+        Keyword::Exit | Keyword::Cycle => Some(Step::Exit),
+        Keyword::Return | Keyword::Stop | Keyword::ErrorStop => Some(Step::Return),
+        Keyword::Assignment | Keyword::Do => None,
+        keyword if matches!(keyword, Keyword::GoTo | Keyword::ArithmeticIf) || may_jump() => {
             Some(Step::Branch(vec![vec![Step::Goto], Vec::new()]))
         }
         _ => None,

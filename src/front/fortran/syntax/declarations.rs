@@ -1,15 +1,15 @@
 //! What the specification part of a scope says about its names. Nothing is evaluated yet.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::lines::Line;
 use super::statement::{Kind, Statement};
 use super::structure::Scope;
 use super::terms::{Term, TypeName, name};
-use super::tokens;
-use crate::front::fortran::resolve::designators::{Space, inside, items};
-use crate::front::syntax::Node;
+use super::tokens::{self, inside, items};
+use super::words::{Attribute, BasicType, Keyword, Operator};
+use crate::front::syntax::fortran::{Field, Kind as NodeKind, Node};
 use crate::source::Span;
 
 /// Files on the compiler's own path, each with the module that declares the same.
@@ -25,8 +25,7 @@ pub struct Entity {
     /// Empty for a scalar.
     pub shape: Vec<Term>,
     pub initial: Option<Term>,
-    /// Without blanks, as in `intent(in)`. Also `dummy`, `result`, `common`, `equivalence` and `namelist`.
-    pub attributes: Vec<String>,
+    pub attributes: BTreeSet<Attribute>,
     /// A statement that names it, and that did not parse.
     pub unreadable: Option<Span>,
 }
@@ -40,6 +39,24 @@ pub enum Placement {
     Device,
     Both,
 }
+
+/// Where CUDA Fortran keeps a variable.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Space {
+    Host,
+    Device,
+    Managed,
+    Pinned,
+}
+
+pub const SPACES: [Attribute; 6] = [
+    Attribute::Device,
+    Attribute::Constant,
+    Attribute::Texture,
+    Attribute::Managed,
+    Attribute::Pinned,
+    Attribute::Shared,
+];
 
 pub struct Use {
     pub module: String,
@@ -68,20 +85,37 @@ pub struct Symbols {
     is_private_by_default: Option<bool>,
     is_public: BTreeMap<String, bool>,
     /// Attributes of names that may be declared elsewhere, or implicitly.
-    pub marks: Vec<(String, &'static str)>,
+    pub marks: BTreeMap<String, BTreeSet<Attribute>>,
     /// An `implicit`, `use` or `include` that could not be read, and so may say anything.
     pub unreadable: Option<Span>,
 }
 
 impl Entity {
+    pub fn space(&self) -> Space {
+        match SPACES.into_iter().find(|&word| self.has(word)) {
+            Some(Attribute::Device | Attribute::Constant | Attribute::Texture) => Space::Device,
+            Some(Attribute::Managed) => Space::Managed,
+            Some(Attribute::Pinned) => Space::Pinned,
+            _ => Space::Host,
+        }
+    }
+
+    /// Device or managed data that exists without `allocate`.
+    pub fn is_static_on_device(&self) -> bool {
+        matches!(self.space(), Space::Device | Space::Managed)
+            && !self.has_any(&[Attribute::Dummy, Attribute::Allocatable, Attribute::Pointer, Attribute::Parameter])
+    }
+
     pub fn is_contiguous(&self) -> bool {
         // Device data loses `contiguous`, for which gfortran would copy it.
-        self.has_explicit_shape() || self.has("allocatable") || (self.has("contiguous") && self.space() == Space::Host)
+        self.has_explicit_shape()
+            || self.has(Attribute::Allocatable)
+            || (self.has(Attribute::Contiguous) && self.space() == Space::Host)
     }
 
     /// Its memory lies apart from where it is declared.
     pub fn is_held_apart(&self) -> bool {
-        self.has("pointer") || self.has("allocatable")
+        self.has(Attribute::Pointer) || self.has(Attribute::Allocatable)
     }
 
     /// Also of a scalar, and of an assumed size.
@@ -91,11 +125,15 @@ impl Entity {
 
     /// Whether its declaration alone shows that. A function may look like a scalar.
     pub fn is_procedure(&self) -> bool {
-        self.has("external") || self.ty == Some(TypeName::Procedure)
+        self.has(Attribute::External) || self.ty == Some(TypeName::Procedure)
     }
 
-    pub fn has(&self, attribute: &str) -> bool {
-        self.attributes.iter().any(|own| own == attribute)
+    pub fn has(&self, attribute: Attribute) -> bool {
+        self.attributes.contains(&attribute)
+    }
+
+    pub fn has_any(&self, attributes: &[Attribute]) -> bool {
+        attributes.iter().any(|&attribute| self.has(attribute))
     }
 }
 
@@ -105,27 +143,26 @@ impl Symbols {
         let header = scope.header.iter().filter(|header| header.kind == Kind::Procedure);
         let mut enumerator = None;
         for statement in header.chain(&scope.specification).take_while(|statement| statement.kind != Kind::Contains) {
-            enumerator = enumerator.filter(|_| statement.keyword != "enum");
+            enumerator = enumerator.filter(|_| statement.keyword != Keyword::Enum);
             if symbols.read(statement, &mut enumerator).is_some() {
                 continue;
             }
             match statement.keyword {
-                "implicit" | "use" | "include" => symbols.unreadable = Some(statement.span()),
+                Keyword::Implicit | Keyword::Use | Keyword::Include => symbols.unreadable = Some(statement.span()),
                 _ => statement
                     .names()
                     .for_each(|name| symbols.entity(name, statement).unreadable = Some(statement.span())),
             }
         }
         for (name, mark) in &symbols.marks {
-            symbols
-                .entities
-                .get_mut(name)
-                .into_iter()
-                .for_each(|entity| Rc::make_mut(entity).attributes.push((*mark).to_owned()));
+            symbols.entities.get_mut(name).into_iter().for_each(|entity| Rc::make_mut(entity).attributes.extend(mark));
         }
         if symbols.placement == Placement::Kernel {
-            let dummies = symbols.entities.values_mut().filter(|entity| entity.has("dummy") && !entity.has("value"));
-            dummies.for_each(|entity| Rc::make_mut(entity).attributes.push("device".to_owned()));
+            let dummies = symbols
+                .entities
+                .values_mut()
+                .filter(|entity| entity.has(Attribute::Dummy) && !entity.has(Attribute::Value));
+            dummies.for_each(|entity| Rc::make_mut(entity).attributes.extend([Attribute::Device]));
         }
         symbols
     }
@@ -134,7 +171,12 @@ impl Symbols {
     pub fn exports(&self, name: &str, is_private: bool) -> bool {
         let is_private = self.is_private_by_default.unwrap_or(is_private);
         let stated = |word| self.entities.get(name).is_some_and(|entity| entity.has(word));
-        stated("public") || (!stated("private") && self.is_public.get(name).copied().unwrap_or(!is_private))
+        stated(Attribute::Public)
+            || (!stated(Attribute::Private) && self.is_public.get(name).copied().unwrap_or(!is_private))
+    }
+
+    fn mark(&mut self, name: &str, attribute: Attribute) {
+        self.marks.entry(name.to_owned()).or_default().insert(attribute);
     }
 
     fn entity(&mut self, name: &str, statement: &Statement) -> &mut Entity {
@@ -149,82 +191,79 @@ impl Symbols {
     fn read(&mut self, statement: &Statement, enumerator: &mut Option<String>) -> Option<()> {
         match (statement.kind, statement.keyword) {
             (Kind::Procedure, _) => self.header(statement)?,
-            (_, "save") if statement.rest.is_empty() => self.saves_all = true,
-            (_, "save" | "static" | "data") => self.saved(statement),
-            (_, "automatic") => self.marks.extend(statement.names().map(|name| (name.to_owned(), "automatic"))),
-            (_, "pointer") if statement.rest.starts_with('(') => self.cray_pointers(statement)?,
-            (_, mark @ ("namelist" | "volatile" | "asynchronous" | "bind")) => {
-                self.marks.extend(statement.names().map(|name| (name.to_owned(), mark)))
+            (_, Keyword::Save) if statement.rest.is_empty() => self.saves_all = true,
+            (_, Keyword::Save | Keyword::Static | Keyword::Data) => self.saved(statement),
+            (_, Keyword::Automatic) => statement.names().for_each(|name| self.mark(name, Attribute::Automatic)),
+            (_, Keyword::Pointer) if statement.rest.starts_with('(') => self.cray_pointers(statement)?,
+            (_, mark @ (Keyword::Namelist | Keyword::Volatile | Keyword::Asynchronous | Keyword::Bind)) => {
+                let mark = mark.spelling().parse().ok()?;
+                statement.names().for_each(|name| self.mark(name, mark))
             }
-            (_, "attributes") => {
+            (_, Keyword::Attributes) => {
                 let tokens = statement.tokens();
                 let words = inside(&tokens)?;
                 for name in tokens.get(words.len() + 2..)?.iter().filter(|token| tokens::is_name(token)) {
-                    self.entity(name, statement).attributes.extend(words.iter().map(|word| (*word).to_owned()));
+                    self.entity(name, statement)
+                        .attributes
+                        .extend(words.iter().filter_map(|word| word.parse::<Attribute>().ok()));
                 }
             }
-            (_, "ignore_tkr") => {
+            (_, Keyword::IgnoreTkr) => {
                 for item in items(&statement.tokens()) {
                     let letters = inside(item).map_or("a".to_owned(), <[&str]>::concat);
-                    let ignored = [("ignore_type", "atkr"), ("ignore_device", "adm")]
+                    let ignored = [(Attribute::IgnoreType, "atkr"), (Attribute::IgnoreDevice, "adm")]
                         .into_iter()
                         .filter(|(_, of)| letters.contains(|letter| of.contains(letter)));
-                    self.entity(item.last()?, statement)
-                        .attributes
-                        .extend(ignored.map(|(attribute, _)| attribute.to_owned()));
+                    self.entity(item.last()?, statement).attributes.extend(ignored.map(|(attribute, _)| attribute));
                 }
             }
             (Kind::Declaration | Kind::Attribute, _) => _ = self.declaration(statement, statement.tree().ok()?)?,
-            (_, "enumerator") => {
+            (_, Keyword::Enumerator) => {
                 for name in self.declaration(statement, statement.tree().ok()?)? {
                     let one = || Box::new(Term::Literal("1".to_owned(), None));
                     let next = enumerator.replace(name.clone()).map_or(Term::Literal("0".to_owned(), None), |last| {
-                        Term::Binary("+".to_owned(), Box::new(Term::Name(last)), one())
+                        Term::Binary(Operator::Plus, Box::new(Term::Name(last)), one())
                     });
                     self.entity(&name, statement).initial.get_or_insert(next);
                 }
             }
-            (_, "parameter") => {
+            (_, Keyword::Parameter) => {
                 for assignment in statement.tree().ok()?.named() {
                     let entity = self.entity(&name(assignment.named().next()?), statement);
-                    entity.attributes.push("parameter".to_owned());
+                    entity.attributes.extend([Attribute::Parameter]);
                     entity.initial = Term::of(assignment.named().nth(1)?);
                 }
             }
-            (_, "common") => self.common(statement)?,
-            (_, "equivalence") => {
+            (_, Keyword::Common) => self.common(statement)?,
+            (_, Keyword::Equivalence) => {
                 let tokens = statement.tokens();
                 for set in items(&tokens) {
                     let names: Vec<String> =
                         items(inside(set)?).iter().filter_map(|member| Some((*member.first()?).to_owned())).collect();
                     names
                         .iter()
-                        .for_each(|name| self.entity(name, statement).attributes.push("equivalence".to_owned()));
+                        .for_each(|name| self.entity(name, statement).attributes.extend([Attribute::Equivalence]));
                     self.equivalences.push(names);
                 }
             }
-            (_, "entry") => {
+            (_, Keyword::Entry) => {
                 let tokens = statement.tokens();
                 let is_result = self.result.is_some() && !tokens.contains(&"result");
-                tokens
-                    .first()
-                    .filter(|_| is_result)
-                    .into_iter()
-                    .for_each(|own| self.marks.push(((*own).into(), "result")));
+                tokens.first().filter(|_| is_result).into_iter().for_each(|own| self.mark(own, Attribute::Result));
                 for (_, name) in
                     tokens::with_depths(&tokens).filter(|&(depth, name)| depth == 1 && tokens::is_name(name))
                 {
-                    self.entity(name, statement).attributes.push("dummy".to_owned());
+                    self.entity(name, statement).attributes.extend([Attribute::Dummy]);
                 }
             }
-            (_, "implicit") if statement.rest.starts_with("none") => {
+            (_, Keyword::Implicit) if statement.rest.starts_with("none") => {
                 self.has_implicit_none |= statement.rest != "none(external)"
             }
-            (_, "implicit") => {
+            (_, Keyword::Implicit) => {
                 let mut ty = None;
                 for part in statement.tree().ok()?.named() {
                     match part.kind {
-                        "implicit_range" => self.implicit.push((
+                        NodeKind::ImplicitRange => self.implicit.push((
                             part.text().chars().next()?,
                             part.text().chars().next_back()?,
                             ty.clone()?,
@@ -233,16 +272,17 @@ impl Symbols {
                     }
                 }
             }
-            (_, "use") => self.uses.push(Use::of(&statement.tokens())?),
-            (_, "private") if statement.rest.is_empty() => self.is_private_by_default = Some(true),
-            (_, "public") if statement.rest.is_empty() => self.is_private_by_default = Some(false),
-            (_, access @ ("public" | "private")) => {
+            (_, Keyword::Use) => self.uses.push(Use::of(&statement.tokens())?),
+            (_, Keyword::Private) if statement.rest.is_empty() => self.is_private_by_default = Some(true),
+            (_, Keyword::Public) if statement.rest.is_empty() => self.is_private_by_default = Some(false),
+            (_, access @ (Keyword::Public | Keyword::Private)) => {
                 let tokens = statement.tokens();
                 let listed = items(tokens.strip_prefix(&["::"]).unwrap_or(&tokens));
-                self.is_public
-                    .extend(listed.iter().map(|item| (tokens::generic_name(&item.concat()), access == "public")));
+                self.is_public.extend(
+                    listed.iter().map(|item| (tokens::generic_name(&item.concat()), access == Keyword::Public)),
+                );
             }
-            (_, "include") => {
+            (_, Keyword::Include) => {
                 let file = statement.rest.trim_start_matches(['\'', '"']);
                 let (_, module) = LIBRARY_FILES.iter().find(|(start, _)| file.starts_with(start))?;
                 self.uses.push(Use { module: (*module).to_owned(), is_only: false, names: Vec::new() });
@@ -263,15 +303,21 @@ impl Symbols {
             _ => Placement::Host,
         };
         let tree = statement.tree().ok()?;
-        self.is_elemental = tree.child("procedure_qualifier").is_some();
-        self.dummies = tree.field("parameters").into_iter().flat_map(Node::named).map(name).collect();
-        self.dummies.clone().iter().for_each(|dummy| self.entity(dummy, statement).attributes.push("dummy".to_owned()));
-        if tree.kind == "function_statement" {
-            let result =
-                name(tree.child("function_result").and_then(|result| result.named().next()).or(tree.field("name"))?);
+        self.is_elemental = tree.child(NodeKind::ProcedureQualifier).is_some();
+        self.dummies = tree.field(Field::Parameters).into_iter().flat_map(Node::named).map(name).collect();
+        self.dummies
+            .clone()
+            .iter()
+            .for_each(|dummy| self.entity(dummy, statement).attributes.extend([Attribute::Dummy]));
+        if tree.kind == NodeKind::FunctionStatement {
+            let result = name(
+                tree.child(NodeKind::FunctionResult)
+                    .and_then(|result| result.named().next())
+                    .or(tree.field(Field::Name))?,
+            );
             let entity = self.entity(&result, statement);
-            entity.attributes.push("result".to_owned());
-            entity.ty = tree.field("type").and_then(TypeName::of);
+            entity.attributes.extend([Attribute::Result]);
+            entity.ty = tree.field(Field::Type).and_then(TypeName::of);
             self.result = Some(result);
         }
         Some(())
@@ -279,31 +325,31 @@ impl Symbols {
 
     /// Returns the names that it declares.
     fn declaration(&mut self, statement: &Statement, tree: &Node) -> Option<Vec<String>> {
-        let ty = tree.field("type").map(TypeName::of).map_or(Some(None), |ty| ty.map(Some))?;
-        let qualifiers = || tree.named().filter(|child| child.kind == "type_qualifier");
-        let dimension = qualifiers().find_map(|qualifier| qualifier.child("argument_list"));
+        let ty = tree.field(Field::Type).map(TypeName::of).map_or(Some(None), |ty| ty.map(Some))?;
+        let qualifiers = || tree.named().filter(|child| child.kind == NodeKind::TypeQualifier);
+        let dimension = qualifiers().find_map(|qualifier| qualifier.child(NodeKind::ArgumentList));
         let mut names = Vec::new();
-        for whole in tree.fields("declarator") {
-            let declarator = whole.field("left").unwrap_or(whole);
-            names.push(name(declarator.find(&|part| part.kind == "identifier")?));
+        for whole in tree.fields(Field::Declarator) {
+            let declarator = whole.field(Field::Left).unwrap_or(whole);
+            names.push(name(declarator.find(&|part| part.kind == NodeKind::Identifier)?));
             let entity = self.entity(names.last()?, statement);
             entity.ty = ty.clone().or(entity.ty.take());
             if let (Some(TypeName::Intrinsic { bytes, .. }), Some(length)) =
-                (&mut entity.ty, declarator.child("character_length"))
+                (&mut entity.ty, declarator.child(NodeKind::CharacterLength))
             {
                 *bytes = length.text()[1..].trim().parse().ok();
             }
-            if let Some(extents) = declarator.child("size").or(dimension) {
+            if let Some(extents) = declarator.child(NodeKind::Size).or(dimension) {
                 entity.shape = Term::all(extents.named())?;
             }
             let words = qualifiers().map(|qualifier| qualifier.text().replace(' ', ""));
-            entity.attributes.extend(words.map(|word| if word == "static" { "save".to_owned() } else { word }));
-            entity.initial = whole.field("right").and_then(Term::of).or(entity.initial.take());
+            entity.attributes.extend(words.filter_map(|word| word.parse::<Attribute>().ok()));
+            entity.initial = whole.field(Field::Right).and_then(Term::of).or(entity.initial.take());
             let has_old_style_value =
-                tokens::outside(&statement.tokens(), "/").is_some() && whole.field("right").is_none();
+                tokens::outside(&statement.tokens(), "/").is_some() && whole.field(Field::Right).is_none();
             entity
                 .attributes
-                .extend((whole.field("right").is_some() || has_old_style_value).then(|| "save".to_owned()));
+                .extend((whole.field(Field::Right).is_some() || has_old_style_value).then_some(Attribute::Save));
         }
         Some(names)
     }
@@ -315,8 +361,8 @@ impl Symbols {
             in_slashes ^= depth == 0 && token == "/";
             let is_array_in_implied_do = tokens.get(at + 1) == Some(&"(");
             match tokens::is_name(token) && !in_slashes && (at == 0 || tokens[at - 1] != "%") {
-                true if depth == 0 => self.entity(token, statement).attributes.push("save".to_owned()),
-                true if is_array_in_implied_do => self.marks.push((token.to_owned(), "save")),
+                true if depth == 0 => self.entity(token, statement).attributes.extend([Attribute::Save]),
+                true if is_array_in_implied_do => self.mark(token, Attribute::Save),
                 _ => {}
             }
         }
@@ -328,17 +374,17 @@ impl Symbols {
         for pair in items(&tokens) {
             let [address, pointee] = items(inside(pair)?)[..] else { return None };
             self.entity(address.first()?, statement).ty =
-                Some(TypeName::Intrinsic { keyword: "integer".to_owned(), kind: None, bytes: Some(8) });
-            self.listed(statement, &pointee.concat(), "pointee")?;
+                Some(TypeName::Intrinsic { keyword: BasicType::Integer, kind: None, bytes: Some(8) });
+            self.listed(statement, &pointee.concat(), Attribute::Pointee)?;
         }
         Some(())
     }
 
     /// Reads `list` as that of a `dimension` statement, and gives its names the attribute.
-    fn listed(&mut self, statement: &Statement, list: &str, attribute: &str) -> Option<Vec<String>> {
+    fn listed(&mut self, statement: &Statement, list: &str, attribute: Attribute) -> Option<Vec<String>> {
         let list = Statement::classify(Line { text: format!("dimension{list}"), ..statement.line.clone() }, false);
         let names = self.declaration(statement, list.tree().ok()?)?;
-        names.iter().for_each(|name| self.entity(name, statement).attributes.push(attribute.to_owned()));
+        names.iter().for_each(|name| self.entity(name, statement).attributes.extend([attribute]));
         Some(names)
     }
 
@@ -349,7 +395,7 @@ impl Symbols {
             .collect();
         let parts: Vec<&str> = [""].into_iter().chain(marked.split('\n')).collect();
         for pair in parts.chunks_exact(2).filter(|pair| !pair[1].is_empty()) {
-            let members = self.listed(statement, pair[1].trim_matches(','), "common")?;
+            let members = self.listed(statement, pair[1].trim_matches(','), Attribute::Common)?;
             self.commons.entry(pair[0].to_owned()).or_default().extend(members);
         }
         Some(())

@@ -6,3 +6,4 @@ pub mod statement;
 pub mod structure;
 pub mod terms;
 pub mod tokens;
+pub mod words;

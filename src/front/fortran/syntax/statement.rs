@@ -4,8 +4,9 @@ use std::cell::OnceCell;
 
 use super::lines::Line;
 use super::tokens::{self, TYPES, is_name, outside, split, split_group};
+use super::words::Keyword;
 use crate::diagnostic::{Diagnostic, Result, error};
-use crate::front::syntax::Node;
+use crate::front::syntax::fortran::Node;
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,8 +40,7 @@ pub struct Statement {
     /// The construct's name.
     pub name: Option<String>,
     pub kind: Kind,
-    /// Without blanks. An assignment's is `=`.
-    pub keyword: &'static str,
+    pub keyword: Keyword,
     /// What follows the keyword.
     pub rest: String,
     /// What a guard governs.
@@ -51,36 +51,30 @@ pub struct Statement {
 }
 
 /// A word comes before any that it starts with.
-const KEYWORDS: [(Kind, &str); 13] = [
-    (Kind::EndUnit, "endprogram endmodule endsubmodule endsubroutine endfunction endprocedure"),
-    (Kind::EndInterface, "endinterface"),
-    (Kind::EndType, "endtype"),
-    (Kind::EndConstruct, "enddo endif endselect endwhere endforall endblock endassociate endcritical"),
-    (
-        Kind::Specification,
-        "endenum moduleprocedure use import implicit parameter common equivalence namelist data format entry \
-         enumerator enum sequence generic final public private include ignore_tkr",
-    ),
-    (Kind::Contains, "contains"),
-    (Kind::Interface, "interface abstractinterface"),
-    (Kind::Unit, "program module submodule blockdata"),
-    (Kind::Arm, "elseif elsewhere else case typeis classis classdefault"),
-    (
-        Kind::Declaration,
-        "integer real doubleprecision doublecomplex complex logical character byte type class procedure",
-    ),
-    (
-        Kind::Attribute,
-        "dimension allocatable pointer target optional value intent external intrinsic save volatile \
-         asynchronous contiguous protected bind attributes static automatic",
-    ),
-    (Kind::Opening, "do if selectcase selecttype selectrank where forall block associate critical"),
-    (
-        Kind::Action,
-        "call goto continue cycle exit return stop errorstop print write read allocate deallocate nullify open \
-         close inquire rewind backspace endfile flush pause",
-    ),
-];
+#[rustfmt::skip]
+const KEYWORDS: [(Kind, &[Keyword]); 13] = {
+    use Keyword::*;
+    [
+        (Kind::EndUnit, &[EndProgram, EndModule, EndSubmodule, EndSubroutine, EndFunction, EndProcedure]),
+        (Kind::EndInterface, &[EndInterface]),
+        (Kind::EndType, &[EndType]),
+        (Kind::EndConstruct, &[EndDo, EndIf, EndSelect, EndWhere, EndForall, EndBlock, EndAssociate, EndCritical]),
+        (Kind::Specification, &[EndEnum, ModuleProcedure, Use, Import, Implicit, Parameter, Common, Equivalence,
+            Namelist, Data, Format, Entry, Enumerator, Enum, Sequence, Generic, Final, Public, Private, Include,
+            IgnoreTkr]),
+        (Kind::Contains, &[Contains]),
+        (Kind::Interface, &[Interface, AbstractInterface]),
+        (Kind::Unit, &[Program, Module, Submodule, BlockData]),
+        (Kind::Arm, &[ElseIf, ElseWhere, Else, Case, TypeIs, ClassIs, ClassDefault]),
+        (Kind::Declaration, &[Integer, Real, DoublePrecision, DoubleComplex, Complex, Logical, Character, Byte, Type,
+            Class, Procedure]),
+        (Kind::Attribute, &[Dimension, Allocatable, Pointer, Target, Optional, Value, Intent, External, Intrinsic,
+            Save, Volatile, Asynchronous, Contiguous, Protected, Bind, Attributes, Static, Automatic]),
+        (Kind::Opening, &[Do, If, SelectCase, SelectType, SelectRank, Where, Forall, Block, Associate, Critical]),
+        (Kind::Action, &[Call, GoTo, Continue, Cycle, Exit, Return, Stop, ErrorStop, Print, Write, Read, Allocate,
+            Deallocate, Nullify, Open, Close, Inquire, Rewind, Backspace, EndFile, Flush, Pause]),
+    ]
+};
 const PREFIXES: [&str; 6] = ["pure", "impure", "elemental", "recursive", "non_recursive", "module"];
 
 impl Statement {
@@ -91,24 +85,23 @@ impl Statement {
             (name, rest) if rest.starts_with(':') && !rest.starts_with("::") => (Some(name.to_owned()), &rest[1..]),
             _ => (None, text.as_str()),
         };
-        let (kind, keyword, rest) = match assignment_sign(text) {
-            Some(sign) => (Kind::Action, sign, text),
-            None if text == "end" || text.starts_with("endblockdata") && name.is_none() && expects_procedure => {
-                (Kind::EndUnit, "end", "")
-            }
-            None if expects_procedure && !text.starts_with("moduleprocedure") && header(text).is_some() => {
-                (Kind::Procedure, "procedure", text)
-            }
-            None => {
-                let mut keywords =
-                    KEYWORDS.iter().flat_map(|(kind, words)| words.split(' ').map(move |word| (*kind, word)));
-                keywords.find_map(|(kind, word)| Some((kind, word, text.strip_prefix(word)?))).unwrap_or((
-                    Kind::Action,
-                    "",
-                    text,
-                ))
-            }
-        };
+        let (kind, keyword, rest) =
+            match assignment_sign(text) {
+                Some(sign) => (Kind::Action, sign, text),
+                None if text == "end" || text.starts_with("endblockdata") && name.is_none() && expects_procedure => {
+                    (Kind::EndUnit, Keyword::End, "")
+                }
+                None if expects_procedure && !text.starts_with("moduleprocedure") && header(text).is_some() => {
+                    (Kind::Procedure, Keyword::Procedure, text)
+                }
+                None => {
+                    let mut keywords =
+                        KEYWORDS.iter().flat_map(|(kind, words)| words.iter().map(move |word| (*kind, *word)));
+                    keywords
+                        .find_map(|(kind, word)| Some((kind, word, text.strip_prefix(word.spelling())?)))
+                        .unwrap_or((Kind::Action, Keyword::Unknown, text))
+                }
+            };
         let mut statement = Statement {
             line,
             name,
@@ -127,26 +120,32 @@ impl Statement {
     fn refine(&mut self) {
         let (group, after) = split_group(&self.rest);
         match self.keyword {
-            "type" if group.is_empty() => self.kind = Kind::TypeDefinition,
-            "if" if after == "then" => self.rest = group.to_owned(),
-            "if" if tokens::digit_count(after) > 0 => (self.kind, self.keyword) = (Kind::Action, "arithmeticif"),
-            "if" | "where" | "forall" if !after.is_empty() => {
+            Keyword::Type if group.is_empty() => self.kind = Kind::TypeDefinition,
+            Keyword::If if after == "then" => self.rest = group.to_owned(),
+            Keyword::If if tokens::digit_count(after) > 0 => {
+                (self.kind, self.keyword) = (Kind::Action, Keyword::ArithmeticIf)
+            }
+            Keyword::If | Keyword::Where | Keyword::Forall if !after.is_empty() => {
                 self.action = Some(Box::new(Statement::classify(
                     Line { label: None, text: after.to_owned(), ..self.line.clone() },
                     false,
                 )));
                 (self.kind, self.rest) = (Kind::Guard, group.to_owned());
             }
-            "elseif" | "elsewhere" | "case" => self.rest = group.to_owned(),
-            "do" => {
+            Keyword::ElseIf | Keyword::ElseWhere | Keyword::Case => self.rest = group.to_owned(),
+            Keyword::Do => {
                 let (label, rest) = self.rest.split_at(tokens::digit_count(&self.rest));
                 self.terminal = label.parse().ok();
                 let rest = rest.strip_prefix(',').unwrap_or(rest);
-                let form = ["dowhile", "doconcurrent"].into_iter().find_map(|keyword| {
-                    Some((keyword, rest.strip_prefix(&keyword[2..]).filter(|header| header.starts_with('('))?))
+                let form = [Keyword::DoWhile, Keyword::DoConcurrent].into_iter().find_map(|keyword| {
+                    Some((
+                        keyword,
+                        rest.strip_prefix(&keyword.spelling()["do".len()..])
+                            .filter(|header| header.starts_with('('))?,
+                    ))
                 });
                 (self.keyword, self.rest) =
-                    form.map_or(("do", rest.to_owned()), |(keyword, header)| (keyword, header.to_owned()));
+                    form.map_or((Keyword::Do, rest.to_owned()), |(keyword, header)| (keyword, header.to_owned()));
             }
             _ => {}
         }
@@ -171,7 +170,7 @@ impl Statement {
     }
 
     pub fn unreadable(&self) -> Box<Diagnostic> {
-        let tree = <Node>::parse(&format!("subroutine s\n{}\nend\n", self.normalised().unwrap_or_default()), |at| at);
+        let tree = Node::parse(&format!("subroutine s\n{}\nend\n", self.normalised().unwrap_or_default()), |at| at);
         tree.depth_fault(self.span()).unwrap_or_else(|| {
             error(self.span(), "acc2cu cannot read this Fortran")
                 .help("check that the host compiler accepts it; if so, write it more plainly")
@@ -187,7 +186,7 @@ impl Statement {
             } else {
                 (format!("subroutine s\n{text}\nend\n"), 1)
             };
-            let tree = <Node>::parse(&wrapped, |at| at);
+            let tree = Node::parse(&wrapped, |at| at);
             tree.named().next().filter(|_| !tree.has_error)?.named().nth(skipped).cloned()
         };
         self.tree.get_or_init(parse).as_ref().ok_or_else(|| self.unreadable())
@@ -201,37 +200,40 @@ impl Statement {
             (Kind::Procedure, _) => header(&self.rest)?,
             (Kind::Declaration, _) => {
                 let (parameters, rest) = split_type_parameters(&self.rest);
-                format!("{} {}", type_words(self.keyword, parameters), attributes_and_entities(rest))
+                format!("{} {}", type_words(self.keyword.spelling(), parameters), attributes_and_entities(rest))
             }
             (Kind::Attribute, keyword) => {
                 let (group, rest) = split_group(&self.rest);
                 format!("{keyword} {} {}", split(group).join(" "), attributes_and_entities(rest))
             }
-            (_, "enumerator") => format!("integer, parameter {}", attributes_and_entities(&self.rest)),
-            (_, "implicit") => format!("implicit {}", implicit_rules(&self.rest)?),
-            (_, "=" | "=>") => plain,
-            (_, "if" | "elseif" | "where" | "elsewhere" | "dowhile") => format!("if {plain} then\nend if"),
-            (_, "do") => format!("do {plain}\nend do"),
-            (_, "doconcurrent" | "forall") => format!(
+            (_, Keyword::Enumerator) => format!("integer, parameter {}", attributes_and_entities(&self.rest)),
+            (_, Keyword::Implicit) => format!("implicit {}", implicit_rules(&self.rest)?),
+            (_, Keyword::Assignment | Keyword::PointerAssignment) => plain,
+            (_, Keyword::If | Keyword::ElseIf | Keyword::Where | Keyword::ElseWhere | Keyword::DoWhile) => {
+                format!("if {plain} then\nend if")
+            }
+            (_, Keyword::Do) => format!("do {plain}\nend do"),
+            (_, Keyword::DoConcurrent | Keyword::Forall) => format!(
                 "do concurrent {}\nend do",
                 tokens::masked(&tokens, |at, depth| depth == 0
                     || tokens.get(at + 1) == Some(&":")
                         && matches!(tokens[at], "min" | "max" | "iand" | "ior" | "ieor" | "none"))
             ),
-            (_, "selectcase") => format!("select case {plain}\ncase default\nend select"),
-            (_, "case") => format!("select case (0)\ncase {plain}\nend select"),
-            (_, "associate") => format!("associate {plain}\nend associate"),
-            (_, "arithmeticif") => format!("if {plain}"),
+            (_, Keyword::SelectCase) => format!("select case {plain}\ncase default\nend select"),
+            (_, Keyword::Case) => format!("select case (0)\ncase {plain}\nend select"),
+            (_, Keyword::Associate) => format!("associate {plain}\nend associate"),
+            (_, Keyword::ArithmeticIf) => format!("if {plain}"),
             (_, keyword) => format!("{keyword} {plain}"),
         })
     }
 }
 
 /// `=` or `=>`, if all that stands before it is a variable and no list follows it.
-fn assignment_sign(text: &str) -> Option<&'static str> {
+fn assignment_sign(text: &str) -> Option<Keyword> {
     let tokens = split(text);
+    let signs = [Keyword::Assignment, Keyword::PointerAssignment].into_iter();
     let (sign, at) =
-        ["=", "=>"].into_iter().filter_map(|sign| Some((sign, outside(&tokens, sign)?))).min_by_key(|found| found.1)?;
+        signs.filter_map(|sign| Some((sign, outside(&tokens, sign.spelling())?))).min_by_key(|&(_, at)| at)?;
     let left: Vec<&str> =
         tokens::with_depths(&tokens[..at]).filter(|found| found.0 == 0).map(|found| found.1).collect();
     let continues =

@@ -11,8 +11,10 @@ use super::declarations::{Placement, Symbols};
 use super::lines::Line;
 use super::statement::{Kind, Statement};
 use super::tokens;
+use super::words::Keyword;
 use crate::diagnostic::Diagnostic;
 use crate::front::directive::Directive;
+use crate::front::syntax::fortran::Field;
 use crate::source::Span;
 
 /// Real programs nest a few dozen deep, and everything after this recurses.
@@ -67,8 +69,8 @@ impl Scope {
         self.symbols.get_or_init(|| Symbols::of(self))
     }
 
-    pub fn keyword(&self) -> &str {
-        self.header.as_ref().map_or("program", |header| header.keyword)
+    pub fn keyword(&self) -> Keyword {
+        self.header.as_ref().map_or(Keyword::Program, |header| header.keyword)
     }
 
     /// What a kernel or a device procedure contains is device code too.
@@ -81,7 +83,7 @@ impl Scope {
 
     /// Whether the first line of its procedure has one of these words before `subroutine` or `function`.
     pub fn has_prefix(self: &Rc<Self>, words: &[&str]) -> bool {
-        let procedure = self.outwards().find(|scope| scope.keyword() != "block");
+        let procedure = self.outwards().find(|scope| scope.keyword() != Keyword::Block);
         let header =
             procedure.as_ref().and_then(|scope| scope.header.as_ref()).filter(|first| first.kind == Kind::Procedure);
         let prefixes = header.and_then(|header| header.rest.split("subroutine").next()?.split("function").next());
@@ -208,7 +210,7 @@ impl Parser<'_> {
     fn unit(&mut self, header: Option<Statement>, parent: &Weak<Scope>, is_interface: bool) -> Rc<Scope> {
         let name = match &header {
             Some(header) if header.kind == Kind::Procedure => {
-                header.tree().ok().and_then(|tree| tree.field("name")).map(super::terms::name).unwrap_or_default()
+                header.tree().ok().and_then(|tree| tree.field(Field::Name)).map(super::terms::name).unwrap_or_default()
             }
             Some(header) => tokens::split_group(&header.rest).1.to_owned(),
             None => "main".to_owned(),
@@ -253,7 +255,7 @@ impl Parser<'_> {
             }
             let statement = Statement::classify(line, false);
             match statement.kind {
-                Kind::Unit if statement.keyword == "blockdata" => {}
+                Kind::Unit if statement.keyword == Keyword::BlockData => {}
                 Kind::Declaration | Kind::Attribute | Kind::Specification | Kind::Unit | Kind::Procedure => {
                     scope.specification.push(statement)
                 }
@@ -279,7 +281,8 @@ impl Parser<'_> {
                 | Kind::Arm
                 | Kind::EndConstruct => {
                     items.extend(
-                        landing(&statement).filter(|_| statement.kind == Kind::EndUnit || statement.keyword == "enddo"),
+                        landing(&statement)
+                            .filter(|_| statement.kind == Kind::EndUnit || statement.keyword == Keyword::EndDo),
                     );
                     self.pending = Some(statement);
                 }
@@ -293,7 +296,7 @@ impl Parser<'_> {
         let (terminal, mut last) = (opening.terminal, opening.line.clone());
         self.terminals.extend(terminal);
         let mut arms = Vec::new();
-        if opening.keyword == "block" {
+        if opening.keyword == Keyword::Block {
             items.push(Item::Block(Rc::new_cyclic(|block| {
                 let mut inner =
                     Scope { name: scope.name.clone(), header: Some(opening), parent: own.clone(), ..Scope::default() };
@@ -314,7 +317,7 @@ impl Parser<'_> {
         last = end.as_ref().map(|end| end.line.clone()).or(self.reached.clone()).unwrap_or(last);
         self.reached = last.label.filter(|label| self.terminals.contains(label)).map(|_| last.clone());
         items.extend((!arms.is_empty()).then_some(Item::Construct(Construct { arms, last, shares_end })));
-        items.extend(end.filter(|end| end.keyword != "enddo").as_ref().and_then(landing));
+        items.extend(end.filter(|end| end.keyword != Keyword::EndDo).as_ref().and_then(landing));
         self.depth -= 1;
     }
 

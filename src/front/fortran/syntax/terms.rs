@@ -8,7 +8,8 @@ use std::vec::IntoIter;
 use super::lines::Line;
 use super::statement::Statement;
 use super::tokens::MASK;
-use crate::front::syntax::Node;
+use super::words::{BasicType, Operator};
+use crate::front::syntax::fortran::{Field, Kind as NodeKind, Node};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Term {
@@ -20,8 +21,8 @@ pub enum Term {
     /// Subscripts or arguments.
     Apply(Box<Term>, Vec<Term>),
     Member(Box<Term>, String),
-    Unary(String, Box<Term>),
-    Binary(String, Box<Term>, Box<Term>),
+    Unary(Operator, Box<Term>),
+    Binary(Operator, Box<Term>, Box<Term>),
     /// Parentheses, which make a value of a variable.
     Group(Box<Term>),
     Constructor(Option<Box<TypeName>>, Vec<Term>),
@@ -38,7 +39,7 @@ pub enum Term {
 pub enum TypeName {
     /// `bytes` is the `8` of `real*8`.
     Intrinsic {
-        keyword: String,
+        keyword: BasicType,
         kind: Option<Term>,
         bytes: Option<u8>,
     },
@@ -53,7 +54,7 @@ pub fn name(node: &Node) -> String {
 
 impl TypeName {
     pub fn of(node: &Node) -> Option<TypeName> {
-        let selector = node.field("kind");
+        let selector = node.field(Field::Kind);
         let is_starred = selector.is_some_and(|selector| selector.text().starts_with('*'));
         let keyword: String = node
             .text()
@@ -62,21 +63,25 @@ impl TypeName {
             .filter(|letter| *letter != ' ')
             .collect();
         Some(match node.kind {
-            "intrinsic_type" if is_starred || keyword == "character" => TypeName::Intrinsic {
-                keyword,
+            NodeKind::IntrinsicType if is_starred || keyword == "character" => TypeName::Intrinsic {
+                keyword: keyword.parse().ok()?,
                 kind: None,
                 bytes: selector.and_then(|bytes| bytes.text()[1..].trim().parse().ok()),
             },
-            "intrinsic_type" => {
+            NodeKind::IntrinsicType => {
                 let kind = selector
                     .and_then(|selector| selector.named().next())
-                    .map(|kind| Term::of(kind.field("value").unwrap_or(kind)));
-                TypeName::Intrinsic { keyword, kind: kind.map_or(Some(None), |kind| kind.map(Some))?, bytes: None }
+                    .map(|kind| Term::of(kind.field(Field::Value).unwrap_or(kind)));
+                TypeName::Intrinsic {
+                    keyword: keyword.parse().ok()?,
+                    kind: kind.map_or(Some(None), |kind| kind.map(Some))?,
+                    bytes: None,
+                }
             }
-            "derived_type" if keyword == "class" => {
-                TypeName::Polymorphic(node.field("name").map(name).unwrap_or_default())
+            NodeKind::DerivedType if keyword == "class" => {
+                TypeName::Polymorphic(node.field(Field::Name).map(name).unwrap_or_default())
             }
-            "derived_type" => TypeName::Derived(node.field("name").map(name).unwrap_or_default()),
+            NodeKind::DerivedType => TypeName::Derived(node.field(Field::Name).map(name).unwrap_or_default()),
             _ => TypeName::Procedure,
         })
     }
@@ -84,7 +89,7 @@ impl TypeName {
 
 enum Piece {
     Operand(Term),
-    Operator(String),
+    Operator(Operator),
 }
 
 impl Term {
@@ -95,7 +100,7 @@ impl Term {
 
     pub fn parse_tokens(tokens: &[&str]) -> Option<Term> {
         let text = format!("x={}", tokens.concat());
-        Term::of(Statement::classify(Line { text, ..Line::default() }, false).tree().ok()?.field("right")?)
+        Term::of(Statement::classify(Line { text, ..Line::default() }, false).tree().ok()?.field(Field::Right)?)
     }
 
     pub fn all<'a>(nodes: impl Iterator<Item = &'a Node>) -> Option<Vec<Term>> {
@@ -105,7 +110,7 @@ impl Term {
     pub fn of(node: &Node) -> Option<Term> {
         let part = |at: usize| Term::of(node.named().nth(at)?).map(Box::new);
         Some(match node.kind {
-            "number_literal" | "boolean_literal" => match node.text().split_once('_') {
+            NodeKind::NumberLiteral | NodeKind::BooleanLiteral => match node.text().split_once('_') {
                 Some((value, kind)) => {
                     let kind = kind
                         .strip_prefix(MASK)
@@ -114,25 +119,28 @@ impl Term {
                 }
                 None => Term::Literal(node.text().to_owned(), None),
             },
-            "string_literal" => Term::Text(node.text().to_owned()),
-            "complex_literal" => Term::Complex(part(0)?, part(1)?),
-            "identifier" => Term::Name(name(node)),
-            "call_expression" => Term::Apply(part(0)?, Term::all(node.child("argument_list")?.named())?),
-            "derived_type_member_expression" => Term::Member(part(0)?, name(node.child("type_member")?)),
-            "parenthesized_expression" => Term::Group(part(0)?),
-            "array_literal" => {
-                Term::Constructor(node.field("type").and_then(TypeName::of).map(Box::new), Term::all(node.loose())?)
-            }
-            "implied_do_loop_expression" => {
-                let control = node.child("loop_control_expression")?;
+            NodeKind::StringLiteral => Term::Text(node.text().to_owned()),
+            NodeKind::ComplexLiteral => Term::Complex(part(0)?, part(1)?),
+            NodeKind::Identifier => Term::Name(name(node)),
+            NodeKind::CallExpression => Term::Apply(part(0)?, Term::all(node.child(NodeKind::ArgumentList)?.named())?),
+            NodeKind::DerivedTypeMemberExpression => Term::Member(part(0)?, name(node.child(NodeKind::TypeMember)?)),
+            NodeKind::ParenthesizedExpression => Term::Group(part(0)?),
+            NodeKind::ArrayLiteral => Term::Constructor(
+                node.field(Field::Type).and_then(TypeName::of).map(Box::new),
+                Term::all(node.loose())?,
+            ),
+            NodeKind::ImpliedDoLoopExpression => {
+                let control = node.child(NodeKind::LoopControlExpression)?;
                 Term::ImpliedDo(
                     Term::all(node.named().filter(|item| *item != control))?,
                     name(control.named().next()?),
                     Term::all(control.named().skip(1))?,
                 )
             }
-            "keyword_argument" => Term::Keyword(name(node.field("name")?), Box::new(Term::of(node.field("value")?)?)),
-            "extent_specifier" => {
+            NodeKind::KeywordArgument => {
+                Term::Keyword(name(node.field(Field::Name)?), Box::new(Term::of(node.field(Field::Value)?)?))
+            }
+            NodeKind::ExtentSpecifier => {
                 let (mut bounds, mut at) = ([None, None, None], 0);
                 for child in &node.children {
                     if child.is_named {
@@ -143,7 +151,7 @@ impl Term {
                 }
                 Term::Range(Box::new(bounds))
             }
-            "assumed_size" | "assumed_rank" => Term::Star,
+            NodeKind::AssumedSize | NodeKind::AssumedRank => Term::Star,
             _ => {
                 let mut pieces = Vec::new();
                 flatten(node, &mut pieces)?;
@@ -179,11 +187,11 @@ impl Term {
 fn is_operation(node: &Node) -> bool {
     matches!(
         node.kind,
-        "math_expression"
-            | "unary_expression"
-            | "logical_expression"
-            | "relational_expression"
-            | "concatenation_expression"
+        NodeKind::MathExpression
+            | NodeKind::UnaryExpression
+            | NodeKind::LogicalExpression
+            | NodeKind::RelationalExpression
+            | NodeKind::ConcatenationExpression
     )
 }
 
@@ -191,36 +199,13 @@ fn flatten(node: &Node, pieces: &mut Vec<Piece>) -> Option<()> {
     for child in Some(node).filter(|node| is_operation(node))?.children.iter() {
         match child.kind {
             _ if is_operation(child) => flatten(child, pieces)?,
-            kind if !child.is_named || kind == "user_defined_operator" => {
-                pieces.push(Piece::Operator(modern(child.text()).to_owned()))
+            kind if !child.is_named || kind == NodeKind::UserDefinedOperator => {
+                pieces.push(Piece::Operator(child.text().into()))
             }
             _ => pieces.push(Piece::Operand(Term::of(child)?)),
         }
     }
     Some(())
-}
-
-pub fn modern(sign: &str) -> &str {
-    let old = [".eq.", ".ne.", ".lt.", ".le.", ".gt.", ".ge.", ".xor."].iter().position(|known| *known == sign);
-    old.map_or(sign, |at| ["==", "/=", "<", "<=", ">", ">=", ".neqv."][at])
-}
-
-const SUM: u8 = 8;
-const POWER: u8 = 10;
-
-fn strength(sign: &str) -> u8 {
-    match sign {
-        "**" => POWER,
-        "*" | "/" => 9,
-        "+" | "-" => SUM,
-        "//" => 7,
-        "==" | "/=" | "<" | "<=" | ">" | ">=" => 6,
-        ".not." => 5,
-        ".and." => 4,
-        ".or." => 3,
-        ".eqv." | ".neqv." => 2,
-        _ => 1,
-    }
 }
 
 /// The longest expression whose operators bind at least as tightly as `least`.
@@ -229,14 +214,14 @@ fn grouped(pieces: &mut Peekable<IntoIter<Piece>>, least: u8) -> Option<Term> {
         Piece::Operand(term) => term,
         // After another operator, gfortran gives a sign only the next factor.
         Piece::Operator(sign) => {
-            let binds = if strength(&sign) == 1 { POWER + 1 } else { least.max(strength(&sign) + 1) };
+            let binds = if matches!(sign, Operator::Defined(_)) { u8::MAX } else { least.max(sign.precedence() + 1) };
             Term::Unary(sign, Box::new(grouped(pieces, binds)?))
         }
     };
     while let Some(Piece::Operator(sign)) =
-        pieces.next_if(|piece| matches!(piece, Piece::Operator(sign) if strength(sign) >= least))
+        pieces.next_if(|piece| matches!(piece, Piece::Operator(sign) if sign.precedence() >= least))
     {
-        let right = grouped(pieces, (strength(&sign) + 1).min(POWER))?;
+        let right = grouped(pieces, (sign.precedence() + 1).min(Operator::Power.precedence()))?;
         left = Term::Binary(sign, Box::new(left), Box::new(right));
     }
     Some(left)

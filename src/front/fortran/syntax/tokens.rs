@@ -1,5 +1,7 @@
 //! Splits a statement without blanks into tokens, and spaces them out again for tree-sitter.
 
+use super::words::Operator;
+
 /// Put before every name of the user's, since the grammar reserves words and Fortran does not.
 pub const MASK: &str = "n_";
 
@@ -147,5 +149,21 @@ pub fn generic_name(text: &str) -> String {
     let text = text.replace(' ', "");
     text.strip_prefix("operator(")
         .and_then(|rest| rest.strip_suffix(')'))
-        .map_or(text.clone(), |sign| format!("operator({})", super::terms::modern(sign)))
+        .map_or(text.clone(), |sign| Operator::from(sign).generic_name())
+}
+
+/// The items of a list, split at the commas outside brackets.
+pub fn items<'a, 't>(tokens: &'a [&'t str]) -> Vec<&'a [&'t str]> {
+    let (mut items, mut rest) = (Vec::new(), tokens);
+    while !rest.is_empty() {
+        let end = outside(rest, ",").unwrap_or(rest.len());
+        items.push(&rest[..end]);
+        rest = &rest[(end + 1).min(rest.len())..];
+    }
+    items
+}
+
+/// What stands in the parentheses that `tokens` start with.
+pub fn inside<'a, 't>(tokens: &'a [&'t str]) -> Option<&'a [&'t str]> {
+    (tokens.first() == Some(&"(")).then(|| &tokens[1..outside(tokens, ")").unwrap_or(tokens.len())])
 }

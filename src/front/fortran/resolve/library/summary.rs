@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::front::fortran::syntax::lines::Line;
 use crate::front::fortran::syntax::structure::Scope;
+use crate::front::fortran::syntax::words::Keyword;
 use crate::front::{Environment, digest_of, mark_of};
 use crate::options::Options;
 use crate::source::{FileId, Span};
@@ -42,15 +43,16 @@ pub struct Version {
 /// gfortran's name for the file of a module or a submodule: `NAME`, or `ANCESTOR@NAME`. `None` for any other unit.
 pub fn module_name(unit: &Scope) -> Option<String> {
     match unit.keyword() {
-        "module" => Some(unit.name.clone()),
-        "submodule" => Some(format!("{}@{}", unit.header.as_ref()?.names().next()?, unit.name)),
+        Keyword::Module => Some(unit.name.clone()),
+        Keyword::Submodule => Some(format!("{}@{}", unit.header.as_ref()?.names().next()?, unit.name)),
         _ => None,
     }
 }
 
 /// The [`module_name`] of what a submodule extends.
 pub fn parent_name(unit: &Scope) -> Option<String> {
-    let names: Vec<&str> = unit.header.as_ref().filter(|header| header.keyword == "submodule")?.names().collect();
+    let names: Vec<&str> =
+        unit.header.as_ref().filter(|header| header.keyword == Keyword::Submodule)?.names().collect();
     Some(names.split_last()?.1.join("@"))
 }
 
