@@ -67,6 +67,7 @@ pub struct Accesses {
     pub(super) counters: BTreeMap<Label, Counter>,
     pub(super) symbols: Symbols,
     pub(super) aliases: PointerAliases,
+    pub(super) over_budget: std::cell::RefCell<crate::ir::VarSet>,
 }
 
 impl Accesses {
@@ -97,6 +98,11 @@ impl Accesses {
     /// different subscripts mean different elements.
     pub fn is_only_indexed(&self, array: VarId) -> bool {
         self.aliases.of(array).next().is_none() && self.to(array, None).all(|access| access.route == Route::Direct)
+    }
+
+    /// The arrays about which a question has so far got the safe answer, for want of budget.
+    pub fn over_budget(&self) -> crate::ir::VarSet {
+        self.over_budget.borrow().clone()
     }
 
     /// Whether the access is sure to touch every element that its constraints allow.
@@ -286,7 +292,13 @@ impl<'a> Walker<'a> {
     fn run(mut self, stmts: &[Stmt]) -> (Accesses, Vec<Probe>) {
         self.list(stmts);
         (
-            Accesses { all: self.all, counters: self.counters, symbols: self.values.symbols, aliases: self.aliases },
+            Accesses {
+                all: self.all,
+                counters: self.counters,
+                symbols: self.values.symbols,
+                aliases: self.aliases,
+                over_budget: Default::default(),
+            },
             self.probes,
         )
     }

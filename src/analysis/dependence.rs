@@ -94,6 +94,22 @@ impl Nest {
         self.graph.edge_weights().filter(move |dependence| dependence.carrier == Some(label))
     }
 
+    /// Whether no loop of the nest carries a dependence.
+    pub fn carries_none(&self) -> bool {
+        self.graph.edge_weights().all(|dependence| dependence.carrier.is_none())
+    }
+
+    /// Edges between the statements of the outermost loop's body, with a path wherever there is a dependence.
+    pub fn part_edges(&self) -> Vec<(usize, usize)> {
+        let part = |node| self.graph[node as NodeIndex].part;
+        self.graph.raw_edges().iter().filter_map(|edge| part(edge.source()).zip(part(edge.target()))).collect()
+    }
+
+    /// Every dependence, for a picture of the graph.
+    pub fn dependences(&self) -> Vec<Dependence> {
+        self.graph.edge_weights().cloned().collect()
+    }
+
     /// The array that is written. The other access names the same one, unless a pointer may join the two.
     pub fn array(&self, dependence: &Dependence) -> VarId {
         self.accesses.all[if dependence.kind == Kind::Anti { dependence.sink } else { dependence.source }].place.var

@@ -23,6 +23,8 @@ pub struct Verdict {
     pub copied_in: VarSet,
     /// Arrays on which only the user's assertion says that iterations do not meet.
     pub believed: VarSet,
+    /// Arrays that are obstacles because their analysis ran out of its budget.
+    pub over_budget: VarSet,
     /// What the launcher must test first.
     pub assumptions: Vec<Expr>,
     /// An assumption concerns an offset, and not merely the length of a row.
