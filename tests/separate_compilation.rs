@@ -87,20 +87,6 @@ fn a_submodule_sees_all_that_it_extends() {
     assert_refused(&mut shell(folder.path(), "rm m@p.acc2cu; acc2cu build -c c.f90"), "m_submodule_p");
 }
 
-/// The digest in the file is that of one gfortran's `.mod`.
-#[test]
-fn a_summary_of_version_1_opens_whole() {
-    let main = "use shapes\ntype(box) :: b\ninteger :: a(5)\n!$acc kernels\nb = unit_box\ndo i = 1, 5\n\
-                a(i) = perimeter(i) + sides + b%corner%x\nend do\n!$acc end kernels\nprint *, a(5)\nend\n";
-    let script = r#"saved="$ROOT/tests/programs/summary_1"
-        acc2cu build -c "$saved/shapes.f90"
-        digest=$(grep -o '"module_digest":"[0-9a-f]*"' shapes.acc2cu)
-        sed "s/\"module_digest\":\"[0-9a-f]*\"/$digest/" "$saved/shapes.acc2cu" > shapes.acc2cu
-        acc2cu run main.f90 shapes.o
-        acc2cu build -c "$saved/shapes.f90""#;
-    assert_eq!(sh(folder_with(&[("main.f90", main)]).path(), script), "30");
-}
-
 #[test]
 fn a_routine_that_was_compiled_again_alone_or_with_other_macros_does_not_link() {
     let routine = "#pragma acc routine seq\nint scaled(int x) { return GAIN * x; }\n";

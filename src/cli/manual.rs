@@ -7,12 +7,13 @@ use clap_mangen::roff::{Roff, bold, roman};
 
 use super::Cli;
 
-const FLAGS: [(&str, &str); 13] = [
+const FLAGS: [(&str, &str); 14] = [
     ("-o PATH", "Where the output goes"),
     ("-c", "Compile, and do not link"),
     ("--target gpu|emulator", "The back end"),
     ("--verify", "Run each region on the host too, and stop at the first difference"),
     ("--reproducible", "Give floating-point sums the same bits on any card and schedule"),
+    ("--plain", "One straightforward kernel for each loop nest, to be maintained by hand"),
     ("--sections inclusive|length", "How C's a[x:y] is read, instead of deciding for each file"),
     ("--format text|json|dot", "What `explain` prints"),
     ("-gpu=cc90,fma,time", "The architecture, fused multiply-add, a profile at exit"),

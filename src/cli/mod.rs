@@ -1,9 +1,10 @@
-//! The commands. What follows a command's name is a compiler's command line, which `invocation` reads.
+//! The commands. What follows a command's name is a compiler's command line, which `flags` reads.
 
+mod cmake;
+mod flags;
 mod gcc;
-pub mod invocation;
 mod manual;
-pub mod pgi;
+mod pgi;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -12,8 +13,8 @@ use std::process::ExitCode;
 use clap::{Args, Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::driver::{self, Result, cmake};
-use invocation::Invocation;
+use crate::driver::invocation::Invocation;
+use crate::driver::{self, Result};
 
 /// Translates C and Fortran with PGI Accelerator directives, OpenACC or CUDA Fortran to CUDA C
 #[derive(Parser)]
@@ -70,17 +71,17 @@ pub fn run() -> Result<ExitCode> {
     let is_called = |names: &[&str]| names.iter().any(|name| Path::new(&called_as).ends_with(name));
     let is_fortran_driver = is_called(&pgi::FORTRAN_DRIVERS);
     if is_fortran_driver || is_called(&pgi::C_DRIVERS) {
-        driver::build(&Invocation { is_fortran_driver, ..Invocation::parse(arguments.collect())? })?;
+        driver::build(&Invocation { is_fortran_driver, ..flags::parse(arguments.collect())? })?;
         return Ok(ExitCode::SUCCESS);
     }
-    let read = |line: CommandLine| Invocation::parse(line.arguments);
+    let read = |line: CommandLine| flags::parse(line.arguments);
     match Cli::parse().command {
         Command::Translate(line) => driver::translate(&read(line)?)?,
         Command::Build(line) => driver::build(&read(line)?)?,
         Command::Run(line) => return driver::run(read(line)?),
         Command::Explain(line) => driver::explain(&read(line)?)?,
         Command::Tune(line) => driver::tune(read(line)?)?,
-        Command::Info(Info { cmake_dir: true, .. }) => cmake::print_package_folder()?,
+        Command::Info(Info { cmake_dir: true, .. }) => driver::cmake::print_package_folder()?,
         Command::Info(Info { completions: Some(shell), .. }) => driver::print(manual::completions(shell))?,
         Command::Info(Info { man: true, .. }) => driver::print(manual::man_page())?,
         Command::Info(_) => driver::info()?,

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use acc2cu::Summary;
 use acc2cu::options::Language;
 
+use super::invocation::{Input, Invocation};
 use super::process::{self, words};
 use super::{Result, Translated, commands, compile, link, output, print, toolchain};
-use crate::cli::invocation::{Input, Invocation};
 
 pub fn build(invocation: &Invocation) -> Result<()> {
     if !invocation.queries.is_empty() || (invocation.inputs.is_empty() && invocation.host_flags.contains(&"-v".into()))

@@ -1,18 +1,15 @@
 //! What the CMake package runs; cmake/acc2cuTarget.cmake says when.
-//!
-//! A command line arrives in a file, one argument a line, since only there does CMake evaluate it for a language.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use acc2cu::options::Language;
-use clap::Subcommand;
 
 use super::files::Disk;
+use super::invocation::{Invocation, Target};
 use super::process::{self, Words, words};
 use super::{Result, commands, compile, depfile, link, output, print, runtime, toolchain};
-use crate::cli::invocation::{Invocation, Target};
 
 const PACKAGE: [(&str, &str); 2] = [
     ("acc2cuConfig.cmake", include_str!("../../packaging/data/share/cmake/acc2cu/acc2cuConfig.cmake")),
@@ -20,34 +17,6 @@ const PACKAGE: [(&str, &str); 2] = [
 ];
 /// A definition is the one thing that reaches a compiler launcher unchanged under every generator.
 const JOIN_FLAG: &str = "-DACC2CU_JOIN=";
-
-#[derive(Subcommand)]
-pub enum Step {
-    /// Copies the runtime into `folder`, and prints what to link
-    Runtime {
-        folder: PathBuf,
-        #[arg(long)]
-        fortran: bool,
-        #[arg(long)]
-        shared: bool,
-        #[arg(last = true)]
-        options: Vec<OsString>,
-    },
-    /// Prints the host compiler's flags for a source with that name
-    HostFlags {
-        folder: PathBuf,
-        name: PathBuf,
-        #[arg(last = true)]
-        options: Vec<OsString>,
-    },
-    /// Writes the host file, and beside it the kernels' object
-    Translate { command_line: PathBuf, others: PathBuf, host: PathBuf },
-    /// Runs the host compiler, and joins the kernels to its object
-    Compile {
-        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-        command: Vec<OsString>,
-    },
-}
 
 /// The folder keeps its name when acc2cu is upgraded in place.
 pub fn print_package_folder() -> Result<()> {
@@ -62,30 +31,18 @@ pub fn print_package_folder() -> Result<()> {
     print(as_lines(&words![folder]))
 }
 
-impl Step {
-    pub fn run(self) -> Result<()> {
-        match self {
-            Step::Runtime { folder, fortran, shared, options } => {
-                print(as_lines(&copy_runtime(&Invocation::parse(options)?, &folder, fortran, shared)?))
-            }
-            Step::HostFlags { folder, name, options } => {
-                let invocation = Invocation::parse(options)?;
-                let language = invocation.options.language(&name).ok_or("neither C nor Fortran")?;
-                let flags = commands::host_flags(&invocation, language, &folder, Path::to_owned);
-                let modules = if language == Language::C { Words::new() } else { words!["-I", folder] };
-                print(as_lines(&[flags, modules, words!["-fno-lto"]].concat()))
-            }
-            Step::Translate { command_line, others, host } => translate(&command_line, &others, &host),
-            Step::Compile { command } => compile_and_join(command),
-        }
-    }
+pub fn print_host_flags(invocation: &Invocation, folder: &Path, name: &Path) -> Result<()> {
+    let language = invocation.options.language(name).ok_or("neither C nor Fortran")?;
+    let flags = commands::host_flags(invocation, language, folder, Path::to_owned);
+    let modules = if language == Language::C { Words::new() } else { words!["-I", folder] };
+    print(as_lines(&[flags, modules, words!["-fno-lto"]].concat()))
 }
 
 fn as_lines(words: &[OsString]) -> Vec<u8> {
     words.iter().flat_map(|word| [word.as_bytes(), b"\n"].concat()).collect()
 }
 
-fn read_lines(path: &Path) -> Result<Words> {
+pub fn read_lines(path: &Path) -> Result<Words> {
     let text = output::read(path)?;
     Ok(text
         .split(|&byte| byte == b'\n')
@@ -94,21 +51,13 @@ fn read_lines(path: &Path) -> Result<Words> {
         .collect())
 }
 
-fn read_command_line(path: &Path) -> Result<Invocation> {
-    let ungrouped = |word: OsString| match word.as_bytes().strip_prefix(b"SHELL:") {
-        Some(group) => group.split(|&byte| byte == b' ').map(|part| OsStr::from_bytes(part).to_owned()).collect(),
-        None => vec![word],
-    };
-    Invocation::parse(read_lines(path)?.into_iter().flat_map(ungrouped).filter(|word| !word.is_empty()).collect())
-}
-
 /// What depends on the file is then not built again.
 fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
     if std::fs::read(path).is_ok_and(|old| old == bytes) { Ok(()) } else { output::write(path, bytes) }
 }
 
-/// A build tree must outlast the cache. The first word that it returns is for programs that use MPI.
-fn copy_runtime(invocation: &Invocation, folder: &Path, has_fortran: bool, is_shared: bool) -> Result<Words> {
+/// A build tree must outlast the cache. It prints what to link; the first word is for programs that use MPI.
+pub fn copy_runtime(invocation: &Invocation, folder: &Path, has_fortran: bool, is_shared: bool) -> Result<()> {
     let target = invocation.target.unwrap_or(Target::Gpu);
     let place = |name: &str, bytes: &[u8]| {
         output::make_folder(output::folder_of(&folder.join(name)))?;
@@ -130,15 +79,20 @@ fn copy_runtime(invocation: &Invocation, folder: &Path, has_fortran: bool, is_sh
         linked.push(copy(&modules.join(runtime::LIBRARY), "libacc2cu_modules.a")?);
     }
     linked.push(copy(&library, runtime::LIBRARY)?);
-    Ok([linked, link::other_libraries(invocation, target, is_shared)?].concat())
+    print(as_lines(&[linked, link::other_libraries(invocation, target, is_shared)?].concat()))
 }
 
-/// `others` lists the command lines of the sources that this one may call into.
-fn translate(command_line: &Path, others: &Path, host: &Path) -> Result<()> {
-    let (invocation, listed) = (read_command_line(command_line)?, read_lines(others)?);
-    // One that cannot be read is of a source that is still to be generated.
-    let (files, others): (Vec<&Path>, Vec<Invocation>) =
-        listed.iter().filter_map(|file| Some((Path::new(file), read_command_line(file.as_ref()).ok()?))).unzip();
+/// How CMake compiles one source.
+pub struct CommandLine {
+    /// What it was read from.
+    pub file: PathBuf,
+    pub invocation: Invocation,
+}
+
+/// `others` are of the sources that this one may call into.
+pub fn translate(own: CommandLine, others: Vec<CommandLine>, host: &Path) -> Result<()> {
+    let CommandLine { file: command_line, invocation } = own;
+    let (files, others): (Vec<_>, Vec<_>) = others.into_iter().map(|other| (other.file, other.invocation)).unzip();
     let path = invocation.sources.first().ok_or(format!("{} names no source", command_line.display()))?;
     let source = super::translate_one(Disk::new(&invocation, path, &others))?;
 
@@ -160,8 +114,8 @@ fn translate(command_line: &Path, others: &Path, host: &Path) -> Result<()> {
     output::write(&host.with_extension("join"), &as_lines(&parts))?;
 
     let dependencies = &source.outcome.dependencies;
-    let is_used = |(_, other): &(&&Path, &Invocation)| other.sources.iter().any(|its| dependencies.contains(its));
-    let flags = files.iter().zip(&others).filter(is_used).map(|(file, _)| *file);
+    let is_used = |(_, other): &(&PathBuf, &Invocation)| other.sources.iter().any(|its| dependencies.contains(its));
+    let flags = files.iter().zip(&others).filter(is_used).map(|(file, _)| file.as_path());
     let summaries = source.disk.summaries_read.borrow();
     let needed =
         dependencies.iter().chain(summaries.iter()).map(PathBuf::as_path).filter(|path| path.is_file()).chain(flags);
@@ -172,7 +126,7 @@ fn translate(command_line: &Path, others: &Path, host: &Path) -> Result<()> {
     }
 }
 
-fn compile_and_join(mut command: Words) -> Result<()> {
+pub fn compile_and_join(mut command: Words) -> Result<()> {
     let list = command.extract_if(.., |word| link::after(word, JOIN_FLAG).is_some()).last();
     let parts = list.as_ref().and_then(|word| link::after(word, JOIN_FLAG)).map(|list| read_lines(list.as_ref()));
     let parts = parts.transpose()?.unwrap_or_default();

@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 use acc2cu::Linking;
 use acc2cu::options::{Form, Language};
 
+use super::invocation::{Foreign, Invocation, OLDEST_ARCHITECTURE, Target};
 use super::process::{Words, words};
 use super::{Result, runtime, toolchain};
-use crate::cli::invocation::{Foreign, Invocation, Target};
-use crate::cli::pgi::OLDEST_ARCHITECTURE;
 
 /// OpenACC 2.7, and version 1.3 of PGI's model.
 pub const MACROS: [&str; 2] = ["-D_OPENACC=201811", "-D_ACCEL=201011"];

@@ -9,9 +9,9 @@ use acc2cu::{Linking, Summary, Translation};
 
 use super::depfile::Depfile;
 use super::generated::{self, File, Folder};
+use super::invocation::{Foreign, Invocation, Target};
 use super::process::{self, Words, words};
 use super::{Result, Translated, assembler, commands, output, runtime, tell};
-use crate::cli::invocation::{Foreign, Invocation, Target};
 
 pub struct Job<'a> {
     pub invocation: &'a Invocation,

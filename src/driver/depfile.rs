@@ -7,9 +7,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::compile::Job;
+use super::invocation::Invocation;
 use super::process::{Words, words};
 use super::{Result, output, runtime};
-use crate::cli::invocation::Invocation;
 
 /// Stands for the object in the compiler's own file.
 const PLACEHOLDER: &str = "acc2cu-object";

@@ -4,8 +4,8 @@ use std::io::IsTerminal;
 
 use acc2cu::report::{explain, graph};
 
+use super::invocation::{Format, Invocation};
 use super::{Result, Translated, print};
-use crate::cli::invocation::{Format, Invocation};
 
 pub fn explain(invocation: &Invocation) -> Result<()> {
     let sources = super::translate_all(invocation)?;

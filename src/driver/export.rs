@@ -9,10 +9,10 @@ use acc2cu::report::listing;
 use minijinja::context;
 
 use super::generated::{self, File, Folder};
+use super::invocation::{Input, Invocation, Target};
 use super::output::absolute;
 use super::process::{Words, words};
 use super::{Result, commands, link, output, runtime, tell, toolchain};
-use crate::cli::invocation::{Input, Invocation, Target};
 
 const RUNTIME_FOLDER: &str = "acc2cu-runtime";
 const MAKEFILE: &str = "Makefile";

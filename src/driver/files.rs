@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use acc2cu::options::{Language, Options};
 use acc2cu::{Files, Summary};
 
+use super::invocation::Invocation;
 use super::process::{self, words};
 use super::{Failure, commands, output, runtime, toolchain};
-use crate::cli::invocation::Invocation;
 
 pub struct Disk<'a> {
     pub invocation: &'a Invocation,

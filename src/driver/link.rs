@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use acc2cu::options::Language;
 
+use super::invocation::{Input, Invocation, Target};
 use super::process::{self, Words, words};
 use super::{Result, commands, conflicts, mpi, output, runtime, toolchain};
-use crate::cli::invocation::{Input, Invocation, Target};
 
 /// A shared library that holds the runtime exports it.
 const RUNTIME_SYMBOL: &[u8] = b"acc2cu_data_end";

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::invocation::{Input, Invocation};
 use super::{Result, interrupts};
-use crate::cli::invocation::{Input, Invocation};
 
 const MOST_SOURCE_BYTES: u64 = 32 << 20;
 

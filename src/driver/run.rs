@@ -3,9 +3,9 @@
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitCode;
 
+use super::invocation::{Invocation, Target};
 use super::process::{self, words};
 use super::{Result, build, output, tell, toolchain};
-use crate::cli::invocation::{Invocation, Target};
 
 pub fn run(mut invocation: Invocation) -> Result<ExitCode> {
     if invocation.only_compiles || invocation.output.is_some() {

@@ -3,9 +3,9 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use super::invocation::Target;
 use super::process::{self, Words, words};
 use super::{Result, commands, output, toolchain};
-use crate::cli::invocation::Target;
 
 /// Each path under runtime/ with its text. build.rs lists them.
 pub const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/runtime_files.rs"));

@@ -7,8 +7,8 @@ use std::process::{Command, Stdio};
 use acc2cu::tuning::{self, Choice, Entry};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::invocation::{Invocation, Target};
 use super::{Result, Translated, build, output, print, process, warn};
-use crate::cli::invocation::{Invocation, Target};
 
 const THREADS: [i64; 3] = [128, 256, 512];
 const ITERATIONS: [i64; 4] = [1, 2, 4, 8];
@@ -29,6 +29,9 @@ pub fn tune(mut invocation: Invocation) -> Result<()> {
     super::require_sources(&invocation)?;
     if invocation.only_compiles || invocation.output.is_some() {
         return Err("`tune` writes only FILE.tune beside each source, so it takes neither -c nor -o".into());
+    }
+    if invocation.options.is_plain {
+        return Err("plain kernels are never tuned, so `tune` does not take --plain".into());
     }
     invocation.sources.iter().try_for_each(|source| require_replaceable(&tuning::path_for(source)))?;
     if invocation.target == Some(Target::Emulator) {
