@@ -102,6 +102,7 @@ impl Builder {
             return Some(Expr::call(Function::Procedure(id), operands, ty));
         }
         let result = ty.map(|ty| self.vars.local(&format!("{}_result", procedure.name), ty));
+        self.vars.temporaries.extend(result);
         self.stmts.push(Stmt::call(self.span, Callee::Procedure(id), arguments, result));
         result.map(|result| self.vars.read(result))
     }

@@ -220,6 +220,8 @@ pub struct Vars {
     pub volatile: VarSet,
     /// Scalars with which acc2cu watches a loop, and of which reports say nothing.
     pub unreported: VarSet,
+    /// Scalars that lowering made up to hold a result, and that the emitted code need not keep.
+    pub temporaries: VarSet,
     /// The lines of each `atomic` construct's statements.
     pub atomics: Vec<Span>,
 }
@@ -232,7 +234,7 @@ impl Vars {
 
     /// Makes what is known of `original` hold for a variable that stands in for it.
     pub fn inherit(&mut self, copy: VarId, original: VarId) {
-        for set in [&mut self.volatile, &mut self.unreported, &mut self.addressed] {
+        for set in [&mut self.volatile, &mut self.unreported, &mut self.addressed, &mut self.temporaries] {
             set.extend(set.contains(&original).then_some(copy));
         }
         self.aliased_parameters.extend(self[original].may_have_other_name().then_some(copy));

@@ -24,9 +24,12 @@ mod share;
 pub mod simplify;
 mod speculation;
 mod spill;
+mod stops;
 pub mod strides;
+mod temporaries;
 #[cfg(test)]
 mod tests;
+pub mod tidy;
 mod wraps;
 
 use inline::restore::Expansions;
@@ -53,6 +56,7 @@ pub const CALLS: &[Pass] = passes![
     "captures": |it| captures::lift(it.body, it.vars),
     "unused-parameters": |it| captures::drop_unused_parameters(it.body, it.vars),
     "by-value": |it| by_value::pass_scalars(it.body, it.vars),
+    "stops": |it| stops::hand_back(it.body, it.vars),
     "inline": |it| it.found.expansions = inline::run(it.body, it.facts.has_c_semantics, it.vars)?,
     "footprints": |it| footprints::bound_arguments(it.body, it.vars),
     "lane-masks": |it| lane_masks::find(it.body, it.vars),

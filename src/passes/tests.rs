@@ -3,7 +3,7 @@
 use super::inline::restore::Surroundings;
 use super::*;
 use crate::analysis::dependence::Nest;
-use crate::ir::{text, visit};
+use crate::ir::{calls, text, visit};
 
 /// Runs the listed passes up to the named one. The host reads its arrays afterwards, and the scalar `total`.
 fn listed(name: &str, body: &mut Vec<Stmt>, vars: &mut Vars) -> Option<Findings> {
@@ -40,6 +40,15 @@ fn unlisted(name: &str, body: &mut Vec<Stmt>, vars: &mut Vars) {
             let (inputs, special) = (visit::reads(body), named("checked"));
             let inputs = inputs.into_iter().filter(|&var| vars[var].host().is_some()).collect();
             expansions.restore(body, &Surroundings { inputs, special, workspaces: VarSet::new(), mapped: Vec::new() });
+        }
+        "temporaries" => {
+            vars.temporaries = vars.ids().filter(|&var| vars[var].name.ends_with("_result")).collect();
+            temporaries::remove(
+                body,
+                &VarSet::new(),
+                &temporaries::pure_among(&calls::reached(body, vars).into_iter().collect(), vars),
+                vars,
+            );
         }
         "simplify" => simplify::fold(body),
         "strides" => strides::fit(&mut [body], vars),

@@ -194,13 +194,13 @@ impl<'a> Parser<'a> {
             return StmtKind::Declare(self.var());
         } else if self.tokens.accept("leave") {
             return StmtKind::Leave(self.labels[self.tokens.take()]);
-        } else if self.tokens.accept("print") {
+        } else if let Some(action) = self.tokens.accept_from(&[("print", Action::Print), ("abort", Action::Abort)]) {
             self.tokens.expect("(");
             let items = self.separated(")", |parser| match parser.tokens.peek(0).starts_with('"') {
                 true => Item::Text(parser.tokens.take().trim_matches('"').into()),
                 false => Item::Number(parser.expr()),
             });
-            return StmtKind::Effect(Box::new(Effect::request(Action::Print, items)));
+            return StmtKind::Effect(Box::new(Effect::request(action, items)));
         }
         self.vars.atomics.extend(self.tokens.accept("atomic").then_some(span));
         let target = (self.tokens.peek(0) != "call").then(|| self.place());

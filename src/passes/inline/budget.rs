@@ -99,9 +99,7 @@ fn own_obstacle(id: ProcedureId, vars: &Vars) -> Option<Obstacle> {
     let of_statement = |stmt: &Stmt| {
         let is_shared = |var: VarId| matches!(vars[var].origin, Origin::Shared { .. });
         let what = match &stmt.kind {
-            StmtKind::Effect(effect) if matches!(effect.callee, Callee::Request(_)) => {
-                "a statement that prints or stops"
-            }
+            StmtKind::Effect(effect) if matches!(effect.callee, Callee::Request(_)) => "a statement that prints",
             StmtKind::Effect(effect) if effect.is_for_warp() => "an operation of a whole warp",
             _ if vars.atomic_around(stmt.span).is_some() => "an `atomic` construct",
             _ if stmt.exprs().into_iter().flat_map(Expr::reads).chain(stmt.target()).any(is_shared) => "a shared array",

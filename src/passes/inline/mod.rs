@@ -9,7 +9,8 @@ mod budget;
 pub mod restore;
 
 use binding::Binding;
-use budget::{Budget, Obstacle};
+pub use budget::Budget;
+use budget::Obstacle;
 use restore::{Expansion, Expansions};
 
 use super::{simplify, strides};
