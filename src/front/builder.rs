@@ -1,13 +1,15 @@
 //! What both front ends share while they lower one directive's code.
 
+use std::collections::HashMap;
+
 use super::directive::Variable;
 use super::procedures::Procedures;
 use crate::diagnostic::{Diagnostic, Result, unsupported};
 use crate::ir::flow::Flow;
 use crate::ir::print::Printer;
 use crate::ir::{
-    BinaryOp, Construct, Effect, Expr, ExprKind, Host, Origin, Place, Spelling, Stmt, StmtKind, Type, VarId, VarSet,
-    Vars, visit,
+    BinaryOp, Construct, Effect, Expr, ExprKind, Host, Origin, Place, Spelling, Stmt, StmtKind, Type, Var, VarId,
+    VarSet, Vars, visit,
 };
 use crate::source::Span;
 
@@ -28,6 +30,29 @@ pub struct Builder {
     pub jagged: Vec<String>,
     /// One more of those has been found, so lowering must start again.
     pub found_jagged: Option<String>,
+    names: Names,
+}
+
+/// Finds the host's variables by their designators, and the constants by their names.
+#[derive(Default)]
+struct Names {
+    known: HashMap<String, Vec<VarId>>,
+    /// How many of the variables have been looked at.
+    count: usize,
+}
+
+impl Names {
+    fn find(&mut self, name: &str, vars: &Vars, test: impl Fn(&Var) -> bool) -> Option<VarId> {
+        for var in (std::mem::replace(&mut self.count, vars.ids().len())..self.count).map(|at| VarId(at as u32)) {
+            let name = match &vars[var].origin {
+                Origin::Host(host) => &host.designator,
+                Origin::Constant(_) => &vars[var].name,
+                _ => continue,
+            };
+            self.known.entry(name.clone()).or_default().push(var);
+        }
+        self.known.get(name)?.iter().copied().find(|&var| test(&vars[var]))
+    }
 }
 
 /// A front end, as directives see it. Texts are read in the scope of the current statement.
@@ -84,6 +109,7 @@ impl Builder {
             invariants: Vec::new(),
             jagged: Vec::new(),
             found_jagged: None,
+            names: Names::default(),
         }
     }
 
@@ -153,7 +179,9 @@ impl Builder {
 
     /// A scalar that the host computes at the directive.
     pub fn host_value(&mut self, name: &str, designator: String, ty: Type) -> Expr {
-        let known = self.vars.find_host(&designator);
+        let known = self
+            .names
+            .find(&designator, &self.vars, |var| var.host().is_some_and(|host| host.designator == designator));
         let host = Host { designator, has_no_address: true, ..Host::default() };
         let var = known.unwrap_or_else(|| self.vars.scalar(name, ty, Origin::Host(host)));
         self.vars.read(var)
@@ -177,20 +205,21 @@ impl Builder {
         );
     }
 
-    /// The host's text for a subscript that chooses the pointer `name`.
-    pub fn invariant(&mut self, subscript: &Expr, name: &str) -> Result<String> {
-        let is_obscure = |part: &Expr| match &part.kind {
+    /// Whether the host can evaluate a subscript at the directive.
+    pub fn is_known_to_host(&self, subscript: &Expr) -> bool {
+        !subscript.any(&|part| match &part.kind {
             _ if part.constant().is_some() => false,
             ExprKind::Var(var) => self.vars[*var].host().is_none_or(|host| host.import.is_some()),
-            kind => {
+            ExprKind::Convert(_) | ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..) => {
                 !part.ty.is_int()
-                    || !matches!(
-                        kind,
-                        ExprKind::Convert(_) | ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..)
-                    )
             }
-        };
-        if subscript.any(&is_obscure) {
+            _ => true,
+        })
+    }
+
+    /// The host's text for a subscript that chooses the pointer `name`.
+    pub fn invariant(&mut self, subscript: &Expr, name: &str) -> Result<String> {
+        if !self.is_known_to_host(subscript) {
             return Err(self.varies(name));
         }
         self.invariants.push((subscript.reads(), name.to_owned()));
@@ -208,12 +237,8 @@ impl Builder {
     }
 
     pub fn named_constant(&mut self, name: &str, ty: Type, value: i64) -> Expr {
-        let is_it = |&var: &VarId| {
-            self.vars[var].name == name
-                && matches!(self.vars[var].origin, Origin::Constant(known) if known == value)
-                && self.vars[var].ty == ty
-        };
-        let var = self.vars.ids().find(is_it);
+        let is_it = |var: &Var| matches!(var.origin, Origin::Constant(known) if known == value) && var.ty == ty;
+        let var = self.names.find(name, &self.vars, is_it);
         let var = var.unwrap_or_else(|| self.vars.scalar(name, ty, Origin::Constant(value)));
         self.vars.read(var)
     }
@@ -261,16 +286,21 @@ impl Builder {
 /// A scalar that is assigned before any read needs no declaration, and one would make a nest imperfect.
 pub fn drop_needless_declarations(stmts: &mut Vec<Stmt>, vars: &Vars) {
     visit::lists_mut(stmts, &mut |list| {
-        let mut exposed = VarSet::new();
-        for at in (0..list.len()).rev() {
-            if matches!(list[at].kind, StmtKind::Declare(var) if !vars[var].is_array() && !exposed.contains(&var)) {
-                list.remove(at);
+        let is_scalar = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Declare(var) if !vars[var].is_array());
+        let Some(first) = list.iter().position(is_scalar) else { return };
+        let (mut exposed, mut kept) = (VarSet::new(), Vec::new());
+        for stmt in list.drain(first..).rev() {
+            if is_scalar(&stmt) && visit::declared(stmt.alone()).is_disjoint(&exposed) {
                 continue;
             }
-            let flow = Flow::of(list[at].alone());
-            let may_skip = !visit::escapes(list[at].alone()).is_empty();
-            exposed = &flow.exposed | &if may_skip { exposed } else { &exposed - &flow.assigned };
+            let flow = Flow::of(stmt.alone());
+            if visit::escapes(stmt.alone()).is_empty() {
+                flow.assigned.iter().for_each(|var| _ = exposed.remove(var));
+            }
+            exposed.extend(flow.exposed);
+            kept.push(stmt);
         }
+        list.extend(kept.into_iter().rev());
     });
 }
 

@@ -9,7 +9,6 @@ mod linking;
 mod liveness;
 mod markers;
 mod openmp;
-#[allow(dead_code)]
 mod procedures;
 mod syntax;
 

@@ -34,7 +34,7 @@ pub fn parse(
         .borrow_mut()
         .extend(directive::dialect_claim(&program.directives, environment.options.sections));
     let is_whole_program = spelling.legacy || program.scopes.definition("main").is_some();
-    let uses_runtime = program.scopes.lookup("acc_copyin", usize::MAX - 1).is_some();
+    let uses_runtime = program.scopes.at_file_scope("acc_copyin").is_some();
     let data_may_be_present = !is_whole_program
         || environment.options.managed
         || uses_runtime

@@ -132,6 +132,19 @@ impl Directive {
         directive
     }
 
+    /// A `data` construct that moves some of a compute construct's variables. `None` if it would move nothing.
+    pub fn data_construct(&self, mut keep: impl FnMut(&Variable) -> bool) -> Option<Directive> {
+        let mut data = Directive { name: "data".to_owned(), kind: Kind::Data, has_loop: false, ..self.clone() };
+        data.clauses.retain_mut(|clause| match clause.name.as_str() {
+            "copy" | "copyin" | "copyout" | "create" | "attach" => {
+                clause.variables.retain(|variable| clause.name == "attach" || keep(variable));
+                !clause.variables.is_empty()
+            }
+            name => matches!(name, "if" | "async" | "wait"),
+        });
+        data.clauses.iter().any(|clause| !matches!(clause.name.as_str(), "if" | "async" | "wait")).then_some(data)
+    }
+
     /// The procedure that a `routine` has the device call instead.
     pub fn bound_name(&self) -> Option<&str> {
         Some(self.clause("bind")?.size()?.trim_matches(['"', '\'']))

@@ -47,7 +47,12 @@ impl Copy {
                 .map_or_else(|| Expr::binary(BinaryOp::Max, length, Expr::int(0)), |length| Expr::int(length.max(0)))
         };
         let bounds = self.section.iter().map(|bounds| (bounds.0.clone(), extent(bounds)));
-        let own = Var { dims: Dim::packed_like(shared, bounds.collect()), origin: Origin::Local, ..shared.clone() };
+        let own = Var {
+            dims: Dim::packed_like(shared, bounds.collect()),
+            origin: Origin::Local,
+            member: None,
+            ..shared.clone()
+        };
         let own = builder.vars.add(own);
         visit::rename(body, self.shared, own);
         for (choosers, _) in builder.invariants.iter_mut().filter(|(choosers, _)| choosers.contains(&self.shared)) {

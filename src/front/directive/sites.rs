@@ -1,12 +1,14 @@
 //! Makes a [`Site`] of a directive and the code that it governs.
 
+use std::collections::BTreeSet;
+
 use super::{Clause, Directive, Kind, Subscript, Variable, gangs, loops, private, settings};
 use crate::diagnostic::{Result, error};
 use crate::front::builder::{Builder, Lowering, drop_needless_declarations};
 use crate::ir::print::Printer;
 use crate::ir::{
-    Anchor, Bounds, Construct, DataClause, Expr, Lifetime, Motion, Order, Region, Site, SiteKind, Stmt, StmtKind,
-    VarId, visit,
+    Anchor, Bounds, Construct, DataClause, Effect, Expr, Lifetime, Motion, Order, ProcedureId, ReductionOp, Region,
+    Site, SiteKind, Stmt, StmtKind, VarId, calls, visit,
 };
 use crate::options::Sections;
 use crate::source::Span;
@@ -131,21 +133,14 @@ fn region(
             .collect::<Result<Vec<_>>>()?;
         gangs::repeat_redundant(&mut body, &gangs, &reduced.into_iter().flatten().collect(), lowering.builder())?;
     }
-    visit::walk_mut(&mut body, &mut |stmt| {
-        let StmtKind::For(counted) = &mut stmt.kind else { return };
-        let is_innermost = !visit::all(&counted.body)
-            .iter()
-            .any(|inner| inner.as_for().is_some_and(|inner| inner.hints.span.is_some()));
-        let hints = &mut counted.hints;
-        if hints.span.is_some() {
-            hints.reductions.extend(&reductions);
-            hints.is_width_of_construct = hints.width.is_none();
-            hints.width = hints.width.or(width.filter(|_| is_innermost));
-            if reduces_array && hints.order == Order::Independent {
-                hints.order = Order::Analysed;
-            }
+    let (vars, mut with_directives) = (&mut lowering.builder().vars, BTreeSet::new());
+    let for_loops = ForLoops { reductions: &reductions, reduces_array, width };
+    for id in calls::reached(&body, vars) {
+        if for_loops.apply(&mut vars.procedure_mut(id).body, &with_directives) {
+            with_directives.insert(id);
         }
-    });
+    }
+    for_loops.apply(&mut body, &with_directives);
     for stmt in &mut body {
         match &mut stmt.kind {
             StmtKind::For(counted) if counted.hints.most_blocks.is_none() => {
@@ -188,6 +183,36 @@ fn region(
     })
 }
 
+/// What a construct's clauses say about each loop that has a directive.
+struct ForLoops<'a> {
+    reductions: &'a [(VarId, ReductionOp)],
+    reduces_array: bool,
+    width: Option<i64>,
+}
+
+impl ForLoops<'_> {
+    /// Returns whether `stmts` run such a loop. The procedures `with_directives` are known to.
+    fn apply(&self, stmts: &mut [Stmt], with_directives: &BTreeSet<ProcedureId>) -> bool {
+        let mut is_found = false;
+        for stmt in stmts {
+            let has_inner =
+                stmt.bodies_mut().into_iter().fold(false, |found, body| self.apply(body, with_directives) | found);
+            let callee = stmt.as_effect().and_then(Effect::procedure);
+            is_found |= has_inner || callee.is_some_and(|callee| with_directives.contains(&callee));
+            let StmtKind::For(counted) = &mut stmt.kind else { continue };
+            let Some(hints) = Some(&mut counted.hints).filter(|hints| hints.span.is_some()) else { continue };
+            is_found = true;
+            hints.reductions.extend(self.reductions);
+            hints.is_width_of_construct = hints.width.is_none();
+            hints.width = hints.width.or(self.width.filter(|_| !has_inner));
+            if self.reduces_array && hints.order == Order::Independent {
+                hints.order = Order::Analysed;
+            }
+        }
+        is_found
+    }
+}
+
 fn data_clauses(lowering: &mut impl Lowering, directive: &Directive) -> Result<Vec<DataClause>> {
     let mut clauses = Vec::new();
     for clause in &directive.clauses {
@@ -200,6 +225,8 @@ fn data_clauses(lowering: &mut impl Lowering, directive: &Directive) -> Result<V
             "deviceptr" => Motion::InPlace,
             "present" => Motion::Present,
             "delete" => Motion::Delete,
+            "attach" if lowering.builder().construct.is_none() => Motion::Attach,
+            "detach" => Motion::Detach,
             "host" => Motion::UpdateHost,
             "device" => Motion::UpdateDevice,
             _ => continue,
@@ -214,6 +241,8 @@ fn data_clauses(lowering: &mut impl Lowering, directive: &Directive) -> Result<V
             for var in lowering.variables(variable)? {
                 let declared = &lowering.builder().vars[var];
                 let is_ignored = declared.host().is_none_or(|host| host.has_no_address || host.on_device)
+                    || (matches!(motion, Motion::Attach | Motion::Detach)
+                        && declared.host().is_some_and(|host| host.base_pointer.is_none()))
                     || (!declared.is_array()
                         && (motion == Motion::InPlace || (directive.is_legacy && motion == Motion::Create)));
                 if !is_ignored {

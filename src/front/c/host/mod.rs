@@ -1,20 +1,22 @@
 //! Walks the host code, and makes a site of each directive that needs a call there.
 
+mod addresses;
 mod anchors;
 mod host_data;
 
-use super::lower::Lowering;
+use super::lower::{Findings, Lowering};
 use super::resolve::program::Program;
-use super::resolve::routines::Programs;
+use super::resolve::routines::{Programs, accessor};
 use super::resolve::scopes;
+use super::syntax::name;
 use crate::diagnostic::{Diagnostic, Result, error};
 use crate::front::builder::with_rows_found;
 use crate::front::directive::sites::{self, Surroundings};
 use crate::front::directive::{Directive, Kind as DirectiveKind};
 use crate::front::syntax::c::{Field, Kind, Node};
 use crate::front::{Environment, hidden, openmp};
-use crate::ir::{Anchor, Lifetime, Site, Unit};
-use crate::source::HostText;
+use crate::ir::{Anchor, Lifetime, Piece, Rewrite, Site, Unit};
+use crate::source::{HostText, Sources, Span};
 use anchors::Original;
 
 /// `unit` with the sites of the main program.
@@ -32,10 +34,7 @@ pub fn with_sites<'a>(
         let named = function.field(Field::Declarator).and_then(scopes::declared_name);
         walk.host_code(
             function,
-            &Surroundings {
-                procedure: named.map(scopes::name).unwrap_or_default().to_owned(),
-                ..Surroundings::default()
-            },
+            &Surroundings { procedure: named.map(name).unwrap_or_default().to_owned(), ..Surroundings::default() },
         );
     }
 
@@ -48,6 +47,7 @@ pub fn with_sites<'a>(
             walk.diagnostics.extend(outcome.err().map(|fault| *fault));
         }
     }
+    walk.add_accessors(host);
     walk.unit
 }
 
@@ -83,6 +83,25 @@ impl<'a> Walk<'a> {
         node.named().for_each(|child| self.host_code(child, inner.as_ref().unwrap_or(around)));
     }
 
+    /// The functions stand at the end of the file, where every name is declared and none is hidden.
+    fn add_accessors(&mut self, host: &HostText) {
+        let (accessed, end) = (self.programs.accessed.take(), host.bytes.len());
+        let head = |name: &String| format!("static __attribute__((unused)) void *{}(void)", accessor(name));
+        let declarations = accessed.iter().map(|name| format!("{};", head(name)));
+        let definitions = accessed
+            .iter()
+            .map(|name| format!("#undef {name}\n{} {{ return __extension__(void *)&{name}; }}", head(name)));
+        let span = Span::line(Sources::MAIN, 1);
+        let rewrite = |at: usize, lines: Vec<String>| Rewrite {
+            range: at..at,
+            span,
+            pieces: lines.into_iter().map(Piece::Statement).collect(),
+        };
+        if !accessed.is_empty() {
+            self.unit.rewrites.extend([rewrite(0, declarations.collect()), rewrite(end, definitions.collect())]);
+        }
+    }
+
     fn add(&mut self, mut site: Site) {
         site.anchor.macros = self.programs.main.macros_in(&site.vars);
         self.unit.sites.push(site);
@@ -93,14 +112,8 @@ impl<'a> Walk<'a> {
         Ok(Anchor { directive: bytes, ..Anchor::default() })
     }
 
-    fn lowering(
-        &self,
-        directive: &Directive,
-        position: usize,
-        code: Option<&Node>,
-        around: &Surroundings,
-    ) -> Lowering<'a> {
-        Lowering::new(self.programs, self.environment, self.unit.spelling, directive, position, code, around)
+    fn lowering(&self, directive: &Directive, position: usize, around: &Surroundings) -> Lowering<'a> {
+        Lowering::new(self.programs, self.environment, self.unit.spelling, directive, position, around)
     }
 
     fn at_file_scope(&mut self, token: usize, directive: &Directive) -> Result<()> {
@@ -113,7 +126,7 @@ impl<'a> Walk<'a> {
         let around =
             Surroundings { procedure: "file".to_owned(), lifetime: Some(Lifetime::Program), ..Surroundings::default() };
         let site = sites::site(
-            &mut self.lowering(directive, position, None, &around),
+            &mut self.lowering(directive, position, &around),
             directive,
             &around,
             self.anchor(token, directive)?,
@@ -161,26 +174,26 @@ impl<'a> Walk<'a> {
         }
         if directive.kind == DirectiveKind::HostData {
             return self.host_data(
-                &mut self.lowering(directive, position, None, &around),
+                &mut self.lowering(directive, position, &around),
                 directive,
                 &around.procedure,
                 anchor,
             );
         }
-        let lower = |lowering: &mut Lowering| {
+        let lower = |findings: &Findings, lowering: &mut Lowering| {
             if let DirectiveKind::Compute(_) = directive.kind {
-                if governed.has_error {
-                    return Err(lowering.unreadable(governed));
-                }
-                lowering.builder.stmts = if directive.has_loop {
-                    lowering.governed_loop(directive, governed)?
-                } else {
-                    lowering.body(Some(governed))?
-                };
+                lowering.region(directive, governed, findings)?;
             }
             sites::site(lowering, directive, &around, anchor.clone())
         };
-        let (site, mut lowering) = with_rows_found(|| self.lowering(directive, position, Some(node), &around), lower)?;
+        let start = || self.lowering(directive, position, &around);
+        let (mut site, mut lowering) =
+            Findings::settle(|findings| with_rows_found(start, |lowering| lower(findings, lowering)))?;
+        site.vars.types.assertions = lowering.layouts.assertions();
+        self.check_addresses(&lowering, directive)?;
+        if lowering.follows_addresses() {
+            self.hold_data(node, directive, governed, &around, &anchor)?;
+        }
         self.add(site);
         self.diagnostics.append(&mut lowering.builder.warnings);
         Ok(())

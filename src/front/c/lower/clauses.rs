@@ -3,7 +3,8 @@
 use super::Lowering;
 use super::objects::{Home, Object, Step};
 use super::types::{CType, Extent};
-use crate::diagnostic::{Result, error};
+use super::variables::{Form, Key};
+use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::{self, Builder};
 use crate::front::directive::{Subscript, Variable};
 use crate::front::syntax::c::Node;
@@ -40,27 +41,34 @@ impl builder::Lowering for Lowering<'_> {
         let vars = &self.builder.vars;
         let is_its =
             |var: VarId| vars[var].host().is_some_and(|host| host.structure.as_ref() == Some(&variable.designator));
-        let through_arrow = self.variables.iter().filter(|(key, _)| key.ends_with("->")).map(|(_, &var)| var);
-        through_arrow.filter(|&var| vars[var].is_array() && is_its(var)).collect::<VarSet>().into_iter().collect()
+        let through_arrow =
+            self.variables.iter().filter(|(key, _)| key.form == Form::ThroughArrow).map(|(_, &var)| var);
+        let is_array_of_values = |var: VarId| vars[var].is_array() && !matches!(vars[var].ty, Type::Struct { .. });
+        through_arrow.filter(|&var| is_array_of_values(var) && is_its(var)).collect::<VarSet>().into_iter().collect()
     }
 
     fn variables(&mut self, variable: &Variable) -> Result<Vec<VarId>> {
         let node = self.parsed(&variable.designator)?;
         let mut object = self.object(&node)?;
-        if let CType::Pointer { .. } = object.ty {
-            if object.is_local() {
-                return Ok(Vec::new());
-            }
-            object = self.pointee(&object)?;
+        let is_pointer = matches!(object.ty, CType::Pointer { .. });
+        if object.is_pointee() || matches!(object.ty, CType::FunctionPointer(_)) {
+            return Ok(Vec::new());
+        }
+        if is_pointer && object.own().is_some() {
+            let is_variable = variable.section.is_empty() && self.holds_address(&object);
+            return is_variable.then(|| Ok(self.place(&object)?.var)).into_iter().collect();
+        }
+        if is_pointer {
+            object = self.host_pointee(&object)?;
         }
         // The region's own analysis moves a single row.
         if object.is_in_row() {
             return Ok(Vec::new());
         }
-        let mut rank = usize::from(matches!(self.type_of_designator(&variable.designator)?, CType::Pointer { .. }));
+        let mut rank = usize::from(is_pointer);
         loop {
-            object = match object.ty.clone() {
-                CType::Array(element, extent) => object.then(Step::Index(Expr::int(0), extent), (*element).clone()),
+            object = match object.ty {
+                CType::Array(..) => object.element(Expr::int(0)),
                 CType::Pointer { .. } if variable.section.len() > rank => object.row(),
                 _ => break,
             };
@@ -68,20 +76,14 @@ impl builder::Lowering for Lowering<'_> {
         }
         match &object.ty {
             CType::Scalar(_) => Ok(vec![self.place(&object)?.var]),
-            _ if self.builder.construct.is_some() => {
-                let subscripts = object.subscripts().len();
-                let keys = self.scalars(&object)?.into_iter().map(|scalar| scalar.key());
-                let keys = keys.flat_map(|key| [key.clone() + "->", key]);
-                Ok(keys
-                    .filter_map(|key| {
-                        self.variables.get(&key).copied().filter(|_| subscripts == 0 || !key.ends_with("->"))
-                    })
-                    .collect())
-            }
+            _ if self.builder.construct.is_some() => self.variables_in_use(&object),
             _ if object.is_in_row() => {
-                Err(error(self.builder.span, format!("the rows of `{}` do not hold numbers", variable.designator))
-                    .at(&variable.designator)
-                    .help("move each row with a directive of its own"))
+                let rows = self.rows_of_bytes(&object).ok_or_else(|| {
+                    unsupported(self.builder.span, format!("this section of `{}`", variable.designator))
+                        .at(&variable.designator)
+                        .help("move each row with a directive of its own")
+                })?;
+                Ok(vec![self.builder.vars.add(rows)])
             }
             _ => Ok(vec![self.bytes(&object, &variable.designator)]),
         }
@@ -92,6 +94,20 @@ impl Lowering<'_> {
     pub fn type_of_designator(&mut self, designator: &str) -> Result<CType> {
         let node = self.parsed(designator)?;
         self.type_of(&node)
+    }
+
+    /// The variables that the region has for the parts of an object, and for all of it if its address is taken.
+    fn variables_in_use(&mut self, object: &Object) -> Result<Vec<VarId>> {
+        let whole = (matches!(object.ty, CType::Struct(_)) && self.is_in_memory(object)).then(|| object.clone());
+        let mut keys = Vec::new();
+        for part in self.scalars(object)?.into_iter().chain(whole) {
+            keys.push(Key { object: part.key(), form: Form::Plain });
+            if object.subscripts().is_empty() {
+                keys.push(Key { object: part.key(), form: Form::ThroughArrow });
+                keys.push(Key { object: part.as_array_of_one().key(), form: Form::Plain });
+            }
+        }
+        Ok(keys.iter().filter_map(|key| self.variables.get(key).copied()).collect())
     }
 
     fn parsed(&self, text: &str) -> Result<Node> {
@@ -120,6 +136,7 @@ impl Lowering<'_> {
             designator: format!("{}{designator}", if rank == 0 { "&" } else { "" }),
             shown_as: Some(designator.to_owned()),
             is_opaque: true,
+            base_pointer: object.base_pointer(),
             ..Host::default()
         };
         self.builder.vars.add(Var {

@@ -3,15 +3,17 @@
 use std::rc::Rc;
 
 use super::Lowering;
-use super::objects::{Home, Object, Root, Step, guard};
+use super::function_pointers::Code;
+use super::objects::{Home, Object};
 use super::types::{CType, Extent};
 use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
-use crate::front::c::resolve::scopes::{Meaning, name};
-use crate::front::c::resolve::usage::bare;
+use crate::front::c::resolve::routines::Definition;
+use crate::front::c::resolve::scopes::Meaning;
 use crate::front::c::syntax::literals;
+use crate::front::c::syntax::{bare, name};
 use crate::front::syntax::c::{Field, Kind, Node};
-use crate::ir::{Aliasing, BinaryOp, Expr, For, Function, Runtime, Stmt, Type, UnaryOp};
+use crate::ir::{BinaryOp, Expr, Function, Runtime, Type, UnaryOp};
 
 #[derive(Clone)]
 pub enum Value {
@@ -20,9 +22,28 @@ pub enum Value {
     /// Points at the object.
     Pointer(Object),
     Object(Object),
+    /// A function, or a pointer to one.
+    Code(Code),
 }
 
-fn binary_operator(sign: &str) -> Option<BinaryOp> {
+impl Value {
+    /// What a variable of type `ty` stands for when it holds `held`.
+    pub fn of_type(ty: &CType, held: Expr, name: &str) -> Value {
+        match ty {
+            CType::Pointer { to, .. } => {
+                Value::Pointer(Object::first(name, Home::Pointee(held), (**to).clone(), Extent::Unknown))
+            }
+            CType::FunctionPointer(signature) => Value::Code(Code::At(held, signature.clone())),
+            _ => Value::Number(held),
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Value::Number(number) if number.constant() == Some(0))
+    }
+}
+
+pub fn binary_operator(sign: &str) -> Option<BinaryOp> {
     use BinaryOp::*;
     let all = [Add, Sub, Mul, Div, Rem, BitAnd, BitOr, BitXor, Shl, Shr, Eq, Ne, Lt, Le, Gt, Ge, And, Or];
     all.into_iter().find(|&op| crate::ir::print::operator(op).is_some_and(|(_, known)| known == sign))
@@ -47,18 +68,15 @@ fn arithmetic(op: BinaryOp, left: Expr, right: Expr) -> Expr {
 }
 
 impl Lowering<'_> {
-    pub fn part<'n>(&self, node: &'n Node, field: Field) -> Result<&'n Node> {
-        node.field(field).ok_or_else(|| self.unreadable(node))
-    }
-
     pub fn number(&mut self, node: &Node) -> Result<Expr> {
         let value = self.value(node)?;
         self.as_number(value)
     }
 
-    pub fn as_number(&self, value: Value) -> Result<Expr> {
+    pub fn as_number(&mut self, value: Value) -> Result<Expr> {
         match value {
             Value::Number(number) => Ok(number),
+            Value::Code(code) => self.code_address(code),
             Value::Pointer(object) | Value::Object(object) => {
                 Err(unsupported(self.builder.span, format!("this use of `{}` as a value", object.name()))
                     .at(&object.root.name))
@@ -71,18 +89,6 @@ impl Lowering<'_> {
         Ok(match self.value(node)? {
             Value::Pointer(object) => self.is_not_null(&object)?,
             value => self.as_number(value)?.to(Type::Bool),
-        })
-    }
-
-    fn is_not_null(&mut self, target: &Object) -> Result<Expr> {
-        Ok(match &target.root.home {
-            _ if target.is_in_row() => {
-                return Err(unsupported(self.builder.span, format!("a test of a pointer in `{}`", target.root.name)));
-            }
-            Home::Behind { way, .. } => guard(way).map_or(Expr::bool(true), |all| {
-                self.builder.host_value(&format!("has_{}", target.root.name), format!("{all} != 0"), Type::Bool)
-            }),
-            _ => Expr::bool(true),
         })
     }
 
@@ -99,6 +105,7 @@ impl Lowering<'_> {
             }
             Value::Pointer(object) => CType::pointer(object.ty),
             Value::Object(object) => object.ty,
+            Value::Code(code) => CType::FunctionPointer(self.signature_of(&code)?),
         })
     }
 
@@ -111,9 +118,8 @@ impl Lowering<'_> {
     pub fn loaded(&mut self, value: Value) -> Result<Value> {
         let Value::Object(object) = value else { return Ok(value) };
         Ok(match object.ty.clone() {
-            CType::Array(element, extent) => {
-                Value::Pointer(object.then(Step::Index(Expr::int(0), extent), (*element).clone()))
-            }
+            CType::Array(..) => Value::Pointer(object.element(Expr::int(0))),
+            CType::FunctionPointer(signature) => Value::Code(self.loaded_code(&object, signature)?),
             CType::Pointer { .. } => Value::Pointer(self.pointee(&object)?),
             CType::Struct(_) => Value::Object(object),
             _ => Value::Number(self.place(&object)?.read(&self.builder.vars)),
@@ -169,8 +175,14 @@ impl Lowering<'_> {
             Kind::CastExpression => self.cast(self.part(node, Field::Type)?, self.part(node, Field::Value)?)?,
             Kind::SizeofExpression => Value::Number(self.size(node)?),
             Kind::CallExpression => self.call(node)?,
-            Kind::PointerExpression if sign == "&" => Value::Pointer(self.object(self.part(node, Field::Argument)?)?),
-            Kind::PointerExpression => Value::Object(self.target(self.part(node, Field::Argument)?)?),
+            Kind::PointerExpression => match (sign, self.evaluate(self.part(node, Field::Argument)?)?) {
+                ("&", Value::Object(object)) => Value::Pointer(object),
+                (_, operand) => match self.loaded(operand)? {
+                    Value::Pointer(object) if sign == "*" => Value::Object(object),
+                    code @ Value::Code(_) => code,
+                    _ => return Err(unsupported(self.builder.span, "this use of a pointer")),
+                },
+            },
             Kind::SubscriptExpression => {
                 let (array, index) =
                     (self.value(self.part(node, Field::Argument)?)?, self.value(self.part(node, Field::Index)?)?);
@@ -187,7 +199,7 @@ impl Lowering<'_> {
             Kind::CompoundLiteralExpression => {
                 let descriptor = self.part(node, Field::Type)?;
                 let ty = self.type_from(descriptor, descriptor.field(Field::Declarator))?;
-                let object = self.declare("literal", ty)?;
+                let object = self.temporary("literal", ty, self.position_of(descriptor))?;
                 self.initialise(&object, self.part(node, Field::Value)?)?;
                 Value::Object(object)
             }
@@ -199,10 +211,17 @@ impl Lowering<'_> {
     fn identifier(&mut self, node: &Node) -> Result<Value> {
         let name = name(node);
         match self.program().scopes.lookup(name, node.position.start) {
-            Some(declared) if declared.meaning == Meaning::Object => Ok(Value::Object(self.named_object(declared)?)),
+            Some(declared) if declared.meaning == Meaning::Object && declared.is_function() => {
+                Ok(Value::Code(Code::Named(Definition { program: self.frame().program, declared: declared.clone() })))
+            }
+            Some(declared) if declared.meaning == Meaning::Object => self.named_variable(declared),
             Some(declared) if declared.meaning == Meaning::Enumerator => {
-                let value =
-                    self.enumerators(&declared.declaration, Some(&declared.declarator))?.pop().unwrap_or_default();
+                let value = match self.enumerator_values.get(&self.position_of(&declared.declarator)) {
+                    Some(&known) => known,
+                    None => {
+                        self.enumerators(&declared.declaration, Some(&declared.declarator))?.pop().unwrap_or_default()
+                    }
+                };
                 let ty = Type::Int { bytes: 4, signed: i32::try_from(value).is_ok() };
                 Ok(Value::Number(self.builder.named_constant(name, ty, value)))
             }
@@ -211,24 +230,6 @@ impl Lowering<'_> {
                 .also(self.builder.span, format!("the region needs `{name}`"))),
             None if name.starts_with("__") => Err(unsupported(self.builder.span, "this GNU extension")),
             None => Err(error(self.builder.span, format!("`{name}` is not declared")).at(name)),
-        }
-    }
-
-    pub fn member(&mut self, whole: Object, member: &str) -> Result<Object> {
-        let members = match &whole.ty {
-            CType::Struct(record) => self.members(record)?,
-            CType::Other(what) => {
-                return Err(unsupported(self.builder.span, format!("`{}`, which is {what},", whole.name())).at(member));
-            }
-            _ => Vec::new(),
-        };
-        match members.into_iter().find(|(name, _)| name == member) {
-            Some((name, ty)) => Ok(whole.then(Step::Member(name), ty)),
-            None => Err(error(
-                self.builder.span,
-                format!("`{}` has no member `{member}` that the device can use", whole.name()),
-            )
-            .at(member)),
         }
     }
 
@@ -260,28 +261,19 @@ impl Lowering<'_> {
         }))
     }
 
-    fn combine(&mut self, op: BinaryOp, left: Value, right: Value) -> Result<Value> {
+    pub fn combine(&mut self, op: BinaryOp, left: Value, right: Value) -> Result<Value> {
         use BinaryOp::*;
         Ok(match (op, left, right) {
             (Add, Value::Pointer(object), Value::Number(by)) | (Add, Value::Number(by), Value::Pointer(object)) => {
                 Value::Pointer(self.moved(object, by)?)
             }
             (Sub, Value::Pointer(object), Value::Number(by)) => Value::Pointer(self.moved(object, -by.to(Type::LONG))?),
-            (Eq | Ne, Value::Pointer(object), Value::Number(null))
-            | (Eq | Ne, Value::Number(null), Value::Pointer(object))
-                if null.is_literal(0) =>
-            {
+            (Eq | Ne, Value::Pointer(object), null) | (Eq | Ne, null, Value::Pointer(object)) if null.is_null() => {
                 let is_set = self.is_not_null(&object)?;
                 Value::Number(if op == Ne { is_set } else { !is_set })
             }
-            (_, Value::Pointer(a), Value::Pointer(b)) if a.key() == b.key() && !a.subscripts().is_empty() => {
-                let mut pairs: Vec<(Expr, Expr)> = a.subscripts().into_iter().zip(b.subscripts()).collect();
-                let (left, right) = pairs.remove(pairs.len() - 1);
-                for (own, other) in pairs.into_iter().filter(|(own, other)| own != other) {
-                    let message = format!("the region compares pointers into different rows of `{}`", a.name());
-                    self.builder.require(Expr::binary(Eq, own, other), message);
-                }
-                Value::Number(Expr::binary(op, left.to(Type::LONG), right.to(Type::LONG)))
+            (_, Value::Pointer(a), Value::Pointer(b)) if op == Sub || op.is_comparison() => {
+                Value::Number(self.related(op, &a, &b)?)
             }
             (_, left, right) => {
                 let (left, right) = (self.as_number(left)?, self.as_number(right)?);
@@ -307,20 +299,22 @@ impl Lowering<'_> {
                 let ty = if a.ty == Type::Bool && b.ty == Type::Bool { Type::Bool } else { a.ty.common(b.ty) };
                 Ok(Value::Number(self.builder.choice(condition, (first, a.to(ty)), (second, b.to(ty)))))
             }
-            ((first, Value::Object(a)), (second, Value::Object(b))) => {
-                let chosen = self.declare("chosen", a.ty.clone())?;
-                let (from_a, ()) = self.apart(|lowering| lowering.store(&chosen, Value::Object(a), false))?;
-                let (from_b, ()) = self.apart(|lowering| lowering.store(&chosen, Value::Object(b), false))?;
-                self.builder.branch(condition, [first, from_a].concat(), [second, from_b].concat());
-                Ok(Value::Object(chosen))
-            }
-            ((first, Value::Void), (second, _)) => {
+            ((first, Value::Void), (second, _)) | ((first, _), (second, Value::Void)) => {
                 self.builder.branch(condition, first, second);
                 Ok(Value::Void)
             }
-            _ => {
-                Err(unsupported(self.builder.span, "a choice between pointers")
-                    .help("choose between the values with `if`"))
+            ((first, a), (second, b)) => {
+                let ty = match if a.is_null() { &b } else { &a } {
+                    Value::Pointer(object) => CType::pointer(object.ty.clone()),
+                    Value::Object(object) => object.ty.clone(),
+                    Value::Code(code) => CType::FunctionPointer(self.signature_of(code)?),
+                    _ => return Err(error(self.builder.span, "the two arms of this choice have different types")),
+                };
+                let chosen = self.temporary("chosen", ty, self.position_of(then))?;
+                let (from_a, ()) = self.apart(|lowering| lowering.store(&chosen, a, false))?;
+                let (from_b, ()) = self.apart(|lowering| lowering.store(&chosen, b, false))?;
+                self.builder.branch(condition, [first, from_a].concat(), [second, from_b].concat());
+                self.loaded(Value::Object(chosen))
             }
         }
     }
@@ -335,29 +329,17 @@ impl Lowering<'_> {
         }
         match (ty, self.value(operand)?) {
             (CType::Void, _) => Ok(Value::Void),
+            (CType::Scalar(Type::Bool), Value::Pointer(object)) => Ok(Value::Number(self.is_not_null(&object)?)),
             (CType::Scalar(ty), value) => Ok(Value::Number(self.as_number(value)?.to(ty))),
-            (CType::Pointer { .. }, Value::Number(null)) if null.is_literal(0) => Ok(Value::Number(null)),
-            (CType::Pointer { to, .. }, Value::Pointer(object))
-                if matches!(*to, CType::Void) || to.has_layout_of(&object.ty) =>
-            {
-                Ok(Value::Pointer(object))
+            (CType::Pointer { .. } | CType::FunctionPointer(_), null) if null.is_null() => Ok(null),
+            (CType::Pointer { to, .. }, Value::Pointer(object)) => {
+                let spelled = self.mentions_no_local(descriptor).then(|| self.program().spelling(descriptor));
+                self.retyped(object, &to, spelled).map(Value::Pointer)
             }
-            (CType::Pointer { to, .. }, Value::Pointer(object))
-                if !object.is_local() && !object.is_in_row() && self.mentions_no_local(descriptor) =>
-            {
-                let address = object.designator(&mut self.builder)?;
-                let home = Home::Behind {
-                    pointer: format!("(({})&{address})", self.program().spelling(descriptor)),
-                    aliasing: Aliasing::Punned,
-                    way: object.way().to_vec(),
-                };
-                let path = vec![Step::Index(Expr::int(0), Extent::Unknown)];
-                Ok(Value::Pointer(Object {
-                    root: Rc::new(Root { name: object.name(), home }),
-                    path,
-                    ty: (*to).clone(),
-                }))
+            (CType::FunctionPointer(signature), Value::Code(Code::At(address, _))) => {
+                Ok(Value::Code(Code::At(address, signature)))
             }
+            (CType::FunctionPointer(_), named @ Value::Code(_)) => Ok(named),
             (CType::Other(what), _) => Err(unsupported(self.builder.span, format!("a cast to {what}"))),
             _ => Err(unsupported(self.builder.span, "this cast")),
         }
@@ -372,116 +354,15 @@ impl Lowering<'_> {
     }
 
     fn size(&mut self, node: &Node) -> Result<Expr> {
-        match self.operand_type(node)?.constant_size() {
+        let ty = self.operand_type(node)?;
+        match ty.constant_size() {
             Some(size) => Ok(Expr::literal(size.into(), Type::SIZE)),
             None if self.mentions_no_local(node) => {
                 let text =
                     self.program().spelling(node.field(Field::Type).or(node.field(Field::Value)).unwrap_or(node));
                 Ok(self.builder.host_value("size", format!("sizeof({text})"), Type::SIZE))
             }
-            None => Err(unsupported(self.builder.span, "this `sizeof`").at("sizeof")),
+            None => self.size_of(&ty).ok_or_else(|| unsupported(self.builder.span, "this `sizeof`").at("sizeof")),
         }
-    }
-
-    fn assignment(&mut self, node: &Node, is_used: bool) -> Result<Value> {
-        let sign = self.part(node, Field::Operator)?.text();
-        let is_step = node.kind == Kind::UpdateExpression;
-        let target = self.object(self.part(node, if is_step { Field::Argument } else { Field::Left })?)?;
-        let operand = if is_step { Value::Number(Expr::int(1)) } else { self.value(self.part(node, Field::Right)?)? };
-        let Some(op) = binary_operator(&sign[..sign.len() - 1]) else { return self.stored(target, operand, is_used) };
-        let old = self.loaded(Value::Object(target.clone()))?;
-        if !(is_used && is_step && node.children[0].is_named) {
-            let new = self.combine(op, old, operand)?;
-            return self.stored(target, new, is_used);
-        }
-        let kept = self.declare(&format!("{}_before", target.name()), target.ty.clone())?;
-        self.store(&kept, old.clone(), true)?;
-        let new = self.combine(op, old, operand)?;
-        self.store(&target, new, false)?;
-        Ok(Value::Object(kept))
-    }
-
-    fn stored(&mut self, mut target: Object, mut value: Value, is_used: bool) -> Result<Value> {
-        if let Value::Object(source) = &mut value {
-            self.choose_once(&mut target, source)?;
-        }
-        // Reading the element back would be one more access for the analysis to explain.
-        if let (true, CType::Scalar(ty), Value::Number(number)) =
-            (is_used && !target.subscripts().is_empty(), &target.ty, &value)
-        {
-            let value = Value::Number(self.builder.snapshot("assigned", number.clone().to(*ty)));
-            return self.store(&target, value.clone(), false).map(|()| value);
-        }
-        self.store(&target, value, false).map(|()| Value::Object(target))
-    }
-
-    /// A structure is copied whole, so storing one member must not change which structures the subscripts choose.
-    fn choose_once(&mut self, target: &mut Object, source: &mut Object) -> Result<()> {
-        let members = self.scalars(target)?;
-        let stored = members.iter().map(|member| Ok(self.place(member)?.var)).collect::<Result<_>>()?;
-        for step in target.path.iter_mut().chain(&mut source.path) {
-            if let Step::Index(at, _) = step {
-                *at = self.builder.kept_from(&stored, "at", at.clone());
-            }
-        }
-        Ok(())
-    }
-
-    /// `is_final` if nothing is stored in `target` again.
-    pub fn store(&mut self, target: &Object, value: Value, is_final: bool) -> Result<()> {
-        match (&target.ty, value) {
-            (CType::Pointer { .. }, Value::Pointer(object)) => self.point(target, object, is_final),
-            (CType::Pointer { .. }, _) => {
-                Err(unsupported(self.builder.span, format!("this value for the pointer `{}`", target.name())))
-            }
-            (CType::Struct(record), Value::Object(source)) => {
-                self.members(record)?.into_iter().try_for_each(|(name, ty)| {
-                    let [to, from] =
-                        [target, &source].map(|whole| whole.clone().then(Step::Member(name.clone()), ty.clone()));
-                    let value = if matches!(ty, CType::Array(..)) {
-                        Value::Object(from)
-                    } else {
-                        self.loaded(Value::Object(from))?
-                    };
-                    self.store(&to, value, is_final)
-                })
-            }
-            (CType::Array(..), Value::Object(source)) => self.for_each_element(target, |lowering, step, ty| {
-                let [to, from] = [target, &source].map(|whole| whole.clone().then(step.clone(), ty.clone()));
-                let value = if matches!(ty, CType::Array(..)) {
-                    Value::Object(from)
-                } else {
-                    lowering.loaded(Value::Object(from))?
-                };
-                lowering.store(&to, value, false)
-            }),
-            (CType::Scalar(Type::Bool), Value::Pointer(object)) => {
-                let is_set = self.is_not_null(&object)?;
-                self.store(target, Value::Number(is_set), is_final)
-            }
-            (_, value) => {
-                let (place, value) = (self.place(target)?, self.as_number(value)?);
-                self.builder.assign(place, value);
-                Ok(())
-            }
-        }
-    }
-
-    /// Adds a loop over an array of constant length. `body` gets the step to an element, and its type.
-    pub fn for_each_element(
-        &mut self,
-        array: &Object,
-        body: impl FnOnce(&mut Self, Step, &CType) -> Result<()>,
-    ) -> Result<()> {
-        let CType::Array(element, extent @ Extent::Constant(length)) = &array.ty else {
-            return Err(unsupported(self.builder.span, "a copy of this array"));
-        };
-        let index = self.builder.vars.local("element", Type::INT);
-        let step = Step::Index(self.builder.vars.read(index), extent.clone());
-        let (body, ()) = self.apart(|lowering| body(lowering, step, element))?;
-        let mut counted = For::counting(self.builder.vars.label(), index, Expr::int(0), Expr::int(length - 1), body);
-        counted.hints.implied = true;
-        self.builder.stmts.push(Stmt::counted(self.builder.span, counted));
-        Ok(())
     }
 }

@@ -1,15 +1,27 @@
 //! Lowers the C code and the clauses of one directive into the IR.
 
+mod addresses;
+mod bindings;
 mod calls;
 mod clauses;
 mod expressions;
+mod findings;
+mod function_pointers;
 mod globals;
+mod initialisers;
+mod layout;
 mod library;
 mod objects;
 mod output;
+mod pointers;
+mod procedures;
+mod region;
 mod rows;
 mod statements;
+mod stores;
+mod switch;
 pub mod types;
+mod variables;
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -19,49 +31,59 @@ use crate::front::Environment;
 use crate::front::builder::Builder;
 use crate::front::c::resolve::program::Program;
 use crate::front::c::resolve::routines::Programs;
-use crate::front::c::resolve::scopes::{Declared, name};
+use crate::front::c::resolve::scopes::Declared;
+use crate::front::c::syntax::name;
 use crate::front::directive::sites::Surroundings;
 use crate::front::directive::{Directive, Kind as DirectiveKind, Subscript};
 use crate::front::syntax::c::{Field, Kind, Node};
-use crate::ir::{Aliasing, Label, Spelling, VarId, Vars};
+use crate::ir::{Label, Spelling, VarId, Vars};
+use expressions::Value;
+pub use findings::Findings;
 use objects::Object;
 
 pub struct Lowering<'a> {
     pub builder: Builder,
-    pub programs: &'a Programs<'a>,
-    pub environment: &'a Environment<'a>,
+    pub layouts: layout::Layouts,
+    pub addresses: addresses::AddressUse,
+    programs: &'a Programs<'a>,
+    environment: &'a Environment<'a>,
+    findings: Findings,
     /// Of the directive, in program 0.
-    pub position: usize,
-    /// The region's, then one for each call that is being inlined.
-    pub frames: Vec<Frame>,
-    /// By [`Object::key`].
-    pub variables: HashMap<String, VarId>,
-    /// What each local pointer points at, by its key.
-    pub pointers: HashMap<String, Object>,
+    position: usize,
+    /// The region's, then one for each function that is being lowered.
+    frames: Vec<Frame>,
+    instances: procedures::Instances,
+    variables: HashMap<variables::Key, VarId>,
+    /// What each resolved pointer points at, by its [`Object::key`].
+    pointers: HashMap<String, Object>,
     /// Pointers that a clause gives a length, which counts above the one that a parameter is declared with.
-    pub stated_lengths: Vec<String>,
-    pub parameter_aliasing: HashMap<String, Aliasing>,
-    pub enumerator_values: HashMap<(usize, usize), i64>,
-    pub local_count: usize,
-    pub inlined_calls: usize,
+    stated_lengths: Vec<String>,
+    enumerator_values: HashMap<Position, i64>,
+    root_count: usize,
+}
+
+/// A place in one of the programs at hand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Position {
+    program: usize,
+    byte: usize,
 }
 
 #[derive(Default)]
-pub struct Frame {
-    pub program: usize,
-    pub function: Option<Node>,
+struct Frame {
+    program: usize,
     /// Where the names in the current directive are looked up.
-    pub directive_position: usize,
-    pub locals: Vec<(Rc<Declared>, Object)>,
-    pub labels: HashMap<String, Label>,
-    pub break_to: Option<Label>,
-    pub continue_to: Option<Label>,
-    pub return_to: Option<Label>,
-    pub result: Option<Object>,
+    directive_position: usize,
+    locals: HashMap<*const Declared, Value>,
+    labels: HashMap<String, Label>,
+    break_to: Option<Label>,
+    continue_to: Option<Label>,
+    return_to: Option<Label>,
+    result: Option<Object>,
 }
 
 impl Frame {
-    pub fn new(program: usize, code: &Node, vars: &mut Vars) -> Frame {
+    fn new(program: usize, code: &Node, vars: &mut Vars) -> Frame {
         let mut labels = HashMap::new();
         code.walk(&mut |node| {
             labels.extend(
@@ -81,15 +103,9 @@ impl<'a> Lowering<'a> {
         spelling: Spelling,
         directive: &Directive,
         position: usize,
-        code: Option<&Node>,
         around: &Surroundings,
     ) -> Self {
         let construct = if let DirectiveKind::Compute(construct) = directive.kind { Some(construct) } else { None };
-        let mut builder = Builder::new(directive.span, construct, spelling);
-        let frames = vec![Frame {
-            directive_position: position,
-            ..code.map(|code| Frame::new(0, code, &mut builder.vars)).unwrap_or_default()
-        }];
         let named = around
             .data
             .iter()
@@ -99,40 +115,48 @@ impl<'a> Lowering<'a> {
             .flat_map(|clause| &clause.variables);
         let stated =
             named.filter(|variable| matches!(variable.section.first(), Some(Subscript::Range { end: Some(_), .. })));
-        let stated_lengths = stated.map(|variable| variable.designator.clone()).collect();
-        let (variables, pointers, parameter_aliasing, enumerator_values) = Default::default();
         Lowering {
-            builder,
+            builder: Builder::new(directive.span, construct, spelling),
+            layouts: Default::default(),
+            addresses: Default::default(),
             programs,
             environment,
+            findings: Findings::default(),
             position,
-            frames,
-            variables,
-            pointers,
-            stated_lengths,
-            parameter_aliasing,
-            enumerator_values,
-            local_count: 0,
-            inlined_calls: 0,
+            frames: vec![Frame { directive_position: position, ..Frame::default() }],
+            instances: Default::default(),
+            variables: HashMap::new(),
+            pointers: HashMap::new(),
+            stated_lengths: stated.map(|variable| variable.designator.clone()).collect(),
+            enumerator_values: HashMap::new(),
+            root_count: 0,
         }
     }
 
-    pub fn frame(&self) -> &Frame {
+    fn frame(&self) -> &Frame {
         &self.frames[self.frames.len() - 1]
     }
 
-    pub fn frame_mut(&mut self) -> &mut Frame {
+    fn frame_mut(&mut self) -> &mut Frame {
         let last = self.frames.len() - 1;
         &mut self.frames[last]
     }
 
+    fn bind(&mut self, declared: &Rc<Declared>, value: Value) {
+        self.frame_mut().locals.insert(Rc::as_ptr(declared), value);
+    }
+
     /// The one that the current code stands in.
-    pub fn program(&self) -> &'a Program {
+    fn program(&self) -> &'a Program {
         self.programs.get(self.frame().program)
     }
 
+    fn position_of(&self, node: &Node) -> Position {
+        Position { program: self.frame().program, byte: node.position.start }
+    }
+
     /// Reads nodes of another program.
-    pub fn in_program<T>(&mut self, program: usize, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    fn in_program<T>(&mut self, program: usize, read: impl FnOnce(&mut Self) -> T) -> T {
         let current = std::mem::replace(&mut self.frame_mut().program, program);
         let result = read(self);
         self.frame_mut().program = current;
@@ -140,14 +164,18 @@ impl<'a> Lowering<'a> {
     }
 
     /// Reads nodes of the host code, where nothing of the region exists.
-    pub fn in_site<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+    fn in_site<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
         self.frames.push(Frame::default());
         let result = read(self);
         self.frames.pop();
         result
     }
 
-    pub fn unreadable(&self, node: &Node) -> Box<Diagnostic> {
+    fn part<'n>(&self, node: &'n Node, field: Field) -> Result<&'n Node> {
+        node.field(field).ok_or_else(|| self.unreadable(node))
+    }
+
+    fn unreadable(&self, node: &Node) -> Box<Diagnostic> {
         let faulty = std::iter::successors(Some(node), |node| node.children.iter().find(|child| child.has_error))
             .last()
             .unwrap_or(node);

@@ -1,19 +1,17 @@
-//! C's objects and pointers as the IR's variables.
-//!
-//! An object is a root and a path of subscripts and members. Each path to a scalar, with its subscripts
-//! left out, is one variable: `p[i].x` is an array of its own, whose stride is the size of the structure.
-//! A pointer is known by the object that it points at, so none exists at run time.
+//! C's objects, each a root and a path of subscripts and members.
 
 use std::rc::Rc;
 
-use super::Lowering;
-use super::types::{CType, Extent};
+use super::expressions::Value;
+use super::findings::{Finding, RootId};
+use super::types::{CType, Extent, Record};
+use super::{Lowering, Position};
 use crate::diagnostic::{Result, error, unsupported};
-use crate::front::builder::{Builder, Lowering as _};
-use crate::front::c::resolve::scopes::{Declared, Meaning};
+use crate::front::builder::Builder;
+use crate::front::c::resolve::scopes::Declared;
 use crate::front::c::resolve::usage;
 use crate::front::syntax::c::Kind;
-use crate::ir::{Aliasing, Dim, Expr, Function, Host, Origin, Place, Runtime, StmtKind, Type, Var, VarId};
+use crate::ir::{Aliasing, Expr, StmtKind};
 
 #[derive(Clone)]
 pub struct Object {
@@ -28,8 +26,7 @@ pub struct Root {
 }
 
 pub enum Home {
-    /// Tells it from the region's other objects.
-    Local(usize),
+    Own(Own),
     Declared(Rc<Declared>),
     /// What a host pointer points at. The path starts with a subscript.
     Behind {
@@ -37,21 +34,86 @@ pub enum Home {
         aliasing: Aliasing,
         /// The pointers on the way to it, itself last. Any of them may be null where the region does not follow it.
         way: Vec<String>,
+        /// The pointer may itself lie in device data.
+        can_attach: bool,
     },
+    /// What an address that is known only on the device points at. The path starts with a subscript.
+    Pointee(Expr),
+}
+
+/// An object of the region, or of a function that it calls.
+#[derive(Clone, Copy)]
+pub struct Own {
+    /// Tells it from the others of this attempt.
+    pub number: usize,
+    /// Of what declares it, or of the expression whose value it holds.
+    pub position: Position,
+    /// The number of frames at its declaration.
+    pub depth: usize,
+    pub storage: Storage,
+    /// A pointer whose value is never copied or tested, so that nothing shows whether it is null.
+    pub is_only_followed: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Storage {
+    Local,
+    /// A parameter that holds a copy.
+    Value,
+    /// What a parameter refers to.
+    Reference,
 }
 
 #[derive(Clone)]
 pub enum Step {
     Index(Expr, Extent),
-    Member(String),
-    /// From a pointer that the region chooses to its row. A subscript follows.
-    Follow,
+    Member {
+        name: String,
+        of: Record,
+    },
+    /// From a pointer of this type, which the region chooses, to its row. A subscript follows.
+    Follow(CType),
+}
+
+impl Step {
+    pub fn is_index(&self) -> bool {
+        matches!(self, Step::Index(..))
+    }
+
+    pub fn member(&self) -> Option<&str> {
+        if let Step::Member { name, .. } = self { Some(name) } else { None }
+    }
 }
 
 impl Object {
+    pub fn new(name: &str, home: Home, ty: CType) -> Object {
+        Object { root: Rc::new(Root { name: name.to_owned(), home }), path: Vec::new(), ty }
+    }
+
+    /// The first of the objects of type `element` at a root.
+    pub fn first(name: &str, home: Home, element: CType, extent: Extent) -> Object {
+        Object::new(name, home, CType::Void).then(Step::Index(Expr::int(0), extent), element)
+    }
+
     pub fn then(mut self, step: Step, ty: CType) -> Object {
         self.path.push(step);
         Object { ty, ..self }
+    }
+
+    /// Of an array. Anything else stays as it is.
+    pub fn element(self, at: Expr) -> Object {
+        let CType::Array(element, extent) = self.ty.clone() else { return self };
+        self.then(Step::Index(at, extent), (*element).clone())
+    }
+
+    /// The first element of an array of any rank.
+    pub fn innermost(self) -> Object {
+        if matches!(self.ty, CType::Array(..)) { self.element(Expr::int(0)).innermost() } else { self }
+    }
+
+    /// What the first `steps` of the path lead to, which has the type `ty`.
+    pub fn prefix(&self, steps: usize, ty: CType) -> Object {
+        Object { root: self.root.clone(), path: self.path[..steps].to_vec(), ty }
     }
 
     pub fn subscripts(&self) -> Vec<Expr> {
@@ -61,8 +123,45 @@ impl Object {
             .collect()
     }
 
-    pub fn is_local(&self) -> bool {
-        matches!(self.root.home, Home::Local(_))
+    pub fn subscripts_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        self.path.iter_mut().filter_map(|step| if let Step::Index(at, _) = step { Some(at) } else { None })
+    }
+
+    pub fn members(&self) -> Vec<String> {
+        self.path.iter().filter_map(Step::member).map(str::to_owned).collect()
+    }
+
+    pub fn last_member(&self) -> Option<String> {
+        self.path.iter().rev().find_map(Step::member).map(str::to_owned)
+    }
+
+    pub fn own(&self) -> Option<Own> {
+        if let Home::Own(own) = self.root.home { Some(own) } else { None }
+    }
+
+    pub fn has_storage(&self, storage: Storage) -> bool {
+        self.own().is_some_and(|own| own.storage == storage)
+    }
+
+    pub fn is_pointee(&self) -> bool {
+        matches!(self.root.home, Home::Pointee(_))
+    }
+
+    pub fn is_host(&self) -> bool {
+        matches!(self.root.home, Home::Declared(_) | Home::Behind { .. })
+    }
+
+    /// Whether it is `p[0]` or a part of that, for a pointer of the host's.
+    pub fn is_in_first_behind_pointer(&self) -> bool {
+        matches!((&self.root.home, self.path.first()), (Home::Behind { .. }, Some(Step::Index(at, _))) if at.is_literal(0))
+    }
+
+    pub fn root_id(&self) -> RootId {
+        match &self.root.home {
+            Home::Own(own) => RootId::Own(own.position),
+            Home::Declared(declared) => RootId::Declared(declared.name.clone()),
+            _ => RootId::Behind(self.first_of(0)),
+        }
     }
 
     /// The pointers that must not be null for the object to exist.
@@ -73,16 +172,17 @@ impl Object {
     /// C for the object. A subscript is written as `subscript` says.
     fn spelled(&self, steps: usize, mut subscript: impl FnMut(&Expr) -> Result<String>) -> Result<String> {
         let root = match &self.root.home {
-            Home::Local(number) => format!("{}#{number}", self.root.name),
+            Home::Own(own) => format!("{}#{}", self.root.name, own.number),
             Home::Declared(declared) => declared.name.clone(),
             Home::Behind { pointer, .. } => pointer.clone(),
+            Home::Pointee(address) => format!("{:?}", address.ty),
         };
         self.path[..steps].iter().try_fold(root, |text, step| match step {
             Step::Index(at, _) => Ok(format!("{text}[{}]", subscript(at)?)),
-            Step::Follow => Ok(text),
-            Step::Member(member) => Ok(text
-                .strip_suffix("[0]")
-                .map_or(format!("{text}.{member}"), |pointer| format!("{pointer}->{member}"))),
+            Step::Follow(_) => Ok(text),
+            Step::Member { name, .. } => {
+                Ok(text.strip_suffix("[0]").map_or(format!("{text}.{name}"), |pointer| format!("{pointer}->{name}")))
+            }
         })
     }
 
@@ -100,70 +200,73 @@ impl Object {
         self.spelled(self.path.len(), |subscript| builder.invariant(subscript, &self.root.name))
     }
 
+    /// What messages call its variable.
+    pub fn shown(&self) -> String {
+        self.key().replace("->", ".").replace("[0]", "")
+    }
+
     pub fn name(&self) -> String {
-        let members = self
-            .path
-            .iter()
-            .filter_map(|step| if let Step::Member(member) = step { Some(member.as_str()) } else { None });
-        [self.root.name.as_str()].into_iter().chain(members).collect::<Vec<_>>().join("_")
+        [self.root.name.as_str()]
+            .into_iter()
+            .chain(self.path.iter().filter_map(Step::member))
+            .collect::<Vec<_>>()
+            .join("_")
     }
 }
 
 impl Lowering<'_> {
-    /// What a variable's name stands for.
-    pub fn named_object(&mut self, declared: &Rc<Declared>) -> Result<Object> {
-        if let Some((_, object)) = self.frame().locals.iter().rfind(|(known, _)| Rc::ptr_eq(known, declared)) {
-            return Ok(object.clone());
-        }
-        // The directive passes it, so the name must mean the same there.
-        let is_linked = |declared: &Declared| declared.function.is_none() || declared.has("extern");
-        let is_same = |here: &&Rc<Declared>| {
-            let is_reachable = self.frame().program == 0
-                || (self.program().scopes.is_external(declared) && self.programs.main.scopes.is_external(here));
-            Rc::ptr_eq(here, declared)
-                || (here.meaning == Meaning::Object && is_linked(here) && is_linked(declared) && is_reachable)
-        };
-        let Some(here) = self.programs.main.scopes.lookup(&declared.name, self.position).filter(is_same) else {
-            if let Some(initialiser) = declared.initialiser.as_ref().filter(|_| declared.has("const")) {
-                let ty = self.declared_type(declared)?;
-                let object = self.declare(&declared.name, ty)?;
-                self.initialise(&object, initialiser)?;
-                return Ok(object);
-            }
-            if let Some(global) = self.hidden_global(declared)? {
-                return Ok(global);
-            }
-            let message = format!(
-                "a function that the region calls uses `{}`, which is not in scope at the directive",
-                declared.name
-            );
-            return Err(error(self.builder.span, message)
-                .at(&declared.name)
-                .help("declare it at file scope above the region, or pass it as an argument"));
-        };
-        let ty = self.in_program(0, |lowering| lowering.declared_type(here))?;
-        Ok(Object {
-            root: Rc::new(Root { name: here.name.clone(), home: Home::Declared(here.clone()) }),
-            path: Vec::new(),
-            ty,
-        })
+    pub fn new_root(&mut self, position: Position, storage: Storage) -> Own {
+        self.root_count += 1;
+        Own { number: self.root_count, position, depth: self.frames.len(), storage, is_only_followed: false }
     }
 
-    /// A new object inside the region.
-    pub fn declare(&mut self, name: &str, ty: CType) -> Result<Object> {
-        self.local_count += 1;
-        let (root, ty) =
-            (Root { name: name.to_owned(), home: Home::Local(self.local_count) }, self.with_sizes_fixed(ty)?);
-        let object = Object { root: Rc::new(root), path: Vec::new(), ty };
-        for scalar in self.scalars(&object)? {
-            let var = self.place(&scalar)?.var;
+    /// A new object for the value of the expression at `position`.
+    pub fn temporary(&mut self, name: &str, ty: CType, position: Position) -> Result<Object> {
+        let own = self.new_root(position, Storage::Local);
+        self.declare_root(name, ty, own)
+    }
+
+    /// A new object for a variable of the current frame.
+    pub fn declare(&mut self, declared: &Rc<Declared>, ty: CType) -> Result<Object> {
+        let own = self.new_root(self.position_of(&declared.declarator), Storage::Local);
+        let is_only_followed = usage::is_only_followed(declared);
+        let object = self.declare_root(&declared.name, ty, Own { is_only_followed, ..own })?;
+        self.bind(declared, Value::Object(object.clone()));
+        Ok(object)
+    }
+
+    fn declare_root(&mut self, name: &str, ty: CType, own: Own) -> Result<Object> {
+        let mut object = Object::new(name, Home::Own(own), ty);
+        let is_in_memory = self.is_in_memory(&object);
+        if is_in_memory && !matches!(object.ty, CType::Array(..)) {
+            object = Object::first(name, Home::Own(own), object.ty, Extent::Constant(1));
+        }
+        if !matches!(object.ty, CType::Pointer { .. }) || self.holds_address(&object) {
+            object.ty = self.with_sizes_fixed(object.ty)?;
+        }
+        let whole =
+            Some(object.clone().innermost()).filter(|whole| is_in_memory && matches!(whole.ty, CType::Struct(_)));
+        for part in whole.into_iter().chain(self.scalars(&object)?) {
+            let var = self.place(&part)?.var;
             self.builder.push(StmtKind::Declare(var));
         }
         Ok(object)
     }
 
-    fn with_sizes_fixed(&mut self, ty: CType) -> Result<CType> {
-        let CType::Array(element, extent) = ty else { return Ok(ty) };
+    pub fn is_in_memory(&self, object: &Object) -> bool {
+        self.findings.has(&Finding::InMemory(object.root_id()))
+    }
+
+    /// The type with the lengths that its arrays have now.
+    pub fn with_sizes_fixed(&mut self, ty: CType) -> Result<CType> {
+        let (element, extent) = match ty {
+            CType::Array(element, extent) => (element, extent),
+            CType::Pointer { to, is_restrict, .. } if !matches!(*to, CType::Array(_, Extent::Unknown)) => {
+                let to = Rc::new(self.with_sizes_fixed((*to).clone())?);
+                return Ok(CType::Pointer { to, is_restrict, extent: Extent::Unknown });
+            }
+            other => return Ok(other),
+        };
         let extent = match extent {
             Extent::Variable(size) if size.kind != Kind::ArrayDeclarator => {
                 let length = self.number(&size)?;
@@ -178,297 +281,51 @@ impl Lowering<'_> {
         Ok(CType::Array(Rc::new(self.with_sizes_fixed((*element).clone())?), extent))
     }
 
+    pub fn member(&mut self, whole: Object, member: &str) -> Result<Object> {
+        let found = match &whole.ty {
+            CType::Struct(record) => {
+                let members = self.members(record)?;
+                members.iter().find(|found| found.name == member).map(|found| (record.clone(), found.ty.clone()))
+            }
+            CType::Other(what) => {
+                return Err(unsupported(self.builder.span, format!("`{}`, which is {what},", whole.name())).at(member));
+            }
+            _ => None,
+        };
+        let Some((of, ty)) = found else {
+            let message = format!("`{}` has no member `{member}` that the device can use", whole.name());
+            return Err(error(self.builder.span, message).at(member));
+        };
+        Ok(whole.then(Step::Member { name: member.to_owned(), of }, ty))
+    }
+
+    /// Those of a structure, in their order.
+    pub fn member_objects(&mut self, whole: &Object) -> Result<Vec<Object>> {
+        let CType::Struct(record) = &whole.ty else { return Ok(Vec::new()) };
+        let step = |name: &str| Step::Member { name: name.to_owned(), of: record.clone() };
+        Ok(self
+            .members(record)?
+            .iter()
+            .map(|member| whole.clone().then(step(&member.name), member.ty.clone()))
+            .collect())
+    }
+
     /// One object for each variable that `object` consists of.
     pub fn scalars(&mut self, object: &Object) -> Result<Vec<Object>> {
-        let parts = match &object.ty {
-            CType::Scalar(_) => return Ok(vec![object.clone()]),
-            CType::Array(element, extent) => vec![(Step::Index(Expr::int(0), extent.clone()), (**element).clone())],
-            CType::Struct(record) => {
-                self.members(record)?.into_iter().map(|(name, ty)| (Step::Member(name), ty)).collect()
-            }
-            _ => Vec::new(),
-        };
-        parts
-            .into_iter()
-            .try_fold(Vec::new(), |all, (step, ty)| Ok([all, self.scalars(&object.clone().then(step, ty))?].concat()))
-    }
-
-    /// `object` has a scalar type.
-    pub fn place(&mut self, object: &Object) -> Result<Place> {
-        let ty = match &object.ty {
-            CType::Scalar(ty) => *ty,
-            CType::Other(what) => {
-                return Err(unsupported(self.builder.span, format!("`{}`, which is {what},", object.name()))
-                    .at(&object.root.name));
-            }
-            _ => {
-                return Err(
-                    unsupported(self.builder.span, format!("this use of `{}`", object.name())).at(&object.root.name)
-                );
-            }
-        };
-        if object.is_in_row() {
-            let key = object.key() + " in rows";
-            if !self.variables.contains_key(&key) {
-                let var = self.rows_variable(object, ty)?;
-                self.variables.insert(key.clone(), var);
-            }
-            let (var, mut subscripts) = (self.variables[&key], object.subscripts());
-            let fixed = subscripts.len() - self.builder.vars[var].dims.len();
-            if !subscripts.drain(..fixed).all(|subscript| subscript.is_literal(0)) {
-                return Err(self.builder.varies(&object.root.name));
-            }
-            return Ok(Place { var, subscripts });
-        }
-        // `p->n` is a scalar like any other, which lets it bound loops and sections.
-        let is_through_arrow = matches!(object.root.home, Home::Behind { .. })
-            && matches!(&object.path[..], [Step::Index(at, _), Step::Member(_), ..] if at.is_literal(0));
-        let skipped = usize::from(is_through_arrow);
-        let key = format!("{}{}", object.key(), if is_through_arrow { "->" } else { "" });
-        if !self.variables.contains_key(&key) {
-            let var = self.variable(object, ty, skipped)?;
-            self.variables.insert(key.clone(), var);
-        }
-        Ok(Place { var: self.variables[&key], subscripts: object.subscripts().split_off(skipped) })
-    }
-
-    /// The first `skipped` steps of the path are fixed.
-    fn variable(&mut self, object: &Object, ty: Type, skipped: usize) -> Result<VarId> {
-        let mut dims: Vec<Dim> = Vec::new();
-        let mut stride = Some(Expr::long(1));
-        for (at, step) in object.path.iter().enumerate().skip(skipped).rev() {
-            let Step::Index(_, extent) = step else {
-                stride = stride.filter(|_| object.is_local());
-                continue;
-            };
-            let own = stride.unwrap_or_else(|| {
-                let bytes = self.builder.host_value(
-                    &format!("{}_bytes", object.root.name),
-                    format!("sizeof {}", object.first_of(at + 1)),
-                    Type::LONG,
-                );
-                Expr::call(Function::Runtime(Runtime::WholeElements), vec![bytes, Expr::long(ty.size())], Type::LONG)
-            });
-            let extent = self.extent(object, at, extent);
-            stride = extent.clone().map(|extent| own.clone() * extent);
-            dims.insert(0, Dim { lower: Expr::int(0), extent, stride: own });
-        }
-
-        let aliasing = match &object.root.home {
-            Home::Local(_) => {
-                return Ok(self.builder.vars.add(Var {
-                    name: object.name(),
-                    ty,
-                    dims,
-                    origin: Origin::Local,
-                    member: None,
-                }));
-            }
-            Home::Behind { aliasing, .. } => *aliasing,
-            Home::Declared(declared) if declared.has("const") => Aliasing::Unique,
-            Home::Declared(declared)
-                if declared.function.is_none() || !dims.is_empty() || usage::is_address_taken(declared) =>
-            {
-                Aliasing::Target
-            }
-            Home::Declared(_) => Aliasing::Unique,
-        };
-        let declared = if let Home::Declared(declared) = &object.root.home { Some(declared) } else { None };
-        let first_index =
-            object.path.iter().skip(skipped).position(|step| matches!(step, Step::Index(..))).map(|at| at + skipped);
-        let is_plain_array =
-            first_index.is_none_or(|first| object.path[first..].iter().all(|step| matches!(step, Step::Index(..))));
-        let member = object.path.iter().rev().find_map(|step| match step {
-            Step::Member(member) => Some(member.clone()),
-            _ => None,
-        });
-        let is_behind_pointer = matches!(object.root.home, Home::Behind { .. });
-        // The pointer itself may be passed as it is, null or not.
-        let way = &object.way()[..object.way().len().saturating_sub(usize::from(member.is_none()))];
-        // A structure's last member may be declared with one element, and allocated with more.
-        let is_nominal = dims.first().and_then(|dim| dim.extent.as_ref()).is_some_and(|extent| {
-            is_behind_pointer && (skipped == 0 || extent.constant().is_some_and(|extent| extent <= 1))
-        });
-        let host = Host {
-            designator: match first_index {
-                Some(first) if is_plain_array => object.first_of(first),
-                Some(_) => format!("&{}", object.key()),
-                None => object.key(),
-            },
-            shown_as: first_index
-                .filter(|_| !is_plain_array)
-                .map(|_| object.key().replace("->", ".").replace("[0]", "")),
-            structure: Some(object.first_of(0)),
-            aliasing,
-            // `p->x` and `p[i].x` are two variables.
-            overlay: (is_behind_pointer && member.is_some()).then(|| object.key()),
-            member,
-            guard: guard(way),
-            is_optional: dims.is_empty() && !way.is_empty(),
-            nominal_dim: is_nominal.then_some(0),
-            is_member: !object.path.is_empty(),
-            is_row_major: true,
-            live_after: !dims.is_empty()
-                || declared.is_none_or(|declared| {
-                    !object.path.is_empty() || usage::is_live_after(declared, self.position, self.programs.main)
-                }),
-            may_be_present: is_behind_pointer
-                || aliasing != Aliasing::Unique
-                || self
-                    .programs
-                    .main
-                    .directives
-                    .iter()
-                    .any(|directive| directive.places_data() && directive.mentions(&object.root.name)),
-            is_declared: declared.is_some_and(|declared| self.programs.main.is_declared(declared)),
-            has_no_address: declared.is_some_and(|declared| declared.has("register")),
-            ..Host::default()
-        };
-        Ok(self.builder.vars.add(Var { name: object.name(), ty, dims, origin: Origin::Host(host), member: None }))
-    }
-
-    /// Of the dimension that step `at` of the path subscripts.
-    pub fn extent(&mut self, object: &Object, at: usize, extent: &Extent) -> Option<Expr> {
-        match extent {
-            Extent::Unknown => None,
-            Extent::Constant(extent) => Some(Expr::int(*extent)),
-            Extent::Value(extent) => Some(extent.clone()),
-            Extent::Variable(size) => {
-                let is_unchanged = usage::is_unchanged(size, self.position, self.programs.main);
-                let declared = self.in_site(|lowering| lowering.apart(|lowering| lowering.number(size)));
-                let declared = declared.ok().filter(|(stmts, extent)| {
-                    is_unchanged && stmts.is_empty() && extent.ty.is_int() && !extent.has_load()
-                });
-                declared.map(|(_, extent)| extent).or_else(|| {
-                    let designator = format!("sizeof {} / sizeof {}", object.first_of(at), object.first_of(at + 1));
-                    let is_array = at > 0 || matches!(object.root.home, Home::Declared(_));
-                    is_array
-                        .then(|| self.builder.host_value(&format!("{}_extent", object.name()), designator, Type::LONG))
-                })
-            }
-        }
-    }
-
-    /// What the pointer that `object` holds points at.
-    pub fn pointee(&mut self, object: &Object) -> Result<Object> {
-        let CType::Pointer { to, is_restrict, extent } = &object.ty else {
-            return Err(unsupported(self.builder.span, "this use of a pointer"));
-        };
-        if object.is_local() {
-            let unset = || {
-                error(self.builder.span, format!("cannot tell which array `{}` points into here", object.name()))
-                    .at(&object.root.name)
-            };
-            return self
-                .pointers
-                .get(&object.key())
-                .cloned()
-                .ok_or_else(|| unset().help("give the pointer its value where it is declared"));
-        }
-        if object.is_in_row() || (self.builder.jagged.contains(&object.root.name) && !object.subscripts().is_empty()) {
-            return Ok(object.clone().row());
-        }
-        let pointer = object.designator(&mut self.builder)?;
-        let (aliasing, way) =
-            (self.aliasing_behind(object, *is_restrict), [object.way(), std::slice::from_ref(&pointer)].concat());
-        let home = Home::Behind { pointer, aliasing, way };
-        let extent = if self.stated_lengths.contains(&object.key()) { Extent::Unknown } else { extent.clone() };
-        Ok(Object {
-            root: Rc::new(Root { name: object.name(), home }),
-            path: vec![Step::Index(Expr::int(0), extent)],
-            ty: (**to).clone(),
-        })
-    }
-
-    /// What is known of the memory that a host's pointer points at.
-    fn aliasing_behind(&mut self, pointer: &Object, is_restrict: bool) -> Aliasing {
-        let own = match &pointer.root.home {
-            Home::Declared(declared) if pointer.path.is_empty() && !declared.is_static() => Some(declared),
-            _ => None,
-        };
-        match own {
-            _ if self.environment.options.safe_pointers => Aliasing::Unique,
-            Some(_) if is_restrict => Aliasing::Restricted,
-            // The caller too may have made a pointer from it.
-            None if is_restrict => Aliasing::Target,
-            Some(declared) if declared.is_parameter => *self
-                .parameter_aliasing
-                .entry(declared.name.clone())
-                .or_insert_with(|| if usage::is_assigned(declared) { Aliasing::Pointer } else { Aliasing::Parameter }),
-            _ => Aliasing::Pointer,
-        }
-    }
-
-    /// The object `distance` elements further on.
-    pub fn moved(&self, mut object: Object, distance: Expr) -> Result<Object> {
-        match object.path.last_mut() {
-            _ if !distance.ty.promoted().is_int() => {
-                return Err(unsupported(self.builder.span, "a subscript that is no integer"));
-            }
-            Some(Step::Index(at, _)) if at.is_literal(0) => *at = distance.clone().to(distance.ty.promoted()),
-            Some(Step::Index(at, _)) => *at = as_offset(at.clone()) + as_offset(distance),
-            _ if distance.constant() == Some(0) => {}
-            _ => {
-                return Err(unsupported(
-                    self.builder.span,
-                    format!("arithmetic on the address of `{}`", object.name()),
-                ));
-            }
-        }
-        Ok(object)
-    }
-
-    /// Makes the local `pointer` point at `target`. Only the subscripts may change from one assignment to the next.
-    pub fn point(&mut self, pointer: &Object, mut target: Object, is_final: bool) -> Result<()> {
-        let refusal = |what: &str| {
-            Err(unsupported(self.builder.span, format!("{what} `{}`", pointer.name())).at(&pointer.root.name))
-        };
-        if !pointer.is_local() {
-            return refusal("a change to the host's pointer").map_err(|fault| {
-                fault.help("assign to a pointer that is declared inside the region, or end the region first")
-            });
-        }
-        if !pointer.subscripts().is_empty() {
-            return refusal("an array of pointers such as");
-        }
-        if let CType::Pointer { to, .. } = &pointer.ty
-            && !matches!(**to, CType::Void)
-            && !to.has_layout_of(&target.ty)
-        {
-            return refusal("a change of type through the pointer");
-        }
-        if let Some(earlier) = self.pointers.get(&pointer.key()).cloned() {
-            if earlier.key() != target.key() {
-                return refusal("pointing into more than one array with");
-            }
-            for (held, at) in earlier.subscripts().iter().zip(target.subscripts()).filter(|(held, at)| *held != at) {
-                held.var().into_iter().for_each(|var| self.builder.set(var, at.clone()));
-            }
-            return Ok(());
-        }
-        for step in &mut target.path {
-            match step {
-                Step::Index(at, _) if !is_final || at.constant().is_none() => {
-                    let var = self
-                        .builder
-                        .vars
-                        .local(&format!("{}_at", pointer.name()), if is_final { at.ty } else { Type::LONG });
-                    self.builder.set(var, std::mem::replace(at, self.builder.vars.read(var)));
-                }
+        let (mut found, mut left) = (Vec::new(), vec![object.clone()]);
+        while let Some(part) = left.pop().map(Object::innermost) {
+            match part.ty {
+                CType::Struct(_) => left.extend(self.member_objects(&part)?.into_iter().rev()),
+                CType::Pointer { .. } if part.own().is_some() && !self.holds_address(&part) => {}
+                CType::Scalar(_) | CType::Pointer { .. } | CType::FunctionPointer(_) => found.push(part),
                 _ => {}
             }
         }
-        self.pointers.insert(pointer.key(), target);
-        Ok(())
+        Ok(found)
     }
 }
 
 /// C for the test that none of the pointers is null.
 pub fn guard(way: &[String]) -> Option<String> {
     (!way.is_empty()).then(|| way.join(" && "))
-}
-
-/// Addresses do not wrap where an `unsigned` would.
-fn as_offset(value: Expr) -> Expr {
-    if value.constant().is_some() && value.ty == Type::INT { value } else { value.to(Type::LONG) }
 }

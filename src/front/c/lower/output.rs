@@ -2,9 +2,9 @@
 
 use super::Lowering;
 use crate::diagnostic::{Result, unsupported};
-use crate::front::c::resolve::scopes::{declared_name, name};
-use crate::front::c::resolve::usage::bare;
+use crate::front::c::resolve::scopes::declared_name;
 use crate::front::c::syntax::tokens;
+use crate::front::c::syntax::{bare, name};
 use crate::front::syntax::c::{Field, Kind, Node};
 use crate::ir::{Action, Effect, Expr, Item, Type};
 

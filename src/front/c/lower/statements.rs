@@ -1,19 +1,17 @@
 //! C's statements and declarations inside a region.
 
-use std::iter::Peekable;
-
 use super::Lowering;
 use super::expressions::Value;
-use super::objects::{Object, Step};
-use super::types::{CType, Extent};
+use super::types::CType;
 use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
-use crate::front::c::resolve::scopes::{Meaning, declared_name, name};
+use crate::front::c::resolve::scopes::{Meaning, declared_name};
 use crate::front::c::resolve::usage;
+use crate::front::c::syntax::name;
 use crate::front::control::{self, Loop};
 use crate::front::directive::{Directive, Kind as DirectiveKind, loops};
 use crate::front::syntax::c::{Field, Kind, Node};
-use crate::ir::{BinaryOp, Expr, Label, Stmt, StmtKind, structure};
+use crate::ir::{Expr, Label, Stmt, StmtKind, structure};
 
 impl Lowering<'_> {
     /// What `node` becomes, apart from the current list.
@@ -21,7 +19,7 @@ impl Lowering<'_> {
         Ok(self.apart(|lowering| lowering.list(node))?.0)
     }
 
-    fn list<'n>(&mut self, nodes: impl IntoIterator<Item = &'n Node>) -> Result<()> {
+    pub fn list<'n>(&mut self, nodes: impl IntoIterator<Item = &'n Node>) -> Result<()> {
         let mut list = Vec::new();
         for mut node in nodes {
             let mut labels = Vec::new();
@@ -29,7 +27,12 @@ impl Lowering<'_> {
                 labels.extend(self.frame().labels.get(name(self.part(node, Field::Label)?)));
                 node = node.loose().next_back().ok_or_else(|| self.unreadable(node))?;
             }
-            list.push((labels, self.apart(|lowering| lowering.statement(node))?.0));
+            match self.apart(|lowering| lowering.statement(node)) {
+                Ok((stmts, ())) => list.push((labels, stmts)),
+                // The attempt goes on only to find what else the next one must know.
+                Err(_) if self.findings.is_attempt_outdated() && self.builder.found_jagged.is_none() => {}
+                Err(fault) => return Err(fault),
+            }
         }
         let stmts = control::resolve_jumps(list, self.builder.span, &mut self.builder.vars);
         self.builder.stmts.extend(stmts);
@@ -150,47 +153,6 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// A chain of `if`. A case that falls through gets its own copy of the next.
-    fn switch(&mut self, node: &Node) -> Result<()> {
-        let (span, end) = (self.builder.span, self.builder.vars.label());
-        let selector = self.number(self.part(node, Field::Condition)?)?;
-        let cases: Vec<&Node> = self.part(node, Field::Body)?.named().collect();
-        if cases.iter().any(|case| case.kind != Kind::CaseStatement) {
-            return Err(unsupported(span, "a `switch` with statements before its first case"));
-        }
-        let outer = self.frame_mut().break_to.replace(end);
-        let (mut arms, mut default, mut test) = (Vec::new(), Vec::new(), Expr::bool(false));
-        for (at, case) in cases.iter().enumerate() {
-            if let Some(value) = case.field(Field::Value) {
-                test = test.or(Expr::binary(
-                    BinaryOp::Eq,
-                    selector.clone(),
-                    self.number(value)?.to(selector.ty.promoted()),
-                ));
-                if case.loose().next().is_none() {
-                    continue;
-                }
-            }
-            let mut stmts = Vec::new();
-            for following in &cases[at..] {
-                if !structure::always_jumps(&stmts) {
-                    stmts.extend(self.apart(|lowering| lowering.list(following.loose()))?.0);
-                }
-            }
-            match (case.field(Field::Value), std::mem::replace(&mut test, Expr::bool(false))) {
-                (Some(_), test) => arms.push((test, stmts)),
-                (None, _) => default = stmts,
-            }
-        }
-        self.frame_mut().break_to = outer;
-        arms.extend(test.constant().is_none().then_some((test, Vec::new())));
-        let chain = arms
-            .into_iter()
-            .rfold(default, |otherwise, (test, then)| vec![Stmt::new(span, StmtKind::If(test, then, otherwise))]);
-        self.builder.stmts.extend(structure::block(span, end, chain));
-        Ok(())
-    }
-
     /// GNU C's `({ …; value; })`.
     pub fn statement_expression(&mut self, node: &Node) -> Result<Value> {
         let statements: Vec<&Node> = node.named().flat_map(Node::named).collect();
@@ -216,8 +178,7 @@ impl Lowering<'_> {
                     .at(&declared.name)
                     .help("declare it at file scope"));
             }
-            let object = self.declare(&declared.name, ty)?;
-            self.frame_mut().locals.push((declared.clone(), object.clone()));
+            let object = self.declare(declared, ty)?;
             match &declared.initialiser {
                 Some(value) if value.kind != Kind::InitializerList => {
                     let value = self.value(value)?;
@@ -232,94 +193,5 @@ impl Lowering<'_> {
             }
         }
         Ok(())
-    }
-
-    pub fn initialise(&mut self, object: &Object, initialiser: &Node) -> Result<()> {
-        self.take_entries(object, &mut [initialiser].into_iter().peekable())
-    }
-
-    /// Takes as many `entries` as `object` needs. What they leave out is zero.
-    fn take_entries<'n, I: Iterator<Item = &'n Node>>(
-        &mut self,
-        object: &Object,
-        entries: &mut Peekable<I>,
-    ) -> Result<()> {
-        let is_aggregate = matches!(object.ty, CType::Array(..) | CType::Struct(_));
-        let is_whole = |lowering: &mut Self, entry: &Node| {
-            lowering.apart(|lowering| lowering.type_of(entry)).is_ok_and(|(_, ty)| ty.has_layout_of(&object.ty))
-        };
-        match entries.peek().copied() {
-            Some(list) if list.kind == Kind::InitializerList => {
-                entries.next();
-                let all: Vec<&Node> = list.named().collect();
-                let (plain, designated) =
-                    all.split_at(all.iter().take_while(|entry| entry.kind != Kind::InitializerPair).count());
-                let mut inner = plain.iter().copied().peekable();
-                if is_aggregate {
-                    self.take_parts(object, &mut inner)?
-                } else {
-                    self.take_entries(object, &mut inner)?
-                }
-                designated.iter().try_for_each(|pair| self.take_designated(object, pair))
-            }
-            Some(entry) if !is_aggregate || is_whole(self, entry) => {
-                entries.next();
-                let value = self.value(entry)?;
-                self.store(object, value, false)
-            }
-            _ if is_aggregate => self.take_parts(object, entries),
-            _ if matches!(object.ty, CType::Pointer { .. }) => Ok(()),
-            _ => self.store(object, Value::Number(Expr::int(0)), false),
-        }
-    }
-
-    /// `.member = value` or `[at] = value`.
-    fn take_designated(&mut self, object: &Object, pair: &Node) -> Result<()> {
-        let refusal = unsupported(self.builder.span, "this initialiser").help("give every entry a designator, or none");
-        let value = pair.field(Field::Value).filter(|_| pair.kind == Kind::InitializerPair).ok_or(refusal.clone())?;
-        let part = pair.fields(Field::Designator).try_fold(object.clone(), |whole, designator| {
-            match (designator.kind, designator.named().next(), whole.ty.clone()) {
-                (Kind::FieldDesignator, Some(member), _) => self.member(whole, name(member)),
-                (Kind::SubscriptDesignator, Some(at), CType::Array(element, extent)) => {
-                    Ok(whole.then(Step::Index(self.number(at)?, extent), (*element).clone()))
-                }
-                _ => Err(refusal.clone()),
-            }
-        })?;
-        self.initialise(&part, value)
-    }
-
-    fn take_parts<'n, I: Iterator<Item = &'n Node>>(
-        &mut self,
-        object: &Object,
-        entries: &mut Peekable<I>,
-    ) -> Result<()> {
-        match &object.ty {
-            CType::Struct(record) => self.members(record)?.into_iter().try_for_each(|(member, ty)| {
-                self.take_entries(&object.clone().then(Step::Member(member), ty), entries)
-            }),
-            CType::Array(element, extent @ Extent::Constant(length)) => {
-                const MOST_TO_SPELL_OUT: i64 = 16;
-                let mut done = 0;
-                while done < *length && (entries.peek().is_some() || *length <= MOST_TO_SPELL_OUT) {
-                    self.take_entries(
-                        &object.clone().then(Step::Index(Expr::int(done), extent.clone()), (**element).clone()),
-                        entries,
-                    )?;
-                    done += 1;
-                }
-                if done == *length {
-                    return Ok(());
-                }
-                self.for_each_element(object, |lowering, step, ty| {
-                    lowering.take_entries(&object.clone().then(step, ty.clone()), entries)
-                })?;
-                if let Some(StmtKind::For(zeroing)) = self.builder.stmts.last_mut().map(|stmt| &mut stmt.kind) {
-                    zeroing.first = Expr::int(done);
-                }
-                Ok(())
-            }
-            _ => Err(unsupported(self.builder.span, "this initialiser")),
-        }
     }
 }

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use super::Lowering;
+use super::{Lowering, Position};
 use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
-use crate::front::c::resolve::scopes::{Declared, Meaning, declared_name, inner_declarator, name};
+use crate::front::c::resolve::scopes::{Declared, Meaning, declared_name, inner_declarator};
+use crate::front::c::syntax::name;
 use crate::front::syntax::c::{Field, Kind, Node};
 use crate::ir::{Expr, Type};
 
@@ -22,16 +23,36 @@ pub enum CType {
     Array(Rc<CType>, Extent),
     /// The members, once a program needs them.
     Struct(Record),
-    Function(Rc<CType>),
+    Function(Rc<Signature>),
+    FunctionPointer(Rc<Signature>),
     /// The device cannot use it. Says what it is.
     Other(Rc<str>),
 }
 
+pub struct Signature {
+    pub result: CType,
+    parameters: Option<Node>,
+    program: usize,
+}
+
 #[derive(Clone)]
 pub struct Record {
-    body: Node,
+    pub body: Node,
     /// Which of the programs at hand declares it.
-    program: usize,
+    pub program: usize,
+    pub name: Option<RecordName>,
+}
+
+#[derive(Clone)]
+pub enum RecordName {
+    Tag(Rc<str>),
+    Typedef(Rc<str>),
+}
+
+#[derive(Clone)]
+pub struct Member {
+    pub name: String,
+    pub ty: CType,
 }
 
 #[derive(Clone)]
@@ -43,9 +64,53 @@ pub enum Extent {
     Value(Expr),
 }
 
+impl Record {
+    pub fn position(&self) -> Position {
+        Position { program: self.program, byte: self.body.position.start }
+    }
+
+    pub fn name(&self) -> &str {
+        self.name.as_ref().map_or("unnamed", |(RecordName::Tag(name) | RecordName::Typedef(name))| name)
+    }
+}
+
+impl Extent {
+    /// Where no declaration must be read for it.
+    pub fn value(&self) -> Option<Expr> {
+        match self {
+            Extent::Constant(extent) => Some(Expr::int(*extent)),
+            Extent::Value(extent) => Some(extent.clone()),
+            Extent::Unknown | Extent::Variable(_) => None,
+        }
+    }
+}
+
 impl CType {
     pub fn pointer(to: CType) -> CType {
-        CType::Pointer { to: Rc::new(to), is_restrict: false, extent: Extent::Unknown }
+        CType::qualified_pointer(to, false)
+    }
+
+    fn qualified_pointer(to: CType, is_restrict: bool) -> CType {
+        match to {
+            CType::Function(signature) => CType::FunctionPointer(signature),
+            to => CType::Pointer { to: Rc::new(to), is_restrict, extent: Extent::Unknown },
+        }
+    }
+
+    /// The element of an array of any rank.
+    pub fn innermost(&self) -> &CType {
+        if let CType::Array(element, _) = self { element.innermost() } else { self }
+    }
+
+    /// What a parameter of this type is.
+    fn decayed(self, is_restrict: bool) -> CType {
+        match self {
+            // `a[1]` is an old way to write `a[]`.
+            CType::Array(to, Extent::Constant(..=1)) => CType::Pointer { to, is_restrict, extent: Extent::Unknown },
+            CType::Array(to, extent) => CType::Pointer { to, is_restrict, extent },
+            CType::Function(signature) => CType::FunctionPointer(signature),
+            other => other,
+        }
     }
 
     /// Whether objects of the two types have their scalars in the same places.
@@ -56,7 +121,9 @@ impl CType {
             (CType::Array(a, _), CType::Array(b, _)) | (CType::Pointer { to: a, .. }, CType::Pointer { to: b, .. }) => {
                 a.has_layout_of(b)
             }
-            (CType::Struct(a), CType::Struct(b)) => a.body.text() == b.body.text(),
+            (CType::Struct(a), CType::Struct(b)) => a.body == b.body || a.body.text() == b.body.text(),
+            (CType::Other(a), CType::Other(b)) => a == b,
+            (CType::Void, CType::Void) | (CType::FunctionPointer(_), CType::FunctionPointer(_)) => true,
             _ => false,
         }
     }
@@ -65,7 +132,7 @@ impl CType {
     pub fn constant_size(&self) -> Option<i64> {
         match self {
             CType::Scalar(ty) => Some(ty.size()),
-            CType::Pointer { .. } => Some(8),
+            CType::Pointer { .. } | CType::FunctionPointer(_) => Some(8),
             CType::Array(element, Extent::Constant(extent)) => element.constant_size()?.checked_mul(*extent),
             _ => None,
         }
@@ -77,17 +144,11 @@ impl Lowering<'_> {
         let ty = self.type_from(&declared.declaration, Some(&declared.declarator))?;
         let list = declared.initialiser.as_ref().filter(|list| list.kind == Kind::InitializerList);
         Ok(match (ty, list) {
-            (CType::Array(to, extent), _) if declared.is_parameter => {
+            (ty, _) if declared.is_parameter => {
                 let outermost = std::iter::successors(Some(&declared.declarator), |node| inner_declarator(node))
                     .filter(|node| node.kind == Kind::ArrayDeclarator)
                     .last();
-                // `a[1]` is an old way to write `a[]`.
-                let extent = if matches!(extent, Extent::Constant(..=1)) { Extent::Unknown } else { extent };
-                CType::Pointer {
-                    to,
-                    is_restrict: outermost.is_some_and(|node| has_qualifier(node, "restrict")),
-                    extent,
-                }
+                ty.decayed(outermost.is_some_and(|node| has_qualifier(node, "restrict")))
             }
             (CType::Array(element, Extent::Unknown), Some(list)) if is_one_for_one(&element, list) => {
                 CType::Array(element, Extent::Constant(list.named().count() as i64))
@@ -104,11 +165,9 @@ impl Lowering<'_> {
         let mut ty = self.specified(holder)?;
         for node in std::iter::successors(declarator, |node| inner_declarator(node)) {
             ty = match node.kind {
-                Kind::PointerDeclarator | Kind::AbstractPointerDeclarator => CType::Pointer {
-                    to: Rc::new(ty),
-                    is_restrict: has_qualifier(node, "restrict"),
-                    extent: Extent::Unknown,
-                },
+                Kind::PointerDeclarator | Kind::AbstractPointerDeclarator => {
+                    CType::qualified_pointer(ty, has_qualifier(node, "restrict"))
+                }
                 Kind::ArrayDeclarator | Kind::AbstractArrayDeclarator => {
                     let extent =
                         |size: &Node| self.constant(size).map_or(Extent::Variable(size.clone()), Extent::Constant);
@@ -117,7 +176,11 @@ impl Lowering<'_> {
                         node.field(Field::Size).filter(|size| size.is_named).map_or(Extent::Unknown, extent),
                     )
                 }
-                Kind::FunctionDeclarator | Kind::AbstractFunctionDeclarator => CType::Function(Rc::new(ty)),
+                Kind::FunctionDeclarator | Kind::AbstractFunctionDeclarator => CType::Function(Rc::new(Signature {
+                    result: ty,
+                    parameters: node.field(Field::Parameters).cloned(),
+                    program: self.frame().program,
+                })),
                 _ => ty,
             };
         }
@@ -174,7 +237,12 @@ impl Lowering<'_> {
         let tag = specifier.field(Field::Name);
         if let Some(tag) = tag.filter(|tag| tag.text().starts_with("$$")) {
             return match scopes.lookup(name(tag), position).filter(|found| found.meaning == Meaning::Typedef) {
-                Some(typedef) => self.declared_type(typedef),
+                Some(typedef) => Ok(match self.declared_type(typedef)? {
+                    CType::Struct(record @ Record { name: None, .. }) => {
+                        CType::Struct(Record { name: Some(RecordName::Typedef(name(tag).into())), ..record })
+                    }
+                    other => other,
+                }),
                 None => Ok(CType::Other(format!("`{}`", name(tag)).into())),
             };
         }
@@ -190,7 +258,11 @@ impl Lowering<'_> {
         }
         Ok(match specifier.kind {
             Kind::UnionSpecifier => CType::Other("a union".into()),
-            Kind::StructSpecifier => CType::Struct(Record { body: body.clone(), program: self.frame().program }),
+            Kind::StructSpecifier => CType::Struct(Record {
+                body: body.clone(),
+                program: self.frame().program,
+                name: tag.map(|tag| RecordName::Tag(name(tag).into())),
+            }),
             _ => {
                 let values = self.enumerators(body, None)?;
                 CType::Scalar(Type::Int { bytes: 4, signed: values.iter().any(|&value| value < 0) })
@@ -202,7 +274,7 @@ impl Lowering<'_> {
     pub fn enumerators(&mut self, body: &Node, last: Option<&Node>) -> Result<Vec<i64>> {
         let mut values: Vec<i64> = Vec::new();
         for enumerator in body.named() {
-            let key = (self.frame().program, enumerator.position.start);
+            let key = self.position_of(enumerator);
             let value = match (self.enumerator_values.get(&key), enumerator.field(Field::Value)) {
                 (Some(&known), _) => Some(known),
                 (None, Some(value)) => self.constant(value),
@@ -230,30 +302,66 @@ impl Lowering<'_> {
         }
     }
 
+    /// `None` for an empty list, which says nothing of them, and for one that cannot be read.
+    pub fn parameter_types(&mut self, signature: &Signature) -> Option<Vec<CType>> {
+        let list = signature.parameters.as_ref().filter(|list| list.named().next().is_some())?;
+        let types = self.in_program(signature.program, |lowering| {
+            let own = |parameter: &Node| lowering.type_from(parameter, parameter.field(Field::Declarator)).ok();
+            list.named().map(own).collect::<Option<Vec<_>>>()
+        });
+        Some(types?.into_iter().filter(|ty| !matches!(ty, CType::Void)).map(|ty| ty.decayed(false)).collect())
+    }
+
     /// Those of a member without a name count as the structure's own.
-    pub fn members(&mut self, record: &Record) -> Result<Vec<(String, CType)>> {
-        self.in_program(record.program, |lowering| {
-            let mut members = Vec::new();
-            for field in record.body.named() {
-                if field.field(Field::Declarator).is_none()
-                    && let CType::Struct(inner) = lowering.type_from(field, None)?
-                {
-                    members.extend(lowering.members(&inner)?);
-                }
-                for declarator in field.fields(Field::Declarator) {
-                    let ty = if field.child(Kind::BitfieldClause).is_some() {
-                        CType::Other("a bit-field".into())
-                    } else {
-                        lowering.type_from(field, Some(declarator))?
-                    };
-                    if !is_complete_at(&ty, record.program, field) {
-                        return Err(lowering.unreadable(field));
-                    }
-                    members.extend(declared_name(declarator).map(|named| (name(named).to_owned(), ty)));
+    pub fn members(&mut self, record: &Record) -> Result<Rc<[Member]>> {
+        if let Some(known) = self.layouts.members.get(&record.position()) {
+            return Ok(known.clone());
+        }
+        let mut members = Vec::new();
+        for declaration in record.body.named() {
+            for (name, ty) in self.in_program(record.program, |lowering| lowering.declared_members(declaration))? {
+                match (name, ty) {
+                    (Some(name), ty) => members.push(Member { name, ty }),
+                    (None, CType::Struct(inner)) => members.extend(self.members(&inner)?.iter().cloned()),
+                    (None, _) => {}
                 }
             }
-            Ok(members)
-        })
+        }
+        Ok(self.layouts.members.entry(record.position()).or_insert(members.into()).clone())
+    }
+
+    /// The name and the type of each member of one declaration.
+    pub fn declared_members(&mut self, declaration: &Node) -> Result<Vec<(Option<String>, CType)>> {
+        let mut declarators: Vec<Option<&Node>> = declaration.fields(Field::Declarator).map(Some).collect();
+        let is_bit_field = declaration.child(Kind::BitfieldClause).is_some();
+        let has_tag = declaration.field(Field::Type).is_some_and(|specifier| specifier.field(Field::Name).is_some());
+        // Without a declarator, only a structure or a union that has no tag is a member.
+        declarators.extend((declarators.is_empty() && (is_bit_field || !has_tag)).then_some(None));
+        let member = |declarator: Option<&Node>| {
+            let ty = if is_bit_field {
+                CType::Other("a bit-field".into())
+            } else {
+                self.type_from(declaration, declarator)?
+            };
+            if !is_complete_at(&ty, self.frame().program, declaration) {
+                return Err(self.unreadable(declaration));
+            }
+            Ok((declarator.and_then(declared_name).map(|named| name(named).to_owned()), ty))
+        };
+        declarators.into_iter().map(member).collect()
+    }
+
+    /// `None` where only the host compiler knows it.
+    pub fn size_of(&mut self, ty: &CType) -> Option<Expr> {
+        match (ty.constant_size(), ty) {
+            (Some(size), _) => Some(Expr::literal(size.into(), Type::SIZE)),
+            (None, CType::Array(element, extent)) => Some(extent.value()?.to(Type::SIZE) * self.size_of(element)?),
+            (None, CType::Struct(record)) => {
+                self.confirm_layout(ty, None, None);
+                Some(Expr::literal(self.layout(record)?.ty.size().into(), Type::SIZE))
+            }
+            _ => None,
+        }
     }
 }
 

@@ -4,3 +4,4 @@ pub mod program;
 pub mod routines;
 pub mod scopes;
 pub mod usage;
+pub mod uses;

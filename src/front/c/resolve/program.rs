@@ -1,9 +1,13 @@
 //! One C file, preprocessed and parsed.
 
+use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 use std::path::Path;
+use std::rc::Rc;
 
 use super::scopes::{Declared, Meaning, Scopes};
+use super::uses::Reach;
 use crate::diagnostic::{Diagnostic, Result, error, failure};
 use crate::front::Environment;
 use crate::front::c::syntax::normalise::{Token, normalise};
@@ -24,7 +28,11 @@ pub struct Program {
     pub tokens: Vec<Placed>,
     /// The preprocessor's output, if the host file is to be made from that.
     pub flattened: Option<HostText>,
+    /// What is known so far of each pointer parameter, by its position.
+    pub(super) reaches: RefCell<HashMap<usize, Option<Reach>>>,
     directive_positions: Vec<usize>,
+    /// The tokens that stand in the reach of a `#pragma pack`.
+    packed: Vec<Range<usize>>,
     /// Every name that is a macro anywhere in the file.
     macros: HashSet<Box<[u8]>>,
     unsigned_char: bool,
@@ -66,6 +74,7 @@ impl Program {
         }
 
         let (mut directives, mut tokens, mut openmp) = (Vec::new(), Vec::new(), HashMap::<usize, Vec<OpenMp>>::new());
+        let mut packing = Packing::default();
         for &(span, line) in &lines {
             if !line.trim_ascii_start().starts_with(b"#") {
                 tokens.extend(tokens::scan(line).into_iter().map(|(class, range)| Token {
@@ -74,6 +83,8 @@ impl Program {
                     span,
                     directive: (0, false),
                 }));
+            } else if let Some(text) = tokens::after_pragma(line, b"pack") {
+                packing.note(text, tokens.len());
             } else if let Some(found) = of_openmp(&(span, line)) {
                 openmp.entry(tokens.len()).or_default().push(found);
             } else if let Some(text) = tokens::after_pragma_acc(line).and_then(|_| texts.next()) {
@@ -96,7 +107,7 @@ impl Program {
         }
         let unsigned_char = environment.options.unsigned_char;
         let normalised = normalise(&tokens, unsigned_char, &|_| false);
-        let parse = |item: &std::ops::Range<usize>| Node::parse(&normalised.text[item.clone()], |at| item.start + at);
+        let parse = |item: &Range<usize>| Node::parse(&normalised.text[item.clone()], |at| item.start + at);
         let items: Vec<Node> = normalised.items.iter().flat_map(|item| top_level(parse(item))).collect();
         let place = |(at, (token, &position)): (usize, (&Token, &usize))| Placed {
             openmp_before: openmp.remove(&at).unwrap_or_default(),
@@ -118,7 +129,9 @@ impl Program {
             directives,
             tokens,
             flattened,
+            reaches: RefCell::default(),
             directive_positions,
+            packed: packing.ranges,
             macros: lines.iter().filter_map(|(_, line)| macro_name(line)).map(Box::from).collect(),
             unsigned_char,
         }))
@@ -127,6 +140,7 @@ impl Program {
     /// The names in the host's expressions for `vars` that the preprocessor might replace.
     pub fn macros_in(&self, vars: &Vars) -> Vec<String> {
         let texts = vars.ids().filter_map(|var| vars[var].host()).map(|host| host.designator.as_str());
+        let texts = texts.chain(vars.types.assertions.iter().map(|assertion| assertion.condition.as_str()));
         let words = texts.flat_map(|text| tokens::scan(text.as_bytes()).into_iter().map(|(_, word)| &text[word]));
         let macros: BTreeSet<&str> =
             words.filter(|word| !word.starts_with("__") && self.macros.contains(word.as_bytes())).collect();
@@ -141,8 +155,55 @@ impl Program {
             .zip(&self.directive_positions)
             .filter(|(directive, _)| directive.declares(&variable.name));
         naming.any(|(_, &position)| {
-            self.scopes.lookup(&variable.name, position).is_some_and(|found| found.function == variable.function)
+            self.scopes.lookup(&variable.name, position).is_some_and(|found| {
+                found.function.as_ref().map(Rc::as_ptr) == variable.function.as_ref().map(Rc::as_ptr)
+            })
         })
+    }
+
+    /// Whether some directive may give a variable of that name a device copy that outlasts one region.
+    pub fn is_placed_on_device(&self, name: &str) -> bool {
+        self.directives.iter().any(|directive| directive.places_data() && directive.mentions(name))
+    }
+
+    pub fn directives_in(&self, code: &Node) -> &[Directive] {
+        let [first, end] = [code.position.start, code.position.end]
+            .map(|edge| self.directive_positions.partition_point(|&position| position < edge));
+        &self.directives[first..end]
+    }
+
+    /// The tokens of `node`, with the words in and right around it that normalising has dropped.
+    fn tokens_around(&self, node: &Node) -> Range<usize> {
+        let first = self.tokens.partition_point(|token| token.position < node.position.start);
+        first..self.tokens.partition_point(|token| token.position <= node.position.end + 1)
+    }
+
+    fn has_any_word(&self, node: &Node, words: &[&str]) -> bool {
+        let is_one =
+            |token: &Placed| words.contains(&str::from_utf8(&token.text).unwrap_or_default().trim_matches('_'));
+        self.tokens[self.tokens_around(node)].iter().any(is_one)
+    }
+
+    /// Whether an attribute or a pragma may give the members that `node` declares other places than the usual ones.
+    pub fn may_move_members(&self, node: &Node) -> bool {
+        let own = self.tokens_around(node);
+        self.has_any_word(node, &["packed", "aligned", "Alignas", "alignas", "Atomic", "ms_struct"])
+            || self.packed.iter().any(|packed| packed.start < own.end && own.start < packed.end)
+    }
+
+    /// Whether no other object of the program can define a function of this name.
+    pub fn is_exported(&self, definition: &Declared) -> bool {
+        let (start, end) = (definition.declaration.position.start, definition.declarator.position.end);
+        let head = self.tokens[self.tokens.partition_point(|token| token.position < start)..].iter();
+        let mut words = head
+            .take_while(|token| token.position <= end + 1)
+            .map(|token| str::from_utf8(&token.text).unwrap_or_default());
+        !self.scopes.is_internal(&definition.name)
+            && !words.any(|word| matches!(word.trim_matches('_'), "inline" | "weak"))
+    }
+
+    pub fn is_per_thread(&self, variable: &Declared) -> bool {
+        self.has_any_word(&variable.declaration, &["Thread_local", "thread", "thread_local"])
     }
 
     /// The token that the byte at `position` came from.
@@ -186,6 +247,32 @@ impl Program {
         };
         let tree = Node::parse(&normalise(&tokens, self.unsigned_char, &is_typedef).text, |_| position);
         tree.find(&|node| node.kind == Kind::ReturnStatement).filter(|_| !tree.has_error)?.named().next().cloned()
+    }
+}
+
+/// Follows the `#pragma pack` lines. Where they are hard to follow, it takes packing to go on.
+#[derive(Default)]
+struct Packing {
+    ranges: Vec<Range<usize>>,
+    /// For each `push`, whether structures were packed before it.
+    pushed: Vec<bool>,
+}
+
+impl Packing {
+    fn note(&mut self, arguments: &[u8], token: usize) {
+        let words: Vec<&[u8]> = tokens::scan(arguments).into_iter().map(|(_, word)| &arguments[word]).collect();
+        let open = self.ranges.last_mut().filter(|range| range.end == usize::MAX);
+        self.pushed.extend(words.contains(&&b"push"[..]).then_some(open.is_some()));
+        let packs = match words[..] {
+            [_, _] => false,
+            [_, b"pop", _] => self.pushed.pop().unwrap_or(true),
+            _ => true,
+        };
+        match open {
+            Some(open) if !packs => open.end = token,
+            None if packs => self.ranges.push(token..usize::MAX),
+            _ => {}
+        }
     }
 }
 

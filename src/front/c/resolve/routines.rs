@@ -1,12 +1,13 @@
 //! Finds the function that a call in a region means: in this file, on the command line, or in a file beside it.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::program::Program;
-use super::scopes::Declared;
+use super::scopes::{Declared, Meaning};
+use super::uses::Uses;
 use crate::front::directive::{Directive, Kind as DirectiveKind};
 use crate::front::{Environment, mark_of};
 use crate::options::Language;
@@ -16,7 +17,24 @@ use crate::source::FileId;
 pub struct Programs<'a> {
     pub main: &'a Program,
     others: OnceCell<Vec<Other>>,
+    /// Which of the others defines each function that has been asked for.
+    definers: RefCell<HashMap<String, Option<usize>>>,
+    pointer_targets: OnceCell<Vec<Definition>>,
     pub needed_marks: RefCell<BTreeSet<String>>,
+    /// The names at the main program's file scope that a directive reaches through a function.
+    pub accessed: RefCell<BTreeSet<String>>,
+}
+
+/// A function, and the number of the program that declares it.
+#[derive(Clone)]
+pub struct Definition {
+    pub program: usize,
+    pub declared: Rc<Declared>,
+}
+
+/// The host file's function that gives the address of `name`.
+pub fn accessor(name: &str) -> String {
+    format!("acc2cu_address_of_{name}")
 }
 
 struct Other {
@@ -36,7 +54,8 @@ impl Other {
 
 impl<'a> Programs<'a> {
     pub fn new(main: &'a Program) -> Self {
-        Programs { main, others: OnceCell::new(), needed_marks: RefCell::default() }
+        let (others, definers, pointer_targets, needed_marks, accessed) = Default::default();
+        Programs { main, others, definers, pointer_targets, needed_marks, accessed }
     }
 
     pub fn get(&self, number: usize) -> &Program {
@@ -44,28 +63,65 @@ impl<'a> Programs<'a> {
         other().unwrap_or(self.main)
     }
 
-    pub fn definition(&self, name: &str, environment: &Environment) -> Option<(usize, &Rc<Declared>)> {
+    /// Of the function that program `caller` calls by that name.
+    pub fn definition(&self, caller: usize, name: &str, environment: &Environment) -> Option<Definition> {
+        let in_main = self.main.scopes.definition(name).is_some() && !self.main.scopes.is_internal(name);
+        let program = match self.get(caller).scopes.definition(name) {
+            Some(_) => caller,
+            None if in_main => 0,
+            None => {
+                (*self.definers.borrow_mut().entry(name.to_owned()).or_insert_with(|| self.definer(name, environment)))?
+            }
+        };
+        Some(Definition { program, declared: self.get(program).scopes.definition(name)?.clone() })
+    }
+
+    /// The functions that a pointer may point at: the routines, and those whose address a file of the command takes.
+    pub fn pointer_targets(&self, environment: &Environment) -> &[Definition] {
+        self.pointer_targets.get_or_init(|| {
+            let others = self.others.get_or_init(|| self.list_others(environment)).iter().enumerate();
+            let companions = others.filter(|(_, other)| !other.is_neighbour && other.program(environment).is_some());
+            let (mut targets, mut seen) = (Vec::new(), BTreeSet::new());
+            for program in [0].into_iter().chain(companions.map(|(at, _)| at + 1)) {
+                for declared in self.get(program).pointed_at() {
+                    let owner = self.get(program).scopes.is_internal(&declared.name).then_some(program);
+                    if seen.insert((owner, &declared.name)) {
+                        targets.push(Definition { program, declared: declared.clone() });
+                    }
+                }
+            }
+            targets
+        })
+    }
+
+    /// Makes the translation rest on the source of a program.
+    pub fn depend_on(&self, program: usize, environment: &Environment) {
+        let other = || self.others.get()?[program.checked_sub(1)?].read.get();
+        other().into_iter().for_each(|(_, files)| environment.depend_on(files));
+    }
+
+    fn definer(&self, name: &str, environment: &Environment) -> Option<usize> {
         let others = self.others.get_or_init(|| self.list_others(environment));
         let defined_in = |at: usize| {
             let (other, program) = (&others[at], others[at].program(environment)?);
-            let function = program.scopes.definition(name).filter(|_| !program.scopes.is_internal(name))?;
+            program.scopes.definition(name).filter(|_| !program.scopes.is_internal(name))?;
             let mark = match other.is_neighbour {
                 true => Some(program.mark(&other.path, environment)?),
                 false => environment.files.is_linked_later().then(|| program.mark(&other.path, environment)).flatten(),
             };
-            Some((at, function, mark))
+            Some((at, mark))
         };
         let (likely, unlikely): (Vec<usize>, Vec<usize>) =
             (0..others.len()).partition(|&at| environment.mentions(&others[at].path, name, &[]));
         let mut found = likely.into_iter().chain(unlikely).filter_map(defined_in);
-        let (at, function, mark) = found.next()?;
+        let (at, mark) = found.next()?;
         // Of several files beside this one, nothing tells which is linked.
         if others[at].is_neighbour && found.next().is_some() {
             return None;
         }
         self.needed_marks.borrow_mut().extend(mark);
-        environment.depend_on(&others[at].read.get()?.1);
-        Some((at + 1, function))
+        self.depend_on(at + 1, environment);
+        Some(at + 1)
     }
 
     fn list_others(&self, environment: &Environment) -> Vec<Other> {
@@ -94,6 +150,28 @@ impl Program {
                 directive,
             ))
         })
+    }
+
+    pub fn is_routine(&self, name: &str) -> bool {
+        self.routines().any(|(routine, _)| routine == name)
+    }
+
+    /// The functions whose address it takes, and the routines whose address another file may take.
+    fn pointed_at(&self) -> Vec<&Rc<Declared>> {
+        let uses: Vec<Uses> = self.items.iter().map(Uses::of).collect();
+        let is_exported = |name: &String| self.scopes.definition(name).is_some_and(|found| self.is_exported(found));
+        let routines = self.routines().map(|(name, _)| name).filter(is_exported);
+        let is_function =
+            |&(name, at): &(&str, usize)| self.scopes.lookup(name, at).is_some_and(|found| found.is_function());
+        let names: BTreeSet<String> = uses
+            .iter()
+            .flat_map(Uses::escaping)
+            .filter(is_function)
+            .map(|(name, _)| name.to_owned())
+            .chain(routines)
+            .collect();
+        let declared = names.iter().filter_map(|name| self.scopes.at_file_scope(name));
+        declared.filter(|declared| declared.meaning == Meaning::Object && declared.is_function()).collect()
     }
 
     /// The function that the device calls instead of `name`.

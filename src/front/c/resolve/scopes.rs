@@ -1,9 +1,12 @@
 //! Which declaration a name refers to at each place. Types are worked out later, and only when needed.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::uses::{Use, Uses};
+use crate::front::c::syntax::name;
 use crate::front::syntax::c::{Field, Kind, Node};
 
 #[derive(Clone)]
@@ -15,9 +18,14 @@ pub struct Declared {
     pub declarator: Node,
     pub initialiser: Option<Node>,
     /// The definition that it stands in. `None` at file scope.
-    pub function: Option<Node>,
+    pub function: Option<Rc<Function>>,
     pub is_parameter: bool,
     visible: Range<usize>,
+}
+
+pub struct Function {
+    pub definition: Node,
+    uses: OnceCell<Uses>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,11 +47,6 @@ pub struct Scopes {
     parameters: HashMap<usize, Vec<Rc<Declared>>>,
 }
 
-/// The user's name for an identifier of the normalised text.
-pub fn name(node: &Node) -> &str {
-    node.text().strip_prefix("$$").or(node.text().strip_prefix('$')).unwrap_or(node.text())
-}
-
 /// The declarator inside this one.
 pub fn inner_declarator(node: &Node) -> Option<&Node> {
     node.field(Field::Declarator).or_else(|| node.named().next().filter(|_| node.kind.is_parenthesized_declarator()))
@@ -57,6 +60,24 @@ impl Declared {
     /// Whether the declaration has this storage class or qualifier.
     pub fn has(&self, word: &str) -> bool {
         self.declaration.loose().any(|specifier| specifier.text() == word)
+    }
+
+    /// `None` at file scope, and for a name that its function never uses.
+    pub(super) fn uses(&self) -> Option<&Use> {
+        let function = self.function.as_ref()?;
+        function.uses.get_or_init(|| Uses::of(&function.definition)).get(&self.name)
+    }
+
+    pub fn is_function(&self) -> bool {
+        let declarators = std::iter::successors(Some(&self.declarator), |node| inner_declarator(node));
+        let nearest =
+            declarators.filter(|node| !node.kind.is_name() && !node.kind.is_parenthesized_declarator()).last();
+        !self.is_parameter && nearest.is_some_and(|node| node.kind == Kind::FunctionDeclarator)
+    }
+
+    /// Whether another declaration of the name may mean the same thing.
+    pub fn has_linkage(&self) -> bool {
+        self.function.is_none() || self.has("extern") || self.is_function()
     }
 
     /// The same variable, for a file that knows it by another `name`.
@@ -101,6 +122,10 @@ impl Scopes {
             .or_else(|| self.by_name.get(&key)?.iter().find(|declared| declared.visible.start > position))
     }
 
+    pub fn at_file_scope(&self, name: &str) -> Option<&Rc<Declared>> {
+        self.lookup(name, usize::MAX - 1)
+    }
+
     pub fn definition(&self, name: &str) -> Option<&Rc<Declared>> {
         self.definitions.get(name)
     }
@@ -116,7 +141,7 @@ impl Scopes {
 
     /// Whether other files can name it too.
     pub fn is_external(&self, declared: &Declared) -> bool {
-        (declared.function.is_none() || declared.has("extern")) && !self.is_internal(&declared.name)
+        declared.has_linkage() && !self.is_internal(&declared.name)
     }
 
     pub fn parameters(&self, definition: &Node) -> &[Rc<Declared>] {
@@ -130,7 +155,7 @@ impl Scopes {
     }
 
     /// `end` is where the scope around `node` ends.
-    fn visit(&mut self, node: &Node, end: usize, function: Option<&Node>) {
+    fn visit(&mut self, node: &Node, end: usize, function: Option<&Rc<Function>>) {
         let new = |meaning, name: String, declaration: &Node, declarator: &Node, start: usize| Declared {
             name,
             meaning,
@@ -170,7 +195,7 @@ impl Scopes {
                     });
                     let parameters = function
                         .filter(|_| is_parameter)
-                        .and_then(|function| self.parameters.get_mut(&function.position.start));
+                        .and_then(|function| self.parameters.get_mut(&function.definition.position.start));
                     parameters
                         .into_iter()
                         .flatten()
@@ -205,7 +230,7 @@ impl Scopes {
     fn function(&mut self, node: &Node, end: usize) {
         let (Some(declarator), Some(body)) = (node.field(Field::Declarator), node.field(Field::Body)) else { return };
         let Some(named) = declared_name(declarator) else { return };
-        let new = |named: &Node, declaration: &Node, declarator: &Node, function: Option<&Node>| Declared {
+        let new = |named: &Node, declaration: &Node, declarator: &Node, function: Option<&Rc<Function>>| Declared {
             name: name(named).to_owned(),
             meaning: Meaning::Object,
             declaration: declaration.clone(),
@@ -223,15 +248,16 @@ impl Scopes {
         let defined = self.add(new(named, node, declarator, None));
         self.definitions.insert(defined.name.clone(), defined);
 
+        let function = Rc::new(Function { definition: node.clone(), uses: OnceCell::new() });
         let list = std::iter::successors(Some(declarator), |node| inner_declarator(node))
             .filter_map(|node| node.field(Field::Parameters))
             .last();
         let parameters = list.into_iter().flat_map(Node::named).filter_map(|parameter| {
             let declarator = parameter.field(Field::Declarator)?;
-            Some(self.add(new(declared_name(declarator)?, parameter, declarator, Some(node))))
+            Some(self.add(new(declared_name(declarator)?, parameter, declarator, Some(&function))))
         });
         let parameters = parameters.collect();
         self.parameters.insert(node.position.start, parameters);
-        self.visit(body, end, Some(node));
+        self.visit(body, end, Some(&function));
     }
 }

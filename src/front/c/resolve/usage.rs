@@ -1,21 +1,11 @@
-//! What the host code of a function does with a variable.
+//! What a function does with one of its variables.
 
 use super::program::Program;
-use super::scopes::{Declared, Meaning, name};
+use super::scopes::{Declared, Meaning};
+use super::uses::{Passing, Reach};
+use crate::front::c::syntax::{bare, name};
 use crate::front::liveness::{self, Step};
 use crate::front::syntax::c::{Field, Kind, Node};
-
-/// Without parentheses, and without the `0,` that normalising put in them.
-pub fn bare(node: &Node) -> &Node {
-    let inner = match node.kind {
-        Kind::ParenthesizedExpression => node.named().next().filter(|inner| inner.kind != Kind::CompoundStatement),
-        Kind::CommaExpression if node.field(Field::Left).is_some_and(|left| left.text() == "0") => {
-            node.field(Field::Right)
-        }
-        _ => None,
-    };
-    inner.map_or(node, bare)
-}
 
 fn is_name(node: &Node, wanted: &str) -> bool {
     bare(node).kind == Kind::Identifier && name(bare(node)) == wanted
@@ -23,16 +13,45 @@ fn is_name(node: &Node, wanted: &str) -> bool {
 
 /// Of the variable, or of a member of it.
 pub fn is_address_taken(declared: &Declared) -> bool {
-    let takes = |node: &Node| {
-        let operand = node
-            .field(Field::Argument)
-            .filter(|_| node.kind == Kind::PointerExpression && node.text().starts_with('&'));
-        let whole = std::iter::successors(operand.map(bare), |part| {
-            part.field(Field::Argument).filter(|_| part.kind == Kind::FieldExpression).map(bare)
-        });
-        whole.last().is_some_and(|whole| is_name(whole, &declared.name))
+    declared.function.is_none() || declared.uses().is_some_and(|used| used.is_address_taken)
+}
+
+/// Whether a pointer's value goes nowhere but to what it points at.
+pub fn is_only_followed(pointer: &Declared) -> bool {
+    pointer.function.is_some() && pointer.uses().is_none_or(|used| !used.is_other_value && used.passed_to.is_empty())
+}
+
+pub fn reach(parameter: &Declared, program: &Program) -> Reach {
+    reach_within(parameter, program, 0).unwrap_or(Reach::First)
+}
+
+/// `None` if it reaches nothing, or nothing beyond what a call that is under way does.
+fn reach_within(parameter: &Declared, program: &Program, depth: usize) -> Option<Reach> {
+    const MOST_DEPTH: usize = 100;
+    let (known, key, used) = (&program.reaches, parameter.declarator.position.start, parameter.uses()?);
+    if let Some(&found) = known.borrow().get(&key) {
+        return found;
+    }
+    let own = match (used.reaches_first, used.reaches_others) {
+        _ if used.is_other_value || depth > MOST_DEPTH => Some(Reach::Any),
+        (true, true) => Some(Reach::Any),
+        (true, false) => Some(Reach::First),
+        (false, true) => Some(Reach::Subscripted),
+        (false, false) => None,
     };
-    declared.function.as_ref().is_none_or(|function| function.find(&takes).is_some())
+    known.borrow_mut().insert(key, own);
+    let of_callee = |passing: &Passing| {
+        let called = program.scopes.lookup(name(&passing.function), passing.function.position.start);
+        let definition =
+            called.filter(|called| called.is_function()).and_then(|called| program.scopes.definition(&called.name));
+        let parameter =
+            definition.and_then(|found| program.scopes.parameters(&found.declaration).get(passing.argument));
+        parameter.map_or(Some(Reach::Any), |parameter| reach_within(parameter, program, depth + 1))
+    };
+    let all = own.into_iter().chain(used.passed_to.iter().filter_map(of_callee));
+    let found = all.reduce(|one, other| if one == other { one } else { Reach::Any });
+    known.borrow_mut().insert(key, found);
+    found
 }
 
 /// What `node` assigns to, if it is an assignment.
@@ -46,8 +65,7 @@ fn assigned_by(node: &Node) -> Option<&Node> {
 
 /// Whether anything but its initialiser may give it a value.
 pub fn is_assigned(declared: &Declared) -> bool {
-    let assigns = |node: &Node| assigned_by(node).is_some_and(|target| is_name(target, &declared.name));
-    is_address_taken(declared) || declared.function.as_ref().is_some_and(|function| function.find(&assigns).is_some())
+    is_address_taken(declared) || declared.uses().is_some_and(|used| used.is_assigned)
 }
 
 /// Whether the rest of the block that declares an array may change what its `size` reads.
@@ -55,7 +73,8 @@ pub fn may_change_later(size: &Node, program: &Program) -> bool {
     let holds_size = |node: &&Node| node.position.contains(&size.position.start);
     let around =
         std::iter::successors(program.items.iter().find(holds_size), |node| node.children.iter().find(holds_size));
-    let Some(block) = around.filter(|node| node.kind == Kind::CompoundStatement).last() else { return false };
+    let is_scope = |node: &&Node| matches!(node.kind, Kind::CompoundStatement | Kind::FunctionDefinition);
+    let Some(block) = around.filter(is_scope).last() else { return false };
     let is_read = |target: &Node| {
         let last = bare(target).field(Field::Field).unwrap_or(bare(target));
         size.find(&|part| part.kind.is_name() && name(part) == name(last)).is_some()
@@ -86,10 +105,15 @@ pub fn is_unchanged(size: &Node, position: usize, program: &Program) -> bool {
 
 /// Whether the host may read a scalar after the directive at `position`.
 pub fn is_live_after(declared: &Declared, position: usize, program: &Program) -> bool {
-    let body = declared.function.as_ref().and_then(|function| function.field(Field::Body));
+    let body = declared.function.as_ref().and_then(|function| function.definition.field(Field::Body));
     let is_private_to_call = !declared.is_static() && !is_address_taken(declared);
     let outline = |body| Outliner { declared, position, program }.steps(Some(body));
     body.filter(|body| is_private_to_call && !body.has_error).is_none_or(|body| liveness::is_live(&outline(body)))
+}
+
+/// Whether `code` may read the value that the variable has before it.
+pub fn is_read_first(declared: &Declared, code: &Node, program: &Program) -> bool {
+    liveness::is_live_on_entry(&Outliner { declared, position: usize::MAX, program }.steps([code]))
 }
 
 struct Outliner<'a> {
