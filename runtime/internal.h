@@ -66,6 +66,9 @@ bool has_used_device();
 // That have used one.
 bool has_several_threads();
 cudaError_t select_device(long number);
+// By OpenACC's number. Those past the last GPU wrap round, and each still has device copies of its own.
+void select_numbered(const Site &site, long number);
+int numbered_device(const Site &site);
 // The first thread also chooses for those that have none yet. A negative number is the default.
 void choose_device(const Site &site, long number);
 bool offloads_by_default();
@@ -73,11 +76,11 @@ void set_offloading(bool is_wanted);
 
 // Runs `work` with that GPU selected, or the current one for a negative number.
 template <class Work> void on_gpu(const Site &site, long number, Work work) {
-    const int current = use_device(site).number;
+    const int current = numbered_device(site);
     if (number < 0 || number == current) return work();
-    check(select_device(number), site, "selecting that GPU");
+    select_numbered(site, number);
     work();
-    check(select_device(current), site, "selecting the GPU");
+    select_numbered(site, current);
 }
 
 // exit.cpp
@@ -271,6 +274,8 @@ struct DeviceCopy {
     // The pointer that a section was taken from. It may lie before the section.
     size_t base;
     long structured_references = 0, dynamic_references = 0;
+    // The structured ones of `present` clauses, which only rely on another's.
+    long present_references = 0;
     // No count ends it. Borrowed memory is the program's to free.
     bool is_lasting = false, is_borrowed = false;
     // Code that --verify cannot repeat on the host may change it.

@@ -82,3 +82,13 @@ fn only_overlaps_with_a_written_array_count() {
 fn data_moves_between_devices() {
     assert_eq!(printed_by("copy_between_devices"), "5 1 0");
 }
+
+#[test]
+fn a_number_past_the_last_gpu_shares_one_but_not_its_data() {
+    assert_eq!(printed_by("more_numbers_than_devices"), "1 1 2 1");
+}
+
+#[test]
+fn the_last_copyout_copies_though_a_present_clause_holds_the_data() {
+    assert_eq!(printed_by("copyout_under_present"), "2 1 0 2 2 0");
+}

@@ -105,6 +105,7 @@ std::vector<Array> acquire(const std::vector<Array> &arrays, References referenc
         const bool is_new = !copy;
         if (is_new) created.insert(copy = &table.insert(array, host, site));
         ++(copy->*references);
+        copy->present_references += array.motion == present;
         held.push_back(array);
         if (!created.count(copy)) continue;
         initialise(array, host, copy->shift, site);
@@ -123,13 +124,19 @@ void let_go(DataTable &table, const std::vector<Array> &arrays, References refer
         DeviceCopy *copy = names_nothing(array) ? nullptr : find_copy(table, array, site);
         if (!copy || copy->*references == 0) continue;
         copy->*references = finalize ? 0 : copy->*references - 1;
+        copy->present_references -= array.motion == present;
         held.emplace_back(&array, copy);
     }
     std::set<DeviceCopy *> unused;
     for (const auto &[array, copy] : held) {
-        if (copy->structured_references || copy->dynamic_references || copy->is_lasting) continue;
-        unused.insert(copy);
+        if (copy->structured_references > copy->present_references || copy->dynamic_references || copy->is_lasting)
+            continue;
+        if (!copy->structured_references) unused.insert(copy);
         if (array->motion != acc2cu::copy && array->motion != copyout) continue;
+        // OpenACC would copy nothing, neither here nor at the end of that construct.
+        if (copy->structured_references)
+            warn(site, "'%s' is copied out although a `present` clause still holds it; move this after that construct",
+                 array->name);
         copy_back(*copy, named_bytes(*array, *copy), site, array->name);
     }
     if (!unused.empty()) wait(site, {});

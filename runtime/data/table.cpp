@@ -15,7 +15,8 @@ struct Declared {
 
 struct Tables {
     std::mutex mutex;
-    std::map<int, DataTable> by_device;
+    // By the GPU, and by OpenACC's number for it.
+    std::map<std::pair<int, int>, DataTable> by_device;
     std::vector<Declared> declared;
     std::atomic<bool> have_had_data = false;
 };
@@ -50,9 +51,9 @@ void declare(const Site &site, Arrays arrays) {
 }
 
 DataTable &data_table() {
-    const int device = use_device(no_site).number;
+    const int number = numbered_device(no_site), device = selected_device();
     std::lock_guard<std::mutex> lock(tables().mutex);
-    DataTable &table = tables().by_device[device];
+    DataTable &table = tables().by_device[{device, number}];
     while (table.declarations < tables().declared.size()) place(table, tables().declared[table.declarations++]);
     return table;
 }
@@ -67,8 +68,9 @@ bool may_have_device_copies() { return tables().have_had_data; }
 
 void forget_data_table(int device) {
     std::lock_guard<std::mutex> lock(tables().mutex);
-    if (tables().by_device[device].forget())
-        warn(no_site, "cudaDeviceReset has destroyed data that directives had put on GPU %d", device);
+    for (auto &[key, table] : tables().by_device)
+        if (key.first == device && table.forget())
+            warn(no_site, "cudaDeviceReset has destroyed data that directives had put on GPU %d", device);
 }
 
 std::vector<DeviceCopy *> DataTable::overlapping(Extent host) {

@@ -13,6 +13,12 @@ bool means_gpu(long type) {
            ((type == acc_device_current || type == acc_device_none) && offloading());
 }
 
+// The current device's number may lie past the last GPU.
+bool is_known(int number, acc_device_t type) {
+    return number < acc_get_num_devices(type) ||
+           (means_gpu(type) && has_used_device() && number == numbered_device(no_site));
+}
+
 // What `ask` gives with that device current.
 template <class Ask> int asked_on(int number, Ask ask) {
     if (!offloading()) return ask();
@@ -69,7 +75,7 @@ void acc_set_device_type(acc_device_t type) { set_device_type(no_site, type); }
 void acc_set_device(acc_device_t type) { acc_set_device_type(type); }
 acc_device_t acc_get_device_type() { return offloading() ? acc_device_nvidia : acc_device_host; }
 acc_device_t acc_get_device() { return acc_get_device_type(); }
-int acc_get_device_num(acc_device_t type) { return means_gpu(type) ? use_device(no_site).number : 0; }
+int acc_get_device_num(acc_device_t type) { return means_gpu(type) ? numbered_device(no_site) : 0; }
 
 void acc_set_device_num(int number, acc_device_t type) {
     set_device_type(no_site, type);
@@ -78,7 +84,7 @@ void acc_set_device_num(int number, acc_device_t type) {
 
 size_t acc_get_property(int number, acc_device_t type, acc_device_property_t property) {
     if (!means_gpu(type)) return property == acc_property_shared_memory_support;
-    if (number >= acc_get_num_devices(type)) return 0;
+    if (!is_known(number, type)) return 0;
     size_t free = 0, total = 0;
     on_gpu(no_site, number, [&] {
         check(cudaMemGetInfo(&free, &total), no_site, "querying the GPU");
@@ -89,12 +95,12 @@ size_t acc_get_property(int number, acc_device_t type, acc_device_property_t pro
 }
 
 const char *acc_get_property_string(int number, acc_device_t type, acc_device_property_t property) {
-    if (property < acc_property_name || number >= acc_get_num_devices(type)) return nullptr;
+    if (property < acc_property_name || !is_known(number, type)) return nullptr;
     if (!means_gpu(type)) return "host";
     cudaDeviceProp found{};
     int driver = 0;
-    check(cudaGetDeviceProperties(&found, number < 0 ? use_device(no_site).number : number), no_site,
-          "querying the GPU");
+    check(cudaGetDeviceProperties(&found, number < 0 ? use_device(no_site).number : number % acc_get_num_devices(type)),
+          no_site, "querying the GPU");
     check(cudaDriverGetVersion(&driver), no_site, "querying the GPU");
     static std::mutex mutex;
     static auto &texts = *new std::set<std::string>;

@@ -34,6 +34,8 @@ struct Devices {
     std::map<int, Device> by_number;
     // Of those in use. A context is known by the number of its default stream, which a reset changes.
     std::map<int, unsigned long long> contexts;
+    // OpenACC's numbers past the last GPU that the program has chosen.
+    std::set<int> shared_numbers;
     // What the program's first thread has chosen, and so what the others start with.
     std::atomic<int> first_offloading = not_chosen, first_number = not_chosen;
     std::atomic<int> threads = 0;
@@ -44,6 +46,8 @@ struct Selection {
     int offloading = not_chosen;
     const Device *device = nullptr;
     unsigned long long context = no_context;
+    // OpenACC's number for it; see `select_numbered`.
+    int number = 0;
     int holds = 0;
 };
 
@@ -120,7 +124,7 @@ static int current_number(const Site &site) {
 static void select_first_device(const Site &site) {
     present_devices(site);
     const long chosen = has_context() ? current_number(site) : devices().first_number.load();
-    check(select_device(chosen == not_chosen ? first_device(site) : chosen), site, "selecting the GPU");
+    select_numbered(site, chosen == not_chosen ? first_device(site) : chosen);
 }
 
 static void enter_context(unsigned long long context, const Site &site) {
@@ -131,6 +135,7 @@ static void enter_context(unsigned long long context, const Site &site) {
     if (was_reset) forget_device(device.number);
     lock.lock();
     devices().contexts[device.number] = selection().context = context;
+    if (selection().device != &device) selection().number = device.number;
     selection().device = &device;
 }
 
@@ -139,7 +144,7 @@ bool has_several_threads() { return devices().threads > 1; }
 
 std::vector<int> used_devices() {
     std::lock_guard<std::mutex> lock(devices().mutex);
-    std::vector<int> numbers;
+    std::vector<int> numbers(devices().shared_numbers.begin(), devices().shared_numbers.end());
     for (const auto &[number, context] : devices().contexts) numbers.push_back(number);
     return numbers;
 }
@@ -162,15 +167,27 @@ cudaError_t select_device(long number) {
     devices().threads += !selection().device;
     run_exit_handlers_before_cuda_ends();
     selection().device = &describe(number);
+    selection().number = number;
     selection().context = no_context;
     return cudaSuccess;
 }
 
-void choose_device(const Site &site, long number) {
+void select_numbered(const Site &site, long number) {
     const long present = present_devices(site);
-    if (number >= present) fail(site, "there is no GPU %ld; they are numbered from 0 to %ld", number, present - 1);
+    check(select_device(number % present), site, "selecting the GPU");
+    if (number < present) return;
+    warn(site, "there is no GPU %ld, so GPU %ld does its work; they are numbered from 0 to %ld", number,
+         number % present, present - 1);
+    selection().number = number;
+    std::lock_guard<std::mutex> lock(devices().mutex);
+    devices().shared_numbers.insert(number);
+}
+
+int numbered_device(const Site &site) { return use_device(site), selection().number; }
+
+void choose_device(const Site &site, long number) {
     if (number < 0) number = first_device(site);
-    check(select_device(number), site, "selecting the GPU");
+    select_numbered(site, number);
     if (is_first_thread()) devices().first_number = number;
 }
 

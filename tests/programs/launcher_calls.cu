@@ -189,12 +189,34 @@ void copy_between_devices() {
     printf("%d %d %d", to[1], acc_async_test_all_device(last), acc_get_device_num(acc_device_nvidia));
 }
 
+void more_numbers_than_devices() {
+    int value = 1;
+    const int beyond = acc_get_num_devices(acc_device_nvidia);
+    for (const int number : {0, beyond}) acc_set_device_num(number, acc_device_nvidia), acc_copyin(&value, sizeof value), value++;
+    for (const int number : {0, beyond}) {
+        acc_set_device_num(number, acc_device_nvidia), acc_copyout(&value, sizeof value);
+        printf("%d %d ", value, acc_get_device_num(acc_device_nvidia) == number);
+    }
+}
+
+void copyout_under_present() {
+    for (const Motion outer : {present, copyin}) {
+        int value = 1;
+        acc_copyin(&value, sizeof value), acc_copyin(&value, sizeof value), value = 2;
+        Array held = section(outer, &value, 1);
+        data_begin(site, {&held});
+        for (int time = 0; time < 2; time++) acc_copyout(&value, sizeof value), printf("%d ", value);
+        data_end();
+        printf("%d ", acc_is_present(&value, sizeof value));
+    }
+}
+
 int main(int, char **arguments) {
 #define SCENARIO(name) \
     if (!strcmp(arguments[1], #name)) return name(), 0;
     SCENARIO(attachment_counts) SCENARIO(pointers_survive_copies) SCENARIO(rows_are_attached)
     SCENARIO(a_region_attaches_for_its_run) SCENARIO(unattached_pointer) SCENARIO(small_managed_blocks)
     SCENARIO(automatic_arrays) SCENARIO(recursion) SCENARIO(endless_recursion) SCENARIO(overlaps)
-    SCENARIO(copy_between_devices)
+    SCENARIO(copy_between_devices) SCENARIO(more_numbers_than_devices) SCENARIO(copyout_under_present)
     return 2;
 }
