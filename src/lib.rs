@@ -43,12 +43,16 @@ pub trait Files {
     fn options_of(&self, path: &Path) -> &Options;
     /// The files in the folder of the one being translated. A `routine` may be defined in any of them.
     fn neighbours(&self) -> Vec<PathBuf>;
+    /// Other C sources that may define a routine which these files declare, the likeliest first.
+    fn distant_sources(&self, headers: &[PathBuf]) -> Vec<PathBuf>;
 }
 
 pub struct Outcome {
     /// `None` if the file has no directives, or has errors.
     pub translation: Option<Translation>,
     pub summaries: Vec<Summary>,
+    /// The Fortran modules that it uses, and those that its submodules extend.
+    pub used_modules: BTreeSet<String>,
     pub diagnostics: Vec<Diagnostic>,
     pub sources: Sources,
     /// The files that it must be translated again for. Some, such as `<built-in>`, are only names.
@@ -58,8 +62,16 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn untouched(path: &Path) -> Outcome {
-        let (summaries, diagnostics, dependencies, linking) = Default::default();
-        Outcome { translation: None, summaries, diagnostics, sources: Sources::new(path), dependencies, linking }
+        let (summaries, used_modules, diagnostics, dependencies, linking) = Default::default();
+        Outcome {
+            translation: None,
+            summaries,
+            used_modules,
+            diagnostics,
+            sources: Sources::new(path),
+            dependencies,
+            linking,
+        }
     }
 }
 
@@ -83,7 +95,8 @@ pub fn translate(path: &Path, text: &[u8], language: Language, options: &Options
     let environment = front::Environment { files, options, sources, dependencies, linking: RefCell::default() };
     let mut diagnostics = Vec::new();
 
-    let front::Parsed { unit, summaries } = front::parse(path, text, language, &environment, &mut diagnostics);
+    let front::Parsed { unit, summaries, used_modules } =
+        front::parse(path, text, language, &environment, &mut diagnostics);
     let sources = environment.sources.into_inner();
     let translation = unit.filter(|_| !has_error(&diagnostics)).and_then(|mut unit| {
         let expansions = passes::expand_calls(&mut unit, options).map_err(|fault| diagnostics.push(*fault)).ok()?;
@@ -94,7 +107,15 @@ pub fn translate(path: &Path, text: &[u8], language: Language, options: &Options
     });
     let read = environment.dependencies.take().into_iter().map(|file| sources.path(file).to_owned());
     let dependencies = read.chain(translation.is_some().then(|| tuning::path_for(path))).collect();
-    Outcome { translation, summaries, diagnostics, sources, dependencies, linking: environment.linking.take() }
+    Outcome {
+        translation,
+        summaries,
+        used_modules,
+        diagnostics,
+        sources,
+        dependencies,
+        linking: environment.linking.take(),
+    }
 }
 
 fn tuned_plans(

@@ -163,3 +163,41 @@ fn info_names_the_compilers() {
     let listed = succeeds(acc2cu(repository()).arg("info")).stdout;
     assert!(["GPU", "Fortran", "release 13"].iter().all(|word| listed.contains(word)), "{listed}");
 }
+
+#[test]
+fn an_exported_folder_builds_without_the_sources_and_what_they_include() {
+    let main = "use rates\nuse prebuilt\n#include \"limits.inc\"\ninterface\ninteger function bins() bind(c)\nend\n\
+                end interface\nk = 0\n!$acc kernels\ndo i = 1, LAST\nk = k + rate(i)\nend do\n!$acc end kernels\n\
+                print '(3i5)', k, bins(), five()\nend\n";
+    let bins = "#include <stdio.h>\n#include \"../common/sizes.h\"\n#include <deep/more.h>\nint bins(void) {\nint n = 0;\n\
+                #pragma acc kernels\nfor (int i = 0; i < BINS + MORE + FORCED; i++) n++;\nreturn n;\n}\n";
+    let folder = folder_with(&[
+        ("project/src/main.F90", main),
+        ("project/src/limits.inc", "#define LAST 10\n"),
+        (
+            "project/src/rates.f90",
+            "module rates\nuse base\ncontains\ninteger function rate(i)\nrate = gain * i\nend\nend\n",
+        ),
+        ("project/src/base.f90", "module base\ninclude 'gain.inc'\nend\n"),
+        ("project/c code/bins.c", bins),
+        ("project/common/sizes.h", "#define BINS 64\n"),
+        ("project/include/gain.inc", "integer, parameter :: gain = 3\n"),
+        ("project/include/deep/more.h", "#define MORE 2\n"),
+        ("project/forced.h", "#define FORCED 100\n"),
+        ("project/lib/prebuilt.f90", "module prebuilt\ncontains\ninteger function five()\nfive = 5\nend\nend\n"),
+    ]);
+    let script = "cd project/lib; acc2cu build -c prebuilt.f90; ar rcs libprebuilt.a prebuilt.o; cd ..
+        acc2cu translate -Iinclude -I lib -include forced.h src/main.F90 src/rates.f90 src/base.f90 'c code/bins.c' \
+            -Llib -lprebuilt -o ../out
+        cd ..; rm -r project; mv out moved; make -j2 -C moved >&2; moved/bins";
+    assert_eq!(succeeds(&mut shell(folder.path(), script)).stdout, "  165  166    5\n");
+}
+
+#[test]
+fn fortrans_preprocessor_directives_may_be_indented() {
+    let module = "module m\n  #include \"last.h\"\n  #ifdef LAST\n  integer, parameter :: n = LAST\n  #endif\nend\n";
+    let main = "use m\nk = 0\n!$acc kernels\ndo i = 1, n\n  # if 0\n  k = -1\n  # else\n  k = k + i\n  # endif\nend do\n\
+                !$acc end kernels\nprint '(2i3)', k, __LINE__\nend\n";
+    let folder = folder_with(&[("src/m.F90", module), ("src/last.h", "#define LAST 4\n"), ("main.F90", main)]);
+    assert_eq!(succeeds(acc2cu(folder.path()).args(["run", "src/m.F90", "main.F90"])).stdout, " 10 12\n");
+}

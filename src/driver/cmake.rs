@@ -120,10 +120,7 @@ pub fn translate(own: CommandLine, others: Vec<CommandLine>, host: &Path) -> Res
     let needed =
         dependencies.iter().chain(summaries.iter()).map(PathBuf::as_path).filter(|path| path.is_file()).chain(flags);
     output::write(&host.with_extension("d"), &depfile::rule(&[depfile::escaped(host)], needed.map(depfile::escaped)))?;
-    match &source.outcome.translation {
-        Some(translation) => output::write(host, &translation.emitted.host),
-        None => output::write(host, &acc2cu::emit::unchanged(path, &source.text, source.language)),
-    }
+    output::write(host, &source.host_text())
 }
 
 pub fn compile_and_join(mut command: Words) -> Result<()> {

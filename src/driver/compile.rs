@@ -56,6 +56,11 @@ impl Job<'_> {
         let whole = self.folder.join("whole.o");
         let object = if parts.is_empty() { host } else { joined(&host, parts, &whole).map(|()| whole)? };
         summaries.iter().try_for_each(|summary| source.disk.store(summary))?;
+        let has_routines = translation.is_some_and(|translation| translation.unit.own_mark.is_some());
+        let is_for_later = self.invocation.only_compiles || self.invocation.links_with("-shared");
+        if source.language == Language::C && has_routines && is_for_later {
+            source.disk.store_routines()?;
+        }
         Ok(object)
     }
 
@@ -85,9 +90,9 @@ impl Job<'_> {
         let rebase = if moves { output::absolute } else { Path::to_owned };
         let mut command = commands::host_compiler(self.invocation, source.language, rebase)?;
         let mut file = rebase(source.path);
-        if let Some(translation) = &source.outcome.translation {
+        if source.outcome.translation.is_some() || !source.is_as_on_disk {
             file = rebase(&self.folder.join("host").with_extension(commands::host_suffix(source.path)));
-            output::write(&file, &translation.emitted.host)?;
+            output::write(&file, &source.host_text())?;
             command.splice(1..1, commands::beside(&rebase(output::folder_of(source.path)), source.language));
         }
         let (object, depfile) = (rebase(&self.folder.join("host.o")), Depfile::asked_for(self));

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use acc2cu::options::{Language, Options};
 use acc2cu::{Files, Summary};
+use tempfile::TempDir;
 
 use super::invocation::Invocation;
 use super::process::{self, words};
-use super::{Failure, commands, output, runtime, toolchain};
+use super::{Failure, commands, indented, output, routines, runtime, toolchain};
 
 pub struct Disk<'a> {
     pub invocation: &'a Invocation,
@@ -43,20 +44,35 @@ impl<'a> Disk<'a> {
     }
 }
 
+const COPY: &str = "source.F90";
+
+/// A folder in which [`COPY`] holds `text`, and names `path` as its origin.
+fn copy_of(path: &Path, text: &[u8], language: Language) -> super::Result<TempDir> {
+    let folder = output::scratch_folder()?;
+    output::write(&folder.path().join(COPY), &acc2cu::emit::unchanged(path, text, language)).map(|()| folder)
+}
+
 impl Files for Disk<'_> {
     fn read(&self, path: &Path) -> Option<Vec<u8>> {
-        output::read_source(path).ok()
+        output::read_source(path).ok().or_else(|| routines::text_of(path))
     }
 
     fn preprocess(&self, path: &Path, language: Language) -> std::result::Result<Vec<u8>, String> {
+        if let Some(text) = routines::preprocessed_text_of(path) {
+            return Ok(text);
+        }
+        let unindented = self.read(path).and_then(|text| indented::unindented(&text, language));
+        let copy = unindented.map(|text| copy_of(path, &text, language)).transpose().map_err(Failure::into_message)?;
         // Without the last flag, line markers stand in the middle of expressions.
         let own = if language == Language::C {
             words!["-E", "-dD", "-ftrack-macro-expansion=0", path]
         } else {
-            [words!["-E"], commands::as_fortran_to_preprocess(language), words![path]].concat()
+            let file = copy.as_ref().map_or(path.to_owned(), |folder| folder.path().join(COPY));
+            [words!["-E"], commands::as_fortran_to_preprocess(language), words![file]].concat()
         };
         let command = [
             toolchain::host_compiler(language)?,
+            copy.iter().flat_map(|_| commands::beside(output::folder_of(path), language)).collect(),
             commands::host_flags(
                 self.command_for(path),
                 language,
@@ -94,10 +110,12 @@ impl Files for Disk<'_> {
     }
 
     fn neighbours(&self) -> Vec<PathBuf> {
-        let entries = std::fs::read_dir(output::folder_of(self.source)).into_iter().flatten().flatten();
-        let mut paths: Vec<PathBuf> = entries.map(|entry| self.source.with_file_name(entry.file_name())).collect();
-        paths.sort();
-        paths
+        let files = output::files_in(output::folder_of(self.source));
+        files.iter().filter_map(|file| Some(self.source.with_file_name(file.file_name()?))).collect()
+    }
+
+    fn distant_sources(&self, headers: &[PathBuf]) -> Vec<PathBuf> {
+        self.search_for_routines(headers)
     }
 
     fn sources(&self) -> Vec<&Path> {

@@ -11,6 +11,7 @@ mod explain;
 mod export;
 mod files;
 mod generated;
+mod indented;
 pub mod interrupts;
 pub mod invocation;
 mod link;
@@ -18,13 +19,15 @@ mod modules;
 mod mpi;
 mod output;
 mod process;
+mod routines;
 mod run;
 mod runtime;
 mod toolchain;
 mod tune;
 
+use std::borrow::Cow;
 use std::io::{IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use acc2cu::Outcome;
@@ -87,8 +90,23 @@ struct Translated<'a> {
     path: &'a Path,
     language: Language,
     text: Vec<u8>,
+    is_as_on_disk: bool,
     disk: Disk<'a>,
     outcome: Outcome,
+}
+
+impl Translated<'_> {
+    /// What the host compiler gets under another name.
+    fn host_text(&self) -> Cow<'_, [u8]> {
+        match &self.outcome.translation {
+            Some(translation) => Cow::Borrowed(&translation.emitted.host),
+            None => Cow::Owned(acc2cu::emit::unchanged(self.path, &self.text, self.language)),
+        }
+    }
+
+    fn defines(&self, module: &str) -> bool {
+        self.outcome.summaries.iter().any(|summary| summary.module == module)
+    }
 }
 
 /// Prints the diagnostics of every source, and fails if any has an error.
@@ -105,13 +123,17 @@ fn translate_all(invocation: &Invocation) -> Result<Vec<Translated<'_>>> {
 fn translate_one(disk: Disk) -> Result<Translated> {
     let (invocation, path) = (disk.invocation, disk.source);
     let language = invocation.options.language(path).ok_or(format!("{} is neither C nor Fortran", path.display()))?;
-    let text = output::read_source(path)?;
-    let outcome = match invocation.ignores_directives && !language.is_cuda() {
+    let on_disk = output::read_source(path)?;
+    let unindented = indented::unindented(&on_disk, language);
+    let (is_as_on_disk, text) = (unindented.is_none(), unindented.unwrap_or(on_disk));
+    let mut outcome = match invocation.ignores_directives && !language.is_cuda() {
         true => Outcome::untouched(path),
         false => acc2cu::translate(path, &text, language, &invocation.options, &disk),
     };
     show(&outcome.diagnostics, &outcome.sources, &disk)?;
-    Ok(Translated { path, language, text, disk, outcome })
+    let real = |path: &PathBuf| routines::summary_holding(path).unwrap_or(path).to_owned();
+    outcome.dependencies = outcome.dependencies.iter().map(real).collect();
+    Ok(Translated { path, language, text, is_as_on_disk, disk, outcome })
 }
 
 fn require_no_directives(disk: &Disk) -> Result<()> {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::files::Disk;
 use super::{Result, output};
 
-const SUMMARY_SUFFIX: &str = "acc2cu";
+pub const SUMMARY_SUFFIX: &str = "acc2cu";
 const SUMMARY_VERSION: u32 = 1;
 
 /// The file beside a module's `.mod`.

@@ -46,6 +46,13 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// In the order of their names. None if it cannot be read.
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
 /// Removed when it is dropped, or when acc2cu is interrupted.
 pub fn scratch_folder() -> Result<TempDir> {
     scratch_folder_in(&std::env::temp_dir())

@@ -104,6 +104,7 @@ pub struct Parsed {
     /// `None` for a file without directives.
     pub unit: Option<Unit>,
     pub summaries: Vec<Summary>,
+    pub used_modules: BTreeSet<String>,
 }
 
 pub fn parse(
@@ -115,7 +116,7 @@ pub fn parse(
 ) -> Parsed {
     let attempt = |is_flattened, diagnostics: &mut Vec<Diagnostic>| match language {
         Language::C => c::parse(path, text, is_flattened, environment, diagnostics)
-            .map(|unit| Parsed { unit, summaries: Vec::new() }),
+            .map(|unit| Parsed { unit, ..Parsed::default() }),
         Language::Fortran { .. } => fortran::parse(path, text, language, is_flattened, environment, diagnostics),
     };
     let mut parsed = attempt(false, diagnostics);

@@ -39,6 +39,7 @@ pub fn parse(
     let uses_runtime = lines.iter().any(|line| line.text.contains("acc_"));
     let units = structure::units(lines.clone(), diagnostics);
     let summaries = units.iter().filter_map(|(unit, lines)| Summary::of(unit, lines, environment)).collect();
+    let used_modules = units.iter().flat_map(|(unit, _)| library::uses(unit)).collect();
     let (options, has_own) = (environment.options, !directives.is_empty() || language.is_cuda());
     let targets = lines.iter().flat_map(|line| &line.openmp_before).filter(|_| options.openmp || !has_own);
     diagnostics.extend(targets.into_iter().find_map(|found| found.refusal(options.openmp)));
@@ -51,7 +52,7 @@ pub fn parse(
     };
     // A directive that does not parse would leave its partner without a match.
     if !(has_own || lines.iter().any(may_need_calls)) || crate::has_error(diagnostics) {
-        return Ok(Parsed { unit: None, summaries });
+        return Ok(Parsed { unit: None, summaries, used_modules });
     }
 
     let spelling = Spelling { c_sections: None, legacy: directives.iter().any(|directive| directive.is_legacy) };
@@ -71,5 +72,6 @@ pub fn parse(
     Ok(Parsed {
         unit: Some(unit).filter(|unit| has_own || !unit.sites.is_empty() || !unit.rewrites.is_empty()),
         summaries,
+        used_modules,
     })
 }

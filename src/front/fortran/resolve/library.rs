@@ -19,7 +19,7 @@ use crate::options::{Form, Language, Options};
 use crate::source::{self, FileId, HostText, Span};
 use summary::{Version, meaning_of, module_name, parent_name};
 
-pub use summary::Summary;
+pub use summary::{Summary, uses};
 const INTRINSIC_MODULES: &str = concat!(
     include_str!("intrinsic_modules.f90"),
     include_str!("../../../../runtime/fortran/acc2cu_cuda.f90"),

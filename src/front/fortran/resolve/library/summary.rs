@@ -89,7 +89,7 @@ pub fn meaning_of(options: &Options) -> Vec<u8> {
     serde_json::to_vec(options).unwrap_or_default()
 }
 
-fn uses(scope: &Scope) -> BTreeSet<String> {
+pub fn uses(scope: &Scope) -> BTreeSet<String> {
     let own = scope.symbols().uses.iter().map(|statement| statement.module.clone());
     own.chain(parent_name(scope)).chain(scope.procedures.iter().flat_map(|procedure| uses(procedure))).collect()
 }
