@@ -130,13 +130,15 @@ fn tuned_plans(
         severity: Severity::Warning,
         ..*failure(what).help("delete the file, and run `acc2cu tune` again")
     };
-    let entries = files.read(&file).filter(|_| !options.is_tuning).map_or(Ok(Vec::new()), |text| tuning::read(&text));
+    let text = files.read(&file).filter(|_| !options.is_tuning && !options.is_plain);
+    let entries = text.map_or(Ok(Vec::new()), |text| tuning::read(&text));
     let entries = entries.unwrap_or_else(|fault| {
         diagnostics.push(ignored(format!("{} is ignored: {fault}", file.display())));
         Vec::new()
     });
     let tuned = schedule::Tuned { entries: &entries, trial: options.trial };
-    let plans = schedule::plan(unit, options, tuned, diagnostics);
+    let plans = schedule::plan(unit, options, tuned);
+    diagnostics.extend(report::problems::diagnostics(unit, &plans));
     diagnostics.extend(tuned.stale(unit, &plans).iter().map(|entry| {
         ignored(format!(
             "a loop of `{}` has changed since it was tuned, so its entry in {} is ignored",

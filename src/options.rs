@@ -65,6 +65,9 @@ pub struct Options {
     /// A backslash starts an escape in Fortran's strings. Summaries and their digests hold it only where it is set.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_backslash_escapes: bool,
+    /// Fortran's derived types have no padding. Summaries and their digests hold it only where it is set.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub packs_derived_types: bool,
     /// Overrides the form that a Fortran file's suffix implies.
     #[serde(skip)]
     pub free_form: Option<bool>,

@@ -162,12 +162,42 @@ fn comment(file: &File, plan: &Plan, kernel: &Kernel) -> Vec<String> {
     let verdict = match (&kernel.pattern, kernel.version) {
         (Pattern::Written, _) => return vec![file.quote(kernel.span)],
         (Pattern::InOrder, Version::Fallback | Version::ForOneRow) => {
-            format!("In order, in one thread. Runs instead if {}.", kernel.reason)
+            format!(
+                "In order, in one thread. Runs instead if {}.",
+                crate::report::wording::kernel_reason(
+                    kernel,
+                    crate::ir::print::Printer { vars: &plan.vars, spelling: file.spelling }
+                )
+            )
         }
-        (Pattern::InOrder, _) => format!("In order, in one thread: {}.", kernel.reason),
-        (_, Version::Fallback) => format!("Parallel, as the directive asserts. Runs instead if {}.", kernel.reason),
-        (_, Version::ForOtherSizes | Version::ForOneRow) => format!("Parallel. Runs instead if {}.", kernel.reason),
-        (_, Version::Usual) => format!("Parallel: {}.", kernel.reason),
+        (Pattern::InOrder, _) => format!(
+            "In order, in one thread: {}.",
+            crate::report::wording::kernel_reason(
+                kernel,
+                crate::ir::print::Printer { vars: &plan.vars, spelling: file.spelling }
+            )
+        ),
+        (_, Version::Fallback) => format!(
+            "Parallel, as the directive asserts. Runs instead if {}.",
+            crate::report::wording::kernel_reason(
+                kernel,
+                crate::ir::print::Printer { vars: &plan.vars, spelling: file.spelling }
+            )
+        ),
+        (_, Version::ForOtherSizes | Version::ForOneRow) => format!(
+            "Parallel. Runs instead if {}.",
+            crate::report::wording::kernel_reason(
+                kernel,
+                crate::ir::print::Printer { vars: &plan.vars, spelling: file.spelling }
+            )
+        ),
+        (_, Version::Usual) => format!(
+            "Parallel: {}.",
+            crate::report::wording::kernel_reason(
+                kernel,
+                crate::ir::print::Printer { vars: &plan.vars, spelling: file.spelling }
+            )
+        ),
     };
     let sliced = kernel.slicing.iter().map(|slicing| {
         format!("  {} (line {}) in slices on blockIdx.z", plan.vars[slicing.index].name, slicing.span.line)
@@ -404,7 +434,7 @@ impl<'a> Dialect<'a> for Device<'a> {
         let name = writer.exprs.names.declare(Some(array), &var.name, Storage::Plain);
         match writer.dialect.workspaces.iter().find(|workspace| workspace.0 == array).zip(writer.dialect.kernel) {
             Some(((_, workspace), kernel)) => {
-                let count = writer.exprs.exact(count.unwidened());
+                let count = writer.exprs.exact(kernel.capacities[&array].unwidened());
                 if kernel.is_shared_by_team(array) {
                     let pointer = writer.exprs.pointer(array, false, "const ", &name);
                     return format!("{pointer} = {workspace} + acc2cu::team_in_grid() * ({count});");

@@ -41,7 +41,13 @@ impl<'a> Dialect<'a> for Launches<'a> {
             lines.push(format!(
                 "region.explain_in_order({}, {});",
                 kernel.span.line,
-                string_literal(kernel.reason.as_bytes())
+                string_literal(
+                    crate::report::wording::kernel_reason(
+                        kernel,
+                        crate::ir::print::Printer { vars: launch.exprs.vars, spelling: Default::default() }
+                    )
+                    .as_bytes()
+                )
             ));
         }
         match kernel.pattern {
@@ -220,7 +226,7 @@ impl Launch<'_, '_> {
         let mut per_block = Vec::new();
         for &array in &kernel.workspaces {
             let teams = self.team_sizes().filter(|_| kernel.is_shared_by_team(array));
-            let count = self.exprs.converted(&vars[array].element_count().unwrap_or(Expr::long(1)));
+            let count = self.exprs.converted(&kernel.capacities[&array]);
             per_block
                 .push((array, format!("({count}) * long({})", teams.map_or(threads.to_string(), |(_, teams)| teams))));
         }

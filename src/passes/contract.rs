@@ -1,40 +1,61 @@
 //! Keeps an array in a scalar where each iteration reads only the element that it has just written.
 //!
-//! Needs to know what is live after the nest. Afterwards such an array is neither stored nor loaded.
+//! Needs to know what is live after the nest, and whatever a pointer may reach counts as live. Afterwards such an array
+//! is neither stored nor loaded.
+
+use std::collections::BTreeMap;
 
 use super::interchange::perfect_nest;
-use crate::ir::{Place, Stmt, StmtKind, VarSet, Vars, visit};
+use crate::ir::{Effect, Expr, ExprKind, Place, Stmt, StmtKind, VarId, VarSet, Vars, visit};
 
-pub fn contract_arrays(nest: &mut Stmt, live: &VarSet, vars: &mut Vars) {
-    let Some((_, innermost)) = perfect_nest(nest).pop() else { return };
-    let (body, written) = (&innermost.body, visit::writes(&innermost.body));
-    let is_scratch = |at: usize, place: &Place, value: &crate::ir::Expr| {
-        let is_other_element = |other: &Place| other.var == place.var && other != place;
-        let strays = |stmt: &&Stmt| {
-            matches!(&stmt.kind, StmtKind::Assign(other, _) if is_other_element(other))
-                || stmt.as_effect().is_some_and(|effect| effect.changed().next().is_some())
-                || stmt
-                    .exprs()
-                    .iter()
-                    .any(|expr| expr.any(&|part| Place::of(part).is_some_and(|other| is_other_element(&other))))
-        };
-        !place.subscripts.is_empty()
+/// `None` if the nest has no such array.
+pub fn contract_arrays(nest: &Stmt, live: &VarSet, vars: &mut Vars) -> Option<Stmt> {
+    let loops = perfect_nest(nest);
+    let body = &loops.last()?.1.body;
+    let (written, read, mut excluded) = (visit::writes(body), visit::reads(body), visit::declared(body));
+    excluded.extend(loops.iter().flat_map(|(_, counted)| counted.control_reads()));
+
+    // The first statement to name each array must store the element, without reading the array.
+    let mut elements: Vec<&Place> = Vec::new();
+    for stmt in body {
+        if let StmtKind::Assign(place, value) = &stmt.kind
+            && !place.subscripts.is_empty()
+            && read.contains(&place.var)
             && !live.contains(&place.var)
+            && !excluded.contains(&place.var)
             && !value.mentions(place.var)
-            && !visit::mentions(&body[..at]).contains(&place.var)
-            && !visit::declared(body).contains(&place.var)
             && place.subscripts.iter().all(|subscript| subscript.reads().is_disjoint(&written))
-            && perfect_nest(nest).iter().all(|(_, counted)| !counted.control_reads().contains(&place.var))
-            && !visit::all(body).iter().any(strays)
-    };
-    let scratch = body.iter().enumerate().filter_map(|(at, stmt)| match &stmt.kind {
-        StmtKind::Assign(place, value) if is_scratch(at, place, value) && visit::reads(body).contains(&place.var) => {
-            Some(place.clone())
+        {
+            elements.push(place);
         }
-        _ => None,
-    });
-    for place in scratch.collect::<Vec<_>>() {
-        let scalar = vars.local(&vars[place.var].name.clone(), vars[place.var].ty);
-        visit::replace_place(std::slice::from_mut(nest), &place, &Place::scalar(scalar), vars);
+        excluded.extend(visit::mentions(stmt.alone()));
     }
+    let others = otherwise_used(body, &elements.iter().map(|place| (place.var, &*place.subscripts)).collect());
+    elements.retain(|place| !others.contains(&place.var));
+
+    let mut contracted = (!elements.is_empty()).then(|| nest.clone())?;
+    for place in elements {
+        let scalar = vars.local(&vars[place.var].name.clone(), vars[place.var].ty);
+        visit::replace_place(std::slice::from_mut(&mut contracted), place, &Place::scalar(scalar), vars);
+    }
+    Some(contracted)
+}
+
+/// The variables that `body` does more with than load and store at these subscripts.
+fn otherwise_used(body: &[Stmt], elements: &BTreeMap<VarId, &[Expr]>) -> VarSet {
+    let mut found = VarSet::new();
+    let other_element = |var: VarId, subscripts: &[Expr]| (elements.get(&var) != Some(&subscripts)).then_some(var);
+    visit::walk(body, &mut |stmt| {
+        if let StmtKind::Assign(place, _) = &stmt.kind {
+            found.extend(other_element(place.var, &place.subscripts));
+        }
+        found.extend(stmt.as_effect().into_iter().flat_map(Effect::changed));
+        for expr in stmt.exprs() {
+            expr.walk(&mut |part| match &part.kind {
+                ExprKind::Load(var, subscripts) => found.extend(other_element(*var, subscripts)),
+                _ => found.extend(part.var()),
+            });
+        }
+    });
+    found
 }

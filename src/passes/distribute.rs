@@ -2,22 +2,21 @@
 //!
 //! Needs a loop without jumps out of its body. The pieces, run in the order given, do what it did.
 
-use petgraph::algo::{has_path_connecting, tarjan_scc};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+
+use petgraph::Direction;
+use petgraph::algo::condensation;
 use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::EdgeRef;
 
 use crate::analysis::dependence::Nest;
 use crate::ir::flow::Flow;
-use crate::ir::{For, Stmt, StmtKind, VarSet, Vars, requests, visit};
+use crate::ir::{For, Place, Stmt, StmtKind, VarId, VarSet, Vars, requests, visit};
 
 /// The finest split: one piece for each strongly connected component of the dependence graph.
 /// `live` is what matters after the loop.
 pub fn by_components(counted: &For, nest: &Nest, live: &VarSet, vars: &mut Vars) -> Vec<For> {
-    let edges = nest
-        .graph
-        .edge_references()
-        .filter_map(|edge| Some((nest.graph[edge.source()].part?, nest.graph[edge.target()].part?)));
-    split(counted, edges.collect(), &VarSet::new(), live, vars)
+    split(counted, nest.part_edges(), &VarSet::new(), live, vars)
 }
 
 /// The finest split that keeps the statements' order, for a loop whose iterations are independent.
@@ -40,52 +39,74 @@ fn split(counted: &For, edges: Vec<(usize, usize)>, private: &VarSet, live: &Var
         .flat_map(|(a, b)| [(a, b), (b, a)]);
     graph.extend_with_edges(edges.into_iter().chain(ties).map(|(from, to)| (NodeIndex::new(from), NodeIndex::new(to))));
 
-    let mut pending: Vec<Vec<NodeIndex>> = tarjan_scc(&graph);
-    pending.iter_mut().for_each(|component| component.sort());
-    pending.retain(|component| component.iter().any(|part| part.index() >= shared));
-    pending.sort();
-    let mut pieces = Vec::new();
-    // The user's order, except where a dependence demands another.
-    let is_ready = |pending: &[Vec<NodeIndex>], at: usize| {
-        pending
-            .iter()
-            .enumerate()
-            .all(|(other, component)| other == at || !has_path_connecting(&graph, component[0], pending[at][0], None))
+    let components = in_dependence_order(graph).into_iter().filter(|parts| parts.iter().any(|&part| part >= shared));
+    let piece = |parts: Vec<usize>| {
+        let own = parts.into_iter().filter(|&part| part >= shared).map(|part| body[part].clone());
+        For { label: vars.label(), ..counted.around(body[..shared].iter().cloned().chain(own).collect()) }
     };
-    while let Some(next) = (0..pending.len()).find(|&at| is_ready(&pending, at)) {
-        let parts = pending.remove(next).into_iter().map(NodeIndex::index).filter(|&part| part >= shared);
-        let stmts = body[..shared].iter().cloned().chain(parts.map(|part| body[part].clone())).collect();
-        pieces.push(For { label: vars.label(), ..counted.around(stmts) });
-    }
+    let pieces: Vec<For> = components.map(piece).collect();
     if pieces.len() > 1 { pieces } else { vec![counted.clone()] }
+}
+
+/// The strongly connected components in the user's order, except where a dependence demands another.
+fn in_dependence_order(graph: DiGraph<usize, ()>) -> Vec<Vec<usize>> {
+    let mut components = condensation(graph, false);
+    components.node_weights_mut().for_each(|parts| parts.sort());
+    let others = |node, direction| components.neighbors_directed(node, direction).filter(move |&other| other != node);
+    let mut awaited: Vec<usize> =
+        components.node_indices().map(|node| others(node, Direction::Incoming).count()).collect();
+    let by_first_part = |node: NodeIndex| Reverse((components[node][0], node));
+    let mut ready: BinaryHeap<_> =
+        components.node_indices().filter(|node| awaited[node.index()] == 0).map(by_first_part).collect();
+    let mut order = Vec::new();
+    while let Some(Reverse((_, node))) = ready.pop() {
+        order.push(components[node].clone());
+        for next in others(node, Direction::Outgoing) {
+            awaited[next.index()] -= 1;
+            ready.extend((awaited[next.index()] == 0).then(|| by_first_part(next)));
+        }
+    }
+    order
 }
 
 /// How many leading statements compute scalars that each piece can compute again.
 fn repeatable_prefix(body: &[Stmt], vars: &Vars) -> usize {
-    let written = visit::writes(body);
-    let is_repeatable = |length: usize| {
-        let (prefix, rest) = body.split_at(length);
-        Flow::of(prefix).exposed.is_disjoint(&written) && visit::writes(prefix).is_disjoint(&visit::writes(rest))
-    };
-    let is_scalar = |stmt: &&Stmt| match &stmt.kind {
-        StmtKind::Declare(var) => !vars[*var].is_array(),
-        StmtKind::Assign(place, _) => place.subscripts.is_empty(),
-        _ => false,
-    };
-    (0..=body.iter().take_while(is_scalar).count()).rev().find(|&length| is_repeatable(length)).unwrap_or(0)
+    let writers = body
+        .iter()
+        .enumerate()
+        .flat_map(|(at, stmt)| visit::writes(stmt.alone()).into_iter().map(move |var| (var, at)));
+    let last_write: BTreeMap<VarId, usize> = writers.collect();
+    // A prefix must hold every write to what it assigns, and read nothing that an earlier iteration has left.
+    let (mut assigned, mut shortest, mut longest) = (VarSet::new(), 0, 0);
+    for (at, stmt) in body.iter().enumerate() {
+        let var = match &stmt.kind {
+            StmtKind::Declare(var) | StmtKind::Assign(Place { var, .. }, _) if !vars[*var].is_array() => *var,
+            _ => break,
+        };
+        if visit::reads(stmt.alone()).iter().any(|read| last_write.contains_key(read) && !assigned.contains(read)) {
+            break;
+        }
+        assigned.insert(var);
+        shortest = stmt.target().map_or(shortest, |var| shortest.max(last_write[&var]));
+        longest = if shortest <= at { at + 1 } else { longest };
+    }
+    longest
 }
 
 /// Pairs of statements that must stay together, because one value at a time passes between them.
 fn ties(body: &[Stmt], shared: usize, scratch: &VarSet, live: &VarSet, vars: &Vars) -> Vec<(usize, usize)> {
     let flows: Vec<Flow> = body.iter().map(|stmt| Flow::of(stmt.alone())).collect();
-    let mentions: Vec<VarSet> =
-        body.iter().map(|stmt| &visit::mentions(stmt.alone()) | &visit::declared(stmt.alone())).collect();
+    let mut users: BTreeMap<VarId, Vec<usize>> = BTreeMap::new();
+    for (part, stmt) in body.iter().enumerate().skip(shared) {
+        let named = &visit::mentions(stmt.alone()) | &visit::declared(stmt.alone());
+        named.into_iter().for_each(|var| users.entry(var).or_default().push(part));
+    }
     // Each launch prints and stops by itself, so only within one is the serial order kept.
     let observed: Vec<usize> = (shared..body.len()).filter(|&part| requests::any(body[part].alone())).collect();
     let mut ties: Vec<(usize, usize)> = observed.windows(2).map(|pair| (pair[0], pair[1])).collect();
     for var in visit::writes(&body[shared..]).into_iter().filter(|var| !vars[*var].is_array() || scratch.contains(var))
     {
-        let users: Vec<usize> = (shared..body.len()).filter(|&part| mentions[part].contains(&var)).collect();
+        let users = &users[&var];
         // A temporary that each statement assigns for itself, such as an inner index, ties nothing.
         let is_temporary = !live.contains(&var) && users.iter().all(|&part| !flows[part].exposed.contains(&var));
         if !is_temporary || vars[var].is_array() {

@@ -199,6 +199,12 @@ impl Extremes<'_> {
     }
 }
 
+/// Whether `stmt` is a recovery loop, or the test that leads to one.
+pub fn is_recovery(stmt: &Stmt) -> bool {
+    let is_it = |stmt: &Stmt| stmt.as_for().is_some_and(|counted| counted.hints.is_recovery);
+    is_it(stmt) || (stmt.label().is_none() && stmt.bodies().into_iter().flatten().any(is_it))
+}
+
 #[derive(Clone, Copy)]
 enum Side {
     Before,

@@ -5,7 +5,7 @@
 use super::interchange::perfect_nest;
 use crate::analysis::accesses::constant_difference;
 use crate::ir::flow::Flow;
-use crate::ir::{ExprKind, For, Stmt, VarSet, Vars, requests, visit};
+use crate::ir::{For, Stmt, VarSet, Vars, requests, visit};
 
 /// `live` is what matters after the second nest.
 pub fn fuse(first: &Stmt, second: &Stmt, live: &VarSet, vars: &Vars) -> Option<Stmt> {
@@ -47,8 +47,9 @@ pub fn fuse(first: &Stmt, second: &Stmt, live: &VarSet, vars: &Vars) -> Option<S
     }
 
     for ((_, kept), (_, dropped)) in outer.iter().zip(&later) {
+        // A call can only read an index, so it may have the value in place of a reference.
         visit::rewrite_exprs(&mut late_body, &mut |expr| {
-            (expr.kind == ExprKind::Var(dropped.index)).then(|| vars.read(kept.index))
+            (expr.var() == Some(dropped.index)).then(|| vars.read(kept.index))
         });
     }
     let wrap = |body: Vec<Stmt>, at: usize| {

@@ -9,8 +9,8 @@ use crate::ir::{Expr, Place, Stmt, StmtKind, Type, VarId, Vars, visit};
 
 /// The statements that load an element of `array`, run the loop on the scalar, and store it back.
 pub fn promote_element(root: &Stmt, nest: &Nest, array: VarId, vars: &mut Vars) -> Option<Vec<Stmt>> {
-    // A jump out of the loop would pass over the store.
-    if !visit::escapes(root.alone()).is_empty() {
+    // A jump out of the loop would pass over the store, and a call or a pointer would not see the scalar.
+    if !visit::escapes(root.alone()).is_empty() || !nest.accesses.is_only_indexed(array) {
         return None;
     }
     let accesses = &nest.accesses;

@@ -9,7 +9,7 @@ use crate::ir::{Stmt, StmtKind, VarId, Vars, visit};
 pub fn carry_in_scalar(root: &Stmt, nest: &Nest, array: VarId, vars: &mut Vars) -> Option<Vec<Stmt>> {
     let (counted, accesses) = (root.as_for()?, &nest.accesses);
     let writes: Vec<_> = accesses.to(array, None).filter(|access| access.is_write).collect();
-    let [write] = writes[..] else { return None };
+    let ([write], true) = (&writes[..], accesses.is_only_indexed(array)) else { return None };
     let read = accesses.to(array, None).find(|read| {
         read.statement == write.statement && !read.is_conditional && accesses.reads_previous(write, read)
     })?;

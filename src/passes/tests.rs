@@ -24,7 +24,7 @@ fn unlisted(name: &str, body: &mut Vec<Stmt>, vars: &mut Vars) {
     let (root, live, first) = (body[0].clone(), live(vars), VarId(0));
     let nest = |vars: &Vars| Nest::of(&root, vars, &[]);
     match name {
-        "contract" => contract::contract_arrays(&mut body[0], &VarSet::new(), vars),
+        "contract" => body[0] = contract::contract_arrays(&root, &VarSet::new(), vars).expect("a contraction"),
         "distribute" => {
             let loops = distribute::by_components(root.as_for().expect("a loop"), &nest(vars), &live, vars);
             *body = loops.into_iter().map(|counted| Stmt::counted(root.span, counted)).collect();

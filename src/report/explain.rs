@@ -162,7 +162,7 @@ impl Explainer<'_> {
     }
 
     fn notes(&self, report: &LoopReport, span: Span) -> Vec<String> {
-        let Verdict { reductions, scatters, private_arrays, last_values, apart, assumptions, .. } = &report.verdict;
+        let Verdict { reductions, scatters, private_arrays, last_values, .. } = &*report.verdict;
         let name = |var| self.printer.name(var);
         let op = |op| wording::reduction_name(op).to_lowercase();
         let mut notes: Vec<String> = Vec::new();
@@ -180,20 +180,15 @@ impl Explainer<'_> {
             notes
                 .extend(private_arrays.iter().map(|found| format!("each iteration has its own `{}`", name(found.var))));
             notes.extend(last_values.iter().map(|found| format!("the last value of `{}` is kept", name(found.var))));
-            notes.extend(
-                apart
-                    .iter()
-                    .map(|&(a, b)| format!("the launch tests that `{}` and `{}` do not overlap", name(a), name(b))),
-            );
-            notes.extend(assumptions.iter().map(|test| format!("the launch tests that {}", self.printer.expr(test))));
+            let tests = wording::launch_tests(report, '`', self.printer);
+            notes.extend(tests.iter().map(|test| format!("the launch tests that {test}")));
         }
+        let callees = report.callees.iter().map(|&callee| &self.plan.vars[callee].name);
         notes.extend(
-            self.plan
-                .remarks
-                .iter()
-                .filter(|remark| remark.0 == span)
-                .map(|remark| listing::remark_text(&remark.1, self.printer)),
+            callees.map(|name| format!("`{name}` is not inlined, so only what it reads and writes is analysed")),
         );
+        let remarks = self.plan.remarks.iter().filter(|remark| remark.span == span);
+        notes.extend(remarks.map(|remark| wording::remark(&remark.kind, self.printer)));
         notes
     }
 

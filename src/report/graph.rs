@@ -3,12 +3,10 @@
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
-use petgraph::visit::EdgeRef;
-
 use crate::Translation;
 use crate::analysis::dependence::{Kind, Nest};
 use crate::ir::print::Printer;
-use crate::ir::{SiteKind, Stmt, StmtKind, visit};
+use crate::ir::{Effect, SiteKind, Stmt, StmtKind, visit};
 use crate::source::Sources;
 
 /// A cluster for each outermost loop. An edge that a loop carries is red.
@@ -51,12 +49,17 @@ fn cluster(root: &Stmt, number: usize, printer: Printer) -> Vec<String> {
             StmtKind::Assign(place, value) => {
                 format!("{} = {}", printer.element(place.var, &place.subscripts), printer.expr(value))
             }
-            _ => stmts[at].exprs().iter().map(|expr| printer.expr(expr)).collect::<Vec<_>>().join(", "),
+            _ => {
+                let callee = stmts[at].as_effect().and_then(Effect::procedure).map(|callee| &printer.vars[callee]);
+                let shown = stmts[at].exprs().into_iter().take(callee.map_or(usize::MAX, |it| it.written_parameters));
+                let operands = shown.map(|expr| printer.expr(expr)).collect::<Vec<_>>().join(", ");
+                callee.map_or(operands.clone(), |callee| format!("{}({operands})", callee.name))
+            }
         };
         format!("s{number}_{at} [label={}]", quoted(&format!("{}: {what}", stmts[at].span.line)))
     };
-    let edges = nest.graph.edge_references().map(|edge| {
-        let dependence = edge.weight();
+    let dependences = nest.dependences();
+    let edges = dependences.iter().map(|dependence| {
         let kind = match dependence.kind {
             Kind::Flow => "flow",
             Kind::Anti => "anti",
@@ -84,7 +87,8 @@ fn cluster(root: &Stmt, number: usize, printer: Printer) -> Vec<String> {
             (carrier.is_some() && !dependence.conflict.is_certain, ", style=dashed"),
         ];
         let style: String = style.iter().filter(|pair| pair.0).map(|pair| pair.1).collect();
-        format!("s{number}_{} -> s{number}_{} [label={label}{style}]", edge.source().index(), edge.target().index())
+        let [from, to] = [dependence.source, dependence.sink].map(|access| nest.accesses.all[access].statement);
+        format!("s{number}_{from} -> s{number}_{to} [label={label}{style}]")
     });
     let touching: BTreeSet<usize> = nest.accesses.all.iter().map(|access| access.statement).collect();
     touching.into_iter().map(node).chain(edges.collect::<BTreeSet<_>>()).collect()

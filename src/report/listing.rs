@@ -8,7 +8,7 @@ use crate::analysis::verdict::Obstacle;
 use crate::ir::print::Printer;
 use crate::ir::{Motion, Site, SiteKind, Spelling, VarSet, visit};
 use crate::options::Sections;
-use crate::schedule::{Axis, Kernel, LoopReport, MappedLoop, Pattern, Placement, Plan, Remark, Role, Version};
+use crate::schedule::{Axis, Kernel, LoopReport, MappedLoop, Pattern, Placement, Plan, Role, Version};
 
 /// What the assembler reports of one kernel.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -59,7 +59,7 @@ pub fn listing(translation: &Translation, topics: Topics, assembled: &BTreeMap<S
         let mut messages = Messages::default();
         if topics.accel {
             data(&mut messages, site, plan, printer);
-            plan.remarks.iter().for_each(|(span, remark)| messages.add(span.line, remark_text(remark, printer)));
+            plan.remarks.iter().for_each(|it| messages.add(it.span.line, wording::remark(&it.kind, printer)));
             let inner: Vec<_> = plan
                 .kernels
                 .iter()
@@ -108,19 +108,6 @@ fn data(messages: &mut Messages, site: &Site, plan: &Plan, printer: Printer) {
     }
 }
 
-pub fn remark_text(remark: &Remark, printer: Printer) -> String {
-    match remark {
-        Remark::Interchanged(order) => {
-            let lines: Vec<String> = order.iter().map(|span| span.line.to_string()).collect();
-            format!("Loop interchange produces reordered loop nest: {}", lines.join(","))
-        }
-        Remark::Distributed(pieces) => format!("Loop distributed into {pieces} loops"),
-        Remark::Fused(into) => format!("Loop fused with the loop at line {}", into.line),
-        Remark::RowByRow => "Loop runs on the host instead, around kernels, if rows are few and long".to_owned(),
-        Remark::NonUnitStride(array) => format!("Non-stride-1 accesses for array '{}'", printer.name(*array)),
-    }
-}
-
 /// `is_inner` if a loop around it shares its kernel, and has told of the tests.
 fn verdict(messages: &mut Messages, report: &LoopReport, is_inner: bool, printer: Printer) {
     let (line, verdict) = (report.span.line, &report.verdict);
@@ -152,17 +139,16 @@ fn verdict(messages: &mut Messages, report: &LoopReport, is_inner: bool, printer
         messages.add(line, "Loop is parallelizable");
     }
     if report.placement == Placement::Threads && !is_inner {
-        let apart = verdict
-            .apart
-            .iter()
-            .map(|&(a, b)| format!("'{}' and '{}' do not overlap", printer.name(a), printer.name(b)));
-        apart
-            .chain(verdict.assumptions.iter().map(|test| printer.expr(test)))
-            .for_each(|test| messages.add(line, format!("Testing at launch that {test}")));
+        for test in wording::launch_tests(report, '\'', printer) {
+            messages.add(line, format!("Testing at launch that {test}"));
+        }
         verdict
             .private_arrays
             .iter()
             .for_each(|private| messages.add(line, format!("Generating private({})", printer.name(private.var))));
+    }
+    for &callee in &report.callees {
+        messages.add(line, format!("Calling '{}' as a device routine", printer.vars[callee].name));
     }
     match report.placement {
         Placement::InsideThreads => messages.add(line, "Inner sequential loop scheduled on accelerator"),
@@ -176,7 +162,11 @@ fn kernel_lines(messages: &mut Messages, kernel: &Kernel, plan: &Plan, printer: 
     match kernel.pattern {
         _ if matches!(kernel.version, Version::Fallback | Version::ForOneRow) => return,
         _ if kernel.version == Version::ForOtherSizes => {
-            return messages.nested(under, None, &format!("Another kernel runs if {}", kernel.reason));
+            return messages.nested(
+                under,
+                None,
+                &format!("Another kernel runs if {}", wording::kernel_reason(kernel, printer)),
+            );
         }
         Pattern::InOrder => messages.add(under, "Accelerator scalar kernel generated"),
         Pattern::Written => messages.add(under, "CUDA Fortran kernel generated"),

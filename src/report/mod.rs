@@ -5,4 +5,5 @@ pub mod explain;
 pub mod graph;
 mod intensity;
 pub mod listing;
+pub mod problems;
 pub mod wording;

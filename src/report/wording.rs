@@ -4,12 +4,84 @@ use crate::analysis::dependence::Kind;
 use crate::analysis::verdict::{ArrayObstacle, Obstacle};
 use crate::diagnostic::Diagnostic;
 use crate::ir::print::Printer;
-use crate::ir::{Place, ReductionOp, Spelling};
+use crate::ir::{Place, ReductionOp, Spelling, VarId};
+use crate::schedule::{Disjoint, Kernel, LaunchTests, Locality, LoopReport, Reason, RemarkKind, SizeCondition};
 use crate::source::Span;
 
+const MOST_TESTS_TO_NAME: usize = 3;
+
 /// Why a kernel has its pattern, or when it runs instead of the usual one, as a clause of a sentence.
-pub fn kernel_reason(kernel: &crate::schedule::Kernel, _: Printer) -> String {
-    kernel.reason.clone()
+pub fn kernel_reason(kernel: &Kernel, printer: Printer) -> String {
+    match &kernel.reason {
+        Reason::Written => "the user wrote it".to_owned(),
+        Reason::NoParallelLoop => "no loop here is parallel".to_owned(),
+        Reason::BetweenLoops => "statements between loops".to_owned(),
+        Reason::Independent { is_asserted, accumulates, locality } => {
+            let claim = match is_asserted {
+                true => "the directive asserts that iterations are independent",
+                false => "no iteration depends on another",
+            };
+            let locality = locality.map(|locality| match locality {
+                Locality::UnitStride(index) => format!("; {} walks along memory", printer.vars[index].name),
+                Locality::SharedReads => "; a block shares what its inner loops read".to_owned(),
+                Locality::Transposed => "; reads across memory are turned in shared memory".to_owned(),
+            });
+            format!(
+                "{claim}{}{}",
+                if *accumulates { ", except to accumulate" } else { "" },
+                locality.unwrap_or_default()
+            )
+        }
+        Reason::RunningTotals => "iterations depend on each other only through running totals".to_owned(),
+        Reason::FailedTests(tests) => failure(tests, printer),
+        Reason::OrderOfExtremes => "a NaN or a zero's sign makes its minimum or maximum depend on the order".to_owned(),
+        Reason::Sizes(conditions) => {
+            let each = conditions.iter().map(|condition| match condition {
+                SizeCondition::TooShortForTeams => "a loop is too short for teams",
+                SizeCondition::TooShortForTiles => "a loop is too short for tiles",
+                SizeCondition::FewLongRows => "rows are few and long",
+            });
+            each.collect::<Vec<_>>().join(" or ")
+        }
+    }
+}
+
+fn failure(LaunchTests { disjoint, assumptions }: &LaunchTests, printer: Printer) -> String {
+    let overlaps = disjoint.iter().map(|arrays| match *arrays {
+        Disjoint::Pair(a, b) => Some(format!("{} overlaps {}", printer.name(a), printer.name(b))),
+        Disjoint::Rows(array) => Some(format!("rows of {} overlap", printer.name(array))),
+    });
+    let each = overlaps.chain(assumptions.iter().map(|test| Some(format!("{} is false", printer.expr(test)))));
+    match each.collect::<Option<Vec<_>>>() {
+        Some(each) if each.len() <= MOST_TESTS_TO_NAME => each.join(" or "),
+        _ => "arrays that it uses overlap, or are laid out unexpectedly".to_owned(),
+    }
+}
+
+/// What a launch tests for the loop, each as a clause of a sentence. Names stand between `quote`s.
+pub fn launch_tests(report: &LoopReport, quote: char, printer: Printer) -> Vec<String> {
+    let name = |array: &VarId| format!("{quote}{}{quote}", printer.name(*array));
+    let disjoint = report.disjoint.iter().map(|arrays| match arrays {
+        Disjoint::Pair(a, b) => format!("{} and {} do not overlap", name(a), name(b)),
+        Disjoint::Rows(array) => format!("the rows of {} do not overlap", name(array)),
+    });
+    disjoint.chain(report.verdict.assumptions.iter().map(|test| printer.expr(test))).collect()
+}
+
+pub fn remark(remark: &RemarkKind, printer: Printer) -> String {
+    match remark {
+        RemarkKind::Interchanged(order) => {
+            let lines: Vec<String> = order.iter().map(|span| span.line.to_string()).collect();
+            format!("Loop interchange produces reordered loop nest: {}", lines.join(","))
+        }
+        RemarkKind::Distributed { pieces } => format!("Loop distributed into {pieces} loops"),
+        RemarkKind::Fused { into } => format!("Loop fused with the loop at line {}", into.line),
+        RemarkKind::RowByRow => "Loop runs on the host instead, around kernels, if rows are few and long".to_owned(),
+        RemarkKind::NonUnitStride(array) => format!("Non-stride-1 accesses for array '{}'", printer.name(*array)),
+        RemarkKind::AllocatedByThreads(array) => {
+            format!("Each thread allocates '{}', since its size is not known at the launch", printer.name(*array))
+        }
+    }
 }
 
 /// As a `reduction` clause writes it.

@@ -1,22 +1,8 @@
 //! A second version of a region, for the runs in which a scalar does have another name.
 
-use super::Plan;
-use crate::ir::{Region, Site, SiteKind, VarId, VarSet};
+use super::model::{InMemory, Plan};
+use crate::ir::{Region, Site, SiteKind, VarSet};
 use crate::passes::in_memory;
-
-#[derive(Debug)]
-pub struct AliasedVersion {
-    pub site: Site,
-    pub plan: Plan,
-    pub in_memory: Vec<InMemory>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct InMemory {
-    pub scalar: VarId,
-    /// Of one element, at the scalar's address.
-    pub array: VarId,
-}
 
 /// The site with the scalars that probably have another name left in memory. `None` if there are none.
 pub fn site(site: &Site, region: &Region, plan: &Plan) -> Option<(Site, Vec<InMemory>)> {

@@ -1,9 +1,9 @@
 //! The passes that come after scheduling. They change how a plan reads, and nothing that it does.
 
-use super::{Kernel, Pattern, Plan};
-use crate::ir::{Dim, Expr, Stmt, VarSet, Vars, calls, visit};
+use super::model::{Kernel, Pattern, Plan};
+use crate::ir::{Dim, Expr, Stmt, VarSet, Vars, visit};
 use crate::passes::inline::restore::{Expansions, Surroundings};
-use crate::passes::{simplify, strides};
+use crate::passes::tidy;
 
 pub fn finish(plan: &mut Plan, expansions: &Expansions) {
     plan.aliased.iter_mut().for_each(|version| finish(&mut version.plan, expansions));
@@ -12,11 +12,7 @@ pub fn finish(plan: &mut Plan, expansions: &Expansions) {
 
     let mut bodies: Vec<&mut Vec<Stmt>> = plan.kernels.iter_mut().flat_map(bodies).collect();
     bodies.push(&mut plan.launcher);
-    bodies.iter_mut().for_each(|body| simplify::fold(body));
-    strides::fit(&mut bodies, &mut plan.vars);
-    for id in bodies.iter().flat_map(|body| calls::reached(body, &plan.vars)).collect::<Vec<_>>() {
-        simplify::fold(&mut plan.vars.procedure_mut(id).body);
-    }
+    tidy::run(&mut bodies, &mut plan.vars);
 }
 
 fn restore_calls(kernel: &mut Kernel, expansions: &Expansions, checked: &VarSet, vars: &Vars) {

@@ -1,98 +1,102 @@
 //! Decides what runs where, and records each decision with its reason. Emitting decides nothing more.
+//!
+//! A region goes through these stages, each of which reads only what the earlier ones have made:
+//!
+//! 1. [`select`] restructures its loops, and chooses among the candidates that the [`patterns`] offer. That gives a
+//!    [`tree`] of steps.
+//! 2. [`outcome`] reads off the tree what became of each loop, and [`checks`] what is wrong with the clauses.
+//! 3. [`build`] turns the tree into kernels and a launcher.
+//! 4. [`data`] decides what moves to and from the device, and [`verify`] what `--verify` compares.
 
 mod aliased;
-mod atomics;
-mod chain;
-mod choices;
-mod clause_checks;
-
+mod band;
+mod build;
+mod calls;
+mod checks;
 mod data;
-mod extremes;
 mod finishing;
-mod kernel;
-
-mod launcher;
-mod mapping;
+mod local_arrays;
 mod model;
-mod partial;
+mod outcome;
+mod overlap;
+mod patterns;
 mod preparation;
-mod reproducible;
-mod scalars;
-mod scan;
-mod schedule;
-mod sizes;
-mod slices;
-mod strategy;
-mod team;
-mod team_body;
-mod tiles;
+mod select;
+mod tree;
+mod trips;
 mod tuned;
-mod user_kernel;
-mod variants;
-mod verification;
+mod verify;
 
-pub use aliased::{AliasedVersion, InMemory};
 pub use finishing::finish;
 pub use model::*;
 pub use tuned::Tuned;
-pub use verification::{Agreement, Compared, Verification};
+use typed_arena::Arena;
 
-use crate::diagnostic::Diagnostic;
 use crate::ir::flow::Live;
-use crate::ir::print::Printer;
-use crate::ir::{Site, SiteKind, Unit, VarSet, visit};
+use crate::ir::{Region, Site, SiteKind, Unit};
 use crate::options::Options;
 
-/// One plan for each of the unit's sites. They can be emitted only if no error was reported.
-pub fn plan(unit: &Unit, options: &Options, tuned: Tuned, diagnostics: &mut Vec<Diagnostic>) -> Vec<Plan> {
-    let mut plans: Vec<Plan> =
-        unit.sites.iter().map(|site| plan_versions(unit, site, options, tuned, diagnostics)).collect();
-    clause_checks::repair_data_constructs(unit, &mut plans, diagnostics);
+/// One plan for each of the unit's sites. They can be emitted only if none [has an error](Plan::has_error).
+pub fn plan(unit: &Unit, options: &Options, tuned: Tuned) -> Vec<Plan> {
+    let mut plans: Vec<Plan> = unit.sites.iter().map(|site| plan_versions(unit, site, options, tuned)).collect();
+    data::repair_constructs(unit, &mut plans);
     plans
 }
 
-fn plan_versions(unit: &Unit, site: &Site, options: &Options, tuned: Tuned, diagnostics: &mut Vec<Diagnostic>) -> Plan {
-    let mut plan = plan_site(unit, site, options, tuned, diagnostics);
+fn plan_versions(unit: &Unit, site: &Site, options: &Options, tuned: Tuned) -> Plan {
+    let mut plan = plan_site(unit, site, options, tuned);
     if let SiteKind::Compute(region) = &site.kind
         && let Some((site, in_memory)) = aliased::site(site, region, &plan)
     {
         // The user hears of the usual version only. If this one cannot be had, the host stands in.
-        let mut unsaid = Vec::new();
-        let aliased = plan_site(unit, &site, options, tuned, &mut unsaid);
-        plan.aliased =
-            (!crate::has_error(&unsaid)).then(|| Box::new(AliasedVersion { site, plan: aliased, in_memory }));
+        let aliased = plan_site(unit, &site, options, tuned);
+        plan.aliased = (!aliased.has_error()).then(|| Box::new(AliasedVersion { site, plan: aliased, in_memory }));
     }
     plan
 }
 
-fn plan_site(unit: &Unit, site: &Site, options: &Options, tuned: Tuned, diagnostics: &mut Vec<Diagnostic>) -> Plan {
+fn plan_site(unit: &Unit, site: &Site, options: &Options, tuned: Tuned) -> Plan {
     let mut plan = Plan { vars: site.vars.clone(), ..Plan::default() };
-    if let SiteKind::Kernel(kernel) = &site.kind {
-        user_kernel::plan(site, kernel, &mut plan, diagnostics);
-        if options.is_reproducible {
-            reproducible::warn(&kernel.body, &plan, diagnostics);
+    match &site.kind {
+        SiteKind::Compute(region) => plan_region(unit, site, region, options, tuned, &mut plan),
+        SiteKind::Kernel(kernel) => {
+            plan.problems = checks::user_kernel::problems(&kernel.body, &site.vars);
+            plan.kernels = vec![build::user_kernel(site.span, &kernel.body, &plan.vars)];
+            if options.is_reproducible {
+                plan.problems.extend(checks::reproducible::problems(&kernel.body, &plan));
+            }
         }
-        return plan;
+        _ => plan.arrays = data::of_clauses(unit, &site.clauses, &mut plan.problems),
     }
-    let SiteKind::Compute(region) = &site.kind else {
-        plan.arrays = data::of_clauses(unit, site, &site.clauses, diagnostics);
-        return plan;
-    };
-    let changed = visit::writes(&region.body).into_iter().filter(|&var| scalars::reaches_host(var, unit, site, region));
-    let live: VarSet = changed.collect();
-    let printer = Printer { vars: &site.vars, spelling: unit.spelling };
-    diagnostics.extend(clause_checks::dropped_results(site, region, &live, printer));
-    let prepared = preparation::prepared(unit, region, &live, options, &mut plan);
-    let Ok(body) = prepared.map_err(|fault| diagnostics.push(*fault)) else { return plan };
-    plan.results = live.iter().copied().filter(|&var| !site.vars[var].is_array()).collect();
-    launcher::Planner::new(&mut plan, site, region.construct, unit.spelling, tuned, diagnostics)
-        .run(&body, &Live::new(live.clone()));
-    plan.arrays = data::of_region(unit, site, region, &body, &plan, diagnostics);
-    plan.updates = data::of_clauses(unit, site, &region.updates, diagnostics);
-    scalars::place(site, region, &body, &mut plan);
-    if options.is_reproducible {
-        reproducible::warn(&body, &plan, diagnostics);
-    }
-    plan.verification = options.verifies.then(|| verification::of(site, &body, &live, &plan, diagnostics));
     plan
+}
+
+fn plan_region(unit: &Unit, site: &Site, region: &Region, options: &Options, tuned: Tuned, plan: &mut Plan) {
+    let live = data::live_after(unit, site, region);
+    plan.results = live.iter().copied().filter(|&var| !site.vars[var].is_array()).collect();
+    plan.problems = checks::scalars::dropped_results(site, region, &live);
+    let body = match preparation::prepared(unit, region, &live, options, plan) {
+        Ok(body) => body,
+        Err(fault) => return plan.problems.push(Problem::InPass(fault)),
+    };
+
+    let rewritten = Arena::new();
+    let settings = select::Settings {
+        construct: region.construct,
+        procedure: &site.procedure,
+        spelling: unit.spelling,
+        tuned,
+        is_plain: options.is_plain,
+    };
+    let steps = select::steps(&body, &Live::new(live.clone()), settings, &rewritten, &mut plan.vars);
+    outcome::record(&steps, site, region.construct, unit.spelling, plan);
+    build::launcher_and_kernels(&steps, options.is_plain, plan);
+
+    data::place(unit, site, region, &body, plan);
+    if options.is_reproducible {
+        plan.problems.extend(checks::reproducible::problems(&body, plan));
+    }
+    if options.verifies {
+        verify::add(site, &body, &live, plan);
+    }
 }

@@ -1,6 +1,7 @@
 //! Runs the passes that come before a region's loops are scheduled.
 
-use super::{Plan, reproducible};
+use super::checks::reproducible;
+use super::model::Plan;
 use crate::diagnostic::Result;
 use crate::ir::{Region, Stmt, Unit, VarSet};
 use crate::options::Options;

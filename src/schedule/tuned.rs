@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::Plan;
+use super::model::Plan;
 use crate::ir::print::Printer;
 use crate::ir::{Stmt, Unit, visit};
 use crate::tuning::{Choice, Entry};

@@ -1,0 +1,149 @@
+//! Turns a schedule into kernels, and the statements that launch them. It chooses nothing.
+
+mod atomics;
+mod kernel;
+mod parallel;
+mod partial;
+mod private;
+mod scan;
+mod slices;
+mod team;
+mod tile;
+mod user_kernel;
+mod variants;
+
+use kernel::Launch;
+pub use user_kernel::user_kernel;
+
+use super::model::{Kernel, LaunchTests, Plan, Reason, SizeCondition, Variants, Version};
+use super::overlap::KnownDisjoint;
+use super::patterns::{Candidate, Decomposition};
+use super::tree::{Control, Parallel, RowByRow, Step};
+use crate::ir::{BinaryOp, Expr, KernelId, Stmt, StmtKind, Vars};
+
+/// A plain kernel is compiled in one variant only.
+pub fn launcher_and_kernels(steps: &[Step], is_plain: bool, plan: &mut Plan) {
+    let mut builder =
+        Builder { vars: &mut plan.vars, kernels: &mut plan.kernels, known: KnownDisjoint::default(), is_plain };
+    plan.launcher = builder.list(steps);
+}
+
+struct Builder<'a> {
+    vars: &'a mut Vars,
+    kernels: &'a mut Vec<Kernel>,
+    known: KnownDisjoint,
+    is_plain: bool,
+}
+
+impl Builder<'_> {
+    fn list(&mut self, steps: &[Step]) -> Vec<Stmt> {
+        let mut stmts = Vec::new();
+        // A loop's kernel comes before one that only leads up to it, so that it gets the name of their line.
+        for pair in steps.chunk_by(|first, _| matches!(first, Step::InOrder(_))) {
+            let built: Vec<Vec<Stmt>> = pair.iter().rev().map(|step| self.step(step)).collect();
+            stmts.extend(built.into_iter().rev().flatten());
+        }
+        stmts
+    }
+
+    fn step(&mut self, step: &Step) -> Vec<Stmt> {
+        match step {
+            Step::Host(stmt) => vec![(*stmt).clone()],
+            Step::Control(control) => vec![self.control(control)],
+            Step::Tested { span, tests, passed, failed } => {
+                let tested = self.known.with(&tests.disjoint);
+                let outer = std::mem::replace(&mut self.known, tested);
+                let passed = self.list(passed);
+                self.known = outer;
+                vec![Stmt::new(*span, StmtKind::If(all_hold(tests), passed, self.step(failed)))]
+            }
+            Step::Transformed { steps, .. } => self.list(steps),
+            Step::InOrder(in_order) => {
+                kernel::in_order(in_order, self.vars).map(|it| self.launch(it)).into_iter().collect()
+            }
+            Step::Scan(found) => {
+                let launch = scan::build(found, self.vars);
+                self.launched(launch)
+            }
+            Step::Parallel(parallel) => self.parallel(parallel),
+        }
+    }
+
+    fn control(&mut self, Control { stmt, bodies, .. }: &Control) -> Stmt {
+        let mut next = bodies.iter().map(|steps| self.list(steps));
+        let mut body = || next.next().unwrap_or_default();
+        let kind = match &stmt.kind {
+            StmtKind::If(condition, ..) => StmtKind::If(condition.clone(), body(), body()),
+            StmtKind::For(counted) => StmtKind::For(Box::new(counted.around(body()))),
+            StmtKind::Repeat(label, _) => StmtKind::Repeat(*label, body()),
+            StmtKind::Block(label, _) => StmtKind::Block(*label, body()),
+            simple => simple.clone(),
+        };
+        Stmt::new(stmt.span, kind)
+    }
+
+    /// Counts the trips of the band's loops, and then picks one of its kernels.
+    fn parallel(&mut self, parallel: &Parallel) -> Vec<Stmt> {
+        let sliced = parallel.candidates().find_map(|candidate| candidate.slices.as_ref()).map(|slices| &slices.trips);
+        let counted = parallel.band.loops.iter().map(|member| &member.trips).chain(sliced);
+        let counting = counted.flat_map(|trips| trips.setup.clone());
+
+        let fallback = parallel.is_fallback_for.clone().map(|reason| (Version::Fallback, reason));
+        let (usual, mut others) = (self.candidate(parallel, &parallel.usual, fallback), Vec::new());
+        for other in &parallel.for_other_sizes {
+            let instead = Some((Version::ForOtherSizes, Reason::Sizes(other.conditions.clone())));
+            others.push((other.test.clone(), self.candidate(parallel, &other.candidate, instead)));
+        }
+        others.extend(parallel.row_by_row.as_ref().map(|rows| (rows.test.clone(), self.row_by_row(rows))));
+        let span = parallel.band.root().stmt.span;
+        let branch = |otherwise, (test, other)| vec![Stmt::new(span, StmtKind::If(test, other, otherwise))];
+        counting.chain(others.into_iter().rfold(usual, branch)).collect()
+    }
+
+    fn candidate(
+        &mut self,
+        parallel: &Parallel,
+        candidate: &Candidate,
+        instead: Option<(Version, Reason)>,
+    ) -> Vec<Stmt> {
+        let mut launch = match &candidate.decomposition {
+            Decomposition::Tiles(tiles) => tile::build(&parallel.band, tiles, self.vars),
+            _ => parallel::build(&parallel.band, &parallel.reductions, candidate, !self.is_plain, self.vars),
+        };
+        if let Some((version, reason)) = instead {
+            launch.kernel.stand_in(version, reason);
+        }
+        self.launched(launch)
+    }
+
+    fn row_by_row(&mut self, rows: &RowByRow) -> Vec<Stmt> {
+        let (first, stmts) = (self.kernels.len(), self.step(&rows.step));
+        for kernel in self.kernels[first..].iter_mut().filter(|kernel| kernel.version != Version::Fallback) {
+            kernel.stand_in(Version::ForOneRow, Reason::Sizes(vec![SizeCondition::FewLongRows]));
+        }
+        stmts
+    }
+
+    fn launched(&mut self, Launch { before, guard, kernel, after }: Launch) -> Vec<Stmt> {
+        let (span, launch) = (kernel.span, self.launch(kernel));
+        let guarded = if guard.constant() == Some(1) { launch } else { Stmt::when(span, guard, vec![launch]) };
+        before.into_iter().chain([guarded]).chain(after).collect()
+    }
+
+    fn launch(&mut self, mut kernel: Kernel) -> Stmt {
+        kernel.may_overlap = self.known.overlapping(&kernel.body, self.vars);
+        if matches!(kernel.variants, Variants::One) && !self.is_plain {
+            kernel.variants = variants::by_offsets(&kernel, self.vars);
+        }
+        let caps = kernel.loops.iter().filter_map(|mapped| mapped.shape.most_blocks.clone());
+        let inputs = kernel.inputs.iter().map(|&var| self.vars.read(var)).chain(caps).collect();
+        let launch = Stmt::new(kernel.span, StmtKind::Launch(KernelId(self.kernels.len()), inputs));
+        self.kernels.push(kernel);
+        launch
+    }
+}
+
+fn all_hold(tests: &LaunchTests) -> Expr {
+    let each = tests.disjoint.iter().map(|arrays| arrays.holds()).chain(tests.assumptions.iter().cloned());
+    each.reduce(|a, b| Expr::binary(BinaryOp::And, a, b)).unwrap_or(Expr::bool(true))
+}

@@ -1,0 +1,127 @@
+//! Builds the kernel of a map or of teams, with its reductions and slices.
+
+use super::kernel::{self, Launch, Outputs};
+use super::partial::Accumulators;
+use super::{atomics, private, slices, team, variants};
+use crate::ir::{Expr, Stmt, VarSet, Vars, visit};
+use crate::schedule::band::Band;
+use crate::schedule::calls;
+use crate::schedule::model::{Axis, Kernel, Locality, MappedLoop, Partial, Pattern, Shape, Variants};
+use crate::schedule::patterns::reduce::Reductions;
+use crate::schedule::patterns::{Candidate, Decomposition};
+
+/// Grids of a reduction, in multiples of what the card runs at once. Uneven work needs many small blocks.
+const WAVES: i64 = 2;
+const WAVES_OF_A_NEST: i64 = 8;
+const WAVES_WITH_INNER_LOOPS: i64 = 32;
+
+/// With `may_bin`, blocks may keep their own copies of the arrays that they accumulate into.
+pub fn build(band: &Band, reductions: &Reductions, candidate: &Candidate, may_bin: bool, vars: &mut Vars) -> Launch {
+    let (span, teams, mut body) = (band.root().stmt.span, candidate.teams(), band.body().to_vec());
+    let slicing =
+        candidate.slices.as_ref().map(|it| slices::rewrite(it, &mut body, &position(band, vars), teams, vars));
+    teams.into_iter().for_each(|teams| team::prepare(teams, &mut body, vars));
+    band.loops.iter().for_each(|member| atomics::apply(&mut body, &member.verdict, vars));
+    let Results { partial, finish, outputs } = results(band, reductions, &mut body, vars);
+    let waves = match band.loops.len() {
+        _ if calls::has_loop_or_call(&body) => WAVES_WITH_INNER_LOOPS,
+        1 => WAVES,
+        _ => WAVES_OF_A_NEST,
+    };
+
+    let (exact_arrays, mut totals): (VarSet, VarSet) = reductions.exact.iter().partition(|&&var| vars[var].is_array());
+    totals.extend(partial.fields.iter().map(|field| field.var));
+    let live = band.innermost().live.inside(band.innermost().stmt);
+    let (team, split) = teams.map(|teams| team::rewrite(teams, &mut body, totals, &live, vars)).unzip();
+    let shares_inner_loops = team.is_some() || slicing.is_some();
+    let mut bins = if may_bin && !shares_inner_loops { variants::bins(&body, vars) } else { Vec::new() };
+    bins.retain(|(array, _)| !exact_arrays.contains(array));
+
+    let can_cover = partial.fields.is_empty() && bins.is_empty();
+    let own = band.loops.iter().zip(candidate.shapes()).filter_map(|(member, shape)| {
+        shape.clone().map(|shape| member.trips.mapped(Shape { covers: shape.covers && can_cover, ..shape }))
+    });
+    let loops: Vec<MappedLoop> = own.chain(split.into_iter().flatten()).collect();
+    let along_memory = loops.iter().find(|it| it.shape.thread_axis == Some(Axis::X) && it.shape.is_unit_stride);
+    let locality = along_memory.filter(|_| loops.len() > 1).map(|mapped| Locality::UnitStride(mapped.index));
+
+    let pattern = if partial.fields.is_empty() { Pattern::Map } else { Pattern::Reduce { partial, finish, waves } };
+    let body = in_loops(band, candidate.shapes(), body, vars);
+    let mut kernel = Kernel {
+        loops,
+        outputs: outputs.0,
+        exact_arrays,
+        team,
+        slicing,
+        shared_steps: shares_inner_loops.then(|| band.steps(band.body())),
+        variants: if bins.is_empty() { Variants::One } else { Variants::Bins(bins) },
+        ..Kernel::new(span, pattern, kernel::independence(band, locality), body, vars)
+    };
+    if let Decomposition::Map(mapping) = &candidate.decomposition {
+        kernel.fingerprint.clone_from(&mapping.fingerprint);
+    }
+    kernel.inputs.extend(band.loops.iter().flat_map(|member| member.trips.count.reads()));
+    kernel.place_arrays(&band.varying_arrays, vars);
+    Launch { before: Vec::new(), guard: band.has_iterations(), kernel, after: final_indices(band, vars) }
+}
+
+/// The current iteration's place in the serial order.
+fn position(band: &Band, vars: &Vars) -> Expr {
+    let trips = band.loops.iter().map(|member| &member.trips);
+    trips.fold(Expr::long(0), |position, trips| position * trips.count.clone() + vars.read(trips.trip))
+}
+
+struct Results {
+    partial: Partial,
+    finish: Vec<Stmt>,
+    outputs: Outputs,
+}
+
+/// Gives `body` its private arrays and partial results, and has the last iteration store what it must leave.
+fn results(band: &Band, reductions: &Reductions, body: &mut Vec<Stmt>, vars: &mut Vars) -> Results {
+    let (span, used, mut outputs) = (band.root().stmt.span, visit::mentions(body), Outputs::default());
+    let private = band.root().verdict.private_arrays.iter().filter(|private| used.contains(&private.var));
+    let mut at_last: Vec<Stmt> = private.flat_map(|array| private::privatise(span, body, array, vars)).collect();
+
+    let mut accumulators = Accumulators::new(span, position(band, vars), vars);
+    for total in &reductions.totals {
+        match reductions.exact.contains(&total.var) {
+            true => accumulators.sum_exactly(total.var, body),
+            false => accumulators.reduce(total, body),
+        }
+    }
+    reductions.assigned_sometimes.iter().for_each(|&var| accumulators.keep_last(var, body));
+    let (partial, finish) = accumulators.finish(&mut outputs);
+
+    at_last.extend(reductions.assigned_always.iter().map(|&var| outputs.store(span, var, vars)));
+    let is_last = band.loops.iter().fold(Expr::bool(true), |all, member| all.and(member.trips.is_last(vars)));
+    body.extend((!at_last.is_empty()).then(|| Stmt::when(span, is_last, at_last)));
+    Results { partial, finish, outputs }
+}
+
+/// `body` inside the loops over the band's trips.
+fn in_loops(band: &Band, shapes: &[Option<Shape>], body: Vec<Stmt>, vars: &Vars) -> Vec<Stmt> {
+    let mut inside_out: Vec<usize> = (0..band.loops.len()).rev().collect();
+    // A thread's repeated iterations load all at once only if no other loop stands inside them.
+    if band.is_perfect() && !band.needs_order() {
+        inside_out.sort_by_key(|&depth| shapes[depth].as_ref().is_none_or(|shape| shape.per_thread == 1));
+    }
+    inside_out.into_iter().fold(body, |body, depth| {
+        let before = depth.checked_sub(1).map_or(&[][..], |outer| band.between(outer));
+        before.iter().cloned().chain([band.loops[depth].trips.wrap(body, vars)]).collect()
+    })
+}
+
+/// What the launcher does to leave the band's indices as its loops would.
+pub fn final_indices(band: &Band, vars: &Vars) -> Vec<Stmt> {
+    let root = band.root();
+    band.loops.iter().enumerate().rfold(Vec::new(), |inner: Vec<Stmt>, (depth, member)| {
+        let (index, trips) = (member.counted.index, &member.trips);
+        let is_live = match depth {
+            0 => root.live.after.contains(&index),
+            _ => root.verdict.last_values.iter().any(|last| last.var == index),
+        };
+        let inner = (!inner.is_empty()).then(|| Stmt::when(root.stmt.span, trips.any(), inner));
+        inner.into_iter().chain(is_live.then(|| trips.set_final_index(root.stmt.span, vars))).collect()
+    })
+}

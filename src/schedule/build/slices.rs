@@ -1,0 +1,81 @@
+//! Rewrites one iteration of a band for one slice of its inner loop.
+
+use crate::ir::{Builtin, Callee, Cuda, Expr, For, Function, Group, Stmt, StmtKind, Type, VarSet, Vars, visit};
+use crate::schedule::model::Slicing;
+use crate::schedule::patterns::slices::Slices;
+use crate::schedule::patterns::team::Teams;
+use crate::source::Span;
+
+/// `row` numbers the band's iterations.
+pub fn rewrite(slices: &Slices, body: &mut Vec<Stmt>, row: &Expr, teams: Option<&Teams>, vars: &mut Vars) -> Slicing {
+    let (span, For { label, index, .. }) = (slices.trips.span, &slices.trips.header);
+    let mut stmts = body;
+    let at = loop {
+        match stmts.iter().position(|stmt| stmt.label() == Some(*label)) {
+            Some(at) => break at,
+            None => stmts = stmts.last_mut().expect("a row ends with the way in").bodies_mut().swap_remove(0),
+        }
+    };
+    let (after, whole) = (stmts.split_off(at + 1), stmts.remove(at));
+    let holds_split_loops = teams.is_some_and(|teams| teams.split(&whole).is_none());
+    *stmts =
+        [start(slices, stmts, span, vars), one_slice(whole, vars), finish(slices, after, row, span, vars)].concat();
+    Slicing {
+        span,
+        index: *index,
+        trips: slices.trips.count.clone(),
+        steps: slices.steps.clone(),
+        holds_split_loops,
+        totals: slices.totals.iter().map(|found| found.var).collect(),
+    }
+}
+
+/// What comes before the loop, of which only the first slice runs all.
+fn start(slices: &Slices, before: &[Stmt], span: Span, vars: &Vars) -> Vec<Stmt> {
+    let reserved = slices.reserved(before, vars);
+    let identities: Vec<Stmt> = slices
+        .totals
+        .iter()
+        .map(|found| Stmt::set(span, found.var, found.op.neutral(vars[found.var].ty), vars))
+        .collect();
+    let is_declaration = |stmt: &&Stmt| matches!(stmt.kind, StmtKind::Declare(var) if reserved.contains(&var));
+    let (mut stmts, mut touched) = (identities.clone(), VarSet::new());
+    let is_first = Expr::call(Function::Cuda(Cuda::IsFirstSlice), Vec::new(), Type::Bool);
+    for stmt in before.iter().filter(|stmt| !is_declaration(stmt)) {
+        let named = &visit::mentions(stmt.alone()) & &reserved;
+        match stmts.last_mut().map(|last| &mut last.kind) {
+            _ if named.is_empty() => stmts.push(stmt.clone()),
+            _ if named.is_disjoint(&touched) && identities.iter().any(|start| start.assigns_as(stmt)) => continue,
+            Some(StmtKind::If(condition, first_only, _)) if *condition == is_first => first_only.push(stmt.clone()),
+            _ => stmts.push(Stmt::when(stmt.span, is_first.clone(), vec![stmt.clone()])),
+        }
+        touched.extend(named);
+    }
+    stmts
+}
+
+fn one_slice(whole: Stmt, vars: &mut Vars) -> Vec<Stmt> {
+    let Stmt { span, kind: StmtKind::For(mut sliced) } = whole else { return vec![whole] };
+    let index = vars[sliced.index].clone();
+    let whole = vec![sliced.first.unwidened().clone(), sliced.bound.unwidened().clone()];
+    let far_end = if sliced.inclusive { ("last", Cuda::SliceLast) } else { ("end", Cuda::SliceEnd) };
+    let ends = [(&mut sliced.first, ("first", Cuda::SliceFirst)), (&mut sliced.bound, far_end)];
+    let bounds = ends.map(|(end, (role, function))| {
+        let var = vars.local(&format!("{}_{role}", index.name), end.ty.common(index.ty));
+        *end = vars.read(var);
+        Stmt::set(span, var, Expr::call(Function::Cuda(function), whole.clone(), Type::LONG), vars)
+    });
+    bounds.into_iter().chain([Stmt::counted(span, *sliced)]).collect()
+}
+
+/// The last slice to post its totals merges them all, and runs what comes after the loop.
+fn finish(slices: &Slices, after: Vec<Stmt>, row: &Expr, span: Span, vars: &mut Vars) -> Vec<Stmt> {
+    let is_last = vars.local("is_last", Type::Bool);
+    let posted = [row.clone()].into_iter().chain(slices.totals.iter().map(|found| vars.read(found.var))).collect();
+    let merges = slices.totals.iter().zip(0..).map(|(found, number)| {
+        let arguments = vec![vars.read(found.var), row.clone(), Expr::int(number)];
+        Stmt::call(span, Callee::Merge(Group::Slices, found.op), arguments, Some(found.var))
+    });
+    let rest = Stmt::when(span, vars.read(is_last), merges.chain(after).collect());
+    vec![Stmt::call(span, Callee::Builtin(Builtin::PostSlice), posted, Some(is_last)), rest]
+}

@@ -1,0 +1,39 @@
+//! Mends the clauses of data constructs, where the regions in them show that these are mistaken.
+
+use super::clauses;
+use crate::ir::print::Printer;
+use crate::ir::{DataClause, Motion, SiteKind, Unit};
+use crate::schedule::checks::sections::{is_one_element, widened};
+use crate::schedule::model::{ArrayPlan, CopyoutFault, Plan, Problem, TouchKind};
+
+/// Widens `a(n)`, and makes a `copyout` a `copy`.
+pub fn repair_constructs(unit: &Unit, plans: &mut [Plan]) {
+    for (at, site) in unit.sites.iter().enumerate().filter(|(_, site)| matches!(site.kind, SiteKind::Data)) {
+        let count =
+            unit.sites[at + 1..].iter().take_while(|inner| inner.anchor.directive.start < site.anchor.end).count();
+        let Some((Plan { arrays, problems, .. }, inside)) = plans[at..=at + count].split_first_mut() else { continue };
+        let printer = Printer { vars: &site.vars, spelling: unit.spelling };
+        let planned = site.clauses.iter().filter(|clause| clause.motion != Motion::InPlace).zip(arrays);
+        for (clause, array) in planned.filter(|(clause, _)| clauses::names_data(clause)) {
+            let name = printer.name(clause.var);
+            let is_it =
+                |plan: &Plan, other: &ArrayPlan| Printer { vars: &plan.vars, ..printer }.name(other.var) == name;
+            let uses: Vec<&ArrayPlan> =
+                inside.iter().filter_map(|plan| plan.arrays.iter().find(|other| is_it(plan, other))).collect();
+            match widened(clause, &site.vars).filter(|_| uses.iter().any(|used| !is_one_element(&used.section))) {
+                Some(whole) => *array = clauses::as_named(unit, &whole, TouchKind::Section, problems),
+                None => problems.extend(repair_copyout(clause, array, &uses)),
+            }
+        }
+    }
+}
+
+fn repair_copyout(clause: &DataClause, array: &mut ArrayPlan, uses: &[&ArrayPlan]) -> Option<Problem> {
+    let (first, later) = uses.split_first().filter(|_| clause.motion == Motion::CopyOut && !clause.is_zeroed)?;
+    let fault = first.copyout_fault?;
+    array.motion = Motion::Copy;
+    // Several regions may each write a part, and together the whole.
+    let reads_first = |used: &&ArrayPlan| matches!(used.copyout_fault, Some(CopyoutFault::ReadFirst(_)));
+    (reads_first(first) || later.iter().all(reads_first))
+        .then(|| Problem::CopyoutTakenAsCopy { clause: clause.clone(), fault })
+}

@@ -1,0 +1,214 @@
+//! Decides which elements of each array a region moves, and which way.
+//!
+//! A region moves what it touches, wherever that is known. A clause gives the direction, and stands in
+//! for the bounds that the analysis cannot find. So a section that is too small does no harm.
+
+use std::collections::BTreeMap;
+
+use super::{clauses, pointers, sections};
+use crate::analysis::accesses::{Access, Accesses};
+use crate::analysis::coverage;
+use crate::analysis::ranges::{self, Block};
+use crate::ir::{DataClause, Expr, ExprKind, Motion, Region, Rows, Site, Stmt, Unit, VarId, VarSet, Vars, visit};
+use crate::schedule::calls;
+use crate::schedule::checks::sections::{copyout_fault, is_one_element, too_small, written_hull};
+use crate::schedule::model::{ArrayPlan, DataSource, Plan, Problem, Touch, TouchKind};
+
+pub fn arrays(
+    unit: &Unit,
+    site: &Site,
+    region: &Region,
+    body: &[Stmt],
+    plan: &Plan,
+    problems: &mut Vec<Problem>,
+) -> Vec<ArrayPlan> {
+    let vars = &plan.vars;
+    let is_host_array = |var: &VarId| vars[*var].is_array() && vars[*var].host().is_some();
+    let present = site.clauses.iter().filter(|clause| clause.motion == Motion::Present).map(|clause| clause.var);
+    let used: VarSet = named_in(plan).into_iter().chain(present).filter(is_host_array).collect();
+    let planner = ArrayPlanner {
+        unit,
+        site,
+        region,
+        vars,
+        accesses: Accesses::of(body, vars, &[]),
+        loaded: loaded_scalars(body),
+        reachable: pointers::reachable(body, vars),
+        through_pointers: pointers::touch(body, vars),
+    };
+    let mut arrays: Vec<ArrayPlan> = used.iter().map(|&array| planner.used_array(array, problems)).collect();
+    let unused: VarSet = site.clauses.iter().map(|clause| clause.var).filter(|var| !used.contains(var)).collect();
+    arrays.extend(unused.into_iter().filter_map(|var| planner.unused(var, problems)));
+    arrays
+}
+
+/// All that the kernels and the launcher name.
+fn named_in(plan: &Plan) -> VarSet {
+    let mut named: VarSet = plan.kernels.iter().flat_map(|kernel| visit::mentions(&kernel.body)).collect();
+    for expr in visit::all(&plan.launcher).into_iter().flat_map(Stmt::exprs) {
+        expr.walk(&mut |part| match part.kind {
+            ExprKind::Overlap(a, b) => named.extend([a, b]),
+            _ => named.extend(part.var()),
+        });
+    }
+    named
+}
+
+/// The variables whose values may come from an array.
+fn loaded_scalars(body: &[Stmt]) -> VarSet {
+    let (mut pending, mut feeds) = (Vec::new(), BTreeMap::<VarId, Vec<VarId>>::new());
+    visit::walk(body, &mut |stmt| {
+        if stmt.exprs().iter().any(|expr| expr.has_load()) {
+            return pending.extend(calls::changed_by(stmt));
+        }
+        let read = stmt.exprs().into_iter().flat_map(Expr::reads);
+        read.for_each(|var| feeds.entry(var).or_default().extend(calls::changed_by(stmt)));
+    });
+    let mut loaded = VarSet::new();
+    while let Some(var) = pending.pop() {
+        loaded.insert(var);
+        pending.extend(feeds.remove(&var).into_iter().flatten());
+    }
+    loaded
+}
+
+struct ArrayPlanner<'a> {
+    unit: &'a Unit,
+    site: &'a Site,
+    region: &'a Region,
+    vars: &'a Vars,
+    accesses: Accesses,
+    loaded: VarSet,
+    /// The arrays that the region names, and may also reach through pointers.
+    reachable: VarSet,
+    through_pointers: Option<TouchKind>,
+}
+
+impl ArrayPlanner<'_> {
+    /// For a variable that only a clause names: a pointer to attach, or data that pointers may lead to.
+    fn unused(&self, var: VarId, problems: &mut Vec<Problem>) -> Option<ArrayPlan> {
+        let moved = clauses::merged(clauses::on(var, &self.site.clauses))
+            .filter(|clause| self.vars[var].is_array() && clause.motion != Motion::InPlace);
+        match moved.zip(self.through_pointers) {
+            // Nothing shows which elements are read or written.
+            Some((clause, kind)) => {
+                let motion =
+                    if clause.motion == Motion::CopyOut && !clause.is_zeroed { Motion::Copy } else { clause.motion };
+                Some(clauses::as_named(self.unit, &DataClause { motion, ..clause }, kind, problems))
+            }
+            None => {
+                let attached =
+                    self.site.clauses.iter().find(|clause| clause.var == var && !clauses::names_data(clause))?;
+                Some(clauses::as_named(self.unit, attached, TouchKind::Section, problems))
+            }
+        }
+    }
+
+    fn used_array(&self, var: VarId, problems: &mut Vec<Problem>) -> ArrayPlan {
+        let ArrayPlanner { accesses, vars, .. } = self;
+        let blocks = ranges::blocks(accesses, accesses.to(var, None));
+        let (own, enclosing) =
+            (clauses::merged(clauses::on(var, &self.site.clauses)), clauses::on(var, &self.region.enclosing).next());
+        let (own, stated) = (own.as_ref(), own.as_ref().or(enclosing));
+        let source = match (own, enclosing) {
+            (Some(_), _) => DataSource::Clause,
+            (None, Some(_)) => DataSource::Enclosing,
+            (None, None) => DataSource::Inferred,
+        };
+        let mut array = ArrayPlan::new(var, Motion::Present, sections::needed(&blocks, var, vars), source);
+        let through_pointers = self.through_pointers.filter(|_| self.reachable.contains(&var));
+        let checked_clause = stated.filter(|clause| !clause.is_zeroed && through_pointers.is_none());
+        array.is_zeroed = own.is_some_and(|clause| clause.is_zeroed);
+        array.copyout_fault = copyout_fault(accesses, var, &blocks, checked_clause, vars);
+
+        let too_small = stated
+            .filter(|clause| moves_data(clause.motion))
+            .and_then(|clause| too_small(clause, own.is_some(), &blocks, &array.section, vars));
+        let trusted = own.filter(|clause| too_small.is_none() || !is_one_element(&clause.section));
+        match vars[var].rows() {
+            Some(rows) => array.add_rows(rows, &blocks, trusted, accesses, vars),
+            None => array.add_touches(&blocks, trusted, accesses, vars),
+        }
+        if let Some((clause, kind)) = trusted.zip(through_pointers) {
+            array.touches.extend(Touch::of(Expr::bool(true), &clause.section, kind));
+        }
+        if let Some(clause) = stated.filter(|clause| clause.motion != Motion::Present) {
+            array.distrust_section(clause, &blocks, self.are_subscripts_computed(var), vars);
+        }
+        array.open_to_checked(&blocks);
+        let is_overwritten = through_pointers.is_none() && self.is_overwritten(var, &blocks);
+        array.settle_reads(is_overwritten);
+
+        let is_written = blocks.iter().any(|block| block.is_write)
+            || (own.is_some() && through_pointers == Some(TouchKind::MayWrite));
+        let inferred = match (is_written, is_overwritten) {
+            (false, _) => Motion::CopyIn,
+            (true, true) => Motion::CopyOut,
+            // Elements that are not surely written would come back as garbage.
+            (true, false) => Motion::Copy,
+        };
+        array.motion = self.motion(&array, own, stated, inferred);
+        if let Some(clause) = trusted.filter(|_| too_small.is_none()) {
+            array.section.clone_from(&clause.section);
+        }
+
+        problems.extend(too_small);
+        if let Some((clause, fault)) = own.filter(|clause| clause.motion == Motion::CopyOut).zip(array.copyout_fault) {
+            problems.push(Problem::CopyoutTakenAsCopy { clause: clause.clone(), fault });
+        }
+        if array.is_unbounded && moves_data(array.motion) && enclosing.is_none() && !self.unit.data_may_be_present {
+            problems.push(self.unknown_size(var));
+        }
+        array
+    }
+
+    fn motion(
+        &self,
+        array: &ArrayPlan,
+        own: Option<&DataClause>,
+        stated: Option<&DataClause>,
+        inferred: Motion,
+    ) -> Motion {
+        let declared = &self.vars[array.var];
+        let is_made_by_host = declared.host().is_some_and(|host| host.has_no_address);
+        match own.map(|clause| clause.motion) {
+            _ if declared.is_on_device() || stated.is_some_and(|clause| clause.motion == Motion::InPlace) => {
+                Motion::InPlace
+            }
+            None if self.region.default_present && !is_made_by_host => Motion::Present,
+            Some(Motion::CopyOut) if array.is_zeroed => Motion::CopyOut,
+            // What is not on the device must not be used, so moving it does no harm.
+            Some(Motion::NoCreate) if array.is_unbounded => Motion::NoCreate,
+            Some(Motion::NoCreate) => Motion::Copy,
+            None | Some(Motion::CopyOut) => inferred,
+            Some(motion) => motion,
+        }
+    }
+
+    /// Whether no subscript of the array comes from data.
+    fn are_subscripts_computed(&self, array: VarId) -> bool {
+        let mut subscripts = self.accesses.to(array, None).flat_map(|access| &access.place.subscripts);
+        subscripts.all(|subscript| !subscript.has_load() && subscript.reads().is_disjoint(&self.loaded))
+    }
+
+    /// Whether the region writes a whole block, and reads nothing that it has not written.
+    fn is_overwritten(&self, array: VarId, blocks: &[Block]) -> bool {
+        !matches!(self.vars[array].rows(), Some(Rows::Listed(_)))
+            && blocks.iter().all(|block| block.is_exact || !block.is_write)
+            && written_hull(blocks).is_some_and(|block| coverage::fills(&self.accesses, array, None, &block))
+            && coverage::exposed_read(&self.accesses, array, None).is_none()
+    }
+
+    fn unknown_size(&self, array: VarId) -> Problem {
+        let is_unbounded = |access: &&Access| {
+            ranges::blocks(&self.accesses, [*access].into_iter()).iter().any(|block| block.bounds().contains(&None))
+        };
+        let span = self.accesses.to(array, None).find(is_unbounded).map_or(self.site.span, |access| access.span);
+        Problem::UnknownSize { span, array }
+    }
+}
+
+/// False if it only finds data that is on the device already.
+fn moves_data(motion: Motion) -> bool {
+    !matches!(motion, Motion::Present | Motion::NoCreate | Motion::InPlace)
+}

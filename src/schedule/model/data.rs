@@ -1,0 +1,100 @@
+//! How a plan moves arrays.
+
+use crate::ir::{Bounds, Expr, Motion, VarId};
+use crate::source::Span;
+
+#[derive(Debug)]
+pub struct ArrayPlan {
+    pub var: VarId,
+    pub motion: Motion,
+    pub touches: Vec<Touch>,
+    /// Nothing tells its extent, so a device copy must exist.
+    pub is_unbounded: bool,
+    /// The dimension along which nothing confirms that the elements it may touch exist.
+    pub guessed_dim: Option<usize>,
+    /// Only a nominal extent or a part's section tells which elements to move, so kernels check their subscripts.
+    pub is_checked: bool,
+    /// What it may touch is moved too, if a data construct has left that out.
+    pub overrules_section: bool,
+    /// New device memory for it starts as zero.
+    pub is_zeroed: bool,
+    /// For the listing: one section that stands for all of `touches`.
+    pub section: Vec<Bounds>,
+    pub source: DataSource,
+    /// How a `copyout` of it would go wrong, where that is evident.
+    pub copyout_fault: Option<CopyoutFault>,
+}
+
+impl ArrayPlan {
+    /// One that touches nothing yet.
+    pub(in crate::schedule) fn new(var: VarId, motion: Motion, section: Vec<Bounds>, source: DataSource) -> ArrayPlan {
+        let (touches, is_unbounded, guessed_dim, is_checked, overrules_section, is_zeroed, copyout_fault) =
+            Default::default();
+        ArrayPlan {
+            var,
+            motion,
+            touches,
+            is_unbounded,
+            guessed_dim,
+            is_checked,
+            overrules_section,
+            is_zeroed,
+            section,
+            source,
+            copyout_fault,
+        }
+    }
+
+    /// For a region's array: `Present` where it is known to be on the device already.
+    pub fn effective_motion(&self) -> Motion {
+        if self.motion != Motion::InPlace && (self.source == DataSource::Enclosing || self.is_unbounded) {
+            Motion::Present
+        } else {
+            self.motion
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DataSource {
+    Clause,
+    /// A data construct around the region names it.
+    Enclosing,
+    Inferred,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CopyoutFault {
+    ReadFirst(Span),
+    PartlyWritten(Span),
+}
+
+/// A block of elements, which is empty if any `first` exceeds its `last`.
+#[derive(Debug, PartialEq)]
+pub struct Touch {
+    pub condition: Expr,
+    pub ranges: Vec<(Expr, Expr)>,
+    pub kind: TouchKind,
+}
+
+impl Touch {
+    /// `None` if the section lacks an end.
+    pub(in crate::schedule) fn of(condition: Expr, section: &[Bounds], kind: TouchKind) -> Option<Touch> {
+        let ranges =
+            section.iter().map(|bounds| Some((bounds.first.clone(), bounds.last.clone()?))).collect::<Option<_>>()?;
+        Some(Touch { condition, ranges, kind })
+    }
+
+    pub fn as_kind(&self, kind: TouchKind) -> Touch {
+        Touch { condition: self.condition.clone(), ranges: self.ranges.clone(), kind }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TouchKind {
+    Reads,
+    Writes,
+    MayRead,
+    MayWrite,
+    Section,
+}

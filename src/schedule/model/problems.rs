@@ -1,0 +1,92 @@
+//! What the user must hear about a directive, under any flags. src/report/problems.rs has the words.
+
+use super::CopyoutFault;
+use crate::analysis::verdict::Obstacle;
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Bounds, DataClause, ReductionOp, VarId};
+use crate::source::Span;
+
+#[derive(Debug)]
+pub enum Problem {
+    /// A pass has failed, and says why.
+    InPass(Box<Diagnostic>),
+    UnknownSize {
+        span: Span,
+        array: VarId,
+    },
+    /// A user's kernel declares more shared memory of fixed size than any card has.
+    TooMuchSharedMemory {
+        bytes: i64,
+        limit: i64,
+        largest: VarId,
+    },
+    /// The bounds of an array of a user's kernel read a variable of the kernel.
+    BoundUnknownAtLaunch {
+        array: VarId,
+        reads: VarId,
+    },
+
+    SectionTooSmall {
+        clause: DataClause,
+        needed: Vec<Bounds>,
+        /// The clause names one element, where the user probably meant all up to it.
+        is_one_element: bool,
+        /// What the clause should name.
+        advised: Vec<Bounds>,
+    },
+    CopyoutTakenAsCopy {
+        clause: DataClause,
+        fault: CopyoutFault,
+    },
+    /// The host reads a scalar that the construct assigns, but that OpenACC makes `firstprivate`.
+    DroppedResult {
+        span: Span,
+        scalar: VarId,
+    },
+    MissingReduction {
+        directive: Span,
+        scalar: VarId,
+        op: ReductionOp,
+    },
+    MissingPrivate {
+        directive: Span,
+        array: VarId,
+    },
+    /// A loop runs in order, though its directive asserts that it is parallel or gives it a parallel schedule.
+    NotParallel {
+        span: Span,
+        is_asserted: bool,
+        obstacle: Obstacle,
+    },
+    BlockTooLarge(OversizedBlock),
+    /// This and the next concern `--reproducible`.
+    InexactFunction {
+        span: Span,
+        name: &'static str,
+    },
+    UnorderedAtomics(Span),
+    Unverified(Unverifiable),
+}
+
+/// The widths that `vector` clauses ask for, and those that the block gets.
+#[derive(Clone, Debug)]
+pub struct OversizedBlock {
+    pub directive: Span,
+    pub asked: Vec<i64>,
+    pub used: Vec<i64>,
+    pub most_threads: i64,
+}
+
+/// Why `--verify` passes over a region.
+#[derive(Clone, Copy, Debug)]
+pub enum Unverifiable {
+    NoHostCode,
+    FollowsPointers,
+}
+
+impl Problem {
+    pub fn is_error(&self) -> bool {
+        use Problem::*;
+        matches!(self, InPass(_) | UnknownSize { .. } | TooMuchSharedMemory { .. } | BoundUnknownAtLaunch { .. })
+    }
+}

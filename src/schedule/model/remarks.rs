@@ -1,0 +1,111 @@
+//! What became of each loop, and why. src/report has the words.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::analysis::idioms::Reduction;
+use crate::analysis::verdict::Verdict;
+use crate::ir::{Expr, Label, ProcedureId, VarId};
+use crate::source::Span;
+
+/// What became of one loop. A loop that was distributed has several.
+#[derive(Debug)]
+pub struct LoopReport {
+    pub span: Span,
+    pub label: Option<Label>,
+    pub verdict: Arc<Verdict>,
+    pub placement: Placement,
+    /// What must hold for its iterations to be spread over threads.
+    pub disjoint: Vec<Disjoint>,
+    /// It spells out an array statement.
+    pub is_implied: bool,
+    /// Its prefix sums.
+    pub scans: Vec<Reduction>,
+    /// The procedures that it calls, outside the loops in it.
+    pub callees: BTreeSet<ProcedureId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// Its iterations are spread over threads.
+    Threads,
+    /// Each thread of a parallel kernel runs it whole.
+    InsideThreads,
+    /// It runs on the host, and launches the kernels inside it.
+    Launcher,
+    OneThread,
+}
+
+#[derive(Clone, Debug)]
+pub struct Remark {
+    pub span: Span,
+    pub kind: RemarkKind,
+}
+
+#[derive(Clone, Debug)]
+pub enum RemarkKind {
+    /// The new order of a nest's loops.
+    Interchanged(Vec<Span>),
+    Distributed {
+        pieces: usize,
+    },
+    Fused {
+        into: Span,
+    },
+    NonUnitStride(VarId),
+    /// The launcher runs the loop instead, if its rows are very few and long.
+    RowByRow,
+    /// Each thread allocates this local array, since nothing bounds its size at the launch.
+    AllocatedByThreads(VarId),
+}
+
+/// Why a kernel has its pattern, or when it runs instead of the usual one.
+#[derive(Clone, Debug)]
+pub enum Reason {
+    Written,
+    NoParallelLoop,
+    BetweenLoops,
+    Independent {
+        is_asserted: bool,
+        accumulates: bool,
+        locality: Option<Locality>,
+    },
+    RunningTotals,
+    /// One of these does not hold.
+    FailedTests(LaunchTests),
+    /// A NaN or a zero's sign makes an extreme depend on the order of iterations.
+    OrderOfExtremes,
+    /// One of these holds.
+    Sizes(Vec<SizeCondition>),
+}
+
+/// How a parallel kernel makes good use of memory.
+#[derive(Clone, Copy, Debug)]
+pub enum Locality {
+    /// The loop with this index walks along memory, and is on `threadIdx.x`.
+    UnitStride(VarId),
+    SharedReads,
+    Transposed,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum SizeCondition {
+    TooShortForTeams,
+    TooShortForTiles,
+    FewLongRows,
+}
+
+/// What a launcher makes sure of, before it runs a loop's iterations in another order.
+#[derive(Clone, Debug, Default)]
+pub struct LaunchTests {
+    pub disjoint: Vec<Disjoint>,
+    pub assumptions: Vec<Expr>,
+}
+
+/// Host arrays that must not share memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Disjoint {
+    Pair(VarId, VarId),
+    /// The rows of one array, which lie behind pointers.
+    Rows(VarId),
+}

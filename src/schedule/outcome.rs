@@ -1,0 +1,110 @@
+//! Reads off a schedule what became of each loop, for the reports and the warnings.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::band::AnalysedLoop;
+use super::checks;
+use super::model::{LoopReport, Placement, Plan, Problem, Remark, RemarkKind};
+use super::overlap::KnownDisjoint;
+use super::patterns::Decomposition;
+use super::tree::{Parallel, Step};
+use crate::analysis::accesses::{Access, Stride};
+use crate::analysis::verdict::Verdict;
+use crate::ir::{Construct, For, Order, ProcedureId, Site, Spelling, Stmt, StmtKind, VarSet, calls, visit};
+
+pub fn record(steps: &[Step], site: &Site, construct: Construct, spelling: Spelling, plan: &mut Plan) {
+    let mut recorder = Recorder { site, construct, spelling, plan };
+    steps.iter().for_each(|step| recorder.step(step));
+}
+
+struct Recorder<'a> {
+    site: &'a Site,
+    construct: Construct,
+    spelling: Spelling,
+    plan: &'a mut Plan,
+}
+
+impl Recorder<'_> {
+    fn step(&mut self, step: &Step) {
+        match step {
+            Step::Parallel(parallel) if parallel.is_fallback_for.is_some() => return,
+            Step::Parallel(parallel) => return self.parallel(parallel),
+            Step::Transformed { remarks, .. } => self.plan.remarks.extend(remarks.iter().cloned()),
+            _ => {}
+        }
+        step.children().into_iter().for_each(|child| self.step(child));
+        match step {
+            Step::Control(control) => control.analysed.iter().for_each(|it| self.sequential(it, Placement::Launcher)),
+            Step::InOrder(in_order) => in_order.loops.iter().for_each(|it| self.sequential(it, Placement::OneThread)),
+            Step::Scan(scan) => {
+                let verdict = Verdict { assumptions: scan.verdict.assumptions.clone(), ..Verdict::default() };
+                let report = self.report(scan.stmt, Arc::new(verdict), Placement::Threads);
+                self.plan.loops.extend(report.map(|report| LoopReport { scans: scan.running.clone(), ..report }));
+            }
+            _ => {}
+        }
+    }
+
+    fn sequential(&mut self, AnalysedLoop { stmt, verdict }: &AnalysedLoop, placement: Placement) {
+        self.plan.problems.extend(checks::loops::not_parallel(stmt, verdict));
+        self.plan.loops.extend(self.report(stmt, verdict.clone(), placement));
+    }
+
+    fn parallel(&mut self, parallel: &Parallel) {
+        let Parallel { band, usual, .. } = parallel;
+        let span = band.root().stmt.span;
+        self.plan.problems.extend(checks::loops::missing_clauses(band, &self.site.vars, self.construct, self.spelling));
+        if let Decomposition::Map(mapping) = &usual.decomposition {
+            self.plan.problems.extend(mapping.oversized.clone().map(Problem::BlockTooLarge));
+        }
+
+        let is_far = |access: &&Access| {
+            let stride = |along_x| band.nest.accesses.stride(access, along_x, &self.plan.vars);
+            usual.loop_along_warp(band).map(stride) == Some(Stride::Far)
+        };
+        let strided: VarSet = band.nest.accesses.all.iter().filter(is_far).map(|access| access.place.var).collect();
+        let remarks = (strided.into_iter().map(RemarkKind::NonUnitStride))
+            .chain(band.varying_arrays.unbounded.iter().copied().map(RemarkKind::AllocatedByThreads))
+            .chain(parallel.row_by_row.as_ref().map(|_| RemarkKind::RowByRow));
+        self.plan.remarks.extend(remarks.map(|kind| Remark { span, kind }));
+
+        let (mapped, own) = (usual.mapped_loops(band), band.loops.iter().map(|member| (member.stmt, &member.verdict)));
+        for (stmt, verdict) in own.chain(band.inner.iter().map(|inner| (inner.stmt, &inner.verdict))) {
+            let is_mapped = stmt.label().is_some_and(|label| mapped.contains(&label));
+            let placement = if is_mapped { Placement::Threads } else { Placement::InsideThreads };
+            self.plan.loops.extend(self.report(stmt, verdict.clone(), placement));
+        }
+    }
+
+    /// `None` for a loop that is acc2cu's own affair.
+    fn report(&self, stmt: &Stmt, verdict: Arc<Verdict>, placement: Placement) -> Option<LoopReport> {
+        // Only acc2cu asks for an order in a loop that the user did not write.
+        let is_own = |counted: &For| {
+            counted.hints.is_recovery || (counted.hints.implied && counted.hints.order == Order::Sequential)
+        };
+        let mapped = stmt.as_for().filter(|_| placement == Placement::Threads);
+        let mut callees = BTreeSet::new();
+        stmt.bodies().into_iter().for_each(|body| own_callees(body, &mut callees));
+        (!stmt.as_for().is_some_and(is_own)).then(|| LoopReport {
+            span: stmt.span,
+            label: stmt.label(),
+            verdict,
+            placement,
+            disjoint: mapped.map_or(Vec::new(), |counted| KnownDisjoint::default().tests_for(counted, &self.plan.vars)),
+            is_implied: stmt.as_for().is_some_and(|counted| counted.hints.implied),
+            scans: Vec::new(),
+            callees,
+        })
+    }
+}
+
+/// Adds the procedures that `stmts` call outside their loops.
+fn own_callees(stmts: &[Stmt], found: &mut BTreeSet<ProcedureId>) {
+    for stmt in stmts.iter().filter(|stmt| !matches!(stmt.kind, StmtKind::For(_) | StmtKind::Repeat(..))) {
+        match visit::has_loop(stmt.alone()) {
+            true => stmt.bodies().into_iter().for_each(|body| own_callees(body, found)),
+            false => calls::each(stmt.alone(), &mut |callee, _| _ = found.insert(callee)),
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! Each iteration of a band goes to one thread. This gives each loop its axis and width.
+//!
+//! The loop that walks along memory goes on `threadIdx.x`, so that a warp's accesses coalesce.
+
+use super::strides::{self, WARP, is_short};
+use crate::ir::{For, Stmt, StmtKind, Vars};
+use crate::schedule::band::{Band, BandLoop};
+use crate::schedule::calls;
+use crate::schedule::model::{Axis, OversizedBlock, Role, Shape};
+use crate::tuning::Choice;
+
+const AXES: [Axis; 3] = [Axis::X, Axis::Y, Axis::Z];
+/// CUDA's limits on a block, and on its width along each axis.
+const MOST_THREADS: i64 = 1024;
+const MOST_WIDTHS: [i64; 3] = [1024, 1024, 64];
+
+const DEFAULT_THREADS: i64 = 256;
+/// Threads with inner loops end at different times, and a small block frees its place sooner.
+const SMALL_BLOCK: i64 = 128;
+/// A plain total streams from memory, and ends sooner with fewer blocks to merge.
+const LARGE_BLOCK: i64 = 512;
+/// Of a block of several dimensions: two warps side by side.
+const DEFAULT_ROW_WIDTH: i64 = 64;
+/// What each thread should load from each array at once to keep the memory busy.
+const BYTES_IN_FLIGHT: i64 = 16;
+/// A body with more accesses has enough in flight by itself.
+const MOST_ACCESSES_TO_REPEAT: usize = 12;
+/// A thread that walks along a stencil's outer dimension finds the neighbours in its registers.
+const STENCIL_ROWS: i64 = 4;
+const WIDEST_HALO: i64 = 8;
+const MOST_ACCESSES_IN_A_STENCIL: usize = 32;
+/// nvcc unrolls the loops over a window of this size.
+const MOST_POINTS_IN_A_WINDOW: i64 = 64;
+
+#[derive(Clone)]
+pub struct Mapping {
+    /// For each of the band's loops. One that gets none, for want of axes, runs in order inside each thread.
+    pub shapes: Vec<Option<Shape>>,
+    pub oversized: Option<OversizedBlock>,
+    /// Names the nest to `tune`.
+    pub fingerprint: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    /// By the rules here.
+    Usual,
+    Tuned(Choice),
+    /// One iteration for each thread, in a block of a fixed size.
+    Plain,
+}
+
+pub fn offer(band: &Band, style: Style, vars: &Vars) -> Mapping {
+    let mapper = Mapper::new(band, style, vars);
+    let asked = mapper.widths();
+    let widths = within_limits(&asked);
+    let hints = band.loops.iter().map(|member| &member.counted.hints).find(|hints| hints.width.is_some());
+    let directive = hints.and_then(|hints| hints.span).filter(|_| widths != asked);
+    Mapping {
+        shapes: mapper.shapes(&widths),
+        oversized: directive.map(|directive| OversizedBlock {
+            directive,
+            asked,
+            used: widths,
+            most_threads: MOST_THREADS,
+        }),
+        fingerprint: None,
+    }
+}
+
+/// Here a loop is named by its depth in the band, and an axis by its number.
+struct Mapper<'a> {
+    band: &'a Band<'a>,
+    style: Style,
+    vars: &'a Vars,
+    /// The loop on each axis.
+    order: Vec<usize>,
+    /// The loop of a stencil along which each thread walks several rows.
+    walked: Option<usize>,
+    /// An iteration has loops or calls.
+    is_long_running: bool,
+    stores: bool,
+}
+
+impl<'a> Mapper<'a> {
+    fn new(band: &'a Band<'a>, style: Style, vars: &'a Vars) -> Self {
+        let (accesses, counted) = (&band.nest.accesses, |depth: usize| band.loops[depth].counted);
+        let mut order: Vec<usize> = (0..band.loops.len()).collect();
+        order.sort_by_cached_key(|&depth| {
+            std::cmp::Reverse((!has_only_blocks(band, depth), strides::score(counted(depth), band, vars), depth))
+        });
+        while order.len() > AXES.len() {
+            let expendable =
+                |&axis: &usize| (counted(order[axis]).hints.span.is_none(), is_short(counted(order[axis])));
+            order.remove((1..order.len()).max_by_key(expendable).unwrap_or(0));
+        }
+        let is_stencil = style != Style::Plain
+            && unrolled_copies(band.body()).is_some_and(|copies| copies <= MOST_POINTS_IN_A_WINDOW)
+            && accesses.all.len() <= MOST_ACCESSES_IN_A_STENCIL
+            && band.is_perfect()
+            && !band.needs_order();
+        let walked = order.iter().copied().skip(1).rfind(|&depth| {
+            let counted = counted(depth);
+            is_stencil && counted.hints.width.is_none() && !is_short(counted) && accesses.is_reread_along(counted.label)
+        });
+        let (is_long_running, stores) =
+            (calls::has_loop_or_call(band.body()), accesses.all.iter().any(|access| access.is_write));
+        Mapper { band, style, vars, order, walked, is_long_running, stores }
+    }
+
+    fn on_axis(&self, axis: usize) -> &'a For {
+        self.band.loops[self.order[axis]].counted
+    }
+
+    fn has_threads(&self, axis: usize) -> bool {
+        !has_only_blocks(self.band, self.order[axis]) && Some(self.order[axis]) != self.walked
+    }
+
+    fn block_size(&self) -> i64 {
+        // The blocks of a reduction queue up to hand in their results.
+        let suits_small_blocks = (self.is_long_running || (self.walked.is_some() && self.order.len() == 2))
+            && self.band.root().verdict.reductions.is_empty();
+        match (self.style, self.band.nest.accesses.all.len()) {
+            (Style::Tuned(tuned), _) => tuned.threads,
+            _ if suits_small_blocks => SMALL_BLOCK,
+            (_, 1 | 2) if !self.stores && !self.is_long_running && self.band.loops.len() == 1 => LARGE_BLOCK,
+            _ => DEFAULT_THREADS,
+        }
+    }
+
+    /// For each axis: what the user asks for, or else a share of the threads that those leave.
+    fn widths(&self) -> Vec<i64> {
+        let axes = 0..self.order.len();
+        let asked = axes.clone().filter_map(|axis| self.on_axis(axis).hints.width).fold(1, i64::saturating_mul);
+        let mut spare = (self.block_size() / asked).max(1);
+        let width = |axis: usize| {
+            let counted = self.on_axis(axis);
+            let shares_block = (axis + 1..self.order.len()).any(|later| self.has_threads(later));
+            let rounded = |trips: i64| (trips.clamp(1, MOST_THREADS) as u64).next_power_of_two() as i64;
+            let useful = counted.constant_trips().map_or(i64::MAX, rounded);
+            let wanted = match axis {
+                _ if !self.has_threads(axis) => 1,
+                0 if shares_block => DEFAULT_ROW_WIDTH.min(useful),
+                _ if shares_block => useful,
+                _ => useful.max(WARP),
+            };
+            counted.hints.width.unwrap_or_else(|| {
+                let width = wanted.min(spare).min(MOST_WIDTHS[axis]);
+                spare /= width;
+                width
+            })
+        };
+        axes.map(width).collect()
+    }
+
+    /// How many iterations a thread should take at once.
+    fn repeats(&self) -> i64 {
+        let accesses = &self.band.nest.accesses.all;
+        if self.walked.is_some() {
+            return STENCIL_ROWS;
+        }
+        if self.style == Style::Plain || self.is_long_running || accesses.len() > MOST_ACCESSES_TO_REPEAT {
+            return 1;
+        }
+        // A loop that stores nothing, or touches one array, needs more loads to fill the bus.
+        let bytes = match accesses.len() {
+            1 if !self.stores && self.band.loops.len() == 1 => 4 * BYTES_IN_FLIGHT,
+            2.. if self.stores => BYTES_IN_FLIGHT,
+            _ => 2 * BYTES_IN_FLIGHT,
+        };
+        let element_bytes = accesses.iter().map(|access| self.vars[access.place.var].ty.size()).max().unwrap_or(bytes);
+        (bytes / element_bytes).clamp(1, bytes / 4)
+    }
+
+    fn shapes(&self, widths: &[i64]) -> Vec<Option<Shape>> {
+        let (band, repeats, fitted) = (self.band, self.repeats(), self.fitted_axes(widths));
+        // Rows that may be short cannot give a thread several iterations, so it takes several rows.
+        let row = self.on_axis(0);
+        let may_be_short = fitted > 0 && widths[1] > 1 && row.hints.width.is_none() && row.constant_trips().is_none();
+        let takes_rows = may_be_short && band.is_perfect() && !band.needs_order();
+        let repeated = self.walked.unwrap_or(self.order[usize::from(takes_rows)]);
+        let (mut shapes, mut thread_axes) = (vec![None; band.loops.len()], AXES.into_iter());
+        for ((&depth, &width), axis) in self.order.iter().zip(widths).zip(AXES) {
+            let counted = band.loops[depth].counted;
+            let is_long = counted.constant_trips().is_none_or(|trips| trips >= 4 * width * repeats);
+            let per_thread = match self.style {
+                _ if depth != repeated => 1,
+                Style::Tuned(tuned) => tuned.iterations,
+                _ if is_long && counted.hints.width.is_none() => repeats,
+                _ => 1,
+            };
+            shapes[depth] = Some(Shape {
+                role: Role::Threads,
+                block_axis: Some(axis),
+                thread_axis: if width > 1 { thread_axes.next() } else { None },
+                width,
+                is_fitted: (axis as usize) < fitted,
+                most_blocks: counted.hints.most_blocks.clone(),
+                covers: counted.hints.most_blocks.is_none(),
+                per_thread,
+                lead: if self.walked.is_some() && axis == Axis::X && width >= WARP { self.lead(counted) } else { 0 },
+                is_unit_stride: strides::score(counted, band, self.vars) > 0,
+            });
+        }
+        shapes
+    }
+
+    /// How many axes of the block the launcher fits to its loops: none if their lengths are known, or the user has chosen.
+    fn fitted_axes(&self, widths: &[i64]) -> usize {
+        let is_free = |BandLoop { counted, .. }: &BandLoop| {
+            (counted.hints.width.is_none() || counted.hints.is_width_of_construct)
+                && counted.hints.most_blocks.is_none()
+        };
+        let is_open = |axis| self.on_axis(axis).constant_trips().is_none();
+        match widths {
+            _ if self.style == Style::Plain => 0,
+            [_] | [1, ..] => 0,
+            // The third loop then has the second axis of the block.
+            [_, 1, z] if *z > 1 => 0,
+            _ if Some(self.order[1]) == self.walked => 0,
+            _ if !self.band.loops.iter().all(is_free) => 0,
+            _ if !widths.iter().all(|&width| (width as u64).is_power_of_two()) => 0,
+            _ if !is_open(0) && !is_open(1) => 0,
+            [_, _, 1] if Some(self.order[2]) != self.walked => 3,
+            _ => 2,
+        }
+    }
+
+    /// A stencil skips the halo, which would leave every warp's stores astride two lines.
+    fn lead(&self, counted: &For) -> i64 {
+        let is_long = counted.constant_trips().is_none_or(|trips| trips >= DEFAULT_THREADS);
+        let column = self.band.nest.accesses.first_column(counted, self.vars).and_then(|it| i64::try_from(it).ok());
+        column.filter(|column| is_long && (1..=WIDEST_HALO).contains(column)).unwrap_or(0)
+    }
+}
+
+/// Whether the user gives the loop blocks, and gives the threads to another.
+fn has_only_blocks(band: &Band, depth: usize) -> bool {
+    let hints = &band.loops[depth].counted.hints;
+    hints.blocks && !hints.threads && band.loops.iter().any(|member| member.counted.hints.threads)
+}
+
+/// How often the innermost statement of `stmts` runs, where that is a constant.
+fn unrolled_copies(stmts: &[Stmt]) -> Option<i64> {
+    stmts.iter().try_fold(1, |most, stmt| {
+        let inside = stmt.bodies().into_iter().try_fold(1, |most, body| Some(unrolled_copies(body)?.max(most)))?;
+        let trips = match &stmt.kind {
+            StmtKind::For(counted) => counted.constant_trips()?,
+            StmtKind::Repeat(..) => return None,
+            _ if calls::is_call(stmt) => return None,
+            _ => 1,
+        };
+        Some(inside.checked_mul(trips)?.max(most))
+    })
+}
+
+/// Halves the widest axis, the later of two equals, until CUDA allows the block.
+fn within_limits(asked: &[i64]) -> Vec<i64> {
+    let mut widths: Vec<i64> = asked.iter().zip(MOST_WIDTHS).map(|(&width, most)| width.min(most)).collect();
+    while widths.iter().product::<i64>() > MOST_THREADS {
+        widths.iter_mut().max_by_key(|width| **width).into_iter().for_each(|widest| *widest /= 2);
+    }
+    widths
+}
+
+#[cfg(test)]
+mod tests {
+    use super::within_limits;
+
+    #[test]
+    fn a_block_is_cut_to_what_cuda_allows() {
+        assert_eq!(within_limits(&[64, 4]), [64, 4]);
+        assert_eq!(within_limits(&[64, 64]), [32, 32]);
+        assert_eq!(within_limits(&[4, 2, 128]), [4, 2, 64]);
+        assert_eq!(within_limits(&[i64::MAX, i64::MAX, i64::MAX]), [16, 8, 8]);
+    }
+}

@@ -1,0 +1,75 @@
+//! The patterns of kernels, one a file. Each has an `offer`, which says as data how the pattern would run some loops,
+//! if it can. They choose nothing and build nothing: see [`select`](super::select) and [`build`](super::build).
+
+pub mod in_order;
+pub mod map;
+pub mod reduce;
+pub mod scan;
+pub mod slices;
+pub mod strides;
+pub mod team;
+pub mod tile;
+
+use super::band::Band;
+use super::model::{Axis, Shape};
+use crate::ir::Label;
+
+/// One way to run a band as one kernel.
+#[derive(Clone)]
+pub struct Candidate {
+    pub decomposition: Decomposition,
+    /// Several blocks share an inner loop as well.
+    pub slices: Option<slices::Slices>,
+}
+
+/// Who runs one iteration of a band.
+#[derive(Clone)]
+pub enum Decomposition {
+    /// One thread.
+    Map(map::Mapping),
+    /// Several threads, which split the loops inside it.
+    Teams(team::Teams),
+    /// One thread, on elements that its block has read together.
+    Tiles(tile::Tiles),
+}
+
+impl From<Decomposition> for Candidate {
+    fn from(decomposition: Decomposition) -> Candidate {
+        Candidate { decomposition, slices: None }
+    }
+}
+
+impl Candidate {
+    pub fn teams(&self) -> Option<&team::Teams> {
+        if let Decomposition::Teams(teams) = &self.decomposition { Some(teams) } else { None }
+    }
+
+    /// One for each of the band's loops. A loop that has none runs in order inside each thread.
+    pub fn shapes(&self) -> &[Option<Shape>] {
+        match &self.decomposition {
+            Decomposition::Map(mapping) => &mapping.shapes,
+            Decomposition::Teams(teams) => &teams.shapes,
+            Decomposition::Tiles(tiles) => &tiles.shapes,
+        }
+    }
+
+    /// The loops whose iterations go to different threads.
+    pub fn mapped_loops(&self, band: &Band) -> Vec<Label> {
+        let own = band.loops.iter().zip(self.shapes()).filter(|(_, shape)| shape.is_some());
+        let split = self.teams().into_iter().flat_map(|teams| &teams.splits);
+        own.map(|(member, _)| member.counted.label).chain(split.map(|split| split.label)).collect()
+    }
+
+    /// The first loop whose neighbouring iterations a warp's threads take, and read for straight from memory.
+    pub fn loop_along_warp(&self, band: &Band) -> Option<Label> {
+        match &self.decomposition {
+            Decomposition::Map(mapping) => {
+                let is_along_x =
+                    |shape: &Option<Shape>| shape.as_ref().is_some_and(|it| it.thread_axis == Some(Axis::X));
+                Some(band.loops[mapping.shapes.iter().position(is_along_x)?].counted.label)
+            }
+            Decomposition::Teams(teams) => band.inner.iter().find_map(|inner| Some(teams.split(inner.stmt)?.label)),
+            Decomposition::Tiles(_) => None,
+        }
+    }
+}

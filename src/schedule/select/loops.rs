@@ -1,0 +1,145 @@
+//! Chooses what becomes of one counted loop.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::Selector;
+use super::fusion::Fused;
+use super::restructure::Form;
+use crate::analysis::dependence::Nest;
+use crate::analysis::verdict::{Obstacle, Verdict};
+use crate::ir::flow::Live;
+use crate::ir::{Construct, Expr, For, Order, Stmt, visit};
+use crate::schedule::band::AnalysedLoop;
+use crate::schedule::model::{LaunchTests, Reason, Version};
+use crate::schedule::patterns::in_order::{self, InOrder};
+use crate::schedule::patterns::scan;
+use crate::schedule::tree::Step;
+use crate::schedule::{calls, local_arrays};
+
+/// A loop with fewer iterations does not repay a launch.
+const FEWEST_TRIPS_IN_A_HOST_LOOP: i64 = 8;
+/// A sum or a scan splits the code around it into two more launches.
+const FEWEST_TRIPS_FOR_A_TOTAL: i64 = 64;
+
+/// A loop under consideration, with its analysis.
+pub struct Loop<'a> {
+    pub stmt: &'a Stmt,
+    pub counted: &'a For,
+    pub nest: Rc<Nest>,
+    pub verdict: Arc<Verdict>,
+    /// After it.
+    pub live: Live,
+}
+
+impl Loop<'_> {
+    /// Parallel, and in no way that an inner loop or another order of loops might improve on.
+    pub fn is_plainly_parallel(&self) -> bool {
+        let (verdict, has_inner_loops) = (&self.verdict, visit::has_loop(&self.counted.body));
+        let is_asserted = self.counted.hints.order == Order::Independent && has_inner_loops;
+        let collides = verdict.scatters.iter().any(|scatter| !scatter.is_indirect) && !is_asserted;
+        verdict.is_parallel() && !collides && !(verdict.assumes_offsets && has_inner_loops)
+    }
+}
+
+impl<'a> Selector<'a, '_> {
+    /// The first of these that is possible: parallel as it stands, parallel in another form, on the host around
+    /// parallel loops, parallel with atomic updates or more tests, and in order.
+    pub(super) fn counted_loop(&mut self, fused: &Fused<'a>, counted: &'a For, live: &Live) -> Step<'a> {
+        if counted.hints.is_recovery {
+            return self.fallback(fused, live, Reason::OrderOfExtremes);
+        }
+        let target = self.analyse(fused.whole, counted, live);
+        let may_be_parallel = !self.must_stay_in_order(&target);
+        if may_be_parallel && target.is_plainly_parallel() {
+            return self.parallel(&target, fused).remarked(fused.remarks());
+        }
+        if fused.parts.len() > 1 && !self.known.tests_for(counted, self.vars).is_empty() {
+            return self.each_part(fused, live);
+        }
+        let restructured =
+            (may_be_parallel && self.may_transform(target.stmt)).then(|| self.restructured(&target, fused));
+        let step = restructured.flatten().unwrap_or_else(|| {
+            let analysed = AnalysedLoop { stmt: target.stmt, verdict: target.verdict.clone() };
+            let hosted = |selector: &mut Self| selector.control(target.stmt, Some(analysed), live);
+            let is_last_resort = !(may_be_parallel && target.verdict.is_parallel());
+            self.attempt(hosted, |step| is_last_resort || step.has_parallel_kernel())
+                .unwrap_or_else(|_| self.parallel(&target, fused))
+        });
+        step.remarked(fused.remarks())
+    }
+
+    pub(super) fn analyse<'t>(&self, stmt: &'t Stmt, counted: &'t For, live: &Live) -> Loop<'t> {
+        let nest = self.nest(stmt);
+        let verdict = match self.settings.construct {
+            Construct::Serial => Verdict { obstacles: vec![Obstacle::Requested], ..Verdict::default() },
+            _ => Verdict::of(counted, &nest, &live.beyond(stmt.alone()), self.vars),
+        };
+        Loop { stmt, counted, nest, verdict: Arc::new(verdict), live: live.clone() }
+    }
+
+    /// Whether no form of the loop could be parallel, or could repay its launches.
+    fn must_stay_in_order(&self, Loop { counted, nest, verdict, .. }: &Loop) -> bool {
+        let is_map = verdict.is_parallel() && verdict.reductions.is_empty() && verdict.scatters.is_empty();
+        let is_short_total = || {
+            let most = nest.accesses.most_trips(counted, self.vars);
+            self.enclosing.len() > 1 && !is_map && most.is_some_and(|trips| trips < FEWEST_TRIPS_FOR_A_TOTAL)
+        };
+        let is_tiny = !self.enclosing.is_empty()
+            && counted.hints.span.is_none()
+            && !calls::has_loop_or_call(&counted.body)
+            && (counted.constant_trips().is_some_and(|trips| trips < FEWEST_TRIPS_IN_A_HOST_LOOP) || is_short_total());
+        let is_final = |obstacle| matches!(obstacle, &Obstacle::Requested | Obstacle::Jump(_) | Obstacle::Prints(_));
+        is_tiny || verdict.obstacles.iter().any(is_final)
+    }
+
+    /// The transformations know arrays by their names, and do not see what an array's bounds read.
+    pub(super) fn may_transform(&self, nest: &Stmt) -> bool {
+        !calls::has_pointer_aliases(nest.alone(), self.vars)
+            && local_arrays::varying(nest.alone(), self.vars).is_empty()
+    }
+
+    fn each_part(&mut self, fused: &Fused<'a>, live: &Live) -> Step<'a> {
+        let parts: Vec<Stmt> = fused.parts.iter().copied().cloned().collect();
+        let each = fused.parts.iter().zip(live.after_each(&parts));
+        Step::sequence(each.map(|(part, live)| Step::sequence(self.list(part.alone(), &live))).collect())
+    }
+
+    /// For a loop that is not parallel as it stands: a scan, or else a form that is parallel.
+    fn restructured(&mut self, target: &Loop<'a>, fused: &Fused<'a>) -> Option<Step<'a>> {
+        let Loop { stmt, counted, nest, verdict, live } = target;
+        let failed = |selector: &mut Self, reason| selector.fallback(fused, live, reason);
+        if let Some(scan) = scan::offer(stmt, verdict, nest, &live.after, self.vars) {
+            self.on_device.extend(&scan.results);
+            let tests = self.tests(counted, verdict.assumptions.clone());
+            return Some(self.behind_tests(stmt.span, tests, |_| vec![Step::Scan(Box::new(scan))], failed));
+        }
+        let form = self.parallel_form(target)?;
+        Some(self.in_form(target, form, failed))
+    }
+
+    /// The steps for another form of the loop, behind the tests that it rests on.
+    pub(super) fn in_form(
+        &mut self,
+        target: &Loop,
+        form: Form,
+        failed: impl FnOnce(&mut Self, Reason) -> Step<'a>,
+    ) -> Step<'a> {
+        let Form { stmts, assumptions, remark, keeps_fingerprint } = form;
+        let passed = |selector: &mut Self| match keeps_fingerprint {
+            true => selector.list_tuned_as(target.stmt, stmts, &target.live),
+            false => selector.list_of_rewritten(stmts, &target.live),
+        };
+        self.behind_tests(target.stmt.span, self.tests(target.counted, assumptions), passed, failed).remarked(remark)
+    }
+
+    pub(super) fn tests(&self, counted: &For, assumptions: Vec<Expr>) -> LaunchTests {
+        LaunchTests { disjoint: self.known.tests_for(counted, self.vars), assumptions }
+    }
+
+    /// The loop in one thread, for the runs in which `reason` holds.
+    pub(super) fn fallback(&mut self, fused: &Fused<'a>, live: &Live, reason: Reason) -> Step<'a> {
+        let offer = in_order::offer(fused.parts.clone(), &live.after, self.vars);
+        self.in_order(InOrder { version: Version::Fallback, reason, ..offer })
+    }
+}

@@ -1,0 +1,110 @@
+//! The schedule of a region, as a tree of steps: all that has been chosen, and nothing that is built from it yet.
+
+use super::band::{AnalysedLoop, Band};
+use super::model::{LaunchTests, Reason, Remark, SizeCondition};
+use super::patterns::Candidate;
+use super::patterns::in_order::InOrder;
+use super::patterns::reduce::Reductions;
+use super::patterns::scan::Scan;
+use crate::ir::{Expr, Stmt};
+use crate::source::Span;
+
+pub enum Step<'a> {
+    /// Scalar arithmetic that the launcher does itself.
+    Host(&'a Stmt),
+    Control(Control<'a>),
+    /// `passed` runs if the tests hold, and otherwise `failed`.
+    Tested {
+        span: Span,
+        tests: LaunchTests,
+        passed: Vec<Step<'a>>,
+        failed: Box<Step<'a>>,
+    },
+    /// What stands for a loop that has been transformed, as the remarks tell.
+    Transformed {
+        remarks: Vec<Remark>,
+        steps: Vec<Step<'a>>,
+    },
+    InOrder(InOrder<'a>),
+    Scan(Box<Scan<'a>>),
+    Parallel(Box<Parallel<'a>>),
+}
+
+/// A loop, a branch, a jump or an array's declaration that the launcher runs.
+pub struct Control<'a> {
+    pub stmt: &'a Stmt,
+    /// If it is a loop.
+    pub analysed: Option<AnalysedLoop<'a>>,
+    /// One for each of the statement's bodies.
+    pub bodies: Vec<Vec<Step<'a>>>,
+}
+
+/// A band with its kernels, among which the launcher picks one for the lengths of the loops.
+pub struct Parallel<'a> {
+    pub band: Band<'a>,
+    pub reductions: Reductions,
+    pub usual: Candidate,
+    /// In the order of their tests.
+    pub for_other_sizes: Vec<ForSizes>,
+    pub row_by_row: Option<RowByRow<'a>>,
+    /// Set if it only stands in for another step.
+    pub is_fallback_for: Option<Reason>,
+}
+
+pub struct ForSizes {
+    pub test: Expr,
+    /// What the test means.
+    pub conditions: Vec<SizeCondition>,
+    pub candidate: Candidate,
+}
+
+/// The launcher runs the outer loop itself if the test holds, and gives each row the whole card.
+pub struct RowByRow<'a> {
+    pub test: Expr,
+    pub step: Step<'a>,
+}
+
+impl<'a> Parallel<'a> {
+    pub fn candidates(&self) -> impl Iterator<Item = &Candidate> {
+        [&self.usual].into_iter().chain(self.for_other_sizes.iter().map(|other| &other.candidate))
+    }
+}
+
+impl<'a> Step<'a> {
+    pub fn sequence(steps: Vec<Step<'a>>) -> Step<'a> {
+        Step::Transformed { remarks: Vec::new(), steps }
+    }
+
+    pub fn remarked(self, remarks: impl IntoIterator<Item = Remark>) -> Step<'a> {
+        Step::Transformed { remarks: remarks.into_iter().collect(), steps: vec![self] }
+    }
+
+    pub fn children(&self) -> Vec<&Step<'a>> {
+        match self {
+            Step::Control(control) => control.bodies.iter().flatten().collect(),
+            Step::Tested { passed, failed, .. } => passed.iter().chain([&**failed]).collect(),
+            Step::Transformed { steps, .. } => steps.iter().collect(),
+            Step::Parallel(parallel) => parallel.row_by_row.iter().map(|rows| &rows.step).collect(),
+            Step::Host(_) | Step::InOrder(_) | Step::Scan(_) => Vec::new(),
+        }
+    }
+
+    /// Whether the test holds for this step or one inside it.
+    pub fn any(&self, test: &impl Fn(&Step<'a>) -> bool) -> bool {
+        test(self) || self.children().into_iter().any(|child| child.any(test))
+    }
+
+    pub fn has_parallel_kernel(&self) -> bool {
+        self.any(&|step| matches!(step, Step::Scan(_) | Step::Parallel(_)))
+    }
+
+    /// The loops in it that run in order, inner ones first.
+    pub fn sequential_loops(&self, found: &mut Vec<AnalysedLoop<'a>>) {
+        self.children().into_iter().for_each(|child| child.sequential_loops(found));
+        match self {
+            Step::Control(control) => found.extend(control.analysed.clone()),
+            Step::InOrder(in_order) => found.extend(in_order.loops.iter().cloned()),
+            _ => {}
+        }
+    }
+}
