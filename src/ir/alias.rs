@@ -98,10 +98,13 @@ impl Vars {
     /// `None` unless `pointee` is one. No launcher can test these.
     fn through_pointers(&self, pointee: VarId, other: VarId) -> Option<Overlap> {
         let (first, second) = (Some(&self[pointee]).filter(|var| var.is_pointee())?, &self[other]);
+        // An array of numbers holds no struct, unless it is itself only a pointer's view of memory.
+        let is_no_struct = first.member.is_some()
+            && second.host().is_some_and(|host| host.member.is_none() && !host.aliasing.is_pointer());
         let is_reachable = second.is_pointee()
             || self.addressed.contains(&other)
             || self.aliased_parameters.contains(&other)
-            || (second.is_array() && second.aliasing() != Aliasing::Unique);
+            || (second.is_array() && second.aliasing() != Aliasing::Unique && !is_no_struct);
         let may_meet =
             is_reachable && !self.are_other_fields(pointee, other) && can_hold_same_bytes(first.ty, second.ty);
         Some(if may_meet { Overlap::Possible } else { Overlap::Never })

@@ -7,11 +7,13 @@ use std::collections::BTreeSet;
 
 use crate::ir::{Expr, ExprKind, ProcedureId, Stmt, Use, VarSet, Vars, calls};
 
-pub fn pass_scalars(body: &mut [Stmt], vars: &mut Vars) {
+/// `may_be_missing` if the language lets a call name an element that does not exist, and that the procedure never reads.
+pub fn pass_scalars(body: &mut [Stmt], may_be_missing: bool, vars: &mut Vars) {
     let procedures = calls::reached(body, vars);
-    let mut aliased: BTreeSet<(ProcedureId, usize)> = BTreeSet::new();
+    let mut references: BTreeSet<(ProcedureId, usize)> = BTreeSet::new();
     loop {
-        let (known, mut addressed, mut shared) = (aliased.len(), VarSet::new(), VarSet::new());
+        let (known, mut addressed, mut shared) = (references.len(), VarSet::new(), VarSet::new());
+        let by_address: VarSet = references.iter().map(|&(id, at)| vars[id].parameters[at].var).collect();
         let mut inspect = |id: ProcedureId, arguments: &[Expr]| {
             let written: VarSet =
                 arguments.iter().filter(|argument| argument.is_written()).filter_map(Expr::var).collect();
@@ -24,7 +26,8 @@ pub fn pass_scalars(body: &mut [Stmt], vars: &mut Vars) {
                     _ => vars[var].may_have_other_name() || vars.aliased_parameters.contains(&var) || is_passed_twice(),
                 };
                 shared.extend(may_change.then_some(parameter.var));
-                aliased.extend((may_change && how == Use::Read).then_some((id, at)));
+                let needs_address = may_change || (may_be_missing && (argument.is_load() || by_address.contains(&var)));
+                references.extend((needs_address && how == Use::Read).then_some((id, at)));
             }
         };
         calls::each(body, &mut inspect);
@@ -32,12 +35,12 @@ pub fn pass_scalars(body: &mut [Stmt], vars: &mut Vars) {
         let is_settled = addressed.is_subset(&vars.addressed) && shared.is_subset(&vars.aliased_parameters);
         vars.addressed.extend(addressed);
         vars.aliased_parameters.extend(shared);
-        if is_settled && aliased.len() == known {
+        if is_settled && references.len() == known {
             break;
         }
     }
     for id in procedures {
-        for at in (0..vars[id].parameters.len()).filter(|&at| !aliased.contains(&(id, at))) {
+        for at in (0..vars[id].parameters.len()).filter(|&at| !references.contains(&(id, at))) {
             let parameter = vars[id].parameters[at];
             if parameter.reference == Some(Use::Read) && !vars[parameter.var].is_array() {
                 vars.procedure_mut(id).parameters[at].reference = None;

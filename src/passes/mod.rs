@@ -55,7 +55,7 @@ macro_rules! passes {
 pub const CALLS: &[Pass] = passes![
     "captures": |it| captures::lift(it.body, it.vars),
     "unused-parameters": |it| captures::drop_unused_parameters(it.body, it.vars),
-    "by-value": |it| by_value::pass_scalars(it.body, it.vars),
+    "by-value": |it| by_value::pass_scalars(it.body, it.facts.has_c_semantics, it.vars),
     "stops": |it| stops::hand_back(it.body, it.vars),
     "inline": |it| it.found.expansions = inline::run(it.body, it.facts.has_c_semantics, it.vars)?,
     "footprints": |it| footprints::bound_arguments(it.body, it.vars),

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::ir::{Expr, Origin, Parameter, ProcedureId, Stmt, Type, Vars, calls};
+use crate::ir::{Expr, Origin, Parameter, ProcedureId, Rows, Stmt, Type, Vars, calls};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Stride {
@@ -70,11 +70,20 @@ pub fn fit(bodies: &mut [&mut Vec<Stmt>], vars: &mut Vars) {
 /// Whether a call can pass its arrays by their addresses.
 pub fn are_fixed(id: ProcedureId, arguments: &[Expr], vars: &Vars) -> bool {
     arguments.iter().zip(&vars[id].parameters).all(|(argument, parameter)| {
-        let (array, is_in_rows) =
-            (&vars[parameter.var], argument.referent_var().is_some_and(|var| vars[var].rows().is_some()));
+        let array = &vars[parameter.var];
         let is_fixed = |axis| argument.stride_along(axis, vars).is_some();
-        !array.is_array() || array.is_pointee() || (!is_in_rows && (0..array.dims.len()).all(is_fixed))
+        !array.is_array()
+            || array.is_pointee()
+            || (!crosses_rows(argument, vars) && (0..array.dims.len()).all(is_fixed))
     })
+}
+
+/// A listed row has strides of its own, which only the list knows.
+fn crosses_rows(argument: &Expr, vars: &Vars) -> bool {
+    match argument.referent_var().and_then(|var| vars[var].rows()) {
+        Some(Rows::BehindPointers(outer)) => argument.operands()[..outer].iter().any(|at| at.any(&Expr::is_axis)),
+        rows => rows.is_some(),
+    }
 }
 
 /// Leaves out an axis that the argument does not move along, where it is one element.
