@@ -421,6 +421,11 @@ impl<'a> Exprs<'a> {
                 &pair[0],
                 &pair[1],
             ),
+            ExprKind::AnyOverlap(test) => {
+                let [written, others] = [&test.written, &test.others]
+                    .map(|arrays| arrays.iter().map(|array| format!("&{}", self.described[array])).collect::<Vec<_>>());
+                (PRIMARY, format!("acc2cu::any_overlap({{{}}}, {{{}}})", written.join(", "), others.join(", ")))
+            }
             ExprKind::Overlap(a, b) => {
                 (PRIMARY, format!("acc2cu::overlap({}, {})", self.described[a], self.described[b]))
             }

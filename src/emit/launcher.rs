@@ -220,9 +220,8 @@ fn sections<'a>(
             let follows = has_pointers.then(|| "region.follows_pointers();".to_owned());
             let mut mapping: Vec<String> = described.into_iter().chain(tests).chain(follows).chain(mapping).collect();
             for &var in locals.iter().filter(|&&var| plan.vars[var].ty.is_pointer() && !plan.vars[var].is_array()) {
-                let (shown, value) =
-                    (string_literal(plan.vars[var].name.as_bytes()), exprs.exact(&plan.vars.read(var)));
-                mapping.push(format!("{} = region.device_pointer({shown}, {value});", exprs.name(var).0));
+                let value = exprs.exact(&plan.vars.read(var));
+                mapping.push(format!("{} = region.device_pointer({value});", exprs.name(var).0));
             }
             let verifying = plan.verification.as_ref().map(|found| verifier::beginning(found, plan, exprs));
             exprs.side = Side::Launcher;

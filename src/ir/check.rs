@@ -83,6 +83,6 @@ fn is_well_typed(expr: &Expr, vars: &Vars) -> bool {
             condition.ty == Type::Bool && then.ty == expr.ty && otherwise.ty == expr.ty
         }
         ExprKind::Call(Function::Procedure(id), arguments) => call_fault(*id, arguments, vars).is_none(),
-        ExprKind::Convert(_) | ExprKind::Call(..) | ExprKind::Overlap(..) => true,
+        ExprKind::Convert(_) | ExprKind::Call(..) | ExprKind::Overlap(..) | ExprKind::AnyOverlap(_) => true,
     }
 }

@@ -29,6 +29,14 @@ pub enum ExprKind {
     Call(Function, Vec<Expr>),
     /// Whether two host arrays share memory in this run of the region.
     Overlap(VarId, VarId),
+    AnyOverlap(Box<OverlapTest>),
+}
+
+/// Whether one of the written host arrays shares memory with another of them, or with one of the others.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct OverlapTest {
+    pub written: Vec<VarId>,
+    pub others: Vec<VarId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -37,7 +37,7 @@ pub mod visit;
 pub use alias::{Aliasing, Overlap};
 pub use composite::*;
 pub use effect::*;
-pub use expr::{BinaryOp, Expr, ExprKind, Function, UnaryOp, Wrap};
+pub use expr::{BinaryOp, Expr, ExprKind, Function, OverlapTest, UnaryOp, Wrap};
 pub use intrinsic::*;
 pub use procedure::*;
 pub use site::*;

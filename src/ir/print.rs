@@ -133,6 +133,10 @@ impl Printer<'_> {
             ExprKind::Call(Function::Wrapped(_) | Function::Speculated, marked) => {
                 return self.operand(&marked[0], outer);
             }
+            ExprKind::AnyOverlap(test) => {
+                let names: Vec<String> = test.written.iter().chain(&test.others).map(|&var| self.name(var)).collect();
+                (UNARY, format!("overlap({})", names.join(",")))
+            }
             ExprKind::Overlap(a, b) => (UNARY, format!("overlap({},{})", self.name(*a), self.name(*b))),
         };
         if strength < outer { format!("({text})") } else { text }
