@@ -1,6 +1,6 @@
 //! Expressions and sections as the user would write them, for messages and listings.
 
-use super::{BinaryOp, Bounds, Expr, ExprKind, Function, Origin, Spelling, UnaryOp, VarId, Vars};
+use super::{BinaryOp, Bounds, Expr, ExprKind, Function, Member, Origin, Spelling, Type, UnaryOp, VarId, Vars};
 use crate::options::Sections;
 
 /// How tightly an operator binds in C, and its spelling there. `Min` and `Max` have none.
@@ -44,7 +44,28 @@ impl Printer<'_> {
     }
 
     pub fn element(&self, var: VarId, subscripts: &[Expr]) -> String {
-        self.subscripted(var, subscripts.iter().map(|subscript| self.expr(subscript)).collect())
+        match subscripts {
+            [pointer, at, inner @ ..] if self.vars[var].is_pointee() => self.pointee(var, pointer, at, inner),
+            _ => self.subscripted(var, subscripts.iter().map(|subscript| self.expr(subscript)).collect()),
+        }
+    }
+
+    /// `inner` are the subscripts within the element.
+    fn pointee(&self, var: VarId, pointer: &Expr, at: &Expr, inner: &[Expr]) -> String {
+        let members = std::iter::successors(self.vars[var].member, |member| self.vars[member.of].member);
+        let field = |member: Member| match self.vars[member.of].ty {
+            Type::Struct { id, .. } => self.vars.types[id].fields[member.field].name.as_str(),
+            _ => "",
+        };
+        let path: Vec<&str> = members.map(field).collect::<Vec<_>>().into_iter().rev().collect();
+        let (pointer, is_first) = (self.operand(pointer, UNARY), at.constant() == Some(0));
+        let element = match (self.spelling.c_sections, &path[..]) {
+            (None, _) => [&[pointer.as_str()], &path[..]].concat().join("%"),
+            (_, []) if is_first && inner.is_empty() => format!("*{pointer}"),
+            (_, [_, ..]) if is_first => format!("{pointer}->{}", path.join(".")),
+            _ => [&[format!("{pointer}[{}]", self.expr(at)).as_str()], &path[..]].concat().join("."),
+        };
+        inner.iter().fold(element, |text, subscript| format!("{text}[{}]", self.expr(subscript)))
     }
 
     pub fn section(&self, var: VarId, section: &[Bounds]) -> String {
@@ -64,6 +85,9 @@ impl Printer<'_> {
     }
 
     pub fn name(&self, var: VarId) -> String {
+        if let Some(&original) = self.vars.stands_for.get(&var) {
+            return self.name(original);
+        }
         match &self.vars[var].origin {
             Origin::Host(host) => host.shown_as.as_ref().unwrap_or(&host.designator).clone(),
             Origin::Extent(array, dim) => format!("size({},{})", self.name(*array), dim + 1),
@@ -86,9 +110,7 @@ impl Printer<'_> {
         };
         let (strength, text) = match &expr.kind {
             ExprKind::Int(value) => (if *value < 0 { 12 } else { UNARY }, value.to_string()),
-            ExprKind::Real(bits) if expr.ty == super::Type::FLOAT => {
-                (UNARY, format!("{:?}", f64::from_bits(*bits) as f32))
-            }
+            ExprKind::Real(bits) if expr.ty == Type::FLOAT => (UNARY, format!("{:?}", f64::from_bits(*bits) as f32)),
             ExprKind::Real(bits) => (UNARY, format!("{:?}", f64::from_bits(*bits))),
             ExprKind::Var(var) | ExprKind::Named(var, _) => (UNARY, self.name(*var)),
             ExprKind::Load(var, subscripts) | ExprKind::Reference(var, subscripts, _) => {

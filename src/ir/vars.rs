@@ -1,6 +1,6 @@
 //! The variables of one directive.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
@@ -220,8 +220,10 @@ pub struct Vars {
     pub volatile: VarSet,
     /// Scalars with which acc2cu watches a loop, and of which reports say nothing.
     pub unreported: VarSet,
-    /// Scalars that lowering made up to hold a result, and that the emitted code need not keep.
+    /// Scalars that acc2cu made up to hold a value, and that the emitted code need not keep.
     pub temporaries: VarSet,
+    /// For a scalar of acc2cu's: the user's variable that messages name instead.
+    pub stands_for: BTreeMap<VarId, VarId>,
     /// The lines of each `atomic` construct's statements.
     pub atomics: Vec<Span>,
 }

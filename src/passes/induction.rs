@@ -16,6 +16,7 @@ pub fn replace_counters(stmts: &mut Vec<Stmt>, wanted: impl Fn(Type) -> bool, va
                     let change = wanted(vars[var].ty).then(|| change_per_trip(counted, var, vars));
                     let Some(change) = change.flatten() else { continue };
                     let now = vars.local(&format!("{}_now", vars[var].name), vars[var].ty);
+                    vars.stands_for.insert(now, var);
                     visit::rename(&mut counted.body, var, now);
                     let done = (vars.read(counted.index).to(Type::LONG) - counted.first.clone().to(Type::LONG))
                         / counted.step.clone();

@@ -1,11 +1,17 @@
-//! Removes the scalars that lowering made up to hold a call's result, where the next statement can do without.
+//! Removes the scalars that acc2cu made up to hold an argument or a result, where the one statement that reads them can
+//! do without.
 //!
 //! Needs nothing, but hides loads and calls in expressions, so it runs once the schedule is chosen.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::ir::flow::Flow;
-use crate::ir::{Callee, Effect, Expr, Function, Origin, ProcedureId, Stmt, StmtKind, VarId, VarSet, Vars, visit};
+use crate::ir::{
+    Callee, Effect, Expr, ExprKind, Function, Origin, ProcedureId, Stmt, StmtKind, VarId, VarSet, Vars, visit,
+};
+
+/// How many statements before its use a temporary is looked for.
+const REACH: usize = 12;
 
 /// Those of `procedures` whose calls do nothing but give a value, unless they are given something to write.
 pub fn pure_among(procedures: &BTreeSet<ProcedureId>, vars: &Vars) -> BTreeSet<ProcedureId> {
@@ -36,11 +42,12 @@ pub fn remove(body: &mut Vec<Stmt>, kept: &VarSet, pure: &BTreeSet<ProcedureId>,
     let mut removed = VarSet::new();
     visit::lists_mut(body, &mut |list| {
         for mut stmt in std::mem::take(list) {
-            while let Some(var) = list.last().and_then(|last| absorb(last, &mut stmt, &is_spare, pure, vars)) {
-                removed.insert(var);
-                list.pop();
+            let spare: Vec<VarId> = stmt.exprs().into_iter().flat_map(Expr::reads).filter(is_spare).collect();
+            removed.extend(spare.into_iter().rev().filter(|&var| forward(var, list, &mut stmt, pure, vars)));
+            match copied(&stmt).filter(|copy| is_spare(&copy.from) && coalesce(*copy, list, vars)) {
+                Some(copy) => _ = removed.insert(copy.from),
+                None => list.push(stmt),
             }
-            list.push(stmt);
         }
     });
     removed = &removed - &visit::writes(body);
@@ -49,31 +56,55 @@ pub fn remove(body: &mut Vec<Stmt>, kept: &VarSet, pure: &BTreeSet<ProcedureId>,
     });
 }
 
-/// Makes `next` do the work of `first` too. Returns the temporary that has gone.
-fn absorb(
-    first: &Stmt,
-    next: &mut Stmt,
-    is_spare: &impl Fn(&VarId) -> bool,
-    pure: &BTreeSet<ProcedureId>,
-    vars: &Vars,
-) -> Option<VarId> {
-    let is_read = |var: &VarId| next.exprs().iter().any(|expr| expr.mentions(*var));
-    if let Some(var) = first.target().filter(|var| is_spare(var) && is_read(var) && can_evaluate(next, *var))
-        && let Some(value) = value_of(first, pure, vars)
-    {
-        next.exprs_mut().into_iter().for_each(|expr| expr.substitute(var, &value));
-        return Some(var);
+/// The place among the last few of `earlier` that writes `var`.
+fn definition(var: VarId, earlier: &[Stmt]) -> Option<usize> {
+    (earlier.len().saturating_sub(REACH)..earlier.len()).rfind(|&at| visit::writes(earlier[at].alone()).contains(&var))
+}
+
+/// Moves the value of `var` into the statement that reads it. Returns whether it could.
+fn forward(var: VarId, earlier: &mut Vec<Stmt>, user: &mut Stmt, pure: &BTreeSet<ProcedureId>, vars: &Vars) -> bool {
+    let Some(at) = definition(var, earlier).filter(|_| can_evaluate(user, var)) else { return false };
+    let Some(value) = value_of(&earlier[at], pure, vars) else { return false };
+    let between = &earlier[at + 1..];
+    // Another thread may change memory while this one waits at a barrier.
+    let is_plain = |stmt: &Stmt| {
+        matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Declare(_)) || value_of(stmt, pure, vars).is_some()
+    };
+    let mut changed = &visit::writes(between) | &visit::declared(between);
+    changed.extend(user.as_effect().into_iter().flat_map(Effect::changed).chain(vars.volatile.iter().copied()));
+    if !between.iter().all(is_plain) || vars.may_change(&value.reads(), &changed) {
+        return false;
     }
-    let StmtKind::Assign(place, value) = &next.kind else { return None };
-    let (copy, var) = (place.var, value.var().filter(|var| is_spare(var) && !value.is_load())?);
-    let is_own = matches!(vars[copy].origin, Origin::Local) && !vars[copy].is_array();
-    let is_replaced = !visit::mentions(first.alone()).contains(&copy) && visit::escapes(first.alone()).is_empty();
-    if !is_own || !is_replaced || !Flow::of(first.alone()).assigned.contains(&var) {
-        return None;
+    user.exprs_mut().into_iter().for_each(|expr| expr.substitute(var, &value));
+    earlier.remove(at);
+    true
+}
+
+#[derive(Clone, Copy)]
+struct Move {
+    to: VarId,
+    from: VarId,
+}
+
+fn copied(stmt: &Stmt) -> Option<Move> {
+    match &stmt.kind {
+        StmtKind::Assign(place, Expr { kind: ExprKind::Var(from), .. }) if place.subscripts.is_empty() => {
+            Some(Move { to: place.var, from: *from })
+        }
+        _ => None,
     }
-    *next = first.clone();
-    visit::rename(std::slice::from_mut(next), var, copy);
-    Some(var)
+}
+
+/// Lets the statement that assigns the temporary assign its copy instead. Returns whether it could.
+fn coalesce(Move { to, from }: Move, earlier: &mut [Stmt], vars: &Vars) -> bool {
+    let Some(at) = definition(from, earlier) else { return false };
+    let since = &mut earlier[at..];
+    let is_free = matches!(vars[to].origin, Origin::Local)
+        && !visit::mentions(since).contains(&to)
+        && !visit::declared(since).contains(&to)
+        && visit::escapes(since).is_empty()
+        && Flow::of(&since[..1]).assigned.contains(&from);
+    is_free.then(|| visit::rename(&mut since[..1], from, to)).is_some()
 }
 
 /// A loop would evaluate the value again, and a reference needs a variable.

@@ -198,6 +198,7 @@ impl Entry {
 
     fn local(&mut self, name: &str, value: Expr, vars: &mut Vars) -> VarId {
         let var = vars.local(name, value.ty);
+        vars.temporaries.insert(var);
         self.stmts.push(Stmt::set(self.span, var, value, vars));
         var
     }
