@@ -30,6 +30,8 @@ pub struct Unit {
     /// Symbols that tie a region to the version of another file whose routines it has expanded.
     pub own_mark: Option<String>,
     pub needed_marks: BTreeSet<String>,
+    /// The names that the file defines and that no other object of a program can, each with its first line.
+    pub exported: Vec<(Span, String)>,
 }
 
 /// A directive or whole lines that become comments, and the statements that follow in their place.
