@@ -135,8 +135,7 @@ fn no_source(span: Span, name: &str) -> Box<Diagnostic> {
         .at(name)
         .help(
             "move the call out of the region, or name the file that defines it on the same command line; a \
-               `routine` is also found in the same folder, in a `-I` folder, or through the summary that compiling its \
-               file with acc2cu leaves",
+               `routine` is also found in the same folder",
         )
 }
 

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::obstacles::{Evidence, Explanation};
 use super::{intensity, listing, wording};
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::diagnostic::{Diagnostic, note, warning};
@@ -126,7 +127,7 @@ impl Explainer<'_> {
                 ),
             }
         });
-        let intensities = intensity::of_loops(&region.body);
+        let intensities = intensity::of_loops(&region.body, &site.vars);
         let mut loops: Vec<Loop> = self.plan.loops.iter().flat_map(|report| self.loops(report, &intensities)).collect();
         loops.sort_by_key(|found| found.at.span);
         Region {
@@ -156,7 +157,7 @@ impl Explainer<'_> {
                 .map(|mapped| listing::schedule(mapped, self.printer)),
             intensity: intensities.iter().find(|found| found.0 == span).map(|found| found.1),
             notes: self.notes(report, span),
-            obstacles: report.verdict.obstacles.iter().map(|obstacle| self.reason(obstacle)).collect(),
+            obstacles: report.verdict.obstacles.iter().map(|obstacle| self.reason(obstacle, &report.verdict)).collect(),
         };
         mapped.map_or(std::slice::from_ref(&report.span), |mapped| &mapped.spans).iter().map(one).collect()
     }
@@ -192,17 +193,10 @@ impl Explainer<'_> {
         notes
     }
 
-    fn reason(&self, obstacle: &Obstacle) -> Reason {
-        let accesses = wording::evidence(obstacle, self.printer).into_iter().map(|(span, name, what)| Access {
-            at: self.at(span),
-            name,
-            what,
-        });
-        Reason {
-            reason: wording::obstacle(obstacle, self.printer),
-            accesses: accesses.collect(),
-            advice: wording::advice(obstacle, self.printer),
-        }
+    fn reason(&self, obstacle: &Obstacle, verdict: &Verdict) -> Reason {
+        let Explanation { reason, evidence, advice } = Explanation::of(obstacle, verdict, self.printer);
+        let access = |Evidence { span, word, label }| Access { at: self.at(span), name: word, what: label };
+        Reason { reason, accesses: evidence.into_iter().map(access).collect(), advice }
     }
 }
 

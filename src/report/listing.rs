@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::wording;
+use super::{intensity, obstacles, wording};
 use crate::Translation;
 use crate::analysis::verdict::Obstacle;
 use crate::ir::print::Printer;
@@ -72,7 +72,7 @@ pub fn listing(translation: &Translation, topics: Topics, assembled: &BTreeMap<S
             }
         }
         if let (true, SiteKind::Compute(region)) = (topics.intensity, &site.kind) {
-            for (span, intensity) in super::intensity::of_loops(&region.body) {
+            for (span, intensity) in intensity::of_loops(&region.body, &site.vars) {
                 messages.add(span.line, format!("Intensity = {intensity:.2}"));
             }
         }
@@ -124,6 +124,10 @@ fn verdict(messages: &mut Messages, report: &LoopReport, is_inner: bool, printer
                 Obstacle::Jump(span) => format!("Loop exit at line {} prevents parallelization", span.line),
                 Obstacle::Scalar { var, read, .. } => {
                     format!("Loop carried scalar dependence for '{}' at line {}", printer.name(*var), read.line)
+                }
+                Obstacle::Array(found) if obstacles::over_budget(obstacle, verdict).is_some() => {
+                    let name = printer.name(found.source.0.var);
+                    format!("Analysis of '{name}' stopped at its budget, which prevents parallelization")
                 }
                 Obstacle::Array(found) => {
                     let kind = if found.is_certain { "Loop" } else { "Complex loop" };

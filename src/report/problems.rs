@@ -1,5 +1,6 @@
 //! The errors and warnings that scheduling has found, in words.
 
+use super::obstacles::Explanation;
 use super::wording;
 use crate::diagnostic::{Diagnostic, error, warning};
 use crate::ir::print::Printer;
@@ -74,10 +75,10 @@ fn diagnostic(problem: &Problem, site: &Site, printer: Printer) -> Box<Diagnosti
                 format!("every iteration writes `{name}`, but no clause makes it private; it is taken as private");
             warning(*directive, message).help(format!("add `private({name})` to the directive"))
         }
-        Problem::NotParallel { span, is_asserted, obstacle } => {
+        Problem::NotParallel { span, is_asserted, obstacle, verdict } => {
             let claim = if *is_asserted { "is asserted to be parallel" } else { "has a parallel schedule" };
-            let message = format!("this loop {claim}, but runs in order: {}", wording::obstacle(obstacle, printer));
-            wording::with_evidence(warning(*span, message), obstacle, printer).help(wording::advice(obstacle, printer))
+            let explanation = Explanation::of(obstacle, verdict, printer);
+            explanation.support(warning(*span, format!("this loop {claim}, but runs in order: {}", explanation.reason)))
         }
         Problem::BlockTooLarge(block) => block_too_large(block),
         Problem::InexactFunction { span, name } => {

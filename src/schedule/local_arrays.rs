@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::calls;
+use super::model::outermost;
 use crate::analysis::accesses::Accesses;
 use crate::analysis::ranges::{self, Block};
 use crate::ir::{BinaryOp, Dim, Expr, Origin, Place, Stmt, StmtKind, Type, Var, VarId, VarSet, Vars, visit};
@@ -98,8 +99,7 @@ pub fn too_large_for_stack(stmts: &[Stmt], vars: &Vars) -> VarSet {
 
 /// The members that must stay in their local struct, because a procedure or a pointer gets at it.
 pub fn in_referenced_structs(stmts: &[Stmt], vars: &Vars) -> VarSet {
-    let outermost = |var: VarId| std::iter::successors(vars[var].member, |inner| vars[inner.of].member).last();
-    let structs: VarSet = calls::referenced(stmts).into_iter().filter_map(outermost).map(|member| member.of).collect();
-    let is_inside = |&var: &VarId| outermost(var).is_some_and(|member| structs.contains(&member.of));
+    let structs: VarSet = calls::referenced(stmts).into_iter().map(|var| outermost(var, vars)).collect();
+    let is_inside = |&var: &VarId| vars[var].member.is_some() && structs.contains(&outermost(var, vars));
     visit::declared(stmts).into_iter().filter(is_inside).collect()
 }

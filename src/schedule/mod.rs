@@ -2,11 +2,12 @@
 //!
 //! A region goes through these stages, each of which reads only what the earlier ones have made:
 //!
-//! 1. [`select`] restructures its loops, and chooses among the candidates that the [`patterns`] offer. That gives a
+//! 1. [`data`] decides how each array would move to and from the device.
+//! 2. [`select`] restructures the loops, and chooses among the candidates that the [`patterns`] offer. That gives a
 //!    [`tree`] of steps.
-//! 2. [`outcome`] reads off the tree what became of each loop, and [`checks`] what is wrong with the clauses.
-//! 3. [`build`] turns the tree into kernels and a launcher.
-//! 4. [`data`] decides what moves to and from the device, and [`verify`] what `--verify` compares.
+//! 3. [`outcome`] reads off the tree what became of each loop, and [`checks`] what is wrong with the clauses.
+//! 4. [`build`] turns the tree into kernels and a launcher.
+//! 5. [`data`] keeps the arrays and scalars that those use, and [`verify`] decides what `--verify` compares.
 
 mod aliased;
 mod band;
@@ -80,19 +81,21 @@ fn plan_region(unit: &Unit, site: &Site, region: &Region, options: &Options, tun
         Err(fault) => return plan.problems.push(Problem::InPass(fault)),
     };
 
+    let arrays = data::Arrays::of(unit, site, region, &body, plan);
     let rewritten = Arena::new();
     let settings = select::Settings {
         construct: region.construct,
         procedure: &site.procedure,
         spelling: unit.spelling,
         tuned,
+        structs: &plan.whole_structs,
         is_plain: options.is_plain,
     };
     let steps = select::steps(&body, &Live::new(live.clone()), settings, &rewritten, &mut plan.vars);
     outcome::record(&steps, site, region.construct, unit.spelling, plan);
     build::launcher_and_kernels(&steps, options.is_plain, plan);
 
-    data::place(unit, site, region, &body, plan);
+    data::place(arrays, unit, site, region, &body, plan);
     if options.is_reproducible {
         plan.problems.extend(checks::reproducible::problems(&body, plan));
     }

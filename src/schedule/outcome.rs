@@ -91,7 +91,9 @@ impl Recorder<'_> {
             label: stmt.label(),
             verdict,
             placement,
-            disjoint: mapped.map_or(Vec::new(), |counted| KnownDisjoint::default().tests_for(counted, &self.plan.vars)),
+            disjoint: mapped.map_or(Vec::new(), |counted| {
+                KnownDisjoint::at_start(&self.plan.whole_structs).tests_for(counted, &self.plan.vars)
+            }),
             is_implied: stmt.as_for().is_some_and(|counted| counted.hints.implied),
             scans: Vec::new(),
             callees,

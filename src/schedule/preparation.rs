@@ -3,7 +3,7 @@
 use super::checks::reproducible;
 use super::model::Plan;
 use crate::diagnostic::Result;
-use crate::ir::{Region, Stmt, Unit, VarSet};
+use crate::ir::{Region, Stmt, Unit, VarSet, visit};
 use crate::options::Options;
 use crate::passes::{self, Facts};
 
@@ -16,5 +16,7 @@ pub fn prepared(unit: &Unit, region: &Region, live: &VarSet, options: &Options, 
     let facts = Facts { firstprivate: region.firstprivate.clone(), live: live.clone(), ..Facts::of(unit, options) };
     let found = passes::run(passes::LOOPS, &mut body, &mut plan.vars, &facts)?;
     (plan.hazards, plan.premises) = (found.hazards, found.premises);
+    let implied = visit::all(&body).into_iter().filter_map(Stmt::as_for).filter(|counted| counted.hints.implied);
+    plan.vars.unreported.extend(implied.map(|counted| counted.index));
     Ok(body)
 }

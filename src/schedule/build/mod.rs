@@ -15,7 +15,7 @@ mod variants;
 use kernel::Launch;
 pub use user_kernel::user_kernel;
 
-use super::model::{Kernel, LaunchTests, Plan, Reason, SizeCondition, Variants, Version};
+use super::model::{Kernel, LaunchTests, Plan, Reason, SizeCondition, Variants, Version, WholeStructs};
 use super::overlap::KnownDisjoint;
 use super::patterns::{Candidate, Decomposition};
 use super::tree::{Control, Parallel, RowByRow, Step};
@@ -23,8 +23,9 @@ use crate::ir::{BinaryOp, Expr, KernelId, Stmt, StmtKind, Vars};
 
 /// A plain kernel is compiled in one variant only.
 pub fn launcher_and_kernels(steps: &[Step], is_plain: bool, plan: &mut Plan) {
+    let known = KnownDisjoint::at_start(&plan.whole_structs);
     let mut builder =
-        Builder { vars: &mut plan.vars, kernels: &mut plan.kernels, known: KnownDisjoint::default(), is_plain };
+        Builder { vars: &mut plan.vars, kernels: &mut plan.kernels, known, structs: &plan.whole_structs, is_plain };
     plan.launcher = builder.list(steps);
 }
 
@@ -32,6 +33,7 @@ struct Builder<'a> {
     vars: &'a mut Vars,
     kernels: &'a mut Vec<Kernel>,
     known: KnownDisjoint,
+    structs: &'a WholeStructs,
     is_plain: bool,
 }
 
@@ -106,9 +108,10 @@ impl Builder<'_> {
         candidate: &Candidate,
         instead: Option<(Version, Reason)>,
     ) -> Vec<Stmt> {
+        let may_bin = |array| !self.is_plain && self.structs.holder(array) == array;
         let mut launch = match &candidate.decomposition {
             Decomposition::Tiles(tiles) => tile::build(&parallel.band, tiles, self.vars),
-            _ => parallel::build(&parallel.band, &parallel.reductions, candidate, !self.is_plain, self.vars),
+            _ => parallel::build(&parallel.band, &parallel.reductions, candidate, may_bin, self.vars),
         };
         if let Some((version, reason)) = instead {
             launch.kernel.stand_in(version, reason);

@@ -3,7 +3,7 @@
 use super::kernel::{self, Launch, Outputs};
 use super::partial::Accumulators;
 use super::{atomics, private, slices, team, variants};
-use crate::ir::{Expr, Stmt, VarSet, Vars, visit};
+use crate::ir::{Expr, Stmt, VarId, VarSet, Vars, visit};
 use crate::schedule::band::Band;
 use crate::schedule::calls;
 use crate::schedule::model::{Axis, Kernel, Locality, MappedLoop, Partial, Pattern, Shape, Variants};
@@ -15,8 +15,14 @@ const WAVES: i64 = 2;
 const WAVES_OF_A_NEST: i64 = 8;
 const WAVES_WITH_INNER_LOOPS: i64 = 32;
 
-/// With `may_bin`, blocks may keep their own copies of the arrays that they accumulate into.
-pub fn build(band: &Band, reductions: &Reductions, candidate: &Candidate, may_bin: bool, vars: &mut Vars) -> Launch {
+/// Blocks may keep their own copies of an array that they accumulate into, if `may_bin` says so.
+pub fn build(
+    band: &Band,
+    reductions: &Reductions,
+    candidate: &Candidate,
+    may_bin: impl Fn(VarId) -> bool,
+    vars: &mut Vars,
+) -> Launch {
     let (span, teams, mut body) = (band.root().stmt.span, candidate.teams(), band.body().to_vec());
     let slicing =
         candidate.slices.as_ref().map(|it| slices::rewrite(it, &mut body, &position(band, vars), teams, vars));
@@ -34,8 +40,8 @@ pub fn build(band: &Band, reductions: &Reductions, candidate: &Candidate, may_bi
     let live = band.innermost().live.inside(band.innermost().stmt);
     let (team, split) = teams.map(|teams| team::rewrite(teams, &mut body, totals, &live, vars)).unzip();
     let shares_inner_loops = team.is_some() || slicing.is_some();
-    let mut bins = if may_bin && !shares_inner_loops { variants::bins(&body, vars) } else { Vec::new() };
-    bins.retain(|(array, _)| !exact_arrays.contains(array));
+    let mut bins = if shares_inner_loops { Vec::new() } else { variants::bins(&body, vars) };
+    bins.retain(|&(array, _)| may_bin(array) && !exact_arrays.contains(&array));
 
     let can_cover = partial.fields.is_empty() && bins.is_empty();
     let own = band.loops.iter().zip(candidate.shapes()).filter_map(|(member, shape)| {

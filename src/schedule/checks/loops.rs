@@ -1,5 +1,7 @@
 //! Compares a loop's directive with what the analysis has found.
 
+use std::sync::Arc;
+
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::ir::{Construct, Order, Spelling, Stmt, VarId, Vars};
 use crate::schedule::band::Band;
@@ -26,7 +28,7 @@ pub fn missing_clauses(band: &Band, written: &Vars, construct: Construct, spelli
 }
 
 /// For a loop that stays in order, if its directive says otherwise.
-pub fn not_parallel(stmt: &Stmt, verdict: &Verdict) -> Option<Problem> {
+pub fn not_parallel(stmt: &Stmt, verdict: &Arc<Verdict>) -> Option<Problem> {
     let (hints, obstacle) = (&stmt.as_for()?.hints, verdict.obstacles.first()?);
     let is_asserted = hints.order == Order::Independent;
     let is_claimed = hints.span.is_some() && (is_asserted || hints.blocks || hints.threads);
@@ -34,5 +36,6 @@ pub fn not_parallel(stmt: &Stmt, verdict: &Verdict) -> Option<Problem> {
         span: stmt.span,
         is_asserted,
         obstacle: obstacle.clone(),
+        verdict: verdict.clone(),
     })
 }

@@ -9,49 +9,15 @@ use super::{clauses, pointers, sections};
 use crate::analysis::accesses::{Access, Accesses};
 use crate::analysis::coverage;
 use crate::analysis::ranges::{self, Block};
-use crate::ir::{DataClause, Expr, ExprKind, Motion, Region, Rows, Site, Stmt, Unit, VarId, VarSet, Vars, visit};
+use crate::ir::{DataClause, Expr, Motion, Region, Rows, Site, Stmt, Unit, VarId, VarSet, Vars, visit};
 use crate::schedule::calls;
 use crate::schedule::checks::sections::{copyout_fault, is_one_element, too_small, written_hull};
-use crate::schedule::model::{ArrayPlan, DataSource, Plan, Problem, Touch, TouchKind};
+use crate::schedule::model::{ArrayPlan, DataSource, Problem, Touch, TouchKind};
 
-pub fn arrays(
-    unit: &Unit,
-    site: &Site,
-    region: &Region,
-    body: &[Stmt],
-    plan: &Plan,
-    problems: &mut Vec<Problem>,
-) -> Vec<ArrayPlan> {
-    let vars = &plan.vars;
-    let is_host_array = |var: &VarId| vars[*var].is_array() && vars[*var].host().is_some();
-    let present = site.clauses.iter().filter(|clause| clause.motion == Motion::Present).map(|clause| clause.var);
-    let used: VarSet = named_in(plan).into_iter().chain(present).filter(is_host_array).collect();
-    let planner = ArrayPlanner {
-        unit,
-        site,
-        region,
-        vars,
-        accesses: Accesses::of(body, vars, &[]),
-        loaded: loaded_scalars(body),
-        reachable: pointers::reachable(body, vars),
-        through_pointers: pointers::touch(body, vars),
-    };
-    let mut arrays: Vec<ArrayPlan> = used.iter().map(|&array| planner.used_array(array, problems)).collect();
-    let unused: VarSet = site.clauses.iter().map(|clause| clause.var).filter(|var| !used.contains(var)).collect();
-    arrays.extend(unused.into_iter().filter_map(|var| planner.unused(var, problems)));
-    arrays
-}
-
-/// All that the kernels and the launcher name.
-fn named_in(plan: &Plan) -> VarSet {
-    let mut named: VarSet = plan.kernels.iter().flat_map(|kernel| visit::mentions(&kernel.body)).collect();
-    for expr in visit::all(&plan.launcher).into_iter().flat_map(Stmt::exprs) {
-        expr.walk(&mut |part| match part.kind {
-            ExprKind::Overlap(a, b) => named.extend([a, b]),
-            _ => named.extend(part.var()),
-        });
-    }
-    named
+/// How an array would move, and what the user must hear if it does.
+pub struct Planned {
+    pub array: ArrayPlan,
+    pub problems: Vec<Problem>,
 }
 
 /// The variables whose values may come from an array.
@@ -72,39 +38,46 @@ fn loaded_scalars(body: &[Stmt]) -> VarSet {
     loaded
 }
 
-struct ArrayPlanner<'a> {
+pub struct ArrayPlanner<'a> {
     unit: &'a Unit,
     site: &'a Site,
     region: &'a Region,
     vars: &'a Vars,
-    accesses: Accesses,
+    pub accesses: Accesses,
     loaded: VarSet,
     /// The arrays that the region names, and may also reach through pointers.
     reachable: VarSet,
     through_pointers: Option<TouchKind>,
 }
 
-impl ArrayPlanner<'_> {
-    /// For a variable that only a clause names: a pointer to attach, or data that pointers may lead to.
-    fn unused(&self, var: VarId, problems: &mut Vec<Problem>) -> Option<ArrayPlan> {
-        let moved = clauses::merged(clauses::on(var, &self.site.clauses))
-            .filter(|clause| self.vars[var].is_array() && clause.motion != Motion::InPlace);
-        match moved.zip(self.through_pointers) {
-            // Nothing shows which elements are read or written.
-            Some((clause, kind)) => {
-                let motion =
-                    if clause.motion == Motion::CopyOut && !clause.is_zeroed { Motion::Copy } else { clause.motion };
-                Some(clauses::as_named(self.unit, &DataClause { motion, ..clause }, kind, problems))
-            }
-            None => {
-                let attached =
-                    self.site.clauses.iter().find(|clause| clause.var == var && !clauses::names_data(clause))?;
-                Some(clauses::as_named(self.unit, attached, TouchKind::Section, problems))
-            }
-        }
+impl<'a> ArrayPlanner<'a> {
+    pub fn new(unit: &'a Unit, site: &'a Site, region: &'a Region, body: &[Stmt], vars: &'a Vars) -> Self {
+        let (accesses, loaded) = (Accesses::of(body, vars, &[]), loaded_scalars(body));
+        let (reachable, through_pointers) = (pointers::reachable(body, vars), pointers::touch(body, vars));
+        ArrayPlanner { unit, site, region, vars, accesses, loaded, reachable, through_pointers }
     }
 
-    fn used_array(&self, var: VarId, problems: &mut Vec<Problem>) -> ArrayPlan {
+    /// For a variable that only a clause names: a pointer to attach, or data that pointers may lead to.
+    pub fn unnamed(&self, var: VarId) -> Option<Planned> {
+        let moved = clauses::merged(clauses::on(var, &self.site.clauses))
+            .filter(|clause| self.vars[var].is_array() && clause.motion != Motion::InPlace);
+        let (clause, kind) = match moved.zip(self.through_pointers) {
+            // Nothing shows which elements are read or written.
+            Some((clause, kind)) if clause.motion == Motion::CopyOut && !clause.is_zeroed => {
+                (DataClause { motion: Motion::Copy, ..clause }, kind)
+            }
+            Some(reached) => reached,
+            None => {
+                let attached =
+                    self.site.clauses.iter().find(|clause| clause.var == var && !clauses::names_data(clause));
+                (attached?.clone(), TouchKind::Section)
+            }
+        };
+        let mut problems = Vec::new();
+        Some(Planned { array: clauses::as_named(self.unit, &clause, kind, &mut problems), problems })
+    }
+
+    pub fn named(&self, var: VarId) -> Planned {
         let ArrayPlanner { accesses, vars, .. } = self;
         let blocks = ranges::blocks(accesses, accesses.to(var, None));
         let (own, enclosing) =
@@ -152,14 +125,14 @@ impl ArrayPlanner<'_> {
             array.section.clone_from(&clause.section);
         }
 
-        problems.extend(too_small);
+        let mut problems = Vec::from_iter(too_small);
         if let Some((clause, fault)) = own.filter(|clause| clause.motion == Motion::CopyOut).zip(array.copyout_fault) {
             problems.push(Problem::CopyoutTakenAsCopy { clause: clause.clone(), fault });
         }
         if array.is_unbounded && moves_data(array.motion) && enclosing.is_none() && !self.unit.data_may_be_present {
             problems.push(self.unknown_size(var));
         }
-        array
+        Planned { array, problems }
     }
 
     fn motion(

@@ -1,5 +1,7 @@
 //! Turns the blocks of elements that a region touches into those that it moves.
 
+use std::collections::HashSet;
+
 use super::sections::{bounds_or, declared};
 use crate::analysis::accesses::{Accesses, constant_difference};
 use crate::analysis::ranges::Block;
@@ -7,6 +9,11 @@ use crate::ir::{Bounds, DataClause, Expr, Motion, Rows, Vars};
 use crate::schedule::model::{ArrayPlan, DataSource, Touch, TouchKind};
 
 impl ArrayPlan {
+    pub(super) fn add_distinct(&mut self, more: impl IntoIterator<Item = Touch>) {
+        let mut seen: HashSet<Touch> = self.touches.iter().cloned().collect();
+        self.touches.extend(more.into_iter().filter(|touch| seen.insert(touch.clone())));
+    }
+
     /// Makes the reads tell which earlier values matter: written elements that no read names are overwritten.
     pub(super) fn settle_reads(&mut self, is_overwritten: bool) {
         if is_overwritten {
@@ -14,7 +21,8 @@ impl ArrayPlan {
         }
         let writes = self.touches.iter().filter(|touch| touch.kind == TouchKind::Writes);
         let reads: Vec<Touch> = writes.map(|touch| touch.as_kind(TouchKind::Reads)).collect();
-        self.touches.retain(|touch| !reads.contains(touch));
+        let repeated: HashSet<&Touch> = reads.iter().collect();
+        self.touches.retain(|touch| !repeated.contains(touch));
         self.touches.extend(reads);
     }
 
@@ -46,15 +54,12 @@ impl ArrayPlan {
 
     /// A kernel's check lets an access without bounds reach whatever the other accesses have brought to the device.
     pub(super) fn open_to_checked(&mut self, blocks: &[Block]) {
-        let is_checked = self.is_checked;
-        for block in blocks.iter().filter(|block| is_checked && block.bounds().contains(&None)) {
+        let mut unbounded: Vec<&Block> =
+            blocks.iter().filter(|it| self.is_checked && it.bounds().contains(&None)).collect();
+        unbounded.dedup_by_key(|block| block.is_write);
+        for block in unbounded {
             let kind = if block.is_write { TouchKind::MayWrite } else { TouchKind::MayRead };
-            let reached: Vec<Touch> = self.touches.iter().map(|touch| touch.as_kind(kind)).collect();
-            for touch in reached {
-                if !self.touches.contains(&touch) {
-                    self.touches.push(touch);
-                }
-            }
+            self.add_distinct(self.touches.iter().map(|touch| touch.as_kind(kind)).collect::<Vec<_>>());
         }
     }
 
@@ -107,6 +112,7 @@ impl ArrayPlan {
             .filter(|section| section.iter().all(|bounds| bounds.last.is_some()));
         let nominal_dim = vars[self.var].host().and_then(|host| host.nominal_dim);
         let open_dim = whole.iter().position(|bounds| bounds.last.is_none()).or(nominal_dim);
+        let mut found = Vec::new();
         for block in blocks {
             let kind = match (block.is_exact, block.is_write) {
                 (true, false) => TouchKind::Reads,
@@ -124,11 +130,11 @@ impl ArrayPlan {
                 self.is_checked |= nominal_dim.is_some_and(|dim| block.bounds()[dim].is_none());
             }
             match Touch::of(block.condition(accesses), &section, kind) {
-                Some(touch) if self.touches.contains(&touch) => {}
-                Some(touch) => self.touches.push(touch),
+                Some(touch) => found.push(touch),
                 None => self.is_unbounded = true,
             }
         }
+        self.add_distinct(found);
         // All that the clause names comes back as zero.
         self.touches.extend(
             stated

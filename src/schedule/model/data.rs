@@ -1,6 +1,8 @@
 //! How a plan moves arrays.
 
-use crate::ir::{Bounds, Expr, Motion, VarId};
+use std::collections::BTreeMap;
+
+use crate::ir::{Bounds, Expr, Motion, VarId, Vars};
 use crate::source::Span;
 
 #[derive(Debug)]
@@ -55,6 +57,22 @@ impl ArrayPlan {
     }
 }
 
+/// The struct variable that `var` lies in, through all levels. For one that is no member, itself.
+pub(in crate::schedule) fn outermost(var: VarId, vars: &Vars) -> VarId {
+    vars[var].member.map_or(var, |member| outermost(member.of, vars))
+}
+
+/// The members of the host's arrays of structs that move whole, each with its array.
+#[derive(Clone, Debug, Default)]
+pub struct WholeStructs(pub BTreeMap<VarId, VarId>);
+
+impl WholeStructs {
+    /// The array that moves, and whose overlaps are tested, for this one.
+    pub fn holder(&self, array: VarId) -> VarId {
+        self.0.get(&array).copied().unwrap_or(array)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DataSource {
     Clause,
@@ -70,7 +88,7 @@ pub enum CopyoutFault {
 }
 
 /// A block of elements, which is empty if any `first` exceeds its `last`.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Touch {
     pub condition: Expr,
     pub ranges: Vec<(Expr, Expr)>,
@@ -86,11 +104,11 @@ impl Touch {
     }
 
     pub fn as_kind(&self, kind: TouchKind) -> Touch {
-        Touch { condition: self.condition.clone(), ranges: self.ranges.clone(), kind }
+        Touch { kind, ..self.clone() }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TouchKind {
     Reads,
     Writes,

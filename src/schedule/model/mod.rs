@@ -20,6 +20,7 @@ pub struct Plan {
     /// The site's variables, and those that planning added.
     pub vars: Vars,
     pub arrays: Vec<ArrayPlan>,
+    pub whole_structs: WholeStructs,
     /// What a region sends to the device before it runs, and fetches afterwards.
     pub updates: Vec<ArrayPlan>,
     /// Runs on the host, and launches the kernels.

@@ -1,7 +1,9 @@
 //! What the user must hear about a directive, under any flags. src/report/problems.rs has the words.
 
+use std::sync::Arc;
+
 use super::CopyoutFault;
-use crate::analysis::verdict::Obstacle;
+use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Bounds, DataClause, ReductionOp, VarId};
 use crate::source::Span;
@@ -57,6 +59,7 @@ pub enum Problem {
         span: Span,
         is_asserted: bool,
         obstacle: Obstacle,
+        verdict: Arc<Verdict>,
     },
     BlockTooLarge(OversizedBlock),
     /// This and the next concern `--reproducible`.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::analysis::idioms::Reduction;
 use crate::analysis::verdict::Verdict;
-use crate::ir::{Expr, Label, ProcedureId, VarId};
+use crate::ir::{Expr, Label, OverlapTest, ProcedureId, VarId};
 use crate::source::Span;
 
 /// What became of one loop. A loop that was distributed has several.
@@ -57,6 +57,8 @@ pub enum RemarkKind {
     RowByRow,
     /// Each thread allocates this local array, since nothing bounds its size at the launch.
     AllocatedByThreads(VarId),
+    /// The analysis of this array ran out of its budget, so more of it may move than must.
+    DataOverBudget(VarId),
 }
 
 /// Why a kernel has its pattern, or when it runs instead of the usual one.
@@ -108,4 +110,5 @@ pub enum Disjoint {
     Pair(VarId, VarId),
     /// The rows of one array, which lie behind pointers.
     Rows(VarId),
+    Lists(OverlapTest),
 }

@@ -20,7 +20,7 @@ use std::rc::Rc;
 
 use typed_arena::Arena;
 
-use super::model::{LaunchTests, Reason};
+use super::model::{LaunchTests, Reason, WholeStructs};
 use super::overlap::KnownDisjoint;
 use super::tree::Step;
 use super::tuned::{self, Tuned};
@@ -37,6 +37,7 @@ pub struct Settings<'a> {
     pub procedure: &'a str,
     pub spelling: Spelling,
     pub tuned: Tuned<'a>,
+    pub structs: &'a WholeStructs,
     /// Loops are transformed only to make them parallel, and each nest gets one kernel.
     pub is_plain: bool,
 }
@@ -49,7 +50,8 @@ pub fn steps<'a>(
     rewritten: &'a Arena<Stmt>,
     vars: &mut Vars,
 ) -> Vec<Step<'a>> {
-    let (enclosing, known, fingerprint, on_device) = Default::default();
+    let (enclosing, fingerprint, on_device) = Default::default();
+    let known = KnownDisjoint::at_start(settings.structs);
     Selector { settings, rewritten, vars, enclosing, known, fingerprint, on_device }.list(body, live)
 }
 
