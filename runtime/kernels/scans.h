@@ -18,7 +18,7 @@ constexpr int resident_scans = 5;
 constexpr int resident_scans = 4;
 #endif
 
-// A place on a status. Each word travels with the number of its launch, so it needs no fence and no clearing.
+// One place of a `ScanStatus`. Each word travels with the number of its launch, so it needs no fence and no clearing.
 template <class Partial> struct Posted {
     static constexpr int count = (sizeof(Partial) + 3) / 4;
     unsigned long long words[count];

@@ -84,7 +84,7 @@ inline dim3 fitted(dim3 usual, long x, long y, long z = 1) {
 
 inline long elements(const Array &array) { return (array.end - array.begin) / array.element_bytes; }
 
-// Where the blocks of a reduction meet. `arrived` is zero between kernels.
+// Each block's partial result of a reduction, and how many have been stored. `arrived` is zero between kernels.
 template <class Partial> struct ReductionBuffer {
     Partial *partials;
     unsigned *arrived;

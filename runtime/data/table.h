@@ -1,0 +1,91 @@
+// The data that directives have put on the device.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "byte_sets.h"
+
+namespace acc2cu {
+
+// table.cpp
+
+struct DeviceCopy {
+    Extent host;
+    size_t shift;
+    // The pointer that a section was taken from. It may lie before the section.
+    size_t base;
+    long structured_references = 0, dynamic_references = 0;
+    // The structured ones of `present` clauses, which only rely on another's.
+    long present_references = 0;
+    // No count ends it. Borrowed memory is the program's to free.
+    bool is_lasting = false, is_borrowed = false;
+    // Code that --verify cannot repeat on the host may change it.
+    bool is_exposed = false;
+
+    // See contents.cpp.
+    Remainder undefined = {}, unwritten_gaps = {};
+    bool is_filled_on_demand = false;
+    std::vector<Extent> written_gaps = {};
+    // Their bytes, one gap after another.
+    std::vector<char> gaps_before = {};
+
+    // Regions then have nothing to tell it.
+    bool is_settled() const { return undefined.is_empty() && unwritten_gaps.is_empty(); }
+};
+
+// The data that directives have put on the device. Its users hold `mutex`.
+class DataTable {
+public:
+    std::mutex mutex;
+
+    std::vector<DeviceCopy *> overlapping(Extent host);
+    DeviceCopy *holding(Extent host);
+    // The copy that a pointer refers to, where nothing tells which elements are meant.
+    DeviceCopy *behind(size_t pointer);
+    DeviceCopy &insert(const Array &array, Extent host, const Site &site);
+    DeviceCopy *at_device_address(size_t address);
+    // Before a kernel that may reach any copy through a pointer.
+    void expose_all(const Site &site);
+    void borrow(Extent host, size_t device);
+    void erase(DeviceCopy &copy);
+    void clear();
+    bool is_empty() const { return by_end.empty(); }
+    // Returns whether a directive still counted on any of it.
+    bool forget();
+
+    // How many of the program's declared variables it has got.
+    size_t declarations = 0;
+
+private:
+    std::map<size_t, DeviceCopy> by_end;
+    // The ends of those that `expose_all` has yet to see.
+    std::set<size_t> unexposed;
+};
+// Of the current device.
+DataTable &data_table();
+bool has_device_copies();
+// A quick test, which stays true once it is.
+bool may_have_device_copies();
+void forget_data_table(int device);
+
+// contents.cpp. Callers hold the table's mutex.
+
+// For each clause of the directive that makes the copy.
+void note_clause(DeviceCopy &copy, const Array &array, bool is_first);
+// Before a region uses those arrays, which lie in the copy at least in part.
+void prepare_for(DeviceCopy &copy, const std::vector<const Array *> &arrays, const Site &site);
+// Before code that may do anything with it.
+void define_whole(DeviceCopy &copy, const Site &site, const char *name);
+void prepare_update(DeviceCopy &copy, const Runs &runs, cudaMemcpyKind direction, const Site &site, const char *name);
+// At the copy's end.
+void copy_back(DeviceCopy &copy, const Runs &section, const Site &site, const char *name);
+
+// directives.cpp
+
+void *device_address(const Site &site, const char *name, const void *host, bool if_present);
+
+}  // namespace acc2cu

@@ -1,0 +1,20 @@
+// What the runtime's other parts know of launches.
+#pragma once
+
+#include "launcher.h"
+
+namespace acc2cu {
+
+// limits.cpp
+
+void reserve_stack(const Site &site);
+void reserve_heap(const Site &site);
+void forget_limits(int device);
+
+// chevrons.cpp
+
+const void *kernel_named(const Descriptor &name);
+// Of this thread, or null.
+const Site *&latest_chevron_launch();
+
+}  // namespace acc2cu
