@@ -29,6 +29,18 @@ fn unlisted(name: &str, body: &mut Vec<Stmt>, vars: &mut Vars) {
             let loops = distribute::by_components(root.as_for().expect("a loop"), &nest(vars), &live, vars);
             *body = loops.into_iter().map(|counted| Stmt::counted(root.span, counted)).collect();
         }
+        "extremes" => {
+            let (counted, targets, private) = (root.as_for().expect("a loop"), [first].into(), VarSet::new());
+            let held = extremes::Extremes {
+                span: root.span,
+                counted,
+                targets,
+                private,
+                has_plain_inputs: true,
+                may_spill: true,
+            };
+            *body = held.rewritten(vars).expect("a freed loop");
+        }
         "fuse" => *body = vec![fuse::fuse(&body[0], &body[1], &live, vars).expect("a fused nest")],
         "in-memory" => _ = in_memory::leave_in_memory(body, first, vars),
         "interchange" => body[0] = interchange::hoist_parallel_loop(&root, &nest(vars), &live, vars).expect("a nest"),

@@ -15,6 +15,8 @@ mod parallel;
 mod restructure;
 mod sizes;
 mod statements;
+#[cfg(test)]
+mod tests;
 
 use std::rc::Rc;
 
