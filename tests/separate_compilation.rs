@@ -128,3 +128,47 @@ fn sections_with_no_sign_of_their_dialect_are_not_guessed_in_a_pgi_program() {
     assert_refused(&mut shell(folder.path(), "acc2cu build pgi.o fetch.o"), "--sections inclusive");
     assert_eq!(sh(folder.path(), "acc2cu run pgi.o --sections inclusive fetch.c"), "7 8");
 }
+
+const LIBRARY: [(&str, &str); 3] = [
+    ("lib/include/laws.h", "#pragma acc routine seq\nint scaled(int);\n#pragma acc routine seq\nint shifted(int);\n"),
+    ("lib/src/laws.c", "#include <laws.h>\nconst char *file = __FILE__;\nint scaled(int x) { return GAIN * x; }\n"),
+    (
+        "app/main.c",
+        "#include <stdio.h>\n#include <laws.h>\nint main(void) {\nint a[5];\n#pragma acc kernels\n\
+         for (int i = 0; i < 5; i++) a[i] = scaled(i);\nprintf(\"%d %d\", a[4], scaled(4));\n}\n",
+    ),
+];
+
+#[test]
+fn a_c_routine_travels_with_an_installed_library() {
+    let script = "cd lib; acc2cu build -DGAIN=3 -Iinclude -c src/laws.c; ar rcs liblaws.a laws.o; cd ..
+        mkdir installed; cp lib/include/laws.h lib/laws.c.acc2cu lib/liblaws.a installed; rm -r lib; cd app
+        acc2cu build -I../installed -MMD -c main.c; grep -c laws.c.acc2cu main.d; acc2cu run main.o -L../installed -llaws";
+    assert_eq!(sh(folder_with(&LIBRARY).path(), script), "1 12 12");
+}
+
+#[test]
+fn a_c_routine_in_another_folder_is_found_by_its_summary_or_its_source() {
+    let folder = folder_with(&LIBRARY);
+    let compile = |flags: &str| format!("acc2cu build -Ilib/include -c {flags}");
+    let (laws, main, run) = (compile("lib/src/laws.c"), compile("app/main.c"), "acc2cu run main.o laws.o");
+    assert_refused(&mut shell(folder.path(), &main), "its source is not at hand");
+    let by_source = format!(
+        "{main} -Ilib/src -DGAIN=2; (cd lib/src; acc2cu build -I../include -DGAIN=2 -c laws.c -o ../../laws.o)"
+    );
+    assert_eq!(sh(folder.path(), &format!("{by_source}; {run}")), "8 8");
+    assert_eq!(sh(folder.path(), &format!("{laws} -DGAIN=3; {main}; {run}")), "12 12");
+    assert_refused(&mut shell(folder.path(), &format!("{laws} -DGAIN=4; {run}")), "compile that file again");
+    // Make may well compile the caller first.
+    assert_eq!(sh(folder.path(), &format!("sed -i s/GAIN/5/ lib/src/laws.c; {main}; {laws}; {run}")), "20 20");
+}
+
+#[test]
+fn a_summary_of_routines_replaces_neither_the_users_file_nor_another_sources() {
+    let folder = folder_with(
+        &[&LIBRARY[..], &[("other/laws.c", "#include <laws.h>\nint shifted(int x) { return x; }\n")]].concat(),
+    );
+    let script = "echo mine > laws.c.acc2cu; compile='acc2cu build -Ilib/include -c'; $compile -DGAIN=3 lib/src/laws.c
+        $compile other/laws.c -o other.o; $compile app/main.c; acc2cu run main.o laws.o; echo; cat laws.c.acc2cu";
+    assert_eq!(sh(folder.path(), script), "12 12 mine");
+}

@@ -1,4 +1,4 @@
-//! Finds the function that a call in a region means: in this file, on the command line, or in a file beside it.
+//! Finds the function that a call in a region means: in this file, on the command line, beside it or further off.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
@@ -39,9 +39,16 @@ pub fn accessor(name: &str) -> String {
 
 struct Other {
     path: PathBuf,
-    /// Another command compiles it.
-    is_neighbour: bool,
+    place: Place,
     read: OnceCell<(Option<Program>, Vec<FileId>)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    CommandLine,
+    /// Another command compiles these two, so only the link can tell that it is the right file.
+    Beside,
+    Distant,
 }
 
 impl Other {
@@ -80,7 +87,8 @@ impl<'a> Programs<'a> {
     pub fn pointer_targets(&self, environment: &Environment) -> &[Definition] {
         self.pointer_targets.get_or_init(|| {
             let others = self.others.get_or_init(|| self.list_others(environment)).iter().enumerate();
-            let companions = others.filter(|(_, other)| !other.is_neighbour && other.program(environment).is_some());
+            let companions =
+                others.filter(|(_, other)| other.place == Place::CommandLine && other.program(environment).is_some());
             let (mut targets, mut seen) = (Vec::new(), BTreeSet::new());
             for program in [0].into_iter().chain(companions.map(|(at, _)| at + 1)) {
                 for declared in self.get(program).pointed_at() {
@@ -105,20 +113,21 @@ impl<'a> Programs<'a> {
         let defined_in = |at: usize| {
             let (other, program) = (&others[at], others[at].program(environment)?);
             program.scopes.definition(name).filter(|_| !program.scopes.is_internal(name))?;
-            let mark = match other.is_neighbour {
-                true => Some(program.mark(&other.path, environment)?),
-                false => environment.files.is_linked_later().then(|| program.mark(&other.path, environment)).flatten(),
+            let mark = match other.place {
+                Place::CommandLine => {
+                    environment.files.is_linked_later().then(|| program.mark(&other.path, environment)).flatten()
+                }
+                Place::Beside | Place::Distant => Some(program.mark(&other.path, environment)?),
             };
             Some((at, mark))
         };
-        let (likely, unlikely): (Vec<usize>, Vec<usize>) =
-            (0..others.len()).partition(|&at| environment.mentions(&others[at].path, name, &[]));
+        let mentions = |at: &usize| environment.mentions(&others[*at].path, name, &[]);
+        let near = others.partition_point(|other| other.place != Place::Distant);
+        let (likely, unlikely): (Vec<usize>, Vec<usize>) = (0..near).partition(mentions);
         let mut found = likely.into_iter().chain(unlikely).filter_map(defined_in);
-        let (at, mark) = found.next()?;
         // Of several files beside this one, nothing tells which is linked.
-        if others[at].is_neighbour && found.next().is_some() {
-            return None;
-        }
+        let nearest = found.next().filter(|(at, _)| others[*at].place == Place::CommandLine || found.next().is_none());
+        let (at, mark) = nearest.or_else(|| (near..others.len()).filter(mentions).find_map(defined_in))?;
         self.needed_marks.borrow_mut().extend(mark);
         self.depend_on(at + 1, environment);
         Some(at + 1)
@@ -127,10 +136,18 @@ impl<'a> Programs<'a> {
     fn list_others(&self, environment: &Environment) -> Vec<Other> {
         let declared = self.main.routines().map(|(name, _)| name);
         let missing: Vec<String> = declared.filter(|name| self.main.scopes.definition(name).is_none()).collect();
-        let companions = environment.companions().map(|(path, language)| (path.to_owned(), language, false));
-        let neighbours = environment.neighbours(&missing).into_iter().map(|(path, language)| (path, language, true));
-        let in_c = companions.chain(neighbours).filter(|(_, language, _)| *language == Language::C);
-        in_c.map(|(path, _, is_neighbour)| Other { path, is_neighbour, read: OnceCell::new() }).collect()
+        let companions =
+            environment.companions().map(|(path, language)| (path.to_owned(), language, Place::CommandLine));
+        let neighbours =
+            environment.neighbours(&missing).into_iter().map(|(path, language)| (path, language, Place::Beside));
+        let header =
+            |(_, directive): (_, &Directive)| environment.sources.borrow().path(directive.span.file).to_owned();
+        let headers: Vec<PathBuf> =
+            self.main.routines().filter(|(name, _)| missing.contains(name)).map(header).collect();
+        let distant = if headers.is_empty() { Vec::new() } else { environment.files.distant_sources(&headers) };
+        let distant = distant.into_iter().map(|path| (path, Language::C, Place::Distant));
+        let in_c = companions.chain(neighbours).chain(distant).filter(|(_, language, _)| *language == Language::C);
+        in_c.map(|(path, _, place)| Other { path, place, read: OnceCell::new() }).collect()
     }
 }
 
@@ -188,6 +205,11 @@ impl Program {
         let sources = environment.sources.borrow();
         let own = self.tokens.iter().filter(|token| {
             !["/usr/include", "/usr/lib"].iter().any(|system| sources.path(token.span.file).starts_with(system))
+        });
+        // `__FILE__` depends on the folder that the compiler runs in.
+        let own = own.filter(|token| {
+            let file = sources.path(token.span.file).as_os_str().as_encoded_bytes();
+            token.text.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")) != Some(file)
         });
         let is_unsigned = |token: &[u8]| token == b"char" && environment.options.unsigned_char;
         Some(mark_of(
