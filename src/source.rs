@@ -106,3 +106,13 @@ pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text)
 }
+
+/// The bytes as a string of C and C++.
+pub fn string_literal(bytes: &[u8]) -> String {
+    let escaped = bytes.iter().map(|&byte| match byte {
+        b'\n' => "\\n".to_owned(),
+        b'"' | b'\\' | b'?' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
+        _ => char::from(byte).to_string(),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}

@@ -26,7 +26,6 @@ use crate::ir::{Site, Spelling, Unit};
 use crate::options::Language;
 use crate::schedule::Plan;
 use crate::source::{self, Sources, Span};
-pub(crate) use layout::string_literal;
 pub use splice::unchanged;
 pub use templates::render;
 

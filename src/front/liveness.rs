@@ -1,12 +1,14 @@
 //! Whether the host may read a variable after a region. Each front end outlines its procedure for this.
 
+use std::collections::BTreeSet;
+
 /// What a piece of host code does with the one variable in question.
 pub enum Step {
     Read,
     /// Assigns all of it.
     Kill,
-    /// The region ends here.
-    Here,
+    /// The region with this number ends here.
+    Here(usize),
     /// Exactly one arm runs.
     Branch(Vec<Vec<Step>>),
     /// Runs any number of times.
@@ -19,8 +21,9 @@ pub enum Step {
     Return,
 }
 
-pub fn is_live(outline: &[Step]) -> bool {
-    State::of(outline).at_region
+/// The numbers of the regions after which the variable may be read.
+pub fn live_regions(outline: &[Step]) -> BTreeSet<usize> {
+    State::of(outline).at_regions
 }
 
 /// Whether the procedure may read the value that the variable has when it is entered.
@@ -32,7 +35,7 @@ pub fn is_live_on_entry(outline: &[Step]) -> bool {
 struct State {
     at_entry: bool,
     at_labels: bool,
-    at_region: bool,
+    at_regions: BTreeSet<usize>,
 }
 
 impl State {
@@ -49,8 +52,8 @@ impl State {
         steps.iter().rev().fold(after, |live, step| match step {
             Step::Read => true,
             Step::Kill | Step::Return => false,
-            Step::Here => {
-                self.at_region |= live;
+            Step::Here(region) => {
+                self.at_regions.extend(live.then_some(region));
                 live
             }
             Step::Branch(arms) => arms.iter().filter(|arm| self.before(arm, live, after_exit)).count() > 0,

@@ -135,7 +135,8 @@ fn no_source(span: Span, name: &str) -> Box<Diagnostic> {
         .at(name)
         .help(
             "move the call out of the region, or name the file that defines it on the same command line; a \
-               `routine` is also found in the same folder",
+               `routine` is also found in the same folder, in a `-I` folder, or through the summary that compiling its \
+               file with acc2cu leaves",
         )
 }
 

@@ -12,6 +12,7 @@ use super::{Environment, markers};
 use crate::diagnostic::{Diagnostic, Result, error};
 use crate::ir::Unit;
 use crate::source::{HostText, Sources, Span};
+use lower::ChangedPointers;
 use resolve::program::Program;
 use resolve::routines::Programs;
 use syntax::tokens;
@@ -39,16 +40,19 @@ pub fn parse(
         || environment.options.managed
         || uses_runtime
         || program.directives.iter().any(Directive::places_data);
-    let unit = Unit {
-        spelling,
-        data_may_be_present,
-        has_c_semantics: true,
-        own_mark: program.mark(path, environment),
-        ..Unit::default()
+    let (programs, mut changed) = (Programs::new(&program), ChangedPointers::default());
+    // A region that changes pointers has a bearing on those before it.
+    let unit = loop {
+        let (known, mut own) = (changed.clone(), Vec::new());
+        let unit = Unit { spelling, data_may_be_present, has_c_semantics: true, ..Unit::default() };
+        let unit = host::with_sites(unit, &host, &programs, environment, &mut changed, &mut own);
+        if changed == known {
+            diagnostics.append(&mut own);
+            break unit;
+        }
     };
-    let programs = Programs::new(&program);
-    let unit = host::with_sites(unit, &host, &programs, environment, diagnostics);
-    Ok(Some(Unit { host, needed_marks: programs.needed_marks.take(), ..unit }))
+    let own_mark = program.mark(path, environment);
+    Ok(Some(Unit { host, own_mark, exported: program.exported(), needed_marks: programs.needed_marks.take(), ..unit }))
 }
 
 pub fn cxx_refusal(preprocessed: &[u8], sources: &mut Sources) -> Option<Diagnostic> {

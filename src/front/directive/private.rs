@@ -1,10 +1,10 @@
 //! `private` and `firstprivate`: the variable gives way to a local copy.
 
 use super::{Directive, sites};
-use crate::diagnostic::{Result, error};
+use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::{Builder, Lowering};
 use crate::ir::flow::Flow;
-use crate::ir::{BinaryOp, Bounds, Dim, Expr, Order, Origin, Stmt, StmtKind, Var, VarId, visit};
+use crate::ir::{BinaryOp, Bounds, Dim, Expr, Order, Origin, Stmt, StmtKind, Type, Var, VarId, visit};
 
 pub struct Copy {
     pub shared: VarId,
@@ -16,6 +16,12 @@ pub fn copies(lowering: &mut impl Lowering, directive: &Directive, clause: &str)
     let mut copies = Vec::new();
     for variable in directive.variables(clause) {
         for shared in lowering.variables(variable)? {
+            if matches!(lowering.builder().vars[shared].ty, Type::Struct { .. }) {
+                let what = format!("a private copy of `{}`, whose address the region keeps,", variable.designator);
+                return Err(unsupported(directive.span, what)
+                    .at(&variable.designator)
+                    .help("declare it inside the loop"));
+            }
             let section = sites::section(lowering, variable, shared)?;
             match section.into_iter().map(|Bounds { first, last }| Some((first, last?))).collect() {
                 Some(section) => copies.push(Copy { shared, section }),
@@ -36,7 +42,9 @@ pub fn copies(lowering: &mut impl Lowering, directive: &Directive, clause: &str)
 impl Copy {
     /// Gives each run of `body` its own.
     pub fn give_to(&self, body: &mut Vec<Stmt>, builder: &mut Builder) -> Option<VarId> {
-        if !visit::writes(body).contains(&self.shared) {
+        let is_addressed =
+            builder.vars.addressed.contains(&self.shared) && visit::mentions(body).contains(&self.shared);
+        if !is_addressed && !visit::writes(body).contains(&self.shared) {
             return None;
         }
         let shared = &builder.vars[self.shared];
@@ -54,6 +62,7 @@ impl Copy {
             ..shared.clone()
         };
         let own = builder.vars.add(own);
+        builder.vars.addressed.extend(is_addressed.then_some(own));
         visit::rename(body, self.shared, own);
         for (choosers, _) in builder.invariants.iter_mut().filter(|(choosers, _)| choosers.contains(&self.shared)) {
             choosers.insert(own);

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use super::Walk;
 use crate::diagnostic::Result;
-use crate::emit::string_literal;
 use crate::front::c::lower::Lowering;
 use crate::front::c::lower::types::CType;
 use crate::front::directive::Directive;
 use crate::ir::{Anchor, Piece, Rewrite};
+use crate::source::string_literal;
 
 impl Walk<'_> {
     pub(super) fn host_data(

@@ -4,7 +4,7 @@ mod addresses;
 mod anchors;
 mod host_data;
 
-use super::lower::{Findings, Lowering};
+use super::lower::{ChangedPointers, Findings, Lowering};
 use super::resolve::program::Program;
 use super::resolve::routines::{Programs, accessor};
 use super::resolve::scopes;
@@ -25,11 +25,12 @@ pub fn with_sites<'a>(
     host: &'a HostText,
     programs: &'a Programs<'a>,
     environment: &'a Environment<'a>,
+    changed: &'a mut ChangedPointers,
     diagnostics: &'a mut Vec<Diagnostic>,
 ) -> Unit {
     let program = programs.main;
     let mut walk =
-        Walk { programs, environment, original: Original::new(host), unit, diagnostics, reached: Vec::new() };
+        Walk { programs, environment, original: Original::new(host), unit, changed, diagnostics, reached: Vec::new() };
     for function in program.items.iter().filter(|item| item.kind == Kind::FunctionDefinition) {
         let named = function.field(Field::Declarator).and_then(scopes::declared_name);
         walk.host_code(
@@ -56,6 +57,7 @@ struct Walk<'a> {
     environment: &'a Environment<'a>,
     original: Original<'a>,
     unit: Unit,
+    changed: &'a mut ChangedPointers,
     diagnostics: &'a mut Vec<Diagnostic>,
     /// The tokens of the directives that have been dealt with, in order.
     reached: Vec<usize>,
@@ -186,9 +188,10 @@ impl<'a> Walk<'a> {
             }
             sites::site(lowering, directive, &around, anchor.clone())
         };
-        let start = || self.lowering(directive, position, &around);
+        let (programs, environment, spelling) = (self.programs, self.environment, self.unit.spelling);
+        let start = || Lowering::new(programs, environment, spelling, directive, position, &around);
         let (mut site, mut lowering) =
-            Findings::settle(|findings| with_rows_found(start, |lowering| lower(findings, lowering)))?;
+            Findings::settle(self.changed, |findings| with_rows_found(start, |lowering| lower(findings, lowering)))?;
         site.vars.types.assertions = lowering.layouts.assertions();
         self.check_addresses(&lowering, directive)?;
         if lowering.follows_addresses() {

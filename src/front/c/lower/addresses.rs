@@ -1,12 +1,14 @@
 //! The pointers that cannot be resolved to one array, and so are addresses in the device's memory at run time.
 
+use std::collections::BTreeMap;
+
 use super::Lowering;
 use super::findings::Finding;
 use super::objects::{Home, Object, Step, Storage};
 use super::pointers::as_offset;
 use super::types::{CType, Extent};
 use crate::diagnostic::{Result, unsupported};
-use crate::ir::{BinaryOp, Expr, ExprKind, Function, Type, Use};
+use crate::ir::{BinaryOp, Expr, ExprKind, Function, Type, Use, VarSet};
 use crate::source::Span;
 
 /// What decides whether the addresses of a region are valid where they are used.
@@ -18,6 +20,10 @@ pub struct AddressUse {
     pub stored: Option<Mention>,
     /// Whether the region makes an address of its own.
     pub is_taken: bool,
+    /// The host's scalars whose address it takes.
+    pub(super) scalars: VarSet,
+    /// The first element of each array of the host's that it makes one in, by its key.
+    pub(super) host_arrays: BTreeMap<String, Object>,
 }
 
 pub struct Mention {
@@ -43,7 +49,7 @@ impl Lowering<'_> {
         let CType::Pointer { to, .. } = &pointer.ty else {
             return Err(unsupported(self.builder.span, "this use of a pointer"));
         };
-        if pointer.is_host() && self.addresses.loaded.is_none() {
+        if pointer.is_host() && !self.is_device_data(pointer) && self.addresses.loaded.is_none() {
             self.addresses.loaded = Some(self.mention(pointer));
         }
         let address = self.place(pointer)?.read(&self.builder.vars);
@@ -83,7 +89,7 @@ impl Lowering<'_> {
         })
     }
 
-    pub(super) fn address_of(&mut self, object: &Object) -> Result<Expr> {
+    pub fn address_of(&mut self, object: &Object) -> Result<Expr> {
         let (mut first, ty) = (self.followed_on_device(object)?.innermost(), self.pointer_type(&object.ty));
         if let Home::Pointee(address) = &first.root.home
             && first.path.iter().all(Step::is_index)
@@ -100,8 +106,14 @@ impl Lowering<'_> {
             self.note_change(&first)?;
         }
         if !first.is_pointee() {
+            self.check_stays_in_block(&first, None)?;
             self.keep_in_memory(&first)?;
             self.addresses.is_taken = true;
+            if first.is_host() {
+                let mut start = object.clone();
+                start.subscripts_mut().for_each(|at| *at = Expr::int(0));
+                self.addresses.host_arrays.insert(start.key(), start);
+            }
             // Arithmetic on the address may lead anywhere in the array.
             let trailing = first.path.iter().rev().take_while(|step| step.is_index()).count();
             let fixed = first.subscripts().len() - trailing;
@@ -112,6 +124,12 @@ impl Lowering<'_> {
         let place = self.place(&first)?;
         if first.is_host() {
             self.confirm_layout(&first.ty, Some(&first), None);
+            let is_scalar = first.way().is_empty()
+                && matches!(
+                    (&first.root.home, &first.path[..], &first.ty),
+                    (Home::Behind { .. }, [_], CType::Scalar(_))
+                );
+            self.addresses.scalars.extend(is_scalar.then_some(place.var));
         }
         let how = if self.findings.has(&Finding::StoresThroughAddress) { Use::Update } else { Use::Read };
         let reference =

@@ -3,7 +3,7 @@
 use super::expressions::Value;
 use super::function_pointers::Code;
 use super::types::CType;
-use super::{Lowering, Position, library};
+use super::{Lowering, Position, heap, library};
 use crate::diagnostic::{Result, error, unsupported};
 use crate::front::c::resolve::routines::Definition;
 use crate::front::c::syntax::{bare, name};
@@ -31,8 +31,11 @@ impl Lowering<'_> {
             if self.output_call(name, node, &arguments)? {
                 return Ok(Value::Void);
             }
-            if let ("memcpy" | "memset", [to, from, bytes]) = (name, arguments.as_slice()) {
-                return self.copy_elements(name, to, from, bytes);
+            match (name, arguments.as_slice()) {
+                ("memcpy" | "memset", [to, from, bytes]) => return self.copy_elements(name, to, from, bytes),
+                ("malloc" | "calloc" | "realloc", _) => return Err(heap::refusal(self.builder.span, name)),
+                ("free", [pointer]) => return self.free(pointer),
+                _ => {}
             }
         }
         let is_of_library = self.is_left_to_library(name) && library::function(name).is_some();
@@ -50,7 +53,7 @@ impl Lowering<'_> {
     }
 
     /// glibc defines some of its functions in its headers, as `extern inline`.
-    fn is_left_to_library(&self, name: &str) -> bool {
+    pub fn is_left_to_library(&self, name: &str) -> bool {
         self.program().scopes.definition(name).is_none_or(|definition| definition.has("extern"))
     }
 

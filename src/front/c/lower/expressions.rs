@@ -330,8 +330,15 @@ impl Lowering<'_> {
         match (ty, self.value(operand)?) {
             (CType::Void, _) => Ok(Value::Void),
             (CType::Scalar(Type::Bool), Value::Pointer(object)) => Ok(Value::Number(self.is_not_null(&object)?)),
+            (CType::Scalar(ty @ Type::Int { .. }), Value::Pointer(object)) => {
+                Ok(Value::Number(self.address_of(&object)?.to(Type::SIZE).to(ty)))
+            }
             (CType::Scalar(ty), value) => Ok(Value::Number(self.as_number(value)?.to(ty))),
             (CType::Pointer { .. } | CType::FunctionPointer(_), null) if null.is_null() => Ok(null),
+            (CType::Pointer { to, .. }, Value::Number(number)) if number.ty.is_int() => {
+                let (to, ty) = (self.with_sizes_fixed((*to).clone())?, self.pointer_type(&to));
+                Ok(Value::of_type(&CType::pointer(to), number.to(Type::SIZE).to(ty), "address"))
+            }
             (CType::Pointer { to, .. }, Value::Pointer(object)) => {
                 let spelled = self.mentions_no_local(descriptor).then(|| self.program().spelling(descriptor));
                 self.retyped(object, &to, spelled).map(Value::Pointer)
@@ -355,14 +362,14 @@ impl Lowering<'_> {
 
     fn size(&mut self, node: &Node) -> Result<Expr> {
         let ty = self.operand_type(node)?;
-        match ty.constant_size() {
-            Some(size) => Ok(Expr::literal(size.into(), Type::SIZE)),
+        match self.size_of(&ty) {
+            Some(size) => Ok(size),
             None if self.mentions_no_local(node) => {
                 let text =
                     self.program().spelling(node.field(Field::Type).or(node.field(Field::Value)).unwrap_or(node));
                 Ok(self.builder.host_value("size", format!("sizeof({text})"), Type::SIZE))
             }
-            None => self.size_of(&ty).ok_or_else(|| unsupported(self.builder.span, "this `sizeof`").at("sizeof")),
+            None => Err(unsupported(self.builder.span, "this `sizeof`").at("sizeof")),
         }
     }
 }

@@ -44,6 +44,10 @@ pub enum Finding {
     FollowsAddress,
 }
 
+/// The pointers in the host's data that some regions change. Only the device then knows where they lead.
+#[derive(Clone, Default, PartialEq)]
+pub struct ChangedPointers(HashSet<Finding>);
+
 #[derive(Clone, Default)]
 pub struct Findings(Rc<Known>);
 
@@ -56,12 +60,14 @@ struct Known {
 }
 
 impl Findings {
-    /// The outcome of the first attempt that finds nothing new.
-    pub fn settle<T>(attempt: impl Fn(&Findings) -> T) -> T {
-        let findings = Findings::default();
+    /// The outcome of the first attempt that finds nothing new. It takes `changed` into account, and adds to it.
+    pub fn settle<T>(changed: &mut ChangedPointers, attempt: impl Fn(&Findings) -> T) -> T {
+        let findings = Findings(Rc::new(Known { all: RefCell::new(changed.0.clone()), ..Known::default() }));
         loop {
             let outcome = attempt(&findings);
             if !findings.0.is_attempt_outdated.take() {
+                let all = findings.0.all.borrow();
+                changed.0.extend(all.iter().filter(|found| matches!(found, Finding::ChangesPointers { .. })).cloned());
                 return outcome;
             }
         }

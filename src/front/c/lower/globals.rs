@@ -52,7 +52,7 @@ impl<'a> Lowering<'a> {
 
     fn hidden_variable(&mut self, declared: &Rc<Declared>) -> Result<Object> {
         let (ty, name) = (self.declared_type(declared)?, &declared.name);
-        if let Some(initialiser) = declared.initialiser.as_ref().filter(|_| declared.has("const")) {
+        if let Some(initialiser) = declared.initialiser.as_ref().filter(|_| declared.is_constant()) {
             let object = self.temporary(name, ty, self.position_of(&declared.declarator))?;
             self.initialise(&object, initialiser)?;
             return Ok(object);

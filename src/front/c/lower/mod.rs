@@ -8,6 +8,7 @@ mod expressions;
 mod findings;
 mod function_pointers;
 mod globals;
+mod heap;
 mod initialisers;
 mod layout;
 mod library;
@@ -23,7 +24,7 @@ mod switch;
 pub mod types;
 mod variables;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use crate::diagnostic::{Diagnostic, Result, error};
@@ -38,7 +39,7 @@ use crate::front::directive::{Directive, Kind as DirectiveKind, Subscript};
 use crate::front::syntax::c::{Field, Kind, Node};
 use crate::ir::{Label, Spelling, VarId, Vars};
 use expressions::Value;
-pub use findings::Findings;
+pub use findings::{ChangedPointers, Findings};
 use objects::Object;
 
 pub struct Lowering<'a> {
@@ -56,10 +57,16 @@ pub struct Lowering<'a> {
     variables: HashMap<variables::Key, VarId>,
     /// What each resolved pointer points at, by its [`Object::key`].
     pointers: HashMap<String, Object>,
+    /// For the host's pointers that the region may leave as they are: the flag that says it has not, by the same key.
+    watched: HashMap<String, VarId>,
+    /// The pointers that a `deviceptr` clause names.
+    device_pointers: Vec<String>,
     /// Pointers that a clause gives a length, which counts above the one that a parameter is declared with.
     stated_lengths: Vec<String>,
     enumerator_values: HashMap<Position, i64>,
     root_count: usize,
+    /// The numbers of the roots that `malloc` has made.
+    allocations: HashSet<usize>,
 }
 
 /// A place in one of the programs at hand.
@@ -106,13 +113,10 @@ impl<'a> Lowering<'a> {
         around: &Surroundings,
     ) -> Self {
         let construct = if let DirectiveKind::Compute(construct) = directive.kind { Some(construct) } else { None };
-        let named = around
-            .data
-            .iter()
-            .copied()
-            .chain([directive])
-            .flat_map(|directive| &directive.clauses)
-            .flat_map(|clause| &clause.variables);
+        let holding = || around.data.iter().copied().chain([directive]);
+        let declaring = programs.main.declarations_around(position);
+        let on_device = holding().chain(declaring).flat_map(|directive| directive.variables("deviceptr"));
+        let named = holding().flat_map(|directive| &directive.clauses).flat_map(|clause| &clause.variables);
         let stated =
             named.filter(|variable| matches!(variable.section.first(), Some(Subscript::Range { end: Some(_), .. })));
         Lowering {
@@ -127,9 +131,12 @@ impl<'a> Lowering<'a> {
             instances: Default::default(),
             variables: HashMap::new(),
             pointers: HashMap::new(),
+            watched: HashMap::new(),
+            device_pointers: on_device.map(|variable| variable.designator.clone()).collect(),
             stated_lengths: stated.map(|variable| variable.designator.clone()).collect(),
             enumerator_values: HashMap::new(),
             root_count: 0,
+            allocations: HashSet::new(),
         }
     }
 

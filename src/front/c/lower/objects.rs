@@ -53,6 +53,8 @@ pub struct Own {
     pub storage: Storage,
     /// A pointer whose value is never copied or tested, so that nothing shows whether it is null.
     pub is_only_followed: bool,
+    /// It lies behind a `restrict` parameter.
+    pub is_restricted: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -217,13 +219,25 @@ impl Object {
 impl Lowering<'_> {
     pub fn new_root(&mut self, position: Position, storage: Storage) -> Own {
         self.root_count += 1;
-        Own { number: self.root_count, position, depth: self.frames.len(), storage, is_only_followed: false }
+        Own {
+            number: self.root_count,
+            position,
+            depth: self.frames.len(),
+            storage,
+            is_only_followed: false,
+            is_restricted: false,
+        }
     }
 
     /// A new object for the value of the expression at `position`.
     pub fn temporary(&mut self, name: &str, ty: CType, position: Position) -> Result<Object> {
         let own = self.new_root(position, Storage::Local);
-        self.declare_root(name, ty, own)
+        let object = self.declare_root(name, ty, own)?;
+        for scalar in self.scalars(&object)?.iter().filter(|scalar| scalar.subscripts().is_empty()) {
+            let var = self.place(scalar)?.var;
+            self.builder.vars.temporaries.insert(var);
+        }
+        Ok(object)
     }
 
     /// A new object for a variable of the current frame.
@@ -235,7 +249,7 @@ impl Lowering<'_> {
         Ok(object)
     }
 
-    fn declare_root(&mut self, name: &str, ty: CType, own: Own) -> Result<Object> {
+    pub fn declare_root(&mut self, name: &str, ty: CType, own: Own) -> Result<Object> {
         let mut object = Object::new(name, Home::Own(own), ty);
         let is_in_memory = self.is_in_memory(&object);
         if is_in_memory && !matches!(object.ty, CType::Array(..)) {

@@ -26,9 +26,16 @@ impl Lowering<'_> {
             }
             None => {
                 let changes = Finding::ChangesPointers { member: pointer.last_member() };
-                pointer.is_pointee() || (!pointer.path.is_empty() && self.findings.has(&changes))
+                pointer.is_pointee()
+                    || self.is_device_data(pointer)
+                    || (!pointer.path.is_empty() && self.findings.has(&changes))
             }
         }
+    }
+
+    /// Whether the object lies behind a pointer that the host cannot follow.
+    pub fn is_device_data(&self, object: &Object) -> bool {
+        matches!(&object.root.home, Home::Behind { pointer, .. } if self.device_pointers.contains(pointer))
     }
 
     /// What the pointer that `object` holds points at.
@@ -105,6 +112,7 @@ impl Lowering<'_> {
             return Err(unsupported(self.builder.span, "this use of a pointer"));
         };
         let target = target.map(|target| self.retyped(target, to, None)).transpose()?;
+        target.iter().try_for_each(|target| self.check_stays_in_block(target, Some(pointer)))?;
         let Some(unresolved) = pointer.unresolved() else {
             self.note_change(pointer)?;
             return self.store_address(pointer, target);
@@ -233,7 +241,7 @@ impl Lowering<'_> {
     }
 
     /// As a number. The device need not have the object.
-    fn host_address(&mut self, object: &Object) -> Expr {
+    pub fn host_address(&mut self, object: &Object) -> Expr {
         let start = match object.path[..] {
             [Step::Index(..)] => format!("(long){}", object.first_of(0)),
             _ => format!("(long)&{}", object.key()),

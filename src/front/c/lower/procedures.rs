@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::bindings::{Binding, Formal, Subscript};
 use super::expressions::Value;
 use super::findings::Finding;
-use super::objects::{Home, Object, Step, Storage};
+use super::objects::{Home, Object, Own, Step, Storage};
 use super::types::{CType, Extent};
 use super::{Frame, Lowering, Position};
 use crate::diagnostic::{Result, error, unsupported};
@@ -321,7 +321,8 @@ impl Lowering<'_> {
     fn parameter_root(&mut self, call: &Call, formal: &Formal, binding: &Binding) -> Result<(Value, Received)> {
         let is_reference = matches!(binding, Binding::Single | Binding::Array);
         let own = self.new_root(formal.position, if is_reference { Storage::Reference } else { Storage::Value });
-        let (before, home) = (self.builder.stmts.len(), Home::Own(own));
+        let is_restricted = matches!(formal.ty, CType::Pointer { is_restrict: true, .. });
+        let (before, home) = (self.builder.stmts.len(), Home::Own(Own { is_restricted, ..own }));
         let target = if *binding == Binding::Value {
             formal.ty.clone()
         } else {

@@ -173,23 +173,23 @@ impl Lowering<'_> {
             if declared.is_parameter || declared.has("extern") || matches!(ty, CType::Function(_)) {
                 continue;
             }
-            if declared.has("static") && !declared.has("const") {
+            if declared.has("static") && !declared.is_constant() {
                 return Err(unsupported(self.builder.span, format!("the static variable `{}`", declared.name))
                     .at(&declared.name)
                     .help("declare it at file scope"));
             }
+            let initialiser = declared.initialiser.as_ref();
+            let is_final = matches!(ty, CType::Pointer { .. }) && !usage::is_assigned(declared);
+            let allocated = initialiser.map(|value| self.allocated(&declared.name, &ty, value)).transpose()?.flatten();
             let object = self.declare(declared, ty)?;
-            match &declared.initialiser {
-                Some(value) if value.kind != Kind::InitializerList => {
+            match (initialiser, allocated) {
+                (_, Some(first)) => self.store(&object, Value::Pointer(first), is_final)?,
+                (Some(list), _) if list.kind == Kind::InitializerList => self.initialise(&object, list)?,
+                (Some(value), _) => {
                     let value = self.value(value)?;
-                    self.store(
-                        &object,
-                        value,
-                        matches!(object.ty, CType::Pointer { .. }) && !usage::is_assigned(declared),
-                    )?;
+                    self.store(&object, value, is_final)?;
                 }
-                Some(list) => self.initialise(&object, list)?,
-                None => {}
+                (None, _) => {}
             }
         }
         Ok(())

@@ -63,6 +63,9 @@ impl Lowering<'_> {
 
     /// `is_final` if nothing is stored in `target` again.
     pub fn store(&mut self, target: &Object, value: Value, is_final: bool) -> Result<()> {
+        if let Some(&is_set) = self.watched.get(&target.key()) {
+            self.builder.set(is_set, Expr::bool(true));
+        }
         match (&target.ty, value) {
             (CType::Pointer { .. }, Value::Pointer(object)) => self.point(target, Some(object), is_final),
             (CType::Pointer { .. }, value) if value.is_null() => self.point(target, None, is_final),

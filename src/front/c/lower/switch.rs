@@ -4,7 +4,7 @@ use super::Lowering;
 use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::syntax::c::{Field, Kind, Node};
-use crate::ir::{BinaryOp, Expr, Stmt, StmtKind, Type, structure, visit};
+use crate::ir::{BinaryOp, Expr, Label, Stmt, StmtKind, Type, structure, visit};
 
 /// Statements, and the labels right before them.
 #[derive(Default)]
@@ -14,40 +14,40 @@ struct Case {
     stmts: Vec<Stmt>,
 }
 
+/// Cases of which each falls into the next.
+struct Run {
+    cases: Vec<Case>,
+    /// What `break` leaves.
+    end: Label,
+}
+
 impl Lowering<'_> {
     pub fn switch(&mut self, node: &Node) -> Result<()> {
-        let (span, end) = (self.builder.span, self.builder.vars.label());
-        let selector = self.number(self.part(node, Field::Condition)?)?;
-        let outer = self.frame_mut().break_to.replace(end);
-        let cases = self.cases(self.part(node, Field::Body)?, &selector);
+        let (span, selector) = (self.builder.span, self.number(self.part(node, Field::Condition)?)?);
+        let outer = self.frame().break_to;
+        let runs = self.runs(self.part(node, Field::Body)?, &selector);
         self.frame_mut().break_to = outer;
-        let (mut runs, mut run) = (Vec::new(), Vec::new());
-        for case in cases? {
-            let ends_run = structure::always_jumps(&case.stmts);
-            run.push(case);
-            runs.extend(ends_run.then(|| std::mem::take(&mut run)));
-        }
-        runs.extend((!run.is_empty()).then_some(run));
+        let mut runs = runs?;
         self.keep_selector(&selector, &mut runs);
 
-        let all_tests: Vec<Expr> = runs.iter().flatten().flat_map(|case| case.tests.clone()).collect();
+        let tests = |run: &Run| run.cases.iter().flat_map(|case| case.tests.clone()).collect::<Vec<_>>();
+        let all_tests: Vec<Expr> = runs.iter().flat_map(tests).collect();
         let (mut arms, mut default) = (Vec::new(), Vec::new());
         for run in runs {
-            let test = any(&run.iter().flat_map(|case| case.tests.clone()).collect::<Vec<_>>());
-            match run.iter().any(|case| case.is_default) {
-                true => default = self.falling_through(run, &all_tests),
-                false => arms.push((test, self.falling_through(run, &all_tests))),
-            }
+            let (test, is_default) = (any(&tests(&run)), run.cases.iter().any(|case| case.is_default));
+            let stmts = structure::block(span, run.end, self.falling_through(run.cases, &all_tests));
+            if is_default { default = stmts } else { arms.push((test, stmts)) }
         }
         let chain = arms
             .into_iter()
             .rfold(default, |otherwise, (test, then)| vec![Stmt::new(span, StmtKind::If(test, then, otherwise))]);
-        self.builder.stmts.extend(structure::block(span, end, chain));
+        self.builder.stmts.extend(chain);
         Ok(())
     }
 
-    fn cases(&mut self, body: &Node, selector: &Expr) -> Result<Vec<Case>> {
-        let (mut cases, mut current) = (Vec::new(), Case::default());
+    fn runs(&mut self, body: &Node, selector: &Expr) -> Result<Vec<Run>> {
+        let (mut runs, mut cases, mut current) = (Vec::new(), Vec::new(), Case::default());
+        let mut end = self.builder.vars.label();
         for label in body.named() {
             if label.kind != Kind::CaseStatement {
                 return Err(unsupported(self.builder.span, "a `switch` with statements before its first case"));
@@ -59,25 +59,33 @@ impl Lowering<'_> {
                 }
                 None => current.is_default = true,
             }
-            if label.loose().next().is_some() {
-                current.stmts = self.apart(|lowering| lowering.list(label.loose()))?.0;
-                cases.push(std::mem::take(&mut current));
+            if label.loose().next().is_none() {
+                continue;
+            }
+            self.frame_mut().break_to = Some(end);
+            current.stmts = self.apart(|lowering| lowering.list(label.loose()))?.0;
+            let ends_run = structure::always_jumps(&current.stmts);
+            cases.push(std::mem::take(&mut current));
+            if ends_run {
+                let end = std::mem::replace(&mut end, self.builder.vars.label());
+                runs.push(Run { cases: std::mem::take(&mut cases), end });
             }
         }
         cases.extend((current.is_default || !current.tests.is_empty()).then_some(current));
-        Ok(cases)
+        runs.extend((!cases.is_empty()).then_some(Run { cases, end }));
+        Ok(runs)
     }
 
     /// A test within a run comes after statements, which may change what the selector reads.
-    fn keep_selector(&mut self, selector: &Expr, runs: &mut [Vec<Case>]) {
-        let before_tests = runs.iter().flat_map(|run| &run[..run.len().saturating_sub(2)]);
+    fn keep_selector(&mut self, selector: &Expr, runs: &mut [Run]) {
+        let before_tests = runs.iter().flat_map(|run| &run.cases[..run.cases.len().saturating_sub(2)]);
         let written = before_tests.flat_map(|case| visit::writes(&case.stmts)).collect();
-        let is_tested_late = runs.iter().any(|run| run.len() > 2);
+        let is_tested_late = runs.iter().any(|run| run.cases.len() > 2);
         let kept = match is_tested_late && selector.has_load() {
             true => self.builder.snapshot("selector", selector.clone()),
             false => self.builder.kept_from(&written, "selector", selector.clone()),
         };
-        for test in runs.iter_mut().flatten().flat_map(|case| &mut case.tests) {
+        for test in runs.iter_mut().flat_map(|run| &mut run.cases).flat_map(|case| &mut case.tests) {
             if let [tested, _] = &mut test.operands_mut()[..] {
                 **tested = kept.clone().to(tested.ty);
             }

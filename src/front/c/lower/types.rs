@@ -6,7 +6,7 @@ use super::{Lowering, Position};
 use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::c::resolve::scopes::{Declared, Meaning, declared_name, inner_declarator};
-use crate::front::c::syntax::name;
+use crate::front::c::syntax::{bare, name};
 use crate::front::syntax::c::{Field, Kind, Node};
 use crate::ir::{Expr, Type};
 
@@ -297,8 +297,26 @@ impl Lowering<'_> {
     pub fn operand_type(&mut self, sizeof: &Node) -> Result<CType> {
         match (sizeof.field(Field::Type), sizeof.field(Field::Value)) {
             (Some(descriptor), _) => self.type_from(descriptor, descriptor.field(Field::Declarator)),
-            (None, Some(value)) => Ok(self.apart(|lowering| lowering.type_of(value))?.1),
+            (None, Some(value)) => match self.target_type(value) {
+                Some(ty) => Ok(ty),
+                None => Ok(self.apart(|lowering| lowering.type_of(value))?.1),
+            },
             (None, None) => Err(self.unreadable(sizeof)),
+        }
+    }
+
+    /// Of `*p` or `p[0]`, for a pointer that need have no value yet. `None` if its type has a variable length.
+    fn target_type(&mut self, operand: &Node) -> Option<CType> {
+        let operand = bare(operand);
+        let follows = operand.kind == Kind::SubscriptExpression || operand.child(Kind::StarToken).is_some();
+        let pointer =
+            operand.field(Field::Argument).map(bare).filter(|pointer| follows && pointer.kind == Kind::Identifier)?;
+        let declared = self.program().scopes.lookup(name(pointer), pointer.position.start)?;
+        match self.declared_type(declared).ok()? {
+            CType::Pointer { to, .. } if !matches!(*to, CType::Array(..)) || to.constant_size().is_some() => {
+                Some((*to).clone())
+            }
+            _ => None,
         }
     }
 

@@ -52,7 +52,8 @@ impl Lowering<'_> {
         }
         let is_through_arrow = object.is_in_first_behind_pointer()
             && object.path.get(1).is_some_and(|step| step.member().is_some())
-            && !self.is_in_memory(object);
+            && !self.is_in_memory(object)
+            && !self.is_device_data(object);
         let is_scalar = object.subscripts().len() == usize::from(is_through_arrow);
         if is_scalar && object.is_host() && self.is_read_on_device(object) {
             let element = if is_through_arrow { object.clone() } else { object.clone().as_array_of_one() };
@@ -90,7 +91,8 @@ impl Lowering<'_> {
         let var = self.builder.vars.add(Var { member, ..Var::new(name, ty, dims, origin) });
         if is_parameter && !matches!(object.ty, CType::Struct(_)) {
             self.instances.add_part(object, var);
-            self.builder.vars.aliased_parameters.extend(object.has_storage(Storage::Reference).then_some(var));
+            let is_aliased = object.own().is_some_and(|own| own.storage == Storage::Reference && !own.is_restricted);
+            self.builder.vars.aliased_parameters.extend(is_aliased.then_some(var));
         } else if !is_parameter && self.is_in_memory(object) && self.builder.vars[var].is_array() {
             self.builder.vars.addressed.insert(var);
         }
@@ -169,7 +171,7 @@ impl Lowering<'_> {
         let aliasing = match (&object.root.home, declared) {
             (Home::Behind { aliasing, .. }, _) => *aliasing,
             (_, Some(declared))
-                if !declared.has("const")
+                if !declared.is_constant()
                     && (declared.function.is_none() || !dims.is_empty() || usage::is_address_taken(declared)) =>
             {
                 Aliasing::Target

@@ -6,13 +6,14 @@ use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 
-use super::scopes::{Declared, Meaning, Scopes};
+use super::scopes::{Declared, Meaning, Scopes, declared_name};
 use super::uses::Reach;
 use crate::diagnostic::{Diagnostic, Result, error, failure};
 use crate::front::Environment;
+use crate::front::c::syntax::name;
 use crate::front::c::syntax::normalise::{Token, normalise};
 use crate::front::c::syntax::tokens::{self, Class};
-use crate::front::directive::Directive;
+use crate::front::directive::{Directive, Kind as DirectiveKind};
 use crate::front::markers;
 use crate::front::openmp::OpenMp;
 use crate::front::syntax::c::{Field, Kind, Node};
@@ -30,6 +31,8 @@ pub struct Program {
     pub flattened: Option<HostText>,
     /// What is known so far of each pointer parameter, by its position.
     pub(super) reaches: RefCell<HashMap<usize, Option<Reach>>>,
+    /// For the variables that have been asked about, likewise: the positions of the directives after which they are live.
+    pub(super) live_regions: RefCell<HashMap<usize, BTreeSet<usize>>>,
     directive_positions: Vec<usize>,
     /// The tokens that stand in the reach of a `#pragma pack`.
     packed: Vec<Range<usize>>,
@@ -130,6 +133,7 @@ impl Program {
             tokens,
             flattened,
             reaches: RefCell::default(),
+            live_regions: RefCell::default(),
             directive_positions,
             packed: packing.ranges,
             macros: lines.iter().filter_map(|(_, line)| macro_name(line)).map(Box::from).collect(),
@@ -166,9 +170,15 @@ impl Program {
         self.directives.iter().any(|directive| directive.places_data() && directive.mentions(name))
     }
 
-    pub fn directives_in(&self, code: &Node) -> &[Directive] {
-        let [first, end] = [code.position.start, code.position.end]
-            .map(|edge| self.directive_positions.partition_point(|&position| position < edge));
+    /// The `declare` directives before `position` in its function.
+    pub fn declarations_around(&self, position: usize) -> impl Iterator<Item = &Directive> {
+        let function = self.items[..self.items.partition_point(|item| item.position.start <= position)].last();
+        let start = function.map_or(position, |function| function.position.start);
+        self.directives_within(start..position).iter().filter(|directive| directive.kind == DirectiveKind::Declare)
+    }
+
+    pub fn directives_within(&self, code: Range<usize>) -> &[Directive] {
+        let [first, end] = [code.start, code.end].map(|edge| self.directive_positions.partition_point(|&at| at < edge));
         &self.directives[first..end]
     }
 
@@ -200,6 +210,18 @@ impl Program {
             .map(|token| str::from_utf8(&token.text).unwrap_or_default());
         !self.scopes.is_internal(&definition.name)
             && !words.any(|word| matches!(word.trim_matches('_'), "inline" | "weak"))
+    }
+
+    /// Those functions in source order, each with its first line.
+    pub fn exported(&self) -> Vec<(Span, String)> {
+        let functions = self.items.iter().filter(|item| item.kind == Kind::FunctionDefinition);
+        let definitions =
+            functions.filter_map(|item| self.scopes.definition(name(declared_name(item.field(Field::Declarator)?)?)));
+        let with_line = |definition: &Rc<Declared>| {
+            let span = self.span(&definition.declaration);
+            (Span::line(span.file, span.line), definition.name.clone())
+        };
+        definitions.filter(|definition| self.is_exported(definition)).map(with_line).collect()
     }
 
     pub fn is_per_thread(&self, variable: &Declared) -> bool {

@@ -75,6 +75,13 @@ impl Declared {
         !self.is_parameter && nearest.is_some_and(|node| node.kind == Kind::FunctionDeclarator)
     }
 
+    /// Whether the variable itself is `const`, and not only what it points at.
+    pub fn is_constant(&self) -> bool {
+        let declarators = std::iter::successors(Some(&self.declarator), |node| inner_declarator(node));
+        let qualified = declarators.filter(|node| node.kind == Kind::PointerDeclarator).last();
+        qualified.unwrap_or(&self.declaration).loose().any(|qualifier| qualifier.text() == "const")
+    }
+
     /// Whether another declaration of the name may mean the same thing.
     pub fn has_linkage(&self) -> bool {
         self.function.is_none() || self.has("extern") || self.is_function()

@@ -95,7 +95,7 @@ pub fn is_unchanged(size: &Node, position: usize, program: &Program) -> bool {
             let [then, now] = [node.position.start, position].map(|at| program.scopes.lookup(name(node), at));
             !then.zip(now).is_some_and(|(then, now)| {
                 std::rc::Rc::ptr_eq(then, now)
-                    && (then.meaning == Meaning::Enumerator || then.has("const") || !is_assigned(then))
+                    && (then.meaning == Meaning::Enumerator || then.is_constant() || !is_assigned(then))
             })
         }
         kind => matches!(kind, Kind::FieldExpression | Kind::CallExpression | Kind::ArrayDeclarator),
@@ -106,19 +106,20 @@ pub fn is_unchanged(size: &Node, position: usize, program: &Program) -> bool {
 /// Whether the host may read a scalar after the directive at `position`.
 pub fn is_live_after(declared: &Declared, position: usize, program: &Program) -> bool {
     let body = declared.function.as_ref().and_then(|function| function.definition.field(Field::Body));
-    let is_private_to_call = !declared.is_static() && !is_address_taken(declared);
-    let outline = |body| Outliner { declared, position, program }.steps(Some(body));
-    body.filter(|body| is_private_to_call && !body.has_error).is_none_or(|body| liveness::is_live(&outline(body)))
+    // No region changes one that nothing assigns, so the answer would not matter.
+    let is_decided = !declared.is_static() && !is_address_taken(declared) && is_assigned(declared);
+    let Some(body) = body.filter(|body| is_decided && !body.has_error) else { return true };
+    let find = || liveness::live_regions(&Outliner { declared, program }.steps([body]));
+    program.live_regions.borrow_mut().entry(declared.declarator.position.start).or_insert_with(find).contains(&position)
 }
 
 /// Whether `code` may read the value that the variable has before it.
 pub fn is_read_first(declared: &Declared, code: &Node, program: &Program) -> bool {
-    liveness::is_live_on_entry(&Outliner { declared, position: usize::MAX, program }.steps([code]))
+    liveness::is_live_on_entry(&Outliner { declared, program }.steps([code]))
 }
 
 struct Outliner<'a> {
     declared: &'a Declared,
-    position: usize,
     program: &'a Program,
 }
 
@@ -186,7 +187,7 @@ impl Outliner<'_> {
                     None => steps.push(Step::Label),
                 }
                 steps.extend(self.steps(node.loose()));
-                steps.extend((node.position.start == self.position).then_some(Step::Here));
+                steps.push(Step::Here(node.position.start));
             }
             _ => node.named().for_each(|child| self.add(child, steps)),
         }

@@ -150,7 +150,9 @@ pub fn is_live_after(symbol: &Symbol, end: Span, library: &Library) -> bool {
         matches!(statement.keyword, Keyword::Associate | Keyword::SelectType | Keyword::SelectRank)
             && reads(statement, name)
     });
-    let is_read = |is_lent| liveness::is_live(&outline(&scope.body, &Question { name, end: Some(end), is_lent }));
+    let is_read = |is_lent| {
+        !liveness::live_regions(&outline(&scope.body, &Question { name, end: Some(end), is_lent })).is_empty()
+    };
     is_returned
         || in_function
         || has_alias
@@ -273,7 +275,7 @@ fn outline(items: &[Item], question: &Question) -> Vec<Step> {
                 Some(construct.last.span)
             }
         };
-        steps.extend((last.is_some() && last == question.end).then_some(Step::Here));
+        steps.extend((last.is_some() && last == question.end).then_some(Step::Here(0)));
     }
     steps
 }
