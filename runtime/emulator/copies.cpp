@@ -19,6 +19,7 @@ struct Copy {
     size_t reach(Rectangle side) const { return (height - 1) * side.pitch + width; }
 
     void operator()() const {
+        const DeviceAccess target(to.address, reach(to)), source(from.address, reach(from));
         for (size_t row = 0; row < height; row++)
             memmove(to.address + row * to.pitch, from.address + row * from.pitch, width);
     }
@@ -106,7 +107,11 @@ cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t handl
         Stream *const stream = stream_behind(handle);
         if (!stream) return cudaErrorInvalidResourceHandle;
         if (bytes && !block_holding(to, bytes)) return cudaErrorInvalidValue;
-        return defer(*stream, [=] { memset(to, byte, bytes); }), cudaSuccess;
+        defer(*stream, [=] {
+            const DeviceAccess access(to, bytes);
+            memset(to, byte, bytes);
+        });
+        return cudaSuccess;
     });
 }
 

@@ -113,10 +113,19 @@ bool is_in_arena(const void *memory);
 void poison(void *memory, size_t bytes);
 
 // Device memory can be read and written only while one of these lives.
-struct DeviceAccess {
+class DeviceAccess {
+public:
+    // To all of it, which takes time in proportion to all that is allocated.
     DeviceAccess();
+    // To those bytes, if they are the device's.
+    DeviceAccess(const void *memory, size_t bytes);
     DeviceAccess(const DeviceAccess &) = delete;
     ~DeviceAccess();
+
+private:
+    void protect(int protection) const;
+
+    Span pages;
 };
 
 // accesses.cpp

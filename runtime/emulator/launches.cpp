@@ -41,6 +41,7 @@ void enqueue(dim3 grid, dim3 block, size_t shared_bytes, Call call) {
 
         std::vector<char> closure((const char *)call.closure, (const char *)call.closure + call.closure_bytes);
         defer(*stream, [=, launch = next_launch, closure = std::move(closure)] {
+            const DeviceAccess access;
             begin_output(machine().contexts[device].limits[cudaLimitPrintfFifoSize]);
             const Fault fault = run_grid(grid, block, shared_bytes, {call.run, closure.data(), closure.size()}, device);
             flush_output();

@@ -21,7 +21,6 @@ struct Heap {
     Span arena;
     size_t dealt_bytes = 0;
     std::map<size_t, std::list<size_t>> free_slots;
-    int accesses = 0;
     bool has_handler = false;
     struct sigaction earlier_handler;
 };
@@ -54,8 +53,6 @@ bool reserve_arena() {
     handle_segmentation_faults();
     return true;
 }
-
-void protect_arena(int protection) { mprotect((void *)heap().arena.begin, heap().dealt_bytes, protection); }
 
 size_t slot_bytes(size_t bytes) { return size_t(2) << (63 - __builtin_clzl(bytes + gap_bytes - 1)); }
 
@@ -91,8 +88,9 @@ void discard(Block block) {
 // Programs ask for more than they use, and the host need not have that much.
 void poison_block(const Block &block) {
     constexpr size_t most_bytes = 64 << 20;
-    const DeviceAccess access;
-    poison((void *)block.span.begin, std::min(block.span.end - block.span.begin, most_bytes));
+    const size_t bytes = std::min(block.span.end - block.span.begin, most_bytes);
+    const DeviceAccess access((void *)block.span.begin, bytes);
+    poison((void *)block.span.begin, bytes);
 }
 
 cudaError_t allocate_block(void **memory, size_t bytes, cudaMemoryType type) {
@@ -157,12 +155,19 @@ void free_in_kernel(void *memory) {
     free((char *)memory - gap_bytes);
 }
 
-DeviceAccess::DeviceAccess() {
-    if (heap().accesses++ == 0) protect_arena(PROT_READ | PROT_WRITE);
+DeviceAccess::DeviceAccess() : DeviceAccess((void *)heap().arena.begin, heap().dealt_bytes) {}
+
+DeviceAccess::DeviceAccess(const void *memory, size_t bytes) {
+    // A running kernel has all of it.
+    if (!is_in_arena(memory) || is_in_kernel()) return;
+    pages = {(size_t)memory / getpagesize() * getpagesize(), (size_t)memory + bytes};
+    protect(PROT_READ | PROT_WRITE);
 }
 
-DeviceAccess::~DeviceAccess() {
-    if (--heap().accesses == 0) protect_arena(PROT_NONE);
+DeviceAccess::~DeviceAccess() { protect(PROT_NONE); }
+
+void DeviceAccess::protect(int protection) const {
+    if (pages.end > pages.begin) mprotect((void *)pages.begin, pages.end - pages.begin, protection);
 }
 
 bool is_in_arena(const void *memory) { return heap().arena.holds((size_t)memory, 1); }

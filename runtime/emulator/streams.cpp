@@ -65,7 +65,6 @@ cudaError_t reach(Progress progress) {
     // An exit handler may come here from inside a kernel that has called `exit`.
     if (is_in_kernel()) return cudaErrorLaunchFailure;
     if (is_reached(progress)) return machine().fault.code;
-    const DeviceAccess access;
     for (Stream &stream = *progress.stream; stream.done < progress.count; stream.pending.pop_front(), stream.done++) {
         for (const Progress awaited : stream.pending.front().awaited) reach(awaited);
         if (!machine().fault.code) stream.pending.front().work();

@@ -110,7 +110,6 @@ public:
 
     // Before `map`, if kernels use pointers as values. Its clauses then attach, and any device data may change.
     void follows_pointers();
-    bool is_following_pointers() const;
     // Finds or makes the device copies. Arrays that overlap on the host overlap on the device too.
     void map(Arrays arrays);
 

@@ -92,8 +92,6 @@ void Region::follows_pointers() {
     state->follows_pointers = state->needs_stream_to_end = fault_suspects().pointers = true;
 }
 
-bool Region::is_following_pointers() const { return state->follows_pointers; }
-
 size_t Region::device_address(size_t host) const { return state->pointers.on_device(host); }
 size_t Region::host_address(size_t device) const { return state->pointers.on_host(device); }
 

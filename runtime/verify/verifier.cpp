@@ -143,8 +143,6 @@ void Verifier::count_iterations(long iterations) { run->iterations += iterations
 
 bool Verifier::end(Region &region) {
     region.wait();
-    if (region.is_following_pointers() && std::exchange(run->is_possible, false))
-        warn(run->site, "this region is not verified, since nothing tells what it reaches through its pointers");
     for (Output &output : run->outputs) {
         Array array = output.elements.array;
         if (!array.rank) {
