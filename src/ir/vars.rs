@@ -224,6 +224,8 @@ pub struct Vars {
     pub temporaries: VarSet,
     /// For a scalar of acc2cu's: the user's variable that messages name instead.
     pub stands_for: BTreeMap<VarId, VarId>,
+    /// Local arrays that a flag makes the host keep from call to call, and that are assigned.
+    pub saved: VarSet,
     /// The lines of each `atomic` construct's statements.
     pub atomics: Vec<Span>,
 }
@@ -236,7 +238,9 @@ impl Vars {
 
     /// Makes what is known of `original` hold for a variable that stands in for it.
     pub fn inherit(&mut self, copy: VarId, original: VarId) {
-        for set in [&mut self.volatile, &mut self.unreported, &mut self.addressed, &mut self.temporaries] {
+        for set in
+            [&mut self.volatile, &mut self.unreported, &mut self.addressed, &mut self.temporaries, &mut self.saved]
+        {
             set.extend(set.contains(&original).then_some(copy));
         }
         self.aliased_parameters.extend(self[original].may_have_other_name().then_some(copy));

@@ -18,6 +18,7 @@ pub mod interchange;
 mod lane_masks;
 pub mod promote;
 pub mod recurrence;
+mod saved;
 mod scratch;
 mod serial_order;
 mod share;
@@ -58,6 +59,7 @@ pub const CALLS: &[Pass] = passes![
     "by-value": |it| by_value::pass_scalars(it.body, it.facts.has_c_semantics, it.vars),
     "stops": |it| stops::hand_back(it.body, it.vars),
     "inline": |it| it.found.expansions = inline::run(it.body, it.facts.has_c_semantics, it.vars)?,
+    "saved": |it| saved::check(it.body, it.vars)?,
     "footprints": |it| footprints::bound_arguments(it.body, it.vars),
     "lane-masks": |it| lane_masks::find(it.body, it.vars),
     "serial-order": |it| if it.facts.is_region { serial_order::add(it.body, it.vars) },
