@@ -11,9 +11,9 @@ use crate::ir::{Effect, Expr, ExprKind, Place, Stmt, StmtKind, VarId, VarSet, Va
 /// `None` if the nest has no such array.
 pub fn contract_arrays(nest: &Stmt, live: &VarSet, vars: &mut Vars) -> Option<Stmt> {
     let loops = perfect_nest(nest);
-    let body = &loops.last()?.1.body;
+    let body = &loops.last()?.counted.body;
     let (written, read, mut excluded) = (visit::writes(body), visit::reads(body), visit::declared(body));
-    excluded.extend(loops.iter().flat_map(|(_, counted)| counted.control_reads()));
+    excluded.extend(loops.iter().flat_map(|level| level.counted.control_reads()));
 
     // The first statement to name each array must store the element, without reading the array.
     let mut elements: Vec<&Place> = Vec::new();

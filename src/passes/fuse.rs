@@ -2,19 +2,20 @@
 //!
 //! Keeps the meaning only if no loop of the result carries an array dependence. The caller checks that.
 
-use super::interchange::perfect_nest;
+use super::interchange::{Level, perfect_nest};
 use crate::analysis::accesses::constant_difference;
 use crate::ir::flow::Flow;
-use crate::ir::{For, Stmt, VarSet, Vars, requests, visit};
+use crate::ir::{Stmt, VarSet, Vars, requests, visit};
 
 /// `live` is what matters after the second nest.
 pub fn fuse(first: &Stmt, second: &Stmt, live: &VarSet, vars: &Vars) -> Option<Stmt> {
     let (outer, later) = (perfect_nest(first), perfect_nest(second));
-    let (early_body, mut late_body) = (&outer.last()?.1.body, later.last()?.1.body.clone());
+    let (early_body, mut late_body) = (&outer.last()?.counted.body, later.last()?.counted.body.clone());
     let is_plain =
         |body: &[Stmt]| !visit::has_loop(body) && visit::output(body).is_none() && visit::escapes(body).is_empty();
     let written = &visit::writes(first.alone()) | &visit::writes(second.alone());
-    let same_header = |((_, a), (_, b)): (&(&Stmt, &For), &(&Stmt, &For))| {
+    let same_header = |(early, late): (&Level, &Level)| {
+        let (a, b) = (early.counted, late.counted);
         [(a.first.clone(), b.first.clone()), (a.limit(), b.limit()), (a.step.clone(), b.step.clone())]
             .iter()
             .all(|(x, y)| x == y || constant_difference(x, y, vars) == Some(0))
@@ -41,22 +42,22 @@ pub fn fuse(first: &Stmt, second: &Stmt, live: &VarSet, vars: &Vars) -> Option<S
     let shares_values = !early.is_disjoint(&Flow::of(second.alone()).exposed)
         || !late.is_disjoint(&Flow::of(first.alone()).exposed)
         || scalars(early_body).iter().any(|var| late.contains(var) && live.contains(var))
-        || scalars(&late_body).iter().any(|var| outer.iter().any(|(_, counted)| counted.index == *var));
+        || scalars(&late_body).iter().any(|var| outer.iter().any(|level| level.counted.index == *var));
     if shares_values {
         return None;
     }
 
-    for ((_, kept), (_, dropped)) in outer.iter().zip(&later) {
+    for (kept, dropped) in outer.iter().zip(&later) {
         // A call can only read an index, so it may have the value in place of a reference.
         visit::rewrite_exprs(&mut late_body, &mut |expr| {
-            (expr.var() == Some(dropped.index)).then(|| vars.read(kept.index))
+            (expr.var() == Some(dropped.counted.index)).then(|| vars.read(kept.counted.index))
         });
     }
     let wrap = |body: Vec<Stmt>, at: usize| {
-        let mut counted = outer[at].1.around(body);
-        counted.hints.fused.push(later[at].0.span);
-        counted.hints.fused.extend(&later[at].1.hints.fused);
-        vec![Stmt::counted(outer[at].0.span, counted)]
+        let mut counted = outer[at].counted.around(body);
+        counted.hints.fused.push(later[at].span);
+        counted.hints.fused.extend(&later[at].counted.hints.fused);
+        vec![Stmt::counted(outer[at].span, counted)]
     };
     (0..outer.len()).rev().fold([early_body.clone(), late_body].concat(), wrap).pop()
 }

@@ -23,8 +23,8 @@ pub fn leave_in_memory(stmts: &mut Vec<Stmt>, scalar: VarId, vars: &mut Vars) ->
     visit::walk_mut(stmts, &mut |stmt| stmt.exprs_mut().into_iter().for_each(|expr| refer_to(expr, scalar, &element)));
     visit::walk_mut(stmts, &mut |stmt| match &mut stmt.kind {
         // As for any reduction of an array, the analysis decides.
-        StmtKind::For(counted) if counted.hints.reductions.iter().any(|stated| stated.0 == scalar) => {
-            counted.hints.reductions.retain(|stated| stated.0 != scalar);
+        StmtKind::For(counted) if counted.hints.reductions.iter().any(|&(stated, _)| stated == scalar) => {
+            counted.hints.reductions.retain(|&(stated, _)| stated != scalar);
             if counted.hints.order == Order::Independent {
                 counted.hints.order = Order::Analysed;
             }

@@ -1,5 +1,7 @@
 //! `acc2cu explain`: each region's plan as data, which prints on the user's lines or as JSON.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::obstacles::{Evidence, Explanation};
@@ -127,7 +129,8 @@ impl Explainer<'_> {
                 ),
             }
         });
-        let intensities = intensity::of_loops(&region.body, &site.vars);
+        // Of two loops on one line, the outer counts.
+        let intensities = intensity::of_loops(&region.body, &site.vars).into_iter().rev().collect();
         let mut loops: Vec<Loop> = self.plan.loops.iter().flat_map(|report| self.loops(report, &intensities)).collect();
         loops.sort_by_key(|found| found.at.span);
         Region {
@@ -140,7 +143,7 @@ impl Explainer<'_> {
     }
 
     /// The loop, and those that were fused into it.
-    fn loops(&self, report: &LoopReport, intensities: &[(Span, f64)]) -> Vec<Loop> {
+    fn loops(&self, report: &LoopReport, intensities: &BTreeMap<Span, f64>) -> Vec<Loop> {
         let usual = self.plan.kernels.iter().filter(|kernel| !kernel.version.is_for_speed());
         let mapped = usual.flat_map(|kernel| &kernel.loops).find(|mapped| Some(mapped.label) == report.label);
         let one = |&span: &Span| Loop {
@@ -155,7 +158,7 @@ impl Explainer<'_> {
             schedule: mapped
                 .filter(|_| report.placement == Placement::Threads)
                 .map(|mapped| listing::schedule(mapped, self.printer)),
-            intensity: intensities.iter().find(|found| found.0 == span).map(|found| found.1),
+            intensity: intensities.get(&span).copied(),
             notes: self.notes(report, span),
             obstacles: report.verdict.obstacles.iter().map(|obstacle| self.reason(obstacle, &report.verdict)).collect(),
         };

@@ -86,7 +86,7 @@ fn cluster(root: &Stmt, number: usize, printer: Printer) -> Vec<String> {
             (carrier.is_some(), ", color=red"),
             (carrier.is_some() && !dependence.conflict.is_certain, ", style=dashed"),
         ];
-        let style: String = style.iter().filter(|pair| pair.0).map(|pair| pair.1).collect();
+        let style: String = style.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect();
         let [from, to] = [dependence.source, dependence.sink].map(|access| nest.accesses.all[access].statement);
         format!("s{number}_{from} -> s{number}_{to} [label={label}{style}]")
     });

@@ -1,6 +1,6 @@
 //! `-Minfo=accel`: the plan in the forms that PGI's compiler printed, which people search for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{intensity, obstacles, wording};
 use crate::Translation;
@@ -29,11 +29,13 @@ pub struct Topics {
 
 /// Messages by source line. A nested one is a line under the kernel before it.
 #[derive(Default)]
-struct Messages(BTreeMap<u32, Vec<String>>);
+struct Messages {
+    by_line: BTreeMap<u32, Vec<String>>,
+}
 
 impl Messages {
     fn add(&mut self, line: u32, message: impl Into<String>) {
-        let (messages, message) = (self.0.entry(line).or_default(), format!("         {}", message.into()));
+        let (messages, message) = (self.by_line.entry(line).or_default(), format!("         {}", message.into()));
         if !messages.contains(&message) || message.contains("kernel generated") {
             messages.push(message);
         }
@@ -41,12 +43,12 @@ impl Messages {
 
     fn nested(&mut self, under: u32, line: Option<u32>, message: &str) {
         let number = line.map(|line| format!("{line},")).unwrap_or_default();
-        self.0.entry(under).or_default().push(format!("{number:>12} {message}"));
+        self.by_line.entry(under).or_default().push(format!("{number:>12} {message}"));
     }
 
     fn text(self) -> String {
         let numbered = |(line, messages): (u32, Vec<String>)| format!("{line:>7},{}\n", &messages.join("\n")[8..]);
-        self.0.into_iter().map(numbered).collect()
+        self.by_line.into_iter().map(numbered).collect()
     }
 }
 
@@ -60,7 +62,7 @@ pub fn listing(translation: &Translation, topics: Topics, assembled: &BTreeMap<S
         if topics.accel {
             data(&mut messages, site, plan, printer);
             plan.remarks.iter().for_each(|it| messages.add(it.span.line, wording::remark(&it.kind, printer)));
-            let inner: Vec<_> = plan
+            let inner: BTreeSet<_> = plan
                 .kernels
                 .iter()
                 .flat_map(|kernel| kernel.loops.iter().skip(1))
@@ -76,7 +78,7 @@ pub fn listing(translation: &Translation, topics: Topics, assembled: &BTreeMap<S
                 messages.add(span.line, format!("Intensity = {intensity:.2}"));
             }
         }
-        if !messages.0.is_empty() && procedure.replace(&site.procedure) != Some(&site.procedure) {
+        if !messages.by_line.is_empty() && procedure.replace(&site.procedure) != Some(&site.procedure) {
             text += &format!("{}:\n", site.procedure);
         }
         text += &messages.text();

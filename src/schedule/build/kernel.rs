@@ -22,13 +22,15 @@ pub struct Launch {
 
 /// As [`Kernel::outputs`].
 #[derive(Default)]
-pub struct Outputs(pub BTreeMap<VarId, VarId>);
+pub struct Outputs {
+    pub by_cell: BTreeMap<VarId, VarId>,
+}
 
 impl Outputs {
     /// The statement that makes the thread's value of `var` the region's.
     pub fn store(&mut self, span: Span, var: VarId, vars: &mut Vars) -> Stmt {
         let cell = vars.local(&format!("{}_cell", vars[var].name), vars[var].ty);
-        self.0.insert(cell, var);
+        self.by_cell.insert(cell, var);
         Stmt::set(span, cell, vars.read(var), vars)
     }
 }
@@ -41,7 +43,7 @@ pub fn in_order(in_order: &InOrder, vars: &mut Vars) -> Option<Kernel> {
     body.extend(in_order.results.iter().map(|&var| outputs.store(span, var, vars)));
     let mut kernel = Kernel::new(span, Pattern::InOrder, in_order.reason.clone(), body, vars);
     kernel.place_arrays(&varying, vars);
-    Some(Kernel { outputs: outputs.0, version: in_order.version, ..kernel })
+    Some(Kernel { outputs: outputs.by_cell, version: in_order.version, ..kernel })
 }
 
 pub fn independence(band: &Band, locality: Option<Locality>) -> Reason {

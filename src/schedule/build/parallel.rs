@@ -55,7 +55,7 @@ pub fn build(
     let body = in_loops(band, candidate.shapes(), body, vars);
     let mut kernel = Kernel {
         loops,
-        outputs: outputs.0,
+        outputs: outputs.by_cell,
         exact_arrays,
         team,
         slicing,

@@ -24,7 +24,7 @@ pub fn build(scan: &Scan, vars: &mut Vars) -> Launch {
     let pattern = Pattern::Scan { partial, terms: trips.iteration(scan.terms.clone(), vars) };
     let kernel = Kernel {
         loops: vec![trips.mapped(scan.shape.clone())],
-        outputs: outputs.0,
+        outputs: outputs.by_cell,
         ..Kernel::new(span, pattern, Reason::RunningTotals, vec![trips.wrap(body, vars)], vars)
     };
     let after = scan.is_index_live.then(|| trips.set_final_index(span, vars)).into_iter().collect();

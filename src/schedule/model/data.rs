@@ -64,12 +64,14 @@ pub(in crate::schedule) fn outermost(var: VarId, vars: &Vars) -> VarId {
 
 /// The members of the host's arrays of structs that move whole, each with its array.
 #[derive(Clone, Debug, Default)]
-pub struct WholeStructs(pub BTreeMap<VarId, VarId>);
+pub struct WholeStructs {
+    pub by_member: BTreeMap<VarId, VarId>,
+}
 
 impl WholeStructs {
     /// The array that moves, and whose overlaps are tested, for this one.
     pub fn holder(&self, array: VarId) -> VarId {
-        self.0.get(&array).copied().unwrap_or(array)
+        self.by_member.get(&array).copied().unwrap_or(array)
     }
 }
 

@@ -30,7 +30,7 @@ pub enum Decomposition {
     /// Several threads, which split the loops inside it.
     Teams(team::Teams),
     /// One thread, on elements that its block has read together.
-    Tiles(tile::Tiles),
+    Tiles(Box<tile::Tiles>),
 }
 
 impl From<Decomposition> for Candidate {

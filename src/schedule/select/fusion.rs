@@ -3,7 +3,7 @@
 use super::Selector;
 use crate::analysis::verdict::Verdict;
 use crate::ir::flow::Live;
-use crate::ir::{Construct, For, Stmt, StmtKind, visit};
+use crate::ir::{Construct, Stmt, StmtKind, visit};
 use crate::passes::{contract, fuse, interchange};
 use crate::schedule::model::{Remark, RemarkKind};
 use crate::schedule::{calls, local_arrays};
@@ -79,7 +79,7 @@ impl<'a> Selector<'a, '_> {
         }
         let nest = self.nest(&both);
         let stays_parallel =
-            |(_, counted): &(&Stmt, &For)| Verdict::of(counted, &nest, &live.after, vars).is_parallel();
+            |level: &interchange::Level| Verdict::of(level.counted, &nest, &live.after, vars).is_parallel();
         (nest.carries_none() && interchange::perfect_nest(&both).iter().all(stays_parallel)).then_some(both)
     }
 }

@@ -63,7 +63,7 @@ pub fn interchanged(band: &Band, vars: &Vars) -> Option<Form> {
     let gains = |counted: &For| walks_better(counted, best, band, vars);
     let lives = innermost.live.inside(innermost.stmt).after_each(body);
     let (at, swapped) = body.iter().zip(lives).enumerate().find_map(|(at, (stmt, live))| {
-        let is_worth_a_look = interchange::perfect_nest(stmt).iter().skip(1).any(|(_, inner)| gains(inner))
+        let is_worth_a_look = interchange::perfect_nest(stmt).iter().skip(1).any(|inner| gains(inner.counted))
             && nest.carried_by(stmt.label()?).next().is_some();
         let swapped = is_worth_a_look
             .then(|| interchange::hoist_parallel_loop(stmt, &Nest::of(stmt, vars, &[]), &live.after, vars))??;

@@ -25,7 +25,7 @@ pub struct Offers {
 impl Offers {
     /// Tiles save the most traffic, and teams are offered only where they beat a map.
     fn best(&self) -> Candidate {
-        self.tiles.clone().map_or_else(|| self.best_untiled(), Decomposition::Tiles).into()
+        self.tiles.clone().map(Box::new).map_or_else(|| self.best_untiled(), Decomposition::Tiles).into()
     }
 
     pub fn best_untiled(&self) -> Decomposition {

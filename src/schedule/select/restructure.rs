@@ -37,7 +37,7 @@ impl Form {
 
 /// `span` is that of the loop that was outermost.
 pub fn interchange_remark(span: Span, swapped: &Stmt) -> Option<Remark> {
-    let order = interchange::perfect_nest(swapped).iter().map(|(stmt, _)| stmt.span).collect();
+    let order = interchange::perfect_nest(swapped).iter().map(|level| level.span).collect();
     Some(Remark { span, kind: RemarkKind::Interchanged(order) })
 }
 

@@ -4,7 +4,6 @@ mod sources;
 
 use sources::Sources;
 
-use super::calls;
 use super::model::{Agreement, Compared, Kernel, Pattern, Placement, Plan, Problem, Unverifiable, Verification};
 use crate::analysis::accesses::Accesses;
 use crate::analysis::coverage;
@@ -15,8 +14,9 @@ pub fn add(site: &Site, body: &[Stmt], results: &VarSet, plan: &mut Plan) {
     let obstacle = if site.anchor.is_rewritten || plan.arrays.iter().any(|array| array.motion == Motion::InPlace) {
         Some(Unverifiable::NoHostCode)
     } else {
-        // Nothing says how far the data behind a pointer reach, so they can be neither saved nor compared.
-        (!calls::pointees(&visit::mentions(body), &plan.vars).is_empty()).then_some(Unverifiable::FollowsPointers)
+        // Nothing says how far the data behind a pointer reach, and the device's addresses are not the host's.
+        let concerns_pointers = |var: VarId| plan.vars[var].is_pointee() || plan.vars[var].ty.is_pointer();
+        visit::mentions(body).into_iter().any(concerns_pointers).then_some(Unverifiable::FollowsPointers)
     };
     plan.problems.extend(obstacle.map(Problem::Unverified));
     plan.verification = Some(match obstacle {
