@@ -20,6 +20,7 @@
 #include "kernels/teams.h"
 #include "kernels/tiles.h"
 #include "kernels/user_kernels.h"
+#include "kernels/views.h"
 #include "kernels/workspaces.h"
 #include "launch/chevrons.h"
 #include "launch/launcher.h"

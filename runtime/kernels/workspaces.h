@@ -5,6 +5,11 @@
 
 namespace acc2cu {
 
+// Numbers the slices of a workspace in which each thread's array lies in one piece.
+__device__ inline long thread_in_grid() {
+    return block_in_grid() * (blockDim.x * blockDim.y * blockDim.z) + thread_in_block();
+}
+
 // The arrays of a block's `threads` lie element by element side by side, so that a warp's accesses coalesce.
 template <class T, int threads> class OwnArray {
 public:

@@ -1,504 +1,235 @@
-//! Prints expressions as C++. A conversion that C++ would make by itself is left out.
+//! Translates expressions. A conversion that C++ would make by itself is left out.
 
-use std::collections::BTreeMap;
+use super::cxx::{self, Prefix, exprs, runtime};
+use super::names::Own;
+use super::scope::{Binding, Companion, Scope, Side};
+use crate::gpu::miscompiles;
+use crate::ir::{BinaryOp, Cuda, Expr, ExprKind, Function, Place, Runtime, Type, UnaryOp, VarId};
 
-use super::definitions::Symbols;
-use super::miscompiles;
-use super::names::{Names, Storage};
-use crate::ir::print::{SELECT, UNARY, operator};
-use crate::ir::{
-    BinaryOp, Cuda, Dim, Expr, ExprKind, Function, Origin, Place, Runtime, Type, UnaryOp, VarId, VarSet, Vars,
-};
-
-pub fn type_name(ty: Type) -> &'static str {
-    match ty {
-        Type::Bool => "bool",
-        Type::Int { bytes: 1, signed: true } => "signed char",
-        Type::Int { bytes: 1, signed: false } => "unsigned char",
-        Type::Int { bytes: 2, signed: true } => "short",
-        Type::Int { bytes: 2, signed: false } => "unsigned short",
-        Type::Int { bytes: 4, signed: true } => "int",
-        Type::Int { bytes: 4, signed: false } => "unsigned",
-        Type::Int { signed: true, .. } => "long",
-        Type::Int { signed: false, .. } => "unsigned long",
-        Type::ExactSum { is_complex: false } => "acc2cu::ExactSum",
-        Type::ExactSum { is_complex: true } => "acc2cu::ExactComplexSum",
-        Type::Real { bytes: 4 } => "float",
-        Type::Pointer(_) => "void *",
-        Type::Struct { .. } => "void",
-        Type::Real { .. } => "double",
-        Type::Complex { bytes: 4 } => "acc2cu::Complex<float>",
-        Type::Complex { .. } => "acc2cu::Complex<double>",
-    }
-}
-
-/// Of a real, or of one part of a complex number.
-pub fn part_name(ty: Type) -> &'static str {
-    type_name(if let Type::Complex { bytes } = ty { Type::Real { bytes } } else { ty })
-}
-
-/// Where an array element is read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Side {
-    Kernel,
-    /// The launcher fetches it from the device.
-    Launcher,
-    /// In a clause, before any data has moved.
-    Host,
-}
-
-/// A kernel's `acc2cu::MappedElements` for one of its arrays.
-pub struct Mapped {
-    pub name: String,
-    pub array: String,
-    /// The arguments that report an element outside them, if every access is checked.
-    pub fault: Option<String>,
-}
-
-/// Prints the expressions of one function.
-pub struct Exprs<'a> {
-    pub symbols: &'a Symbols<'a>,
-    pub vars: &'a Vars,
-    pub names: Names,
-    pub side: Side,
-    /// For a kernel that the user wrote, whose arrays arrive as the addresses of their first elements.
-    pub is_users: bool,
-    /// The kernel is a template, and `Offset` the type that it multiplies by strides in.
-    pub has_offset_type: bool,
-    /// How the launcher spells the host's own variables, and its `acc2cu::Array` objects.
-    pub on_host: BTreeMap<VarId, String>,
-    /// The parameters that point to the host's scalars.
-    pub addresses: BTreeMap<VarId, String>,
-    pub base_pointers: BTreeMap<VarId, String>,
-    pub described: BTreeMap<VarId, String>,
-    pub mapped: BTreeMap<VarId, Mapped>,
-    /// The declarations of the named constants printed so far.
-    pub constants: Vec<String>,
-    pub used: VarSet,
-}
-
-const PRIMARY: u8 = UNARY + 1;
-
-impl<'a> Exprs<'a> {
-    pub fn new(symbols: &'a Symbols<'a>, side: Side, reserved: impl IntoIterator<Item = String>) -> Self {
-        let mut names = Names::default();
-        reserved.into_iter().for_each(|name| _ = names.reserve(&name));
-        let (on_host, addresses, described, mapped, constants, used) = Default::default();
-        Exprs {
-            symbols,
-            vars: symbols.vars,
-            names,
-            side,
-            is_users: false,
-            has_offset_type: false,
-            on_host,
-            addresses,
-            base_pointers: BTreeMap::new(),
-            described,
-            mapped,
-            constants,
-            used,
-        }
-    }
-
-    /// With its exact type.
-    pub fn exact(&mut self, expr: &Expr) -> String {
-        self.print(expr, 0)
-    }
-
+impl Scope<'_> {
     /// For a place that converts it to its type anyway: an assignment, a condition, an argument.
-    pub fn converted(&mut self, expr: &Expr) -> String {
+    pub fn converted(&mut self, expr: &Expr) -> cxx::Expr {
         match &expr.unmarked().kind {
-            _ if expr.ty.is_pointer() => self.exact(expr),
-            ExprKind::Convert(inner) if inner.ty.is_pointer() && expr.ty != Type::Bool => self.exact(expr),
             ExprKind::Convert(inner) if self.narrows_a_counter(inner, expr.ty) => self.exact(expr),
-            ExprKind::Convert(inner) if !inner.ty.is_complex() && (expr.ty.is_real() || !inner.ty.is_real()) => {
-                self.exact(inner)
+            ExprKind::Convert(inner)
+                if is_implicit(inner.ty, expr.ty) && (expr.ty.is_real() || !inner.ty.is_real()) =>
+            {
+                // A literal that does not fit would draw a warning.
+                let is_changed = inner.constant().is_some() && expr.ty.is_int() && inner.constant() != expr.constant();
+                self.exact(if is_changed { expr } else { inner })
             }
-            ExprKind::Int(value) if i32::try_from(*value).is_ok() && expr.ty != Type::Bool => value.to_string(),
+            ExprKind::Int(value) if i32::try_from(*value).is_ok() && expr.ty.is_int() => (*value as i64).into(),
+            ExprKind::Real(bits) if !f64::from_bits(*bits).is_finite() => real(f64::from_bits(*bits), Type::FLOAT),
             _ => self.exact(expr),
         }
     }
 
-    /// For a list in braces, where C++ converts only what fits.
-    pub fn listed(&mut self, expr: &Expr) -> String {
-        let long = expr.clone().to(Type::LONG);
+    /// For a size or a bound that the runtime takes as a `long`.
+    pub fn count(&mut self, expr: &Expr) -> cxx::Expr {
+        self.converted(&expr.clone().simplified())
+    }
+
+    /// For a list of `long` in braces, where C++ converts only what fits.
+    pub fn listed(&mut self, expr: &Expr) -> cxx::Expr {
+        let long = expr.clone().to(Type::LONG).simplified();
         match &long.unmarked().kind {
             ExprKind::Convert(inner) if !inner.ty.fits_in(Type::LONG) => self.exact(&long),
             _ => self.converted(&long),
         }
     }
 
-    /// The condition that picks among `values`, as it is to be printed.
-    pub fn choosing(&self, condition: &Expr, values: &[&Expr]) -> Expr {
-        if self.side == Side::Kernel {
-            miscompiles::kept_apart(condition, values, self.vars)
-        } else {
-            condition.clone()
-        }
-    }
-
-    /// What nvcc may take for a counter that never wraps. See `acc2cu::narrow`.
-    fn narrows_a_counter(&self, value: &Expr, to: Type) -> bool {
-        let is_narrowed = matches!(to, Type::Int { bytes: 1 | 2, signed: true }) && !value.ty.fits_in(to);
-        self.side == Side::Kernel && is_narrowed && value.ty.is_int() && !value.has_load()
-    }
-
     /// An offset has 64 bits, so only a conversion to fewer must be written out.
-    fn subscript(&mut self, expr: &Expr) -> String {
+    pub fn subscript(&mut self, expr: &Expr) -> cxx::Expr {
         match expr.unwidened() {
             narrowed @ Expr { kind: ExprKind::Convert(_), .. } if narrowed.ty.size() < 8 => self.exact(narrowed),
             plain => self.converted(plain),
         }
     }
 
-    pub fn name(&mut self, var: VarId) -> (String, Storage) {
-        self.used.insert(var);
-        if let Some(spelling) = self.on_host.get(&var).filter(|_| self.side == Side::Host) {
-            return (spelling.clone(), Storage::Plain);
-        }
-        if let (None, Origin::Constant(value)) = (self.names.lookup(var), &self.vars[var].origin) {
-            let name = self.names.reserve(&self.vars[var].name);
-            self.constants.push(format!("constexpr {} {name} = {value};", type_name(self.vars[var].ty)));
-            self.names.bind(var, &name, Storage::Plain);
-        }
-        let (name, storage) =
-            self.names.lookup(var).unwrap_or_else(|| panic!("`{}` is used undeclared", self.vars[var].name));
-        (name.to_owned(), storage)
+    fn narrows_a_counter(&self, value: &Expr, to: Type) -> bool {
+        self.is_on_device() && miscompiles::narrows_a_counter(value, to)
     }
 
-    /// The extents after the first, if the array can keep C's `a[i][j]`.
-    pub fn row_extents(&self, array: VarId) -> Option<Vec<i64>> {
-        let var = Some(&self.vars[array]).filter(|var| var.rows().is_none())?;
-        let mut stride = 1;
-        let extent = |(at, dim): (usize, &Dim)| {
-            let fits = dim.stride.constant() == Some(stride) && dim.lower.constant() == Some(0);
-            let extent = if at == 0 { Some(1) } else { dim.extent.as_ref()?.constant().filter(|&extent| extent > 0) }
-                .filter(|_| fits)?;
-            stride *= extent;
-            Some(extent)
-        };
-        let backwards: Vec<i64> = var.dims.iter().enumerate().rev().map(extent).collect::<Option<_>>()?;
-        Some(backwards.into_iter().rev().skip(1).collect())
-    }
-
-    pub fn element_type(&self, array: VarId) -> String {
-        format!(
-            "{}{}",
-            if self.vars.volatile.contains(&array) { "volatile " } else { "" },
-            self.symbols.type_name(self.vars[array].ty)
-        )
-    }
-
-    /// The arguments of the template `acc2cu::Rows`, if the array's rows lie apart.
-    pub fn rows_arguments(&self, array: VarId) -> Option<String> {
-        let (var, outer) = (&self.vars[array], self.vars[array].rows()?.outer_rank());
-        Some(format!("{}, {outer}, {}", self.symbols.type_name(var.ty), var.dims.len() - outer))
-    }
-
-    /// Declares `name` as a pointer to the array's rows or elements.
-    pub fn pointer(&self, array: VarId, is_const: bool, qualifier: &str, name: &str) -> String {
-        if let Some(arguments) = self.rows_arguments(array) {
-            return format!("acc2cu::Rows<{arguments}> {name}");
-        }
-        let element = match self.element_type(array) {
-            element if !is_const => element,
-            element if self.vars[array].ty.is_pointer() => format!("{element} const"),
-            element => format!("const {element}"),
-        };
-        match self.row_suffix(array).as_str() {
-            "" => format!("{element} *{qualifier}{name}"),
-            rows => format!("{element} (*{qualifier}{name}){rows}"),
-        }
-    }
-
-    /// `[4][5]` for the type of an `int a[3][4][5]`'s rows.
-    pub fn row_suffix(&self, array: VarId) -> String {
-        let extents =
-            self.row_extents(array).filter(|_| self.vars[array].host().is_some() && !self.is_users).unwrap_or_default();
-        extents.iter().map(|extent| format!("[{extent}]")).collect()
-    }
-
-    pub fn element(&mut self, array: VarId, subscripts: &[Expr]) -> String {
-        let element = self.plain_element(array, subscripts);
-        match self.mapped.get(&array) {
-            Some(Mapped { name, array, fault: Some(fault) }) => format!("{name}.checked({array}, {element}, {fault})"),
-            _ => element,
-        }
-    }
-
-    fn unchecked(&mut self, load: &Expr) -> String {
-        Place::of(load).map(|place| self.plain_element(place.var, &place.subscripts)).unwrap_or_default()
-    }
-
-    fn plain_element(&mut self, array: VarId, subscripts: &[Expr]) -> String {
-        if self.vars[array].is_pointee() {
-            return self.pointee(array, subscripts);
-        }
-        let (name, storage) = self.name(array);
-        let name = if storage == Storage::Scratch { name + ".get()" } else { name };
-        if self.vars[array].rows().is_some() {
-            let subscripts: Vec<String> = subscripts.iter().map(|subscript| self.subscript(subscript)).collect();
-            return format!("{name}({})", subscripts.join(", "));
-        }
-        if self.side != Side::Host && !self.row_suffix(array).is_empty() {
-            return subscripts
-                .iter()
-                .fold(name, |text, subscript| format!("{text}[{}]", self.exact(subscript.unwidened())));
-        }
-        // A host array's device pointer is that of its element zero, wherever its bounds start.
-        let from_lower = self.side == Side::Host || self.is_users || self.vars[array].host().is_none();
-        let is_small =
-            matches!(self.vars[array].origin, Origin::Shared { .. }) || has_small_offsets(&self.vars[array].dims);
-        let widened = |stride: &Expr| match () {
-            _ if is_small => stride.clone().to(Type::INT),
-            _ if self.has_offset_type
-                && self.vars[array].host().is_some()
-                && self.vars[array].dims.iter().any(|dim| dim.stride.constant().is_none()) =>
-            {
-                Expr::call(Function::Cuda(Cuda::Offset), vec![stride.unwidened().clone()], Type::INT)
-            }
-            _ => stride.clone().to(Type::LONG),
-        };
-        let term = |(subscript, dim): (&Expr, &Dim)| {
-            // Offsets are added as signed numbers.
-            let is_added = subscripts.len() > 1 || (from_lower && !dim.lower.is_literal(0));
-            let subscript = if is_added && subscript.ty.is_unsigned() {
-                subscript.clone().to(Type::LONG)
-            } else {
-                subscript.clone()
-            };
-            let steps = if from_lower { subscript - dim.lower.clone() } else { subscript };
-            if dim.stride.constant() == Some(1) { steps } else { steps * widened(&dim.stride) }
-        };
-        let offset = subscripts
-            .iter()
-            .zip(&self.vars[array].dims)
-            .map(term)
-            .reduce(|sum, term| sum + term)
-            .unwrap_or(Expr::int(0));
-        format!("{name}[{}]", self.subscript(&offset))
-    }
-
-    fn pointee(&mut self, array: VarId, subscripts: &[Expr]) -> String {
-        let var = &self.vars[array];
-        let own = var.member.map_or(1, |member| self.vars[member.of].dims.len());
-        let term = |(at, dim): (&Expr, &Dim)| (at.clone().to(Type::LONG) - dim.lower.clone()) * dim.stride.clone();
-        let offset = subscripts.iter().zip(&var.dims).skip(own).map(term).fold(Expr::long(0), |sum, term| sum + term);
-        let cast = format!("({} *)", self.symbols.type_name(var.ty));
-        let (start, extents) = match var.member.map(|member| (member, self.vars[member.of].ty)) {
-            Some((member, Type::Struct { id, .. })) => {
-                let (whole, field) = (self.pointee(member.of, &subscripts[..own]), member.field);
-                let name = format!("{whole}.{}", self.symbols.field_names(id)[field]);
-                match self.vars.types[id].fields[field].ty.extents.len() {
-                    0 => return name,
-                    extents => (name, extents - 1),
-                }
-            }
-            _ => match subscripts[0].ty {
-                Type::Pointer(to) if self.vars.types[to].element == var.ty => {
-                    (self.print(&subscripts[0], PRIMARY), self.vars.types[to].extents.len())
-                }
-                _ => (self.print(&subscripts[0], PRIMARY), 1),
-            },
-        };
-        let start = if extents == 0 { start } else { format!("({cast}{start})") };
-        format!("{start}[{}]", self.subscript(&offset))
-    }
-
-    /// A call of one of the user's procedures.
-    pub fn invocation(&mut self, id: crate::ir::ProcedureId, arguments: &[Expr]) -> String {
-        let (vars, mut passed) = (self.vars, Vec::new());
-        for (argument, parameter) in arguments.iter().zip(&vars[id].parameters) {
-            let var = &vars[parameter.var];
-            match &argument.kind {
-                _ if var.is_pointee() => {}
-                ExprKind::Reference(..) if var.is_array() => passed.push(self.address(argument, var.ty)),
-                ExprKind::Reference(..) if var.ty != argument.ty => {
-                    passed.push(format!("*{}", self.address(argument, var.ty)))
-                }
-                _ => passed.push(self.exact(argument)),
-            }
-        }
-        format!("{}({})", self.symbols.procedure(id, self.side != Side::Kernel), passed.join(", "))
-    }
-
-    fn address(&mut self, reference: &Expr, ty: Type) -> String {
-        format!("({} *)&{}", self.symbols.type_name(ty), self.referent(reference))
-    }
-
-    fn referent(&mut self, reference: &Expr) -> String {
-        let mut first = reference.as_value(self.vars);
-        first.rewrite(&mut |part| matches!(part.kind, ExprKind::Call(Function::Axis(_), _)).then(|| Expr::long(0)));
-        if first.is_load() { self.unchecked(&first) } else { self.print(&first, UNARY) }
-    }
-
-    fn print(&mut self, expr: &Expr, outer: u8) -> String {
-        let (strength, text) = match &expr.kind {
-            ExprKind::Int(0) if expr.ty.is_pointer() => (PRIMARY, "nullptr".to_owned()),
-            ExprKind::Int(value) => integer(*value, expr.ty),
+    /// With its exact type.
+    pub fn exact(&mut self, expr: &Expr) -> cxx::Expr {
+        match &expr.kind {
+            ExprKind::Int(_) if expr.ty.is_pointer() => cxx::name("nullptr"),
+            ExprKind::Int(value) => integer(*value, expr.ty, self.ty(expr.ty)),
             ExprKind::Real(bits) => real(f64::from_bits(*bits), expr.ty),
-            ExprKind::Var(var) | ExprKind::Named(var, _) => match self.name(*var) {
-                (name, Storage::Resident) => (PRIMARY, name + ".get()"),
-                (name, _) => (if name.starts_with('*') { UNARY } else { PRIMARY }, name),
-            },
-            ExprKind::Load(array, subscripts) if self.side == Side::Launcher => (
-                PRIMARY,
-                format!(
-                    "{}.fetch({})",
-                    if self.is_users { "launch" } else { "region" },
-                    self.element(*array, subscripts)
-                ),
-            ),
-            ExprKind::Load(array, subscripts) => (PRIMARY, self.element(*array, subscripts)),
+            ExprKind::Var(var) | ExprKind::Named(var, _) => self.read(&Place::scalar(*var)),
+            ExprKind::Load(var, subscripts) => self.read(&Place { var: *var, subscripts: subscripts.clone() }),
+            ExprKind::Reference(..) => self.exact(&expr.as_value(self.vars)),
+            ExprKind::Unary(UnaryOp::Not, operand) => self.exact(truth(operand)).prefixed(Prefix::Not),
             ExprKind::Unary(op, operand) => {
-                let sign = match op {
-                    UnaryOp::Negate => "-",
-                    UnaryOp::Not => "!",
-                    UnaryOp::Complement => "~",
-                };
-                let operand =
-                    if *op == UnaryOp::Not { truth(operand) } else { implicit(operand, |ty| ty.promoted() == expr.ty) };
-                (UNARY, format!("{sign}{}", self.print(operand, PRIMARY)))
+                let prefix = if *op == UnaryOp::Negate { Prefix::Negate } else { Prefix::Complement };
+                self.exact(implicit(operand, |ty| ty.promoted() == expr.ty)).prefixed(prefix)
             }
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right),
             ExprKind::Select(condition, then, otherwise) => {
-                let condition = self.choosing(truth(condition), &[then, otherwise]);
-                let [condition, then, otherwise] =
-                    [&condition, then, otherwise].map(|part| self.print(part, SELECT + 1));
-                (SELECT, format!("{condition} ? {then} : {otherwise}"))
+                self.exact(truth(condition)).select(self.exact(then), self.exact(otherwise))
             }
-            ExprKind::Convert(inner) if inner.ty.is_complex() && !expr.ty.is_complex() => {
-                let part = format!("acc2cu::real({})", self.exact(inner));
-                (UNARY, format!("({}){part}", type_name(expr.ty)))
-            }
-            ExprKind::Convert(inner) if self.narrows_a_counter(inner, expr.ty) => {
-                (PRIMARY, format!("acc2cu::narrow<{}>({})", type_name(expr.ty), self.exact(inner)))
-            }
-            ExprKind::Convert(inner) => {
-                (UNARY, format!("({}){}", self.symbols.type_name(expr.ty), self.print(inner, UNARY)))
-            }
-            ExprKind::Call(Function::Wrapped(_), marked) => return self.print(&marked[0], outer),
-            ExprKind::Call(Function::Speculated, loads) => match loads[0]
-                .var()
-                .and_then(|array| self.mapped.get(&array))
-            {
-                Some(mapped) => (
-                    PRIMARY,
-                    format!("{}.or_zero({}, {})", mapped.name.clone(), mapped.array.clone(), self.unchecked(&loads[0])),
-                ),
-                None => return self.print(&loads[0], outer),
-            },
-            ExprKind::Call(Function::Math(function), arguments) => {
-                (PRIMARY, self.call(&math_name(function.into(), arguments[0].ty), arguments.iter()))
-            }
-            ExprKind::Call(
-                Function::Runtime(function @ (Runtime::Trips | Runtime::FloorDiv | Runtime::WholeElements)),
-                arguments,
-            ) => {
-                let arguments: Vec<String> = arguments.iter().map(|argument| self.converted(argument)).collect();
-                (PRIMARY, format!("acc2cu::{function}({})", arguments.join(", ")))
-            }
-            ExprKind::Call(Function::Cuda(variable), _) if variable.is_variable() => {
-                (UNARY, format!("({}){variable}", type_name(expr.ty)))
-            }
-            ExprKind::Call(Function::Cuda(function), arguments) => {
-                (PRIMARY, self.call(function.into(), arguments.iter()))
-            }
-            ExprKind::Call(Function::Runtime(function), arguments) => {
-                (PRIMARY, self.call(&format!("acc2cu::{function}"), arguments.iter()))
-            }
-            ExprKind::Call(Function::Procedure(procedure), arguments) => {
-                (PRIMARY, self.invocation(*procedure, arguments))
-            }
-            ExprKind::Reference(..) => return self.print(&expr.as_value(self.vars), outer),
-            ExprKind::Call(Function::Axis(_), _) => integer(0, Type::INT),
-            ExprKind::Call(Function::AddressOf, of) => {
-                (UNARY, format!("({})&{}", self.symbols.type_name(expr.ty), self.referent(&of[0])))
-            }
-            ExprKind::Call(function @ (Function::Advance | Function::Distance), pair) => self.binary(
-                if *function == Function::Advance { BinaryOp::Add } else { BinaryOp::Sub },
-                &pair[0],
-                &pair[1],
-            ),
+            ExprKind::Convert(inner) => self.conversion(inner, expr.ty),
+            ExprKind::Call(function, arguments) => self.function(*function, arguments, expr.ty),
+            ExprKind::Overlap(a, b) => runtime("overlap")
+                .call(exprs![self.companion(*a, Companion::Data), self.companion(*b, Companion::Data)]),
             ExprKind::AnyOverlap(test) => {
-                let [written, others] = [&test.written, &test.others]
-                    .map(|arrays| arrays.iter().map(|array| format!("&{}", self.described[array])).collect::<Vec<_>>());
-                (PRIMARY, format!("acc2cu::any_overlap({{{}}}, {{{}}})", written.join(", "), others.join(", ")))
+                runtime("any_overlap").call(exprs![self.descriptions(&test.written), self.descriptions(&test.others)])
             }
-            ExprKind::Overlap(a, b) => {
-                (PRIMARY, format!("acc2cu::overlap({}, {})", self.described[a], self.described[b]))
-            }
-        };
-        if strength < outer { format!("({text})") } else { text }
+        }
     }
 
-    fn call<'e>(&mut self, function: &str, arguments: impl Iterator<Item = &'e Expr>) -> String {
-        let arguments: Vec<String> = arguments.map(|argument| self.exact(argument)).collect();
-        // The user may have a variable of that name.
-        let is_hidden = self.vars.ids().any(|var| self.vars[var].name == function)
-            || self.vars.procedures.iter().any(|procedure| procedure.name == function);
-        let scope = if is_hidden { "::" } else { "" };
-        format!("{scope}{function}({})", arguments.join(", "))
+    /// The addresses of these variables' `acc2cu::Array` objects.
+    pub fn descriptions<'v>(&self, arrays: impl IntoIterator<Item = &'v VarId>) -> cxx::Expr {
+        cxx::Expr::List(arrays.into_iter().map(|&array| self.companion(array, Companion::Data).address()).collect())
     }
 
-    fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> (u8, String) {
+    fn read(&mut self, place: &Place) -> cxx::Expr {
+        if place.subscripts.is_empty() && self.storage.member(place.var).is_none() {
+            return match self.binding(place.var) {
+                Binding::Resident(scalar) => scalar.method("get", Vec::new()),
+                other => other.into_object(),
+            };
+        }
+        match (self.place(place), self.side) {
+            (element, Side::Launcher(fetcher)) => self.own(fetcher).method("fetch", exprs![element]),
+            (element, _) => element,
+        }
+    }
+
+    fn conversion(&mut self, inner: &Expr, to: Type) -> cxx::Expr {
+        match self.exact(inner) {
+            value if inner.ty.is_complex() && !to.is_complex() => runtime("real").call(exprs![value]).cast(self.ty(to)),
+            value if self.narrows_a_counter(inner, to) => {
+                runtime(cxx::instance("narrow", &[&self.ty(to)])).call(exprs![value])
+            }
+            value => value.cast(self.ty(to)),
+        }
+    }
+
+    fn function(&mut self, function: Function, arguments: &[Expr], ty: Type) -> cxx::Expr {
+        match function {
+            Function::Wrapped(_) => self.exact(&arguments[0]),
+            Function::Speculated => self.speculated(&arguments[0]),
+            Function::Math(function) => self.math(function.into(), arguments),
+            Function::Runtime(function @ (Runtime::Trips | Runtime::FloorDiv | Runtime::WholeElements)) => {
+                runtime(function).call(arguments.iter().map(|argument| self.converted(argument)).collect())
+            }
+            Function::Runtime(function) => runtime(function).call(self.all_exact(arguments)),
+            Function::Cuda(variable) if variable.is_variable() => self.cuda(variable).cast(self.ty(ty)),
+            Function::Cuda(function) => self.cuda(function).call(self.all_exact(arguments)),
+            Function::Procedure(procedure) => self.invocation(procedure, arguments),
+            Function::Axis(_) => 0.into(),
+            Function::AddressOf => self.address_of(&arguments[0], ty),
+            Function::Advance => self.exact(&arguments[0]).binary(BinaryOp::Add, self.subscript(&arguments[1])),
+            Function::Distance => self.exact(&arguments[0]).binary(BinaryOp::Sub, self.exact(&arguments[1])),
+        }
+    }
+
+    pub fn all_exact(&mut self, exprs: &[Expr]) -> Vec<cxx::Expr> {
+        exprs.iter().map(|expr| self.exact(expr)).collect()
+    }
+
+    /// `name` is that of the function for a `double`.
+    fn math(&mut self, name: &str, arguments: &[Expr]) -> cxx::Expr {
+        let is_generic = name.parse().is_ok_and(crate::ir::Math::is_test);
+        let name = if arguments[0].ty == Type::FLOAT && !is_generic { format!("{name}f") } else { name.to_owned() };
+        let is_hidden = self.hides(&name) || self.symbols.file.defines(&name);
+        cxx::name(if is_hidden { format!("::{name}") } else { name }).call(self.all_exact(arguments))
+    }
+
+    fn cuda(&self, name: Cuda) -> cxx::Expr {
+        let of_launch = |size: &str, axis: &str| self.own(Own::Launch).member(size).member(axis);
+        match (name, self.is_on_device()) {
+            (Cuda::Offset, _) => self.own(Own::Offset),
+            (Cuda::IsFirstSlice, _) => self.own(Own::Slices).member("is_first"),
+            (Cuda::SliceFirst, _) => self.own(Own::Slices).member("first"),
+            (Cuda::SliceLast, _) => self.own(Own::Slices).member("last"),
+            (Cuda::SliceEnd, _) => self.own(Own::Slices).member("end"),
+            (Cuda::BlockSizeX, false) => of_launch("block", "x"),
+            (Cuda::BlockSizeY, false) => of_launch("block", "y"),
+            (Cuda::BlockSizeZ, false) => of_launch("block", "z"),
+            (Cuda::GridSizeX, false) => of_launch("grid", "x"),
+            (Cuda::GridSizeY, false) => of_launch("grid", "y"),
+            (Cuda::GridSizeZ, false) => of_launch("grid", "z"),
+            _ => cxx::name(name.to_string()),
+        }
+    }
+
+    fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> cxx::Expr {
         use BinaryOp::*;
-        let Some((strength, sign)) = operator(op) else {
-            let name = if op == Min { "min" } else { "max" };
-            let function =
-                if left.ty.is_real() { math_name(&format!("f{name}"), left.ty) } else { format!("acc2cu::{name}") };
-            return (PRIMARY, self.call(&function, [left, right].into_iter()));
-        };
         let ty = left.ty;
         let (left, right) = match op {
-            And | Or => (truth(left).clone(), truth(right).clone()),
-            Shl | Shr => (implicit(left, |inner| inner.promoted() == ty).clone(), right.unwidened().clone()),
-            _ if ty.is_complex() || ty.is_pointer() => (left.clone(), right.clone()),
-            _ => {
-                let bare = |side| implicit(side, |inner| inner.common(ty) == ty);
-                let short = |side| plain_literal(bare(side));
-                let choices =
-                    [(short(left), short(right)), (bare(left).clone(), right.clone()), (left.clone(), short(right))];
-                choices.into_iter().find(|(a, b)| a.ty.common(b.ty) == ty).unwrap_or((left.clone(), right.clone()))
+            Min | Max => {
+                let (name, operands) = (if op == Min { "min" } else { "max" }, [left.clone(), right.clone()]);
+                return match ty.is_real() {
+                    true => self.math(&format!("f{name}"), &operands),
+                    false => runtime(name).call(self.all_exact(&operands)),
+                };
             }
+            And | Or => (truth(left), truth(right)),
+            Shl | Shr => (implicit(left, |inner| inner.promoted() == ty), right.unwidened()),
+            _ if ty.is_complex() || ty.is_pointer() => (left, right),
+            _ => return self.arithmetic(op, left, right),
         };
-        // Readers should not need C's table of precedence for these.
-        let clear = |side: &Expr, least: u8| match &side.kind {
-            ExprKind::Binary(inner, ..) if *inner != op && matches!(op, BitAnd | BitOr | BitXor | Shl | Shr) => UNARY,
-            ExprKind::Binary(inner, ..)
-                if (op == Or && *inner == And) || (op.is_comparison() && inner.is_comparison()) =>
+        self.exact(left).binary(op, self.exact(right))
+    }
+
+    /// With as few conversions and suffixes as leave C++ the same operation.
+    fn arithmetic(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> cxx::Expr {
+        let ty = left.ty;
+        let [full_left, full_right] = [left, right].map(|side| Operand { expr: side, ty: side.ty });
+        let [bare_left, bare_right] = [left, right].map(|side| implicit(side, |inner| inner.common(ty) == ty));
+        let [short_left, short_right] = [bare_left, bare_right].map(Operand::shortest);
+        let choices = [
+            (short_left, short_right),
+            (Operand { expr: bare_left, ty: bare_left.ty }, full_right),
+            (full_left, short_right),
+        ];
+        // A comparison of two signed numbers gives one answer in any type that holds both.
+        let is_same = |(a, b): &(Operand, Operand)| {
+            let common = a.ty.common(b.ty);
+            common == ty || (op.is_comparison() && ty == Type::LONG && common == Type::INT)
+        };
+        let (left, right) = choices.into_iter().find(is_same).unwrap_or((full_left, full_right));
+        let mut spell = |own: Operand, other: Operand| match own.expr.kind {
+            ExprKind::Int(value) if own.ty == Type::INT => integer(value, own.ty, self.ty(own.ty)),
+            // No thread's number is negative, so its type does not matter here.
+            ExprKind::Call(Function::Cuda(variable), _)
+                if variable.is_variable() && matches!(op, BinaryOp::Eq | BinaryOp::Ne) && other.expr.is_literal(0) =>
             {
-                UNARY
+                self.cuda(variable)
             }
-            _ => least,
+            _ => self.exact(own.expr),
         };
-        (
-            strength,
-            format!(
-                "{} {sign} {}",
-                self.print(&left, clear(&left, strength)),
-                self.print(&right, clear(&right, strength + 1))
-            ),
-        )
+        spell(left, right).binary(op, spell(right, left))
     }
 }
 
-/// Whether constant bounds show that an `int` holds every offset.
-fn has_small_offsets(dims: &[Dim]) -> bool {
-    let reach = |dim: &Dim| {
-        let [lower, extent, stride] =
-            [dim.lower.constant()?, dim.extent.as_ref()?.constant()?, dim.stride.constant()?].map(i128::from);
-        Some((lower.abs() + extent) * stride.abs())
-    };
-    dims.iter().map(reach).sum::<Option<i128>>().is_some_and(|reach| reach < i32::MAX.into())
+/// An operand, and the type that it is written with.
+#[derive(Clone, Copy)]
+struct Operand<'e> {
+    expr: &'e Expr,
+    ty: Type,
+}
+
+impl<'e> Operand<'e> {
+    /// A small `long` literal is written as an `int`.
+    fn shortest(expr: &'e Expr) -> Self {
+        let is_small =
+            matches!(expr.kind, ExprKind::Int(value) if expr.ty == Type::LONG && i32::try_from(value).is_ok());
+        Operand { expr, ty: if is_small { Type::INT } else { expr.ty } }
+    }
+}
+
+/// Whether C++ can make this conversion unasked.
+fn is_implicit(from: Type, to: Type) -> bool {
+    !from.is_complex() && !to.is_pointer() && (!from.is_pointer() || to == Type::Bool)
 }
 
 /// `expr` without its conversion, if `is_automatic` says that C++ converts that type the same way here.
 fn implicit(expr: &Expr, is_automatic: impl Fn(Type) -> bool) -> &Expr {
     match &expr.kind {
-        ExprKind::Convert(inner) if (inner.ty.is_pointer() || expr.ty.is_pointer()) && expr.ty != Type::Bool => expr,
-        ExprKind::Convert(inner) if !inner.ty.is_complex() && is_automatic(inner.ty) => inner,
+        ExprKind::Convert(inner) if is_implicit(inner.ty, expr.ty) && is_automatic(inner.ty) => inner,
         _ => expr,
     }
 }
@@ -507,25 +238,11 @@ fn truth(expr: &Expr) -> &Expr {
     implicit(expr, |_| true).unwidened()
 }
 
-/// A small `long` literal as an `int`, for where the other operand is a `long`.
-fn plain_literal(expr: &Expr) -> Expr {
-    match expr.kind {
-        ExprKind::Int(value) if expr.ty == Type::LONG && i32::try_from(value).is_ok() => {
-            Expr::literal(value, Type::INT)
-        }
-        _ => expr.clone(),
-    }
-}
-
-fn math_name(name: &str, ty: Type) -> String {
-    let is_generic = name.starts_with("is") || name == "signbit";
-    if ty == Type::FLOAT && !is_generic { format!("{name}f") } else { name.to_owned() }
-}
-
-fn integer(value: i128, ty: Type) -> (u8, String) {
+fn integer(value: i128, ty: Type, spelled: cxx::Type) -> cxx::Expr {
+    let number = |value: i128, suffix: &str| cxx::Expr::number(value < 0, format!("{}{suffix}", value.abs()));
     let suffix = match ty {
-        Type::Bool => return (PRIMARY, (value != 0).to_string()),
-        Type::Int { bytes: 1 | 2, .. } => return (UNARY, format!("({}){value}", type_name(ty))),
+        Type::Bool => return (value != 0).into(),
+        Type::Int { bytes: 1 | 2, .. } => return number(value, "").cast(spelled),
         Type::Int { bytes: 4, signed: true } => "",
         Type::Int { bytes: 4, signed: false } => "u",
         Type::Int { signed: false, .. } => "UL",
@@ -533,24 +250,18 @@ fn integer(value: i128, ty: Type) -> (u8, String) {
     };
     // The least value has no literal: its digits alone are too large for the type.
     match ty.limits() {
-        Some((least, _)) if value == least && value < 0 => (PRIMARY, format!("({}{suffix} - 1)", value + 1)),
-        _ => (if value < 0 { UNARY } else { PRIMARY }, format!("{value}{suffix}")),
+        Some((least, _)) if value == least && value < 0 => number(value + 1, suffix).binary(BinaryOp::Sub, 1),
+        _ => number(value, suffix),
     }
 }
 
-fn real(value: f64, ty: Type) -> (u8, String) {
-    let special = if value.is_nan() {
-        "NAN"
-    } else if value > 0.0 {
-        "INFINITY"
-    } else {
-        "-INFINITY"
-    };
-    let text = match (value.is_finite(), ty) {
-        (true, Type::FLOAT) => format!("{:?}f", value as f32),
-        (true, _) => format!("{value:?}"),
-        (false, Type::FLOAT) => special.to_owned(),
-        (false, _) => format!("(double){special}"),
-    };
-    (if text.starts_with(['-', '(']) { UNARY } else { PRIMARY }, text)
+fn real(value: f64, ty: Type) -> cxx::Expr {
+    let is_negative = value.is_sign_negative() && !value.is_nan();
+    let special = || cxx::Expr::number(is_negative, if value.is_nan() { "NAN" } else { "INFINITY" }.to_owned());
+    match (value.is_finite(), ty) {
+        (true, Type::FLOAT) => cxx::Expr::number(is_negative, format!("{:?}f", value.abs() as f32)),
+        (true, _) => cxx::Expr::number(is_negative, format!("{:?}", value.abs())),
+        (false, Type::FLOAT) => special(),
+        (false, _) => special().cast(cxx::Type::named("double")),
+    }
 }

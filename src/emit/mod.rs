@@ -1,32 +1,40 @@
-//! Writes a plan out as CUDA C, and splices the calls to it into the host file.
+//! Writes a unit's kernels and launchers out as CUDA C, and splices the calls to them into the host file.
+//!
+//! What [`crate::gpu`] has settled becomes a C++ tree, inside the skeletons that the templates hold.
 
-mod calls;
+mod cxx;
 mod definitions;
 mod expr;
+mod host;
 mod kernel;
+mod launch;
 mod launcher;
-mod launches;
-mod layout;
-mod miscompiles;
+mod link_names;
 mod names;
-mod premises;
+mod places;
 mod requests;
-mod splice;
+mod scope;
 mod statements;
+mod steps;
 mod templates;
-mod tiled;
-mod verifier;
+mod text;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 
-use sha2::{Digest, Sha256};
+use minijinja::context;
 
-use crate::ir::{Site, Spelling, Unit};
+use crate::gpu::Directive;
+use crate::ir::print::Printer;
+use crate::ir::{Spelling, Unit, Vars};
 use crate::options::Language;
 use crate::schedule::Plan;
 use crate::source::{self, Sources, Span};
-pub use splice::unchanged;
+use definitions::{Definitions, Symbols};
+pub use host::unchanged;
+use kernel::KernelNames;
+use launcher::Call;
+use names::Names;
 pub use templates::render;
 
 pub struct Emitted {
@@ -42,95 +50,98 @@ struct File<'a> {
     lines: BTreeMap<Span, &'a [u8]>,
     is_fortran: bool,
     spelling: Spelling,
-    taken_names: RefCell<BTreeSet<String>>,
-    definitions: RefCell<definitions::Definitions>,
+    names: RefCell<Names>,
+    /// Of all the procedures and structs that may come to be defined.
+    users_definitions: HashSet<&'a str>,
+    definitions: RefCell<Definitions>,
 }
 
 impl File<'_> {
     /// A name at file scope.
     fn claim(&self, wanted: &str) -> String {
-        let name = names::unique(&names::sanitised(wanted), |name| self.taken_names.borrow().contains(name));
-        self.taken_names.borrow_mut().insert(name.clone());
-        name
+        self.names.borrow_mut().reserve(wanted)
+    }
+
+    /// Whether one of the user's definitions may hide this name of the library's.
+    fn defines(&self, name: &str) -> bool {
+        self.users_definitions.contains(name)
+    }
+
+    fn printer<'v>(&self, vars: &'v Vars) -> Printer<'v> {
+        Printer { vars, spelling: self.spelling }
     }
 
     /// `file:line: text of the line`, safe inside a `//` comment.
     fn quote(&self, span: Span) -> String {
-        let text = self.lines.get(&Span::line(span.file, span.line)).copied().unwrap_or_default();
+        let line = self.lines.get(&Span::line(span.file, span.line)).copied().unwrap_or_default();
         let name = self.sources.path(span.file).file_name().unwrap_or_default().to_string_lossy();
-        layout::comment_text(&format!("{name}:{}: {}", span.line, String::from_utf8_lossy(text).trim()))
+        text::comment_text(&format!("{name}:{}: {}", span.line, String::from_utf8_lossy(line).trim()))
     }
 }
 
 pub fn emit(unit: &Unit, plans: &[Plan], sources: &Sources, language: Language) -> Emitted {
-    let path = sources.path(Sources::MAIN);
     let file = File {
         sources,
         lines: unit.host.places.iter().copied().zip(source::lines(&unit.host.bytes)).collect(),
         is_fortran: language != Language::C,
         spelling: unit.spelling,
-        taken_names: RefCell::default(),
+        names: RefCell::default(),
+        users_definitions: plans.iter().flat_map(|plan| defined_names(&plan.vars)).collect(),
         definitions: RefCell::default(),
     };
-    let tag = link_tag(unit, sources);
-    let (mut parts, mut calls, mut kernel_names) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut functions, mut calls, mut kernel_names) = (Vec::new(), Vec::new(), Vec::new());
     for (site, plan) in unit.sites.iter().zip(plans) {
-        // Fortran allows 63 characters, and wants the lower case.
-        let procedure: String = site.procedure.to_ascii_lowercase().chars().take(30).collect();
-        let name = file.claim(&format!("acc2cu_{procedure}_{}_{tag}", site.span.line));
-        let kernels = kernels_of(&file, site, plan, &mut parts);
-        let aliased = plan.aliased.as_ref().map(|version| {
-            let kernels = kernels_of(&file, &version.site, &version.plan, &mut parts);
-            let name = file.claim(&format!("{name}_aliased"));
-            let (text, call) = launcher::write(&file, name, &version.site, &version.plan, &kernels, None);
-            parts.push(format!(
-                "// Runs instead if a scalar has another name, and leaves that scalar in memory.\n{text}"
-            ));
-            call
-        });
-        let (text, call) = launcher::write(&file, name, site, plan, &kernels, aliased.as_ref());
-        parts.push(text);
+        let name = file.claim(&link_names::launcher_name(unit, site, file.is_fortran));
+        let (call, kernels) = translate(&file, &Directive::new(site, plan, file.is_fortran), name, &mut functions);
         calls.push(call);
-        kernel_names.push(kernels.into_iter().map(|kernel| kernel.main.name).collect());
+        kernel_names.push(kernels.into_iter().map(|kernel| kernel.function).collect());
     }
-    let source = layout::comment_text(&path.file_name().unwrap_or_default().to_string_lossy());
-    let cuda = layout::wrap_long_lines(&render(
-        "unit.cu.j2",
-        minijinja::context! {
-            source_word => source.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.', "_"),
-            source,
-            parts,
-            definitions => file.definitions.borrow().texts(),
-            initialisers => &unit.initialisers,
-            own_mark => &unit.own_mark,
-            needed_marks => &unit.needed_marks,
-        },
-    ));
-    Emitted { cuda: cuda + "\n", host: splice::splice(unit, plans, &calls, sources, language), kernel_names }
+
+    let (holes, definitions) = (cxx::Holes::default(), file.definitions.into_inner());
+    let paragraphs =
+        |all: Vec<Vec<cxx::Stmt>>| holes.put(Vec::from_iter((!all.is_empty()).then(|| cxx::Stmt::Paragraphs(all))));
+    let source = text::comment_text(&sources.path(Sources::MAIN).file_name().unwrap_or_default().to_string_lossy());
+    let context = context! {
+        source_word => source.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.', "_"),
+        source,
+        structs => paragraphs(definitions.structs()),
+        procedures => paragraphs(definitions.procedures()),
+        directives => paragraphs(functions),
+        initialisers => &unit.initialisers,
+        own_mark => &unit.own_mark,
+        needed_marks => &unit.needed_marks,
+    };
+    let cuda = cxx::print(&holes.fill("unit.cu.j2", context));
+    Emitted { cuda, host: host::splice(unit, plans, &calls, sources, language), kernel_names }
 }
 
-/// In the plan's order. Their texts go to `parts` in the order of the source.
-fn kernels_of(file: &File, site: &Site, plan: &Plan, parts: &mut Vec<String>) -> Vec<kernel::Written> {
-    let mut in_order: Vec<usize> = (0..plan.kernels.len()).collect();
-    in_order.sort_by_key(|&at| plan.kernels[at].span);
-    let symbols = definitions::Symbols::new(file, &plan.vars);
-    let mut kernels: Vec<_> =
-        in_order.into_iter().map(|at| (at, kernel::write(&symbols, site, plan, &plan.kernels[at]))).collect();
-    parts.extend(kernels.iter().map(|(_, kernel)| kernel.text.clone()));
-    kernels.sort_by_key(|(at, _)| *at);
-    kernels.into_iter().map(|(_, kernel)| kernel).collect()
+fn defined_names(vars: &Vars) -> impl Iterator<Item = &str> {
+    let structs = vars.types.struct_ids().map(|id| vars.types[id].name.as_str());
+    vars.procedures.iter().map(|procedure| procedure.name.as_str()).chain(structs)
 }
 
-/// Keeps launchers apart at link time: two files may each have a static `init` with a region on one
-/// line, and one file may be compiled twice with different types.
-fn link_tag(unit: &Unit, sources: &Sources) -> String {
-    let mut digest = Sha256::new();
-    digest.update(sources.path(Sources::MAIN).as_os_str().as_encoded_bytes());
-    for site in &unit.sites {
-        site.vars
-            .ids()
-            .filter(|&var| site.vars[var].host().is_some())
-            .for_each(|var| digest.update(expr::type_name(site.vars[var].ty)));
+/// Adds the directive's kernels to `functions` in the order of the source, and then its launcher.
+fn translate(
+    file: &File,
+    directive: &Directive,
+    name: String,
+    functions: &mut Vec<Vec<cxx::Stmt>>,
+) -> (Call, Vec<KernelNames>) {
+    let (symbols, kernels) = (Symbols::new(file, directive), &directive.kernels);
+    let (mut in_order, mut names) = (Vec::from_iter(0..kernels.len()), vec![KernelNames::default(); kernels.len()]);
+    in_order.sort_by_key(|&at| kernels[at].schedule.span);
+    for at in in_order {
+        let (function, named) = kernel::translate(&symbols, &kernels[at]);
+        functions.push(vec![function]);
+        names[at] = named;
     }
-    digest.finalize()[..3].iter().map(|byte| format!("{byte:02x}")).collect()
+    let aliased = directive.aliased.as_ref().map(|version| {
+        let (call, _) = translate(file, version, file.claim(&format!("{name}_aliased")), functions);
+        let purpose = "Runs instead if a scalar has another name, and leaves that scalar in memory.";
+        functions.last_mut().into_iter().for_each(|launcher| launcher.insert(0, cxx::Stmt::Prose(purpose.to_owned())));
+        call
+    });
+    let (function, call) = launcher::translate(&symbols, name, &names, aliased.as_ref());
+    functions.push(vec![function]);
+    (call, names)
 }

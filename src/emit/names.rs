@@ -1,6 +1,8 @@
 //! Keeps the user's names, except where C++, CUDA or the emitted code has a use for them.
 
-use crate::ir::VarId;
+use std::collections::{BTreeMap, HashSet};
+
+use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 #[rustfmt::skip]
 const RESERVED: &[&str] = &[
@@ -15,12 +17,13 @@ const RESERVED: &[&str] = &[
     "true", "try", "typedef", "typeid", "typename", "typeof", "union", "unsigned", "using", "virtual", "void",
     "volatile", "wchar_t", "while", "xor", "xor_eq",
     // CUDA
-    "threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize", "dim3",
+    "threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize", "dim3", "clock64",
     // Macros of the system's headers
     "linux", "unix", "errno", "stdin", "stdout", "stderr", "math_errhandling", "NULL", "EOF", "NAN", "INFINITY", "HUGE",
     "HUGE_VAL", "HUGE_VALF", "MAXFLOAT", "BUFSIZ", "CHAR_BIT", "BYTE_ORDER", "BIG_ENDIAN", "LITTLE_ENDIAN", "SNAN",
     "NZERO", "PIPE_BUF", "NFDBITS", "WNOHANG", "EXIT_SUCCESS", "EXIT_FAILURE", "CLOCKS_PER_SEC",
-    "acc2cu",
+    "assert", "offsetof", "alloca",
+    "acc2cu", "std",
 ];
 
 const MACRO_PREFIXES: &[&str] = &["M_", "FP_", "CUDA", "cuda", "CLOCK_", "ADJ_", "MOD_", "STA_"];
@@ -46,48 +49,68 @@ pub fn unique(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     std::iter::once(name.to_owned()).chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
 }
 
-/// How a variable is read and written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Storage {
-    Plain,
-    /// A launcher's `acc2cu::Scalar`.
-    Resident,
-    /// A kernel's `acc2cu::Cell`.
-    Cell,
-    /// A launcher's `acc2cu::Scratch`.
-    Scratch,
+/// What templates and launchers name for themselves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+#[rustfmt::skip]
+pub enum Own {
+    // Launchers
+    Site, Region, Launch, Verifier, Transcript, Grid, Block, Partials, IsCompact,
+    // Both
+    Lanes, Slices, IsBinned,
+    // Kernels
+    FirstBlock, Team, SharedMemory, ReductionBuffer, Merged, Other, ScanStatus, Initial, TermOf, Preceding,
+    Tile, Part, PartY, PartX, OnlyRow,
+    #[strum(serialize = "Offset")] Offset,
 }
 
-/// The names in use at one point of a function, innermost last.
+/// The names of one site's variables. What the emitted code makes up keeps clear of them.
+pub struct UsersNames(pub HashSet<String>);
+
+impl UsersNames {
+    pub fn avoided(&self, wanted: &str) -> String {
+        let mut name = sanitised(wanted);
+        while self.0.contains(&name) {
+            name.push('_');
+        }
+        name
+    }
+
+    pub fn own(&self, own: Own) -> String {
+        self.avoided(own.into())
+    }
+
+    /// For templates.
+    pub fn all_own(&self) -> BTreeMap<&'static str, String> {
+        Own::iter().map(|own| (own.into(), self.own(own))).collect()
+    }
+}
+
+/// The names in use at one point of a function.
 #[derive(Default)]
 pub struct Names {
-    fixed: Vec<(Option<VarId>, String, Storage)>,
-    scoped: Vec<(Option<VarId>, String, Storage)>,
+    taken: HashSet<String>,
+    /// Those that their scope's end sets free, innermost last.
+    scoped: Vec<String>,
 }
 
 impl Names {
     /// A free name like `wanted`, which stays taken for the whole function.
     pub fn reserve(&mut self, wanted: &str) -> String {
-        let name = self.free(wanted);
-        self.fixed.push((None, name.clone(), Storage::Plain));
+        let name = unique(&sanitised(wanted), |name| self.taken.contains(name));
+        self.taken.insert(name.clone());
         name
     }
 
-    /// Says how `var` is spelled from here to the function's end.
-    pub fn bind(&mut self, var: VarId, spelling: &str, storage: Storage) {
-        self.fixed.push((Some(var), spelling.to_owned(), storage));
-    }
-
-    /// A name that is taken until the scope ends.
-    pub fn declare(&mut self, var: Option<VarId>, wanted: &str, storage: Storage) -> String {
-        let name = self.free(wanted);
-        self.scoped.push((var, name.clone(), storage));
+    /// A name that is taken until its scope ends.
+    pub fn declare(&mut self, wanted: &str) -> String {
+        let name = self.reserve(wanted);
+        self.scoped.push(name.clone());
         name
     }
 
-    pub fn lookup(&self, var: VarId) -> Option<(&str, Storage)> {
-        let found = self.fixed.iter().chain(&self.scoped).rfind(|entry| entry.0 == Some(var))?;
-        Some((&found.1, found.2))
+    pub fn is_taken(&self, name: &str) -> bool {
+        self.taken.contains(name)
     }
 
     pub fn open(&self) -> usize {
@@ -95,10 +118,6 @@ impl Names {
     }
 
     pub fn close(&mut self, opened: usize) {
-        self.scoped.truncate(opened);
-    }
-
-    fn free(&self, wanted: &str) -> String {
-        unique(&sanitised(wanted), |name| self.fixed.iter().chain(&self.scoped).any(|entry| entry.1 == name))
+        self.scoped.drain(opened..).for_each(|name| _ = self.taken.remove(&name));
     }
 }

@@ -1,49 +1,29 @@
-//! Writes the statements that print and stop, and what a launcher needs to replay them. See runtime/output/.
+//! Translates the statements that print and stop. See runtime/output/.
 
-use super::expr::{Exprs, Side, type_name};
-use super::kernel::{Argument, Function};
-use super::layout::string_literal;
-use crate::ir::{Action, Callee, Effect, Item, requests};
-use crate::schedule::Plan;
+use super::cxx::{self, exprs, runtime};
+use super::names::Own;
+use super::scope::Scope;
+use crate::ir::{Action, Expr, Item, Request};
 
-/// Of the launcher's `Transcript`, and of a kernel's `Recorder`.
-pub const NAME: &str = "transcript";
-
-/// `None` unless the region prints or stops.
-pub fn declaration(plan: &Plan, is_fortran: bool, is_compared: bool) -> Option<String> {
-    let is_needed = requests::any(&plan.launcher) || plan.kernels.iter().any(|kernel| requests::any(&kernel.body));
-    let (language, held) =
-        (if is_fortran { "fortran" } else { "c" }, if is_compared { ", /* held */ true" } else { "" });
-    is_needed.then(|| format!("acc2cu::Transcript {NAME}(site, acc2cu::perform_in_{language}{held});"))
-}
-
-pub fn recorder() -> String {
-    format!("{NAME}.recorder()")
-}
-
-/// For after a launch on `stream`. `None` unless the kernel prints or stops.
-pub fn replay(kernel: &Function, stream: &str) -> Option<String> {
-    kernel.arguments.contains(&Argument::Recorder).then(|| format!("{NAME}.replay({stream});"))
-}
-
-pub fn statement(exprs: &mut Exprs, effect: &Effect) -> String {
-    let Effect { callee: Callee::Request(request), arguments, .. } = effect else { return String::new() };
-    // C++ would widen a small integer in any arithmetic, and Fortran prints each kind in its own width.
-    let mut numbers = arguments.iter().map(|number| match number.ty.size() < 4 && number.var().is_none() {
-        true => format!("static_cast<{}>({})", type_name(number.ty), exprs.exact(number)),
-        false => exprs.exact(number),
-    });
-    let item = |item: &Item<()>| match item {
-        Item::Text(text) => string_literal(text),
-        Item::Number(()) => numbers.next().unwrap_or_default(),
-    };
-    let items = request.items.iter().map(item).collect::<Vec<_>>().join(", ");
-    let order = numbers.collect::<Vec<_>>().join(", ");
-    let call = format!("(acc2cu::Action::{}, {{{order}}}, {{{items}}});", action_name(request.action));
-    match (request.action.ends_program(), exprs.side) {
-        (false, _) => format!("{NAME}.print{call}"),
-        (true, Side::Kernel) => format!("return {NAME}.stop{call}"),
-        (true, _) => format!("{NAME}.stop{call}"),
+impl Scope<'_> {
+    /// `arguments` are the numbers among the items, and then the statement's place in serial order.
+    pub fn request(&mut self, request: &Request, arguments: &[Expr]) -> cxx::Expr {
+        // C++ would widen a small integer in any arithmetic, and Fortran prints each kind in its own width.
+        let typed = |number: &Expr| match self.exact(number) {
+            value if number.ty.size() < 4 && number.var().is_none() && !matches!(value, cxx::Expr::Cast(..)) => {
+                value.cast(self.ty(number.ty))
+            }
+            value => value,
+        };
+        let mut numbers = arguments.iter().map(typed).collect::<Vec<_>>().into_iter();
+        let item = |item: &Item<()>| match item {
+            Item::Text(text) => Some(cxx::Expr::Text(text.clone())),
+            Item::Number(()) => numbers.next(),
+        };
+        let items = cxx::Expr::List(request.items.iter().filter_map(item).collect());
+        let action = runtime(format_args!("Action::{}", action_name(request.action)));
+        let method = if request.action.ends_program() { "stop" } else { "print" };
+        self.own(Own::Transcript).method(method, exprs![action, cxx::Expr::List(numbers.collect()), items])
     }
 }
 

@@ -1,297 +1,292 @@
-//! Prints statements as C++, with each scalar declared in the smallest scope that holds its value.
+//! Translates a function's statements.
 
-use std::collections::BTreeMap;
+use minijinja::context;
 
-use super::expr::Exprs;
-use super::layout::{nest, string_literal};
-use super::names::Storage;
-use super::requests;
-use crate::ir::flow::Flow;
-use crate::ir::print::operator;
-use crate::ir::{
-    BinaryOp, Callee, Effect, Expr, ExprKind, For, KernelId, Label, Place, ReductionOp, Stmt, StmtKind, UnaryOp, VarId,
-    VarSet, visit,
-};
+use super::cxx::{self, Hole, Holes, exprs, runtime};
+use super::names::Own;
+use super::scope::{ArrayBinding, Binding, Companion, Scope, Side};
+use crate::gpu::code::{Array, CountedLoop, Initial, Memory, Slice, Stmt, Target, TargetKind, ThreadLoop};
+use crate::ir::{BinaryOp, Builtin, Callee, Effect, Expr, ExprKind, Function, Group, Place, ReductionOp, VarId};
+use crate::schedule::{Axis, Role, Shape};
 
-/// What kernels and launchers print differently.
-pub trait Dialect<'a>: Sized {
-    fn declare_array(writer: &mut Writer<'a, Self>, array: VarId) -> String;
-
-    /// The text of a loop that is not printed as it stands.
-    fn special_loop(_writer: &mut Writer<'a, Self>, _counted: &For, _locals: &VarSet) -> Option<String> {
-        None
-    }
-
-    /// The function that updates an element of `array` indivisibly.
-    fn atomic(&self, _array: VarId, op: ReductionOp) -> String {
-        format!("acc2cu::atomic_{}", atomic_name(op))
+impl Scope<'_> {
+    /// What they declare is forgotten after them.
+    pub fn block(&mut self, stmts: &[Stmt]) -> Vec<cxx::Stmt> {
+        self.nested(|scope| {
+            let mut translated = Vec::new();
+            stmts.iter().for_each(|stmt| scope.statement(stmt, stmts.len() == 1, &mut translated));
+            translated
+        })
     }
 
     /// `is_alone` if no other statement shares its scope.
-    fn launch(_writer: &mut Writer<'a, Self>, _kernel: KernelId, _is_alone: bool) -> String {
-        unreachable!("only launchers launch")
-    }
-}
-
-pub struct Writer<'a, D> {
-    pub exprs: Exprs<'a>,
-    pub dialect: D,
-    /// For each loop around this point: its label, and that of a block that is its whole body.
-    loops: Vec<(Label, Option<Label>)>,
-    goto_labels: BTreeMap<Label, String>,
-}
-
-impl<'a, D: Dialect<'a>> Writer<'a, D> {
-    pub fn new(exprs: Exprs<'a>, dialect: D) -> Self {
-        Writer { exprs, dialect, loops: Vec::new(), goto_labels: BTreeMap::new() }
-    }
-
-    /// A function's statements. Every scalar in them that has no name yet is declared.
-    pub fn body(&mut self, stmts: &[Stmt]) -> String {
-        let is_new = |&var: &VarId| !self.exprs.vars[var].is_array() && self.exprs.names.lookup(var).is_none();
-        let locals = visit::mentions(stmts).into_iter().filter(is_new).collect();
-        self.list(stmts, &locals)
-    }
-
-    /// `locals` are still to be declared, and are not needed after `stmts`.
-    pub fn list(&mut self, stmts: &[Stmt], locals: &VarSet) -> String {
-        let opened = self.exprs.names.open();
-        let is_scalar_declaration =
-            |stmt: &&Stmt| matches!(stmt.kind, StmtKind::Declare(var) if !self.exprs.vars[var].is_array());
-        let stmts: Vec<&Stmt> = stmts.iter().filter(|stmt| !is_scalar_declaration(stmt)).collect();
-        let mentions: Vec<VarSet> = stmts.iter().map(|stmt| &self.needs(stmt) & locals).collect();
-        let exposed: Vec<VarSet> = stmts.iter().map(|stmt| self.exposed(stmt)).collect();
-        let stays_inside = |var: &VarId| {
-            let mut users = (0..stmts.len()).filter(|&at| mentions[at].contains(var));
-            users.all(|at| !stmts[at].bodies().is_empty() && !exposed[at].contains(var))
-        };
-        let (inner, mut here): (VarSet, VarSet) = locals.iter().partition(|var| stays_inside(var));
-
-        let mut lines = Vec::new();
-        for (at, stmt) in stmts.iter().enumerate() {
-            let mut defined = None;
-            for var in &mentions[at] & &here {
-                here.remove(&var);
-                let is_given_whole = matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Effect(_))
-                    && stmt.target() == Some(var)
-                    && !visit::reads(stmt.alone()).contains(&var);
-                if is_given_whole {
-                    defined = Some(var);
-                } else {
-                    lines.push(self.declaration(var, "", if exposed[at].contains(&var) { "{}" } else { "" }));
-                }
+    fn statement(&mut self, stmt: &Stmt, is_alone: bool, translated: &mut Vec<cxx::Stmt>) {
+        let one = match stmt {
+            Stmt::Let { var, initial, is_const } => self.definition(*var, initial, *is_const).into(),
+            Stmt::Alias { var, of } => {
+                let shared = self.binding(*of);
+                return self.bind(*var, shared);
             }
-            lines.push(match defined {
-                Some(var) => {
-                    let changes = stmts[at + 1..].iter().any(|later| visit::writes(later.alone()).contains(&var));
-                    let value = match &stmt.kind {
-                        StmtKind::Effect(effect) => self.call(effect),
-                        _ => self.exprs.converted(stmt.exprs()[0]),
-                    };
-                    self.declaration(var, if changes { "" } else { "const " }, &format!(" = {value}"))
-                }
-                None => self.statement(stmt, &(&mentions[at] & &inner), stmts.len() == 1),
-            });
-        }
-        self.exprs.names.close(opened);
-        lines.join("\n")
-    }
-
-    /// The variables that a statement names, and those that give the layout of its arrays.
-    fn needs(&self, stmt: &Stmt) -> VarSet {
-        let named = &visit::mentions(stmt.alone())
-            | &visit::declared(stmt.alone()).into_iter().filter(|&var| self.exprs.vars[var].is_array()).collect();
-        &named | &self.layout_of(&named)
-    }
-
-    fn exposed(&self, stmt: &Stmt) -> VarSet {
-        let layout = self.layout_of(&self.needs(stmt));
-        &Flow::of(stmt.alone()).exposed | &(&layout - &visit::writes(stmt.alone()))
-    }
-
-    fn layout_of(&self, named: &VarSet) -> VarSet {
-        let dims = named.iter().flat_map(|&var| &self.exprs.vars[var].dims);
-        dims.flat_map(|dim| [&dim.lower, &dim.stride].into_iter().chain(&dim.extent)).flat_map(Expr::reads).collect()
-    }
-
-    fn declaration(&mut self, var: VarId, qualifier: &str, initialiser: &str) -> String {
-        let declared = &self.exprs.vars[var];
-        let name = self.exprs.names.declare(Some(var), &declared.name, Storage::Plain);
-        let qualifier = if declared.ty.is_pointer() { "" } else { qualifier };
-        format!("{qualifier}{} {name}{initialiser};", self.exprs.symbols.type_name(declared.ty))
-    }
-
-    fn statement(&mut self, stmt: &Stmt, locals: &VarSet, is_alone: bool) -> String {
-        let text = match &stmt.kind {
-            StmtKind::Declare(array) => D::declare_array(self, *array),
-            StmtKind::Assign(place, value) => self.assignment(place, value) + ";",
-            StmtKind::Atomic(place, op, value) => {
-                let element = self.exprs.element(place.var, &place.subscripts);
-                format!("{}({element}, {});", self.dialect.atomic(place.var, *op), self.exprs.converted(value))
-            }
-            StmtKind::If(condition, then, otherwise) => self.branch(condition, then, otherwise, locals),
-            StmtKind::For(counted) => {
-                D::special_loop(self, counted, locals).unwrap_or_else(|| self.counted(counted, locals))
-            }
-            StmtKind::Repeat(label, body) => {
-                let (condition, body) = match body.split_first().map(|(first, rest)| (&first.kind, rest)) {
-                    Some((StmtKind::If(ends, then, otherwise), rest))
-                        if otherwise.is_empty() && is_only_leave(then, *label) =>
-                    {
-                        (!ends.clone(), rest)
-                    }
-                    _ => (Expr::bool(true), body.as_slice()),
+            Stmt::Allocate(array, memory) => self.allocation(array, memory).into(),
+            Stmt::View(array) => self.declare_view(*array),
+            Stmt::Assign(place, value) => self.assignment(place, value).into(),
+            Stmt::Atomic(place, op, value) => {
+                let function = match self.companions.get(&(place.var, Companion::Sums)) {
+                    Some(sums) => cxx::name(sums).member("add"),
+                    None => atomic(*op),
                 };
-                format!(
-                    "while ({}) {}",
-                    self.exprs.converted(&condition),
-                    braced(&self.loop_body(*label, body, locals))
+                function.call(exprs![self.place(place), self.converted(value)]).into()
+            }
+            Stmt::Effect(effect) => match (self.effect(effect), effect.result) {
+                (call, Some(result)) => self.store(&Place::scalar(result), call).into(),
+                (call, None)
+                    if self.is_on_device() && effect.as_request().is_some_and(|it| it.action.ends_program()) =>
+                {
+                    cxx::Stmt::Return(Some(call))
+                }
+                (call, None) => call.into(),
+            },
+            Stmt::If(condition, then, otherwise) => {
+                cxx::Stmt::If(self.converted(condition), self.block(then), self.block(otherwise))
+            }
+            Stmt::For(counted) => self.nested(|scope| scope.counted(counted)),
+            Stmt::ThreadLoop(dealt) => self.thread_loop(dealt),
+            Stmt::While(condition, body) => cxx::Stmt::While(self.converted(condition), self.block(body)),
+            Stmt::Scope(body) => cxx::Stmt::Block(self.block(body)),
+            Stmt::Break => cxx::Stmt::Break,
+            Stmt::Continue => cxx::Stmt::Continue,
+            // What a kernel's lambda returns gives the lambda its type.
+            Stmt::Return(Some(value)) if self.side == Side::Kernel => cxx::Stmt::Return(Some(self.exact(value))),
+            Stmt::Return(value) => cxx::Stmt::Return(value.as_ref().map(|value| self.converted(value))),
+            Stmt::Goto(target) => cxx::Stmt::Goto(self.target(*target)),
+            Stmt::Label(target) => cxx::Stmt::Label(self.target(*target)),
+            Stmt::Launch(launch) => match self.nested(|scope| scope.launch(launch)) {
+                stmts if is_alone || !stmts.iter().any(|stmt| matches!(stmt, cxx::Stmt::Declare(_))) => {
+                    return translated.extend(stmts);
+                }
+                stmts => cxx::Stmt::Block(stmts),
+            },
+        };
+        translated.push(one);
+    }
+
+    fn target(&mut self, Target { label, kind }: Target) -> String {
+        let wanted = match kind {
+            TargetKind::AfterLoop(span) => format!("after_loop_{}", span.line),
+            TargetKind::AfterBlock(span) => format!("after_block_{}", span.line),
+            TargetKind::EndOfIteration(span) => format!("next_in_loop_{}", span.line),
+        };
+        self.label(label, &wanted)
+    }
+
+    fn definition(&mut self, var: VarId, initial: &Initial, is_const: bool) -> cxx::Declaration {
+        let declaration = self.declare(var, is_const);
+        match initial {
+            Initial::Undefined => declaration,
+            Initial::Zero => declaration.zeroed(),
+            Initial::Value(value) => declaration.equals(self.converted(value)),
+            Initial::ResultOf(effect) => declaration.equals(self.effect(effect)),
+        }
+    }
+
+    fn allocation(&mut self, array: &Array, memory: &Memory) -> cxx::Declaration {
+        let (var, size) = (array.var, memory.size().map(|size| self.count(size)));
+        let (element, plain) = (self.element_type(var, false), self.ty(self.vars[var].ty));
+        let (name, size) = (self.name_array(array), size.unwrap_or(0.into()));
+        let fixed = |count: i64| {
+            let rows = array.indexing.row_extents();
+            element.clone().array(&[&[count / rows.iter().product::<i64>()], rows].concat()).declare(&name)
+        };
+        let pointer = element.clone().pointer().constant().declare(&name);
+        let bound = || ArrayBinding::new(cxx::name(&name).method("get", Vec::new()), array.indexing.clone(), false);
+        match memory {
+            Memory::Stack(count) => fixed(*count),
+            Memory::Shared(count) => fixed(*count).with("__shared__"),
+            Memory::DynamicShared(_) => {
+                pointer.equals(self.own(Own::SharedMemory).method(cxx::instance("take", &[&plain]), exprs![size]))
+            }
+            Memory::Automatic(_) => {
+                self.bind(var, Binding::Array(ArrayBinding { elements: cxx::name(&name), ..bound() }));
+                cxx::Type::of_runtime("Automatic", &[&plain]).declare(&name).made_from(exprs![size])
+            }
+            Memory::Scratch(_) => {
+                self.bind(var, Binding::Array(bound()));
+                self.scratch(plain, &name, &self.vars[var].name, size)
+            }
+            Memory::Workspace(_, slice) => {
+                let workspace = self.companion(var, Companion::Workspace);
+                let owner = match *slice {
+                    Slice::Interleaved { threads } => {
+                        let ty = cxx::Type::of_runtime("OwnArray", &[&plain, &threads]);
+                        return ty.constant().declare(&name).made_from(exprs![workspace, size]);
+                    }
+                    Slice::Contiguous => "thread_in_grid",
+                    Slice::OfTeam => "team_in_grid",
+                };
+                pointer.equals(
+                    workspace.binary(BinaryOp::Add, runtime(owner).call(Vec::new()).binary(BinaryOp::Mul, size)),
                 )
             }
-            StmtKind::Block(_, body) => braced(&self.list(body, locals)),
-            StmtKind::Leave(label) => match self.loops.last() {
-                Some((innermost, _)) if innermost == label => "break;".to_owned(),
-                Some((_, Some(whole_body))) if whole_body == label => "continue;".to_owned(),
-                _ => {
-                    let name = self.goto_labels.entry(*label).or_insert_with(|| self.exprs.names.reserve("done"));
-                    format!("goto {name};")
-                }
-            },
-            StmtKind::Effect(effect) if effect.as_request().is_some() => requests::statement(&mut self.exprs, effect),
-            StmtKind::Effect(effect) => {
-                let call = self.call(effect) + ";";
-                effect.result.map_or(call.clone(), |result| format!("{} = {call}", self.exprs.name(result).0))
+        }
+    }
+
+    pub fn declare_view(&mut self, array: VarId) -> cxx::Stmt {
+        let Binding::Array(bound) = self.binding(array) else { unreachable!("only arrays have views") };
+        let (view, name) = (self.view(&bound), self.fresh_name(array));
+        self.bind(array, Binding::Array(ArrayBinding { view: Some(cxx::name(&name)), ..bound }));
+        cxx::Type::named("auto").constant().declare(name).equals(view).into()
+    }
+
+    fn store(&mut self, place: &Place, value: cxx::Expr) -> cxx::Expr {
+        match (!self.is_plain(place.var)).then(|| self.binding(place.var)) {
+            Some(Binding::Cell(cell)) => cell.method("store", exprs![value]),
+            _ => self.place(place).assign(value),
+        }
+    }
+
+    fn assignment(&mut self, place: &Place, value: &Expr) -> cxx::Expr {
+        use BinaryOp::*;
+        let update = match &value.unmarked().kind {
+            ExprKind::Binary(op @ (Add | Sub | Mul | Div | Rem | Shl | Shr | BitAnd | BitOr | BitXor), left, right) => {
+                let is_widened = right.unwidened().ty.common(value.ty) == value.ty;
+                Some((*op, &**left, if is_widened { right.unwidened() } else { &**right }))
             }
-            StmtKind::Launch(kernel, _) => D::launch(self, *kernel, is_alone),
-        };
-        self.with_goto_label(text, stmt.label())
-    }
-
-    fn call(&mut self, effect: &Effect) -> String {
-        if let Some(procedure) = effect.procedure() {
-            return self.exprs.invocation(procedure, &effect.arguments);
-        }
-        let mut arguments: Vec<String> = effect.arguments.iter().map(|argument| self.exprs.exact(argument)).collect();
-        let function = match &effect.callee {
-            Callee::Procedure(procedure) => self.exprs.vars[*procedure].name.clone(),
-            Callee::Builtin(builtin) => builtin.to_string(),
-            Callee::Atomic(atomic) => format!("acc2cu::atomic_{atomic}"),
-            Callee::Merge(group, op) => format!("{group}.{}", merger(*op)),
-            Callee::Request(_) => return requests::statement(&mut self.exprs, effect),
-            Callee::Fail(message) => {
-                arguments.insert(0, string_literal(message.as_bytes()));
-                "acc2cu::stop".to_owned()
-            }
-        };
-        format!("{function}({})", arguments.join(", "))
-    }
-
-    fn with_goto_label(&mut self, text: String, label: Option<Label>) -> String {
-        match label.and_then(|label| self.goto_labels.remove(&label)) {
-            Some(name) => format!("{text}\n{name}:;"),
-            None => text,
-        }
-    }
-
-    pub fn loop_body(&mut self, label: Label, body: &[Stmt], locals: &VarSet) -> String {
-        let whole =
-            if let [Stmt { kind: StmtKind::Block(block, inner), .. }] = body { Some((*block, inner)) } else { None };
-        self.loops.push((label, whole.map(|whole| whole.0)));
-        let text = self.list(whole.map_or(body, |whole| whole.1), locals);
-        self.loops.pop();
-        match whole.map(|whole| whole.0).filter(|block| self.goto_labels.contains_key(block)) {
-            Some(block) => self.with_goto_label(braced(&text), Some(block)),
-            None => text,
-        }
-    }
-
-    fn counted(&mut self, counted: &For, locals: &VarSet) -> String {
-        let opened = self.exprs.names.open();
-        let (index, vars) = (Place::scalar(counted.index), self.exprs.vars);
-        let start = if locals.contains(&counted.index) {
-            let first = self.exprs.converted(&counted.first);
-            self.declaration(counted.index, "", &format!(" = {first}"))
-        } else {
-            self.assignment(&index, &counted.first) + ";"
-        };
-        let test = self.exprs.exact(&counted.test(index.read(vars)));
-        let next = match &counted.step.kind {
-            ExprKind::Unary(UnaryOp::Negate, down) => Expr::binary(BinaryOp::Sub, index.read(vars), (**down).clone()),
-            ExprKind::Int(down @ ..0) => Expr::binary(BinaryOp::Sub, index.read(vars), Expr::int(-down as i64)),
-            _ => Expr::binary(BinaryOp::Add, index.read(vars), counted.step.clone()),
-        };
-        let advance = self.assignment(&index, &next.to(vars[counted.index].ty));
-        let body = self.loop_body(counted.label, &counted.body, &(locals - &VarSet::from([counted.index])));
-        self.exprs.names.close(opened);
-        format!("for ({start} {test}; {advance}) {}", braced(&body))
-    }
-
-    fn branch(&mut self, condition: &Expr, then: &[Stmt], otherwise: &[Stmt], locals: &VarSet) -> String {
-        if then.is_empty() && !otherwise.is_empty() {
-            return self.branch(&!condition.clone(), otherwise, then, locals);
-        }
-        let assigned = then.iter().chain(otherwise).filter_map(|stmt| match &stmt.kind {
-            StmtKind::Assign(_, value) => Some(value),
+            ExprKind::Call(Function::Advance, pair) => Some((Add, &pair[0], pair[1].unwidened())),
             _ => None,
-        });
-        let condition = self.exprs.choosing(condition, &assigned.collect::<Vec<_>>());
-        let head = format!("if ({})", self.exprs.converted(&condition));
-        let (first, second) = (self.list(then, locals), self.list(otherwise, locals));
-        let is_simple =
-            matches!(then, [only] if only.bodies().is_empty()) && !first.contains('\n') && locals.is_empty();
-        match otherwise {
-            [] if is_simple && !first.is_empty() && head.len() + first.len() < 80 => format!("{head} {first}"),
-            [] => format!("{head} {}", braced(&first)),
-            [Stmt { kind: StmtKind::If(..), .. }] if second.starts_with("if (") => {
-                format!("{head} {} else {second}", braced(&first))
-            }
-            _ => format!("{head} {} else {}", braced(&first), braced(&second)),
-        }
-    }
-
-    fn assignment(&mut self, place: &Place, value: &Expr) -> String {
-        let (target, storage) = match place.subscripts.is_empty() {
-            true => self.exprs.name(place.var),
-            false => (self.exprs.element(place.var, &place.subscripts), Storage::Plain),
         };
-        if storage == Storage::Cell {
-            return format!("{target}.store({})", self.exprs.converted(value));
+        match update.filter(|(_, old, _)| place.is_read_by(old) && self.is_plain(place.var)) {
+            Some((op, _, by)) => {
+                let by = if by.is_literal(1) { 1.into() } else { self.exact(by) };
+                cxx::Expr::Assign(Some(op), Box::new(self.place(place)), Box::new(by))
+            }
+            None => {
+                let value = self.converted(value);
+                self.store(place, value)
+            }
         }
-        if let ExprKind::Binary(op, left, right) = &value.unmarked().kind
-            && let Some((6..=8 | 11.., sign)) = operator(*op)
-            && storage == Storage::Plain
-            && place.is_read_by(left)
-        {
-            let operand = if right.unwidened().ty.common(value.ty) == value.ty { right.unwidened() } else { right };
-            return match op {
-                BinaryOp::Add | BinaryOp::Sub if right.is_literal(1) => format!("{target}{sign}{sign}"),
-                _ => format!("{target} {sign}= {}", self.exprs.exact(operand)),
-            };
+    }
+
+    fn effect(&mut self, effect: &Effect) -> cxx::Expr {
+        let function = match &effect.callee {
+            Callee::Procedure(procedure) => return self.invocation(*procedure, &effect.arguments),
+            Callee::Request(request) => return self.request(request, &effect.arguments),
+            Callee::Fail(message) => {
+                return runtime("stop").call([exprs![cxx::text(message)], self.all_exact(&effect.arguments)].concat());
+            }
+            Callee::Builtin(Builtin::SyncTeam) => self.own(Own::Team).member("sync"),
+            Callee::Builtin(Builtin::FirstOfTeam) => self.own(Own::Team).member("first"),
+            Callee::Builtin(Builtin::PostSlice) => self.own(Own::Slices).member("post"),
+            Callee::Builtin(builtin) => cxx::name(builtin.to_string()),
+            Callee::Atomic(atomic) => runtime(format_args!("atomic_{atomic}")),
+            Callee::Merge(Group::Team, op) => self.own(Own::Team).member(merger(*op)),
+            Callee::Merge(Group::Slices, op) => self.own(Own::Slices).member(merger(*op)),
+        };
+        function.call(self.all_exact(&effect.arguments))
+    }
+
+    fn counted(&mut self, counted: &CountedLoop) -> cxx::Stmt {
+        let index = Place::scalar(counted.index);
+        let start = match counted.declares_index {
+            true => self.definition(counted.index, &Initial::Value(counted.first.clone()), false).into(),
+            false => self.assignment(&index, &counted.first).into(),
+        };
+        let (test, step) = (self.exact(&counted.test), self.assignment(&index, &counted.next));
+        cxx::Stmt::For { start: Box::new(start), test, step, body: self.block(&counted.body) }
+    }
+
+    fn thread_loop(&mut self, dealt: &ThreadLoop) -> cxx::Stmt {
+        let Shape { per_thread, covers, lead, .. } = dealt.shape;
+        let (holes, share, trips) = (Holes::default(), self.share(&dealt.shape), self.converted(&dealt.trips));
+        let inside = |scope: &mut Self| {
+            let tile = (per_thread > 1 && !covers).then(|| scope.name_companion(dealt.index, Companion::Tile));
+            let trip = scope.declare(dealt.trip, false);
+            let first = tile.as_ref().map_or(share.start.clone(), cxx::name);
+            context! {
+                tile, per_thread, covers, lead,
+                trip => &trip.name,
+                start => holes.put(Hole::Operand(share.start.clone())),
+                stride => holes.put(share.stride.clone()),
+                trips => holes.put(Hole::Operand(trips.clone())),
+                steps => holes.put(exprs![first, share.width.clone(), trips.clone()]),
+                body => holes.put(scope.block(&dealt.body)),
+            }
+        };
+        // Only the form without a loop leaves its trip declared.
+        let context = if covers && per_thread == 1 { inside(self) } else { self.nested(inside) };
+        holes.fill("kernels/thread_loop.cu.j2", context)
+    }
+
+    fn share(&self, shape: &Shape) -> Share {
+        let along = |name: &str, axis: Axis| cxx::name(name).member(axis_name(axis));
+        let times = |count: cxx::Expr, by: i64| match by {
+            1 => count,
+            _ => count.binary(BinaryOp::Mul, cxx::Expr::Number(format!("{by}L"))),
+        };
+        let wide = |count: cxx::Expr| count.cast(cxx::Type::named("long"));
+        match (shape.role, shape.block_axis) {
+            (Role::Threads, Some(axis)) => {
+                let in_tiles = |blocks: cxx::Expr| match shape.per_thread {
+                    _ if !shape.is_fitted => times(blocks, shape.width * shape.per_thread),
+                    1 => blocks.binary(BinaryOp::Mul, wide(along("blockDim", axis))),
+                    per_thread => times(blocks, per_thread).binary(BinaryOp::Mul, along("blockDim", axis)),
+                };
+                let block = match shape.covers && axis != Axis::X {
+                    true => {
+                        self.own(Own::FirstBlock).member(axis_name(axis)).binary(BinaryOp::Add, along("blockIdx", axis))
+                    }
+                    false => along("blockIdx", axis),
+                };
+                let thread_axis = if shape.is_fitted { shape.block_axis } else { shape.thread_axis };
+                let add_thread = |start: cxx::Expr, axis| start.binary(BinaryOp::Add, along("threadIdx", axis));
+                Share {
+                    start: thread_axis.into_iter().fold(in_tiles(block), add_thread),
+                    width: if shape.is_fitted { along("blockDim", axis) } else { shape.width.into() },
+                    stride: in_tiles(along("gridDim", axis)),
+                }
+            }
+            (Role::Teams, _) => {
+                let in_teams = |blocks| along(blocks, Axis::X).binary(BinaryOp::Mul, wide(along("blockDim", Axis::Y)));
+                let start = in_teams("blockIdx").binary(BinaryOp::Add, along("threadIdx", Axis::Y));
+                Share { start, width: along("blockDim", Axis::Y), stride: in_teams("gridDim") }
+            }
+            _ => {
+                let lanes = self.own(Own::Lanes);
+                Share {
+                    start: along("threadIdx", Axis::X),
+                    stride: times(lanes.clone(), shape.per_thread),
+                    width: lanes,
+                }
+            }
         }
-        format!("{target} = {}", self.exprs.converted(value))
     }
 }
 
-pub fn braced(text: &str) -> String {
-    if text.is_empty() { "{}".to_owned() } else { format!("{{\n{}\n}}", nest(text, 1)) }
+/// The trips of a loop that one thread takes.
+struct Share {
+    start: cxx::Expr,
+    /// Between its trips within a tile.
+    width: cxx::Expr,
+    /// Between its tiles.
+    stride: cxx::Expr,
 }
 
-fn is_only_leave(stmts: &[Stmt], label: Label) -> bool {
-    matches!(stmts, [Stmt { kind: StmtKind::Leave(target), .. }] if *target == label)
+pub fn axis_name(axis: Axis) -> &'static str {
+    ["x", "y", "z"][axis as usize]
 }
 
-pub fn atomic_name(op: ReductionOp) -> &'static str {
-    match op {
-        ReductionOp::Sum => "add",
-        ReductionOp::Product => "multiply",
-        ReductionOp::Min => "min",
-        ReductionOp::Max => "max",
-        ReductionOp::MinNumber => "fmin",
-        ReductionOp::MaxNumber => "fmax",
-        ReductionOp::BitAnd | ReductionOp::And => "and",
-        ReductionOp::BitOr | ReductionOp::Or => "or",
-        ReductionOp::BitXor | ReductionOp::Differ | ReductionOp::Agree => "xor",
-    }
+/// The function that updates an element indivisibly.
+pub fn atomic(op: ReductionOp) -> cxx::Expr {
+    runtime(match op {
+        ReductionOp::Sum => "atomic_add",
+        ReductionOp::Product => "atomic_multiply",
+        ReductionOp::Min => "atomic_min",
+        ReductionOp::Max => "atomic_max",
+        ReductionOp::MinNumber => "atomic_fmin",
+        ReductionOp::MaxNumber => "atomic_fmax",
+        ReductionOp::BitAnd | ReductionOp::And => "atomic_and",
+        ReductionOp::BitOr | ReductionOp::Or => "atomic_or",
+        ReductionOp::BitXor | ReductionOp::Differ | ReductionOp::Agree => "atomic_xor",
+    })
 }
 
 /// The method of runtime/kernels/folds.h.

@@ -5,8 +5,6 @@ use std::sync::LazyLock;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value};
 
-use super::layout;
-
 macro_rules! embedded {
     ($($name:literal),*) => {
         [$(($name, include_str!(concat!("../../templates/", $name)))),*]
@@ -20,23 +18,27 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     );
     environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
-    environment.add_filter("nest", |text: &str, levels: Option<usize>| layout::nest(text, levels.unwrap_or(1)));
     let files = embedded![
-        "unit.cu.j2",
-        "macros.j2",
-        "in_order.cu.j2",
-        "map.cu.j2",
-        "reduce.cu.j2",
-        "scan.cu.j2",
-        "sweep.cu.j2",
-        "transpose.cu.j2",
-        "thread_loop.j2",
-        "launcher.cu.j2",
-        "written.cu.j2",
-        "chevrons.cu.j2",
-        "data.cu.j2",
+        "Makefile.j2",
         "call.f90.j2",
-        "Makefile.j2"
+        "kernels/kernel.cu.j2",
+        "kernels/map.cu.j2",
+        "kernels/merge_bins.cu.j2",
+        "kernels/partial.cu.j2",
+        "kernels/reduce.cu.j2",
+        "kernels/scan.cu.j2",
+        "kernels/sweep.cu.j2",
+        "kernels/thread_loop.cu.j2",
+        "kernels/transpose.cu.j2",
+        "kernels/written.cu.j2",
+        "launchers/chevrons.cu.j2",
+        "launchers/data.cu.j2",
+        "launchers/launcher.cu.j2",
+        "launchers/region.cu.j2",
+        "launchers/transcript.cu.j2",
+        "procedure.cu.j2",
+        "struct.cu.j2",
+        "unit.cu.j2"
     ];
     for (name, text) in files {
         environment.add_template(name, text).expect("the golden tests parse every template");

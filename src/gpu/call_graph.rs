@@ -1,35 +1,10 @@
-//! Which procedures some statements reach, and what those need of the device.
+//! What follows from the procedures that some statements reach.
 
 use std::collections::BTreeSet;
 
-use crate::ir::{Expr, ExprKind, Function, Origin, ProcedureId, Stmt, VarId, VarSet, Vars, visit};
-
-/// The procedures that `stmts` call themselves.
-pub fn callees(stmts: &[Stmt]) -> BTreeSet<ProcedureId> {
-    let mut found = BTreeSet::new();
-    visit::walk(stmts, &mut |stmt| {
-        found.extend(stmt.as_effect().and_then(|effect| effect.procedure()));
-        for expr in stmt.exprs() {
-            expr.walk(&mut |part| {
-                if let ExprKind::Call(Function::Procedure(id), _) = part.kind {
-                    found.insert(id);
-                }
-            });
-        }
-    });
-    found
-}
-
-/// The procedures that `stmts` call, directly or not.
-pub fn reached(stmts: &[Stmt], vars: &Vars) -> BTreeSet<ProcedureId> {
-    let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(callees(stmts)));
-    while let Some(id) = pending.pop() {
-        if found.insert(id) {
-            pending.extend(callees(&vars[id].body));
-        }
-    }
-    found
-}
+use super::indexing::constant_size;
+use crate::ir::calls::reached;
+use crate::ir::{Origin, ProcedureId, Stmt, VarId, VarSet, Vars, visit};
 
 /// The procedure, and those that it calls and that call it in turn.
 pub fn cycle_of(id: ProcedureId, vars: &Vars) -> Vec<ProcedureId> {
@@ -42,9 +17,8 @@ pub fn cycle_of(id: ProcedureId, vars: &Vars) -> Vec<ProcedureId> {
 }
 
 /// Whether a thread takes this local array from the heap, unless the launcher gives it a workspace.
-pub fn is_automatic(array: VarId, vars: &Vars) -> bool {
-    let count = vars[array].element_count();
-    matches!(vars[array].origin, Origin::Local) && count.as_ref().and_then(Expr::constant).is_none()
+fn is_automatic(array: VarId, vars: &Vars) -> bool {
+    matches!(vars[array].origin, Origin::Local) && constant_size(array, vars).is_none()
 }
 
 /// What the device must set aside before a launch, because no compiler can tell how much a thread will use.

@@ -1,0 +1,268 @@
+//! Translates one launch of a kernel.
+
+use super::cxx::{self, exprs, runtime};
+use super::definitions::part_type;
+use super::names::Own;
+use super::scope::{Companion, Scope};
+use super::statements::axis_name;
+use crate::gpu::kernel::{Kernel, Parameter};
+use crate::gpu::launch::{BlockLimit, GridAxis, LaneChoice, Launch, Resizing, Variant, Width, Workspace};
+use crate::ir::{BinaryOp, VarId};
+use crate::report::wording::kernel_reason;
+use crate::schedule::{Axis, Length};
+
+impl<'a> Scope<'a> {
+    pub fn launch(&mut self, launch: &Launch) -> Vec<cxx::Stmt> {
+        let kernel = &self.symbols.directive.kernels[launch.kernel.0];
+        let mut launching = Launching { scope: self, launch, kernel, stmts: Vec::new() };
+        launching.all();
+        launching.stmts
+    }
+
+    pub fn scratch(&self, element: cxx::Type, name: &str, shown_as: &str, count: cxx::Expr) -> cxx::Declaration {
+        let arguments = exprs![self.own(Own::Region), cxx::text(shown_as), count];
+        cxx::Type::of_runtime("Scratch", &[&element]).declare(name).made_from(arguments)
+    }
+
+    /// What a launcher passes for a kernel's parameter. `None` where the runtime does.
+    pub fn kernel_argument(&mut self, parameter: &Parameter, partial: &str) -> Option<cxx::Expr> {
+        let get = |object: cxx::Expr, method: &str| object.method(method, Vec::new());
+        Some(match *parameter {
+            Parameter::FirstBlock => return None,
+            Parameter::Array { ref array, .. } => self.object(array.var),
+            Parameter::MappedElements { array, .. } => {
+                runtime("MappedElements").call(exprs![self.companion(array, Companion::Data)])
+            }
+            Parameter::Workspace(array) => get(self.companion(array, Companion::Workspace), "get"),
+            Parameter::ExactSums(array) => get(self.companion(array, Companion::Sums), "get"),
+            Parameter::Value(var) => self.object(var),
+            Parameter::Cell { var, stored_by, .. } => {
+                get(self.object(var), if stored_by.is_some() { "output" } else { "input" })
+            }
+            Parameter::Recorder => get(self.own(Own::Transcript), "recorder"),
+            Parameter::ReductionBuffer => get(self.own(Own::Partials), "reduction_buffer"),
+            Parameter::Slices => self.own(Own::Slices),
+            Parameter::ScanStatus => runtime(cxx::instance("scan_status", &[&partial]))
+                .call(exprs![self.own(Own::Region), self.own(Own::Grid)]),
+            Parameter::Bins { array, .. } => self.about_array("bins_of", array, Vec::new()),
+        })
+    }
+
+    /// A call of the runtime's template for the array's type, with the array's description first.
+    fn about_array(&self, template: &str, array: VarId, more: Vec<cxx::Expr>) -> cxx::Expr {
+        let function = runtime(cxx::instance(template, &[&self.ty(self.vars[array].ty)]));
+        function.call([exprs![self.companion(array, Companion::Data)], more].concat())
+    }
+}
+
+struct Launching<'s, 'a> {
+    scope: &'s mut Scope<'a>,
+    launch: &'s Launch,
+    kernel: &'a Kernel<'a>,
+    stmts: Vec<cxx::Stmt>,
+}
+
+impl Launching<'_, '_> {
+    fn all(&mut self) {
+        let (launch, schedule) = (self.launch, self.kernel.schedule);
+        let (line, name) = (i64::from(schedule.span.line), &self.scope.kernel_names[launch.kernel.0].function);
+        if launch.explains_itself {
+            let reason = kernel_reason(schedule, self.scope.symbols.file.printer(self.scope.vars));
+            self.stmts.push(self.region("explain_in_order", exprs![line, cxx::text(&reason)]).into());
+        }
+        let block = self.block();
+        let variant = |argument: &dyn std::fmt::Display| cxx::name(cxx::instance(name, &[argument]));
+        let function = match self.variant_test() {
+            Some(test) if matches!(launch.variant, Variant::ByBins { .. }) => {
+                test.select(variant(&true), variant(&false))
+            }
+            Some(test) => test.select(variant(&"int"), variant(&"long")),
+            None => cxx::name(name),
+        };
+        let grid = self.grid();
+        let settling = self.memory();
+        if let Variant::ByGrid { part, finer_grid } = &launch.variant {
+            let finer_grid = self.blocks(finer_grid);
+            let [whole, halved] = [(*part, grid.clone()), (part / 2, finer_grid)]
+                .map(|(part, grid)| vec![self.call(variant(&part), grid, block.clone())]);
+            self.stmts.push(cxx::Stmt::If(self.region("is_filled_by", exprs![grid]), whole, halved));
+        } else {
+            let call = self.call(function, grid, block);
+            self.stmts.push(call);
+        }
+        self.stmts.extend(settling);
+        if self.kernel.prints() {
+            self.stmts.push(
+                self.scope.own(Own::Transcript).method("replay", exprs![self.region("stream", Vec::new())]).into(),
+            );
+        }
+        if let Some(terms) = &launch.reordered_terms {
+            self.stmts
+                .push(self.scope.own(Own::Verifier).method("count_iterations", exprs![self.scope.count(terms)]).into());
+        }
+    }
+
+    fn region(&self, method: &str, arguments: Vec<cxx::Expr>) -> cxx::Expr {
+        self.scope.own(Own::Region).method(method, arguments)
+    }
+
+    fn define(&mut self, ty: &str, name: Own, value: cxx::Expr) -> cxx::Expr {
+        self.stmts.push(cxx::Type::named(ty).constant().declare(self.scope.own_name(name)).equals(value).into());
+        self.scope.own(name)
+    }
+
+    fn width(&self, width: Width) -> cxx::Expr {
+        let of_block = |axis| self.scope.own(Own::Block).member(axis_name(axis));
+        match width {
+            Width::Fixed(width) => width.into(),
+            Width::Lanes => self.scope.own(Own::Lanes),
+            Width::Teams { threads } => cxx::Expr::from(threads).binary(BinaryOp::Div, self.scope.own(Own::Lanes)),
+            Width::Fitted { axis, times: 1 } => of_block(axis),
+            Width::Fitted { axis, times } => cxx::Expr::from(times).binary(BinaryOp::Mul, of_block(axis)),
+        }
+    }
+
+    fn block(&mut self) -> cxx::Expr {
+        if let Some(LaneChoice { rows, length }) = &self.launch.lanes {
+            let rows = self.scope.count(rows);
+            let length = match length {
+                Length::Trips(trips) => self.scope.count(trips),
+                Length::ShareOf(array) => runtime("elements")
+                    .call(exprs![self.scope.companion(*array, Companion::Data)])
+                    .binary(BinaryOp::Div, rows.clone()),
+            };
+            self.define("int", Own::Lanes, self.region("lanes_for", exprs![rows, length]));
+        }
+        let usual = dim3(self.launch.block.iter().map(|&width| self.width(width)).collect());
+        if self.launch.useful_threads.is_empty() {
+            return usual;
+        }
+        let useful = self.launch.useful_threads.iter().map(|threads| self.scope.count(threads));
+        let fitted = runtime("fitted").call([usual].into_iter().chain(useful).collect());
+        self.define("dim3", Own::Block, fitted)
+    }
+
+    /// Declares the test that picks the faster of two variants.
+    fn variant_test(&mut self) -> Option<cxx::Expr> {
+        let scope = &mut *self.scope;
+        let (name, tests): (Own, Vec<cxx::Expr>) = match &self.launch.variant {
+            Variant::Only | Variant::ByGrid { .. } => return None,
+            Variant::ByOffsets { arrays, unit_strides } => {
+                let is_small = |&array| scope.companion(array, Companion::Data).method("has_small_offsets", Vec::new());
+                let mut tests: Vec<cxx::Expr> = arrays.iter().map(is_small).collect();
+                tests.extend(unit_strides.iter().map(|&stride| scope.object(stride).binary(BinaryOp::Eq, 1)));
+                (Own::IsCompact, tests)
+            }
+            Variant::ByBins { arrays, iterations } => {
+                let iterations = exprs![scope.count(iterations)];
+                (
+                    Own::IsBinned,
+                    arrays.iter().map(|&array| scope.about_array("are_few", array, iterations.clone())).collect(),
+                )
+            }
+        };
+        Some(self.define("bool", name, cxx::Expr::joined(BinaryOp::And, tests).unwrap_or(true.into())))
+    }
+
+    fn blocks(&mut self, axes: &[GridAxis]) -> cxx::Expr {
+        let along = |GridAxis { axis, trips, per_block, limit }: &GridAxis| {
+            let (trips, per_block) = (self.scope.count(trips), self.width(*per_block));
+            let of_card = runtime(if *axis == Axis::X { "most_blocks_x" } else { "most_blocks_yz" });
+            let most = match limit {
+                BlockLimit::None => return self.region("covering_blocks", exprs![trips, per_block]),
+                BlockLimit::OfCard => of_card,
+                BlockLimit::OfUser(most) => runtime("min<long>").call(exprs![self.scope.count(most), of_card]),
+            };
+            runtime("blocks").call(exprs![trips, per_block, most])
+        };
+        dim3(axes.iter().map(along).collect())
+    }
+
+    /// It gets a name if anything but the launch needs it.
+    fn grid(&mut self) -> cxx::Expr {
+        let (launch, threads) = (self.launch, self.kernel.schedule.threads());
+        let grid = self.blocks(&launch.grid);
+        let resized = match &launch.resizing {
+            Resizing::None if !launch.names_grid => return grid,
+            Resizing::None => grid,
+            Resizing::WithinWorkspace => {
+                let bytes = |workspace: &Workspace| {
+                    self.elements_in_block(workspace).binary(BinaryOp::Mul, self.scope.vars[workspace.array].ty.size())
+                };
+                let bytes = cxx::Expr::joined(BinaryOp::Add, launch.workspaces.iter().map(bytes));
+                self.region("within_workspace", exprs![grid, threads, bytes.unwrap_or(0.into())])
+            }
+            Resizing::Resident { waves } => {
+                let is_binned = matches!(launch.variant, Variant::ByBins { .. }).then(|| self.scope.own(Own::IsBinned));
+                let waves = is_binned.map_or((*waves).into(), |is_binned| is_binned.select(1, *waves));
+                self.region("resident", exprs![grid, threads, waves])
+            }
+            Resizing::Sliced { trips, steps, lanes } => {
+                let (trips, steps) = (self.scope.count(trips), self.scope.count(steps));
+                let steps = lanes.iter().fold(steps, |steps, &lanes| steps.binary(BinaryOp::Div, self.width(lanes)));
+                self.region("sliced", exprs![grid, threads, trips, steps])
+            }
+        };
+        self.define("dim3", Own::Grid, resized)
+    }
+
+    fn elements_in_block(&mut self, workspace: &Workspace) -> cxx::Expr {
+        let elements = self.scope.exact(&workspace.slice_elements.clone().to(crate::ir::Type::LONG).simplified());
+        elements.binary(BinaryOp::Mul, self.width(workspace.slices_in_block))
+    }
+
+    /// Declares the device memory that the kernel works in. Returns what must follow the launch.
+    fn memory(&mut self) -> Vec<cxx::Stmt> {
+        let (launch, vars, mut settling) = (self.launch, self.scope.vars, Vec::new());
+        let (region, grid) = (self.scope.own(Own::Region), self.scope.own(Own::Grid));
+        let blocks = runtime("count").call(exprs![grid.clone()]);
+        for workspace in &launch.workspaces {
+            let count = self.elements_in_block(workspace).binary(BinaryOp::Mul, blocks.clone());
+            let (array, name) =
+                (&vars[workspace.array], self.scope.name_companion(workspace.array, Companion::Workspace));
+            self.stmts.push(self.scope.scratch(self.scope.ty(array.ty), &name, &array.name, count).into());
+        }
+        let scope = &mut *self.scope;
+        if let Some(totals) = &launch.slices {
+            let arguments = exprs![region.clone(), grid, scope.count(&totals.rows), totals.count, totals.bytes_each];
+            let slices = cxx::Type::of_runtime("Slices", &[]).constant().declare(scope.own_name(Own::Slices));
+            self.stmts.push(slices.made_from(arguments).into());
+        }
+        for parameter in &self.kernel.parameters {
+            match *parameter {
+                Parameter::ReductionBuffer => {
+                    let partial = cxx::Type::named(&scope.kernel_names[launch.kernel.0].partial);
+                    self.stmts.push(
+                        scope
+                            .scratch(partial, &scope.own_name(Own::Partials), "partial results", blocks.clone())
+                            .into(),
+                    );
+                }
+                Parameter::ExactSums(array) => {
+                    let (ty, name) = (
+                        cxx::Type::of_runtime("ExactElements", &[&part_type(vars[array].ty)]),
+                        scope.name_companion(array, Companion::Sums),
+                    );
+                    let arguments = exprs![region.clone(), scope.companion(array, Companion::Data)];
+                    self.stmts.push(ty.constant().declare(&name).made_from(arguments).into());
+                    settling.push(
+                        cxx::name(name).method("settle", exprs![i64::from(self.kernel.schedule.span.line)]).into(),
+                    );
+                }
+                _ => {}
+            }
+        }
+        settling
+    }
+
+    fn call(&mut self, function: cxx::Expr, grid: cxx::Expr, block: cxx::Expr) -> cxx::Stmt {
+        let (schedule, partial) = (self.kernel.schedule, &self.scope.kernel_names[self.launch.kernel.0].partial);
+        let mut arguments = exprs![i64::from(schedule.span.line), function, grid, block];
+        arguments.extend(self.kernel.parameters.iter().filter_map(|it| self.scope.kernel_argument(it, partial)));
+        self.region(if schedule.is_launched_in_parts() { "cover" } else { "launch" }, arguments).into()
+    }
+}
+
+fn dim3(mut sizes: Vec<cxx::Expr>) -> cxx::Expr {
+    if sizes.len() > 1 { cxx::name("dim3").call(sizes) } else { sizes.pop().unwrap_or(1.into()) }
+}

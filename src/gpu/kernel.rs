@@ -1,0 +1,348 @@
+//! A kernel's parameters, and its code in the pieces that its pattern's template takes.
+
+use std::collections::BTreeSet;
+
+use super::call_graph::{self, Reserve};
+use super::code::{Array, Stmt};
+use super::indexing::{Base, Indexing};
+use super::lowering::{Frame, Lowering};
+use super::miscompiles;
+use super::storage::Storage;
+use crate::ir::{self, Expr, ExprKind, Function, Origin, ReductionOp, VarId, VarSet, Vars, requests, visit};
+use crate::schedule::{self, Axis, Field, Partial, Pattern, Plan, StagedRead, Sweep, Tiling, Variants};
+
+pub struct Kernel<'a> {
+    pub schedule: &'a schedule::Kernel,
+    pub parameters: Vec<Parameter>,
+    /// The arrays whose views are made before anything else runs.
+    pub views: Vec<VarId>,
+    /// Parameters that are known to be 1 in the variant with `int` offsets.
+    pub unit_strides: VarSet,
+    /// The arrays that take the launch's shared memory, in that order.
+    pub dynamic_shared: Vec<VarId>,
+    pub reserves: BTreeSet<Reserve>,
+    pub code: Code<'a>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Parameter {
+    /// Where this launch starts in a grid that is too long for one.
+    FirstBlock,
+    Array {
+        array: Array,
+        is_restrict: bool,
+    },
+    /// Which elements of the array exist. Unless every access `is_checked`, only speculated loads ask.
+    MappedElements {
+        array: VarId,
+        is_checked: bool,
+    },
+    Workspace(VarId),
+    ExactSums(VarId),
+    Value(VarId),
+    /// A scalar that lives on the device. An assignment to `stored_by` stores it.
+    Cell {
+        var: VarId,
+        is_input: bool,
+        stored_by: Option<VarId>,
+    },
+    /// Takes down what the kernel prints.
+    Recorder,
+    ReductionBuffer,
+    Slices,
+    ScanStatus,
+    Bins {
+        array: VarId,
+        op: ReductionOp,
+    },
+}
+
+pub enum Code<'a> {
+    /// Each thread runs it by itself.
+    Plain(Vec<Stmt>),
+    Reduce {
+        accumulator: Accumulator<'a>,
+        body: Vec<Stmt>,
+        finish: Vec<Stmt>,
+    },
+    /// Both pieces are one iteration of the kernel's loop.
+    Scan {
+        accumulator: Accumulator<'a>,
+        terms: Vec<Stmt>,
+        body: Vec<Stmt>,
+    },
+    Tiled(Tiles<'a>),
+}
+
+/// The struct of a thread's running results.
+pub struct Accumulator<'a> {
+    pub fields: &'a [Field],
+    pub merge: Vec<Stmt>,
+}
+
+pub struct Tiles<'a> {
+    /// A third loop runs along z, and the pieces read its trip.
+    pub names_layer: bool,
+    /// With each, statements that return its element.
+    pub reads: Vec<(&'a StagedRead, Vec<Stmt>)>,
+    pub before: Vec<Stmt>,
+    /// With the statements of one step.
+    pub sweep: Option<(&'a Sweep, Vec<Stmt>)>,
+    pub after: Vec<Stmt>,
+}
+
+/// The lists of statements that stand in the kernel's text.
+pub fn pieces(kernel: &schedule::Kernel) -> Vec<&[ir::Stmt]> {
+    match &kernel.pattern {
+        Pattern::InOrder | Pattern::Written | Pattern::Map => vec![&kernel.body],
+        Pattern::Reduce { finish, .. } => vec![&kernel.body, finish],
+        Pattern::Scan { terms, .. } => vec![terms, kernel.body[0].bodies()[0]],
+        Pattern::Tiled(Tiling { reads, before, sweep, after }) => {
+            let (fetches, step) = (reads.iter().map(|read| &read.fetch), sweep.iter().map(|sweep| &sweep.step));
+            fetches.chain([before]).chain(step).chain([after]).map(Vec::as_slice).collect()
+        }
+    }
+}
+
+/// The scalars that the pattern's template declares, and carries from piece to piece.
+pub fn running_values(kernel: &schedule::Kernel) -> VarSet {
+    match &kernel.pattern {
+        Pattern::Reduce { partial, .. } | Pattern::Scan { partial, .. } => {
+            partial.fields.iter().flat_map(|field| [field.var, field.other]).collect()
+        }
+        Pattern::Tiled(tiling) => tiling.sweep.iter().flat_map(|sweep| sweep.carried.clone()).collect(),
+        _ => VarSet::new(),
+    }
+}
+
+/// The variables that only stand for a cell, or for a member of another thread's results.
+pub fn stand_ins(kernel: &schedule::Kernel) -> VarSet {
+    let fields = match &kernel.pattern {
+        Pattern::Reduce { partial, .. } | Pattern::Scan { partial, .. } => partial.fields.as_slice(),
+        _ => &[],
+    };
+    fields.iter().map(|field| field.other).chain(kernel.outputs.keys().copied()).collect()
+}
+
+/// The scalars that the template gives to the pieces as their arguments.
+fn piece_arguments(kernel: &schedule::Kernel) -> VarSet {
+    let trips = kernel.loops.iter().map(|mapped| mapped.trip);
+    match &kernel.pattern {
+        Pattern::Scan { .. } => trips.collect(),
+        Pattern::Tiled(tiling) => {
+            let elements = tiling.reads.iter().map(|read| read.element);
+            trips.chain(elements).chain(tiling.sweep.iter().map(|sweep| sweep.trip)).collect()
+        }
+        _ => VarSet::new(),
+    }
+}
+
+impl<'a> Kernel<'a> {
+    pub fn new(schedule: &'a schedule::Kernel, plan: &Plan, storage: &Storage) -> Self {
+        let (vars, of_template) = (&plan.vars, &running_values(schedule) | &piece_arguments(schedule));
+        let bound = schedule.inputs.iter().chain(schedule.outputs.keys()).chain(&of_template).copied().collect();
+        let (mut lowering, mut named) =
+            (Lowering::new(storage, Frame::Kernel(schedule), bound), running_values(schedule));
+        let pieces: Vec<Vec<ir::Stmt>> =
+            pieces(schedule).iter().map(|piece| lowering.prepare(piece, &mut named)).collect();
+        let stmts = pieces.concat();
+        let steps = if let Pattern::Tiled(tiling) = &schedule.pattern { tiling.sweep.as_ref() } else { None };
+        let trips = schedule.loops.iter().map(|mapped| &mapped.trips).chain(steps.map(|sweep| &sweep.trips));
+        named.extend(trips.flat_map(Expr::reads));
+
+        let (own, written) = (storage.holders(visit::declared(&stmts)), visit::writes(&stmts));
+        let mut signature = Signature { schedule, plan, storage, stmts: &stmts, written: &written, found: Vec::new() };
+        signature.found.extend(schedule.is_launched_in_parts().then_some(Parameter::FirstBlock));
+        let passed =
+            |var: &&VarId| vars[**var].is_array() && !vars[**var].is_pointee() && !own.contains(&storage.holder(**var));
+        signature.arrays(&named.iter().filter(passed).copied().collect(), &lowering);
+        // A struct's layout may read what no member's does.
+        let is_input = |var: &&VarId| {
+            let is_outer = !matches!(vars[**var].origin, Origin::Local) && !written.contains(var);
+            !vars[**var].is_array() && (schedule.inputs.contains(var) || is_outer)
+        };
+        let inputs: VarSet = named.iter().filter(is_input).copied().collect();
+        signature.others(&inputs, &own);
+        lowering.bound.extend(&inputs);
+
+        let parameters = signature.found;
+        let viewed = parameters.iter().filter_map(|parameter| match parameter {
+            Parameter::Array { array, .. } if array.has_view => Some(array.var),
+            _ => None,
+        });
+        let (views, later): (Vec<_>, Vec<_>) =
+            viewed.partition(|&array| lowering.layout_reads(array).is_disjoint(&written));
+        let unit_strides = match &schedule.variants {
+            Variants::Offsets { unit_strides, .. } => unit_strides & &inputs,
+            _ => VarSet::new(),
+        };
+        Kernel {
+            code: code(schedule, pieces, &named, &later, lowering, storage),
+            dynamic_shared: dynamic_shared(&stmts, vars),
+            reserves: call_graph::reserves(&stmts, &schedule.workspaces, vars),
+            schedule,
+            parameters,
+            views,
+            unit_strides,
+        }
+    }
+
+    pub fn prints(&self) -> bool {
+        self.parameters.iter().any(|parameter| matches!(parameter, Parameter::Recorder))
+    }
+
+    pub fn workspaces(&self) -> impl Iterator<Item = VarId> {
+        self.parameters.iter().filter_map(|it| if let Parameter::Workspace(array) = it { Some(*array) } else { None })
+    }
+}
+
+impl Parameter {
+    /// The launcher's variable whose value or address it takes.
+    pub fn source(&self) -> Option<VarId> {
+        match self {
+            Parameter::Array { array, .. } => Some(array.var),
+            Parameter::Value(var) | Parameter::Cell { var, .. } => Some(*var),
+            _ => None,
+        }
+    }
+}
+
+fn code<'a>(
+    schedule: &'a schedule::Kernel,
+    pieces: Vec<Vec<ir::Stmt>>,
+    named: &VarSet,
+    views: &[VarId],
+    mut lowering: Lowering,
+    storage: &Storage,
+) -> Code<'a> {
+    let mut pieces = pieces.into_iter();
+    let mut next = || pieces.next().unwrap_or_default();
+    let accumulator = |partial: &'a Partial| {
+        let mut lowering = Lowering::new(storage, Frame::Procedure, running_values(schedule));
+        let merge = lowering.prepare(&partial.merge, &mut VarSet::new());
+        Accumulator { fields: &partial.fields, merge: lowering.ending(&merge, &[], None) }
+    };
+    match &schedule.pattern {
+        // Every thread must reach the merging of the bins.
+        Pattern::Map if matches!(schedule.variants, Variants::Bins(_)) => Code::Plain(lowering.piece(&next(), views)),
+        Pattern::InOrder | Pattern::Written | Pattern::Map => Code::Plain(lowering.ending(&next(), views, None)),
+        Pattern::Reduce { partial, .. } => Code::Reduce {
+            accumulator: accumulator(partial),
+            body: lowering.piece(&next(), views),
+            finish: lowering.ending(&next(), &[], None),
+        },
+        Pattern::Scan { partial, .. } => Code::Scan {
+            accumulator: accumulator(partial),
+            terms: lowering.piece(&next(), &[]),
+            body: lowering.ending(&next(), &[], None),
+        },
+        Pattern::Tiled(tiling) => Code::Tiled(Tiles {
+            names_layer: schedule
+                .loops
+                .iter()
+                .any(|it| it.shape.block_axis == Some(Axis::Z) && named.contains(&it.trip)),
+            reads: tiling.reads.iter().map(|read| (read, lowering.ending(&next(), &[], Some(read.element)))).collect(),
+            before: lowering.ending(&next(), &[], None),
+            sweep: tiling.sweep.as_ref().map(|sweep| (sweep, lowering.ending(&next(), &[], None))),
+            after: lowering.ending(&next(), &[], None),
+        }),
+    }
+}
+
+fn dynamic_shared(stmts: &[ir::Stmt], vars: &Vars) -> Vec<VarId> {
+    let declared = visit::all(stmts).into_iter().filter_map(|stmt| match stmt.kind {
+        ir::StmtKind::Declare(var) => Some(var),
+        _ => None,
+    });
+    declared.filter(|&var| matches!(vars[var].origin, Origin::Shared { is_dynamic: true })).collect()
+}
+
+/// Gathers a kernel's parameters.
+struct Signature<'a> {
+    schedule: &'a schedule::Kernel,
+    plan: &'a Plan,
+    storage: &'a Storage<'a>,
+    stmts: &'a [ir::Stmt],
+    written: &'a VarSet,
+    found: Vec<Parameter>,
+}
+
+impl Signature<'_> {
+    fn arrays(&mut self, arrays: &VarSet, lowering: &Lowering) {
+        let (vars, storage) = (&self.plan.vars, self.storage);
+        let (shared, written) = (storage.holders(self.unrestricted(arrays)), storage.holders(self.written.clone()));
+        let (addressed, speculated) = (storage.holders(vars.addressed.clone()), storage.holders(self.speculated()));
+        let with_offset_type = match &self.schedule.variants {
+            Variants::Offsets { arrays, .. } => storage.holders(arrays.clone()),
+            _ => VarSet::new(),
+        };
+        for var in storage.holders(arrays.clone()) {
+            let indexing = match lowering.base(var) {
+                base @ Base::ElementZero if with_offset_type.contains(&var) => {
+                    Indexing::of(&vars[var], base).in_offset_type()
+                }
+                base @ Base::ElementZero => Indexing::of(&vars[var], base),
+                base @ Base::FirstElement => Indexing::flat(&vars[var], base),
+            };
+            let array = lowering.array(var, indexing, !written.contains(&var) && !addressed.contains(&var));
+            self.found
+                .push(Parameter::Array { array, is_restrict: !shared.contains(&var) && !addressed.contains(&var) });
+            let is_checked = self.plan.arrays.iter().any(|planned| planned.var == var && planned.is_checked);
+            if vars[var].host().is_some_and(|host| host.rows.is_none()) && (is_checked || speculated.contains(&var)) {
+                self.found.push(Parameter::MappedElements { array: var, is_checked });
+            }
+        }
+    }
+
+    /// The arrays that must not be `__restrict__`.
+    fn unrestricted(&self, arrays: &VarSet) -> VarSet {
+        let vars = &self.plan.vars;
+        let pointees: Vec<VarId> =
+            visit::mentions(self.stmts).into_iter().filter(|&var| vars[var].is_pointee()).collect();
+        let meet =
+            |a: VarId, b: VarId| (self.written.contains(&a) || self.written.contains(&b)) && vars.may_overlap(a, b);
+        let mut found = &self.schedule.may_overlap | &miscompiles::confusable_inputs(self.stmts, vars);
+        found.extend(arrays.iter().filter(|&&array| pointees.iter().any(|&pointee| meet(pointee, array))));
+        found.extend(self.binned().map(|(array, _)| array));
+        found
+    }
+
+    fn binned(&self) -> impl Iterator<Item = (VarId, ReductionOp)> + use<> {
+        if let Variants::Bins(arrays) = &self.schedule.variants { arrays.clone() } else { Vec::new() }.into_iter()
+    }
+
+    fn speculated(&self) -> VarSet {
+        let mut found = VarSet::new();
+        for expr in visit::all(self.stmts).into_iter().flat_map(ir::Stmt::exprs) {
+            expr.walk(&mut |part| {
+                if let ExprKind::Call(Function::Speculated, loads) = &part.kind {
+                    found.extend(loads[0].var());
+                }
+            });
+        }
+        found
+    }
+
+    /// All that follows the arrays. `own` are the arrays that the kernel declares.
+    fn others(&mut self, inputs: &VarSet, own: &VarSet) {
+        let (schedule, resident) = (self.schedule, self.plan.resident());
+        self.found.extend(schedule.workspaces.intersection(own).map(|&array| Parameter::Workspace(array)));
+        self.found.extend(schedule.exact_arrays.iter().map(|&array| Parameter::ExactSums(array)));
+        let stored = || schedule.outputs.iter().filter(|(cell, _)| self.written.contains(cell));
+        for &var in inputs.iter().chain(stored().map(|(_, var)| var)).collect::<BTreeSet<_>>() {
+            let stored_by = stored().find(|(_, stores)| **stores == var).map(|(cell, _)| *cell);
+            self.found.push(match resident.contains(&var) {
+                true => Parameter::Cell { var, is_input: inputs.contains(&var), stored_by },
+                false => Parameter::Value(var),
+            });
+        }
+        self.found.extend(requests::any(self.stmts).then_some(Parameter::Recorder));
+        self.found.extend(match schedule.pattern {
+            Pattern::Reduce { .. } => Some(Parameter::ReductionBuffer),
+            Pattern::Scan { .. } => Some(Parameter::ScanStatus),
+            _ => None,
+        });
+        self.found.extend(schedule.slicing.is_some().then_some(Parameter::Slices));
+        self.found.extend(self.binned().map(|(array, op)| Parameter::Bins { array, op }));
+    }
+}
