@@ -19,6 +19,7 @@
 #include "fortran/cudafor.cpp"
 #include "fortran/openacc.cpp"
 #include "fortran/packed_sections.cpp"
+#include "fortran/procedure_numbers.cpp"
 #include "launch/chevrons.cpp"
 #include "launch/limits.cpp"
 #include "launch/premises.cpp"

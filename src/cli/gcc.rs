@@ -25,8 +25,15 @@ const REFUSED: &[&str] = &[
     "-Monetrip",
     "-Mupcase",
 ];
-const REFUSED_STARTS: &[&str] =
-    &["-x", "-freal-", "-finteger-", "-fdefault-real-1", "-fpack-", "-fexec-charset=IBM", "-fexec-charset=EBCDIC"];
+const REFUSED_STARTS: &[&str] = &[
+    "-x",
+    "-freal-",
+    "-finteger-",
+    "-fdefault-real-1",
+    "-fpack-struct",
+    "-fexec-charset=IBM",
+    "-fexec-charset=EBCDIC",
+];
 const FORTRAN_STARTS: &[&str] = &[
     "-fcheck=",
     "-ffree-line",
@@ -148,6 +155,7 @@ fn fortran_dialect(invocation: &mut Invocation, text: &str) -> Result<bool> {
         "realloc-lhs" => options.keeps_allocations = !is_on,
         "backslash" => options.has_backslash_escapes = is_on,
         "module-private" => options.modules_are_private = is_on,
+        "pack-derived" => options.packs_derived_types = is_on,
         "init-local-zero" => (initial.integer, initial.real, initial.logical) = (Some(0), Some(0.0), Some(false)),
         "init-derived" => initial.reach_components = is_on,
         "init-integer" => initial.integer = Some(value.parse().map_err(|_| unsuited())?),

@@ -11,7 +11,7 @@ use super::{Result, commands, output, toolchain};
 pub const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/runtime_files.rs"));
 pub const SOURCE: &str = "runtime.cpp";
 /// Under runtime/fortran, each after those that it uses.
-pub const MODULES: [&str; 4] = ["acc2cu_cuda", "acc2cu_directives", "cudafor", "openacc"];
+pub const MODULES: [&str; 5] = ["acc2cu_cuda", "acc2cu_directives", "acc2cu_objects", "cudafor", "openacc"];
 pub const MPI_SOURCE: &str = "mpi/calls.cpp";
 /// It stands beside the [`library`], since only programs that use MPI may link it.
 pub const MPI_OBJECT: &str = "acc2cu_mpi.o";

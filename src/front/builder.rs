@@ -242,45 +242,6 @@ impl Builder {
         let var = var.unwrap_or_else(|| self.vars.scalar(name, ty, Origin::Constant(value)));
         self.vars.read(var)
     }
-
-    /// Adds an inlined call: `body` after the assignments of `arguments` to its parameters. Returns
-    /// the value of `result`. A function that only computes an expression becomes that expression.
-    pub fn inline(
-        &mut self,
-        arguments: Vec<(VarId, Expr)>,
-        mut body: Vec<Stmt>,
-        result: Option<VarId>,
-    ) -> Option<Expr> {
-        const MOST_NODES_TO_REPEAT: usize = 12;
-        drop_needless_declarations(&mut body, &self.vars);
-        let mut formula = result.and_then(|result| crate::ir::formula(&body, result));
-        let written = visit::writes(&body);
-        for (parameter, value) in arguments {
-            let mut nodes = 0;
-            value.walk(&mut |_| nodes += 1);
-            let is_stable = !written.contains(&parameter) && !self.vars.may_change(&value.reads(), &written);
-            let is_cheap = nodes <= MOST_NODES_TO_REPEAT
-                && (formula.is_some() || (value.ty.is_int() || nodes == 1) && value.is_harmless());
-            if !is_stable || !is_cheap {
-                self.set(parameter, value);
-                continue;
-            }
-            formula.iter_mut().for_each(|formula| formula.substitute(parameter, &value));
-            visit::rewrite_exprs(&mut body, &mut |part| (part.kind == ExprKind::Var(parameter)).then(|| value.clone()));
-            for array in visit::declared(&body) {
-                for dim in &mut self.vars[array].dims {
-                    [&mut dim.lower, &mut dim.stride]
-                        .into_iter()
-                        .chain(&mut dim.extent)
-                        .for_each(|size| size.substitute(parameter, &value));
-                }
-            }
-        }
-        if formula.is_none() {
-            self.stmts.extend(body);
-        }
-        formula.or(result.map(|result| self.vars.read(result)))
-    }
 }
 
 /// A scalar that is assigned before any read needs no declaration, and one would make a nest imperfect.

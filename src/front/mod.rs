@@ -27,9 +27,6 @@ pub use c::cxx_refusal;
 pub use fortran::Summary;
 pub use linking::{Linking, MARK_PREFIX, SECTIONS_SYMBOL};
 
-/// Inlining can double a region at each level of calls. Real programs stay far below this.
-const MOST_INLINED_CALLS: usize = 5000;
-
 pub struct Environment<'a> {
     pub files: &'a dyn Files,
     pub options: &'a Options,
@@ -138,17 +135,6 @@ fn no_source(span: Span, name: &str) -> Box<Diagnostic> {
                `routine` is also found in the same folder, in a `-I` folder, or through the summary that compiling its \
                file with acc2cu leaves",
         )
-}
-
-fn recursion(span: Span, name: &str) -> Box<Diagnostic> {
-    error(span, format!("`{name}` is recursive, so it cannot be translated for the device"))
-        .at(name)
-        .help("write it as a loop")
-}
-
-fn too_many_calls(span: Span) -> Box<Diagnostic> {
-    error(span, format!("the region holds more than {MOST_INLINED_CALLS} calls once they are expanded"))
-        .help("split the region")
 }
 
 fn too_deep(span: Span, limit: usize, what: &str) -> Box<Diagnostic> {

@@ -48,6 +48,7 @@ pub fn parse(
         line.text.starts_with("use")
             || line.text.starts_with("submodule")
             || line.text.contains("contiguous")
+            || line.text.contains("external")
             || (options.stdpar && line.text.contains("concurrent("))
     };
     // A directive that does not parse would leave its partner without a match.
@@ -62,6 +63,10 @@ pub fn parse(
         spelling,
         data_may_be_present: !is_whole_program || uses_runtime || options.managed || !placing.is_empty(),
         host: flattened.unwrap_or_else(|| HostText::of_main(text)),
+        exported: units
+            .iter()
+            .filter_map(|(unit, _)| Some((unit.header.as_ref()?.span(), library::exported_name(unit))))
+            .collect(),
         own_mark: library::mark(path, &lines, units.iter().map(|(unit, _)| unit), options),
         ..Unit::default()
     };

@@ -248,7 +248,7 @@ impl Walk<'_> {
         }
 
         let Some(end) = &scope.body_end else { return };
-        if !matches!(scope.keyword(), Keyword::Module | Keyword::Submodule) {
+        if !scope.is_module() {
             let statements = set_ups.map(|(_, name)| format!("call {name}()")).chain(needs.allocations);
             let is_device_code = matches!(scope.placement(), Placement::Kernel | Placement::Device);
             let start = self.first_executable(scope).filter(|_| !is_device_code).unwrap_or(end.index);

@@ -3,22 +3,19 @@
 use std::rc::Rc;
 
 use crate::diagnostic::{Result, error};
-use crate::front::builder::{Lowering as _, drop_needless_declarations};
+use crate::front::builder::{Builder, Lowering as _};
 use crate::front::directive::sites::{self, Surroundings};
 use crate::front::directive::{Directive, Subscript};
 use crate::front::fortran::host::sites::Walk;
-use crate::front::fortran::lower::references::{Home, Reference, Root};
+use crate::front::fortran::lower::references::{Home, HostVariable, Reference};
 use crate::front::fortran::lower::types::FType;
-use crate::front::fortran::lower::{Lowering, lanes};
+use crate::front::fortran::lower::{Context, Lowering};
 use crate::front::fortran::resolve::names::Symbol;
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::tokens::{self, inside, items};
-use crate::ir::{
-    Anchor, Construct, Cuda, Expr, Function, Piece, Site, SiteKind, Stmt, StmtKind, Type, UserKernel, VarSet,
-    structure, visit,
-};
+use crate::ir::{Anchor, Construct, Cuda, Expr, Function, Piece, Site, SiteKind, StmtKind, Type, UserKernel, visit};
 use crate::source::Span;
 
 impl Walk<'_> {
@@ -26,17 +23,10 @@ impl Walk<'_> {
     pub fn kernel_site(&mut self, kernel: &Rc<Scope>) -> Result<Piece> {
         let Some(header) = &kernel.header else { unreachable!("a kernel's header says that it is one") };
         let span = header.span();
-        let mut lowering = self.lowering(kernel, span, Some(Construct::Parallel), span);
-        let end = lowering.builder.vars.label();
-        (lowering.is_kernel, lowering.frame_mut().procedure, lowering.frame_mut().return_to) =
-            (true, Some(kernel.clone()), Some(end));
-        lowering.declare_locals(kernel, false)?;
-        let statements = lowering.executable_part(kernel)?;
-        let mut body = [std::mem::take(&mut lowering.builder.stmts), structure::block(span, end, statements)].concat();
-        drop_needless_declarations(&mut body, &lowering.builder.vars);
-        sites::check_body(&mut lowering.builder, &body)?;
-        keep_bounds(&mut body, &mut lowering);
-        lanes::find_masks(&mut body, end, &mut lowering.builder.vars);
+        let builder = Builder::new(span, Some(Construct::Parallel), self.unit.spelling);
+        let mut lowering =
+            Lowering::new(builder, self.library, Context { is_kernel: true, ..self.context(kernel, span) });
+        let body = lowering.kernel_body(kernel)?;
 
         let tokens = tokens::split(header.rest.split_once("launch_bounds").map_or("", |(_, rest)| rest));
         let bounds = items(inside(&tokens).unwrap_or_default()).into_iter().map(|bound| {
@@ -107,28 +97,16 @@ impl Walk<'_> {
         self.implied_site(scope, span, stream, |lowering| {
             let (stmts, value) = lowering.apart(|lowering| lowering.expression(text))?;
             let (ty, symbol) = (FType::of_value(value.ty), Symbol::unnamed(scope));
-            let home =
-                Home::Host { designator: result.to_owned(), import: None, symbol: symbol.clone(), is_alias: true };
-            let place = lowering.place(&Reference::of(Root { name: "result".to_owned(), home }, ty.clone(), symbol))?;
+            let home = Home::Host(HostVariable {
+                designator: result.to_owned(),
+                import: None,
+                symbol: symbol.clone(),
+                is_alias: true,
+            });
+            let place = lowering.place(&Reference::of("result", home, ty.clone(), symbol))?;
             lowering.assign_result(place, stmts, value);
             Ok(ty)
         })
-    }
-}
-
-/// An array's bounds are fixed on entry, so the kernel changes only its own copy of a scalar in them.
-fn keep_bounds(body: &mut Vec<Stmt>, lowering: &mut Lowering) {
-    let vars = &mut lowering.builder.vars;
-    let dims = vars.ids().flat_map(|var| &vars[var].dims);
-    let in_bounds: VarSet = dims
-        .flat_map(|dim| [&dim.lower, &dim.stride])
-        .flat_map(Expr::reads)
-        .filter(|&var| vars[var].host().is_some() && !vars[var].is_array())
-        .collect();
-    for given in &in_bounds & &visit::writes(body) {
-        let own = vars.local(&vars[given].name.clone(), vars[given].ty);
-        visit::rename(body, given, own);
-        body.insert(0, Stmt::set(body[0].span, own, vars.read(given), vars));
     }
 }
 

@@ -6,9 +6,9 @@ use super::generics::new_home;
 use crate::diagnostic::{Diagnostic, Result, error};
 use crate::front::fortran::host::changes::pieces;
 use crate::front::fortran::host::sites::Walk;
-use crate::front::fortran::lower::intrinsics::is_elemental_intrinsic;
 use crate::front::fortran::lower::types::FType;
 use crate::front::fortran::resolve::designators::{Designator, Reader};
+use crate::front::fortran::resolve::intrinsics::is_elemental_intrinsic;
 use crate::front::fortran::resolve::names::{Meaning, Symbol};
 use crate::front::fortran::syntax::declarations::{Entity, Placement, Space};
 use crate::front::fortran::syntax::structure::Scope;
@@ -71,7 +71,7 @@ pub fn type_text(ty: &FType) -> Option<String> {
         FType::Number(ty) => format!("integer({})", ty.size()),
         FType::Logical(bytes) => format!("logical({bytes})"),
         FType::Derived(definition) => format!("type({})", definition.name),
-        FType::Other(_) => return None,
+        FType::Procedure | FType::Other(_) => return None,
     })
 }
 
@@ -371,13 +371,5 @@ impl Entity {
         self.has(Attribute::IgnoreDevice)
             || self.space() == Space::Managed
             || self.ty == Some(TypeName::Derived(String::new()))
-    }
-}
-
-impl Symbol {
-    /// The module whose procedure allocates it.
-    pub fn module_to_set_up(&self) -> Option<String> {
-        (self.entity.is_static_on_device() && matches!(self.scope.keyword(), Keyword::Module | Keyword::Submodule))
-            .then(|| self.scope.name.clone())
     }
 }

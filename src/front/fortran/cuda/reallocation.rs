@@ -1,12 +1,12 @@
 //! An assignment may allocate its left side, which must then lie in that variable's kind of memory.
 
 use super::operands::Operands;
-use crate::front::fortran::lower::intrinsics::is_elemental_intrinsic;
 use crate::front::fortran::lower::types::FType;
 use crate::front::fortran::resolve::designators::Designator;
+use crate::front::fortran::resolve::intrinsics::is_elemental_intrinsic;
 use crate::front::fortran::syntax::declarations::Space;
 use crate::front::fortran::syntax::statement::Statement;
-use crate::front::fortran::syntax::structure::Item;
+use crate::front::fortran::syntax::structure::{Arm, Item};
 use crate::front::fortran::syntax::tokens::{inside, is_name};
 use crate::front::fortran::syntax::words::{Attribute, Keyword};
 
@@ -16,9 +16,9 @@ const VALUE: &str = "acc2cu_assigned";
 /// Whether the line lies in a `where` or `forall` construct, whose assignments allocate nothing.
 fn is_masked(items: &[Item], index: usize) -> bool {
     items.iter().any(|item| match item {
-        Item::Construct(construct) if (construct.arms[0].0.line.index..construct.last.index).contains(&index) => {
-            matches!(construct.arms[0].0.keyword, Keyword::Where | Keyword::Forall)
-                || construct.arms.iter().any(|(_, body)| is_masked(body, index))
+        Item::Construct(construct) if (construct.opening().line.index..construct.last.index).contains(&index) => {
+            matches!(construct.opening().keyword, Keyword::Where | Keyword::Forall)
+                || construct.arms.iter().any(|Arm { body, .. }| is_masked(body, index))
         }
         _ => false,
     })

@@ -5,46 +5,14 @@ use std::rc::Rc;
 use super::changes::pieces;
 use super::sites::Walk;
 use crate::diagnostic::Result;
+use crate::front::directive::Directive;
 use crate::front::directive::sites::{self, Surroundings};
-use crate::front::directive::{Directive, Kind};
 use crate::front::fortran::cuda::derived_name;
-use crate::front::fortran::resolve::library::Library;
 use crate::front::fortran::resolve::names::{Meaning, Symbol};
-use crate::front::fortran::resolve::usage;
-use crate::front::fortran::syntax::structure::{Item, Scope};
-use crate::front::fortran::syntax::words::{Attribute, Keyword};
+use crate::front::fortran::resolve::usage::declarations;
+use crate::front::fortran::syntax::structure::Scope;
+use crate::front::fortran::syntax::words::Attribute;
 use crate::ir::{Anchor, Lifetime, Piece};
-
-pub fn declarations(scope: &Scope) -> impl Iterator<Item = &Directive> {
-    scope
-        .body
-        .iter()
-        .filter_map(|item| if let Item::Directive(directive) = item { Some(directive) } else { None })
-        .filter(|directive| directive.kind == Kind::Declare)
-}
-
-impl Symbol {
-    pub fn is_declared(&self) -> bool {
-        declarations(&self.scope).any(|directive| directive.declares(&self.entity.name))
-    }
-
-    pub fn is_static(&self, library: &Library) -> bool {
-        let is_saved =
-            self.entity.has(Attribute::Save) || self.entity.has(Attribute::Common) || usage::is_saved(self, library);
-        is_saved || matches!(self.scope.keyword(), Keyword::Module | Keyword::Submodule)
-    }
-
-    /// Whether its device copy comes and goes with `allocate` and `deallocate`.
-    pub fn is_mirrored(&self) -> bool {
-        let names_it = |directive: &Directive| {
-            ["create", "device_resident"]
-                .iter()
-                .flat_map(|clause| directive.variables(clause))
-                .any(|variable| variable.designator == self.entity.name)
-        };
-        self.entity.is_held_apart() && declarations(&self.scope).any(names_it)
-    }
-}
 
 impl Walk<'_> {
     pub fn symbol(&self, scope: &Rc<Scope>, name: &str) -> Option<Symbol> {
@@ -65,7 +33,7 @@ impl Walk<'_> {
         else {
             return Ok(());
         };
-        let is_module = matches!(scope.keyword(), Keyword::Module | Keyword::Submodule);
+        let is_module = scope.is_module();
         let (mut calls, mut constructs) = (Vec::new(), 0);
         for directive in declarations(scope) {
             let part = |is_static: bool| {

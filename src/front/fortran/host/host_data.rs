@@ -37,7 +37,7 @@ impl Walk<'_> {
             let (ty, rank) = (type_text(&reference.ty).ok_or_else(refusal)?, reference.bounds.len());
             let each = |text: &dyn Fn(usize) -> String| (1..=rank).map(text).collect::<Vec<_>>().join(", ");
             let extent = |at: usize| {
-                if reference.bounds[at - 1].1.is_some() {
+                if reference.bounds[at - 1].extent.is_some() {
                     format!("size({host}, {at}, 8)")
                 } else {
                     "int(huge(0), 8)".to_owned()

@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use super::changes::pieces;
-use super::declare::declarations;
 use super::sites::Walk;
 use crate::diagnostic::{Result, error};
 use crate::front::directive::{Directive, Kind};
 use crate::front::fortran::resolve::names::{Meaning, Symbol};
+use crate::front::fortran::resolve::usage::declarations;
 use crate::front::fortran::syntax::declarations::{Entity, Space};
 use crate::front::fortran::syntax::statement::{Kind as StatementKind, Statement};
 use crate::front::fortran::syntax::structure::{self, Scope};

@@ -213,7 +213,7 @@ impl Walk<'_> {
     fn may_assign(&self, action: &Statement, name: &str, scope: &Rc<Scope>) -> bool {
         let tokens = action.tokens();
         let is_shared = |target: Designator| {
-            let is_same = self.reader(scope).designator(&[name]).is_some_and(|other| other.root.is(&target.root));
+            let is_same = self.reader(scope).designator(&[name]).is_some_and(|other| other.root == target.root);
             is_same || target.root.entity.has(Attribute::Pointer) || target.last.entity.has(Attribute::Pointer)
         };
         action.keyword == Keyword::Assignment && self.reader(scope).designator(&tokens).is_some_and(is_shared)
@@ -337,7 +337,7 @@ impl Walk<'_> {
     /// gfortran copies a pointer that it has seen take a component of an array.
     fn may_point_at_component(&self, Designator { root, last, .. }: &Designator) -> bool {
         let mut does = false;
-        if root.is(last) && root.entity.has(Attribute::Pointer) {
+        if root == last && root.entity.has(Attribute::Pointer) {
             for scope in [&root.scope].into_iter().chain(&root.scope.procedures) {
                 structure::statements(&scope.body, &mut |statement| {
                     let tokens =

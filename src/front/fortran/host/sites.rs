@@ -1,6 +1,6 @@
 //! Walks the host code, and matches each directive with the statements that it governs.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -11,16 +11,18 @@ use crate::front::directive::sites::{self, Surroundings};
 use crate::front::directive::{Directive, Kind};
 use crate::front::fortran::cuda::Needs;
 use crate::front::fortran::cuda::kernels::{apply_chevrons, on_stream};
-use crate::front::fortran::lower::reallocation::Preparation;
+use crate::front::fortran::lower::frames::Association;
+use crate::front::fortran::lower::outer::guards;
+use crate::front::fortran::lower::outer::reallocation::Preparation;
 use crate::front::fortran::lower::statements::no_loop;
-use crate::front::fortran::lower::{Association, Lowering, guards};
+use crate::front::fortran::lower::{Context, Lowering};
 use crate::front::fortran::resolve::designators::{Designator, Reader};
 use crate::front::fortran::resolve::library::Library;
 use crate::front::fortran::syntax::declarations::Placement;
 use crate::front::fortran::syntax::lines::{Line, cuda_sentinel};
 use crate::front::fortran::syntax::statement::Statement;
-use crate::front::fortran::syntax::structure::{self, Item, Scope};
-use crate::front::fortran::syntax::terms::Term;
+use crate::front::fortran::syntax::structure::{self, Arm, Item, Scope};
+use crate::front::fortran::syntax::terms::{Selector, TypeName};
 use crate::front::fortran::syntax::tokens::{self, inside, items};
 use crate::front::fortran::syntax::words::Keyword;
 use crate::front::{hidden, openmp};
@@ -46,6 +48,8 @@ pub struct Walk<'a> {
     pub changes: Changes,
     pub needs: Needs,
     pub temporaries: usize,
+    /// The procedures that regions know by their numbers.
+    pub numbered: BTreeSet<i64>,
     pub unit: Unit,
     diagnostics: &'a mut Vec<Diagnostic>,
 }
@@ -83,12 +87,14 @@ impl<'a> Walk<'a> {
             changes,
             needs,
             temporaries: 0,
+            numbered: BTreeSet::new(),
             unit,
             diagnostics,
         }
     }
 
     pub fn finish(mut self) -> Result<Unit> {
+        self.name_procedures();
         if self.library.is_cuda {
             self.changes.spell_out_pointer_kind(self.lines);
         }
@@ -173,30 +179,30 @@ impl<'a> Walk<'a> {
                     self.statements_of(block, around);
                     self.associations = outer;
                 }
-                Item::Construct(construct) if self.is_offloaded(&construct.arms[0].0, scope) => {
-                    let outcome = Directive::parse("kernels", construct.arms[0].0.span()).and_then(|directive| {
+                Item::Construct(construct) if self.is_offloaded(construct.opening(), scope) => {
+                    let outcome = Directive::parse("kernels", construct.opening().span()).and_then(|directive| {
                         self.site(item, &directive, std::slice::from_ref(item), construct.last.span, scope, around)
                     });
                     self.report(outcome);
                 }
                 Item::Construct(construct) => {
                     let (opening, outer, terminals) =
-                        (&construct.arms[0].0, self.associations.len(), self.terminals.len());
-                    construct.arms.iter().for_each(|(opening, _)| self.statement(opening, Some(item), scope));
+                        (construct.opening(), self.associations.len(), self.terminals.len());
+                    construct.arms.iter().for_each(|Arm { opening, .. }| self.statement(opening, Some(item), scope));
                     let aliases = self.aliases.len();
                     if matches!(opening.keyword, Keyword::Associate | Keyword::SelectType) {
-                        self.associate(opening, scope);
+                        self.note_aliases(opening, scope);
                     }
                     self.terminals.extend(opening.terminal);
                     let was_masked = self.is_masked;
                     self.is_masked |=
                         matches!(opening.keyword, Keyword::Where | Keyword::Forall | Keyword::DoConcurrent);
                     let host_loop = opening.keyword.is_loop().then(|| opening.span()).or(around.host_loop);
-                    construct
-                        .arms
-                        .iter()
-                        .for_each(|(_, body)| self.items(body, scope, &Surroundings { host_loop, ..around.clone() }));
-                    self.associations.truncate(outer);
+                    for arm in &construct.arms {
+                        self.associate(opening, &arm.opening, scope);
+                        self.items(&arm.body, scope, &Surroundings { host_loop, ..around.clone() });
+                        self.associations.truncate(outer);
+                    }
                     self.aliases.truncate(aliases);
                     self.terminals.truncate(terminals);
                     self.is_masked = was_masked;
@@ -258,18 +264,36 @@ impl<'a> Walk<'a> {
         name.iter().map(|&byte| if byte < b' ' || byte == b'\'' { '?' } else { char::from(byte) }).collect()
     }
 
-    fn associate(&mut self, opening: &Statement, scope: &Rc<Scope>) {
-        let (tokens, outer) = (opening.tokens(), self.associations.clone());
-        let reader = Reader { library: self.library, scope, aliases: &self.aliases };
-        let mut aliases = Vec::new();
-        for pair in items(inside(&tokens).unwrap_or_default()) {
-            let [name, "=>", selector @ ..] = pair else { continue };
-            let name = (*name).to_owned();
-            aliases.push((name.clone(), reader.whole(selector)));
-            // A selector that cannot be read is refused once a region uses its name.
-            let selector = Term::parse_tokens(selector).unwrap_or(Term::Star);
-            self.associations.push(Rc::new(Association { name, selector, scope: scope.clone(), outer: outer.clone() }));
+    /// Gives the names of the construct that `opening` begins their meaning in one `arm` of it.
+    fn associate(&mut self, opening: &Statement, arm: &Statement, scope: &Rc<Scope>) {
+        if !matches!(opening.keyword, Keyword::Associate | Keyword::SelectType) {
+            return;
         }
+        let outer = self.associations.clone();
+        let guard =
+            matches!(arm.keyword, Keyword::TypeIs | Keyword::ClassIs).then(|| TypeName::of_guard(arm)).flatten();
+        // A selector that cannot be read is refused once a region uses its name.
+        for Selector { name, term: selector } in Selector::all_in(opening) {
+            self.associations.push(Rc::new(Association {
+                name,
+                selector,
+                guard: guard.clone(),
+                scope: scope.clone(),
+                outer: outer.clone(),
+            }));
+        }
+    }
+
+    fn note_aliases(&mut self, opening: &Statement, scope: &Rc<Scope>) {
+        let (tokens, reader) = (opening.tokens(), Reader { library: self.library, scope, aliases: &self.aliases });
+        let alias = |pair: &[&str]| {
+            if let [name, "=>", selector @ ..] = pair {
+                Some(((*name).to_owned(), reader.whole(selector)))
+            } else {
+                None
+            }
+        };
+        let aliases: Vec<_> = items(inside(&tokens).unwrap_or_default()).into_iter().filter_map(alias).collect();
         self.aliases.extend(aliases);
     }
 
@@ -280,14 +304,17 @@ impl<'a> Walk<'a> {
 
     /// For code at `span` that ends at `end`.
     pub fn lowering(&self, scope: &Rc<Scope>, span: Span, construct: Option<Construct>, end: Span) -> Lowering<'a> {
-        Lowering::new(
-            Builder::new(span, construct, self.unit.spelling),
-            self.library,
-            self.placing,
-            scope.clone(),
-            self.associations.clone(),
+        Lowering::new(Builder::new(span, construct, self.unit.spelling), self.library, self.context(scope, end))
+    }
+
+    pub fn context(&self, scope: &Rc<Scope>, end: Span) -> Context<'a> {
+        Context {
+            scope: scope.clone(),
+            associations: self.associations.clone(),
+            placing: self.placing,
             end,
-        )
+            is_kernel: false,
+        }
     }
 
     /// Returns its call.
@@ -295,7 +322,8 @@ impl<'a> Walk<'a> {
         let outcome = guards::settle(&mut site);
         self.report(outcome);
         self.diagnostics.append(&mut lowering.builder.warnings);
-        self.needs.set_ups.extend(lowering.set_ups);
+        self.needs.set_ups.extend(lowering.outer.set_ups);
+        self.numbered.extend(lowering.outer.numbered);
         self.unit.sites.push(site);
         Piece::Site(self.unit.sites.len() - 1)
     }
@@ -312,7 +340,7 @@ impl<'a> Walk<'a> {
         if !sites::is_site(directive) || directive.kind == Kind::Declare {
             return Ok(());
         }
-        if matches!(scope.keyword(), Keyword::Module | Keyword::Submodule) {
+        if scope.is_module() {
             return Err(structure::misplaced(directive.span));
         }
         let (first, last) = self.index_of(item).zip(self.index_at(end)).ok_or_else(|| hidden(directive.span))?;
@@ -464,7 +492,7 @@ fn no_jump_out(items: &[Item]) -> Result<()> {
         items.iter().find_map(|item| {
             let first = item.first()?;
             let lists: Vec<&[Item]> = match item {
-                Item::Construct(construct) => construct.arms.iter().map(|(_, body)| body.as_slice()).collect(),
+                Item::Construct(construct) => construct.arms.iter().map(|Arm { body, .. }| body.as_slice()).collect(),
                 Item::Block(scope) => vec![&scope.body],
                 _ => Vec::new(),
             };

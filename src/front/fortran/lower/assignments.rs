@@ -1,19 +1,19 @@
-//! Assignment, `where` and `forall`. Each reads all of its right side before it stores.
+//! Assignment, which reads all of its right side before it stores.
 
-use super::bits::from_bits;
-use super::calls::Actual;
-use super::references::{Reference, at_least_zero};
+use super::Lowering;
+use super::axes::{Bound, Value, at_least_zero, difference, indices, nest};
+use super::expressions::Actual;
+use super::intrinsics::bits::from_bits;
+use super::references::Reference;
 use super::types::FType;
-use super::{Lowering, Value};
-use crate::analysis::accesses::constant_difference;
 use crate::diagnostic::{Diagnostic, Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::syntax::statement::Statement;
-use crate::front::fortran::syntax::structure::Item;
 use crate::front::fortran::syntax::terms::Term;
+use crate::front::fortran::syntax::tokens::outside;
 use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::front::syntax::fortran::Field;
-use crate::ir::{Expr, ExprKind, Place, Stmt, StmtKind, Type, VarId, VarSet, visit};
+use crate::ir::{Expr, ExprKind, Function, Place, Stmt, Type, VarId, VarSet, visit};
 
 impl Lowering<'_> {
     /// `mask` is that of the `where` constructs around it.
@@ -57,14 +57,23 @@ impl Lowering<'_> {
         self.assign(&target, value, mask)
     }
 
+    pub fn pointer_assignment(&mut self, statement: &Statement) -> Result<()> {
+        let tokens = statement.tokens();
+        let (left, right) = tokens.split_at(outside(&tokens, "=>").unwrap_or(0));
+        let [left, right] =
+            [left, &right[1..]].map(|side| Term::parse_tokens(side).ok_or_else(|| statement.unreadable()));
+        let pointer = self.variable(&left?)?;
+        if !matches!(pointer.ty, FType::Procedure) {
+            return Err(unsupported(statement.span(), "pointer assignment"));
+        }
+        self.initialise(&pointer, &right?)
+    }
+
     /// Adds `stmts`, and assigns what they compute to a scalar. `s = sum(a)` accumulates in `s` itself.
     pub fn assign_result(&mut self, place: Place, mut stmts: Vec<Stmt>, value: Expr) {
         let vars = &self.builder.vars;
-        let is_made_up = |total: &VarId| {
-            visit::writes(&stmts).contains(total)
-                && vars[*total].name.ends_with("_result")
-                && vars[*total].host().is_none()
-        };
+        let is_made_up =
+            |total: &VarId| self.variables.results.contains(total) && visit::writes(&stmts).contains(total);
         let total = Place::of(&value).map(|read| read.var).filter(|total| {
             is_made_up(total)
                 && value.ty == vars[place.var].ty
@@ -79,7 +88,11 @@ impl Lowering<'_> {
 
     /// An intrinsic assignment, as a declaration or a structure constructor makes it.
     pub fn initialise(&mut self, target: &Reference, term: &Term) -> Result<()> {
+        if let Some(number) = target.ty.value().and_then(|ty| from_bits(term, ty)) {
+            return self.assign(target, number.into(), None);
+        }
         match self.actual(term)? {
+            source if matches!(target.ty, FType::Procedure) => self.point_at_procedure(target, source),
             source if target.ty.storage().is_none() => self.copy_derived(target, source, None),
             source => self.value_of(source).and_then(|value| self.assign(target, value, None)),
         }
@@ -185,8 +198,11 @@ impl Lowering<'_> {
         let mut fixed = Vec::new();
         value.element.walk(&mut |part| {
             let is_changed = match part.kind {
-                ExprKind::Load(var, _) => var == place.var && !self.has_axis(part),
+                ExprKind::Load(var, _) => var == place.var && !self.axes.are_in(part),
                 ExprKind::Var(var) => self.builder.vars.may_overlap(var, place.var),
+                ExprKind::Call(Function::Procedure(_), _) => {
+                    !self.axes.are_in(part) && self.is_changed_by(part, &written)
+                }
                 _ => false,
             };
             fixed.extend((is_changed && !fixed.contains(part)).then(|| part.clone()))
@@ -200,10 +216,10 @@ impl Lowering<'_> {
             value.element.rewrite(&mut |part| (*part == element).then(|| old.clone()));
         }
         let mut mask = mask.cloned();
-        if let Some(own) = mask.take_if(|mask| self.reads_elsewhere(mask, &place, &self.axes)) {
+        if let Some(own) = mask.take_if(|mask| self.reads_elsewhere(mask, &place, &self.axes.0)) {
             mask = Some(self.stored("mask", own, None, Some(target))?);
         }
-        if self.reads_elsewhere(&value, &place, &self.axes) {
+        if self.reads_elsewhere(&value, &place, &self.axes.0) {
             mask = mask.map(|mask| self.without_statements(mask)).transpose()?;
             value = self.stored(
                 &format!("{}_new", target.name()),
@@ -213,14 +229,14 @@ impl Lowering<'_> {
             )?;
         }
 
-        let indices = self.indices(extents.len());
-        let (mut body, element) = self.element(&value, &indices);
-        let subscripts = place.subscripts.iter().map(|subscript| self.placed(subscript, &indices)).collect();
+        let indices = indices(extents.len(), &mut self.builder.vars);
+        let (mut body, element) = self.axes.element(&value, &indices);
+        let subscripts = place.subscripts.iter().map(|subscript| self.axes.placed(subscript, &indices)).collect();
         body.push(self.builder.assignment(Place { var: place.var, subscripts }, element));
-        if let Some((before, chosen)) = mask.map(|mask| self.element(&mask, &indices)) {
+        if let Some((before, chosen)) = mask.map(|mask| self.axes.element(&mask, &indices)) {
             body = [before, vec![Stmt::when(self.builder.span, chosen, body)]].concat();
         }
-        let nest = self.nest(&indices, &extents, body, false);
+        let nest = nest(&mut self.builder, &indices, &extents, body, false);
         self.builder.stmts.extend(nest);
         Ok(())
     }
@@ -230,17 +246,16 @@ impl Lowering<'_> {
     }
 
     /// Whether `value` may read an element that `place` stores for other values of the `indices`.
-    fn reads_elsewhere(&self, value: &Value, place: &Place, indices: &[VarId]) -> bool {
+    pub fn reads_elsewhere(&self, value: &Value, place: &Place, indices: &[VarId]) -> bool {
         let vars = &self.builder.vars;
         let varies = |subscript: &Expr| indices.iter().any(|&index| subscript.mentions(index));
         let collides = |part: &Expr| {
-            let ExprKind::Load(var, subscripts) = &part.kind else {
+            let (ExprKind::Load(var, subscripts) | ExprKind::Reference(var, subscripts, _)) = &part.kind else {
                 return part.var().is_some_and(|scalar| vars.may_overlap(scalar, place.var));
             };
             let pairs = || place.subscripts.iter().zip(subscripts);
-            let is_apart = pairs().any(|(own, read)| {
-                !varies(own) && constant_difference(own, read, vars).is_some_and(|difference| difference != 0)
-            });
+            let is_apart = pairs()
+                .any(|(own, read)| !varies(own) && difference(own, read).is_some_and(|difference| difference != 0));
             let is_same = pairs().all(|(own, read)| !varies(own) || own == read);
             if *var == place.var { !is_apart && !is_same } else { vars.may_overlap(*var, place.var) }
         };
@@ -264,20 +279,44 @@ impl Lowering<'_> {
     pub fn temporary(&mut self, name: &str, value: &Value, within: Option<&Reference>) -> Result<Reference> {
         // A size that changes from one iteration to the next would keep the loop off the device's threads.
         let declared = |at: usize| {
-            let whole = within.filter(|_| self.loop_depth > 0 && value.extents[at].constant().is_none())?;
+            let whole = within.filter(|_| self.frames.is_repeated() && value.extents[at].constant().is_none())?;
             let dim = whole
                 .subscripts
                 .iter()
-                .position(|subscript| subscript.mentions(self.axes[at]) && !subscript.has_load())?;
-            whole.declared[dim].1.clone()
+                .position(|subscript| subscript.mentions(self.axes.0[at]) && !subscript.has_load())?;
+            whole.declared[dim].extent.clone()
         };
         let room = (0..value.extents.len())
-            .map(|at| (Expr::int(1), at_least_zero(declared(at).unwrap_or(value.extents[at].clone()))))
+            .map(|at| Bound::from_one(at_least_zero(declared(at).unwrap_or(value.extents[at].clone()))))
             .collect();
         let ty = if value.element.ty == Type::Bool { FType::Logical(1) } else { FType::Number(value.element.ty) };
         let mut copy = self.declare(name, ty, room)?;
-        copy.bounds = value.extents.iter().map(|extent| (Expr::int(1), Some(extent.clone()))).collect();
+        copy.bounds = value.extents.iter().cloned().map(Bound::from_one).collect();
         Ok(copy)
+    }
+
+    /// The variable's value as it is now.
+    pub fn copy_of(&mut self, variable: &Reference) -> Result<Actual> {
+        if variable.ty.storage().is_some() {
+            let value = self.read(variable)?;
+            return self.value_now(&variable.name(), value).map(Actual::Value);
+        }
+        let bounds = self.extents(variable)?.into_iter().map(|extent| Bound::from_one(extent).clamped()).collect();
+        let copy = self.declare(&format!("{}_copy", variable.name()), variable.ty.clone(), bounds)?;
+        self.copy_parts(&copy, variable, None)?;
+        Ok(Actual::Variable(copy))
+    }
+
+    pub fn value_now(&mut self, name: &str, value: Value) -> Result<Value> {
+        if value.extents.is_empty() {
+            return Ok(self.builder.snapshot(name, value.element).into());
+        }
+        self.stored(name, value, None, None)
+    }
+
+    pub fn depends_on(&self, value: &Value, written: &VarSet) -> bool {
+        let inner = visit::all(&value.before).into_iter().flat_map(Stmt::exprs);
+        inner.chain([&value.element]).any(|expr| self.is_changed_by(expr, written))
     }
 
     /// For a value whose elements are needed more than once.
@@ -293,134 +332,5 @@ impl Lowering<'_> {
         } else {
             Err(error(statement.span(), "this condition is not logical"))
         }
-    }
-
-    /// `arms` are those of a `where` construct, which `outer` limits.
-    pub fn masked(&mut self, arms: &[(Statement, Vec<Item>)], outer: Option<&Value>) -> Result<()> {
-        let mut pending = outer.cloned();
-        let both = |outer: &Option<Value>, own: Value| Value {
-            element: outer.iter().fold(own.element.clone(), |own, outer| outer.element.clone().and(own)),
-            ..own
-        };
-        for (opening, body) in arms {
-            self.builder.span = opening.span();
-            let own = (!opening.rest.is_empty())
-                .then(|| self.condition_of(opening).and_then(|own| self.stored("mask", own, pending.as_ref(), None)))
-                .transpose()?;
-            let mask = own.clone().map(|own| both(&pending, own)).or(pending.clone());
-            for item in body {
-                self.builder.span = item.first().map_or(opening.span(), Statement::span);
-                match item {
-                    Item::Statement(statement) => self.masked_statement(statement, mask.as_ref())?,
-                    Item::Construct(inner) if inner.arms[0].0.keyword == Keyword::Where => {
-                        self.masked(&inner.arms, mask.as_ref())?
-                    }
-                    _ => return Err(unsupported(self.builder.span, "this statement inside `where`")),
-                }
-            }
-            pending = own.map(|own| both(&pending, Value { element: !own.element.clone(), ..own }));
-        }
-        Ok(())
-    }
-
-    pub fn masked_statement(&mut self, statement: &Statement, outer: Option<&Value>) -> Result<()> {
-        match (statement.keyword, &statement.action) {
-            (Keyword::Assignment, _) => self.assignment(statement, outer),
-            (Keyword::Where, Some(action)) => {
-                let own = self.condition_of(statement)?;
-                let mask = Value {
-                    element: outer.iter().fold(own.element.clone(), |own, outer| outer.element.clone().and(own)),
-                    ..own
-                };
-                self.masked_statement(action, Some(&mask))
-            }
-            _ => Err(unsupported(statement.span(), "this statement inside `where`")),
-        }
-    }
-
-    /// Each of `statements` runs for all indices before the next starts.
-    pub fn forall(&mut self, header: &Statement, statements: &[&Statement]) -> Result<()> {
-        let names = self.frame().construct_names.len();
-        let (loops, mask) = self.concurrent_header(header)?;
-        let indices: Vec<VarId> = loops.iter().map(|counted| counted.index).collect();
-        self.loop_depth += 1;
-        let bodies = statements.iter().map(|statement| match statement.keyword {
-            Keyword::Assignment => {
-                self.apart(|lowering| lowering.assignment(statement, None)).map(|lowered| (statement.span(), lowered.0))
-            }
-            _ => Err(unsupported(statement.span(), "this statement inside `forall`")
-                .help("write a `forall` for each assignment")),
-        });
-        let bodies = bodies.collect::<Result<Vec<_>>>()?;
-        self.loop_depth -= 1;
-        self.frame_mut().construct_names.truncate(names);
-
-        let mut guard = vec![Stmt::when(header.span(), mask, Vec::new())];
-        let written: VarSet = bodies.iter().flat_map(|(_, body)| visit::writes(body)).collect();
-        for array in visit::reads(&guard) {
-            if self.builder.vars.may_change(&VarSet::from([array]), &written) {
-                self.read_from_copy(array, &mut guard)?;
-            }
-        }
-        for (span, mut body) in bodies {
-            self.builder.span = span;
-            let stores: Vec<Place> = visit::all(&body)
-                .iter()
-                .filter_map(|stmt| if let StmtKind::Assign(place, _) = &stmt.kind { Some(place.clone()) } else { None })
-                .collect();
-            let own = visit::declared(&body);
-            for place in stores.iter().filter(|place| !place.subscripts.is_empty() && !own.contains(&place.var)) {
-                let inner = visit::writes(&body).into_iter().filter(|&var| !self.builder.vars[var].is_array());
-                let varying: Vec<VarId> = indices.iter().copied().chain(inner).collect();
-                if self.reads_elsewhere(
-                    &Value { extents: Vec::new(), before: body.clone(), element: Expr::int(0) },
-                    place,
-                    &varying,
-                ) {
-                    let sources: Vec<VarId> = visit::reads(&body)
-                        .into_iter()
-                        .filter(|&var| var == place.var || self.builder.vars.may_overlap(var, place.var))
-                        .collect();
-                    sources.into_iter().try_for_each(|array| self.read_from_copy(array, &mut body))?;
-                }
-            }
-            let chosen = guard[0].exprs()[0].clone();
-            let body = if chosen.constant() == Some(1) { body } else { vec![Stmt::when(span, chosen, body)] };
-            let nest = loops.iter().fold(body, |body, counted| {
-                vec![Stmt::counted(span, crate::ir::For { label: self.builder.vars.label(), ..counted.around(body) })]
-            });
-            self.builder.stmts.extend(nest);
-        }
-        Ok(())
-    }
-
-    /// Copies `array` now, and makes `stmts` read the copy.
-    fn read_from_copy(&mut self, array: VarId, stmts: &mut [Stmt]) -> Result<()> {
-        let source = self.builder.vars[array].clone();
-        if !source.is_array() {
-            let old = self.builder.snapshot(&format!("{}_old", source.name), self.builder.vars.read(array));
-            visit::rewrite_exprs(stmts, &mut |part| (part.kind == ExprKind::Var(array)).then(|| old.clone()));
-            return Ok(());
-        }
-        let Some(bounds) =
-            source.dims.iter().map(|dim| Some((dim.lower.clone(), dim.extent.clone()?))).collect::<Option<Vec<_>>>()
-        else {
-            return Err(unsupported(
-                self.builder.span,
-                format!("a `forall` that reads what it assigns of `{}`, whose size is unknown,", source.name),
-            ));
-        };
-        let copy = self.declare(&format!("{}_old", source.name), FType::Number(source.ty), bounds)?;
-        let value = Value { element: self.builder.vars.load(array, copy.subscripts.clone()), ..self.read(&copy)? };
-        self.assign(&copy, value, None)?;
-        fn redirect(expr: &mut Expr, from: VarId, to: VarId) {
-            if let ExprKind::Load(var, _) = &mut expr.kind {
-                *var = if *var == from { to } else { *var };
-            }
-            expr.operands_mut().into_iter().for_each(|operand| redirect(operand, from, to));
-        }
-        let copy = self.var(&copy)?;
-        visit::walk_mut(stmts, &mut |stmt| stmt.exprs_mut().into_iter().for_each(|expr| redirect(expr, array, copy)));
-        Ok(())
     }
 }

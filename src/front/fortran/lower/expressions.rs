@@ -1,19 +1,90 @@
 //! Fortran's expressions, of scalars and of arrays.
 
-use super::calls::Actual;
+use std::rc::Rc;
+
+use super::Lowering;
+use super::axes::{Bound, Value, at_least_zero, element_count, indices, nest};
+use super::references::Reference;
 use super::types::FType;
-use super::{Lowering, Value};
 use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
-use crate::front::fortran::resolve::names::Meaning;
+use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::{Term, TypeName};
 use crate::front::fortran::syntax::words::{Attribute, Operator};
+use crate::front::no_source;
 use crate::ir::{BinaryOp, Expr, ExprKind, Function, Math, Place, Runtime, Type};
 
 /// A longer array constructor is stored, and not chosen from.
 const MOST_ITEMS_TO_SELECT: usize = 4;
 
+/// What an expression or an argument stands for.
+#[derive(Clone)]
+pub enum Actual {
+    Variable(Reference),
+    Value(Value),
+    Procedure(Rc<Scope>),
+    /// An optional argument that is left out, or the result of a subroutine.
+    Absent,
+}
+
+impl Actual {
+    pub fn variable(&self) -> Option<&Reference> {
+        if let Actual::Variable(variable) = self { Some(variable) } else { None }
+    }
+
+    pub fn rank(&self) -> usize {
+        match self {
+            Actual::Variable(reference) => reference.bounds.len(),
+            Actual::Value(value) => value.extents.len(),
+            Actual::Procedure(_) | Actual::Absent => 0,
+        }
+    }
+}
+
 impl Lowering<'_> {
+    /// Any expression: a variable or a procedure where it is one, and else its value.
+    pub(super) fn actual(&mut self, term: &Term) -> Result<Actual> {
+        if let Some(value) = self.device_name(term)? {
+            return Ok(Actual::Value(value.into()));
+        }
+        if let Term::Name(name) = term
+            && let Some(symbol) = self.declared_symbol(name)
+            && symbol.entity.has(Attribute::Parameter)
+            && symbol.entity.shape.is_empty()
+            && self.symbol_type(&symbol)?.value().is_some()
+        {
+            return self.value(term).map(Actual::Value);
+        }
+        match (self.reference(term)?, term) {
+            (Some(reference), _) => Ok(Actual::Variable(reference)),
+            (None, Term::Name(name)) => self
+                .bound_to(name)
+                .or_else(|| self.procedure_named(name).map(Actual::Procedure))
+                .ok_or_else(|| no_source(self.builder.span, name)),
+            (None, Term::Apply(callee, arguments)) => self.function(callee, arguments),
+            (None, Term::Unary(..) | Term::Binary(..)) => self.operation(term),
+            (None, Term::Group(inner)) => match self.actual(inner)? {
+                // A function's result is a value already.
+                Actual::Variable(variable @ Reference { ty: FType::Derived(_), .. }) => {
+                    match self.apart(|lowering| lowering.reference(inner))?.1 {
+                        Some(_) => self.copy_of(&variable),
+                        None => Ok(Actual::Variable(variable)),
+                    }
+                }
+                other => self.value_of(other).map(Actual::Value),
+            },
+            (None, _) => self.value(term).map(Actual::Value),
+        }
+    }
+
+    pub(super) fn value_of(&mut self, actual: Actual) -> Result<Value> {
+        match actual {
+            Actual::Variable(reference) => self.read(&reference),
+            Actual::Value(value) => Ok(value),
+            Actual::Procedure(_) | Actual::Absent => Err(error(self.builder.span, "this has no value")),
+        }
+    }
+
     pub fn scalar(&mut self, term: &Term) -> Result<Expr> {
         let value = self.value(term)?;
         if value.extents.is_empty() {
@@ -29,8 +100,16 @@ impl Lowering<'_> {
     }
 
     pub fn value(&mut self, term: &Term) -> Result<Value> {
-        if let Some(value) = self.device_name(term)?.or_else(|| self.named_constant(term)) {
+        if let Some(value) = self.device_name(term)? {
             return Ok(value.into());
+        }
+        if let Term::Name(name) = term {
+            if let Some(value) = self.named_constant(name) {
+                return Ok(value.into());
+            }
+            if let Some(bound) = self.bound_to(name) {
+                return self.value_of(bound);
+            }
         }
         if let Some(reference) = self.reference(term)? {
             return self.read(&reference);
@@ -79,22 +158,6 @@ impl Lowering<'_> {
         self.elementwise(operands, apply).map(Actual::Value)
     }
 
-    /// An integer constant by its name, or any that the directive has no name for. The host passes the
-    /// others, so that they keep their names and the host compiler's rounding.
-    fn named_constant(&mut self, term: &Term) -> Option<Expr> {
-        let Term::Name(name) = term else { return None };
-        let Meaning::Symbol(symbol) =
-            self.library.resolve(&self.frame().scope, name).filter(|_| !self.is_associated(name))?
-        else {
-            return None;
-        };
-        let is_named_here =
-            matches!(self.library.resolve(&self.site, name), Some(Meaning::Symbol(found)) if found.is(&symbol));
-        let value = (symbol.entity.has(Attribute::Parameter) && symbol.entity.shape.is_empty())
-            .then(|| self.evaluated(&symbol).ok())??;
-        (value.constant().is_some() || !is_named_here).then_some(value)
-    }
-
     /// Applies `combine` to one element of each operand.
     pub fn elementwise(
         &mut self,
@@ -116,6 +179,21 @@ impl Lowering<'_> {
         Ok(Value { extents, before: [before.concat(), own].concat(), element })
     }
 
+    pub(super) fn structure(&mut self, name: &str, definition: &Rc<Scope>, arguments: &[Term]) -> Result<Reference> {
+        let (whole, members) =
+            (self.declare(name, FType::Derived(definition.clone()), Vec::new())?, self.library.components(definition));
+        let names: Vec<&str> = members.iter().map(|member| member.entity.name.as_str()).collect();
+        for (member, given) in members.iter().zip(self.ordered(name, &names, arguments)?) {
+            let part = self.part(whole.clone(), member)?;
+            match (given, &member.entity.initial) {
+                (Some(term), _) => self.initialise(&part, term)?,
+                (None, Some(term)) => self.in_scope(&member.scope, |lowering| lowering.initialise(&part, term))?,
+                (None, None) => return Err(self.unsuited(name)),
+            }
+        }
+        Ok(whole)
+    }
+
     fn constructor(&mut self, ty: Option<&TypeName>, items: &[Term]) -> Result<Value> {
         let ty = ty.map(|ty| self.named_type(ty)).transpose()?.and_then(|ty| ty.value());
         let mut values = items.iter().map(|item| self.constructor_item(item)).collect::<Result<Vec<_>>>()?;
@@ -126,40 +204,26 @@ impl Lowering<'_> {
         match values.as_slice() {
             [only] if only.extents.len() == 1 => return Ok(only.clone()),
             [_, ..] if values.len() <= MOST_ITEMS_TO_SELECT && values.iter().all(|value| value.extents.is_empty()) => {
-                return Ok(self.list_of(values.into_iter().map(|value| value.element).collect()));
+                return Ok(self.axes.list_of(values.into_iter().map(|value| value.element).collect()));
             }
             _ => {}
         }
-        let size =
-            |value: &Value| value.extents.first().cloned().map_or(Expr::int(1), super::references::at_least_zero);
+        let size = |value: &Value| value.extents.first().cloned().map_or(Expr::int(1), at_least_zero);
         let total = values.iter().map(size).fold(Expr::int(0), |total, size| total + size);
-        let list = self.declare("list", FType::of_value(ty), vec![(Expr::int(1), total)])?;
+        let list = self.declare("list", FType::of_value(ty), vec![Bound::from_one(total)])?;
         let (var, mut done) = (self.var(&list)?, Expr::int(0));
         for value in values {
-            let indices = self.indices(value.extents.len());
-            let (mut body, element) = self.element(&value, &indices);
+            let indices = indices(value.extents.len(), &mut self.builder.vars);
+            let (mut body, element) = self.axes.element(&value, &indices);
             body.push(self.builder.assignment(
                 Place { var, subscripts: vec![done.clone() + indices.first().cloned().unwrap_or(Expr::int(1))] },
                 element,
             ));
-            let nest = self.nest(&indices, &value.extents, body, false);
+            let nest = nest(&mut self.builder, &indices, &value.extents, body, false);
             self.builder.stmts.extend(nest);
             done = done + size(&value);
         }
         self.read(&list)
-    }
-
-    /// A short array of scalars.
-    pub fn list_of(&self, items: Vec<Expr>) -> Value {
-        let (extents, numbered) = (vec![Expr::int(items.len() as i64)], items.into_iter().zip(1..).collect::<Vec<_>>());
-        let choose = |(later, _), (item, at): (Expr, i64)| {
-            (Expr::select(Expr::binary(BinaryOp::Eq, self.axis(0), Expr::long(at)), item, later), at)
-        };
-        Value {
-            extents,
-            before: Vec::new(),
-            element: numbered.into_iter().rev().reduce(choose).map_or(Expr::int(0), |chosen| chosen.0),
-        }
     }
 
     /// A scalar, or an array of rank one.
@@ -167,7 +231,7 @@ impl Lowering<'_> {
         let Term::ImpliedDo(inner, name, control) = item else {
             let value = self.value(item)?;
             let count = element_count(&value.extents);
-            return Ok(if value.extents.len() > 1 { self.reshaped(value, vec![count]) } else { value });
+            return Ok(if value.extents.len() > 1 { self.axes.reshaped(value, vec![count]) } else { value });
         };
         let ([inner], [first, last, step @ ..]) = (inner.as_slice(), control.as_slice()) else {
             return Err(unsupported(self.builder.span, "an implied `do` of several items"));
@@ -180,43 +244,15 @@ impl Lowering<'_> {
         let index = self.construct_index(name, None)?;
         let (mut before, element) = self
             .apart(|lowering| lowering.scalar(inner))
-            .inspect_err(|_| _ = self.frame_mut().construct_names.pop())?;
-        self.frame_mut().construct_names.pop();
+            .inspect_err(|_| _ = self.frames.top_mut().construct_names.pop())?;
+        self.frames.top_mut().construct_names.pop();
         before.insert(
             0,
-            self.builder.assignment(Place::scalar(index), self.axis(0) * step.clone() + (first.clone() - step.clone())),
+            self.builder
+                .assignment(Place::scalar(index), self.axes.at(0) * step.clone() + (first.clone() - step.clone())),
         );
         Ok(Value { extents: vec![(last + (step.clone() - first)) / step], before, element })
     }
-
-    /// The same elements in the same order, in another shape.
-    pub fn reshaped(&mut self, value: Value, extents: Vec<Expr>) -> Value {
-        let position = delinearised(linearised((0..extents.len()).map(|at| self.axis(at)), &extents), &value.extents);
-        let (before, element) = self.element(&value, &position);
-        Value { extents, before, element }
-    }
-}
-
-pub fn element_count(extents: &[Expr]) -> Expr {
-    extents.iter().cloned().map(super::references::at_least_zero).fold(Expr::long(1), |count, extent| count * extent)
-}
-
-/// How many elements come before `position` in an array of that shape.
-pub fn linearised(position: impl DoubleEndedIterator<Item = Expr> + ExactSizeIterator, extents: &[Expr]) -> Expr {
-    position.enumerate().rfold(Expr::long(0), |outer, (at, index)| {
-        index - Expr::long(1) + outer * extents.get(at).cloned().unwrap_or(Expr::long(0))
-    })
-}
-
-/// The position after `offset` elements. The last extent does not matter.
-pub fn delinearised(mut offset: Expr, extents: &[Expr]) -> Vec<Expr> {
-    let mut position = Vec::new();
-    for extent in &extents[..extents.len().saturating_sub(1)] {
-        position.push(Expr::binary(BinaryOp::Rem, offset.clone(), extent.clone()) + Expr::long(1));
-        offset = offset / extent.clone();
-    }
-    position.push(offset + Expr::long(1));
-    position
 }
 
 /// `part` is the type of each.
@@ -237,8 +273,8 @@ pub fn binary(sign: &Operator, left: Expr, right: Expr) -> Option<Expr> {
     use BinaryOp::*;
     let ty = common(left.ty, right.ty);
     let op = match (sign, left.ty == Type::Bool, right.ty == Type::Bool) {
-        (Operator::And, true, true) => And,
-        (Operator::Or, true, true) => Or,
+        (Operator::And, true, true) => return Some(left.and(right)),
+        (Operator::Or, true, true) => return Some(left.or(right)),
         (Operator::Equivalent, true, true) | (Operator::Equal, false, false) => Eq,
         (Operator::Inequivalent, true, true) | (Operator::Unequal, false, false) => Ne,
         (_, true, _) | (_, _, true) => return None,

@@ -3,28 +3,84 @@
 use std::rc::Rc;
 
 use super::Lowering;
-use super::expressions::complex;
-use super::references::{Home, Reference, Root, at_least_zero};
+use super::axes::Bound;
+use super::expressions::Actual;
+use super::references::{Home, Reference};
 use super::types::FType;
-use crate::analysis::accesses::Accesses;
-use crate::analysis::coverage;
 use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::resolve::names::Symbol;
 use crate::front::fortran::resolve::usage;
-use crate::front::fortran::syntax::declarations::Placement;
-use crate::front::fortran::syntax::structure::Scope;
-use crate::front::fortran::syntax::terms::Term;
+use crate::front::fortran::syntax::statement::Statement;
+use crate::front::fortran::syntax::structure::{self, Scope};
+use crate::front::fortran::syntax::terms::{Term, TypeName};
 use crate::front::fortran::syntax::words::Attribute;
-use crate::ir::flow::Flow;
-use crate::ir::{BinaryOp, Dim, Expr, Place, Stmt, StmtKind, Type, VarId, Vars, visit};
-use crate::source::Span;
+use crate::ir::{Expr, Stmt, StmtKind, visit};
 
 impl Lowering<'_> {
-    pub fn stand_in(&mut self, symbol: &Symbol) -> Result<Reference> {
-        let (ty, bounds) =
-            (self.symbol_type(symbol)?, symbol.entity.shape.iter().map(|_| (Expr::int(1), Expr::int(1))).collect());
-        self.declare(&symbol.entity.name, ty, bounds)
+    pub(super) fn stand_in(&mut self, symbol: &Symbol) -> Result<Reference> {
+        let ty = self.symbol_type(symbol)?;
+        self.declare(&symbol.entity.name, ty, vec![Bound::from_one(Expr::int(1)); symbol.entity.shape.len()])
+    }
+
+    /// The variables that `scope` declares, as far as they are bound.
+    pub(super) fn locals_of(&self, scope: &Rc<Scope>) -> Vec<(Symbol, Reference)> {
+        let own = self.frames.top().variables().filter(|(symbol, _)| symbol.scope == *scope);
+        own.map(|(symbol, local)| (symbol.clone(), local.clone())).collect()
+    }
+
+    /// Declares the local variables that the statements use. A procedure's plain scalars wait until they are met.
+    pub fn declare_locals(&mut self, scope: &Rc<Scope>, with_scalars: bool) -> Result<()> {
+        let symbols = scope.symbols();
+        let mut used: Vec<&str> = symbols.result.iter().map(String::as_str).collect();
+        for body in scope.procedures.iter().map(|inner| &inner.body).chain([&scope.body]) {
+            structure::statements(body, &mut |statement| used.extend(statement.names()));
+        }
+        // Every shared array takes its place, used or not, and those of assumed size come last.
+        let mut locals: Vec<Symbol> = symbols
+            .order
+            .iter()
+            .map(|name| Symbol::declared_in(scope, name))
+            .filter(|symbol| used.contains(&symbol.entity.name.as_str()) || symbol.entity.has(Attribute::Shared))
+            .collect();
+        locals.sort_by_key(|symbol| symbol.entity.shape.last() == Some(&Term::Star));
+        for symbol in locals {
+            let entity = &symbol.entity;
+            let is_elsewhere = entity.has_any(&[Attribute::Dummy, Attribute::Common, Attribute::Intrinsic])
+                || (entity.is_procedure() && !entity.has(Attribute::Pointer))
+                || self.frames.top().local(&symbol).is_some_and(|_| entity.has(Attribute::Result))
+                || (entity.has(Attribute::Parameter) && entity.shape.is_empty());
+            if !is_elsewhere
+                && (with_scalars
+                    || entity.has(Attribute::Shared)
+                    || matches!(entity.ty, Some(TypeName::Derived(_)))
+                    || !entity.shape.is_empty()
+                    || entity.initial.is_some())
+            {
+                let local = self.local(&symbol)?;
+                self.frames.top_mut().bind(&symbol, Actual::Variable(local));
+            }
+        }
+        Ok(())
+    }
+
+    /// Declares the variables that the internal procedures of `host` share with it, which must not become their own.
+    pub(super) fn declare_shared_locals(&mut self, host: &Rc<Scope>, statements: &[(Rc<Scope>, &Statement)]) {
+        for (scope, statement) in statements {
+            self.entered(
+                scope,
+                |_| true,
+                |lowering| {
+                    for name in statement.names() {
+                        let is_hosts =
+                            lowering.symbol(name).is_ok_and(|found| found.is_some_and(|found| found.scope == *host));
+                        // One that cannot be declared is reported where it is used.
+                        _ = is_hosts
+                            .then(|| lowering.apart(|lowering| lowering.reference(&Term::Name(name.to_owned()))));
+                    }
+                },
+            );
+        }
     }
 
     /// A variable that a procedure or a block declares inside the region.
@@ -33,11 +89,27 @@ impl Lowering<'_> {
         if entity.has(Attribute::Shared) {
             return self.shared(symbol);
         }
-        let is_saved =
-            entity.initial.is_none() && usage::is_saved(symbol, self.library) && self.may_carry_a_value(symbol)?;
+        self.require_plain(symbol)?;
+        let local = self.without_value(symbol)?;
+        self.set_defaults(&local)?;
+        if let Some(initial) = &entity.initial {
+            self.in_scope(scope, |lowering| lowering.initialise(&local, initial))?;
+        }
+        if entity.has(Attribute::Data) && self.may_carry_a_value(symbol)? {
+            self.give_data(symbol, &local)?;
+        }
+        Ok(local)
+    }
+
+    pub(super) fn require_plain(&mut self, symbol: &Symbol) -> Result<()> {
+        let Symbol { scope, entity } = symbol;
+        let is_saved = entity.initial.is_none()
+            && !entity.has(Attribute::Data)
+            && usage::is_saved(symbol, self.library)
+            && self.may_carry_a_value(symbol)?;
         if let Some(word) = [Attribute::Allocatable, Attribute::Pointer, Attribute::Pointee, Attribute::Equivalence]
             .into_iter()
-            .find(|&word| entity.has(word))
+            .find(|&word| entity.has(word) && !entity.is_procedure())
             .or(is_saved.then_some(Attribute::Save))
         {
             let help = match word == Attribute::Save && !entity.has(Attribute::Save) && !scope.symbols().saves_all {
@@ -48,125 +120,39 @@ impl Lowering<'_> {
                 .at(&entity.name)
                 .help(help));
         }
-        let (ty, bounds) = (self.symbol_type(symbol)?, self.explicit_bounds(symbol)?);
-        let bounds =
-            bounds.into_iter().map(|(lower, extent)| Some((lower, at_least_zero(extent?)))).collect::<Option<_>>();
-        let Some(bounds) = bounds.or_else(|| self.implied_shape(symbol)) else {
-            return Err(unsupported(self.builder.span, format!("the shape of `{}`", entity.name)));
-        };
-        let local = self.declare(&entity.name, ty, bounds)?;
-        self.set_defaults(&local)?;
-        if let Some(initial) = &entity.initial {
-            self.in_scope(scope, |lowering| lowering.initialise(&local, initial))?;
-        }
-        Ok(local)
-    }
-
-    /// Of a local variable that is saved. A scalar that every call assigns before it reads it has nothing to keep.
-    fn may_carry_a_value(&mut self, symbol: &Symbol) -> Result<bool> {
-        let Symbol { scope, entity } = symbol;
-        let is_stated = entity.has(Attribute::Save) || scope.symbols().saves_all;
-        let is_whole = entity.shape.is_empty() && self.symbol_type(symbol)?.storage().is_some();
-        let is_shared = || scope.procedures.iter().any(|inner| !inner.is_interface);
-        Ok(match is_stated {
-            true => !is_whole || is_shared() || usage::is_live_on_entry(symbol),
-            // The flags that save everything concern the host's procedures.
-            false => is_whole && scope.placement() == Placement::Host && usage::is_read_first(symbol),
-        })
-    }
-
-    /// A variable with an initial value is saved, which the device's copy is not. `stmts` are those of `scope`.
-    pub fn require_nothing_saved(&mut self, scope: &Rc<Scope>, stmts: &[Stmt]) -> Result<()> {
-        let written = visit::writes(stmts);
-        for (symbol, local) in self.locals_of(scope).into_iter().filter(|(symbol, _)| symbol.entity.initial.is_some()) {
-            let (name, parts) = (&symbol.entity.name, self.parts(&local)?);
-            if parts.iter().filter_map(|part| self.variables.get(&part.key())).any(|var| written.contains(var)) {
-                return Err(unsupported(
-                    symbol.entity.span,
-                    format!("`{name}`, which keeps its value from call to call,"),
-                )
-                .at(name)
-                .help("set it with an assignment instead"));
-            }
-        }
-        self.require_nothing_saved_by_flag(scope, stmts)
-    }
-
-    /// A flag may save every local variable of the host's procedures, as `-fno-automatic` does.
-    fn require_nothing_saved_by_flag(&mut self, scope: &Rc<Scope>, stmts: &[Stmt]) -> Result<()> {
-        let limit = self.library.options_of(scope).most_stack_bytes.filter(|_| scope.placement() == Placement::Host);
-        let Some(limit) = limit else { return Ok(()) };
-        let (written, flow) = (visit::writes(stmts), Flow::of(stmts));
-        for (symbol, local) in self.locals_of(scope) {
-            let (name, parts) = (&symbol.entity.name, self.vars_of(&local)?);
-            let vars = &self.builder.vars;
-            let bytes = |&var: &VarId| {
-                let mut extents = vars[var].dims.iter().map(|dim| dim.extent.as_ref()?.constant());
-                extents.try_fold(vars[var].ty.size(), |bytes, extent| bytes.checked_mul(extent?))
-            };
-            // What has no constant size is automatic in any case.
-            let is_static = parts.iter().map(bytes).sum::<Option<i64>>().is_some_and(|all| all.unsigned_abs() > limit);
-            let is_carried = |&var: &VarId| match vars[var].is_array() {
-                true => may_read_unassigned(stmts, var, vars),
-                false => flow.exposed.contains(&var),
-            };
-            if is_static && usage::is_saved(&symbol, self.library) && parts.intersection(&written).any(is_carried) {
-                let span =
-                    Some(symbol.entity.span).filter(|span| *span != Span::default()).unwrap_or(self.builder.span);
-                let what = format!("`{name}`, which may keep its value from call to call,");
-                return Err(unsupported(span, what).at(name).help(
-                    "a flag saves it; assign it before any use, make the procedure `recursive`, or pass it as an argument",
-                ));
-            }
-        }
         Ok(())
     }
 
-    fn locals_of(&self, scope: &Rc<Scope>) -> Vec<(Symbol, Reference)> {
-        let own = self.frame().locals.iter().filter(|(symbol, _)| Rc::ptr_eq(&symbol.scope, scope));
-        own.filter_map(|(symbol, local)| Some((symbol.clone(), local.clone()?))).collect()
-    }
-
-    /// The declarations and the statements of `scope`, and between them what `-finit-real` and its kin ask for.
-    pub fn initialised(&mut self, scope: &Rc<Scope>, declarations: Vec<Stmt>, stmts: Vec<Stmt>) -> Result<Vec<Stmt>> {
-        let initial = self.options().initial;
-        if initial.integer.is_none() && initial.real.is_none() && initial.logical.is_none() {
-            return Ok([declarations, stmts].concat());
-        }
-        let (flow, declared) = (Flow::of(&stmts), visit::declared(&declarations));
-        let is_given = |var| {
-            visit::all(&declarations)
-                .iter()
-                .any(|stmt| matches!(&stmt.kind, StmtKind::Assign(place, _) if place.var == var))
+    pub(super) fn without_value(&mut self, symbol: &Symbol) -> Result<Reference> {
+        let (ty, bounds) = (self.symbol_type(symbol)?, self.explicit_bounds(symbol)?);
+        let bounds = Some(bounds).filter(|bounds| bounds.iter().all(|bound| bound.extent.is_some()));
+        let Some(bounds) = bounds.or_else(|| self.implied_shape(symbol)) else {
+            return Err(unsupported(self.builder.span, format!("the shape of `{}`", symbol.entity.name)));
         };
-        let (defaults, ()) = self.apart(|lowering| {
-            for (Symbol { entity, .. }, local) in lowering.locals_of(scope) {
-                if entity.has(Attribute::Dummy) || !(local.ty.storage().is_some() || initial.reach_components) {
-                    continue;
-                }
-                for part in lowering.parts(&local)? {
-                    let var = lowering.var(&part)?;
-                    let is_read =
-                        flow.exposed.contains(&var) || (entity.has(Attribute::Result) && !flow.assigned.contains(&var));
-                    let value = match part.ty.value() {
-                        _ if !is_read || !declared.contains(&var) || is_given(var) => None,
-                        Some(Type::Bool) => initial.logical.map(Expr::bool),
-                        Some(ty @ Type::Int { .. }) => initial.integer.map(|value| Expr::literal(value.into(), ty)),
-                        Some(Type::Complex { bytes }) => initial.real.map(|value| {
-                            let part = Expr::real(value, Type::Real { bytes });
-                            complex(part.ty, part.clone(), part)
-                        }),
-                        ty => initial.real.zip(ty).map(|(value, ty)| Expr::real(value, ty)),
-                    };
-                    value.into_iter().try_for_each(|value| lowering.assign(&part, value.into(), None))?;
-                }
-            }
-            Ok(())
-        })?;
-        Ok([declarations, defaults, stmts].concat())
+        let mut bounds: Vec<Bound> = bounds.into_iter().map(Bound::clamped).collect();
+        if self.variables.changing_bounds.contains(&symbol.scope.span()) {
+            self.keep(&symbol.entity.name, &mut bounds);
+        }
+        self.declare(&symbol.entity.name, ty, bounds)
     }
 
-    /// Adds what `lower` does for a call, a `block` or an `associate`. The arrays that it declares keep their bounds.
+    /// Makes them keep the values that they have now.
+    fn keep(&mut self, name: &str, bounds: &mut [Bound]) {
+        for bound in bounds.iter_mut().flat_map(Bound::exprs_mut) {
+            *bound = self.builder.snapshot(&format!("{name}_bound"), bound.clone());
+        }
+    }
+
+    /// A new variable inside the region.
+    pub(super) fn declare(&mut self, name: &str, ty: FType, mut bounds: Vec<Bound>) -> Result<Reference> {
+        if self.variables.changing_bounds.contains(&self.builder.span) {
+            self.keep(name, &mut bounds);
+        }
+        let home = Home::Local(self.variables.number());
+        self.declare_at(name, home, ty, bounds)
+    }
+
+    /// Adds what `lower` does for a `block` or an `associate`. The arrays that it declares keep their bounds.
     ///
     /// The analysis does best with the bounds as they are written, so they are copied only if they turn out to change.
     pub fn keeping_bounds<T>(&mut self, lower: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
@@ -181,31 +167,16 @@ impl Lowering<'_> {
             }
             _ => false,
         };
-        if self.changing_bounds.contains(&span) || !stmts.iter().enumerate().any(changes_later) {
+        if self.variables.changing_bounds.contains(&span) || !stmts.iter().enumerate().any(changes_later) {
             self.builder.stmts.extend(stmts);
             return Ok(result);
         }
-        self.changing_bounds.push(span);
+        self.variables.changing_bounds.insert(span);
         lower(self)
     }
 
-    /// Gives the components of a derived type their default values.
-    pub fn set_defaults(&mut self, whole: &Reference) -> Result<()> {
-        let FType::Derived(definition) = &whole.ty else { return Ok(()) };
-        for member in self.library.stored_components(definition) {
-            let part = self.component(whole.clone(), &member.entity.name)?;
-            match &member.entity.initial {
-                Some(initial) if !matches!(part.ty, FType::Other(_)) => {
-                    self.in_scope(&member.scope, |lowering| lowering.initialise(&part, initial))?
-                }
-                _ => self.set_defaults(&part)?,
-            }
-        }
-        Ok(())
-    }
-
     /// Of a constant declared with `(*)`.
-    fn implied_shape(&mut self, symbol: &Symbol) -> Option<Vec<(Expr, Expr)>> {
+    fn implied_shape(&mut self, symbol: &Symbol) -> Option<Vec<Bound>> {
         let initial = symbol
             .entity
             .initial
@@ -213,11 +184,11 @@ impl Lowering<'_> {
             .filter(|_| symbol.entity.shape.iter().all(|extent| *extent == Term::Star))?;
         let (_, value) =
             self.in_scope(&symbol.scope, |lowering| lowering.apart(|lowering| lowering.value(initial))).ok()?;
-        Some(value.extents.into_iter().map(|extent| (Expr::int(1), extent)).collect())
+        Some(value.extents.into_iter().map(Bound::from_one).collect())
     }
 
     /// The bounds as they are declared. A deferred, assumed or unknown extent is `None`.
-    pub fn explicit_bounds(&mut self, symbol: &Symbol) -> Result<Vec<(Expr, Option<Expr>)>> {
+    pub fn explicit_bounds(&mut self, symbol: &Symbol) -> Result<Vec<Bound>> {
         symbol
             .entity
             .shape
@@ -226,41 +197,27 @@ impl Lowering<'_> {
             .collect()
     }
 
-    pub fn explicit_bound(&mut self, extent: &Term) -> Result<(Expr, Option<Expr>)> {
+    pub fn explicit_bound(&mut self, extent: &Term) -> Result<Bound> {
         let (lower, upper) =
             if let Term::Range(range) = extent { (range[0].as_ref(), range[1].as_ref()) } else { (None, Some(extent)) };
         let lower = lower.map_or(Ok(Expr::int(1)), |lower| self.integer(lower))?;
         let upper = upper.filter(|upper| **upper != Term::Star).map(|upper| self.integer(upper)).transpose()?;
-        Ok((lower.clone(), upper.map(|upper| upper + (Expr::int(1) - lower))))
-    }
-
-    /// A new variable inside the region.
-    pub fn declare(&mut self, name: &str, ty: FType, mut bounds: Vec<(Expr, Expr)>) -> Result<Reference> {
-        self.local_count += 1;
-        if self.changing_bounds.contains(&self.builder.span) {
-            for bound in bounds.iter_mut().flat_map(|(lower, extent)| [lower, extent]) {
-                *bound = self.builder.snapshot(&format!("{name}_bound"), bound.clone());
-            }
-        }
-        let bounds = bounds.into_iter().map(|(lower, extent)| (lower, Some(extent))).collect();
-        self.declare_at(Root { name: name.to_owned(), home: Home::Local(self.local_count) }, ty, bounds)
+        Ok(Bound { lower: lower.clone(), extent: upper.map(|upper| upper + (Expr::int(1) - lower)) })
     }
 
     fn shared(&mut self, symbol: &Symbol) -> Result<Reference> {
         let (name, bounds) = (symbol.entity.name.clone(), self.explicit_bounds(symbol)?);
-        let is_dynamic = bounds.iter().any(|(_, extent)| extent.as_ref().and_then(Expr::constant).is_none());
+        let is_dynamic = bounds.iter().any(|bound| bound.extent.as_ref().and_then(Expr::constant).is_none());
         let ty = self.symbol_type(symbol)?;
-        if !self.is_kernel || (is_dynamic && (self.frames.len() > 1 || ty.storage().is_none())) {
+        if !self.site.is_kernel || (is_dynamic && (self.frames.is_in_call() || ty.storage().is_none())) {
             return Err(unsupported(
                 self.builder.span,
                 format!("the shared array `{name}`, here and with that type and size,"),
             )
             .help("declare it in the kernel itself, with a constant size or an intrinsic type"));
         }
-        self.local_count += 1;
-
-        let whole =
-            self.declare_at(Root { name, home: Home::Shared { number: self.local_count, is_dynamic } }, ty, bounds)?;
+        let home = Home::Shared { number: self.variables.number(), is_dynamic };
+        let whole = self.declare_at(&name, home, ty, bounds)?;
         if symbol.entity.has(Attribute::Volatile) {
             let var = self.var(&whole)?;
             self.builder.vars.volatile.insert(var);
@@ -268,41 +225,12 @@ impl Lowering<'_> {
         Ok(whole)
     }
 
-    fn declare_at(&mut self, root: Root, ty: FType, bounds: Vec<(Expr, Option<Expr>)>) -> Result<Reference> {
-        let whole = self.with_dimensions(Reference::of(root, ty, Symbol::unnamed(&self.site)), bounds)?;
+    fn declare_at(&mut self, name: &str, home: Home, ty: FType, bounds: Vec<Bound>) -> Result<Reference> {
+        let whole = self.with_dimensions(Reference::of(name, home, ty, Symbol::unnamed(&self.site.scope)), bounds)?;
         for part in self.parts(&whole)? {
             let var = self.place(&part)?.var;
             self.builder.push(StmtKind::Declare(var));
         }
         Ok(whole)
     }
-
-    /// The components of intrinsic type that `whole` holds in itself, or `whole`.
-    pub fn parts(&mut self, whole: &Reference) -> Result<Vec<Reference>> {
-        let FType::Derived(definition) = &whole.ty else {
-            return Ok(whole.ty.storage().map(|_| whole.clone()).into_iter().collect());
-        };
-        let mut parts = Vec::new();
-        for member in self.library.stored_components(definition) {
-            let part = self.component(whole.clone(), &member.entity.name)?;
-            parts.extend(self.parts(&part)?);
-        }
-        Ok(parts)
-    }
-}
-
-/// Whether `stmts` may read an element of `array` before they assign it.
-fn may_read_unassigned(stmts: &[Stmt], array: VarId, vars: &Vars) -> bool {
-    // A subscript that the analysis cannot follow is within the bounds all the same.
-    let within_bounds = |(subscript, dim): (&Expr, &Dim)| {
-        let raised = Expr::binary(BinaryOp::Max, subscript.clone(), dim.lower.clone().to(subscript.ty));
-        dim.upper().map_or(raised.clone(), |upper| Expr::binary(BinaryOp::Min, raised, upper.to(subscript.ty)))
-    };
-    let mut clamped = stmts.to_vec();
-    visit::rewrite_exprs(&mut clamped, &mut |expr| {
-        let place = Place::of(expr).filter(|place| place.var == array)?;
-        let subscripts = place.subscripts.iter().zip(&vars[array].dims).map(within_bounds).collect();
-        Some(Place { subscripts, ..place }.read(vars))
-    });
-    [stmts, &clamped].iter().all(|stmts| coverage::exposed_read(&Accesses::of(stmts, vars, &[]), array, None).is_some())
 }

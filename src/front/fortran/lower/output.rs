@@ -124,7 +124,7 @@ impl Lowering<'_> {
     /// A component that is a number can be read, so one that cannot is taken for a text.
     fn may_be_text(&self, token: &str) -> bool {
         let is_character = |ty: &TypeName| matches!(ty, TypeName::Intrinsic { keyword: BasicType::Character, .. });
-        match self.library.resolve(&self.frame().scope, token) {
+        match self.library.resolve(self.scope(), token) {
             Some(Meaning::Symbol(symbol)) => symbol.entity.ty.as_ref().is_some_and(is_character),
             _ => token.starts_with(['\'', '"', '%']),
         }
@@ -144,14 +144,14 @@ impl Lowering<'_> {
         let count =
             count.filter(|&count| count <= MOST_ELEMENTS).ok_or_else(|| refusal(statement, "with a long array"))?;
         if !value.extents.is_empty() {
-            value = self.without_statements(value).map(|value| self.reshaped(value, vec![Expr::int(count)]))?;
+            value = self.without_statements(value).map(|value| self.axes.reshaped(value, vec![Expr::int(count)]))?;
         }
-        Ok((1..=count).map(|at| self.placed(&value.element, &[Expr::long(at)])).collect())
+        Ok((1..=count).map(|at| self.axes.placed(&value.element, &[Expr::long(at)])).collect())
     }
 
     /// For a format or a message. A named constant is not padded to its declared length.
     fn constant_text(&self, term: &Term) -> Option<Vec<u8>> {
-        let named = |name: &str| match self.library.resolve(&self.frame().scope, name)? {
+        let named = |name: &str| match self.library.resolve(self.scope(), name)? {
             Meaning::Symbol(symbol) if symbol.entity.has(Attribute::Parameter) => {
                 literal_text(symbol.entity.initial.as_ref()?, &self.library.options_of(&symbol.scope))
             }

@@ -1,32 +1,39 @@
-//! Variables, their elements, sections and components.
+//! Variables, their elements, sections and components, and the IR's variables for them.
 //!
 //! Each path of components that ends in an intrinsic type is one variable of the IR, with the dimensions
 //! of all the arrays on the path: `p(i)%x` is an array of its own.
 
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::rows::Row;
+use super::Lowering;
+use super::axes::{Axes, Bound, Value};
+use super::outer::addresses::Address;
+use super::outer::rows::Row;
+use super::polymorphism::Dynamic;
 use super::types::FType;
-use super::{Lowering, Value};
 use crate::diagnostic::{Result, error, unsupported};
-use crate::front::builder::Lowering as _;
-use crate::front::fortran::resolve::names::{Meaning, Symbol, implicit_symbol, mpi_symbol};
+use crate::front::fortran::resolve::names::Symbol;
 use crate::front::fortran::syntax::declarations::Space;
-use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::words::Attribute;
-use crate::ir::{BinaryOp, Dim, Expr, Origin, Place, Type, Var, VarId};
+use crate::ir::{Dim, Expr, Origin, Place, ProcedureId, Type, Var, VarId, VarSet};
+use crate::source::Span;
 
 #[derive(Clone)]
 pub struct Reference {
     pub root: Rc<Root>,
-    pub members: Vec<String>,
+    pub members: Vec<Symbol>,
     pub ty: FType,
-    /// The lower bound and extent of each dimension on the path.
-    pub declared: Vec<(Expr, Option<Expr>)>,
+    /// `None` unless it is polymorphic.
+    pub dynamic: Option<Dynamic>,
+    /// The type that its own declaration gives it, whatever dummy or guard it has passed since.
+    pub stated: FType,
+    /// Of each dimension on the path.
+    pub declared: Vec<Bound>,
     /// One for each of those, in terms of the axes.
     pub subscripts: Vec<Expr>,
-    /// The same for each axis. Empty for a scalar.
-    pub bounds: Vec<(Expr, Option<Expr>)>,
+    /// Of each axis. Empty for a scalar.
+    pub bounds: Vec<Bound>,
     /// The first axis that belongs to the last name, if its subscripts may still follow.
     pub open_axis: Option<usize>,
     /// The last variable or component on the path.
@@ -35,14 +42,21 @@ pub struct Reference {
     pub on_device: bool,
     /// The path leads into a row that the region chooses.
     pub row: Option<Rc<Row>>,
-    /// For an element: its array, and its position there.
-    pub taken_from: Option<Rc<(Reference, Vec<Expr>)>>,
+    /// Where it lies, if the host has no name for it.
+    pub address: Option<Rc<Address>>,
+    pub taken_from: Option<Rc<Selection>>,
     /// How many of the members lead to the last pointer among them, and include it.
     pub behind_pointer: usize,
     /// The host's tests for what holds it, outermost first.
     pub guard: Vec<String>,
     /// For an actual argument that may be absent.
     pub presence: Option<Rc<Presence>>,
+}
+
+/// The array of an element, and its position there.
+pub struct Selection {
+    pub array: Reference,
+    pub position: Vec<Expr>,
 }
 
 #[derive(Clone)]
@@ -85,29 +99,110 @@ pub enum Home {
         number: usize,
         is_dynamic: bool,
     },
-    Host {
-        designator: String,
-        import: Option<String>,
-        symbol: Symbol,
-        is_alias: bool,
-    },
+    /// What is used of it becomes parameters of the procedure.
+    Dummy(Dummy),
+    Host(HostVariable),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Dummy {
+    pub procedure: ProcedureId,
+    pub position: usize,
+}
+
+#[derive(Clone)]
+pub struct HostVariable {
+    pub designator: String,
+    /// What follows `use`, if the directive's scope lacks the name.
+    pub import: Option<String>,
+    pub symbol: Symbol,
+    /// Its storage has another name.
+    pub is_alias: bool,
+}
+
+/// What can be asked of a variable, besides its value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Inquiry {
+    /// Of a dimension of its last name.
+    Lower(usize),
+    Extent(usize),
+    /// Whether an allocatable is allocated, or a pointer associated.
+    HasStorage,
+    TypeNumber,
+    ProcedureNumber,
+}
+
+/// Tells one variable of the IR from the others.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Key {
+    root: RootKey,
+    /// The name of each member's type, and its own. A `sequence` type may have several definitions.
+    members: Vec<[String; 2]>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum RootKey {
+    Own(usize),
+    Dummy(Dummy),
+    Host(String),
+}
+
+#[derive(Default)]
+pub struct Variables {
+    known: HashMap<Key, VarId>,
+    roots: usize,
+    /// Those that only carry the result of a function to where it is used.
+    pub results: VarSet,
+    /// The statements and procedures whose arrays have bounds that read what is assigned later.
+    pub changing_bounds: HashSet<Span>,
+}
+
+impl Variables {
+    pub fn get(&self, reference: &Reference) -> Option<VarId> {
+        self.known.get(&reference.key()).copied()
+    }
+
+    pub fn insert(&mut self, reference: &Reference, var: VarId) {
+        self.known.insert(reference.key(), var);
+    }
+
+    /// For a new [`Home`].
+    pub fn number(&mut self) -> usize {
+        self.roots += 1;
+        self.roots
+    }
+}
+
+impl Inquiry {
+    /// For the variable that holds the answer about `name`.
+    pub fn name(self, name: &str) -> String {
+        match self {
+            Inquiry::Lower(at) => format!("{name}_lower{}", at + 1),
+            Inquiry::Extent(at) => format!("{name}_extent{}", at + 1),
+            Inquiry::HasStorage => format!("{name}_exists"),
+            Inquiry::TypeNumber => format!("{name}_type"),
+            Inquiry::ProcedureNumber => name.to_owned(),
+        }
+    }
 }
 
 impl Reference {
-    pub fn of(root: Root, ty: FType, last: Symbol) -> Reference {
-        let (members, declared, subscripts, bounds) = Default::default();
+    pub fn of(name: &str, home: Home, ty: FType, last: Symbol) -> Reference {
         Reference {
             on_device: last.entity.space() != Space::Host,
-            root: Rc::new(root),
-            members,
+            root: Rc::new(Root { name: name.to_owned(), home }),
+            members: Vec::new(),
+            stated: ty.clone(),
             ty,
-            declared,
-            subscripts,
-            bounds,
+            dynamic: None,
+            declared: Vec::new(),
+            subscripts: Vec::new(),
+            bounds: Vec::new(),
             open_axis: None,
             last,
             first_array: None,
             row: None,
+            address: None,
             taken_from: None,
             presence: None,
             behind_pointer: 0,
@@ -115,249 +210,81 @@ impl Reference {
         }
     }
 
-    pub fn key(&self) -> String {
+    pub fn host(&self) -> Option<&HostVariable> {
+        if let Home::Host(host) = &self.root.home { Some(host) } else { None }
+    }
+
+    pub fn key(&self) -> Key {
         let root = match &self.root.home {
-            Home::Local(number) | Home::Shared { number, .. } => format!("{}#{number}", self.root.name),
-            Home::Host { designator, .. } => designator.clone(),
+            Home::Local(number) | Home::Shared { number, .. } => RootKey::Own(*number),
+            Home::Dummy(dummy) => RootKey::Dummy(*dummy),
+            Home::Host(host) => RootKey::Host(host.designator.clone()),
         };
-        self.members.iter().fold(root, |text, member| format!("{text}%{member}"))
+        Key {
+            root,
+            members: self
+                .members
+                .iter()
+                .map(|member| [member.scope.name.clone(), member.entity.name.clone()])
+                .collect(),
+        }
+    }
+
+    /// As Fortran writes it, without subscripts.
+    pub fn text(&self) -> String {
+        self.text_up_to(self.members.len())
+    }
+
+    pub fn text_up_to(&self, members: usize) -> String {
+        self.host().map_or(&self.root.name, |host| &host.designator).clone() + &selectors(&self.members[..members])
     }
 
     pub fn name(&self) -> String {
-        self.members.iter().fold(self.root.name.clone(), |text, member| format!("{text}_{member}"))
+        self.members.iter().fold(self.root.name.clone(), |text, member| format!("{text}_{}", member.entity.name))
     }
 
     pub fn lower_bounds(&self) -> Vec<Expr> {
-        self.bounds.iter().map(|(lower, _)| lower.clone()).collect()
+        self.bounds.iter().map(|bound| bound.lower.clone()).collect()
     }
 
     /// Its subscripts and bounds.
     pub fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
-        let bounds = self.bounds.iter_mut().flat_map(|(lower, extent)| extent.iter_mut().chain([lower]));
-        self.subscripts.iter_mut().chain(bounds)
+        let number = self.dynamic.as_mut().filter(|_| self.row.is_some()).map(|dynamic| &mut dynamic.number);
+        self.subscripts.iter_mut().chain(self.bounds.iter_mut().flat_map(Bound::exprs_mut)).chain(number)
     }
 
     /// A section's bounds start at one.
     pub fn renumbered(mut self) -> Reference {
-        self.bounds.iter_mut().for_each(|bounds| bounds.0 = Expr::int(1));
+        self.bounds.iter_mut().for_each(|bound| bound.lower = Expr::int(1));
         Reference { open_axis: Some(0), taken_from: None, ..self }
+    }
+
+    /// The component, still without its own dimensions.
+    pub fn into_part(mut self, member: &Symbol, ty: FType) -> Reference {
+        self.members.push(member.clone());
+        if member.entity.has(Attribute::Pointer) {
+            self.behind_pointer = self.members.len();
+        }
+        Reference { stated: ty.clone(), ty, dynamic: None, last: member.clone(), presence: None, ..self.renumbered() }
+    }
+
+    /// The region's own procedure pointer, as the number that it holds.
+    pub fn as_number(&self) -> Reference {
+        Reference { ty: FType::Number(Type::LONG), ..self.clone() }
+    }
+
+    pub fn element(&self, position: &[Expr], axes: &Axes) -> Reference {
+        let subscripts = self.subscripts.iter().map(|subscript| axes.placed(subscript, position)).collect();
+        Reference { subscripts, bounds: Vec::new(), open_axis: None, ..self.clone() }
     }
 }
 
-pub fn at_least_zero(value: Expr) -> Expr {
-    value.constant().map_or_else(|| Expr::binary(BinaryOp::Max, value, Expr::int(0)), |value| Expr::int(value.max(0)))
+/// As in `%a%b`.
+pub fn selectors(members: &[Symbol]) -> String {
+    members.iter().map(|member| format!("%{}", member.entity.name)).collect()
 }
 
 impl Lowering<'_> {
-    /// The variable or constant of that name, declared or not. `None` for a procedure.
-    pub fn symbol(&self, name: &str) -> Result<Option<Symbol>> {
-        let scope = &self.frame().scope;
-        match self.library.resolve(scope, name) {
-            Some(Meaning::Symbol(symbol)) => Ok(Some(symbol)),
-            Some(Meaning::Foreign(module)) => Err(self.missing(name, &module)),
-            Some(Meaning::Procedures(_) | Meaning::Type(_)) => Ok(None),
-            None => match self.library.missing_module(scope, name) {
-                None => Ok(Some(implicit_symbol(scope, name))),
-                Some(module) if module == "mpi" => {
-                    mpi_symbol(scope, name).map(Some).ok_or_else(|| self.missing(name, &module))
-                }
-                Some(module) => Err(self.missing(name, &module)),
-            },
-        }
-    }
-
-    /// Whether a construct gives the name its meaning.
-    pub fn is_associated(&self, name: &str) -> bool {
-        let in_host = self.frame().host_associations.iter().any(|known| known.name == name);
-        in_host || self.frame().construct_names.iter().any(|(known, _)| known == name)
-    }
-
-    /// `None` if `term` is not a variable, nor a part of one.
-    pub fn reference(&mut self, term: &Term) -> Result<Option<Reference>> {
-        match term {
-            Term::Name(name) => self.named(name),
-            Term::Member(base, member) => self.reference(base)?.map(|base| self.component(base, member)).transpose(),
-            Term::Apply(base, subscripts) => {
-                if let Term::Member(object, member) = &**base {
-                    let (stmts, object) = self.apart(|lowering| lowering.reference(object))?;
-                    let Some(object) = object.filter(|object| self.binding(object, member).is_none()) else {
-                        return Ok(None);
-                    };
-                    self.builder.stmts.extend(stmts);
-                    let array = self.component(object, member)?;
-                    return self.subscripted(array, subscripts).map(Some);
-                }
-                let is_array = |name: &str| self.library.is_array(&self.frame().scope, name);
-                if matches!(&**base, Term::Name(name) if !self.is_associated(name) && !is_array(name)) {
-                    return Ok(None);
-                }
-                self.reference(base)?.map(|base| self.subscripted(base, subscripts)).transpose()
-            }
-            _ => Ok(None),
-        }
-    }
-
-    pub fn variable(&mut self, term: &Term) -> Result<Reference> {
-        self.reference(term)?.ok_or_else(|| {
-            error(self.builder.span, format!("`{}` is not a variable here", term.root().unwrap_or("this")))
-        })
-    }
-
-    fn named(&mut self, name: &str) -> Result<Option<Reference>> {
-        if let Some((_, reference)) = self.frame().construct_names.iter().rfind(|(known, _)| known == name) {
-            return Ok(Some(reference.clone()));
-        }
-        if let Some(association) = self.frame().host_associations.iter().rfind(|known| known.name == name).cloned() {
-            return self.host_association(&association).map(Some);
-        }
-        let Some(symbol) = self.symbol(name)? else { return Ok(None) };
-        self.reading("declaration", &symbol, |lowering| lowering.declared(name, symbol.clone())).map(Some)
-    }
-
-    fn declared(&mut self, name: &str, symbol: Symbol) -> Result<Reference> {
-        let mut bound = self.frames.iter().rev().flat_map(|frame| frame.locals.iter().rev());
-        if let Some((_, reference)) = bound.find(|(known, _)| known.is(&symbol)).cloned() {
-            // Code that uses an absent argument never runs, so any variable will do for it.
-            return reference.map_or_else(|| self.stand_in(&symbol), Ok);
-        }
-        match self
-            .frames
-            .iter()
-            .rposition(|frame| frame.procedure.as_ref().is_some_and(|procedure| Rc::ptr_eq(procedure, &symbol.scope)))
-        {
-            Some(frame)
-                if !symbol.entity.has(Attribute::Common)
-                    && !symbol.entity.has(Attribute::Dummy)
-                    && !symbol.entity.has(Attribute::Parameter)
-                    && symbol.entity.initial.is_none() =>
-            {
-                let (declarations, local) = self.apart(|lowering| lowering.local(&symbol))?;
-                self.frames[frame].declarations.extend(declarations);
-                self.frames[frame].locals.push((symbol, Some(local.clone())));
-                Ok(local)
-            }
-            _ => self.outer(name, &symbol),
-        }
-    }
-
-    /// Adds an array's dimensions to the path, all of them whole.
-    pub fn with_dimensions(
-        &mut self,
-        mut reference: Reference,
-        bounds: Vec<(Expr, Option<Expr>)>,
-    ) -> Result<Reference> {
-        let first = reference.bounds.len();
-        if first + bounds.len() > self.axes.len() {
-            return Err(unsupported(self.builder.span, "an array of so many dimensions"));
-        }
-        reference.open_axis = (!bounds.is_empty()).then_some(first);
-        reference.first_array = reference.first_array.or(FirstArray::of(&reference, bounds.len()));
-        reference.subscripts.extend(
-            bounds
-                .iter()
-                .enumerate()
-                .map(|(at, (lower, _))| self.axis(first + at) + (lower.clone().to(Type::LONG) - Expr::long(1))),
-        );
-        reference.declared.extend(bounds.iter().cloned());
-        reference.bounds.extend(bounds);
-        Ok(reference)
-    }
-
-    pub fn component(&mut self, base: Reference, member: &str) -> Result<Reference> {
-        let span = self.builder.span;
-        let found = if let FType::Derived(definition) = &base.ty {
-            self.library.components(definition).into_iter().find(|found| found.entity.name == member)
-        } else {
-            None
-        };
-        let Some(symbol) = found else {
-            let what = if let FType::Other(what) = &base.ty {
-                format!("`{}`, which is {what},", base.name())
-            } else {
-                format!("`%{member}`")
-            };
-            return Err(unsupported(span, what).at(member));
-        };
-        let is_held_apart = symbol.entity.is_held_apart();
-        if is_held_apart && base.first_array.is_some() && self.builder.jagged.contains(&base.root.name) {
-            return self.row_component(base, &symbol);
-        }
-        let guard = if self.is_kernel { Vec::new() } else { base.tests_for_components() };
-        let mut reference = if is_held_apart { self.rooted_at(base.renumbered(), member)? } else { base.renumbered() };
-        reference.members.push(member.to_owned());
-        reference.guard = guard;
-        if symbol.entity.has(Attribute::Pointer) {
-            reference.behind_pointer = reference.members.len();
-        }
-        if is_held_apart {
-            reference.on_device = symbol.entity.space() != Space::Host;
-        }
-        (reference.ty, reference.last) = (self.symbol_type(&symbol)?, symbol.clone());
-        let bounds = if is_held_apart { self.host_bounds(&reference)? } else { self.explicit_bounds(&symbol)? };
-        self.with_dimensions(reference, bounds)
-    }
-
-    fn subscripted(&mut self, mut reference: Reference, terms: &[Term]) -> Result<Reference> {
-        let whole = reference.clone();
-        let Some(first) = reference.open_axis.take().filter(|first| first + terms.len() == reference.bounds.len())
-        else {
-            return Err(unsupported(self.builder.span, format!("this use of `{}`", reference.name()))
-                .help("check the number of subscripts"));
-        };
-        let mut given: Vec<(Expr, Expr)> = Vec::new();
-        for (term, (lower, extent)) in terms.iter().zip(reference.bounds.split_off(first)) {
-            let axis = self.axis(reference.bounds.len());
-            let (subscript, count) = match term {
-                Term::Range(range) => {
-                    let mut given = |at: usize| range[at].as_ref().map(|term| self.integer(term)).transpose();
-                    let (start, end, step) = (given(0)?, given(1)?, given(2)?.unwrap_or(Expr::int(1)));
-                    let is_whole = start.is_none() && end.is_none() && step.is_literal(1);
-                    let (start, end) = (
-                        start.unwrap_or(lower.clone()),
-                        end.or(extent.clone().map(|extent| extent + (lower.clone() - Expr::int(1)))),
-                    );
-                    let count = if is_whole {
-                        extent
-                    } else {
-                        end.map(|end| (end + (step.clone() - start.clone())) / step.clone())
-                    };
-                    (axis * step.clone().to(Type::LONG) + (start - step).to(Type::LONG), Some(count))
-                }
-                _ => match self.value(term)? {
-                    Value { element, .. } if !element.ty.is_int() => {
-                        return Err(unsupported(self.builder.span, "a subscript that is no integer"));
-                    }
-                    Value { extents, element, .. } if extents.is_empty() => (element, None),
-                    Value { extents, .. } if extents.len() > 1 => {
-                        return Err(error(self.builder.span, "a subscript has more than one dimension"));
-                    }
-                    vector => {
-                        let vector = self.without_statements(vector)?;
-                        (self.placed(&vector.element, &[axis]), Some(vector.extents.first().cloned()))
-                    }
-                },
-            };
-            reference.bounds.extend(count.map(|count| (Expr::int(1), count)));
-            given.push((subscript, lower));
-        }
-        let mut position: Vec<Expr> = (0..first).map(|at| self.axis(at)).collect();
-        position.extend(given.iter().map(|(subscript, lower)| {
-            subscript.clone().to(Type::LONG) + (Expr::long(1) - lower.clone().to(Type::LONG))
-        }));
-        for subscript in &mut reference.subscripts {
-            // A whole dimension takes the user's subscript as it stands.
-            let whole = |(at, (_, lower)): &(usize, &(Expr, Expr))| {
-                *subscript == self.axis(first + at) + (lower.clone().to(Type::LONG) - Expr::long(1))
-            };
-            *subscript = given
-                .iter()
-                .enumerate()
-                .find(whole)
-                .map_or_else(|| self.placed(subscript, &position), |(_, (given, _))| given.clone());
-        }
-        Ok(Reference { taken_from: Some(Rc::new((whole, position))), ..reference })
-    }
-
     /// `reference` has an intrinsic type.
     pub fn place(&mut self, reference: &Reference) -> Result<Place> {
         let var = self.var(reference)?;
@@ -366,47 +293,44 @@ impl Lowering<'_> {
         Ok(Place { var, subscripts: if is_cell { vec![Expr::int(0)] } else { reference.subscripts.clone() } })
     }
 
-    pub fn var(&mut self, reference: &Reference) -> Result<VarId> {
-        if let Some(&known) = self.variables.get(&reference.key()) {
+    pub(super) fn var(&mut self, reference: &Reference) -> Result<VarId> {
+        if let Some(known) = self.variables.get(reference) {
             return Ok(known);
         }
         let Some(ty) = reference.ty.storage() else {
-            let what = if let FType::Other(what) = &reference.ty { what } else { "of a derived type" };
-            return Err(unsupported(
-                self.builder.span,
-                format!("this use of `{}`, which is {what},", reference.name()),
-            )
-            .at(&reference.root.name));
+            let what = format!("this use of `{}`, which is {},", reference.name(), reference.ty.description());
+            return Err(unsupported(self.builder.span, what).at(&reference.root.name));
         };
-        let packed = || {
-            let mut dims = Dim::packed(
-                reference
-                    .declared
-                    .iter()
-                    .map(|(lower, extent)| (lower.clone(), extent.clone().unwrap_or(Expr::int(1)))),
-            );
-            dims.iter_mut().zip(&reference.declared).for_each(|(dim, (_, extent))| dim.extent.clone_from(extent));
-            dims
-        };
-        let (dims, origin) = match reference.root.home {
-            Home::Local(_) => (packed(), Origin::Local),
-            Home::Shared { is_dynamic, .. } => {
-                (if reference.declared.is_empty() { Dim::of_one() } else { packed() }, Origin::Shared { is_dynamic })
+        let own = |dims, origin| Var::new(reference.name(), ty, dims, origin);
+        let (packed, vars) = (Bound::packed(&reference.declared), &mut self.builder.vars);
+        let var = match &reference.root.home {
+            Home::Local(_) => vars.add(own(packed, Origin::Local)),
+            &Home::Shared { is_dynamic, .. } => {
+                vars.add(own(if packed.is_empty() { Dim::of_one() } else { packed }, Origin::Shared { is_dynamic }))
             }
-            Home::Host { .. } => {
-                let rows = reference.row.as_ref().map(|row| self.rows_variable(reference, row, ty));
-                return rows
-                    .map_or_else(|| self.host_variable(reference, ty), Ok)
-                    .inspect(|&var| _ = self.variables.insert(reference.key(), var));
-            }
+            Home::Dummy(dummy) => self.instances.data(*dummy, reference, own(packed, Origin::Parameter), vars),
+            Home::Host(host) => self.host_variable(reference, host, ty)?,
         };
-        let var = self.builder.vars.add(Var { name: reference.name(), ty, dims, origin, member: None });
-        self.variables.insert(reference.key(), var);
+        self.variables.insert(reference, var);
         Ok(var)
     }
 
-    pub fn extents(&self, reference: &Reference) -> Result<Vec<Expr>> {
-        let extents: Option<Vec<Expr>> = reference.bounds.iter().map(|(_, extent)| extent.clone()).collect();
+    /// A logical value for [`Inquiry::HasStorage`], and else a `long`.
+    pub(super) fn inquire(&mut self, reference: &Reference, inquiry: Inquiry) -> Result<Expr> {
+        match (&reference.root.home, inquiry) {
+            (Home::Host(_), _) => self.ask_host(reference, inquiry),
+            (Home::Dummy(dummy), _) => Ok(self.instances.answer(*dummy, reference, inquiry, &mut self.builder.vars)),
+            (_, Inquiry::ProcedureNumber) => Ok(self.place(&reference.as_number())?.read(&self.builder.vars)),
+            (_, Inquiry::HasStorage) if matches!(reference.ty, FType::Procedure) => {
+                self.inquire(reference, Inquiry::ProcedureNumber).map(|number| number.to(Type::Bool))
+            }
+            _ => Err(unsupported(self.builder.span, format!("this question about `{}`", reference.name()))
+                .at(&reference.root.name)),
+        }
+    }
+
+    pub(super) fn extents(&self, reference: &Reference) -> Result<Vec<Expr>> {
+        let extents: Option<Vec<Expr>> = reference.bounds.iter().map(|bound| bound.extent.clone()).collect();
         extents.ok_or_else(|| {
             error(self.builder.span, format!("the size of `{}` is unknown", reference.name()))
                 .at(&reference.root.name)
@@ -414,9 +338,36 @@ impl Lowering<'_> {
         })
     }
 
-    pub fn read(&mut self, reference: &Reference) -> Result<Value> {
+    pub(super) fn read(&mut self, reference: &Reference) -> Result<Value> {
         let element = self.place(reference)?.read(&self.builder.vars);
         let ty = reference.ty.value().unwrap_or(element.ty);
         Ok(Value { extents: self.extents(reference)?, before: Vec::new(), element: element.to(ty) })
+    }
+
+    /// The components of intrinsic type that `whole` holds in itself, or `whole`.
+    pub fn parts(&mut self, whole: &Reference) -> Result<Vec<Reference>> {
+        let FType::Derived(definition) = &whole.ty else {
+            return Ok(whole.ty.storage().map(|_| whole.clone()).into_iter().collect());
+        };
+        let mut parts = Vec::new();
+        for member in self.library.stored_components(definition) {
+            let part = self.part(whole.clone(), &member)?;
+            parts.extend(self.parts(&part)?);
+        }
+        Ok(parts)
+    }
+
+    /// The IR's variables for what it holds in itself.
+    pub fn vars_of(&mut self, variable: &Reference) -> Result<VarSet> {
+        // A part that a region cannot use is reported where it is used.
+        Ok(self.parts(variable)?.iter().filter_map(|part| self.var(part).ok()).collect())
+    }
+
+    /// Whether a store to `left` may change the value of `right`.
+    pub fn may_share_memory(&mut self, left: &Reference, right: &Reference) -> Result<bool> {
+        let written = self.vars_of(left)?;
+        let mut read = self.vars_of(right)?;
+        read.extend(right.subscripts.iter().flat_map(Expr::reads));
+        Ok(self.builder.vars.may_change(&read, &written))
     }
 }

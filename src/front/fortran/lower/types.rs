@@ -3,14 +3,13 @@
 use std::rc::Rc;
 
 use super::Lowering;
-use super::bits::from_bits;
-use crate::diagnostic::{Diagnostic, Result, error, unsupported};
-use crate::front::builder::Lowering as _;
+use super::constants::Part;
+use crate::diagnostic::{Diagnostic, Result, error};
 use crate::front::fortran::resolve::names::{Meaning, Symbol, implicit_type};
 use crate::front::fortran::syntax::structure::Scope;
-use crate::front::fortran::syntax::terms::{Term, TypeName};
-use crate::front::fortran::syntax::words::{BasicType, Keyword};
-use crate::ir::{Expr, Type};
+use crate::front::fortran::syntax::terms::TypeName;
+use crate::front::fortran::syntax::words::{Attribute, BasicType};
+use crate::ir::Type;
 use crate::options::Options;
 
 #[derive(Clone)]
@@ -19,6 +18,8 @@ pub enum FType {
     /// Stored as an integer of that many bytes.
     Logical(u8),
     Derived(Rc<Scope>),
+    /// A procedure pointer or a dummy procedure.
+    Procedure,
     /// The device cannot use it. Says what it is.
     Other(String),
 }
@@ -41,14 +42,18 @@ impl FType {
         if matches!(self, FType::Logical(_)) { Some(Type::Bool) } else { self.storage() }
     }
 
+    /// For one that is no number.
+    pub fn description(&self) -> &str {
+        match self {
+            FType::Other(what) => what,
+            FType::Procedure => "a procedure",
+            _ => "of a derived type",
+        }
+    }
+
     pub fn agrees_with(&self, other: &FType) -> bool {
         match (self, other) {
-            (FType::Derived(a), FType::Derived(b)) => {
-                // Only these can be defined twice.
-                let is_repeatable = a.specification.iter().any(|statement| statement.keyword == Keyword::Sequence)
-                    || a.header.iter().any(|header| header.names().any(|word| word == "bind"));
-                a.name == b.name && (is_repeatable || a.full_name() == b.full_name())
-            }
+            (FType::Derived(a), FType::Derived(b)) => a.is_same_type(b),
             _ => self.value().is_some() && self.value() == other.value(),
         }
     }
@@ -57,7 +62,7 @@ impl FType {
 impl Lowering<'_> {
     /// Those of the file that the current code stands in.
     pub fn options(&self) -> Options {
-        self.library.options_of(&self.frame().scope)
+        self.library.options_of(self.scope())
     }
 
     pub fn default_integer(&self) -> Type {
@@ -65,6 +70,16 @@ impl Lowering<'_> {
     }
 
     pub fn symbol_type(&mut self, symbol: &Symbol) -> Result<FType> {
+        let Symbol { scope, entity } = symbol;
+        let has_interface = || scope.procedures.iter().any(|inner| inner.name == entity.name);
+        if entity.is_procedure() || (entity.has(Attribute::Dummy) && has_interface()) {
+            return Ok(FType::Procedure);
+        }
+        self.data_type(symbol)
+    }
+
+    /// For a function, that of its result.
+    pub(super) fn data_type(&mut self, symbol: &Symbol) -> Result<FType> {
         let Symbol { scope, entity } = symbol;
         let unsure = entity
             .unreadable
@@ -79,7 +94,7 @@ impl Lowering<'_> {
         let Some(written) = entity.ty.clone().or_else(|| implicit_type(scope, &entity.name)) else {
             return Err(error(self.builder.span, format!("`{}` is not declared", entity.name)).at(&entity.name));
         };
-        self.reading("type", symbol, |lowering| lowering.in_scope(scope, |lowering| lowering.named_type(&written)))
+        self.reading(Part::Type, symbol, |lowering| lowering.in_scope(scope, |lowering| lowering.named_type(&written)))
     }
 
     pub fn named_type(&mut self, written: &TypeName) -> Result<FType> {
@@ -88,9 +103,9 @@ impl Lowering<'_> {
             TypeName::Intrinsic { keyword, kind, bytes } => {
                 (*keyword, kind.as_ref().map(|kind| self.constant(kind)).transpose()?, bytes.map(i64::from))
             }
-            TypeName::Procedure => return Ok(FType::Other("a procedure".to_owned())),
+            TypeName::Procedure => return Ok(FType::Procedure),
             TypeName::Derived(name) | TypeName::Polymorphic(name) => {
-                return Ok(match self.library.resolve_type(&self.frame().scope, name) {
+                return Ok(match self.library.resolve_type(self.scope(), name) {
                     Some(Meaning::Type(definition)) => FType::Derived(definition),
                     _ => FType::Other(format!("of the type `{name}`, whose definition is not at hand")),
                 });
@@ -106,60 +121,6 @@ impl Lowering<'_> {
             kind.or(bytes.map(|bytes| if keyword == BasicType::Complex { bytes / 2 } else { bytes }))
                 .unwrap_or(default.into()),
         ))
-    }
-
-    /// An integer that must be known now, such as a kind.
-    pub fn constant(&mut self, term: &Term) -> Result<i64> {
-        let (stmts, value) = self.apart(|lowering| lowering.scalar(term))?;
-        value
-            .constant()
-            .filter(|_| stmts.is_empty())
-            .ok_or_else(|| unsupported(self.builder.span, "a kind or dimension that acc2cu cannot work out"))
-    }
-
-    pub fn literal(&mut self, text: &str, kind: Option<&Term>) -> Result<Expr> {
-        if text.starts_with(".t") || text.starts_with(".f") {
-            return Ok(Expr::bool(text == ".true."));
-        }
-        if kind == Some(&Term::Name(crate::front::fortran::syntax::tokens::BITS.to_owned())) {
-            return Ok(Expr::literal(text.parse().unwrap_or_default(), Type::LONG));
-        }
-        let keyword = match text {
-            _ if text.contains('d') => BasicType::DoublePrecision,
-            _ if text.contains(['.', 'e', 'q']) => BasicType::Real,
-            _ => BasicType::Integer,
-        };
-        let ty = self.named_type(&TypeName::Intrinsic { keyword, kind: kind.cloned(), bytes: None })?.value();
-        let digits = text.replace('d', "e");
-        let value = match ty {
-            Some(Type::FLOAT) => digits.parse::<f32>().ok().map(|value| Expr::real(value.into(), Type::FLOAT)),
-            Some(Type::DOUBLE) => digits.parse().ok().map(|value| Expr::real(value, Type::DOUBLE)),
-            ty => ty.zip(digits.parse().ok()).map(|(ty, value)| Expr::literal(value, ty)),
-        };
-        value.ok_or_else(|| unsupported(self.builder.span, format!("the constant {text}, in that precision,")))
-    }
-
-    /// A named scalar constant, worked out from its declaration.
-    pub fn evaluated(&mut self, symbol: &Symbol) -> Result<Expr> {
-        let circular =
-            || error(symbol.entity.span, format!("the value of `{}` cannot be worked out", symbol.entity.name));
-        if let Some((_, known)) = self.constants.iter().find(|(known, _)| known.is(symbol)) {
-            return known.clone().ok_or_else(circular);
-        }
-        let at = self.constants.len();
-        self.constants.push((symbol.clone(), None));
-        let (ty, initial) = (
-            self.symbol_type(symbol)?.value().ok_or_else(circular)?,
-            symbol.entity.initial.as_ref().ok_or_else(circular)?,
-        );
-        let (stmts, value) =
-            self.in_scope(&symbol.scope, |lowering| lowering.apart(|lowering| lowering.scalar(initial)))?;
-        let value = from_bits(initial, ty).unwrap_or(value).to(ty);
-        self.constants[at].1 = stmts.is_empty().then(|| match value.constant() {
-            Some(number) if ty.is_int() => self.builder.named_constant(&symbol.entity.name, ty, number),
-            _ => value,
-        });
-        self.constants[at].1.clone().ok_or_else(circular)
     }
 
     pub fn missing(&self, name: &str, module: &str) -> Box<Diagnostic> {

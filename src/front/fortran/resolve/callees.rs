@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
+use super::derived_types::Binding;
 use super::designators::Reader;
+use super::intrinsics::is_intrinsic;
 use super::library::Library;
 use super::names::Meaning;
 use crate::front::directive::Kind;
-use crate::front::fortran::lower::bindings::Binding;
-use crate::front::fortran::lower::intrinsics::is_intrinsic;
 use crate::front::fortran::syntax::declarations::Entity;
-use crate::front::fortran::syntax::structure::{self, Item, Scope};
+use crate::front::fortran::syntax::structure::{self, Arm, Item, Scope};
 use crate::front::fortran::syntax::tokens::{is_name, with_depths};
 use crate::front::fortran::syntax::words::{Attribute, Keyword};
 
@@ -47,8 +47,16 @@ impl Callee {
                 Some(&depths[at]) == depths.last() && is_name(object[at]) && !object[..at].ends_with(&["%"])
             };
             let object = reader.whole(&object[(0..object.len()).rfind(starts_object)?..])?;
-            let candidates = Binding::named(library, &library.definition_of(&object.last)?, name);
-            let candidates = candidates.into_iter().map(|(procedure, dummies)| Candidate { procedure, dummies });
+            let candidate = |binding: Binding| {
+                let procedure = library.procedure_of(&binding)?;
+                let mut dummies = procedure.symbols().dummies.clone();
+                if let Some(at) = binding.declaration.pass.position(&dummies).filter(|&at| at < dummies.len()) {
+                    dummies.remove(at);
+                }
+                Some(Candidate { procedure, dummies })
+            };
+            let candidates =
+                library.bindings(&library.definition_of(&object.last)?, name).into_iter().filter_map(candidate);
             return Some(callee(candidates.collect(), true)).filter(|callee| !callee.is_implicit());
         }
         let is_external = match library.resolve(reader.scope, name) {
@@ -137,7 +145,7 @@ impl Search<'_> {
 fn has_directive(items: &[Item]) -> bool {
     items.iter().any(|item| match item {
         Item::Directive(directive) => directive.kind != Kind::Routine,
-        Item::Construct(construct) => construct.arms.iter().any(|(_, body)| has_directive(body)),
+        Item::Construct(construct) => construct.arms.iter().any(|Arm { body, .. }| has_directive(body)),
         Item::Block(scope) => has_directive(&scope.body),
         Item::Statement(_) => false,
     })

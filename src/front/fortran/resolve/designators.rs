@@ -98,9 +98,6 @@ impl Reader<'_> {
     }
 
     fn component(&self, parent: &Symbol, member: &str) -> Option<Symbol> {
-        self.library
-            .components(&self.library.definition_of(parent)?)
-            .into_iter()
-            .find(|found| found.entity.name == member)
+        self.library.component(&self.library.definition_of(parent)?, member)
     }
 }

@@ -10,6 +10,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::names::Lookups;
 use crate::diagnostic::{Result, failure};
 use crate::front::fortran::syntax::lines::{self, Dialect, Line};
 use crate::front::fortran::syntax::structure::{self, Scope};
@@ -90,6 +91,11 @@ impl Reader<'_> {
     }
 }
 
+/// The name of a program unit, which no other unit of the program can have.
+pub fn exported_name(unit: &Scope) -> String {
+    module_name(unit).map_or(unit.name.clone(), |name| name.replace('@', "_"))
+}
+
 /// `None` unless the file has external procedures that are routines.
 pub fn mark<'u>(
     path: &Path,
@@ -104,7 +110,9 @@ pub fn mark<'u>(
 pub struct Library<'a> {
     pub environment: &'a Environment<'a>,
     pub is_cuda: bool,
-    own: Vec<Rc<Scope>>,
+    /// The units of this file.
+    pub own: Vec<Rc<Scope>>,
+    pub(super) lookups: Lookups,
     companions: RefCell<HashMap<PathBuf, Rc<OtherFile>>>,
     modules: RefCell<HashMap<String, Option<Rc<Scope>>>>,
     /// Of the modules that other files hold.
@@ -139,6 +147,7 @@ impl<'a> Library<'a> {
             environment,
             is_cuda,
             own,
+            lookups: Lookups::default(),
             companions: RefCell::default(),
             modules: RefCell::default(),
             versions: RefCell::default(),
@@ -192,6 +201,49 @@ impl<'a> Library<'a> {
         let mut likely =
             fortran().filter(|(path, _)| environment.mentions(path, name.rsplit('@').next().unwrap_or(name), headings));
         find(&self.own).or_else(|| likely.find_map(in_file)).or_else(|| fortran().find_map(in_file))
+    }
+
+    /// Those of this file, the modules that `scope` rests on, and those of the command line's files that hold `word`.
+    pub fn units_in_sight(&self, scope: &Rc<Scope>, word: &str) -> Vec<Rc<Scope>> {
+        let environment = self.environment;
+        let others = environment
+            .companions()
+            .filter(|(path, language)| *language != Language::C && environment.mentions(path, word, &[]));
+        let units: Vec<_> = others.flat_map(|(path, language)| self.other_file(path, language).units.clone()).collect();
+        // Looking each up notes what the translation depends on.
+        let others = units.iter().filter_map(|unit| match module_name(unit) {
+            Some(name) => self.module(&name),
+            None if unit.keyword() == Keyword::Procedure && unit.routine().is_none() => None,
+            None => self.unit(unit.keyword(), &unit.name),
+        });
+        let mut all = self.own.clone();
+        for unit in self.used_modules(scope).into_iter().chain(others) {
+            all.extend((!all.contains(&unit)).then_some(unit));
+        }
+        all
+    }
+
+    /// The modules that the unit around `scope` uses, directly or not.
+    fn used_modules(&self, scope: &Rc<Scope>) -> Vec<Rc<Scope>> {
+        let (mut pending, mut found) = (Vec::from_iter(scope.outwards().last()), Vec::new());
+        while let Some(unit) = pending.pop() {
+            for module in summary::uses(&unit).iter().filter_map(|name| self.module(name)) {
+                if !found.contains(&module) {
+                    found.push(module.clone());
+                    pending.push(module);
+                }
+            }
+        }
+        found
+    }
+
+    /// Whether `module` can be compiled before `scope`, which may then use it.
+    pub fn precedes(&self, module: &Rc<Scope>, scope: &Rc<Scope>) -> bool {
+        let Some(unit) = scope.outwards().last() else { return false };
+        let rests_on_rest_of_file = |rest: &[Rc<Scope>]| {
+            rest.contains(module) || self.used_modules(module).iter().any(|used| rest.contains(used))
+        };
+        !self.own.iter().position(|own| *own == unit).is_some_and(|at| rests_on_rest_of_file(&self.own[at..]))
     }
 
     /// An external procedure of this command line, or else the one routine of that name in a file beside this one.

@@ -1,5 +1,8 @@
 //! What a name means in a scope, by Fortran's rules of use and host association.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use super::library::Library;
@@ -21,8 +24,6 @@ const PREFIXED_MODULES: [(&str, &str); 6] = [
 ];
 /// Deeper than this, modules use each other in a circle.
 const MOST_USE_DEPTH: usize = 100;
-/// With more, types extend each other in a circle.
-const MOST_ANCESTORS: usize = 100;
 
 /// A variable or a constant, and the scope that declares it.
 #[derive(Clone)]
@@ -60,9 +61,49 @@ impl Symbol {
         Symbol { scope: scope.clone(), entity: Rc::default() }
     }
 
-    pub fn is(&self, other: &Symbol) -> bool {
-        Rc::ptr_eq(&self.scope, &other.scope) && self.entity.name == other.entity.name
+    /// `name` is one of the scope's entities.
+    pub fn declared_in(scope: &Rc<Scope>, name: &str) -> Symbol {
+        Symbol { scope: scope.clone(), entity: scope.symbols().entities[name].clone() }
     }
+
+    fn identity(&self) -> (&Scope, &str) {
+        (&self.scope, &self.entity.name)
+    }
+}
+
+impl PartialEq for Symbol {
+    fn eq(&self, other: &Symbol) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Symbol {}
+
+impl Hash for Symbol {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}
+
+pub struct StatementFunction {
+    pub scope: Rc<Scope>,
+    pub span: Span,
+    pub name: String,
+    pub dummies: Vec<String>,
+    pub value: Term,
+}
+
+/// What has been looked up in each scope.
+#[derive(Default)]
+pub struct Lookups {
+    meanings: RefCell<HashMap<Query, Option<Meaning>>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Query {
+    scope: Rc<Scope>,
+    namespace: Namespace,
+    name: String,
 }
 
 impl Library<'_> {
@@ -71,11 +112,17 @@ impl Library<'_> {
     }
 
     pub fn look_up(&self, scope: &Rc<Scope>, namespace: Namespace, name: &str) -> Option<Meaning> {
+        let query = Query { scope: scope.clone(), namespace, name: name.to_owned() };
+        if let Some(known) = self.lookups.meanings.borrow().get(&query) {
+            return known.clone();
+        }
         let hosts = self.hosts(scope);
-        hosts
+        let found = hosts
             .iter()
             .filter(|scope| scope.keyword() != Keyword::Type)
-            .find_map(|scope| self.own(scope, namespace, name, 0))
+            .find_map(|scope| self.own(scope, namespace, name, 0));
+        self.lookups.meanings.borrow_mut().insert(query, found.clone());
+        found
     }
 
     /// Whether `scope` itself gives the name a meaning, by a declaration or a `use`.
@@ -106,11 +153,11 @@ impl Library<'_> {
         all
     }
 
-    /// The statement function that `scope` calls by this name, and the scope that states it.
-    pub fn statement_function(&self, scope: &Rc<Scope>, name: &str) -> Option<(Rc<Scope>, Vec<String>, Term)> {
+    /// The statement function that `scope` calls by this name.
+    pub fn statement_function(&self, scope: &Rc<Scope>, name: &str) -> Option<StatementFunction> {
         for owner in scope.outwards() {
-            if let Some((_, dummies, value)) = statement_functions(&owner).find(|found| found.0 == name) {
-                return self.may_be_statement_function(&owner, name).then_some((owner.clone(), dummies, value));
+            if let Some(found) = statement_functions(&owner).find(|found| found.name == name) {
+                return self.may_be_statement_function(&owner, name).then_some(found);
             }
             (!self.declares(&owner, name)).then_some(())?;
         }
@@ -124,48 +171,6 @@ impl Library<'_> {
             Some(Meaning::Foreign(_)) => false,
             found => found.is_some() || self.missing_module(scope, name).is_none(),
         }
-    }
-
-    /// Of a variable's derived type.
-    pub fn definition_of(&self, symbol: &Symbol) -> Option<Rc<Scope>> {
-        let (TypeName::Derived(name) | TypeName::Polymorphic(name)) = symbol.entity.ty.as_ref()? else { return None };
-        if let Meaning::Type(definition) = self.resolve_type(&symbol.scope, name)? { Some(definition) } else { None }
-    }
-
-    /// In the order of their declarations, those of the parent type first.
-    pub fn components(&self, definition: &Rc<Scope>) -> Vec<Symbol> {
-        let own = |scope: Rc<Scope>| {
-            let symbols = scope.symbols();
-            let symbol = |name| Symbol { scope: scope.clone(), entity: symbols.entities[name].clone() };
-            symbols.order.iter().map(symbol).collect::<Vec<_>>()
-        };
-        let lineage: Vec<_> = self.lineage(definition.clone()).collect();
-        lineage.into_iter().rev().flat_map(own).filter(|member| !self.may_hold_its_owner(member)).collect()
-    }
-
-    /// Those whose memory lies in the object itself.
-    pub fn stored_components(&self, definition: &Rc<Scope>) -> Vec<Symbol> {
-        self.components(definition).into_iter().filter(|member| !member.entity.is_held_apart()).collect()
-    }
-
-    /// Fortran forbids a component whose type is defined no earlier than its owner, and gfortran says so.
-    fn may_hold_its_owner(&self, Symbol { scope, entity }: &Symbol) -> bool {
-        let Some(TypeName::Derived(name)) = &entity.ty else { return false };
-        let line = |ty: &Scope| ty.header.as_ref().map(|header| header.line.index);
-        let is_later = |its: &Scope| its.parent.ptr_eq(&scope.parent) && line(its) >= line(scope);
-        !entity.is_held_apart() && matches!(self.resolve_type(scope, name), Some(Meaning::Type(its)) if is_later(&its))
-    }
-
-    /// A type, and then those that it extends.
-    pub fn lineage(&self, own: Rc<Scope>) -> impl Iterator<Item = Rc<Scope>> {
-        std::iter::successors(Some(own), |definition| self.parent_type(definition)).take(MOST_ANCESTORS)
-    }
-
-    fn parent_type(&self, definition: &Rc<Scope>) -> Option<Rc<Scope>> {
-        let mut header = definition.header.iter().flat_map(|header| header.names());
-        let parent =
-            header.by_ref().skip_while(|word| *word != "extends").nth(1).filter(|parent| *parent != definition.name)?;
-        if let Meaning::Type(parent) = self.resolve_type(definition, parent)? { Some(parent) } else { None }
     }
 
     pub fn is_array(&self, scope: &Rc<Scope>, name: &str) -> bool {
@@ -186,7 +191,7 @@ impl Library<'_> {
     }
 
     /// `scope`, the scopes around it, and the ancestors of a submodule.
-    fn hosts(&self, scope: &Rc<Scope>) -> Vec<Rc<Scope>> {
+    pub fn hosts(&self, scope: &Rc<Scope>) -> Vec<Rc<Scope>> {
         let mut hosts: Vec<Rc<Scope>> = scope.outwards().collect();
         hosts.extend(hosts.last().map(|unit| self.ancestors(unit)).unwrap_or_default());
         hosts
@@ -231,11 +236,24 @@ impl Library<'_> {
         found.or_else(|| self.used(scope, namespace, name, depth))
     }
 
+    /// The scope whose first line lists the dummies of `procedure`.
+    pub fn signature(&self, procedure: &Rc<Scope>) -> Rc<Scope> {
+        let hosts = if procedure.keyword() == Keyword::ModuleProcedure { self.hosts(procedure) } else { Vec::new() };
+        let mut others = hosts.iter().flat_map(|host| &host.procedures);
+        others.find(|other| other.is_interface && other.name == procedure.name).unwrap_or(procedure).clone()
+    }
+
+    /// The dummies of a procedure, and then its result.
+    pub fn arguments_of(&self, procedure: &Rc<Scope>) -> Vec<Symbol> {
+        let signature = self.signature(procedure);
+        let symbols = signature.symbols();
+        let symbol = |name: &String| Symbol { scope: procedure.clone(), entity: symbols.entities[name].clone() };
+        symbols.dummies.iter().chain(&symbols.result).map(symbol).collect()
+    }
+
     /// A `module procedure` does not repeat the declarations of its arguments and its result.
     fn declared_by_interface(&self, scope: &Rc<Scope>, name: &str) -> Option<Meaning> {
-        let hosts = if scope.keyword() == Keyword::ModuleProcedure { self.hosts(scope) } else { return None };
-        let mut procedures = hosts.iter().flat_map(|host| &host.procedures);
-        let interface = procedures.find(|other| other.is_interface && other.name == scope.name)?;
+        let interface = Some(self.signature(scope)).filter(|interface| interface != scope)?;
         let entity = interface
             .symbols()
             .entities
@@ -277,7 +295,7 @@ impl Library<'_> {
     /// The items that a procedure runs.
     pub fn after_statement_functions<'s>(&self, scope: &'s Rc<Scope>) -> &'s [Item] {
         let functions =
-            statement_functions(scope).take_while(|(name, ..)| self.may_be_statement_function(scope, name)).count();
+            statement_functions(scope).take_while(|found| self.may_be_statement_function(scope, &found.name)).count();
         let mut statements = (0..scope.body.len()).filter(|&at| !matches!(scope.body[at], Item::Directive(_)));
         &scope.body[functions.checked_sub(1).and_then(|last| statements.nth(last)).map_or(0, |last| last + 1)..]
     }
@@ -350,18 +368,20 @@ pub fn implicit_symbol(scope: &Rc<Scope>, name: &str) -> Symbol {
     Symbol { scope: owner, entity: Rc::new(Entity { name: name.to_owned(), attributes, ..Entity::default() }) }
 }
 
-/// The statements that look like `f(x, y) = …` and come before all others: each name, its dummies and its value.
+/// The statements that look like `f(x, y) = …` and come before all others.
 /// One whose name is an array's is an assignment.
-pub fn statement_functions(scope: &Scope) -> impl Iterator<Item = (String, Vec<String>, Term)> {
+pub fn statement_functions(scope: &Rc<Scope>) -> impl Iterator<Item = StatementFunction> {
     scope.body.iter().filter(|item| !matches!(item, Item::Directive(_))).map_while(|item| {
         let tree = item.first().filter(|statement| statement.keyword == Keyword::Assignment)?.tree().ok()?;
         let Term::Apply(function, dummies) = Term::of(tree.field(Field::Left)?)? else { return None };
         let plain = |term: Term| if let Term::Name(name) = term { Some(name) } else { None };
-        Some((
-            plain(*function)?,
-            dummies.into_iter().map(plain).collect::<Option<_>>()?,
-            Term::of(tree.field(Field::Right)?)?,
-        ))
+        Some(StatementFunction {
+            scope: scope.clone(),
+            span: item.first()?.span(),
+            name: plain(*function)?,
+            dummies: dummies.into_iter().map(plain).collect::<Option<_>>()?,
+            value: Term::of(tree.field(Field::Right)?)?,
+        })
     })
 }
 

@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
+use super::intrinsics::is_intrinsic;
 use super::library::Library;
-use super::names::{Meaning, Symbol, statement_functions};
-use crate::front::fortran::lower::intrinsics::is_intrinsic;
+use super::names::{Meaning, StatementFunction, Symbol, statement_functions};
+use crate::front::directive::{self, Directive};
 use crate::front::fortran::syntax::statement::Statement;
-use crate::front::fortran::syntax::structure::{self, Item, Scope};
+use crate::front::fortran::syntax::structure::{self, Arm, Item, Scope};
 use crate::front::fortran::syntax::tokens::{self, inside, items};
 use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::front::liveness::{self, Step};
@@ -29,10 +30,7 @@ fn is_shared(symbol: &Symbol) -> bool {
                 reads(statement, &entity.name) || statement.rest.starts_with(&entity.name)
             })
     };
-    is_exposed
-        || matches!(scope.keyword(), Keyword::Module | Keyword::Submodule)
-        || scope.procedures.iter().any(is_used_inside)
-        || is_located(symbol)
+    is_exposed || scope.is_module() || scope.procedures.iter().any(is_used_inside) || is_located(symbol)
 }
 
 /// Whether `loc` takes its address, which a Cray pointer may then hold.
@@ -101,6 +99,11 @@ fn receivers<'s>(statement: &'s Statement, name: &str) -> Vec<&'s str> {
 
 /// Whether it goes to a procedure, or another scope can name it. Either may give it a device copy.
 pub fn is_known_elsewhere(symbol: &Symbol) -> bool {
+    is_shared(symbol) || is_argument(symbol)
+}
+
+/// Whether a statement of its scope passes it to a procedure.
+pub fn is_argument(symbol: &Symbol) -> bool {
     let is_passed = |statement: &Statement| {
         let is_procedure = |name: &&str| {
             !is_intrinsic(name)
@@ -114,7 +117,7 @@ pub fn is_known_elsewhere(symbol: &Symbol) -> bool {
             .flatten()
             .any(|own| receivers(own, &symbol.entity.name).iter().any(is_procedure))
     };
-    is_shared(symbol) || any_statement(&symbol.scope, is_passed)
+    any_statement(&symbol.scope, is_passed)
 }
 
 /// Whether an array goes to a subroutine without source. That may keep its address, as FFTW's plans do.
@@ -141,7 +144,7 @@ pub fn is_live_after(symbol: &Symbol, end: Span, library: &Library) -> bool {
     let (scope, name) = (&symbol.scope, symbol.entity.name.as_str());
     let is_returned = symbol.entity.has(Attribute::Dummy) && !symbol.entity.has(Attribute::Value);
     let functions = scope.body.iter().filter_map(Item::first).zip(statement_functions(scope));
-    let in_function = functions.into_iter().any(|(statement, (function, dummies, _))| {
+    let in_function = functions.into_iter().any(|(statement, StatementFunction { name: function, dummies, .. })| {
         reads(statement, name)
             && !dummies.iter().any(|dummy| dummy == name)
             && scope.symbols().entities.get(&function).is_none_or(|entity| entity.shape.is_empty())
@@ -255,14 +258,14 @@ fn outline(items: &[Item], question: &Question) -> Vec<Step> {
                 None
             }
             Item::Construct(construct) => {
-                let opening = &construct.arms[0].0;
-                steps.extend(construct.arms.iter().flat_map(|(opening, _)| of_statement(opening, question)));
-                let mut arms: Vec<_> = construct.arms.iter().map(|(_, body)| outline(body, question)).collect();
+                let opening = construct.opening();
+                steps.extend(construct.arms.iter().flat_map(|Arm { opening, .. }| of_statement(opening, question)));
+                let mut arms: Vec<_> = construct.arms.iter().map(|Arm { body, .. }| outline(body, question)).collect();
                 if opening.keyword == Keyword::Where {
                     // Its arms all run, and assign only some elements.
                     arms = vec![arms.into_iter().flatten().map(|step| Step::Loop(vec![step])).collect()];
                 }
-                let has_else = construct.arms.iter().any(|(opening, _)| opening.keyword == Keyword::Else)
+                let has_else = construct.arms.iter().any(|Arm { opening, .. }| opening.keyword == Keyword::Else)
                     && opening.name.is_none();
                 let arms = Step::Branch(arms.into_iter().chain((!has_else).then(Vec::new)).collect());
                 let test = (opening.keyword == Keyword::DoWhile && reads(opening, name)).then_some(Step::Read);
@@ -304,4 +307,40 @@ fn of_statement(statement: &Statement, question: &Question) -> Vec<Step> {
     steps
         .extend(statement.action.as_ref().map(|action| Step::Branch(vec![of_statement(action, question), Vec::new()])));
     steps
+}
+
+pub fn declarations(scope: &Scope) -> impl Iterator<Item = &Directive> {
+    scope
+        .body
+        .iter()
+        .filter_map(|item| if let Item::Directive(directive) = item { Some(directive) } else { None })
+        .filter(|directive| directive.kind == directive::Kind::Declare)
+}
+
+impl Symbol {
+    pub fn is_declared(&self) -> bool {
+        declarations(&self.scope).any(|directive| directive.declares(&self.entity.name))
+    }
+
+    pub fn is_static(&self, library: &Library) -> bool {
+        let is_saved =
+            self.entity.has(Attribute::Save) || self.entity.has(Attribute::Common) || is_saved(self, library);
+        is_saved || self.scope.is_module()
+    }
+
+    /// Whether its device copy comes and goes with `allocate` and `deallocate`.
+    pub fn is_mirrored(&self) -> bool {
+        let names_it = |directive: &Directive| {
+            ["create", "device_resident"]
+                .iter()
+                .flat_map(|clause| directive.variables(clause))
+                .any(|variable| variable.designator == self.entity.name)
+        };
+        self.entity.is_held_apart() && declarations(&self.scope).any(names_it)
+    }
+
+    /// The module whose procedure allocates it.
+    pub fn module_to_set_up(&self) -> Option<String> {
+        (self.entity.is_static_on_device() && self.scope.is_module()).then(|| self.scope.name.clone())
+    }
 }

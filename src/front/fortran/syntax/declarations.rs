@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use super::data::DataSet;
 use super::lines::Line;
-use super::statement::{Kind, Statement};
+use super::procedures::{Pass, ProcedureDeclaration};
+use super::statement::{Kind, Statement, split_type_parameters};
 use super::structure::Scope;
 use super::terms::{Term, TypeName, name};
 use super::tokens::{self, inside, items};
@@ -25,6 +27,12 @@ pub struct Entity {
     /// Empty for a scalar.
     pub shape: Vec<Term>,
     pub initial: Option<Term>,
+    /// Of a string of the default kind. A deferred one is [`Term::Star`].
+    pub length: Option<Term>,
+    /// Of a procedure pointer that is a component.
+    pub pass: Pass,
+    /// Of a procedure.
+    pub interface: Option<String>,
     pub attributes: BTreeSet<Attribute>,
     /// A statement that names it, and that did not parse.
     pub unreadable: Option<Span>,
@@ -123,6 +131,10 @@ impl Entity {
         !self.shape.iter().any(|extent| matches!(extent, Term::Range(range) if range[1].is_none()))
     }
 
+    pub fn is_polymorphic(&self) -> bool {
+        matches!(self.ty, Some(TypeName::Polymorphic(_)))
+    }
+
     /// Whether its declaration alone shows that. A function may look like a scalar.
     pub fn is_procedure(&self) -> bool {
         self.has(Attribute::External) || self.ty == Some(TypeName::Procedure)
@@ -134,6 +146,23 @@ impl Entity {
 
     pub fn has_any(&self, attributes: &[Attribute]) -> bool {
         attributes.iter().any(|&attribute| self.has(attribute))
+    }
+}
+
+impl Scope {
+    /// Fails with the statement that cannot be read. Tables are long, so nothing reads them unless a region needs them.
+    pub fn data_sets(&self) -> Result<Vec<DataSet>, Span> {
+        let of_statement = |statement: &Statement| {
+            let sets = match (statement.kind, statement.keyword) {
+                (_, Keyword::Data) => DataSet::all_in(&statement.tokens(), false),
+                (Kind::Declaration, _) if !statement.rest.contains("::") => {
+                    DataSet::all_in(&tokens::split(split_type_parameters(&statement.rest).1), true)
+                }
+                _ => Some(Vec::new()),
+            };
+            sets.ok_or(statement.span())
+        };
+        Ok(self.specification.iter().map(of_statement).collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
     }
 }
 
@@ -215,6 +244,15 @@ impl Symbols {
                         .into_iter()
                         .filter(|(_, of)| letters.contains(|letter| of.contains(letter)));
                     self.entity(item.last()?, statement).attributes.extend(ignored.map(|(attribute, _)| attribute));
+                }
+            }
+            (Kind::Declaration, Keyword::Procedure) => {
+                for declared in ProcedureDeclaration::all_in(statement) {
+                    let entity = self.entity(&declared.name, statement);
+                    (entity.ty, entity.pass, entity.initial) =
+                        (Some(TypeName::Procedure), declared.pass, declared.target.map(Term::Name));
+                    entity.interface = declared.interface;
+                    entity.attributes.extend(declared.attributes);
                 }
             }
             (Kind::Declaration | Kind::Attribute, _) => _ = self.declaration(statement, statement.tree().ok()?)?,
@@ -339,6 +377,11 @@ impl Symbols {
             {
                 *bytes = length.text()[1..].trim().parse().ok();
             }
+            if statement.keyword == Keyword::Character {
+                let own =
+                    declarator.child(NodeKind::CharacterLength).map(|length| length.text().replace(tokens::MASK, ""));
+                entity.length = string_length(own.as_deref().unwrap_or(split_type_parameters(&statement.rest).0));
+            }
             if let Some(extents) = declarator.child(NodeKind::Size).or(dimension) {
                 entity.shape = Term::all(extents.named())?;
             }
@@ -347,6 +390,7 @@ impl Symbols {
             entity.initial = whole.field(Field::Right).and_then(Term::of).or(entity.initial.take());
             let has_old_style_value =
                 tokens::outside(&statement.tokens(), "/").is_some() && whole.field(Field::Right).is_none();
+            entity.attributes.extend(has_old_style_value.then_some(Attribute::Data));
             entity
                 .attributes
                 .extend((whole.field(Field::Right).is_some() || has_old_style_value).then_some(Attribute::Save));
@@ -357,12 +401,14 @@ impl Symbols {
     /// A `save` or a `data` statement declares the variables that it names outside its slashes.
     fn saved(&mut self, statement: &Statement) {
         let (tokens, mut in_slashes) = (statement.tokens(), false);
+        let attributes: &[Attribute] =
+            if statement.keyword == Keyword::Data { &[Attribute::Save, Attribute::Data] } else { &[Attribute::Save] };
         for (at, (depth, token)) in tokens::with_depths(&tokens).enumerate() {
             in_slashes ^= depth == 0 && token == "/";
             let is_array_in_implied_do = tokens.get(at + 1) == Some(&"(");
             match tokens::is_name(token) && !in_slashes && (at == 0 || tokens[at - 1] != "%") {
-                true if depth == 0 => self.entity(token, statement).attributes.extend([Attribute::Save]),
-                true if is_array_in_implied_do => self.mark(token, Attribute::Save),
+                true if depth == 0 => self.entity(token, statement).attributes.extend(attributes),
+                true if is_array_in_implied_do => attributes.iter().for_each(|&mark| self.mark(token, mark)),
                 _ => {}
             }
         }
@@ -399,6 +445,17 @@ impl Symbols {
             self.commons.entry(pair[0].to_owned()).or_default().extend(members);
         }
         Some(())
+    }
+}
+
+/// `text` is empty, or like `*8` or `(len=8)`.
+fn string_length(text: &str) -> Option<Term> {
+    let tokens = tokens::split(text.trim_start_matches('*'));
+    match inside(&tokens).unwrap_or(&tokens) {
+        [] => Some(Term::Literal("1".to_owned(), None)),
+        ["len", "=", ":"] | [":"] => Some(Term::Star),
+        ["kind", "=", ..] => None,
+        ["len", "=", length @ ..] | length => Term::parse_tokens(length),
     }
 }
 

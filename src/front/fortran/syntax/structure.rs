@@ -3,6 +3,7 @@
 //! What is wrong with host code is for the host compiler to say.
 
 use std::cell::OnceCell;
+use std::hash::{Hash, Hasher};
 use std::iter::Peekable;
 use std::rc::{Rc, Weak};
 use std::vec::IntoIter;
@@ -57,14 +58,37 @@ pub enum Item {
 }
 
 pub struct Construct {
-    /// Each with the statement that opens it.
-    pub arms: Vec<(Statement, Vec<Item>)>,
+    pub arms: Vec<Arm>,
     pub last: Line,
     /// It is a `do` loop whose last statement ends the loop around it too.
     pub shares_end: bool,
 }
 
+/// A scope is equal only to itself.
+impl PartialEq for Scope {
+    fn eq(&self, other: &Scope) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Scope {}
+
+impl Hash for Scope {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
+    }
+}
+
 impl Scope {
+    pub fn is_module(&self) -> bool {
+        matches!(self.keyword(), Keyword::Module | Keyword::Submodule)
+    }
+
+    /// Of its first line.
+    pub fn span(&self) -> Span {
+        self.header.as_ref().map(Statement::span).unwrap_or_default()
+    }
+
     pub fn symbols(&self) -> &Symbols {
         self.symbols.get_or_init(|| Symbols::of(self))
     }
@@ -112,9 +136,38 @@ impl Scope {
             .map_or(self.name.clone(), |host| format!("{}%{}", host.name, self.name))
     }
 
+    /// It, and the procedures and blocks inside it.
+    pub fn with_inner(self: &Rc<Self>) -> Vec<Rc<Scope>> {
+        fn blocks(items: &[Item]) -> Vec<&Rc<Scope>> {
+            items
+                .iter()
+                .flat_map(|item| match item {
+                    Item::Block(scope) => vec![scope],
+                    Item::Construct(construct) => {
+                        construct.arms.iter().flat_map(|Arm { body, .. }| blocks(body)).collect()
+                    }
+                    _ => Vec::new(),
+                })
+                .collect()
+        }
+        let inner = self.procedures.iter().filter(|inner| !inner.is_interface).chain(blocks(&self.body));
+        [self.clone()].into_iter().chain(inner.flat_map(Scope::with_inner)).collect()
+    }
+
     /// It, and the scopes around it.
     pub fn outwards(self: &Rc<Self>) -> impl Iterator<Item = Rc<Scope>> + use<> {
         std::iter::successors(Some(self.clone()), |scope| scope.parent.upgrade())
+    }
+}
+
+pub struct Arm {
+    pub opening: Statement,
+    pub body: Vec<Item>,
+}
+
+impl Construct {
+    pub fn opening(&self) -> &Statement {
+        &self.arms[0].opening
     }
 }
 
@@ -122,7 +175,7 @@ impl Item {
     pub fn first(&self) -> Option<&Statement> {
         match self {
             Item::Statement(statement) => Some(statement),
-            Item::Construct(construct) => Some(&construct.arms[0].0),
+            Item::Construct(construct) => Some(construct.opening()),
             Item::Block(scope) => scope.header.as_ref(),
             Item::Directive(_) => None,
         }
@@ -137,7 +190,7 @@ pub fn statements<'a>(items: &'a [Item], visit: &mut impl FnMut(&'a Statement)) 
                 std::iter::successors(Some(statement), |guard| guard.action.as_deref()).for_each(&mut *visit)
             }
             Item::Construct(construct) => {
-                for (opening, body) in &construct.arms {
+                for Arm { opening, body } in &construct.arms {
                     visit(opening);
                     statements(body, visit);
                 }
@@ -307,7 +360,7 @@ impl Parser<'_> {
         } else {
             let mut next = Some(opening);
             while let Some(opening) = next {
-                arms.push((opening, self.items(scope, own)));
+                arms.push(Arm { opening, body: self.items(scope, own) });
                 next = self.pending.take_if(|pending| pending.kind == Kind::Arm);
             }
         }

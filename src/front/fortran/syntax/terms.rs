@@ -7,8 +7,8 @@ use std::vec::IntoIter;
 
 use super::lines::Line;
 use super::statement::Statement;
-use super::tokens::MASK;
-use super::words::{BasicType, Operator};
+use super::tokens::{MASK, inside, items};
+use super::words::{BasicType, Keyword, Operator};
 use crate::front::syntax::fortran::{Field, Kind as NodeKind, Node};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -52,7 +52,39 @@ pub fn name(node: &Node) -> String {
     node.text().strip_prefix(MASK).unwrap_or(node.text()).to_owned()
 }
 
+/// A name that an `associate` or a `select type` gives.
+pub struct Selector {
+    pub name: String,
+    /// [`Term::Star`] if it cannot be read.
+    pub term: Term,
+}
+
+impl Selector {
+    pub fn all_in(opening: &Statement) -> Vec<Selector> {
+        let tokens = opening.tokens();
+        let selector = |pair: &[&str]| {
+            let ([name, "=>", term @ ..] | term @ [name]) = pair else { return None };
+            Some(Selector { name: (*name).to_owned(), term: Term::parse_tokens(term).unwrap_or(Term::Star) })
+        };
+        items(inside(&tokens).unwrap_or_default()).into_iter().filter_map(selector).collect()
+    }
+}
+
 impl TypeName {
+    /// What a `type is` or a `class is` names.
+    pub fn of_guard(guard: &Statement) -> Option<TypeName> {
+        let tokens = guard.tokens();
+        match inside(&tokens)? {
+            [name] if guard.keyword == Keyword::ClassIs => Some(TypeName::Polymorphic((*name).to_owned())),
+            [name] if name.parse::<BasicType>().is_err() => Some(TypeName::Derived((*name).to_owned())),
+            intrinsic => {
+                let declaration =
+                    Statement::classify(Line { text: intrinsic.concat() + "::x", ..Line::default() }, false);
+                TypeName::of(declaration.tree().ok()?.field(Field::Type)?)
+            }
+        }
+    }
+
     pub fn of(node: &Node) -> Option<TypeName> {
         let selector = node.field(Field::Kind);
         let is_starred = selector.is_some_and(|selector| selector.text().starts_with('*'));

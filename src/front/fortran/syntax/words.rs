@@ -55,6 +55,8 @@ pub enum Attribute {
     IntentIn,
     #[strum(serialize = "intent(out)")]
     IntentOut,
+    /// A `data` statement may give it a value.
+    Data,
     /// What a Cray pointer points at.
     Pointee,
     /// From `ignore_tkr`.

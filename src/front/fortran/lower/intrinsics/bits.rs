@@ -1,10 +1,11 @@
 //! Values that are given by their bits: constants such as `z'ff'`, and the results of `transfer`.
 
-use super::expressions::{complex, either, element_count};
-use super::types::with_kind;
-use super::{Lowering, Value};
 use crate::diagnostic::Result;
 use crate::front::builder::Lowering as _;
+use crate::front::fortran::lower::Lowering;
+use crate::front::fortran::lower::axes::{Axes, Value, element_count};
+use crate::front::fortran::lower::expressions::{complex, either};
+use crate::front::fortran::lower::types::with_kind;
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::tokens::BITS;
 use crate::front::fortran::syntax::words::BasicType;
@@ -71,7 +72,7 @@ impl Lowering<'_> {
         let count = element_count(&source.extents);
         source.element = source.element.to(from);
         if source.extents.len() > 1 {
-            source = self.reshaped(source, vec![count.clone()]);
+            source = self.axes.reshaped(source, vec![count.clone()]);
         }
         let needed = match (from.size(), to.size()) {
             (each, wanted) if each == wanted => count.clone(),
@@ -79,24 +80,24 @@ impl Lowering<'_> {
         };
         let length = size.map(|size| self.integer(size)).transpose()?.or((!mold.extents.is_empty()).then_some(needed));
         let is_covered = size.is_none() && length.is_some() && from.size() % to.size() == 0;
-        let bytes = Bytes { lowering: self, source: &source.element, count: (!is_covered).then_some(count) };
-        let at = if length.is_some() { self.axis(0) - Expr::long(1) } else { Expr::long(0) };
+        let bytes = Bytes { axes: self.axes, source: &source.element, count: (!is_covered).then_some(count) };
+        let at = if length.is_some() { self.axes.at(0) - Expr::long(1) } else { Expr::long(0) };
         let element = bytes.number(at, to).to(mold.element.ty);
         Ok(Value { extents: length.into_iter().collect(), before: Vec::new(), element })
     }
 }
 
 /// The memory of a scalar or of an array of rank one. Positions count from zero.
-struct Bytes<'a, 'l> {
-    lowering: &'a Lowering<'l>,
+struct Bytes<'a> {
+    axes: Axes,
     source: &'a Expr,
     /// How many elements the source has, if the result may reach past them.
     count: Option<Expr>,
 }
 
-impl Bytes<'_, '_> {
+impl Bytes<'_> {
     fn element(&self, at: Expr) -> Expr {
-        let element = self.lowering.placed(self.source, &[at.clone() + Expr::long(1)]);
+        let element = self.axes.placed(self.source, &[at.clone() + Expr::long(1)]);
         let is_inside = self.count.clone().map_or(Expr::bool(true), |count| Expr::binary(BinaryOp::Lt, at, count));
         either(is_inside, element, Expr::literal(0, self.source.ty))
     }

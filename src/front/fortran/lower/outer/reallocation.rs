@@ -1,18 +1,10 @@
 //! An assignment in a region may give an allocatable its shape. Only the host can allocate, so it does that first.
 
-use std::rc::Rc;
-
-use super::Lowering;
-use super::host_variables::PRESENCE_COUNTER;
-use super::references::{Home, Reference, at_least_zero};
 use crate::diagnostic::Result;
-use crate::front::fortran::host::changes::pieces;
-use crate::front::fortran::host::sites::Walk;
-use crate::front::fortran::syntax::structure::Scope;
-use crate::ir::{
-    BinaryOp, Expr, ExprKind, Host, Origin, Piece, Stmt, StmtKind, Type, UnaryOp, VarId, VarSet, Vars, visit,
-};
-use crate::source::Span;
+use crate::front::fortran::lower::Lowering;
+use crate::front::fortran::lower::axes::{Bound, at_least_zero};
+use crate::front::fortran::lower::references::{HostVariable, Inquiry, Reference};
+use crate::ir::{BinaryOp, Expr, ExprKind, Host, Origin, Stmt, StmtKind, Type, UnaryOp, VarId, VarSet, Vars, visit};
 
 /// An assignment to a whole allocatable.
 pub struct Reallocation {
@@ -30,12 +22,12 @@ pub struct Reallocation {
 
 /// In the host's words.
 pub struct Allocation {
-    designator: String,
+    pub designator: String,
     /// `None` if the assignment always runs.
-    guard: Option<String>,
+    pub guard: Option<String>,
     /// The lower bound and the extent of each dimension.
-    bounds: Vec<(String, String)>,
-    is_mirrored: bool,
+    pub bounds: Vec<(String, String)>,
+    pub is_mirrored: bool,
 }
 
 /// What the host does for the assignments of one region.
@@ -58,25 +50,29 @@ impl Lowering<'_> {
         if differing.is_empty() && !own.is_empty() {
             return Ok(());
         }
-        let has_storage = self.has_storage(target).filter(|_| !self.is_kernel).unwrap_or(Expr::bool(true));
+        // Only the host's own variable can be allocated before the region.
+        self.instances.need_variable(target);
+        let has_storage =
+            if self.site.is_kernel { Expr::bool(true) } else { self.inquire(target, Inquiry::HasStorage)? };
         let fits = differing.into_iter().fold(has_storage.clone(), |all, (own, new)| {
             all.and(Expr::binary(BinaryOp::Eq, own.clone(), at_least_zero(new.clone())))
         });
-        let designator = target.key();
+        let designator = target.text();
         let message =
             format!("this assignment would allocate '{designator}' anew, which a region cannot do; allocate it first");
         self.builder.require(fits.clone(), message);
-        if let Home::Host { import: None, symbol, .. } = &target.root.home
+        if let Some(HostVariable { import: None, symbol, .. }) = target.host()
+            && target.address.is_none()
             && !target.on_device
             && target.row.is_none()
         {
-            let described = target.bounds.iter().flat_map(|(lower, extent)| extent.iter().chain([lower]));
+            let described = target.bounds.iter().flat_map(Bound::exprs);
             let mut vars = self.vars_of(target)?;
             vars.extend(described.chain([&has_storage]).flat_map(Expr::reads));
             let lower = |at: usize| lowers.get(at).cloned().unwrap_or(Expr::int(1));
             let bounds = extents.iter().enumerate().map(|(at, extent)| (lower(at), extent.clone())).collect();
             let is_mirrored = target.members.is_empty() && symbol.is_mirrored() && !options.managed;
-            self.reallocations.push(Reallocation { designator, vars, bounds, misfit: !fits, is_mirrored });
+            self.outer.reallocations.push(Reallocation { designator, vars, bounds, misfit: !fits, is_mirrored });
         }
         Ok(())
     }
@@ -86,7 +82,7 @@ impl Lowering<'_> {
     pub fn prepare_allocations(&self) -> Preparation {
         let (body, vars) = (&self.builder.stmts, &self.builder.vars);
         // The host's value of a scalar is stale too if the device has a copy of it.
-        let clauses = || self.placing.iter().flat_map(|directive| &directive.clauses);
+        let clauses = || self.site.placing.iter().flat_map(|directive| &directive.clauses);
         let is_placed = |host: &Host| {
             host.is_declared
                 || clauses().flat_map(|clause| &clause.variables).any(|named| named.designator == host.designator)
@@ -95,14 +91,14 @@ impl Lowering<'_> {
         written.extend(vars.ids().filter(|&var| !vars[var].is_array() && vars[var].host().is_some_and(is_placed)));
         let text = |expr: &Expr| (!self.is_changed_by(expr, &written)).then(|| host_text(expr, vars))?;
         let mut preparation = Preparation::default();
-        for assignment in &self.reallocations {
+        for assignment in &self.outer.reallocations {
             let bounds = assignment
                 .bounds
                 .iter()
                 .map(|(lower, extent)| Some((text(lower)?, text(&at_least_zero(extent.clone()))?)));
             let is_own = assignment.bounds.iter().any(|(_, extent)| !extent.reads().is_disjoint(&assignment.vars));
             let guard = assignment
-                .guard(body)
+                .guard(body, vars)
                 .filter(|_| !is_own)
                 .and_then(|guard| if guard.is_literal(1) { Some(None) } else { text(&guard).map(Some) });
             match (guard, bounds.collect::<Option<Vec<_>>>()) {
@@ -119,7 +115,7 @@ impl Lowering<'_> {
 
 impl Reallocation {
     /// The condition under which `stmts` reach the assignment. `None` if the old value may be needed before or by it.
-    fn guard(&self, stmts: &[Stmt]) -> Option<Expr> {
+    fn guard(&self, stmts: &[Stmt], vars: &Vars) -> Option<Expr> {
         let at = stmts.iter().position(|stmt| !visit::mentions(stmt.alone()).is_disjoint(&self.vars))?;
         visit::escapes(&stmts[..at]).is_empty().then_some(())?;
         match &stmts[at].kind {
@@ -131,60 +127,18 @@ impl Reallocation {
                 is_fresh.then(|| Expr::bool(true))
             }
             StmtKind::If(condition, then, otherwise) if condition.reads().is_disjoint(&self.vars) => {
-                let taken = self.guard(then).map(|inner| condition.clone().and(inner));
-                taken.or_else(|| Some((!condition.clone()).and(self.guard(otherwise)?)))
+                let taken = self.guard(then, vars).map(|inner| condition.clone().and(inner));
+                taken.or_else(|| Some((!condition.clone()).and(self.guard(otherwise, vars)?)))
             }
             StmtKind::For(counted) if counted.control_reads().is_disjoint(&self.vars) => {
-                Some(counted.test(counted.first.clone()).and(self.guard(&counted.body)?))
+                Some(counted.test(counted.first.clone()).and(self.guard(&counted.body, vars)?))
+            }
+            StmtKind::Effect(call) => {
+                let procedure = call.procedure().map(|id| &vars[id]).filter(|procedure| !procedure.is_recursive)?;
+                self.guard(&procedure.body, vars)
             }
             _ => None,
         }
-    }
-}
-
-impl Walk<'_> {
-    /// A device copy goes to the new storage too, unless a data construct holds it. Then the region stops.
-    pub fn before_region(&mut self, allocation: &Allocation, scope: &Rc<Scope>, span: Span) -> Result<Vec<Piece>> {
-        let Allocation { designator: name, guard, bounds, is_mirrored } = allocation;
-        let (take, give) = match is_mirrored {
-            true => (vec![self.take_copy(name, "", scope, span)?], vec![self.give_copy("create", name, scope, span)?]),
-            false => (
-                pieces([format!("acc2cu_was_present = acc2cu_has({name})"), format!("call acc2cu_drop({name})")]),
-                pieces([format!("if (acc2cu_was_present) call acc2cu_make({name})")]),
-            ),
-        };
-        let differs: Vec<_> =
-            (1..).zip(bounds).map(|(at, (_, extent))| format!("size({name}, {at}, 8) /= {extent}")).collect();
-        let shape = bounds.iter().map(|(lower, extent)| match lower.as_str() {
-            "1" => extent.clone(),
-            _ => format!("{lower}:{lower} + {extent} - 1"),
-        });
-        let shape =
-            if bounds.is_empty() { String::new() } else { format!("({})", shape.collect::<Vec<_>>().join(", ")) };
-        let release = [
-            pieces([format!("if (allocated({name})) then"), format!("if ({}) then", differs.join(" .or. "))]),
-            take,
-            pieces([format!("if (.not. acc2cu_has({name})) deallocate({name})"), "end if".into(), "end if".into()]),
-        ];
-        let opening = [
-            "block",
-            "use openacc, only: acc2cu_has => acc_is_present",
-            "use openacc, only: acc2cu_drop => acc_delete_finalize, acc2cu_make => acc_create",
-            "logical :: acc2cu_was_present",
-            "acc2cu_was_present = .false.",
-        ];
-        let mut texts = guard.iter().chain(bounds.iter().flat_map(|(lower, extent)| [lower, extent]));
-        let counts = texts.any(|text| text.contains(PRESENCE_COUNTER));
-        Ok([
-            if counts { pieces(["block".into(), format!("integer(8) :: {PRESENCE_COUNTER}")]) } else { Vec::new() },
-            pieces(guard.iter().map(|guard| format!("if ({guard}) then")).chain(opening.map(str::to_owned))),
-            if bounds.is_empty() { Vec::new() } else { release.concat() },
-            pieces([format!("if (.not. allocated({name})) then"), format!("allocate({name}{shape})")]),
-            give,
-            pieces(["end if", "end block"].into_iter().chain(guard.iter().map(|_| "end if")).map(str::to_owned)),
-            pieces(counts.then(|| "end block".to_owned())),
-        ]
-        .concat())
     }
 }
 

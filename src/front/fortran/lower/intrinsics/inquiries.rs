@@ -1,18 +1,16 @@
 //! The intrinsic functions that ask about types, shapes and presence.
 
-use super::expressions::either;
-use super::references::{Home, Reference, at_least_zero};
-use super::types::with_kind;
-use super::{Lowering, Value};
 use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
-use crate::front::fortran::resolve::names::Meaning;
+use crate::front::fortran::lower::Lowering;
+use crate::front::fortran::lower::axes::{Bound, Value, at_least_zero};
+use crate::front::fortran::lower::expressions::either;
+use crate::front::fortran::lower::references::Inquiry;
+use crate::front::fortran::lower::types::with_kind;
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::words::{Attribute, BasicType};
 use crate::ir::{BinaryOp, Expr, Origin, Type};
 
-pub const INQUIRIES: &str = "size lbound ubound shape selected_int_kind selected_real_kind sizeof c_sizeof present \
-                             allocated associated kind huge tiny epsilon digits precision range bit_size storage_size";
 /// gfortran's kinds, each with its decimal range.
 const INTEGER_KINDS: [(i64, &[i64]); 5] = [(1, &[2]), (2, &[4]), (4, &[9]), (8, &[18]), (16, &[38])];
 /// Each with its precision and its range.
@@ -58,7 +56,7 @@ impl Lowering<'_> {
             "allocated" | "associated" => {
                 let [term] = arguments else { return Err(self.unsuited(name)) };
                 let reference = self.variable(term)?;
-                Ok(Some(self.has_storage(&reference).ok_or_else(|| self.unsuited(name))?.into()))
+                Ok(Some(self.inquire(&reference, Inquiry::HasStorage)?.into()))
             }
             "kind" | "huge" | "tiny" | "epsilon" | "digits" | "precision" | "range" | "bit_size" | "storage_size" => {
                 let term = self.ordered(name, &["x"], arguments)?[0].ok_or_else(|| self.unsuited(name))?;
@@ -93,7 +91,7 @@ impl Lowering<'_> {
     pub fn stored_type(&mut self, term: &Term) -> Result<Type> {
         let declared = match term {
             // Only its type matters, and a constant may ask about itself.
-            Term::Name(name) if !self.is_associated(name) => self.symbol(name)?,
+            Term::Name(name) if !self.frames.top().is_associated(name) => self.symbol(name)?,
             _ => None,
         };
         let ty = match declared {
@@ -117,25 +115,9 @@ impl Lowering<'_> {
     /// Whether `term` is present, if it names an optional dummy.
     pub fn presence(&mut self, term: &Term) -> Option<Expr> {
         let Term::Name(name) = term else { return None };
-        let meaning = self.library.resolve(&self.frame().scope, name).filter(|_| !self.is_associated(name));
-        let Meaning::Symbol(symbol) = meaning? else { return None };
-        symbol.entity.has(Attribute::Optional).then_some(())?;
-        let mut bound = self.frames.iter().rev().flat_map(|frame| &frame.presences);
-        let known = bound.find(|(dummy, _)| dummy.is(&symbol)).map(|(_, presence)| presence.clone());
+        let symbol = self.declared_symbol(name).filter(|symbol| symbol.entity.has(Attribute::Optional))?;
+        let known = self.frames.of(&symbol.scope).presences.get(&symbol).cloned();
         Some(known.unwrap_or_else(|| self.host_value(&format!("present({name})"), true)))
-    }
-
-    /// Whether an allocatable is allocated, or a pointer associated. `None` if the host does not hold it.
-    pub fn has_storage(&mut self, reference: &Reference) -> Option<Expr> {
-        let function = if reference.last.entity.has(Attribute::Pointer) { "associated" } else { "allocated" };
-        match (&reference.row, &reference.root.home) {
-            (Some(row), _) => Some(self.row_inquiry(row, function)),
-            (None, Home::Host { .. }) => {
-                let question = format!("logical({function}({}), 4)", reference.key());
-                Some(self.asked(&format!("is_{function}"), question, Type::INT, reference).to(Type::Bool))
-            }
-            _ => None,
-        }
     }
 
     fn bounds_inquiry(&mut self, name: &str, arguments: &[Term]) -> Result<Value> {
@@ -148,13 +130,7 @@ impl Lowering<'_> {
         let ty = self.integer_of_kind(terms[terms.len() - 1])?;
         let mut bounds = match self.reference(array)? {
             Some(reference) => reference.bounds,
-            None => self
-                .apart(|lowering| lowering.value(array))?
-                .1
-                .extents
-                .into_iter()
-                .map(|extent| (Expr::int(1), Some(extent)))
-                .collect(),
+            None => self.apart(|lowering| lowering.value(array))?.1.extents.into_iter().map(Bound::from_one).collect(),
         };
         if let Some(dim) = dim {
             let at = self.dimension(name, dim, bounds.len())?;
@@ -162,7 +138,7 @@ impl Lowering<'_> {
         }
         let is_never_negative =
             |extent: &Expr| extent.var().is_some_and(|var| matches!(self.builder.vars[var].origin, Origin::Extent(..)));
-        let answer = |(lower, extent): (Expr, Option<Expr>)| {
+        let answer = |Bound { lower, extent }| {
             let size =
                 extent.clone().map(|extent| if is_never_negative(&extent) { extent } else { at_least_zero(extent) });
             // A dimension without elements goes from one to zero.
@@ -192,7 +168,7 @@ impl Lowering<'_> {
         Ok(if name == "size" || dim.is_some() {
             answers.into_iter().fold(Expr::literal(1, ty), |all, one| all * one).into()
         } else {
-            self.list_of(answers)
+            self.axes.list_of(answers)
         })
     }
 

@@ -1,23 +1,22 @@
-! refused: type at run time
 module shapes
   type square
-    real :: side
+    integer :: side = 3
   contains
     procedure :: area
   end type
 contains
-  pure real function area(self)
+  pure integer function area(self)
     class(square), intent(in) :: self
     area = self%side**2
   end function
-  subroutine fill(any, areas)
+  subroutine show(any)
     class(square) :: any
-    real :: areas(10)
+    integer :: areas(10)
     associate (same => any)
-    !$acc kernels
-    areas = same%area()
-    !$acc end kernels
+      !$acc kernels
+      areas = same%area()
+      !$acc end kernels
     end associate
+    print *, sum(areas)
   end subroutine
 end module
-end

@@ -1,21 +1,33 @@
 //! What the declarations say about the other names that a host variable's storage may have.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::references::{Home, Reference};
-use super::{Association, Lowering};
+use crate::front::fortran::lower::Lowering;
+use crate::front::fortran::lower::frames::Association;
+use crate::front::fortran::lower::references::{HostVariable, Reference};
 use crate::front::fortran::resolve::names::{Meaning, Symbol};
 use crate::front::fortran::resolve::usage;
 use crate::front::fortran::syntax::structure::Scope;
-use crate::front::fortran::syntax::words::{Attribute, Keyword};
-use crate::ir::{Aliasing, Host, Origin, VarId};
+use crate::front::fortran::syntax::words::Attribute;
+use crate::ir::{Aliasing, Host, Origin, Var, VarId, Vars};
 
 /// A variable of the region that lies in a common block.
-pub struct InCommon {
+struct InCommon {
     var: VarId,
     block: String,
     scope: Rc<Scope>,
     is_equivalenced: bool,
+}
+
+#[derive(Default)]
+pub struct Sharing {
+    in_common: Vec<InCommon>,
+    /// For associate names whose selectors are components: the last component.
+    associated_members: HashMap<String, String>,
+    /// Variables that a Cray pointer could point into, should the region use one.
+    addressable: Vec<VarId>,
+    has_cray_pointee: bool,
 }
 
 impl Symbol {
@@ -40,10 +52,9 @@ impl Symbol {
 }
 
 impl Lowering<'_> {
-    /// Of the host's variable `symbol`, or the part of it that `reference` stands for.
-    pub fn aliasing(&self, reference: &Reference, symbol: &Symbol) -> Aliasing {
-        let (entity, is_alias) = (&symbol.entity, matches!(reference.root.home, Home::Host { is_alias: true, .. }));
-        let is_selected = self.host_associations.iter().any(|association| self.may_select(association, symbol));
+    pub(super) fn aliasing(&self, reference: &Reference, root: &HostVariable) -> Aliasing {
+        let (symbol, entity, is_alias) = (&root.symbol, &root.symbol.entity, root.is_alias);
+        let is_selected = self.site.associations.iter().any(|association| self.may_select(association, symbol));
         match () {
             _ if entity.has(Attribute::Pointee) => Aliasing::Punned,
             _ if entity.has(Attribute::Expression) => Aliasing::Unique,
@@ -57,17 +68,6 @@ impl Lowering<'_> {
         }
     }
 
-    /// The component that `reference` is, also under an associate name. What a pointer points at may be any.
-    pub fn member_of(&self, reference: &Reference) -> Option<String> {
-        match reference.members.last() {
-            Some(member) => Some(member.clone()).filter(|_| !reference.last.entity.has(Attribute::Pointer)),
-            None if reference.last.entity.has(Attribute::Associate) => {
-                self.associated_members.get(&reference.root.name).cloned()
-            }
-            None => None,
-        }
-    }
-
     /// Whether the association's name may stand for storage of `symbol`.
     fn may_select(&self, Association { selector, scope, outer, .. }: &Association, symbol: &Symbol) -> bool {
         let Some(root) = selector.root() else { return false };
@@ -77,13 +77,30 @@ impl Lowering<'_> {
         let is_overlaid =
             |symbol: &Symbol| symbol.entity.has(Attribute::Equivalence) || symbol.entity.has(Attribute::Common);
         match self.library.resolve(scope, root) {
-            Some(Meaning::Symbol(found)) => found.is(symbol) || (is_overlaid(&found) && is_overlaid(symbol)),
+            Some(Meaning::Symbol(found)) => found == *symbol || (is_overlaid(&found) && is_overlaid(symbol)),
             _ => symbol.entity.name == root,
+        }
+    }
+}
+
+impl Sharing {
+    pub fn associate(&mut self, name: &str, member: String) {
+        self.associated_members.insert(name.to_owned(), member);
+    }
+
+    /// The component that `reference` is, also under an associate name. What a pointer points at may be any.
+    pub fn member_of(&self, reference: &Reference) -> Option<String> {
+        match reference.members.last() {
+            Some(member) => Some(member.entity.name.clone()).filter(|_| !reference.last.entity.has(Attribute::Pointer)),
+            None if reference.last.entity.has(Attribute::Associate) => {
+                self.associated_members.get(&reference.root.name).cloned()
+            }
+            None => None,
         }
     }
 
     /// Notes what `var`, which is `symbol` or a part of it, shares with the region's other variables.
-    pub fn relate(&mut self, var: VarId, symbol: &Symbol) {
+    pub fn relate(&mut self, var: VarId, symbol: &Symbol, vars: &mut Vars) {
         let is_equivalenced = symbol.entity.has(Attribute::Equivalence);
         if let Some(block) = symbol.common_block() {
             let new = InCommon { var, block: block.clone(), scope: symbol.scope.clone(), is_equivalenced };
@@ -92,21 +109,20 @@ impl Lowering<'_> {
             // Otherwise each name has a part of the block to itself.
             if members().any(|member| member.is_equivalenced || !Rc::ptr_eq(&member.scope, &symbol.scope)) {
                 for var in members().map(|member| member.var).collect::<Vec<_>>() {
-                    self.overlay(var, format!("/{block}/"));
+                    overlay(&mut vars[var], format!("/{block}/"));
                 }
             }
         } else if is_equivalenced {
-            self.overlay(var, format!("{}%{}", symbol.scope.full_name(), symbol.equivalents()[0]));
+            overlay(&mut vars[var], format!("{}%{}", symbol.scope.full_name(), symbol.equivalents()[0]));
         }
 
         // Other procedures may have taken these addresses for a Cray pointer.
-        let is_global = symbol.entity.has(Attribute::Common)
-            || matches!(symbol.scope.keyword(), Keyword::Module | Keyword::Submodule);
+        let is_global = symbol.entity.has(Attribute::Common) || symbol.scope.is_module();
         if !symbol.entity.has(Attribute::Parameter) && (is_global || !symbol.entity.shape.is_empty()) {
             self.addressable.push(var);
         }
-        let vars = &mut self.builder.vars;
-        if vars.ids().any(|var| vars[var].aliasing() == Aliasing::Punned) {
+        self.has_cray_pointee |= vars[var].aliasing() == Aliasing::Punned;
+        if self.has_cray_pointee {
             for var in self.addressable.drain(..) {
                 if let Origin::Host(host @ Host { aliasing: Aliasing::Unique, .. }) = &mut vars[var].origin {
                     host.aliasing = Aliasing::Target;
@@ -114,10 +130,10 @@ impl Lowering<'_> {
             }
         }
     }
+}
 
-    fn overlay(&mut self, var: VarId, storage: String) {
-        if let Origin::Host(host) = &mut self.builder.vars[var].origin {
-            host.overlay = Some(storage);
-        }
+fn overlay(var: &mut Var, storage: String) {
+    if let Origin::Host(host) = &mut var.origin {
+        host.overlay = Some(storage);
     }
 }

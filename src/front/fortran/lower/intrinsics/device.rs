@@ -1,8 +1,7 @@
 //! The names that CUDA Fortran's device code has without declaring them.
 
-use super::Lowering;
-use super::lanes::all_lanes;
 use crate::diagnostic::{Result, error};
+use crate::front::fortran::lower::Lowering;
 use crate::front::fortran::syntax::terms::Term;
 use crate::ir::{Atomic, Builtin, Callee, Cuda, Effect, Expr, Function, Math, Type};
 
@@ -23,7 +22,9 @@ const ATOMICS: [(&str, Atomic, bool); 11] = [
 
 impl Lowering<'_> {
     fn is_undeclared(&self, name: &str) -> bool {
-        self.library.is_cuda && !self.is_associated(name) && self.library.resolve(&self.frame().scope, name).is_none()
+        self.library.is_cuda
+            && !self.frames.top().is_associated(name)
+            && self.library.resolve(self.scope(), name).is_none()
     }
 
     /// `threadidx%x` and its kin, and `warpsize`.
@@ -36,7 +37,7 @@ impl Lowering<'_> {
         let Term::Member(_, axis) = term else {
             return Ok((name == "warpsize").then(|| self.builder.named_constant(name, Type::INT, 32)));
         };
-        let variable = format!("{name}.{axis}").parse().ok().filter(|_| self.is_kernel);
+        let variable = format!("{name}.{axis}").parse().ok().filter(|_| self.site.is_kernel);
         let variable = variable.ok_or_else(|| {
             error(self.builder.span, format!("`{name}%{axis}` has no meaning here"))
                 .at(name)
@@ -49,8 +50,8 @@ impl Lowering<'_> {
     pub fn device_subroutine(&mut self, name: &str, arguments: &[Term]) -> Result<bool> {
         let function = match name {
             _ if !self.is_undeclared(name) => return Ok(false),
-            "syncthreads" if self.is_kernel => Builtin::SyncThreads,
-            "syncwarp" if self.is_kernel => Builtin::SyncWarp,
+            "syncthreads" if self.site.is_kernel => Builtin::SyncThreads,
+            "syncwarp" if self.site.is_kernel => Builtin::SyncWarp,
             "threadfence" => Builtin::Fence,
             "threadfence_block" => Builtin::FenceBlock,
             "threadfence_system" => Builtin::FenceSystem,
@@ -91,6 +92,9 @@ impl Lowering<'_> {
             let suits = ty.size() >= 4
                 && (ty.is_int() || (takes_reals && (ty.is_real() || name == "atomicadd")))
                 && terms.len() == 2 + usize::from(name == "atomiccas");
+            if place.subscripts.is_empty() {
+                self.instances.need_variable(&target);
+            }
             if !suits || place.subscripts.is_empty() || !target.bounds.is_empty() {
                 return Err(self
                     .unsuited(name)
@@ -134,8 +138,8 @@ impl Lowering<'_> {
         let mut arguments = terms.iter().map(|term| self.scalar(term)).collect::<Result<Vec<_>>>()?;
         let own = arguments.first().map(|first| first.ty);
         let value = match (collective, fast, exact, own) {
-            (Some((function, needs_mask, ty)), ..) if self.is_kernel && ty.or(own).is_some() => {
-                arguments.splice(0..0, needs_mask.then(all_lanes));
+            (Some((function, needs_mask, ty)), ..) if self.site.is_kernel && ty.or(own).is_some() => {
+                arguments.splice(0..0, needs_mask.then(Expr::all_lanes));
                 arguments.extend((name == "activemask").then(|| Expr::int(1)));
                 self.builder.effect(Effect::new(Callee::Builtin(function), arguments), ty.or(own))
             }

@@ -2,10 +2,10 @@
 //!
 //! The call of a launcher tests for that, and leaves such components out.
 
-use super::references::{Home, Reference};
 use crate::diagnostic::{Result, unsupported};
+use crate::front::fortran::lower::references::Reference;
 use crate::front::fortran::syntax::words::Attribute;
-use crate::ir::{BinaryOp, Expr, ExprKind, Origin, Site, SiteKind, Stmt, StmtKind, VarId, VarSet, visit};
+use crate::ir::{BinaryOp, Expr, ExprKind, Function, Origin, Site, SiteKind, Stmt, StmtKind, VarId, VarSet, visit};
 
 /// Each test doubles the calls in the host's code.
 const MOST_TESTS: usize = 5;
@@ -15,12 +15,12 @@ impl Reference {
     /// The tests that must hold, one after the other, for its components to exist.
     pub fn tests_for_components(&self) -> Vec<String> {
         let (entity, mut tests) = (&self.last.entity, self.guard.clone());
-        let is_named = matches!(self.root.home, Home::Host { .. }) && !self.on_device && self.row.is_none();
+        let is_named = self.host().is_some() && self.address.is_none() && !self.on_device && self.row.is_none();
         if is_named && entity.is_held_apart() && !entity.has(Attribute::Associate) {
             tests.push(format!(
                 "{}({})",
                 if entity.has(Attribute::Pointer) { "associated" } else { "allocated" },
-                self.key()
+                self.text()
             ));
         }
         tests
@@ -71,7 +71,9 @@ pub fn settle(site: &mut Site) -> Result<()> {
 fn surely_used(stmts: &[Stmt]) -> VarSet {
     let mut used = VarSet::new();
     for stmt in stmts {
-        stmt.exprs().into_iter().for_each(|expr| add_surely_read(expr, &mut used));
+        // A procedure may ask whether its arguments exist.
+        let is_call = stmt.as_effect().is_some_and(|effect| effect.procedure().is_some());
+        stmt.exprs().into_iter().filter(|_| !is_call).for_each(|expr| add_surely_read(expr, &mut used));
         used.extend(stmt.target());
         if !matches!(stmt.kind, StmtKind::If(..)) {
             used.extend(stmt.bodies().into_iter().flat_map(surely_used));
@@ -84,6 +86,9 @@ fn surely_used(stmts: &[Stmt]) -> VarSet {
 }
 
 fn add_surely_read(expr: &Expr, used: &mut VarSet) {
+    if matches!(expr.kind, ExprKind::Call(Function::Procedure(_), _)) {
+        return;
+    }
     used.extend(expr.var());
     let is_lazy = matches!(expr.kind, ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..));
     expr.operands()

@@ -1,9 +1,10 @@
 //! The intrinsic functions of whole arrays, as the loops that a person would write for them.
 
-use super::expressions::{binary, either};
-use super::{Lowering, Value};
 use crate::diagnostic::Result;
 use crate::front::builder::Lowering as _;
+use crate::front::fortran::lower::Lowering;
+use crate::front::fortran::lower::axes::{Value, indices, nest};
+use crate::front::fortran::lower::expressions::{binary, either};
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::words::Operator;
 use crate::ir::{BinaryOp, Expr, Function, Math, Place, ReductionOp, Runtime, Stmt, Type, VarId};
@@ -51,13 +52,13 @@ impl Lowering<'_> {
         }
         let along =
             given("dim").map(|dim| self.dimension(name, dim, rank + usize::from(name == "spread"))).transpose()?;
-        let mut position: Vec<Expr> = (0..rank).map(|at| self.axis(at)).collect();
+        let mut position: Vec<Expr> = (0..rank).map(|at| self.axes.at(at)).collect();
         let mut extents = array.extents.clone();
         match name {
             "transpose" if rank == 2 => [&mut position, &mut extents].into_iter().for_each(|pair| pair.reverse()),
             "spread" => {
                 let at = along.ok_or_else(|| unsuited.clone())?;
-                position = (0..=rank).filter(|&axis| axis != at).map(|axis| self.axis(axis)).collect();
+                position = (0..=rank).filter(|&axis| axis != at).map(|axis| self.axes.at(axis)).collect();
                 extents.insert(at, self.integer(required(2)?)?);
             }
             "cshift" => {
@@ -78,10 +79,10 @@ impl Lowering<'_> {
                     .filter(|rank| shape.before.is_empty() && (1..=15).contains(rank))
                     .ok_or(unsuited.clone())?;
                 let extents = (1..=rank)
-                    .map(|at| self.placed(&shape.element, &[Expr::long(at)]))
+                    .map(|at| self.axes.placed(&shape.element, &[Expr::long(at)]))
                     .map(|extent| extent.constant().map_or(extent, Expr::int))
                     .collect();
-                return Ok(Some(self.reshaped(array, extents)));
+                return Ok(Some(self.axes.reshaped(array, extents)));
             }
             "norm2" if array.element.ty.is_real() => return self.norm(array, along).map(Some),
             "transpose" | "norm2" => return Err(unsuited),
@@ -94,12 +95,12 @@ impl Lowering<'_> {
                 let (source, index_type) = (Source { array, mask, along }, self.integer_of_kind(given("kind"))?);
                 if name.ends_with("loc") {
                     let from_back = given("back").map(|back| self.constant(back)).transpose()? == Some(1);
-                    return self.location(name, source, index_type, from_back).map(Some);
+                    return self.extreme_position(name, source, index_type, from_back).map(Some);
                 }
                 return self.reduction(name, source, index_type).map(Some);
             }
         }
-        let (before, element) = self.element(&array, &position);
+        let (before, element) = self.axes.element(&array, &position);
         Ok(Some(Value { extents, before, element }))
     }
 
@@ -141,18 +142,18 @@ impl Lowering<'_> {
     ) -> (Vec<Expr>, Vec<Stmt>) {
         let extents = &source.array.extents;
         let is_reduced = |at: usize| source.along.is_none_or(|along| along == at);
-        let indices = self.indices(if source.along.is_some() { 1 } else { extents.len() });
+        let indices = indices(if source.along.is_some() { 1 } else { extents.len() }, &mut self.builder.vars);
         let (mut reduced, mut kept, mut position) = (Vec::new(), Vec::new(), Vec::new());
         for (at, extent) in extents.iter().enumerate() {
-            position.push(if is_reduced(at) { indices[reduced.len()].clone() } else { self.axis(kept.len()) });
+            position.push(if is_reduced(at) { indices[reduced.len()].clone() } else { self.axes.at(kept.len()) });
             if is_reduced(at) { &mut reduced } else { &mut kept }.push(extent.clone());
         }
-        let (before, element) = self.element(&source.array, &position);
+        let (before, element) = self.axes.element(&source.array, &position);
         let mut body = [before, step(self, element, &indices)].concat();
-        if let Some((before, chosen)) = source.mask.as_ref().map(|mask| self.element(mask, &position)) {
+        if let Some((before, chosen)) = source.mask.as_ref().map(|mask| self.axes.element(mask, &position)) {
             body = [before, vec![Stmt::when(self.builder.span, chosen, body)]].concat();
         }
-        (kept, [start, self.nest(&indices, &reduced, body, is_backwards)].concat())
+        (kept, [start, nest(&mut self.builder, &indices, &reduced, body, is_backwards)].concat())
     }
 
     /// A scalar's statements run now.
@@ -187,6 +188,7 @@ impl Lowering<'_> {
         }
         let ty = if name == "count" { index_type } else { given };
         let total = self.builder.vars.local(&format!("{name}_result"), ty);
+        self.variables.results.insert(total);
         let mut result = self.builder.vars.read(total);
         let (mut start, mut note) = (vec![self.set(total, op.identity(ty))], None);
         // NaN stays only if every element is one, and no element at all gives the largest finite number.
@@ -215,7 +217,7 @@ impl Lowering<'_> {
     }
 
     /// Goes against the order that decides ties, so that `>=` finds the right one even if it is the least value.
-    fn location(&mut self, name: &str, source: Source, index_type: Type, from_back: bool) -> Result<Value> {
+    fn extreme_position(&mut self, name: &str, source: Source, index_type: Type, from_back: bool) -> Result<Value> {
         let (ty, span) = (source.array.element.ty, self.builder.span);
         if !ty.is_int() && !ty.is_real() {
             return Err(self.unsuited(name));
@@ -248,7 +250,7 @@ impl Lowering<'_> {
         Ok(if source.along.is_some() {
             found
         } else {
-            self.list_of(places.iter().map(|&at| self.builder.vars.read(at)).collect())
+            self.axes.list_of(places.iter().map(|&at| self.builder.vars.read(at)).collect())
         })
     }
 
@@ -263,7 +265,7 @@ impl Lowering<'_> {
         }
         // The terms as one array, whose dimension `first - 1` is summed over.
         let is_logical = left.element.ty == Type::Bool;
-        let factor = self.placed(&right.element, &[self.axis(first - 1), self.axis(first)]);
+        let factor = self.axes.placed(&right.element, &[self.axes.at(first - 1), self.axes.at(first)]);
         let element = binary(if is_logical { &Operator::And } else { &Operator::Times }, left.element, factor)
             .ok_or_else(|| self.unsuited(name))?;
         let array = Value { extents: [&left.extents[..], &right.extents[1..]].concat(), before: Vec::new(), element };

@@ -1,0 +1,256 @@
+//! From names, components and subscripts to the variables that they mean.
+
+use std::rc::Rc;
+
+use super::Lowering;
+use super::axes::{Bound, MOST_AXES, Value};
+use super::constants::Part;
+use super::expressions::Actual;
+use super::references::{FirstArray, Home, Inquiry, Reference, Selection};
+use super::types::FType;
+use crate::diagnostic::{Result, error, unsupported};
+use crate::front::builder::Lowering as _;
+use crate::front::fortran::resolve::names::{Meaning, Symbol, implicit_symbol, mpi_symbol};
+use crate::front::fortran::syntax::declarations::Entity;
+use crate::front::fortran::syntax::terms::Term;
+use crate::front::fortran::syntax::words::Attribute;
+use crate::ir::{Expr, Type};
+
+impl Lowering<'_> {
+    /// The variable or constant of that name, declared or not. `None` for a procedure.
+    pub fn symbol(&self, name: &str) -> Result<Option<Symbol>> {
+        let scope = self.scope();
+        match self.library.resolve(scope, name) {
+            Some(Meaning::Symbol(symbol)) => Ok(Some(symbol)),
+            Some(Meaning::Foreign(module)) => Err(self.missing(name, &module)),
+            Some(Meaning::Procedures(_) | Meaning::Type(_)) => Ok(None),
+            None => match self.library.missing_module(scope, name) {
+                None => Ok(Some(implicit_symbol(scope, name))),
+                Some(module) if module == "mpi" => {
+                    mpi_symbol(scope, name).map(Some).ok_or_else(|| self.missing(name, &module))
+                }
+                Some(module) => Err(self.missing(name, &module)),
+            },
+        }
+    }
+
+    /// What the name means, unless a construct has given it another meaning.
+    pub(super) fn declared_symbol(&self, name: &str) -> Option<Symbol> {
+        match self.library.resolve(self.scope(), name)? {
+            Meaning::Symbol(symbol) if !self.frames.top().is_associated(name) => Some(symbol),
+            _ => None,
+        }
+    }
+
+    /// For a dummy that stands for a value or a procedure.
+    pub(super) fn bound_to(&self, name: &str) -> Option<Actual> {
+        let symbol = self.declared_symbol(name)?;
+        self.frames
+            .of(&symbol.scope)
+            .local(&symbol)
+            .filter(|bound| matches!(bound, Actual::Value(_) | Actual::Procedure(_)))
+            .cloned()
+    }
+
+    /// `None` if `term` is not a variable, nor a part of one.
+    pub(super) fn reference(&mut self, term: &Term) -> Result<Option<Reference>> {
+        match term {
+            Term::Name(name) => self.named(name),
+            Term::Member(base, member) => self.reference(base)?.map(|base| self.component(base, member)).transpose(),
+            Term::Apply(base, subscripts) => {
+                if let Term::Member(object, member) = &**base {
+                    let (stmts, object) = self.apart(|lowering| lowering.reference(object))?;
+                    let Some(object) = object.filter(|object| !self.is_callable(object, member)) else {
+                        return Ok(None);
+                    };
+                    self.builder.stmts.extend(stmts);
+                    let array = self.component(object, member)?;
+                    return self.subscripted(array, subscripts).map(Some);
+                }
+                let is_array = |name: &str| self.library.is_array(self.scope(), name);
+                if matches!(&**base, Term::Name(name) if !self.frames.top().is_associated(name) && !is_array(name)) {
+                    return Ok(None);
+                }
+                self.reference(base)?.map(|base| self.subscripted(base, subscripts)).transpose()
+            }
+            _ => Ok(None),
+        }
+    }
+
+    pub fn variable(&mut self, term: &Term) -> Result<Reference> {
+        self.reference(term)?.ok_or_else(|| {
+            error(self.builder.span, format!("`{}` is not a variable here", term.root().unwrap_or("this")))
+        })
+    }
+
+    fn named(&mut self, name: &str) -> Result<Option<Reference>> {
+        let frame = self.frames.top();
+        if let Some(given) = frame.construct_names.iter().rfind(|known| known.name == name) {
+            return Ok(Some(given.variable.clone()));
+        }
+        if let Some(association) = frame.host_associations.iter().rfind(|known| known.name == name).cloned() {
+            return self.host_association(&association).map(Some);
+        }
+        let Some(symbol) = self.symbol(name)? else { return Ok(None) };
+        self.reading(Part::Declaration, &symbol, |lowering| lowering.declared(name, &symbol))
+    }
+
+    fn declared(&mut self, name: &str, symbol: &Symbol) -> Result<Option<Reference>> {
+        let (frame, entity) = (self.frames.of(&symbol.scope), &symbol.entity);
+        match frame.local(symbol) {
+            // Code that uses an absent argument never runs, so any variable will do for it.
+            Some(Actual::Absent) => return self.stand_in(symbol).map(Some),
+            Some(bound) => return Ok(bound.variable().cloned()),
+            None if entity.is_procedure() && !entity.has_any(&[Attribute::Dummy, Attribute::Pointer]) => {
+                return Ok(None);
+            }
+            None => {}
+        }
+        if frame.procedure.as_ref() != Some(&symbol.scope)
+            || entity.has_any(&[Attribute::Common, Attribute::Dummy, Attribute::Parameter])
+        {
+            return self.outer(name, symbol).map(Some);
+        }
+        let (declarations, local) = self.apart(|lowering| lowering.local(symbol))?;
+        let frame = self.frames.of_mut(&symbol.scope);
+        frame.declarations.extend(declarations);
+        frame.bind(symbol, Actual::Variable(local.clone()));
+        Ok(Some(local))
+    }
+
+    /// Adds an array's dimensions to the path, all of them whole.
+    pub(super) fn with_dimensions(&self, mut reference: Reference, bounds: Vec<Bound>) -> Result<Reference> {
+        let first = reference.bounds.len();
+        if first + bounds.len() > MOST_AXES {
+            return Err(unsupported(self.builder.span, "an array of so many dimensions"));
+        }
+        reference.open_axis = (!bounds.is_empty()).then_some(first);
+        reference.first_array = reference.first_array.or(FirstArray::of(&reference, bounds.len()));
+        let whole = |(at, bound): (usize, &Bound)| {
+            self.axes.at(first + at) + (bound.lower.clone().to(Type::LONG) - Expr::long(1))
+        };
+        reference.subscripts.extend(bounds.iter().enumerate().map(whole));
+        reference.declared.extend(bounds.iter().cloned());
+        reference.bounds.extend(bounds);
+        Ok(reference)
+    }
+
+    /// For an allocatable or a pointer, whose bounds and type only the run knows.
+    pub(super) fn with_deferred_shape(&mut self, reference: Reference) -> Result<Reference> {
+        let mut bounds = Vec::new();
+        for at in 0..reference.last.entity.shape.len() {
+            let (lower, extent) =
+                (self.inquire(&reference, Inquiry::Lower(at))?, self.inquire(&reference, Inquiry::Extent(at))?);
+            bounds.push(Bound { lower, extent: Some(extent) });
+        }
+        self.with_dimensions(reference, bounds)
+    }
+
+    pub(super) fn component(&mut self, base: Reference, name: &str) -> Result<Reference> {
+        let FType::Derived(definition) = &base.ty else {
+            let what = match &base.ty {
+                FType::Other(what) => format!("`{}`, which is {what},", base.name()),
+                _ => format!("`%{name}`"),
+            };
+            return Err(unsupported(self.builder.span, what).at(name));
+        };
+        if let Some(member) = self.library.component(definition, name) {
+            return self.part(base, &member);
+        }
+        let parent = self.library.lineage(definition.clone()).skip(1).find(|parent| parent.name == name);
+        let parent = parent.ok_or_else(|| unsupported(self.builder.span, format!("`%{name}`")).at(name))?;
+        Ok(Reference { ty: FType::Derived(parent), dynamic: None, ..base.renumbered() })
+    }
+
+    /// `member` may belong to an extension of the declared type of `base`.
+    pub(super) fn part(&mut self, base: Reference, member: &Symbol) -> Result<Reference> {
+        let (ty, name) = (self.symbol_type(member)?, &member.entity.name);
+        let part = match &base.root.home {
+            Home::Host(_) => self.host_part(base, member, ty)?,
+            _ if !member.entity.is_held_apart() => {
+                let bounds = self.explicit_bounds(member)?;
+                self.with_dimensions(base.into_part(member, ty), bounds)?
+            }
+            Home::Dummy(_) if base.first_array.is_none() => self.with_deferred_shape(base.into_part(member, ty))?,
+            _ => {
+                // Each element has its own, and only the host's variable can list them.
+                self.instances.need_variable(&base);
+                let what = format!("the pointer or allocatable component `{name}` of a local variable");
+                return Err(unsupported(self.builder.span, what).at(name));
+            }
+        };
+        self.with_dynamic_type(part)
+    }
+
+    fn subscripted(&mut self, mut reference: Reference, terms: &[Term]) -> Result<Reference> {
+        let whole = reference.clone();
+        let Some(first) = reference.open_axis.take().filter(|first| first + terms.len() == reference.bounds.len())
+        else {
+            return Err(unsupported(self.builder.span, format!("this use of `{}`", reference.name()))
+                .help("check the number of subscripts"));
+        };
+        let mut given: Vec<(Expr, Expr)> = Vec::new();
+        for (term, Bound { lower, extent }) in terms.iter().zip(reference.bounds.split_off(first)) {
+            let axis = self.axes.at(reference.bounds.len());
+            let (subscript, count) = match term {
+                Term::Range(range) => {
+                    let mut given = |at: usize| range[at].as_ref().map(|term| self.integer(term)).transpose();
+                    let (start, end, step) = (given(0)?, given(1)?, given(2)?.unwrap_or(Expr::int(1)));
+                    let is_whole = start.is_none() && end.is_none() && step.is_literal(1);
+                    let (start, end) = (
+                        start.unwrap_or(lower.clone()),
+                        end.or(extent.clone().map(|extent| extent + (lower.clone() - Expr::int(1)))),
+                    );
+                    let count = if is_whole {
+                        extent
+                    } else {
+                        end.map(|end| (end + (step.clone() - start.clone())) / step.clone())
+                    };
+                    (axis * step.clone().to(Type::LONG) + (start - step).to(Type::LONG), Some(count))
+                }
+                _ => match self.value(term)? {
+                    Value { element, .. } if !element.ty.is_int() => {
+                        return Err(unsupported(self.builder.span, "a subscript that is no integer"));
+                    }
+                    Value { extents, element, .. } if extents.is_empty() => (element, None),
+                    Value { extents, .. } if extents.len() > 1 => {
+                        return Err(error(self.builder.span, "a subscript has more than one dimension"));
+                    }
+                    vector => {
+                        let vector = self.without_statements(vector)?;
+                        (self.axes.placed(&vector.element, &[axis]), Some(vector.extents.first().cloned()))
+                    }
+                },
+            };
+            reference.bounds.extend(count.map(|extent| Bound { lower: Expr::int(1), extent }));
+            given.push((subscript, lower));
+        }
+        let mut position: Vec<Expr> = (0..first).map(|at| self.axes.at(at)).collect();
+        position.extend(given.iter().map(|(subscript, lower)| {
+            subscript.clone().to(Type::LONG) + (Expr::long(1) - lower.clone().to(Type::LONG))
+        }));
+        for subscript in &mut reference.subscripts {
+            // A whole dimension takes the user's subscript as it stands.
+            let whole = |(at, (_, lower)): &(usize, &(Expr, Expr))| {
+                *subscript == self.axes.at(first + at) + (lower.clone().to(Type::LONG) - Expr::long(1))
+            };
+            *subscript = given
+                .iter()
+                .enumerate()
+                .find(whole)
+                .map_or_else(|| self.axes.placed(subscript, &position), |(_, (given, _))| given.clone());
+        }
+        Ok(Reference { taken_from: Some(Rc::new(Selection { array: whole, position })), ..reference })
+    }
+
+    /// If `term` is a whole variable or component, which `reference` stands for.
+    pub fn declaration_of(&self, term: &Term, reference: &Reference) -> Result<Option<Rc<Entity>>> {
+        Ok(match term {
+            Term::Name(name) if !self.frames.top().is_associated(name) => {
+                self.symbol(name)?.map(|symbol| symbol.entity)
+            }
+            Term::Member(..) => Some(reference.last.entity.clone()),
+            _ => None,
+        })
+    }
+}
