@@ -27,8 +27,8 @@ impl PointerAliases {
         self.of.get(&array).into_iter().flatten().copied()
     }
 
-    pub fn relates(&self, a: VarId, b: VarId) -> bool {
-        self.of.get(&a).is_some_and(|aliases| aliases.contains(&b))
+    pub fn is_pointee(&self, array: VarId) -> bool {
+        self.of.get(&array).is_some_and(|aliases| aliases.contains(&array))
     }
 
     /// All that may change when `written` is stored to.

@@ -1,18 +1,24 @@
 //! What can be proven about statements. Nothing here changes the IR or decides a schedule.
 //!
-//! [`accesses`] turns subscripts and guards into polynomials over symbols. [`dependence`], [`ranges`]
-//! and [`coverage`] ask the [`solver`] about those. [`verdict`] joins their answers with those of
-//! [`flow`] and [`idioms`], about scalars, into one verdict for a loop.
+//! `walker` turns subscripts and guards into [`accesses`]: polynomials over symbols. [`dependence`], [`ranges`] and
+//! [`coverage`] ask the `solver` about those, each within a `budget`. [`verdict`] joins their answers with those of
+//! [`flow`](crate::ir::flow) and [`idioms`], about scalars, into one verdict for a loop.
 
 pub mod accesses;
 pub mod aliases;
+mod budget;
+mod conflict;
 pub mod coverage;
 mod demands;
 pub mod dependence;
-
+mod fills;
+mod guards;
 pub mod idioms;
+mod locality;
 mod poly;
+mod privatisation;
 pub mod ranges;
+mod search;
 pub mod signs;
 pub mod slicing;
 mod solver;
@@ -20,4 +26,5 @@ pub mod summary;
 mod symbols;
 mod values;
 pub mod verdict;
+mod walker;
 pub mod wrapping;

@@ -1,7 +1,11 @@
 //! Polynomials with integer coefficients.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::ops::{Add, Mul, Neg, Sub};
+use std::rc::Rc;
+
+use smallvec::{SmallVec, smallvec};
 
 /// An unknown integer. [`super::symbols::Symbols`] says what each stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -14,104 +18,170 @@ pub enum Symbol {
 }
 
 /// A sorted product of symbols. The empty one is 1.
-pub type Monomial = Vec<Symbol>;
+pub type Monomial = SmallVec<[Symbol; 2]>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Poly {
-    terms: BTreeMap<Monomial, i128>,
+    /// In the order of their monomials, which differ. No coefficient is zero.
+    terms: Rc<[Term]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Term {
+    pub monomial: Monomial,
+    pub coefficient: i128,
+}
+
+impl Term {
+    fn by_degree(a: &&Term, b: &&Term) -> Ordering {
+        (a.monomial.len(), &a.monomial).cmp(&(b.monomial.len(), &b.monomial))
+    }
+
+    fn times(&self, factor: i128) -> Term {
+        Term { monomial: self.monomial.clone(), coefficient: self.coefficient.saturating_mul(factor) }
+    }
+
+    fn divided_by(&self, divisor: &Term) -> Option<Term> {
+        let mut monomial = self.monomial.clone();
+        for symbol in &divisor.monomial {
+            monomial.remove(monomial.iter().position(|other| other == symbol)?);
+        }
+        (self.coefficient % divisor.coefficient == 0)
+            .then(|| Term { monomial, coefficient: self.coefficient / divisor.coefficient })
+    }
+}
+
+impl FromIterator<Term> for Poly {
+    fn from_iter<Terms: IntoIterator<Item = Term>>(terms: Terms) -> Poly {
+        let mut terms: SmallVec<[Term; 8]> = terms.into_iter().collect();
+        terms.iter_mut().for_each(|term| term.monomial.sort_unstable());
+        terms.sort_by(|a, b| a.monomial.cmp(&b.monomial));
+        terms.dedup_by(|later, kept| {
+            let is_alike = later.monomial == kept.monomial;
+            if is_alike {
+                kept.coefficient = kept.coefficient.saturating_add(later.coefficient);
+            }
+            is_alike
+        });
+        terms.retain(|term| term.coefficient != 0);
+        Poly { terms: terms.as_slice().into() }
+    }
 }
 
 impl Poly {
-    pub fn from_terms(terms: impl IntoIterator<Item = (Monomial, i128)>) -> Poly {
-        let mut sum = BTreeMap::new();
-        for (mut monomial, coefficient) in terms {
-            monomial.sort();
-            let total: &mut i128 = sum.entry(monomial).or_default();
-            *total = total.saturating_add(coefficient);
-        }
-        sum.retain(|_, coefficient| *coefficient != 0);
-        Poly { terms: sum }
-    }
-
-    pub fn terms(&self) -> impl Iterator<Item = (&Monomial, i128)> {
-        self.terms.iter().map(|(monomial, &coefficient)| (monomial, coefficient))
+    pub fn terms(&self) -> &[Term] {
+        &self.terms
     }
 
     pub fn constant(&self) -> Option<i128> {
-        self.terms().try_fold(0, |_, (monomial, coefficient)| monomial.is_empty().then_some(coefficient))
+        self.terms.iter().try_fold(0, |_, term| term.monomial.is_empty().then_some(term.coefficient))
+    }
+
+    /// The term that has no symbol.
+    pub fn offset(&self) -> i128 {
+        self.terms.first().filter(|term| term.monomial.is_empty()).map_or(0, |term| term.coefficient)
+    }
+
+    pub fn without_offset(&self) -> &[Term] {
+        &self.terms[usize::from(self.offset() != 0)..]
+    }
+
+    pub fn is_linear(&self) -> bool {
+        self.terms.iter().all(|term| term.monomial.len() <= 1)
+    }
+
+    /// Each symbol, as often as it occurs.
+    pub fn occurrences(&self) -> impl Iterator<Item = Symbol> {
+        self.terms.iter().flat_map(|term| &term.monomial).copied()
     }
 
     pub fn symbols(&self) -> BTreeSet<Symbol> {
-        self.terms.keys().flatten().copied().collect()
+        self.occurrences().collect()
     }
 
     pub fn has(&self, symbol: Symbol) -> bool {
-        self.terms.keys().any(|monomial| monomial.contains(&symbol))
+        self.occurrences().any(|other| other == symbol)
     }
 
     /// The symbol, if the polynomial is no more than that.
     pub fn as_symbol(&self) -> Option<Symbol> {
-        self.symbols().first().copied().filter(|&symbol| *self == Poly::from(symbol))
+        let [Term { monomial, coefficient: 1 }] = self.terms() else { return None };
+        (monomial.len() == 1).then(|| monomial[0])
     }
 
     /// Small enough that a few more products cannot overflow or take long.
-    pub fn is_tame(&self) -> bool {
+    pub fn is_small(&self) -> bool {
         self.terms.len() <= 40
-            && self.terms().all(|(monomial, coefficient)| monomial.len() <= 6 && coefficient.abs() < 1 << 40)
+            && self.terms.iter().all(|term| term.monomial.len() <= 6 && term.coefficient.unsigned_abs() < 1 << 40)
     }
 
-    /// `(factor, rest)` with `self = factor * symbol + rest`, if neither holds the symbol.
-    pub fn linear_in(&self, symbol: Symbol) -> Option<(Poly, Poly)> {
-        let (factor, rest) = self.divide(&symbol.into());
-        (!factor.has(symbol)).then_some((factor, rest))
+    /// `self = quotient * symbol + rest`, if neither part holds the symbol.
+    pub fn linear_in(&self, symbol: Symbol) -> Option<Division> {
+        let divisor = Term { monomial: smallvec![symbol], coefficient: 1 };
+        let quotient: Poly = self.terms.iter().filter_map(|term| term.divided_by(&divisor)).collect();
+        let rest = self.terms.iter().filter(|term| !term.monomial.contains(&symbol)).cloned().collect();
+        (!quotient.has(symbol)).then_some(Division { quotient, rest })
+    }
+
+    /// The number that `symbol` is multiplied by, if it occurs in no product. Zero if it does not occur.
+    pub fn coefficient(&self, symbol: Symbol) -> Option<i128> {
+        let mut holders = self.terms.iter().filter(|term| term.monomial.contains(&symbol));
+        holders.try_fold(0, |_, term| (term.monomial.len() == 1).then_some(term.coefficient))
     }
 
     pub fn map(&self, replace: &impl Fn(Symbol) -> Poly) -> Poly {
-        let term = |(monomial, coefficient): (&Monomial, i128)| {
-            monomial.iter().fold(Poly::from(coefficient), |product, &symbol| &product * &replace(symbol))
+        let expanded = |term: &Term| {
+            term.monomial.iter().fold(Poly::from(term.coefficient), |product, &symbol| &product * &replace(symbol))
         };
-        self.terms().map(term).fold(Poly::default(), |sum, term| &sum + &term)
+        self.terms.iter().flat_map(|term| expanded(term).terms.to_vec()).collect()
+    }
+
+    pub fn rename(&self, rename: impl Fn(Symbol) -> Symbol) -> Poly {
+        if self.occurrences().all(|symbol| rename(symbol) == symbol) {
+            return self.clone();
+        }
+        let renamed = |term: &Term| Term { monomial: term.monomial.iter().copied().map(&rename).collect(), ..*term };
+        self.terms.iter().map(renamed).collect()
     }
 
     pub fn substitute(&self, symbol: Symbol, value: &Poly) -> Poly {
+        if !self.has(symbol) {
+            return self.clone();
+        }
         self.map(&|other| if other == symbol { value.clone() } else { other.into() })
     }
 
-    /// `(quotient, rest)` with `self = quotient * divisor + rest`.
-    pub fn divide(&self, divisor: &Poly) -> (Poly, Poly) {
-        let by_degree = |term: &(&Monomial, i128)| (term.0.len(), term.0.clone());
+    pub fn divide(&self, divisor: &Poly) -> Division {
         let (mut quotient, mut rest) = (Poly::default(), self.clone());
-        let Some((leading, factor)) = divisor.terms().max_by_key(by_degree) else { return (quotient, rest) };
-        let divided = |(monomial, coefficient): (&Monomial, i128)| {
-            let mut left = monomial.clone();
-            for symbol in leading {
-                left.remove(left.iter().position(|other| other == symbol)?);
-            }
-            (coefficient % factor == 0).then(|| Poly::from_terms([(left, coefficient / factor)]))
-        };
+        let Some(leading) = divisor.terms.iter().max_by(Term::by_degree) else { return Division { quotient, rest } };
         // Each step replaces a term by lesser ones, so the bound only guards against huge inputs.
         for _ in 0..200 {
-            let Some(part) =
-                rest.terms().filter(|&term| divided(term).is_some()).max_by_key(by_degree).and_then(divided)
-            else {
-                break;
-            };
+            let divisible = rest.terms.iter().filter(|term| term.divided_by(leading).is_some());
+            let Some(part) = divisible.max_by(Term::by_degree).and_then(|term| term.divided_by(leading)) else { break };
+            let part = Poly::from_iter([part]);
             rest = &rest - &(&part * divisor);
             quotient = &quotient + &part;
         }
-        (quotient, rest)
+        Division { quotient, rest }
     }
+}
+
+/// The dividend is `quotient * divisor + rest`.
+#[derive(Debug, PartialEq)]
+pub struct Division {
+    pub quotient: Poly,
+    pub rest: Poly,
 }
 
 impl From<i128> for Poly {
     fn from(value: i128) -> Poly {
-        Poly::from_terms([(Vec::new(), value)])
+        Poly::from_iter([Term { monomial: Monomial::new(), coefficient: value }])
     }
 }
 
 impl From<Symbol> for Poly {
     fn from(symbol: Symbol) -> Poly {
-        Poly::from_terms([(vec![symbol], 1)])
+        Poly { terms: Rc::new([Term { monomial: smallvec![symbol], coefficient: 1 }]) }
     }
 }
 
@@ -119,9 +189,7 @@ impl Add for &Poly {
     type Output = Poly;
 
     fn add(self, other: &Poly) -> Poly {
-        Poly::from_terms(
-            self.terms().chain(other.terms()).map(|(monomial, coefficient)| (monomial.clone(), coefficient)),
-        )
+        self.terms.iter().chain(other.terms()).cloned().collect()
     }
 }
 
@@ -129,7 +197,7 @@ impl Add<i128> for &Poly {
     type Output = Poly;
 
     fn add(self, amount: i128) -> Poly {
-        self + &Poly::from(amount)
+        [Term { monomial: Monomial::new(), coefficient: amount }].into_iter().chain(self.terms.iter().cloned()).collect()
     }
 }
 
@@ -137,7 +205,7 @@ impl Sub for &Poly {
     type Output = Poly;
 
     fn sub(self, other: &Poly) -> Poly {
-        self + &-other
+        self.terms.iter().cloned().chain(other.terms.iter().map(|term| term.times(-1))).collect()
     }
 }
 
@@ -153,9 +221,7 @@ impl Mul<i128> for &Poly {
     type Output = Poly;
 
     fn mul(self, factor: i128) -> Poly {
-        Poly::from_terms(
-            self.terms().map(|(monomial, coefficient)| (monomial.clone(), coefficient.saturating_mul(factor))),
-        )
+        self.terms.iter().map(|term| term.times(factor)).collect()
     }
 }
 
@@ -163,10 +229,12 @@ impl Mul for &Poly {
     type Output = Poly;
 
     fn mul(self, other: &Poly) -> Poly {
-        let products = self.terms().flat_map(|(left, a)| {
-            other.terms().map(move |(right, b)| ([left.as_slice(), right.as_slice()].concat(), a.saturating_mul(b)))
-        });
-        Poly::from_terms(products)
+        let product = |left: &Term, right: &Term| {
+            let mut product = left.times(right.coefficient);
+            product.monomial.extend_from_slice(&right.monomial);
+            product
+        };
+        self.terms.iter().flat_map(|left| other.terms.iter().map(move |right| product(left, right))).collect()
     }
 }
 
@@ -179,6 +247,6 @@ mod tests {
         let [n, i, j] = [0, 1, 2].map(|id| Poly::from(Symbol::Value(id)));
         let stride = &n + 2;
         let offset = &(&(&i + 1) * &stride) + &j;
-        assert_eq!(offset.divide(&stride), (&i + 1, j));
+        assert_eq!(offset.divide(&stride), Division { quotient: &i + 1, rest: j });
     }
 }

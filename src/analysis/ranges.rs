@@ -1,23 +1,31 @@
 //! Which elements of an array are touched, as bounds that a launcher can compute beforehand.
 
 use super::accesses::{Access, Accesses};
-use super::poly::{Poly, Symbol};
+use super::poly::{Division, Poly, Symbol};
+use super::search::partition;
 use super::solver::{self, Constraint, System, at_least, equal, with};
 use super::symbols::Symbols;
 use crate::ir::{BinaryOp, Bounds, Expr, ExprKind, Function, Runtime, Type};
+
+/// A new block is joined only with one of the first or the latest so many.
+const BLOCKS_TO_COMPARE: usize = 16;
 
 /// A block of subscripts that holds what some accesses touch.
 #[derive(Clone, Debug)]
 pub struct Block {
     pub(super) when: System,
-    pub(super) sides: Vec<Side>,
+    /// `None` where nothing bounds a subscript.
+    pub(super) sides: Vec<Option<Side>>,
     pub is_write: bool,
     /// Its edges are really reached.
     pub is_exact: bool,
 }
 
-/// `None` where nothing bounds a subscript.
-type Side = Option<(Edge, Edge)>;
+#[derive(Clone, Debug)]
+pub(super) struct Side {
+    pub first: Edge,
+    pub last: Edge,
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Edge {
@@ -30,20 +38,28 @@ pub(super) struct Edge {
 pub fn blocks<'a>(accesses: &Accesses, chosen: impl Iterator<Item = &'a Access>) -> Vec<Block> {
     let symbols = &accesses.symbols;
     let mut blocks: Vec<Block> = Vec::new();
-    for access in chosen {
-        for situation in solver::expand(&access.domain(symbols, |meaning| meaning.value.is_none())) {
+    let guards = |access: &Access| accesses.relevant_guards(access, |meaning| meaning.value.is_some());
+    let likeness = |&access: &&'a Access| (&access.subscripts, guards(access), access.is_write, accesses.is_exact(access));
+    for access in partition(chosen, likeness).into_iter().map(|alike| alike[0]) {
+        for situation in solver::expand(&accesses.with_facts(guards(access), access, |meaning| meaning.value.is_none())) {
             let Some(when) = solver::project(&situation, &|symbol| symbols.is_parameter(symbol)) else { continue };
             let sides: Vec<_> =
                 access.subscripts.iter().map(|subscript| side(symbols, &situation, &when, subscript)).collect();
             let is_exact = accesses.is_exact(access) && sides.iter().all(Option::is_some);
             let block = Block { when, sides, is_write: access.is_write, is_exact };
-            if !blocks.iter_mut().any(|earlier| earlier.absorb(&block)) {
+            if !to_compare(blocks.len()).any(|earlier| blocks[earlier].absorb(&block)) {
                 blocks.push(block);
             }
         }
     }
-    let needed = |block: &Block| block.is_write || !blocks.iter().any(|other| other.is_write && other.holds(block));
+    let writes: Vec<&Block> = blocks.iter().filter(|block| block.is_write).collect();
+    let needed = |block: &Block| block.is_write || !to_compare(writes.len()).any(|write| writes[write].holds(block));
     blocks.iter().filter(|block| needed(block)).cloned().collect()
+}
+
+fn to_compare(count: usize) -> impl Iterator<Item = usize> {
+    let first = count.min(BLOCKS_TO_COMPARE);
+    (0..first).chain(count.saturating_sub(BLOCKS_TO_COMPARE).max(first)..count)
 }
 
 /// One block that holds all of `blocks` and needs no condition, where their edges can be ordered.
@@ -69,7 +85,7 @@ pub fn extent(blocks: &[Block], dim: usize) -> Option<Bounds> {
 impl Block {
     /// For each dimension, the bounds where there are any.
     pub fn bounds(&self) -> Vec<Option<Bounds>> {
-        let bounds = |(first, last): &(Edge, Edge)| Bounds { first: first.expr.clone(), last: Some(last.expr.clone()) };
+        let bounds = |Side { first, last }: &Side| Bounds { first: first.expr.clone(), last: Some(last.expr.clone()) };
         self.sides.iter().map(|side| side.as_ref().map(bounds)).collect()
     }
 
@@ -79,7 +95,7 @@ impl Block {
             .sides
             .iter()
             .flatten()
-            .filter_map(|(first, last)| Some(at_least(last.poly.as_ref()?, first.poly.as_ref()?)))
+            .filter_map(|Side { first, last }| Some(at_least(last.poly.as_ref()?, first.poly.as_ref()?)))
             .collect();
         let needed = without_implied(self.when.clone(), &nonempty);
         let tests = needed.iter().filter_map(|constraint| accesses.symbols.test(constraint));
@@ -91,9 +107,9 @@ impl Block {
     }
 
     fn holds(&self, other: &Block) -> bool {
-        let holds_side = |(mine, theirs): (&Side, &Side)| match (mine, theirs) {
+        let holds_side = |(mine, theirs): (&Option<Side>, &Option<Side>)| match (mine, theirs) {
             (Some(mine), Some(theirs)) => {
-                at_most(&mine.0, &theirs.0, &other.when) && at_most(&theirs.1, &mine.1, &other.when)
+                at_most(&mine.first, &theirs.first, &other.when) && at_most(&theirs.last, &mine.last, &other.when)
             }
             (mine, _) => mine.is_none(),
         };
@@ -137,14 +153,14 @@ fn without_overflow(mut test: Expr) -> Expr {
     test
 }
 
-fn joined_sides(a: &Block, b: &Block) -> Option<Vec<Side>> {
+fn joined_sides(a: &Block, b: &Block) -> Option<Vec<Option<Side>>> {
     let when: System = a.when.iter().filter(|constraint| solver::implies(&b.when, constraint)).cloned().collect();
     let ordered = |x: &Edge, y: &Edge| {
         let found = [(x, y), (y, x)].into_iter().find(|(low, high)| at_most(low, high, &when));
-        found.map(|(low, high)| (low.clone(), high.clone()))
+        found.map(|(low, high)| Side { first: low.clone(), last: high.clone() })
     };
-    let joined = |sides: (&Side, &Side)| match sides {
-        (Some(x), Some(y)) => Some(Some((ordered(&x.0, &y.0)?.0, ordered(&x.1, &y.1)?.1))),
+    let joined = |sides: (&Option<Side>, &Option<Side>)| match sides {
+        (Some(x), Some(y)) => Some(Some(Side { first: ordered(&x.first, &y.first)?.first, last: ordered(&x.last, &y.last)?.last })),
         (None, None) => Some(None),
         _ => None,
     };
@@ -169,22 +185,19 @@ fn without_implied(mut constraints: System, given: &[Constraint]) -> System {
 }
 
 /// The least and greatest value of a subscript.
-fn side(symbols: &Symbols, situation: &System, when: &System, subscript: &Poly) -> Side {
+fn side(symbols: &Symbols, situation: &System, when: &System, subscript: &Poly) -> Option<Side> {
     if symbols.meanings_in(subscript).any(|meaning| meaning.from_data) {
         return None;
     }
-    let varying = subscript.symbols().into_iter().filter(|&symbol| !symbols.is_parameter(symbol));
-    let mut scaled = varying.map(|symbol| (symbol, subscript.linear_in(symbol)));
-    let Some((symbol, split)) =
-        scaled.find(|(_, split)| split.as_ref().is_none_or(|(factor, _)| factor.constant().is_none()))
-    else {
+    let mut varying = subscript.symbols().into_iter().filter(|&symbol| !symbols.is_parameter(symbol));
+    let Some(symbol) = varying.find(|&symbol| subscript.coefficient(symbol).is_none()) else {
         return linear_side(symbols, situation, when, subscript);
     };
 
     // A linearised subscript: bound the row and the rest apart.
-    let (factor, rest) = split?;
-    let (low, high) = linear_side(symbols, situation, when, &symbol.into())?;
-    let (rest_low, rest_high) = side(symbols, situation, when, &rest)?;
+    let Division { quotient: factor, rest } = subscript.linear_in(symbol)?;
+    let row = linear_side(symbols, situation, when, &symbol.into())?;
+    let rest = side(symbols, situation, when, &rest)?;
     let times = symbols.expr(&factor)?;
     let edge = |own: &Edge, other: &Edge, rest: &Edge, op| match (&own.poly, &rest.poly) {
         (Some(own), Some(rest)) if is_nonnegative(&factor, when) => plain_edge(symbols, &(own * &factor) + rest),
@@ -193,22 +206,22 @@ fn side(symbols: &Symbols, situation: &System, when: &System, subscript: &Poly) 
             Some(Edge { expr: Expr::binary(op, own, other) + rest.expr.clone(), poly: None })
         }
     };
-    Some((edge(&low, &high, &rest_low, BinaryOp::Min)?, edge(&high, &low, &rest_high, BinaryOp::Max)?))
+    Some(Side { first: edge(&row.first, &row.last, &rest.first, BinaryOp::Min)?, last: edge(&row.last, &row.first, &rest.last, BinaryOp::Max)? })
 }
 
 pub(super) fn is_nonnegative(poly: &Poly, when: &System) -> bool {
     let holds = |poly: &Poly| solver::implies(when, &at_least(poly, &0.into()));
     holds(poly)
         || poly
-            .terms()
-            .all(|(monomial, coefficient)| coefficient > 0 && monomial.iter().all(|&symbol| holds(&symbol.into())))
+            .terms().iter()
+            .all(|term| term.coefficient > 0 && term.monomial.iter().all(|&symbol| holds(&symbol.into())))
 }
 
 fn plain_edge(symbols: &Symbols, poly: Poly) -> Option<Edge> {
     Some(Edge { expr: symbols.expr(&poly)?, poly: Some(poly) })
 }
 
-fn linear_side(symbols: &Symbols, situation: &System, when: &System, subscript: &Poly) -> Side {
+fn linear_side(symbols: &Symbols, situation: &System, when: &System, subscript: &Poly) -> Option<Side> {
     let value = Symbol::Unknown(0);
     let system = with(situation, [equal(&value.into(), subscript)]);
     let mut bounds = solver::project(&system, &|symbol| symbol == value || symbols.is_parameter(symbol))?;
@@ -216,7 +229,7 @@ fn linear_side(symbols: &Symbols, situation: &System, when: &System, subscript: 
 
     let edge = |sign: i128, op: BinaryOp| {
         let split = |bound: &Constraint| {
-            bound.poly.linear_in(value).and_then(|(factor, rest)| Some((factor.constant()?, rest)))
+            bound.poly.linear_in(value).and_then(|Division { quotient, rest }| Some((quotient.constant()?, rest)))
         };
         let facing = bounds.iter().filter(|bound| split(bound).is_some_and(|(factor, _)| factor.signum() == sign));
         let one = |(factor, rest): (i128, Poly)| match factor.abs() {
@@ -234,5 +247,5 @@ fn linear_side(symbols: &Symbols, situation: &System, when: &System, subscript: 
             .collect::<Vec<_>>();
         edges.into_iter().reduce(|a, b| Edge { expr: Expr::binary(op, a.expr, b.expr), poly: None })
     };
-    Some((edge(1, BinaryOp::Max)?, edge(-1, BinaryOp::Min)?))
+    Some(Side { first: edge(1, BinaryOp::Max)?, last: edge(-1, BinaryOp::Min)? })
 }

@@ -3,9 +3,12 @@
 //! It errs on one side only: a system that it calls infeasible has no integer solution, and a
 //! projection holds at least every real one. Where work would explode it drops constraints.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Ordering;
+use std::rc::Rc;
 
-use super::poly::{Monomial, Poly, Symbol};
+use smallvec::SmallVec;
+
+use super::poly::{Monomial, Poly, Symbol, Term};
 
 /// `poly ≥ 0`, or `poly = 0`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -19,6 +22,9 @@ pub type System = Vec<Constraint>;
 
 /// Systems of which at least one holds.
 pub type Cases = Vec<System>;
+
+/// Cases that all hold.
+pub type Domain = Vec<Rc<Cases>>;
 
 pub fn at_least(high: &Poly, low: &Poly) -> Constraint {
     Constraint { poly: high - low, is_equality: false }
@@ -53,18 +59,22 @@ pub fn feasible(system: &[Constraint]) -> bool {
 }
 
 pub fn implies(system: &[Constraint], claim: &Constraint) -> bool {
-    claim.violations().into_iter().all(|violation| !feasible(&with(system, [violation])))
+    let is_stated = |known: &Constraint| {
+        known.poly.without_offset() == claim.poly.without_offset() && known.poly.offset() <= claim.poly.offset()
+    };
+    let is_plain = !claim.is_equality && (claim.poly.constant() >= Some(0) || system.iter().any(is_stated));
+    is_plain || claim.violations().into_iter().all(|violation| !feasible(&with(system, [violation])))
 }
 
 /// The feasible systems that take one case from each of `choices`. A choice that would make too many
 /// is passed over.
-pub fn expand(choices: &[Cases]) -> Cases {
+pub fn expand(choices: &[Rc<Cases>]) -> Cases {
     const MOST_SYSTEMS: usize = 48;
-    let certain: System = choices.iter().filter(|cases| cases.len() == 1).flat_map(|cases| cases[0].clone()).collect();
+    let certain: System = choices.iter().filter(|cases| cases.len() == 1).flat_map(|cases| &cases[0]).cloned().collect();
     let mut systems: Cases = std::iter::once(certain).filter(|system| feasible(system)).collect();
     for cases in choices.iter().filter(|cases| cases.len() != 1) {
         if systems.len() * cases.len() <= MOST_SYSTEMS {
-            let combined = systems.iter().flat_map(|system| cases.iter().map(|case| with(system, case.clone())));
+            let combined = systems.iter().flat_map(|system| cases.iter().map(|case| with(system, case.iter().cloned())));
             systems = combined.filter(|system| feasible(system)).collect();
         }
     }
@@ -73,18 +83,17 @@ pub fn expand(choices: &[Cases]) -> Cases {
 
 /// Inequalities over the symbols to `keep` that follow from the system. `None` if it is infeasible.
 pub fn project(system: &[Constraint], keep: &impl Fn(Symbol) -> bool) -> Option<System> {
-    let monomials: BTreeSet<&Monomial> = system.iter().flat_map(|c| c.poly.terms()).map(|term| term.0).collect();
-    let columns: Vec<&Monomial> = monomials.into_iter().filter(|monomial| !monomial.is_empty()).collect();
-    let mut doomed: Vec<usize> =
-        (0..columns.len()).filter(|&c| !columns[c].iter().all(|&symbol| keep(symbol))).collect();
+    let terms = system.iter().flat_map(|constraint| constraint.poly.without_offset());
+    let mut columns: Vec<&Monomial> = terms.map(|term| &term.monomial).collect();
+    columns.sort_unstable();
+    columns.dedup();
+    let is_kept = |column: &usize| columns[*column].iter().all(|&symbol| keep(symbol));
+    let mut to_eliminate: Vec<usize> = (0..columns.len()).filter(|column| !is_kept(column)).collect();
 
-    let (mut equalities, mut rows) = (Vec::new(), Vec::new());
+    let (mut equalities, mut rows) = (Vec::new(), Vec::with_capacity(system.len()));
     for constraint in system {
-        let mut row = Row { factors: vec![0; columns.len()], constant: 0 };
-        for (monomial, coefficient) in constraint.poly.terms() {
-            *columns.binary_search(&monomial).map_or(&mut row.constant, |column| &mut row.factors[column]) =
-                coefficient;
-        }
+        let entry = |term: &Term| Entry { column: columns.partition_point(|&other| *other < term.monomial), factor: term.coefficient };
+        let row = Row { entries: constraint.poly.without_offset().iter().map(entry).collect(), constant: constraint.poly.offset() };
         if row.is_small() {
             if constraint.is_equality { equalities.push(row) } else { rows.push(row) }
         }
@@ -92,66 +101,158 @@ pub fn project(system: &[Constraint], keep: &impl Fn(Symbol) -> bool) -> Option<
 
     while let Some(equality) = equalities.pop() {
         let equality = equality.reduced_equality()?;
-        let Some(&column) = doomed.iter().find(|&&column| equality.factors[column].abs() == 1) else {
+        let Some(&pivot) = equality.entries.iter().find(|entry| entry.factor.abs() == 1 && !is_kept(&entry.column)) else {
             rows.extend([equality.combine(-1, &equality, 0), equality]);
             continue;
         };
         for list in [&mut equalities, &mut rows] {
-            list.iter_mut()
-                .for_each(|row| *row = row.combine(1, &equality, -row.factors[column] * equality.factors[column]));
+            for row in list.iter_mut().filter(|row| row.factor(pivot.column) != 0) {
+                *row = row.combine(1, &equality, -row.factor(pivot.column) * pivot.factor);
+            }
             list.retain(Row::is_small);
         }
     }
 
-    rows = tightest(rows)?;
-    let growth = |rows: &[Row], column: usize| {
-        let count = |sign| rows.iter().filter(|row| row.factors[column].signum() == sign).count();
-        count(1) * count(-1)
-    };
-    while let Some(position) = (0..doomed.len()).min_by_key(|&position| growth(&rows, doomed[position])) {
-        rows = tightest(eliminate(rows, doomed.swap_remove(position)))?;
+    let mut table = Table { rows: Vec::with_capacity(rows.len()), bounds: vec![BoundCounts::default(); columns.len()] };
+    table.add(rows)?;
+    while let Some(position) = (0..to_eliminate.len()).min_by_key(|&position| table.growth(to_eliminate[position])) {
+        table.eliminate(to_eliminate.swap_remove(position))?;
     }
 
     let constraint = |row: Row| {
-        let terms =
-            columns.iter().map(|&monomial| monomial.clone()).zip(row.factors).chain([(Vec::new(), row.constant)]);
-        Constraint { poly: Poly::from_terms(terms), is_equality: false }
+        let terms = row.entries.iter().map(|entry| Term { monomial: columns[entry.column].clone(), coefficient: entry.factor });
+        let offset = Term { monomial: Monomial::new(), coefficient: row.constant };
+        Constraint { poly: terms.chain([offset]).collect(), is_equality: false }
     };
-    Some(rows.into_iter().map(constraint).collect())
+    Some(table.rows.into_iter().map(constraint).collect())
+}
+
+/// Inequalities in the order of their directions, with only the tightest of parallel ones.
+struct Table {
+    rows: Vec<Row>,
+    /// For each column.
+    bounds: Vec<BoundCounts>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct BoundCounts {
+    lower: isize,
+    upper: isize,
+}
+
+impl Table {
+    /// How many rows the elimination of a column makes.
+    fn growth(&self, column: usize) -> isize {
+        self.bounds[column].lower * self.bounds[column].upper
+    }
+
+    fn count(&mut self, row: &Row, change: isize) {
+        for entry in &row.entries {
+            let counts = &mut self.bounds[entry.column];
+            *if entry.factor > 0 { &mut counts.lower } else { &mut counts.upper } += change;
+        }
+    }
+
+    /// Rounds each row to the integers. `None` if one is false.
+    fn add(&mut self, rows: impl IntoIterator<Item = Row>) -> Option<()> {
+        for row in rows.into_iter().filter(Row::is_small) {
+            let row = match row.divisor() {
+                0 if row.constant < 0 => return None,
+                0 => continue,
+                divisor => row.divided(divisor),
+            };
+            match self.rows.binary_search_by(|known| known.compare_direction(&row)) {
+                Ok(at) => self.rows[at].constant = self.rows[at].constant.min(row.constant),
+                Err(at) => {
+                    self.count(&row, 1);
+                    self.rows.insert(at, row);
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn eliminate(&mut self, column: usize) -> Option<()> {
+        const MOST_ROWS: usize = 400;
+        if self.bounds[column].lower + self.bounds[column].upper == 0 {
+            return Some(());
+        }
+        let bounds: Vec<Row> = self.rows.extract_if(.., |row| row.factor(column) != 0).collect();
+        bounds.iter().for_each(|row| self.count(row, -1));
+        let with_sign = |sign| bounds.iter().filter(move |row| row.factor(column).signum() == sign);
+        let pairs = with_sign(1).flat_map(|lower| with_sign(-1).map(move |upper| (lower, upper)));
+        let room = MOST_ROWS.saturating_sub(self.rows.len());
+        self.add(pairs.take(room).map(|(lower, upper)| lower.combine(-upper.factor(column), upper, lower.factor(column))))
+    }
 }
 
 #[derive(Clone)]
 struct Row {
-    factors: Vec<i128>,
+    /// In the order of their columns. No factor is zero.
+    entries: SmallVec<[Entry; 3]>,
     constant: i128,
 }
 
+#[derive(Clone, Copy)]
+struct Entry {
+    column: usize,
+    factor: i128,
+}
+
 impl Row {
+    fn factor(&self, column: usize) -> i128 {
+        self.entries.iter().find(|entry| entry.column == column).map_or(0, |entry| entry.factor)
+    }
+
     /// Whether two such rows combine without overflow.
     fn is_small(&self) -> bool {
-        self.constant.unsigned_abs() < 1 << 80 && self.factors.iter().all(|factor| factor.unsigned_abs() < 1 << 44)
+        self.constant.unsigned_abs() < 1 << 80 && self.entries.iter().all(|entry| entry.factor.unsigned_abs() < 1 << 44)
+    }
+
+    /// Calls `visit` with each column that either row has, and the two factors there, until it has an answer.
+    fn zip<T>(&self, other: &Row, mut visit: impl FnMut(usize, i128, i128) -> Option<T>) -> Option<T> {
+        let (mut mine, mut theirs) = (self.entries.as_slice(), other.entries.as_slice());
+        while let Some(column) = mine.first().into_iter().chain(theirs.first()).map(|entry| entry.column).min() {
+            let take = |entries: &mut &[Entry]| match entries {
+                [first, rest @ ..] if first.column == column => {
+                    *entries = rest;
+                    first.factor
+                }
+                _ => 0,
+            };
+            if let Some(answer) = visit(column, take(&mut mine), take(&mut theirs)) {
+                return Some(answer);
+            }
+        }
+        None
+    }
+
+    fn compare_direction(&self, other: &Row) -> Ordering {
+        self.zip(other, |_, mine, theirs| (mine != theirs).then(|| mine.cmp(&theirs))).unwrap_or(Ordering::Equal)
     }
 
     fn combine(&self, times: i128, other: &Row, other_times: i128) -> Row {
         let mix = |a: i128, b: i128| a * times + b * other_times;
-        let factors = self.factors.iter().zip(&other.factors).map(|(&a, &b)| mix(a, b)).collect();
-        Row { factors, constant: mix(self.constant, other.constant) }
+        let mut entries = SmallVec::new();
+        self.zip(other, |column, mine, theirs| {
+            entries.extend(Some(Entry { column, factor: mix(mine, theirs) }).filter(|entry| entry.factor != 0));
+            None::<()>
+        });
+        Row { entries, constant: mix(self.constant, other.constant) }
     }
 
     fn divisor(&self) -> i128 {
         // Dividing 128 bits is slow, and most rows have a factor of one.
-        let has_one = self.factors.iter().any(|factor| factor.abs() == 1);
-        if has_one { 1 } else { self.factors.iter().fold(0, |divisor, &factor| gcd(divisor, factor.abs())) }
+        let has_one = self.entries.iter().any(|entry| entry.factor.abs() == 1);
+        if has_one { 1 } else { self.entries.iter().fold(0, |divisor, entry| gcd(divisor, entry.factor.abs())) }
     }
 
-    fn divided(self, divisor: i128) -> Row {
-        if divisor == 1 {
-            return self;
+    fn divided(mut self, divisor: i128) -> Row {
+        if divisor != 1 {
+            self.entries.iter_mut().for_each(|entry| entry.factor /= divisor);
+            self.constant = self.constant.div_euclid(divisor);
         }
-        Row {
-            factors: self.factors.iter().map(|factor| factor / divisor).collect(),
-            constant: self.constant.div_euclid(divisor),
-        }
+        self
     }
 
     fn reduced_equality(self) -> Option<Row> {
@@ -164,32 +265,6 @@ impl Row {
 
 fn gcd(a: i128, b: i128) -> i128 {
     if b == 0 { a } else { gcd(b, a % b) }
-}
-
-/// Rounds each row to the integers, and keeps the tightest of parallel ones.
-fn tightest(rows: Vec<Row>) -> Option<Vec<Row>> {
-    let mut by_direction: BTreeMap<Vec<i128>, i128> = BTreeMap::new();
-    for row in rows.into_iter().filter(Row::is_small) {
-        match row.divisor() {
-            0 if row.constant < 0 => return None,
-            0 => {}
-            divisor => {
-                let Row { factors, constant } = row.divided(divisor);
-                by_direction.entry(factors).and_modify(|least| *least = constant.min(*least)).or_insert(constant);
-            }
-        }
-    }
-    Some(by_direction.into_iter().map(|(factors, constant)| Row { factors, constant }).collect())
-}
-
-fn eliminate(rows: Vec<Row>, column: usize) -> Vec<Row> {
-    const MOST_ROWS: usize = 400;
-    let (mut kept, bounds): (Vec<Row>, Vec<Row>) = rows.into_iter().partition(|row| row.factors[column] == 0);
-    let (lower, upper): (Vec<Row>, Vec<Row>) = bounds.into_iter().partition(|row| row.factors[column] > 0);
-    let pairs = lower.iter().flat_map(|low| upper.iter().map(move |high| (low, high)));
-    let room = MOST_ROWS.saturating_sub(kept.len());
-    kept.extend(pairs.take(room).map(|(low, high)| low.combine(-high.factors[column], high, low.factors[column])));
-    kept
 }
 
 #[cfg(test)]

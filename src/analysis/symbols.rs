@@ -1,9 +1,10 @@
 //! What the symbols of one analysis stand for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
+use std::rc::Rc;
 
-use super::poly::{Poly, Symbol};
-use super::solver::{Cases, Constraint};
+use super::poly::{Poly, Symbol, Term};
+use super::solver::{Cases, Constraint, Domain};
 use crate::ir::{BinaryOp, Expr, Type};
 
 #[derive(Clone, Debug, Default)]
@@ -13,12 +14,13 @@ pub struct Meaning {
     /// Computes it before the analysed statements run.
     pub value: Option<Expr>,
     /// What is known of it, whichever guards hold.
-    pub facts: Cases,
+    pub facts: Rc<Cases>,
     /// Every value that the constraints on it allow does occur.
     pub is_exact: bool,
     /// It depends on what an array holds.
     pub from_data: bool,
-
+    /// It numbers the iterations of a loop.
+    pub is_counter: bool,
     /// A type that holds it, if one is known.
     pub ty: Option<Type>,
     /// For a value that may wrap: what it equals in any run in which it chooses an element.
@@ -50,7 +52,7 @@ impl Symbols {
     }
 
     pub fn meanings_in(&self, poly: &Poly) -> impl Iterator<Item = &Meaning> {
-        poly.symbols().into_iter().filter_map(|symbol| self.meaning(symbol))
+        poly.occurrences().filter_map(|symbol| self.meaning(symbol))
     }
 
     pub fn depth(&self, poly: &Poly) -> usize {
@@ -66,14 +68,14 @@ impl Symbols {
     pub fn base_pointer(&self, pointer: &Poly) -> Poly {
         let is_pointer =
             |&symbol: &Symbol| self.meaning(symbol).and_then(|meaning| meaning.ty).is_some_and(Type::is_pointer);
-        pointer.symbols().into_iter().find(is_pointer).map_or_else(|| pointer.clone(), Poly::from)
+        pointer.occurrences().find(is_pointer).map_or_else(|| pointer.clone(), Poly::from)
     }
 
     /// The value of a subscript inside `depth` loops. Outside the innermost, a wrapped value may be all that a later
     /// analysis sees, so that one stays as it is.
     pub fn as_subscript(&self, poly: &Poly, depth: usize) -> Poly {
         let unwrapped = |symbol| self.meaning(symbol).filter(|found| found.depth == depth)?.as_subscript.clone();
-        if poly.symbols().into_iter().all(|symbol| unwrapped(symbol).is_none()) {
+        if poly.occurrences().all(|symbol| unwrapped(symbol).is_none()) {
             return poly.clone();
         }
         poly.map(&|symbol| unwrapped(symbol).unwrap_or_else(|| symbol.into()))
@@ -81,27 +83,21 @@ impl Symbols {
 
     /// The polynomial in another iteration of the loop at `depth`, counted from 1.
     pub fn primed(&self, poly: &Poly, depth: usize) -> Poly {
-        poly.map(&|symbol| match symbol {
-            Symbol::Value(id) if self.meanings[id as usize].depth >= depth => Symbol::Primed(id).into(),
-            shared => shared.into(),
+        poly.rename(|symbol| match symbol {
+            Symbol::Value(id) if self.meanings[id as usize].depth >= depth => Symbol::Primed(id),
+            shared => shared,
         })
     }
 
-    /// The facts of the `wanted` symbols in `polys`, and of those in the facts.
-    pub fn facts<'a>(
-        &self,
-        polys: impl IntoIterator<Item = &'a Poly>,
-        wanted: impl Fn(&Meaning) -> bool,
-    ) -> Vec<Cases> {
-        let mut pending: Vec<Symbol> = polys.into_iter().flat_map(Poly::symbols).collect();
+    /// The facts of the `wanted` symbols in `polys`, and of those in the facts, as far as the nearest few go.
+    pub fn facts<'a>(&self, polys: impl IntoIterator<Item = &'a Poly>, wanted: impl Fn(&Meaning) -> bool) -> Domain {
+        const MOST_FACTS: usize = 12;
+        let mut pending: VecDeque<Symbol> = polys.into_iter().flat_map(Poly::occurrences).collect();
         let (mut seen, mut facts) = (BTreeSet::new(), Vec::new());
-        while let Some(symbol) = pending.pop() {
-            let Some(meaning) = self.meaning(symbol).filter(|meaning| wanted(meaning) && !meaning.facts.is_empty())
-            else {
-                continue;
-            };
-            if seen.insert(symbol) {
-                pending.extend(meaning.facts.iter().flatten().flat_map(|fact| fact.poly.symbols()));
+        while let Some(symbol) = pending.pop_front().filter(|_| facts.len() < MOST_FACTS) {
+            let meaning = self.meaning(symbol).filter(|meaning| wanted(meaning) && !meaning.facts.is_empty());
+            if let Some(meaning) = meaning.filter(|_| seen.insert(symbol)) {
+                pending.extend(meaning.facts.iter().flatten().flat_map(|fact| fact.poly.occurrences()));
                 facts.push(meaning.facts.clone());
             }
         }
@@ -110,40 +106,31 @@ impl Symbols {
 
     /// A polynomial of parameters, as a `long`.
     pub fn expr(&self, poly: &Poly) -> Option<Expr> {
-        let mut terms: Vec<_> = poly.terms().collect();
-        terms.sort_by_key(|&(monomial, coefficient)| {
-            (monomial.is_empty(), coefficient < 0, std::cmp::Reverse(monomial.len()))
-        });
-        if terms.first().is_some_and(|term| term.1 < 0) && terms.last().is_some_and(|term| term.1 > 0) {
+        let mut terms: Vec<&Term> = poly.terms().iter().collect();
+        terms.sort_by_key(|term| (term.monomial.is_empty(), term.coefficient < 0, std::cmp::Reverse(term.monomial.len())));
+        if terms.first().is_some_and(|term| term.coefficient < 0) && terms.last().is_some_and(|term| term.coefficient > 0) {
             terms.rotate_right(1);
         }
-        terms
-            .into_iter()
-            .try_fold(None, |sum: Option<Expr>, (monomial, coefficient)| {
-                let mut product = Expr::long(coefficient.abs().try_into().ok()?);
-                for &symbol in monomial {
-                    product = product * self.meaning(symbol)?.value.clone()?.to(Type::LONG);
-                }
-                Some(Some(match (sum, coefficient < 0) {
-                    (None, negative) => {
-                        if negative {
-                            -product
-                        } else {
-                            product
-                        }
-                    }
-                    (Some(sum), true) => sum - product,
-                    (Some(sum), false) => sum + product,
-                }))
-            })
-            .map(|sum| sum.unwrap_or(Expr::long(0)))
+        let mut sum = None;
+        for term in terms {
+            let mut product = Expr::long(term.coefficient.abs().try_into().ok()?);
+            for &symbol in &term.monomial {
+                product = product * self.meaning(symbol)?.value.clone()?.to(Type::LONG);
+            }
+            sum = Some(match (sum, term.coefficient < 0) {
+                (None, true) => -product,
+                (None, false) => product,
+                (Some(sum), true) => sum - product,
+                (Some(sum), false) => sum + product,
+            });
+        }
+        Some(sum.unwrap_or(Expr::long(0)))
     }
 
     /// An inequality of parameters, as a test.
     pub fn test(&self, constraint: &Constraint) -> Option<Expr> {
         let side = |sign: i128| {
-            let terms = constraint.poly.terms().filter(|term| term.1.signum() == sign);
-            Poly::from_terms(terms.map(|(monomial, coefficient)| (monomial.clone(), coefficient * sign)))
+            &constraint.poly.terms().iter().filter(|term| term.coefficient.signum() == sign).cloned().collect::<Poly>() * sign
         };
         let (high, low) = (side(1), side(-1));
         let (op, left, right) = match high.constant() {

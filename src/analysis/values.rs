@@ -4,26 +4,55 @@
 //! A pointer is a symbol plus a number of elements.
 
 use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 use super::poly::Poly;
-use super::solver::{Cases, above, at_least, equal, with};
+use super::solver::{Cases, Constraint, above, at_least, equal, with};
 use super::symbols::{Meaning, Symbols};
 use crate::ir::{BinaryOp, Expr, ExprKind, Function, Runtime, Type, UnaryOp, VarId, VarSet, Vars, Wrap};
 
-/// The scalars' values at one point. One that is missing still has its value from the start.
+/// The nodes of a value that a launcher computes. Each assignment may double the size of what follows from it.
+const MOST_NODES_OF_PARAMETER: usize = 200;
+/// The operands of one chain of `&&` or `||` that are looked into.
+const MOST_OPERANDS: usize = 16;
+
 pub type Scalars = BTreeMap<VarId, Poly>;
+
+/// A point among the assignments.
+#[derive(Clone, Copy)]
+pub struct Checkpoint(usize);
+
+struct Assignment {
+    var: VarId,
+    previous: Option<Poly>,
+}
+
+/// One arm of a branch: when it is taken, and what it assigns.
+pub struct Arm<'a> {
+    pub when: &'a Cases,
+    pub assigned: Scalars,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Operation {
+    expr: Expr,
+    /// The values of the scalars and axes in it.
+    inputs: Vec<Poly>,
+}
 
 pub struct Evaluator<'a> {
     vars: &'a Vars,
     pub symbols: Symbols,
-    pub scalars: Scalars,
+    /// A scalar that is missing still has its value from the start.
+    scalars: Scalars,
+    assignments: Vec<Assignment>,
     /// What the analysed statements write, then what each loop around this point does.
     pub written: Vec<VarSet>,
     /// Inside a reference's subscripts: the value of each axis.
     pub axes: BTreeMap<usize, Poly>,
     initial: Scalars,
     /// Equal operations on equal values share a symbol.
-    operations: HashMap<(Expr, Vec<Poly>), Poly>,
+    operations: HashMap<Operation, Poly>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -33,6 +62,7 @@ impl<'a> Evaluator<'a> {
             vars,
             symbols: Symbols::default(),
             scalars,
+            assignments: Vec::new(),
             written: vec![written],
             axes: BTreeMap::new(),
             initial,
@@ -48,7 +78,33 @@ impl<'a> Evaluator<'a> {
         let meaning =
             Meaning { depth: self.depth(), from_data: true, ty: Some(self.vars[var].ty), ..Meaning::default() };
         let unknown = self.symbols.add(|_| meaning);
-        self.scalars.insert(var, unknown);
+        self.assign(var, unknown);
+    }
+
+    pub fn assign(&mut self, var: VarId, value: Poly) {
+        let previous = self.scalars.insert(var, value);
+        self.assignments.push(Assignment { var, previous });
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint(self.assignments.len())
+    }
+
+    /// Takes back the assignments since the checkpoint, and returns the values that they had led to.
+    pub fn rewind(&mut self, checkpoint: Checkpoint) -> Scalars {
+        let mut reached = Scalars::new();
+        for Assignment { var, previous } in self.assignments.drain(checkpoint.0..).rev() {
+            let undone = match previous {
+                Some(previous) => self.scalars.insert(var, previous),
+                None => self.scalars.remove(&var),
+            };
+            reached.entry(var).or_insert(undone.unwrap_or_default());
+        }
+        reached
+    }
+
+    pub fn forget_since(&mut self, checkpoint: Checkpoint) {
+        self.rewind(checkpoint).into_keys().for_each(|var| self.forget(var));
     }
 
     pub fn scalar(&mut self, var: VarId) -> Poly {
@@ -62,27 +118,30 @@ impl<'a> Evaluator<'a> {
             let facts = if vars[var].host().is_some() { sign_facts(value, vars[var].ty) } else { Vec::new() };
             let ty = Some(vars[var].ty);
             let value = (!vars[var].ty.is_pointer()).then(|| vars.read(var));
-            Meaning { value, facts, ty, is_exact: true, ..Meaning::default() }
+            Meaning { value, facts: Rc::new(facts), ty, is_exact: true, ..Meaning::default() }
         };
         self.initial.entry(var).or_insert_with(|| symbols.add(define)).clone()
     }
 
-    /// Makes the scalars what they are after a branch. They now hold the values of its second arm.
-    pub fn join(&mut self, holds: &Cases, fails: &Cases, first_arm: &Scalars) {
-        let assigned: VarSet = first_arm.keys().chain(self.scalars.keys()).copied().collect();
+    /// Makes the scalars what they are after a branch, from what they were before it.
+    pub fn join(&mut self, first: Arm, second: Arm) {
+        let assigned: VarSet = first.assigned.keys().chain(second.assigned.keys()).copied().collect();
         for var in assigned {
-            let then = first_arm.get(&var).cloned().unwrap_or_else(|| self.initial(var));
-            let otherwise = self.scalar(var);
+            let [then, otherwise] = [&first, &second].map(|arm| arm.assigned.get(&var).cloned().unwrap_or_else(|| self.scalar(var)));
             if then == otherwise {
+                self.assign(var, then);
                 continue;
             }
             let from_data =
                 [&then, &otherwise].iter().any(|value| self.symbols.meanings_in(value).any(|m| m.from_data));
-            let (depth, ty) = (self.depth(), Some(self.vars[var].ty));
-            let facts = |value: &Poly| either(value, (holds, &then), (fails, &otherwise));
+            let (depth, ty) = (self.depth(), self.vars[var].ty);
+            let facts = |value: &Poly| match ty.limits() {
+                Some(_) => Rc::new(either(value, [(first.when, &then), (second.when, &otherwise)])),
+                None => Rc::default(),
+            };
             let joined =
-                self.symbols.add(|value| Meaning { depth, facts: facts(value), from_data, ty, ..Meaning::default() });
-            self.scalars.insert(var, joined);
+                self.symbols.add(|value| Meaning { depth, facts: facts(value), from_data, ty: Some(ty), ..Meaning::default() });
+            self.assign(var, joined);
         }
     }
 
@@ -103,7 +162,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Binary(op, left, right) => self.arithmetic(*op, left, right),
             _ => None,
         };
-        poly.filter(Poly::is_tame).unwrap_or_else(|| self.operation(expr))
+        poly.filter(Poly::is_small).unwrap_or_else(|| self.operation(expr))
     }
 
     /// An operand of a sum or a product, in which `-1u` counts as -1.
@@ -147,23 +206,24 @@ impl<'a> Evaluator<'a> {
         if !self.axes.is_empty() && expr.any(&|part| matches!(part.kind, ExprKind::Call(Function::Axis(_), _))) {
             inputs.extend(self.axes.values().cloned());
         }
-        let key = (expr.clone(), inputs);
+        let key = Operation { expr: expr.clone(), inputs };
         if let Some(known) = self.operations.get(&key) {
             return known.clone();
         }
         let rewritten = self.written.iter().rposition(|written| !written.is_disjoint(&arrays));
-        let depth = key.1.iter().map(|input| self.symbols.depth(input)).chain(rewritten).max().unwrap_or(0);
+        let depth = key.inputs.iter().map(|input| self.symbols.depth(input)).chain(rewritten).max().unwrap_or(0);
         let from_data = self.is_from_data(expr);
-        let value = if arrays.is_empty() { self.computed_beforehand(expr) } else { None };
+        let is_small = |expr: &Expr| expr.size() <= MOST_NODES_OF_PARAMETER;
+        let value = if arrays.is_empty() && is_small(expr) { self.computed_beforehand(expr).filter(is_small) } else { None };
         let is_exact = value.is_some();
         let (facts, as_subscript, ty) = (self.facts_of(expr), self.as_subscript(expr), Some(expr.ty));
         let symbol = self.symbols.add(|result| Meaning {
             depth,
             value,
-            facts: facts(result),
+            facts: Rc::new(facts(result)),
             is_exact,
             from_data,
-
+            is_counter: false,
             ty,
             as_subscript,
         });
@@ -204,7 +264,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Select(condition, then, otherwise) => {
                 let (holds, fails) = (self.cases(condition, true), self.cases(condition, false));
                 let (then, otherwise) = (self.value(then), self.value(otherwise));
-                Box::new(move |result| either(result, (&holds, &then), (&fails, &otherwise)))
+                Box::new(move |result| either(result, [(&holds, &then), (&fails, &otherwise)]))
             }
             ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), left, right) => {
                 let order = if *op == BinaryOp::Min { BinaryOp::Le } else { BinaryOp::Ge };
@@ -255,6 +315,16 @@ impl<'a> Evaluator<'a> {
         }
         let cases = match &condition.kind {
             ExprKind::Unary(UnaryOp::Not, operand) => Some(self.cases(operand, !wanted)),
+            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), ..) if operands_of_chain(condition).len() > MOST_OPERANDS => {
+                // The first operands are likeliest to bound the subscripts, and a flag stands for the others.
+                let first = operands_of_chain(condition).into_iter().take(MOST_OPERANDS);
+                ((*op == BinaryOp::And) == wanted).then(|| {
+                    let simple = first.map(|operand| self.cases(operand, wanted)).filter(|cases| cases.len() == 1);
+                    let mut all: Vec<_> = simple.flatten().flatten().collect();
+                    all.push(self.flag(condition, wanted));
+                    vec![all]
+                })
+            }
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
                 let (left, right) = (self.cases(left, wanted), self.cases(right, wanted));
                 Some(match (*op == BinaryOp::And) == wanted {
@@ -270,10 +340,13 @@ impl<'a> Evaluator<'a> {
             }
             _ => None,
         };
-        cases.filter(|cases| cases.len() <= MOST_CASES).unwrap_or_else(|| {
-            let flag = self.value(&condition.clone().to(Type::Bool));
-            vec![vec![if wanted { above(&flag, &0.into()) } else { at_least(&0.into(), &flag) }]]
-        })
+        cases.filter(|cases| cases.len() <= MOST_CASES).unwrap_or_else(|| vec![vec![self.flag(condition, wanted)]])
+    }
+
+    /// The condition as one symbol, which is positive where it holds.
+    fn flag(&mut self, condition: &Expr, wanted: bool) -> Constraint {
+        let flag = self.value(&condition.clone().to(Type::Bool));
+        if wanted { above(&flag, &0.into()) } else { at_least(&0.into(), &flag) }
     }
 
     fn compared(&mut self, op: BinaryOp, left: &Expr, right: &Expr, wanted: bool) -> Option<Cases> {
@@ -307,6 +380,20 @@ impl<'a> Evaluator<'a> {
     }
 }
 
+/// The operands of `a && b && c`, or of such a chain of another operator, in their order.
+pub fn operands_of_chain(mut chain: &Expr) -> Vec<&Expr> {
+    let (ExprKind::Binary(op, ..), mut operands) = (&chain.kind, Vec::new()) else { return vec![chain] };
+    while let ExprKind::Binary(same, left, right) = &chain.kind
+        && same == op
+    {
+        operands.push(&**right);
+        chain = left;
+    }
+    operands.push(chain);
+    operands.reverse();
+    operands
+}
+
 /// Whether the expression's polynomial orders as it does. One of 64 bits that is marked may be negative.
 fn has_order(expr: &Expr) -> bool {
     expr.ty != Type::SIZE || !expr.is_wrapped()
@@ -323,8 +410,8 @@ fn sign_facts(value: &Poly, ty: Type) -> Cases {
     if ty.is_unsigned() && ty != Type::SIZE { vec![vec![at_least(value, &0.into())]] } else { Vec::new() }
 }
 
-fn either(result: &Poly, first: (&Cases, &Poly), second: (&Cases, &Poly)) -> Cases {
-    [first, second]
+fn either(result: &Poly, arms: [(&Cases, &Poly); 2]) -> Cases {
+    arms
         .iter()
         .flat_map(|(cases, value)| cases.iter().map(|case| with(case, [equal(result, value)])))
         .collect()

@@ -1,11 +1,14 @@
 //! Whether one loop's iterations may run at once, what that takes, or what prevents it.
 
+use std::collections::HashSet;
+
 use super::accesses::Accesses;
 use super::dependence::{Dependence, Kind, Nest};
 use super::idioms::{self, Reduction};
-use super::{coverage, ranges};
+pub use super::privatisation::PrivateArray;
+use super::privatisation::private_array;
 use crate::ir::flow::Flow;
-use crate::ir::{Bounds, Expr, For, Order, Place, ReductionOp, Stmt, Type, VarId, VarSet, Vars, visit};
+use crate::ir::{Expr, For, Order, Place, ReductionOp, Stmt, Type, VarId, VarSet, Vars, visit};
 use crate::source::Span;
 
 #[derive(Debug, Default)]
@@ -78,16 +81,6 @@ pub struct Scatter {
     pub is_indirect: bool,
 }
 
-/// An array that each iteration fills before it reads it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct PrivateArray {
-    pub var: VarId,
-    /// What each iteration's copy must hold.
-    pub touched: Vec<Bounds>,
-    /// What the last iteration must leave in the real array.
-    pub kept: Option<Vec<Bounds>>,
-}
-
 impl Verdict {
     pub fn is_parallel(&self) -> bool {
         self.obstacles.is_empty()
@@ -110,6 +103,8 @@ impl Verdict {
         for &array in arrays.difference(&own) {
             verdict.classify_array(counted, nest, array, live.contains(&array), &own, vars);
         }
+        let mut distinct = HashSet::new();
+        verdict.assumptions.retain(|test| distinct.insert(test.clone()));
         verdict.apart = pairs_to_keep_apart(counted, vars);
         if counted.hints.is_reproducible {
             verdict.require_exact_sums(counted, vars);
@@ -176,7 +171,7 @@ impl Verdict {
 
     fn classify_array(&mut self, counted: &For, nest: &Nest, array: VarId, is_live: bool, own: &VarSet, vars: &Vars) {
         let accesses = &nest.accesses;
-        let of_array = nest.carried_by(counted.label).filter(|&dependence| nest.array(dependence) == array);
+        let of_array = nest.worst_carried(counted.label, array);
         let (aliased, carried): (Vec<&Dependence>, Vec<&Dependence>) =
             of_array.partition(|dependence| nest.joins_two_arrays(dependence));
         let is_shared = |at: usize| !own.contains(&accesses.all[at].place.var);
@@ -186,8 +181,11 @@ impl Verdict {
         {
             return self.obstacles.push(array_obstacle(first, accesses, true));
         }
-        let is_atomic = |at: usize| vars.atomic_around(accesses.all[at].span).is_some();
-        let has_atomics = carried.iter().any(|dependence| is_atomic(dependence.source) && is_atomic(dependence.sink));
+        let is_atomic = |at: usize| accesses.all[at].is_atomic;
+        let has_atomics = carried.iter().any(|dependence| match dependence.conflict.is_assumed {
+            true => accesses.to(array, Some(counted.label)).any(|access| access.is_atomic),
+            false => is_atomic(dependence.source) && is_atomic(dependence.sink),
+        });
         // The assertion does not cover what the user knows to collide, unless that can be made indivisible.
         let is_asserted =
             counted.hints.order == Order::Independent && (!has_atomics || can_exchange(accesses, array, vars));
@@ -196,14 +194,7 @@ impl Verdict {
         if firm.is_empty() && !(has_atomics && is_asserted) {
             for dependence in testable.iter().filter(|_| !is_asserted) {
                 self.assumes_offsets |= !dependence.conflict.needs_overrun;
-                let new: Vec<Expr> = dependence
-                    .conflict
-                    .unless
-                    .iter()
-                    .filter(|test| !self.assumptions.contains(test))
-                    .cloned()
-                    .collect();
-                self.assumptions.extend(new);
+                self.assumptions.extend(dependence.conflict.unless.iter().cloned());
             }
             return;
         }
@@ -215,7 +206,7 @@ impl Verdict {
             |dependence: &Dependence| is_asserted && is_atomic(dependence.source) && is_atomic(dependence.sink);
         let worst = firm
             .iter()
-            .min_by_key(|dependence| (is_allowed(dependence), !dependence.conflict.is_certain, dependence.kind));
+            .min_by_key(|found| (is_allowed(found), !found.conflict.is_certain, found.conflict.is_assumed, found.kind));
         let Some(worst @ Dependence { conflict, .. }) = worst.or(testable.first()) else { return };
         // An `atomic` construct leaves the order open, and an assertion does not cover updates that collide.
         let accumulation = idioms::accumulation(&counted.body, array).map(|(found, _)| found);
@@ -227,11 +218,13 @@ impl Verdict {
             self.scatters.push(Scatter { var: array, op, span, is_indirect });
         } else if has_atomics && is_asserted && (is_allowed(worst) || !conflict.is_certain) {
             self.atomics.insert(array);
-        } else if let Some(private) = private_array(counted, nest, array, is_live, vars) {
+        } else if let Some(private) = private_array(counted, accesses, array, is_live, vars) {
             self.private_arrays.push(private);
         } else if is_asserted && !conflict.is_certain {
             self.believed.insert(array);
         } else {
+            let is_proven = conflict.is_certain && worst.kind == Kind::Flow;
+            self.over_budget.extend((!is_proven && accesses.over_budget.borrow().contains(&array)).then_some(array));
             self.obstacles.push(array_obstacle(worst, accesses, is_indirect));
         }
     }
@@ -288,32 +281,4 @@ fn can_exchange(accesses: &Accesses, array: VarId, vars: &Vars) -> bool {
         accesses.to(array, None).filter_map(|access| Some((vars.atomic_around(access.span)?, &access.place))).collect();
     has_atomic(ReductionOp::Product, vars[array].ty)
         && placed.windows(2).all(|pair| pair[0].0 != pair[1].0 || pair[0].1 == pair[1].1)
-}
-
-fn private_array(counted: &For, nest: &Nest, array: VarId, is_live: bool, vars: &Vars) -> Option<PrivateArray> {
-    let (accesses, scope) = (&nest.accesses, Some(counted.label));
-    // A pointer would still lead to the array, and not to the copy.
-    let is_aliased = accesses.aliases.of(array).any(|alias| accesses.to(alias, scope).next().is_some());
-    let may_be_reached =
-        counted.hints.order != Order::Independent || vars[array].is_pointee() || vars.addressed.contains(&array);
-    if (is_aliased && may_be_reached) || coverage::exposed_read(accesses, array, scope).is_some() {
-        return None;
-    }
-    let blocks = ranges::blocks(accesses, accesses.to(array, scope).filter(|access| access.is_write));
-    let touched = vars[array].dims.iter().enumerate().map(|(dim, declared)| {
-        let whole = declared.upper().map(|last| Bounds { first: declared.lower.clone(), last: Some(last) });
-        let hull = ranges::extent(&blocks, dim);
-        // A small array of constant size can live in registers, which beats a tighter run-time size.
-        let is_small = vars[array].element_count().and_then(|count| count.constant()).is_some_and(|count| count <= 64)
-            && vars[array].host().is_none_or(|host| host.nominal_dim.is_none());
-        if is_small { whole } else { hull.or(whole) }
-    });
-    let touched: Vec<Bounds> = touched.collect::<Option<_>>()?;
-    if !is_live {
-        return Some(PrivateArray { var: array, touched, kept: None });
-    }
-    // The last iteration's copy is the result only if no earlier one writes anything more.
-    let hull = ranges::hull(&blocks)?;
-    let kept = hull.bounds().into_iter().collect::<Option<_>>()?;
-    coverage::fills(accesses, array, scope, &hull).then_some(PrivateArray { var: array, touched, kept: Some(kept) })
 }

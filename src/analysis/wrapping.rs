@@ -4,12 +4,15 @@
 //! symbols are then free to be negative, and launch tests read them so.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
 
 use super::accesses::{Access, Accesses};
 use super::demands::{self, Claim, Demand, Use};
 use super::poly::Poly;
-use super::ranges::{self, Block};
+use super::guards;
+use super::ranges::{self, Block, Side};
 use super::solver::{self, System, at_least, with};
+use super::walker::Probe;
 use crate::ir::{BinaryOp, Expr, ExprKind, Label, Stmt, Type, UnaryOp, Vars, Wrap};
 use crate::source::Span;
 
@@ -60,7 +63,7 @@ pub fn judge(stmts: &[Stmt], vars: &Vars) -> Findings {
     }
     let (accesses, probes) = Accesses::with_probes(stmts, vars, &|expr| by_address.contains_key(&(expr as *const _)));
     let mut tested: BTreeMap<Interval, Vec<Access>> = BTreeMap::new();
-    for (address, value) in probes {
+    for Probe { expr: address, value } in probes {
         for demand in &by_address[&address] {
             let mut judge = Judge { accesses: &accesses, value: value.clone() };
             match (judge.ruling(demand), demand.claim) {
@@ -137,7 +140,7 @@ impl Judge<'_> {
 
     /// Whether the value is linear, or a subscript too.
     fn is_offset(&self) -> bool {
-        self.poly().terms().all(|(monomial, _)| monomial.len() <= 1)
+        self.poly().is_linear()
             || self.accesses.all.iter().any(|access| access.subscripts.contains(self.poly()))
     }
 
@@ -172,8 +175,10 @@ impl Judge<'_> {
     }
 
     fn is_nonnegative(&self, poly: &Poly) -> bool {
-        let mut choices = self.value.domain(&self.accesses.symbols, |_| true);
-        choices.push(vec![self.limits(self.value.polys())]);
+        let own = self.accesses.guards.domain(self.value.guard);
+        let limits = self.limits(own.iter().flat_map(|cases| guards::polys(cases)).chain([self.poly()]));
+        let mut choices = self.accesses.with_facts(own, &self.value, |_| true);
+        choices.push(Rc::new(vec![limits]));
         solver::expand(&choices).iter().all(|situation| ranges::is_nonnegative(poly, situation))
     }
 
@@ -193,20 +198,20 @@ impl Judge<'_> {
         };
         let terms = self
             .poly()
-            .terms()
-            .map(|(monomial, factor)| factor.abs() as f64 * monomial.iter().map(most).product::<f64>());
+            .terms().iter()
+            .map(|term| term.coefficient.abs() as f64 * term.monomial.iter().map(most).product::<f64>());
         terms.sum::<f64>() < 2f64.powi(63)
     }
 
     fn test(&self, block: &Block, Interval { least, greatest }: Interval) -> Expr {
-        let [Some((low, high))] = block.sides.as_slice() else { return Expr::bool(false) };
+        let [Some(Side { first: low, last: high })] = block.sides.as_slice() else { return Expr::bool(false) };
         let within = |edge: &ranges::Edge, op, limit: i128, sign: i128| {
             let Ok(limit) = i64::try_from(limit) else { return Expr::bool(true) };
             let room = edge.poly.as_ref().map(|poly| &(poly + -i128::from(limit)) * sign);
             let is_proven = room
                 .as_ref()
                 .is_some_and(|room| ranges::is_nonnegative(room, &with(&block.when, self.limits([room].into_iter()))));
-            let is_linear = room.is_some_and(|room| room.terms().all(|(monomial, _)| monomial.len() <= 1));
+            let is_linear = room.is_some_and(|room| room.is_linear());
             match () {
                 _ if is_proven || matches!(limit, i64::MIN | i64::MAX) => Expr::bool(true),
                 _ if is_linear => Expr::binary(op, edge.expr.clone(), Expr::long(limit)),
