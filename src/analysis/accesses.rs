@@ -4,7 +4,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::rc::Rc;
 
 use super::aliases::PointerAliases;
@@ -85,6 +85,8 @@ pub struct Accesses {
     pub(super) by_array: BTreeMap<VarId, Vec<usize>>,
     pub(super) bodies: BTreeMap<Label, LoopBody>,
     pub(super) counters: BTreeMap<Label, Counter>,
+    /// For the arrays that are read and written, and for each dimension: the subscripts that a program may use.
+    pub(super) declared: BTreeMap<VarId, Vec<Option<RangeInclusive<Poly>>>>,
     pub(super) guards: Guards,
     pub(super) symbols: Symbols,
     pub(super) aliases: PointerAliases,
@@ -182,4 +184,3 @@ pub enum Stride {
     Near,
     Far,
 }
-

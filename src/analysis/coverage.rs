@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use super::accesses::{Access, Accesses};
@@ -10,7 +11,7 @@ use super::fills::{Fills, coordinate, element};
 use super::guards::GuardId;
 use super::poly::Poly;
 use super::ranges::Block;
-use super::solver::{self, System, at_least, with};
+use super::solver::{self, Constraint, System, at_least, with};
 use crate::ir::{Label, VarId};
 
 /// How many fills may together cover one set of elements.
@@ -21,6 +22,11 @@ const MOST_FILLS: usize = 12;
 pub fn exposed_read(accesses: &Accesses, array: VarId, scope: Option<Label>) -> Option<&Access> {
     let budget = Budget::for_accesses(accesses.indices(array, scope).len());
     let at_end = LazyCell::new(|| all_fills(accesses, array, scope));
+    let declared = accesses.declared.get(&array).into_iter().flatten().enumerate();
+    let within = |(dim, bounds): (usize, &Option<RangeInclusive<Poly>>)| {
+        bounds.as_ref().map(|bounds| between(dim, bounds.start(), bounds.end()))
+    };
+    let within_array: System = declared.filter_map(within).flatten().collect();
     let mut fills = Fills::new(accesses);
     // For each element that is known to have been written: the guard under which it is.
     let mut written: HashMap<&[Poly], GuardId> = HashMap::new();
@@ -35,11 +41,14 @@ pub fn exposed_read(accesses: &Accesses, array: VarId, scope: Option<Label>) -> 
         }
         fills.move_to(access.guard);
         let mut domain = accesses.domain(access, |_| true);
-        domain.push(Rc::new(vec![element(access)]));
+        domain.push(Rc::new(vec![with(&element(access), within_array.iter().cloned())]));
         let loops = &access.loops[scope.map_or(0, |label| accesses.bodies[&label].depth)..];
         let earlier = loops.iter().filter_map(|label| at_end.by_earlier_iterations.get(label)).flatten();
         let candidates = fills.unconditional().chain(earlier).chain(fills.conditional());
-        if !solver::expand(&domain).iter().all(|wanted| is_covered(accesses, array, wanted, candidates.clone(), &budget)) {
+        if !solver::expand(&domain)
+            .iter()
+            .all(|wanted| is_covered(accesses, array, wanted, candidates.clone(), &budget))
+        {
             return Some(access);
         }
     }
@@ -54,15 +63,22 @@ pub fn fills(accesses: &Accesses, array: VarId, scope: Option<Label>, block: &Bl
         let Some((Some(low), Some(high))) = side.as_ref().map(|side| (&side.first.poly, &side.last.poly)) else {
             return false;
         };
-        wanted.extend([at_least(&coordinate(dim), low), at_least(high, &coordinate(dim))]);
+        wanted.extend(between(dim, low, high));
     }
     // The bounds of `scope` and of the loops around it hold in any of its iterations.
     for label in &first.loops[..scope.map_or(0, |label| accesses.bodies[&label].depth)] {
-        let Some([bounds]) = accesses.counters.get(label).map(|counter| counter.bounds.as_slice()) else { return false };
+        let Some([bounds]) = accesses.counters.get(label).map(|counter| counter.bounds.as_slice()) else {
+            return false;
+        };
         wanted.extend(bounds.iter().cloned());
     }
-    let (fills, budget) = (all_fills(accesses, array, scope), Budget::for_accesses(accesses.indices(array, scope).len()));
+    let (fills, budget) =
+        (all_fills(accesses, array, scope), Budget::for_accesses(accesses.indices(array, scope).len()));
     is_covered(accesses, array, &wanted, fills.unconditional().chain(fills.conditional()), &budget)
+}
+
+fn between(dim: usize, first: &Poly, last: &Poly) -> [Constraint; 2] {
+    [at_least(&coordinate(dim), first), at_least(last, &coordinate(dim))]
 }
 
 fn all_fills(accesses: &Accesses, array: VarId, scope: Option<Label>) -> Fills<'_> {
@@ -70,7 +86,13 @@ fn all_fills(accesses: &Accesses, array: VarId, scope: Option<Label>) -> Fills<'
     Fills::after(accesses, accesses.to(array, scope).filter(|access| access.is_write), outside)
 }
 
-fn is_covered<'a>(accesses: &Accesses, array: VarId, wanted: &System, fills: impl Iterator<Item = &'a System> + Clone, budget: &Budget) -> bool {
+fn is_covered<'a>(
+    accesses: &Accesses,
+    array: VarId,
+    wanted: &System,
+    fills: impl Iterator<Item = &'a System> + Clone,
+    budget: &Budget,
+) -> bool {
     covers(fills, wanted, MOST_FILLS, budget).unwrap_or_else(|OverBudget| {
         accesses.over_budget.borrow_mut().insert(array);
         false
@@ -78,7 +100,12 @@ fn is_covered<'a>(accesses: &Accesses, array: VarId, wanted: &System, fills: imp
 }
 
 /// Takes the first fill that meets what is `wanted`, and asks the others for what lies beyond each of its faces.
-fn covers<'a>(mut fills: impl Iterator<Item = &'a System> + Clone, wanted: &System, most_fills: usize, budget: &Budget) -> Result<bool, OverBudget> {
+fn covers<'a>(
+    mut fills: impl Iterator<Item = &'a System> + Clone,
+    wanted: &System,
+    most_fills: usize,
+    budget: &Budget,
+) -> Result<bool, OverBudget> {
     let feasible = |system: &System| budget.spend(Step::Solve).map(|()| solver::feasible(system));
     if !feasible(wanted)? {
         return Ok(true);

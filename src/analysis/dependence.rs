@@ -43,7 +43,10 @@ impl Nest {
         }
         let mut carried: BTreeMap<Label, BTreeMap<VarId, Carried>> = BTreeMap::new();
         for write in accesses.all.iter().filter(|access| access.is_write) {
-            write.loops.iter().for_each(|&label| _ = carried.entry(label).or_default().entry(write.place.var).or_default());
+            write
+                .loops
+                .iter()
+                .for_each(|&label| _ = carried.entry(label).or_default().entry(write.place.var).or_default());
         }
         Nest { accesses, root: root.label(), parts, carried }
     }
@@ -53,28 +56,43 @@ impl Nest {
         self.bundles(label).map(|bundle| &bundle.first)
     }
 
-    /// Those on one array. If any cannot be tested at the launch, only the worst of them is sure to be there.
+    /// Those on one array.
+    pub(super) fn carried_on(&self, label: Label, array: VarId) -> impl Iterator<Item = &Dependence> {
+        self.searched(label, array, Wanted::Carried).iter().map(|bundle| &bundle.first)
+    }
+
+    /// The same, but if any cannot be tested at the launch, only the worst of them is sure to be there.
     pub(super) fn worst_carried(&self, label: Label, array: VarId) -> impl Iterator<Item = &Dependence> {
-        let carried = self.carried.get(&label).and_then(|arrays| arrays.get(&array));
-        let find = || search::dependences(&self.accesses, array, label, Wanted::WorstCarried);
-        carried.map(|carried| carried.worst.get_or_init(find)).into_iter().flatten().map(|bundle| &bundle.first)
+        self.searched(label, array, Wanted::WorstCarried).iter().map(|bundle| &bundle.first)
+    }
+
+    fn searched(&self, label: Label, array: VarId, wanted: Wanted) -> &[Bundle] {
+        let Some(carried) = self.carried.get(&label).and_then(|arrays| arrays.get(&array)) else { return &[] };
+        let known = if wanted == Wanted::WorstCarried { &carried.worst } else { &carried.all };
+        known.get_or_init(|| search::dependences(&self.accesses, array, label, wanted))
     }
 
     fn bundles(&self, label: Label) -> impl Iterator<Item = &Bundle> {
-        self.carried.get(&label).into_iter().flatten().flat_map(move |(&array, carried)| {
-            carried.all.get_or_init(|| search::dependences(&self.accesses, array, label, Wanted::Carried))
-        })
+        let written = self.carried.get(&label).into_iter().flat_map(BTreeMap::keys);
+        written.flat_map(move |&array| self.searched(label, array, Wanted::Carried))
     }
 
     /// Within one iteration of the outermost loop.
     fn loop_independent(&self) -> Vec<Bundle> {
-        let Some((root, written)) = self.root.and_then(|root| self.carried.get_key_value(&root)) else { return Vec::new() };
-        written.keys().flat_map(|&array| search::dependences(&self.accesses, array, *root, Wanted::SameIteration)).collect()
+        let Some((root, written)) = self.root.and_then(|root| self.carried.get_key_value(&root)) else {
+            return Vec::new();
+        };
+        written
+            .keys()
+            .flat_map(|&array| search::dependences(&self.accesses, array, *root, Wanted::SameIteration))
+            .collect()
     }
 
     /// Whether no loop of the nest carries a dependence.
     pub fn carries_none(&self) -> bool {
-        let is_free = |label, arrays: &BTreeMap<VarId, _>| arrays.keys().all(|&array| self.worst_carried(label, array).next().is_none());
+        let is_free = |label, arrays: &BTreeMap<VarId, _>| {
+            arrays.keys().all(|&array| self.worst_carried(label, array).next().is_none())
+        };
         self.carried.iter().all(|(&label, arrays)| is_free(label, arrays))
     }
 
@@ -84,7 +102,8 @@ impl Nest {
         let parts = |accesses: &[usize]| -> BTreeSet<usize> { accesses.iter().map(|&at| self.part(at)).collect() };
         let loop_independent = if self.parts.last() > Some(&0) { self.loop_independent() } else { return Vec::new() };
         for bundle in self.root.into_iter().flat_map(|root| self.bundles(root)).chain(&loop_independent) {
-            let (sources, sinks, is_carried) = (parts(&bundle.sources), parts(&bundle.sinks), bundle.first.carrier.is_some());
+            let (sources, sinks, is_carried) =
+                (parts(&bundle.sources), parts(&bundle.sinks), bundle.first.carrier.is_some());
             if sources.len() * sinks.len() <= MOST_EDGES_OF_A_BUNDLE {
                 let pairs = sources.iter().flat_map(|&from| sinks.iter().map(move |&to| (from, to)));
                 edges.extend(pairs.filter(|(from, to)| is_carried || from < to));
@@ -105,10 +124,17 @@ impl Nest {
     /// Every dependence, for a picture of the graph. One that is merely assumed stands for all that are like it.
     pub fn dependences(&self) -> Vec<Dependence> {
         let (loop_independent, mut found) = (self.loop_independent(), Vec::new());
-        for Bundle { first, sources, sinks } in self.carried.keys().flat_map(|&label| self.bundles(label)).chain(&loop_independent) {
+        for Bundle { first, sources, sinks } in
+            self.carried.keys().flat_map(|&label| self.bundles(label)).chain(&loop_independent)
+        {
             let most = if first.conflict.is_assumed { 1 } else { usize::MAX };
-            let each = sources.iter().flat_map(|&source| sinks.iter().map(move |&sink| Dependence { source, sink, ..first.clone() }));
-            found.extend(each.take(most).filter(|found| found.carrier.is_some() || self.part(found.source) < self.part(found.sink)));
+            let each = sources
+                .iter()
+                .flat_map(|&source| sinks.iter().map(move |&sink| Dependence { source, sink, ..first.clone() }));
+            found.extend(
+                each.take(most)
+                    .filter(|found| found.carrier.is_some() || self.part(found.source) < self.part(found.sink)),
+            );
         }
         found
     }
@@ -125,7 +151,8 @@ impl Nest {
     /// For each loop around both accesses, outermost first: how the source's iteration may stand to the sink's.
     pub fn directions(&self, dependence: &Dependence) -> Vec<(Label, Vec<Ordering>)> {
         let (a, b) = (&self.accesses.all[dependence.source], &self.accesses.all[dependence.sink]);
-        let shared: Vec<Label> = a.loops.iter().zip(&b.loops).take_while(|(x, y)| x == y).map(|(&label, _)| label).collect();
+        let shared: Vec<Label> =
+            a.loops.iter().zip(&b.loops).take_while(|(x, y)| x == y).map(|(&label, _)| label).collect();
         let carrier = shared.iter().position(|&label| Some(label) == dependence.carrier);
         let depth = carrier.map_or(2, |at| at + 1);
         let ordered = |label: Label, order: Ordering| {
@@ -141,7 +168,8 @@ impl Nest {
                     .and_then(|carrier| ordered(carrier, Ordering::Less))
                     .into_iter()
                     .chain(ordered(shared[at], order));
-                dependence.conflict.is_assumed || Pair::new(&self.accesses, a, b, depth).may_conflict(vec![constraints.collect()])
+                dependence.conflict.is_assumed
+                    || Pair::new(&self.accesses, a, b, depth).may_conflict(vec![constraints.collect()])
             };
             match at + 1 {
                 _ if Some(at) == carrier => vec![Ordering::Less],
@@ -166,4 +194,3 @@ impl Nest {
         Pair::new(&self.accesses, a, b, 1).may_conflict(vec![Vec::new()])
     }
 }
-

@@ -97,7 +97,8 @@ impl<'a> Fills<'a> {
     }
 
     pub fn conditional(&self) -> impl Iterator<Item = &System> + Clone {
-        let latest = self.levels.iter().rev().flat_map(|level| level.conditional.iter().rev().take(MOST_CONDITIONAL_FILLS));
+        let latest =
+            self.levels.iter().rev().flat_map(|level| level.conditional.iter().rev().take(MOST_CONDITIONAL_FILLS));
         latest.flatten().map(|fill| &fill.system)
     }
 
@@ -134,7 +135,8 @@ impl<'a> Fills<'a> {
         let depth = accesses.bodies[&label].depth;
         let mut each_iteration: Vec<Fill> = fills.flat_map(|fill| guarded(fill, 0)).collect();
         each_iteration.retain(|fill| varies_only_by(accesses, &fill.system, counter.symbol, depth));
-        let earlier = each_iteration.iter().filter_map(|fill| earlier_iterations(accesses, &fill.system, counter, depth));
+        let earlier =
+            each_iteration.iter().filter_map(|fill| earlier_iterations(accesses, &fill.system, counter, depth));
         self.by_earlier_iterations.insert(label, earlier.collect());
         let united = |fill: Fill| Some(Fill { system: union_over(&fill.system, counter.symbol)?, ..fill });
         each_iteration.into_iter().filter_map(united).collect()
@@ -214,7 +216,12 @@ fn union_over(fill: &System, counter: Symbol) -> Option<System> {
         return None;
     }
     let bounds = |is_lower| {
-        involved.iter().filter_map(unit).filter(|bound| bound.is_lower == is_lower).map(|bound| bound.value).collect::<Vec<_>>()
+        involved
+            .iter()
+            .filter_map(unit)
+            .filter(|bound| bound.is_lower == is_lower)
+            .map(|bound| bound.value)
+            .collect::<Vec<_>>()
     };
     let (lows, highs) = (bounds(true), bounds(false));
     result.extend(lows.iter().flat_map(|low| highs.iter().map(move |high| at_least(high, low))));

@@ -138,7 +138,8 @@ pub fn drop_irrelevant(domain: &mut Domain, subscripts: &[Poly], symbols: &Symbo
             && relations.get(&symbol).is_none_or(|&count| count == 1)
     };
     let can_hold = |constraint: &Constraint| {
-        constraint.poly.occurrences().any(is_free) || constraint.poly.constant().is_some_and(|value| value == 0 || (value > 0 && !constraint.is_equality))
+        constraint.poly.occurrences().any(is_free)
+            || constraint.poly.constant().is_some_and(|value| value == 0 || (value > 0 && !constraint.is_equality))
     };
     domain.retain(|cases| !cases.iter().any(|case| case.iter().all(can_hold)));
 }

@@ -66,20 +66,22 @@ impl Accesses {
         let domain = self.guards.domain(access.guard);
         self.is_exact(access)
             && varying(columns).iter().all(|symbol| !varying(rows).contains(symbol))
-            && domain.iter().flat_map(|cases| guards::polys(cases)).all(|guard| varying(std::slice::from_ref(guard)).len() <= 1)
+            && domain
+                .iter()
+                .flat_map(|cases| guards::polys(cases))
+                .all(|guard| varying(std::slice::from_ref(guard)).len() <= 1)
     }
 
     /// A loop that walks along a dimension cannot be longer than it.
     pub fn most_trips(&self, counted: &For, vars: &Vars) -> Option<i64> {
         let counter = self.counters.get(&counted.label)?;
-        let every_trip =
-            self.inside(counted.label).iter().filter(|access| access.loops.last() == Some(&counted.label) && !access.is_conditional);
+        let every_trip = self
+            .inside(counted.label)
+            .iter()
+            .filter(|access| access.loops.last() == Some(&counted.label) && !access.is_conditional);
         let dims = every_trip.flat_map(|access| access.subscripts.iter().zip(&vars[access.place.var].dims));
-        let walked = dims.filter(|(subscript, _)| {
-            subscript
-                .coefficient(counter.symbol)
-                .is_some_and(|factor| factor != 0)
-        });
+        let walked =
+            dims.filter(|(subscript, _)| subscript.coefficient(counter.symbol).is_some_and(|factor| factor != 0));
         walked.filter_map(|(_, dim)| dim.extent.as_ref()?.constant()).chain(counted.constant_trips()).min()
     }
 
@@ -104,4 +106,3 @@ impl Accesses {
         stride
     }
 }
-

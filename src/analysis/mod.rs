@@ -15,6 +15,7 @@ mod fills;
 mod guards;
 pub mod idioms;
 mod locality;
+mod overflow;
 mod poly;
 mod privatisation;
 pub mod ranges;

@@ -197,7 +197,10 @@ impl Add<i128> for &Poly {
     type Output = Poly;
 
     fn add(self, amount: i128) -> Poly {
-        [Term { monomial: Monomial::new(), coefficient: amount }].into_iter().chain(self.terms.iter().cloned()).collect()
+        [Term { monomial: Monomial::new(), coefficient: amount }]
+            .into_iter()
+            .chain(self.terms.iter().cloned())
+            .collect()
     }
 }
 

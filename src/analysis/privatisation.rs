@@ -1,8 +1,8 @@
 //! Whether each iteration of a loop can work on its own copy of an array.
 
-use super::accesses::{Accesses, Route};
+use super::accesses::Accesses;
 use super::{coverage, ranges};
-use crate::ir::{Bounds, Dim, For, Order, Var, VarId, Vars};
+use crate::ir::{Bounds, For, Order, VarId, Vars};
 
 /// An array of constant size with no more elements can live in registers, which beats a tighter run-time size.
 const MOST_ELEMENTS_OF_A_SMALL_ARRAY: i64 = 64;
@@ -18,26 +18,32 @@ pub struct PrivateArray {
 }
 
 /// `is_live` if the array's values matter after the loop.
-pub fn private_array(counted: &For, accesses: &Accesses, array: VarId, is_live: bool, vars: &Vars) -> Option<PrivateArray> {
+pub fn private_array(
+    counted: &For,
+    accesses: &Accesses,
+    array: VarId,
+    is_live: bool,
+    vars: &Vars,
+) -> Option<PrivateArray> {
     let (declared, scope) = (&vars[array], Some(counted.label));
     // A pointer would still lead to the array, and not to the copy.
     let is_aliased = accesses.aliases.of(array).any(|alias| accesses.to(alias, scope).next().is_some());
-    if declared.is_pointee() || vars.addressed.contains(&array) || (is_aliased && counted.hints.order != Order::Independent) {
+    if declared.is_pointee()
+        || vars.addressed.contains(&array)
+        || (is_aliased && counted.hints.order != Order::Independent)
+    {
         return None;
     }
-    // A procedure indexes the copy with the array's strides.
-    let is_passed = accesses.to(array, scope).any(|access| access.route == Route::Argument);
-    if (is_passed && !is_packed(declared)) || coverage::exposed_read(accesses, array, scope).is_some() {
+    if coverage::exposed_read(accesses, array, scope).is_some() {
         return None;
     }
     let blocks = ranges::blocks(accesses, accesses.to(array, scope).filter(|access| access.is_write));
     let count = declared.element_count().and_then(|count| count.constant());
     let is_small = count.is_some_and(|count| count <= MOST_ELEMENTS_OF_A_SMALL_ARRAY)
         && declared.host().is_none_or(|host| host.nominal_dim.is_none());
-    let slowest = if declared.fastest_dim() == 0 { declared.dims.len() - 1 } else { 0 };
     let touched = declared.dims.iter().enumerate().map(|(at, dim)| {
         let whole = dim.upper().map(|last| Bounds { first: dim.lower.clone(), last: Some(last) });
-        if is_small || (is_passed && at != slowest) { whole } else { ranges::extent(&blocks, at).or(whole) }
+        if is_small { whole } else { ranges::extent(&blocks, at).or(whole) }
     });
     let touched: Vec<Bounds> = touched.collect::<Option<_>>()?;
     if !is_live {
@@ -47,13 +53,4 @@ pub fn private_array(counted: &For, accesses: &Accesses, array: VarId, is_live: 
     let hull = ranges::hull(&blocks)?;
     let kept = hull.bounds().into_iter().collect::<Option<_>>()?;
     coverage::fills(accesses, array, scope, &hull).then_some(PrivateArray { var: array, touched, kept: Some(kept) })
-}
-
-fn is_packed(array: &Var) -> bool {
-    let extents = array.dims.iter().map(|dim| (dim.lower.clone(), dim.extent.clone().unwrap_or(dim.lower.clone())));
-    let packed = Dim::packed_like(array, extents.collect());
-    let is_same = |(packed, dim): (&Dim, &Dim)| {
-        packed.stride == dim.stride || dim.stride.constant().is_some_and(|stride| packed.stride.constant() == Some(stride))
-    };
-    array.rows().is_none() && packed.iter().zip(&array.dims).all(is_same)
 }

@@ -1,11 +1,12 @@
 //! Which elements of an array are touched, as bounds that a launcher can compute beforehand.
 
 use super::accesses::{Access, Accesses};
+use super::overflow::Overflow;
 use super::poly::{Division, Poly, Symbol};
 use super::search::partition;
 use super::solver::{self, Constraint, System, at_least, equal, with};
 use super::symbols::Symbols;
-use crate::ir::{BinaryOp, Bounds, Expr, ExprKind, Function, Runtime, Type};
+use crate::ir::{BinaryOp, Bounds, Expr, Function, Runtime, Type};
 
 /// A new block is joined only with one of the first or the latest so many.
 const BLOCKS_TO_COMPARE: usize = 16;
@@ -39,9 +40,11 @@ pub fn blocks<'a>(accesses: &Accesses, chosen: impl Iterator<Item = &'a Access>)
     let symbols = &accesses.symbols;
     let mut blocks: Vec<Block> = Vec::new();
     let guards = |access: &Access| accesses.relevant_guards(access, |meaning| meaning.value.is_some());
-    let likeness = |&access: &&'a Access| (&access.subscripts, guards(access), access.is_write, accesses.is_exact(access));
+    let likeness =
+        |&access: &&'a Access| (&access.subscripts, guards(access), access.is_write, accesses.is_exact(access));
     for access in partition(chosen, likeness).into_iter().map(|alike| alike[0]) {
-        for situation in solver::expand(&accesses.with_facts(guards(access), access, |meaning| meaning.value.is_none())) {
+        for situation in solver::expand(&accesses.with_facts(guards(access), access, |meaning| meaning.value.is_none()))
+        {
             let Some(when) = solver::project(&situation, &|symbol| symbols.is_parameter(symbol)) else { continue };
             let sides: Vec<_> =
                 access.subscripts.iter().map(|subscript| side(symbols, &situation, &when, subscript)).collect();
@@ -82,6 +85,14 @@ pub fn extent(blocks: &[Block], dim: usize) -> Option<Bounds> {
     })
 }
 
+impl Side {
+    /// What its edges say of it by themselves. That is nothing if the first may wrap round to below the last.
+    fn nonempty(&self, symbols: &Symbols) -> Option<Constraint> {
+        let is_safe = symbols.sizes.overflow(&self.first.expr) <= Overflow::Downwards;
+        Some(at_least(self.last.poly.as_ref()?, self.first.poly.as_ref()?)).filter(|_| is_safe)
+    }
+}
+
 impl Block {
     /// For each dimension, the bounds where there are any.
     pub fn bounds(&self) -> Vec<Option<Bounds>> {
@@ -91,15 +102,11 @@ impl Block {
 
     /// What must hold for it to be touched, beyond its not being empty.
     pub fn condition(&self, accesses: &Accesses) -> Expr {
-        let nonempty: System = self
-            .sides
-            .iter()
-            .flatten()
-            .filter_map(|Side { first, last }| Some(at_least(last.poly.as_ref()?, first.poly.as_ref()?)))
-            .collect();
+        let nonempty: System =
+            self.sides.iter().flatten().filter_map(|side| side.nonempty(&accesses.symbols)).collect();
         let needed = without_implied(self.when.clone(), &nonempty);
         let tests = needed.iter().filter_map(|constraint| accesses.symbols.test(constraint));
-        tests.map(without_overflow).fold(Expr::bool(true), Expr::and)
+        tests.fold(Expr::bool(true), Expr::and)
     }
 
     fn applies_whenever(&self, other: &Block) -> bool {
@@ -137,22 +144,6 @@ impl Block {
     }
 }
 
-/// The solver adds and multiplies values that the program does not, and a 64-bit one may lie near its type's end.
-fn without_overflow(mut test: Expr) -> Expr {
-    fn is_arithmetic(expr: &Expr) -> bool {
-        matches!(expr.kind, ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..))
-    }
-    fn widen(term: &mut Expr) {
-        if is_arithmetic(term) {
-            term.operands_mut().into_iter().for_each(widen);
-        } else if term.unwidened().ty.size() == 8 && term.constant().is_none() {
-            *term = Expr::call(Function::Runtime(Runtime::Wide), vec![term.clone()], term.ty);
-        }
-    }
-    test.operands_mut().into_iter().filter(|side| side.ty == Type::LONG && is_arithmetic(side)).for_each(widen);
-    test
-}
-
 fn joined_sides(a: &Block, b: &Block) -> Option<Vec<Option<Side>>> {
     let when: System = a.when.iter().filter(|constraint| solver::implies(&b.when, constraint)).cloned().collect();
     let ordered = |x: &Edge, y: &Edge| {
@@ -160,7 +151,9 @@ fn joined_sides(a: &Block, b: &Block) -> Option<Vec<Option<Side>>> {
         found.map(|(low, high)| Side { first: low.clone(), last: high.clone() })
     };
     let joined = |sides: (&Option<Side>, &Option<Side>)| match sides {
-        (Some(x), Some(y)) => Some(Some(Side { first: ordered(&x.first, &y.first)?.first, last: ordered(&x.last, &y.last)?.last })),
+        (Some(x), Some(y)) => {
+            Some(Some(Side { first: ordered(&x.first, &y.first)?.first, last: ordered(&x.last, &y.last)?.last }))
+        }
         (None, None) => Some(None),
         _ => None,
     };
@@ -206,14 +199,18 @@ fn side(symbols: &Symbols, situation: &System, when: &System, subscript: &Poly) 
             Some(Edge { expr: Expr::binary(op, own, other) + rest.expr.clone(), poly: None })
         }
     };
-    Some(Side { first: edge(&row.first, &row.last, &rest.first, BinaryOp::Min)?, last: edge(&row.last, &row.first, &rest.last, BinaryOp::Max)? })
+    Some(Side {
+        first: edge(&row.first, &row.last, &rest.first, BinaryOp::Min)?,
+        last: edge(&row.last, &row.first, &rest.last, BinaryOp::Max)?,
+    })
 }
 
 pub(super) fn is_nonnegative(poly: &Poly, when: &System) -> bool {
     let holds = |poly: &Poly| solver::implies(when, &at_least(poly, &0.into()));
     holds(poly)
         || poly
-            .terms().iter()
+            .terms()
+            .iter()
             .all(|term| term.coefficient > 0 && term.monomial.iter().all(|&symbol| holds(&symbol.into())))
 }
 
@@ -227,25 +224,59 @@ fn linear_side(symbols: &Symbols, situation: &System, when: &System, subscript: 
     let mut bounds = solver::project(&system, &|symbol| symbol == value || symbols.is_parameter(symbol))?;
     bounds.retain(|bound| bound.poly.has(value));
 
-    let edge = |sign: i128, op: BinaryOp| {
-        let split = |bound: &Constraint| {
-            bound.poly.linear_in(value).and_then(|Division { quotient, rest }| Some((quotient.constant()?, rest)))
+    let edge = |sign: i128| {
+        let facing =
+            bounds.iter().filter(|bound| bound.poly.coefficient(value).is_some_and(|factor| factor.signum() == sign));
+        let limit = |bound: &Constraint| {
+            let Division { quotient, rest } = bound.poly.linear_in(value)?;
+            Limit::new(symbols, &rest * -sign, quotient.constant()?.abs(), sign > 0)
         };
-        let facing = bounds.iter().filter(|bound| split(bound).is_some_and(|(factor, _)| factor.signum() == sign));
-        let one = |(factor, rest): (i128, Poly)| match factor.abs() {
-            1 => plain_edge(symbols, &rest * -sign),
-            divisor => {
-                let dividend = if sign > 0 { &-&rest + (divisor - 1) } else { rest };
-                let arguments = vec![symbols.expr(&dividend)?, Expr::long(divisor.try_into().ok()?)];
-                Some(Edge { expr: Expr::call(Function::Runtime(Runtime::FloorDiv), arguments, Type::LONG), poly: None })
-            }
-        };
-        let edges = without_implied(facing.cloned().collect(), when)
-            .iter()
-            .filter_map(split)
-            .filter_map(one)
-            .collect::<Vec<_>>();
-        edges.into_iter().reduce(|a, b| Edge { expr: Expr::binary(op, a.expr, b.expr), poly: None })
+        let limits: Vec<Limit> = without_implied(facing.cloned().collect(), when).iter().filter_map(limit).collect();
+        tightest(symbols, &limits, sign > 0)
     };
-    Some(Side { first: edge(1, BinaryOp::Max)?, last: edge(-1, BinaryOp::Min)? })
+    Some(Side { first: edge(1)?, last: edge(-1)? })
+}
+
+/// A fraction that a subscript does not pass.
+struct Limit {
+    numerator: Poly,
+    denominator: i128,
+    /// The fraction, rounded inwards.
+    edge: Edge,
+}
+
+impl Limit {
+    fn new(symbols: &Symbols, numerator: Poly, denominator: i128, is_lower: bool) -> Option<Limit> {
+        let edge = if denominator == 1 {
+            plain_edge(symbols, numerator.clone())?
+        } else {
+            let dividend = &numerator + if is_lower { denominator - 1 } else { 0 };
+            let arguments = vec![symbols.expr(&dividend)?, Expr::long(denominator.try_into().ok()?)];
+            Edge { expr: Expr::call(Function::Runtime(Runtime::FloorDiv), arguments, Type::LONG), poly: None }
+        };
+        Some(Limit { numerator, denominator, edge })
+    }
+}
+
+/// One of the limits that is not the tightest may lie beyond what a `long` holds, and must then not be computed.
+fn tightest(symbols: &Symbols, limits: &[Limit], is_lower: bool) -> Option<Edge> {
+    let (first, others) = limits.split_first()?;
+    if others.is_empty() {
+        return Some(first.edge.clone());
+    }
+    let (op, inwards) =
+        if is_lower { (BinaryOp::Max, Overflow::Upwards) } else { (BinaryOp::Min, Overflow::Downwards) };
+    if limits.iter().all(|limit| [Overflow::Never, inwards].contains(&symbols.sizes.overflow(&limit.edge.expr))) {
+        let expr = others
+            .iter()
+            .fold(first.edge.expr.clone(), |so_far, other| Expr::binary(op, so_far, other.edge.expr.clone()));
+        return Some(Edge { expr, poly: None });
+    }
+    let beats = |other: &Limit| {
+        let (mine, theirs) = (&first.numerator * other.denominator, &other.numerator * first.denominator);
+        symbols.test(&if is_lower { at_least(&mine, &theirs) } else { at_least(&theirs, &mine) })
+    };
+    let is_tightest = others.iter().map(beats).try_fold(Expr::bool(true), |all, one| Some(all.and(one?)))?;
+    let otherwise = tightest(symbols, others, is_lower)?.expr;
+    Some(Edge { expr: Expr::select(is_tightest, first.edge.expr.clone(), otherwise), poly: None })
 }

@@ -55,7 +55,9 @@ pub enum Wanted {
 
 /// The dependences in `scope` in which `array` is written, in the order of their first accesses.
 pub fn dependences(accesses: &Accesses, array: VarId, scope: Label, wanted: Wanted) -> Vec<Bundle> {
-    let members = |array| accesses.indices(array, Some(scope)).iter().copied().filter(|&at| accesses.all[at].route != Route::Address);
+    let members = |array| {
+        accesses.indices(array, Some(scope)).iter().copied().filter(|&at| accesses.all[at].route != Route::Address)
+    };
     let own: Vec<usize> = members(array).collect();
     let has_atomics = own.iter().any(|&at| accesses.all[at].is_atomic);
     let mut search = Search {
@@ -146,7 +148,8 @@ impl<'a> Search<'a> {
             let access = &accesses.all[at];
             (&access.subscripts, access.is_write, access.is_atomic, access.loops.len(), accesses.is_exact(access))
         };
-        let groups: Vec<Group> = partition(members.iter().copied(), likeness).into_iter().map(|members| self.group(members)).collect();
+        let groups: Vec<Group> =
+            partition(members.iter().copied(), likeness).into_iter().map(|members| self.group(members)).collect();
         let Some(model) = groups.first() else { return Ok(()) };
         let is_uniform = |dim: usize| groups.iter().all(|group| self.is_parallel(model, group, dim));
         let uniform: Vec<usize> = (0..model.shapes.len()).filter(|&dim| is_uniform(dim)).collect();
@@ -175,12 +178,15 @@ impl<'a> Search<'a> {
     fn group(&self, members: Vec<usize>) -> Group<'a> {
         let (accesses, first) = (self.accesses, &self.accesses.all[members[0]]);
         let counter = self.carrier.and_then(|label| accesses.counters.get(&label)).map(|counter| counter.symbol);
-        let varies = |symbol: &Symbol| accesses.symbols.meaning(*symbol).is_some_and(|meaning| meaning.depth >= self.depth);
+        let varies =
+            |symbol: &Symbol| accesses.symbols.meaning(*symbol).is_some_and(|meaning| meaning.depth >= self.depth);
         let shape = |subscript: &Poly| {
             let mut varying = subscript.occurrences().filter(varies);
             match (varying.next(), varying.next()) {
                 (None, _) => Shape::Invariant,
-                (Some(only), None) if Some(only) == counter && subscript.coefficient(only).is_some() => Shape::Advancing,
+                (Some(only), None) if Some(only) == counter && subscript.coefficient(only).is_some() => {
+                    Shape::Advancing
+                }
                 _ => Shape::Other,
             }
         };
@@ -212,7 +218,9 @@ impl<'a> Search<'a> {
             return Ok(());
         }
         self.budget.spend(Step::LookUp)?;
-        if self.carrier.is_some() && !self.may_be_carried(&Pair::new(self.accesses, sources.first, sinks.first, self.depth))? {
+        if self.carrier.is_some()
+            && !self.may_be_carried(&Pair::new(self.accesses, sources.first, sinks.first, self.depth))?
+        {
             return Ok(());
         }
         for from in self.classes(sources) {
@@ -245,7 +253,8 @@ impl<'a> Search<'a> {
         self.budget.spend(Step::LookUp)?;
         let all = &self.accesses.all;
         let pair = Pair::new(self.accesses, &all[from.members[0]], &all[to.members[0]], self.depth);
-        let test = Test { differences: pair.differences.clone(), domains: [from.domain_number, to.domain_number], is_exact };
+        let test =
+            Test { differences: pair.differences.clone(), domains: [from.domain_number, to.domain_number], is_exact };
         if let Some(known) = self.conflicts.get(&test) {
             return Ok(known.clone());
         }

@@ -70,11 +70,13 @@ pub fn implies(system: &[Constraint], claim: &Constraint) -> bool {
 /// is passed over.
 pub fn expand(choices: &[Rc<Cases>]) -> Cases {
     const MOST_SYSTEMS: usize = 48;
-    let certain: System = choices.iter().filter(|cases| cases.len() == 1).flat_map(|cases| &cases[0]).cloned().collect();
+    let certain: System =
+        choices.iter().filter(|cases| cases.len() == 1).flat_map(|cases| &cases[0]).cloned().collect();
     let mut systems: Cases = std::iter::once(certain).filter(|system| feasible(system)).collect();
     for cases in choices.iter().filter(|cases| cases.len() != 1) {
         if systems.len() * cases.len() <= MOST_SYSTEMS {
-            let combined = systems.iter().flat_map(|system| cases.iter().map(|case| with(system, case.iter().cloned())));
+            let combined =
+                systems.iter().flat_map(|system| cases.iter().map(|case| with(system, case.iter().cloned())));
             systems = combined.filter(|system| feasible(system)).collect();
         }
     }
@@ -92,8 +94,14 @@ pub fn project(system: &[Constraint], keep: &impl Fn(Symbol) -> bool) -> Option<
 
     let (mut equalities, mut rows) = (Vec::new(), Vec::with_capacity(system.len()));
     for constraint in system {
-        let entry = |term: &Term| Entry { column: columns.partition_point(|&other| *other < term.monomial), factor: term.coefficient };
-        let row = Row { entries: constraint.poly.without_offset().iter().map(entry).collect(), constant: constraint.poly.offset() };
+        let entry = |term: &Term| Entry {
+            column: columns.partition_point(|&other| *other < term.monomial),
+            factor: term.coefficient,
+        };
+        let row = Row {
+            entries: constraint.poly.without_offset().iter().map(entry).collect(),
+            constant: constraint.poly.offset(),
+        };
         if row.is_small() {
             if constraint.is_equality { equalities.push(row) } else { rows.push(row) }
         }
@@ -101,7 +109,8 @@ pub fn project(system: &[Constraint], keep: &impl Fn(Symbol) -> bool) -> Option<
 
     while let Some(equality) = equalities.pop() {
         let equality = equality.reduced_equality()?;
-        let Some(&pivot) = equality.entries.iter().find(|entry| entry.factor.abs() == 1 && !is_kept(&entry.column)) else {
+        let Some(&pivot) = equality.entries.iter().find(|entry| entry.factor.abs() == 1 && !is_kept(&entry.column))
+        else {
             rows.extend([equality.combine(-1, &equality, 0), equality]);
             continue;
         };
@@ -120,7 +129,8 @@ pub fn project(system: &[Constraint], keep: &impl Fn(Symbol) -> bool) -> Option<
     }
 
     let constraint = |row: Row| {
-        let terms = row.entries.iter().map(|entry| Term { monomial: columns[entry.column].clone(), coefficient: entry.factor });
+        let terms =
+            row.entries.iter().map(|entry| Term { monomial: columns[entry.column].clone(), coefficient: entry.factor });
         let offset = Term { monomial: Monomial::new(), coefficient: row.constant };
         Constraint { poly: terms.chain([offset]).collect(), is_equality: false }
     };
@@ -182,7 +192,9 @@ impl Table {
         let with_sign = |sign| bounds.iter().filter(move |row| row.factor(column).signum() == sign);
         let pairs = with_sign(1).flat_map(|lower| with_sign(-1).map(move |upper| (lower, upper)));
         let room = MOST_ROWS.saturating_sub(self.rows.len());
-        self.add(pairs.take(room).map(|(lower, upper)| lower.combine(-upper.factor(column), upper, lower.factor(column))))
+        self.add(
+            pairs.take(room).map(|(lower, upper)| lower.combine(-upper.factor(column), upper, lower.factor(column))),
+        )
     }
 }
 

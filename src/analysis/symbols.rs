@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 
+use super::overflow::Sizes;
 use super::poly::{Poly, Symbol, Term};
 use super::solver::{Cases, Constraint, Domain};
 use crate::ir::{BinaryOp, Expr, Type};
@@ -30,6 +31,7 @@ pub struct Meaning {
 #[derive(Debug, Default)]
 pub struct Symbols {
     meanings: Vec<Meaning>,
+    pub sizes: Sizes,
 }
 
 impl Symbols {
@@ -107,8 +109,12 @@ impl Symbols {
     /// A polynomial of parameters, as a `long`.
     pub fn expr(&self, poly: &Poly) -> Option<Expr> {
         let mut terms: Vec<&Term> = poly.terms().iter().collect();
-        terms.sort_by_key(|term| (term.monomial.is_empty(), term.coefficient < 0, std::cmp::Reverse(term.monomial.len())));
-        if terms.first().is_some_and(|term| term.coefficient < 0) && terms.last().is_some_and(|term| term.coefficient > 0) {
+        terms.sort_by_key(|term| {
+            (term.monomial.is_empty(), term.coefficient < 0, std::cmp::Reverse(term.monomial.len()))
+        });
+        if terms.first().is_some_and(|term| term.coefficient < 0)
+            && terms.last().is_some_and(|term| term.coefficient > 0)
+        {
             terms.rotate_right(1);
         }
         let mut sum = None;
@@ -130,7 +136,8 @@ impl Symbols {
     /// An inequality of parameters, as a test.
     pub fn test(&self, constraint: &Constraint) -> Option<Expr> {
         let side = |sign: i128| {
-            &constraint.poly.terms().iter().filter(|term| term.coefficient.signum() == sign).cloned().collect::<Poly>() * sign
+            &constraint.poly.terms().iter().filter(|term| term.coefficient.signum() == sign).cloned().collect::<Poly>()
+                * sign
         };
         let (high, low) = (side(1), side(-1));
         let (op, left, right) = match high.constant() {
@@ -141,7 +148,7 @@ impl Symbols {
         Some(match (op, right.constant()) {
             (BinaryOp::Ge, Some(1)) if flag.ty == Type::Bool => flag.clone(),
             (BinaryOp::Le, Some(0)) if flag.ty == Type::Bool => !flag.clone(),
-            _ => Expr::binary(op, left, right),
+            _ => self.sizes.comparison(op, left, right),
         })
     }
 }

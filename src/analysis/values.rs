@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use super::poly::Poly;
-use super::solver::{Cases, Constraint, above, at_least, equal, with};
+use super::solver::{self, Cases, Constraint, Domain, above, at_least, equal, with};
 use super::symbols::{Meaning, Symbols};
 use crate::ir::{BinaryOp, Expr, ExprKind, Function, Runtime, Type, UnaryOp, VarId, VarSet, Vars, Wrap};
 
@@ -127,7 +127,8 @@ impl<'a> Evaluator<'a> {
     pub fn join(&mut self, first: Arm, second: Arm) {
         let assigned: VarSet = first.assigned.keys().chain(second.assigned.keys()).copied().collect();
         for var in assigned {
-            let [then, otherwise] = [&first, &second].map(|arm| arm.assigned.get(&var).cloned().unwrap_or_else(|| self.scalar(var)));
+            let [then, otherwise] =
+                [&first, &second].map(|arm| arm.assigned.get(&var).cloned().unwrap_or_else(|| self.scalar(var)));
             if then == otherwise {
                 self.assign(var, then);
                 continue;
@@ -139,8 +140,13 @@ impl<'a> Evaluator<'a> {
                 Some(_) => Rc::new(either(value, [(first.when, &then), (second.when, &otherwise)])),
                 None => Rc::default(),
             };
-            let joined =
-                self.symbols.add(|value| Meaning { depth, facts: facts(value), from_data, ty: Some(ty), ..Meaning::default() });
+            let joined = self.symbols.add(|value| Meaning {
+                depth,
+                facts: facts(value),
+                from_data,
+                ty: Some(ty),
+                ..Meaning::default()
+            });
             self.assign(var, joined);
         }
     }
@@ -151,6 +157,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Var(var) => return self.scalar(*var),
             ExprKind::Call(Function::Axis(dimension), _) => self.axes.get(dimension).cloned(),
             ExprKind::Call(Function::Advance, pair) => Some(&self.value(&pair[0]) + &self.value(&pair[1])),
+            ExprKind::Call(Function::Runtime(Runtime::Wide), same) => Some(self.value(&same[0])),
             _ if !expr.ty.is_int() => None,
             _ if expr.constant().is_some() => expr.constant().map(|value| i128::from(value).into()),
             // Such arithmetic is hashing, which is meant to wrap.
@@ -214,7 +221,8 @@ impl<'a> Evaluator<'a> {
         let depth = key.inputs.iter().map(|input| self.symbols.depth(input)).chain(rewritten).max().unwrap_or(0);
         let from_data = self.is_from_data(expr);
         let is_small = |expr: &Expr| expr.size() <= MOST_NODES_OF_PARAMETER;
-        let value = if arrays.is_empty() && is_small(expr) { self.computed_beforehand(expr).filter(is_small) } else { None };
+        let value =
+            if arrays.is_empty() && is_small(expr) { self.computed_beforehand(expr).filter(is_small) } else { None };
         let is_exact = value.is_some();
         let (facts, as_subscript, ty) = (self.facts_of(expr), self.as_subscript(expr), Some(expr.ty));
         let symbol = self.symbols.add(|result| Meaning {
@@ -315,7 +323,9 @@ impl<'a> Evaluator<'a> {
         }
         let cases = match &condition.kind {
             ExprKind::Unary(UnaryOp::Not, operand) => Some(self.cases(operand, !wanted)),
-            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), ..) if operands_of_chain(condition).len() > MOST_OPERANDS => {
+            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), ..)
+                if operands_of_chain(condition).len() > MOST_OPERANDS =>
+            {
                 // The first operands are likeliest to bound the subscripts, and a flag stands for the others.
                 let first = operands_of_chain(condition).into_iter().take(MOST_OPERANDS);
                 ((*op == BinaryOp::And) == wanted).then(|| {
@@ -380,6 +390,14 @@ impl<'a> Evaluator<'a> {
     }
 }
 
+/// Whether some values of the variables may pass all the `tests`.
+pub fn can_all_hold<'a>(tests: impl Iterator<Item = &'a Expr>, vars: &Vars) -> bool {
+    const MOST_TESTS: usize = 32;
+    let mut values = Evaluator::new(vars, VarSet::new());
+    let domain: Domain = tests.take(MOST_TESTS).map(|test| Rc::new(values.cases(test, true))).collect();
+    !solver::expand(&domain).is_empty()
+}
+
 /// The operands of `a && b && c`, or of such a chain of another operator, in their order.
 pub fn operands_of_chain(mut chain: &Expr) -> Vec<&Expr> {
     let (ExprKind::Binary(op, ..), mut operands) = (&chain.kind, Vec::new()) else { return vec![chain] };
@@ -411,10 +429,7 @@ fn sign_facts(value: &Poly, ty: Type) -> Cases {
 }
 
 fn either(result: &Poly, arms: [(&Cases, &Poly); 2]) -> Cases {
-    arms
-        .iter()
-        .flat_map(|(cases, value)| cases.iter().map(|case| with(case, [equal(result, value)])))
-        .collect()
+    arms.iter().flat_map(|(cases, value)| cases.iter().map(|case| with(case, [equal(result, value)]))).collect()
 }
 
 /// A truncating division's rest has the dividend's sign, and is smaller than the divisor.

@@ -7,6 +7,7 @@ use super::dependence::{Dependence, Kind, Nest};
 use super::idioms::{self, Reduction};
 pub use super::privatisation::PrivateArray;
 use super::privatisation::private_array;
+use super::{coverage, values};
 use crate::ir::flow::Flow;
 use crate::ir::{Expr, For, Order, Place, ReductionOp, Stmt, Type, VarId, VarSet, Vars, visit};
 use crate::source::Span;
@@ -32,8 +33,6 @@ pub struct Verdict {
     pub assumptions: Vec<Expr>,
     /// An assumption concerns an offset, and not merely the length of a row.
     pub assumes_offsets: bool,
-    /// Arrays that must not overlap.
-    pub apart: Vec<(VarId, VarId)>,
 }
 
 #[derive(Clone, Debug)]
@@ -105,7 +104,6 @@ impl Verdict {
         }
         let mut distinct = HashSet::new();
         verdict.assumptions.retain(|test| distinct.insert(test.clone()));
-        verdict.apart = pairs_to_keep_apart(counted, vars);
         if counted.hints.is_reproducible {
             verdict.require_exact_sums(counted, vars);
         }
@@ -191,7 +189,9 @@ impl Verdict {
             counted.hints.order == Order::Independent && (!has_atomics || can_exchange(accesses, array, vars));
         let (testable, firm): (Vec<&Dependence>, Vec<&Dependence>) =
             carried.iter().partition(|dependence| !dependence.conflict.unless.is_empty());
-        if firm.is_empty() && !(has_atomics && is_asserted) {
+        let tests = testable.iter().flat_map(|dependence| &dependence.conflict.unless).chain(&self.assumptions);
+        let can_be_tested = || testable.is_empty() || is_asserted || values::can_all_hold(tests, vars);
+        if firm.is_empty() && !(has_atomics && is_asserted) && can_be_tested() {
             for dependence in testable.iter().filter(|_| !is_asserted) {
                 self.assumes_offsets |= !dependence.conflict.needs_overrun;
                 self.assumptions.extend(dependence.conflict.unless.iter().cloned());
@@ -225,7 +225,12 @@ impl Verdict {
         } else {
             let is_proven = conflict.is_certain && worst.kind == Kind::Flow;
             self.over_budget.extend((!is_proven && accesses.over_budget.borrow().contains(&array)).then_some(array));
-            self.obstacles.push(array_obstacle(worst, accesses, is_indirect));
+            // An iteration that has itself written all that it reads gets no value from an earlier one.
+            let is_scratch =
+                worst.kind != Kind::Output && coverage::exposed_read(accesses, array, Some(counted.label)).is_none();
+            let output =
+                is_scratch.then(|| nest.carried_on(counted.label, array).find(|found| found.kind == Kind::Output));
+            self.obstacles.push(array_obstacle(output.flatten().unwrap_or(worst), accesses, is_indirect));
         }
     }
 }
@@ -235,25 +240,6 @@ fn array_obstacle(dependence: &Dependence, accesses: &Accesses, is_indirect: boo
     let [source, sink] = [source, sink].map(|&at| (accesses.all[at].place.clone(), accesses.all[at].span));
     let (distance, is_certain) = (conflict.distance, conflict.is_certain);
     Obstacle::Array(ArrayObstacle { kind: *kind, source, sink, distance, is_certain, is_indirect })
-}
-
-/// The arrays that must not overlap if the loop's iterations are to be reordered.
-pub fn pairs_to_keep_apart(counted: &For, vars: &Vars) -> Vec<(VarId, VarId)> {
-    let mut used = &visit::mentions(&counted.body) | &counted.control_reads();
-    // What a pointer may join is a dependence instead.
-    used.retain(|&var| !vars[var].is_pointee());
-    pairs_among(used, &visit::writes(&counted.body), vars)
-}
-
-/// The arrays of `stmts` that may overlap, of which at least one is written.
-pub fn pairs_that_may_overlap(stmts: &[Stmt], vars: &Vars) -> Vec<(VarId, VarId)> {
-    pairs_among(visit::mentions(stmts), &visit::writes(stmts), vars)
-}
-
-fn pairs_among(used: VarSet, written: &VarSet, vars: &Vars) -> Vec<(VarId, VarId)> {
-    let used: Vec<VarId> = used.into_iter().filter(|&var| vars[var].is_array()).collect();
-    let pairs = used.iter().enumerate().flat_map(|(at, &a)| used[at..].iter().map(move |&b| (a, b)));
-    pairs.filter(|&(a, b)| vars.may_overlap(a, b) && (written.contains(&a) || written.contains(&b))).collect()
 }
 
 /// Whether `var` feeds itself, or is read before anything in the body could assign it.

@@ -6,11 +6,15 @@ use std::rc::Rc;
 use super::accesses::{Access, Accesses, Counter, LoopBody, Route};
 use super::aliases::PointerAliases;
 use super::guards::{GuardId, GuardKind};
+use super::overflow::Sizes;
 use super::poly::Poly;
 use super::solver::{Cases, above, at_least};
 use super::symbols::Meaning;
 use super::values::{Arm, Evaluator, operands_of_chain};
-use crate::ir::{BinaryOp, Effect, Expr, ExprKind, For, Function, Label, Place, Rows, Stmt, StmtKind, Type, Use, VarId, Vars, visit};
+use crate::ir::{
+    BinaryOp, Effect, Expr, ExprKind, For, Function, Label, Place, Rows, Stmt, StmtKind, Type, Use, Var, VarId, Vars,
+    visit,
+};
 use crate::source::Span;
 
 impl Accesses {
@@ -22,7 +26,10 @@ impl Accesses {
             let bounds = walker.bounds(outer, &index);
             walker.enter(GuardKind::Bounds(outer.label), Rc::new(bounds));
         }
+        let start = walker.values.checkpoint();
         walker.list(stmts);
+        walker.values.rewind(start);
+        walker.add_declared_bounds();
         Accesses { symbols: walker.values.symbols, ..walker.found }
     }
 
@@ -81,11 +88,32 @@ struct Walker<'a> {
 
 impl<'a> Walker<'a> {
     fn new(stmts: &[Stmt], vars: &'a Vars, wanted: Option<&'a dyn Fn(&Expr) -> bool>) -> Self {
-        let aliases = PointerAliases::among(&visit::mentions(stmts), vars);
-        let values = Evaluator::new(vars, aliases.changed_with(visit::writes(stmts)));
+        let (written, read) = (visit::writes(stmts), visit::reads(stmts));
+        let named = &written | &read;
+        let aliases = PointerAliases::among(&named, vars);
+        let mut values = Evaluator::new(vars, aliases.changed_with(written));
+        values.symbols.sizes = Sizes::among(&named, vars);
         let (probes, indices, loops, labels, statement, next_statement) = Default::default();
         let (found, guard) = (Accesses { aliases, ..Accesses::default() }, GuardId::ROOT);
         Walker { vars, wanted, probes, values, found, indices, guard, loops, labels, statement, next_statement }
+    }
+
+    /// The scalars must have their values from the start.
+    fn add_declared_bounds(&mut self) {
+        for &array in self.found.by_array.keys() {
+            let uses = |is_write| self.found.to(array, None).any(|access| access.is_write == is_write);
+            if !uses(true) || !uses(false) {
+                continue;
+            }
+            let of_dim = |dim: usize| {
+                let ends = binding_bounds(&self.vars[array], dim)?;
+                let is_stable = ends.iter().all(|end| end.reads().is_disjoint(&self.values.written[0]));
+                let [first, last] = is_stable.then(|| ends.map(|end| self.values.value(&end)))?;
+                Some(first..=last)
+            };
+            let bounds = (0..self.vars[array].dims.len()).map(of_dim).collect();
+            self.found.declared.insert(array, bounds);
+        }
     }
 
     fn enter(&mut self, kind: GuardKind, cases: Rc<Cases>) {
@@ -373,17 +401,11 @@ impl<'a> Walker<'a> {
 
     /// Only the array limits a subscript with an axis that has no bounds.
     fn guard_by_declared_bounds(&mut self, var: VarId, subscripts: &[Expr]) {
-        let array = &self.vars[var];
         let is_open = |part: &Expr| matches!(&part.kind, ExprKind::Call(Function::Axis(_), ends) if ends.is_empty());
-        let is_binding = |at| {
-            array.host().is_none_or(|host| host.nominal_dim != Some(at) && !matches!(host.rows, Some(Rows::Listed(_))))
-        };
-        for (at, (subscript, dim)) in subscripts.iter().zip(&array.dims).enumerate() {
-            if let Some(upper) =
-                dim.upper().filter(|_| subscript.ty.is_int() && subscript.any(&is_open) && is_binding(at))
-            {
+        for (dim, subscript) in subscripts.iter().enumerate().filter(|(_, subscript)| subscript.any(&is_open)) {
+            if let Some([first, last]) = binding_bounds(&self.vars[var], dim) {
                 let value = self.values.value(subscript);
-                self.guard_between(&value, &dim.lower, &upper);
+                self.guard_between(&value, &first, &last);
             }
         }
     }
@@ -428,4 +450,14 @@ impl<'a> Walker<'a> {
         self.found.by_array.entry(access.place.var).or_default().push(self.found.all.len());
         self.found.all.push(access);
     }
+}
+
+/// The first and last subscript of a dimension, unless programs run past them. An extent of 1 often stands for any.
+fn binding_bounds(array: &Var, at: usize) -> Option<[Expr; 2]> {
+    let dim = &array.dims[at];
+    let is_nominal = array.host().is_some_and(|host| host.nominal_dim == Some(at))
+        || matches!(array.rows(), Some(Rows::Listed(_)))
+        || array.is_pointee()
+        || dim.extent.as_ref()?.constant().is_some_and(|extent| extent <= 1);
+    Some([dim.lower.clone(), dim.upper()?]).filter(|_| !is_nominal)
 }

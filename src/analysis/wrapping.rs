@@ -8,8 +8,8 @@ use std::rc::Rc;
 
 use super::accesses::{Access, Accesses};
 use super::demands::{self, Claim, Demand, Use};
-use super::poly::Poly;
 use super::guards;
+use super::poly::Poly;
 use super::ranges::{self, Block, Side};
 use super::solver::{self, System, at_least, with};
 use super::walker::Probe;
@@ -140,8 +140,7 @@ impl Judge<'_> {
 
     /// Whether the value is linear, or a subscript too.
     fn is_offset(&self) -> bool {
-        self.poly().is_linear()
-            || self.accesses.all.iter().any(|access| access.subscripts.contains(self.poly()))
+        self.poly().is_linear() || self.accesses.all.iter().any(|access| access.subscripts.contains(self.poly()))
     }
 
     fn proven(&self, interval: Interval) -> Ruling {
@@ -198,7 +197,8 @@ impl Judge<'_> {
         };
         let terms = self
             .poly()
-            .terms().iter()
+            .terms()
+            .iter()
             .map(|term| term.coefficient.abs() as f64 * term.monomial.iter().map(most).product::<f64>());
         terms.sum::<f64>() < 2f64.powi(63)
     }
@@ -214,8 +214,8 @@ impl Judge<'_> {
             let is_linear = room.is_some_and(|room| room.is_linear());
             match () {
                 _ if is_proven || matches!(limit, i64::MIN | i64::MAX) => Expr::bool(true),
-                _ if is_linear => Expr::binary(op, edge.expr.clone(), Expr::long(limit)),
-                _ => Expr::binary(op, without_overflow(&edge.expr), Expr::long(limit)),
+                _ if is_linear => self.accesses.symbols.sizes.comparison(op, edge.expr.clone(), Expr::long(limit)),
+                _ => Expr::binary(op, in_double(&edge.expr), Expr::long(limit)),
             }
         };
         let holds = within(low, BinaryOp::Ge, least, 1).and(within(high, BinaryOp::Le, greatest, -1));
@@ -224,13 +224,13 @@ impl Judge<'_> {
 }
 
 /// A bound in `double`, which is exact wherever the bound is near a limit of 32 bits.
-fn without_overflow(bound: &Expr) -> Expr {
+fn in_double(bound: &Expr) -> Expr {
     use BinaryOp::{Add, Max, Min, Mul, Sub};
     match &bound.kind {
         ExprKind::Binary(op @ (Add | Sub | Mul | Min | Max), left, right) if bound.ty == Type::LONG => {
-            Expr::binary(*op, without_overflow(left), without_overflow(right))
+            Expr::binary(*op, in_double(left), in_double(right))
         }
-        ExprKind::Unary(UnaryOp::Negate, operand) if bound.ty == Type::LONG => -without_overflow(operand),
+        ExprKind::Unary(UnaryOp::Negate, operand) if bound.ty == Type::LONG => -in_double(operand),
         _ => bound.unwidened().clone().to(Type::DOUBLE),
     }
 }
