@@ -201,3 +201,12 @@ fn fortrans_preprocessor_directives_may_be_indented() {
     let folder = folder_with(&[("src/m.F90", module), ("src/last.h", "#define LAST 4\n"), ("main.F90", main)]);
     assert_eq!(succeeds(acc2cu(folder.path()).args(["run", "src/m.F90", "main.F90"])).stdout, " 10 12\n");
 }
+
+#[test]
+fn plain_kernels_give_the_same_answer_and_are_not_tuned() {
+    let tuning = "acc2cu tuning, version 1\nmain d64c8ded threads=512 iterations=4\n";
+    let folder = folder_with(&[("squares.c", SQUARES), ("squares.c.tune", tuning)]);
+    let ran = succeeds(acc2cu(folder.path()).args(["run", "--plain", "squares.c"]).env("ACC_NOTIFY", "1"));
+    assert!(ran.stdout == "30\n" && ran.launched_in_parallel() && !ran.stderr.contains("block=512"), "{}", ran.stderr);
+    assert_refused(acc2cu(folder.path()).args(["tune", "--plain", "squares.c"]), "never tuned");
+}

@@ -48,7 +48,6 @@ template <class Partial> struct Posted {
 template <class Partial> ScanStatus scan_status(Region &region, dim3 grid) {
     return region.scan_status((grid.x + grid.x / tiles_per_group) * sizeof(Posted<Partial>));
 }
-template <class Partial> ScanStatus board_for(Region &region, dim3 grid) { return scan_status<Partial>(region, grid); }
 
 // Returns the merger of the lanes before this one. `mine` gains them too.
 template <class Partial> __device__ Partial scan_warp(Partial &mine, int lane) {
