@@ -1,6 +1,8 @@
 //! Expressions and sections as the user would write them, for messages and listings.
 
-use super::{BinaryOp, Bounds, Expr, ExprKind, Function, Member, Origin, Spelling, Type, UnaryOp, VarId, Vars};
+use super::{
+    BinaryOp, Bounds, Expr, ExprKind, Function, Member, Origin, Runtime, Spelling, Type, UnaryOp, VarId, Vars,
+};
 use crate::options::Sections;
 
 /// How tightly an operator binds in C, and its spelling there. `Min` and `Max` have none.
@@ -139,6 +141,9 @@ impl Printer<'_> {
                     [condition, then, otherwise].map(|part| self.operand(part, SELECT + 1));
                 (SELECT, format!("{condition} ? {then} : {otherwise}"))
             }
+            ExprKind::Call(Function::Wrapped(_) | Function::Speculated | Function::Runtime(Runtime::Wide), marked) => {
+                return self.operand(&marked[0], outer);
+            }
             ExprKind::Call(Function::Math(function), _) => (UNARY, call(function.into(), expr.operands())),
             ExprKind::Call(Function::Runtime(function), _) => (UNARY, call(function.into(), expr.operands())),
             ExprKind::Call(Function::Cuda(function), _) => (UNARY, call(function.into(), expr.operands())),
@@ -151,9 +156,6 @@ impl Printer<'_> {
             ExprKind::Call(function @ (Function::Advance | Function::Distance), pair) => {
                 let sign = if *function == Function::Advance { "+" } else { "-" };
                 (12, format!("{}{sign}{}", self.operand(&pair[0], 12), self.operand(&pair[1], 13)))
-            }
-            ExprKind::Call(Function::Wrapped(_) | Function::Speculated, marked) => {
-                return self.operand(&marked[0], outer);
             }
             ExprKind::AnyOverlap(test) => {
                 let names: Vec<String> = test.written.iter().chain(&test.others).map(|&var| self.name(var)).collect();
