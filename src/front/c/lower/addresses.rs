@@ -124,11 +124,7 @@ impl Lowering<'_> {
         let place = self.place(&first)?;
         if first.is_host() {
             self.confirm_layout(&first.ty, Some(&first), None);
-            let is_scalar = first.way().is_empty()
-                && matches!(
-                    (&first.root.home, &first.path[..], &first.ty),
-                    (Home::Behind { .. }, [_], CType::Scalar(_))
-                );
+            let is_scalar = first.is_array_of_one() && first.path.len() == 1 && matches!(first.ty, CType::Scalar(_));
             self.addresses.scalars.extend(is_scalar.then_some(place.var));
         }
         let how = if self.findings.has(&Finding::StoresThroughAddress) { Use::Update } else { Use::Read };

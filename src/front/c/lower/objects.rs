@@ -204,7 +204,17 @@ impl Object {
 
     /// What messages call its variable.
     pub fn shown(&self) -> String {
-        self.key().replace("->", ".").replace("[0]", "")
+        let key = if self.is_array_of_one() {
+            self.key().replacen(&self.first_of(0), &self.root.name, 1)
+        } else {
+            self.key()
+        };
+        key.replace("->", ".").replace("[0]", "")
+    }
+
+    /// Whether it lies in a variable of the host's that is taken for the only element of an array.
+    pub fn is_array_of_one(&self) -> bool {
+        matches!(&self.root.home, Home::Behind { way, aliasing: Aliasing::Target, .. } if way.is_empty())
     }
 
     pub fn name(&self) -> String {

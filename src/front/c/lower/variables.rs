@@ -197,7 +197,7 @@ impl Lowering<'_> {
                 Some(_) => format!("&{}", object.key()),
                 None => object.key(),
             },
-            shown_as: first_index.filter(|_| !is_plain_array).map(|_| object.shown()),
+            shown_as: (!is_plain_array || object.is_array_of_one()).then(|| object.shown()),
             structure: Some(object.first_of(0)),
             aliasing,
             // `p->x` and `p[i].x` are two variables.
