@@ -76,6 +76,11 @@ pub trait Lowering: Sized {
         variable.clone()
     }
 
+    /// The same for `attach` and `detach`, whose variable is a pointer itself.
+    fn as_pointer(&mut self, variable: &Variable) -> Result<Variable> {
+        Ok(variable.clone())
+    }
+
     /// The statements that `lower` adds, kept apart from the current list.
     fn apart<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<(Vec<Stmt>, T)> {
         let builder = self.builder();

@@ -237,7 +237,10 @@ fn data_clauses(lowering: &mut impl Lowering, directive: &Directive) -> Result<V
                 .at(modifier));
         }
         for variable in &clause.variables {
-            let variable = &lowering.narrowed(variable);
+            let variable = &match motion {
+                Motion::Attach | Motion::Detach => lowering.as_pointer(variable)?,
+                _ => lowering.narrowed(variable),
+            };
             for var in lowering.variables(variable)? {
                 let declared = &lowering.builder().vars[var];
                 let is_ignored = declared.host().is_none_or(|host| host.has_no_address || host.on_device)

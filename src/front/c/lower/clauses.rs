@@ -37,6 +37,20 @@ impl builder::Lowering for Lowering<'_> {
         narrowed
     }
 
+    fn as_pointer(&mut self, variable: &Variable) -> Result<Variable> {
+        let single = variable.section.iter().map_while(|subscript| match subscript {
+            Subscript::One(at) => Some(format!("[{at}]")),
+            Subscript::Range { .. } => None,
+        });
+        let designator: String = [variable.designator.clone()].into_iter().chain(single).collect();
+        if !matches!(self.type_of_designator(&designator)?, CType::Pointer { .. }) {
+            return Err(error(self.builder.span, format!("`{designator}` is not a pointer, so it cannot be attached"))
+                .at(&variable.designator)
+                .help("name one pointer, such as `table[i]` or `s.values`, and repeat the directive in a loop"));
+        }
+        Ok(Variable { designator, section: Vec::new() })
+    }
+
     fn arrays_of_first(&mut self, variable: &Variable) -> Vec<VarId> {
         let vars = &self.builder.vars;
         let is_its =
