@@ -17,14 +17,15 @@ static int find(const double *values, int count, double wanted) {
 }
 
 static void extremes(int count, const double *values, double *least, double *greatest) {
-    double sorted[count];
-    for (int k = 0; k < count; k++) {
-        int at = k;
-        for (; at > 0 && sorted[at - 1] > values[k]; at--) sorted[at] = sorted[at - 1];
-        sorted[at] = values[k];
+    if (count == 1) {
+        *least = *greatest = values[0];
+        return;
     }
-    *least = sorted[0];
-    *greatest = sorted[count - 1];
+    double means[count - 1];
+    for (int k = 1; k < count; k++) means[k - 1] = (values[k - 1] + values[k]) / 2;
+    extremes(count - 1, means, least, greatest);
+    if (values[0] < *least) *least = values[0];
+    if (values[0] > *greatest) *greatest = values[0];
 }
 
 void survey(int n, const double rows[restrict][8], int *restrict zero_at, double *restrict spread) {

@@ -256,7 +256,7 @@ impl<'a> Symbols<'a> {
 
     fn function(&self, id: ProcedureId, code: &Procedure, name: &str, side: Side) -> Function {
         let (procedure, mut scope) = (&self.vars[id], Scope::new(self, side));
-        let result = procedure.result.map_or(cxx::Type::named("void"), |result| scope.ty(self.vars[result].ty));
+        let result = code.result.map_or(cxx::Type::named("void"), |result| scope.ty(result));
         let declare = |parameter: &Parameter| match parameter {
             Parameter::Value(var) => scope.declare(*var, false),
             Parameter::Reference { var, is_const } => {

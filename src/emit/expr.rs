@@ -14,9 +14,7 @@ impl Scope<'_> {
             ExprKind::Convert(inner)
                 if is_implicit(inner.ty, expr.ty) && (expr.ty.is_real() || !inner.ty.is_real()) =>
             {
-                // A literal that does not fit would draw a warning.
-                let is_changed = inner.constant().is_some() && expr.ty.is_int() && inner.constant() != expr.constant();
-                self.exact(if is_changed { expr } else { inner })
+                self.exact(if changes_constant(inner, expr) { expr } else { inner })
             }
             ExprKind::Int(value) if i32::try_from(*value).is_ok() && expr.ty.is_int() => (*value as i64).into(),
             ExprKind::Real(bits) if !f64::from_bits(*bits).is_finite() => real(f64::from_bits(*bits), Type::FLOAT),
@@ -226,10 +224,22 @@ fn is_implicit(from: Type, to: Type) -> bool {
     !from.is_complex() && !to.is_pointer() && (!from.is_pointer() || to == Type::Bool)
 }
 
+/// nvcc warns of such a conversion unless it is written out.
+fn changes_constant(inner: &Expr, converted: &Expr) -> bool {
+    match inner.kind {
+        ExprKind::Real(bits) => converted.ty == Type::FLOAT && bits != 0 && !(f64::from_bits(bits) as f32).is_normal(),
+        _ => converted.ty.is_int() && inner.constant().is_some() && inner.constant() != converted.constant(),
+    }
+}
+
 /// `expr` without its conversion, if `is_automatic` says that C++ converts that type the same way here.
-fn implicit(expr: &Expr, is_automatic: impl Fn(Type) -> bool) -> &Expr {
+pub fn implicit(expr: &Expr, is_automatic: impl Fn(Type) -> bool) -> &Expr {
     match &expr.kind {
-        ExprKind::Convert(inner) if is_implicit(inner.ty, expr.ty) && is_automatic(inner.ty) => inner,
+        ExprKind::Convert(inner)
+            if is_implicit(inner.ty, expr.ty) && is_automatic(inner.ty) && !changes_constant(inner, expr) =>
+        {
+            inner
+        }
         _ => expr,
     }
 }

@@ -3,10 +3,11 @@
 use minijinja::context;
 
 use super::cxx::{self, Hole, Holes, exprs, runtime};
+use super::expr::implicit;
 use super::names::Own;
 use super::scope::{ArrayBinding, Binding, Companion, Scope, Side};
 use crate::gpu::code::{Array, CountedLoop, Initial, Memory, Slice, Stmt, Target, TargetKind, ThreadLoop};
-use crate::ir::{BinaryOp, Builtin, Callee, Effect, Expr, ExprKind, Function, Group, Place, ReductionOp, VarId};
+use crate::ir::{BinaryOp, Builtin, Callee, Effect, Expr, ExprKind, Function, Group, Place, ReductionOp, Type, VarId};
 use crate::schedule::{Axis, Role, Shape};
 
 impl Scope<'_> {
@@ -58,6 +59,7 @@ impl Scope<'_> {
             // What a kernel's lambda returns gives the lambda its type.
             Stmt::Return(Some(value)) if self.side == Side::Kernel => cxx::Stmt::Return(Some(self.exact(value))),
             Stmt::Return(value) => cxx::Stmt::Return(value.as_ref().map(|value| self.converted(value))),
+            Stmt::ReturnResultOf(call) => cxx::Stmt::Return(Some(self.effect(call))),
             Stmt::Goto(target) => cxx::Stmt::Goto(self.target(*target)),
             Stmt::Label(target) => cxx::Stmt::Label(self.target(*target)),
             Stmt::Launch(launch) => match self.nested(|scope| scope.launch(launch)) {
@@ -148,8 +150,8 @@ impl Scope<'_> {
         use BinaryOp::*;
         let update = match &value.unmarked().kind {
             ExprKind::Binary(op @ (Add | Sub | Mul | Div | Rem | Shl | Shr | BitAnd | BitOr | BitXor), left, right) => {
-                let is_widened = right.unwidened().ty.common(value.ty) == value.ty;
-                Some((*op, &**left, if is_widened { right.unwidened() } else { &**right }))
+                let is_automatic = |ty: Type| !value.ty.is_complex() && ty.common(value.ty) == value.ty;
+                Some((*op, &**left, implicit(right, is_automatic)))
             }
             ExprKind::Call(Function::Advance, pair) => Some((Add, &pair[0], pair[1].unwidened())),
             _ => None,

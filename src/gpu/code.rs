@@ -35,6 +35,7 @@ pub enum Stmt {
     Break,
     Continue,
     Return(Option<Expr>),
+    ReturnResultOf(Effect),
     Goto(Target),
     Label(Target),
     Launch(Box<Launch>),
@@ -128,10 +129,31 @@ pub enum TargetKind {
     EndOfIteration(Span),
 }
 
+impl Stmt {
+    /// Whether it adds a name to the scope that it stands in.
+    pub fn declares(&self) -> bool {
+        match self {
+            Stmt::Let { .. } | Stmt::Allocate(..) | Stmt::View(_) | Stmt::Launch(_) => true,
+            Stmt::ThreadLoop(dealt) => dealt.shape.covers && dealt.shape.per_thread == 1,
+            _ => false,
+        }
+    }
+
+    pub fn has_goto(&self) -> bool {
+        match self {
+            Stmt::If(_, then, otherwise) => then.iter().chain(otherwise).any(Stmt::has_goto),
+            Stmt::For(counted) => counted.body.iter().any(Stmt::has_goto),
+            Stmt::ThreadLoop(dealt) => dealt.body.iter().any(Stmt::has_goto),
+            Stmt::While(_, body) | Stmt::Scope(body) => body.iter().any(Stmt::has_goto),
+            _ => matches!(self, Stmt::Goto(_)),
+        }
+    }
+}
+
 /// Whether control never reaches the end of `stmts`.
 pub fn always_jumps(stmts: &[Stmt]) -> bool {
     match stmts.last() {
-        Some(Stmt::Break | Stmt::Continue | Stmt::Return(_) | Stmt::Goto(_)) => true,
+        Some(Stmt::Break | Stmt::Continue | Stmt::Return(_) | Stmt::ReturnResultOf(_) | Stmt::Goto(_)) => true,
         Some(Stmt::If(_, then, otherwise)) => always_jumps(then) && always_jumps(otherwise),
         Some(Stmt::Scope(inner)) => always_jumps(inner),
         Some(Stmt::While(condition, body)) => condition.constant() == Some(1) && !breaks(body),

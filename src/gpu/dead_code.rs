@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use crate::ir::structure::always_jumps;
-use crate::ir::{Stmt, StmtKind, VarId, VarSet, visit};
+use crate::ir::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, VarId, VarSet, visit};
 
 /// `needs` tells what one statement reads, apart from the statements in it. Only stores to variables that are
 /// `removable` go. Returns what the remaining statements read.
@@ -43,6 +43,17 @@ pub fn remove(stmts: &mut Vec<Stmt>, needs: impl Fn(&Stmt) -> VarSet, removable:
             return needed;
         }
     }
+}
+
+/// Also settles the comparisons that ask whether an unsigned number is negative.
+pub fn simplify(expr: &mut Expr) {
+    expr.simplify();
+    expr.rewrite(&mut |part| {
+        let ExprKind::Binary(op, left, right) = &part.kind else { return None };
+        let op = if left.is_literal(0) { op.mirrored() } else { Some(*op).filter(|_| right.is_literal(0))? };
+        let is_unsigned = left.ty.is_unsigned();
+        (is_unsigned && matches!(op, BinaryOp::Lt | BinaryOp::Ge)).then(|| Expr::bool(op == BinaryOp::Ge))
+    });
 }
 
 /// `ends` tells the statements, other than jumps, after which nothing runs.

@@ -7,6 +7,7 @@ use super::code::{Array, Stmt};
 use super::indexing::{Base, Indexing};
 use super::lowering::{Frame, Lowering};
 use super::miscompiles;
+use super::returns::Returned;
 use super::storage::Storage;
 use crate::ir::{self, Expr, ExprKind, Function, Origin, ReductionOp, VarId, VarSet, Vars, requests, visit};
 use crate::schedule::{self, Axis, Field, Partial, Pattern, Plan, StagedRead, Sweep, Tiling, Variants};
@@ -241,7 +242,11 @@ fn code<'a>(
                 .loops
                 .iter()
                 .any(|it| it.shape.block_axis == Some(Axis::Z) && named.contains(&it.trip)),
-            reads: tiling.reads.iter().map(|read| (read, lowering.ending(&next(), &[], Some(read.element)))).collect(),
+            reads: tiling
+                .reads
+                .iter()
+                .map(|read| (read, lowering.ending(&next(), &[], Some(Returned::new(read.element, false)))))
+                .collect(),
             before: lowering.ending(&next(), &[], None),
             sweep: tiling.sweep.as_ref().map(|sweep| (sweep, lowering.ending(&next(), &[], None))),
             after: lowering.ending(&next(), &[], None),

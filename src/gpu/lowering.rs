@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::code::{self, Array, CountedLoop, Initial, Memory, Slice, ThreadLoop};
+use super::copies::{self, Future};
 use super::indexing::{self, Base, Indexing};
 use super::jumps::{Destination, Enclosing, Jump, Jumps};
 use super::launch::Launch;
+use super::returns::Returned;
 use super::reuse::{Declared, KnownValues};
 use super::storage::Storage;
 use super::{dead_code, miscompiles};
@@ -34,21 +36,32 @@ pub struct Lowering<'a> {
     pub known: KnownValues,
     /// Of the statements around this point.
     depth: usize,
-    result: Option<Outcome>,
-}
-
-/// The variable whose last value a function returns.
-struct Outcome {
-    var: VarId,
-    is_declared: bool,
-    is_named: bool,
+    result: Option<Returned>,
 }
 
 /// What one list's statements do with variables, each of which stands for all the members that it holds.
+#[derive(Default)]
 struct Uses {
     needs: Vec<VarSet>,
     exposed: Vec<VarSet>,
     last_write: BTreeMap<VarId, usize>,
+    last_use: BTreeMap<VarId, usize>,
+}
+
+/// The statements of a list that come after one of them.
+struct Rest<'a> {
+    uses: &'a Uses,
+    after: usize,
+}
+
+impl Future for Rest<'_> {
+    fn writes(&self, var: VarId) -> bool {
+        self.uses.last_write.get(&var).is_some_and(|&last| last > self.after)
+    }
+
+    fn needs(&self, var: VarId) -> bool {
+        self.uses.last_use.get(&var).is_some_and(|&last| last > self.after)
+    }
 }
 
 impl<'a> Lowering<'a> {
@@ -69,7 +82,7 @@ impl<'a> Lowering<'a> {
     pub fn prepare(&mut self, stmts: &[Stmt], named: &mut VarSet) -> Vec<Stmt> {
         let (mut stmts, storage, vars) = (stmts.to_vec(), self.storage, self.storage.vars);
         let (is_on_device, declared) = (!matches!(self.frame, Frame::Launcher(_)), visit::declared(&stmts));
-        visit::walk_mut(&mut stmts, &mut |stmt| stmt.exprs_mut().into_iter().for_each(Expr::simplify));
+        visit::walk_mut(&mut stmts, &mut |stmt| stmt.exprs_mut().into_iter().for_each(dead_code::simplify));
         let stops = |stmt: &Stmt| stmt.bodies().is_empty() && crate::ir::requests::stop(stmt.alone());
         dead_code::remove_unreachable(&mut stmts, |stmt| is_on_device && stops(stmt));
         let removable = |var: VarId| {
@@ -78,6 +91,7 @@ impl<'a> Lowering<'a> {
             is_own && !self.bound.contains(&storage.holder(var)) && !storage.is_addressed(var)
         };
         named.extend(dead_code::remove(&mut stmts, |stmt| self.own_reads(stmt), removable));
+        receive_results(&mut stmts, storage);
         named.extend(visit::writes(&stmts));
         self.known.changing.extend(visit::writes(&stmts));
         if is_on_device {
@@ -93,17 +107,13 @@ impl<'a> Lowering<'a> {
     }
 
     /// For the statements with which a function ends. `result` must be among what is bound.
-    pub fn ending(&mut self, stmts: &[Stmt], views: &[VarId], result: Option<VarId>) -> Vec<code::Stmt> {
-        let is_declared = |var: VarId| matches!(self.storage.vars[var].origin, Origin::Parameter);
-        self.result = result.map(|var| Outcome { var, is_declared: is_declared(var), is_named: false });
+    pub fn ending(&mut self, stmts: &[Stmt], views: &[VarId], result: Option<Returned>) -> Vec<code::Stmt> {
+        self.result = result;
         let mut body = self.list(stmts, &self.locals(stmts), views, Destination::EndOfFunction);
         if self.result.is_some() && !code::always_jumps(&body) {
             body.push(self.return_statement());
         }
-        if let Some(Outcome { var, is_declared: false, is_named: true }) = self.result.take() {
-            body.insert(0, code::Stmt::Let { var, initial: Initial::Zero, is_const: false });
-        }
-        body
+        self.result.take().and_then(Returned::declaration).into_iter().chain(body).collect()
     }
 
     pub fn base(&self, array: VarId) -> Base {
@@ -169,13 +179,14 @@ impl<'a> Lowering<'a> {
     }
 
     fn uses(&self, stmts: &[&Stmt]) -> Uses {
-        let mut uses = Uses { needs: Vec::new(), exposed: Vec::new(), last_write: BTreeMap::new() };
+        let mut uses = Uses::default();
         for (at, stmt) in stmts.iter().map(|stmt| stmt.alone()).enumerate() {
             let (needs, written) = (self.needs(stmt), self.storage.holders(visit::writes(stmt)));
             // The flow does not see what only layouts and launches read.
             let mut unseen = &(&needs - &written) - &self.storage.holders(visit::declared(stmt));
             unseen.extend(self.storage.holders(Flow::of(stmt).exposed));
             uses.last_write.extend(written.into_iter().map(|var| (var, at)));
+            uses.last_use.extend(needs.iter().map(|&var| (var, at)));
             uses.needs.push(needs);
             uses.exposed.push(unseen);
         }
@@ -193,10 +204,10 @@ impl<'a> Lowering<'a> {
             here.extend(wanted.filter(|var| locals.contains(var)));
         }
         let (inner, mut views, mut lowered) = (locals - &here, VarSet::from_iter(views.iter().copied()), Vec::new());
-        let mut declared = Declared::new(self.storage.vars, &self.known, &uses.needs);
+        let mut declared = Declared::new(self.storage.vars, &self.known, uses.last_use.clone());
         for (at, &stmt) in stmts.iter().enumerate() {
             let after = self.jumps.after(stmt, stmts.get(at + 1).copied(), end);
-            let is_final = |var: VarId| uses.last_write.get(&var).is_none_or(|&last| last <= at);
+            let rest = Rest { uses: &uses, after: at };
             let mut defined = None;
             for &var in uses.needs[at].iter().filter(|var| here.remove(var)) {
                 if self.storage.vars[var].is_array() {
@@ -218,31 +229,33 @@ impl<'a> Lowering<'a> {
             let viewed = viewed.filter(|&&array| self.storage.holders(self.layout_reads(array)).iter().all(is_settled));
             lowered.extend(viewed.map(|&array| code::Stmt::View(array)));
 
-            if let Some(value) = self.returned(stmt, after) {
-                lowered.push(code::Stmt::Return(Some(value.clone())));
-                break;
+            let ends_function = after == Destination::EndOfFunction;
+            if let Some(result) = &mut self.result
+                && result.note(stmt, self.storage)
+                && (self.depth == 0 && !ends_function && gives_first_value(stmt, result.var))
+            {
+                result.mark_declared();
+                let (var, initial) = (result.var, initial_value(stmt));
+                lowered.push(code::Stmt::Let { var, initial, is_const: !rest.writes(var) });
+            } else if let Some(var) = defined {
+                declared.define(var, at, initial_value(stmt), !rest.writes(var), &mut self.known, &mut lowered);
+            } else {
+                self.statement(stmt, &(&uses.needs[at] & &inner), after, &mut lowered);
             }
-            let is_outermost = end == Destination::EndOfFunction && self.depth == 0;
-            match (self.note_result(stmt, &uses.needs[at], is_outermost), defined) {
-                (Some(var), _) => {
-                    lowered.push(code::Stmt::Let { var, initial: initial_value(stmt), is_const: is_final(var) })
-                }
-                (_, Some(var)) => {
-                    declared.define(var, at, initial_value(stmt), is_final(var), &mut self.known, &mut lowered)
-                }
-                _ => self.statement(stmt, &(&uses.needs[at] & &inner), after, &mut lowered),
+            if let StmtKind::Assign(..) | StmtKind::Effect(_) = stmt.kind {
+                copies::merge(&mut lowered, self.storage, &rest);
+                self.result
+                    .iter_mut()
+                    .filter(|_| ends_function)
+                    .for_each(|it| it.return_last(&mut lowered, self.storage));
             }
-            merge_copies(&mut lowered, self.storage, is_final);
             if code::always_jumps(&lowered) {
                 break;
             }
         }
         declared.close(&mut self.known);
         let labels = blocks.into_iter().rev().filter_map(|block| self.jumps.landing(block)).map(code::Stmt::Label);
-        match labels.collect::<Vec<_>>() {
-            labels if labels.is_empty() => lowered,
-            labels => scoped(lowered).into_iter().chain(labels).collect(),
-        }
+        labelled(lowered, labels.collect())
     }
 
     /// The statements with a block at their end opened up, the labels of such blocks, and where they all lead.
@@ -262,27 +275,8 @@ impl<'a> Lowering<'a> {
         (flat, blocks, end)
     }
 
-    /// The function's result, if giving it that value is the last thing that it does.
-    fn returned<'s>(&mut self, stmt: &'s Stmt, after: Destination) -> Option<&'s Expr> {
-        let (StmtKind::Assign(place, value), Some(result)) = (&stmt.kind, &mut self.result) else { return None };
-        let is_returned = place.var == result.var && after == Destination::EndOfFunction;
-        result.is_named |= is_returned && value.mentions(result.var);
-        is_returned.then_some(value)
-    }
-
-    /// Returns the result's variable, if this statement is the place to declare it.
-    fn note_result(&mut self, stmt: &Stmt, needs: &VarSet, is_outermost: bool) -> Option<VarId> {
-        let result = self.result.as_mut().filter(|result| needs.contains(&result.var))?;
-        let declares = is_outermost && !result.is_named && !result.is_declared && gives_first_value(stmt, result.var);
-        let is_named = stmt.target() == Some(result.var) || stmt.exprs().iter().any(|expr| expr.mentions(result.var));
-        result.is_named |= is_named;
-        result.is_declared |= declares;
-        declares.then_some(result.var)
-    }
-
     fn return_statement(&mut self) -> code::Stmt {
-        self.result.iter_mut().for_each(|result| result.is_named = true);
-        code::Stmt::Return(self.result.as_ref().map(|result| self.storage.vars.read(result.var)))
+        self.result.as_mut().map_or(code::Stmt::Return(None), |result| result.return_it(self.storage))
     }
 
     fn nested(
@@ -359,6 +353,7 @@ impl<'a> Lowering<'a> {
         let next = match &counted.step.kind {
             ExprKind::Unary(UnaryOp::Negate, down) => Expr::binary(BinaryOp::Sub, now.clone(), (**down).clone()),
             ExprKind::Int(down @ ..0) => Expr::binary(BinaryOp::Sub, now.clone(), Expr::int(-down as i64)),
+            ExprKind::Int(up) => Expr::binary(BinaryOp::Add, now.clone(), Expr::int(*up as i64)),
             _ => Expr::binary(BinaryOp::Add, now.clone(), counted.step.clone()),
         };
         code::Stmt::For(Box::new(CountedLoop {
@@ -404,6 +399,17 @@ impl<'a> Lowering<'a> {
     }
 }
 
+/// Gives a result to each call of a procedure that returns one of its parameters.
+fn receive_results(stmts: &mut [Stmt], storage: &Storage) {
+    visit::walk_mut(stmts, &mut |stmt| {
+        if let StmtKind::Effect(effect) = &mut stmt.kind
+            && let Some((callee, output)) = effect.procedure().and_then(|id| Some((id, storage.result(id)?)))
+        {
+            effect.result = storage.whole_argument(callee, &effect.arguments, output).map(|place| place.var);
+        }
+    });
+}
+
 fn declared_array(stmt: &Stmt, storage: &Storage) -> Option<VarId> {
     if let StmtKind::Declare(var) = stmt.kind { Some(var).filter(|&var| storage.vars[var].is_array()) } else { None }
 }
@@ -421,12 +427,16 @@ fn initial_value(stmt: &Stmt) -> Initial {
     }
 }
 
-/// In braces if they declare anything, since no `goto` may pass a declaration.
+/// In braces if they declare anything, so that its name is free again after them.
 fn scoped(stmts: Vec<code::Stmt>) -> Vec<code::Stmt> {
-    use code::Stmt::{Allocate, Launch, Let, ThreadLoop, View};
-    let declares =
-        stmts.iter().any(|stmt| matches!(stmt, Let { .. } | Allocate(..) | View(_) | ThreadLoop(_) | Launch(_)));
-    if declares { vec![code::Stmt::Scope(stmts)] } else { stmts }
+    if stmts.iter().any(code::Stmt::declares) { vec![code::Stmt::Scope(stmts)] } else { stmts }
+}
+
+/// The statements and then the labels. No `goto` may pass a declaration.
+fn labelled(mut stmts: Vec<code::Stmt>, labels: Vec<code::Stmt>) -> Vec<code::Stmt> {
+    let first_jump = stmts.iter().position(|stmt| !labels.is_empty() && stmt.has_goto());
+    let passed = stmts.split_off(first_jump.unwrap_or(stmts.len()));
+    stmts.into_iter().chain(scoped(passed)).chain(labels).collect()
 }
 
 /// The condition of a `while` loop, and the rest of its body. The test cannot read what only the body declares.
@@ -440,29 +450,6 @@ fn leading_test<'s>(label: Label, body: &'s [Stmt], locals: &VarSet, storage: &S
             (!ends.clone(), rest)
         }
         _ => (Expr::bool(true), body),
-    }
-}
-
-/// Replaces the last statements by one, if they copy a struct member by member.
-fn merge_copies(lowered: &mut Vec<code::Stmt>, storage: &Storage, is_final: impl Fn(VarId) -> bool) {
-    fn as_copy(stmt: &code::Stmt) -> Option<(&Place, &Expr)> {
-        if let code::Stmt::Assign(place, value) = stmt { Some((place, value)) } else { None }
-    }
-    let whole = |lowered: &[code::Stmt]| {
-        let first = lowered.len().checked_sub(storage.siblings(as_copy(lowered.last()?)?.0.var)?)?;
-        Some((first, storage.whole_copy(&lowered[first..].iter().map(as_copy).collect::<Option<Vec<_>>>()?)?))
-    };
-    while let Some((first, (to, from))) = whole(lowered) {
-        lowered.truncate(first);
-        let value = from.read(storage.vars);
-        match lowered.last_mut() {
-            Some(code::Stmt::Let { var, initial: initial @ (Initial::Undefined | Initial::Zero), is_const })
-                if *var == to.var && !storage.holders(value.reads()).contains(var) =>
-            {
-                (*initial, *is_const) = (Initial::Value(value), is_final(*var));
-            }
-            _ => lowered.push(code::Stmt::Assign(to, value)),
-        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::ir::{
-    BinaryOp, Expr, ExprKind, Function, Runtime, Stmt, StmtKind, Type, UnaryOp, VarId, VarSet, Vars, visit,
+    BinaryOp, Expr, ExprKind, Function, Runtime, Stmt, StmtKind, Type, UnaryOp, VarId, VarSet, Vars, calls, visit,
 };
 
 /// Whether nvcc may take this conversion for a counter that never wraps. See `acc2cu::narrow`.
@@ -75,14 +75,17 @@ pub fn confusable_inputs(stmts: &[Stmt], vars: &Vars) -> VarSet {
     let (read, written, own) = (visit::reads(stmts), visit::writes(stmts), visit::declared(stmts));
     let updated: Vec<VarId> =
         read.intersection(&written).copied().filter(|&var| vars[var].is_array() && !own.contains(&var)).collect();
-    let chosen = chosen_among(stmts);
+    let mut chosen = chosen_among(stmts);
+    if calls::reached(stmts, vars).into_iter().any(|id| !chosen_among(&vars[id].body).is_empty()) {
+        calls::each(stmts, &mut |_, arguments| chosen.extend(arguments.iter().filter_map(Expr::referent_var)));
+    }
     let may_merge = |input: VarId, output: VarId| {
         vars[input].ty.size() == vars[output].ty.size() && (chosen.contains(&input) || chosen.contains(&output))
     };
     read.difference(&written).copied().filter(|&input| updated.iter().any(|&output| may_merge(input, output))).collect()
 }
 
-/// What is read on only one of the paths to a value: in a branch, in a call, or for a scalar that is loaded in several places.
+/// What is read on only one of the paths to a value: in a branch, or for a scalar that is loaded in several places.
 fn chosen_among(stmts: &[Stmt]) -> VarSet {
     let (mut chosen, mut loaded_into) = (VarSet::new(), BTreeMap::<VarId, Vec<&Expr>>::new());
     for stmt in visit::all(stmts) {
@@ -94,10 +97,10 @@ fn chosen_among(stmts: &[Stmt]) -> VarSet {
             _ => {}
         }
         for expr in stmt.exprs() {
-            expr.walk(&mut |part| match &part.kind {
-                ExprKind::Select(_, then, otherwise) => chosen.extend(&then.reads() | &otherwise.reads()),
-                ExprKind::Reference(passed, ..) => _ = chosen.insert(*passed),
-                _ => {}
+            expr.walk(&mut |part| {
+                if let ExprKind::Select(_, then, otherwise) = &part.kind {
+                    chosen.extend(&then.reads() | &otherwise.reads());
+                }
             });
         }
     }

@@ -5,6 +5,7 @@
 
 pub mod call_graph;
 pub mod code;
+mod copies;
 mod dead_code;
 pub mod indexing;
 mod jumps;
@@ -14,6 +15,7 @@ pub mod launcher;
 mod lowering;
 pub mod miscompiles;
 pub mod procedure;
+mod returns;
 mod reuse;
 pub mod storage;
 pub mod structs;

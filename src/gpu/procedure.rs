@@ -3,11 +3,13 @@
 use super::code::{Array, Stmt};
 use super::indexing::{Base, Indexing};
 use super::lowering::{Frame, Lowering};
+use super::returns::Returned;
 use super::storage::Storage;
-use crate::ir::{ProcedureId, Use, VarId, VarSet};
+use crate::ir::{ProcedureId, Type, Use, VarId, VarSet};
 
 pub struct Procedure {
     pub parameters: Vec<Parameter>,
+    pub result: Option<Type>,
     pub body: Vec<Stmt>,
 }
 
@@ -37,7 +39,7 @@ pub fn signature(id: ProcedureId, storage: &Storage) -> Vec<Formal> {
     let (vars, procedure) = (storage.vars, &storage.vars[id]);
     let passed = procedure.parameters.iter().enumerate().filter(|(_, parameter)| !vars[parameter.var].is_pointee());
     let mut formals: Vec<Formal> = Vec::new();
-    for (position, parameter) in passed {
+    for (position, parameter) in passed.filter(|(_, it)| Some(storage.holder(it.var)) != storage.result(id)) {
         let var = storage.holder(parameter.var);
         let is_written = matches!(parameter.reference, Some(Use::Update | Use::Overwrite));
         let passing = match parameter.reference {
@@ -59,9 +61,12 @@ pub fn signature(id: ProcedureId, storage: &Storage) -> Vec<Formal> {
 impl Procedure {
     pub fn new(id: ProcedureId, storage: &Storage) -> Procedure {
         let (procedure, formals) = (&storage.vars[id], signature(id, storage));
-        let bound = formals.iter().map(|formal| formal.var).chain(procedure.result).collect();
-        let mut lowering = Lowering::new(storage, Frame::Procedure, bound);
+        let result = procedure.result.or(storage.result(id));
+        // A store to a parameter that is passed by value is as dead as one to a local.
+        let shared = formals.iter().filter(|formal| !matches!(formal.passing, Passing::Value));
+        let mut lowering = Lowering::new(storage, Frame::Procedure, shared.map(|it| it.var).chain(result).collect());
         let stmts = lowering.prepare(&procedure.body, &mut VarSet::new());
+        lowering.bound.extend(formals.iter().map(|formal| formal.var));
         let mut views = Vec::new();
         let parameter = |Formal { var, passing, is_written, .. }| match passing {
             Passing::Value => Parameter::Value(var),
@@ -73,6 +78,12 @@ impl Procedure {
             }
         };
         let parameters = formals.into_iter().map(parameter).collect();
-        Procedure { parameters, body: lowering.ending(&stmts, &views, procedure.result) }
+        let is_parameter = procedure.parameters.iter().any(|parameter| Some(parameter.var) == result);
+        let result = result.map(|var| Returned::new(var, is_parameter));
+        Procedure {
+            parameters,
+            result: result.as_ref().map(|it| storage.vars[it.var].ty),
+            body: lowering.ending(&stmts, &views, result),
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Lets two variables of one name be one in the emitted code, where the second would otherwise need a number.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::code::{Initial, Stmt};
 use crate::ir::{Expr, Place, Type, VarId, VarSet, Vars};
@@ -22,13 +22,11 @@ pub struct Declared<'a> {
     /// By name and type: the latest variable, and the place of its declaration among the statements.
     latest: HashMap<(&'a str, Type), (VarId, usize)>,
     /// The last of the IR's statements that needs each variable.
-    last_use: HashMap<VarId, usize>,
+    last_use: BTreeMap<VarId, usize>,
 }
 
 impl<'a> Declared<'a> {
-    pub fn new(vars: &'a Vars, known: &KnownValues, needs: &[VarSet]) -> Self {
-        let last_use =
-            needs.iter().enumerate().flat_map(|(at, named)| named.iter().map(move |&var| (var, at))).collect();
+    pub fn new(vars: &'a Vars, known: &KnownValues, last_use: BTreeMap<VarId, usize>) -> Self {
         Declared { vars, outer_values: known.constants.len(), latest: HashMap::new(), last_use }
     }
 

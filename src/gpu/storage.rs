@@ -7,7 +7,8 @@ use std::mem::discriminant;
 use super::structs::{self, Slot};
 use super::{indexing, kernel};
 use crate::ir::{
-    Dim, Expr, ExprKind, Field, Member, Origin, Place, ProcedureId, Stmt, Type, Use, VarId, VarSet, Vars, calls, visit,
+    Dim, Expr, ExprKind, Field, Member, Origin, Parameter, Place, ProcedureId, Stmt, Type, Use, VarId, VarSet, Vars,
+    calls, visit,
 };
 use crate::schedule::{Pattern, Plan};
 
@@ -19,6 +20,7 @@ pub struct Storage<'a> {
     pub vars: &'a Vars,
     /// For each member of a real struct, the outermost struct.
     holders: BTreeMap<VarId, VarId>,
+    results: BTreeMap<ProcedureId, VarId>,
 }
 
 struct Call<'a> {
@@ -34,7 +36,7 @@ impl<'a> Storage<'a> {
             vars[var].is_pointee()
                 || (moved.contains(&root) && !moved.contains(&var) && (vars[var].is_array() || is_struct(var, vars)))
         };
-        Storage { vars, holders: members(vars).filter(is_held).collect() }
+        Storage { vars, holders: members(vars).filter(is_held).collect(), results: BTreeMap::new() }
     }
 
     /// Those, and the locals and parameters that can be structs.
@@ -61,9 +63,17 @@ impl<'a> Storage<'a> {
             apart =
                 calls.iter().flat_map(|call| storage.parted_by(call)).filter(|&root| storage.may_part(root)).collect();
             if apart.is_empty() {
-                return storage;
+                break;
             }
         }
+        let mut results: BTreeMap<_, _> =
+            reached.iter().filter_map(|&id| Some((id, storage.only_output(id)?))).collect();
+        for call in &calls {
+            if results.get(&call.callee).is_some_and(|&output| !storage.receives_apart(call, output)) {
+                results.remove(&call.callee);
+            }
+        }
+        Storage { results, ..storage }
     }
 
     pub fn member(&self, var: VarId) -> Option<Member> {
@@ -110,25 +120,47 @@ impl<'a> Storage<'a> {
         (has_shape && field.ty.element == self.vars[var].ty).then_some(order)
     }
 
-    /// The one assignment that does what `copies` do to every field of a struct.
-    pub fn whole_copy(&self, copies: &[(&Place, &Expr)]) -> Option<(Place, Place)> {
-        let parents = |&(to, from): &(&Place, &Expr)| {
-            let ((to, field), (from, its_field)) = (self.parent(to)?, self.parent(&Place::of(from)?)?);
-            (field == its_field && self.fields_of(to.var)[field].ty.extents.is_empty()).then_some(((to, from), field))
-        };
-        let (wholes, fields): (Vec<_>, BTreeSet<usize>) = copies.iter().map(parents).collect::<Option<_>>()?;
-        let (to, from) = wholes.first().filter(|first| wholes.iter().all(|other| other == *first))?.clone();
-        let Type::Struct { id, bytes } = self.vars[to.var].ty else { return None };
-        let slots = structs::layout(id, bytes.into(), &self.vars.types).slots;
-        let is_complete = slots.iter().all(|slot| matches!(slot, Slot::Field(at) if fields.contains(at)));
-        let chooses: VarSet = to.subscripts.iter().chain(&from.subscripts).flat_map(Expr::reads).collect();
-        let stays_put = !self.vars.may_change(&chooses, &copies.iter().map(|(to, _)| to.var).collect());
-        (is_complete && stays_put && self.vars[from.var].ty == self.vars[to.var].ty).then_some((to, from))
+    /// The struct's fields, if none is an array and they cover all its bytes that count.
+    pub fn plain_fields(&self, var: VarId) -> Option<&'a [Field]> {
+        plain_fields(self.vars[var].ty, self.vars)
     }
 
-    /// How many fields the struct around this member has.
-    pub fn siblings(&self, var: VarId) -> Option<usize> {
-        Some(self.fields_of(self.member(var)?.of).len())
+    /// How many numbers and pointers a struct consists of, if it has only [plain fields](Storage::plain_fields).
+    pub fn scalars_in(&self, ty: Type) -> Option<usize> {
+        match ty {
+            Type::Struct { .. } => {
+                plain_fields(ty, self.vars)?.iter().map(|field| self.scalars_in(field.ty.element)).sum()
+            }
+            _ => Some(1),
+        }
+    }
+
+    /// The struct parameter that the procedure can return instead.
+    pub fn result(&self, callee: ProcedureId) -> Option<VarId> {
+        self.results.get(&callee).copied()
+    }
+
+    /// The parameter that is all that the procedure writes, if it overwrites it whole.
+    fn only_output(&self, callee: ProcedureId) -> Option<VarId> {
+        let procedure = Some(&self.vars[callee]).filter(|procedure| procedure.result.is_none())?;
+        let written =
+            procedure.parameters.iter().filter(|it| matches!(it.reference, Some(Use::Update | Use::Overwrite)));
+        let written: Vec<_> = written.collect();
+        let root = self.holder(written.first()?.var);
+        let is_part =
+            |it: &&Parameter| it.reference == Some(Use::Overwrite) && it.var != root && self.holder(it.var) == root;
+        let is_whole = written.iter().all(is_part) && self.scalars_in(self.vars[root].ty) == Some(written.len());
+        (is_whole && !self.vars[root].is_array()).then_some(root)
+    }
+
+    /// Whether the call puts that output into a variable of its own.
+    fn receives_apart(&self, call: &Call, output: VarId) -> bool {
+        let Some(Place { var, subscripts }) = self.whole_argument(call.callee, call.arguments, output) else {
+            return false;
+        };
+        let mut others = call.arguments.iter().filter(|argument| !argument.is_written());
+        let is_own = matches!(self.vars[var].origin, Origin::Local) && subscripts.is_empty() && self.holder(var) == var;
+        is_own && others.all(|argument| !self.holders(argument.reads()).contains(&var))
     }
 
     /// Whether the struct parameter `root` is a copy of its argument. If not, it refers to it.
@@ -249,6 +281,12 @@ impl<'a> Storage<'a> {
         };
         Some(elements * self.vars[var].ty.size())
     }
+}
+
+fn plain_fields(ty: Type, vars: &Vars) -> Option<&[Field]> {
+    let Type::Struct { id, bytes } = ty else { return None };
+    let (fields, slots) = (&vars.types[id].fields, structs::layout(id, bytes.into(), &vars.types).slots);
+    slots.iter().all(|slot| matches!(*slot, Slot::Field(at) if fields[at].ty.extents.is_empty())).then_some(fields)
 }
 
 fn is_struct(var: VarId, vars: &Vars) -> bool {
