@@ -62,7 +62,9 @@ impl KnownDisjoint {
     /// The further tests without which the loop's iterations cannot be reordered.
     pub fn tests_for(&self, counted: &For, vars: &Vars) -> Vec<Disjoint> {
         let testable = |named: VarSet| -> VarSet {
-            let arrays = named.into_iter().filter(|&var| vars[var].is_array() && vars[var].host().is_some());
+            let arrays = named
+                .into_iter()
+                .filter(|&var| vars[var].is_array() && !vars[var].is_pointee() && vars[var].may_have_other_name());
             arrays.map(|array| self.structs.holder(array)).collect()
         };
         let used = testable(&visit::mentions(&counted.body) | &counted.control_reads());
@@ -93,7 +95,10 @@ impl KnownDisjoint {
 
     /// The arrays of `stmts` that may still share memory with another, where one of the two is written.
     pub fn overlapping(&self, stmts: &[Stmt], vars: &Vars) -> VarSet {
-        let arrays = |named: VarSet| -> VarSet { named.into_iter().filter(|&var| vars[var].is_array()).collect() };
+        let is_shareable = |var: &VarId| vars[*var].may_have_other_name() || vars.addressed.contains(var);
+        let arrays = |named: VarSet| -> VarSet {
+            named.into_iter().filter(|&var| vars[var].is_array()).filter(is_shareable).collect()
+        };
         let (used, written) = (arrays(visit::mentions(stmts)), arrays(visit::writes(stmts)));
         let may_overlap = |a: VarId, b: VarId| match vars[a].is_pointee() || vars[b].is_pointee() {
             true => vars.may_overlap(a, b),

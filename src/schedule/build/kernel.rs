@@ -67,7 +67,6 @@ impl Kernel {
             workspaces: VarSet::new(),
             capacities: BTreeMap::new(),
             contiguous: VarSet::new(),
-            automatic: VarSet::new(),
             may_overlap: VarSet::new(),
             exact_arrays: VarSet::new(),
             version: Version::Usual,
@@ -82,12 +81,8 @@ impl Kernel {
     /// Finds room for the local arrays that cannot be on a thread's stack. Needs the mapped loops and the team.
     pub(super) fn place_arrays(&mut self, varying: &VaryingArrays, vars: &Vars) {
         let of_team = self.team.iter().flat_map(|team| team.arrays.iter().copied());
-        for array in local_arrays::too_large_for_stack(&self.body, vars).into_iter().chain(of_team) {
-            match varying.capacity(array, vars) {
-                Some(capacity) => _ = self.capacities.insert(array, capacity),
-                None => _ = self.automatic.insert(array),
-            }
-        }
+        let arrays = local_arrays::too_large_for_stack(&self.body, vars).into_iter().chain(of_team);
+        self.capacities = arrays.filter_map(|array| Some((array, varying.capacity(array, vars)?))).collect();
         self.workspaces = self.capacities.keys().copied().collect();
         self.contiguous = &self.workspaces & &calls::referenced(&self.body);
         self.inputs.extend(self.capacities.values().flat_map(Expr::reads));

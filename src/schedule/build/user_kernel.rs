@@ -1,8 +1,10 @@
 //! A kernel that the user wrote stays as it is. What remains to find is what it takes, and how.
+//!
+//! It has no workspaces, since those would limit the grid, which the user chooses.
 
 use crate::ir::{Callee, Effect, Expr, Origin, Stmt, VarId, VarSet, Vars, visit};
+use crate::schedule::calls;
 use crate::schedule::model::{Kernel, Pattern, Reason};
-use crate::schedule::{calls, local_arrays};
 use crate::source::Span;
 
 pub fn user_kernel(span: Span, body: &[Stmt], vars: &Vars) -> Kernel {
@@ -11,12 +13,6 @@ pub fn user_kernel(span: Span, body: &[Stmt], vars: &Vars) -> Kernel {
     let lower_bounds = arrays.iter().flat_map(|&array| &vars[array].dims).map(|dim| &dim.lower);
     kernel.inputs.extend(lower_bounds.flat_map(Expr::reads));
     kernel.inputs.retain(|&var| !matches!(vars[var].origin, Origin::Local | Origin::Shared { .. }));
-    // The user chooses the grid, which a workspace would have to limit.
-    kernel.automatic = local_arrays::too_large_for_stack(body, vars);
-    kernel.automatic.retain(|&array| {
-        matches!(vars[array].origin, Origin::Local)
-            && vars[array].element_count().and_then(|it| it.constant()).is_none()
-    });
     kernel.may_overlap = unrestricted(arrays, body, vars);
     kernel
 }

@@ -19,15 +19,14 @@ pub struct Kernel {
     pub inputs: VarSet,
     /// An assignment to one of the keys stores the region's scalar that is its value.
     pub outputs: BTreeMap<VarId, VarId>,
-    /// Local arrays too big for a thread's stack, which get a slice of a workspace.
+    /// Local arrays too big for a thread's stack, which get a slice of a workspace. A thread allocates any other whose
+    /// size is not constant.
     pub workspaces: VarSet,
     /// For each of those, the elements of a slice. The launcher and the kernel can both compute it, and the array
     /// may be smaller.
     pub capacities: BTreeMap<VarId, Expr>,
     /// Those whose address is used, so that a thread's slice must lie in one piece.
     pub contiguous: VarSet,
-    /// Local arrays whose size only the thread can know, and which it therefore allocates.
-    pub automatic: VarSet,
     /// Arrays that may share memory with another of the kernel's, where one of the two is written.
     pub may_overlap: VarSet,
     /// Arrays whose atomic additions go into an exact sum for each element.

@@ -15,7 +15,7 @@ pub fn is_short(counted: &For) -> bool {
 /// Higher for a loop of the band's nest whose neighbouring iterations touch neighbouring elements.
 pub fn score(counted: &For, band: &Band, vars: &Vars) -> i64 {
     let accesses = &band.nest.accesses;
-    let scores = accesses.all.iter().filter(|access| access.loops.contains(&counted.label)).map(|access| {
+    let scores = accesses.inside(counted.label).iter().map(|access| {
         let weight = (if access.is_write { 2 } else { 1 }) << (2 * access.loops.len().min(8));
         weight
             * match accesses.stride(access, counted.label, vars) {
@@ -36,6 +36,5 @@ pub fn best_score(band: &Band, vars: &Vars) -> i64 {
 /// The longest stride that an access inside `inner` has along a loop. `None` if there are no accesses.
 pub fn longest(inner: &For, along: Label, band: &Band, vars: &Vars) -> Option<Stride> {
     let accesses = &band.nest.accesses;
-    let inside = accesses.all.iter().filter(|access| access.loops.contains(&inner.label));
-    inside.map(|access| accesses.stride(access, along, vars)).max()
+    accesses.inside(inner.label).iter().map(|access| accesses.stride(access, along, vars)).max()
 }

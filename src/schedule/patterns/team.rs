@@ -237,9 +237,8 @@ fn lanes(counted: &For, band: &Band, rows: Option<i64>, private: &VarSet, vars: 
         return Lanes::Fixed(if trips < THREADS { rounded(trips / 2, WARP) } else { THREADS });
     }
     let accesses = &band.nest.accesses;
-    let walked = accesses.all.iter().find(|access| {
-        access.loops.contains(&counted.label)
-            && !private.contains(&access.place.var)
+    let walked = accesses.inside(counted.label).iter().find(|access| {
+        !private.contains(&access.place.var)
             && vars[access.place.var].host().is_some_and(|host| host.rows.is_none())
             && accesses.stride(access, counted.label, vars) == Stride::Unit
     });

@@ -178,7 +178,7 @@ impl Tiler<'_> {
         self.loops.push(Trips::of(body[at].span, inner, self.vars));
         let (steps, nest) = (self.loops.len() - 1, &self.band.nest);
         let (mut step, mut reads) = (inner.body.clone(), Vec::new());
-        for access in nest.accesses.all.iter().filter(|access| access.loops.contains(&inner.label)) {
+        for access in nest.accesses.inside(inner.label) {
             let [by_row, by_column] = [sides.row, Some(sides.column)].map(|side| self.depends(&access.place, side));
             if access.is_write
                 || !self.can_stage(access)

@@ -1,7 +1,7 @@
 //! Other forms of a parallel nest, in which its threads walk along memory or can share its inner loops.
 
 use super::extremes;
-use super::restructure::{Form, interchange_remark};
+use super::restructure::{Form, MOST_PROMOTIONS, interchange_remark};
 use crate::analysis::dependence::Nest;
 use crate::analysis::idioms;
 use crate::ir::{For, Label, Stmt, VarSet, Vars, visit};
@@ -92,18 +92,20 @@ pub fn with_sums_in_scalars(band: &Band, vars: &mut Vars) -> Option<Form> {
 /// Says whether there were any.
 fn promote_sums(stmts: &mut Vec<Stmt>, skipped: &VarSet, vars: &mut Vars) -> bool {
     let (mut pending, mut is_changed): (Vec<Stmt>, _) = (std::mem::take(stmts).into_iter().rev().collect(), false);
+    let mut of_this_loop = 0;
     while let Some(mut stmt) = pending.pop() {
-        match with_a_sum_promoted(&stmt, skipped, vars) {
+        match (of_this_loop < MOST_PROMOTIONS).then(|| with_a_sum_promoted(&stmt, skipped, vars)).flatten() {
             Some(promoted) => {
                 promote::append(stmts, promoted, vars);
                 // The loop may have more sums.
                 let at = stmts.iter().rposition(|stmt| stmt.as_for().is_some()).unwrap_or(stmts.len());
                 pending.extend(stmts.drain(at..).rev());
-                is_changed = true;
+                (of_this_loop, is_changed) = (of_this_loop + 1, true);
             }
             None => {
                 stmt.bodies_mut().into_iter().for_each(|body| is_changed |= promote_sums(body, skipped, vars));
                 stmts.push(stmt);
+                of_this_loop = 0;
             }
         }
     }

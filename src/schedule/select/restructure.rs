@@ -11,6 +11,9 @@ use crate::schedule::model::{Remark, RemarkKind};
 use crate::schedule::patterns::scan;
 use crate::source::Span;
 
+/// A loop is analysed anew after each element that goes into a scalar, and a thread has no registers for more.
+pub const MOST_PROMOTIONS: usize = 128;
+
 /// Statements that do what a loop does, if its arrays do not overlap.
 pub struct Form {
     pub stmts: Vec<Stmt>,
@@ -68,11 +71,14 @@ impl Selector<'_, '_> {
         });
         let colliding = verdict.scatters.iter().filter(|scatter| !scatter.is_indirect).map(|scatter| scatter.var);
         let (mut stmts, mut at, mut nest) = (vec![(*stmt).clone()], 0, nest.clone());
+        let mut promotions = 0;
         for array in blocking.chain(colliding) {
-            while let Some(rewritten) = promote::promote_element(&stmts[at], &nest, array, self.vars)
-                .or_else(|| recurrence::carry_in_scalar(&stmts[at], &nest, array, self.vars))
+            while promotions < MOST_PROMOTIONS
+                && let Some(rewritten) = promote::promote_element(&stmts[at], &nest, array, self.vars)
+                    .or_else(|| recurrence::carry_in_scalar(&stmts[at], &nest, array, self.vars))
             {
                 stmts.splice(at..=at, rewritten);
+                promotions += 1;
                 at = stmts.iter().position(|stmt| stmt.as_for().is_some())?;
                 nest = self.nest(&stmts[at]);
             }
