@@ -81,7 +81,7 @@ fn plan_region(unit: &Unit, site: &Site, region: &Region, options: &Options, tun
         Err(fault) => return plan.problems.push(Problem::InPass(fault)),
     };
 
-    let arrays = data::Arrays::of(unit, site, region, &body, plan);
+    let arrays = data::Arrays::of(unit, site, region, &body, options, plan);
     let rewritten = Arena::new();
     let settings = select::Settings {
         construct: region.construct,

@@ -6,6 +6,7 @@ mod pointers;
 mod region;
 mod scalars;
 mod sections;
+mod structs;
 mod touches;
 
 pub use clauses::of_clauses;
@@ -14,6 +15,7 @@ use region::{ArrayPlanner, Planned};
 
 use super::model::{Plan, Remark, RemarkKind};
 use crate::ir::{ExprKind, Motion, Region, Site, Stmt, Unit, VarId, VarSet, visit};
+use crate::options::Options;
 
 /// The variables that the region changes, and whose values matter afterwards.
 pub fn live_after(unit: &Unit, site: &Site, region: &Region) -> VarSet {
@@ -36,18 +38,24 @@ pub struct Arrays {
 
 impl Arrays {
     /// Tells the plan which arrays of structs move whole.
-    pub fn of(unit: &Unit, site: &Site, region: &Region, body: &[Stmt], plan: &mut Plan) -> Arrays {
+    pub fn of(unit: &Unit, site: &Site, region: &Region, body: &[Stmt], options: &Options, plan: &mut Plan) -> Arrays {
         let (vars, planner) = (&plan.vars, ArrayPlanner::new(unit, site, region, body, &plan.vars));
         let is_host_array = |var: &VarId| vars[*var].is_array() && vars[*var].host().is_some();
         let present = site.clauses.iter().filter(|clause| clause.motion == Motion::Present).map(|clause| clause.var);
         let required: VarSet = present.filter(is_host_array).collect();
         let arrays: VarSet = visit::mentions(body).into_iter().filter(is_host_array).chain(required.clone()).collect();
         let in_clauses: VarSet = site.clauses.iter().map(|clause| clause.var).collect();
-        let found = Arrays {
+        let mut found = Arrays {
             named: arrays.iter().map(|&array| planner.named(array)).collect(),
             unnamed: in_clauses.difference(&arrays).filter_map(|&var| planner.unnamed(var)).collect(),
             required,
         };
+        // `--verify` compares numbers, and so needs each member as an array.
+        if !options.verifies {
+            let uses =
+                structs::Uses { site, body, accesses: &planner.accesses, is_reproducible: options.is_reproducible };
+            plan.whole_structs = structs::join_members(&mut found.named, &mut found.unnamed, &uses, vars);
+        }
         let over_budget = planner.accesses.over_budget().into_iter().filter(is_host_array);
         plan.remarks
             .extend(over_budget.map(|array| Remark { span: site.span, kind: RemarkKind::DataOverBudget(array) }));
