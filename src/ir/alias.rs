@@ -137,9 +137,11 @@ fn of_scalar(scalar: &Host, other: &Host, other_is_array: bool) -> Overlap {
     }
 }
 
-/// C lets bytes stand for anything, and integers change their sign. A complex number is two reals.
+/// C lets bytes stand for anything, and integers change their sign. A complex number is two reals, and a
+/// struct may have members of any type.
 fn can_hold_same_bytes(a: Type, b: Type) -> bool {
     let part = |ty| if let Type::Complex { bytes } = ty { Type::Real { bytes } } else { ty };
     let (a, b) = (part(a), part(b));
-    a.size() == 1 || b.size() == 1 || (a.size() == b.size() && a.is_real() == b.is_real())
+    let holds_anything = |ty: Type| ty.size() == 1 || matches!(ty, Type::Struct { .. });
+    holds_anything(a) || holds_anything(b) || (a.size() == b.size() && a.is_real() == b.is_real())
 }
