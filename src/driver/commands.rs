@@ -171,7 +171,7 @@ pub fn kernel_flags(invocation: &Invocation, target: Target, runtime: &Path) -> 
 
 pub fn runtime_flags(target: Target, runtime: &Path) -> Words {
     match target {
-        Target::Gpu => words!["-std=c++17", "-O2", "-Xcompiler=-fPIC", "-w", "-I", runtime],
+        Target::Gpu => words!["-std=c++17", "-O2", "-Xcompiler=-fPIC", "-I", runtime],
         Target::Emulator => words!["-std=c++17", "-O1", "-fPIC", "-w", "-I", runtime, "-I", runtime.join("emulator")],
     }
 }
