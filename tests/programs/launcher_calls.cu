@@ -3,6 +3,8 @@
 #include <openacc.h>
 #include <string.h>
 
+#include <set>
+
 using namespace acc2cu;
 
 extern "C" void *acc2cu_managed_malloc(size_t);
@@ -123,13 +125,14 @@ void unattached_pointer() {
 
 void small_managed_blocks() {
     constexpr int count = 200000;
-    const size_t before = acc_get_property(0, acc_device_current, acc_property_free_memory);
     Series *all = (Series *)acc2cu_managed_malloc(count * sizeof(Series));
     for (int at = 0; at < count; at++) *(all[at] = {1, (int *)acc2cu_managed_malloc(4 + at % 40), 0}).values = at;
-    const size_t used = before - acc_get_property(0, acc_device_current, acc_property_free_memory);
+    // CUDA's own blocks lie at least 256 bytes apart.
+    std::set<size_t> pages;
+    for (int at = 0; at < count; at++) pages.insert((size_t)all[at].values / 4096);
     all[7].values = (int *)realloc(all[7].values, 1000), all[8].values = (int *)realloc(all[8].values, 1 << 20);
     scale_present(all, 32);
-    printf("%d %d %d %d %d ", *all[7].values, *all[8].values, *all[31].values, *all[count - 1].values, used < 64 << 20);
+    printf("%d %d %d %d %d ", *all[7].values, *all[8].values, *all[31].values, *all[count - 1].values, pages.size() * 4096 < count * 64);
     int *const freed = all[40].values;
     free(freed);
     int *const again = (int *)acc2cu_managed_calloc(1, sizeof(int));
