@@ -25,6 +25,8 @@ pub mod slicing;
 mod solver;
 pub mod summary;
 mod symbols;
+#[cfg(test)]
+mod tests;
 mod values;
 pub mod verdict;
 mod walker;
