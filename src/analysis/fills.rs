@@ -1,4 +1,4 @@
-//! The sets of elements that writes are sure to reach.
+//! Must-write sets, or *fills*: the elements that writes are sure to reach.
 //!
 //! Unlike everywhere else in the analysis, these sets may only be too small.
 

@@ -42,9 +42,20 @@ pub struct Reduction {
     pub location: Option<Location>,
 }
 
+pub struct Accumulation {
+    pub reduction: Reduction,
+    pub updates: Vec<Update>,
+}
+
+/// What a condition that compares a candidate with an extreme looks for.
+struct Comparison {
+    op: ReductionOp,
+    holds_for_tie: bool,
+}
+
 /// `var` as a reduction whose updates give the same in any order, rounding aside.
 pub fn reduction(stmts: &[Stmt], var: VarId) -> Option<Reduction> {
-    let (found, updates) = accumulation(stmts, var)?;
+    let Accumulation { reduction: found, updates } = accumulation(stmts, var)?;
     let is_order_free = |update: &Update| {
         let ties_are_alike = || !update.last_tie_wins && signs::is_never_negative(&update.value, stmts);
         update.op == found.op
@@ -55,7 +66,7 @@ pub fn reduction(stmts: &[Stmt], var: VarId) -> Option<Reduction> {
 
 /// As [`reduction`], for updates that are grouped anew but keep their order.
 pub fn running_total(stmts: &[Stmt], var: VarId) -> Option<Reduction> {
-    let (found, updates) = accumulation(stmts, var)?;
+    let Accumulation { reduction: found, updates } = accumulation(stmts, var)?;
     let is_associative = |update: &Update| {
         update.op == found.op && !(compares_reals(update) && (update.takes_nan || update.last_tie_wins))
     };
@@ -81,7 +92,7 @@ fn compares_reals(update: &Update) -> bool {
 }
 
 /// `var` as something that `stmts` only accumulate into, with its updates.
-pub fn accumulation(stmts: &[Stmt], var: VarId) -> Option<(Reduction, Vec<Update>)> {
+pub fn accumulation(stmts: &[Stmt], var: VarId) -> Option<Accumulation> {
     let mut updates = Vec::new();
     collect_updates(stmts, var, &mut updates)?;
     let (span, first) = updates.first()?;
@@ -95,7 +106,7 @@ pub fn accumulation(stmts: &[Stmt], var: VarId) -> Option<(Reduction, Vec<Update
         return None;
     }
     let found = Reduction { var, op: first.op, span: *span, location: first.location.clone() };
-    Some((found, updates.into_iter().map(|(_, update)| update).collect()))
+    Some(Accumulation { reduction: found, updates: updates.into_iter().map(|(_, update)| update).collect() })
 }
 
 fn collect_updates(stmts: &[Stmt], var: VarId, updates: &mut Vec<(Span, Update)>) -> Option<()> {
@@ -142,9 +153,10 @@ fn assigned_update(place: &Place, value: &Expr) -> Option<Update> {
         let (candidate, taken_if_true) =
             if place.is_read_by(otherwise.unwidened()) { (then, true) } else { (otherwise, false) };
         let kept = if taken_if_true { otherwise } else { then };
-        let (op, ties_hold) = comparison(condition, place, candidate).filter(|_| place.is_read_by(kept.unwidened()))?;
+        let Comparison { op, holds_for_tie } =
+            comparison(condition, place, candidate).filter(|_| place.is_read_by(kept.unwidened()))?;
         let found = plain(if taken_if_true == (op == Max) { Max } else { Min }, (**candidate).clone().to(value.ty));
-        return Some(Update { takes_nan: !taken_if_true, last_tie_wins: ties_hold == taken_if_true, ..found });
+        return Some(Update { takes_nan: !taken_if_true, last_tie_wins: holds_for_tie == taken_if_true, ..found });
     }
     let [least, greatest] = if value.ty.is_real() { [MinNumber, MaxNumber] } else { [Min, Max] };
     let mut ops = [Sum, Product, least, greatest, BitAnd, BitOr, BitXor, And, Or, Differ, Agree].into_iter();
@@ -201,8 +213,7 @@ fn commutes(op: ReductionOp, from: Type, to: Type) -> bool {
     }
 }
 
-/// What a `condition` that compares `candidate` with `place` looks for, and whether a tie satisfies it.
-fn comparison(condition: &Expr, place: &Place, candidate: &Expr) -> Option<(ReductionOp, bool)> {
+fn comparison(condition: &Expr, place: &Place, candidate: &Expr) -> Option<Comparison> {
     let ExprKind::Binary(op, left, right) = &condition.kind else { return None };
     let (left, right) = (left.unwidened(), right.unwidened());
     let (op, compared) = if place.is_read_by(right) {
@@ -218,8 +229,8 @@ fn comparison(condition: &Expr, place: &Place, candidate: &Expr) -> Option<(Redu
         return None;
     }
     match op {
-        BinaryOp::Gt | BinaryOp::Ge => Some((ReductionOp::Max, op == BinaryOp::Ge)),
-        BinaryOp::Lt | BinaryOp::Le => Some((ReductionOp::Min, op == BinaryOp::Le)),
+        BinaryOp::Gt | BinaryOp::Ge => Some(Comparison { op: ReductionOp::Max, holds_for_tie: op == BinaryOp::Ge }),
+        BinaryOp::Lt | BinaryOp::Le => Some(Comparison { op: ReductionOp::Min, holds_for_tie: op == BinaryOp::Le }),
         _ => None,
     }
 }
@@ -242,7 +253,7 @@ fn guarded_extreme(condition: &Expr, then: &[Stmt], var: VarId) -> Option<Update
     let (tests, guards): (Vec<&Expr>, Vec<&Expr>) =
         conjuncts(condition).into_iter().partition(|test| test.mentions(var));
     let [test] = tests[..] else { return None };
-    let (op, last_tie_wins) = comparison(test, place, value)?;
+    let Comparison { op, holds_for_tie: last_tie_wins } = comparison(test, place, value)?;
 
     // Rounding makes ties of values that the comparison tells apart.
     let is_rounded = matches!(value.unwidened().kind, ExprKind::Convert(_))

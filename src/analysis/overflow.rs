@@ -16,7 +16,9 @@ pub enum Overflow {
 
 /// The scalars that give the bounds and strides of real arrays, and so lie far from the ends.
 #[derive(Debug, Default)]
-pub struct Sizes(VarSet);
+pub struct Sizes {
+    scalars: VarSet,
+}
 
 impl Sizes {
     pub fn among(named: &VarSet, vars: &Vars) -> Sizes {
@@ -26,7 +28,7 @@ impl Sizes {
             .flat_map(Dim::exprs)
             .filter_map(|size| size.unwidened().var());
         let of_descriptors = named.iter().copied().filter(|&var| matches!(vars[var].origin, Origin::Extent(..)));
-        Sizes(of_arrays.chain(of_descriptors).collect())
+        Sizes { scalars: of_arrays.chain(of_descriptors).collect() }
     }
 
     pub fn overflow(&self, expr: &Expr) -> Overflow {
@@ -65,7 +67,7 @@ impl Sizes {
         let term = expr.unwidened();
         match &term.kind {
             _ if term.ty.size() < 8 || term.constant().is_some() => false,
-            ExprKind::Var(var) => !self.0.contains(var),
+            ExprKind::Var(var) => !self.scalars.contains(var),
             ExprKind::Binary(Add | Sub | Mul | Div | Rem | Min | Max, ..) | ExprKind::Unary(UnaryOp::Negate, _)
                 if term.ty == Type::LONG =>
             {

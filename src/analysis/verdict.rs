@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::accesses::Accesses;
+use super::accesses::{Access, Accesses};
 use super::dependence::{Dependence, Kind, Nest};
 use super::idioms::{self, Reduction};
 pub use super::privatisation::PrivateArray;
@@ -135,19 +135,21 @@ impl Verdict {
 
     fn classify_scalars(&mut self, counted: &For, written: &VarSet, live: &VarSet) {
         let body = &counted.body;
-        let flow = Flow::of(body);
+        let (flow, statements) = (Flow::of(body), visit::all(body));
         for &var in written.intersection(&flow.exposed) {
             let first = |test: &dyn Fn(&Stmt) -> bool| {
-                visit::all(body).into_iter().find(|stmt| test(stmt)).map(|stmt| stmt.span).unwrap_or_default()
+                statements.iter().find(|stmt| test(stmt)).map(|stmt| stmt.span).unwrap_or_default()
             };
             let write = first(&|stmt| idioms::changes(stmt, var));
-            let stated = counted.hints.reductions.iter().find(|stated| stated.0 == var);
+            let stated = counted.hints.reductions.iter().find(|(stated, _)| *stated == var);
             // The clause counts where nothing shows how the variable accumulates.
             let stated = stated.filter(|_| !idioms::is_extreme_in_order(body, var));
             let stated = stated.map(|&(var, op)| Reduction { var, op, span: write, location: None });
             if let Some(reduction) = idioms::reduction(body, var).or(stated) {
                 self.reductions.push(reduction);
-            } else if counted.hints.order == Order::Independent && !live.contains(&var) && !is_surely_carried(body, var)
+            } else if counted.hints.order == Order::Independent
+                && !live.contains(&var)
+                && !is_surely_carried(&statements, var)
             {
                 self.copied_in.insert(var);
             } else {
@@ -209,7 +211,7 @@ impl Verdict {
             .min_by_key(|found| (is_allowed(found), !found.conflict.is_certain, found.conflict.is_assumed, found.kind));
         let Some(worst @ Dependence { conflict, .. }) = worst.or(testable.first()) else { return };
         // An `atomic` construct leaves the order open, and an assertion does not cover updates that collide.
-        let accumulation = idioms::accumulation(&counted.body, array).map(|(found, _)| found);
+        let accumulation = idioms::accumulation(&counted.body, array).map(|found| found.reduction);
         let accumulation = accumulation.filter(|found| has_atomic(found.op, vars[array].ty));
         let is_asserted = is_asserted && (has_atomics || accumulation.is_none());
         if let Some(Reduction { op, span, .. }) =
@@ -243,8 +245,7 @@ fn array_obstacle(dependence: &Dependence, accesses: &Accesses, is_indirect: boo
 }
 
 /// Whether `var` feeds itself, or is read before anything in the body could assign it.
-fn is_surely_carried(body: &[Stmt], var: VarId) -> bool {
-    let statements = visit::all(body);
+fn is_surely_carried(statements: &[&Stmt], var: VarId) -> bool {
     let reads = |stmt: &Stmt| stmt.exprs().iter().any(|expr| expr.mentions(var));
     // A procedure that gets it by reference may assign it first.
     let is_passed = |stmt: &Stmt| stmt.target() != Some(var) && idioms::changes(stmt, var);
@@ -263,8 +264,10 @@ fn has_atomic(op: ReductionOp, ty: Type) -> bool {
 
 /// Whether each `atomic` construct on `array` concerns one element, of a size that the card can swap.
 fn can_exchange(accesses: &Accesses, array: VarId, vars: &Vars) -> bool {
-    let placed: Vec<_> =
-        accesses.to(array, None).filter_map(|access| Some((vars.atomic_around(access.span)?, &access.place))).collect();
+    let atomic: Vec<&Access> = accesses.to(array, None).filter(|access| access.is_atomic).collect();
+    let in_one_construct = |a: &&Access, b: &&Access| vars.atomic_around(a.span) == vars.atomic_around(b.span);
     has_atomic(ReductionOp::Product, vars[array].ty)
-        && placed.windows(2).all(|pair| pair[0].0 != pair[1].0 || pair[0].1 == pair[1].1)
+        && atomic
+            .chunk_by(in_one_construct)
+            .all(|construct| construct.iter().all(|access| access.place == construct[0].place))
 }

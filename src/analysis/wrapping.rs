@@ -1,4 +1,4 @@
-//! Judges the [`demands`](super::demands) on integers: each is proven, tested at the launch, or given up.
+//! Discharges the [`obligations`] on integers: each is proven, tested at the launch, or given up.
 //!
 //! A subscript that depends on data cannot be tested. It is taken as a whole number all the same, since its
 //! symbols are then free to be negative, and launch tests read them so.
@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::accesses::{Access, Accesses};
-use super::demands::{self, Claim, Demand, Use};
 use super::guards;
+use super::obligations::{self, Claim, Obligation, Use};
 use super::poly::Poly;
 use super::ranges::{self, Block, Side};
 use super::solver::{self, System, at_least, with};
@@ -44,8 +44,8 @@ struct Interval {
 
 const NO_SIGN: Interval = Interval { least: 0, greatest: i128::MAX };
 
-/// What becomes of one demand.
-enum Ruling {
+/// What becomes of one obligation.
+enum Outcome {
     Holds,
     Test(Interval),
     /// Nothing bounds the value before the region runs.
@@ -55,8 +55,10 @@ enum Ruling {
 }
 
 pub fn judge(stmts: &[Stmt], vars: &Vars) -> Findings {
-    let mut by_address: HashMap<*const Expr, Vec<Demand>> = HashMap::new();
-    demands::of(stmts).into_iter().for_each(|demand| by_address.entry(demand.expr).or_default().push(demand));
+    let mut by_address: HashMap<*const Expr, Vec<Obligation>> = HashMap::new();
+    obligations::of(stmts)
+        .into_iter()
+        .for_each(|obligation| by_address.entry(obligation.expr).or_default().push(obligation));
     let mut findings = Findings::default();
     if by_address.is_empty() {
         return findings;
@@ -64,22 +66,22 @@ pub fn judge(stmts: &[Stmt], vars: &Vars) -> Findings {
     let (accesses, probes) = Accesses::with_probes(stmts, vars, &|expr| by_address.contains_key(&(expr as *const _)));
     let mut tested: BTreeMap<Interval, Vec<Access>> = BTreeMap::new();
     for Probe { expr: address, value } in probes {
-        for demand in &by_address[&address] {
-            let mut judge = Judge { accesses: &accesses, value: value.clone() };
-            match (judge.ruling(demand), demand.claim) {
-                (Ruling::Holds, _) => {}
-                (Ruling::Test(interval), _) => tested.entry(interval).or_default().push(judge.value),
-                (Ruling::FailsBelowZero, _) => _ = findings.wrapped.entry(address).or_insert(Wrap::BelowZero),
-                (Ruling::Fails | Ruling::Unbounded, Claim::EndsLoop { label, .. }) => {
+        for obligation in &by_address[&address] {
+            let mut prover = Prover { accesses: &accesses, value: value.clone() };
+            match (prover.outcome(obligation), obligation.claim) {
+                (Outcome::Holds, _) => {}
+                (Outcome::Test(interval), _) => tested.entry(interval).or_default().push(prover.value),
+                (Outcome::FailsBelowZero, _) => _ = findings.wrapped.entry(address).or_insert(Wrap::BelowZero),
+                (Outcome::Fails | Outcome::Unbounded, Claim::EndsLoop { label, .. }) => {
                     _ = findings.uncounted.insert(label)
                 }
-                (Ruling::Fails | Ruling::Unbounded, _) => _ = findings.wrapped.insert(address, Wrap::Anyhow),
+                (Outcome::Fails | Outcome::Unbounded, _) => _ = findings.wrapped.insert(address, Wrap::Anyhow),
             }
         }
     }
     for (interval, values) in tested {
         for block in ranges::blocks(&accesses, values.iter()) {
-            let holds = Judge { accesses: &accesses, value: values[0].clone() }.test(&block, interval);
+            let holds = Prover { accesses: &accesses, value: values[0].clone() }.test(&block, interval);
             if holds.constant() != Some(1) && findings.premises.iter().all(|known| known.holds != holds) {
                 findings.premises.push(Premise { span: values[0].span, holds });
             }
@@ -88,36 +90,36 @@ pub fn judge(stmts: &[Stmt], vars: &Vars) -> Findings {
     findings
 }
 
-struct Judge<'a> {
+struct Prover<'a> {
     accesses: &'a Accesses,
     /// Its one subscript is the value.
     value: Access,
 }
 
-impl Judge<'_> {
+impl Prover<'_> {
     fn poly(&self) -> &Poly {
         &self.value.subscripts[0]
     }
 
-    fn ruling(&mut self, demand: &Demand) -> Ruling {
+    fn outcome(&mut self, obligation: &Obligation) -> Outcome {
         let is_invariant = self.accesses.symbols.depth(self.poly()) == 0;
-        let purpose = match demand.claim {
+        let purpose = match obligation.claim {
             Claim::EndsLoop { least, greatest, .. } => return self.proven_or_tested(Interval { least, greatest }),
-            Claim::HasNoSign | Claim::MayHaveSign if !self.is_small() => return Ruling::Fails,
+            Claim::HasNoSign | Claim::MayHaveSign if !self.is_small() => return Outcome::Fails,
             Claim::HasNoSign if is_invariant => return self.proven_or_tested(NO_SIGN),
             Claim::HasNoSign | Claim::MayHaveSign => return self.proven(NO_SIGN),
             Claim::NearlyFits => Use::Subscript,
             Claim::Fits(purpose) => purpose,
         };
         // Addresses wrap at 64 bits just as these do.
-        if demand.expr.ty.size() == 8 {
-            return if purpose > Use::Condition || self.is_small() { Ruling::Holds } else { Ruling::Fails };
+        if obligation.expr.ty.size() == 8 {
+            return if purpose > Use::Condition || self.is_small() { Outcome::Holds } else { Outcome::Fails };
         }
-        let Some((least, greatest)) = demand.expr.ty.limits() else { return Ruling::Holds };
+        let Some((least, greatest)) = obligation.expr.ty.limits() else { return Outcome::Holds };
         let (within, nearly) = (Interval { least, greatest }, Interval { least: least.min(NEARLY_ZERO), greatest });
         let unwrapped = self.accesses.symbols.as_subscript(self.poly(), self.value.loops.len());
         let is_plain = unwrapped == *self.poly();
-        let trusted = |ruling| if let Ruling::Unbounded = ruling { Ruling::Holds } else { ruling };
+        let trusted = |outcome| if let Outcome::Unbounded = outcome { Outcome::Holds } else { outcome };
         let is_computed = self.poly().as_symbol().is_none();
         match purpose {
             // Other products in conditions are mostly hashes, which would fail a test.
@@ -131,8 +133,8 @@ impl Judge<'_> {
             Use::Index | Use::Subscript => {
                 self.value.subscripts = vec![unwrapped];
                 match trusted(self.proven_or_tested(nearly)) {
-                    Ruling::Holds | Ruling::Test(_) if purpose == Use::Index => Ruling::FailsBelowZero,
-                    ruling => ruling,
+                    Outcome::Holds | Outcome::Test(_) if purpose == Use::Index => Outcome::FailsBelowZero,
+                    outcome => outcome,
                 }
             }
         }
@@ -143,24 +145,24 @@ impl Judge<'_> {
         self.poly().is_linear() || self.accesses.all.iter().any(|access| access.subscripts.contains(self.poly()))
     }
 
-    fn proven(&self, interval: Interval) -> Ruling {
+    fn proven(&self, interval: Interval) -> Outcome {
         let is_within = self.is_at_least(interval.least) && self.is_at_most(interval.greatest);
-        if is_within { Ruling::Holds } else { Ruling::Fails }
+        if is_within { Outcome::Holds } else { Outcome::Fails }
     }
 
-    fn proven_or_tested(&self, interval: Interval) -> Ruling {
-        if let Ruling::Holds = self.proven(interval) {
-            return Ruling::Holds;
+    fn proven_or_tested(&self, interval: Interval) -> Outcome {
+        if let Outcome::Holds = self.proven(interval) {
+            return Outcome::Holds;
         }
         let blocks = ranges::blocks(self.accesses, [&self.value].into_iter());
         let Some(bounds) = blocks.iter().map(|block| block.bounds().pop()?).collect::<Option<Vec<_>>>() else {
-            return Ruling::Unbounded;
+            return Outcome::Unbounded;
         };
         let mut ends =
             bounds.iter().flat_map(|bounds| bounds.last.iter().chain([&bounds.first])).filter_map(Expr::constant);
         let can_hold = interval.least <= interval.greatest
             && ends.all(|end| (interval.least..=interval.greatest).contains(&end.into()));
-        if can_hold { Ruling::Test(interval) } else { Ruling::Fails }
+        if can_hold { Outcome::Test(interval) } else { Outcome::Fails }
     }
 
     /// What the types of the symbols in `polys` say of them. One of 64 bits counts as a `long`.

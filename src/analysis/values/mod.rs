@@ -3,18 +3,21 @@
 //! Arithmetic counts as that of whole numbers unless it is marked as wrapped, and a value of 64 bits as a `long`.
 //! A pointer is a symbol plus a number of elements.
 
+mod conditions;
+mod facts;
+
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
+pub use self::conditions::{can_all_hold, operands_of_chain};
+use self::facts::{either, sign_facts};
 use super::poly::Poly;
-use super::solver::{self, Cases, Constraint, Domain, above, at_least, equal, with};
+use super::solver::Cases;
 use super::symbols::{Meaning, Symbols};
 use crate::ir::{BinaryOp, Expr, ExprKind, Function, Runtime, Type, UnaryOp, VarId, VarSet, Vars, Wrap};
 
 /// The nodes of a value that a launcher computes. Each assignment may double the size of what follows from it.
 const MOST_NODES_OF_PARAMETER: usize = 200;
-/// The operands of one chain of `&&` or `||` that are looked into.
-const MOST_OPERANDS: usize = 16;
 
 pub type Scalars = BTreeMap<VarId, Poly>;
 
@@ -264,152 +267,6 @@ impl<'a> Evaluator<'a> {
         }
         Some(copy)
     }
-
-    fn facts_of(&mut self, expr: &Expr) -> Box<dyn Fn(&Poly) -> Cases> {
-        let ty = expr.ty;
-        match &expr.kind {
-            _ if !expr.ty.is_int() => Box::new(|_| Vec::new()),
-            ExprKind::Select(condition, then, otherwise) => {
-                let (holds, fails) = (self.cases(condition, true), self.cases(condition, false));
-                let (then, otherwise) = (self.value(then), self.value(otherwise));
-                Box::new(move |result| either(result, [(&holds, &then), (&fails, &otherwise)]))
-            }
-            ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), left, right) => {
-                let order = if *op == BinaryOp::Min { BinaryOp::Le } else { BinaryOp::Ge };
-                let (left, right) = ((**left).clone(), (**right).clone());
-                self.facts_of(&Expr::select(Expr::binary(order, left.clone(), right.clone()), left, right))
-            }
-            ExprKind::Call(Function::Runtime(Runtime::Abs), arguments) => {
-                let value = &arguments[0];
-                self.facts_of(&Expr::select(
-                    Expr::binary(BinaryOp::Ge, value.clone(), Expr::int(0)),
-                    value.clone(),
-                    -value.clone(),
-                ))
-            }
-            ExprKind::Binary(BinaryOp::Rem, _, divisor) if expr.ty.is_unsigned() && has_order(divisor) => {
-                self.below(divisor, 0)
-            }
-            ExprKind::Binary(BinaryOp::BitAnd, _, mask) if mask.constant() >= Some(0) => self.below(mask, 1),
-            // An offset that comes from data may stand for a negative one.
-            ExprKind::Load(..) => Box::new(|_| Vec::new()),
-            _ if expr.ty.is_unsigned() => Box::new(move |result| sign_facts(result, ty)),
-            ExprKind::Binary(BinaryOp::Div, dividend, divisor) if divisor.constant() > Some(0) => {
-                let (dividend, divisor) = (self.value(dividend), self.value(divisor));
-                Box::new(move |quotient| remainder_facts(&(&dividend - &(quotient * &divisor)), &dividend, &divisor))
-            }
-            ExprKind::Binary(BinaryOp::Rem, dividend, divisor) => {
-                let (dividend, divisor) = (self.value(dividend), self.value(divisor));
-                let signs = move |rest: &Poly| {
-                    [&divisor, &-&divisor].map(|size| remainder_facts(rest, &dividend, size)).concat()
-                };
-                Box::new(signs)
-            }
-            _ => Box::new(|_| Vec::new()),
-        }
-    }
-
-    /// Facts of a result from zero to just below `limit + extra`.
-    fn below(&mut self, limit: &Expr, extra: i128) -> Box<dyn Fn(&Poly) -> Cases> {
-        let limit = &self.value(limit) + extra;
-        Box::new(move |result| vec![vec![at_least(result, &0.into()), above(&limit, result)]])
-    }
-
-    /// The ways for `condition` to have the value `wanted`.
-    pub fn cases(&mut self, condition: &Expr, wanted: bool) -> Cases {
-        const MOST_CASES: usize = 8;
-        if let Some(value) = condition.constant() {
-            return if (value != 0) == wanted { vec![Vec::new()] } else { Vec::new() };
-        }
-        let cases = match &condition.kind {
-            ExprKind::Unary(UnaryOp::Not, operand) => Some(self.cases(operand, !wanted)),
-            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), ..)
-                if operands_of_chain(condition).len() > MOST_OPERANDS =>
-            {
-                // The first operands are likeliest to bound the subscripts, and a flag stands for the others.
-                let first = operands_of_chain(condition).into_iter().take(MOST_OPERANDS);
-                ((*op == BinaryOp::And) == wanted).then(|| {
-                    let simple = first.map(|operand| self.cases(operand, wanted)).filter(|cases| cases.len() == 1);
-                    let mut all: Vec<_> = simple.flatten().flatten().collect();
-                    all.push(self.flag(condition, wanted));
-                    vec![all]
-                })
-            }
-            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
-                let (left, right) = (self.cases(left, wanted), self.cases(right, wanted));
-                Some(match (*op == BinaryOp::And) == wanted {
-                    true => left.iter().flat_map(|a| right.iter().map(|b| with(a, b.clone()))).collect(),
-                    false => [left, right].concat(),
-                })
-            }
-            ExprKind::Convert(tested) if tested.ty.is_int() => {
-                self.compared(BinaryOp::Ne, tested, &Expr::literal(0, tested.ty), wanted)
-            }
-            ExprKind::Binary(op, left, right) if op.is_comparison() && left.ty.is_int() => {
-                self.compared(*op, left, right, wanted)
-            }
-            _ => None,
-        };
-        cases.filter(|cases| cases.len() <= MOST_CASES).unwrap_or_else(|| vec![vec![self.flag(condition, wanted)]])
-    }
-
-    /// The condition as one symbol, which is positive where it holds.
-    fn flag(&mut self, condition: &Expr, wanted: bool) -> Constraint {
-        let flag = self.value(&condition.clone().to(Type::Bool));
-        if wanted { above(&flag, &0.into()) } else { at_least(&0.into(), &flag) }
-    }
-
-    fn compared(&mut self, op: BinaryOp, left: &Expr, right: &Expr, wanted: bool) -> Option<Cases> {
-        use BinaryOp::{Eq, Ge, Gt, Le, Lt, Ne};
-        let op = if wanted { op } else { op.negated() };
-        if !matches!(op, Eq | Ne) && !has_order(left) {
-            return has_order(right).then(|| self.compared(op.mirrored(), right, left, true))?;
-        }
-        // Such as `SIZE_MAX` for "no limit": what is negative as a `long` lies above all else.
-        let may_be_huge = !matches!(op, Eq | Ne) && !has_order(right);
-        if may_be_huge && !matches!(right.unmarked().kind, ExprKind::Var(_)) {
-            return None;
-        }
-        let (a, b, zero) =
-            (self.value(left), self.value(if may_be_huge { right.unmarked() } else { right }), Poly::default());
-        let ways = match op {
-            Lt => vec![above(&b, &a)],
-            Le => vec![at_least(&b, &a)],
-            Gt => vec![above(&a, &b)],
-            Ge => vec![at_least(&a, &b)],
-            Eq => vec![equal(&a, &b)],
-            _ => vec![above(&b, &a), above(&a, &b)],
-        };
-        let mut cases: Cases = ways.into_iter().map(|way| vec![way]).collect();
-        match op {
-            Lt | Le if may_be_huge => cases.push(vec![above(&zero, &b)]),
-            _ if may_be_huge => cases[0].push(at_least(&b, &zero)),
-            _ => {}
-        }
-        Some(cases)
-    }
-}
-
-/// Whether some values of the variables may pass all the `tests`.
-pub fn can_all_hold<'a>(tests: impl Iterator<Item = &'a Expr>, vars: &Vars) -> bool {
-    const MOST_TESTS: usize = 32;
-    let mut values = Evaluator::new(vars, VarSet::new());
-    let domain: Domain = tests.take(MOST_TESTS).map(|test| Rc::new(values.cases(test, true))).collect();
-    !solver::expand(&domain).is_empty()
-}
-
-/// The operands of `a && b && c`, or of such a chain of another operator, in their order.
-pub fn operands_of_chain(mut chain: &Expr) -> Vec<&Expr> {
-    let (ExprKind::Binary(op, ..), mut operands) = (&chain.kind, Vec::new()) else { return vec![chain] };
-    while let ExprKind::Binary(same, left, right) = &chain.kind
-        && same == op
-    {
-        operands.push(&**right);
-        chain = left;
-    }
-    operands.push(chain);
-    operands.reverse();
-    operands
 }
 
 /// Whether the expression's polynomial orders as it does. One of 64 bits that is marked may be negative.
@@ -422,21 +279,4 @@ fn least_residue(expr: &Expr) -> Option<i64> {
     let Type::Int { bytes, .. } = expr.ty else { return None };
     let is_literal = matches!(expr.kind, ExprKind::Int(_)) || expr.constant().is_some();
     is_literal.then(|| expr.clone().to(Type::signed(bytes)).constant())?
-}
-
-fn sign_facts(value: &Poly, ty: Type) -> Cases {
-    if ty.is_unsigned() && ty != Type::SIZE { vec![vec![at_least(value, &0.into())]] } else { Vec::new() }
-}
-
-fn either(result: &Poly, arms: [(&Cases, &Poly); 2]) -> Cases {
-    arms.iter().flat_map(|(cases, value)| cases.iter().map(|case| with(case, [equal(result, value)]))).collect()
-}
-
-/// A truncating division's rest has the dividend's sign, and is smaller than the divisor.
-fn remainder_facts(rest: &Poly, dividend: &Poly, divisor: &Poly) -> Cases {
-    let zero = Poly::default();
-    vec![
-        vec![at_least(rest, &zero), at_least(dividend, rest), above(divisor, rest)],
-        vec![above(&zero, dividend), at_least(&zero, rest), at_least(rest, dividend), above(rest, &-divisor)],
-    ]
 }

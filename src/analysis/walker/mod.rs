@@ -1,19 +1,22 @@
 //! Finds the [`Accesses`] of some statements, in one walk that follows the values of their scalars.
 
+mod counters;
+mod declared;
+mod references;
+
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::accesses::{Access, Accesses, Counter, LoopBody, Route};
+use super::accesses::{Access, Accesses, LoopBody, Route};
 use super::aliases::PointerAliases;
 use super::guards::{GuardId, GuardKind};
 use super::overflow::Sizes;
 use super::poly::Poly;
-use super::solver::{Cases, above, at_least};
+use super::solver::Cases;
 use super::symbols::Meaning;
 use super::values::{Arm, Evaluator, operands_of_chain};
 use crate::ir::{
-    BinaryOp, Effect, Expr, ExprKind, For, Function, Label, Place, Rows, Stmt, StmtKind, Type, Use, Var, VarId, Vars,
-    visit,
+    BinaryOp, Effect, Expr, ExprKind, For, Function, Label, Place, Stmt, StmtKind, Use, VarId, Vars, visit,
 };
 use crate::source::Span;
 
@@ -96,24 +99,6 @@ impl<'a> Walker<'a> {
         let (probes, indices, loops, labels, statement, next_statement) = Default::default();
         let (found, guard) = (Accesses { aliases, ..Accesses::default() }, GuardId::ROOT);
         Walker { vars, wanted, probes, values, found, indices, guard, loops, labels, statement, next_statement }
-    }
-
-    /// The scalars must have their values from the start.
-    fn add_declared_bounds(&mut self) {
-        for &array in self.found.by_array.keys() {
-            let uses = |is_write| self.found.to(array, None).any(|access| access.is_write == is_write);
-            if !uses(true) || !uses(false) {
-                continue;
-            }
-            let of_dim = |dim: usize| {
-                let ends = binding_bounds(&self.vars[array], dim)?;
-                let is_stable = ends.iter().all(|end| end.reads().is_disjoint(&self.values.written[0]));
-                let [first, last] = is_stable.then(|| ends.map(|end| self.values.value(&end)))?;
-                Some(first..=last)
-            };
-            let bounds = (0..self.vars[array].dims.len()).map(of_dim).collect();
-            self.found.declared.insert(array, bounds);
-        }
     }
 
     fn enter(&mut self, kind: GuardKind, cases: Rc<Cases>) {
@@ -260,53 +245,6 @@ impl<'a> Walker<'a> {
         known.or_insert_with(|| self.values.symbols.add(|_| meaning)).clone()
     }
 
-    /// Gives the loop a counter, guards what follows by its bounds, and returns the index's value.
-    fn count(&mut self, counted: &For) -> Poly {
-        let (first, limit) = (self.values.value(&counted.first), self.values.value(&counted.limit()));
-        let step = self.values.value(&counted.step).constant().filter(|&step| step != 0);
-        let from_data = self.values.symbols.meanings_in(&first).any(|meaning| meaning.from_data);
-        let counter = self.index(None, step.is_some(), from_data);
-        let direction = counted.rising.map_or(0, |rising| if rising { 1 } else { -1 });
-
-        let scale = step.filter(|step| step.abs() > 1);
-        let index = scale.map_or(counter.clone(), |step| &first + &(&counter * step));
-        let mut bounds = self.bounds(counted, &index);
-        if let Some(step) = scale {
-            // The last trip's number, so that a range ends at an element that is really reached.
-            let steps = (counted.limit() - counted.first.clone().to(Type::LONG)) * Expr::long(step.signum() as i64);
-            let last = self.values.value(&Expr::binary(BinaryOp::Div, steps, Expr::long(step.abs() as i64)));
-            if self.values.symbols.depth(&last) == 0 {
-                bounds.iter_mut().for_each(|case| case.push(at_least(&last, &counter)));
-            }
-        }
-        let bounds = Rc::new(bounds);
-        self.enter(GuardKind::Bounds(counted.label), bounds.clone());
-        if let Some(symbol) = counter.as_symbol() {
-            let sign = if scale.is_some() { 1 } else { direction };
-            let (reach, scale, is_dense) =
-                (&(&limit - &first) * direction, scale.unwrap_or(1), step.is_some() && sign != 0);
-            self.found.counters.insert(counted.label, Counter { symbol, sign, reach, scale, is_dense, bounds });
-        }
-        index
-    }
-
-    fn bounds(&mut self, counted: &For, index: &Poly) -> Cases {
-        let (first, limit) = (self.values.value(&counted.first), self.values.value(&counted.limit()));
-        let between = |low, high| vec![at_least(index, low), at_least(high, index)];
-        match counted.rising {
-            Some(true) => vec![between(&first, &limit)],
-            Some(false) => vec![between(&limit, &first)],
-            None => {
-                let (step, zero) = (self.values.value(&counted.step), Poly::default());
-                let case = |bounds: Vec<_>, sign| [bounds, vec![sign]].concat();
-                vec![
-                    case(between(&first, &limit), above(&step, &zero)),
-                    case(between(&limit, &first), above(&zero, &step)),
-                ]
-            }
-        }
-    }
-
     fn reads(&mut self, expr: &Expr, span: Span) {
         let is_probing = self.wanted.is_some();
         let matters = |part: &Expr| is_probing || part.has_load();
@@ -360,76 +298,6 @@ impl<'a> Walker<'a> {
         self.add(self.access(place, subscripts, is_write, span));
     }
 
-    /// A read for [`Use::Read`], and otherwise a write.
-    fn record_argument(&mut self, var: VarId, subscripts: &[Expr], how: Use, span: Span) {
-        if subscripts.is_empty() {
-            return;
-        }
-        let mut axes = BTreeMap::new();
-        for subscript in subscripts {
-            subscript.walk(&mut |part| {
-                if let ExprKind::Call(Function::Axis(dimension), ends) = &part.kind {
-                    axes.insert(*dimension, ends.as_slice());
-                }
-            });
-        }
-        let is_sure = how == Use::Overwrite && axes.values().all(|ends| !ends.is_empty());
-        self.scoped(|walker| {
-            if !is_sure {
-                walker.guard_by_unknown();
-            }
-            for (&dimension, ends) in &axes {
-                let axis = walker.index(Some(dimension), is_sure, false);
-                if let [least, greatest] = ends {
-                    walker.guard_between(&axis, least, greatest);
-                }
-                walker.values.axes.insert(dimension, axis);
-            }
-            walker.guard_by_declared_bounds(var, subscripts);
-            walker.record(Place { var, subscripts: subscripts.to_vec() }, how != Use::Read, span);
-        });
-        let axes = std::mem::take(&mut self.values.axes).values().filter_map(Poly::as_symbol).collect();
-        if let Some(access) = self.found.all.last_mut() {
-            (access.route, access.axes) = (Route::Argument, axes);
-        }
-    }
-
-    fn guard_between(&mut self, value: &Poly, least: &Expr, greatest: &Expr) {
-        let (least, greatest) = (self.values.value(least), self.values.value(greatest));
-        self.enter(GuardKind::Axes, Rc::new(vec![vec![at_least(value, &least), at_least(&greatest, value)]]));
-    }
-
-    /// Only the array limits a subscript with an axis that has no bounds.
-    fn guard_by_declared_bounds(&mut self, var: VarId, subscripts: &[Expr]) {
-        let is_open = |part: &Expr| matches!(&part.kind, ExprKind::Call(Function::Axis(_), ends) if ends.is_empty());
-        for (dim, subscript) in subscripts.iter().enumerate().filter(|(_, subscript)| subscript.any(&is_open)) {
-            if let Some([first, last]) = binding_bounds(&self.vars[var], dim) {
-                let value = self.values.value(subscript);
-                self.guard_between(&value, &first, &last);
-            }
-        }
-    }
-
-    /// Any element may be read through the pointer, and written if the statements write through one.
-    fn record_address(&mut self, reference: &Expr, span: Span) {
-        let ExprKind::Reference(var, subscripts, _) = &reference.kind else { return };
-        subscripts.iter().for_each(|subscript| self.reads(subscript, span));
-        if self.vars[*var].is_pointee() {
-            return;
-        }
-        let is_written = self.found.aliases.of(*var).any(|pointee| self.values.written[0].contains(&pointee));
-        for is_write in [false].into_iter().chain(is_written.then_some(true)) {
-            self.scoped(|walker| {
-                walker.guard_by_unknown();
-                let anywhere =
-                    subscripts.iter().map(|_| walker.values.symbols.unknown(walker.loops.len() + 1)).collect();
-                let access =
-                    walker.access(Place { var: *var, subscripts: subscripts.clone() }, anywhere, is_write, span);
-                walker.add(Access { route: Route::Address, ..access });
-            });
-        }
-    }
-
     fn access(&self, place: Place, subscripts: Vec<Poly>, is_write: bool, span: Span) -> Access {
         Access {
             place,
@@ -450,14 +318,4 @@ impl<'a> Walker<'a> {
         self.found.by_array.entry(access.place.var).or_default().push(self.found.all.len());
         self.found.all.push(access);
     }
-}
-
-/// The first and last subscript of a dimension, unless programs run past them. An extent of 1 often stands for any.
-fn binding_bounds(array: &Var, at: usize) -> Option<[Expr; 2]> {
-    let dim = &array.dims[at];
-    let is_nominal = array.host().is_some_and(|host| host.nominal_dim == Some(at))
-        || matches!(array.rows(), Some(Rows::Listed(_)))
-        || array.is_pointee()
-        || dim.extent.as_ref()?.constant().is_some_and(|extent| extent <= 1);
-    Some([dim.lower.clone(), dim.upper()?]).filter(|_| !is_nominal)
 }

@@ -1,7 +1,7 @@
 //! Finds the integer expressions whose exact values the analysis relies on, and that may not be their polynomials'.
 //!
 //! Sums, products and conversions that wrap keep a value right modulo a power of two. So within a run of them nothing
-//! is demanded, and only the run's result must be in range, where it is used at all.
+//! must be proven, and only the run's result must be in range, where it is used at all.
 
 use std::collections::BTreeMap;
 
@@ -37,12 +37,12 @@ pub enum Claim {
 }
 
 #[derive(Clone, Copy)]
-pub struct Demand<'a> {
+pub struct Obligation<'a> {
     pub expr: &'a Expr,
     pub claim: Claim,
 }
 
-pub fn of(stmts: &[Stmt]) -> Vec<Demand<'_>> {
+pub fn of(stmts: &[Stmt]) -> Vec<Obligation<'_>> {
     let mut finder = Finder { uses: BTreeMap::new(), found: Vec::new() };
     loop {
         let known = finder.uses.clone();
@@ -71,12 +71,12 @@ fn wraps(expr: &Expr) -> bool {
 
 struct Finder<'a> {
     uses: BTreeMap<VarId, Use>,
-    found: Vec<Demand<'a>>,
+    found: Vec<Obligation<'a>>,
 }
 
 impl<'a> Finder<'a> {
-    fn demand(&mut self, expr: &'a Expr, claim: Claim) {
-        self.found.push(Demand { expr, claim });
+    fn require(&mut self, expr: &'a Expr, claim: Claim) {
+        self.found.push(Obligation { expr, claim });
     }
 
     fn statement(&mut self, stmt: &'a Stmt) {
@@ -100,11 +100,11 @@ impl<'a> Finder<'a> {
         self.value(high, if may_end_early { Use::Control } else { Use::Subscript });
         [low, &counted.step].into_iter().for_each(|control| self.value(control, Use::Control));
         if counted.may_misread_first() && !counted.first.is_wrapped() {
-            self.demand(&counted.first, Claim::HasNoSign);
+            self.require(&counted.first, Claim::HasNoSign);
         }
         // Without a way out, so large a bound would never be reached.
         if counted.bound.ty == Type::SIZE && may_end_early && !counted.bound.is_wrapped() {
-            self.demand(&counted.bound, Claim::HasNoSign);
+            self.require(&counted.bound, Claim::HasNoSign);
         }
         let (ty, step) = (counted.first.ty, counted.step.constant().map(i128::from));
         let Some((least, greatest)) = ty.limits() else { return };
@@ -121,14 +121,14 @@ impl<'a> Finder<'a> {
             None => (1, 0),
         };
         if may_wrap {
-            self.demand(&counted.bound, Claim::EndsLoop { label: counted.label, least, greatest });
+            self.require(&counted.bound, Claim::EndsLoop { label: counted.label, least, greatest });
         }
     }
 
     fn value(&mut self, expr: &'a Expr, purpose: Use) {
         match &expr.kind {
-            ExprKind::Call(Function::Wrapped(Wrap::BelowZero), marked) => self.demand(&marked[0], Claim::NearlyFits),
-            _ if purpose != Use::Data && wraps(expr) => self.demand(expr, Claim::Fits(purpose)),
+            ExprKind::Call(Function::Wrapped(Wrap::BelowZero), marked) => self.require(&marked[0], Claim::NearlyFits),
+            _ if purpose != Use::Data && wraps(expr) => self.require(expr, Claim::Fits(purpose)),
             _ => {}
         }
         self.operands(expr, purpose);
@@ -195,7 +195,7 @@ impl<'a> Finder<'a> {
                 ExprKind::Var(_) => Claim::MayHaveSign,
                 _ => Claim::HasNoSign,
             };
-            self.demand(side, claim);
+            self.require(side, claim);
         }
     }
 }
