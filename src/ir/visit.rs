@@ -35,6 +35,18 @@ impl Expr {
         self.operands().into_iter().for_each(|operand| operand.walk(visit));
     }
 
+    /// Itself, and the parts that no condition in it can skip.
+    pub fn surely_evaluated(&self) -> Vec<&Expr> {
+        let mut found = vec![self];
+        for at in 0.. {
+            let Some(&part) = found.get(at) else { break };
+            let is_lazy =
+                matches!(part.kind, ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..));
+            found.extend(part.operands().into_iter().take(if is_lazy { 1 } else { usize::MAX }));
+        }
+        found
+    }
+
     /// The number of its nodes.
     pub fn size(&self) -> usize {
         1 + self.operands().into_iter().map(Expr::size).sum::<usize>()
@@ -308,4 +320,17 @@ pub fn relabel(stmts: &mut [Stmt], vars: &mut Vars) {
         };
         *label = fresh.get(label).copied().unwrap_or(*label);
     });
+}
+
+/// The parts of expressions that every run of `stmts` evaluates, leaving out those in any loop or branch.
+pub fn surely_evaluated(stmts: &[Stmt]) -> Vec<&Expr> {
+    let reached = stmts.iter().position(|stmt| !escapes(stmt.alone()).is_empty()).map_or(stmts.len(), |at| at + 1);
+    let mut found = Vec::new();
+    for stmt in &stmts[..reached] {
+        found.extend(stmt.exprs().into_iter().flat_map(Expr::surely_evaluated));
+        if let StmtKind::Block(_, body) = &stmt.kind {
+            found.extend(surely_evaluated(body));
+        }
+    }
+    found
 }

@@ -5,11 +5,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::ir::{Expr, ExprKind, ProcedureId, Stmt, Use, VarSet, Vars, calls};
+use crate::ir::{Expr, ExprKind, ProcedureId, Stmt, Use, VarSet, Vars, calls, visit};
 
-/// `may_be_missing` if the language lets a call name an element that does not exist, and that the procedure never reads.
-pub fn pass_scalars(body: &mut [Stmt], may_be_missing: bool, vars: &mut Vars) {
+pub fn pass_scalars(body: &mut [Stmt], vars: &mut Vars) {
     let procedures = calls::reached(body, vars);
+    let is_value = |part: &&Expr| matches!(part.kind, ExprKind::Var(_));
+    let read = procedures.iter().flat_map(|&id| visit::surely_evaluated(&vars[id].body));
+    let surely_read: VarSet = read.filter(is_value).filter_map(Expr::var).collect();
     let mut references: BTreeSet<(ProcedureId, usize)> = BTreeSet::new();
     loop {
         let (known, mut addressed, mut shared) = (references.len(), VarSet::new(), VarSet::new());
@@ -26,7 +28,9 @@ pub fn pass_scalars(body: &mut [Stmt], may_be_missing: bool, vars: &mut Vars) {
                     _ => vars[var].may_have_other_name() || vars.aliased_parameters.contains(&var) || is_passed_twice(),
                 };
                 shared.extend(may_change.then_some(parameter.var));
-                let needs_address = may_change || (may_be_missing && (argument.is_load() || by_address.contains(&var)));
+                // An element that the procedure may not read may not exist, or may not be on the device.
+                let may_be_missing = argument.is_load() || by_address.contains(&var);
+                let needs_address = may_change || (may_be_missing && !surely_read.contains(&parameter.var));
                 references.extend((needs_address && how == Use::Read).then_some((id, at)));
             }
         };

@@ -56,7 +56,7 @@ macro_rules! passes {
 pub const CALLS: &[Pass] = passes![
     "captures": |it| captures::lift(it.body, it.vars),
     "unused-parameters": |it| captures::drop_unused_parameters(it.body, it.vars),
-    "by-value": |it| by_value::pass_scalars(it.body, it.facts.has_c_semantics, it.vars),
+    "by-value": |it| by_value::pass_scalars(it.body, it.vars),
     "stops": |it| stops::hand_back(it.body, it.vars),
     "inline": |it| it.found.expansions = inline::run(it.body, it.facts.has_c_semantics, it.vars)?,
     "saved": |it| saved::check(it.body, it.vars)?,

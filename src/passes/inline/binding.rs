@@ -209,7 +209,10 @@ impl Entry {
             bounds.clear();
         } else if subscript.any(&Expr::is_axis) {
             subscript.operands_mut().into_iter().for_each(|operand| self.fix(operand, name, vars));
-        } else if vars.may_change(&subscript.reads(), &self.changed) || subscript.size() > 4 * MOST_NODES_TO_REPEAT {
+        } else if vars.may_change(&subscript.reads(), &self.changed)
+            || !subscript.is_harmless()
+            || subscript.size() > 4 * MOST_NODES_TO_REPEAT
+        {
             let var = self.local(name, subscript.clone(), vars);
             *subscript = vars.read(var);
         }

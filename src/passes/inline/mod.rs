@@ -16,7 +16,7 @@ use restore::{Expansion, Expansions};
 use super::{simplify, strides};
 use crate::diagnostic::{Result, unsupported};
 use crate::ir::{
-    Callee, Effect, Expr, ExprKind, Function, ProcedureId, Stmt, VarId, VarSet, Vars, calls, structure, visit,
+    Callee, Effect, Expr, ExprKind, Function, Origin, ProcedureId, Stmt, VarId, VarSet, Vars, calls, structure, visit,
 };
 use crate::source::Span;
 
@@ -29,6 +29,9 @@ struct Inliner<'a> {
     rereads_bounds: bool,
     expansions: Expansions,
     depth: usize,
+    /// How many expansions so far may skip a load that their calls would make. Only what they load will be on the
+    /// device, so neither they nor those around them can become calls again.
+    lazy: usize,
     /// Of the region's loops.
     indices: VarSet,
 }
@@ -37,7 +40,8 @@ struct Inliner<'a> {
 pub fn run(body: &mut Vec<Stmt>, rereads_bounds: bool, vars: &mut Vars) -> Result<Expansions> {
     let budget = Budget::of(body, vars);
     let indices = visit::all(body).iter().filter_map(|stmt| Some(stmt.as_for()?.index)).collect();
-    let mut inliner = Inliner { vars, budget, indices, rereads_bounds, expansions: Expansions::default(), depth: 0 };
+    let mut inliner =
+        Inliner { vars, budget, indices, rereads_bounds, expansions: Expansions::default(), depth: 0, lazy: 0 };
     *body = inliner.list(std::mem::take(body))?;
     Ok(inliner.expansions)
 }
@@ -55,8 +59,10 @@ impl Inliner<'_> {
                 Some(Effect { callee: Callee::Procedure(id), arguments, result })
                     if self.takes(*id, arguments, span)? =>
                 {
+                    let lazy = self.lazy;
                     let expanded = self.nested(|inliner| inliner.statements(*id, arguments, *result, span))?;
-                    if self.is_recorded(*id, arguments) {
+                    self.note_laziness(*id, arguments, || visit::surely_evaluated(&expanded));
+                    if self.lazy == lazy && self.is_recorded(*id, arguments) {
                         self.expansions.statements.push(Expansion { call: stmt, span, expanded: expanded.clone() });
                     }
                     done.extend(expanded);
@@ -69,7 +75,7 @@ impl Inliner<'_> {
 
     fn expression(&mut self, expr: &mut Expr, span: Span) -> Result<()> {
         let has_call = |part: &Expr| matches!(part.kind, ExprKind::Call(Function::Procedure(_), _));
-        let call = has_call(expr).then(|| expr.clone());
+        let (call, lazy) = (has_call(expr).then(|| expr.clone()), self.lazy);
         expr.operands_mut().into_iter().try_for_each(|operand| self.expression(operand, span))?;
         let ExprKind::Call(Function::Procedure(id), arguments) = &expr.kind else { return Ok(()) };
         let Some(mut formula) =
@@ -77,10 +83,12 @@ impl Inliner<'_> {
         else {
             return Ok(());
         };
-        let is_recorded = self.is_recorded(*id, arguments);
+
         Binding::of_formula(*id, arguments, self.vars).apply_to(&mut formula, self.vars);
         formula.drop_dead_arms();
         self.nested(|inliner| inliner.expression(&mut formula, span))?;
+        self.note_laziness(*id, arguments, || formula.surely_evaluated());
+        let is_recorded = self.lazy == lazy && self.is_recorded(*id, arguments);
         *expr = formula.to(expr.ty);
         if let Some(call) = call.filter(|_| is_recorded) {
             self.expansions.expressions.push(Expansion { call, span, expanded: expr.clone() });
@@ -109,6 +117,18 @@ impl Inliner<'_> {
         let expanded = expand(self);
         self.depth -= 1;
         expanded
+    }
+
+    fn note_laziness<'e>(&mut self, id: ProcedureId, arguments: &[Expr], evaluated: impl FnOnce() -> Vec<&'e Expr>) {
+        let mut loads = Vec::new();
+        for (argument, parameter) in arguments.iter().zip(&self.vars[id].parameters) {
+            let passed = if parameter.reference.is_none() { argument.as_value(self.vars) } else { argument.clone() };
+            passed.walk(&mut |part| loads.extend(may_fault(part, self.vars).then(|| part.clone())));
+        }
+        if !loads.is_empty() {
+            let evaluated = evaluated();
+            self.lazy += usize::from(!loads.iter().all(|load| evaluated.contains(&load)));
+        }
     }
 
     fn is_recorded(&self, id: ProcedureId, arguments: &[Expr]) -> bool {
@@ -150,4 +170,9 @@ impl Inliner<'_> {
         let what = format!("{} in `{}`, which {why},", obstacle.what, procedure.name);
         Err(unsupported(obstacle.span, what).also(span, "called from here").at(&procedure.name).help(help))
     }
+}
+
+/// A thread's own array is there whole.
+fn may_fault(part: &Expr, vars: &Vars) -> bool {
+    matches!(part.kind, ExprKind::Load(array, _) if !matches!(vars[array].origin, Origin::Local))
 }
