@@ -55,7 +55,12 @@ struct Comparison {
 
 /// `var` as a reduction whose updates give the same in any order, rounding aside.
 pub fn reduction(stmts: &[Stmt], var: VarId) -> Option<Reduction> {
-    let Accumulation { reduction: found, updates } = accumulation(stmts, var)?;
+    reduction_by(stmts.iter(), stmts, var)
+}
+
+/// The same, given those of `stmts` that mention `var`.
+pub(super) fn reduction_by<'a>(users: impl Iterator<Item = &'a Stmt>, stmts: &[Stmt], var: VarId) -> Option<Reduction> {
+    let Accumulation { reduction: found, updates } = accumulation_by(users, stmts, var)?;
     let is_order_free = |update: &Update| {
         let ties_are_alike = || !update.last_tie_wins && signs::is_never_negative(&update.value, stmts);
         update.op == found.op
@@ -93,8 +98,12 @@ fn compares_reals(update: &Update) -> bool {
 
 /// `var` as something that `stmts` only accumulate into, with its updates.
 pub fn accumulation(stmts: &[Stmt], var: VarId) -> Option<Accumulation> {
+    accumulation_by(stmts.iter(), stmts, var)
+}
+
+fn accumulation_by<'a>(mut users: impl Iterator<Item = &'a Stmt>, stmts: &[Stmt], var: VarId) -> Option<Accumulation> {
     let mut updates = Vec::new();
-    collect_updates(stmts, var, &mut updates)?;
+    users.try_for_each(|user| collect_updates(user.alone(), var, &mut updates))?;
     let (span, first) = updates.first()?;
     if updates.iter().any(|(_, update)| update.op.binary() != first.op.binary() || update.location != first.location) {
         return None;

@@ -106,7 +106,9 @@ struct Class {
 enum Shape {
     Invariant,
     /// A multiple of the carrier's counter, plus something invariant.
-    Advancing,
+    Advancing {
+        step: i128,
+    },
     Other,
 }
 
@@ -153,13 +155,17 @@ impl<'a> Search<'a> {
         let Some(model) = groups.first() else { return Ok(()) };
         let is_uniform = |dim: usize| groups.iter().all(|group| self.is_parallel(model, group, dim));
         let uniform: Vec<usize> = (0..model.shapes.len()).filter(|&dim| is_uniform(dim)).collect();
-        let fixed_subscripts = |group: &&Group| -> Vec<i128> {
-            let invariant = uniform.iter().filter(|&&dim| model.shapes[dim] == Shape::Invariant);
-            invariant.map(|&dim| group.first.subscripts[dim].offset()).collect()
+        // No iteration changes a subscript's offset modulo its step.
+        let residues = |group: &&Group| -> Vec<i128> {
+            let residue = |&dim: &usize| match (model.shapes[dim], group.first.subscripts[dim].offset()) {
+                (Shape::Advancing { step }, offset) => offset.rem_euclid(step),
+                (_, offset) => offset,
+            };
+            uniform.iter().map(residue).collect()
         };
-        for bucket in partition(groups.iter(), fixed_subscripts) {
+        for bucket in partition(groups.iter(), residues) {
             let stays_in_step = |&dim: &usize| {
-                model.shapes[dim] == Shape::Advancing
+                model.shapes[dim] != Shape::Invariant
                     && bucket.iter().all(|group| group.first.subscripts[dim] == bucket[0].first.subscripts[dim])
             };
             if uniform.iter().any(stays_in_step) {
@@ -184,8 +190,8 @@ impl<'a> Search<'a> {
             let mut varying = subscript.occurrences().filter(varies);
             match (varying.next(), varying.next()) {
                 (None, _) => Shape::Invariant,
-                (Some(only), None) if Some(only) == counter && subscript.coefficient(only).is_some() => {
-                    Shape::Advancing
+                (Some(only), None) if Some(only) == counter => {
+                    subscript.coefficient(only).map_or(Shape::Other, |step| Shape::Advancing { step })
                 }
                 _ => Shape::Other,
             }
@@ -212,7 +218,7 @@ impl<'a> Search<'a> {
         };
         let separates = |dim: usize| {
             let is_same = sources.first.subscripts[dim].offset() == sinks.first.subscripts[dim].offset();
-            is_same == (sources.shapes[dim] == Shape::Advancing) && self.is_parallel(sources, sinks, dim)
+            is_same == (sources.shapes[dim] != Shape::Invariant) && self.is_parallel(sources, sinks, dim)
         };
         if is_outranked(self.worst, sources.members[0], sinks.members[0]) || (0..sources.shapes.len()).any(separates) {
             return Ok(());

@@ -1,6 +1,6 @@
 //! Whether one loop's iterations may run at once, what that takes, or what prevents it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::accesses::{Access, Accesses};
 use super::dependence::{Dependence, Kind, Nest};
@@ -135,8 +135,16 @@ impl Verdict {
 
     fn classify_scalars(&mut self, counted: &For, written: &VarSet, live: &VarSet) {
         let body = &counted.body;
-        let (flow, statements) = (Flow::of(body), visit::all(body));
-        for &var in written.intersection(&flow.exposed) {
+        let flow = Flow::of(body);
+        let carried = written & &flow.exposed;
+        let mut users: BTreeMap<VarId, Vec<&Stmt>> = BTreeMap::new();
+        for stmt in body.iter().filter(|_| !carried.is_empty()) {
+            visit::mentions(stmt.alone())
+                .intersection(&carried)
+                .for_each(|&var| users.entry(var).or_default().push(stmt));
+        }
+        for (var, users) in users {
+            let statements: Vec<&Stmt> = users.iter().flat_map(|user| visit::all(user.alone())).collect();
             let first = |test: &dyn Fn(&Stmt) -> bool| {
                 statements.iter().find(|stmt| test(stmt)).map(|stmt| stmt.span).unwrap_or_default()
             };
@@ -145,7 +153,7 @@ impl Verdict {
             // The clause counts where nothing shows how the variable accumulates.
             let stated = stated.filter(|_| !idioms::is_extreme_in_order(body, var));
             let stated = stated.map(|&(var, op)| Reduction { var, op, span: write, location: None });
-            if let Some(reduction) = idioms::reduction(body, var).or(stated) {
+            if let Some(reduction) = idioms::reduction_by(users.into_iter(), body, var).or(stated) {
                 self.reductions.push(reduction);
             } else if counted.hints.order == Order::Independent
                 && !live.contains(&var)

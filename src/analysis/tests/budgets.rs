@@ -15,11 +15,18 @@ fn alike_accesses_cost_one_test() {
 
 #[test]
 fn a_search_that_runs_out_is_an_obstacle_that_an_assertion_overrides() {
-    // No two iterations meet, but only the solver can tell, and no two pairs of subscripts are alike.
-    let body = repeated(250, |at| format!("flat[i * 100000000 + {}] = 1.0;", at * at * at));
-    let found = verdict(&format!("for i = 0 < n {{ {body} s = flat[i * 100000000 + 2]; }}"));
+    // A launcher could test each pair, but the pairs are many and hardly any two are alike.
+    let body = repeated(250, |at| format!("flat[i + m * {}] = flat[i] + 1.0;", at * at * at));
+    let found = verdict(&format!("for i = 0 < n {{ {body} }}"));
     assert!(!found.is_parallel() && found.over_budget.len() == 1);
-    assert!(verdict(&format!("for i = 0 < n independent {{ {body} s = flat[i * 100000000 + 2]; }}")).is_parallel());
+    assert!(verdict(&format!("for i = 0 < n independent {{ {body} }}")).is_parallel());
+}
+
+#[test]
+fn the_fields_of_a_long_record_are_never_paired() {
+    let body = repeated(2000, |at| format!("flat[i * 2000 + {at}] = flat[i * 2000 + {}];", at / 2));
+    assert!(verdict(&format!("for i = 0 < n {{ {body} }}")).is_parallel());
+    assert!(!verdict(&format!("for i = 0 < n {{ {body} flat[i * 2000 + 2007] = flat[i * 2000]; }}")).is_parallel());
 }
 
 #[test]
