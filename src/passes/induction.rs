@@ -4,7 +4,9 @@
 //! subscripts that use it are affine.
 
 use crate::analysis::idioms;
-use crate::ir::{BinaryOp, Expr, ExprKind, For, ReductionOp, Stmt, StmtKind, Type, UnaryOp, VarId, Vars, visit};
+use crate::ir::{
+    BinaryOp, Expr, ExprKind, For, ReductionOp, Stmt, StmtKind, Type, UnaryOp, VarId, VarSet, Vars, visit,
+};
 
 /// Those whose types are `wanted`.
 pub fn replace_counters(stmts: &mut Vec<Stmt>, wanted: impl Fn(Type) -> bool, vars: &mut Vars) {
@@ -12,9 +14,18 @@ pub fn replace_counters(stmts: &mut Vec<Stmt>, wanted: impl Fn(Type) -> bool, va
         for mut stmt in std::mem::take(list) {
             let mut totals = Vec::new();
             if let StmtKind::For(counted) = &mut stmt.kind {
-                for var in visit::writes(&counted.body) {
-                    let change = wanted(vars[var].ty).then(|| change_per_trip(counted, var, vars));
-                    let Some(change) = change.flatten() else { continue };
+                let is_counter = |stmt: &Stmt, var: VarId| {
+                    let ty = vars[var].ty;
+                    !vars[var].is_array()
+                        && ty.is_int()
+                        && ty.size() >= 4
+                        && wanted(ty)
+                        && idioms::update(stmt, var).is_some()
+                };
+                let counters: VarSet =
+                    counted.body.iter().filter_map(|stmt| stmt.target().filter(|&var| is_counter(stmt, var))).collect();
+                for var in counters {
+                    let Some(change) = change_per_trip(counted, var, vars) else { continue };
                     let now = vars.local(&format!("{}_now", vars[var].name), vars[var].ty);
                     vars.stands_for.insert(now, var);
                     visit::rename(&mut counted.body, var, now);
@@ -59,8 +70,7 @@ fn change_per_trip(counted: &For, var: VarId, vars: &Vars) -> Option<Expr> {
     let mut written = visit::writes(&counted.body);
     written.insert(counted.index);
     let is_stable = |var: VarId| !written.contains(&var) && (!vars[var].is_array() || !vars[var].may_have_other_name());
-    let is_counter = !vars[var].is_array() && vars[var].ty.is_int() && vars[var].ty.size() >= 4;
-    if !is_counter || !counted.control_reads().into_iter().all(is_stable) || !visit::escapes(&counted.body).is_empty() {
+    if !counted.control_reads().into_iter().all(is_stable) || !visit::escapes(&counted.body).is_empty() {
         return None;
     }
     let (mut change, mut is_used) = (Expr::long(0), false);
