@@ -68,9 +68,12 @@ impl Scope<'_> {
                 let offset = indexing::offset(&strides, subscripts).simplified();
                 let (declared, is_first) = (&self.vars[*var], offset.constant() == Some(0));
                 let is_one_struct = matches!((declared.ty, &declared.origin), (Type::Struct { .. }, Origin::Parameter));
+                let is_single = matches!(pointer, cxx::Expr::Prefix(cxx::Prefix::Address, _));
                 let expr = match view {
                     Some(view) => view.call(subscripts.iter().map(|at| self.view_subscript(at)).collect()),
-                    None if is_first && (is_one_struct || subscripts.is_empty()) => pointer.clone().pointee(),
+                    None if is_first && (is_one_struct || is_single || subscripts.is_empty()) => {
+                        pointer.clone().pointee()
+                    }
                     None => elements.index(self.subscript(&offset)),
                 };
                 Lvalue { address: is_first.then_some(pointer), ..Lvalue::new(expr, is_const) }

@@ -102,6 +102,11 @@ impl Scope<'_> {
         let pointer = element.clone().pointer().constant().declare(&name);
         let bound = || ArrayBinding::new(cxx::name(&name).method("get", Vec::new()), array.indexing.clone(), false);
         match memory {
+            Memory::Single => {
+                let address = ArrayBinding::new(cxx::name(&name).address(), array.indexing.clone(), false);
+                self.bind(var, Binding::Array(address));
+                element.clone().declare(&name)
+            }
             Memory::Stack(count) => fixed(*count),
             Memory::Shared(count) => fixed(*count).with("__shared__"),
             Memory::DynamicShared(_) => {
@@ -158,7 +163,7 @@ impl Scope<'_> {
         };
         match update.filter(|(_, old, _)| place.is_read_by(old) && self.is_plain(place.var)) {
             Some((op, _, by)) => {
-                let by = if by.is_literal(1) { 1.into() } else { self.exact(by) };
+                let by = if let ExprKind::Int(0..) = by.kind { self.converted(by) } else { self.exact(by) };
                 cxx::Expr::Assign(Some(op), Box::new(self.place(place)), Box::new(by))
             }
             None => {

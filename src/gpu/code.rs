@@ -63,6 +63,8 @@ pub struct Array {
 /// Where a local array lies. Each size counts elements.
 #[derive(Debug)]
 pub enum Memory {
+    /// A variable that the IR has made an array of one, since its address is taken.
+    Single,
     Stack(i64),
     Shared(i64),
     DynamicShared(Expr),
@@ -77,7 +79,7 @@ impl Memory {
     /// Where only the run knows it.
     pub fn size(&self) -> Option<&Expr> {
         match self {
-            Memory::Stack(_) | Memory::Shared(_) => None,
+            Memory::Single | Memory::Stack(_) | Memory::Shared(_) => None,
             Memory::DynamicShared(size) | Memory::Automatic(size) | Memory::Scratch(size) => Some(size),
             Memory::Workspace(size, _) => Some(size),
         }

@@ -12,7 +12,9 @@ use super::reuse::{Declared, KnownValues};
 use super::storage::Storage;
 use super::{dead_code, miscompiles};
 use crate::ir::flow::Flow;
-use crate::ir::{BinaryOp, Expr, ExprKind, For, Label, Origin, Place, Stmt, StmtKind, UnaryOp, VarId, VarSet, visit};
+use crate::ir::{
+    BinaryOp, Expr, ExprKind, For, Label, Origin, Place, Stmt, StmtKind, UnaryOp, VarId, VarSet, calls, visit,
+};
 use crate::schedule::{self, Pattern};
 use crate::source::Span;
 
@@ -32,6 +34,8 @@ pub struct Lowering<'a> {
     pub bound: VarSet,
     /// The arrays that are subscripted, and not only passed on whole.
     subscripted: VarSet,
+    /// The arrays that a procedure gets a pointer into.
+    passed_on: VarSet,
     jumps: Jumps,
     pub known: KnownValues,
     /// Of the statements around this point.
@@ -46,6 +50,12 @@ struct Uses {
     exposed: Vec<VarSet>,
     last_write: BTreeMap<VarId, usize>,
     last_use: BTreeMap<VarId, usize>,
+}
+
+impl Uses {
+    fn of_nothing(statements: usize) -> Uses {
+        Uses { needs: vec![VarSet::new(); statements], exposed: vec![VarSet::new(); statements], ..Uses::default() }
+    }
 }
 
 /// The statements of a list that come after one of them.
@@ -71,6 +81,7 @@ impl<'a> Lowering<'a> {
             frame,
             bound,
             subscripted: VarSet::new(),
+            passed_on: VarSet::new(),
             jumps: Jumps::default(),
             known: KnownValues::default(),
             depth: 0,
@@ -97,6 +108,10 @@ impl<'a> Lowering<'a> {
         if is_on_device {
             miscompiles::keep_comparisons(&mut stmts, vars);
         }
+        calls::each(&stmts, &mut |callee, arguments| {
+            let for_arrays = vars[callee].parameters.iter().zip(arguments).filter(|(it, _)| vars[it.var].is_array());
+            self.passed_on.extend(for_arrays.filter_map(|(_, argument)| argument.var()));
+        });
         self.subscripted.extend(storage.holders(subscripted(&stmts, storage)));
         stmts
     }
@@ -131,6 +146,9 @@ impl<'a> Lowering<'a> {
     /// What it takes to find an element of `var`, with what it takes to find the elements that this reads.
     pub fn layout_reads(&self, var: VarId) -> VarSet {
         let (vars, holder) = (self.storage.vars, self.storage.holder(var));
+        if !vars[var].is_array() {
+            return VarSet::new();
+        }
         let mut reads = indexing::layout_reads(&vars[holder], self.base(holder));
         let own_dims = vars[var].dims.iter().skip(vars[holder].dims.len());
         reads.extend(own_dims.flat_map(|dim| &dim.lower.reads() | &dim.stride.reads()));
@@ -196,7 +214,10 @@ impl<'a> Lowering<'a> {
     /// `locals` are still to be declared, and are not needed after `stmts`.
     fn list(&mut self, stmts: &[Stmt], locals: &VarSet, views: &[VarId], end: Destination) -> Vec<code::Stmt> {
         let (stmts, blocks, end) = self.flattened(stmts, end);
-        let uses = self.uses(&stmts);
+        // Most lists deep in a chain of `else if` declare nothing, and each would walk all the rest of it.
+        let has_arrays = stmts.iter().any(|stmt| declared_array(stmt, self.storage).is_some());
+        let declares = self.depth == 0 || has_arrays || !locals.is_empty();
+        let uses = if declares { self.uses(&stmts) } else { Uses::of_nothing(stmts.len()) };
         let mut here = VarSet::new();
         for (at, stmt) in stmts.iter().enumerate() {
             let is_simple = stmt.bodies().is_empty();
@@ -384,7 +405,7 @@ impl<'a> Lowering<'a> {
             (Frame::Launcher(_), ..) => Memory::Scratch(count()),
             (Frame::Kernel(kernel), ..) if kernel.workspaces.contains(&array) => {
                 let threads = kernel.threads();
-                let slice = match kernel.contiguous.contains(&array) {
+                let slice = match self.passed_on.contains(&array) || self.storage.is_addressed(array) {
                     _ if kernel.is_shared_by_team(array) => Slice::OfTeam,
                     true => Slice::Contiguous,
                     false => Slice::Interleaved { threads },
@@ -393,6 +414,7 @@ impl<'a> Lowering<'a> {
             }
             (_, Origin::Shared { is_dynamic: true }, _) => Memory::DynamicShared(count()),
             (_, Origin::Shared { .. }, size) => Memory::Shared(size.unwrap_or(1)),
+            (_, _, Some(1)) if vars[array].dims.len() == 1 && self.storage.is_addressed(array) => Memory::Single,
             (_, _, Some(size)) => Memory::Stack(size),
             (_, _, None) => Memory::Automatic(count()),
         }

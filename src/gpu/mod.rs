@@ -19,6 +19,8 @@ mod returns;
 mod reuse;
 pub mod storage;
 pub mod structs;
+#[cfg(test)]
+mod tests;
 pub mod transfers;
 
 use crate::ir::Site;

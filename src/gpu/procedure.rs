@@ -3,7 +3,7 @@
 use super::code::{Array, Stmt};
 use super::indexing::{Base, Indexing};
 use super::lowering::{Frame, Lowering};
-use super::returns::Returned;
+use super::returns::{self, Returned};
 use super::storage::Storage;
 use crate::ir::{ProcedureId, Type, Use, VarId, VarSet};
 
@@ -65,7 +65,12 @@ impl Procedure {
         // A store to a parameter that is passed by value is as dead as one to a local.
         let shared = formals.iter().filter(|formal| !matches!(formal.passing, Passing::Value));
         let mut lowering = Lowering::new(storage, Frame::Procedure, shared.map(|it| it.var).chain(result).collect());
-        let stmts = lowering.prepare(&procedure.body, &mut VarSet::new());
+        let mut body = procedure.body.clone();
+        procedure
+            .result
+            .into_iter()
+            .for_each(|result| returns::assign_in_branches(&mut body, result, &procedure.locals));
+        let stmts = lowering.prepare(&body, &mut VarSet::new());
         lowering.bound.extend(formals.iter().map(|formal| formal.var));
         let mut views = Vec::new();
         let parameter = |Formal { var, passing, is_written, .. }| match passing {

@@ -1,9 +1,41 @@
 //! Turns the IR's result variable into `return` statements, and declares it only if something else names it.
 
+use std::collections::BTreeMap;
+
 use super::code::{Initial, Stmt};
 use super::copies;
 use super::storage::Storage;
-use crate::ir::{self, Expr, Place, VarId};
+use crate::ir::flow::Flow;
+use crate::ir::{self, Expr, ExprKind, Place, StmtKind, VarId, VarSet, visit};
+
+/// Lets the branches of an `if` assign the result, where they assign a local that only the result then takes.
+pub fn assign_in_branches(body: &mut Vec<ir::Stmt>, result: VarId, locals: &VarSet) {
+    let mut reads = BTreeMap::<VarId, usize>::new();
+    for expr in visit::all(body).into_iter().flat_map(ir::Stmt::exprs) {
+        expr.walk(&mut |part| part.var().into_iter().for_each(|var| *reads.entry(var).or_default() += 1));
+    }
+    let holder = |branching: &ir::Stmt, copy: &ir::Stmt| {
+        let (StmtKind::If(..), StmtKind::Assign(place, value)) = (&branching.kind, &copy.kind) else { return None };
+        let ExprKind::Var(held) = value.kind else { return None };
+        let (is_copy, stmts) = (place.var == result && locals.contains(&held) && reads[&held] == 1, branching.alone());
+        let is_apart = || !visit::mentions(stmts).contains(&result) && visit::escapes(stmts).is_empty();
+        (is_copy && is_apart() && Flow::of(stmts).assigned.contains(&held)).then_some(held)
+    };
+    fn outermost_first(
+        list: &mut Vec<ir::Stmt>,
+        result: VarId,
+        holder: &impl Fn(&ir::Stmt, &ir::Stmt) -> Option<VarId>,
+    ) {
+        if let Some((at, held)) =
+            list.windows(2).enumerate().find_map(|(at, pair)| Some((at, holder(&pair[0], &pair[1])?)))
+        {
+            list.remove(at + 1);
+            visit::rename(&mut list[at..=at], held, result);
+        }
+        list.iter_mut().flat_map(ir::Stmt::bodies_mut).for_each(|inner| outermost_first(inner, result, holder));
+    }
+    outermost_first(body, result, &holder);
+}
 
 /// The variable whose last value a function returns.
 pub struct Returned {
