@@ -44,6 +44,21 @@ impl Scope<'_> {
         }
     }
 
+    /// With its exact type even if that is a small integer, which C++ would widen in any arithmetic.
+    pub fn unpromoted(&mut self, expr: &Expr) -> cxx::Expr {
+        match self.exact(expr) {
+            value
+                if expr.ty.limits().is_some()
+                    && expr.ty.size() < 4
+                    && expr.var().is_none()
+                    && !matches!(value, cxx::Expr::Cast(..)) =>
+            {
+                value.cast(self.ty(expr.ty))
+            }
+            value => value,
+        }
+    }
+
     fn narrows_a_counter(&self, value: &Expr, to: Type) -> bool {
         self.is_on_device() && miscompiles::narrows_a_counter(value, to)
     }

@@ -8,14 +8,8 @@ use crate::ir::{Action, Expr, Item, Request};
 impl Scope<'_> {
     /// `arguments` are the numbers among the items, and then the statement's place in serial order.
     pub fn request(&mut self, request: &Request, arguments: &[Expr]) -> cxx::Expr {
-        // C++ would widen a small integer in any arithmetic, and Fortran prints each kind in its own width.
-        let typed = |number: &Expr| match self.exact(number) {
-            value if number.ty.size() < 4 && number.var().is_none() && !matches!(value, cxx::Expr::Cast(..)) => {
-                value.cast(self.ty(number.ty))
-            }
-            value => value,
-        };
-        let mut numbers = arguments.iter().map(typed).collect::<Vec<_>>().into_iter();
+        // Fortran prints each kind of integer in its own width.
+        let mut numbers = arguments.iter().map(|number| self.unpromoted(number)).collect::<Vec<_>>().into_iter();
         let item = |item: &Item<()>| match item {
             Item::Text(text) => Some(cxx::Expr::Text(text.clone())),
             Item::Number(()) => numbers.next(),

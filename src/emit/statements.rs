@@ -60,6 +60,7 @@ impl Scope<'_> {
             Stmt::Return(Some(value)) if self.side == Side::Kernel => cxx::Stmt::Return(Some(self.exact(value))),
             Stmt::Return(value) => cxx::Stmt::Return(value.as_ref().map(|value| self.converted(value))),
             Stmt::ReturnResultOf(call) => cxx::Stmt::Return(Some(self.effect(call))),
+            Stmt::ReturnFields(values) => cxx::Stmt::Return(Some(self.fields(values))),
             Stmt::Goto(target) => cxx::Stmt::Goto(self.target(*target)),
             Stmt::Label(target) => cxx::Stmt::Label(self.target(*target)),
             Stmt::Launch(launch) => match self.nested(|scope| scope.launch(launch)) {
@@ -88,7 +89,13 @@ impl Scope<'_> {
             Initial::Zero => declaration.zeroed(),
             Initial::Value(value) => declaration.equals(self.converted(value)),
             Initial::ResultOf(effect) => declaration.equals(self.effect(effect)),
+            Initial::Fields(values) => declaration.equals(self.fields(values)),
         }
+    }
+
+    /// In braces C++ converts only what fits.
+    fn fields(&mut self, values: &[Expr]) -> cxx::Expr {
+        cxx::Expr::List(values.iter().map(|value| self.unpromoted(value)).collect())
     }
 
     fn allocation(&mut self, array: &Array, memory: &Memory) -> cxx::Declaration {

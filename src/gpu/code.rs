@@ -36,6 +36,7 @@ pub enum Stmt {
     Continue,
     Return(Option<Expr>),
     ReturnResultOf(Effect),
+    ReturnFields(Vec<Expr>),
     Goto(Target),
     Label(Target),
     Launch(Box<Launch>),
@@ -48,6 +49,8 @@ pub enum Initial {
     Zero,
     Value(Expr),
     ResultOf(Effect),
+    /// One for each of a struct's fields.
+    Fields(Vec<Expr>),
 }
 
 /// An array as one function sees it.
@@ -155,7 +158,14 @@ impl Stmt {
 /// Whether control never reaches the end of `stmts`.
 pub fn always_jumps(stmts: &[Stmt]) -> bool {
     match stmts.last() {
-        Some(Stmt::Break | Stmt::Continue | Stmt::Return(_) | Stmt::ReturnResultOf(_) | Stmt::Goto(_)) => true,
+        Some(
+            Stmt::Break
+            | Stmt::Continue
+            | Stmt::Return(_)
+            | Stmt::ReturnResultOf(_)
+            | Stmt::ReturnFields(_)
+            | Stmt::Goto(_),
+        ) => true,
         Some(Stmt::If(_, then, otherwise)) => always_jumps(then) && always_jumps(otherwise),
         Some(Stmt::Scope(inner)) => always_jumps(inner),
         Some(Stmt::While(condition, body)) => condition.constant() == Some(1) && !breaks(body),

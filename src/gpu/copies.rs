@@ -1,4 +1,4 @@
-//! Makes one assignment of the statements that copy a struct member by member.
+//! Makes one assignment of the statements that copy or fill a struct member by member.
 
 use std::collections::BTreeSet;
 
@@ -29,6 +29,26 @@ pub fn merge(stmts: &mut Vec<Stmt>, storage: &Storage, future: &impl Future) {
             stmts.push(Stmt::Assign(to, value));
         }
     }
+    if let Some((whole, values)) = last_fields(stmts, storage)
+        && let Some(first) = stmts.len().checked_sub(values.len() + 1)
+        && matches!(stmts[first], Stmt::Let { var, initial: Initial::Undefined | Initial::Zero, .. } if var == whole)
+    {
+        stmts.truncate(first);
+        stmts.push(Stmt::Let { var: whole, initial: Initial::Fields(values), is_const: !future.writes(whole) });
+    }
+}
+
+/// The struct variable whose fields the last statements assign in their order, and the values, which do not read it.
+pub fn last_fields(stmts: &[Stmt], storage: &Storage) -> Option<(VarId, Vec<Expr>)> {
+    let Stmt::Assign(last, _) = stmts.last()? else { return None };
+    let whole = storage.member(last.var)?.of;
+    let first = stmts.len().checked_sub(storage.plain_fields(whole)?.len())?;
+    let value = |(field, stmt): (usize, &Stmt)| {
+        let Stmt::Assign(place, value) = stmt else { return None };
+        let is_apart = !storage.holders(value.reads()).contains(&storage.holder(whole));
+        (storage.parent(place)? == (Place::scalar(whole), field) && is_apart).then(|| value.clone())
+    };
+    Some((whole, stmts[first..].iter().enumerate().map(value).collect::<Option<_>>()?))
 }
 
 /// Removes the last statement, if it defines `holder` by a call.

@@ -306,7 +306,11 @@ impl Signature<'_> {
             visit::mentions(self.stmts).into_iter().filter(|&var| vars[var].is_pointee()).collect();
         let meet =
             |a: VarId, b: VarId| (self.written.contains(&a) || self.written.contains(&b)) && vars.may_overlap(a, b);
-        let mut found = &self.schedule.may_overlap | &miscompiles::confusable_inputs(self.stmts, vars);
+        // No load through a pointer that the kernel also stores through is taken for read-only.
+        let (mut found, stored) =
+            (miscompiles::confusable_inputs(self.stmts, vars), self.storage.holders(self.written.clone()));
+        found.retain(|&input| !stored.contains(&self.storage.holder(input)));
+        found.extend(&self.schedule.may_overlap);
         found.extend(arrays.iter().filter(|&&array| pointees.iter().any(|&pointee| meet(pointee, array))));
         found.extend(self.binned().map(|(array, _)| array));
         found

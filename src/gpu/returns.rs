@@ -64,6 +64,11 @@ impl Returned {
 
     /// For statements after which the function ends. If the last assigns the result, it returns that value instead.
     pub fn return_last(&mut self, stmts: &mut Vec<Stmt>, storage: &Storage) {
+        if let Some((_, values)) = copies::last_fields(stmts, storage).filter(|(whole, _)| *whole == self.var) {
+            self.mentions -= storage.scalars_in(storage.vars[self.var].ty).unwrap_or(0);
+            stmts.truncate(stmts.len() - values.len());
+            return stmts.push(Stmt::ReturnFields(values));
+        }
         let names_it = |value: &Expr| storage.holders(value.reads()).contains(&self.var);
         let (returning, assignments) = match stmts.last() {
             Some(Stmt::Assign(place, value)) if place.var == self.var => {
