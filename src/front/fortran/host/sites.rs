@@ -364,12 +364,7 @@ impl<'a> Walk<'a> {
         let lower = |lowering: &mut Lowering| {
             let mut preparation = Preparation::default();
             if construct.is_some() {
-                lowering.find_labels(inside);
-                lowering.builder.stmts = if directive.has_loop {
-                    lowering.governed_loop(directive, &inside[0])?
-                } else {
-                    lowering.body(inside)?
-                };
+                lowering.builder.stmts = lowering.region_body(directive, inside)?;
                 preparation = lowering.prepare_allocations();
             }
             let stream = directive.is_kernel_loop().then(|| apply_chevrons(lowering, directive));

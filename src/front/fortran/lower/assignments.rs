@@ -10,7 +10,6 @@ use crate::diagnostic::{Diagnostic, Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::terms::Term;
-use crate::front::fortran::syntax::tokens::outside;
 use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::front::syntax::fortran::Field;
 use crate::ir::{Expr, ExprKind, Function, Place, Stmt, Type, VarId, VarSet, visit};
@@ -57,18 +56,6 @@ impl Lowering<'_> {
         self.assign(&target, value, mask)
     }
 
-    pub fn pointer_assignment(&mut self, statement: &Statement) -> Result<()> {
-        let tokens = statement.tokens();
-        let (left, right) = tokens.split_at(outside(&tokens, "=>").unwrap_or(0));
-        let [left, right] =
-            [left, &right[1..]].map(|side| Term::parse_tokens(side).ok_or_else(|| statement.unreadable()));
-        let pointer = self.variable(&left?)?;
-        if !matches!(pointer.ty, FType::Procedure) {
-            return Err(unsupported(statement.span(), "pointer assignment"));
-        }
-        self.initialise(&pointer, &right?)
-    }
-
     /// Adds `stmts`, and assigns what they compute to a scalar. `s = sum(a)` accumulates in `s` itself.
     pub fn assign_result(&mut self, place: Place, mut stmts: Vec<Stmt>, value: Expr) {
         let vars = &self.builder.vars;
@@ -92,7 +79,6 @@ impl Lowering<'_> {
             return self.assign(target, number.into(), None);
         }
         match self.actual(term)? {
-            source if matches!(target.ty, FType::Procedure) => self.point_at_procedure(target, source),
             source if target.ty.storage().is_none() => self.copy_derived(target, source, None),
             source => self.value_of(source).and_then(|value| self.assign(target, value, None)),
         }

@@ -171,6 +171,7 @@ impl Lowering<'_> {
                 let bounds = self.explicit_bounds(member)?;
                 self.with_dimensions(base.into_part(member, ty), bounds)?
             }
+            Home::Pointee(_) => return self.followed(base, member, ty),
             Home::Dummy(_) if base.first_array.is_none() => self.with_deferred_shape(base.into_part(member, ty))?,
             _ => {
                 // Each element has its own, and only the host's variable can list them.
@@ -240,7 +241,7 @@ impl Lowering<'_> {
                 .find(whole)
                 .map_or_else(|| self.axes.placed(subscript, &position), |(_, (given, _))| given.clone());
         }
-        Ok(Reference { taken_from: Some(Rc::new(Selection { array: whole, position })), ..reference })
+        Ok(Reference { taken_from: Some(Rc::new(Selection { array: whole, position })), pointer: None, ..reference })
     }
 
     /// If `term` is a whole variable or component, which `reference` stands for.

@@ -151,7 +151,9 @@ impl Lowering<'_> {
         };
         let (defaults, ()) = self.apart(|lowering| {
             for (Symbol { entity, .. }, local) in lowering.locals_of(scope) {
-                if entity.has(Attribute::Dummy) || !(local.ty.storage().is_some() || initial.reach_components) {
+                if entity.has_any(&[Attribute::Dummy, Attribute::Pointer])
+                    || !(local.ty.storage().is_some() || initial.reach_components)
+                {
                     continue;
                 }
                 for part in lowering.parts(&local)? {

@@ -1,20 +1,23 @@
-//! Where gfortran puts the components of a derived type.
+//! Where gfortran puts the components of a derived type, and the struct that has them in the same places.
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::Lowering;
+use super::references::{Home, Reference};
 use super::types::FType;
+use crate::diagnostic::Result;
 use crate::front::fortran::resolve::names::Symbol;
+use crate::front::fortran::syntax::declarations::Entity;
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::{Term, TypeName};
 use crate::front::fortran::syntax::tokens;
-use crate::ir::Type;
+use crate::ir::{self, Member, ObjectType, Type};
 
-const POINTER_BYTES: i64 = 8;
+pub const POINTER_BYTES: i64 = 8;
 /// An array's descriptor has this much before its dimensions, and then this much for each.
-const DESCRIPTOR_BYTES: i64 = 40;
-const DIMENSION_BYTES: i64 = 24;
+pub const DESCRIPTOR_BYTES: i64 = 40;
+pub const DIMENSION_BYTES: i64 = 24;
 
 #[derive(Clone, Copy)]
 pub struct Size {
@@ -30,7 +33,10 @@ pub struct Layout {
 }
 
 #[derive(Default)]
-pub struct Layouts(HashMap<Rc<Scope>, Rc<Layout>>);
+pub struct Layouts {
+    known: HashMap<Rc<Scope>, Rc<Layout>>,
+    structs: HashMap<Rc<Scope>, Type>,
+}
 
 impl Size {
     const POINTER: Size = Size { bytes: POINTER_BYTES, alignment: POINTER_BYTES };
@@ -58,16 +64,92 @@ impl Lowering<'_> {
         }
     }
 
+    /// The type in which the device keeps one element. `None` for a derived type whose layout is not known.
+    pub(super) fn element_type(&mut self, ty: &FType) -> Option<Type> {
+        let FType::Derived(definition) = ty else { return ty.storage() };
+        if let Some(&known) = self.layouts.structs.get(definition) {
+            return Some(known);
+        }
+        let bytes = self.size_of(ty)?.bytes.try_into().ok().filter(|&bytes| bytes > 0)?;
+        let id = self.builder.vars.types.declare_struct(&definition.name);
+        self.layouts.structs.insert(definition.clone(), Type::Struct { id, bytes });
+        let fields =
+            self.library.components(definition).iter().filter_map(|member| self.fields(member)).flatten().collect();
+        self.builder.vars.types.define_struct(id, fields);
+        Some(Type::Struct { id, bytes })
+    }
+
+    pub(super) fn pointer_type(&mut self, to: &FType) -> Option<Type> {
+        self.element_type(to)
+            .map(|element| self.builder.vars.types.pointer_to(ObjectType { element, extents: Vec::new() }))
+    }
+
+    /// An array that is held apart is an address, and then the rest of its descriptor.
+    fn fields(&mut self, member: &Symbol) -> Option<Vec<ir::Field>> {
+        let (entity, offset, ty) = (&member.entity, self.offset_of(member)?, self.symbol_type(member).ok()?);
+        let field = |name, element, extents, offset| ir::Field { name, ty: ObjectType { element, extents }, offset };
+        if !entity.is_held_apart() {
+            let extents = self
+                .explicit_bounds(member)
+                .ok()?
+                .into_iter()
+                .rev()
+                .map(|bound| bound.extent?.constant().filter(|&extent| extent > 0));
+            return Some(vec![field(
+                entity.name.clone(),
+                self.element_type(&ty)?,
+                extents.collect::<Option<_>>()?,
+                offset,
+            )]);
+        }
+        let address = field(
+            entity.name.clone(),
+            self.pointer_type(&ty).filter(|_| !entity.is_polymorphic())?,
+            Vec::new(),
+            offset,
+        );
+        let words = descriptor_words(entity)
+            .map(|words| field(descriptor_name(entity), Type::LONG, vec![words], offset + POINTER_BYTES));
+        Some([address].into_iter().chain(words).collect())
+    }
+
+    /// Whether it holds only numbers, and types that do.
+    pub(super) fn is_plain_data(&mut self, ty: &FType) -> bool {
+        let FType::Derived(definition) = ty else { return ty.storage().is_some() };
+        self.library.components(definition).iter().all(|member| {
+            !member.entity.is_held_apart() && self.symbol_type(member).is_ok_and(|ty| self.is_plain_data(&ty))
+        })
+    }
+
+    /// Where `part` lies in a struct, if the emitted code may show one there.
+    pub(super) fn membership(&mut self, part: &Reference) -> Result<Option<Member>> {
+        let Some(whole) = part.whole.as_deref().filter(|whole| whole.dynamic.is_none()) else { return Ok(None) };
+        let whole = Reference { ty: whole.stated.clone(), ..whole.clone() };
+        let is_shown = match &whole.root.home {
+            Home::Pointee(_) => true,
+            Home::Local(_) | Home::Dummy(_) => self.is_plain_data(&whole.ty),
+            Home::Host(_) => {
+                self.is_array_of_structs(&whole) && part.address.is_none() && !part.last.entity.is_held_apart()
+            }
+            Home::Shared { .. } => false,
+        };
+        let Some(Type::Struct { id, .. }) = is_shown.then(|| self.element_type(&whole.ty)).flatten() else {
+            return Ok(None);
+        };
+        let field = self.builder.vars.types[id].fields.iter().position(|field| field.name == part.last.entity.name);
+        field.map(|field| self.stored_as_struct(&whole).map(|of| Member { of, field })).transpose()
+    }
+
     fn layout(&mut self, definition: &Rc<Scope>) -> Rc<Layout> {
-        if let Some(known) = self.layouts.0.get(definition) {
+        if let Some(known) = self.layouts.known.get(definition) {
             return known.clone();
         }
         // A type that holds itself has no size.
-        self.layouts.0.insert(definition.clone(), Rc::default());
+        self.layouts.known.insert(definition.clone(), Rc::default());
         let mut offsets = HashMap::new();
         let size = self.lay_out(definition, &mut offsets);
         let layout = Rc::new(Layout { offsets, size });
-        self.layouts.0.insert(definition.clone(), layout.clone());
+        self.layouts.known.insert(definition.clone(), layout.clone());
         layout
     }
 
@@ -116,4 +198,14 @@ impl Lowering<'_> {
             self.explicit_bounds(member).ok()?.into_iter().map(|bound| bound.clamped().extent?.constant());
         Some(Size { bytes: extents.try_fold(each.bytes, |bytes, extent| bytes.checked_mul(extent?))?, ..each })
     }
+}
+
+pub fn descriptor_name(array: &Entity) -> String {
+    format!("{}_descriptor", array.name)
+}
+
+/// Without the address. `None` for a scalar.
+pub fn descriptor_words(entity: &Entity) -> Option<i64> {
+    (!entity.shape.is_empty())
+        .then(|| (DESCRIPTOR_BYTES + DIMENSION_BYTES * entity.shape.len() as i64) / POINTER_BYTES - 1)
 }

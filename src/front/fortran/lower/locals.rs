@@ -89,6 +89,14 @@ impl Lowering<'_> {
         if entity.has(Attribute::Shared) {
             return self.shared(symbol);
         }
+        if entity.has(Attribute::Pointer) && !entity.has(Attribute::Result) {
+            let pointer = self.own_pointer(symbol)?;
+            if let Some(initial) = &entity.initial {
+                let target = self.in_scope(scope, |lowering| lowering.target(initial))?;
+                self.point(&pointer, &[], target)?;
+            }
+            return Ok(pointer);
+        }
         self.require_plain(symbol)?;
         let local = self.without_value(symbol)?;
         self.set_defaults(&local)?;
@@ -109,7 +117,7 @@ impl Lowering<'_> {
             && self.may_carry_a_value(symbol)?;
         if let Some(word) = [Attribute::Allocatable, Attribute::Pointer, Attribute::Pointee, Attribute::Equivalence]
             .into_iter()
-            .find(|&word| entity.has(word) && !entity.is_procedure())
+            .find(|&word| entity.has(word))
             .or(is_saved.then_some(Attribute::Save))
         {
             let help = match word == Attribute::Save && !entity.has(Attribute::Save) && !scope.symbols().saves_all {

@@ -46,7 +46,10 @@ impl Lowering<'_> {
             let frame = self.frames.top();
             let dummies = frame.variables().filter(|(symbol, _)| symbol.entity.name != name).map(|(_, bound)| bound);
             let others = dummies.chain(frame.construct_names.iter().map(|given| &given.variable));
-            if others.map(Reference::key).collect::<Vec<_>>().contains(&shared.key()) && self.extents(&shared).is_ok() {
+            if shared.pointer.is_none()
+                && others.map(Reference::key).collect::<Vec<_>>().contains(&shared.key())
+                && self.extents(&shared).is_ok()
+            {
                 self.hide_with_own(name, &shared)?;
             }
         }

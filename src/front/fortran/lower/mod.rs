@@ -19,8 +19,10 @@ mod loops;
 mod masked;
 pub mod outer;
 mod output;
+mod pointers;
 mod polymorphism;
 pub mod references;
+mod regions;
 mod saved;
 pub mod statements;
 pub mod types;
@@ -42,7 +44,7 @@ use constants::Constants;
 use frames::{Association, Frames};
 use layouts::Layouts;
 use outer::Outer;
-use references::Variables;
+use references::{Home, Variables};
 use types::FType;
 
 /// Where a directive stands.
@@ -162,9 +164,18 @@ impl builder::Lowering for Lowering<'_> {
     fn variables(&mut self, variable: &Variable) -> Result<Vec<VarId>> {
         let term = self.parsed(&variable.designator)?;
         let reference = self.variable(&term)?;
+        if let Some(pointer) = &reference.pointer {
+            return Ok(pointer.variables().collect());
+        }
         // The region's own analysis moves a single row.
-        if reference.row.is_some() || matches!(reference.ty, FType::Procedure) {
+        if reference.row.is_some()
+            || matches!(reference.root.home, Home::Pointee(_))
+            || (matches!(reference.ty, FType::Procedure) && reference.host().is_some())
+        {
             return Ok(Vec::new());
+        }
+        if matches!(reference.ty, FType::Procedure) {
+            return Ok(self.variables.get(&reference).into_iter().collect());
         }
         if reference.ty.storage().is_some() {
             return Ok(vec![self.var(&reference)?]);

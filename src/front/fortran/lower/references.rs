@@ -10,6 +10,7 @@ use super::Lowering;
 use super::axes::{Axes, Bound, Value};
 use super::outer::addresses::Address;
 use super::outer::rows::Row;
+use super::pointers::{Pointer, pointee};
 use super::polymorphism::Dynamic;
 use super::types::FType;
 use crate::diagnostic::{Result, error, unsupported};
@@ -24,6 +25,10 @@ pub struct Reference {
     pub root: Rc<Root>,
     pub members: Vec<Symbol>,
     pub ty: FType,
+    /// The structure that its last member belongs to.
+    pub whole: Option<Rc<Reference>>,
+    /// If it is all that one of the device's pointers points at: that pointer.
+    pub pointer: Option<Rc<Pointer>>,
     /// `None` unless it is polymorphic.
     pub dynamic: Option<Dynamic>,
     /// The type that its own declaration gives it, whatever dummy or guard it has passed since.
@@ -102,6 +107,8 @@ pub enum Home {
     /// What is used of it becomes parameters of the procedure.
     Dummy(Dummy),
     Host(HostVariable),
+    /// What pointers of this type point at. The first subscript is the address, and the second counts elements from there.
+    Pointee(Type),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -130,6 +137,8 @@ pub enum Inquiry {
     HasStorage,
     TypeNumber,
     ProcedureNumber,
+    /// Of what a pointer or an allocatable holds, as the host has it.
+    Address,
 }
 
 /// Tells one variable of the IR from the others.
@@ -145,6 +154,7 @@ enum RootKey {
     Own(usize),
     Dummy(Dummy),
     Host(String),
+    Pointee(Type),
 }
 
 #[derive(Default)]
@@ -166,6 +176,11 @@ impl Variables {
         self.known.insert(reference.key(), var);
     }
 
+    /// For a pointer of the region's own: the variable that holds its address or its procedure's number.
+    pub fn holder(&self, own: &Reference) -> Option<VarId> {
+        own.pointer.as_ref().map_or_else(|| self.get(own), |pointer| pointer.address.var())
+    }
+
     /// For a new [`Home`].
     pub fn number(&mut self) -> usize {
         self.roots += 1;
@@ -181,7 +196,7 @@ impl Inquiry {
             Inquiry::Extent(at) => format!("{name}_extent{}", at + 1),
             Inquiry::HasStorage => format!("{name}_exists"),
             Inquiry::TypeNumber => format!("{name}_type"),
-            Inquiry::ProcedureNumber => name.to_owned(),
+            Inquiry::ProcedureNumber | Inquiry::Address => name.to_owned(),
         }
     }
 }
@@ -194,6 +209,8 @@ impl Reference {
             members: Vec::new(),
             stated: ty.clone(),
             ty,
+            whole: None,
+            pointer: None,
             dynamic: None,
             declared: Vec::new(),
             subscripts: Vec::new(),
@@ -218,6 +235,7 @@ impl Reference {
         let root = match &self.root.home {
             Home::Local(number) | Home::Shared { number, .. } => RootKey::Own(*number),
             Home::Dummy(dummy) => RootKey::Dummy(*dummy),
+            Home::Pointee(ty) => RootKey::Pointee(*ty),
             Home::Host(host) => RootKey::Host(host.designator.clone()),
         };
         Key {
@@ -261,11 +279,21 @@ impl Reference {
 
     /// The component, still without its own dimensions.
     pub fn into_part(mut self, member: &Symbol, ty: FType) -> Reference {
+        let whole = Some(Rc::new(self.clone()));
         self.members.push(member.clone());
         if member.entity.has(Attribute::Pointer) {
             self.behind_pointer = self.members.len();
         }
-        Reference { stated: ty.clone(), ty, dynamic: None, last: member.clone(), presence: None, ..self.renumbered() }
+        Reference {
+            stated: ty.clone(),
+            ty,
+            dynamic: None,
+            last: member.clone(),
+            presence: None,
+            whole,
+            pointer: None,
+            ..self.renumbered()
+        }
     }
 
     /// The region's own procedure pointer, as the number that it holds.
@@ -275,7 +303,7 @@ impl Reference {
 
     pub fn element(&self, position: &[Expr], axes: &Axes) -> Reference {
         let subscripts = self.subscripts.iter().map(|subscript| axes.placed(subscript, position)).collect();
-        Reference { subscripts, bounds: Vec::new(), open_axis: None, ..self.clone() }
+        Reference { subscripts, bounds: Vec::new(), open_axis: None, pointer: None, ..self.clone() }
     }
 }
 
@@ -294,29 +322,49 @@ impl Lowering<'_> {
     }
 
     pub(super) fn var(&mut self, reference: &Reference) -> Result<VarId> {
-        if let Some(known) = self.variables.get(reference) {
-            return Ok(known);
-        }
         let Some(ty) = reference.ty.storage() else {
             let what = format!("this use of `{}`, which is {},", reference.name(), reference.ty.description());
             return Err(unsupported(self.builder.span, what).at(&reference.root.name));
         };
+        self.var_of_type(reference, ty)
+    }
+
+    /// The variable that the members of `whole` lie in.
+    pub(super) fn stored_as_struct(&mut self, whole: &Reference) -> Result<VarId> {
+        let ty = self.element_type(&whole.ty).ok_or_else(|| {
+            unsupported(self.builder.span, format!("a pointer to `{}`, whose layout is not known,", whole.text()))
+        })?;
+        self.var_of_type(whole, ty)
+    }
+
+    pub(super) fn var_of_type(&mut self, reference: &Reference, ty: Type) -> Result<VarId> {
+        if let Some(known) = self.variables.get(reference) {
+            return Ok(known);
+        }
+        let member = self.membership(reference)?;
         let own = |dims, origin| Var::new(reference.name(), ty, dims, origin);
-        let (packed, vars) = (Bound::packed(&reference.declared), &mut self.builder.vars);
+        let (packed, vars) = (|| Bound::packed(&reference.declared), &mut self.builder.vars);
         let var = match &reference.root.home {
-            Home::Local(_) => vars.add(own(packed, Origin::Local)),
-            &Home::Shared { is_dynamic, .. } => {
-                vars.add(own(if packed.is_empty() { Dim::of_one() } else { packed }, Origin::Shared { is_dynamic }))
-            }
-            Home::Dummy(dummy) => self.instances.data(*dummy, reference, own(packed, Origin::Parameter), vars),
+            Home::Local(_) => vars.add(own(packed(), Origin::Local)),
+            &Home::Shared { is_dynamic, .. } => vars.add(own(
+                if reference.declared.is_empty() { Dim::of_one() } else { packed() },
+                Origin::Shared { is_dynamic },
+            )),
+            Home::Dummy(_) if matches!(ty, Type::Struct { .. }) => vars.add(own(packed(), Origin::Parameter)),
+            Home::Dummy(dummy) => self.instances.data(*dummy, reference, own(packed(), Origin::Parameter), vars),
+            &Home::Pointee(pointer) => vars.add(pointee(reference, pointer, ty, member, vars)),
             Home::Host(host) => self.host_variable(reference, host, ty)?,
         };
+        self.builder.vars[var].member = member;
         self.variables.insert(reference, var);
         Ok(var)
     }
 
     /// A logical value for [`Inquiry::HasStorage`], and else a `long`.
     pub(super) fn inquire(&mut self, reference: &Reference, inquiry: Inquiry) -> Result<Expr> {
+        if let (Some(pointer), Inquiry::HasStorage) = (&reference.pointer, inquiry) {
+            return Ok(pointer.address.clone().to(Type::Bool));
+        }
         match (&reference.root.home, inquiry) {
             (Home::Host(_), _) => self.ask_host(reference, inquiry),
             (Home::Dummy(dummy), _) => Ok(self.instances.answer(*dummy, reference, inquiry, &mut self.builder.vars)),

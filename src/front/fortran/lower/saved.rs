@@ -3,16 +3,14 @@
 use std::rc::Rc;
 
 use super::Lowering;
-use crate::analysis::accesses::Accesses;
-use crate::analysis::coverage;
-use crate::diagnostic::{Result, unsupported};
+use crate::diagnostic::{Diagnostic, Result, unsupported};
 use crate::front::fortran::resolve::names::Symbol;
 use crate::front::fortran::resolve::usage;
 use crate::front::fortran::syntax::declarations::Placement;
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::words::Attribute;
 use crate::ir::flow::Flow;
-use crate::ir::{BinaryOp, Dim, Expr, Place, Stmt, VarId, Vars, visit};
+use crate::ir::{Stmt, VarId, VarSet, visit};
 use crate::source::Span;
 
 impl Lowering<'_> {
@@ -33,19 +31,22 @@ impl Lowering<'_> {
     pub fn require_nothing_saved(&mut self, scope: &Rc<Scope>, stmts: &[Stmt]) -> Result<()> {
         let written = visit::writes(stmts);
         for (symbol, local) in self.locals_of(scope) {
+            if symbol.entity.has(Attribute::Pointer) {
+                let holder = self.variables.holder(&local);
+                let is_carried = |holder| written.contains(&holder) && Flow::of(stmts).exposed.contains(&holder);
+                if usage::is_saved(&symbol, self.library) || symbol.entity.initial.is_some() {
+                    holder.filter(|&holder| is_carried(holder)).map_or(Ok(()), |_| Err(keeps_its_value(&symbol)))?;
+                }
+                continue;
+            }
             let has_value = symbol.entity.initial.is_some()
                 || (symbol.entity.has(Attribute::Data) && self.may_carry_a_value(&symbol)?);
             if !has_value || symbol.entity.has(Attribute::Parameter) {
                 continue;
             }
-            let (name, parts) = (&symbol.entity.name, self.parts(&local)?);
+            let parts = self.parts(&local)?;
             if parts.iter().filter_map(|part| self.variables.get(part)).any(|var| written.contains(&var)) {
-                return Err(unsupported(
-                    symbol.entity.span,
-                    format!("`{name}`, which keeps its value from call to call,"),
-                )
-                .at(name)
-                .help("set it with an assignment instead"));
+                return Err(keeps_its_value(&symbol));
             }
         }
         self.require_nothing_saved_by_flag(scope, stmts)
@@ -56,7 +57,11 @@ impl Lowering<'_> {
         let limit = self.library.options_of(scope).most_stack_bytes.filter(|_| scope.placement() == Placement::Host);
         let Some(limit) = limit else { return Ok(()) };
         let (written, flow) = (visit::writes(stmts), Flow::of(stmts));
-        for (symbol, local) in self.locals_of(scope) {
+        for (symbol, local) in self
+            .locals_of(scope)
+            .into_iter()
+            .filter(|(symbol, _)| !symbol.entity.has_any(&[Attribute::Pointer, Attribute::Dummy]))
+        {
             let (name, parts) = (&symbol.entity.name, self.vars_of(&local)?);
             let vars = &self.builder.vars;
             let bytes = |&var: &VarId| {
@@ -65,11 +70,14 @@ impl Lowering<'_> {
             };
             // What has no constant size is automatic in any case.
             let is_static = parts.iter().map(bytes).sum::<Option<i64>>().is_some_and(|all| all.unsigned_abs() > limit);
-            let is_carried = |&var: &VarId| match vars[var].is_array() {
-                true => may_read_unassigned(stmts, var, vars),
-                false => flow.exposed.contains(&var),
-            };
-            if is_static && usage::is_saved(&symbol, self.library) && parts.intersection(&written).any(is_carried) {
+            if !is_static || !usage::is_saved(&symbol, self.library) {
+                continue;
+            }
+            let (arrays, scalars): (VarSet, VarSet) =
+                parts.intersection(&written).partition(|&&var| vars[var].is_array());
+            // It takes the analysis to tell which elements are assigned first.
+            self.builder.vars.saved.extend(arrays);
+            if !scalars.is_disjoint(&flow.exposed) {
                 let span =
                     Some(symbol.entity.span).filter(|span| *span != Span::default()).unwrap_or(self.builder.span);
                 let what = format!("`{name}`, which may keep its value from call to call,");
@@ -82,18 +90,8 @@ impl Lowering<'_> {
     }
 }
 
-/// Whether `stmts` may read an element of `array` before they assign it.
-fn may_read_unassigned(stmts: &[Stmt], array: VarId, vars: &Vars) -> bool {
-    // A subscript that the analysis cannot follow is within the bounds all the same.
-    let within_bounds = |(subscript, dim): (&Expr, &Dim)| {
-        let raised = Expr::binary(BinaryOp::Max, subscript.clone(), dim.lower.clone().to(subscript.ty));
-        dim.upper().map_or(raised.clone(), |upper| Expr::binary(BinaryOp::Min, raised, upper.to(subscript.ty)))
-    };
-    let mut clamped = stmts.to_vec();
-    visit::rewrite_exprs(&mut clamped, &mut |expr| {
-        let place = Place::of(expr).filter(|place| place.var == array)?;
-        let subscripts = place.subscripts.iter().zip(&vars[array].dims).map(within_bounds).collect();
-        Some(Place { subscripts, ..place }.read(vars))
-    });
-    [stmts, &clamped].iter().all(|stmts| coverage::exposed_read(&Accesses::of(stmts, vars, &[]), array, None).is_some())
+fn keeps_its_value(Symbol { entity, .. }: &Symbol) -> Box<Diagnostic> {
+    unsupported(entity.span, format!("`{}`, which keeps its value from call to call,", entity.name))
+        .at(&entity.name)
+        .help("set it with an assignment instead")
 }

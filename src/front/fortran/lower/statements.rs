@@ -149,6 +149,7 @@ impl Lowering<'_> {
                 self.branch_to(tests.into_iter().chain([Expr::bool(true)]).zip(labels.split(',')))
             }
             (Keyword::PointerAssignment, _) => self.pointer_assignment(statement),
+            (Keyword::Nullify, _) => self.nullify(statement),
             (Keyword::Unknown, _) => Err(statement.unreadable()),
             (keyword, _) => Err(unsupported(span, format!("the `{keyword}` statement")).at(keyword.spelling())),
         }

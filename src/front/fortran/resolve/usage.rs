@@ -8,7 +8,7 @@ use super::names::{Meaning, StatementFunction, Symbol, statement_functions};
 use crate::front::directive::{self, Directive};
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::{self, Arm, Item, Scope};
-use crate::front::fortran::syntax::tokens::{self, inside, items};
+use crate::front::fortran::syntax::tokens::{self, inside, items, outside};
 use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::front::liveness::{self, Step};
 use crate::source::Span;
@@ -23,14 +23,19 @@ fn is_shared(symbol: &Symbol) -> bool {
         use Attribute::*;
         entity.has_any(&[Result, Common, Equivalence, Namelist, Target, Pointer, Pointee, Volatile, Asynchronous, Bind])
     };
-    let is_used_inside = |inner: &Rc<Scope>| {
+    is_exposed || scope.is_module() || is_used_inside(symbol) || is_located(symbol)
+}
+
+/// Whether an internal procedure names it.
+fn is_used_inside(Symbol { scope, entity }: &Symbol) -> bool {
+    let names_it = |inner: &Rc<Scope>| {
         !inner.is_interface
             && !inner.symbols().entities.contains_key(&entity.name)
             && any_statement(inner, |statement| {
                 reads(statement, &entity.name) || statement.rest.starts_with(&entity.name)
             })
     };
-    is_exposed || scope.is_module() || scope.procedures.iter().any(is_used_inside) || is_located(symbol)
+    scope.procedures.iter().any(names_it)
 }
 
 /// Whether `loc` takes its address, which a Cray pointer may then hold.
@@ -66,7 +71,7 @@ pub fn is_live_on_entry(Symbol { scope, entity }: &Symbol) -> bool {
     scope.specification.iter().any(|statement| statement.keyword == Keyword::Entry)
         || liveness::is_live_on_entry(&outline(
             &scope.body,
-            &Question { name: &entity.name, end: None, is_lent: false },
+            &Question { name: &entity.name, end: None, is_lent: false, is_about_target: false },
         ))
 }
 
@@ -154,7 +159,11 @@ pub fn is_live_after(symbol: &Symbol, end: Span, library: &Library) -> bool {
             && reads(statement, name)
     });
     let is_read = |is_lent| {
-        !liveness::live_regions(&outline(&scope.body, &Question { name, end: Some(end), is_lent })).is_empty()
+        !liveness::live_regions(&outline(
+            &scope.body,
+            &Question { name, end: Some(end), is_lent, is_about_target: false },
+        ))
+        .is_empty()
     };
     is_returned
         || in_function
@@ -163,6 +172,36 @@ pub fn is_live_after(symbol: &Symbol, end: Span, library: &Library) -> bool {
         || (is_saved(symbol, library) && is_live_on_entry(symbol))
         || is_read(false)
         || (is_read(true) && is_lent(symbol, library))
+}
+
+/// The whole pointers that the statement gives a target, or none.
+pub fn pointers_assigned(statement: &Statement) -> Vec<&str> {
+    let is_whole = |tokens: &[&str]| outside(tokens, "%").is_none();
+    match statement.keyword {
+        Keyword::PointerAssignment => {
+            let tokens = statement.tokens();
+            outside(&tokens, "=>").filter(|&sign| is_whole(&tokens[..sign])).map(|_| tokens[0]).into_iter().collect()
+        }
+        Keyword::Nullify => items(inside(&statement.tokens()).unwrap_or_default())
+            .iter()
+            .filter(|item| is_whole(item))
+            .filter_map(|item| item.first().copied())
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Whether the host may use the target that a pointer has after the region whose last line is `end`.
+pub fn is_association_live_after(symbol: &Symbol, end: Span) -> bool {
+    let Symbol { scope, entity } = symbol;
+    let is_exposed = entity.has_any(&[Attribute::Dummy, Attribute::Result, Attribute::Common])
+        || scope.is_module()
+        || is_used_inside(symbol);
+    let steps =
+        outline(&scope.body, &Question { name: &entity.name, end: Some(end), is_lent: false, is_about_target: true });
+    is_exposed
+        || !liveness::live_regions(&steps).is_empty()
+        || (entity.has(Attribute::Save) && scope.keyword() != Keyword::Program && liveness::is_live_on_entry(&steps))
 }
 
 /// Whether it keeps the value that it had when its procedure was entered.
@@ -233,6 +272,8 @@ struct Question<'a> {
     end: Option<Span>,
     /// Any subroutine may read the variable.
     is_lent: bool,
+    /// It concerns what a pointer points at, and not the value there.
+    is_about_target: bool,
 }
 
 fn outline(items: &[Item], question: &Question) -> Vec<Step> {
@@ -285,6 +326,11 @@ fn outline(items: &[Item], question: &Question) -> Vec<Step> {
 
 fn of_statement(statement: &Statement, question: &Question) -> Vec<Step> {
     let name = question.name;
+    if question.is_about_target && statement.action.is_none() && statement.names().any(|found| found == name) {
+        let is_replaced = pointers_assigned(statement).contains(&name)
+            && statement.names().filter(|found| *found == name).count() == 1;
+        return vec![if is_replaced { Step::Kill } else { Step::Read }];
+    }
     let is_read = reads(statement, name) || (question.is_lent && statement.keyword == Keyword::Call);
     let mut steps: Vec<Step> = is_read.then_some(Step::Read).into_iter().collect();
     let may_jump = || {

@@ -113,7 +113,7 @@ impl Lowering<'_> {
         };
         let mut keep = |part| self.builder.snapshot(&format!("{name}_at"), part);
         reference.exprs_mut().for_each(|expr| self.axes.change_fixed_parts(expr, &mut keep));
-        Ok(Reference { open_axis: Some(0), ..reference })
+        Ok(Reference { open_axis: Some(0), pointer: None, ..reference })
     }
 
     fn holder(&mut self, name: &str, value: Value) -> Result<Reference> {

@@ -38,6 +38,7 @@ enum Content {
     Data,
     Answer(Inquiry),
     Presence,
+    Address,
     /// A part of the caller's subscripts, for a dummy that is the caller's variable.
     Subscript(Expr),
 }
@@ -49,6 +50,8 @@ enum Passing {
     Parameters {
         is_procedure: bool,
     },
+    /// For a node of a list or a tree, which a recursion walks.
+    Address,
     /// The body names the caller's variable, at these subscripts.
     Variable {
         key: Key,
@@ -218,6 +221,10 @@ impl Lowering<'_> {
             }
             Content::Answer(Inquiry::TypeNumber) => part.dynamic_type().map(|dynamic| dynamic.number),
             Content::Answer(inquiry) => Some(self.inquire(&part, inquiry)?),
+            Content::Address => {
+                let ty = self.address_type(&argument.dummy, &part.ty)?;
+                Some(self.pointer_to(&part, ty)?.address)
+            }
             _ => return self.variable_for(&argument.dummy, &part),
         };
         answer.map(Passed::Value).ok_or_else(|| self.mismatch(&argument.dummy.scope.name))
@@ -237,11 +244,23 @@ impl Lowering<'_> {
         Ok(Passed::Variable(place))
     }
 
+    fn is_node(&self, procedure: &Rc<Scope>, dummy: &Symbol, variable: &Reference) -> bool {
+        let FType::Derived(own) = &variable.ty else { return false };
+        let is_link =
+            |member: &Symbol| member.entity.is_held_apart() && self.library.definition_of(member).as_ref() == Some(own);
+        let is_walked = procedure.has_prefix(&["recursive"]) && self.library.environment.options.managed;
+        is_walked
+            && dummy.entity.shape.is_empty()
+            && !dummy.entity.is_polymorphic()
+            && self.library.components(own).iter().any(is_link)
+    }
+
     fn specialisation(&mut self, procedure: &Rc<Scope>, arguments: &[Argument]) -> Specialisation {
         let specialised = |Argument { dummy, actual, presence }: &Argument| {
             let passing = match actual {
                 Actual::Absent => Passing::Absent,
                 Actual::Procedure(procedure) => Passing::Procedure(procedure.clone()),
+                Actual::Variable(variable) if self.is_node(procedure, dummy, variable) => Passing::Address,
                 Actual::Variable(variable)
                     if self.instances.need_variables.contains(dummy)
                         || self
@@ -356,7 +375,7 @@ impl Lowering<'_> {
         match formal.content {
             Content::Data => self.var(&part).map(drop),
             Content::Answer(inquiry) => self.inquire(&part, inquiry).map(drop),
-            Content::Presence | Content::Subscript(_) => Ok(()),
+            Content::Presence | Content::Address | Content::Subscript(_) => Ok(()),
         }
     }
 
@@ -436,6 +455,18 @@ impl Lowering<'_> {
         let ty = match (&specialised.passing, &argument.actual) {
             (Passing::Parameters { is_procedure: true }, _) => FType::Procedure,
             (Passing::Parameters { .. }, _) => self.symbol_type(symbol)?,
+            (Passing::Address, Actual::Variable(node)) => {
+                let ty = self.address_type(symbol, &node.ty)?;
+                let address =
+                    self.instances.value(dummy, Vec::new(), Content::Address, name, ty, &mut self.builder.vars);
+                return Ok(Actual::Variable(self.at_pointer(address, symbol, node.ty.clone())));
+            }
+            // The procedure may give the caller's pointer another target.
+            (Passing::Variable { .. }, actual @ Actual::Variable(Reference { pointer: Some(_), .. }))
+                if symbol.entity.has(Attribute::Pointer) =>
+            {
+                return Ok(actual.clone());
+            }
             (Passing::Variable { .. }, Actual::Variable(variable)) => {
                 let (mut variable, vars) = (variable.clone(), &mut self.builder.vars);
                 let mut pass = |part: Expr| {
@@ -449,7 +480,7 @@ impl Lowering<'_> {
                     )
                 };
                 variable.exprs_mut().for_each(|expr| self.axes.change_fixed_parts(expr, &mut pass));
-                return Ok(Actual::Variable(variable));
+                return Ok(Actual::Variable(Reference { pointer: None, ..variable }));
             }
             (_, other) => return Ok(other.clone()),
         };

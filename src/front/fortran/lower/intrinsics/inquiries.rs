@@ -53,6 +53,13 @@ impl Lowering<'_> {
                 let presence = term.and_then(|term| self.presence(term)).ok_or_else(|| self.unsuited(name))?;
                 Ok(Some(presence.into()))
             }
+            "associated" if arguments.len() == 2 => {
+                let [Some(pointer), Some(target)] = self.ordered(name, &["pointer", "target"], arguments)?[..] else {
+                    return Err(self.unsuited(name));
+                };
+                let (pointer, target) = (self.variable(pointer)?, self.variable(target)?);
+                Ok(Some(self.points_at(&pointer, &target)?.into()))
+            }
             "allocated" | "associated" => {
                 let [term] = arguments else { return Err(self.unsuited(name)) };
                 let reference = self.variable(term)?;

@@ -53,6 +53,7 @@ impl Address {
             Inquiry::Lower(at) => holder.given_to("lower_at", Some(at)),
             Inquiry::Extent(at) => holder.given_to("extent_at", Some(at)),
             Inquiry::HasStorage => format!("{} /= 0", holder.given_to("word_at", None)),
+            Inquiry::Address => holder.given_to("word_at", None),
             Inquiry::TypeNumber => holder.given_to("type_at", None),
             Inquiry::ProcedureNumber => format!("acc2cu_procedure_number({})", holder.given_to("word_at", None)),
         })

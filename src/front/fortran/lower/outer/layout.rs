@@ -28,10 +28,26 @@ pub(super) struct Structures {
 }
 
 pub(super) fn whole_elements(bytes: Expr, ty: Type) -> Expr {
+    if let Some(bytes) = bytes.constant().filter(|bytes| bytes % ty.size() == 0) {
+        return Expr::long(bytes / ty.size());
+    }
     Expr::call(Function::Runtime(Runtime::WholeElements), vec![bytes, Expr::long(ty.size())], Type::LONG)
 }
 
 impl Lowering<'_> {
+    /// Whether it is an array of structures that lie one after another, and that the host can name.
+    pub fn is_array_of_structs(&mut self, whole: &Reference) -> bool {
+        let is_array = |first: FirstArray| {
+            first.is_contiguous && first.members == whole.members.len() && first.rank == whole.declared.len()
+        };
+        whole.first_array.is_some_and(is_array)
+            && whole.dynamic.is_none()
+            && whole.row.is_none()
+            && whole.address.is_none()
+            && whole.declared.iter().all(|bound| bound.extent.is_some())
+            && self.is_plain_data(&whole.stated)
+    }
+
     /// Of the array that `reference` ends in. The declaration says them where it still holds, and else the host does.
     pub(super) fn host_bounds(&mut self, reference: &Reference) -> Result<Vec<Bound>> {
         let (Symbol { scope, entity }, name) = (&reference.last, reference.name());
@@ -107,7 +123,10 @@ impl Lowering<'_> {
         }
         let is_bare = members == 0 && self.is_laid_out_by_kernel(&root.symbol);
         let packed = |bounds: &[Bound]| Bound::packed(bounds).into_iter().map(|dim| dim.stride);
-        let (designator, strides) = if is_inside_array {
+        let is_struct = matches!(ty, Type::Struct { .. });
+        let (designator, strides) = if is_struct && !is_inside_array {
+            (format!("loc({})", self.structures(reference)?.first), packed(&reference.declared).map(Some).collect())
+        } else if is_inside_array {
             // gfortran would pass a copy of `p%x`, so the host says where its first element is.
             let Structures { first, strides } = self.structures(reference)?;
             let lowers: Vec<String> =
@@ -126,7 +145,7 @@ impl Lowering<'_> {
         };
         Ok(Location {
             designator,
-            in_descriptor: !is_inside_array && !is_bare,
+            in_descriptor: !is_inside_array && !is_bare && !is_struct,
             strides,
             may_be_absent: entity.has(Attribute::Optional) && !is_bare,
         })
@@ -144,8 +163,14 @@ impl Lowering<'_> {
         let lower =
             |bound: &Bound| if is_bare { Ok("1".to_owned()) } else { self.builder.invariant(&bound.lower, &name) };
         let first = bounds.iter().map(lower).collect::<Result<Vec<_>>>()?;
-        let mut next =
-            self.asked(&format!("{name}_bytes"), format!("storage_size({text}, 8) / 8"), Type::LONG, reference);
+        let mut element = std::iter::successors(Some(reference), |part| part.whole.as_deref())
+            .find(|part| part.members.len() == members);
+        let size =
+            element.take_if(|array| self.is_array_of_structs(array)).and_then(|array| self.size_of(&array.stated));
+        let mut next = match size {
+            Some(size) => Expr::long(size.bytes),
+            None => self.asked(&format!("{name}_bytes"), format!("storage_size({text}, 8) / 8"), Type::LONG, reference),
+        };
         let stride = |(at, bound): (usize, &Bound)| {
             if is_contiguous {
                 let packed = next.clone() * bound.extent.clone().unwrap_or(Expr::int(1));

@@ -34,6 +34,7 @@ impl Reference {
             Inquiry::Extent(at) => format!("size({text}, {}, 8)", at + 1),
             Inquiry::HasStorage if entity.has(Attribute::Pointer) => format!("associated({text})"),
             Inquiry::HasStorage => format!("allocated({text})"),
+            Inquiry::Address => format!("loc({text})"),
             Inquiry::ProcedureNumber => format!("acc2cu_procedure_number(loc({text}))"),
             Inquiry::TypeNumber if entity.shape.is_empty() => format!("acc2cu_type_number({text})"),
             Inquiry::TypeNumber => {
