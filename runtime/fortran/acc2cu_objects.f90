@@ -6,7 +6,7 @@ module acc2cu_objects
   use iso_c_binding, only: c_f_pointer, c_int64_t, c_null_ptr
   implicit none
   private
-  public :: acc2cu_name_procedure, acc2cu_procedure_number, acc2cu_type_number, acc2cu_type_at, acc2cu_if_type
+  public :: acc2cu_name_procedure, acc2cu_procedure_number, acc2cu_type_number, acc2cu_type_at, acc2cu_if_type, acc2cu_bytes
   public :: acc2cu_address, acc2cu_word_at, acc2cu_scalar_at, acc2cu_lower_at, acc2cu_extent_at, acc2cu_stride_at
 
   ! The parts of an array's descriptor, in bytes from its start and from that of a dimension.
@@ -35,6 +35,13 @@ contains
     integer(8), intent(in) :: base, offset
     integer(1), pointer :: scalar
     call c_f_pointer(transfer(acc2cu_address(base, offset), c_null_ptr), scalar)
+  end function
+
+  ! Stands for data whose type has bindings, which no `type(*)` dummy takes.
+  function acc2cu_bytes(address, count) result(bytes)
+    integer(8), intent(in) :: address, count
+    integer(1), pointer, contiguous :: bytes(:)
+    call c_f_pointer(transfer(address, c_null_ptr), bytes, [count])
   end function
 
   integer(8) function acc2cu_word_at(base, offset)

@@ -166,15 +166,48 @@ impl Operands<'_, '_> {
             let is_array = |at| self.reader().designator(&right[at..]).is_some_and(|found| found.rank > 0);
             right.iter().any(|token| matches!(*token, "[" | "(/" | "(")) || (0..right.len()).any(is_array)
         };
+        if let Some(source) = source.as_ref().filter(|_| self.has_bindings(&target)) {
+            return self.transfer_of_bytes(&target, source, &written, &value).map(pieces);
+        }
         Ok(pieces(match &source {
             Some(source) if target.is_whole_allocatable() && source.rank == target.rank => {
-                self.allocating_transfer(&target, &written, &value)
+                [self.shaped_like(&target, &written, &value), vec![self.walk.transfer(&written, &value, self.span)]]
+                    .concat()
             }
             None if target.is_whole_allocatable() && target.rank > 0 && may_be_array() => {
                 self.allocating_transfer_of_value(&target, &written, &value)
             }
             _ => vec![self.walk.transfer(&written, &value, self.span)],
         }))
+    }
+
+    fn has_bindings(&self, variable: &Designator) -> bool {
+        let library = self.walk.library;
+        let mut lineage = library.definition_of(&variable.last).into_iter().flat_map(|own| library.lineage(own));
+        lineage.any(|own| own.specification.iter().any(|statement| statement.kind == Kind::Contains))
+    }
+
+    /// gfortran gives no descriptor of such data to the runtime. `to` and `from` are the two sides' texts.
+    fn transfer_of_bytes(
+        &mut self,
+        target: &Designator,
+        source: &Designator,
+        to: &str,
+        from: &str,
+    ) -> Result<Vec<String>> {
+        let has_no_gaps = |side: &Designator| {
+            side.rank == 0 || (side.is_whole && !side.is_scattered && side.last.entity.is_contiguous())
+        };
+        if target.rank != source.rank || !has_no_gaps(target) || !has_no_gaps(source) {
+            return Err(error(self.span, "acc2cu cannot translate this transfer of a type that has bindings")
+                .help("assign whole contiguous arrays, or single elements"));
+        }
+        self.walk.needs.imports.insert(("acc2cu_objects".to_owned(), "acc2cu_bytes".to_owned()));
+        let mut statements =
+            if target.is_whole_allocatable() { self.shaped_like(target, to, from) } else { Vec::new() };
+        let [to, from] = [to, from].map(|side| format!("acc2cu_bytes(loc({side}), sizeof({side}))"));
+        statements.push(self.walk.transfer(&to, &from, self.span));
+        Ok(statements)
     }
 
     /// One statement for each object, since each may be in another kind of memory.

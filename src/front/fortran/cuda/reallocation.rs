@@ -45,12 +45,10 @@ impl Operands<'_, '_> {
         freeing.into_iter().filter(|_| target.rank > 0).chain(self.unless_allocated(target, written, object)).collect()
     }
 
-    /// A transfer from a variable of the same rank.
-    pub fn allocating_transfer(&self, target: &Designator, written: &str, source: &str) -> Vec<String> {
+    /// What comes before a transfer from a variable of the same rank.
+    pub fn shaped_like(&self, target: &Designator, written: &str, source: &str) -> Vec<String> {
         let differs = format!("any(shape({written}) /= shape({source}))");
-        let mut statements = self.reshaping(target, written, &differs, &format!("{written}, mold={source}"));
-        statements.push(self.walk.transfer(written, source, self.span));
-        statements
+        self.reshaping(target, written, &differs, &format!("{written}, mold={source}"))
     }
 
     /// Gives `target` the extents of `model`, and lower bounds of 1 if they change.

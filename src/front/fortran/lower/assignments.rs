@@ -9,10 +9,12 @@ use super::types::FType;
 use crate::diagnostic::{Diagnostic, Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::syntax::statement::Statement;
+use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::front::syntax::fortran::Field;
 use crate::ir::{Expr, ExprKind, Function, Place, Stmt, Type, VarId, VarSet, visit};
+use std::rc::Rc;
 
 impl Lowering<'_> {
     /// `mask` is that of the `where` constructs around it.
@@ -107,10 +109,15 @@ impl Lowering<'_> {
             .help("assign its components one by one");
         let Actual::Variable(source) = source else { return Err(refusal) };
         if !source.ty.agrees_with(&target.ty)
-            || source.bounds.len() != target.bounds.len()
-            || !self.is_plain(&target.ty)
+            || (source.bounds.len() != target.bounds.len() && (mask.is_some() || !source.bounds.is_empty()))
+            || target.is_open()
+            || !self.is_plain_data(&target.ty)
+            || self.calls_when_copied(&target.ty)
         {
             return Err(refusal);
+        }
+        if source.bounds.len() < target.bounds.len() {
+            return self.fill(target, &source);
         }
         self.copy_parts(target, &source, mask)
     }
@@ -146,20 +153,35 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Whether copying its components of intrinsic type copies all of it.
-    fn is_plain(&mut self, ty: &FType) -> bool {
-        let FType::Derived(definition) = ty else { return ty.storage().is_some() };
-        let is_bound = self.library.lineage(definition.clone()).any(|ancestor| {
-            let binds =
-                |statement: &Statement| statement.keyword == Keyword::Final || statement.rest.contains("assignment(=)");
-            ancestor.specification.iter().any(binds)
-        });
-        !is_bound
-            && self.library.components(definition).iter().all(|member| {
-                !member.entity.has(Attribute::Pointer)
-                    && !member.entity.has(Attribute::Allocatable)
-                    && self.symbol_type(member).is_ok_and(|ty| self.is_plain(&ty))
-            })
+    /// Whether an intrinsic assignment of the type calls a `final` procedure, or a component's own assignment.
+    fn calls_when_copied(&self, ty: &FType) -> bool {
+        let FType::Derived(definition) = ty else { return false };
+        let library = self.library;
+        let is_final = |own: Rc<Scope>| own.specification.iter().any(|statement| statement.keyword == Keyword::Final);
+        let assigns_itself = |own: &Rc<Scope>| {
+            let procedures =
+                library.bindings(own, "assignment(=)").into_iter().filter_map(|binding| library.procedure_of(&binding));
+            procedures
+                .filter_map(|procedure| library.definition_of(&library.arguments_of(&procedure).pop()?))
+                .any(|right| library.extends(own, &right))
+        };
+        let mut inner = library.components(definition).into_iter().filter_map(|member| library.definition_of(&member));
+        library.lineage(definition.clone()).any(is_final)
+            || inner.any(|own| assigns_itself(&own) || self.calls_when_copied(&FType::Derived(own)))
+    }
+
+    /// Gives every element of an array of structures the value of one.
+    fn fill(&mut self, target: &Reference, source: &Reference) -> Result<()> {
+        let one = self.declare(&source.name(), target.ty.clone(), Vec::new())?;
+        self.copy_parts(&one, source, None)?;
+        let (mut target, written) = (target.clone(), self.vars_of(target)?);
+        target.exprs_mut().for_each(|expr| self.read_once(expr, "subscript", &written));
+        let (extents, indices) = (self.extents(&target)?, indices(target.bounds.len(), &mut self.builder.vars));
+        let (body, ()) =
+            self.apart(|lowering| lowering.copy_parts(&target.element(&indices, &lowering.axes), &one, None))?;
+        let nest = nest(&mut self.builder, &indices, &extents, body, false);
+        self.builder.stmts.extend(nest);
+        Ok(())
     }
 
     pub fn assign(&mut self, target: &Reference, mut value: Value, mask: Option<&Value>) -> Result<()> {
