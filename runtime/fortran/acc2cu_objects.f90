@@ -3,7 +3,7 @@
 !
 ! A place is an address and an offset in bytes. Where the address is zero the object does not exist, and every answer is zero.
 module acc2cu_objects
-  use iso_c_binding, only: c_f_pointer, c_int64_t, c_null_ptr
+  use iso_c_binding, only: c_f_pointer, c_funptr, c_int64_t, c_null_ptr
   implicit none
   private
   public :: acc2cu_name_procedure, acc2cu_procedure_number, acc2cu_type_number, acc2cu_type_at, acc2cu_if_type, acc2cu_bytes
@@ -15,7 +15,8 @@ module acc2cu_objects
   interface
     pure subroutine acc2cu_name_procedure(address, number) bind(c)
       import
-      integer(c_int64_t), value :: address, number
+      type(c_funptr), value :: address
+      integer(c_int64_t), value :: number
     end subroutine
     integer(c_int64_t) function acc2cu_procedure_number(address) bind(c)
       import

@@ -22,10 +22,10 @@ ProcedureNumbers &procedure_numbers() {
 
 extern "C" {
 
-void acc2cu_name_procedure(long address, long number) {
+void acc2cu_name_procedure(void (*address)(), long number) {
     auto &[mutex, by_address] = acc2cu::procedure_numbers();
     const std::lock_guard<std::mutex> lock(mutex);
-    by_address[address] = number;
+    by_address[(long)address] = number;
 }
 
 // Zero for an address that nobody has named.

@@ -39,6 +39,10 @@ contains
     if (takes_it) own => given%apply
     either = own(3)
   end function
+  pure subroutine give_default(given)
+    type(stage), intent(inout) :: given
+    given%finish => biased
+  end subroutine
   subroutine tabulate(f, table)
     procedure(rule) :: f
     integer, intent(out) :: table(:)
@@ -78,7 +82,7 @@ program main
   print *, sum(table)
   do i = 1, 40
     if (mod(i, 3) == 0) stages(i)%apply => square
-    if (mod(i, 2) == 0) stages(i)%finish => biased
+    if (mod(i, 2) == 0) call give_default(stages(i))
   end do
   !$acc parallel loop
   do i = 1, 40 ! PARALLEL

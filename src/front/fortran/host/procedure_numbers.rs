@@ -24,9 +24,9 @@ impl Walk<'_> {
                 continue;
             }
             let opening =
-                ["block", "use acc2cu_objects, only: acc2cu_name_procedure", "intrinsic loc"].map(str::to_owned);
+                ["block", "use acc2cu_objects, only: acc2cu_name_procedure", "use iso_c_binding, only: acc2cu_code => c_funloc"].map(str::to_owned);
             let calls = mentions.iter().map(|Mention { name, procedure }| {
-                format!("call acc2cu_name_procedure(loc({name}), {}_8)", procedure.procedure_number())
+                format!("call acc2cu_name_procedure(acc2cu_code({name}), {}_8)", procedure.procedure_number())
             });
             let statements = pieces(opening.into_iter().chain(calls).chain(["end block".to_owned()]));
             if scope.is_module() {

@@ -80,7 +80,7 @@ impl Library<'_> {
             declared.filter(|entity| entity.is_procedure()).filter_map(|entity| entity.initial.as_ref()?.root());
         names.extend(initial.map(str::to_owned));
         let mention = |name: String| Some(Mention { procedure: self.body_of(&self.specific(scope, &name)?)?, name });
-        names.into_iter().filter_map(mention).collect()
+        names.into_iter().filter_map(mention).filter(|mention| !mention.procedure.symbols().is_elemental).collect()
     }
 
     /// What a call through a pointer may reach from `scope`: the routines in sight, and the procedures whose
