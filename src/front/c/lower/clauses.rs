@@ -118,7 +118,7 @@ impl Lowering<'_> {
             keys.push(Key { object: part.key(), form: Form::Plain });
             if object.subscripts().is_empty() {
                 keys.push(Key { object: part.key(), form: Form::ThroughArrow });
-                keys.push(Key { object: part.as_array_of_one().key(), form: Form::Plain });
+                keys.push(Key { object: part.into_array_of_one().key(), form: Form::Plain });
             }
         }
         Ok(keys.iter().filter_map(|key| self.variables.get(key).copied()).collect())

@@ -29,7 +29,7 @@ impl<'a> Lowering<'a> {
             None => self.hidden_variable(declared)?,
         };
         let is_boxed = object.is_host() && !matches!(object.ty, CType::Array(..)) && self.is_in_memory(&object);
-        Ok(Value::Object(if is_boxed { object.as_array_of_one() } else { object }))
+        Ok(Value::Object(if is_boxed { object.into_array_of_one() } else { object }))
     }
 
     pub fn host_variable(&mut self, declared: &Rc<Declared>) -> Result<Object> {

@@ -10,6 +10,7 @@ mod function_pointers;
 mod globals;
 mod heap;
 mod initialisers;
+mod instances;
 mod layout;
 mod library;
 mod objects;
@@ -53,7 +54,7 @@ pub struct Lowering<'a> {
     position: usize,
     /// The region's, then one for each function that is being lowered.
     frames: Vec<Frame>,
-    instances: procedures::Instances,
+    instances: instances::Instances,
     variables: HashMap<variables::Key, VarId>,
     /// What each resolved pointer points at, by its [`Object::key`].
     pointers: HashMap<String, Object>,

@@ -56,7 +56,7 @@ impl Lowering<'_> {
             && !self.is_device_data(object);
         let is_scalar = object.subscripts().len() == usize::from(is_through_arrow);
         if is_scalar && object.is_host() && self.is_read_on_device(object) {
-            let element = if is_through_arrow { object.clone() } else { object.clone().as_array_of_one() };
+            let element = if is_through_arrow { object.clone() } else { object.clone().into_array_of_one() };
             return Ok(Place { var: self.variable(&element, ty, Form::Plain)?, subscripts: element.subscripts() });
         }
         let var = self.variable(object, ty, if is_through_arrow { Form::ThroughArrow } else { Form::Plain })?;
@@ -223,7 +223,7 @@ impl Lowering<'_> {
 
 impl Object {
     /// The same object of the host's, with its variable as the only element of an array.
-    pub fn as_array_of_one(self) -> Object {
+    pub fn into_array_of_one(self) -> Object {
         let pointer = format!("(&{})", self.first_of(0));
         let home = Home::Behind { pointer, aliasing: Aliasing::Target, way: Vec::new(), can_attach: false };
         let mut element = Object::first(&self.root.name, home, self.ty, Extent::Constant(1));
