@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Lowering;
 use super::findings::Finding;
-use super::objects::{Home, Object, Step, Storage};
+use super::objects::{Home, Object, Step, Storage, guard};
 use super::pointers::as_offset;
 use super::types::{CType, Extent};
 use crate::diagnostic::{Result, unsupported};
@@ -176,9 +176,27 @@ impl Lowering<'_> {
         Ok(Object { ty: self.with_sizes_fixed(to.clone())?, ..object }.at_address(address))
     }
 
+    /// A pointer of the host's that is only compared need not lead to anything on the device.
+    fn compared_address(&mut self, object: &Object) -> Result<Expr> {
+        let (Home::Behind { pointer, way, .. }, [_], false) =
+            (&object.root.home, &object.path[..], self.is_in_memory(object))
+        else {
+            return self.address_of(object);
+        };
+        let Some((_, before)) = way.split_last().filter(|(last, _)| *last == pointer) else {
+            return self.address_of(object);
+        };
+        let (value, ty) = (
+            guard(before).map_or(format!("({pointer})"), |all| format!("({all} ? {pointer} : 0)")),
+            self.pointer_type(&object.ty),
+        );
+        let start = object.at_address(self.builder.host_value(&object.root.name, value, ty));
+        self.address_of(&Object { path: object.path.clone(), ..start })
+    }
+
     pub(super) fn related_addresses(&mut self, op: BinaryOp, a: &Object, b: &Object) -> Result<Expr> {
-        let left = self.address_of(a)?;
-        let right = self.address_of(b)?.to(left.ty);
+        let left = self.compared_address(a)?;
+        let right = self.compared_address(b)?.to(left.ty);
         if op != BinaryOp::Sub {
             return Ok(Expr::binary(op, left, right));
         }
