@@ -2,7 +2,9 @@
 
 use super::scope::Site;
 use super::types::span;
-use super::{Branches, Generator, Grammar, arrays, both, conditions, data, fortran, loops, procedures, statements};
+use super::{
+    Branches, Generator, Grammar, arrays, both, conditions, data, fortran, loops, pointers, procedures, statements,
+};
 
 const STEPS: Grammar<(), String> = Grammar {
     name: "step",
@@ -11,6 +13,7 @@ const STEPS: Grammar<(), String> = Grammar {
         both(6, data::region),
         both(4, data::unstructured),
         both(3, data::mistaken),
+        both(3, pointers::attached),
         both(2, host_loop),
         both(1, host_branch),
     ]),

@@ -20,6 +20,7 @@ const HOMES: Grammar<Variable, Housed> = Grammar {
         both(2, component),
         c(7, c_argument),
         c(2, heap),
+        c(2, behind_member),
         c(3, rows),
         c(1, behind_macro),
         fortran(7, fortran_argument),
@@ -74,13 +75,15 @@ fn component(g: &mut Generator, variable: &Variable) -> Option<Housed> {
     let (holder, ty) = (g.name("box"), g.global_name("holder"));
     let name = g.member(&holder, &variable.name);
     let is_allocatable = !g.is_c() && !variable.dimensions.is_empty() && g.chance(50);
+    let attribute = g.pick(&[", allocatable", ", allocatable", ", pointer"]);
     let member = match is_allocatable {
-        true => g.declaration(variable.element, ", allocatable", &deferred(g, variable)),
+        true => g.declaration(variable.element, attribute, &deferred(g, variable)),
         false => g.definition(variable, ""),
     };
     let definition = g.either(format!("struct {ty} {holder};"), format!("type({ty}) :: {holder}"));
     let mut pieces = vec![(Slot::Global, g.record_type(&ty, &member)), (Slot::Local, definition)];
     pieces.extend(is_allocatable.then(|| (Slot::Setup, format!("allocate({})", g.shaped(&name, &variable.spans())))));
+    pieces.extend(is_allocatable.then(|| (Slot::Teardown, format!("deallocate({name})"))));
     housed(g, Variable { name, home: Home::Apart, ..variable.clone() }, pieces)
 }
 
@@ -130,6 +133,17 @@ fn heap(g: &mut Generator, variable: &Variable) -> Option<Housed> {
     let pieces =
         [(Slot::Local, g.declaration(variable.element, "", &declarator)), (Slot::Teardown, format!("free({name});"))];
     housed(g, Variable { home: Home::Apart, is_sized: false, ..variable.clone() }, pieces)
+}
+
+/// A struct holds the pointer to it.
+fn behind_member(g: &mut Generator, variable: &Variable) -> Option<Housed> {
+    let (holder, count) = (g.name("box"), variable.dimensions.first()?.span.count());
+    let (name, member) =
+        (g.member(&holder, &variable.name), g.declaration(variable.element, "", &pointer_declarator(g, variable, "")));
+    let definition =
+        format!("struct {{ char tag; {} }} {holder} = {{0, malloc({count} * sizeof *{name})}};", member.trim_end());
+    let pieces = [(Slot::Local, definition), (Slot::Teardown, format!("free({name});"))];
+    housed(g, Variable { name, home: Home::Apart, is_sized: false, ..variable.clone() }, pieces)
 }
 
 fn rows(g: &mut Generator, variable: &Variable) -> Option<Housed> {

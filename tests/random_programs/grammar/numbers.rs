@@ -2,7 +2,7 @@
 
 use super::arithmetic::{Operator, Value};
 use super::types::{SMALL, Span, Type, span};
-use super::{Branches, Generator, Grammar, arrays, both, c, conditions, floats, fortran, procedures};
+use super::{Branches, Generator, Grammar, arrays, both, c, conditions, floats, fortran, indirect_calls, procedures};
 
 const NUMBERS: Grammar<(), Value> = Grammar {
     name: "number",
@@ -19,6 +19,8 @@ const NUMBERS: Grammar<(), Value> = Grammar {
         both(3, selection),
         both(2, bit_count),
         both(4, procedures::function_call),
+        both(2, indirect_calls::recursive),
+        both(2, indirect_calls::through_pointer),
         c(1, truth),
         c(6, guarded),
         fortran(2, intrinsic),
@@ -26,6 +28,7 @@ const NUMBERS: Grammar<(), Value> = Grammar {
         fortran(1, arrays::inquiry),
         fortran(4, arrays::transformation),
         fortran(2, procedures::generic_call),
+        fortran(2, indirect_calls::type_bound),
     ]),
 };
 

@@ -6,17 +6,18 @@ use super::types::{Cell, Role, SMALL, Type, span};
 use super::{Branches, Generator, Grammar, arrays, both, conditions, constructs, numbers, statements, subscripts};
 use crate::source::{Slot, indented, mentions};
 
-struct Argument {
-    actual: String,
+#[derive(Clone)]
+pub struct Argument {
+    pub actual: String,
     /// C's parameter, or the line that declares Fortran's dummy.
-    declaration: String,
-    dummy: Variable,
+    pub declaration: String,
+    pub dummy: Variable,
 }
 
-struct Call {
-    is_elemental: bool,
+pub struct Call {
+    pub is_elemental: bool,
     /// The storage that the procedure changes. Fortran forbids it a second name.
-    changed: Option<u64>,
+    pub changed: Option<u64>,
 }
 
 const INPUTS: Grammar<Call, Argument> = Grammar {
@@ -38,7 +39,7 @@ fn by_value(g: &mut Generator, element: Element, actual: String, call: &Call) ->
     Argument { actual, declaration, dummy }
 }
 
-fn passed(g: &mut Generator, value: Value, call: &Call) -> Argument {
+pub fn passed(g: &mut Generator, value: Value, call: &Call) -> Argument {
     by_value(g, Element::Scalar(Cell { ty: value.ty, role: Role::Bounded(value.span) }), value.text, call)
 }
 
@@ -108,15 +109,15 @@ fn passed_on(g: &mut Generator, call: &Call) -> Option<Argument> {
     Some(Argument { actual: variable.identifier().to_owned(), ..argument })
 }
 
-fn inputs(g: &mut Generator, call: &Call) -> Vec<Argument> {
+pub fn inputs(g: &mut Generator, call: &Call) -> Vec<Argument> {
     (0..g.pick(&[1, 1, 2])).map(|_| g.expand(&INPUTS, call)).collect()
 }
 
-struct Procedure {
-    name: String,
+pub struct Procedure {
+    pub name: String,
     /// Fortran's.
-    prefix: &'static str,
-    arguments: Vec<Argument>,
+    pub prefix: &'static str,
+    pub arguments: Vec<Argument>,
 }
 
 struct Body {
@@ -164,23 +165,34 @@ impl Procedure {
                 (format!("{} function", ty.name(g.language)), " result(answer)")
             });
             let body = indented(&[routine, dummies, locals, text].concat());
-            format!("{prefix}{kind} {name}({}){suffix}\n{body}end", list(|one| &one.dummy.name))
+            format!("{prefix}{kind} {name}({}){suffix}\n{body}end", list(|one| one.dummy.identifier()))
         };
         g.declare(name, [(Slot::Procedure, definition)]);
         format!("{name}({})", list(|one| &one.actual))
     }
 }
 
-fn returned(g: &Generator, value: &Value) -> String {
+pub fn returned(g: &Generator, value: &Value) -> String {
     g.either(format!("return {};\n", value.text), format!("answer = {}\nreturn\n", value.text))
 }
 
 /// The text of the value is the call.
 fn function(g: &mut Generator, name: String, arguments: Vec<Argument>, call: &Call, ty: Type) -> Value {
     let procedure = Procedure { name, prefix: if call.is_elemental { "elemental " } else { "pure " }, arguments };
+    function_starting(g, &procedure, call, ty, |_| String::new())
+}
+
+/// The same, with what `start` writes at the head of the body.
+pub fn function_starting(
+    g: &mut Generator,
+    procedure: &Procedure,
+    call: &Call,
+    ty: Type,
+    start: impl FnOnce(&mut Generator) -> String,
+) -> Value {
     let wanted = Cell::small(ty).span().expect("it holds whole numbers");
     let text = procedure.define(g, call, |g| {
-        let mut text = String::new();
+        let mut text = start(g);
         if let Some(early) = g.guarded(|g, _| Some(numbers::within(g, wanted))) {
             text += &g.branch(&early.0, &returned(g, &early.1), "");
         } else if g.chance(25) {

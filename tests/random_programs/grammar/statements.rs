@@ -6,8 +6,8 @@ use super::floats::{self, Use};
 use super::scope::{Element, Home, Place, Site, Variable};
 use super::types::{Cell, Role, Span, Type, span};
 use super::{
-    Branches, Generator, Grammar, arrays, both, c, conditions, fortran, loops, numbers, procedures, subscripts,
-    updates, variables,
+    Branches, Generator, Grammar, arrays, both, c, conditions, fortran, loops, numbers, pointers, procedures,
+    subscripts, updates, variables,
 };
 use crate::source::indented;
 
@@ -24,6 +24,8 @@ const STATEMENTS: Grammar<(), String> = Grammar {
         both(1, printing),
         both(2, procedures::subroutine_call),
         both(6, guarded),
+        c(2, pointers::choice),
+        c(1, pointers::sized_at_run_time),
         fortran(2, arrays::statement),
     ],
     branches: Branches::Statements(&[
@@ -135,7 +137,11 @@ pub fn record(g: &mut Generator, is_target: bool) -> Option<String> {
 pub fn record_value(g: &mut Generator, target: &str) -> Option<String> {
     let next = g.members[0].cell.span()?;
     let is_linked = |one: &Variable| {
-        one.element == Element::Record && one.is_sized && one.free_dimensions(1) == [0] && one.spans()[0].holds(next)
+        one.element == Element::Record
+            && one.is_sized
+            && one.dimensions.len() == 1
+            && one.free_dimensions(1) == [0]
+            && one.spans()[0].holds(next)
     };
     if let Some(linked) = g.variable(is_linked).filter(|_| g.chance(40)) {
         return Some(g.subscripted(&linked.name, &[g.member(target, "next")]));

@@ -64,7 +64,7 @@ pub fn declare_all(g: &mut Generator) {
     });
     optional(g, 35, |g| {
         declare_record(g);
-        group(g, "r", Element::Record, &[Vector, Vector, Scalar]);
+        group(g, "r", Element::Record, g.either(&[Vector, Vector, Scalar, Matrix][..], &[Vector, Vector, Scalar]));
     });
     for _ in 0..3 {
         g.node("alias", |g| g.chance(40).then(|| aliases::declare(g)));
@@ -154,7 +154,10 @@ fn for_each(g: &Generator, part: &Part, statement: impl Fn(&str, &str) -> String
     if let Some(member) = &part.member {
         place = g.subscripted(&g.member(&place, member.name), &counters[rank..]);
     }
-    let position = counters.iter().cloned().reduce(|outer, inner| format!("10000 * {outer} + {inner}"));
+    let position = match &counters[..] {
+        [outer, middle, inner] => Some(format!("10000 * {outer} + 4 * {middle} + {inner}")),
+        fewer => fewer.iter().cloned().reduce(|outer, inner| format!("10000 * {outer} + {inner}")),
+    };
     let looped = |body: String, (counter, Span { low, high }): (&String, &Span)| match g.is_c() {
         true => format!("for (int {counter} = {low}; {counter} <= {high}; {counter}++) {body}"),
         false => format!("do {counter} = {low}, {high}; {body}; end do"),
