@@ -75,6 +75,10 @@ pub fn attached(g: &mut Generator, _: &()) -> Option<String> {
     };
     let body = g.scoped(|g| {
         let key = g.choices.key();
+        // gfortran misses that a pointer component overlaps its target in an array assignment.
+        if !is_c {
+            g.scope.hide(&variable);
+        }
         g.scope.variables.push(Variable {
             name,
             key,
