@@ -80,7 +80,7 @@ pub fn translate(
             lacks_host_code => found.lacks_host_code,
             asserted_line => found.asserted_line.unwrap_or(0),
         }),
-        steps => holes.put(Vec::from_iter(paragraphs.iter().any(|it| !it.is_empty()).then(|| cxx::Stmt::Paragraphs(paragraphs)))),
+        steps => holes.put(paragraphs),
     };
     let (template, own) = match &site.kind {
         SiteKind::Compute(_) => ("launchers/region.cu.j2", context! {}),

@@ -98,15 +98,13 @@ pub fn emit(unit: &Unit, plans: &[Plan], sources: &Sources, language: Language) 
     }
 
     let (holes, definitions) = (cxx::Holes::default(), file.definitions.into_inner());
-    let paragraphs =
-        |all: Vec<Vec<cxx::Stmt>>| holes.put(Vec::from_iter((!all.is_empty()).then(|| cxx::Stmt::Paragraphs(all))));
     let source = text::comment_text(&sources.path(Sources::MAIN).file_name().unwrap_or_default().to_string_lossy());
     let context = context! {
         source_word => source.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.', "_"),
         source,
-        structs => paragraphs(definitions.structs()),
-        procedures => paragraphs(definitions.procedures()),
-        directives => paragraphs(functions),
+        structs => holes.put(definitions.structs()),
+        procedures => holes.put(definitions.procedures()),
+        directives => holes.put(functions),
         initialisers => &unit.initialisers,
         own_mark => &unit.own_mark,
         needed_marks => &unit.needed_marks,

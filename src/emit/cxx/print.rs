@@ -88,7 +88,7 @@ impl<'a> Printer<'a> {
                 self.text("//") + arena.concat(text.split_whitespace().map(|word| (gap() + word).group()))
             }
             Stmt::Paragraphs(paragraphs) => {
-                let written = paragraphs.iter().filter(|stmts| !stmts.is_empty()).map(|stmts| self.stmts(stmts));
+                let written = paragraphs.iter().map(|stmts| self.stmts(stmts));
                 arena.intersperse(written, self.blank_line() + arena.hardline())
             }
             Stmt::Skeleton(skeleton) => self.skeleton(skeleton),

@@ -92,6 +92,13 @@ impl From<Vec<Declaration>> for Hole {
     }
 }
 
+impl From<Vec<Vec<Stmt>>> for Hole {
+    fn from(mut paragraphs: Vec<Vec<Stmt>>) -> Hole {
+        paragraphs.retain(|stmts| !stmts.is_empty());
+        Hole::Statements(if paragraphs.is_empty() { Vec::new() } else { vec![Stmt::Paragraphs(paragraphs)] })
+    }
+}
+
 impl From<Vec<Stmt>> for Hole {
     fn from(stmts: Vec<Stmt>) -> Hole {
         Hole::Statements(stmts)

@@ -1,22 +1,21 @@
 //! Turns the IR's statements into a function's, with each scalar declared in the smallest scope that holds its value.
 
-use std::collections::BTreeMap;
+mod arrays;
+mod uses;
 
-use super::code::{self, Array, CountedLoop, Initial, Memory, Slice, ThreadLoop};
+use super::code::{self, CountedLoop, Initial, ThreadLoop};
 use super::copies::{self, Future};
-use super::indexing::{self, Base, Indexing};
 use super::jumps::{Destination, Enclosing, Jump, Jumps};
 use super::launch::Launch;
 use super::returns::Returned;
 use super::reuse::{Declared, KnownValues};
 use super::storage::Storage;
 use super::{dead_code, miscompiles};
-use crate::ir::flow::Flow;
-use crate::ir::{
-    BinaryOp, Expr, ExprKind, For, Label, Origin, Place, Stmt, StmtKind, UnaryOp, VarId, VarSet, calls, visit,
-};
-use crate::schedule::{self, Pattern};
+use crate::ir::{BinaryOp, Expr, ExprKind, For, Label, Origin, Stmt, StmtKind, UnaryOp, VarId, VarSet, calls, visit};
+use crate::schedule;
 use crate::source::Span;
+use arrays::subscripted;
+use uses::{Rest, Uses};
 
 /// The function that statements stand in.
 #[derive(Clone, Copy)]
@@ -41,37 +40,6 @@ pub struct Lowering<'a> {
     /// Of the statements around this point.
     depth: usize,
     result: Option<Returned>,
-}
-
-/// What one list's statements do with variables, each of which stands for all the members that it holds.
-#[derive(Default)]
-struct Uses {
-    needs: Vec<VarSet>,
-    exposed: Vec<VarSet>,
-    last_write: BTreeMap<VarId, usize>,
-    last_use: BTreeMap<VarId, usize>,
-}
-
-impl Uses {
-    fn of_nothing(statements: usize) -> Uses {
-        Uses { needs: vec![VarSet::new(); statements], exposed: vec![VarSet::new(); statements], ..Uses::default() }
-    }
-}
-
-/// The statements of a list that come after one of them.
-struct Rest<'a> {
-    uses: &'a Uses,
-    after: usize,
-}
-
-impl Future for Rest<'_> {
-    fn writes(&self, var: VarId) -> bool {
-        self.uses.last_write.get(&var).is_some_and(|&last| last > self.after)
-    }
-
-    fn needs(&self, var: VarId) -> bool {
-        self.uses.last_use.get(&var).is_some_and(|&last| last > self.after)
-    }
 }
 
 impl<'a> Lowering<'a> {
@@ -129,86 +97,6 @@ impl<'a> Lowering<'a> {
             body.push(self.return_statement());
         }
         self.result.take().and_then(Returned::declaration).into_iter().chain(body).collect()
-    }
-
-    pub fn base(&self, array: VarId) -> Base {
-        let is_users = matches!(self.frame, Frame::Kernel(kernel) if matches!(kernel.pattern, Pattern::Written));
-        if self.storage.vars[array].host().is_some() && !is_users { Base::ElementZero } else { Base::FirstElement }
-    }
-
-    /// For after [`Lowering::prepare`].
-    pub fn array(&self, var: VarId, indexing: Indexing, is_const: bool) -> Array {
-        let is_on_device = !matches!(self.frame, Frame::Launcher(_));
-        let has_view = is_on_device && indexing.needs_arithmetic() && self.subscripted.contains(&var);
-        Array { var, indexing, is_const, has_view }
-    }
-
-    /// What it takes to find an element of `var`, with what it takes to find the elements that this reads.
-    pub fn layout_reads(&self, var: VarId) -> VarSet {
-        let (vars, holder) = (self.storage.vars, self.storage.holder(var));
-        if !vars[var].is_array() {
-            return VarSet::new();
-        }
-        let mut reads = indexing::layout_reads(&vars[holder], self.base(holder));
-        let own_dims = vars[var].dims.iter().skip(vars[holder].dims.len());
-        reads.extend(own_dims.flat_map(|dim| &dim.lower.reads() | &dim.stride.reads()));
-        let inner: Vec<VarSet> =
-            reads.iter().filter(|&&read| read != var).map(|&read| self.layout_reads(read)).collect();
-        reads.extend(inner.into_iter().flatten());
-        reads
-    }
-
-    /// What the statement reads, apart from the statements in it.
-    fn own_reads(&self, stmt: &Stmt) -> VarSet {
-        let mut reads: VarSet = stmt.exprs().into_iter().flat_map(Expr::reads).collect();
-        let mut laid_out = stmt.target();
-        match (&stmt.kind, self.frame) {
-            (StmtKind::Declare(array), _) if self.storage.vars[*array].is_array() => {
-                reads.extend(self.memory(self.storage.holder(*array)).size().into_iter().flat_map(Expr::reads));
-                laid_out = Some(*array);
-            }
-            (StmtKind::Launch(kernel, _), Frame::Launcher(launches)) => reads = launches[kernel.0].reads.clone(),
-            (StmtKind::Atomic(place, ..), _) => _ = reads.insert(place.var),
-            _ => {}
-        }
-        let is_indexed = |_: &VarId| !matches!(stmt.kind, StmtKind::Launch(..));
-        let indexed = reads.iter().copied().filter(is_indexed).chain(laid_out);
-        let layout: VarSet = indexed.flat_map(|var| self.layout_reads(var)).collect();
-        &reads | &layout
-    }
-
-    /// The scalars and the structs that `stmts` have to declare.
-    fn locals(&self, stmts: &[Stmt]) -> VarSet {
-        let (storage, mut named) = (self.storage, self.needs(stmts));
-        let is_holder = |var: &VarId| matches!(storage.vars[*var].ty, crate::ir::Type::Struct { .. });
-        let declared = storage.holders(visit::declared(stmts));
-        named.retain(|var| !storage.vars[*var].is_array() || (is_holder(var) && declared.contains(var)));
-        named.retain(|var| !matches!(storage.vars[*var].origin, Origin::Constant(_)));
-        &named - &self.bound
-    }
-
-    fn needs(&self, stmts: &[Stmt]) -> VarSet {
-        let mut named = visit::writes(stmts);
-        visit::walk(stmts, &mut |stmt| {
-            named.extend(self.own_reads(stmt));
-            named.extend(declared_array(stmt, self.storage));
-        });
-        self.storage.holders(named)
-    }
-
-    fn uses(&self, stmts: &[&Stmt]) -> Uses {
-        let mut uses = Uses::default();
-        for (at, stmt) in stmts.iter().map(|stmt| stmt.alone()).enumerate() {
-            let (needs, written) = (self.needs(stmt), self.storage.holders(visit::writes(stmt)));
-            // The flow does not see what only layouts and launches read.
-            let mut unseen = &(&needs - &written) - &self.storage.holders(visit::declared(stmt));
-            unseen.extend(self.storage.holders(Flow::of(stmt).exposed));
-            uses.last_write.extend(written.into_iter().map(|var| (var, at)));
-            uses.last_use.extend(needs.iter().map(|&var| (var, at)));
-            uses.needs.push(needs);
-            uses.exposed.push(unseen);
-        }
-        uses
     }
 
     /// `locals` are still to be declared, and are not needed after `stmts`.
@@ -386,39 +274,6 @@ impl<'a> Lowering<'a> {
             body: self.nested(&counted.body, &inner, Some(Enclosing::Loop(label)), repeats),
         }))
     }
-
-    fn allocation(&self, var: VarId, views: &mut VarSet) -> code::Stmt {
-        let (memory, declared) = (self.memory(var), &self.storage.vars[var]);
-        let indexing = match memory {
-            Memory::Stack(_) | Memory::Shared(_) => Indexing::of(declared, Base::FirstElement),
-            _ => Indexing::flat(declared, Base::FirstElement),
-        };
-        let array = self.array(var, indexing, false);
-        views.extend(array.has_view.then_some(var));
-        code::Stmt::Allocate(array, memory)
-    }
-
-    fn memory(&self, array: VarId) -> Memory {
-        let vars = self.storage.vars;
-        let count = || vars[array].element_count().unwrap_or(Expr::long(0));
-        match (self.frame, &vars[array].origin, indexing::constant_size(array, vars)) {
-            (Frame::Launcher(_), ..) => Memory::Scratch(count()),
-            (Frame::Kernel(kernel), ..) if kernel.workspaces.contains(&array) => {
-                let threads = kernel.threads();
-                let slice = match self.passed_on.contains(&array) || self.storage.is_addressed(array) {
-                    _ if kernel.is_shared_by_team(array) => Slice::OfTeam,
-                    true => Slice::Contiguous,
-                    false => Slice::Interleaved { threads },
-                };
-                Memory::Workspace(kernel.capacities[&array].clone(), slice)
-            }
-            (_, Origin::Shared { is_dynamic: true }, _) => Memory::DynamicShared(count()),
-            (_, Origin::Shared { .. }, size) => Memory::Shared(size.unwrap_or(1)),
-            (_, _, Some(1)) if vars[array].dims.len() == 1 && self.storage.is_addressed(array) => Memory::Single,
-            (_, _, Some(size)) => Memory::Stack(size),
-            (_, _, None) => Memory::Automatic(count()),
-        }
-    }
 }
 
 /// Gives a result to each call of a procedure that returns one of its parameters.
@@ -473,19 +328,4 @@ fn leading_test<'s>(label: Label, body: &'s [Stmt], locals: &VarSet, storage: &S
         }
         _ => (Expr::bool(true), body),
     }
-}
-
-fn subscripted(stmts: &[Stmt], storage: &Storage) -> VarSet {
-    let mut found = VarSet::new();
-    let is_whole = |place: &Place| indexing::is_first_element(&storage.vars[place.var].dims, &place.subscripts);
-    visit::walk(stmts, &mut |stmt| {
-        found.extend(stmt.target());
-        for expr in stmt.exprs() {
-            expr.walk(&mut |part| match &part.kind {
-                ExprKind::Reference(..) if indexing::start_of(part).is_some_and(|start| is_whole(&start)) => {}
-                _ => found.extend(part.var()),
-            });
-        }
-    });
-    found
 }
