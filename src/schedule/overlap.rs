@@ -100,6 +100,9 @@ impl KnownDisjoint {
             named.into_iter().filter(|&var| vars[var].is_array()).filter(is_shareable).collect()
         };
         let (used, written) = (arrays(visit::mentions(stmts)), arrays(visit::writes(stmts)));
+        if self.is_one_test_enough(&used, &written, vars) {
+            return VarSet::new();
+        }
         let may_overlap = |a: VarId, b: VarId| match vars[a].is_pointee() || vars[b].is_pointee() {
             true => vars.may_overlap(a, b),
             false => self.may_overlap(self.structs.holder(a), self.structs.holder(b), vars),
@@ -109,6 +112,16 @@ impl KnownDisjoint {
             suspects.iter().any(|&other| may_overlap(*array, other))
         };
         used.iter().copied().filter(conflicts).collect()
+    }
+
+    /// Whether the latest test has compared all of these arrays, which saves looking at each pair.
+    fn is_one_test_enough(&self, used: &VarSet, written: &VarSet, vars: &Vars) -> bool {
+        used.iter().all(|&array| {
+            let holder = self.structs.holder(array);
+            let is_apart_from_all = self.tests_of.get(&holder).and_then(|tests| tests.get(&(self.count - 1)));
+            let is_compared = is_apart_from_all.is_some_and(|&all| all || !written.contains(&array));
+            is_compared && !self.may_overlap(holder, holder, vars)
+        })
     }
 }
 

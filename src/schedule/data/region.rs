@@ -121,7 +121,8 @@ impl<'a> ArrayPlanner<'a> {
             (true, false) => Motion::Copy,
         };
         array.motion = self.motion(&array, own, stated, inferred);
-        if let Some(clause) = trusted.filter(|_| too_small.is_none()) {
+        let shown = trusted.or(enclosing.filter(|_| own.is_none() && array.section.iter().any(sections::has_choice)));
+        if let Some(clause) = shown.filter(|_| too_small.is_none()) {
             array.section.clone_from(&clause.section);
         }
 

@@ -31,13 +31,14 @@ pub fn needed(blocks: &[Block], var: VarId, vars: &Vars) -> Vec<Bounds> {
     let joined =
         hull.or_else(|| blocks.iter().map(|block| bounds_or(block, &whole)).reduce(join)).unwrap_or(whole.clone());
     // People read this section and copy it, so the declared bound is better than a choice of several.
-    let is_choice = |edge: &Expr| {
-        edge.any(&|part| {
-            matches!(part.kind, ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, ..) | ExprKind::Select(..))
-        })
-    };
-    let plain = |(found, whole): (Bounds, Bounds)| {
-        if whole.last.is_some() && found.last.iter().chain([&found.first]).any(is_choice) { whole } else { found }
-    };
+    let plain =
+        |(found, whole): (Bounds, Bounds)| if whole.last.is_some() && has_choice(&found) { whole } else { found };
     joined.into_iter().zip(whole).map(plain).collect()
+}
+
+/// Whether an end is the least or the greatest of several values, and so is hard to read.
+pub fn has_choice(bounds: &Bounds) -> bool {
+    let is_choice =
+        |part: &Expr| matches!(part.kind, ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, ..) | ExprKind::Select(..));
+    bounds.last.iter().chain([&bounds.first]).any(|end| end.any(&is_choice))
 }
