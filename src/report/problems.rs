@@ -4,7 +4,7 @@ use super::obstacles::Explanation;
 use super::wording;
 use crate::diagnostic::{Diagnostic, error, warning};
 use crate::ir::print::Printer;
-use crate::ir::{Bounds, DataClause, Site, Unit, VarId};
+use crate::ir::{Bounds, DataClause, Rows, Site, Unit, VarId};
 use crate::options::Sections;
 use crate::schedule::{CopyoutFault, OversizedBlock, Plan, Problem, Unverifiable};
 use crate::source::Span;
@@ -106,14 +106,22 @@ fn advice_to_write(clause: &str, array: VarId, section: &[Bounds], printer: Prin
 
 fn unknown_size(span: Span, var: VarId, printer: Printer) -> Box<Diagnostic> {
     let name = printer.name(var);
-    let section = match printer.spelling.c_sections {
-        None => format!("{name}({}1:n)", ":,".repeat(printer.vars[var].dims.len() - 1)),
-        Some(Sections::Inclusive) => format!("{name}[0:n-1]"),
-        Some(Sections::Length) => format!("{name}[0:n]"),
+    let range = match printer.spelling.c_sections {
+        None => format!("({}1:n)", ":,".repeat(printer.vars[var].dims.len().saturating_sub(1))),
+        Some(Sections::Inclusive) => "[0:n-1]".to_owned(),
+        Some(Sections::Length) => "[0:n]".to_owned(),
+    };
+    let help = match printer.vars[var].rows() {
+        Some(Rows::BehindPointers(_)) => format!(
+            "for a table of pointers, add a clause with the length of each level, as in `copy(table{range}{})`; for \
+             pointers in structures, use `enter data copyin` on the structures, and then on the section behind each pointer",
+            range.replace('n', "m")
+        ),
+        _ => format!("add a clause such as `copy({name}{range})` to the directive, with n its length"),
     };
     error(span, format!("the size of `{name}` is unknown, so it cannot be moved to the device"))
         .at(printer.vars[var].name.clone())
-        .help(format!("add a clause such as `copy({section})` to the directive, with n its length"))
+        .help(help)
 }
 
 fn copyout_taken_as_copy(clause: &DataClause, fault: CopyoutFault, printer: Printer) -> Box<Diagnostic> {
