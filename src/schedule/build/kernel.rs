@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use crate::ir::flow::Flow;
 use crate::ir::{Expr, Order, Stmt, VarId, VarSet, Vars, visit};
 use crate::schedule::band::Band;
-use crate::schedule::calls;
 use crate::schedule::local_arrays::{self, VaryingArrays};
 use crate::schedule::model::{Kernel, Locality, Pattern, Reason, Variants, Version};
 use crate::schedule::patterns::in_order::InOrder;
@@ -66,7 +65,6 @@ impl Kernel {
             outputs: BTreeMap::new(),
             workspaces: VarSet::new(),
             capacities: BTreeMap::new(),
-            contiguous: VarSet::new(),
             may_overlap: VarSet::new(),
             exact_arrays: VarSet::new(),
             version: Version::Usual,
@@ -84,7 +82,6 @@ impl Kernel {
         let arrays = local_arrays::too_large_for_stack(&self.body, vars).into_iter().chain(of_team);
         self.capacities = arrays.filter_map(|array| Some((array, varying.capacity(array, vars)?))).collect();
         self.workspaces = self.capacities.keys().copied().collect();
-        self.contiguous = &self.workspaces & &calls::referenced(&self.body);
         self.inputs.extend(self.capacities.values().flat_map(Expr::reads));
         // The workspace limits the grid, so its blocks must go round.
         self.loops.iter_mut().for_each(|mapped| mapped.shape.covers &= self.workspaces.is_empty());

@@ -25,8 +25,6 @@ pub struct Kernel {
     /// For each of those, the elements of a slice. The launcher and the kernel can both compute it, and the array
     /// may be smaller.
     pub capacities: BTreeMap<VarId, Expr>,
-    /// Those whose address is used, so that a thread's slice must lie in one piece.
-    pub contiguous: VarSet,
     /// Arrays that may share memory with another of the kernel's, where one of the two is written.
     pub may_overlap: VarSet,
     /// Arrays whose atomic additions go into an exact sum for each element.
