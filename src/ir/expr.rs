@@ -161,6 +161,7 @@ impl Expr {
     pub fn literal(value: i128, ty: Type) -> Expr {
         match wrap(value, ty) {
             Some(value) => Expr { ty, kind: ExprKind::Int(value) },
+            None if ty.is_pointer() => Expr { ty, kind: ExprKind::Int(value) },
             None => Expr::real(value as f64, ty),
         }
     }

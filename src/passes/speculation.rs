@@ -67,6 +67,7 @@ impl Speculated<'_> {
             ExprKind::Load(array, _) if self.vars[*array].host().is_some() => {
                 return *expr = Expr::call(Function::Speculated, vec![expr.clone()], expr.ty);
             }
+            ExprKind::Load(array, subscripts) if self.vars[*array].is_pointee() => subscripts[0].clone(),
             ExprKind::Load(array, subscripts) => {
                 let within = subscripts.iter().zip(&self.vars[*array].dims).map(|(at, dim)| {
                     let is_below_end =

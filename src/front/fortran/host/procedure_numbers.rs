@@ -23,8 +23,12 @@ impl Walk<'_> {
             if mentions.is_empty() {
                 continue;
             }
-            let opening =
-                ["block", "use acc2cu_objects, only: acc2cu_name_procedure", "use iso_c_binding, only: acc2cu_code => c_funloc"].map(str::to_owned);
+            let opening = [
+                "block",
+                "use acc2cu_objects, only: acc2cu_name_procedure",
+                "use iso_c_binding, only: acc2cu_code => c_funloc",
+            ]
+            .map(str::to_owned);
             let calls = mentions.iter().map(|Mention { name, procedure }| {
                 format!("call acc2cu_name_procedure(acc2cu_code({name}), {}_8)", procedure.procedure_number())
             });
