@@ -56,11 +56,18 @@ pub enum Obstacle {
 #[derive(Clone, Debug)]
 pub struct ArrayObstacle {
     pub kind: Kind,
-    pub source: (Place, Span),
-    pub sink: (Place, Span),
+    pub source: Occurrence,
+    pub sink: Occurrence,
     pub distance: Option<i64>,
     pub is_certain: bool,
     pub is_indirect: bool,
+}
+
+/// One end of a dependence.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Occurrence {
+    pub place: Place,
+    pub span: Span,
 }
 
 /// A private scalar whose value is needed after the loop.
@@ -247,7 +254,8 @@ impl Verdict {
 
 fn array_obstacle(dependence: &Dependence, accesses: &Accesses, is_indirect: bool) -> Obstacle {
     let Dependence { kind, source, sink, conflict, .. } = dependence;
-    let [source, sink] = [source, sink].map(|&at| (accesses.all[at].place.clone(), accesses.all[at].span));
+    let [source, sink] =
+        [source, sink].map(|&at| Occurrence { place: accesses.all[at].place.clone(), span: accesses.all[at].span });
     let (distance, is_certain) = (conflict.distance, conflict.is_certain);
     Obstacle::Array(ArrayObstacle { kind: *kind, source, sink, distance, is_certain, is_indirect })
 }

@@ -51,7 +51,7 @@ fn unlisted(name: &str, body: &mut Vec<Stmt>, vars: &mut Vars) {
             let named = |name: &str| vars.ids().filter(|&var| vars[var].name == name).collect();
             let (inputs, special) = (visit::reads(body), named("checked"));
             let inputs = inputs.into_iter().filter(|&var| vars[var].host().is_some()).collect();
-            expansions.restore(body, &Surroundings { inputs, special, workspaces: VarSet::new(), mapped: Vec::new() });
+            expansions.restore(body, &Surroundings { inputs, special, mapped: Vec::new() });
         }
         "temporaries" => {
             vars.temporaries = vars.ids().filter(|&var| vars[var].name.ends_with("_result")).collect();

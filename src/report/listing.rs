@@ -128,14 +128,14 @@ fn verdict(messages: &mut Messages, report: &LoopReport, is_inner: bool, printer
                     format!("Loop carried scalar dependence for '{}' at line {}", printer.name(*var), read.line)
                 }
                 Obstacle::Array(found) if obstacles::over_budget(obstacle, verdict).is_some() => {
-                    let name = printer.name(found.source.0.var);
+                    let name = printer.name(found.source.place.var);
                     format!("Analysis of '{name}' stopped at its budget, which prevents parallelization")
                 }
                 Obstacle::Array(found) => {
                     let kind = if found.is_certain { "Loop" } else { "Complex loop" };
                     format!(
                         "{kind} carried dependence of '{}' prevents parallelization",
-                        printer.name(found.source.0.var)
+                        printer.name(found.source.place.var)
                     )
                 }
             },

@@ -1,7 +1,7 @@
 //! Why a loop is not parallel, in words.
 
 use crate::analysis::dependence::Kind;
-use crate::analysis::verdict::{ArrayObstacle, Obstacle, Verdict};
+use crate::analysis::verdict::{ArrayObstacle, Obstacle, Occurrence, Verdict};
 use crate::diagnostic::Diagnostic;
 use crate::ir::print::Printer;
 use crate::ir::{Expr, Place, VarId};
@@ -57,7 +57,7 @@ impl Explanation {
 /// The obstacle's array, if the analysis has only assumed the worst of it.
 pub fn over_budget(obstacle: &Obstacle, verdict: &Verdict) -> Option<VarId> {
     let Obstacle::Array(found) = obstacle else { return None };
-    Some(found.source.0.var).filter(|array| verdict.over_budget.contains(array))
+    Some(found.source.place.var).filter(|array| verdict.over_budget.contains(array))
 }
 
 fn reason(obstacle: &Obstacle, printer: Printer) -> String {
@@ -72,10 +72,10 @@ fn reason(obstacle: &Obstacle, printer: Printer) -> String {
         }
         Obstacle::Array(ArrayObstacle { kind: Kind::Output, source, sink, is_certain, .. }) if source == sink => {
             let verb = if *is_certain { "write" } else { "may write" };
-            format!("several iterations {verb} the same element as `{}`", element(&source.0, printer))
+            format!("several iterations {verb} the same element as `{}`", element(&source.place, printer))
         }
         Obstacle::Array(ArrayObstacle { kind, source, sink, distance, is_certain, .. }) => {
-            let [source, sink] = [&source.0, &sink.0].map(|place| element(place, printer));
+            let [source, sink] = [&source.place, &sink.place].map(|place| element(place, printer));
             let when = match distance {
                 Some(1) => "in the iteration before".to_owned(),
                 Some(distance) => format!("{distance} iterations earlier"),
@@ -119,7 +119,7 @@ fn evidence(obstacle: &Obstacle, printer: Printer) -> Vec<Evidence> {
             vec![at(write, Some(*var), "assigned here"), at(read, Some(*var), "read here")]
         }
         Obstacle::Array(ArrayObstacle { kind, source, sink, .. }) => {
-            let access = |(place, span): &(Place, Span), is_write: bool| {
+            let access = |Occurrence { place, span }: &Occurrence, is_write: bool| {
                 let is_passed = place.subscripts.iter().any(|subscript| subscript.any(&Expr::is_axis));
                 let verb = match (is_passed, is_write) {
                     (false, true) => "writes",
@@ -163,11 +163,11 @@ fn advice(obstacle: &Obstacle, printer: Printer) -> String {
             }
             Kind::Anti => format!(
                 "write the results to a second array, and copy it to `{}` in a loop of its own",
-                printer.name(found.source.0.var)
+                printer.name(found.source.place.var)
             ),
             Kind::Output => format!(
                 "give each iteration its own element of `{0}`, or add `private({0})` if it is scratch space",
-                printer.name(found.source.0.var)
+                printer.name(found.source.place.var)
             ),
         },
     }

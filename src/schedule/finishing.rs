@@ -23,11 +23,14 @@ fn restore_calls(kernel: &mut Kernel, expansions: &Expansions, checked: &VarSet,
     let arrays = visit::mentions(&kernel.body).into_iter().filter(|&var| vars[var].host().is_some());
     let bounds: VarSet =
         arrays.flat_map(|array| &vars[array].dims).flat_map(Dim::exprs).flat_map(Expr::reads).collect();
-    let special = [checked, &kernel.exact_arrays, &vars.volatile].into_iter().flatten().chain(kernel.outputs.keys());
+    let special = [checked, &kernel.exact_arrays, &kernel.workspaces, &vars.volatile]
+        .into_iter()
+        .flatten()
+        .chain(kernel.outputs.keys());
     let around = Surroundings {
         inputs: &kernel.inputs | &bounds,
         special: special.copied().collect(),
-        workspaces: kernel.workspaces.clone(),
+
         mapped: kernel.loops.iter().map(|mapped| mapped.label).collect(),
     };
     expansions.restore(&mut kernel.body, &around);

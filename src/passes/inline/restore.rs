@@ -24,10 +24,8 @@ pub struct Expansions {
 pub struct Surroundings {
     /// Scalars that have a value from the start.
     pub inputs: VarSet,
-    /// Variables that need more than a plain name, such as an array whose subscripts are checked.
+    /// Variables that need more than a plain name, such as an array that is checked or lies in a workspace.
     pub special: VarSet,
-    /// Arrays that a procedure could be given, but could not declare.
-    pub workspaces: VarSet,
     /// Loops that are dealt out to threads.
     pub mapped: Vec<Label>,
 }
@@ -90,8 +88,8 @@ impl Restorer<'_> {
         }
         let (passed, inside) = (visit::mentions(expansion.call.alone()), uses(run));
         let is_own = |(var, count): (&VarId, &usize)| {
-            let Surroundings { inputs, special, workspaces, .. } = self.around;
-            self.uses.get(var) == Some(count) && [inputs, special, workspaces].iter().all(|set| !set.contains(var))
+            let Surroundings { inputs, special, .. } = self.around;
+            self.uses.get(var) == Some(count) && !inputs.contains(var) && !special.contains(var)
         };
         inside.iter().filter(|(var, _)| !passed.contains(var)).all(is_own)
             && self.can_pass(&passed, &inside.keys().copied().collect())

@@ -50,8 +50,11 @@ pub fn place(site: &Site, region: &Region, body: &[Stmt], plan: &mut Plan) {
 /// Whether a `parallel` construct only accumulates into `var`, and so means the host to see the result.
 fn is_unstated_reduction(region: &Region, var: VarId) -> bool {
     let accumulates = |stmt: &Stmt| {
-        stmt.as_for()
-            .is_some_and(|counted| idioms::accumulation(&counted.body, var).is_some() || locates(&counted.body, var))
+        stmt.as_for().is_some_and(|counted| {
+            idioms::accumulation(&counted.body, var).is_some()
+                || locates(&counted.body, var)
+                || is_updated_by_call(&counted.body, var)
+        })
     };
     let is_stated = |stmt: &&Stmt| {
         stmt.as_for().is_some_and(|counted| counted.hints.reductions.iter().any(|&(stated, _)| stated == var))
@@ -60,6 +63,12 @@ fn is_unstated_reduction(region: &Region, var: VarId) -> bool {
     region.construct == Construct::Parallel && outermost.any(accumulates)
         || (visit::all(&region.body).iter().any(is_stated)
             && (region.body.iter().any(|stmt| is_stated(&stmt)) || Flow::of(&region.body).exposed.contains(&var)))
+}
+
+/// The analysis cannot see whether a call that stays accumulates.
+fn is_updated_by_call(body: &[Stmt], var: VarId) -> bool {
+    let mut calls = visit::all(body).into_iter().filter_map(Stmt::as_effect);
+    calls.any(|call| call.changed().any(|changed| changed == var)) && Flow::of(body).exposed.contains(&var)
 }
 
 fn locates(body: &[Stmt], var: VarId) -> bool {

@@ -21,7 +21,7 @@ fn freed_if(stmt: &Stmt, nest: &Nest, verdict: &Verdict, may_spill: bool, vars: 
     let counted = stmt.as_for()?;
     let target = |obstacle: &Obstacle| match obstacle {
         Obstacle::Scalar { var, .. } => Some(*var),
-        Obstacle::Array(found) => Some(found.source.0.var),
+        Obstacle::Array(found) => Some(found.source.place.var),
         _ => None,
     };
     let targets: VarSet = verdict.obstacles.iter().map(target).collect::<Option<_>>()?;

@@ -66,7 +66,7 @@ impl Selector<'_, '_> {
     /// The loop with the array elements that hold it back kept in scalars.
     fn with_scalars(&mut self, Loop { stmt, nest, verdict, live, .. }: &Loop) -> Option<Form> {
         let blocking = verdict.obstacles.iter().filter_map(|obstacle| match obstacle {
-            Obstacle::Array(found) => Some(found.source.0.var),
+            Obstacle::Array(found) => Some(found.source.place.var),
             _ => None,
         });
         let colliding = verdict.scatters.iter().filter(|scatter| !scatter.is_indirect).map(|scatter| scatter.var);
