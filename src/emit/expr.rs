@@ -241,10 +241,7 @@ fn is_implicit(from: Type, to: Type) -> bool {
 
 /// nvcc warns of such a conversion unless it is written out.
 fn changes_constant(inner: &Expr, converted: &Expr) -> bool {
-    match inner.kind {
-        ExprKind::Real(bits) => converted.ty == Type::FLOAT && bits != 0 && !(f64::from_bits(bits) as f32).is_normal(),
-        _ => converted.ty.is_int() && inner.constant().is_some() && inner.constant() != converted.constant(),
-    }
+    converted.ty.is_int() && inner.unmarked().constant().is_some_and(|value| converted.constant() != Some(value))
 }
 
 /// `expr` without its conversion, if `is_automatic` says that C++ converts that type the same way here.
