@@ -24,6 +24,7 @@ pub trait Grammar: Sized {
 
 macro_rules! grammar {
     ($name:ident, $language:expr) => {
+        #[allow(clippy::enum_variant_names, reason = "the grammar chooses the names")]
         pub mod $name {
             use std::cell::RefCell;
 
