@@ -168,7 +168,7 @@ impl Walk<'_> {
     /// Goes inside the `if` that has just allocated it.
     fn initialise(&mut self, symbol: &Symbol, value: &str, statement: &Statement) -> Result<()> {
         let entity = &symbol.entity;
-        let converted = format!("[{}{} :: {value}]", statement.keyword, split_type_parameters(&statement.rest).0);
+        let converted = format!("[{}{} :: {value}]", statement.keyword, statement.type_parameters());
         let name = &entity.name;
         let source = match entity.shape.len() {
             0 => format!("transfer({converted}, {name})"),

@@ -7,7 +7,7 @@ use super::derived_name;
 use crate::front::fortran::host::changes::pieces;
 use crate::front::fortran::host::sites::Walk;
 use crate::front::fortran::syntax::declarations::{Placement, Space};
-use crate::front::fortran::syntax::structure::Scope;
+use crate::front::fortran::syntax::structure::{GenericMember, Scope};
 use crate::front::fortran::syntax::terms::TypeName;
 use crate::front::fortran::syntax::words::{BasicType, Keyword};
 
@@ -56,14 +56,15 @@ impl Walk<'_> {
                     .find(|specific| specific.name == *name)
                     .and_then(|specific| new_home(specific, &generic.name, &specifics))
             };
-            let mut homes: Vec<String> = generic.members.iter().flat_map(|(_, names)| names).filter_map(home).collect();
+            let mut homes: Vec<String> =
+                generic.members.iter().flat_map(|member| &member.names).filter_map(home).collect();
             if homes.is_empty() {
                 continue;
             }
             let reopened = |name: &String| {
                 ["end interface".to_owned(), format!("interface {}", home(name).unwrap_or(generic.name.clone()))]
             };
-            for (line, names) in &generic.members {
+            for GenericMember { line, names } in &generic.members {
                 let change = self.changes.at(line.index);
                 if line.text.starts_with("moduleprocedure") || line.text.starts_with("procedure") {
                     change.instead = Some(pieces(

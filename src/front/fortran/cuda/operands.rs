@@ -334,8 +334,8 @@ impl<'w, 'a> Operands<'w, 'a> {
             .iter()
             .rev()
             .filter_map(|procedure| Some((score(procedure)?, procedure)))
-            .max_by_key(|found| found.0)
-            .map(|found| found.1.clone())
+            .max_by_key(|&(score, _)| score)
+            .map(|(_, procedure)| procedure.clone())
     }
 
     /// gfortran describes a `c_ptr` wrongly to a `type(*)` dummy unless it is a variable.

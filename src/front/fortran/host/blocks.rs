@@ -29,7 +29,7 @@ impl Walk<'_> {
         let is_implicit = |name: &&str| {
             self.library.resolve(scope, name).is_none()
                 && implicit_type(scope, name).is_some()
-                && self.aliases.iter().all(|(alias, _)| alias != name)
+                && self.aliases.iter().all(|alias| alias.name != *name)
         };
         let assignments = assigned.into_iter().filter(is_implicit).map(|name| format!("if (.false.) {name} = {name}"));
         let calls: BTreeMap<&str, String> =
@@ -40,7 +40,7 @@ impl Walk<'_> {
     /// The calls of functions that look like scalars in their declarations, each by its name.
     fn plain_calls<'s>(&self, statement: &'s Statement, scope: &Rc<Scope>) -> Vec<(&'s str, String)> {
         let tokens = statement.tokens();
-        let depths: Vec<usize> = with_depths(&tokens).map(|found| found.0).collect();
+        let depths: Vec<usize> = with_depths(&tokens).map(|(depth, _)| depth).collect();
         let call = |at: usize| {
             let is_applied = tokens.get(at + 1) == Some(&"(") && (at == 0 || tokens[at - 1] != "%");
             let Meaning::Symbol(Symbol { entity, .. }) =

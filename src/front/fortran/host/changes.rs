@@ -15,9 +15,11 @@ pub struct Change {
     pub after: Vec<Piece>,
 }
 
-/// By [`Line::index`].
 #[derive(Default)]
-pub struct Changes(BTreeMap<usize, Change>);
+pub struct Changes {
+    /// By [`Line::index`].
+    by_line: BTreeMap<usize, Change>,
+}
 
 pub fn pieces(statements: impl IntoIterator<Item = String>) -> Vec<Piece> {
     statements.into_iter().map(Piece::Statement).collect()
@@ -25,7 +27,7 @@ pub fn pieces(statements: impl IntoIterator<Item = String>) -> Vec<Piece> {
 
 impl Changes {
     pub fn at(&mut self, index: usize) -> &mut Change {
-        self.0.entry(index).or_default()
+        self.by_line.entry(index).or_default()
     }
 
     pub fn remove(&mut self, indices: Range<usize>) {
@@ -46,7 +48,7 @@ impl Changes {
         for line in lines.iter().filter(|line| call_in(&line.written).is_some()) {
             self.at(line.index).instead.get_or_insert_with(|| pieces([line.written.clone()]));
         }
-        for piece in self.0.values_mut().flat_map(|change| change.instead.iter_mut().flatten()) {
+        for piece in self.by_line.values_mut().flat_map(|change| change.instead.iter_mut().flatten()) {
             let Piece::Statement(text) = piece else { continue };
             while let Some(call) = call_in(text) {
                 text.replace_range(call, "8");
@@ -57,18 +59,19 @@ impl Changes {
     /// `bytes` says where lines stand in the file.
     pub fn rewrites(mut self, lines: &[Line], bytes: impl Fn(Span) -> Result<Range<usize>>) -> Result<Vec<Rewrite>> {
         let mut rewrites = Vec::new();
-        self.0.retain(|_, change| change.instead.is_some() || !change.before.is_empty() || !change.after.is_empty());
+        self.by_line
+            .retain(|_, change| change.instead.is_some() || !change.before.is_empty() || !change.after.is_empty());
         let share_a_line =
             |a: &Line, b: &Line| a.span.file == b.span.file && (a.span.line..=a.span.last_line).contains(&b.span.line);
         for group in lines
             .chunk_by(share_a_line)
-            .filter(|group| group.iter().any(|line| self.0.contains_key(&line.index)))
+            .filter(|group| group.iter().any(|line| self.by_line.contains_key(&line.index)))
             .collect::<Vec<_>>()
         {
             let span = group.iter().fold(group[0].span, |span, line| span.to(line.span));
             let range = bytes(span)?;
             let changes: Vec<Change> =
-                group.iter().map(|line| self.0.remove(&line.index).unwrap_or_default()).collect();
+                group.iter().map(|line| self.by_line.remove(&line.index).unwrap_or_default()).collect();
             if let [Change { before, instead: None, after }] = changes.as_slice() {
                 let ends =
                     [(range.start, before), (range.end, after)].into_iter().filter(|(_, pieces)| !pieces.is_empty());

@@ -1,5 +1,6 @@
 //! `host_data`: inside the construct, names stand for pointers that hold device addresses.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::changes::pieces;
@@ -12,12 +13,12 @@ use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::tokens;
 
 impl Walk<'_> {
-    /// `lines` are the indices of the directive and of its end.
+    /// `lines` run from the directive to its end.
     pub fn host_data(
         &mut self,
         directive: &Directive,
         inside: &[Item],
-        lines: (usize, usize),
+        lines: Range<usize>,
         scope: &Rc<Scope>,
     ) -> Result<()> {
         let span = directive.span;
@@ -69,12 +70,12 @@ impl Walk<'_> {
         }
         let association = (!names.is_empty()).then(|| format!("associate ({})", names.join(", ")));
         let closing = association.iter().map(|_| "end associate").chain(["end block"]).map(str::to_owned);
-        self.changes.at(lines.1).after.splice(0..0, pieces(closing));
+        self.changes.at(lines.end).after.splice(0..0, pieces(closing));
         let opening =
             vec!["block".to_owned(), "use acc2cu_directives, only: acc2cu_point, acc2cu_use_device_array".to_owned()];
         let opening = pieces([opening, declarations, statements].concat().into_iter().chain(association));
         let before = self.before_block(inside, scope);
-        self.changes.at(lines.0).after.extend([before, opening].concat());
+        self.changes.at(lines.start).after.extend([before, opening].concat());
         Ok(())
     }
 

@@ -101,7 +101,7 @@ impl Walk<'_> {
 
     fn mirrored(&self, scope: &Rc<Scope>, name: &str) -> Option<Symbol> {
         self.symbol(scope, name)
-            .filter(|symbol| symbol.is_mirrored() && self.aliases.iter().all(|(alias, _)| alias != name))
+            .filter(|symbol| symbol.is_mirrored() && self.aliases.iter().all(|alias| alias.name != *name))
     }
 
     /// `motion` is `create` or `copyin`. A copy that exists stays as it is.

@@ -200,7 +200,7 @@ impl Walk<'_> {
         });
         arguments
             .filter(|name| self.library.resolve(scope, name).is_none() && implicit_type(scope, name).is_some())
-            .filter(|name| self.aliases.iter().all(|alias| alias.0 != *name))
+            .filter(|name| self.aliases.iter().all(|alias| alias.name != *name))
             .map(|name| format!("if (storage_size({name}) < 0) continue"))
             .collect()
     }
@@ -251,7 +251,8 @@ impl Walk<'_> {
         let found = reader.designator(actual).filter(|found| found.rank > 0 && found.space == Space::Host)?;
         let is_part = matches!(actual[found.length..], ["%", "re" | "im"]);
         (is_part || found.length == actual.len()).then_some(())?;
-        let alias = self.aliases.iter().rfind(|alias| alias.0 == actual[0]).and_then(|alias| alias.1.as_ref());
+        let alias =
+            self.aliases.iter().rfind(|alias| alias.name == actual[0]).and_then(|alias| alias.selector.as_ref());
         let is_scattered = is_part
             || found.is_scattered
             || alias.is_some_and(|selector| selector.is_scattered)

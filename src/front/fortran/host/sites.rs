@@ -16,7 +16,7 @@ use crate::front::fortran::lower::outer::guards;
 use crate::front::fortran::lower::outer::reallocation::Preparation;
 use crate::front::fortran::lower::statements::no_loop;
 use crate::front::fortran::lower::{Context, Lowering};
-use crate::front::fortran::resolve::designators::{Designator, Reader};
+use crate::front::fortran::resolve::designators::{Alias, Reader};
 use crate::front::fortran::resolve::library::Library;
 use crate::front::fortran::syntax::declarations::Placement;
 use crate::front::fortran::syntax::lines::{Line, cuda_sentinel};
@@ -38,7 +38,7 @@ pub struct Walk<'a> {
     line_starts: Vec<usize>,
     /// The names that the `associate` constructs around this point give.
     associations: Vec<Rc<Association>>,
-    pub aliases: Vec<(String, Option<Designator>)>,
+    pub aliases: Vec<Alias>,
     /// The labels that the `do` loops around this point end at.
     pub terminals: Vec<u32>,
     /// This point is inside `where`, `forall` or `do concurrent`, where the runtime cannot be called.
@@ -288,7 +288,7 @@ impl<'a> Walk<'a> {
         let (tokens, reader) = (opening.tokens(), Reader { library: self.library, scope, aliases: &self.aliases });
         let alias = |pair: &[&str]| {
             if let [name, "=>", selector @ ..] = pair {
-                Some(((*name).to_owned(), reader.whole(selector)))
+                Some(Alias { name: (*name).to_owned(), selector: reader.whole(selector) })
             } else {
                 None
             }
@@ -348,7 +348,7 @@ impl<'a> Walk<'a> {
             let outer = std::mem::replace(&mut self.has_device_addresses, true);
             self.items(inside, scope, around);
             self.has_device_addresses = outer;
-            return self.host_data(directive, inside, (first, last), scope);
+            return self.host_data(directive, inside, first..last, scope);
         }
         let construct = if let Kind::Compute(construct) = directive.kind { Some(construct) } else { None };
         let mut anchor = Anchor {
@@ -409,7 +409,7 @@ impl<'a> Walk<'a> {
         let mut has_locality = false;
         structure::statements(inside, &mut |statement| {
             has_locality |=
-                statement.keyword == Keyword::DoConcurrent && !tokens::split_group(&statement.rest).1.is_empty()
+                statement.keyword == Keyword::DoConcurrent && !tokens::after_group(&statement.rest).is_empty()
         });
         if has_locality && (directive.has("if") || directive.has("self")) {
             return Err(error(

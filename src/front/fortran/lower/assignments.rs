@@ -1,5 +1,7 @@
 //! Assignment, which reads all of its right side before it stores.
 
+use std::rc::Rc;
+
 use super::Lowering;
 use super::axes::{Bound, Value, at_least_zero, difference, indices, nest};
 use super::expressions::Actual;
@@ -14,7 +16,6 @@ use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::front::syntax::fortran::Field;
 use crate::ir::{Expr, ExprKind, Function, Place, Stmt, Type, VarId, VarSet, visit};
-use std::rc::Rc;
 
 impl Lowering<'_> {
     /// `mask` is that of the `where` constructs around it.
@@ -123,7 +124,7 @@ impl Lowering<'_> {
     }
 
     /// Whatever chooses the elements on either side is read before the first part is stored.
-    pub fn copy_parts(&mut self, target: &Reference, source: &Reference, mask: Option<&Value>) -> Result<()> {
+    pub(super) fn copy_parts(&mut self, target: &Reference, source: &Reference, mask: Option<&Value>) -> Result<()> {
         if target.bounds.is_empty() && self.parts(target)?.iter().all(|part| part.bounds.is_empty()) {
             let pairs = self.parts(target)?.into_iter().zip(self.parts(source)?);
             let stores =
@@ -184,7 +185,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    pub fn assign(&mut self, target: &Reference, mut value: Value, mask: Option<&Value>) -> Result<()> {
+    pub(super) fn assign(&mut self, target: &Reference, mut value: Value, mask: Option<&Value>) -> Result<()> {
         let (mut place, mut extents) = (self.place(target)?, self.extents(target)?);
         if (value.element.ty == Type::Bool) != matches!(target.ty, FType::Logical(_))
             || (!value.extents.is_empty() && value.extents.len() != extents.len())
@@ -224,10 +225,10 @@ impl Lowering<'_> {
             value.element.rewrite(&mut |part| (*part == element).then(|| old.clone()));
         }
         let mut mask = mask.cloned();
-        if let Some(own) = mask.take_if(|mask| self.reads_elsewhere(mask, &place, &self.axes.0)) {
+        if let Some(own) = mask.take_if(|mask| self.reads_elsewhere(mask, &place, &self.axes.vars)) {
             mask = Some(self.stored("mask", own, None, Some(target))?);
         }
-        if self.reads_elsewhere(&value, &place, &self.axes.0) {
+        if self.reads_elsewhere(&value, &place, &self.axes.vars) {
             mask = mask.map(|mask| self.without_statements(mask)).transpose()?;
             value = self.stored(
                 &format!("{}_new", target.name()),
@@ -254,7 +255,7 @@ impl Lowering<'_> {
     }
 
     /// Whether `value` may read an element that `place` stores for other values of the `indices`.
-    pub fn reads_elsewhere(&self, value: &Value, place: &Place, indices: &[VarId]) -> bool {
+    pub(super) fn reads_elsewhere(&self, value: &Value, place: &Place, indices: &[VarId]) -> bool {
         let vars = &self.builder.vars;
         let varies = |subscript: &Expr| indices.iter().any(|&index| subscript.mentions(index));
         let collides = |part: &Expr| {
@@ -272,7 +273,7 @@ impl Lowering<'_> {
     }
 
     /// The value, computed now into an array of its own. It is no larger than `within`.
-    pub fn stored(
+    pub(super) fn stored(
         &mut self,
         name: &str,
         value: Value,
@@ -291,7 +292,7 @@ impl Lowering<'_> {
             let dim = whole
                 .subscripts
                 .iter()
-                .position(|subscript| subscript.mentions(self.axes.0[at]) && !subscript.has_load())?;
+                .position(|subscript| subscript.mentions(self.axes.vars[at]) && !subscript.has_load())?;
             whole.declared[dim].extent.clone()
         };
         let room = (0..value.extents.len())
@@ -304,7 +305,7 @@ impl Lowering<'_> {
     }
 
     /// The variable's value as it is now.
-    pub fn copy_of(&mut self, variable: &Reference) -> Result<Actual> {
+    pub(super) fn copy_of(&mut self, variable: &Reference) -> Result<Actual> {
         if variable.ty.storage().is_some() {
             let value = self.read(variable)?;
             return self.value_now(&variable.name(), value).map(Actual::Value);
@@ -315,24 +316,24 @@ impl Lowering<'_> {
         Ok(Actual::Variable(copy))
     }
 
-    pub fn value_now(&mut self, name: &str, value: Value) -> Result<Value> {
+    pub(super) fn value_now(&mut self, name: &str, value: Value) -> Result<Value> {
         if value.extents.is_empty() {
             return Ok(self.builder.snapshot(name, value.element).into());
         }
         self.stored(name, value, None, None)
     }
 
-    pub fn depends_on(&self, value: &Value, written: &VarSet) -> bool {
+    pub(super) fn depends_on(&self, value: &Value, written: &VarSet) -> bool {
         let inner = visit::all(&value.before).into_iter().flat_map(Stmt::exprs);
         inner.chain([&value.element]).any(|expr| self.is_changed_by(expr, written))
     }
 
     /// For a value whose elements are needed more than once.
-    pub fn without_statements(&mut self, value: Value) -> Result<Value> {
+    pub(super) fn without_statements(&mut self, value: Value) -> Result<Value> {
         if value.before.is_empty() { Ok(value) } else { self.stored("operand", value, None, None) }
     }
 
-    pub fn condition_of(&mut self, statement: &Statement) -> Result<Value> {
+    pub(super) fn condition_of(&mut self, statement: &Statement) -> Result<Value> {
         let term = statement.tree()?.named().next().and_then(Term::of).ok_or_else(|| statement.unreadable())?;
         let value = self.value(&term)?;
         if value.element.ty == Type::Bool {

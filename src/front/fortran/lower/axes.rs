@@ -8,7 +8,9 @@ pub const MOST_AXES: usize = 15;
 
 /// Variables that stand for the position along each dimension of an array value, counted from 1.
 #[derive(Clone, Copy)]
-pub struct Axes(pub [VarId; MOST_AXES]);
+pub struct Axes {
+    pub vars: [VarId; MOST_AXES],
+}
 
 /// A scalar, or an array given by one element at the position of the [`Axes`].
 #[derive(Clone)]
@@ -64,21 +66,21 @@ impl Bound {
 
 impl Axes {
     pub fn new(vars: &mut Vars) -> Axes {
-        Axes(std::array::from_fn(|_| vars.local("axis", Type::LONG)))
+        Axes { vars: std::array::from_fn(|_| vars.local("axis", Type::LONG)) }
     }
 
     pub fn at(&self, dimension: usize) -> Expr {
-        Expr { ty: Type::LONG, kind: ExprKind::Var(self.0[dimension.min(MOST_AXES - 1)]) }
+        Expr { ty: Type::LONG, kind: ExprKind::Var(self.vars[dimension.min(MOST_AXES - 1)]) }
     }
 
     pub fn are_in(&self, expr: &Expr) -> bool {
-        expr.any(&|part| matches!(part.kind, ExprKind::Var(var) if self.0.contains(&var)))
+        expr.any(&|part| matches!(part.kind, ExprKind::Var(var) if self.vars.contains(&var)))
     }
 
     /// `expr` at `position`, which has one entry for each axis.
     pub fn placed(&self, expr: &Expr, position: &[Expr]) -> Expr {
         let mut placed = expr.clone();
-        if let Some(at) = self.0.iter().position(|&axis| expr.kind == ExprKind::Var(axis)) {
+        if let Some(at) = self.vars.iter().position(|&axis| expr.kind == ExprKind::Var(axis)) {
             return position.get(at).map_or(placed, |index| index.clone().to(Type::LONG));
         }
         placed.operands_mut().into_iter().for_each(|operand| *operand = self.placed(operand, position));
@@ -114,7 +116,7 @@ impl Axes {
         Value {
             extents,
             before: Vec::new(),
-            element: numbered.into_iter().rev().reduce(choose).map_or(Expr::int(0), |chosen| chosen.0),
+            element: numbered.into_iter().rev().reduce(choose).map_or(Expr::int(0), |(chosen, _)| chosen),
         }
     }
 

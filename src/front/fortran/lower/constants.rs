@@ -56,7 +56,7 @@ impl Lowering<'_> {
             .ok_or_else(|| unsupported(self.builder.span, "a kind or dimension that acc2cu cannot work out"))
     }
 
-    pub fn literal(&mut self, text: &str, kind: Option<&Term>) -> Result<Expr> {
+    pub(super) fn literal(&mut self, text: &str, kind: Option<&Term>) -> Result<Expr> {
         if text.starts_with(".t") || text.starts_with(".f") {
             return Ok(Expr::bool(text == ".true."));
         }

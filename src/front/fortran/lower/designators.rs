@@ -245,7 +245,7 @@ impl Lowering<'_> {
     }
 
     /// If `term` is a whole variable or component, which `reference` stands for.
-    pub fn declaration_of(&self, term: &Term, reference: &Reference) -> Result<Option<Rc<Entity>>> {
+    pub(super) fn declaration_of(&self, term: &Term, reference: &Reference) -> Result<Option<Rc<Entity>>> {
         Ok(match term {
             Term::Name(name) if !self.frames.top().is_associated(name) => {
                 self.symbol(name)?.map(|symbol| symbol.entity)

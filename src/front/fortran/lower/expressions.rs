@@ -19,6 +19,7 @@ const MOST_ITEMS_TO_SELECT: usize = 4;
 
 /// What an expression or an argument stands for.
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "most are variables")]
 pub enum Actual {
     Variable(Reference),
     Value(Value),
@@ -85,7 +86,7 @@ impl Lowering<'_> {
         }
     }
 
-    pub fn scalar(&mut self, term: &Term) -> Result<Expr> {
+    pub(super) fn scalar(&mut self, term: &Term) -> Result<Expr> {
         let value = self.value(term)?;
         if value.extents.is_empty() {
             Ok(value.element)
@@ -99,7 +100,7 @@ impl Lowering<'_> {
         if value.ty.is_int() { Ok(value) } else { Err(unsupported(self.builder.span, "a bound that is no integer")) }
     }
 
-    pub fn value(&mut self, term: &Term) -> Result<Value> {
+    pub(super) fn value(&mut self, term: &Term) -> Result<Value> {
         if let Some(value) = self.device_name(term)? {
             return Ok(value.into());
         }
@@ -134,7 +135,7 @@ impl Lowering<'_> {
     }
 
     /// The user's own operator, if one suits the operands, and else Fortran's.
-    pub fn operation(&mut self, term: &Term) -> Result<Actual> {
+    fn operation(&mut self, term: &Term) -> Result<Actual> {
         let (sign, operands) = match term {
             Term::Unary(sign, operand) => (sign, vec![self.actual(operand)?]),
             Term::Binary(sign, left, right) => (sign, vec![self.actual(left)?, self.actual(right)?]),
@@ -159,7 +160,7 @@ impl Lowering<'_> {
     }
 
     /// Applies `combine` to one element of each operand.
-    pub fn elementwise(
+    pub(super) fn elementwise(
         &mut self,
         operands: Vec<Value>,
         combine: impl FnOnce(&mut Self, Vec<Expr>) -> Result<Expr>,

@@ -35,7 +35,9 @@ struct Run<'d> {
 impl<'d> Values<'d> {
     /// The next value, if it stands that many times in a row.
     fn take(&mut self, count: i64) -> Option<&'d Term> {
-        while self.runs.pop_front_if(|run| run.count <= 0).is_some() {}
+        while self.runs.front().is_some_and(|run| run.count <= 0) {
+            self.runs.pop_front();
+        }
         let run = self.runs.front_mut().filter(|run| run.count >= count)?;
         run.count -= count;
         self.given += 1;
@@ -122,7 +124,7 @@ impl Lowering<'_> {
     }
 
     /// Gives the components of a derived type their default values.
-    pub fn set_defaults(&mut self, whole: &Reference) -> Result<()> {
+    pub(super) fn set_defaults(&mut self, whole: &Reference) -> Result<()> {
         let FType::Derived(definition) = &whole.ty else { return Ok(()) };
         self.library.stored_components(definition).iter().try_for_each(|member| self.set_default(whole, member))
     }
@@ -138,7 +140,12 @@ impl Lowering<'_> {
     }
 
     /// The declarations and the statements of `scope`, and between them what `-finit-real` and its kin ask for.
-    pub fn initialised(&mut self, scope: &Rc<Scope>, declarations: Vec<Stmt>, stmts: Vec<Stmt>) -> Result<Vec<Stmt>> {
+    pub(super) fn initialised(
+        &mut self,
+        scope: &Rc<Scope>,
+        declarations: Vec<Stmt>,
+        stmts: Vec<Stmt>,
+    ) -> Result<Vec<Stmt>> {
         let initial = self.options().initial;
         if initial.integer.is_none() && initial.real.is_none() && initial.logical.is_none() {
             return Ok([declarations, stmts].concat());

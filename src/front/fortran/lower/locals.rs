@@ -30,7 +30,7 @@ impl Lowering<'_> {
     }
 
     /// Declares the local variables that the statements use. A procedure's plain scalars wait until they are met.
-    pub fn declare_locals(&mut self, scope: &Rc<Scope>, with_scalars: bool) -> Result<()> {
+    pub(super) fn declare_locals(&mut self, scope: &Rc<Scope>, with_scalars: bool) -> Result<()> {
         let symbols = scope.symbols();
         let mut used: Vec<&str> = symbols.result.iter().map(String::as_str).collect();
         for body in scope.procedures.iter().map(|inner| &inner.body).chain([&scope.body]) {
@@ -84,7 +84,7 @@ impl Lowering<'_> {
     }
 
     /// A variable that a procedure or a block declares inside the region.
-    pub fn local(&mut self, symbol: &Symbol) -> Result<Reference> {
+    pub(super) fn local(&mut self, symbol: &Symbol) -> Result<Reference> {
         let Symbol { scope, entity } = symbol;
         if entity.has(Attribute::Shared) {
             return self.shared(symbol);
@@ -163,7 +163,7 @@ impl Lowering<'_> {
     /// Adds what `lower` does for a `block` or an `associate`. The arrays that it declares keep their bounds.
     ///
     /// The analysis does best with the bounds as they are written, so they are copied only if they turn out to change.
-    pub fn keeping_bounds<T>(&mut self, lower: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn keeping_bounds<T>(&mut self, lower: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
         let span = self.builder.span;
         let (stmts, result) = self.apart(&lower)?;
         let changes_later = |(at, stmt): (usize, &Stmt)| match stmt.kind {
@@ -196,7 +196,7 @@ impl Lowering<'_> {
     }
 
     /// The bounds as they are declared. A deferred, assumed or unknown extent is `None`.
-    pub fn explicit_bounds(&mut self, symbol: &Symbol) -> Result<Vec<Bound>> {
+    pub(super) fn explicit_bounds(&mut self, symbol: &Symbol) -> Result<Vec<Bound>> {
         symbol
             .entity
             .shape
@@ -205,7 +205,7 @@ impl Lowering<'_> {
             .collect()
     }
 
-    pub fn explicit_bound(&mut self, extent: &Term) -> Result<Bound> {
+    pub(super) fn explicit_bound(&mut self, extent: &Term) -> Result<Bound> {
         let (lower, upper) =
             if let Term::Range(range) = extent { (range[0].as_ref(), range[1].as_ref()) } else { (None, Some(extent)) };
         let lower = lower.map_or(Ok(Expr::int(1)), |lower| self.integer(lower))?;

@@ -18,7 +18,7 @@ use crate::front::syntax::fortran::{Field, Kind as NodeKind};
 use crate::ir::{Expr, For, Label, Order, Stmt, StmtKind, Type, VarId, structure as jumps, visit};
 
 impl Lowering<'_> {
-    pub fn governed_loop(&mut self, directive: &Directive, item: &Item) -> Result<Vec<Stmt>> {
+    pub(super) fn governed_loop(&mut self, directive: &Directive, item: &Item) -> Result<Vec<Stmt>> {
         if !item.first().is_some_and(|first| first.keyword.is_loop()) {
             return Err(no_loop(directive));
         }
@@ -64,7 +64,7 @@ impl Lowering<'_> {
         Ok(own)
     }
 
-    pub fn repeated(&mut self, construct: &Construct, exit: Label, cycle: Label) -> Result<()> {
+    pub(super) fn repeated(&mut self, construct: &Construct, exit: Label, cycle: Label) -> Result<()> {
         let (Arm { opening, body: items }, span) = (&construct.arms[0], self.builder.span);
         let body = |lowering: &mut Self| lowering.body(items).map(|body| jumps::block(span, cycle, body));
         let stmts = match opening.keyword {
@@ -137,7 +137,7 @@ impl Lowering<'_> {
     }
 
     /// An index that exists only inside a construct, with the `stated` type or else the one that its name has outside.
-    pub fn construct_index(&mut self, name: &str, stated: Option<Type>) -> Result<VarId> {
+    pub(super) fn construct_index(&mut self, name: &str, stated: Option<Type>) -> Result<VarId> {
         let outside = self
             .symbol(name)
             .ok()
@@ -151,7 +151,7 @@ impl Lowering<'_> {
     }
 
     /// The loops of a `forall` or a `do concurrent`, and its mask.
-    pub fn concurrent_header(&mut self, statement: &Statement) -> Result<(Vec<For>, Expr)> {
+    pub(super) fn concurrent_header(&mut self, statement: &Statement) -> Result<(Vec<For>, Expr)> {
         let header = statement
             .tree()?
             .find(&|node| node.kind == NodeKind::ConcurrentHeader)

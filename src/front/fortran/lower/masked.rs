@@ -12,7 +12,7 @@ use crate::ir::{Expr, ExprKind, Place, Stmt, StmtKind, Use, VarId, VarSet, visit
 
 impl Lowering<'_> {
     /// `arms` are those of a `where` construct, which `outer` limits.
-    pub fn masked(&mut self, arms: &[Arm], outer: Option<&Value>) -> Result<()> {
+    pub(super) fn masked(&mut self, arms: &[Arm], outer: Option<&Value>) -> Result<()> {
         let mut pending = outer.cloned();
         let both = |outer: &Option<Value>, own: Value| Value {
             element: outer.iter().fold(own.element.clone(), |own, outer| outer.element.clone().and(own)),
@@ -39,7 +39,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    pub fn masked_statement(&mut self, statement: &Statement, outer: Option<&Value>) -> Result<()> {
+    pub(super) fn masked_statement(&mut self, statement: &Statement, outer: Option<&Value>) -> Result<()> {
         match (statement.keyword, &statement.action) {
             (Keyword::Assignment, _) => self.assignment(statement, outer),
             (Keyword::Where, Some(action)) => {
@@ -55,14 +55,14 @@ impl Lowering<'_> {
     }
 
     /// Each of `statements` runs for all indices before the next starts.
-    pub fn forall(&mut self, header: &Statement, statements: &[&Statement]) -> Result<()> {
+    pub(super) fn forall(&mut self, header: &Statement, statements: &[&Statement]) -> Result<()> {
         let names = self.frames.top().construct_names.len();
         let (loops, mask) = self.concurrent_header(header)?;
         let indices: Vec<VarId> = loops.iter().map(|counted| counted.index).collect();
         self.frames.top_mut().foralls += 1;
         let bodies = statements.iter().map(|statement| match statement.keyword {
             Keyword::Assignment => {
-                self.apart(|lowering| lowering.assignment(statement, None)).map(|lowered| (statement.span(), lowered.0))
+                self.apart(|lowering| lowering.assignment(statement, None)).map(|(body, ())| (statement.span(), body))
             }
             _ => Err(unsupported(statement.span(), "this statement inside `forall`")
                 .help("write a `forall` for each assignment")),

@@ -39,7 +39,7 @@ use crate::front::fortran::syntax::words::Keyword;
 use crate::ir::{Expr, Type, VarId, VarSet};
 use crate::source::Span;
 use axes::Axes;
-use calls::instances::Instances;
+use calls::parameters::Instances;
 use constants::Constants;
 use frames::{Association, Frames};
 use layouts::Layouts;

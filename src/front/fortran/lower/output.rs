@@ -47,7 +47,7 @@ impl<'a, 't> Control<'a, 't> {
 }
 
 impl Lowering<'_> {
-    pub fn print(&mut self, statement: &Statement) -> Result<()> {
+    pub(super) fn print(&mut self, statement: &Statement) -> Result<()> {
         let tokens = statement.tokens();
         let (control, list) = match inside(&tokens).filter(|_| statement.keyword == Keyword::Write) {
             Some(control) => (Control::of(control), tokens.get(control.len() + 2..).unwrap_or_default()),
@@ -84,7 +84,7 @@ impl Lowering<'_> {
     }
 
     /// `stop` and `error stop`.
-    pub fn stop(&mut self, statement: &Statement) -> Result<()> {
+    pub(super) fn stop(&mut self, statement: &Statement) -> Result<()> {
         let (tokens, mut is_quiet, mut code) = (statement.tokens(), Expr::bool(false), None);
         let parsed = |tokens| Term::parse_tokens(tokens).ok_or_else(|| statement.unreadable());
         for part in items(&tokens) {
@@ -190,7 +190,7 @@ fn bytes_of(text: &str) -> Vec<u8> {
 fn unescaped(mut text: &[u8]) -> Vec<u8> {
     let escape = |text: &[u8]| {
         let [b'\\', letter, rest @ ..] = text else { return None };
-        if let Some((_, digits)) = [(b'x', 2), (b'u', 4), (b'U', 8)].into_iter().find(|known| known.0 == *letter) {
+        if let Some((_, digits)) = [(b'x', 2), (b'u', 4), (b'U', 8)].into_iter().find(|(known, _)| known == letter) {
             return Some((u8::from_str_radix(std::str::from_utf8(rest.get(..digits)?).ok()?, 16).ok()?, 2 + digits));
         }
         Some((b"\x07\x08\x0c\n\r\t\x0b\\\0"[b"abfnrtv\\0".iter().position(|known| known == letter)?], 2))

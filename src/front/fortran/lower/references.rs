@@ -393,7 +393,7 @@ impl Lowering<'_> {
     }
 
     /// The components of intrinsic type that `whole` holds in itself, or `whole`.
-    pub fn parts(&mut self, whole: &Reference) -> Result<Vec<Reference>> {
+    pub(super) fn parts(&mut self, whole: &Reference) -> Result<Vec<Reference>> {
         let FType::Derived(definition) = &whole.ty else {
             return Ok(whole.ty.storage().map(|_| whole.clone()).into_iter().collect());
         };
@@ -406,13 +406,13 @@ impl Lowering<'_> {
     }
 
     /// The IR's variables for what it holds in itself.
-    pub fn vars_of(&mut self, variable: &Reference) -> Result<VarSet> {
+    pub(super) fn vars_of(&mut self, variable: &Reference) -> Result<VarSet> {
         // A part that a region cannot use is reported where it is used.
         Ok(self.parts(variable)?.iter().filter_map(|part| self.var(part).ok()).collect())
     }
 
     /// Whether a store to `left` may change the value of `right`.
-    pub fn may_share_memory(&mut self, left: &Reference, right: &Reference) -> Result<bool> {
+    pub(super) fn may_share_memory(&mut self, left: &Reference, right: &Reference) -> Result<bool> {
         let written = self.vars_of(left)?;
         let mut read = self.vars_of(right)?;
         read.extend(right.subscripts.iter().flat_map(Expr::reads));

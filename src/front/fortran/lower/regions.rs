@@ -69,7 +69,7 @@ impl Lowering<'_> {
     }
 
     /// Only now is it known whether anything is stored through an address.
-    pub(super) fn settle_pointees(&mut self, body: &mut [Stmt]) -> Result<()> {
+    fn settle_pointees(&mut self, body: &mut [Stmt]) -> Result<()> {
         let vars = &self.builder.vars;
         let (written, used) = (visit::writes(body), visit::mentions(body));
         // The host passes such a scalar by value, and so it has no place that an address could reach.

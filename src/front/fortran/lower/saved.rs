@@ -28,7 +28,7 @@ impl Lowering<'_> {
     }
 
     /// A variable with an initial value is saved, which the device's copy is not. `stmts` are those of `scope`.
-    pub fn require_nothing_saved(&mut self, scope: &Rc<Scope>, stmts: &[Stmt]) -> Result<()> {
+    pub(super) fn require_nothing_saved(&mut self, scope: &Rc<Scope>, stmts: &[Stmt]) -> Result<()> {
         let written = visit::writes(stmts);
         for (symbol, local) in self.locals_of(scope) {
             if symbol.entity.has(Attribute::Pointer) {

@@ -18,7 +18,7 @@ use crate::ir::{BinaryOp, Expr, Label, Stmt, StmtKind, structure as jumps};
 
 impl Lowering<'_> {
     /// Gives the statement labels of a region or a procedure their meaning.
-    pub fn find_labels(&mut self, items: &[Item]) {
+    pub(super) fn find_labels(&mut self, items: &[Item]) {
         structure::statements(items, &mut |statement| {
             let label = statement.line.label.map(|number| (number, self.builder.vars.label()));
             self.frames.top_mut().labels.extend(label);
@@ -45,7 +45,7 @@ impl Lowering<'_> {
     }
 
     /// What `items` become, apart from the current list.
-    pub fn body(&mut self, items: &[Item]) -> Result<Vec<Stmt>> {
+    pub(super) fn body(&mut self, items: &[Item]) -> Result<Vec<Stmt>> {
         let (mut list, mut governing): (Vec<control::Labelled>, Option<&Directive>) = (Vec::new(), None);
         for item in items {
             match item {
@@ -78,7 +78,7 @@ impl Lowering<'_> {
         })
     }
 
-    pub fn item(&mut self, item: &Item) -> Result<()> {
+    pub(super) fn item(&mut self, item: &Item) -> Result<()> {
         let Some(first) = item.first() else { return Ok(()) };
         self.builder.span = first.span();
         if let Item::Statement(statement) = item {
@@ -179,7 +179,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    pub fn scalar_condition(&mut self, statement: &Statement) -> Result<Expr> {
+    pub(super) fn scalar_condition(&mut self, statement: &Statement) -> Result<Expr> {
         let value = self.condition_of(statement)?;
         if value.extents.is_empty() {
             Ok(value.element)

@@ -61,11 +61,11 @@ impl FType {
 
 impl Lowering<'_> {
     /// Those of the file that the current code stands in.
-    pub fn options(&self) -> Options {
+    pub(super) fn options(&self) -> Options {
         self.library.options_of(self.scope())
     }
 
-    pub fn default_integer(&self) -> Type {
+    pub(super) fn default_integer(&self) -> Type {
         Type::signed(self.options().kinds.integer)
     }
 
@@ -97,7 +97,7 @@ impl Lowering<'_> {
         self.reading(Part::Type, symbol, |lowering| lowering.in_scope(scope, |lowering| lowering.named_type(&written)))
     }
 
-    pub fn named_type(&mut self, written: &TypeName) -> Result<FType> {
+    pub(super) fn named_type(&mut self, written: &TypeName) -> Result<FType> {
         let defaults = self.options().kinds;
         let (keyword, kind, bytes) = match written {
             TypeName::Intrinsic { keyword, kind, bytes } => {
@@ -123,7 +123,7 @@ impl Lowering<'_> {
         ))
     }
 
-    pub fn missing(&self, name: &str, module: &str) -> Box<Diagnostic> {
+    pub(super) fn missing(&self, name: &str, module: &str) -> Box<Diagnostic> {
         error(
             self.builder.span,
             format!("`{name}` may come from the module `{module}`, whose declarations acc2cu has not seen"),

@@ -42,7 +42,7 @@ impl Callee {
         let (library, (name, before)) = (reader.library, tokens.split_last()?);
         let callee = |candidates, is_bound| Callee { name: (*name).to_owned(), candidates, is_bound };
         if let Some(object) = before.strip_suffix(&["%"]) {
-            let depths: Vec<usize> = with_depths(object).map(|found| found.0).collect();
+            let depths: Vec<usize> = with_depths(object).map(|(depth, _)| depth).collect();
             let starts_object = |&at: &usize| {
                 Some(&depths[at]) == depths.last() && is_name(object[at]) && !object[..at].ends_with(&["%"])
             };

@@ -25,19 +25,26 @@ pub struct Designator {
     pub is_scattered: bool,
 }
 
+/// A name that an `associate` gives.
+pub struct Alias {
+    pub name: String,
+    /// `None` unless it is a variable.
+    pub selector: Option<Designator>,
+}
+
 pub struct Reader<'a> {
     pub library: &'a Library<'a>,
     pub scope: &'a Rc<Scope>,
-    /// The names of the `associate` constructs around, with their selectors where those are variables.
-    pub aliases: &'a [(String, Option<Designator>)],
+    /// Of the `associate` constructs around.
+    pub aliases: &'a [Alias],
 }
 
 impl Reader<'_> {
     /// The variable that `tokens` start with. An undeclared one is a host scalar, and is not reported.
     pub fn designator(&self, tokens: &[&str]) -> Option<Designator> {
         let name = tokens.first().filter(|first| is_name(first))?;
-        let mut found = match self.aliases.iter().rfind(|alias| alias.0 == *name) {
-            Some((_, selector)) => Designator { length: 1, is_scattered: false, ..selector.clone()? },
+        let mut found = match self.aliases.iter().rfind(|alias| alias.name == *name) {
+            Some(Alias { selector, .. }) => Designator { length: 1, is_scattered: false, ..selector.clone()? },
             None => {
                 let Meaning::Symbol(symbol) = self.library.resolve(self.scope, name)? else { return None };
                 let (space, rank) = (symbol.entity.space(), symbol.entity.shape.len());

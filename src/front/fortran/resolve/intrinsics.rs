@@ -119,13 +119,21 @@ const ELEMENTAL: [(&str, &str, &str); 55] = [
     ("ieee_is_finite", "", "x"),
 ];
 
-/// The generic name of an elemental function, and its arguments.
-pub fn elemental_named(name: &str) -> Option<(&'static str, &'static str)> {
+pub struct Elemental {
+    pub generic: &'static str,
+    /// Empty if it takes any number.
+    pub arguments: Vec<&'static str>,
+}
+
+pub fn elemental_named(name: &str) -> Option<Elemental> {
     let is_among = |names: &str| names.split(' ').any(|known| known == name);
-    let listed = ELEMENTAL.iter().find(|(generic, specifics, _)| *generic == name || is_among(specifics));
-    let specific = SPECIFIC_MATHS.iter().find(|(_, specifics)| is_among(specifics));
-    let maths = MATHS.iter().map(|known| known.0).find(|&known| known == name).or(specific.map(|found| found.0));
-    listed.map(|found| (found.0, found.2)).or(maths.map(|found| (found, if found == "atan2" { "y x" } else { "x y" })))
+    let listed = ELEMENTAL.into_iter().find(|&(generic, specifics, _)| generic == name || is_among(specifics));
+    let specific = SPECIFIC_MATHS.into_iter().find_map(|(generic, specifics)| is_among(specifics).then_some(generic));
+    let maths = MATHS.into_iter().find_map(|(generic, _)| (generic == name).then_some(generic)).or(specific);
+    let maths = maths.map(|generic| (generic, "", if generic == "atan2" { "y x" } else { "x y" }));
+    listed
+        .or(maths)
+        .map(|(generic, _, arguments)| Elemental { generic, arguments: arguments.split_whitespace().collect() })
 }
 
 pub fn is_elemental_intrinsic(name: &str) -> bool {

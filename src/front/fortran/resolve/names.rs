@@ -212,7 +212,8 @@ impl Library<'_> {
                 };
                 let members =
                     scope.generics.iter().filter(|generic| generic.name == name).flat_map(|generic| &generic.members);
-                let own = members.flat_map(|(_, names)| names).filter_map(|name| specific(name).or_else(|| used(name)));
+                let own =
+                    members.flat_map(|member| &member.names).filter_map(|name| specific(name).or_else(|| used(name)));
                 return Some(Meaning::Procedures(
                     own.chain(self.used(scope, namespace, name, depth).map(Meaning::procedures).unwrap_or_default())
                         .collect(),
@@ -265,10 +266,10 @@ impl Library<'_> {
     fn used(&self, scope: &Scope, namespace: Namespace, name: &str, depth: usize) -> Option<Meaning> {
         let uses = &scope.symbols().uses;
         let mut found = uses.iter().filter(|_| depth < MOST_USE_DEPTH).filter_map(|statement| {
-            let listed = statement.names.iter().find(|(local, _)| local == name).map(|(_, remote)| remote.as_str());
+            let listed = statement.names.iter().find(|used| used.local == name).map(|used| used.remote.as_str());
             let mut same_module = uses.iter().filter(|other| other.module == statement.module);
             let is_hidden = statement.is_only
-                || same_module.any(|other| other.names.iter().any(|(local, remote)| remote == name && local != name));
+                || same_module.any(|other| other.names.iter().any(|used| used.remote == name && used.local != name));
             let remote = listed.or((!is_hidden).then_some(name))?;
             let Some(module) = self.module(&statement.module) else {
                 return listed.map(|_| Meaning::Foreign(statement.module.clone()));
@@ -303,7 +304,7 @@ impl Library<'_> {
     /// A module that is not at hand, and that may give `scope` this name.
     pub fn missing_module(&self, scope: &Rc<Scope>, name: &str) -> Option<String> {
         let may_hold = |module: &str| {
-            let known = PREFIXED_MODULES.iter().find(|known| known.0 == module);
+            let known = PREFIXED_MODULES.iter().find(|(known, _)| *known == module);
             known.is_none_or(|(_, prefixes)| prefixes.split(' ').any(|prefix| name.starts_with(prefix)))
         };
         let (mut pending, mut seen) = (self.hosts(scope), Vec::new());
@@ -334,9 +335,9 @@ pub fn implicit_type(scope: &Rc<Scope>, name: &str) -> Option<TypeName> {
     let letter = name.chars().next()?;
     for scope in scope.outwards() {
         let symbols = scope.symbols();
-        let rule = symbols.implicit.iter().find(|(first, last, _)| (*first..=*last).contains(&letter));
+        let rule = symbols.implicit.iter().find(|rule| rule.letters.contains(&letter));
         if rule.is_some() || symbols.has_implicit_none {
-            return rule.map(|rule| rule.2.clone());
+            return rule.map(|rule| rule.ty.clone());
         }
         if scope.is_interface {
             break;

@@ -253,7 +253,7 @@ fn reads(statement: &Statement, name: &str) -> bool {
         return false;
     }
     let tokens = statement.tokens();
-    let depths: Vec<usize> = tokens::with_depths(&tokens).map(|found| found.0).collect();
+    let depths: Vec<usize> = tokens::with_depths(&tokens).map(|(depth, _)| depth).collect();
     let implied_loop = |at: usize| {
         let open = depths[..at].iter().rposition(|&depth| depth < depths[at])?;
         let is_control =

@@ -1,12 +1,13 @@
 //! What the specification part of a scope says about its names. Nothing is evaluated yet.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use super::data::DataSet;
 use super::lines::Line;
 use super::procedures::{Pass, ProcedureDeclaration};
-use super::statement::{Kind, Statement, split_type_parameters};
+use super::statement::{Kind, Statement};
 use super::structure::Scope;
 use super::terms::{Term, TypeName, name};
 use super::tokens::{self, inside, items};
@@ -69,8 +70,19 @@ pub const SPACES: [Attribute; 6] = [
 pub struct Use {
     pub module: String,
     pub is_only: bool,
-    /// The local name, and the module's.
-    pub names: Vec<(String, String)>,
+    pub names: Vec<UsedName>,
+}
+
+pub struct UsedName {
+    pub local: String,
+    /// As the module has it.
+    pub remote: String,
+}
+
+/// From an `implicit` statement.
+pub struct ImplicitRule {
+    pub letters: RangeInclusive<char>,
+    pub ty: TypeName,
 }
 
 #[derive(Default)]
@@ -80,7 +92,7 @@ pub struct Symbols {
     pub order: Vec<String>,
     pub uses: Vec<Use>,
     pub has_implicit_none: bool,
-    pub implicit: Vec<(char, char, TypeName)>,
+    pub implicit: Vec<ImplicitRule>,
     pub dummies: Vec<String>,
     pub result: Option<String>,
     pub is_elemental: bool,
@@ -156,7 +168,7 @@ impl Scope {
             let sets = match (statement.kind, statement.keyword) {
                 (_, Keyword::Data) => DataSet::all_in(&statement.tokens(), false),
                 (Kind::Declaration, _) if !statement.rest.contains("::") => {
-                    DataSet::all_in(&tokens::split(split_type_parameters(&statement.rest).1), true)
+                    DataSet::all_in(&tokens::split(statement.after_type()), true)
                 }
                 _ => Some(Vec::new()),
             };
@@ -301,11 +313,10 @@ impl Symbols {
                 let mut ty = None;
                 for part in statement.tree().ok()?.named() {
                     match part.kind {
-                        NodeKind::ImplicitRange => self.implicit.push((
-                            part.text().chars().next()?,
-                            part.text().chars().next_back()?,
-                            ty.clone()?,
-                        )),
+                        NodeKind::ImplicitRange => self.implicit.push(ImplicitRule {
+                            letters: part.text().chars().next()?..=part.text().chars().next_back()?,
+                            ty: ty.clone()?,
+                        }),
                         _ => ty = TypeName::of(part),
                     }
                 }
@@ -380,7 +391,7 @@ impl Symbols {
             if statement.keyword == Keyword::Character {
                 let own =
                     declarator.child(NodeKind::CharacterLength).map(|length| length.text().replace(tokens::MASK, ""));
-                entity.length = string_length(own.as_deref().unwrap_or(split_type_parameters(&statement.rest).0));
+                entity.length = string_length(own.as_deref().unwrap_or(statement.type_parameters()));
             }
             if let Some(extents) = declarator.child(NodeKind::Size).or(dimension) {
                 entity.shape = Term::all(extents.named())?;
@@ -466,7 +477,7 @@ impl Use {
         let pair = |item: &[&str]| {
             let mut sides = item.split(|token| *token == "=>").map(|side| tokens::generic_name(&side.concat()));
             let local = sides.next().filter(|local| tokens::is_name(local))?;
-            Some((local.clone(), sides.next().unwrap_or(local)))
+            Some(UsedName { remote: sides.next().unwrap_or(local.clone()), local })
         };
         let names =
             items(only.or(list.strip_prefix(&[","])).unwrap_or(list)).into_iter().map(pair).collect::<Option<_>>()?;

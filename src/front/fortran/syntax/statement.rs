@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::lines::Line;
-use super::tokens::{self, TYPES, is_name, outside, split, split_group};
+use super::tokens::{self, TYPES, after_group, is_name, outside, split, split_group};
 use super::words::Keyword;
 use crate::diagnostic::{Diagnostic, Result, error};
 use crate::front::syntax::fortran::Node;
@@ -155,6 +155,16 @@ impl Statement {
         self.line.span
     }
 
+    /// Of a declaration, as in `*8` or `(kind=8)`.
+    pub fn type_parameters(&self) -> &str {
+        let (parameters, _) = split_type_parameters(&self.rest);
+        parameters
+    }
+
+    pub fn after_type(&self) -> &str {
+        &self.rest[self.type_parameters().len()..]
+    }
+
     pub fn is_executable(&self) -> bool {
         !matches!(self.kind, Kind::Declaration | Kind::Attribute | Kind::Specification)
     }
@@ -165,7 +175,7 @@ impl Statement {
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        let entities = if self.kind == Kind::Declaration { split_type_parameters(&self.rest).1 } else { &self.rest };
+        let entities = if self.kind == Kind::Declaration { self.after_type() } else { &self.rest };
         split(entities).into_iter().filter(|token| is_name(token))
     }
 
@@ -235,7 +245,7 @@ fn assignment_sign(text: &str) -> Option<Keyword> {
     let (sign, at) =
         signs.filter_map(|sign| Some((sign, outside(&tokens, sign.spelling())?))).min_by_key(|&(_, at)| at)?;
     let left: Vec<&str> =
-        tokens::with_depths(&tokens[..at]).filter(|found| found.0 == 0).map(|found| found.1).collect();
+        tokens::with_depths(&tokens[..at]).filter(|&(depth, _)| depth == 0).map(|(_, token)| token).collect();
     let continues =
         |pair: &[&str]| if is_name(pair[1]) { pair[0] == "%" } else { matches!(pair[1], "(" | ")" | "[" | "]" | "%") };
     (left.first().is_some_and(|first| is_name(first))
@@ -248,7 +258,7 @@ fn assignment_sign(text: &str) -> Option<Keyword> {
 pub fn split_type_parameters(text: &str) -> (&str, &str) {
     let after_star = text.strip_prefix('*').unwrap_or(text);
     let digits = if after_star.len() < text.len() { tokens::digit_count(after_star) } else { 0 };
-    text.split_at(text.len() - if digits > 0 { &after_star[digits..] } else { split_group(after_star).1 }.len())
+    text.split_at(text.len() - if digits > 0 { &after_star[digits..] } else { after_group(after_star) }.len())
 }
 
 fn type_words(keyword: &str, parameters: &str) -> String {
@@ -270,7 +280,7 @@ fn attributes_and_entities(text: &str) -> String {
         in_values ^= is_slash;
         !in_values && !is_slash
     };
-    let entities: Vec<&str> = tokens::with_depths(entities).filter(&mut is_kept).map(|found| found.1).collect();
+    let entities: Vec<&str> = tokens::with_depths(entities).filter(&mut is_kept).map(|(_, token)| token).collect();
     format!("{} :: {}", tokens::masked(attributes, is_keyword), tokens::masked(&entities, |_, _| false))
 }
 
@@ -320,7 +330,7 @@ fn header(mut text: &str) -> Option<String> {
         text = &text[word.len()..];
         match *word {
             "subroutine" | "function" => break word,
-            "attributes" | "launch_bounds" => text = split_group(text).1,
+            "attributes" | "launch_bounds" => text = after_group(text),
             prefix if PREFIXES.contains(&prefix) => words.extend((prefix == "elemental").then(|| prefix.to_owned())),
             _ => {
                 let (parameters, rest) = split_type_parameters(text);

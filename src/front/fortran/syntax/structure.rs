@@ -43,11 +43,16 @@ pub struct Scope {
 
 pub struct Generic {
     pub name: String,
-    /// Each line that names specific procedures, or starts one.
-    pub members: Vec<(Line, Vec<String>)>,
+    pub members: Vec<GenericMember>,
     /// The indices of its first and last line.
     pub start: usize,
     pub end: usize,
+}
+
+/// A line that names specific procedures, or starts one.
+pub struct GenericMember {
+    pub line: Line,
+    pub names: Vec<String>,
 }
 
 pub enum Item {
@@ -265,7 +270,7 @@ impl Parser<'_> {
             Some(header) if header.kind == Kind::Procedure => {
                 header.tree().ok().and_then(|tree| tree.field(Field::Name)).map(super::terms::name).unwrap_or_default()
             }
-            Some(header) => tokens::split_group(&header.rest).1.to_owned(),
+            Some(header) => tokens::after_group(&header.rest).to_owned(),
             None => "main".to_owned(),
         };
         Rc::new_cyclic(|own| {
@@ -388,10 +393,10 @@ impl Parser<'_> {
                 Kind::EndInterface => break,
                 Kind::Procedure => {
                     let procedure = self.unit(Some(next), own, true);
-                    generic.members.push((line, vec![procedure.name.clone()]));
+                    generic.members.push(GenericMember { line, names: vec![procedure.name.clone()] });
                     scope.procedures.push(procedure);
                 }
-                _ => generic.members.push((line, next.names().map(str::to_owned).collect())),
+                _ => generic.members.push(GenericMember { line, names: next.names().map(str::to_owned).collect() }),
             }
         }
         scope.generics.extend((!opening.rest.is_empty()).then_some(generic));

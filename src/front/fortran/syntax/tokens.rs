@@ -116,7 +116,7 @@ pub fn masked(tokens: &[&str], is_keyword: impl Fn(usize, usize) -> bool) -> Str
         };
         let starts_typed_list = matches!(previous, "[" | "(/" | "(") && TYPES.contains(&token) && {
             let inside: Vec<_> = with_depths(&tokens[at + 1..])
-                .filter(|found| found.0 == 0 && !matches!(found.1, "(" | ")"))
+                .filter(|&(depth, token)| depth == 0 && !matches!(token, "(" | ")"))
                 .take(1)
                 .collect();
             inside == [(0, "::")]
@@ -166,4 +166,10 @@ pub fn items<'a, 't>(tokens: &'a [&'t str]) -> Vec<&'a [&'t str]> {
 /// What stands in the parentheses that `tokens` start with.
 pub fn inside<'a, 't>(tokens: &'a [&'t str]) -> Option<&'a [&'t str]> {
     (tokens.first() == Some(&"(")).then(|| &tokens[1..outside(tokens, ")").unwrap_or(tokens.len())])
+}
+
+/// What follows the parenthesised text that `text` starts with, if it does.
+pub fn after_group(text: &str) -> &str {
+    let (_, rest) = split_group(text);
+    rest
 }

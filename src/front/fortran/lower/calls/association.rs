@@ -140,10 +140,8 @@ impl Lowering<'_> {
                 lowering.frames.top_mut().bind(dummy, actual.clone());
                 lowering.frames.top_mut().presences.insert(dummy.clone(), presence.clone());
             }
-            // A bound may ask about an array that is declared before.
-            let mut order: Vec<&mut Argument> = arguments.iter_mut().collect();
-            order.sort_by_key(|argument| argument.dummy.entity.has_explicit_shape());
-            for Argument { dummy, actual, .. } in order {
+            for at in binding_order(&arguments) {
+                let Argument { dummy, actual, .. } = &mut arguments[at];
                 if let Actual::Variable(variable) = actual {
                     *variable = lowering.seen_as(dummy, variable.clone())?;
                     lowering.frames.top_mut().bind(dummy, actual.clone());
@@ -255,4 +253,18 @@ fn unclamped(extent: &Expr) -> Expr {
         ExprKind::Binary(BinaryOp::Max, inner, least) if least.is_literal(0) => unclamped(inner),
         _ => extent.clone().to(Type::LONG),
     }
+}
+
+/// The positions of the dummies, each after those that its bounds use.
+pub(super) fn binding_order(arguments: &[Argument]) -> Vec<usize> {
+    let entity = |at: usize| &arguments[at].dummy.entity;
+    let (mut order, mut waiting): (Vec<usize>, Vec<usize>) =
+        (0..arguments.len()).partition(|&at| entity(at).shape.is_empty());
+    let uses = |at: usize, other: usize| entity(at).shape.iter().any(|bound| bound.mentions(&entity(other).name));
+    while !waiting.is_empty() {
+        // Bounds that use each other are reported when they are read.
+        let next = waiting.iter().position(|&at| !waiting.iter().any(|&other| uses(at, other))).unwrap_or(0);
+        order.push(waiting.remove(next));
+    }
+    order
 }

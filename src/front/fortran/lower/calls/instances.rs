@@ -3,181 +3,25 @@
 //! What the body uses of each dummy becomes a parameter when it is first met. A procedure is lowered again only for
 //! what no parameter can carry: an absent argument, a procedure, or a known dynamic type.
 
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::association::Argument;
+use super::parameters::{Content, Formal, Instance, Instances, Open, Passing, Specialisation, Specialised};
 use crate::diagnostic::{Result, unsupported};
-use crate::front::builder::{Builder, Lowering as _};
+use crate::front::builder::Lowering as _;
 use crate::front::directive::sites;
 use crate::front::fortran::lower::Lowering;
-use crate::front::fortran::lower::axes::Bound;
 use crate::front::fortran::lower::expressions::Actual;
-use crate::front::fortran::lower::references::{Dummy, Home, Inquiry, Key, Reference};
+use crate::front::fortran::lower::references::{Inquiry, Reference};
 use crate::front::fortran::lower::types::FType;
 use crate::front::fortran::resolve::names::Symbol;
-use crate::front::fortran::resolve::usage;
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::words::Attribute;
 use crate::front::procedures::Argument as Passed;
-use crate::ir::{Dim, Expr, Origin, Parameter, ProcedureId, StmtKind, Type, Use, Var, VarId, Vars, visit};
+use crate::ir::{Dim, Expr, StmtKind, visit};
 
 /// With more, a recursion gives each level a new variable or a longer path of components.
 const MOST_ATTEMPTS: usize = 12;
-
-/// What one parameter carries of an argument.
-#[derive(Clone, PartialEq)]
-struct Formal {
-    position: usize,
-    path: Vec<Symbol>,
-    content: Content,
-}
-
-#[derive(Clone, PartialEq)]
-enum Content {
-    Data,
-    Answer(Inquiry),
-    Presence,
-    Address,
-    /// A part of the caller's subscripts, for a dummy that is the caller's variable.
-    Subscript(Expr),
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Passing {
-    Absent,
-    Procedure(Rc<Scope>),
-    Parameters {
-        is_procedure: bool,
-    },
-    /// For a node of a list or a tree, which a recursion walks.
-    Address,
-    /// The body names the caller's variable, at these subscripts.
-    Variable {
-        key: Key,
-        exprs: Vec<Expr>,
-    },
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Specialised {
-    passing: Passing,
-    is_surely_present: bool,
-    types: Option<Vec<Rc<Scope>>>,
-}
-
-/// Calls that agree in this share an instance.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Specialisation {
-    procedure: Rc<Scope>,
-    /// The frame whose variables an internal procedure sees.
-    host: usize,
-    dummies: Vec<Specialised>,
-}
-
-#[derive(Clone)]
-struct Instance {
-    id: ProcedureId,
-    formals: Vec<Formal>,
-}
-
-/// One whose body is being lowered.
-struct Open {
-    id: ProcedureId,
-    specialisation: Specialisation,
-    dummies: Vec<Symbol>,
-    parameters: Vec<(Formal, Parameter)>,
-    result: Option<VarId>,
-    /// Of its dummies.
-    bounds: Vec<Expr>,
-    /// As a call from inside it has found it.
-    called: Option<Instance>,
-}
-
-#[derive(Default)]
-pub struct Instances {
-    /// An error too, so that nothing is tried twice.
-    finished: HashMap<Specialisation, Result<Instance>>,
-    order: Vec<Specialisation>,
-    open: Vec<Open>,
-    /// The dummies that parameters cannot stand for.
-    need_variables: HashSet<Symbol>,
-    /// By name and by the frame that they see.
-    pub(super) statement_functions: HashMap<(Symbol, usize), ProcedureId>,
-}
-
-impl Open {
-    fn signature(&self, builder: &mut Builder) -> Instance {
-        let mut parameters = self.parameters.clone();
-        parameters.sort_by_key(|(formal, _)| (formal.position, formal.content != Content::Data));
-        let (formals, parameters) = parameters.into_iter().unzip();
-        builder.set_signature(self.id, parameters, self.result);
-        Instance { id: self.id, formals }
-    }
-}
-
-impl Instances {
-    fn open_mut(&mut self, dummy: Dummy) -> &mut Open {
-        self.open
-            .iter_mut()
-            .rfind(|open| open.id == dummy.procedure)
-            .expect("a dummy is named only inside its procedure")
-    }
-
-    /// Adds `var` as the parameter for the value of `part`.
-    pub fn data(&mut self, dummy: Dummy, part: &Reference, var: Var, vars: &mut Vars) -> VarId {
-        let (open, var) = (self.open_mut(dummy), vars.add(var));
-        let entity = &open.dummies[dummy.position].entity;
-        let is_aliased = part.behind_pointer > 0 || entity.has_any(&[Attribute::Pointer, Attribute::Target]);
-        vars.aliased_parameters.extend(is_aliased.then_some(var));
-        vars.volatile.extend((entity.has(Attribute::Volatile) && vars[var].is_array()).then_some(var));
-        let is_value = entity.has(Attribute::Value) && entity.shape.is_empty() && part.members.is_empty();
-        let formal = Formal { position: dummy.position, path: part.members.clone(), content: Content::Data };
-        open.parameters.push((formal, Parameter { var, reference: (!is_value).then_some(Use::Update) }));
-        var
-    }
-
-    /// The parameter in which the caller passes it.
-    pub fn answer(&mut self, dummy: Dummy, part: &Reference, inquiry: Inquiry, vars: &mut Vars) -> Expr {
-        let ty = if inquiry == Inquiry::HasStorage { Type::Bool } else { Type::LONG };
-        self.value(dummy, part.members.clone(), Content::Answer(inquiry), &inquiry.name(&part.name()), ty, vars)
-    }
-
-    fn value(
-        &mut self,
-        dummy: Dummy,
-        path: Vec<Symbol>,
-        content: Content,
-        name: &str,
-        ty: Type,
-        vars: &mut Vars,
-    ) -> Expr {
-        let (formal, parameters) =
-            (Formal { position: dummy.position, path, content }, &mut self.open_mut(dummy).parameters);
-        let known = parameters.iter().find(|(known, _)| *known == formal).map(|(_, parameter)| parameter.var);
-        let var = known.unwrap_or_else(|| vars.scalar(name, ty, Origin::Parameter));
-        parameters.extend(known.is_none().then_some((formal, Parameter { var, reference: None })));
-        vars.read(var)
-    }
-
-    /// If `part` belongs to a dummy, its procedure is lowered again with the caller's variable in its place.
-    pub fn need_variable(&mut self, part: &Reference) {
-        if let Home::Dummy(dummy) = part.root.home {
-            let symbol = self.open_mut(dummy).dummies[dummy.position].clone();
-            self.need_variables.insert(symbol);
-        }
-    }
-
-    /// Grows whenever a procedure must be lowered again.
-    pub(super) fn revision(&self) -> usize {
-        self.need_variables.len()
-    }
-
-    /// Whether the effects of the procedure that has just been called may still be unknown.
-    fn is_in_recursion(&self) -> bool {
-        self.open.iter().any(|open| open.called.is_some())
-    }
-}
 
 impl Lowering<'_> {
     pub(super) fn call_instance(&mut self, procedure: &Rc<Scope>, arguments: &[Argument]) -> Result<Actual> {
@@ -319,7 +163,7 @@ impl Lowering<'_> {
             format!("this recursion of `{}`, which reaches other data at each level,", procedure.name),
         )
         .at(&procedure.name)
-        .help("keep the data in one array, and pass subscripts"))
+        .help("walk a list or a tree under -gpu=managed, or keep the data in one array and pass subscripts"))
     }
 
     /// It gets the `expected` parameters at once, since a call from inside it needs them all.
@@ -394,116 +238,5 @@ impl Lowering<'_> {
         });
         let mut bounds = on_entry.flat_map(|var| &vars[var].dims).flat_map(Dim::exprs).chain(&open.bounds);
         bounds.any(|bound| self.is_changed_by(bound, &written))
-    }
-
-    /// Binds the dummies and declares the local variables. Returns what each dummy stands for.
-    fn enter(&mut self, id: ProcedureId, arguments: &[Argument], passings: &[Specialised]) -> Result<Vec<Actual>> {
-        let (procedure, mut own) = (self.scope().clone(), vec![Actual::Absent; arguments.len()]);
-        // Explicit bounds may use the other dummies.
-        let mut order: Vec<usize> = (0..arguments.len()).collect();
-        order.sort_by_key(|&at| {
-            !arguments[at].dummy.entity.shape.is_empty() && arguments[at].dummy.entity.has_explicit_shape()
-        });
-        for position in order {
-            let (dummy, symbol) = (Dummy { procedure: id, position }, &arguments[position].dummy);
-            own[position] = self.own_dummy(dummy, &arguments[position], &passings[position])?;
-            self.frames.top_mut().bind(symbol, own[position].clone());
-            let presence = match passings[position] {
-                Specialised { passing: Passing::Absent, .. } => Expr::bool(false),
-                Specialised { is_surely_present: true, .. } => Expr::bool(true),
-                _ => self.instances.value(
-                    dummy,
-                    Vec::new(),
-                    Content::Presence,
-                    &format!("has_{}", symbol.entity.name),
-                    Type::Bool,
-                    &mut self.builder.vars,
-                ),
-            };
-            self.frames.top_mut().presences.insert(symbol.clone(), presence);
-        }
-        let result = self.library.arguments_of(&procedure).into_iter().nth(arguments.len());
-        let result = result.map(|result| self.scalar_result(&result)).transpose()?;
-        self.instances.open_mut(Dummy { procedure: id, position: 0 }).result = result;
-        for (Argument { dummy, .. }, own) in arguments.iter().zip(&own) {
-            if let Some(own) =
-                own.variable().filter(|_| dummy.entity.has_any(&[Attribute::IntentOut, Attribute::Result]))
-            {
-                let (defaults, ()) = self.apart(|lowering| lowering.set_dynamic_defaults(own))?;
-                if !defaults.is_empty() {
-                    self.builder.branch(self.frames.top().presences[dummy].clone(), defaults, Vec::new());
-                }
-            }
-        }
-        self.declare_locals(&procedure, false).map(|()| own)
-    }
-
-    fn scalar_result(&mut self, result: &Symbol) -> Result<VarId> {
-        let local = self.local(result)?;
-        let var = self.var(&local)?;
-        // Only a dummy needs a logical value to be stored as an integer.
-        if matches!(local.ty, FType::Logical(_)) && !usage::is_argument(result) && result.scope.procedures.is_empty() {
-            self.builder.vars[var].ty = Type::Bool;
-        }
-        self.frames.top_mut().bind(result, Actual::Variable(local));
-        Ok(var)
-    }
-
-    /// What the dummy stands for inside its procedure.
-    fn own_dummy(&mut self, dummy: Dummy, argument: &Argument, specialised: &Specialised) -> Result<Actual> {
-        let (symbol, name) = (&argument.dummy, &argument.dummy.entity.name);
-        let ty = match (&specialised.passing, &argument.actual) {
-            (Passing::Parameters { is_procedure: true }, _) => FType::Procedure,
-            (Passing::Parameters { .. }, _) => self.symbol_type(symbol)?,
-            (Passing::Address, Actual::Variable(node)) => {
-                let ty = self.address_type(symbol, &node.ty)?;
-                let address =
-                    self.instances.value(dummy, Vec::new(), Content::Address, name, ty, &mut self.builder.vars);
-                return Ok(Actual::Variable(self.at_pointer(address, symbol, node.ty.clone())));
-            }
-            // The procedure may give the caller's pointer another target.
-            (Passing::Variable { .. }, actual @ Actual::Variable(Reference { pointer: Some(_), .. }))
-                if symbol.entity.has(Attribute::Pointer) =>
-            {
-                return Ok(actual.clone());
-            }
-            (Passing::Variable { .. }, Actual::Variable(variable)) => {
-                let (mut variable, vars) = (variable.clone(), &mut self.builder.vars);
-                let mut pass = |part: Expr| {
-                    self.instances.value(
-                        dummy,
-                        Vec::new(),
-                        Content::Subscript(part.clone()),
-                        &format!("{name}_at"),
-                        part.ty,
-                        vars,
-                    )
-                };
-                variable.exprs_mut().for_each(|expr| self.axes.change_fixed_parts(expr, &mut pass));
-                return Ok(Actual::Variable(Reference { pointer: None, ..variable }));
-            }
-            (_, other) => return Ok(other.clone()),
-        };
-        let whole = Reference { on_device: false, ..Reference::of(name, Home::Dummy(dummy), ty, symbol.clone()) };
-        let mut bounds = Vec::new();
-        for (at, written) in symbol.entity.shape.iter().enumerate() {
-            let (stmts, own) = self.apart(|lowering| lowering.explicit_bound(written))?;
-            // The caller works out what a parameter's bounds cannot say.
-            let is_plain = stmts.is_empty()
-                && !symbol.entity.is_held_apart()
-                && !self.variables.changing_bounds.contains(&symbol.scope.span());
-            let holds = |bound: &Expr| is_plain && bound.is_harmless();
-            let has_extent = own.extent.is_some() || !symbol.entity.has_explicit_shape();
-            let lower = Some(own.lower).filter(holds).map_or_else(|| self.inquire(&whole, Inquiry::Lower(at)), Ok)?;
-            let extent = own
-                .extent
-                .filter(holds)
-                .map(Ok)
-                .or_else(|| has_extent.then(|| self.inquire(&whole, Inquiry::Extent(at))));
-            bounds.push(Bound { lower, extent: extent.transpose()? });
-        }
-        self.instances.open_mut(dummy).bounds.extend(bounds.iter().flat_map(Bound::exprs).cloned());
-        let whole = self.with_dimensions(whole, bounds).and_then(|whole| self.with_dynamic_type(whole))?;
-        Ok(Actual::Variable(specialised.types.as_ref().map_or(whole.clone(), |types| whole.narrowed(types))))
     }
 }

@@ -3,9 +3,11 @@
 mod association;
 mod bindings;
 mod dispatch;
+mod dummies;
 mod indirect;
-pub mod instances;
+mod instances;
 mod matching;
+pub mod parameters;
 mod statement_functions;
 
 use super::Lowering;
@@ -45,7 +47,7 @@ impl Lowering<'_> {
         self.invoke(call).map(drop)
     }
 
-    pub fn function(&mut self, callee: &Term, arguments: &[Term]) -> Result<Actual> {
+    pub(super) fn function(&mut self, callee: &Term, arguments: &[Term]) -> Result<Actual> {
         if let Some(result) = self.call_through_variable(callee, arguments, true)? {
             return Ok(result);
         }
@@ -88,7 +90,7 @@ impl Lowering<'_> {
     }
 
     /// Calls the procedure of a generic operator or assignment that suits `operands`, if there is one.
-    pub fn defined(&mut self, generic: &str, operands: Vec<Actual>) -> Result<Option<Actual>> {
+    pub(super) fn defined(&mut self, generic: &str, operands: Vec<Actual>) -> Result<Option<Actual>> {
         let given: Vec<Given> = operands.into_iter().map(|actual| Given { keyword: None, actual }).collect();
         let candidates = self.library.specifics(self.scope(), generic);
         let (mut call, binding) = match self.matching(candidates, &given, true)? {

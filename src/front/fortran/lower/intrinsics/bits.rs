@@ -42,7 +42,13 @@ pub fn from_bits(term: &Term, ty: Type) -> Option<Expr> {
 
 impl Lowering<'_> {
     /// Such a constant has no type of its own. `kind` is the argument of that name.
-    pub fn give_bits_their_type(&self, function: &str, terms: &[&Term], operands: &mut [Value], kind: Option<i64>) {
+    pub(super) fn give_bits_their_type(
+        &self,
+        function: &str,
+        terms: &[&Term],
+        operands: &mut [Value],
+        kind: Option<i64>,
+    ) {
         let defaults = self.options().kinds;
         let real = |default: u8| with_kind(BasicType::Real, kind.unwrap_or(default.into())).value();
         let typed = terms.iter().zip(&*operands).find(|(term, _)| from_bits(term, Type::LONG).is_none());

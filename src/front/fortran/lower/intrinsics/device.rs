@@ -85,7 +85,7 @@ impl Lowering<'_> {
         if !self.is_undeclared(name) {
             return Ok(None);
         }
-        if let Some(&(_, function, takes_reals)) = ATOMICS.iter().find(|known| known.0 == name) {
+        if let Some(&(_, function, takes_reals)) = ATOMICS.iter().find(|(known, ..)| *known == name) {
             let target = self.variable(terms.first().ok_or_else(|| self.unsuited(name))?)?;
             let place = self.place(&target)?;
             let (ty, mut arguments) = (self.builder.vars[place.var].ty, vec![place.read(&self.builder.vars)]);

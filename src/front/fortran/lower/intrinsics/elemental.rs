@@ -105,7 +105,8 @@ pub(super) fn elemental(name: &str, operands: &[Expr], kind: Option<i64>, option
         }
         ("ishftc", [_, _, ..]) if is_int => runtime(Runtime::Ishftc, operands.to_vec(), own),
         ("bge" | "bgt" | "ble" | "blt", [a, b]) if is_int => {
-            let op = [("bge", Ge), ("bgt", Gt), ("ble", Le), ("blt", Lt)].into_iter().find(|known| known.0 == name)?.1;
+            let (_, op) =
+                [("bge", Ge), ("bgt", Gt), ("ble", Le), ("blt", Lt)].into_iter().find(|&(known, _)| known == name)?;
             let [a, b] = [a, b]
                 .map(|side| side.clone().to(Type::Int { bytes: side.ty.size() as u8, signed: false }).to(Type::SIZE));
             apply(op, &a, &b)
@@ -148,14 +149,10 @@ pub(super) fn elemental(name: &str, operands: &[Expr], kind: Option<i64>, option
         }
         ("exp", [_]) if ty.is_complex() => runtime(Runtime::ComplexExp, alike(), ty),
         ("atan2", [_, _]) if is_real => math(Math::Atan2, alike()),
-        _ => math(
-            MATHS
-                .iter()
-                .find(|known| {
-                    known.0 == name && is_real && (operands.len() == 2) == (name == "hypot") && name != "atan2"
-                })?
-                .1,
-            alike(),
-        ),
+        _ if is_real && (operands.len() == 2) == (name == "hypot") && name != "atan2" => {
+            let (_, function) = MATHS.into_iter().find(|&(known, _)| known == name)?;
+            math(function, alike())
+        }
+        _ => return None,
     })
 }

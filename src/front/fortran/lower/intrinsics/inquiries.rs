@@ -18,7 +18,7 @@ const REAL_KINDS: [(i64, &[i64]); 4] = [(4, &[6, 37]), (8, &[15, 307]), (10, &[1
 
 impl Lowering<'_> {
     /// `None` if there is no such function.
-    pub fn inquiry(&mut self, name: &str, arguments: &[Term]) -> Result<Option<Value>> {
+    pub(super) fn inquiry(&mut self, name: &str, arguments: &[Term]) -> Result<Option<Value>> {
         let integer = self.default_integer();
         let whole = |value: i64| Ok(Some(Expr::literal(value.into(), integer).into()));
         match name {
@@ -35,7 +35,7 @@ impl Lowering<'_> {
                 let found = kinds.iter().find(|(_, offered)| !(0..needed.len()).any(|at| falls_short(offered, at)));
                 // -1 for too much precision, -2 for too much range, and -3 for both.
                 let lacking = (0..needed.len()).filter(|&at| falls_short(kinds[kinds.len() - 1].1, at));
-                whole(found.map_or(lacking.map(|at| -1 - at as i64).sum(), |found| found.0))
+                whole(found.map_or(lacking.map(|at| -1 - at as i64).sum(), |&(kind, _)| kind))
             }
             "sizeof" | "c_sizeof" => {
                 let term = arguments.first().ok_or_else(|| self.unsuited(name))?;
@@ -95,7 +95,7 @@ impl Lowering<'_> {
     }
 
     /// The type that holds the value of `term`, which for a logical one is an integer of its kind.
-    pub fn stored_type(&mut self, term: &Term) -> Result<Type> {
+    pub(super) fn stored_type(&mut self, term: &Term) -> Result<Type> {
         let declared = match term {
             // Only its type matters, and a constant may ask about itself.
             Term::Name(name) if !self.frames.top().is_associated(name) => self.symbol(name)?,
@@ -179,14 +179,14 @@ impl Lowering<'_> {
         })
     }
 
-    pub fn integer_of_kind(&mut self, kind: Option<&Term>) -> Result<Type> {
+    pub(super) fn integer_of_kind(&mut self, kind: Option<&Term>) -> Result<Type> {
         let kind = kind.map(|kind| self.constant(kind)).transpose()?;
         kind.map_or(Some(self.default_integer()), |kind| with_kind(BasicType::Integer, kind).value())
             .ok_or_else(|| unsupported(self.builder.span, "this kind"))
     }
 
     /// A `dim` argument, counted from zero.
-    pub fn dimension(&mut self, function: &str, dim: &Term, rank: usize) -> Result<usize> {
+    pub(super) fn dimension(&mut self, function: &str, dim: &Term, rank: usize) -> Result<usize> {
         usize::try_from(self.constant(dim)? - 1).ok().filter(|&at| at < rank).ok_or_else(|| self.unsuited(function))
     }
 }

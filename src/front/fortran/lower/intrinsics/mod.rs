@@ -4,23 +4,30 @@ pub mod bits;
 mod device;
 mod elemental;
 mod inquiries;
+mod reductions;
 mod transformations;
 
 use super::Lowering;
 use super::axes::Value;
 use super::expressions::either;
 use crate::diagnostic::{Diagnostic, Result, unsupported};
-use crate::front::fortran::resolve::intrinsics::elemental_named;
+use crate::front::fortran::resolve::intrinsics::{Elemental, elemental_named};
 use crate::front::fortran::syntax::terms::Term;
 use crate::ir::Expr;
+use crate::source::Span;
 
 impl Lowering<'_> {
-    pub fn unsuited(&self, name: &str) -> Box<Diagnostic> {
-        unsupported(self.builder.span, format!("`{name}` with these arguments")).at(name)
+    pub(super) fn unsuited(&self, name: &str) -> Box<Diagnostic> {
+        unsuited(self.builder.span, name)
     }
 
     /// The arguments in the order of `names`.
-    pub fn ordered<'t>(&self, function: &str, names: &[&str], arguments: &'t [Term]) -> Result<Vec<Option<&'t Term>>> {
+    pub(super) fn ordered<'t>(
+        &self,
+        function: &str,
+        names: &[&str],
+        arguments: &'t [Term],
+    ) -> Result<Vec<Option<&'t Term>>> {
         let mut ordered = vec![None; names.len()];
         for (at, argument) in arguments.iter().enumerate() {
             let (at, term) = if let Term::Keyword(keyword, term) = argument {
@@ -34,21 +41,21 @@ impl Lowering<'_> {
     }
 
     /// `None` if there is no intrinsic function of that name.
-    pub fn intrinsic(&mut self, name: &str, arguments: &[Term]) -> Result<Option<Value>> {
+    pub(super) fn intrinsic(&mut self, name: &str, arguments: &[Term]) -> Result<Option<Value>> {
         if name == "int_ptr_kind" && arguments.is_empty() {
             return Ok(Some(Expr::int(8).into()));
         }
         if name == "transfer" {
             return self.transfer(arguments).map(Some);
         }
-        let Some((generic, names)) =
+        let Some(Elemental { generic, arguments: names }) =
             elemental_named(if name == "atan" && arguments.len() == 2 { "atan2" } else { name })
         else {
             return self
                 .inquiry(name, arguments)?
                 .map_or_else(|| self.transformation(name, arguments), |value| Ok(Some(value)));
         };
-        let names: Vec<&str> = names.split_whitespace().collect();
+
         let mut terms = if names.is_empty() {
             arguments.iter().map(Some).collect()
         } else {
@@ -77,4 +84,8 @@ impl Lowering<'_> {
         })
         .map(Some)
     }
+}
+
+fn unsuited(span: Span, name: &str) -> Box<Diagnostic> {
+    unsupported(span, format!("`{name}` with these arguments")).at(name)
 }

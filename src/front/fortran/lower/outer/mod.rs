@@ -42,7 +42,7 @@ pub struct Outer {
 
 impl Lowering<'_> {
     /// A variable that lives outside the region. The current scope calls it `name`.
-    pub fn outer(&mut self, name: &str, symbol: &Symbol) -> Result<Reference> {
+    pub(super) fn outer(&mut self, name: &str, symbol: &Symbol) -> Result<Reference> {
         let in_common = self.same_in_common(symbol)?;
         let (name, symbol) = in_common.as_ref().map_or((name, symbol), |own| (&own.entity.name, own));
         let (scope, entity) = (&symbol.scope, &symbol.entity);
@@ -107,7 +107,12 @@ impl Lowering<'_> {
             .scope
             .outwards()
             .flat_map(|host| {
-                host.symbols().uses.iter().flat_map(|used| &used.names).map(|pair| pair.0.clone()).collect::<Vec<_>>()
+                host.symbols()
+                    .uses
+                    .iter()
+                    .flat_map(|used| &used.names)
+                    .map(|used| used.local.clone())
+                    .collect::<Vec<_>>()
             })
             .collect();
         let is_hidden = |local: &String| self.site.associations.iter().any(|known| known.name == *local);
@@ -132,9 +137,8 @@ impl Lowering<'_> {
         else {
             return Ok(None);
         };
-        for pair in members.iter().zip(&host.symbols().commons[block]) {
-            let [theirs, own] = [(&symbol.scope, pair.0), (&host, pair.1)]
-                .map(|(scope, name)| Symbol { scope: scope.clone(), entity: scope.symbols().entities[name].clone() });
+        for (their_name, own_name) in members.iter().zip(&host.symbols().commons[block]) {
+            let (theirs, own) = (Symbol::declared_in(&symbol.scope, their_name), Symbol::declared_in(&host, own_name));
             let mut layout = |symbol: &Symbol| -> Result<_> {
                 let bounds = self
                     .explicit_bounds(symbol)?
@@ -155,7 +159,7 @@ impl Lowering<'_> {
                 .at(name)
                 .help("pass it as an argument"));
             }
-            if pair.0 == name {
+            if their_name == name {
                 return Ok(Some(own));
             }
         }
@@ -163,7 +167,7 @@ impl Lowering<'_> {
     }
 
     /// A name that an `associate` or a `select type` around the directive gives.
-    pub fn host_association(&mut self, association: &Association) -> Result<Reference> {
+    pub(super) fn host_association(&mut self, association: &Association) -> Result<Reference> {
         let Association { name, selector, guard, scope, outer } = association;
         // Only the selector's type and rank matter, so it is read where it stands and apart from the region.
         let builder = Builder::new(self.builder.span, None, self.builder.spelling);
@@ -204,7 +208,7 @@ impl Lowering<'_> {
     }
 
     /// `ty` is that of `member`.
-    pub fn host_part(&mut self, mut base: Reference, member: &Symbol, ty: FType) -> Result<Reference> {
+    pub(super) fn host_part(&mut self, mut base: Reference, member: &Symbol, ty: FType) -> Result<Reference> {
         let (is_held_apart, name) = (member.entity.is_held_apart(), &member.entity.name);
         let guard = if self.site.is_kernel { Vec::new() } else { base.tests_for_components() };
         if is_held_apart && (base.address.is_some() || base.row.is_some()) {
@@ -264,7 +268,7 @@ impl Lowering<'_> {
         Ok(Reference { dynamic: base.dynamic.clone(), ..Reference::of(&base.name(), home, base.stated, base.last) })
     }
 
-    pub fn host_variable(&mut self, reference: &Reference, root: &HostVariable, ty: Type) -> Result<VarId> {
+    pub(super) fn host_variable(&mut self, reference: &Reference, root: &HostVariable, ty: Type) -> Result<VarId> {
         if let Some(row) = &reference.row {
             return self.rows_variable(reference, row, ty);
         }

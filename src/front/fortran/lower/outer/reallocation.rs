@@ -167,7 +167,7 @@ fn host_text(expr: &Expr, vars: &Vars) -> Option<String> {
         (ExprKind::Binary(op, left, right), _) if left.ty != Type::Bool || matches!(op, And | Or) => {
             let ops = [Add, Sub, Mul, Div, Eq, Ne, Lt, Le, Gt, Ge, And, Or];
             let (_, sign) =
-                ops.iter().zip("+ - * / == /= < <= > >= .and. .or.".split(' ')).find(|known| known.0 == op)?;
+                ops.iter().zip("+ - * / == /= < <= > >= .and. .or.".split(' ')).find(|&(known, _)| known == op)?;
             format!("({} {sign} {})", text(left)?, text(right)?)
         }
         _ => return None,

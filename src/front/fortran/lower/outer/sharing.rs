@@ -47,7 +47,9 @@ impl Symbol {
     /// An `equivalence` may put it there too.
     fn common_block(&self) -> Option<&String> {
         let (names, mut blocks) = (self.equivalents(), self.scope.symbols().commons.iter());
-        blocks.find(|(_, members)| members.iter().any(|member| names.contains(&member.as_str()))).map(|found| found.0)
+        blocks
+            .find(|(_, members)| members.iter().any(|member| names.contains(&member.as_str())))
+            .map(|(block, _)| block)
     }
 }
 
