@@ -73,3 +73,7 @@ impl Diagnostic {
         self
     }
 }
+
+pub fn has_error(diagnostics: &[Diagnostic]) -> bool {
+    diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+}

@@ -16,36 +16,14 @@ pub mod source;
 pub mod tuning;
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use diagnostic::{Diagnostic, Severity, failure};
-pub use front::{Linking, MARK_PREFIX, SECTIONS_SYMBOL, Summary};
+use diagnostic::{Diagnostic, Severity, failure, has_error};
+pub use front::{Files, Linking, MARK_PREFIX, SECTIONS_SYMBOL, Summary};
 use options::{Language, Options};
+use report::listing::{Resources, Topics};
 use source::Sources;
-
-/// What translation needs of the world outside. An `Err` is what the tool printed.
-pub trait Files {
-    fn read(&self, path: &Path) -> Option<Vec<u8>>;
-    /// With line markers, and for C with the definitions of its macros.
-    fn preprocess(&self, path: &Path, language: Language) -> Result<Vec<u8>, String>;
-    /// Runs C's preprocessor over a text that includes nothing.
-    fn expand_macros(&self, text: &[u8]) -> Result<Vec<u8>, String>;
-    /// The file that a Fortran `include` line names.
-    fn find_include(&self, name: &Path, includer: &Path) -> Option<PathBuf>;
-    /// What the translation of a module left for its users.
-    fn summary(&self, module: &str) -> Option<Summary>;
-    /// All the sources of the command line. A region may call into any of them.
-    fn sources(&self) -> Vec<&Path>;
-    /// Whether a later command links this file, by when the others of this command may have been compiled again.
-    fn is_linked_later(&self) -> bool;
-    /// The options that a source of the command line is compiled with.
-    fn options_of(&self, path: &Path) -> &Options;
-    /// The files in the folder of the one being translated. A `routine` may be defined in any of them.
-    fn neighbours(&self) -> Vec<PathBuf>;
-    /// Other C sources that may define a routine which these files declare, the likeliest first.
-    fn distant_sources(&self, headers: &[PathBuf]) -> Vec<PathBuf>;
-}
 
 pub struct Outcome {
     /// `None` if the file has no directives, or has errors.
@@ -83,6 +61,11 @@ pub struct Translation {
 }
 
 impl Translation {
+    /// What `-Minfo` prints. `assembled` is what the assembler has said of each kernel.
+    pub fn listing(&self, topics: Topics, assembled: &BTreeMap<String, Vec<Resources>>) -> String {
+        report::listing::listing(&self.unit, &self.plans, &self.emitted.kernel_names, topics, assembled)
+    }
+
     /// False if only the host file has changed.
     pub fn needs_cuda_file(&self) -> bool {
         !self.unit.sites.is_empty() || self.unit.own_mark.is_some()
@@ -154,8 +137,4 @@ pub fn check_cxx(path: &Path, preprocessed: &[u8]) -> Outcome {
     let mut outcome = Outcome::untouched(path);
     outcome.diagnostics.extend(front::cxx_refusal(preprocessed, &mut outcome.sources));
     outcome
-}
-
-pub fn has_error(diagnostics: &[Diagnostic]) -> bool {
-    diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
 }

@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use acc2cu::options::Language;
-use acc2cu::report::listing;
 use acc2cu::{Linking, Summary, Translation};
 
 use super::depfile::Depfile;
@@ -147,7 +146,7 @@ pub fn list(invocation: &Invocation, translation: &Translation, printed: &[u8]) 
     if invocation.gpu.shows_assembler {
         tell(&printed);
     }
-    tell(&listing::listing(translation, invocation.topics, &assembler::resources(&printed)));
+    tell(&translation.listing(invocation.topics, &assembler::resources(&printed)));
 }
 
 /// The linker's own script for a partial link puts all of `-mcmodel=medium`'s large common blocks at one address.

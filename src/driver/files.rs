@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use acc2cu::options::{Language, Options};
+use acc2cu::source::Reader;
 use acc2cu::{Files, Summary};
 use tempfile::TempDir;
 
@@ -52,11 +53,13 @@ fn copy_of(path: &Path, text: &[u8], language: Language) -> super::Result<TempDi
     output::write(&folder.path().join(COPY), &acc2cu::emit::unchanged(path, text, language)).map(|()| folder)
 }
 
-impl Files for Disk<'_> {
+impl Reader for Disk<'_> {
     fn read(&self, path: &Path) -> Option<Vec<u8>> {
         output::read_source(path).ok().or_else(|| routines::text_of(path))
     }
+}
 
+impl Files for Disk<'_> {
     fn preprocess(&self, path: &Path, language: Language) -> std::result::Result<Vec<u8>, String> {
         if let Some(text) = routines::preprocessed_text_of(path) {
             return Ok(text);

@@ -149,7 +149,7 @@ fn show(diagnostics: &[Diagnostic], sources: &Sources, disk: &Disk) -> Result<()
     for diagnostic in diagnostics.iter().filter(is_shown) {
         tell(&(diagnostic.render(sources, disk, std::io::stderr().is_terminal()) + "\n"));
     }
-    if acc2cu::has_error(diagnostics) { Err(Failure(None)) } else { Ok(()) }
+    if acc2cu::diagnostic::has_error(diagnostics) { Err(Failure(None)) } else { Ok(()) }
 }
 
 fn require_sources(invocation: &Invocation) -> Result<()> {

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use acc2cu::{Files, Summary};
+use acc2cu::Summary;
+use acc2cu::source::Reader;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 

@@ -4,6 +4,7 @@ mod builder;
 mod c;
 mod control;
 mod directive;
+mod files;
 mod fortran;
 mod linking;
 mod liveness;
@@ -18,12 +19,12 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::Files;
 use crate::diagnostic::{Diagnostic, error};
 use crate::ir::Unit;
 use crate::options::{Language, Options};
 use crate::source::{FileId, Sources, Span};
 pub use c::cxx_refusal;
+pub use files::Files;
 pub use fortran::Summary;
 pub use linking::{Linking, MARK_PREFIX, SECTIONS_SYMBOL};
 

@@ -29,6 +29,12 @@ pub fn promote_element(root: &Stmt, nest: &Nest, array: VarId, vars: &mut Vars) 
         return None;
     }
 
+    // A condition that only the run knows may keep the other stores apart from these accesses, but not from the last store.
+    let is_sure = same.iter().all(|access| accesses.is_exact(access));
+    if !is_sure && others.iter().any(|other| other.is_write) && may_be_stored_otherwise(root, &chosen.place, vars) {
+        return None;
+    }
+
     // Where the loop cannot touch the element, it may not exist.
     let conditions = ranges::blocks(accesses, same.into_iter()).into_iter().map(|block| block.condition(accesses));
     let condition = conditions.fold(Expr::bool(false), Expr::or);
@@ -46,6 +52,16 @@ pub fn promote_element(root: &Stmt, nest: &Nest, array: VarId, vars: &mut Vars) 
     let before =
         vec![Stmt::new(span, StmtKind::Declare(scalar)), Stmt::set(span, is_touched, condition, vars), guarded(load)];
     Some([before, promoted, vec![guarded(store)]].concat())
+}
+
+/// Whether a store with other subscripts may reach `place`, whatever guards the accesses to `place` itself.
+fn may_be_stored_otherwise(root: &Stmt, place: &Place, vars: &Vars) -> bool {
+    let mut probed = root.clone();
+    let probe = Stmt::assign(root.span, place.clone(), place.read(vars), vars);
+    probed.bodies_mut().into_iter().for_each(|body| body.insert(0, probe.clone()));
+    let nest = Nest::of(&probed, vars, &[]);
+    let mut stores = nest.accesses.to(place.var, None).filter(|access| access.is_write);
+    stores.next().is_none_or(|probe| stores.any(|other| other.place != *place && nest.may_meet(probe, other)))
 }
 
 /// Appends what `promote_element` gave to `stmts`. If those store the element, its scalar takes that value instead.

@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use crate::Files;
 use crate::diagnostic::{Diagnostic, Mark, Severity};
-use crate::source::{self, Sources};
+use crate::source::{self, Reader, Sources};
 
 impl Diagnostic {
-    pub fn render(&self, sources: &Sources, files: &dyn Files, colour: bool) -> String {
+    pub fn render(&self, sources: &Sources, files: &dyn Reader, colour: bool) -> String {
         let level = match self.severity {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,

@@ -9,10 +9,9 @@ use super::{intensity, listing, wording};
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::diagnostic::{Diagnostic, note, warning};
 use crate::ir::print::Printer;
-use crate::ir::{self, Motion, Site, SiteKind};
+use crate::ir::{self, Motion, Site, SiteKind, Unit};
 use crate::schedule::{DataSource, LoopReport, Placement, Plan};
-use crate::source::{Sources, Span};
-use crate::{Files, Translation};
+use crate::source::{Reader, Sources, Span};
 
 #[derive(Serialize)]
 pub struct Region {
@@ -81,15 +80,15 @@ struct Explainer<'a> {
     sources: &'a Sources,
 }
 
-pub fn regions(translation: &Translation, sources: &Sources) -> Vec<Region> {
+pub fn regions(unit: &Unit, plans: &[Plan], sources: &Sources) -> Vec<Region> {
     let explain = |(site, plan): (&Site, &Plan)| {
         let SiteKind::Compute(region) = &site.kind else { return None };
         Some(
-            Explainer { plan, printer: Printer { vars: &plan.vars, spelling: translation.unit.spelling }, sources }
+            Explainer { plan, printer: Printer { vars: &plan.vars, spelling: unit.spelling }, sources }
                 .region(site, region),
         )
     };
-    translation.unit.sites.iter().zip(&translation.plans).filter_map(explain).collect()
+    unit.sites.iter().zip(plans).filter_map(explain).collect()
 }
 
 impl Explainer<'_> {
@@ -207,7 +206,7 @@ pub fn json(regions: &[Region]) -> String {
     format!("{:#}\n", serde_json::json!({ "version": 1, "regions": regions }))
 }
 
-pub fn text(regions: &[Region], sources: &Sources, files: &dyn Files, colour: bool) -> String {
+pub fn text(regions: &[Region], sources: &Sources, files: &dyn Reader, colour: bool) -> String {
     regions
         .iter()
         .flat_map(Region::diagnostics)

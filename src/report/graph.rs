@@ -3,23 +3,22 @@
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
-use crate::Translation;
 use crate::analysis::dependence::{Kind, Nest};
 use crate::ir::print::Printer;
-use crate::ir::{Effect, SiteKind, Stmt, StmtKind, visit};
+use crate::ir::{Effect, SiteKind, Stmt, StmtKind, Unit, visit};
 use crate::source::Sources;
 
 /// A cluster for each outermost loop. An edge that a loop carries is red.
-pub fn dot(translation: &Translation, sources: &Sources) -> String {
+pub fn dot(unit: &Unit, sources: &Sources) -> String {
     let mut text =
         format!("digraph {} {{\n  node [shape=box];\n", quoted(&sources.path(Sources::MAIN).display().to_string()));
     let mut number = 0;
-    for site in &translation.unit.sites {
+    for site in &unit.sites {
         let SiteKind::Compute(region) = &site.kind else { continue };
         for root in outermost_loops(&region.body) {
             number += 1;
             let label = quoted(&format!("{}, loop at line {}", site.procedure, root.span.line));
-            let lines = cluster(root, number, Printer { vars: &site.vars, spelling: translation.unit.spelling });
+            let lines = cluster(root, number, Printer { vars: &site.vars, spelling: unit.spelling });
             text += &format!(
                 "  subgraph cluster_{number} {{\n    label={label};\n{}  }}\n",
                 lines.iter().map(|line| format!("    {line};\n")).collect::<String>()

@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{intensity, obstacles, wording};
-use crate::Translation;
 use crate::analysis::verdict::Obstacle;
 use crate::ir::print::Printer;
-use crate::ir::{Motion, Site, SiteKind, Spelling, VarSet, visit};
+use crate::ir::{Motion, Site, SiteKind, Spelling, Unit, VarSet, visit};
 use crate::options::Sections;
 use crate::schedule::{Axis, Kernel, LoopReport, MappedLoop, Pattern, Placement, Plan, Role, Version};
 
@@ -53,10 +52,15 @@ impl Messages {
 }
 
 /// `assembled` holds the resources of the kernels by name, where nvcc ran.
-pub fn listing(translation: &Translation, topics: Topics, assembled: &BTreeMap<String, Vec<Resources>>) -> String {
-    let Translation { unit, plans, emitted } = translation;
+pub fn listing(
+    unit: &Unit,
+    plans: &[Plan],
+    kernel_names: &[Vec<String>],
+    topics: Topics,
+    assembled: &BTreeMap<String, Vec<Resources>>,
+) -> String {
     let (mut text, mut procedure) = (String::new(), None);
-    for ((site, plan), names) in unit.sites.iter().zip(plans).zip(&emitted.kernel_names) {
+    for ((site, plan), names) in unit.sites.iter().zip(plans).zip(kernel_names) {
         let printer = Printer { vars: &plan.vars, spelling: unit.spelling };
         let mut messages = Messages::default();
         if topics.accel {

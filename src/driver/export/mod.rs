@@ -6,8 +6,6 @@ mod makefile;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use acc2cu::report::listing;
-
 use super::generated::{self, File, Folder};
 use super::invocation::{Input, Invocation};
 use super::{Result, Translated, output, runtime, tell};
@@ -56,7 +54,7 @@ pub fn translate(invocation: &Invocation) -> Result<()> {
     Folder { path: folder, record: Path::new(RECORD), looks_generated }.write(&files)?;
 
     let translations = sources.iter().filter_map(|source| source.outcome.translation.as_ref());
-    translations.for_each(|translation| tell(&listing::listing(translation, invocation.topics, &BTreeMap::new())));
+    translations.for_each(|translation| tell(&translation.listing(invocation.topics, &BTreeMap::new())));
     Ok(())
 }
 

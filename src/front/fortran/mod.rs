@@ -52,7 +52,7 @@ pub fn parse(
             || (options.stdpar && line.text.contains("concurrent("))
     };
     // A directive that does not parse would leave its partner without a match.
-    if !(has_own || lines.iter().any(may_need_calls)) || crate::has_error(diagnostics) {
+    if !(has_own || lines.iter().any(may_need_calls)) || crate::diagnostic::has_error(diagnostics) {
         return Ok(Parsed { unit: None, summaries, used_modules });
     }
 

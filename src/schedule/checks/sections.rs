@@ -31,6 +31,11 @@ fn exceeds(outer: &Bounds, inner: &Bounds, vars: &Vars) -> bool {
     is_above(Some(&inner.first), Some(&outer.first)) || is_above(outer.last.as_ref(), inner.last.as_ref())
 }
 
+/// Whether the block surely reaches past the clause's section.
+pub fn sticks_out(block: &Block, clause: &DataClause, vars: &Vars) -> bool {
+    differs(block, clause, |found, stated| exceeds(found, stated, vars))
+}
+
 /// Whether `test` holds for the block's bounds and the clause's, along some dimension.
 fn differs(block: &Block, clause: &DataClause, test: impl Fn(&Bounds, &Bounds) -> bool) -> bool {
     block.bounds().iter().zip(&clause.section).any(|(found, stated)| found.as_ref().is_some_and(|it| test(it, stated)))
@@ -44,10 +49,8 @@ pub fn too_small(
     needed: &[Bounds],
     vars: &Vars,
 ) -> Option<Problem> {
-    let sticks_out =
-        |block: &Block| block.is_exact && differs(block, clause, |found, stated| exceeds(found, stated, vars));
     let is_one_element = is_one_element(&clause.section) && !is_one_element(needed);
-    (is_one_element || blocks.iter().any(sticks_out)).then(|| {
+    (is_one_element || blocks.iter().any(|block| block.is_exact && sticks_out(block, clause, vars))).then(|| {
         let advised = widened(clause, vars).filter(|_| !is_own).map_or(needed.to_vec(), |whole| whole.section);
         Problem::SectionTooSmall { clause: clause.clone(), needed: needed.to_vec(), is_one_element, advised }
     })

@@ -6,7 +6,7 @@ use super::region::Planned;
 use super::sections::widest;
 use crate::analysis::accesses::{Accesses, constant_difference};
 use crate::analysis::idioms;
-use crate::ir::{BinaryOp, Expr, ExprKind, Function, Motion, Site, Stmt, VarId, VarSet, Vars, visit};
+use crate::ir::{BinaryOp, Expr, ExprKind, Function, Host, Motion, Site, Stmt, VarId, VarSet, Vars, visit};
 use crate::schedule::model::{ArrayPlan, DataSource, Touch, TouchKind, WholeStructs, outermost};
 
 /// Copying a part of a struct this small, element by element, takes longer than copying it all.
@@ -31,7 +31,14 @@ pub fn join_members(named: &mut Vec<Planned>, unnamed: &mut Vec<Planned>, uses: 
     let is_named = |member: &&Planned| named.iter().any(|planned| std::ptr::eq(planned, *member));
     families.retain(|&whole, members| members.iter().all(|it| it.array.var != whole) && members.iter().any(is_named));
     let interleaved = interleaved(&families.keys().copied().collect(), uses.body, vars);
-    families.retain(|whole, _| !interleaved.contains(whole));
+    let results = results_in_structs(uses.body, vars);
+    let may_hold = |whole: VarId, &result: &VarId| {
+        let structure = |var: VarId| vars[var].host().and_then(|host| host.structure.as_ref());
+        vars.may_overlap(result, whole)
+            || structure(result) == structure(whole)
+            || vars[outermost(result, vars)].ty == vars[whole].ty
+    };
+    families.retain(|&whole, _| !interleaved.contains(&whole) && !results.iter().any(|result| may_hold(whole, result)));
     let speculated = if families.is_empty() { VarSet::new() } else { speculated(uses.body) };
     let (mut structs, mut joined) = (WholeStructs::default(), BTreeMap::new());
     for (whole, members) in families {
@@ -75,6 +82,13 @@ fn interleaved(arrays: &VarSet, body: &[Stmt], vars: &Vars) -> VarSet {
         }
     }
     found
+}
+
+/// The scalars that `body` writes and that may be members. Copying their struct back whole would undo that.
+fn results_in_structs(body: &[Stmt], vars: &Vars) -> VarSet {
+    let may_be_member = |host: &Host| host.is_member || host.aliasing.is_pointer() || host.overlay.is_some();
+    let scalars = visit::writes(body).into_iter().filter(|&var| !vars[var].is_array());
+    scalars.filter(|&var| vars[var].host().is_some_and(may_be_member)).collect()
 }
 
 /// The arrays whose elements are read only if the device has them.

@@ -109,6 +109,10 @@ fn assigning(
     let target = g.variable(|variable| variable.is_writable && is_array(variable) && is_wanted(variable))?;
     spread(g, &target, |g, _| {
         hide_synonyms(g, &target);
+        // It also overlooks the target in a vector subscript.
+        if !matches!(target.element, Element::Scalar(Cell { role, .. }) if !matches!(role, Role::Bounded(_))) {
+            g.scope.lanes.iter_mut().for_each(|lanes| lanes.may_gather = false);
+        }
         make(g, &target)
     })
 }
