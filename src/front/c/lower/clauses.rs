@@ -90,7 +90,12 @@ impl builder::Lowering for Lowering<'_> {
         }
         match &object.ty {
             CType::Scalar(_) => Ok(vec![self.place(&object)?.var]),
-            _ if self.builder.construct.is_some() => self.variables_in_use(&object),
+            _ if self.builder.construct.is_some() => {
+                // A row that the region names by a constant is an array of its own, which its analysis moves.
+                let mut used = self.variables_in_use(&object)?;
+                used.retain(|&var| !object.is_in_row() || self.builder.vars[var].rows().is_some());
+                Ok(used)
+            }
             _ if object.is_in_row() => {
                 let rows = self.rows_of_bytes(&object).ok_or_else(|| {
                     unsupported(self.builder.span, format!("this section of `{}`", variable.designator))

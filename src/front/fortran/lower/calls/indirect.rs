@@ -57,8 +57,14 @@ impl Lowering<'_> {
         let given = self.in_dummies_order(&declared, arguments, object.as_ref())?;
         let number = self.inquire(&pointer, Inquiry::ProcedureNumber)?;
         let wanted = is_function.then(|| self.result_type(&declared)).transpose()?;
-        let mut candidates = Vec::new();
-        for procedure in self.library.indirect_callees(&self.site.scope) {
+        let (mut candidates, library) = (Vec::new(), self.library);
+        let ranks = |procedure: &Rc<Scope>| -> Vec<usize> {
+            library.arguments_of(procedure).iter().map(|argument| argument.entity.shape.len()).collect()
+        };
+        // No variable can stand for a procedure that differs from its interface.
+        let stated = self.interface_of(&declared).map(|interface| ranks(&interface));
+        let can_be_meant = |procedure: &Rc<Scope>| stated.as_ref().is_none_or(|stated| *stated == ranks(procedure));
+        for procedure in library.indirect_callees(&self.site.scope).into_iter().filter(can_be_meant) {
             let result = self.library.arguments_of(&procedure).pop().filter(|last| last.entity.has(Attribute::Result));
             let has_result = match (&wanted, result) {
                 (Some(wanted), Some(result)) => self.symbol_type(&result).is_ok_and(|ty| ty.agrees_with(wanted)),

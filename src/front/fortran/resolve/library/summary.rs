@@ -69,7 +69,7 @@ impl Version {
         let flags = meaning_of(options);
         let declarations = digest_of(code(&lines[..start(0)]).iter().map(String::as_bytes).chain([&flags[..]]));
         let procedure_marks = procedures.iter().enumerate().map(|(at, procedure)| {
-            let own = code(&lines[start(at)..start(at + 1)]);
+            let own = code(lines.get(start(at)..start(at + 1)).unwrap_or_default());
             let parts = own.iter().chain([&declarations]).map(String::as_bytes);
             (procedure.name.clone(), mark_of(Path::new(&format!("{}_{}", module.name, procedure.name)), parts))
         });
