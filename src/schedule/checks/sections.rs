@@ -31,9 +31,16 @@ fn exceeds(outer: &Bounds, inner: &Bounds, vars: &Vars) -> bool {
     is_above(Some(&inner.first), Some(&outer.first)) || is_above(outer.last.as_ref(), inner.last.as_ref())
 }
 
-/// Whether the block surely reaches past the clause's section.
-pub fn sticks_out(block: &Block, clause: &DataClause, vars: &Vars) -> bool {
-    differs(block, clause, |found, stated| exceeds(found, stated, vars))
+/// Whether the block lies within the clause's section, whatever the variables hold.
+pub fn stays_within(block: &Block, clause: &DataClause, vars: &Vars) -> bool {
+    let is_ordered = |low: Option<&Expr>, high: Option<&Expr>| {
+        high.zip(low).is_some_and(|(high, low)| constant_difference(high, low, vars) >= Some(0))
+    };
+    let is_within = |found: &Bounds, stated: &Bounds| {
+        is_ordered(Some(&stated.first), Some(&found.first))
+            && (stated.last.is_none() || is_ordered(found.last.as_ref(), stated.last.as_ref()))
+    };
+    !differs(block, clause, |found, stated| !is_within(found, stated))
 }
 
 /// Whether `test` holds for the block's bounds and the clause's, along some dimension.
@@ -49,8 +56,10 @@ pub fn too_small(
     needed: &[Bounds],
     vars: &Vars,
 ) -> Option<Problem> {
+    let sticks_out =
+        |block: &Block| block.is_exact && differs(block, clause, |found, stated| exceeds(found, stated, vars));
     let is_one_element = is_one_element(&clause.section) && !is_one_element(needed);
-    (is_one_element || blocks.iter().any(|block| block.is_exact && sticks_out(block, clause, vars))).then(|| {
+    (is_one_element || blocks.iter().any(sticks_out)).then(|| {
         let advised = widened(clause, vars).filter(|_| !is_own).map_or(needed.to_vec(), |whole| whole.section);
         Problem::SectionTooSmall { clause: clause.clone(), needed: needed.to_vec(), is_one_element, advised }
     })

@@ -6,7 +6,7 @@ use super::sections::{bounds_or, declared};
 use crate::analysis::accesses::{Accesses, constant_difference};
 use crate::analysis::ranges::Block;
 use crate::ir::{Bounds, DataClause, Expr, Motion, Rows, Vars};
-use crate::schedule::checks::sections::sticks_out;
+use crate::schedule::checks::sections::stays_within;
 use crate::schedule::model::{ArrayPlan, DataSource, Touch, TouchKind};
 
 impl ArrayPlan {
@@ -50,7 +50,8 @@ impl ArrayPlan {
         // Moving the whole array for each region would cost a right program too much.
         let is_bounded = doubted.iter().all(|block| !block.bounds().contains(&None));
         self.overrules_section = has_bounds && is_bounded && self.source == DataSource::Enclosing;
-        self.is_checked |= !is_bounded || (!has_bounds && doubted.iter().any(|block| sticks_out(block, clause, vars)));
+        self.is_checked |=
+            !is_bounded || (!has_bounds && !doubted.iter().all(|block| stays_within(block, clause, vars)));
     }
 
     /// A kernel's check lets an access without bounds reach whatever the other accesses have brought to the device.
