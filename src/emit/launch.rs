@@ -6,7 +6,7 @@ use super::names::Own;
 use super::scope::{Companion, Scope};
 use super::statements::axis_name;
 use crate::gpu::kernel::{Kernel, Parameter};
-use crate::gpu::launch::{BlockLimit, GridAxis, LaneChoice, Launch, Resizing, Variant, Width, Workspace};
+use crate::gpu::launch::{BlockLimit, GridAxis, LaneChoice, Launch, Resizing, Variant, Width};
 use crate::ir::{BinaryOp, VarId};
 use crate::report::wording::kernel_reason;
 use crate::schedule::{Axis, Length};
@@ -55,11 +55,11 @@ impl<'a> Scope<'a> {
     }
 }
 
-struct Launching<'s, 'a> {
-    scope: &'s mut Scope<'a>,
-    launch: &'s Launch,
-    kernel: &'a Kernel<'a>,
-    stmts: Vec<cxx::Stmt>,
+pub struct Launching<'s, 'a> {
+    pub scope: &'s mut Scope<'a>,
+    pub launch: &'s Launch,
+    pub kernel: &'a Kernel<'a>,
+    pub stmts: Vec<cxx::Stmt>,
 }
 
 impl Launching<'_, '_> {
@@ -102,7 +102,7 @@ impl Launching<'_, '_> {
         }
     }
 
-    fn region(&self, method: &str, arguments: Vec<cxx::Expr>) -> cxx::Expr {
+    pub fn region(&self, method: &str, arguments: Vec<cxx::Expr>) -> cxx::Expr {
         self.scope.own(Own::Region).method(method, arguments)
     }
 
@@ -111,7 +111,7 @@ impl Launching<'_, '_> {
         self.scope.own(name)
     }
 
-    fn width(&self, width: Width) -> cxx::Expr {
+    pub fn width(&self, width: Width) -> cxx::Expr {
         let of_block = |axis| self.scope.own(Own::Block).member(axis_name(axis));
         match width {
             Width::Fixed(width) => width.into(),
@@ -185,13 +185,7 @@ impl Launching<'_, '_> {
         let resized = match &launch.resizing {
             Resizing::None if !launch.names_grid => return grid,
             Resizing::None => grid,
-            Resizing::WithinWorkspace => {
-                let bytes = |workspace: &Workspace| {
-                    self.elements_in_block(workspace).binary(BinaryOp::Mul, self.scope.vars[workspace.array].ty.size())
-                };
-                let bytes = cxx::Expr::joined(BinaryOp::Add, launch.workspaces.iter().map(bytes));
-                self.region("within_workspace", exprs![grid, threads, bytes.unwrap_or(0.into())])
-            }
+            Resizing::WithinWorkspace => self.within_workspaces(grid),
             Resizing::Resident { waves } => {
                 let is_binned = matches!(launch.variant, Variant::ByBins { .. }).then(|| self.scope.own(Own::IsBinned));
                 let waves = is_binned.map_or((*waves).into(), |is_binned| is_binned.select(1, *waves));
@@ -206,22 +200,12 @@ impl Launching<'_, '_> {
         self.define("dim3", Own::Grid, resized)
     }
 
-    fn elements_in_block(&mut self, workspace: &Workspace) -> cxx::Expr {
-        let elements = self.scope.exact(&workspace.slice_elements.clone().to(crate::ir::Type::LONG).simplified());
-        elements.binary(BinaryOp::Mul, self.width(workspace.slices_in_block))
-    }
-
     /// Declares the device memory that the kernel works in. Returns what must follow the launch.
     fn memory(&mut self) -> Vec<cxx::Stmt> {
         let (launch, vars, mut settling) = (self.launch, self.scope.vars, Vec::new());
         let (region, grid) = (self.scope.own(Own::Region), self.scope.own(Own::Grid));
         let blocks = runtime("count").call(exprs![grid.clone()]);
-        for workspace in &launch.workspaces {
-            let count = self.elements_in_block(workspace).binary(BinaryOp::Mul, blocks.clone());
-            let (array, name) =
-                (&vars[workspace.array], self.scope.name_companion(workspace.array, Companion::Workspace));
-            self.stmts.push(self.scope.scratch(self.scope.ty(array.ty), &name, &array.name, count).into());
-        }
+        self.declare_workspaces(&blocks);
         let scope = &mut *self.scope;
         if let Some(totals) = &launch.slices {
             let arguments = exprs![region.clone(), grid, scope.count(&totals.rows), totals.count, totals.bytes_each];

@@ -18,6 +18,8 @@ mod statements;
 mod steps;
 mod templates;
 mod text;
+mod tiles;
+mod workspaces;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};

@@ -7,10 +7,11 @@ use super::code::{Array, Stmt};
 use super::indexing::{Base, Indexing};
 use super::lowering::{Frame, Lowering};
 use super::miscompiles;
-use super::returns::Returned;
+
 use super::storage::Storage;
+use super::tiles::Tiles;
 use crate::ir::{self, Expr, ExprKind, Function, Origin, ReductionOp, VarId, VarSet, Vars, requests, visit};
-use crate::schedule::{self, Axis, Field, Partial, Pattern, Plan, StagedRead, Sweep, Tiling, Variants};
+use crate::schedule::{self, Field, Partial, Pattern, Plan, Variants};
 
 pub struct Kernel<'a> {
     pub schedule: &'a schedule::Kernel,
@@ -81,27 +82,13 @@ pub struct Accumulator<'a> {
     pub merge: Vec<Stmt>,
 }
 
-pub struct Tiles<'a> {
-    /// A third loop runs along z, and the pieces read its trip.
-    pub names_layer: bool,
-    /// With each, statements that return its element.
-    pub reads: Vec<(&'a StagedRead, Vec<Stmt>)>,
-    pub before: Vec<Stmt>,
-    /// With the statements of one step.
-    pub sweep: Option<(&'a Sweep, Vec<Stmt>)>,
-    pub after: Vec<Stmt>,
-}
-
 /// The lists of statements that stand in the kernel's text.
 pub fn pieces(kernel: &schedule::Kernel) -> Vec<&[ir::Stmt]> {
     match &kernel.pattern {
         Pattern::InOrder | Pattern::Written | Pattern::Map => vec![&kernel.body],
         Pattern::Reduce { finish, .. } => vec![&kernel.body, finish],
         Pattern::Scan { terms, .. } => vec![terms, kernel.body[0].bodies()[0]],
-        Pattern::Tiled(Tiling { reads, before, sweep, after }) => {
-            let (fetches, step) = (reads.iter().map(|read| &read.fetch), sweep.iter().map(|sweep| &sweep.step));
-            fetches.chain([before]).chain(step).chain([after]).map(Vec::as_slice).collect()
-        }
+        Pattern::Tiled(tiling) => tiling.pieces(),
     }
 }
 
@@ -111,7 +98,7 @@ pub fn running_values(kernel: &schedule::Kernel) -> VarSet {
         Pattern::Reduce { partial, .. } | Pattern::Scan { partial, .. } => {
             partial.fields.iter().flat_map(|field| [field.var, field.other]).collect()
         }
-        Pattern::Tiled(tiling) => tiling.sweep.iter().flat_map(|sweep| sweep.carried.clone()).collect(),
+        Pattern::Tiled(tiling) => tiling.carried(),
         _ => VarSet::new(),
     }
 }
@@ -130,10 +117,7 @@ fn piece_arguments(kernel: &schedule::Kernel) -> VarSet {
     let trips = kernel.loops.iter().map(|mapped| mapped.trip);
     match &kernel.pattern {
         Pattern::Scan { .. } => trips.collect(),
-        Pattern::Tiled(tiling) => {
-            let elements = tiling.reads.iter().map(|read| read.element);
-            trips.chain(elements).chain(tiling.sweep.iter().map(|sweep| sweep.trip)).collect()
-        }
+        Pattern::Tiled(tiling) => trips.chain(tiling.arguments()).collect(),
         _ => VarSet::new(),
     }
 }
@@ -180,7 +164,7 @@ impl<'a> Kernel<'a> {
         Kernel {
             code: code(schedule, pieces, &named, &later, lowering, storage),
             dynamic_shared: dynamic_shared(&stmts, vars),
-            reserves: call_graph::reserves(&stmts, &schedule.workspaces, vars),
+            reserves: call_graph::reserves(&stmts, &schedule.local_arrays.workspaces, vars),
             schedule,
             parameters,
             views,
@@ -237,20 +221,7 @@ fn code<'a>(
             terms: lowering.piece(&next(), &[]),
             body: lowering.ending(&next(), &[], None),
         },
-        Pattern::Tiled(tiling) => Code::Tiled(Tiles {
-            names_layer: schedule
-                .loops
-                .iter()
-                .any(|it| it.shape.block_axis == Some(Axis::Z) && named.contains(&it.trip)),
-            reads: tiling
-                .reads
-                .iter()
-                .map(|read| (read, lowering.ending(&next(), &[], Some(Returned::new(read.element, false)))))
-                .collect(),
-            before: lowering.ending(&next(), &[], None),
-            sweep: tiling.sweep.as_ref().map(|sweep| (sweep, lowering.ending(&next(), &[], None))),
-            after: lowering.ending(&next(), &[], None),
-        }),
+        Pattern::Tiled(tiling) => Code::Tiled(Tiles::new(schedule, tiling, named, lowering, next)),
     }
 }
 
@@ -335,7 +306,7 @@ impl Signature<'_> {
     /// All that follows the arrays. `own` are the arrays that the kernel declares.
     fn others(&mut self, inputs: &VarSet, own: &VarSet) {
         let (schedule, resident) = (self.schedule, self.plan.resident());
-        self.found.extend(schedule.workspaces.intersection(own).map(|&array| Parameter::Workspace(array)));
+        self.found.extend(schedule.local_arrays.workspaces.intersection(own).map(|&array| Parameter::Workspace(array)));
         self.found.extend(schedule.exact_arrays.iter().map(|&array| Parameter::ExactSums(array)));
         let stored = || schedule.outputs.iter().filter(|(cell, _)| self.written.contains(cell));
         for &var in inputs.iter().chain(stored().map(|(_, var)| var)).collect::<BTreeSet<_>>() {

@@ -2,6 +2,7 @@
 
 use super::kernel::Kernel;
 use super::storage::Storage;
+use super::workspaces::Workspace;
 use crate::ir::{Expr, KernelId, VarId, VarSet};
 use crate::schedule::{self, Axis, Lanes, Length, MappedLoop, Pattern, Plan, Role, Sweep, Tiling, Variants, Version};
 
@@ -107,13 +108,6 @@ pub enum Variant {
     },
 }
 
-#[derive(Clone, Debug)]
-pub struct Workspace {
-    pub array: VarId,
-    pub slice_elements: Expr,
-    pub slices_in_block: Width,
-}
-
 /// The room in which the slices of a loop leave their totals.
 #[derive(Clone, Debug)]
 pub struct SliceTotals {
@@ -125,15 +119,7 @@ pub struct SliceTotals {
 impl Launch {
     pub fn new(id: KernelId, kernel: &Kernel, plan: &Plan, storage: &Storage) -> Launch {
         let schedule = kernel.schedule;
-        let workspace = |array| Workspace {
-            array,
-            slice_elements: schedule.capacities[&array].clone(),
-            slices_in_block: match team_widths(schedule).filter(|_| schedule.is_shared_by_team(array)) {
-                Some([_, teams]) => teams,
-                None => Width::Fixed(schedule.threads()),
-            },
-        };
-        let workspaces: Vec<Workspace> = kernel.workspaces().map(workspace).collect();
+        let workspaces: Vec<Workspace> = kernel.workspaces().map(|array| Workspace::new(array, schedule)).collect();
         let slices = schedule.slicing.as_ref().map(|slicing| SliceTotals {
             rows: iterations(schedule),
             count: slicing.totals.len() as i64,
@@ -191,7 +177,7 @@ fn with_lead(mapped: &MappedLoop) -> Expr {
 }
 
 /// The threads of a team, and the teams of a block.
-fn team_widths(kernel: &schedule::Kernel) -> Option<[Width; 2]> {
+pub(super) fn team_widths(kernel: &schedule::Kernel) -> Option<[Width; 2]> {
     let team = kernel.team.as_ref()?;
     Some(match team.lanes {
         Lanes::Fixed(lanes) => [Width::Fixed(lanes), Width::Fixed(team.threads / lanes)],

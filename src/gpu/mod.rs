@@ -21,7 +21,9 @@ pub mod storage;
 pub mod structs;
 #[cfg(test)]
 mod tests;
+pub mod tiles;
 pub mod transfers;
+pub mod workspaces;
 
 use crate::ir::Site;
 use crate::schedule::Plan;

@@ -308,7 +308,7 @@ fn passed_singly(plan: &Plan, procedures: &BTreeSet<ProcedureId>) -> VarSet {
     let mut single = &visit::mentions(&plan.launcher) | &visit::declared(&plan.launcher);
     single.extend(procedures.iter().filter_map(|&id| plan.vars[id].result));
     for kernel in &plan.kernels {
-        single.extend(kernel.inputs.iter().chain(kernel.outputs.values()).chain(&kernel.workspaces));
+        single.extend(kernel.inputs.iter().chain(kernel.outputs.values()).chain(&kernel.local_arrays.workspaces));
         single.extend(kernel::running_values(kernel));
         if let Pattern::Tiled(tiling) = &kernel.pattern {
             single.extend(tiling.reads.iter().map(|read| read.element));

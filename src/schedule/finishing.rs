@@ -23,7 +23,7 @@ fn restore_calls(kernel: &mut Kernel, expansions: &Expansions, checked: &VarSet,
     let arrays = visit::mentions(&kernel.body).into_iter().filter(|&var| vars[var].host().is_some());
     let bounds: VarSet =
         arrays.flat_map(|array| &vars[array].dims).flat_map(Dim::exprs).flat_map(Expr::reads).collect();
-    let special = [checked, &kernel.exact_arrays, &kernel.workspaces, &vars.volatile]
+    let special = [checked, &kernel.exact_arrays, &kernel.local_arrays.workspaces, &vars.volatile]
         .into_iter()
         .flatten()
         .chain(kernel.outputs.keys());
@@ -42,10 +42,7 @@ fn bodies(kernel: &mut Kernel) -> Vec<&mut Vec<Stmt>> {
     match &mut kernel.pattern {
         Pattern::Reduce { finish, .. } => bodies.push(finish),
         Pattern::Scan { terms, .. } => bodies.push(terms),
-        Pattern::Tiled(tiling) => {
-            bodies.extend([&mut tiling.before, &mut tiling.after]);
-            bodies.extend(tiling.sweep.iter_mut().map(|sweep| &mut sweep.step));
-        }
+        Pattern::Tiled(tiling) => bodies.extend(tiling.bodies_mut()),
         Pattern::InOrder | Pattern::Written | Pattern::Map => {}
     }
     bodies

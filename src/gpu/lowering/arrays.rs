@@ -51,14 +51,14 @@ impl Lowering<'_> {
         let count = || vars[array].element_count().unwrap_or(Expr::long(0));
         match (self.frame, &vars[array].origin, indexing::constant_size(array, vars)) {
             (Frame::Launcher(_), ..) => Memory::Scratch(count()),
-            (Frame::Kernel(kernel), ..) if kernel.workspaces.contains(&array) => {
+            (Frame::Kernel(kernel), ..) if kernel.local_arrays.workspaces.contains(&array) => {
                 let threads = kernel.threads();
                 let slice = match self.passed_on.contains(&array) || self.storage.is_addressed(array) {
                     _ if kernel.is_shared_by_team(array) => Slice::OfTeam,
                     true => Slice::Contiguous,
                     false => Slice::Interleaved { threads },
                 };
-                Memory::Workspace(kernel.capacities[&array].clone(), slice)
+                Memory::Workspace(kernel.local_arrays.capacities[&array].clone(), slice)
             }
             (_, Origin::Shared { is_dynamic: true }, _) => Memory::DynamicShared(count()),
             (_, Origin::Shared { .. }, size) => Memory::Shared(size.unwrap_or(1)),

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::ir::flow::Flow;
 use crate::ir::{Expr, Order, Stmt, VarId, VarSet, Vars, visit};
 use crate::schedule::band::Band;
-use crate::schedule::local_arrays::{self, VaryingArrays};
-use crate::schedule::model::{Kernel, Locality, Pattern, Reason, Variants, Version};
+use crate::schedule::local_arrays::VaryingArrays;
+use crate::schedule::model::{Kernel, LocalArrays, Locality, Pattern, Reason, Variants, Version};
 use crate::schedule::patterns::in_order::InOrder;
 use crate::source::Span;
 
@@ -63,8 +63,7 @@ impl Kernel {
             body,
             loops: Vec::new(),
             outputs: BTreeMap::new(),
-            workspaces: VarSet::new(),
-            capacities: BTreeMap::new(),
+            local_arrays: LocalArrays::default(),
             may_overlap: VarSet::new(),
             exact_arrays: VarSet::new(),
             version: Version::Usual,
@@ -74,17 +73,6 @@ impl Kernel {
             variants: Variants::One,
             fingerprint: None,
         }
-    }
-
-    /// Finds room for the local arrays that cannot be on a thread's stack. Needs the mapped loops and the team.
-    pub(super) fn place_arrays(&mut self, varying: &VaryingArrays, vars: &Vars) {
-        let of_team = self.team.iter().flat_map(|team| team.arrays.iter().copied());
-        let arrays = local_arrays::too_large_for_stack(&self.body, vars).into_iter().chain(of_team);
-        self.capacities = arrays.filter_map(|array| Some((array, varying.capacity(array, vars)?))).collect();
-        self.workspaces = self.capacities.keys().copied().collect();
-        self.inputs.extend(self.capacities.values().flat_map(Expr::reads));
-        // The workspace limits the grid, so its blocks must go round.
-        self.loops.iter_mut().for_each(|mapped| mapped.shape.covers &= self.workspaces.is_empty());
     }
 
     /// Makes it the one that runs instead of the usual, if `reason` holds.

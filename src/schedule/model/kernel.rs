@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Reason;
+use super::{LocalArrays, Reason, Team, Tiling};
 use crate::ir::{Expr, Label, ReductionOp, Stmt, VarId, VarSet};
 use crate::source::Span;
 
@@ -19,12 +19,7 @@ pub struct Kernel {
     pub inputs: VarSet,
     /// An assignment to one of the keys stores the region's scalar that is its value.
     pub outputs: BTreeMap<VarId, VarId>,
-    /// Local arrays too big for a thread's stack, which get a slice of a workspace. A thread allocates any other whose
-    /// size is not constant.
-    pub workspaces: VarSet,
-    /// For each of those, the elements of a slice. The launcher and the kernel can both compute it, and the array
-    /// may be smaller.
-    pub capacities: BTreeMap<VarId, Expr>,
+    pub local_arrays: LocalArrays,
     /// Arrays that may share memory with another of the kernel's, where one of the two is written.
     pub may_overlap: VarSet,
     /// Arrays whose atomic additions go into an exact sum for each element.
@@ -99,65 +94,6 @@ pub enum Variants {
     Offsets { arrays: VarSet, unit_strides: VarSet },
     /// With each block's own copies of these arrays, which it accumulates into, or without.
     Bins(Vec<(VarId, ReductionOp)>),
-}
-
-/// The threads that share one iteration.
-#[derive(Debug)]
-pub struct Team {
-    pub lanes: Lanes,
-    /// In a block.
-    pub threads: i64,
-    /// The local arrays of which a team has one copy.
-    pub arrays: VarSet,
-}
-
-#[derive(Clone, Debug)]
-pub enum Lanes {
-    Fixed(i64),
-    ByLength(Length),
-}
-
-/// How the launcher estimates the length of the loops that a team splits.
-#[derive(Clone, Debug)]
-pub enum Length {
-    Trips(Expr),
-    /// Together they walk along this array once.
-    ShareOf(VarId),
-}
-
-/// A kernel's body in the pieces that runtime/kernels/tiles.h runs. Each assigns the indices that it needs.
-#[derive(Clone, Debug)]
-pub struct Tiling {
-    pub reads: Vec<StagedRead>,
-    pub before: Vec<Stmt>,
-    /// `None` for a transpose, whose reads go to `after`.
-    pub sweep: Option<Sweep>,
-    pub after: Vec<Stmt>,
-}
-
-/// A read that goes through shared memory.
-#[derive(Clone, Debug)]
-pub struct StagedRead {
-    pub element: VarId,
-    /// Assigns `element`.
-    pub fetch: Vec<Stmt>,
-    pub by_row: bool,
-    /// Consecutive steps of the sweep read consecutive elements.
-    pub along_steps: bool,
-}
-
-/// The loop inside a tile.
-#[derive(Clone, Debug)]
-pub struct Sweep {
-    pub trip: VarId,
-    pub trips: Expr,
-    pub step: Vec<Stmt>,
-    /// Scalars that each iteration of the tile keeps from piece to piece.
-    pub carried: VarSet,
-    /// A thread's iterations along each side. Half as many serve where the grid would be small.
-    pub part: i64,
-    /// The steps that are staged at once.
-    pub depth: i64,
 }
 
 /// The running results that each thread keeps and that blocks combine.

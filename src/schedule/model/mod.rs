@@ -4,11 +4,15 @@ mod data;
 mod kernel;
 mod problems;
 mod remarks;
+mod team;
+mod tile;
 
 pub use data::*;
 pub use kernel::*;
 pub use problems::*;
 pub use remarks::*;
+pub use team::*;
+pub use tile::*;
 
 use crate::analysis::aliases::Hazard;
 use crate::analysis::wrapping::Premise;
