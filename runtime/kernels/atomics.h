@@ -33,10 +33,26 @@ template <class To, class From> __device__ To same_bits(From from) {
 
 template <class T> __device__ unsigned long bits(T value) { return same_bits<Bits<T>>(value); }
 
+// The card's atomics fault on a thread's own variable, which a caller may pass to a procedure that uses `atomic`.
+template <class T> __device__ bool is_private(T &target) {
+#ifdef __CUDA_ARCH__
+    return __isLocal((const void *)&target);
+#else
+    return (void)target, false;
+#endif
+}
+template <class T> __device__ Like<T> replace(T &target, Like<T> value) {
+    const Like<T> old = target;
+    target = value;
+    return old;
+}
+
 template <class T> __device__ Like<T> atomic_compare_and_swap(T &target, Like<T> expected, Like<T> value) {
+    if (is_private(target)) return replace(target, bits(target) == bits(expected) ? value : target);
     return same_bits<Like<T>>(atomicCAS((Bits<T> *)&target, same_bits<Bits<T>>(expected), same_bits<Bits<T>>(value)));
 }
 template <class T> __device__ Like<T> atomic_exchange(T &target, Like<T> value) {
+    if (is_private(target)) return replace(target, value);
     return same_bits<Like<T>>(atomicExch((Bits<T> *)&target, same_bits<Bits<T>>(value)));
 }
 
@@ -53,6 +69,7 @@ template <class T, class Change> __device__ Like<T> atomic_change(T &target, Cha
 }
 
 template <class T> __device__ Like<T> atomic_add(T &target, Like<T> value) {
+    if (is_private(target)) return replace(target, target + value);
     // In global memory the card's own `float` addition takes subnormals for zero. A term of at least this size leaves
     // no trace of one, and cancels to none.
     if constexpr (Like<T>(0.5) != 0 && sizeof(T) == sizeof(float))

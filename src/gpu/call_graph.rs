@@ -4,17 +4,9 @@ use std::collections::BTreeSet;
 
 use super::indexing::constant_size;
 use crate::ir::calls::reached;
-use crate::ir::{Origin, ProcedureId, Stmt, VarId, VarSet, Vars, visit};
+use crate::ir::{Origin, Stmt, VarId, VarSet, Vars, visit};
 
-/// The procedure, and those that it calls and that call it in turn.
-pub fn cycle_of(id: ProcedureId, vars: &Vars) -> Vec<ProcedureId> {
-    if !vars[id].is_recursive {
-        return vec![id];
-    }
-    let calls_back = |other: &ProcedureId| vars[*other].is_recursive && reached(&vars[*other].body, vars).contains(&id);
-    let cycle = reached(&vars[id].body, vars).into_iter().filter(calls_back);
-    cycle.chain([id]).collect::<BTreeSet<_>>().into_iter().collect()
-}
+pub use crate::ir::calls::cycle_of;
 
 /// Whether a thread takes this local array from the heap, unless the launcher gives it a workspace.
 fn is_automatic(array: VarId, vars: &Vars) -> bool {

@@ -1,6 +1,9 @@
 //! Finds the calls of the user's procedures, in statements and in expressions alike.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use petgraph::algo::tarjan_scc;
+use petgraph::graphmap::DiGraphMap;
 
 use super::{
     Callee, Effect, Expr, ExprKind, Function, Place, ProcedureId, Stmt, StmtKind, Type, Use, VarId, Vars, visit,
@@ -42,6 +45,10 @@ pub fn each_in(expr: &mut Expr, visit: &mut impl FnMut(ProcedureId, &mut Vec<Exp
 
 /// The procedures that `stmts` call, directly or not. Callees come before their callers, except in a cycle.
 pub fn reached(stmts: &[Stmt], vars: &Vars) -> Vec<ProcedureId> {
+    reached_from([stmts], vars)
+}
+
+pub fn reached_from<'a>(bodies: impl IntoIterator<Item = &'a [Stmt]>, vars: &Vars) -> Vec<ProcedureId> {
     fn add(stmts: &[Stmt], vars: &Vars, seen: &mut BTreeSet<ProcedureId>, order: &mut Vec<ProcedureId>) {
         each(stmts, &mut |id, _| {
             if seen.insert(id) {
@@ -50,9 +57,52 @@ pub fn reached(stmts: &[Stmt], vars: &Vars) -> Vec<ProcedureId> {
             }
         });
     }
-    let mut order = Vec::new();
-    add(stmts, vars, &mut BTreeSet::new(), &mut order);
+    let (mut seen, mut order) = Default::default();
+    bodies.into_iter().for_each(|stmts| add(stmts, vars, &mut seen, &mut order));
     order
+}
+
+/// With an edge from each caller among `procedures` to each of its callees.
+fn graph(procedures: impl IntoIterator<Item = ProcedureId>, vars: &Vars) -> DiGraphMap<ProcedureId, ()> {
+    let mut graph = DiGraphMap::new();
+    for caller in procedures {
+        graph.add_node(caller);
+        each(&vars[caller].body, &mut |callee, _| _ = graph.add_edge(caller, callee, ()));
+    }
+    graph
+}
+
+/// What `own` finds in each of `procedures`, or else in the nearest one that it calls.
+pub fn found_through<T: Copy>(
+    procedures: &[ProcedureId],
+    vars: &Vars,
+    own: impl Fn(ProcedureId) -> Option<T>,
+) -> BTreeMap<ProcedureId, T> {
+    let graph = graph(procedures.iter().copied(), vars);
+    let mut found: BTreeMap<ProcedureId, T> = procedures.iter().filter_map(|&id| Some((id, own(id)?))).collect();
+    let mut pending: VecDeque<ProcedureId> = found.keys().copied().collect();
+    while let Some(callee) = pending.pop_front() {
+        for caller in graph.neighbors_directed(callee, petgraph::Incoming) {
+            if !found.contains_key(&caller) {
+                found.insert(caller, found[&callee]);
+                pending.push_back(caller);
+            }
+        }
+    }
+    found
+}
+
+/// Those of `procedures` whose own body passes the test, or that call such a one.
+pub fn reaching(procedures: &[ProcedureId], vars: &Vars, test: impl Fn(&[Stmt]) -> bool) -> BTreeSet<ProcedureId> {
+    found_through(procedures, vars, |id| test(&vars[id].body).then_some(())).into_keys().collect()
+}
+
+/// The procedure, and those that it calls and that call it in turn.
+pub fn cycle_of(id: ProcedureId, vars: &Vars) -> Vec<ProcedureId> {
+    let callees = if vars[id].is_recursive { reached(&vars[id].body, vars) } else { Vec::new() };
+    let mut cycle = tarjan_scc(&graph(callees, vars)).into_iter().find(|it| it.contains(&id)).unwrap_or(vec![id]);
+    cycle.sort();
+    cycle
 }
 
 /// The number of statements and of nodes in their expressions.

@@ -10,6 +10,8 @@ pub struct Effect {
     pub callee: Callee,
     pub arguments: Vec<Expr>,
     pub result: Option<VarId>,
+    /// As [`Procedure::prints`](super::Procedure::prints), for a call.
+    pub callee_prints: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -67,7 +69,7 @@ impl Action {
 
 impl Effect {
     pub fn new(callee: Callee, arguments: Vec<Expr>) -> Effect {
-        Effect { callee, arguments, result: None }
+        Effect { callee, arguments, result: None, callee_prints: false }
     }
 
     pub fn request(action: Action, items: Vec<Item>) -> Effect {
@@ -102,7 +104,7 @@ impl Effect {
     }
 
     pub fn prints(&self) -> bool {
-        self.as_request().is_some_and(|request| !request.action.ends_program())
+        self.callee_prints || self.as_request().is_some_and(|request| !request.action.ends_program())
     }
 
     /// Whether it takes the mask of all lanes, which stands for those that reach it.
@@ -128,6 +130,6 @@ impl Effect {
 
 impl Stmt {
     pub fn call(span: Span, callee: Callee, arguments: Vec<Expr>, result: Option<VarId>) -> Stmt {
-        Stmt::new(span, StmtKind::Effect(Box::new(Effect { callee, arguments, result })))
+        Stmt::new(span, StmtKind::Effect(Box::new(Effect { result, ..Effect::new(callee, arguments) })))
     }
 }

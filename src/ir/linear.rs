@@ -123,6 +123,11 @@ impl Expr {
             {
                 Some(Expr::folded(*op, (**left).clone(), (**right).clone()))
             }
+            // nvcc warns of a comparison that asks whether an unsigned number is negative.
+            ExprKind::Binary(op, left, right) if op.is_comparison() && left.ty.is_unsigned() => {
+                let op = if left.is_literal(0) { op.mirrored() } else { Some(*op).filter(|_| right.is_literal(0))? };
+                matches!(op, BinaryOp::Lt | BinaryOp::Ge).then(|| Expr::bool(op == BinaryOp::Ge))
+            }
             _ if is_sum(self) => {
                 let mut sum = Sum::default();
                 sum.add(self, 1)?;

@@ -6,6 +6,9 @@ use std::sync::Arc;
 use super::{Dim, Expr, ExprKind, Origin, Place, Stmt, StmtKind, VarId, VarSet, Vars, visit};
 use crate::source::Span;
 
+/// A larger argument is computed once, and not in each place where an inlined procedure reads it.
+pub const MOST_NODES_TO_REPEAT: usize = 12;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ProcedureId(pub usize);
 
@@ -25,6 +28,8 @@ pub struct Procedure {
     pub body: Vec<Stmt>,
     /// It can call itself, directly or not.
     pub is_recursive: bool,
+    /// It prints, itself or through others, and so takes the kernel's recorder.
+    pub prints: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,7 +80,7 @@ impl Procedure {
 }
 
 /// What `stmts` assign to `result`, if they do nothing else.
-pub fn formula(stmts: &[Stmt], result: VarId) -> Option<Expr> {
+fn formula(stmts: &[Stmt], result: VarId) -> Option<Expr> {
     let [only] = stmts else { return None };
     let value = match &only.kind {
         StmtKind::Assign(place, value) if place.var == result => value.clone(),
@@ -90,6 +95,16 @@ pub fn formula(stmts: &[Stmt], result: VarId) -> Option<Expr> {
 impl Vars {
     pub fn procedure_mut(&mut self, id: ProcedureId) -> &mut Procedure {
         Arc::make_mut(&mut self.procedures[id.0])
+    }
+
+    /// The variables that `rewrite` adds become the procedure's locals.
+    pub fn rewrite_procedure(&mut self, id: ProcedureId, rewrite: impl FnOnce(&mut Vec<Stmt>, &mut Vars)) {
+        let (mut body, first_new) = (std::mem::take(&mut self.procedure_mut(id).body), self.ids().len());
+        rewrite(&mut body, self);
+        let added: VarSet = self.ids().skip(first_new).collect();
+        let procedure = self.procedure_mut(id);
+        procedure.body = body;
+        procedure.locals.extend(added);
     }
 
     /// A reference to all of a variable, for a parameter that has the same bounds.

@@ -4,7 +4,9 @@ use super::{Stmt, visit};
 
 /// Whether any of `stmts` prints or stops.
 pub fn any(stmts: &[Stmt]) -> bool {
-    visit::all(stmts).iter().any(|stmt| stmt.as_effect().is_some_and(|effect| effect.as_request().is_some()))
+    visit::all(stmts)
+        .iter()
+        .any(|stmt| stmt.as_effect().is_some_and(|effect| effect.callee_prints || effect.as_request().is_some()))
 }
 
 /// Whether any of `stmts` ends the program.

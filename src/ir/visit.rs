@@ -301,7 +301,12 @@ pub fn rename_all(stmts: &mut [Stmt], renamed: &impl Fn(VarId) -> VarId) {
 
 /// Reads and assigns `to` wherever `from` is read or assigned.
 pub fn replace_place(stmts: &mut [Stmt], from: &Place, to: &Place, vars: &Vars) {
-    rewrite_exprs(stmts, &mut |expr| from.is_read_by(expr).then(|| to.read(vars)));
+    rewrite_exprs(stmts, &mut |expr| match &expr.kind {
+        ExprKind::Reference(var, subscripts, how) if *var == from.var && *subscripts == from.subscripts => {
+            Some(Expr { ty: expr.ty, kind: ExprKind::Reference(to.var, to.subscripts.clone(), *how) })
+        }
+        _ => from.is_read_by(expr).then(|| to.read(vars)),
+    });
     walk_mut(stmts, &mut |stmt| match &mut stmt.kind {
         StmtKind::Assign(target, _) if target == from => *target = to.clone(),
         _ => {}

@@ -4,6 +4,7 @@
 //! scheduler decides where each one pays. Those that take a [`Nest`](crate::analysis::dependence::Nest) rely on
 //! different arrays not overlapping, so their result runs only behind the launcher's test of that.
 
+pub mod atomics;
 mod by_value;
 mod captures;
 pub mod contract;
@@ -16,6 +17,7 @@ mod induction;
 pub mod inline;
 pub mod interchange;
 mod lane_masks;
+mod printing;
 pub mod promote;
 pub mod recurrence;
 mod saved;
@@ -60,8 +62,10 @@ pub const CALLS: &[Pass] = passes![
     "stops": |it| stops::hand_back(it.body, it.vars),
     "inline": |it| it.found.expansions = inline::run(it.body, it.facts.has_c_semantics, it.vars)?,
     "saved": |it| saved::check(it.body, it.vars)?,
+    "atomics": |it| atomics::lower_in_procedures(it.body, it.vars),
     "footprints": |it| footprints::bound_arguments(it.body, it.vars),
     "lane-masks": |it| lane_masks::find(it.body, it.vars),
+    "printing": |it| printing::mark_calls(it.body, it.vars),
     "serial-order": |it| if it.facts.is_region { serial_order::add(it.body, it.vars) },
 ];
 

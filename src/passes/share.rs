@@ -2,6 +2,7 @@
 //!
 //! Threads keep their own copies of scalars. Afterwards the loop uses an array of one element, which they share.
 
+use super::atomics;
 use crate::analysis::idioms;
 use crate::ir::flow::Flow;
 use crate::ir::{Dim, Expr, For, Order, Origin, Place, Stmt, StmtKind, Var, VarId, VarSet, Vars, visit};
@@ -34,6 +35,7 @@ fn contended(counted: &For, vars: &Vars) -> VarSet {
         |var: VarId| all.iter().all(|stmt| stmt.target() != Some(var) || matches!(stmt.kind, StmtKind::Assign(..)));
     let targets = all.iter().filter(|stmt| vars.atomic_around(stmt.span).is_some()).filter_map(|stmt| stmt.target());
     targets
+        .chain(atomics::updated_by_calls(&counted.body, vars))
         .filter(|&var| !vars[var].is_array() && exposed.contains(&var) && is_only_assigned(var))
         .filter(|&var| idioms::accumulation(&counted.body, var).is_none())
         .collect()

@@ -4,6 +4,15 @@ use crate::ir::{Expr, Stmt, StmtKind, structure, visit};
 
 /// Leaves arithmetic as it is, which may still have to wrap.
 pub fn drop_dead_code(stmts: &mut Vec<Stmt>) {
+    drop_dead_code_after(stmts, |_| false);
+}
+
+/// `ends` tells the statements, other than jumps, after which nothing runs.
+pub fn drop_dead_code_after(stmts: &mut Vec<Stmt>, ends: impl Fn(&Stmt) -> bool) {
+    let is_last = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::Repeat(label, body) => !visit::leaves(body, *label),
+        _ => structure::always_jumps(stmt.alone()) || ends(stmt),
+    };
     visit::walk_mut(stmts, &mut |stmt| stmt.exprs_mut().into_iter().for_each(Expr::drop_dead_arms));
     visit::lists_mut(stmts, &mut |list| {
         for Stmt { span, kind } in std::mem::take(list) {
@@ -18,7 +27,7 @@ pub fn drop_dead_code(stmts: &mut Vec<Stmt>) {
                 StmtKind::Block(label, body) if !visit::leaves(&body, label) => list.extend(body),
                 kind => list.push(Stmt::new(span, kind)),
             }
-            if structure::always_jumps(&list[start..]) {
+            if list[start..].last().is_some_and(is_last) {
                 break;
             }
         }

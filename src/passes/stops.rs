@@ -19,8 +19,8 @@ struct Status {
 }
 
 pub fn hand_back(body: &mut Vec<Stmt>, vars: &mut Vars) {
-    let (stopping, budget) = (stopping(body, vars), Budget::of(body, vars));
-    if stopping.iter().all(|&id| budget.takes(id)) {
+    let stopping = calls::reaching(&calls::reached(body, vars), vars, requests::stop);
+    if stopping.is_empty() || Budget::of(body, vars).takes_all(&stopping) {
         return;
     }
     let mut endings: Vec<Vec<Stmt>> = Vec::new();
@@ -57,22 +57,6 @@ pub fn hand_back(body: &mut Vec<Stmt>, vars: &mut Vars) {
     };
     let stops: Vec<Stmt> = (1..).zip(endings.iter().zip(&slots)).map(carry_out).collect();
     status.test_after_calls(body, &stopping, vars, |_| stops.clone());
-}
-
-/// The procedures that may end the program, themselves or through others.
-fn stopping(body: &[Stmt], vars: &Vars) -> BTreeSet<ProcedureId> {
-    let (procedures, mut found) = (calls::reached(body, vars), BTreeSet::new());
-    loop {
-        let known = found.len();
-        for &id in &procedures {
-            let mut stops = requests::stop(&vars[id].body);
-            calls::each(&vars[id].body, &mut |callee, _| stops |= found.contains(&callee));
-            found.extend(stops.then_some(id));
-        }
-        if found.len() == known {
-            return found;
-        }
-    }
 }
 
 /// The list's first stop, with the statements that print right before it.

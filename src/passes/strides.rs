@@ -16,7 +16,7 @@ struct Stride {
 
 /// `bodies` are all the statements of a site outside its procedures.
 pub fn fit(bodies: &mut [&mut Vec<Stmt>], vars: &mut Vars) {
-    let procedures: BTreeSet<ProcedureId> = bodies.iter().flat_map(|body| calls::reached(body, vars)).collect();
+    let procedures = calls::reached_from(bodies.iter().map(|body| body.as_slice()), vars);
     // Those that have become constants, and the positions of those that have become parameters.
     let (mut changed, mut positions) = (BTreeSet::new(), BTreeMap::new());
     loop {
@@ -59,11 +59,7 @@ pub fn fit(bodies: &mut [&mut Vec<Stmt>], vars: &mut Vars) {
             })
         };
         bodies.iter_mut().for_each(|body| extend(body, vars));
-        for &id in &procedures {
-            let mut body = std::mem::take(&mut vars.procedure_mut(id).body);
-            extend(&mut body, vars);
-            vars.procedure_mut(id).body = body;
-        }
+        procedures.iter().for_each(|&id| vars.rewrite_procedure(id, |body, vars| extend(body, vars)));
     }
 }
 

@@ -7,27 +7,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::ir::flow::Flow;
 use crate::ir::{
-    Callee, Effect, Expr, ExprKind, Function, Origin, ProcedureId, Stmt, StmtKind, VarId, VarSet, Vars, visit,
+    Callee, Effect, Expr, ExprKind, Function, Origin, ProcedureId, Stmt, StmtKind, VarId, VarSet, Vars, calls, visit,
 };
 
 /// How many statements before its use a temporary is looked for.
 const REACH: usize = 12;
 
 /// Those of `procedures` whose calls do nothing but give a value, unless they are given something to write.
-pub fn pure_among(procedures: &BTreeSet<ProcedureId>, vars: &Vars) -> BTreeSet<ProcedureId> {
-    let mut pure = procedures.clone();
-    loop {
-        let is_pure = |effect: &Effect| match effect.callee {
-            Callee::Procedure(id) => pure.contains(&id),
-            _ => matches!(effect.callee, Callee::Fail(_)),
-        };
-        let stays = |id: &ProcedureId| visit::all(&vars[*id].body).into_iter().filter_map(Stmt::as_effect).all(is_pure);
-        let staying: BTreeSet<ProcedureId> = pure.iter().copied().filter(stays).collect();
-        if staying.len() == pure.len() {
-            return pure;
-        }
-        pure = staying;
-    }
+pub fn pure_among(procedures: &[ProcedureId], vars: &Vars) -> BTreeSet<ProcedureId> {
+    let is_pure = |effect: &Effect| matches!(effect.callee, Callee::Procedure(_) | Callee::Fail(_));
+    let impure = calls::reaching(procedures, vars, |body| {
+        !visit::all(body).into_iter().filter_map(Stmt::as_effect).all(is_pure)
+    });
+    procedures.iter().copied().filter(|id| !impure.contains(id)).collect()
 }
 
 /// `kept` are read from outside `body`.

@@ -58,7 +58,7 @@ fn unlisted(name: &str, body: &mut Vec<Stmt>, vars: &mut Vars) {
             temporaries::remove(
                 body,
                 &VarSet::new(),
-                &temporaries::pure_among(&calls::reached(body, vars).into_iter().collect(), vars),
+                &temporaries::pure_among(&calls::reached(body, vars), vars),
                 vars,
             );
         }

@@ -1,4 +1,4 @@
-//! The passes that come after scheduling. They change how a plan reads, and nothing that it does.
+//! The passes that come after scheduling. Expansions become calls again, and calls get their final arguments.
 
 use super::model::{Kernel, Pattern, Plan};
 use crate::ir::{Dim, Expr, Stmt, VarSet, Vars, visit};
@@ -10,9 +10,7 @@ pub fn finish(plan: &mut Plan, expansions: &Expansions) {
     let checked: VarSet = plan.arrays.iter().filter(|array| array.is_checked).map(|array| array.var).collect();
     plan.kernels.iter_mut().for_each(|kernel| restore_calls(kernel, expansions, &checked, &plan.vars));
 
-    let mut bodies: Vec<&mut Vec<Stmt>> = plan.kernels.iter_mut().flat_map(bodies).collect();
-    bodies.push(&mut plan.launcher);
-    tidy::run(&mut bodies, &mut plan.vars);
+    tidy::run(&mut plan.launcher, plan.kernels.iter_mut().flat_map(bodies).collect(), &mut plan.vars);
 }
 
 fn restore_calls(kernel: &mut Kernel, expansions: &Expansions, checked: &VarSet, vars: &Vars) {

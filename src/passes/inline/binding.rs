@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::ir::{
-    BinaryOp, Dim, Expr, ExprKind, Function, Order, Origin, Place, ProcedureId, Stmt, StmtKind, Type, Var, VarId,
-    VarSet, Vars, visit,
+    BinaryOp, Dim, Expr, ExprKind, Function, MOST_NODES_TO_REPEAT, Order, Origin, Place, ProcedureId, Stmt, StmtKind,
+    Type, Var, VarId, VarSet, Vars, visit,
 };
 use crate::source::Span;
-
-const MOST_NODES_TO_REPEAT: usize = 12;
 
 enum Bound {
     Value(Expr),

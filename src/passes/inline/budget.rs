@@ -1,9 +1,9 @@
 //! Decides which procedures are inlined, so that the code grows by no more than a fixed amount for each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::ir::{Callee, Expr, ExprKind, Origin, Parameter, ProcedureId, Stmt, StmtKind, VarId, Vars, calls, visit};
-use crate::passes::strides;
+use crate::ir::{Expr, ExprKind, Origin, Parameter, ProcedureId, Stmt, StmtKind, VarId, Vars, calls, requests, visit};
+use crate::passes::{atomics, strides};
 use crate::source::Span;
 
 /// The nodes that the second and later copies of a procedure may add. The analysis gains most from one that has
@@ -36,11 +36,13 @@ struct Entry {
     /// With what is inlined into it.
     size: usize,
     is_inlined: bool,
-    obstacle: Option<Obstacle>,
 }
 
 pub struct Budget {
     entries: BTreeMap<ProcedureId, Entry>,
+    obstacles: BTreeMap<ProcedureId, Obstacle>,
+    /// Those that print or use `atomic`. The schedule does better if it sees those statements.
+    interactive: BTreeSet<ProcedureId>,
     forced: usize,
 }
 
@@ -61,15 +63,20 @@ impl Budget {
             let has_counted_loop = visit::all(&procedure.body).iter().any(|stmt| stmt.as_for().is_some());
             let growth = if has_arrays || has_counted_loop { GROWTH_WITH_ARRAYS } else { GROWTH_WITH_SCALARS };
             let is_inlined = !procedure.is_recursive && (size <= SMALL || (calls - 1).saturating_mul(size) <= growth);
-            entries.insert(id, Entry { calls, size, is_inlined, obstacle: own_obstacle(id, vars) });
+            entries.insert(id, Entry { calls, size, is_inlined });
         }
-        // One round carries an obstacle up to every caller, unless there is a cycle.
-        while order.iter().filter(|&&id| inherit_obstacle(id, &mut entries, vars)).count() > 0 {}
-        Budget { entries, forced: 0 }
+        let obstacles = calls::found_through(&order, vars, |id| own_obstacle(id, vars));
+        let has_atomic = |body: &[Stmt]| visit::all(body).iter().any(|stmt| vars.atomic_around(stmt.span).is_some());
+        let interactive = calls::reaching(&order, vars, |body| requests::any(body) || has_atomic(body));
+        Budget { entries, obstacles, interactive, forced: 0 }
     }
 
     pub fn takes(&self, id: ProcedureId) -> bool {
         self.entries[&id].is_inlined
+    }
+
+    pub fn takes_all(&self, ids: &BTreeSet<ProcedureId>) -> bool {
+        ids.iter().all(|&id| self.takes(id))
     }
 
     /// One that is given an array has been kept small by the front end, and a launcher could not call it.
@@ -85,7 +92,11 @@ impl Budget {
     }
 
     pub fn obstacle(&self, id: ProcedureId) -> Option<Obstacle> {
-        self.entries[&id].obstacle
+        self.obstacles.get(&id).copied()
+    }
+
+    pub fn is_interactive(&self, id: ProcedureId) -> bool {
+        self.interactive.contains(&id)
     }
 
     /// Whether there is room for a procedure that must be inlined.
@@ -99,11 +110,16 @@ fn own_obstacle(id: ProcedureId, vars: &Vars) -> Option<Obstacle> {
     let of_statement = |stmt: &Stmt| {
         let is_shared = |var: VarId| matches!(vars[var].origin, Origin::Shared { .. });
         let what = match &stmt.kind {
-            StmtKind::Effect(effect) if matches!(effect.callee, Callee::Request(_)) => "a statement that prints",
+            StmtKind::Effect(_) if requests::stop(stmt.alone()) => "a statement that ends the program",
             StmtKind::Effect(effect) if effect.is_for_warp() => "an operation of a whole warp",
-            _ if vars.atomic_around(stmt.span).is_some() => "an `atomic` construct",
+            StmtKind::Assign(place, _)
+                if vars.atomic_around(stmt.span).is_some()
+                    && !vars[id].locals.contains(&place.var)
+                    && !atomics::can_swap(vars[place.var].ty) =>
+            {
+                "an `atomic` construct on a value of this size"
+            }
             _ if stmt.exprs().into_iter().flat_map(Expr::reads).chain(stmt.target()).any(is_shared) => "a shared array",
-
             _ => return None,
         };
         Some(Obstacle { span: stmt.span, what })
@@ -114,15 +130,4 @@ fn own_obstacle(id: ProcedureId, vars: &Vars) -> Option<Obstacle> {
         .into_iter()
         .find_map(of_statement)
         .or(passes_unevenly.then(|| Obstacle::uneven(vars[id].span)))
-}
-
-/// Returns whether it has got one.
-fn inherit_obstacle(id: ProcedureId, entries: &mut BTreeMap<ProcedureId, Entry>, vars: &Vars) -> bool {
-    if entries[&id].obstacle.is_some() {
-        return false;
-    }
-    let mut found = None;
-    calls::each(&vars[id].body, &mut |callee, _| found = found.or(entries[&callee].obstacle));
-    entries.entry(id).or_default().obstacle = found;
-    found.is_some()
 }

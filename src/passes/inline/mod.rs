@@ -1,7 +1,7 @@
 //! Puts a procedure's statements in the place of its call, so that the analysis sees them and the schedule can use them.
 //!
-//! Needs [`captures`](super::captures). Afterwards the calls that remain pass their arrays by address, and neither print,
-//! stop, nor work with other threads. Each expansion is recorded, and [`restore`] makes a call of it again if scheduling has
+//! Needs [`captures`](super::captures). Afterwards the calls that remain pass their arrays by address, and neither
+//! stop nor work with their warp or block. Each expansion is recorded, and [`restore`] makes a call of it again if scheduling has
 //! left it whole.
 
 mod binding;
@@ -56,7 +56,7 @@ impl Inliner<'_> {
                 *body = self.list(std::mem::take(body))?;
             }
             match stmt.as_effect() {
-                Some(Effect { callee: Callee::Procedure(id), arguments, result })
+                Some(Effect { callee: Callee::Procedure(id), arguments, result, .. })
                     if self.takes(*id, arguments, span)? =>
                 {
                     let lazy = self.lazy;
@@ -134,6 +134,7 @@ impl Inliner<'_> {
     fn is_recorded(&self, id: ProcedureId, arguments: &[Expr]) -> bool {
         self.depth < DEEPEST_RECORD
             && self.budget.obstacle(id).is_none()
+            && !self.budget.is_interactive(id)
             && strides::are_fixed(id, arguments, self.vars)
     }
 
@@ -153,7 +154,8 @@ impl Inliner<'_> {
                         .iter()
                         .all(|&var| self.vars[var].host().is_some() && !self.indices.contains(&var))
             };
-            let is_needed = !procedure.is_recursive && arguments.iter().any(is_common);
+            let is_needed =
+                !procedure.is_recursive && (self.budget.is_interactive(id) || arguments.iter().any(is_common));
             return Ok(
                 is_bound && (self.budget.takes(id) || (is_needed && self.budget.spend(calls::size(&procedure.body))))
             );
