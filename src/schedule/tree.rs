@@ -9,6 +9,8 @@ use super::patterns::scan::Scan;
 use crate::ir::{Expr, Stmt};
 use crate::source::Span;
 
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Step<'a> {
     /// Scalar arithmetic that the launcher does itself.
     Host(&'a Stmt),

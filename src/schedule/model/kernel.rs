@@ -65,7 +65,8 @@ pub struct Slicing {
     pub totals: Vec<VarId>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Pattern {
     /// One thread.
     InOrder,
@@ -189,6 +190,27 @@ impl Kernel {
     /// Whether a team has one copy of this local array, where otherwise each thread has.
     pub fn is_shared_by_team(&self, array: VarId) -> bool {
         self.team.as_ref().is_some_and(|team| team.arrays.contains(&array))
+    }
+
+    /// Every list of its statements.
+    pub fn bodies_mut(&mut self) -> Vec<&mut Vec<Stmt>> {
+        let mut bodies = vec![&mut self.body];
+        match &mut self.pattern {
+            Pattern::Reduce { finish, .. } => bodies.push(finish),
+            Pattern::Scan { terms, .. } => bodies.push(terms),
+            Pattern::Tiled(tiling) => bodies.extend(tiling.bodies_mut()),
+            Pattern::InOrder | Pattern::Written | Pattern::Map => {}
+        }
+        bodies
+    }
+
+    /// The statements in which inlined procedures can become calls again.
+    pub fn with_expansions_mut(&mut self) -> Option<&mut Vec<Stmt>> {
+        match &mut self.pattern {
+            // A tile's pieces are not in the body, and staging has changed their reads.
+            Pattern::Tiled(_) => None,
+            _ => Some(&mut self.body),
+        }
     }
 
     pub fn is_parallel(&self) -> bool {

@@ -1,0 +1,1 @@
+//! Wavefronts: nests whose iterations need their neighbours, so that only the diagonals are parallel.

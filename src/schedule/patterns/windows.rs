@@ -1,0 +1,1 @@
+//! Finds the arrays that a wavefront can keep in shared memory.
