@@ -1,10 +1,12 @@
-//! No import in src/ runs upward through the stages, and so none runs in a circle.
+//! No import in src/ runs upward through the stages, or in a circle among the folders of one stage.
 
 mod support;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use petgraph::algo::tarjan_scc;
+use petgraph::graphmap::DiGraphMap;
 use syn::visit::{self, Visit};
 use syn::{Item, ItemMod, ItemUse, Macro, UseTree};
 
@@ -34,23 +36,29 @@ fn may_use(user: &str, used: &str) -> bool {
     user == used || below.iter().any(|lower| may_use(lower, used))
 }
 
-/// The top-level modules that one file names outside its tests.
+/// What one file names outside its tests, as paths from the crate's root.
 struct Imports {
-    /// How many `super`s lead from here to the crate's root.
-    depth: usize,
-    found: BTreeSet<String>,
+    module: Vec<String>,
+    found: BTreeSet<Vec<String>>,
 }
 
 impl Imports {
     fn note(&mut self, path: &[String]) {
         let ups = path.iter().take_while(|segment| *segment == "super").count();
-        let first = match path.first().map(String::as_str) {
-            Some("crate" | "acc2cu") => path.get(1),
-            _ if ups > 0 && ups == self.depth => path.get(ups),
+        self.found.extend(match path.first().map(String::as_str) {
+            Some("crate" | "acc2cu") => Some(path[1..].to_vec()),
+            Some("super") => Some([&self.module[..self.module.len() - ups], &path[ups..]].concat()),
             _ => None,
-        };
-        let layer = |name: &String| if LAYERS.iter().any(|(layer, _)| layer == name) { name } else { "lib" }.to_owned();
-        self.found.extend(first.map(layer));
+        });
+    }
+
+    fn layers(&self) -> BTreeSet<&str> {
+        let is_layer = |name: &str| LAYERS.iter().any(|(layer, _)| *layer == name);
+        self.found
+            .iter()
+            .filter_map(|path| path.first())
+            .map(|name| if is_layer(name) { name } else { "lib" })
+            .collect()
     }
 
     fn note_tree(&mut self, prefix: &[String], tree: &UseTree) {
@@ -94,39 +102,61 @@ impl Visit<'_> for Imports {
 
     fn visit_item_mod(&mut self, module: &ItemMod) {
         if !is_for_tests(&module.attrs) {
-            self.depth += 1;
+            self.module.push(module.ident.to_string());
             visit::visit_item_mod(self, module);
-            self.depth -= 1;
+            self.module.pop();
         }
     }
 }
 
-/// What is wrong with the file of the module at `path`, and with those of its children.
-fn upward_imports(file: &Path, path: &[String]) -> Vec<String> {
-    let text = std::fs::read_to_string(support::repository().join(file)).expect("a module's file");
-    let syntax = syn::parse_file(&text).expect("Rust");
-    let mut imports = Imports { depth: path.len(), found: BTreeSet::new() };
-    imports.visit_file(&syntax);
-    let upward =
-        |layer: &String| imports.found.iter().filter(|used| !may_use(layer, used)).cloned().collect::<Vec<_>>();
-    let mut faults: Vec<String> =
-        path.first().into_iter().flat_map(upward).map(|used| format!("{} uses {used}", file.display())).collect();
+fn place_of(module: &[String]) -> PathBuf {
+    support::repository().join("src").join(module.iter().collect::<PathBuf>())
+}
+
+/// Adds those of the module in `file`, and those of its children.
+fn gather(file: &Path, module: Vec<String>, all: &mut Vec<Imports>) {
+    let syntax = syn::parse_file(&std::fs::read_to_string(file).expect("a module's file")).expect("Rust");
     for item in &syntax.items {
-        let Item::Mod(child @ ItemMod { content: None, .. }) = item else { continue };
-        let path = [path, &[child.ident.to_string()]].concat();
-        let stem = Path::new("src").join(path.iter().collect::<PathBuf>());
-        let files = [stem.with_extension("rs"), stem.join("mod.rs")];
-        let file = files.iter().find(|file| support::repository().join(file).is_file()).expect("a module's file");
-        faults.extend((!is_for_tests(&child.attrs)).then(|| upward_imports(file, &path)).into_iter().flatten());
+        if let Item::Mod(child @ ItemMod { content: None, .. }) = item
+            && !is_for_tests(&child.attrs)
+        {
+            let child = [&module[..], &[child.ident.to_string()]].concat();
+            let files = [place_of(&child).with_extension("rs"), place_of(&child).join("mod.rs")];
+            gather(files.iter().find(|file| file.is_file()).expect("a module's file"), child, all);
+        }
     }
-    faults
+    let mut imports = Imports { module, found: BTreeSet::new() };
+    imports.visit_file(&syntax);
+    all.push(imports);
+}
+
+fn all_imports() -> Vec<Imports> {
+    let mut all = Vec::new();
+    ["lib.rs", "main.rs"].iter().for_each(|root| gather(&place_of(&[]).join(root), Vec::new(), &mut all));
+    all
 }
 
 #[test]
 fn no_import_runs_upward() {
-    let faults: Vec<String> =
-        ["src/lib.rs", "src/main.rs"].iter().flat_map(|root| upward_imports(root.as_ref(), &[])).collect();
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    for imports in all_imports().iter().filter(|imports| !imports.module.is_empty()) {
+        for used in imports.layers() {
+            assert!(may_use(&imports.module[0], used), "{} uses {used}", imports.module.join("::"));
+        }
+    }
+}
+
+#[test]
+fn no_folders_import_each_other() {
+    let (all, mut graph) = (all_imports(), DiGraphMap::<&[String], ()>::new());
+    for (user, used) in all.iter().flat_map(|imports| imports.found.iter().map(|used| (&imports.module, used))) {
+        let siblings = user.iter().zip(used).position(|(a, b)| a != b).map(|at| [&user[..=at], &used[..=at]]);
+        if let Some([user, used]) = siblings.filter(|both| both.iter().all(|module| place_of(module).is_dir())) {
+            graph.add_edge(user, used, ());
+        }
+    }
+    assert!(graph.edge_count() > LAYERS.len());
+    let circles: Vec<_> = tarjan_scc(&graph).into_iter().filter(|component| component.len() > 1).collect();
+    assert!(circles.is_empty(), "{circles:?}");
 }
 
 #[test]
@@ -140,7 +170,7 @@ fn the_layers_have_no_circle() {
 fn every_way_to_name_a_module_is_seen() {
     let text = "use crate::{ir::Expr, Files}; use super::super::emit; use super::own; fn f() { crate::gpu::g(); \
                 vec![crate::report::h()]; } #[cfg(test)] mod tests { use crate::front; }";
-    let mut imports = Imports { depth: 2, found: BTreeSet::new() };
+    let mut imports = Imports { module: vec!["ir".into(), "text".into()], found: BTreeSet::new() };
     imports.visit_file(&syn::parse_file(text).unwrap());
-    assert_eq!(Vec::from_iter(imports.found), ["emit", "gpu", "ir", "lib", "report"]);
+    assert_eq!(Vec::from_iter(imports.layers()), ["emit", "gpu", "ir", "lib", "report"]);
 }
