@@ -25,6 +25,7 @@ mod scratch;
 mod serial_order;
 mod share;
 pub mod simplify;
+pub mod sink;
 mod speculation;
 mod spill;
 mod stops;
