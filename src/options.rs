@@ -97,6 +97,9 @@ pub struct Options {
     /// Each nest gets one straightforward kernel, for people who will maintain the CUDA by hand.
     #[serde(skip)]
     pub is_plain: bool,
+    /// Schedules are chosen for this one: 90 for compute capability 9.0.
+    #[serde(skip)]
+    pub architecture: Option<u32>,
     /// Earlier tuning does not count.
     #[serde(skip)]
     pub is_tuning: bool,

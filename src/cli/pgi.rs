@@ -62,7 +62,10 @@ fn gpu_option(invocation: &mut Invocation, word: &str, list: &str) {
     let gpu = &mut invocation.gpu;
     let capability = word.strip_prefix("cc").filter(|rest| rest.starts_with(|first: char| first.is_ascii_digit()));
     match (word, capability.map(|number| number.replace('x', "0").parse())) {
-        (_, Some(Ok(number @ OLDEST_ARCHITECTURE..))) => gpu.architectures.push(number),
+        (_, Some(Ok(number @ OLDEST_ARCHITECTURE..))) => {
+            gpu.architectures.push(number);
+            invocation.options.architecture.get_or_insert(number);
+        }
         (_, Some(_)) => warn(&format!("nvcc no longer compiles for {word}; a current architecture is used")),
         ("ccall" | "ccall-major", _) => gpu.architectures.extend(MAJOR_ARCHITECTURES),
         ("time", _) => gpu.is_profiled = true,

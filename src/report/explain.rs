@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::obstacles::{Evidence, Explanation};
-use super::{intensity, listing, wording};
+use super::{estimates, intensity, listing, wording};
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::diagnostic::{Diagnostic, note, warning};
 use crate::ir::print::Printer;
 use crate::ir::{self, Motion, Site, SiteKind, Unit};
-use crate::schedule::{DataSource, LoopReport, Placement, Plan};
+use crate::schedule::{DataSource, LoopReport, Placement, Plan, Remark, RemarkKind};
 use crate::source::{Reader, Sources, Span};
 
 #[derive(Serialize)]
@@ -21,6 +21,7 @@ pub struct Region {
     data: Vec<Data>,
     repeated_copies: Option<RepeatedCopies>,
     loops: Vec<Loop>,
+    choices: Vec<Choice>,
 }
 
 #[derive(Serialize)]
@@ -57,6 +58,15 @@ struct Loop {
     /// What makes it parallel, or what else was done to it.
     notes: Vec<String>,
     obstacles: Vec<Reason>,
+}
+
+/// What the cost model has weighed for a nest.
+#[derive(Serialize)]
+struct Choice {
+    #[serde(flatten)]
+    at: Location,
+    #[serde(flatten)]
+    table: estimates::Table,
 }
 
 #[derive(Serialize)]
@@ -138,6 +148,7 @@ impl Explainer<'_> {
             data: data.collect(),
             repeated_copies,
             loops,
+            choices: self.plan.remarks.iter().filter_map(|remark| self.choice(remark)).collect(),
         }
     }
 
@@ -191,8 +202,13 @@ impl Explainer<'_> {
             callees.map(|name| format!("`{name}` is not inlined, so only what it reads and writes is analysed")),
         );
         let remarks = self.plan.remarks.iter().filter(|remark| remark.span == span);
-        notes.extend(remarks.map(|remark| wording::remark(&remark.kind, self.printer)));
+        notes.extend(remarks.filter_map(|remark| wording::remark(&remark.kind, self.printer)));
         notes
+    }
+
+    fn choice(&self, Remark { span, kind }: &Remark) -> Option<Choice> {
+        let RemarkKind::Weighed(comparison) = kind else { return None };
+        Some(Choice { at: self.at(*span), table: estimates::Table::of(comparison, self.printer) })
     }
 
     fn reason(&self, obstacle: &Obstacle, verdict: &Verdict) -> Reason {
@@ -232,6 +248,7 @@ impl Region {
             let shown = *shown.help(advice);
             all.extend((!all.contains(&shown)).then_some(shown));
         }
+        all.extend(self.choices.iter().map(|choice| choice.table.note(choice.at.span)));
         all.extend(self.repeated_copies.iter().map(|RepeatedCopies { host_loop, directive }| {
             let help = format!("unless the host uses them inside the loop, put `{directive}` around it");
             *warning(self.at.span, "this region copies its arrays on every trip of a host loop")

@@ -7,7 +7,8 @@ use crate::analysis::verdict::Obstacle;
 use crate::ir::print::Printer;
 use crate::ir::{Motion, Site, SiteKind, Spelling, Unit, VarSet, visit};
 use crate::options::Sections;
-use crate::schedule::{Axis, Kernel, LoopReport, MappedLoop, Pattern, Placement, Plan, Role, Version};
+use crate::schedule::cost::{Card, WARP};
+use crate::schedule::{Axis, Kernel, LoopReport, MappedLoop, Pattern, Placement, Plan, Remark, Role, Version};
 
 /// What the assembler reports of one kernel.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -65,7 +66,9 @@ pub fn listing(
         let mut messages = Messages::default();
         if topics.accel {
             data(&mut messages, site, plan, printer);
-            plan.remarks.iter().for_each(|it| messages.add(it.span.line, wording::remark(&it.kind, printer)));
+            for Remark { span, kind } in &plan.remarks {
+                wording::remark(kind, printer).into_iter().for_each(|words| messages.add(span.line, words));
+            }
             let inner: BTreeSet<_> = plan
                 .kernels
                 .iter()
@@ -267,19 +270,9 @@ pub fn schedule(mapped: &MappedLoop, printer: Printer) -> String {
 
 /// The share of a multiprocessor's warps that the kernel can keep resident, in percent.
 fn occupancy(resources: &Resources, threads: u32) -> u32 {
-    let (most_warps, most_blocks, shared_kib) = match resources.architecture {
-        ..=74 => (64, 32, 96),
-        75 => (32, 16, 64),
-        80 => (64, 32, 164),
-        86..=88 => (48, 16, 100),
-        89 | 110.. => (48, 24, 100),
-        _ => (64, 32, 228),
-    };
-    let warps = threads.div_ceil(32);
-    // Each quarter of the 65,536 registers goes to whole warps, in units of 256.
-    let by_registers = 4 * (16_384 / (32 * resources.registers.max(1)).next_multiple_of(256)) / warps;
-    let by_shared = shared_kib * 1024 / (resources.shared_bytes + 1024);
-    100 * warps * (most_warps / warps).min(most_blocks).min(by_registers).min(by_shared) / most_warps
+    let (card, threads) = (Card::of(Some(resources.architecture)), f64::from(threads));
+    let blocks = card.resident_blocks(threads, resources.registers.into(), resources.shared_bytes.into());
+    (100.0 * blocks * (threads / WARP).ceil() * WARP / card.threads_per_multiprocessor) as u32
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! What acc2cu tells its user: diagnostics, and the views of a plan.
 
+mod estimates;
 mod excerpts;
 pub mod explain;
 pub mod graph;

@@ -2,7 +2,9 @@
 
 use crate::ir::print::Printer;
 use crate::ir::{OverlapTest, ReductionOp, Spelling, VarId};
-use crate::schedule::{Disjoint, Kernel, LaunchTests, Locality, LoopReport, Reason, RemarkKind, SizeCondition};
+use crate::schedule::{
+    Disjoint, Kernel, LaunchTests, LengthBound, Locality, LoopReport, Reason, RemarkKind, SizeCondition,
+};
 
 const MOST_TESTS_TO_NAME: usize = 3;
 
@@ -31,15 +33,23 @@ pub fn kernel_reason(kernel: &Kernel, printer: Printer) -> String {
         Reason::RunningTotals => "iterations depend on each other only through running totals".to_owned(),
         Reason::FailedTests(tests) => failure(tests, printer),
         Reason::OrderOfExtremes => "a NaN or a zero's sign makes its minimum or maximum depend on the order".to_owned(),
-        Reason::Sizes(conditions) => {
-            let each = conditions.iter().map(|condition| match condition {
-                SizeCondition::TooShortForTeams => "a loop is too short for teams",
-                SizeCondition::TooShortForTiles => "a loop is too short for tiles",
-                SizeCondition::FewLongRows => "rows are few and long",
-            });
-            each.collect::<Vec<_>>().join(" or ")
-        }
+        Reason::Sizes(conditions) => sizes(conditions, printer),
     }
+}
+
+/// For which lengths a launcher picks a version, as a clause of a sentence.
+pub fn sizes(conditions: &[SizeCondition], printer: Printer) -> String {
+    let bound = |LengthBound { indices, is_below, trips }: &LengthBound| {
+        let names: Vec<&str> = indices.iter().map(|&index| printer.vars[index].name.as_str()).collect();
+        format!("{} has {} {trips} iterations", names.join(" by "), if *is_below { "under" } else { "at least" })
+    };
+    let each = conditions.iter().map(|condition| match condition {
+        SizeCondition::Lengths(bounds) => bounds.iter().map(bound).collect::<Vec<_>>().join(" and "),
+        SizeCondition::TooShortForTeams => "a loop is too short for teams".to_owned(),
+        SizeCondition::TooShortForTiles => "a loop is too short for tiles".to_owned(),
+        SizeCondition::FewLongRows => "rows are few and long".to_owned(),
+    });
+    each.collect::<Vec<_>>().join(", or ")
 }
 
 fn failure(LaunchTests { disjoint, assumptions }: &LaunchTests, printer: Printer) -> String {
@@ -73,8 +83,10 @@ pub fn launch_tests(report: &LoopReport, quote: char, printer: Printer) -> Vec<S
     disjoint.chain(report.verdict.assumptions.iter().map(|test| printer.expr(test))).collect()
 }
 
-pub fn remark(remark: &RemarkKind, printer: Printer) -> String {
-    match remark {
+/// `None` for one that takes more than a line.
+pub fn remark(remark: &RemarkKind, printer: Printer) -> Option<String> {
+    Some(match remark {
+        RemarkKind::Weighed(_) => return None,
         RemarkKind::Interchanged(order) => {
             let lines: Vec<String> = order.iter().map(|span| span.line.to_string()).collect();
             format!("Loop interchange produces reordered loop nest: {}", lines.join(","))
@@ -92,7 +104,7 @@ pub fn remark(remark: &RemarkKind, printer: Printer) -> String {
         RemarkKind::AllocatedByThreads(array) => {
             format!("Each thread allocates '{}', since its size is not known at the launch", printer.name(*array))
         }
-    }
+    })
 }
 
 /// As a `reduction` clause writes it.

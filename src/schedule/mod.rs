@@ -14,6 +14,7 @@ mod band;
 mod build;
 mod calls;
 mod checks;
+pub mod cost;
 mod data;
 mod finishing;
 mod local_arrays;
@@ -88,6 +89,7 @@ fn plan_region(unit: &Unit, site: &Site, region: &Region, options: &Options, tun
         procedure: &site.procedure,
         spelling: unit.spelling,
         tuned,
+        card: cost::Card::of(options.architecture),
         structs: &plan.whole_structs,
         is_plain: options.is_plain,
     };

@@ -1,6 +1,7 @@
 //! A plan as data.
 
 mod data;
+mod estimates;
 mod kernel;
 mod problems;
 mod remarks;
@@ -8,6 +9,7 @@ mod team;
 mod tile;
 
 pub use data::*;
+pub use estimates::*;
 pub use kernel::*;
 pub use problems::*;
 pub use remarks::*;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::{Comparison, LengthBound};
 use crate::analysis::idioms::Reduction;
 use crate::analysis::verdict::Verdict;
 use crate::ir::{Expr, Label, OverlapTest, ProcedureId, VarId};
@@ -53,6 +54,7 @@ pub enum RemarkKind {
         into: Span,
     },
     NonUnitStride(VarId),
+    Weighed(Comparison),
     /// The launcher runs the loop instead, if its rows are very few and long.
     RowByRow,
     /// Each thread allocates this local array, since nothing bounds its size at the launch.
@@ -90,8 +92,10 @@ pub enum Locality {
     Transposed,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum SizeCondition {
+    /// All of these hold.
+    Lengths(Vec<LengthBound>),
     TooShortForTeams,
     TooShortForTiles,
     FewLongRows,

@@ -22,6 +22,7 @@ use std::rc::Rc;
 
 use typed_arena::Arena;
 
+use super::cost::Card;
 use super::model::{LaunchTests, Reason, WholeStructs};
 use super::overlap::KnownDisjoint;
 use super::tree::Step;
@@ -39,6 +40,7 @@ pub struct Settings<'a> {
     pub procedure: &'a str,
     pub spelling: Spelling,
     pub tuned: Tuned<'a>,
+    pub card: &'static Card,
     pub structs: &'a WholeStructs,
     /// Loops are transformed only to make them parallel, and each nest gets one kernel.
     pub is_plain: bool,

@@ -40,8 +40,15 @@ fn chosen(source: &str) -> [String; 2] {
         let (body, mut vars) = text::parse(&format!("{VARIABLES} {source}"));
         let live = Live::new(vars.ids().filter(|&var| vars[var].host().is_some()).collect());
         let (spelling, tuned, structs) = Default::default();
-        let settings =
-            Settings { construct: Construct::Kernels, procedure: "f", spelling, tuned, structs: &structs, is_plain };
+        let settings = Settings {
+            construct: Construct::Kernels,
+            procedure: "f",
+            spelling,
+            tuned,
+            card: Card::of(None),
+            structs: &structs,
+            is_plain,
+        };
         outline(&Vec::from_iter(&steps(&body, &live, settings, &Arena::new(), &mut vars)))
     })
 }
