@@ -5,6 +5,11 @@
 
 namespace acc2cu {
 
+// region.cpp
+
+// To at most that many blocks.
+dim3 shrink(dim3 grid, long most);
+
 // limits.cpp
 
 void reserve_stack(const Site &site);

@@ -129,16 +129,19 @@ public:
     dim3 sliced(dim3 grid, int threads, long trips, long steps) const;
     // Shrinks a grid until `bytes` for each block fit a bounded workspace.
     dim3 within_workspace(dim3 grid, int threads, long bytes) const;
+    // Gives each block of the next launch that much dynamic shared memory.
+    void share(size_t bytes) { shared_bytes = bytes; }
 
     template <class... Parameters, class... Arguments>
     void launch(int line, void (*kernel)(Parameters...), dim3 grid, dim3 block, Arguments... arguments) {
         const cudaStream_t stream = prepare_launch(line);
         const Stopwatch stopwatch(at(line), (const void *)kernel, grid, block, stream);
 #if defined ACC2CU_EMULATOR
-        emulator::launch(grid, block, 0, [=] { kernel(arguments...); });
+        emulator::launch(grid, block, shared_bytes, [=] { kernel(arguments...); });
 #elif defined __CUDACC__
-        kernel<<<grid, block, 0, stream>>>(arguments...);
+        kernel<<<grid, block, shared_bytes, stream>>>(arguments...);
 #endif
+        shared_bytes = 0;
         check_launch();
     }
 
@@ -181,6 +184,7 @@ public:
         write_scalar(name, host, &value, sizeof value);
     }
 
+    const Site &site() const;
     cudaStream_t stream() const;
     void wait();
     // What its kernels are about to do, which tells `wait` how long it must take.
@@ -204,6 +208,7 @@ private:
 
     struct State;
     State *state;
+    size_t shared_bytes = 0;
 };
 
 // Device memory for the rest of a scope. Kernels run in order, so it may be reused before they end.

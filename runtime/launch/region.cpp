@@ -20,6 +20,8 @@ constexpr Memory table_memory = Memory::mirror;
 constexpr Memory table_memory = Memory::device;
 #endif
 
+}  // namespace
+
 // Keeps x whole if it can, since that axis walks along memory.
 dim3 shrink(dim3 grid, long most) {
     grid.x = min<long>(grid.x, most);
@@ -27,8 +29,6 @@ dim3 shrink(dim3 grid, long most) {
     grid.z = min<long>(grid.z, max(1L, most / grid.x / grid.y));
     return grid;
 }
-
-}  // namespace
 
 struct Region::State {
     Site site;
@@ -217,6 +217,7 @@ void Region::wait() {
     state->running = 0;
 }
 
+const Site &Region::site() const { return state->site; }
 cudaStream_t Region::stream() const { return state->stream; }
 void Region::expect_totals() { state->next_reduces = true; }
 void Region::expect_store(void *mirror, size_t bytes) {
