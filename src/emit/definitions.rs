@@ -12,7 +12,7 @@ use super::scope::{Scope, Side};
 use crate::gpu::procedure::{Parameter, Procedure};
 use crate::gpu::storage::Storage;
 use crate::gpu::structs::{self, Signature, Slot};
-use crate::gpu::{self, Directive, call_graph};
+use crate::gpu::{self, Directive};
 use crate::ir::{ObjectType, Origin, ProcedureId, StructId, Type, VarId, VarSet, Vars};
 
 #[derive(Default)]
@@ -220,7 +220,7 @@ impl<'a> Symbols<'a> {
     /// Returns its name.
     pub fn procedure(&self, id: ProcedureId, is_for_host: bool) -> String {
         if !self.procedures.borrow().contains_key(&(id, is_for_host)) {
-            self.define_cycle(&call_graph::cycle_of(id, self.vars), is_for_host);
+            self.define_cycle(&crate::ir::calls::cycle_of(id, self.vars), is_for_host);
         }
         self.procedures.borrow()[&(id, is_for_host)].clone()
     }
@@ -267,7 +267,9 @@ impl<'a> Symbols<'a> {
                 scope.array_type(array.var, &array.indexing, array.is_const).declare(scope.name_array(array))
             }
         };
-        let parameters = code.parameters.iter().map(declare).collect();
+        let mut parameters: Vec<_> = code.parameters.iter().map(declare).collect();
+        let recorder = cxx::Type::of_runtime("Recorder", &[]).declare(scope.own_name(names::Own::Transcript));
+        parameters.extend(procedure.prints.then_some(recorder));
         let body = scope.block(&code.body);
         let body = [scope.constants(), body].concat();
         Function { comment: self.file.quote(procedure.span), result, name: name.to_owned(), parameters, body }

@@ -12,6 +12,7 @@ mod launcher;
 mod link_names;
 mod names;
 mod places;
+mod recurrences;
 mod requests;
 mod scope;
 mod statements;

@@ -55,12 +55,13 @@ pub fn unique(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
 #[rustfmt::skip]
 pub enum Own {
     // Launchers
-    Site, Region, Launch, Verifier, Transcript, Grid, Block, Partials, IsCompact,
+    Site, Region, Launch, Verifier, Transcript, Grid, Block, Partials, IsCompact, Workspace,
     // Both
     Lanes, Slices, IsBinned,
     // Kernels
     FirstBlock, Team, SharedMemory, ReductionBuffer, Merged, Other, ScanStatus, Initial, TermOf, Preceding,
     Tile, Part, PartY, PartX, OnlyRow,
+    Wavefront, Progress, Running,
     #[strum(serialize = "Offset")] Offset,
 }
 
