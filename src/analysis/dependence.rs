@@ -72,7 +72,7 @@ impl Nest {
         known.get_or_init(|| search::dependences(&self.accesses, array, label, wanted))
     }
 
-    fn bundles(&self, label: Label) -> impl Iterator<Item = &Bundle> {
+    pub(super) fn bundles(&self, label: Label) -> impl Iterator<Item = &Bundle> {
         let written = self.carried.get(&label).into_iter().flat_map(BTreeMap::keys);
         written.flat_map(move |&array| self.searched(label, array, Wanted::Carried))
     }

@@ -17,6 +17,16 @@ pub enum Symbol {
     Unknown(u32),
 }
 
+impl Symbol {
+    pub fn is_primed(self) -> bool {
+        matches!(self, Symbol::Primed(_))
+    }
+
+    pub fn unprimed(self) -> Symbol {
+        if let Symbol::Primed(id) = self { Symbol::Value(id) } else { self }
+    }
+}
+
 /// A sorted product of symbols. The empty one is 1.
 pub type Monomial = SmallVec<[Symbol; 2]>;
 
@@ -88,6 +98,15 @@ impl Poly {
 
     pub fn is_linear(&self) -> bool {
         self.terms.iter().all(|term| term.monomial.len() <= 1)
+    }
+
+    pub fn degree(&self) -> usize {
+        self.terms.iter().map(|term| term.monomial.len()).max().unwrap_or(0)
+    }
+
+    /// The `divisor` must divide each coefficient.
+    pub fn divided_by(&self, divisor: i128) -> Poly {
+        self.terms.iter().map(|term| Term { coefficient: term.coefficient / divisor, ..term.clone() }).collect()
     }
 
     /// Each symbol, as often as it occurs.
@@ -164,6 +183,11 @@ impl Poly {
         }
         Division { quotient, rest }
     }
+}
+
+/// Of two numbers that are not negative.
+pub fn gcd(a: i128, b: i128) -> i128 {
+    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 /// The dividend is `quotient * divisor + rest`.

@@ -167,7 +167,7 @@ fn at_most(low: &Edge, high: &Edge, when: &System) -> bool {
     }
 }
 
-fn without_implied(mut constraints: System, given: &[Constraint]) -> System {
+pub(super) fn without_implied(mut constraints: System, given: &[Constraint]) -> System {
     for at in (0..constraints.len()).rev() {
         let candidate = constraints.remove(at);
         if !solver::implies(&with(given, constraints.clone()), &candidate) {

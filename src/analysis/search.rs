@@ -11,6 +11,7 @@ use std::rc::Rc;
 use super::accesses::{Access, Accesses, Route};
 use super::budget::{Budget, OverBudget, Step};
 use super::conflict::{Conflict, Pair};
+use super::delinearisation::Difference;
 use super::poly::{Poly, Symbol};
 use super::solver::Domain;
 use crate::ir::{Label, VarId};
@@ -123,7 +124,7 @@ struct Rank {
 
 #[derive(PartialEq, Eq, Hash)]
 struct Test {
-    differences: Vec<Poly>,
+    differences: Vec<Difference>,
     domains: [usize; 2],
     is_exact: bool,
 }
@@ -136,7 +137,7 @@ struct Search<'a> {
     wants_worst: bool,
     budget: Budget,
     domains: RefCell<HashMap<Rc<Domain>, usize>>,
-    may_be_carried: HashMap<Vec<Poly>, bool>,
+    may_be_carried: HashMap<Vec<Difference>, bool>,
     conflicts: HashMap<Test, Option<Conflict>>,
     /// Among those that no launcher can test.
     worst: Option<Rank>,

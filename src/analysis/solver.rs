@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::poly::{Monomial, Poly, Symbol, Term};
+use super::poly::{Monomial, Poly, Symbol, Term, gcd};
 
 /// `poly ≥ 0`, or `poly = 0`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -273,10 +273,6 @@ impl Row {
             divisor => (self.constant % divisor == 0).then(|| self.divided(divisor)),
         }
     }
-}
-
-fn gcd(a: i128, b: i128) -> i128 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 #[cfg(test)]

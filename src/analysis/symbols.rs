@@ -133,7 +133,7 @@ impl Symbols {
         Some(sum.unwrap_or(Expr::long(0)))
     }
 
-    /// An inequality of parameters, as a test.
+    /// A constraint on parameters, as a test.
     pub fn test(&self, constraint: &Constraint) -> Option<Expr> {
         let side = |sign: i128| {
             &constraint.poly.terms().iter().filter(|term| term.coefficient.signum() == sign).cloned().collect::<Poly>()
@@ -144,6 +144,7 @@ impl Symbols {
             Some(_) => (BinaryOp::Le, self.expr(&low)?, self.expr(&high)?),
             None => (BinaryOp::Ge, self.expr(&high)?, self.expr(&low)?),
         };
+        let op = if constraint.is_equality { BinaryOp::Eq } else { op };
         let flag = left.unwidened();
         Some(match (op, right.constant()) {
             (BinaryOp::Ge, Some(1)) if flag.ty == Type::Bool => flag.clone(),

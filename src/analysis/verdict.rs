@@ -1,6 +1,6 @@
 //! Whether one loop's iterations may run at once, what that takes, or what prevents it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use super::accesses::{Access, Accesses};
 use super::dependence::{Dependence, Kind, Nest};
@@ -109,8 +109,7 @@ impl Verdict {
         for &array in arrays.difference(&own) {
             verdict.classify_array(counted, nest, array, live.contains(&array), &own, vars);
         }
-        let mut distinct = HashSet::new();
-        verdict.assumptions.retain(|test| distinct.insert(test.clone()));
+        verdict.assumptions = values::strongest(&verdict.assumptions, vars);
         if counted.hints.is_reproducible {
             verdict.require_exact_sums(counted, vars);
         }

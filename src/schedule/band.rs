@@ -68,14 +68,33 @@ pub enum Admit {
 
 impl<'a> Band<'a> {
     pub fn grow(root: BandLoop<'a>, nest: Rc<Nest>, admit: Admit, vars: &mut Vars) -> Band<'a> {
-        let (varying_arrays, written) = (VaryingArrays::of(root.stmt.alone(), vars), visit::writes(root.stmt.alone()));
-        let mut band = Band { loops: vec![root], inner: Vec::new(), nest, varying_arrays, written };
+        let mut band = Band::without_inner_loops(vec![root], nest, vars);
         while let Some(next) = band.next_loop(admit, vars) {
             band.loops.push(next);
         }
-        let (mut inner, innermost) = (Vec::new(), band.innermost());
-        collect_inner_loops(innermost.stmt, &innermost.live, &band.nest, vars, &mut inner);
-        Band { inner, ..band }
+        band.with_inner_loops(vars)
+    }
+
+    /// Of loops that the caller has chosen, each the last statement of the one before.
+    pub fn of(loops: Vec<BandLoop<'a>>, nest: Rc<Nest>, vars: &mut Vars) -> Band<'a> {
+        Band::without_inner_loops(loops, nest, vars).with_inner_loops(vars)
+    }
+
+    fn without_inner_loops(loops: Vec<BandLoop<'a>>, nest: Rc<Nest>, vars: &mut Vars) -> Band<'a> {
+        let root = loops[0].stmt.alone();
+        Band {
+            loops,
+            inner: Vec::new(),
+            nest,
+            varying_arrays: VaryingArrays::of(root, vars),
+            written: visit::writes(root),
+        }
+    }
+
+    fn with_inner_loops(self, vars: &Vars) -> Band<'a> {
+        let (mut inner, innermost) = (Vec::new(), self.innermost());
+        collect_inner_loops(innermost.stmt, &innermost.live, &self.nest, vars, &mut inner);
+        Band { inner, ..self }
     }
 
     pub fn root(&self) -> &BandLoop<'a> {

@@ -9,6 +9,7 @@ use super::machine::{Cell, Event, Program};
 use super::programs::{self, Style};
 use super::seeds;
 use crate::analysis::dependence::{Dependence, Nest};
+use crate::analysis::distances::DistanceVector;
 use crate::analysis::verdict::Verdict;
 use crate::ir::{Label, VarId, VarSet, visit};
 
@@ -55,8 +56,8 @@ fn edge(nest: &Nest, dependence: &Dependence) -> Edge {
 #[test]
 fn every_dependence_that_occurs_is_found_and_fails_its_launch_test() {
     let (mut occurred, mut tested) = (0, 0);
-    for mut random in seeds(150) {
-        let program = Program::parse(programs::nest(&mut random, Style::Any));
+    for (mut random, style) in seeds(220).zip([Style::Any, Style::Any, Style::Flat].into_iter().cycle()) {
+        let program = Program::parse(programs::nest(&mut random, style));
         let nest = Nest::of(&program.body[0], &program.vars, &[]);
         let dependences = nest.dependences();
         tested += dependences.iter().filter(|found| !found.conflict.unless.is_empty()).count();
@@ -107,6 +108,62 @@ fn plain_nests_have_exactly_the_dependences_that_occur() {
             program.text
         );
     }
+}
+
+#[test]
+fn a_certain_dependence_occurs_whatever_the_strides_and_offsets() {
+    let mut certain = 0;
+    for mut random in seeds(60) {
+        let program = Program::parse(programs::nest(&mut random, Style::Flat));
+        let nest = Nest::of(&program.body[0], &program.vars, &[]);
+        let mut machine = program.start(&mut random);
+        // Lengths that differ would let a subscript such as `n - 1 - j` lie beyond the reach of a loop up to `m`.
+        for (name, value) in [("n", 7), ("m", 7), ("row", random.i64(8..40)), ("plane", random.i64(1..999))] {
+            machine.memory.insert(Cell::scalar(program.var(name)), value);
+        }
+        machine.memory.insert(Cell::scalar(program.var("shift")), random.i64(-99..99));
+        let seen = observed(&machine.run());
+        for found in nest.dependences().iter().filter(|found| found.conflict.is_certain) {
+            assert!(seen.contains_key(&edge(&nest, found)), "{found:?} in\n{}", program.text);
+            certain += 1;
+        }
+    }
+    assert!(certain > 30, "{certain}");
+}
+
+#[test]
+fn a_distance_vector_holds_each_pair_of_iterations_that_meet() {
+    let mut pairs = 0;
+    for mut random in seeds(60) {
+        let program = Program::parse(programs::nest(&mut random, Style::Flat));
+        let loops: Vec<Label> = visit::all(&program.body).iter().filter_map(|stmt| stmt.label()).collect();
+        let found =
+            Nest::of(&program.body[0], &program.vars, &[]).distance_vectors(&loops, &VarSet::new(), &program.vars);
+        for mut at_launch in [(); 4].map(|()| program.start(&mut random)) {
+            let holds = found.assumptions.iter().all(|test| at_launch.value(test) != 0);
+            let mut history = BTreeMap::<Cell, Vec<Event>>::new();
+            for later in at_launch.clone().run().into_iter().filter(|_| holds) {
+                let before = history.entry(later.cell.clone()).or_default();
+                for earlier in before.iter().filter(|earlier| earlier.is_write || later.is_write) {
+                    let steps = earlier.iterations.iter().zip(&later.iterations).map(|(a, b)| b.number - a.number);
+                    let is_held = |vector: &DistanceVector| {
+                        steps.clone().zip(&vector.distances).all(|(step, distance)| {
+                            distance.least <= Some(step) && distance.greatest.is_none_or(|greatest| step <= greatest)
+                        })
+                    };
+                    assert!(
+                        earlier.iterations == later.iterations || found.vectors.iter().any(is_held),
+                        "{earlier:?} and {later:?} with {:?} in\n{}",
+                        at_launch.memory,
+                        program.text
+                    );
+                    pairs += 1;
+                }
+                before.push(later);
+            }
+        }
+    }
+    assert!(pairs > 1000, "{pairs}");
 }
 
 #[test]

@@ -71,6 +71,9 @@ impl Program {
         for name in SCALARS {
             machine.memory.insert(Cell::scalar(self.var(name)), random.i64(-1..=5));
         }
+        for (name, longest) in [("row", 7), ("plane", 40)] {
+            machine.memory.insert(Cell::scalar(self.var(name)), random.i64(-1..=longest));
+        }
         machine
     }
 }

@@ -5,6 +5,7 @@ mod budgets;
 mod calls;
 mod dependences;
 mod elements;
+mod flattened;
 mod machine;
 mod programs;
 mod solver;

@@ -7,12 +7,26 @@ use super::pick;
 pub const SCALARS: [&str; 3] = ["n", "m", "shift"];
 const INDICES: [&str; 3] = ["i", "j", "k"];
 
-const DECLARATIONS: &str = "host n: i32; host m: i32; host shift: i32;
+const DECLARATIONS: &str = "host n: i32; host m: i32; host shift: i32; host row: i32; host plane: i32;
     host a: i32[?, ?]; host flat: i32[?]; host w: i32[?]; host data: i32[?]; host held: i32[?] target;
     host p: *i32; host q: *i32; host table: *i32[?]; pointee heap: i32[?, ?];
     local i: i32; local j: i32; local k: i32; local t: i32; param x: i32[?];
     proc reads(read x) {} proc updates(update x) {} proc overwrites(overwrite x) {}
     ";
+
+const LAYOUTS: [&str; 11] = [
+    "flat[($s) * n + $s]",
+    "flat[(i + $c) * row + $j - $c]",
+    "flat[($s) * (n + 2) + $s]",
+    "flat[($j) * row + i + $c]",
+    "flat[($s) * 4 + $s]",
+    "flat[((i - $c) * m + $s) * n + $j]",
+    "flat[(i + $c) * plane + ($s) * row + $j]",
+    "flat[(($s) * row + $j) * 3 + $c]",
+    "flat[$c * shift + i * n + $j + $c]",
+    "flat[(2 * i + $c) * n + $j]",
+    "flat[($s) * row]",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -20,12 +34,16 @@ pub enum Style {
     Plain,
     /// Most reads and writes are of one scratch array.
     Scratch,
+    /// Perfect nests over an array with flattened subscripts.
+    Flat,
     Any,
 }
 
 struct Writer<'a> {
     random: &'a mut Rng,
     style: Style,
+    /// Of the flattened array.
+    layout: &'static str,
     depth: usize,
     /// Of the loops and blocks around this point.
     labels: Vec<usize>,
@@ -34,7 +52,9 @@ struct Writer<'a> {
 
 /// Declarations, and one loop.
 pub fn nest(random: &mut Rng, style: Style) -> String {
-    DECLARATIONS.to_owned() + &Writer { random, style, depth: 0, labels: Vec::new(), label_count: 0 }.counted_loop()
+    let layout = if style == Style::Flat { pick(random, &LAYOUTS) } else { "" };
+    DECLARATIONS.to_owned()
+        + &Writer { random, style, layout, depth: 0, labels: Vec::new(), label_count: 0 }.counted_loop()
 }
 
 impl Writer<'_> {
@@ -59,6 +79,7 @@ impl Writer<'_> {
     fn subscript(&mut self) -> String {
         match self.style {
             Style::Plain => self.one_of(&["$i", "$i + $c", "$i - $c", "$c"]),
+            Style::Flat => self.one_of(&["$i", "$j", "$j", "$i + $c", "$i - $c", "$c", "n - 1 - $i", "$i + shift"]),
             Style::Scratch if self.depth > 1 => {
                 self.one_of(&["$j", "$j", "$j", "$j - 1", "$j + 1", "$c", "n - 1 - $j"])
             }
@@ -87,6 +108,7 @@ impl Writer<'_> {
         match self.style {
             Style::Plain => self.one_of(&["a[$s, $s]", "w[$s]"]),
             Style::Scratch => self.one_of(&["w[$s]", "w[$s]", "w[$s]", "a[$c, $s]", "flat[$i * m + $j]"]),
+            Style::Flat => self.one_of(&[self.layout]),
             Style::Any => self.one_of(&[
                 "a[$s, $s]",
                 "a[i, $s]",
@@ -120,6 +142,10 @@ impl Writer<'_> {
     }
 
     fn list(&mut self) -> String {
+        if self.style == Style::Flat {
+            let is_innermost = self.depth == INDICES.len() || (self.depth == 2 && self.random.bool());
+            return if is_innermost { self.one_of(&["$p = $p + 1;", "$p = 1;"]) } else { self.counted_loop() };
+        }
         (0..self.random.usize(1..=3)).map(|_| self.statement() + "\n").collect()
     }
 
@@ -159,6 +185,7 @@ impl Writer<'_> {
     fn counted_loop(&mut self) -> String {
         let header = match self.style {
             Style::Plain => self.one_of(&["$c < 4", "0 <= $c", "3 >= $c step -1"]),
+            Style::Flat => self.one_of(&["0 < n", "0 < n", "1 <= n", "0 < m", "n - 1 >= 0 step -1", "0 < 4"]),
             Style::Scratch => {
                 self.one_of(&["0 < n", "0 < n", "1 < n", "0 < m", "0 < 3", "n - 1 >= 0 step -1", "0 < n step 2"])
             }

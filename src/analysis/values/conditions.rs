@@ -1,5 +1,6 @@
 //! Conditions as cases of linear constraints.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::{Evaluator, has_order};
@@ -9,6 +10,8 @@ use crate::ir::{BinaryOp, Expr, ExprKind, Type, UnaryOp, VarSet, Vars};
 
 /// The operands of one chain of `&&` or `||` that are looked into.
 const MOST_OPERANDS: usize = 16;
+/// The tests of a launcher that are compared with each other.
+const MOST_TESTS: usize = 32;
 
 impl Evaluator<'_> {
     /// The ways for `condition` to have the value `wanted`.
@@ -88,10 +91,26 @@ impl Evaluator<'_> {
 
 /// Whether some values of the variables may pass all the `tests`.
 pub fn can_all_hold<'a>(tests: impl Iterator<Item = &'a Expr>, vars: &Vars) -> bool {
-    const MOST_TESTS: usize = 32;
     let mut values = Evaluator::new(vars, VarSet::new());
     let domain: Domain = tests.take(MOST_TESTS).map(|test| Rc::new(values.cases(test, true))).collect();
     !solver::expand(&domain).is_empty()
+}
+
+/// The `tests`, less those that another implies.
+pub fn strongest(tests: &[Expr], vars: &Vars) -> Vec<Expr> {
+    let mut seen = HashSet::new();
+    let distinct: Vec<&Expr> = tests.iter().filter(|&test| seen.insert(test)).collect();
+    let mut values = Evaluator::new(vars, VarSet::new());
+    let compared: Vec<Cases> = distinct.iter().take(MOST_TESTS).map(|test| values.cases(test, true)).collect();
+    let implies = |strong: &Cases, weak: &Cases| {
+        strong.iter().all(|known| weak.iter().any(|case| case.iter().all(|claim| solver::implies(known, claim))))
+    };
+    let mut is_kept = vec![true; distinct.len()];
+    for (at, test) in compared.iter().enumerate().rev() {
+        is_kept[at] =
+            !(0..compared.len()).any(|other| other != at && is_kept[other] && implies(&compared[other], test));
+    }
+    distinct.into_iter().zip(is_kept).filter(|(_, is_kept)| *is_kept).map(|(test, _)| test.clone()).collect()
 }
 
 /// The operands of `a && b && c`, or of such a chain of another operator, in their order.
