@@ -7,6 +7,7 @@ use super::delinearisation::{Difference, witnesses};
 use super::launch_tests::{self, LoopLength, Meetings};
 use super::poly::Poly;
 use super::solver::{self, Cases, Constraint, Domain, above, equal};
+use super::values::Assumption;
 use crate::ir::Expr;
 
 /// What is known of two accesses that may meet.
@@ -18,10 +19,23 @@ pub struct Conflict {
     pub is_certain: bool,
     /// Tests for the launcher that together rule it out. Empty if there are none.
     pub unless: Vec<Expr>,
+    /// Tests that pass wherever both run.
+    preconditions: Vec<Expr>,
     /// They meet only if a row of a linearised array runs into the next.
     pub needs_overrun: bool,
     /// No test was made, for want of budget or because only a pointer joins the two arrays.
     pub is_assumed: bool,
+}
+
+impl Conflict {
+    pub(super) fn assumed() -> Conflict {
+        Conflict { is_assumed: true, ..Conflict::default() }
+    }
+
+    /// For some `tests` that concern it.
+    pub(super) fn assumptions(&self, tests: &[Expr]) -> Vec<Assumption> {
+        tests.iter().map(|test| Assumption { test: test.clone(), matters_if: self.preconditions.clone() }).collect()
+    }
 }
 
 /// Two accesses, with the loops outside `depth` in one iteration. The sink's other symbols are primed.
@@ -81,7 +95,8 @@ impl<'a> Pair<'a> {
         let is_exact = self.accesses.is_exact(self.source) && self.accesses.is_exact(self.sink);
         let is_certain = is_exact && unless.is_empty() && !self.differences.is_empty() && meetings.is_inevitable();
         let needs_overrun = meetings.remaining.iter().all(|meeting| meeting.witness.overruns > 0);
-        Some(Conflict { distance, is_certain, unless, needs_overrun, is_assumed: false })
+        let preconditions = meetings.preconditions(symbols);
+        Some(Conflict { distance, is_certain, unless, preconditions, needs_overrun, is_assumed: false })
     }
 
     /// The ways in which the sink may touch, in a later iteration of the loop at `depth`, what the source did.

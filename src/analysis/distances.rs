@@ -69,7 +69,7 @@ impl Nest {
     /// The array dependences that one of `loops` carries, apart from those on the `ignored` arrays. Each of the loops
     /// lies directly in the one before.
     pub fn distance_vectors(&self, loops: &[Label], ignored: &VarSet, vars: &Vars) -> DistanceVectors {
-        let (mut found, mut known) = (DistanceVectors::default(), HashMap::new());
+        let (mut found, mut known, mut needed) = (DistanceVectors::default(), HashMap::new(), Vec::new());
         for (carrier, &label) in loops.iter().enumerate() {
             let is_ignored = |at: usize| ignored.contains(&self.accesses.all[at].place.var);
             for bundle in self.bundles(label).filter(|it| !is_ignored(it.first.source) && !is_ignored(it.first.sink)) {
@@ -82,6 +82,7 @@ impl Nest {
                     .finding(bundle, loops, carrier, &mut known)
                     .filter(is_compatible)
                     .unwrap_or_else(|| Finding { distances: Some(unknown(loops, carrier)), assumptions: Vec::new() });
+                needed.extend(bundle.first.conflict.assumptions(&assumptions));
                 for test in assumptions {
                     found.assumptions.extend((!found.assumptions.contains(&test)).then_some(test));
                 }
@@ -89,7 +90,7 @@ impl Nest {
                 found.vectors.extend(vector);
             }
         }
-        DistanceVectors { assumptions: values::strongest(&found.assumptions, vars), ..found }
+        DistanceVectors { assumptions: values::strongest(needed.into_iter(), vars), ..found }
     }
 
     fn finding(

@@ -35,6 +35,8 @@ pub struct Meetings {
     apart: Option<Vec<Cases>>,
     /// What holds in one usual run.
     usual: System,
+    /// What the parameters must satisfy for both to run.
+    needed: Option<System>,
 }
 
 pub struct Meeting {
@@ -72,6 +74,11 @@ impl Meetings {
             }
         }
         meetings
+    }
+
+    /// Tests that pass wherever both accesses run.
+    pub fn preconditions(&self, symbols: &Symbols) -> Vec<Expr> {
+        self.needed.iter().flatten().filter_map(|constraint| symbols.test(constraint)).collect()
     }
 
     /// Whether they meet in every usual run.

@@ -6,7 +6,9 @@
 
 pub mod accesses;
 pub mod aliases;
+pub mod appends;
 mod budget;
+pub mod closed_forms;
 mod conflict;
 pub mod coverage;
 mod delinearisation;

@@ -291,7 +291,7 @@ impl<'a> Search<'a> {
         for (sources, sinks) in [(writes, &others), (&others, writes)] {
             let Some((&source, &sink)) = sources.first().zip(sinks.first()) else { return };
             let kind = kind(&self.accesses.all[source], &self.accesses.all[sink]);
-            let conflict = Conflict { is_assumed: true, ..Conflict::default() };
+            let conflict = Conflict::assumed();
             let first = Dependence { kind, source, sink, carrier: self.carrier, conflict };
             self.found.push(Bundle { first, sources: sources.clone(), sinks: sinks.clone() });
         }

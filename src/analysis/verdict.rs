@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::accesses::{Access, Accesses};
-use super::dependence::{Dependence, Kind, Nest};
+use super::dependence::{Conflict, Dependence, Kind, Nest};
 use super::idioms::{self, Reduction};
 pub use super::privatisation::PrivateArray;
 use super::privatisation::private_array;
@@ -12,7 +12,7 @@ use crate::ir::flow::Flow;
 use crate::ir::{Expr, For, Order, Place, ReductionOp, Stmt, Type, VarId, VarSet, Vars, visit};
 use crate::source::Span;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Verdict {
     /// Empty if the loop is parallel.
     pub obstacles: Vec<Obstacle>,
@@ -106,10 +106,12 @@ impl Verdict {
         let (arrays, scalars): (VarSet, VarSet) =
             visit::writes(&counted.body).iter().partition(|&&var| vars[var].is_array());
         verdict.classify_scalars(counted, &scalars, &(live - &own));
+        let mut tested = Vec::new();
         for &array in arrays.difference(&own) {
-            verdict.classify_array(counted, nest, array, live.contains(&array), &own, vars);
+            tested.extend(verdict.classify_array(counted, nest, array, live.contains(&array), &own, vars));
         }
-        verdict.assumptions = values::strongest(&verdict.assumptions, vars);
+        let assumptions = tested.iter().flat_map(|conflict| conflict.assumptions(&conflict.unless));
+        verdict.assumptions = values::strongest(assumptions, vars);
         if counted.hints.is_reproducible {
             verdict.require_exact_sums(counted, vars);
         }
@@ -183,7 +185,16 @@ impl Verdict {
             needed.map(|&var| LastValue { var, is_conditional: !flow.assigned.contains(&var) }).collect();
     }
 
-    fn classify_array(&mut self, counted: &For, nest: &Nest, array: VarId, is_live: bool, own: &VarSet, vars: &Vars) {
+    /// Returns the conflicts that the launcher must rule out.
+    fn classify_array<'n>(
+        &mut self,
+        counted: &For,
+        nest: &'n Nest,
+        array: VarId,
+        is_live: bool,
+        own: &VarSet,
+        vars: &Vars,
+    ) -> Vec<&'n Conflict> {
         let accesses = &nest.accesses;
         let of_array = nest.worst_carried(counted.label, array);
         let (aliased, carried): (Vec<&Dependence>, Vec<&Dependence>) =
@@ -193,7 +204,8 @@ impl Verdict {
             aliased.iter().find(|dependence| is_shared(dependence.source) && is_shared(dependence.sink))
             && counted.hints.order != Order::Independent
         {
-            return self.obstacles.push(array_obstacle(first, accesses, true));
+            self.obstacles.push(array_obstacle(first, accesses, true));
+            return Vec::new();
         }
         let is_atomic = |at: usize| accesses.all[at].is_atomic;
         let has_atomics = carried.iter().any(|dependence| match dependence.conflict.is_assumed {
@@ -212,7 +224,7 @@ impl Verdict {
                 self.assumes_offsets |= !dependence.conflict.needs_overrun;
                 self.assumptions.extend(dependence.conflict.unless.iter().cloned());
             }
-            return;
+            return testable.iter().filter(|_| !is_asserted).map(|dependence| &dependence.conflict).collect();
         }
 
         let is_indirect = accesses
@@ -223,7 +235,7 @@ impl Verdict {
         let worst = firm
             .iter()
             .min_by_key(|found| (is_allowed(found), !found.conflict.is_certain, found.conflict.is_assumed, found.kind));
-        let Some(worst @ Dependence { conflict, .. }) = worst.or(testable.first()) else { return };
+        let Some(worst @ Dependence { conflict, .. }) = worst.or(testable.first()) else { return Vec::new() };
         // An `atomic` construct leaves the order open, and an assertion does not cover updates that collide.
         let accumulation = idioms::accumulation(&counted.body, array).map(|found| found.reduction);
         let accumulation = accumulation.filter(|found| has_atomic(found.op, vars[array].ty));
@@ -248,6 +260,7 @@ impl Verdict {
                 is_scratch.then(|| nest.carried_on(counted.label, array).find(|found| found.kind == Kind::Output));
             self.obstacles.push(array_obstacle(output.flatten().unwrap_or(worst), accesses, is_indirect));
         }
+        Vec::new()
     }
 }
 

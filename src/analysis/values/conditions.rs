@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use super::{Evaluator, has_order};
 use crate::analysis::poly::Poly;
-use crate::analysis::solver::{self, Cases, Constraint, Domain, above, at_least, equal, with};
+use crate::analysis::search::partition;
+use crate::analysis::solver::{self, Cases, Constraint, Domain, System, above, at_least, equal, with};
 use crate::ir::{BinaryOp, Expr, ExprKind, Type, UnaryOp, VarSet, Vars};
 
 /// The operands of one chain of `&&` or `||` that are looked into.
@@ -96,21 +97,31 @@ pub fn can_all_hold<'a>(tests: impl Iterator<Item = &'a Expr>, vars: &Vars) -> b
     !solver::expand(&domain).is_empty()
 }
 
-/// The `tests`, less those that another implies.
-pub fn strongest(tests: &[Expr], vars: &Vars) -> Vec<Expr> {
-    let mut seen = HashSet::new();
-    let distinct: Vec<&Expr> = tests.iter().filter(|&test| seen.insert(test)).collect();
+/// A launcher's test, which matters only in the runs where something else holds.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Assumption {
+    pub test: Expr,
+    pub matters_if: Vec<Expr>,
+}
+
+/// The tests, less those that the others imply wherever they matter.
+pub fn strongest(assumptions: impl Iterator<Item = Assumption>, vars: &Vars) -> Vec<Expr> {
+    let alike = partition(assumptions, |assumption| assumption.test.clone());
     let mut values = Evaluator::new(vars, VarSet::new());
-    let compared: Vec<Cases> = distinct.iter().take(MOST_TESTS).map(|test| values.cases(test, true)).collect();
-    let implies = |strong: &Cases, weak: &Cases| {
-        strong.iter().all(|known| weak.iter().any(|case| case.iter().all(|claim| solver::implies(known, claim))))
-    };
-    let mut is_kept = vec![true; distinct.len()];
-    for (at, test) in compared.iter().enumerate().rev() {
-        is_kept[at] =
-            !(0..compared.len()).any(|other| other != at && is_kept[other] && implies(&compared[other], test));
+    let tests: Vec<Cases> = alike.iter().take(MOST_TESTS).map(|same| values.cases(&same[0].test, true)).collect();
+    let mut is_kept = vec![true; alike.len()];
+    for (at, test) in tests.iter().enumerate().rev().filter(|_| tests.len() > 1) {
+        let others = (0..tests.len()).filter(|&other| other != at && is_kept[other] && tests[other].len() == 1);
+        let others: System = others.flat_map(|other| tests[other][0].clone()).collect();
+        let is_implied = |matters_if: &Vec<Expr>| {
+            let plain = matters_if.iter().map(|it| values.cases(it, true)).filter(|cases| cases.len() == 1);
+            let known = with(&others, plain.flatten().flatten());
+            test.iter().any(|case| case.iter().all(|claim| solver::implies(&known, claim)))
+        };
+        let distinct: HashSet<&Vec<Expr>> = alike[at].iter().map(|assumption| &assumption.matters_if).collect();
+        is_kept[at] = distinct.len() > MOST_TESTS || !distinct.into_iter().all(is_implied);
     }
-    distinct.into_iter().zip(is_kept).filter(|(_, is_kept)| *is_kept).map(|(test, _)| test.clone()).collect()
+    alike.iter().zip(is_kept).filter(|(_, is_kept)| *is_kept).map(|(same, _)| same[0].test.clone()).collect()
 }
 
 /// The operands of `a && b && c`, or of such a chain of another operator, in their order.

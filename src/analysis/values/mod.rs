@@ -9,7 +9,7 @@ mod facts;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-pub use self::conditions::{can_all_hold, operands_of_chain, strongest};
+pub use self::conditions::{Assumption, can_all_hold, operands_of_chain, strongest};
 use self::facts::{either, sign_facts};
 use super::poly::Poly;
 use super::solver::Cases;
