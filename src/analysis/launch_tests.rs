@@ -56,6 +56,8 @@ impl Meetings {
             witnesses.sort_by_key(|witness| (witness.overruns == 0, witness.overruns));
             if let Some(first) = witnesses.first() {
                 meetings.usual = usual(situation.clone(), first, lengths);
+                let needed = solver::project(&situation, &|symbol| symbols.is_parameter(symbol)).unwrap_or_default();
+                meetings.needed.get_or_insert(needed.clone()).retain(|constraint| needed.contains(constraint));
                 let mut ways: Cases = differences.iter().flat_map(|it| it.apart(symbols, &situation)).collect();
                 ways.retain(|way| solver::feasible(&with(&meetings.usual, way.clone())));
                 meetings.apart = meetings.apart.filter(|_| !ways.is_empty()).map(|so_far| with_test(so_far, ways));

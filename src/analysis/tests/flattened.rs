@@ -56,7 +56,7 @@ fn a_stride_of_its_own_is_tested() {
     let trailing = "for j = 0 < n - 1 - p { for i = 0 < n - p { a[n * (p + 1 + j) + p + i] = a[n * p + p + i]; } }";
     assert_eq!(verdicts(trailing), ["p >= 0", "p >= 0"]);
     let box_of_rows = "for k = 0 < l { for j = 0 < m { for i = 0 < n { a[(k * plane + j) * row + i] = 1.0; } } }";
-    assert_eq!(verdicts(box_of_rows), ["row >= n, plane >= m", "row >= n", ""]);
+    assert_eq!(verdicts(box_of_rows), ["plane >= m, 2*row >= n, row >= n || plane >= m+1", "row >= n", ""]);
     assert_eq!(verdicts("for i = 0 < n { a[p * row + i] = a[(p - 1) * row + i]; }"), ["row >= n"]);
     let unrelated = "for k = 0 < l { for j = 0 < m { for i = 0 < n { a[k * plane + j * row + i] = 1.0; } } }";
     assert!(verdicts(unrelated)[0].starts_with("row >= n && plane+row >= m*row+n ||"), "{:?}", verdicts(unrelated));
