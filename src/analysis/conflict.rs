@@ -20,7 +20,7 @@ pub struct Conflict {
     /// Tests for the launcher that together rule it out. Empty if there are none.
     pub unless: Vec<Expr>,
     /// Tests that pass wherever both run.
-    preconditions: Vec<Expr>,
+    pub(super) preconditions: Vec<Expr>,
     /// They meet only if a row of a linearised array runs into the next.
     pub needs_overrun: bool,
     /// No test was made, for want of budget or because only a pointer joins the two arrays.

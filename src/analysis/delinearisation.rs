@@ -173,7 +173,7 @@ impl Witness {
             return Vec::new();
         }
         let Some(split) = split else {
-            return self.by_a_guess(symbols, difference, others).unwrap_or_else(|| {
+            return self.by_a_guess(symbols, &situation, difference, others).unwrap_or_else(|| {
                 self.is_exact &= !has_product(symbols, value);
                 self.narrowed(symbols, others)
             });
@@ -215,8 +215,14 @@ impl Witness {
     }
 
     /// For `p * n + j` against `q * n + j`. A guess is taken if it is the only one, or if no row then overruns.
-    fn by_a_guess(&self, symbols: &Symbols, difference: &Difference, others: &[Difference]) -> Option<Vec<Witness>> {
-        let splits = difference.guesses.iter().filter_map(|guess| difference.split_by(guess, &self.system));
+    fn by_a_guess(
+        &self,
+        symbols: &Symbols,
+        situation: &System,
+        difference: &Difference,
+        others: &[Difference],
+    ) -> Option<Vec<Witness>> {
+        let splits = difference.guesses.iter().filter_map(|guess| difference.split_by(guess, situation));
         let has_columns = |split: &Split| split.columns.value.is_linear() && symbols.depth(&split.columns.value) > 0;
         let is_within_limit = self.splits.len() < MOST_DIMENSIONS;
         let splits = splits.filter(|split| has_columns(split) && is_within_limit).take(MOST_GUESSES);

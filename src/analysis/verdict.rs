@@ -217,7 +217,9 @@ impl Verdict {
             counted.hints.order == Order::Independent && (!has_atomics || can_exchange(accesses, array, vars));
         let (testable, firm): (Vec<&Dependence>, Vec<&Dependence>) =
             carried.iter().partition(|dependence| !dependence.conflict.unless.is_empty());
-        let tests = testable.iter().flat_map(|dependence| &dependence.conflict.unless).chain(&self.assumptions);
+        let runs = testable.iter().take(1).flat_map(|dependence| &dependence.conflict.preconditions);
+        let tests =
+            runs.chain(testable.iter().flat_map(|dependence| &dependence.conflict.unless)).chain(&self.assumptions);
         let can_be_tested = || testable.is_empty() || is_asserted || values::can_all_hold(tests, vars);
         if firm.is_empty() && !(has_atomics && is_asserted) && can_be_tested() {
             for dependence in testable.iter().filter(|_| !is_asserted) {
