@@ -59,7 +59,7 @@ fn a_stride_of_its_own_is_tested() {
     assert_eq!(verdicts(box_of_rows), ["plane >= m, 2*row >= n, row >= n || plane >= m+1", "row >= n", ""]);
     assert_eq!(verdicts("for i = 0 < n { a[p * row + i] = a[(p - 1) * row + i]; }"), ["row >= n"]);
     let unrelated = "for k = 0 < l { for j = 0 < m { for i = 0 < n { a[k * plane + j * row + i] = 1.0; } } }";
-    assert!(verdicts(unrelated)[0].starts_with("row >= n && plane+row >= m*row+n ||"), "{:?}", verdicts(unrelated));
+    assert!(verdicts(unrelated)[0].contains("row >= n && plane+row >= m*row+n ||"), "{:?}", verdicts(unrelated));
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! Conditions as cases of linear constraints.
 
-use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::{Evaluator, has_order};
@@ -11,8 +10,6 @@ use crate::ir::{BinaryOp, Expr, ExprKind, Type, UnaryOp, VarSet, Vars};
 
 /// The operands of one chain of `&&` or `||` that are looked into.
 const MOST_OPERANDS: usize = 16;
-/// The tests of a launcher that are compared with each other.
-const MOST_TESTS: usize = 32;
 
 impl Evaluator<'_> {
     /// The ways for `condition` to have the value `wanted`.
@@ -92,6 +89,7 @@ impl Evaluator<'_> {
 
 /// Whether some values of the variables may pass all the `tests`.
 pub fn can_all_hold<'a>(tests: impl Iterator<Item = &'a Expr>, vars: &Vars) -> bool {
+    const MOST_TESTS: usize = 32;
     let mut values = Evaluator::new(vars, VarSet::new());
     let domain: Domain = tests.take(MOST_TESTS).map(|test| Rc::new(values.cases(test, true))).collect();
     !solver::expand(&domain).is_empty()
@@ -106,22 +104,30 @@ pub struct Assumption {
 
 /// The tests, less those that the others imply wherever they matter.
 pub fn strongest(assumptions: impl Iterator<Item = Assumption>, vars: &Vars) -> Vec<Expr> {
+    const MOST_COMPARED: usize = 12;
     let alike = partition(assumptions, |assumption| assumption.test.clone());
+    let compared = &alike[..if alike.len() > 1 { alike.len().min(MOST_COMPARED) } else { 0 }];
     let mut values = Evaluator::new(vars, VarSet::new());
-    let tests: Vec<Cases> = alike.iter().take(MOST_TESTS).map(|same| values.cases(&same[0].test, true)).collect();
-    let mut is_kept = vec![true; alike.len()];
-    for (at, test) in tests.iter().enumerate().rev().filter(|_| tests.len() > 1) {
-        let others = (0..tests.len()).filter(|&other| other != at && is_kept[other] && tests[other].len() == 1);
-        let others: System = others.flat_map(|other| tests[other][0].clone()).collect();
-        let is_implied = |matters_if: &Vec<Expr>| {
-            let plain = matters_if.iter().map(|it| values.cases(it, true)).filter(|cases| cases.len() == 1);
-            let known = with(&others, plain.flatten().flatten());
-            test.iter().any(|case| case.iter().all(|claim| solver::implies(&known, claim)))
+    let tests: Vec<Cases> = compared.iter().map(|same| values.cases(&same[0].test, true)).collect();
+    let mut common_ground = |same: &Vec<Assumption>| -> System {
+        let shared = same[0].matters_if.iter().filter(|&it| same.iter().all(|other| other.matters_if.contains(it)));
+        shared.map(|it| values.cases(it, true)).filter(|cases| cases.len() == 1).flatten().flatten().collect()
+    };
+    let grounds: Vec<System> = compared.iter().map(&mut common_ground).collect();
+    let mut dropped = Vec::new();
+    for at in (0..tests.len()).rev() {
+        dropped.push(at);
+        let kept = (0..tests.len()).filter(|other| !dropped.contains(other) && tests[*other].len() == 1);
+        let kept: System = kept.flat_map(|other| tests[other][0].clone()).collect();
+        let is_implied = |&at: &usize| {
+            let known = with(&kept, grounds[at].clone());
+            tests[at].iter().any(|case| case.iter().all(|claim| solver::implies(&known, claim)))
         };
-        let distinct: HashSet<&Vec<Expr>> = alike[at].iter().map(|assumption| &assumption.matters_if).collect();
-        is_kept[at] = distinct.len() > MOST_TESTS || !distinct.into_iter().all(is_implied);
+        if !dropped.iter().rev().all(is_implied) {
+            dropped.pop();
+        }
     }
-    alike.iter().zip(is_kept).filter(|(_, is_kept)| *is_kept).map(|(same, _)| same[0].test.clone()).collect()
+    (0..alike.len()).filter(|at| !dropped.contains(at)).map(|at| alike[at][0].test.clone()).collect()
 }
 
 /// The operands of `a && b && c`, or of such a chain of another operator, in their order.
