@@ -3,6 +3,7 @@
 #include "allocation/heap.cpp"
 #include "allocation/pool.cpp"
 #include "allocation/small_blocks.cpp"
+#include "allocation/workspace.cpp"
 #include "data/arrays.cpp"
 #include "data/attachments.cpp"
 #include "data/byte_sets.cpp"

@@ -64,6 +64,8 @@ void forget_small_blocks_in(Extent reused);
 enum class Memory { device, mirror };
 void *allocate(Memory kind, size_t bytes, const Site &site, const char *name);
 void release(void *memory);
+// How many of the `wanted` bytes a workspace may take.
+size_t room_for_workspace(size_t wanted, const Site &site);
 size_t idle_pool_bytes(const Site &site);
 // Gives the current device's idle memory back to CUDA.
 void drain_pool(const Site &site);

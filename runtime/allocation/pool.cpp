@@ -11,9 +11,7 @@ public:
 
     void *take(size_t bytes, const Site &site, const char *name) {
         std::lock_guard<std::mutex> lock(mutex);
-        // A much larger block is left for a request that needs it.
-        const auto fit = idle.lower_bound(bytes);
-        if (fit != idle.end() && fit->first <= bytes + bytes / 4) {
+        if (const auto fit = idle_block_for(bytes); fit != idle.end()) {
             void *memory = fit->second;
             lend(memory, fit->first);
             idle_bytes -= fit->first;
@@ -57,6 +55,15 @@ public:
         return true;
     }
 
+    // The pool keeps a block of that size, and the program's next arrays still find room beside it.
+    size_t room_for_workspace(size_t wanted, const Site &site) {
+        std::lock_guard<std::mutex> lock(mutex);
+        if (idle_block_for(wanted) != idle.end()) return wanted;
+        size_t free = 0, total = 0;
+        check(cudaMemGetInfo(&free, &total), site, "querying the GPU");
+        return min(wanted, min(total / 8, (free + idle_bytes) / 2));
+    }
+
     size_t bytes_idle() {
         std::lock_guard<std::mutex> lock(mutex);
         return idle_bytes;
@@ -68,6 +75,12 @@ public:
     }
 
 private:
+    // A much larger block is left for a request that needs it.
+    std::multimap<size_t, void *>::iterator idle_block_for(size_t bytes) {
+        const auto fit = idle.lower_bound(bytes);
+        return fit != idle.end() && fit->first <= bytes + bytes / 4 ? fit : idle.end();
+    }
+
     cudaError_t obtain(void **memory, size_t bytes) const {
         return kind == Memory::device ? cudaMalloc(memory, bytes) : cudaHostAlloc(memory, bytes, cudaHostAllocMapped);
     }
@@ -128,6 +141,10 @@ void release(void *memory) {
     std::lock_guard<std::mutex> lock(pools().mutex);
     for (auto &[key, pool] : pools().by_device)
         if (pool.give_back(memory)) return;
+}
+
+size_t room_for_workspace(size_t wanted, const Site &site) {
+    return pool(Memory::device, site).room_for_workspace(wanted, site);
 }
 
 size_t idle_pool_bytes(const Site &site) { return pool(Memory::device, site).bytes_idle(); }

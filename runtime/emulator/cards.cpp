@@ -162,6 +162,7 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int dev
         switch (attribute) {
         case cudaDevAttrMaxThreadsPerBlock:
         case cudaDevAttrMaxThreadsPerMultiProcessor: *value = 1024; break;
+        case cudaDevAttrMaxSharedMemoryPerBlockOptin: *value = most_shared_bytes; break;
         case cudaDevAttrWarpSize: *value = 32; break;
         case cudaDevAttrComputeCapabilityMajor: *value = 9; break;
         case cudaDevAttrMultiProcessorCount:

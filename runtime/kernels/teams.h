@@ -9,7 +9,7 @@ namespace acc2cu {
 // Part of a warp, a warp, or else the whole block. All of its threads must make each call, and all get the result.
 class Team : public Folds<Team> {
 public:
-    // A power of two.
+    // A power of two, or a multiple of a warp.
     __device__ explicit Team(int lanes) : lanes(lanes), in_warp(lanes < warp_size ? lanes : warp_size) {}
 
     __device__ void sync() const {
@@ -63,6 +63,16 @@ private:
         return total;
     }
 };
+
+// For a team whose lanes each take a point, with up to `threads` in a block.
+inline int lanes_for_points(long points, int threads) {
+    if (points > warp_size) return (int)min<long>((points + warp_size - 1) / warp_size * warp_size, threads);
+    int lanes = 1;
+    while (lanes < points) lanes *= 2;
+    return lanes;
+}
+// A team that is wider than a warp needs the block's barrier to itself.
+inline int teams_in_block(int lanes, int threads) { return lanes > warp_size ? 1 : threads / lanes; }
 
 __device__ inline long team_in_grid() { return block_in_grid() * blockDim.y + threadIdx.y; }
 

@@ -1,7 +1,9 @@
-// A thread's own array, where that is too big for its stack.
+// How a kernel finds its part of a workspace.
 #pragma once
 
-#include "collectives.h"
+#include "../allocation/workspace.h"
+#include "teams.h"
+#include "user_kernels.h"
 
 namespace acc2cu {
 
@@ -21,5 +23,11 @@ public:
 private:
     T *first;
 };
+
+// The first element of this team's array.
+template <class T> __device__ T *of_team(TeamCopies<T> copies, long count) {
+    if (copies.in_workspace) return copies.in_workspace + team_in_grid() * count;
+    return (T *)(SharedMemory().take<char>(0) + copies.shared_offset) + threadIdx.y * count;
+}
 
 }  // namespace acc2cu

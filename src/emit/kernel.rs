@@ -175,8 +175,7 @@ impl Filler<'_> {
                 of_runtime("MappedElements", &[]).declare(scope.name_companion(array, Companion::Mapped))
             }
             Parameter::Workspace(array) => {
-                let ty = scope.element_type(array, false).pointer().qualified_if(true, "__restrict__");
-                ty.declare(scope.name_companion(array, Companion::Workspace))
+                scope.workspace_parameter(array, self.kernel.schedule.is_shared_by_team(array))
             }
             Parameter::ExactSums(array) => {
                 let ty = of_runtime("ElementSums", &[&part_type(scope.vars[array].ty)]);

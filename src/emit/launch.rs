@@ -79,7 +79,7 @@ impl Launching<'_, '_> {
             Some(test) => test.select(variant(&"int"), variant(&"long")),
             None => cxx::name(name),
         };
-        let grid = self.grid();
+        let grid = self.grid(&function);
         let settling = self.memory();
         if let Variant::ByGrid { part, finer_grid } = &launch.variant {
             let finer_grid = self.blocks(finer_grid);
@@ -117,6 +117,7 @@ impl Launching<'_, '_> {
             Width::Fixed(width) => width.into(),
             Width::Lanes => self.scope.own(Own::Lanes),
             Width::Teams { threads } => cxx::Expr::from(threads).binary(BinaryOp::Div, self.scope.own(Own::Lanes)),
+            Width::WideTeams { threads } => runtime("teams_in_block").call(exprs![self.scope.own(Own::Lanes), threads]),
             Width::Fitted { axis, times: 1 } => of_block(axis),
             Width::Fitted { axis, times } => cxx::Expr::from(times).binary(BinaryOp::Mul, of_block(axis)),
         }
@@ -125,13 +126,20 @@ impl Launching<'_, '_> {
     fn block(&mut self) -> cxx::Expr {
         if let Some(LaneChoice { rows, length }) = &self.launch.lanes {
             let rows = self.scope.count(rows);
-            let length = match length {
-                Length::Trips(trips) => self.scope.count(trips),
-                Length::ShareOf(array) => runtime("elements")
-                    .call(exprs![self.scope.companion(*array, Companion::Data)])
-                    .binary(BinaryOp::Div, rows.clone()),
+            let lanes = match length {
+                Length::Trips(trips) => {
+                    let trips = self.scope.count(trips);
+                    self.region("lanes_for", exprs![rows, trips])
+                }
+                Length::ShareOf(array) => {
+                    let elements = runtime("elements").call(exprs![self.scope.companion(*array, Companion::Data)]);
+                    self.region("lanes_for", exprs![rows.clone(), elements.binary(BinaryOp::Div, rows)])
+                }
+                Length::Points(points) => {
+                    runtime("lanes_for_points").call(exprs![self.scope.count(points), self.kernel.schedule.threads()])
+                }
             };
-            self.define("int", Own::Lanes, self.region("lanes_for", exprs![rows, length]));
+            self.define("int", Own::Lanes, lanes);
         }
         let usual = dim3(self.launch.block.iter().map(|&width| self.width(width)).collect());
         if self.launch.useful_threads.is_empty() {
@@ -179,13 +187,13 @@ impl Launching<'_, '_> {
     }
 
     /// It gets a name if anything but the launch needs it.
-    fn grid(&mut self) -> cxx::Expr {
+    fn grid(&mut self, kernel: &cxx::Expr) -> cxx::Expr {
         let (launch, threads) = (self.launch, self.kernel.schedule.threads());
         let grid = self.blocks(&launch.grid);
         let resized = match &launch.resizing {
             Resizing::None if !launch.names_grid => return grid,
             Resizing::None => grid,
-            Resizing::WithinWorkspace => self.within_workspaces(grid),
+            Resizing::WithinWorkspace => self.within_workspace(kernel.clone(), grid),
             Resizing::Resident { waves } => {
                 let is_binned = matches!(launch.variant, Variant::ByBins { .. }).then(|| self.scope.own(Own::IsBinned));
                 let waves = is_binned.map_or((*waves).into(), |is_binned| is_binned.select(1, *waves));
@@ -205,7 +213,6 @@ impl Launching<'_, '_> {
         let (launch, vars, mut settling) = (self.launch, self.scope.vars, Vec::new());
         let (region, grid) = (self.scope.own(Own::Region), self.scope.own(Own::Grid));
         let blocks = runtime("count").call(exprs![grid.clone()]);
-        self.declare_workspaces(&blocks);
         let scope = &mut *self.scope;
         if let Some(totals) = &launch.slices {
             let arguments = exprs![region.clone(), grid, scope.count(&totals.rows), totals.count, totals.bytes_each];

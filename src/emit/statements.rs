@@ -6,7 +6,7 @@ use super::cxx::{self, Hole, Holes, exprs, runtime};
 use super::expr::implicit;
 use super::names::Own;
 use super::scope::{ArrayBinding, Binding, Companion, Scope, Side};
-use crate::gpu::code::{Array, CountedLoop, Initial, Memory, Slice, Stmt, Target, TargetKind, ThreadLoop};
+use crate::gpu::code::{Array, CountedLoop, Initial, Memory, Stmt, Target, TargetKind, ThreadLoop};
 use crate::ir::{BinaryOp, Builtin, Callee, Effect, Expr, ExprKind, Function, Group, Place, ReductionOp, Type, VarId};
 use crate::schedule::{Axis, Role, Shape};
 
@@ -28,7 +28,7 @@ impl Scope<'_> {
                 let shared = self.binding(*of);
                 return self.bind(*var, shared);
             }
-            Stmt::Allocate(array, memory) => self.allocation(array, memory).into(),
+            Stmt::Allocate(array, memory) => self.allocation(array, memory, translated).into(),
             Stmt::View(array) => self.declare_view(*array),
             Stmt::Assign(place, value) => self.assignment(place, value).into(),
             Stmt::Atomic(place, op, value) => {
@@ -98,7 +98,8 @@ impl Scope<'_> {
         cxx::Expr::List(values.iter().map(|value| self.unpromoted(value)).collect())
     }
 
-    fn allocation(&mut self, array: &Array, memory: &Memory) -> cxx::Declaration {
+    /// What the declaration needs goes to the `earlier` statements.
+    fn allocation(&mut self, array: &Array, memory: &Memory, earlier: &mut Vec<cxx::Stmt>) -> cxx::Declaration {
         let (var, size) = (array.var, memory.size().map(|size| self.count(size)));
         let (element, plain) = (self.element_type(var, false), self.ty(self.vars[var].ty));
         let (name, size) = (self.name_array(array), size.unwrap_or(0.into()));
@@ -116,6 +117,11 @@ impl Scope<'_> {
             }
             Memory::Stack(count) => fixed(*count),
             Memory::Shared(count) => fixed(*count).with("__shared__"),
+            Memory::OfTeams { teams, elements } => {
+                let (all, own) = self.shared_copies(var, *teams, *elements);
+                earlier.push(all.into());
+                pointer.equals(own)
+            }
             Memory::DynamicShared(_) => {
                 pointer.equals(self.own(Own::SharedMemory).method(cxx::instance("take", &[&plain]), exprs![size]))
             }
@@ -127,20 +133,7 @@ impl Scope<'_> {
                 self.bind(var, Binding::Array(bound()));
                 self.scratch(plain, &name, &self.vars[var].name, size)
             }
-            Memory::Workspace(_, slice) => {
-                let workspace = self.companion(var, Companion::Workspace);
-                let owner = match *slice {
-                    Slice::Interleaved { threads } => {
-                        let ty = cxx::Type::of_runtime("OwnArray", &[&plain, &threads]);
-                        return ty.constant().declare(&name).made_from(exprs![workspace, size]);
-                    }
-                    Slice::Contiguous => "thread_in_grid",
-                    Slice::OfTeam => "team_in_grid",
-                };
-                pointer.equals(
-                    workspace.binary(BinaryOp::Add, runtime(owner).call(Vec::new()).binary(BinaryOp::Mul, size)),
-                )
-            }
+            Memory::Workspace(_, slice) => self.slice_of_workspace(var, &name, size, *slice),
         }
     }
 
@@ -205,7 +198,13 @@ impl Scope<'_> {
             false => self.assignment(&index, &counted.first).into(),
         };
         let (test, step) = (self.exact(&counted.test), self.assignment(&index, &counted.next));
-        cxx::Stmt::For { start: Box::new(start), test, step, body: self.block(&counted.body) }
+        let whole = cxx::Stmt::For { start: Box::new(start), test, step, body: self.block(&counted.body) };
+        if !counted.is_unrolled {
+            return whole;
+        }
+        let holes = Holes::default();
+        let context = context! { counted => holes.put(vec![whole]) };
+        holes.fill("kernels/unrolled.cu.j2", context)
     }
 
     fn thread_loop(&mut self, dealt: &ThreadLoop) -> cxx::Stmt {

@@ -30,6 +30,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "kernels/sweep.cu.j2",
         "kernels/thread_loop.cu.j2",
         "kernels/transpose.cu.j2",
+        "kernels/unrolled.cu.j2",
         "kernels/written.cu.j2",
         "launchers/chevrons.cu.j2",
         "launchers/data.cu.j2",

@@ -1,34 +1,62 @@
-//! Translates what a launcher does for a kernel's local arrays.
+//! Translates what kernels and launchers do for the local arrays that are not on a thread's stack.
 
-use super::cxx::{self, exprs};
+use super::cxx::{self, Declaration, exprs, runtime};
 use super::launch::Launching;
-use super::scope::Companion;
+use super::names::Own;
+use super::scope::{Companion, Scope};
+use crate::gpu::code::Slice;
 use crate::gpu::workspaces::Workspace;
-use crate::ir::BinaryOp;
+use crate::ir::{BinaryOp, VarId};
+
+impl Scope<'_> {
+    pub fn workspace_parameter(&mut self, array: VarId, is_for_teams: bool) -> Declaration {
+        let element = self.element_type(array, false);
+        let ty = match is_for_teams {
+            true => cxx::Type::of_runtime("TeamCopies", &[&element]),
+            false => element.pointer().qualified_if(true, "__restrict__"),
+        };
+        ty.declare(self.name_companion(array, Companion::Workspace))
+    }
+
+    /// Declares the copy of a thread or a team, which has `size` elements.
+    pub fn slice_of_workspace(&mut self, array: VarId, name: &str, size: cxx::Expr, slice: Slice) -> Declaration {
+        let workspace = self.companion(array, Companion::Workspace);
+        let first = match slice {
+            Slice::Interleaved { threads } => {
+                let ty = cxx::Type::of_runtime("OwnArray", &[&self.ty(self.vars[array].ty), &threads]);
+                return ty.constant().declare(name).made_from(exprs![workspace, size]);
+            }
+            Slice::Contiguous => {
+                workspace.binary(BinaryOp::Add, runtime("thread_in_grid").call(Vec::new()).binary(BinaryOp::Mul, size))
+            }
+            Slice::OfTeam => runtime("of_team").call(exprs![workspace, size]),
+        };
+        self.element_type(array, false).pointer().constant().declare(name).equals(first)
+    }
+
+    /// Declares the copies of all a block's teams, and gives this team's.
+    pub fn shared_copies(&mut self, array: VarId, teams: i64, elements: i64) -> (Declaration, cxx::Expr) {
+        let name = self.name_companion(array, Companion::Workspace);
+        let all = self.element_type(array, false).array(&[teams, elements]).declare(&name).with("__shared__");
+        (all, cxx::name(name).index(cxx::name("threadIdx").member("y")))
+    }
+}
 
 impl Launching<'_, '_> {
-    /// The grid, cut down to the blocks whose workspaces fit in memory.
-    pub fn within_workspaces(&mut self, grid: cxx::Expr) -> cxx::Expr {
-        let (launch, threads) = (self.launch, self.kernel.schedule.threads());
-        let bytes = |workspace: &Workspace| {
-            self.elements_in_block(workspace).binary(BinaryOp::Mul, self.scope.vars[workspace.array].ty.size())
-        };
-        let bytes = cxx::Expr::joined(BinaryOp::Add, launch.workspaces.iter().map(bytes));
-        self.region("within_workspace", exprs![grid, threads, bytes.unwrap_or(0.into())])
-    }
-
-    pub fn declare_workspaces(&mut self, blocks: &cxx::Expr) {
-        let vars = self.scope.vars;
-        for workspace in &self.launch.workspaces {
-            let count = self.elements_in_block(workspace).binary(BinaryOp::Mul, blocks.clone());
-            let (array, name) =
-                (&vars[workspace.array], self.scope.name_companion(workspace.array, Companion::Workspace));
-            self.stmts.push(self.scope.scratch(self.scope.ty(array.ty), &name, &array.name, count).into());
+    /// Declares the workspace of `kernel`. Gives the grid, cut down to the blocks that it has room for.
+    pub fn within_workspace(&mut self, kernel: cxx::Expr, grid: cxx::Expr) -> cxx::Expr {
+        let (launch, whole) = (self.launch, self.scope.own(Own::Workspace));
+        let mut shape = exprs![self.scope.own(Own::Region), self.kernel.schedule.threads()];
+        shape.extend(launch.workspaces.iter().find_map(|workspace| workspace.teams).map(|teams| self.width(teams)));
+        let ty = cxx::Type::of_runtime("Workspace", &[]);
+        self.stmts.push(ty.declare(self.scope.own_name(Own::Workspace)).made_from(shape).into());
+        for Workspace { array, elements, teams } in &launch.workspaces {
+            let (scope, owners) = (&mut *self.scope, if teams.is_some() { "for_teams" } else { "for_threads" });
+            let method = cxx::instance(owners, &[&scope.ty(scope.vars[*array].ty)]);
+            let part = whole.clone().method(method, exprs![cxx::text(&scope.vars[*array].name), scope.count(elements)]);
+            let name = scope.name_companion(*array, Companion::Workspace);
+            self.stmts.push(cxx::Type::named("auto").constant().declare(name).equals(part).into());
         }
-    }
-
-    fn elements_in_block(&mut self, workspace: &Workspace) -> cxx::Expr {
-        let elements = self.scope.exact(&workspace.slice_elements.clone().to(crate::ir::Type::LONG).simplified());
-        elements.binary(BinaryOp::Mul, self.width(workspace.slices_in_block))
+        whole.method("allocate", exprs![kernel, grid])
     }
 }

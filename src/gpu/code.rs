@@ -70,6 +70,11 @@ pub enum Memory {
     Single,
     Stack(i64),
     Shared(i64),
+    /// In shared memory, with a copy for each of the block's teams.
+    OfTeams {
+        teams: i64,
+        elements: i64,
+    },
     DynamicShared(Expr),
     /// The thread allocates it.
     Automatic(Expr),
@@ -82,7 +87,7 @@ impl Memory {
     /// Where only the run knows it.
     pub fn size(&self) -> Option<&Expr> {
         match self {
-            Memory::Single | Memory::Stack(_) | Memory::Shared(_) => None,
+            Memory::Single | Memory::Stack(_) | Memory::Shared(_) | Memory::OfTeams { .. } => None,
             Memory::DynamicShared(size) | Memory::Automatic(size) | Memory::Scratch(size) => Some(size),
             Memory::Workspace(size, _) => Some(size),
         }
@@ -107,6 +112,7 @@ pub struct CountedLoop {
     pub first: Expr,
     pub test: Expr,
     pub next: Expr,
+    pub is_unrolled: bool,
     pub body: Vec<Stmt>,
 }
 

@@ -48,6 +48,10 @@ pub enum Width {
     Teams {
         threads: i64,
     },
+    /// The same, or one team if it is wider than a warp.
+    WideTeams {
+        threads: i64,
+    },
     /// A multiple of the fitted block's width.
     Fitted {
         axis: Axis,
@@ -155,14 +159,14 @@ impl Launch {
         }
         if let Some(LaneChoice { rows, length }) = &self.lanes {
             sizes.push(rows);
-            sizes.extend(if let Length::Trips(trips) = length { Some(trips) } else { None });
+            sizes.extend(length.count());
         }
         if let Resizing::Sliced { trips, steps, .. } = &self.resizing {
             sizes.extend([trips, steps]);
         }
         sizes.extend(if let Variant::ByBins { iterations, .. } = &self.variant { Some(iterations) } else { None });
         sizes.extend(self.slices.iter().map(|slices| &slices.rows));
-        sizes.extend(self.workspaces.iter().map(|workspace| &workspace.slice_elements));
+        sizes.extend(self.workspaces.iter().map(|workspace| &workspace.elements));
         sizes
     }
 }
@@ -181,6 +185,7 @@ pub(super) fn team_widths(kernel: &schedule::Kernel) -> Option<[Width; 2]> {
     let team = kernel.team.as_ref()?;
     Some(match team.lanes {
         Lanes::Fixed(lanes) => [Width::Fixed(lanes), Width::Fixed(team.threads / lanes)],
+        Lanes::ByLength(Length::Points(_)) => [Width::Lanes, Width::WideTeams { threads: team.threads }],
         Lanes::ByLength(_) => [Width::Lanes, Width::Teams { threads: team.threads }],
     })
 }

@@ -309,6 +309,7 @@ fn passed_singly(plan: &Plan, procedures: &BTreeSet<ProcedureId>) -> VarSet {
     single.extend(procedures.iter().filter_map(|&id| plan.vars[id].result));
     for kernel in &plan.kernels {
         single.extend(kernel.inputs.iter().chain(kernel.outputs.values()).chain(&kernel.local_arrays.workspaces));
+        single.extend(kernel.local_arrays.shared.keys());
         single.extend(kernel::running_values(kernel));
         if let Pattern::Tiled(tiling) = &kernel.pattern {
             single.extend(tiling.reads.iter().map(|read| read.element));

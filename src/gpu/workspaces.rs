@@ -7,19 +7,15 @@ use crate::schedule::Kernel;
 #[derive(Clone, Debug)]
 pub struct Workspace {
     pub array: VarId,
-    pub slice_elements: Expr,
-    pub slices_in_block: Width,
+    /// Of one copy.
+    pub elements: Expr,
+    /// Those of a block, if each team has a copy. Otherwise each thread has.
+    pub teams: Option<Width>,
 }
 
 impl Workspace {
     pub fn new(array: VarId, schedule: &Kernel) -> Workspace {
-        Workspace {
-            array,
-            slice_elements: schedule.local_arrays.capacities[&array].clone(),
-            slices_in_block: match team_widths(schedule).filter(|_| schedule.is_shared_by_team(array)) {
-                Some([_, teams]) => teams,
-                None => Width::Fixed(schedule.threads()),
-            },
-        }
+        let teams = team_widths(schedule).filter(|_| schedule.is_shared_by_team(array)).map(|[_, teams]| teams);
+        Workspace { array, elements: schedule.local_arrays.capacities[&array].clone(), teams }
     }
 }

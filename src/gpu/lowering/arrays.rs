@@ -5,7 +5,7 @@ use crate::gpu::code::{self, Array, Memory, Slice};
 use crate::gpu::indexing::{self, Base, Indexing};
 use crate::gpu::storage::Storage;
 use crate::ir::{Expr, ExprKind, Origin, Place, Stmt, VarId, VarSet, visit};
-use crate::schedule::Pattern;
+use crate::schedule::{Pattern, Team};
 
 impl Lowering<'_> {
     pub fn base(&self, array: VarId) -> Base {
@@ -51,6 +51,13 @@ impl Lowering<'_> {
         let count = || vars[array].element_count().unwrap_or(Expr::long(0));
         match (self.frame, &vars[array].origin, indexing::constant_size(array, vars)) {
             (Frame::Launcher(_), ..) => Memory::Scratch(count()),
+            (Frame::Kernel(kernel), _, size) if kernel.local_arrays.shared.contains_key(&array) => {
+                let elements = kernel.local_arrays.shared[&array];
+                match (kernel.team.as_ref().and_then(Team::in_block).unwrap_or(1), size) {
+                    (1, Some(size)) => Memory::Shared(size),
+                    (teams, _) => Memory::OfTeams { teams, elements },
+                }
+            }
             (Frame::Kernel(kernel), ..) if kernel.local_arrays.workspaces.contains(&array) => {
                 let threads = kernel.threads();
                 let slice = match self.passed_on.contains(&array) || self.storage.is_addressed(array) {

@@ -3,6 +3,8 @@
 mod arrays;
 mod uses;
 
+use std::collections::BTreeSet;
+
 use super::code::{self, CountedLoop, Initial, ThreadLoop};
 use super::copies::{self, Future};
 use super::jumps::{Destination, Enclosing, Jump, Jumps};
@@ -35,6 +37,7 @@ pub struct Lowering<'a> {
     subscripted: VarSet,
     /// The arrays that a procedure gets a pointer into.
     passed_on: VarSet,
+    unrolled: BTreeSet<Label>,
     jumps: Jumps,
     pub known: KnownValues,
     /// Of the statements around this point.
@@ -50,6 +53,7 @@ impl<'a> Lowering<'a> {
             bound,
             subscripted: VarSet::new(),
             passed_on: VarSet::new(),
+            unrolled: BTreeSet::new(),
             jumps: Jumps::default(),
             known: KnownValues::default(),
             depth: 0,
@@ -61,9 +65,9 @@ impl<'a> Lowering<'a> {
     pub fn prepare(&mut self, stmts: &[Stmt], named: &mut VarSet) -> Vec<Stmt> {
         let (mut stmts, storage, vars) = (stmts.to_vec(), self.storage, self.storage.vars);
         let (is_on_device, declared) = (!matches!(self.frame, Frame::Launcher(_)), visit::declared(&stmts));
-        visit::walk_mut(&mut stmts, &mut |stmt| stmt.exprs_mut().into_iter().for_each(dead_code::simplify));
+        visit::walk_mut(&mut stmts, &mut |stmt| stmt.exprs_mut().into_iter().for_each(Expr::simplify));
         let stops = |stmt: &Stmt| stmt.bodies().is_empty() && crate::ir::requests::stop(stmt.alone());
-        dead_code::remove_unreachable(&mut stmts, |stmt| is_on_device && stops(stmt));
+        crate::passes::simplify::drop_dead_code_after(&mut stmts, |stmt| is_on_device && stops(stmt));
         let removable = |var: VarId| {
             let is_private = matches!(vars[var].origin, Origin::Local | Origin::Shared { is_dynamic: false });
             let is_own = !vars[var].is_array() || (is_on_device && is_private && declared.contains(&var));
@@ -80,6 +84,9 @@ impl<'a> Lowering<'a> {
             let for_arrays = vars[callee].parameters.iter().zip(arguments).filter(|(it, _)| vars[it.var].is_array());
             self.passed_on.extend(for_arrays.filter_map(|(_, argument)| argument.var()));
         });
+        if let Frame::Kernel(schedule::Kernel { team: Some(team), .. }) = self.frame {
+            self.unrolled.extend(&team.unrolled);
+        }
         self.subscripted.extend(storage.holders(subscripted(&stmts, storage)));
         stmts
     }
@@ -271,6 +278,7 @@ impl<'a> Lowering<'a> {
             first: counted.first.clone(),
             next: next.to(now.ty),
             test: counted.test(now),
+            is_unrolled: self.unrolled.contains(&label),
             body: self.nested(&counted.body, &inner, Some(Enclosing::Loop(label)), repeats),
         }))
     }

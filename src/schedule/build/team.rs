@@ -1,15 +1,20 @@
 //! Rewrites one iteration of a band for a team of threads.
 //!
 //! Outside the split loops the team's threads all compute the same scalars and take the same branches.
-//! Only the first stores, and barriers keep its stores and the split loops in the program's order.
+//! Only the first stores there.
+
+mod barriers;
+mod placement;
 
 use std::collections::BTreeMap;
+
+use barriers::Dealing;
 
 use super::{atomics, private};
 use crate::analysis::idioms::{self, Reduction};
 use crate::ir::flow::{Flow, Live};
 use crate::ir::{
-    BinaryOp, Builtin, Callee, Cuda, Expr, For, Function, Group, Stmt, StmtKind, Type, VarId, VarSet, Vars, requests,
+    BinaryOp, Builtin, Callee, Cuda, Expr, For, Function, Group, Label, Stmt, StmtKind, Type, VarSet, Vars, requests,
     visit,
 };
 use crate::schedule::calls;
@@ -19,15 +24,22 @@ use crate::schedule::patterns::team::{Split, Teams};
 use crate::schedule::trips::Trips;
 use crate::source::Span;
 
+/// The nodes to which a loop that a lane walks may grow by unrolling.
+const MOST_UNROLLED_NODES: i64 = 1 << 15;
+
 /// Gives the split loops their own atomic updates and private arrays, before the band's get theirs.
 pub fn prepare(teams: &Teams, body: &mut [Stmt], vars: &mut Vars) {
     visit::walk_mut(body, &mut |stmt| {
         let (Some(split), span, StmtKind::For(counted)) = (teams.split(stmt), stmt.span, &mut stmt.kind) else {
             return;
         };
-        atomics::apply(&mut counted.body, &split.verdict, vars);
+        let mut body = &mut counted.body;
+        for _ in 1..split.depth {
+            body = body.last_mut().expect("a nest's loop ends with the next").bodies_mut().swap_remove(0);
+        }
+        atomics::apply(body, &split.verdict, vars);
         for array in &split.verdict.private_arrays {
-            private::privatise(span, &mut counted.body, array, vars);
+            private::privatise(span, body, array, vars);
         }
     });
 }
@@ -41,33 +53,24 @@ pub fn rewrite(
     vars: &mut Vars,
 ) -> (Team, Vec<MappedLoop>) {
     let (whole, shared) = (body.clone(), teams.shared_arrays(body, vars));
-    let team = Team { lanes: teams.lanes.clone(), threads: teams.threads(), arrays: &shared & &visit::declared(body) };
-    let width = if let Lanes::Fixed(lanes) = teams.lanes { lanes } else { WARP };
-    let mut users = BTreeMap::new();
-    count_users(&whole, &mut users);
-    let mut rewriter = Rewriter { teams, users, shared, totals, width, vars, mapped: Vec::new() };
-    *body = rewriter.list(&whole, live, false);
-    (team, rewriter.mapped)
-}
-
-/// For each variable, adds the number of statements that name it themselves.
-fn count_users(stmts: &[Stmt], users: &mut BTreeMap<VarId, usize>) {
-    visit::walk(stmts, &mut |stmt| {
-        let named: VarSet = stmt.exprs().into_iter().flat_map(Expr::reads).chain(stmt.target()).collect();
-        named.into_iter().for_each(|var| *users.entry(var).or_default() += 1);
-    });
+    let arrays = &shared & &visit::declared(body);
+    let (mapped, unrolled, dealings) = Default::default();
+    let mut rewriter = Rewriter { teams, shared, totals, vars, mapped, unrolled, dealings };
+    *body = rewriter.list(&whole, live);
+    let Rewriter { shared, mapped, unrolled, dealings, .. } = rewriter;
+    barriers::place(body, &shared, &dealings, vars);
+    (Team { lanes: teams.lanes.clone(), threads: teams.threads, arrays, unrolled }, mapped)
 }
 
 struct Rewriter<'a> {
     teams: &'a Teams,
-    /// In the whole iteration, as [`count_users`] gives them.
-    users: BTreeMap<VarId, usize>,
     /// The arrays of which a team has one copy.
     shared: VarSet,
     totals: VarSet,
-    width: i64,
     vars: &'a mut Vars,
     mapped: Vec<MappedLoop>,
+    unrolled: Vec<Label>,
+    dealings: BTreeMap<Label, Dealing>,
 }
 
 fn lane_is(op: BinaryOp) -> Expr {
@@ -75,31 +78,25 @@ fn lane_is(op: BinaryOp) -> Expr {
 }
 
 impl Rewriter<'_> {
-    /// `is_repeated` inside a loop that the team runs in order.
-    fn list(&mut self, stmts: &[Stmt], live: &Live, is_repeated: bool) -> Vec<Stmt> {
-        let mut shared: Vec<Stmt> = Vec::new();
-        for (at, live) in live.after_each(stmts).into_iter().enumerate().take(stmts.len()) {
-            shared.extend(self.statement(&stmts[at], &stmts[..at], &live, is_repeated));
-        }
-        let is_sync = |stmt: &Stmt| {
-            stmt.as_effect().is_some_and(|effect| matches!(effect.callee, Callee::Builtin(Builtin::SyncTeam)))
-        };
-        shared.dedup_by(|a, b| is_sync(a) && is_sync(b));
-        shared
+    fn list(&mut self, stmts: &[Stmt], live: &Live) -> Vec<Stmt> {
+        let each = live.after_each(stmts).into_iter().enumerate().take(stmts.len());
+        each.flat_map(|(at, live)| self.statement(&stmts[at], &stmts[..at], &live)).collect()
     }
 
-    fn statement(&mut self, stmt: &Stmt, earlier: &[Stmt], live: &Live, is_repeated: bool) -> Vec<Stmt> {
+    fn statement(&mut self, stmt: &Stmt, earlier: &[Stmt], live: &Live) -> Vec<Stmt> {
         let (inside, written) = (visit::all(stmt.alone()), visit::writes(stmt.alone()));
         let has_split = inside.iter().any(|inner| self.teams.split(inner).is_some());
-        let runs_once = inside.iter().any(|inner| inner.as_effect().is_some() && !calls::is_call(inner))
+        let runs_once = inside
+            .iter()
+            .any(|inner| inner.as_effect().is_some_and(|effect| effect.prints() || !calls::is_call(inner)))
             || !written.is_disjoint(&(&self.shared | &self.totals));
         let stops = requests::stop(stmt.alone());
         let needed = &(&(&written & &live.after) - &self.shared) - &self.totals;
-        let stmts = match (self.teams.split(stmt), stmt.as_for()) {
-            (Some(split), Some(counted)) => self.split_loop(stmt.span, counted, split, earlier),
+        match self.teams.split(stmt) {
+            Some(split) => self.split_nest(stmt, split, earlier, live),
             // Every thread must end at a stop, or the others would run what it guards.
-            _ if stops && stmt.bodies().is_empty() => return vec![stmt.clone()],
-            _ if !has_split && !runs_once => return vec![stmt.clone()],
+            _ if stops && stmt.bodies().is_empty() => vec![stmt.clone()],
+            _ if !has_split && !runs_once => vec![stmt.clone()],
             _ if stmt.bodies().is_empty()
                 || (!has_split && !stops && needed.is_empty() && visit::escapes(stmt.alone()).is_empty()) =>
             {
@@ -116,47 +113,52 @@ impl Rewriter<'_> {
                 let carried = self.carried_totals(stmt);
                 self.totals.extend(carried.iter().map(|found| found.var));
                 let (mut rewritten, live) = (stmt.clone(), live.inside(stmt));
-                let is_repeated = is_repeated || matches!(stmt.kind, StmtKind::For(_) | StmtKind::Repeat(..));
                 for (new, old) in rewritten.bodies_mut().into_iter().zip(stmt.bodies()) {
-                    *new = self.list(old, &live, is_repeated);
+                    *new = self.list(old, &live);
                 }
                 carried.iter().for_each(|found| _ = self.totals.remove(&found.var));
                 let merges = carried.iter().map(|found| self.merge(stmt.span, found));
-                return self.start(stmt.span, &carried, earlier).into_iter().chain([rewritten]).chain(merges).collect();
+                self.start(stmt.span, &carried, earlier).into_iter().chain([rewritten]).chain(merges).collect()
             }
-        };
-        let stored = &written & &self.shared;
-        if stored.is_empty() || !(is_repeated || self.is_used_elsewhere(&stored, stmt)) {
-            return stmts;
         }
-        let sync = vec![Stmt::call(stmt.span, Callee::Builtin(Builtin::SyncTeam), Vec::new(), None)];
-        [sync.clone(), stmts, sync].concat()
     }
 
-    /// Whether the iteration reaches these arrays outside `stmt`, by their names or through a pointer.
-    fn is_used_elsewhere(&self, arrays: &VarSet, stmt: &Stmt) -> bool {
-        let mut inside = BTreeMap::new();
-        count_users(stmt.alone(), &mut inside);
-        let aliases = calls::aliased_by_pointers(&self.shared, arrays, self.vars);
-        arrays.union(&aliases).any(|array| self.users.get(array) > inside.get(array))
-    }
+    fn split_nest(&mut self, stmt: &Stmt, split: &Split, earlier: &[Stmt], live: &Live) -> Vec<Stmt> {
+        let (span, (loops, mut body)) = (stmt.span, levels(stmt, split.depth));
+        let is_dealt = |level: &&Level| split.dealt.contains(&level.counted.label);
+        for Level { span, counted } in loops.iter().rev().filter(|level| !is_dealt(level)) {
+            body = vec![Stmt::counted(*span, counted.around(body))];
+            let is_small = unrolled_size(&body).is_some_and(|nodes| nodes <= MOST_UNROLLED_NODES);
+            self.unrolled.extend(is_small.then_some(counted.label));
+        }
+        let dealt = split.dealt.iter().filter_map(|&label| loops.iter().find(|level| level.counted.label == label));
+        let dealt: Vec<&Level> = dealt.collect();
+        let each: Vec<Trips> = dealt.iter().map(|level| Trips::of(level.span, level.counted, self.vars)).collect();
+        let (points, body) = collapsed(&each, body, self.vars);
+        self.dealings.insert(points.header.label, Dealing::of(dealt.iter().map(|level| level.counted)));
 
-    fn split_loop(&mut self, span: Span, counted: &For, split: &Split, earlier: &[Stmt]) -> Vec<Stmt> {
-        let trips = Trips::of(span, counted, self.vars);
-        let is_light = split.has_known_bounds && !calls::has_loop_or_call(&counted.body);
+        let width = if let Lanes::Fixed(lanes) = self.teams.lanes { lanes } else { WARP };
+        let covers =
+            matches!(self.teams.lanes, Lanes::Fixed(_)) && points.count.constant().is_some_and(|all| all <= width);
+        let is_light = split.has_known_bounds && split.depth == 1 && !covers && !calls::has_loop_or_call(&body);
         let (per_thread, thread_axis) = (if is_light { 4 } else { 1 }, Some(Axis::X));
-        self.mapped.push(trips.mapped(Shape {
-            role: Role::Lanes,
-            thread_axis,
-            width: self.width,
-            per_thread,
-            ..Shape::default()
-        }));
+        let shape = Shape { role: Role::Lanes, thread_axis, width, per_thread, covers, ..Shape::default() };
+        self.mapped.extend(each[1..].iter().rev().chain([&points]).map(|trips| trips.mapped(shape.clone())));
+
         let totals: Vec<Reduction> =
             split.verdict.reductions.iter().filter(|found| !self.totals.contains(&found.var)).cloned().collect();
-        let merges: Vec<Stmt> = totals.iter().map(|found| self.merge_after(span, found, trips.any())).collect();
-        let wrapped = trips.wrap(counted.body.clone(), self.vars);
-        trips.setup.into_iter().chain(self.start(span, &totals, earlier)).chain([wrapped]).chain(merges).collect()
+        let merges: Vec<Stmt> = totals.iter().map(|found| self.merge_after(span, found, points.any())).collect();
+        let outermost = loops[0].counted;
+        let final_index = live.after.contains(&outermost.index).then(|| {
+            match each.iter().find(|trips| trips.header.label == outermost.label) {
+                Some(trips) => trips.set_final_index(span, self.vars),
+                None => Stmt::set(span, outermost.index, outermost.index_after(outermost.trips()), self.vars),
+            }
+        });
+        let counting = For::counting(points.header.label, points.trip, Expr::long(0), points.count, body);
+        let over_points = Stmt::counted(span, For { inclusive: false, ..counting });
+        let setup = each.into_iter().flat_map(|trips| trips.setup);
+        setup.chain(self.start(span, &totals, earlier)).chain([over_points]).chain(merges).chain(final_index).collect()
     }
 
     /// What a loop around split ones only accumulates into, so that one merge after it is enough.
@@ -206,4 +208,53 @@ impl Rewriter<'_> {
             ),
         )
     }
+}
+
+struct Level<'a> {
+    span: Span,
+    counted: &'a For,
+}
+
+/// The loops of a nest, outermost first, and all that one of its points runs.
+fn levels(mut stmt: &Stmt, depth: usize) -> (Vec<Level<'_>>, Vec<Stmt>) {
+    let (mut loops, mut body) = (Vec::new(), Vec::new());
+    while let Some(counted) = stmt.as_for() {
+        loops.push(Level { span: stmt.span, counted });
+        match counted.body.split_last().filter(|_| loops.len() < depth) {
+            Some((next, between)) => (stmt, body) = (next, [&body, between].concat()),
+            None => return (loops, [body, counted.body.clone()].concat()),
+        }
+    }
+    unreachable!("each loop of a split nest ends with the next")
+}
+
+/// Numbers the points of loops, the fastest first, and gives `body` their indices.
+fn collapsed(each: &[Trips], body: Vec<Stmt>, vars: &mut Vars) -> (Trips, Vec<Stmt>) {
+    if let [only] = each {
+        return (only.clone(), only.iteration(body, vars));
+    }
+    let point = vars.local("point", Type::LONG);
+    let (mut rest, mut count, mut indices) = (vars.read(point), Expr::long(1), Vec::new());
+    for (at, trips) in each.iter().enumerate() {
+        let is_slowest = at + 1 == each.len();
+        let trip =
+            if is_slowest { rest.clone() } else { Expr::folded(BinaryOp::Rem, rest.clone(), trips.count.clone()) };
+        indices.push(Stmt::set(trips.span, trips.header.index, trips.header.index_after(trip), vars));
+        (rest, count) = (rest / trips.count.clone(), count * trips.count.clone());
+    }
+    (Trips { trip: point, count, ..each[0].clone() }, [indices, body].concat())
+}
+
+/// The nodes of `stmts` with all their loops unrolled. `None` if they cannot be.
+fn unrolled_size(stmts: &[Stmt]) -> Option<i64> {
+    stmts.iter().try_fold(0, |sum: i64, stmt| {
+        let copies = match &stmt.kind {
+            StmtKind::For(counted) => counted.constant_trips()?,
+            StmtKind::Repeat(..) | StmtKind::Effect(_) => return None,
+            _ => 1,
+        };
+        let inside = stmt.bodies().into_iter().try_fold(0, |sum: i64, body| sum.checked_add(unrolled_size(body)?))?;
+        let own: usize = stmt.exprs().into_iter().map(Expr::size).sum();
+        sum.checked_add(inside.checked_mul(copies)?)?.checked_add(own as i64)
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::ir::{Expr, VarId, VarSet};
+use crate::ir::{Expr, Label, VarId, VarSet};
 
 /// The threads that share one iteration.
 #[derive(Debug)]
@@ -12,6 +12,8 @@ pub struct Team {
     pub threads: i64,
     /// The local arrays of which a team has one copy.
     pub arrays: VarSet,
+    /// Short loops that each lane runs whole, and whose steps share what they read once they are unrolled.
+    pub unrolled: Vec<Label>,
 }
 
 #[derive(Clone, Debug)]
@@ -26,15 +28,34 @@ pub enum Length {
     Trips(Expr),
     /// Together they walk along this array once.
     ShareOf(VarId),
+    /// The points of a nest, each of which should have a lane.
+    Points(Expr),
+}
+
+impl Length {
+    pub fn count(&self) -> Option<&Expr> {
+        match self {
+            Length::Trips(count) | Length::Points(count) => Some(count),
+            Length::ShareOf(_) => None,
+        }
+    }
+}
+
+impl Team {
+    /// `None` where the launcher chooses.
+    pub fn in_block(&self) -> Option<i64> {
+        if let Lanes::Fixed(lanes) = self.lanes { Some(self.threads / lanes) } else { None }
+    }
 }
 
 /// Where a kernel's own arrays live, if not on a thread's stack.
 #[derive(Debug, Default)]
 pub struct LocalArrays {
-    /// Local arrays too big for a thread's stack, which get a slice of a workspace. A thread allocates any other whose
-    /// size is not constant.
+    /// Those for which the launcher finds room. A thread allocates any other whose size is not constant.
     pub workspaces: VarSet,
-    /// For each of those, the elements of a slice. The launcher and the kernel can both compute it, and the array
+    /// For each of those, the elements of a copy. The launcher and the kernel can both compute it, and the array
     /// may be smaller.
     pub capacities: BTreeMap<VarId, Expr>,
+    /// A team's arrays that lie in static shared memory, with the elements from one team's copy to the next.
+    pub shared: BTreeMap<VarId, i64>,
 }

@@ -1,18 +1,25 @@
 //! Each iteration of a band goes to a team of threads, which split the loops inside it.
 
-use std::sync::Arc;
+mod elements;
+mod splits;
+
+pub use splits::Split;
+use splits::{Splittable, SplittableNest};
 
 use super::strides::{self, WARP};
 use crate::analysis::accesses::Stride;
 use crate::analysis::idioms::{self, Reduction};
-use crate::analysis::verdict::{PrivateArray, Verdict};
-use crate::ir::{Expr, For, Label, Order, Stmt, Type, VarId, VarSet, Vars, visit};
+use crate::ir::{Expr, For, Label, Stmt, VarId, VarSet, Vars, visit};
 use crate::passes::extremes::is_recovery;
 use crate::schedule::band::{AnalysedLoop, Band, BandLoop};
 use crate::schedule::model::{Axis, Lanes, Length, Role, Shape};
 use crate::schedule::{calls, local_arrays};
 
 const THREADS: i64 = 256;
+/// Teams with a lane for each point take many registers or much shared memory, and small blocks waste less of those.
+const THREADS_FOR_ELEMENTS: i64 = 128;
+/// A nest of short loops is worth a team if it has this many points.
+const FEWEST_POINTS: i64 = 48;
 /// For loops whose length nothing tells.
 const USUAL_LENGTH: i64 = 64;
 /// For loops that walk across memory. A warp then holds four neighbouring rows, whose doubles fill a sector.
@@ -24,16 +31,10 @@ pub struct Teams {
     pub shapes: Vec<Option<Shape>>,
     pub splits: Vec<Split>,
     pub lanes: Lanes,
+    /// In a block.
+    pub threads: i64,
     /// The length of a split loop that a row runs many times over, where it might be too short to repay a team.
     pub repeated_length: Option<Expr>,
-}
-
-/// A loop that a team splits.
-#[derive(Clone)]
-pub struct Split {
-    pub label: Label,
-    pub verdict: Arc<Verdict>,
-    pub has_known_bounds: bool,
 }
 
 /// Teams for a band that suits single threads, to stand by in case its rows are few.
@@ -43,14 +44,6 @@ pub struct Standby {
     pub length: Expr,
 }
 
-/// An inner loop that teams could split.
-struct Splittable<'a> {
-    stmt: &'a Stmt,
-    counted: &'a For,
-    verdict: &'a Arc<Verdict>,
-    score: i64,
-}
-
 /// `None` unless an inner loop asks for threads, or would keep them busier than the band's own loops.
 pub fn offer(band: &Band, vars: &Vars) -> Option<Teams> {
     if band.inner.is_empty() || !allows_teams(band) {
@@ -58,16 +51,32 @@ pub fn offer(band: &Band, vars: &Vars) -> Option<Teams> {
     }
     let best = strides::best_score(band, vars);
     let rows = band.loops.iter().try_fold(1, |rows: i64, member| rows.checked_mul(member.counted.constant_trips()?));
-    let gains = |&Splittable { counted, score, .. }: &Splittable| {
+    let loops: Vec<Splittable> = band.inner.iter().filter_map(|inner| Splittable::of(inner, band, vars)).collect();
+    let is_large = |nest: &SplittableNest| nest.most_points(usize::MAX, band, vars) >= Some(FEWEST_POINTS);
+    let in_large_nests =
+        SplittableNest::all(&loops, vars).into_iter().filter(|nest| nest.loops.len() > 1 && is_large(nest));
+    let in_large_nests: Vec<Label> = in_large_nests.flat_map(|nest| nest.loops).map(|it| it.counted.label).collect();
+    let gains = |inner @ &Splittable { counted, score, .. }: &Splittable| {
         let outnumbers =
             rows.is_some_and(|rows| rows < WARP && counted.constant_trips().is_none_or(|trips| trips > 4 * rows));
         let walks_better = score > best.max(0) && !is_coalesced_already(counted, band, vars);
-        let is_short = band.nest.accesses.most_trips(counted, vars).is_some_and(|trips| trips < strides::FEWEST_TRIPS);
+        let is_short = inner.most_trips(band, vars).is_some_and(|trips| trips < strides::FEWEST_TRIPS)
+            && !in_large_nests.contains(&counted.label);
         counted.hints.threads
             || (!is_short && (walks_better || outnumbers || (score > 0 && is_ragged(counted, band, vars))))
     };
-    let mut worthwhile: Vec<Splittable> =
-        band.inner.iter().filter_map(|inner| splittable(inner, band, vars)).filter(gains).collect();
+    let mut worthwhile: Vec<Splittable> = loops.iter().copied().filter(gains).collect();
+    let has_points = |inner: &Splittable| {
+        let has_arrays = visit::declared(inner.stmt.alone()).iter().any(|&var| vars[var].is_array());
+        let is_column = inner.counted.hints.threads && has_arrays && inner.verdict.reductions.is_empty();
+        is_column || (in_large_nests.contains(&inner.counted.label) && inner.most_trips(band, vars) < Some(THREADS))
+    };
+    let has_scratch = !worthwhile.is_empty() && !elements::scratch(band, &loops, vars).is_empty();
+    if let Some(teams) =
+        (has_scratch || worthwhile.iter().any(has_points)).then(|| for_elements(band, &loops, vars)).flatten()
+    {
+        return Some(teams);
+    }
     // Among equals the inner one wins.
     worthwhile.sort_by_key(|inner| (inner.counted.hints.threads, inner.score));
     let (mut chosen, mut covered): (Vec<Splittable>, Vec<Label>) = Default::default();
@@ -81,7 +90,8 @@ pub fn offer(band: &Band, vars: &Vars) -> Option<Teams> {
 
     let verdicts = band.loops.iter().map(|member| &member.verdict).chain(chosen.iter().map(|inner| inner.verdict));
     let private = verdicts.flat_map(|verdict| &verdict.private_arrays).map(|private| private.var).collect();
-    let mut teams = Teams::new(band, &chosen, lanes(chosen.first()?.counted, band, rows, &private, vars), vars)?;
+    let lanes = lanes(chosen.first()?.counted, band, rows, &private, vars);
+    let mut teams = Teams::new(band, one_by_one(&chosen, band), lanes, vars)?;
     let is_split = |label: &Label| chosen.iter().any(|inner| inner.counted.label == *label);
     let repeats_split =
         |outer: &AnalysedLoop| outer.stmt.as_for().is_some() && labels(outer.stmt)[1..].iter().any(is_split);
@@ -95,11 +105,31 @@ pub fn offer(band: &Band, vars: &Vars) -> Option<Teams> {
     Some(teams)
 }
 
+/// Teams with a lane for each point of the nests inside a row, whose scratch arrays they share.
+fn for_elements(band: &Band, loops: &[Splittable], vars: &Vars) -> Option<Teams> {
+    let nests = elements::nests_to_split(band, loops, vars);
+    let outermost: Vec<Splittable> = nests.iter().map(|nest| *nest.outermost()).collect();
+    let scratch = elements::scratch(band, &outermost, vars);
+    let (lanes, splits) = elements::deal(band, &nests, elements::bytes(&scratch, vars), vars)?;
+    let threads = match lanes {
+        Lanes::Fixed(lanes @ 33..) => lanes,
+        Lanes::ByLength(_) if !scratch.is_empty() => THREADS,
+        _ => THREADS_FOR_ELEMENTS,
+    };
+    let teams = Teams::new(band, splits, lanes, vars)?;
+    let covering = |shape: Option<Shape>| shape.map(|it| Shape { covers: it.most_blocks.is_none(), ..it });
+    Some(Teams { threads, shapes: teams.shapes.into_iter().map(covering).collect(), ..teams })
+}
+
+fn one_by_one(loops: &[Splittable], band: &Band) -> Vec<Split> {
+    loops.iter().map(|&inner| SplittableNest::alone(inner).split(1, band)).collect()
+}
+
 /// `None` unless the teams would split all of a row's loops, since the rest would take as long as before.
 pub fn offer_for_few_rows(band: &Band, vars: &Vars) -> Option<Standby> {
     let [root] = band.loops.as_slice() else { return None };
     let split = |stmt: &Stmt| {
-        let inner = splittable(band.inner.iter().find(|inner| std::ptr::eq(inner.stmt, stmt))?, band, vars)?;
+        let inner = Splittable::of(band.inner.iter().find(|inner| std::ptr::eq(inner.stmt, stmt))?, band, vars)?;
         (band.has_known_bounds(inner.counted) && inner.verdict.assumptions.is_empty()).then_some(inner)
     };
     let loops = band.body().iter().filter(|stmt| visit::has_loop(stmt.alone()) && !is_recovery(stmt));
@@ -110,13 +140,13 @@ pub fn offer_for_few_rows(band: &Band, vars: &Vars) -> Option<Standby> {
         false => Lanes::ByLength(Length::Trips(length.clone())),
     };
     let is_free = root.counted.hints.most_blocks.is_none() && root.counted.hints.width.is_none();
-    let teams = Teams::new(band, &loops, lanes, vars).filter(|_| is_free && allows_teams(band))?;
+    let teams = Teams::new(band, one_by_one(&loops, band), lanes, vars).filter(|_| is_free && allows_teams(band))?;
     Some(Standby { teams, length })
 }
 
 impl Teams {
     /// `None` if an array that the team must share can have no workspace.
-    fn new(band: &Band, split: &[Splittable], lanes: Lanes, vars: &Vars) -> Option<Teams> {
+    fn new(band: &Band, splits: Vec<Split>, lanes: Lanes, vars: &Vars) -> Option<Teams> {
         // A block's teams take neighbouring iterations of the innermost loop.
         let shape = |(depth, member): (usize, &BandLoop)| {
             let axis = *[Axis::X, Axis::Y, Axis::Z].get(band.loops.len() - 1 - depth)?;
@@ -124,20 +154,11 @@ impl Teams {
             let most_blocks = member.counted.hints.most_blocks.clone();
             Some(Shape { role, block_axis: Some(axis), most_blocks, ..Shape::default() })
         };
-        let split = split.iter().map(|inner| Split {
-            label: inner.counted.label,
-            verdict: inner.verdict.clone(),
-            has_known_bounds: band.has_known_bounds(inner.counted),
-        });
+        let threads = if let Lanes::Fixed(lanes @ 33..) = lanes { lanes } else { THREADS };
         let shapes = band.loops.iter().enumerate().map(shape).collect();
-        let teams = Teams { shapes, splits: split.collect(), lanes, repeated_length: None };
+        let teams = Teams { shapes, splits, lanes, threads, repeated_length: None };
         let immovable = &band.varying_arrays.unbounded | &local_arrays::in_referenced_structs(band.body(), vars);
         teams.shared_arrays(band.body(), vars).is_disjoint(&immovable).then_some(teams)
-    }
-
-    /// In a block.
-    pub fn threads(&self) -> i64 {
-        if let Lanes::Fixed(lanes @ 33..) = self.lanes { lanes } else { THREADS }
     }
 
     pub fn split(&self, stmt: &Stmt) -> Option<&Split> {
@@ -196,34 +217,6 @@ fn is_ragged(inner: &For, band: &Band, vars: &Vars) -> bool {
     let moves = |end: &Expr| band.loops.iter().any(|member| end.mentions(member.counted.index));
     let is_triangular = moves(&inner.first) != moves(&inner.bound) && inner.has_harmless_control();
     (is_triangular || (inner.first.has_load() && moves(&inner.first))) && !walks_across(inner, band, vars)
-}
-
-fn splittable<'a>(
-    AnalysedLoop { stmt, verdict }: &'a AnalysedLoop,
-    band: &Band,
-    vars: &Vars,
-) -> Option<Splittable<'a>> {
-    let (counted, outer) = (stmt.as_for()?, &band.root().verdict);
-    let can_merge = |found: &Reduction| {
-        // `ok = ok && x` makes 1 of any true integer, which the first thread must then have seen too.
-        let always_runs = counted.body.iter().any(|stmt| stmt.target() == Some(found.var));
-        found.location.is_none() && (!found.op.is_logical() || vars[found.var].ty == Type::Bool || always_runs)
-    };
-    let may_collide =
-        |array| counted.hints.order == Order::Independent || outer.scatters.iter().any(|scatter| scatter.var == array);
-    // The size of a private copy comes from the loops around it, and the launcher must know it.
-    let has_known_size = |private: &PrivateArray| {
-        let mut ends = private.touched.iter().flat_map(|bounds| bounds.last.iter().chain([&bounds.first]));
-        ends.all(|end| end.reads().is_disjoint(&band.written))
-    };
-    let can_split = verdict.is_parallel()
-        && !verdict.assumes_offsets
-        && verdict.keeps_bits_within(counted, outer, vars)
-        && verdict.last_values.is_empty()
-        && verdict.reductions.iter().all(can_merge)
-        && verdict.private_arrays.iter().all(|private| private.kept.is_none() && has_known_size(private))
-        && verdict.scatters.iter().all(|scatter| scatter.is_indirect || may_collide(scatter.var));
-    can_split.then(|| Splittable { stmt, counted, verdict, score: strides::score(counted, band, vars) })
 }
 
 fn lanes(counted: &For, band: &Band, rows: Option<i64>, private: &VarSet, vars: &Vars) -> Lanes {

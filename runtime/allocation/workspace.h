@@ -1,0 +1,63 @@
+// The memory in which one launch keeps the local arrays that are too big for a thread's stack.
+#pragma once
+
+#include "../launch/launcher.h"
+
+namespace acc2cu {
+
+// Where a kernel finds its teams' copies of an array.
+template <class T> struct TeamCopies {
+    // Null if they lie in the block's dynamic shared memory, this many bytes into it.
+    T *in_workspace;
+    int shared_offset;
+};
+
+// A launcher names each array with the elements of one copy. `allocate` then takes one piece of the pool for all.
+class Workspace {
+public:
+    template <class T> struct OfThreads {
+        const Workspace &workspace;
+        long offset;
+        T *get() const { return (T *)workspace.part(offset); }
+    };
+    template <class T> struct OfTeams {
+        OfThreads<T> part;
+        bool is_shared;
+        TeamCopies<T> get() const { return {is_shared ? nullptr : part.get(), is_shared ? (int)part.offset : 0}; }
+    };
+
+    // `threads` and `teams` are those of a block.
+    Workspace(Region &region, int threads, int teams = 1) : region(region), threads(threads), teams(teams) {}
+    Workspace(const Workspace &) = delete;
+    ~Workspace();
+
+    template <class T> OfThreads<T> for_threads(const char *name, long count) {
+        return {*this, reserve(name, count * threads * sizeof(T))};
+    }
+    template <class T> OfTeams<T> for_teams(const char *name, long count) {
+        const long bytes = count * teams * sizeof(T), offset = reserve_shared(bytes);
+        return {{*this, offset < 0 ? reserve(name, bytes) : offset}, offset >= 0};
+    }
+
+    // Returns `grid`, cut down to the blocks that run at once and have room. The launch of `kernel` must come next.
+    template <class... Parameters> dim3 allocate(void (*kernel)(Parameters...), dim3 grid) {
+        return allocate_for((const void *)kernel, grid);
+    }
+
+private:
+    // These return an offset within one block's bytes. It is negative if shared memory has no room.
+    long reserve(const char *name, long bytes);
+    long reserve_shared(long bytes);
+    dim3 allocate_for(const void *kernel, dim3 grid);
+    char *part(long offset) const { return memory + offset * blocks; }
+
+    Region &region;
+    const int threads, teams;
+    long block_bytes = 0, shared_bytes = 0, blocks = 0;
+    // A failure names this array.
+    const char *largest = nullptr;
+    long largest_bytes = -1;
+    char *memory = nullptr;
+};
+
+}  // namespace acc2cu

@@ -1,0 +1,224 @@
+//! Puts a barrier wherever one lane of a team may touch an element that another has touched since the last barrier,
+//! unless both only read it.
+
+use std::collections::BTreeMap;
+
+use super::lane_is;
+use crate::ir::{BinaryOp, Builtin, Callee, Expr, ExprKind, For, Label, Stmt, StmtKind, VarId, VarSet, Vars, visit};
+use crate::schedule::local_arrays;
+use crate::source::Span;
+
+/// Which lane takes which point of a split nest.
+pub struct Dealing {
+    /// The fastest first.
+    indices: Vec<VarId>,
+    /// Two nests in which these have the same values give equal indices to the same lane.
+    layout: Vec<Expr>,
+}
+
+impl Dealing {
+    pub fn of<'a>(fastest_first: impl Iterator<Item = &'a For>) -> Dealing {
+        let (mut indices, mut layout) = (Vec::new(), Vec::new());
+        for counted in fastest_first {
+            indices.push(counted.index);
+            layout.extend([counted.first.clone(), counted.step.clone(), counted.known_trips()]);
+        }
+        // The length of the slowest loop moves no point to another lane.
+        layout.pop();
+        Dealing { indices, layout }
+    }
+}
+
+/// The lane that touches an element.
+#[derive(Clone, PartialEq)]
+enum Toucher<'a> {
+    First,
+    /// The one that has the point whose indices are the element's subscripts in these dimensions.
+    Owner {
+        layout: &'a [Expr],
+        dims: Vec<usize>,
+    },
+    Any,
+}
+
+#[derive(Clone, PartialEq)]
+struct Touch<'a> {
+    by: Toucher<'a>,
+    is_write: bool,
+}
+
+#[derive(Clone, Default)]
+struct Touches<'a>(BTreeMap<VarId, Vec<Touch<'a>>>);
+
+impl<'a> Touches<'a> {
+    fn add(&mut self, array: VarId, touch: Touch<'a>) {
+        let known = self.0.entry(array).or_default();
+        if !known.contains(&touch) {
+            known.push(touch);
+        }
+    }
+
+    fn join(&mut self, others: Touches<'a>) {
+        for (array, touches) in others.0 {
+            touches.into_iter().for_each(|touch| self.add(array, touch));
+        }
+    }
+
+    fn conflicts_with(&self, later: &Touches, vars: &Vars) -> bool {
+        let race = |early: &[Touch], late: &[Touch], is_one_array: bool| {
+            let is_one_lane = |a: &Touch, b: &Touch| match a.by {
+                Toucher::First => a.by == b.by,
+                Toucher::Owner { .. } => a.by == b.by && is_one_array,
+                Toucher::Any => false,
+            };
+            early.iter().any(|a| late.iter().any(|b| (a.is_write || b.is_write) && !is_one_lane(a, b)))
+        };
+        let are_aliases = |a: VarId, b: VarId| (vars[a].is_pointee() || vars[b].is_pointee()) && vars.may_overlap(a, b);
+        later.0.iter().any(|(&b, late)| {
+            self.0.iter().any(|(&a, early)| (a == b || are_aliases(a, b)) && race(early, late, a == b))
+        })
+    }
+}
+
+/// `body` is one row, rewritten for a team that has one copy of the `shared` arrays. `dealings` has its split nests.
+pub fn place(body: &mut Vec<Stmt>, shared: &VarSet, dealings: &BTreeMap<Label, Dealing>, vars: &Vars) {
+    let mut assignments = BTreeMap::new();
+    for stmt in body.iter() {
+        let times = if stmt.bodies().is_empty() { 1 } else { 2 };
+        visit::writes(stmt.alone()).into_iter().for_each(|var| *assignments.entry(var).or_insert(0) += times);
+    }
+    let is_changing = |&(var, times): &(VarId, i32)| times > 1 || vars[var].is_array();
+    let changing = assignments.into_iter().filter(is_changing).map(|(var, _)| var).collect();
+    let reshaped = local_arrays::varying(body, vars);
+    let mut placer = Placer { shared, dealings, changing, reshaped, vars, at_jumps: BTreeMap::new() };
+    placer.list(body, &mut Touches::default());
+}
+
+pub fn barrier(span: Span) -> Stmt {
+    Stmt::call(span, Callee::Builtin(Builtin::SyncTeam), Vec::new(), None)
+}
+
+fn is_barrier(stmt: &Stmt) -> bool {
+    stmt.as_effect().is_some_and(|effect| effect.callee == Callee::Builtin(Builtin::SyncTeam))
+}
+
+fn is_for_first_lane(stmt: &Stmt) -> bool {
+    matches!(&stmt.kind, StmtKind::If(condition, ..) if *condition == lane_is(BinaryOp::Eq))
+}
+
+struct Placer<'a> {
+    shared: &'a VarSet,
+    dealings: &'a BTreeMap<Label, Dealing>,
+    /// What may have several values in a row.
+    changing: VarSet,
+    /// Arrays whose layout may change each time that they are declared.
+    reshaped: VarSet,
+    vars: &'a Vars,
+    /// What has been touched since the last barrier on the way to the end of a loop or block.
+    at_jumps: BTreeMap<Label, Touches<'a>>,
+}
+
+impl<'a> Placer<'a> {
+    /// `pending` is what has been touched since the last barrier.
+    fn list(&mut self, stmts: &mut Vec<Stmt>, pending: &mut Touches<'a>) {
+        for mut stmt in std::mem::take(stmts) {
+            let (all, is_loop) = (self.touches(&stmt), matches!(stmt.kind, StmtKind::For(_) | StmtKind::Repeat(..)));
+            let is_opened = self.can_hold_barriers(&stmt);
+            let mut own = Touches::default();
+            self.add_own(&stmt, &|_| Toucher::Any, &mut own);
+            // One barrier before a loop may spare one in each of its iterations.
+            if pending.conflicts_with(if is_opened && !is_loop { &own } else { &all }, self.vars) {
+                stmts.push(barrier(stmt.span));
+                *pending = Touches::default();
+            }
+            if is_opened {
+                pending.join(own.clone());
+                self.open(&mut stmt, is_loop, pending);
+                pending.join(if is_loop { own } else { Touches::default() });
+            } else {
+                pending.join(all);
+                for (target, _) in visit::escapes(stmt.alone()) {
+                    self.at_jumps.entry(target).or_default().join(pending.clone());
+                }
+            }
+            stmts.push(stmt);
+        }
+    }
+
+    fn open(&mut self, stmt: &mut Stmt, is_loop: bool, pending: &mut Touches<'a>) {
+        let before = if is_loop { pending.clone() } else { std::mem::take(pending) };
+        for body in stmt.bodies_mut() {
+            let mut inside = before.clone();
+            self.list(body, &mut inside);
+            let mut unguarded = body.iter().take_while(|stmt| is_loop && !is_barrier(stmt));
+            if let Some(at) = unguarded.position(|stmt| inside.conflicts_with(&self.touches(stmt), self.vars)) {
+                body.insert(at, barrier(body[at].span));
+            }
+            pending.join(inside);
+        }
+        // A jump in a later iteration may leave with what the one before has touched.
+        for (target, _) in visit::escapes(stmt.alone()).into_iter().filter(|_| is_loop) {
+            self.at_jumps.entry(target).or_default().join(pending.clone());
+        }
+        pending.join(stmt.label().and_then(|label| self.at_jumps.remove(&label)).unwrap_or_default());
+    }
+
+    /// Whether all lanes run its bodies, and these store.
+    fn can_hold_barriers(&self, stmt: &Stmt) -> bool {
+        !stmt.bodies().is_empty()
+            && self.dealing(stmt).is_none()
+            && !is_for_first_lane(stmt)
+            && !visit::writes(stmt.alone()).is_disjoint(self.shared)
+    }
+
+    fn dealing(&self, stmt: &Stmt) -> Option<&'a Dealing> {
+        self.dealings.get(&stmt.label()?)
+    }
+
+    fn touches(&self, stmt: &Stmt) -> Touches<'a> {
+        let mut found = Touches::default();
+        if let Some(Dealing { indices, layout }) = self.dealing(stmt) {
+            let is_fixed = layout.iter().all(|part| part.reads().is_disjoint(&self.changing));
+            let toucher = |subscripts: &[Expr]| {
+                let dim = |&index: &VarId| subscripts.iter().position(|at| at.unwidened().kind == ExprKind::Var(index));
+                let dims = indices.iter().map(dim).collect::<Option<_>>().filter(|_| is_fixed);
+                dims.map_or(Toucher::Any, |dims| Toucher::Owner { layout, dims })
+            };
+            visit::walk(stmt.alone(), &mut |inner| self.add_own(inner, &toucher, &mut found));
+        } else if is_for_first_lane(stmt) {
+            visit::walk(stmt.alone(), &mut |inner| self.add_own(inner, &|_| Toucher::First, &mut found));
+        } else {
+            self.add_own(stmt, &|_| Toucher::Any, &mut found);
+            stmt.bodies().into_iter().flatten().for_each(|inner| found.join(self.touches(inner)));
+        }
+        found
+    }
+
+    /// Adds what this very statement touches.
+    fn add_own(&self, stmt: &Stmt, toucher: &dyn Fn(&[Expr]) -> Toucher<'a>, found: &mut Touches<'a>) {
+        let mut add = |array: VarId, subscripts: &[Expr], is_write| {
+            // Different subscripts of a pointee may mean one element.
+            let subscripts = if self.vars[array].is_pointee() { &[] } else { subscripts };
+            if self.shared.contains(&array) {
+                found.add(array, Touch { by: toucher(subscripts), is_write });
+            }
+        };
+        match &stmt.kind {
+            StmtKind::Assign(place, _) | StmtKind::Atomic(place, ..) => add(place.var, &place.subscripts, true),
+            StmtKind::Effect(effect) => effect.updated().iter().for_each(|it| add(it.var, &it.subscripts, true)),
+            StmtKind::Declare(array) => {
+                let bounds = self.vars[*array].dims.iter().flat_map(|dim| dim.exprs()).flat_map(Expr::reads);
+                bounds.for_each(|read| add(read, &[], false));
+                self.reshaped.get(array).into_iter().for_each(|&array| add(array, &[], true));
+            }
+            _ => {}
+        }
+        for expr in stmt.exprs() {
+            expr.walk(&mut |part| {
+                if let ExprKind::Load(array, subscripts) | ExprKind::Reference(array, subscripts, _) = &part.kind {
+                    add(*array, subscripts, part.is_written());
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Finds room for the local arrays that cannot be on a thread's stack.
+
+use std::collections::BTreeMap;
+
+use super::barriers::barrier;
+use crate::ir::{Expr, Stmt, StmtKind, VarId, Vars, visit};
+use crate::schedule::local_arrays::{self, VaryingArrays};
+use crate::schedule::model::{Kernel, Lanes, LocalArrays, Role, Team};
+use crate::schedule::patterns::strides::WARP;
+
+/// A kernel may have 48 KB, and its reductions and its team need a little.
+const MOST_STATIC_SHARED_BYTES: i64 = 44 << 10;
+
+impl Kernel {
+    /// Needs the mapped loops and the team.
+    pub(in crate::schedule::build) fn place_arrays(&mut self, varying: &VaryingArrays, vars: &Vars) {
+        let of_team = self.team.iter().flat_map(|team| team.arrays.iter().copied());
+        let arrays = local_arrays::too_large_for_stack(&self.body, vars).into_iter().chain(of_team);
+        let mut capacities: BTreeMap<VarId, Expr> =
+            arrays.filter_map(|array| Some((array, varying.capacity(array, vars)?))).collect();
+        let shared = self.team.as_mut().and_then(|team| in_static_shared(team, &capacities, vars)).unwrap_or_default();
+        capacities.retain(|array, _| !shared.contains_key(array));
+        self.inputs.extend(capacities.values().flat_map(Expr::reads));
+        // The workspace limits the grid, so its blocks must go round.
+        for mapped in self.loops.iter_mut().filter(|mapped| mapped.shape.role != Role::Lanes) {
+            mapped.shape.covers &= capacities.is_empty();
+        }
+        self.local_arrays = LocalArrays { workspaces: capacities.keys().copied().collect(), capacities, shared };
+        self.separate_rows();
+    }
+
+    /// A team that takes several rows must be done with its arrays before it fills them again.
+    fn separate_rows(&mut self) {
+        let rows: Vec<_> = self.loops.iter().filter(|mapped| mapped.shape.role != Role::Lanes).collect();
+        let Some(innermost) = rows.iter().find(|mapped| mapped.shape.role == Role::Teams) else { return };
+        let is_last_row = |stmt: &Stmt| {
+            let covers = |label| rows.iter().any(|mapped| mapped.label == label && mapped.shape.covers);
+            let has_rows = || visit::all(stmt.alone()).iter().any(|inner| inner.label() == Some(innermost.label));
+            stmt.label().is_none_or(covers) || !has_rows()
+        };
+        if self.team.iter().all(|team| team.arrays.is_empty()) || visit::all(&self.body).into_iter().all(is_last_row) {
+            return;
+        }
+        visit::walk_mut(&mut self.body, &mut |stmt| match &mut stmt.kind {
+            StmtKind::For(counted) if counted.label == innermost.label => counted.body.insert(0, barrier(stmt.span)),
+            _ => {}
+        });
+    }
+}
+
+/// `None` unless all the team's arrays fit. A block gets fewer teams if they then do.
+fn in_static_shared(team: &mut Team, capacities: &BTreeMap<VarId, Expr>, vars: &Vars) -> Option<BTreeMap<VarId, i64>> {
+    let Lanes::Fixed(lanes) = team.lanes else { return None };
+    let spaced = |array: &VarId| {
+        let count = capacities.get(array)?.constant().filter(|&count| count <= MOST_STATIC_SHARED_BYTES)?.max(1);
+        // The teams of a warp then use different banks for the same elements.
+        Some((*array, if lanes < WARP { count + (lanes - count).rem_euclid(WARP) } else { count }))
+    };
+    let copies: BTreeMap<VarId, i64> = team.arrays.iter().map(spaced).collect::<Option<_>>()?;
+    let bytes: i64 = copies.iter().map(|(&array, count)| count * vars[array].ty.size()).sum();
+    let mut sizes =
+        std::iter::successors(Some(team.threads), |&threads| (threads > lanes.max(WARP)).then_some(threads / 2));
+    team.threads = sizes.find(|threads| threads / lanes * bytes <= MOST_STATIC_SHARED_BYTES)?;
+    Some(copies)
+}

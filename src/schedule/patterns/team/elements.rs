@@ -1,0 +1,91 @@
+//! Teams for rows that work in scratch arrays of their own: spectral elements, small dense systems, blocks of columns.
+//!
+//! The team splits every nest that it can, since one lane would otherwise fill the scratch alone. It has a lane for
+//! each point of the largest nest, but for one loop that each lane walks. What the steps of that loop read alike then
+//! stays in registers.
+
+use std::cmp::Reverse;
+
+use super::splits::{Split, Splittable, SplittableNest};
+use crate::ir::{Expr, VarSet, Vars, visit};
+use crate::schedule::band::Band;
+use crate::schedule::model::{Lanes, Length};
+use crate::schedule::patterns::strides::{FEWEST_TRIPS, WARP};
+
+const MOST_LANES: i64 = 256;
+/// A lane would take too long over more.
+const MOST_WALKED_TRIPS: i64 = 64;
+/// With more, a multiprocessor's shared memory would hold too few lanes.
+const MOST_SCRATCH_BYTES_OF_A_LANE: i64 = 512;
+
+/// The arrays that last for one row, and that its `loops` fill together.
+pub fn scratch(band: &Band, loops: &[Splittable], vars: &Vars) -> VarSet {
+    let private = band.root().verdict.private_arrays.iter().map(|private| private.var);
+    let of_row: VarSet = private.chain(visit::declared(band.body())).collect();
+    loops.iter().flat_map(|inner| &inner.common_arrays(vars) & &of_row).collect()
+}
+
+/// Where constants give them.
+pub fn bytes(arrays: &VarSet, vars: &Vars) -> Option<i64> {
+    let mut each =
+        arrays.iter().map(|&array| vars[array].element_count()?.constant()?.checked_mul(vars[array].ty.size()));
+    each.try_fold(0, |sum: i64, bytes| sum.checked_add(bytes?))
+}
+
+/// Among nests inside each other: the one that the user asks for, that needs no merging, and that is the deepest.
+pub fn nests_to_split<'a>(band: &Band, loops: &[Splittable<'a>], vars: &Vars) -> Vec<SplittableNest<'a>> {
+    let mut nests = SplittableNest::all(loops, vars);
+    let is_long =
+        |nest: &SplittableNest| nest.most_points(usize::MAX, band, vars).is_none_or(|most| most >= FEWEST_TRIPS);
+    nests.retain(|nest| is_long(nest) || !nest.outermost().common_arrays(vars).is_empty());
+    nests.sort_by_cached_key(|nest| {
+        let is_asked = nest.loops.iter().any(|inner| inner.counted.hints.threads);
+        let stores = !nest.outermost().common_arrays(vars).is_empty();
+        Reverse((is_asked, stores, is_long(nest), nest.loops.len(), nest.fastest_first()[0].score))
+    });
+    let mut chosen: Vec<SplittableNest> = Vec::new();
+    for nest in nests {
+        if chosen.iter().all(|other| !other.overlaps(&nest)) {
+            chosen.push(nest);
+        }
+    }
+    chosen
+}
+
+/// `None` if there are no nests. `scratch_bytes` are a team's.
+pub fn deal(
+    band: &Band,
+    nests: &[SplittableNest],
+    scratch_bytes: Option<i64>,
+    vars: &Vars,
+) -> Option<(Lanes, Vec<Split>)> {
+    let weight = |nest: &&SplittableNest| {
+        let points = nest.most_points(usize::MAX, band, vars);
+        (points.unwrap_or(i64::MAX), nest.loops.len(), visit::has_loop(&nest.innermost().counted.body))
+    };
+    let largest = nests.iter().max_by_key(weight)?;
+    let Some(all_points) = largest.most_points(usize::MAX, band, vars) else {
+        let lengths = |nest: &SplittableNest| -> Option<Expr> {
+            nest.loops.iter().try_fold(Expr::long(1), |points, inner| Some(points * inner.length(band, vars)?))
+        };
+        let known = nests.iter().filter_map(|nest| Some((weight(&nest), lengths(nest)?)));
+        let points = known.max_by_key(|(weight, _)| *weight).map_or(Expr::long(MOST_LANES / 2), |(_, points)| points);
+        let splits = nests.iter().map(|nest| nest.split(nest.loops.len(), band)).collect();
+        return Some((Lanes::ByLength(Length::Points(points)), splits));
+    };
+
+    // The points that are left if each lane walks the slowest loop, provided that they are enough.
+    let walking = |nest: &SplittableNest, fewest: i64| {
+        let trips = nest.fastest_first().last()?.most_trips(band, vars)?;
+        let points = nest.most_points(nest.loops.len() - 1, band, vars)?;
+        (nest.loops.len() > 1 && trips <= MOST_WALKED_TRIPS && points >= fewest).then_some(points)
+    };
+    let for_scratch = (scratch_bytes.unwrap_or(0) / MOST_SCRATCH_BYTES_OF_A_LANE).min(MOST_LANES);
+    let points = walking(largest, for_scratch.max(FEWEST_TRIPS)).unwrap_or(all_points).clamp(1, MOST_LANES);
+    let lanes =
+        if points > WARP { (points as u64).next_multiple_of(WARP as u64) } else { (points as u64).next_power_of_two() };
+    let split = |nest: &SplittableNest| {
+        nest.split(nest.loops.len() - usize::from(walking(nest, points - points / 4).is_some()), band)
+    };
+    Some((Lanes::Fixed(lanes as i64), nests.iter().map(split).collect()))
+}
