@@ -173,7 +173,8 @@ impl Scope<'_> {
     /// A call of one of the user's procedures.
     pub fn invocation(&mut self, callee: ProcedureId, arguments: &[Expr]) -> cxx::Expr {
         let signature = procedure::signature(callee, self.storage);
-        let passed = signature.iter().map(|formal| self.argument(formal, callee, arguments)).collect();
+        let mut passed: Vec<_> = signature.iter().map(|formal| self.argument(formal, callee, arguments)).collect();
+        passed.extend(self.vars[callee].prints.then(|| self.own(super::names::Own::Transcript)));
         let is_for_host = !matches!(self.side, Side::Kernel | Side::Procedure { is_for_host: false });
         let name = self.symbols.procedure(callee, is_for_host);
         // A complex argument would bring the runtime's functions into the lookup.
