@@ -5,6 +5,7 @@
 
 mod barriers;
 mod placement;
+mod staging;
 
 use std::collections::BTreeMap;
 
@@ -52,10 +53,14 @@ pub fn rewrite(
     live: &Live,
     vars: &mut Vars,
 ) -> (Team, Vec<MappedLoop>) {
+    let mut teams = teams.clone();
+    for input in teams.staged_inputs(body, vars).iter().rev() {
+        teams.splits.extend(staging::stage(input, teams.threads, body, vars));
+    }
     let (whole, shared) = (body.clone(), teams.shared_arrays(body, vars));
     let arrays = &shared & &visit::declared(body);
     let (mapped, unrolled, dealings) = Default::default();
-    let mut rewriter = Rewriter { teams, shared, totals, vars, mapped, unrolled, dealings };
+    let mut rewriter = Rewriter { teams: &teams, shared, totals, vars, mapped, unrolled, dealings };
     *body = rewriter.list(&whole, live);
     let Rewriter { shared, mapped, unrolled, dealings, .. } = rewriter;
     barriers::place(body, &shared, &dealings, vars);

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::ir::{Expr, Label, VarId, VarSet};
 
+/// What a block's arrays may take. Every card since 2020 gives it 99 KB, and its reductions and its team need a little.
+pub const MOST_SHARED_BYTES: i64 = 96 << 10;
+
 /// The threads that share one iteration.
 #[derive(Debug)]
 pub struct Team {

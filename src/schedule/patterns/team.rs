@@ -1,6 +1,7 @@
 //! Each iteration of a band goes to a team of threads, which split the loops inside it.
 
 mod elements;
+pub mod inputs;
 mod splits;
 
 pub use splits::Split;

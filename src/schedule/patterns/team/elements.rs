@@ -16,7 +16,7 @@ const MOST_LANES: i64 = 256;
 /// A lane would take too long over more.
 const MOST_WALKED_TRIPS: i64 = 64;
 /// With more, a multiprocessor's shared memory would hold too few lanes.
-const MOST_SCRATCH_BYTES_OF_A_LANE: i64 = 512;
+pub const MOST_SCRATCH_BYTES_OF_A_LANE: i64 = 512;
 
 /// The arrays that last for one row, and that its `loops` fill together.
 pub fn scratch(band: &Band, loops: &[Splittable], vars: &Vars) -> VarSet {

@@ -1,0 +1,107 @@
+//! The inputs of a row that its team had better copy into shared memory: small blocks that it reads many times over.
+
+use std::collections::BTreeMap;
+
+use super::Teams;
+use super::elements::{self, MOST_SCRATCH_BYTES_OF_A_LANE};
+use crate::analysis::accesses::{Access, Accesses, constant_difference};
+use crate::analysis::ranges;
+use crate::ir::{Bounds, Expr, Label, Stmt, VarId, Vars, visit};
+use crate::schedule::calls;
+use crate::schedule::model::{Lanes, MOST_SHARED_BYTES};
+
+/// A copy costs a load, a store and a barrier.
+const FEWEST_READS_OF_AN_ELEMENT: i64 = 5;
+
+#[derive(Clone)]
+pub struct StagedInput {
+    pub array: VarId,
+    /// One for each of its dimensions.
+    pub sides: Vec<Side>,
+}
+
+#[derive(Clone)]
+pub struct Side {
+    /// It has its value when the row starts.
+    pub first: Expr,
+    pub length: i64,
+}
+
+impl Side {
+    /// Its first subscript if that is a small constant, and else zero.
+    pub fn fixed_part(&self) -> i64 {
+        self.first.constant().filter(|&first| i16::try_from(first).is_ok()).unwrap_or(0)
+    }
+
+    /// The rest of its first subscript.
+    pub fn moving_part(&self) -> Expr {
+        if self.first.constant() == Some(self.fixed_part()) { Expr::int(0) } else { self.first.clone() }
+    }
+}
+
+impl Teams {
+    /// Those of this `row` that fit beside its scratch. Teams within a warp do as well with the cache.
+    pub fn staged_inputs(&self, row: &[Stmt], vars: &Vars) -> Vec<StagedInput> {
+        let scratch = &self.shared_arrays(row, vars) & &visit::declared(row);
+        match (&self.lanes, elements::bytes(&scratch, vars)) {
+            (Lanes::Fixed(lanes @ 33..), Some(used)) if !calls::has_pointer_aliases(row, vars) => {
+                worth_staging(row, (lanes * MOST_SCRATCH_BYTES_OF_A_LANE).min(MOST_SHARED_BYTES) - used, vars)
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// As many as `room` bytes hold, those first that are read most often.
+fn worth_staging(row: &[Stmt], mut room: i64, vars: &Vars) -> Vec<StagedInput> {
+    let (accesses, written) = (Accesses::of(row, vars, &[]), visit::writes(row));
+    let loops = visit::all(row).into_iter().filter_map(Stmt::as_for);
+    let trips: BTreeMap<Label, i64> = loops.filter_map(|it| Some((it.label, it.constant_trips()?))).collect();
+    let times =
+        |access: &Access| access.loops.iter().try_fold(1, |times: i64, label| times.checked_mul(*trips.get(label)?));
+    let candidate = |array: VarId| {
+        let is_plain = vars[array].host().is_some_and(|host| host.rows.is_none()) && !vars.volatile.contains(&array);
+        if !is_plain || written.contains(&array) || !accesses.is_only_indexed(array) {
+            return None;
+        }
+        let reads = accesses.to(array, None).try_fold(0, |sum: i64, access| sum.checked_add(times(access)?))?;
+        let sides = sure_block(array, &accesses, vars)?;
+        let elements = sides.iter().try_fold(1, |count: i64, side| count.checked_mul(side.length))?;
+        let is_known = sides.iter().all(|side| side.first.is_harmless() && side.first.reads().is_disjoint(&written));
+        let (reuse, bytes) = (reads / elements, elements.checked_mul(vars[array].ty.size())?);
+        (is_known && elements > 1 && reuse >= FEWEST_READS_OF_AN_ELEMENT).then_some(Candidate {
+            input: StagedInput { array, sides },
+            reuse,
+            bytes,
+        })
+    };
+    let mut candidates: Vec<Candidate> = visit::reads(row).into_iter().filter_map(candidate).collect();
+    candidates.sort_by_key(|candidate| -candidate.reuse);
+    let fits = |candidate: &Candidate| {
+        let fits = candidate.bytes <= room;
+        room -= if fits { candidate.bytes } else { 0 };
+        fits
+    };
+    candidates.into_iter().filter(fits).map(|candidate| candidate.input).collect()
+}
+
+struct Candidate {
+    input: StagedInput,
+    reuse: i64,
+    bytes: i64,
+}
+
+/// The block of constant size that holds all that a row reads of the array, if every row reads to its edges.
+fn sure_block(array: VarId, accesses: &Accesses, vars: &Vars) -> Option<Vec<Side>> {
+    let [block] = &ranges::blocks(accesses, accesses.to(array, None))[..] else { return None };
+    let is_sure = accesses.to(array, None).all(|access| !access.is_conditional && !accesses.skips_elements(access));
+    if !is_sure || !block.is_exact || block.condition(accesses).constant() != Some(1) {
+        return None;
+    }
+    let side = |bounds: Option<Bounds>| {
+        let Bounds { first, last } = bounds?;
+        let length = i64::try_from(constant_difference(&last?, &first, vars)?).ok()?.checked_add(1)?;
+        (length > 0).then(|| Side { first: first.simplified(), length })
+    };
+    block.bounds().into_iter().map(side).collect()
+}
