@@ -1,8 +1,8 @@
 ! What the host code of `declare`, `host_data` and packed arguments needs.
 module acc2cu_directives
-  use iso_c_binding, only: c_int64_t, c_ptr, acc2cu_point => c_f_pointer
+  use iso_c_binding, only: c_int64_t, c_loc, c_null_ptr, c_ptr, acc2cu_point => c_f_pointer
   implicit none
-  private :: c_int64_t, c_ptr, close_scope, data_end
+  private :: c_int64_t, c_loc, c_null_ptr, c_ptr, close_scope, data_end
 
   ! Ends as many data constructs when its block is left, by whatever way.
   type acc2cu_scope
@@ -11,20 +11,40 @@ module acc2cu_directives
     final :: close_scope
   end type
 
-  ! Where the elements of a section are. A neighbour is the address of the second element along a dimension.
+  ! As in sections.h.
   type, bind(c) :: acc2cu_layout
-    integer(c_int64_t) :: rank, element_bytes, extents(15), first, neighbours(15), packed
+    integer(c_int64_t) :: rank, element_bytes, extents(15), addresses(0:15), may_change
+    type(c_ptr) :: packed = c_null_ptr, watch = c_null_ptr
+  end type
+
+  ! An argument that gfortran would copy. `next` is the second subscript along a dimension, if there is one.
+  type acc2cu_section
+    integer(8) :: first(15) = 1, last(15), step(15) = 1, next(15), extents(15)
+    type(c_ptr) :: copy
+    type(acc2cu_layout) :: layout
+  contains
+    final :: acc2cu_end_section
   end type
 
   interface
-    type(c_ptr) function acc2cu_pack(layout) bind(c)
+    subroutine acc2cu_pack_layout(layout) bind(c)
       import
       type(acc2cu_layout) :: layout
-    end function
-    subroutine acc2cu_unpack(layout, may_have_changed) bind(c)
+    end subroutine
+    subroutine acc2cu_gather_layout(layout, addresses) bind(c)
       import
       type(acc2cu_layout) :: layout
-      integer, value :: may_have_changed
+      integer(c_int64_t) :: addresses(*)
+    end subroutine
+    subroutine acc2cu_watch_layout(layout, name, file, procedure, line) bind(c)
+      import
+      type(acc2cu_layout) :: layout
+      character :: name(*), file(*), procedure(*)
+      integer, value :: line
+    end subroutine
+    subroutine acc2cu_end_layout(layout) bind(c)
+      import
+      type(acc2cu_layout) :: layout
     end subroutine
     subroutine data_end(unused) bind(c, name='acc2cu_data_end')
       integer :: unused
@@ -46,5 +66,59 @@ contains
       scope%constructs = scope%constructs - 1
       call data_end(scope%constructs)
     end do
+  end subroutine
+
+  ! An empty copy needs an address too, or it would be absent.
+  logical function acc2cu_has_elements(section, rank)
+    type(acc2cu_section), target :: section
+    integer, value :: rank
+    associate (first => section%first(:rank), step => section%step(:rank), extents => section%extents(:rank))
+      extents = max((section%last(:rank) - first + step) / step, 0_8)
+      section%next(:rank) = merge(first + step, first, extents > 1)
+      section%layout%rank = rank
+      section%layout%extents(:rank) = extents
+      acc2cu_has_elements = all(extents > 0)
+    end associate
+    section%copy = c_loc(section%layout)
+  end function
+
+  ! The addresses have no intent, so that the caller's optimiser expects changes to what lies there.
+  subroutine acc2cu_pack(section, element_bytes, addresses, may_change)
+    type(acc2cu_section) :: section
+    integer(8) :: element_bytes, addresses(0:section%layout%rank)
+    integer :: may_change
+    section%layout%element_bytes = element_bytes
+    section%layout%addresses(:section%layout%rank) = addresses
+    section%layout%may_change = may_change
+    call acc2cu_pack_layout(section%layout)
+    section%copy = section%layout%packed
+  end subroutine
+
+  subroutine acc2cu_gather(section, element_bytes, addresses)
+    type(acc2cu_section) :: section
+    integer(8) :: element_bytes, addresses(*)
+    section%layout%element_bytes = element_bytes
+    call acc2cu_gather_layout(section%layout, addresses)
+    section%copy = section%layout%packed
+  end subroutine
+
+  ! Without addresses, it may lie anywhere.
+  subroutine acc2cu_watch(section, name, file, procedure, line, element_bytes, addresses)
+    type(acc2cu_section) :: section
+    character(*) :: name, file, procedure
+    integer :: line
+    integer(8), optional :: element_bytes, addresses(0:*)
+    if (present(addresses)) then
+      section%layout%element_bytes = element_bytes
+      section%layout%addresses(:section%layout%rank) = addresses(:section%layout%rank)
+    else
+      section%layout%rank = 0
+    end if
+    call acc2cu_watch_layout(section%layout, name // achar(0), file // achar(0), procedure // achar(0), line)
+  end subroutine
+
+  subroutine acc2cu_end_section(section)
+    type(acc2cu_section), intent(inout) :: section
+    call acc2cu_end_layout(section%layout)
   end subroutine
 end module

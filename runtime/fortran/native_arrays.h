@@ -39,4 +39,9 @@ void end_packed_section(void *memory);
 extern "C" void *_gfortran_internal_pack(const NativeArray *section);
 extern "C" void _gfortran_internal_unpack(const NativeArray *section, void *packed);
 
+// watched_arguments.cpp
+
+// For an array of a directive that has no device copy.
+void check_watched_arguments(DataTable &table, Extent host);
+
 }  // namespace acc2cu

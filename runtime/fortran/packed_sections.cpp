@@ -3,13 +3,13 @@
 //
 // So the two functions of libgfortran that pack and unpack have stand-ins here, and `free` tells when a packed copy
 // ends. Its device copy is made only when a directive looks for it, since most callees run on the host alone.
-// Where gfortran would pack without those functions, the host file calls `acc2cu_pack` and `acc2cu_unpack`.
+// Where gfortran would pack without those functions, the host file calls the module `acc2cu_directives`.
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
-#include <numeric>
 
 #include "../internal.h"
+#include "sections.h"
 
 namespace acc2cu {
 
@@ -32,32 +32,13 @@ struct Slices {
 };
 
 struct Packing : Slices {
+    // Where each element comes from, if a vector subscript has chosen them. There is no `section` then.
+    std::vector<size_t> gathered = {};
     bool is_looked_up = false;
     Packing *earlier_of_thread = nullptr;
     // Where it has a device copy, and of which part.
     DataTable *table = nullptr;
     Slices present = {};
-};
-
-// As in the module `acc2cu_directives`.
-struct SectionLayout {
-    int64_t rank, element_bytes, extents[max_rank];
-    char *first, *neighbours[max_rank];
-    void *packed;
-
-    bool is_empty() const { return std::count(extents, extents + rank, 0) > 0; }
-    // Where strides are no whole numbers of elements, a first dimension runs over the pieces of each.
-    NativeArray section() const {
-        int64_t piece = element_bytes;
-        for (int d = 0; d < rank; d++) piece = std::gcd(piece, neighbours[d] - first);
-        NativeArray out{first, 0, (size_t)piece, 0, 0, 0, 0, piece, {}};
-        if (piece < element_bytes) {
-            if (rank == max_rank) fail(no_site, "a section of rank %d of a component cannot be passed", max_rank);
-            out.dimensions[out.rank++] = {1, 1, element_bytes / piece};
-        }
-        for (int d = 0; d < rank; d++) out.dimensions[out.rank++] = {(neighbours[d] - first) / piece, 1, extents[d]};
-        return out;
-    }
 };
 
 struct Packings {
@@ -122,11 +103,9 @@ template <bool is_packing> void move_elements(const NativeArray &section, char *
     move(section, section.rank - 1, section.address, packed);
 }
 
-void note_packing(const NativeArray &section, Extent packed) {
+void note_packing(const Slices &slices, std::vector<size_t> gathered = {}) {
     Packing *&latest = one_per_thread<ThreadPackings>().latest;
-    Packing *const packing = new Packing{{{}, packed}, false, latest};
-    // gfortran's descriptor has only as many dimensions as the array.
-    memcpy(&packing->section, &section, (const char *)&section.dimensions[section.rank] - (const char *)&section);
+    Packing *const packing = new Packing{slices, std::move(gathered), false, latest};
     latest = packing;
     std::lock_guard<std::mutex> lock(packings().mutex);
     packings().all.push_back(packing);
@@ -190,6 +169,13 @@ Extent hull_of(const Slices &slices) {
     return hull(section, section.touched);
 }
 
+const DeviceCopy &insert_copy(DataTable &table, const Packing &packing) {
+    DeviceCopy &packed =
+        table.insert({packed_name, create, (char *)packing.packed.begin}, packing.present.packed, no_site);
+    packed.is_lasting = true;
+    return packed;
+}
+
 void pack_on_device(DataTable &table, Packing &packing) {
     const std::vector<DeviceCopy *> homes = table.overlapping(hull_of(packing));
     if (homes.empty() || !table.overlapping(packing.packed).empty()) return;
@@ -204,18 +190,41 @@ void pack_on_device(DataTable &table, Packing &packing) {
     while (first < end && is_outside(first)) first++;
     while (first < end && is_outside(end - 1)) end--;
     if (is_split)
-        warn(no_site,
-             "a call passes a section with gaps of which only a part is on the device, so its regions get "
+        fail(no_site,
+             "a call passes a copy of a section of which only a part is on the device, so its regions would get "
              "some of the host's values; widen the clause that put it there");
     if (first == end) return;
     packing.table = &table;
     packing.present = packing.part(first, end);
     const Array section = whole(packing.present.section, &Array::needed);
     prepare_for(home, {&section}, no_site);
-    DeviceCopy &packed =
-        table.insert({packed_name, create, (char *)packing.packed.begin}, packing.present.packed, no_site);
-    packed.is_lasting = true;
-    move_on_device(packing.present, home, packed, true);
+    move_on_device(packing.present, home, insert_copy(table, packing), true);
+}
+
+// The elements go by way of the host. Those that have no value on the device keep the host's.
+void gather_on_device(DataTable &table, Packing &packing) {
+    const size_t each = packing.packed.size() / packing.gathered.size();
+    const auto [least, greatest] = std::minmax_element(packing.gathered.begin(), packing.gathered.end());
+    const Extent all = {*least, *greatest + each};
+    const std::vector<DeviceCopy *> homes = table.overlapping(all);
+    if (homes.empty()) return;
+    wait(no_site, {});
+    std::vector<char> values((const char *)packing.packed.begin, (const char *)packing.packed.end);
+    for (const DeviceCopy *home : homes) {
+        const Extent shared = all.within(home->host);
+        std::vector<char> there(shared.size());
+        check(cudaMemcpy(there.data(), (void *)(shared.begin + home->shift), there.size(), cudaMemcpyDeviceToHost),
+              no_site, "copying", packed_name);
+        for (const Extent part : Remainder(home->undefined).take(shared))
+            memcpy(&there[part.begin - shared.begin], (const char *)part.begin, part.size());
+        for (size_t at = 0; at < packing.gathered.size(); at++)
+            if (const size_t element = packing.gathered[at]; shared.holds({element, element + each}))
+                memcpy(&values[at * each], &there[element - shared.begin], each);
+    }
+    packing.table = &table;
+    packing.present.packed = packing.packed;
+    const size_t device = packing.packed.begin + insert_copy(table, packing).shift, from = (size_t)values.data();
+    transfer(cudaMemcpyHostToDevice, {from, from + values.size()}, device - from, no_site, packed_name);
 }
 
 void unpack_on_device(const Packing &packing) {
@@ -241,7 +250,8 @@ Packing *first_look_at(Extent host) {
 
 void place_packed_sections(DataTable &table, Extent host) {
     if (!packing_count()) return;
-    while (Packing *const packing = first_look_at(host)) pack_on_device(table, *packing);
+    while (Packing *const packing = first_look_at(host))
+        (packing->gathered.empty() ? pack_on_device : gather_on_device)(table, *packing);
 }
 
 void end_packed_section(void *memory) {
@@ -264,15 +274,24 @@ void end_packed_section(void *memory) {
     delete packing;
 }
 
-static void *pack(const NativeArray &section) {
+static char *room_for_copy(size_t bytes) {
+    char *const packed = (char *)malloc(max<size_t>(bytes, 1));
+    if (!packed) fail(no_site, "there is no room for a copy of %zu bytes of a section", bytes);
+    return packed;
+}
+
+// `is_ended` if the host file says when the copy ends.
+static void *pack(const NativeArray &section, bool is_ended) {
     const size_t bytes = section.bytes_to_pack();
     if (!bytes) return section.address;
-    char *const packed = (char *)malloc(bytes);
-    if (!packed) fail(no_site, "there is no room for a copy of %zu bytes of a section", bytes);
+    char *const packed = room_for_copy(bytes);
     move_elements<true>(section, packed);
     if (!may_have_device_copies()) return packed;
-    if (hears_free())
-        note_packing(section, {(size_t)packed, (size_t)packed + bytes});
+    Slices slices = {{}, {(size_t)packed, (size_t)packed + bytes}};
+    // gfortran's descriptor has only as many dimensions as the array.
+    memcpy(&slices.section, &section, (const char *)&section.dimensions[section.rank] - (const char *)&section);
+    if (is_ended || hears_free())
+        note_packing(slices);
     else
         warn_if_present(section);
     return packed;
@@ -290,23 +309,38 @@ static void unpack(const NativeArray &section, void *packed) {
 extern "C" {
 
 __attribute__((weak)) void *_gfortran_internal_pack(const acc2cu::NativeArray *section) {
-    return acc2cu::pack(*section);
+    return acc2cu::pack(*section, false);
 }
 
 __attribute__((weak)) void _gfortran_internal_unpack(const acc2cu::NativeArray *section, void *packed) {
     acc2cu::unpack(*section, packed);
 }
 
-// An empty section needs an address too, or it would be absent.
-void *acc2cu_pack(acc2cu::SectionLayout *layout) {
-    if (layout->is_empty() || !layout->element_bytes) return layout->packed = layout->first = (char *)layout;
-    return layout->packed = acc2cu::pack(layout->section());
+void acc2cu_pack_layout(acc2cu::SectionLayout *layout) {
+    layout->packed = layout->element_bytes ? acc2cu::pack(layout->section(), true) : layout->addresses[0];
 }
 
-void acc2cu_unpack(const acc2cu::SectionLayout *layout, int may_have_changed) {
-    if (layout->packed == layout->first) return;
-    if (may_have_changed) acc2cu::unpack(layout->section(), layout->packed);
-    acc2cu::end_packed_section(layout->packed);
-    free(layout->packed);
+// For a vector subscript. The callee cannot change such an argument.
+void acc2cu_gather_layout(acc2cu::SectionLayout *layout, char *const *addresses) {
+    const size_t count = layout->count(), each = layout->element_bytes;
+    char *const packed = acc2cu::room_for_copy(count * each);
+    for (size_t at = 0; at < count; at++) memcpy(packed + at * each, addresses[at], each);
+    layout->packed = packed;
+    layout->addresses[0] = nullptr;
+    layout->may_change = false;
+    if (!acc2cu::may_have_device_copies()) return;
+    const acc2cu::Slices slices = {{}, {(size_t)packed, (size_t)packed + count * each}};
+    acc2cu::note_packing(slices, {(const size_t *)addresses, (const size_t *)addresses + count});
+}
+
+void acc2cu_end_layout(acc2cu::SectionLayout *layout) {
+    acc2cu::end_watch(std::exchange(layout->watch, nullptr));
+    void *const packed = std::exchange(layout->packed, nullptr);
+    if (!packed || packed == layout->addresses[0]) return;
+    if (layout->may_change) acc2cu::unpack(layout->section(), packed);
+    acc2cu::end_packed_section(packed);
+    free(packed);
 }
 }
+
+#include "watched_arguments.cpp"

@@ -1,10 +1,13 @@
 //! The Fortran front end: finds the directives of a file, and lowers the code that they govern.
+//!
+//! Each part uses only those before it: syntax, resolve, lower, host, cuda, walk.
 
 mod cuda;
 mod host;
 mod lower;
 mod resolve;
 mod syntax;
+mod walk;
 
 use std::path::Path;
 
@@ -14,12 +17,13 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::{Spelling, Unit};
 use crate::options::Language;
 use crate::source::HostText;
-use host::sites;
+use host::HostCode;
 use resolve::library::{self, Library};
+use syntax::structure;
 use syntax::words::Keyword;
-use syntax::{lines, structure};
 
 pub use resolve::library::Summary;
+
 pub fn parse(
     path: &Path,
     text: &[u8],
@@ -43,16 +47,8 @@ pub fn parse(
     let (options, has_own) = (environment.options, !directives.is_empty() || language.is_cuda());
     let targets = lines.iter().flat_map(|line| &line.openmp_before).filter(|_| options.openmp || !has_own);
     diagnostics.extend(targets.into_iter().find_map(|found| found.refusal(options.openmp)));
-    // Another file may have declared what this one allocates or assigns.
-    let may_need_calls = |line: &lines::Line| {
-        line.text.starts_with("use")
-            || line.text.starts_with("submodule")
-            || line.text.contains("contiguous")
-            || line.text.contains("external")
-            || (options.stdpar && line.text.contains("concurrent("))
-    };
     // A directive that does not parse would leave its partner without a match.
-    if !(has_own || lines.iter().any(may_need_calls)) || crate::diagnostic::has_error(diagnostics) {
+    if crate::diagnostic::has_error(diagnostics) {
         return Ok(Parsed { unit: None, summaries, used_modules });
     }
 
@@ -71,9 +67,9 @@ pub fn parse(
         ..Unit::default()
     };
     let library = Library::new(environment, language.is_cuda(), units.iter().map(|(unit, _)| unit.clone()).collect());
-    let mut walk = sites::Walk::new(&library, &lines, &placing, unit, diagnostics);
-    units.iter().for_each(|(unit, _)| walk.scope(unit));
-    let unit = Unit { needed_marks: library.needed_marks.take(), ..walk.finish()? };
+    let mut code = HostCode::new(&library, &lines, &placing, unit, diagnostics);
+    units.iter().for_each(|(unit, _)| code.walk(unit));
+    let unit = Unit { needed_marks: library.needed_marks.take(), ..code.finish()? };
     Ok(Parsed {
         unit: Some(unit).filter(|unit| has_own || !unit.sites.is_empty() || !unit.rewrites.is_empty()),
         summaries,

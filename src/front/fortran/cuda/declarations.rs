@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::derived_name;
 use crate::diagnostic::{Result, error};
+use crate::front::fortran::host::HostCode;
 use crate::front::fortran::host::changes::pieces;
-use crate::front::fortran::host::sites::Walk;
+use crate::front::fortran::host::derived_name;
 use crate::front::fortran::resolve::names::{Namespace, Symbol};
 use crate::front::fortran::syntax::declarations::{Placement, SPACES, Space};
 use crate::front::fortran::syntax::statement::{Kind, Statement, split_type_parameters, without_cuda_prefixes};
@@ -13,7 +13,7 @@ use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::tokens::{self, inside, items, outside};
 use crate::front::fortran::syntax::words::{Attribute, Keyword};
 
-impl Walk<'_> {
+impl HostCode<'_> {
     /// For a scope of any kind, and the types and interfaces in it.
     pub fn rewrite_declarations(&mut self, scope: &Rc<Scope>) -> Result<()> {
         if let Some(header) = scope.header.as_ref().filter(|header| header.kind == Kind::Procedure) {

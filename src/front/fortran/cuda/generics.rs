@@ -3,9 +3,9 @@
 
 use std::rc::Rc;
 
-use super::derived_name;
+use crate::front::fortran::host::HostCode;
 use crate::front::fortran::host::changes::pieces;
-use crate::front::fortran::host::sites::Walk;
+use crate::front::fortran::host::derived_name;
 use crate::front::fortran::syntax::declarations::{Placement, Space};
 use crate::front::fortran::syntax::structure::{GenericMember, Scope};
 use crate::front::fortran::syntax::terms::TypeName;
@@ -46,7 +46,7 @@ pub fn new_home(procedure: &Scope, generic: &str, specifics: &[Rc<Scope>]) -> Op
     .then(|| derived_name("generic", &first.name))
 }
 
-impl Walk<'_> {
+impl HostCode<'_> {
     pub fn split_generics(&mut self, scope: &Rc<Scope>) {
         for generic in scope.generics.iter().filter(|generic| !generic.name.contains('(')) {
             let specifics = self.library.specifics(scope, &generic.name);

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::operands::{Operands, keyword_and_value};
 use crate::diagnostic::{Result, error};
+use crate::front::fortran::host::HostCode;
 use crate::front::fortran::host::changes::pieces;
-use crate::front::fortran::host::sites::Walk;
 use crate::front::fortran::lower::types::FType;
 use crate::front::fortran::resolve::designators::Designator;
 use crate::front::fortran::syntax::declarations::{Placement, Space};
@@ -16,10 +16,10 @@ use crate::front::fortran::syntax::words::Keyword;
 use crate::ir::{Piece, Type};
 use crate::source::Span;
 
-impl Walk<'_> {
+impl HostCode<'_> {
     pub fn rewrite_statement(&mut self, statement: &Statement, scope: &Rc<Scope>) -> Result<()> {
         let Some(instead) = self.rewritten(statement, scope)? else { return Ok(()) };
-        if statement.line.label.is_some_and(|label| self.terminals.contains(&label)) {
+        if statement.line.label.is_some_and(|label| self.enclosing.terminals.contains(&label)) {
             return Err(error(statement.span(), "a statement with device data cannot end a `do` loop")
                 .help("end the loop with `continue`"));
         }
@@ -102,7 +102,7 @@ impl Operands<'_, '_> {
         let head = before_last_group(&tokens);
         let Some((name, object)) = tokens[..head].split_last() else { return Ok(statements) };
         let placements: Vec<Placement> = self
-            .walk
+            .code
             .library
             .specifics(self.scope, name)
             .iter()
@@ -153,7 +153,7 @@ impl Operands<'_, '_> {
                 .map_or(target.rank > 0 && self.mentions_device_array(right), |source| source.is_scattered);
         if needs_kernel
             && target.space == Space::Device
-            && let Some(site) = self.walk.assignment_site(self.scope, statement)
+            && let Some(site) = self.code.assignment_site(self.scope, statement)
         {
             return Ok([pieces(self.before_kernel(&target, left, right)), vec![site]].concat());
         }
@@ -171,18 +171,18 @@ impl Operands<'_, '_> {
         }
         Ok(pieces(match &source {
             Some(source) if target.is_whole_allocatable() && source.rank == target.rank => {
-                [self.shaped_like(&target, &written, &value), vec![self.walk.transfer(&written, &value, self.span)]]
+                [self.shaped_like(&target, &written, &value), vec![self.code.transfer(&written, &value, self.span)]]
                     .concat()
             }
             None if target.is_whole_allocatable() && target.rank > 0 && may_be_array() => {
                 self.allocating_transfer_of_value(&target, &written, &value)
             }
-            _ => vec![self.walk.transfer(&written, &value, self.span)],
+            _ => vec![self.code.transfer(&written, &value, self.span)],
         }))
     }
 
     fn has_bindings(&self, variable: &Designator) -> bool {
-        let library = self.walk.library;
+        let library = self.code.library;
         let mut lineage = library.definition_of(&variable.last).into_iter().flat_map(|own| library.lineage(own));
         lineage.any(|own| own.specification.iter().any(|statement| statement.kind == Kind::Contains))
     }
@@ -202,11 +202,11 @@ impl Operands<'_, '_> {
             return Err(error(self.span, "acc2cu cannot translate this transfer of a type that has bindings")
                 .help("assign whole contiguous arrays, or single elements"));
         }
-        self.walk.needs.imports.insert(("acc2cu_objects".to_owned(), "acc2cu_bytes".to_owned()));
+        self.code.needs.imports.insert(("acc2cu_objects".to_owned(), "acc2cu_bytes".to_owned()));
         let mut statements =
             if target.is_whole_allocatable() { self.shaped_like(target, to, from) } else { Vec::new() };
         let [to, from] = [to, from].map(|side| format!("acc2cu_bytes(loc({side}), sizeof({side}))"));
-        statements.push(self.walk.transfer(&to, &from, self.span));
+        statements.push(self.code.transfer(&to, &from, self.span));
         Ok(statements)
     }
 
@@ -233,7 +233,7 @@ impl Operands<'_, '_> {
                     _ => text += &format!(", {keyword}={}", value.concat()),
                 }
             }
-            let mut own = self.walk.allocation(&found.last, found.space, &text);
+            let mut own = self.code.allocation(&found.last, found.space, &text);
             self.is_changed |= own.len() > 1 || is_transfer;
             let succeeded = option("stat").map(|status| format!("if ({} == 0)", status.concat()));
             if let Some(source) = source {
@@ -245,7 +245,7 @@ impl Operands<'_, '_> {
                 own.push(format!(
                     "{} {}",
                     succeeded.clone().unwrap_or_default(),
-                    self.walk.transfer(&object[..before_last_group(object)].concat(), &value, self.span)
+                    self.code.transfer(&object[..before_last_group(object)].concat(), &value, self.span)
                 ));
             }
             statements.extend(match succeeded.filter(|_| at > 0) {

@@ -6,7 +6,7 @@ use crate::diagnostic::{Result, error};
 use crate::front::builder::{Builder, Lowering as _};
 use crate::front::directive::sites::{self, Surroundings};
 use crate::front::directive::{Directive, Subscript};
-use crate::front::fortran::host::sites::Walk;
+use crate::front::fortran::host::HostCode;
 use crate::front::fortran::lower::references::{Home, HostVariable, Reference};
 use crate::front::fortran::lower::types::FType;
 use crate::front::fortran::lower::{Context, Lowering};
@@ -18,7 +18,7 @@ use crate::front::fortran::syntax::tokens::{self, inside, items};
 use crate::ir::{Anchor, Construct, Cuda, Expr, Function, Piece, Site, SiteKind, StmtKind, Type, UserKernel, visit};
 use crate::source::Span;
 
-impl Walk<'_> {
+impl HostCode<'_> {
     /// Returns the call that takes the place of the kernel's statements.
     pub fn kernel_site(&mut self, kernel: &Rc<Scope>) -> Result<Piece> {
         let Some(header) = &kernel.header else { unreachable!("a kernel's header says that it is one") };

@@ -8,23 +8,5 @@ mod declarations;
 mod generics;
 mod host_code;
 pub mod kernels;
-pub mod operands;
+mod operands;
 mod reallocation;
-
-use std::collections::BTreeSet;
-
-/// What the procedure being rewritten needs ahead of its statements.
-#[derive(Default)]
-pub struct Needs {
-    /// Each a module and a name in it.
-    pub imports: BTreeSet<(String, String)>,
-    /// Modules whose device data of fixed size it uses.
-    pub set_ups: BTreeSet<String>,
-    /// The statements that allocate its own.
-    pub allocations: Vec<String>,
-}
-
-/// A name of acc2cu's for something of the user's, within Fortran's 63 characters.
-pub fn derived_name(purpose: &str, name: &str) -> String {
-    format!("acc2cu_{purpose}_{name}").chars().take(63).collect()
-}

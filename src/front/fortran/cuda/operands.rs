@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::generics::new_home;
 use crate::diagnostic::{Diagnostic, Result, error};
+use crate::front::fortran::host::HostCode;
 use crate::front::fortran::host::changes::pieces;
-use crate::front::fortran::host::sites::Walk;
 use crate::front::fortran::lower::types::FType;
 use crate::front::fortran::resolve::designators::{Designator, Reader};
 use crate::front::fortran::resolve::intrinsics::is_elemental_intrinsic;
@@ -15,7 +15,7 @@ use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::TypeName;
 use crate::front::fortran::syntax::tokens::{inside, is_name, items};
 use crate::front::fortran::syntax::words::{Attribute, Keyword};
-use crate::ir::{Piece, Type};
+use crate::ir::Piece;
 use crate::source::Span;
 
 /// An actual argument: its keyword, its tokens, and the variable that it is.
@@ -55,24 +55,13 @@ const WRITING_SUBROUTINES: [&str; 6] =
 
 /// One host statement that is being rewritten.
 pub struct Operands<'w, 'a> {
-    pub walk: &'w mut Walk<'a>,
+    pub code: &'w mut HostCode<'a>,
     pub scope: &'w Rc<Scope>,
     pub span: Span,
     /// Temporaries on the host, and the statements that fill them.
     declarations: Vec<String>,
     before: Vec<Piece>,
     pub is_changed: bool,
-}
-
-pub fn type_text(ty: &FType) -> Option<String> {
-    Some(match ty {
-        FType::Number(Type::Real { bytes }) => format!("real({bytes})"),
-        FType::Number(Type::Complex { bytes }) => format!("complex({bytes})"),
-        FType::Number(ty) => format!("integer({})", ty.size()),
-        FType::Logical(bytes) => format!("logical({bytes})"),
-        FType::Derived(definition) => format!("type({})", definition.name),
-        FType::Procedure | FType::Other(_) => return None,
-    })
 }
 
 pub fn keyword_and_value<'a, 't>(argument: &'a [&'t str]) -> (Option<&'t str>, &'a [&'t str]) {
@@ -83,12 +72,12 @@ pub fn keyword_and_value<'a, 't>(argument: &'a [&'t str]) -> (Option<&'t str>, &
 }
 
 impl<'w, 'a> Operands<'w, 'a> {
-    pub fn new(walk: &'w mut Walk<'a>, scope: &'w Rc<Scope>, span: Span) -> Self {
-        Operands { walk, scope, span, declarations: Vec::new(), before: Vec::new(), is_changed: false }
+    pub fn new(code: &'w mut HostCode<'a>, scope: &'w Rc<Scope>, span: Span) -> Self {
+        Operands { code, scope, span, declarations: Vec::new(), before: Vec::new(), is_changed: false }
     }
 
     pub fn reader(&self) -> Reader<'_> {
-        Reader { library: self.walk.library, scope: self.scope, aliases: &self.walk.aliases }
+        self.code.reader(self.scope)
     }
 
     pub fn has_temporaries(&self) -> bool {
@@ -117,7 +106,7 @@ impl<'w, 'a> Operands<'w, 'a> {
     }
 
     pub fn type_of(&self, symbol: &Symbol) -> Result<FType> {
-        self.walk.lowering(self.scope, self.span, None, self.span).symbol_type(symbol)
+        self.code.lowering(self.scope, self.span, None, self.span).symbol_type(symbol)
     }
 
     /// The text of `tokens`, with every value that it reads on the host.
@@ -151,7 +140,7 @@ impl<'w, 'a> Operands<'w, 'a> {
     /// A variable as it stands. Only its subscripts are read.
     pub fn in_place(&mut self, tokens: &[&str]) -> Result<String> {
         if let Some(found) = self.reader().designator(tokens) {
-            self.walk.needs.set_ups.extend(found.root.module_to_set_up());
+            self.code.needs.set_ups.extend(found.root.module_to_set_up());
         }
         let Some(open) = tokens.iter().position(|token| *token == "(") else { return Ok(tokens.concat()) };
         let subscripts = inside(&tokens[open..]).unwrap_or_default();
@@ -170,13 +159,13 @@ impl<'w, 'a> Operands<'w, 'a> {
     }
 
     fn temporary(&mut self, ty: &FType, rank: usize, of: &str) -> Result<String> {
-        let ty = type_text(ty).ok_or_else(|| self.refusal(of, "has a type that acc2cu cannot move"))?;
+        let ty = ty.text().ok_or_else(|| self.refusal(of, "has a type that acc2cu cannot move"))?;
         Ok(self.declared(&ty, rank))
     }
 
     fn declared(&mut self, ty: &str, rank: usize) -> String {
-        self.walk.temporaries += 1;
-        let name = format!("acc2cu_value{}", self.walk.temporaries);
+        self.code.temporaries += 1;
+        let name = format!("acc2cu_value{}", self.code.temporaries);
         self.declarations.push(if rank == 0 {
             format!("{ty} :: {name}")
         } else {
@@ -191,7 +180,7 @@ impl<'w, 'a> Operands<'w, 'a> {
         let name = self.temporary(&ty, found.rank, tokens[0])?;
         let extents: Vec<String> = (1..=found.rank).map(|dim| format!("size({source}, {dim}, 8)")).collect();
         let allocation = (found.rank > 0).then(|| format!("allocate({name}({}))", extents.join(", ")));
-        self.before.extend(pieces(allocation.into_iter().chain([self.walk.transfer(&name, &source, self.span)])));
+        self.before.extend(pieces(allocation.into_iter().chain([self.code.transfer(&name, &source, self.span)])));
         Ok(name)
     }
 
@@ -203,7 +192,7 @@ impl<'w, 'a> Operands<'w, 'a> {
 
     /// `is_bound` for a procedure of a type, about which nothing is known here.
     pub fn call(&mut self, name: &str, list: &[&str], is_bound: bool, is_function: bool) -> Result<String> {
-        let (library, arguments) = (self.walk.library, items(list));
+        let (library, arguments) = (self.code.library, items(list));
         let meaning = library.resolve(self.scope, name).filter(|_| !is_bound);
         let may_be_foreign = library.missing_module(self.scope, "").is_some()
             && !is_elemental_intrinsic(name)
@@ -211,14 +200,14 @@ impl<'w, 'a> Operands<'w, 'a> {
         let is_intrinsic =
             meaning.is_none() && !is_bound && !may_be_foreign && library.resolve_type(self.scope, name).is_none();
         if is_intrinsic && REDUCTIONS.contains(&name) && self.mentions_device_array(list) {
-            let result = format!("acc2cu_value{}", self.walk.temporaries + 1);
+            let result = format!("acc2cu_value{}", self.code.temporaries + 1);
             let (streams, others): (Vec<&[&str]>, Vec<_>) =
                 arguments.iter().partition(|argument| argument.starts_with(&["stream", "="]));
             let (others, stream) = (
                 others.iter().map(|argument| argument.concat()).collect::<Vec<_>>(),
                 streams.first().map(|stream| stream[2..].concat()),
             );
-            if let Some((ty, site)) = self.walk.reduction_site(
+            if let Some((ty, site)) = self.code.reduction_site(
                 self.scope,
                 self.span,
                 &format!("{name}({})", others.join(",")),
@@ -275,8 +264,12 @@ impl<'w, 'a> Operands<'w, 'a> {
             if let Some(dummy) =
                 dummy.filter(|dummy| dummy.entity.has(Attribute::IgnoreType) && !dummy.scope.is_interface)
             {
-                let ty =
-                    self.type_of(&dummy).ok().filter(|ty| matches!(ty, FType::Number(_))).as_ref().and_then(type_text);
+                let ty = self
+                    .type_of(&dummy)
+                    .ok()
+                    .filter(|ty| matches!(ty, FType::Number(_)))
+                    .as_ref()
+                    .and_then(FType::text);
                 let cast = ty.ok_or_else(|| {
                     error(
                         self.span,
@@ -294,7 +287,7 @@ impl<'w, 'a> Operands<'w, 'a> {
 
         let moved = callee.and_then(|callee| Some((callee.parent.upgrade()?, new_home(&callee, name, &specifics)?)));
         self.is_changed |= moved.is_some();
-        self.walk.needs.imports.extend(
+        self.code.needs.imports.extend(
             moved
                 .iter()
                 .filter(|(owner, _)| owner.keyword() == Keyword::Module)
@@ -350,7 +343,7 @@ impl<'w, 'a> Operands<'w, 'a> {
     fn kernel_name(&mut self, function: &str, argument: &[&str]) -> Option<String> {
         let [name] = argument else { return None };
         let Meaning::Procedures(found) =
-            self.walk.library.resolve(self.scope, name).filter(|_| function.starts_with("cuda"))?
+            self.code.library.resolve(self.scope, name).filter(|_| function.starts_with("cuda"))?
         else {
             return None;
         };

@@ -32,7 +32,7 @@ impl Designator {
 
 impl Operands<'_, '_> {
     fn unless_allocated(&self, target: &Designator, written: &str, object: &str) -> Vec<String> {
-        let allocation = self.walk.allocation(&target.last, target.space, object);
+        let allocation = self.code.allocation(&target.last, target.space, object);
         [vec![format!("if (.not. allocated({written})) then")], allocation, vec!["end if".to_owned()]].concat()
     }
 
@@ -65,7 +65,7 @@ impl Operands<'_, '_> {
         [
             vec![format!("associate ({VALUE} => {value})"), format!("if (acc2cu_extent({VALUE}, 1_4) >= 0) then")],
             self.reshaping_like(target, written, VALUE),
-            vec!["end if".to_owned(), self.walk.transfer(written, VALUE, self.span), "end associate".to_owned()],
+            vec!["end if".to_owned(), self.code.transfer(written, VALUE, self.span), "end associate".to_owned()],
         ]
         .concat()
     }
@@ -83,8 +83,8 @@ impl Operands<'_, '_> {
             (1..tokens.len()).all(|at| tokens[at - 1] == "%" || (is_on_host(at) && !calls(at)))
         };
         // The right side must not read what is freed.
-        let has_one_name =
-            self.walk.aliases.is_empty() && !target.root.entity.has_any(&[Attribute::Target, Attribute::Pointer]);
+        let has_one_name = self.code.enclosing.aliases.is_empty()
+            && !target.root.entity.has_any(&[Attribute::Target, Attribute::Pointer]);
         let is_read = !has_one_name || right.contains(&target.last.entity.name.as_str());
         let is_free = target.is_whole_allocatable() && target.rank > 0 && !is_read;
         let model = self.shaping_operand(right).filter(|model| is_free && is_plain(model) && is_plain(left));
@@ -94,7 +94,7 @@ impl Operands<'_, '_> {
     /// An array whose shape the whole expression has.
     fn shaping_operand<'t>(&self, mut rest: &'t [&'t str]) -> Option<&'t [&'t str]> {
         while let Some(&token) = rest.first().filter(|token| !matches!(**token, "[" | "(/")) {
-            let is_elemental = is_elemental_intrinsic(token) && self.walk.library.resolve(self.scope, token).is_none();
+            let is_elemental = is_elemental_intrinsic(token) && self.code.library.resolve(self.scope, token).is_none();
             let length = match (self.reader().designator(rest), inside(&rest[1..]).filter(|_| is_name(token))) {
                 (Some(found), _) if found.rank > 0 && !found.is_scattered => return Some(&rest[..found.length]),
                 (Some(found), _) => found.length,
@@ -111,14 +111,14 @@ impl Operands<'_, '_> {
         let is_placed = match self.type_of(&target.last) {
             Ok(FType::Number(_) | FType::Logical(_)) if target.space != Space::Host => true,
             Ok(FType::Number(_) | FType::Logical(_)) => {
-                target.rank > 0 && self.walk.library.environment.options.managed
+                target.rank > 0 && self.code.library.environment.options.managed
             }
             Ok(FType::Derived(_)) => target.rank > 0 && target.space != Space::Host,
             _ => false,
         };
         is_placed
             && target.is_whole_allocatable()
-            && !statement.line.label.is_some_and(|label| self.walk.terminals.contains(&label))
+            && !statement.line.label.is_some_and(|label| self.code.enclosing.terminals.contains(&label))
             && !is_masked(&self.scope.body, statement.line.index)
     }
 

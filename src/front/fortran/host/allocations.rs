@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use super::HostCode;
 use super::changes::pieces;
-use super::sites::Walk;
 use crate::diagnostic::Result;
 use crate::front::fortran::lower::outer::questions::PRESENCE_COUNTER;
 use crate::front::fortran::lower::outer::reallocation::Allocation;
@@ -11,7 +11,7 @@ use crate::front::fortran::syntax::structure::Scope;
 use crate::ir::Piece;
 use crate::source::Span;
 
-impl Walk<'_> {
+impl HostCode<'_> {
     /// A device copy goes to the new storage too, unless a data construct holds it. Then the region stops.
     pub fn before_region(&mut self, allocation: &Allocation, scope: &Rc<Scope>, span: Span) -> Result<Vec<Piece>> {
         let Allocation { designator: name, guard, bounds, is_mirrored } = allocation;

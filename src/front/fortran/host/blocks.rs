@@ -6,16 +6,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use super::HostCode;
 use super::changes::pieces;
-use super::sites::Walk;
 use crate::front::fortran::resolve::names::{Meaning, Symbol, implicit_type};
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::{self, Item, Scope};
 use crate::front::fortran::syntax::tokens::{is_name, outside, with_depths};
-use crate::front::fortran::syntax::words::{Attribute, Keyword};
+use crate::front::fortran::syntax::words::Keyword;
 use crate::ir::Piece;
 
-impl Walk<'_> {
+impl HostCode<'_> {
     /// What must stand before a block around `items`.
     pub fn before_block(&self, items: &[Item], scope: &Rc<Scope>) -> Vec<Piece> {
         let mut statements = Vec::new();
@@ -26,15 +26,28 @@ impl Walk<'_> {
 
     pub fn before_block_of(&self, statements: &[&Statement], scope: &Rc<Scope>) -> Vec<Piece> {
         let assigned: BTreeSet<&str> = statements.iter().flat_map(|statement| assigned_scalars(statement)).collect();
-        let is_implicit = |name: &&str| {
-            self.library.resolve(scope, name).is_none()
-                && implicit_type(scope, name).is_some()
-                && self.aliases.iter().all(|alias| alias.name != *name)
-        };
+        let is_implicit = |name: &&str| self.is_implicit(name, scope);
         let assignments = assigned.into_iter().filter(is_implicit).map(|name| format!("if (.false.) {name} = {name}"));
         let calls: BTreeMap<&str, String> =
             statements.iter().flat_map(|statement| self.plain_calls(statement, scope)).collect();
         pieces(assignments.chain(calls.into_values().map(|call| format!("if (storage_size({call}) < 0) continue"))))
+    }
+
+    /// Uses the undeclared arguments of a statement.
+    pub fn implicit_arguments(&self, statement: &Statement, scope: &Rc<Scope>) -> Vec<String> {
+        let tokens = statement.tokens();
+        let arguments = tokens.windows(3).filter_map(|found| match found {
+            ["(" | "," | "=", name, "," | ")"] if is_name(name) => Some(*name),
+            _ => None,
+        });
+        let implicit = arguments.filter(|name| self.is_implicit(name, scope));
+        implicit.map(|name| format!("if (storage_size({name}) < 0) continue")).collect()
+    }
+
+    fn is_implicit(&self, name: &str, scope: &Rc<Scope>) -> bool {
+        self.library.resolve(scope, name).is_none()
+            && implicit_type(scope, name).is_some()
+            && !self.enclosing.is_alias(name)
     }
 
     /// The calls of functions that look like scalars in their declarations, each by its name.
@@ -52,10 +65,12 @@ impl Walk<'_> {
             let is_substring = outside(&tokens[at + 2..end], ":").is_some();
             let is_known =
                 |name: &&str| self.library.resolve(scope, name).is_some() || implicit_type(scope, name).is_some();
-            let mut variables = tokens[at + 2..=end].windows(2).filter(|pair| is_name(pair[0]) && pair[1] != "(");
-            (variables.all(|pair| is_known(&pair[0]))
+            let mut variables =
+                tokens[at + 1..=end].windows(3).filter(|near| near[0] != "%" && is_name(near[1]) && near[2] != "(");
+            (variables.all(|near| is_known(&near[1]))
                 && entity.shape.is_empty()
-                && !entity.has(Attribute::External)
+                && !entity.is_procedure()
+                && !statement.calls_name_at(&tokens, at)
                 && !is_substring)
                 .then(|| (tokens[at], tokens[at..=end].concat()))
         };

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::diagnostic::Result;
 use crate::front::fortran::syntax::lines::Line;
+use crate::front::fortran::syntax::structure::Construct;
 use crate::ir::{Piece, Rewrite};
 use crate::source::Span;
 
@@ -32,6 +33,28 @@ impl Changes {
 
     pub fn remove(&mut self, indices: Range<usize>) {
         indices.for_each(|index| self.at(index).instead = Some(Vec::new()));
+    }
+
+    /// What the line has become so far.
+    pub fn take_statement(&mut self, line: &Line) -> Vec<Piece> {
+        self.at(line.index).instead.take().unwrap_or_else(|| pieces([line.written.clone()]))
+    }
+
+    /// A loop that ends at a label would end before whatever has been added to its last statement.
+    pub fn keep_inside_loop(&mut self, construct: &Construct) {
+        let (opening, last) = (construct.opening(), self.by_line.get(&construct.last.index));
+        let has_grown = last.is_some_and(|change| change.instead.is_some() || !change.after.is_empty());
+        if opening.terminal.is_some() && has_grown && self.at(opening.line.index).instead.is_none() {
+            self.at(opening.line.index).instead = Some(pieces([opening.with_rest(&opening.rest)]));
+            self.end_without_label(construct);
+        }
+    }
+
+    /// For a construct whose first line has been written anew, and so has lost the label that it ended at.
+    pub fn end_without_label(&mut self, construct: &Construct) {
+        if construct.opening().terminal.is_some() && !construct.last.text.starts_with("enddo") {
+            self.at(construct.last.index).after.extend(pieces(["end do".to_owned()]));
+        }
     }
 
     /// gfortran lacks `int_ptr_kind()`.

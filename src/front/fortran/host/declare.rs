@@ -2,19 +2,19 @@
 
 use std::rc::Rc;
 
+use super::HostCode;
 use super::changes::pieces;
-use super::sites::Walk;
+use super::derived_name;
 use crate::diagnostic::Result;
 use crate::front::directive::Directive;
 use crate::front::directive::sites::{self, Surroundings};
-use crate::front::fortran::cuda::derived_name;
 use crate::front::fortran::resolve::names::{Meaning, Symbol};
 use crate::front::fortran::resolve::usage::declarations;
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::words::Attribute;
 use crate::ir::{Anchor, Lifetime, Piece};
 
-impl Walk<'_> {
+impl HostCode<'_> {
     pub fn symbol(&self, scope: &Rc<Scope>, name: &str) -> Option<Symbol> {
         if let Meaning::Symbol(symbol) = self.library.resolve(scope, name)? { Some(symbol) } else { None }
     }

@@ -3,16 +3,16 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::HostCode;
 use super::changes::pieces;
-use super::sites::Walk;
 use crate::diagnostic::{Result, error};
 use crate::front::directive::Directive;
-use crate::front::fortran::cuda::operands::type_text;
 use crate::front::fortran::syntax::structure::{self, Item, Scope};
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::tokens;
+use crate::ir::Piece;
 
-impl Walk<'_> {
+impl HostCode<'_> {
     /// `lines` run from the directive to its end.
     pub fn host_data(
         &mut self,
@@ -35,7 +35,7 @@ impl Walk<'_> {
             if reference.on_device {
                 continue;
             }
-            let (ty, rank) = (type_text(&reference.ty).ok_or_else(refusal)?, reference.bounds.len());
+            let (ty, rank) = (reference.ty.text().ok_or_else(refusal)?, reference.bounds.len());
             let each = |text: &dyn Fn(usize) -> String| (1..=rank).map(text).collect::<Vec<_>>().join(", ");
             let extent = |at: usize| {
                 if reference.bounds[at - 1].extent.is_some() {
@@ -89,21 +89,27 @@ impl Walk<'_> {
         changed.dedup_by_key(|statement| statement.line.index);
         for statement in changed {
             let line = &self.lines[statement.line.index];
-            let change = self.changes.at(line.index);
-            let text = match change.instead.as_deref() {
-                Some([crate::ir::Piece::Statement(text)]) => text.clone(),
-                _ => line.written.clone(),
-            };
-            let lower = text.to_ascii_lowercase();
-            let (found, mut rewritten, mut done) = (tokens::split(&lower), String::new(), 0);
-            let offset = |token: &str| token.as_ptr() as usize - lower.as_ptr() as usize;
-            for (at, window) in found.windows(wanted.len()).enumerate().filter(|(_, window)| *window == wanted) {
-                if at == 0 || found[at - 1] != "%" {
-                    rewritten += &format!("{}{pointer}", &text[done..offset(window[0])]);
-                    done = offset(window[wanted.len() - 1]) + wanted[wanted.len() - 1].len();
+            let mut written = self.changes.take_statement(line);
+            for piece in &mut written {
+                if let Piece::Statement(text) = piece {
+                    *text = replaced(text, &wanted, pointer);
                 }
             }
-            change.instead = Some(pieces([rewritten + &text[done..]]));
+            self.changes.at(line.index).instead = Some(written);
         }
     }
+}
+
+/// `text` with `pointer` wherever a variable starts with the `wanted` tokens.
+fn replaced(text: &str, wanted: &[&str], pointer: &str) -> String {
+    let lower = text.to_ascii_lowercase();
+    let (found, mut rewritten, mut done) = (tokens::split(&lower), String::new(), 0);
+    let offset = |token: &str| token.as_ptr() as usize - lower.as_ptr() as usize;
+    for (at, window) in found.windows(wanted.len()).enumerate().filter(|(_, window)| *window == wanted) {
+        if at == 0 || found[at - 1] != "%" {
+            rewritten += &format!("{}{pointer}", &text[done..offset(window[0])]);
+            done = offset(window[wanted.len() - 1]) + wanted[wanted.len() - 1].len();
+        }
+    }
+    rewritten + &text[done..]
 }

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
+use super::HostCode;
 use super::changes::pieces;
-use super::sites::Walk;
-use crate::diagnostic::{Result, error};
+use crate::diagnostic::Result;
 use crate::front::directive::{Directive, Kind};
 use crate::front::fortran::resolve::names::{Meaning, Symbol};
 use crate::front::fortran::resolve::usage::declarations;
@@ -70,7 +70,7 @@ fn moved<'s>(statement: &'s Statement, dummy: &str) -> Option<&'s str> {
         .map(|found| found.name)
 }
 
-impl Walk<'_> {
+impl HostCode<'_> {
     pub fn mirror(&mut self, statement: &Statement, scope: &Rc<Scope>) -> Result<()> {
         let is_plain = statement.kind == StatementKind::Action || statement.keyword == Keyword::If;
         if !is_plain || statement.kind == StatementKind::Opening || self.library.environment.options.managed {
@@ -85,10 +85,6 @@ impl Walk<'_> {
         if before.is_empty() && after.is_empty() {
             return Ok(());
         }
-        if statement.line.label.is_some_and(|label| self.terminals.contains(&label)) {
-            return Err(error(statement.span(), "a statement on declared data cannot end a `do` loop")
-                .help("end the loop with `continue`"));
-        }
         let change = self.changes.at(statement.line.index);
         if statement.line.label.is_some() && !before.is_empty() {
             change.instead = Some([before, pieces([statement.line.written.clone()])].concat());
@@ -100,8 +96,7 @@ impl Walk<'_> {
     }
 
     fn mirrored(&self, scope: &Rc<Scope>, name: &str) -> Option<Symbol> {
-        self.symbol(scope, name)
-            .filter(|symbol| symbol.is_mirrored() && self.aliases.iter().all(|alias| alias.name != *name))
+        self.symbol(scope, name).filter(|symbol| symbol.is_mirrored() && !self.enclosing.is_alias(name))
     }
 
     /// `motion` is `create` or `copyin`. A copy that exists stays as it is.
@@ -216,8 +211,8 @@ impl Walk<'_> {
         scope: &Rc<Scope>,
     ) -> Result<Calls> {
         let (span, tokens, mut calls) = (statement.span(), action.tokens(), Calls::default());
-        let is_mirrored = |walk: &Self, name: &str| {
-            walk.mirrored(scope, name).is_some_and(|symbol| symbol.entity.has(Attribute::Allocatable))
+        let is_mirrored = |code: &Self, name: &str| {
+            code.mirrored(scope, name).is_some_and(|symbol| symbol.entity.has(Attribute::Allocatable))
         };
         let mut names: Vec<&str> = Vec::new();
         if let (Keyword::Assignment, [name, "=", value @ ..]) = (action.keyword, tokens.as_slice()) {
@@ -243,7 +238,7 @@ impl Walk<'_> {
         }
         names.sort();
         names.dedup();
-        if names.is_empty() || self.is_masked || scope.has_prefix(&["pure", "elemental"]) {
+        if names.is_empty() || self.enclosing.masked.is_some() || scope.has_prefix(&["pure", "elemental"]) {
             return Ok(Calls::default());
         }
         // As in a swap, storage that is moved on again takes its copy along.

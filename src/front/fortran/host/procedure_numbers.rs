@@ -1,14 +1,14 @@
 //! Code that takes the address of a procedure first tells the runtime its number, by which regions know it.
 
+use super::HostCode;
 use super::changes::pieces;
-use super::sites::Walk;
-use crate::front::fortran::cuda::derived_name;
+use super::derived_name;
 use crate::front::fortran::resolve::procedures::Mention;
 use crate::front::fortran::syntax::declarations::Placement;
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::words::Keyword;
 
-impl Walk<'_> {
+impl HostCode<'_> {
     /// For the procedures that a region of this file may call through a pointer, and for any routine.
     pub fn name_procedures(&mut self) {
         for scope in self.library.own.iter().flat_map(Scope::with_inner) {

@@ -78,6 +78,10 @@ impl Lowering<'_> {
         }
     }
 
+    pub fn rank_of(&mut self, term: &Term) -> Result<usize> {
+        self.actual(term).map(|actual| actual.rank())
+    }
+
     pub(super) fn value_of(&mut self, actual: Actual) -> Result<Value> {
         match actual {
             Actual::Variable(reference) => self.read(&reference),

@@ -42,6 +42,18 @@ impl FType {
         if matches!(self, FType::Logical(_)) { Some(Type::Bool) } else { self.storage() }
     }
 
+    /// As a declaration writes it.
+    pub fn text(&self) -> Option<String> {
+        Some(match self {
+            FType::Number(Type::Real { bytes }) => format!("real({bytes})"),
+            FType::Number(Type::Complex { bytes }) => format!("complex({bytes})"),
+            FType::Number(ty) => format!("integer({})", ty.size()),
+            FType::Logical(bytes) => format!("logical({bytes})"),
+            FType::Derived(definition) => format!("type({})", definition.name),
+            FType::Procedure | FType::Other(_) => return None,
+        })
+    }
+
     /// For one that is no number.
     pub fn description(&self) -> &str {
         match self {

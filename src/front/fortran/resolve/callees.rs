@@ -4,23 +4,16 @@ use std::rc::Rc;
 
 use super::derived_types::Binding;
 use super::designators::Reader;
-use super::intrinsics::is_intrinsic;
+use super::intrinsics::{is_array_intrinsic, is_intrinsic};
 use super::library::Library;
-use super::names::Meaning;
+use super::names::{Meaning, Symbol, implicit_type};
 use crate::front::directive::Kind;
 use crate::front::fortran::syntax::declarations::Entity;
+use crate::front::fortran::syntax::procedures::Pass;
+use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::{self, Arm, Item, Scope};
 use crate::front::fortran::syntax::tokens::{is_name, with_depths};
 use crate::front::fortran::syntax::words::{Attribute, Keyword};
-
-/// Whether a call leads to a directive.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reach {
-    Never,
-    /// It leads to a procedure whose source is not at hand.
-    Perhaps,
-    Surely,
-}
 
 struct Candidate {
     procedure: Rc<Scope>,
@@ -28,52 +21,83 @@ struct Candidate {
     dummies: Vec<String>,
 }
 
+impl Candidate {
+    fn new(procedure: Rc<Scope>, pass: &Pass) -> Candidate {
+        let mut dummies = procedure.symbols().dummies.clone();
+        if let Some(at) = pass.position(&dummies).filter(|&at| at < dummies.len()) {
+            dummies.remove(at);
+        }
+        Candidate { procedure, dummies }
+    }
+}
+
 pub struct Callee {
     name: String,
     /// Empty if its interface is implicit.
     candidates: Vec<Candidate>,
-    /// An extension of the object's type may override it.
-    is_bound: bool,
+    /// The run chooses the procedure: it is a pointer's, a dummy, or a binding that an extension may override.
+    is_indirect: bool,
 }
 
 impl Callee {
     /// What the last of `tokens` names. `is_called` if that is the subroutine of a `call` statement.
     pub fn at(reader: &Reader, tokens: &[&str], is_called: bool) -> Option<Callee> {
-        let (library, (name, before)) = (reader.library, tokens.split_last()?);
-        let callee = |candidates, is_bound| Callee { name: (*name).to_owned(), candidates, is_bound };
+        let (Reader { library, scope, aliases }, (&name, before)) = (reader, tokens.split_last()?);
         if let Some(object) = before.strip_suffix(&["%"]) {
-            let depths: Vec<usize> = with_depths(object).map(|(depth, _)| depth).collect();
-            let starts_object = |&at: &usize| {
-                Some(&depths[at]) == depths.last() && is_name(object[at]) && !object[..at].ends_with(&["%"])
-            };
-            let object = reader.whole(&object[(0..object.len()).rfind(starts_object)?..])?;
-            let candidate = |binding: Binding| {
-                let procedure = library.procedure_of(&binding)?;
-                let mut dummies = procedure.symbols().dummies.clone();
-                if let Some(at) = binding.declaration.pass.position(&dummies).filter(|&at| at < dummies.len()) {
-                    dummies.remove(at);
-                }
-                Some(Candidate { procedure, dummies })
-            };
-            let candidates =
-                library.bindings(&library.definition_of(&object.last)?, name).into_iter().filter_map(candidate);
-            return Some(callee(candidates.collect(), true)).filter(|callee| !callee.is_implicit());
+            return Callee::of_object(reader, object, name);
         }
-        let is_external = match library.resolve(reader.scope, name) {
-            Some(Meaning::Procedures(_)) => {
-                let candidate =
-                    |procedure: Rc<Scope>| Candidate { dummies: procedure.symbols().dummies.clone(), procedure };
-                let candidates = library.specifics(reader.scope, name).into_iter().map(candidate);
-                return Some(callee(candidates.collect(), false)).filter(|callee| !callee.is_implicit());
+        let implicit = || Callee { name: name.to_owned(), candidates: Vec::new(), is_indirect: false };
+        let may_be_external = !is_intrinsic(name) && !is_array_intrinsic(name);
+        match library.resolve(scope, name) {
+            _ if aliases.iter().any(|alias| alias.name == name) => None,
+            Some(Meaning::Procedures(_)) => Callee::generic(library, scope, name),
+            Some(Meaning::Symbol(found))
+                if !found.entity.shape.is_empty() || found.entity.has(Attribute::Intrinsic) =>
+            {
+                None
             }
-            Some(Meaning::Symbol(found)) => {
-                found.entity.has(Attribute::External)
-                    || (is_called && !found.entity.is_procedure() && !found.entity.has(Attribute::Intrinsic))
+            Some(Meaning::Symbol(found)) if found.entity.is_procedure() || found.entity.has(Attribute::Dummy) => {
+                Some(Callee::of_variable(library, &found, &Pass::Nothing))
             }
-            Some(_) => false,
-            None => is_called && !is_intrinsic(name) && library.missing_module(reader.scope, name).is_none(),
-        };
-        is_external.then(|| callee(Vec::new(), false))
+            Some(Meaning::Symbol(_)) => may_be_external.then(implicit),
+            Some(_) => None,
+            None => {
+                let has_type = implicit_type(scope, name).is_some() && library.resolve_type(scope, name).is_none();
+                (may_be_external && (is_called || has_type) && library.missing_module(scope, name).is_none())
+                    .then(implicit)
+            }
+        }
+    }
+
+    /// Of a procedure's name, or of a generic such as `operator(+)`.
+    pub fn generic(library: &Library, scope: &Rc<Scope>, name: &str) -> Option<Callee> {
+        let candidates = library.specifics(scope, name).into_iter().map(|found| Candidate::new(found, &Pass::Nothing));
+        Some(Callee { name: name.to_owned(), candidates: candidates.collect(), is_indirect: false })
+            .filter(|callee| !callee.is_implicit())
+    }
+
+    fn of_variable(library: &Library, variable: &Symbol, pass: &Pass) -> Callee {
+        Callee {
+            name: variable.entity.name.clone(),
+            candidates: Vec::from_iter(library.interface_of(variable).map(|found| Candidate::new(found, pass))),
+            is_indirect: variable.entity.has_any(&[Attribute::Dummy, Attribute::Pointer]),
+        }
+    }
+
+    /// `before` ends in the object.
+    fn of_object(reader: &Reader, before: &[&str], name: &str) -> Option<Callee> {
+        let (library, depths) = (reader.library, Vec::from_iter(with_depths(before).map(|(depth, _)| depth)));
+        let starts_object =
+            |&at: &usize| Some(&depths[at]) == depths.last() && is_name(before[at]) && !before[..at].ends_with(&["%"]);
+        let object = reader.whole(&before[(0..before.len()).rfind(starts_object)?..])?;
+        let definition = library.definition_of(&object.last)?;
+        if let Some(member) = library.component(&definition, name) {
+            return member.entity.is_procedure().then(|| Callee::of_variable(library, &member, &member.entity.pass));
+        }
+        let candidate =
+            |binding: Binding| Some(Candidate::new(library.procedure_of(&binding)?, &binding.declaration.pass));
+        let candidates = library.bindings(&definition, name).into_iter().filter_map(candidate).collect();
+        Some(Callee { name: name.to_owned(), candidates, is_indirect: true }).filter(|callee| !callee.is_implicit())
     }
 
     pub fn is_implicit(&self) -> bool {
@@ -88,57 +112,62 @@ impl Callee {
         self.candidates.iter().filter_map(dummy).collect()
     }
 
-    pub fn reach(&self, library: &Library) -> Reach {
+    /// Also where the call leads to a procedure whose source is not at hand.
+    pub fn may_reach_directive(&self, library: &Library) -> bool {
         let mut search = Search { library, seen: Vec::new() };
-        let of_candidates = self.candidates.iter().map(|candidate| search.procedure(&candidate.procedure)).max();
-        let least = if self.is_bound { Reach::Perhaps } else { Reach::Never };
-        of_candidates.unwrap_or_else(|| search.external(&self.name)).max(least)
+        if self.is_implicit() {
+            return self.is_indirect || search.external(&self.name);
+        }
+        let mut impure = self.candidates.iter().map(|found| &found.procedure).filter(|found| !is_pure(found));
+        impure.any(|procedure| self.is_indirect || search.procedure(procedure))
     }
 }
 
+fn is_pure(procedure: &Rc<Scope>) -> bool {
+    procedure.has_prefix(&["pure", "elemental"])
+}
+
+/// Each of its methods says whether a directive may be reached.
 struct Search<'a> {
     library: &'a Library<'a>,
     seen: Vec<Rc<Scope>>,
 }
 
 impl Search<'_> {
-    fn external(&mut self, name: &str) -> Reach {
-        self.library.unit(Keyword::Procedure, name).map_or(Reach::Perhaps, |procedure| self.procedure(&procedure))
+    fn external(&mut self, name: &str) -> bool {
+        self.library.unit(Keyword::Procedure, name).is_none_or(|procedure| self.procedure(&procedure))
     }
 
-    fn procedure(&mut self, procedure: &Rc<Scope>) -> Reach {
-        if procedure.has_prefix(&["pure", "elemental"]) || self.seen.iter().any(|seen| Rc::ptr_eq(seen, procedure)) {
-            return Reach::Never;
+    fn procedure(&mut self, procedure: &Rc<Scope>) -> bool {
+        if is_pure(procedure) || self.seen.contains(procedure) {
+            return false;
         }
         self.seen.push(procedure.clone());
         if procedure.is_interface {
             return self.external(&procedure.name);
         }
-        if has_directive(&procedure.body) {
-            return Reach::Surely;
-        }
-        let mut reach = Reach::Never;
+        let mut is_reached = has_directive(&procedure.body);
         structure::statements(&procedure.body, &mut |statement| {
-            if statement.keyword == Keyword::DoConcurrent && self.library.environment.options.stdpar {
-                reach = Reach::Surely;
-            }
-            for (at, name) in statement.names().enumerate() {
-                if reach != Reach::Surely {
-                    reach = reach.max(self.name(procedure, name, at == 0 && statement.keyword == Keyword::Call));
-                }
-            }
+            is_reached = is_reached || self.statement(statement, procedure);
         });
-        reach
+        is_reached
     }
 
-    fn name(&mut self, scope: &Rc<Scope>, name: &str, is_called: bool) -> Reach {
-        match self.library.resolve(scope, name) {
-            Some(Meaning::Procedures(all)) => all.iter().map(|one| self.procedure(one)).max().unwrap_or(Reach::Never),
-            None if is_called && !is_intrinsic(name) => self.external(name),
-            Some(Meaning::Symbol(found)) if is_called || found.entity.is_procedure() => Reach::Perhaps,
-            _ if name.starts_with("acc_") => Reach::Perhaps,
-            _ => Reach::Never,
-        }
+    fn statement(&mut self, statement: &Statement, scope: &Rc<Scope>) -> bool {
+        let (tokens, reader) = (statement.tokens(), Reader { library: self.library, scope, aliases: &[] });
+        let mut leads_on = |at: usize| {
+            let is_called = statement.calls_name_at(&tokens, at);
+            let is_applied = is_name(tokens[at]) && (is_called || tokens.get(at + 1) == Some(&"("));
+            match is_applied.then(|| Callee::at(&reader, &tokens[..=at], is_called)).flatten() {
+                // The object may have a name that a construct gives.
+                None => is_called && at > 0,
+                Some(callee) if callee.is_indirect => callee.may_reach_directive(self.library),
+                Some(callee) if callee.is_implicit() => self.external(&callee.name),
+                Some(callee) => callee.candidates.iter().any(|candidate| self.procedure(&candidate.procedure)),
+            }
+        };
+        let is_offloaded = statement.keyword == Keyword::DoConcurrent && reader.library.environment.options.stdpar;
+        is_offloaded || (0..tokens.len()).any(&mut leads_on)
     }
 }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::library::Library;
 use super::names::{Meaning, Symbol};
-use crate::front::fortran::syntax::declarations::Space;
+use crate::front::fortran::syntax::declarations::{Entity, Space};
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::TypeName;
 use crate::front::fortran::syntax::tokens::{inside, is_name, items, with_depths};
@@ -25,7 +25,19 @@ pub struct Designator {
     pub is_scattered: bool,
 }
 
-/// A name that an `associate` gives.
+impl Designator {
+    /// As a `select type` in `scope` shows it in one of its arms.
+    pub fn under_guard(mut self, guard: Option<&TypeName>, scope: &Rc<Scope>) -> Designator {
+        if guard.is_some() {
+            let entity = Entity { ty: guard.cloned(), ..Entity::clone(&self.last.entity) };
+            self.last = Symbol { scope: scope.clone(), entity: Rc::new(entity) };
+        }
+        self
+    }
+}
+
+/// A name that an `associate` or a `select type` gives.
+#[derive(Clone)]
 pub struct Alias {
     pub name: String,
     /// `None` unless it is a variable.

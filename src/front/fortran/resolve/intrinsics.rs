@@ -5,6 +5,10 @@ use crate::ir::Math;
 const INQUIRIES: &str = "size lbound ubound shape selected_int_kind selected_real_kind sizeof c_sizeof present \
                              allocated associated kind huge tiny epsilon digits precision range bit_size storage_size";
 
+const OF_ARRAYS: &str = "sum product maxval minval iall iany iparity maxloc minloc findloc count any all parity \
+                         dot_product matmul transpose norm2 spread cshift eoshift reshape pack unpack transfer \
+                         is_contiguous rank loc c_loc same_type_as extends_type_of random_number";
+
 /// Each generic name with its name in `<math.h>`.
 pub const MATHS: [(&str, Math); 26] = [
     ("sqrt", Math::Sqrt),
@@ -138,6 +142,10 @@ pub fn elemental_named(name: &str) -> Option<Elemental> {
 
 pub fn is_elemental_intrinsic(name: &str) -> bool {
     elemental_named(name).is_some()
+}
+
+pub fn is_array_intrinsic(name: &str) -> bool {
+    OF_ARRAYS.split(' ').any(|known| known == name)
 }
 
 /// Leaves out the functions of whole arrays.

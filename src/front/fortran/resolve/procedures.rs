@@ -48,6 +48,12 @@ impl Library<'_> {
         }
     }
 
+    /// Of a dummy procedure or a procedure pointer.
+    pub fn interface_of(&self, Symbol { scope, entity }: &Symbol) -> Option<Rc<Scope>> {
+        let stated = || scope.procedures.iter().find(|inner| inner.name == entity.name).cloned();
+        entity.interface.as_ref().and_then(|name| self.specific(scope, name)).or_else(stated)
+    }
+
     /// Of a procedure that may be only an interface.
     pub fn body_of(&self, procedure: &Rc<Scope>) -> Option<Rc<Scope>> {
         if !procedure.is_interface {

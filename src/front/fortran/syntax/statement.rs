@@ -155,6 +155,21 @@ impl Statement {
         self.line.span
     }
 
+    /// Its text with something else after the keyword. A `do` loses its label, and a guard what it governs.
+    pub fn with_rest(&self, rest: &str) -> String {
+        let name = self.name.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+        match self.keyword {
+            Keyword::Assignment | Keyword::PointerAssignment => rest.to_owned(),
+            Keyword::If => format!("{name}if {rest} then"),
+            Keyword::ElseIf => format!("else if {rest} then"),
+            Keyword::ArithmeticIf => format!("if {rest}"),
+            Keyword::DoWhile => format!("{name}do while {rest}"),
+            Keyword::DoConcurrent => format!("{name}do concurrent {rest}"),
+            Keyword::ErrorStop => format!("error stop {rest}"),
+            keyword => format!("{name}{keyword} {rest}"),
+        }
+    }
+
     /// Of a declaration, as in `*8` or `(kind=8)`.
     pub fn type_parameters(&self) -> &str {
         let (parameters, _) = split_type_parameters(&self.rest);
@@ -172,6 +187,14 @@ impl Statement {
     /// The tokens after the keyword.
     pub fn tokens(&self) -> Vec<&str> {
         split(&self.rest)
+    }
+
+    /// Whether it is a `call`, and one of its `tokens` names the subroutine.
+    pub fn calls_name_at(&self, tokens: &[&str], at: usize) -> bool {
+        let rest = &tokens[at + 1..];
+        self.keyword == Keyword::Call
+            && is_name(tokens[at])
+            && tokens::inside(rest).map_or(0, |list| list.len() + 2) == rest.len()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

@@ -62,7 +62,7 @@ impl Lowering<'_> {
             library.arguments_of(procedure).iter().map(|argument| argument.entity.shape.len()).collect()
         };
         // No variable can stand for a procedure that differs from its interface.
-        let stated = self.interface_of(&declared).map(|interface| ranks(&interface));
+        let stated = self.library.interface_of(&declared).map(|interface| ranks(&interface));
         let can_be_meant = |procedure: &Rc<Scope>| stated.as_ref().is_none_or(|stated| *stated == ranks(procedure));
         for procedure in library.indirect_callees(&self.site.scope).into_iter().filter(can_be_meant) {
             let result = self.library.arguments_of(&procedure).pop().filter(|last| last.entity.has(Attribute::Result));
@@ -83,13 +83,9 @@ impl Lowering<'_> {
         self.dispatch(candidates, true, failure).map(Some)
     }
 
-    fn interface_of(&self, Symbol { scope, entity }: &Symbol) -> Option<Rc<Scope>> {
-        let stated = || scope.procedures.iter().find(|inner| inner.name == entity.name).cloned();
-        entity.interface.as_ref().and_then(|name| self.library.specific(scope, name)).or_else(stated)
-    }
-
     fn result_type(&mut self, pointer: &Symbol) -> Result<FType> {
-        let result = self.interface_of(pointer).and_then(|interface| self.library.arguments_of(&interface).pop());
+        let result =
+            self.library.interface_of(pointer).and_then(|interface| self.library.arguments_of(&interface).pop());
         self.data_type(result.as_ref().unwrap_or(pointer))
     }
 
@@ -101,7 +97,7 @@ impl Lowering<'_> {
         object: Option<&Reference>,
     ) -> Result<Vec<Given>> {
         let given = self.given(arguments)?;
-        let Some(interface) = self.interface_of(pointer) else { return Ok(given) };
+        let Some(interface) = self.library.interface_of(pointer) else { return Ok(given) };
         let given = object.map_or(given.clone(), |object| {
             with_object(&given, object, &pointer.entity.pass, &interface.symbols().dummies)
         });

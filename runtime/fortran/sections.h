@@ -1,0 +1,40 @@
+// An argument that gfortran would copy, as the host file describes it.
+#pragma once
+
+#include <numeric>
+
+#include "../internal.h"
+
+namespace acc2cu {
+
+struct WatchedArgument;
+
+// As in the module `acc2cu_directives`. It has at least one element.
+struct SectionLayout {
+    int64_t rank, element_bytes, extents[max_rank];
+    // Of the first element, and then of the second along each dimension.
+    char *addresses[1 + max_rank];
+    int64_t may_change;
+    void *packed;
+    WatchedArgument *watch;
+
+    size_t count() const { return std::accumulate(extents, extents + rank, size_t{1}, std::multiplies<>()); }
+    ptrdiff_t step(int dimension) const { return addresses[1 + dimension] - addresses[0]; }
+    // Where strides are no whole numbers of elements, a first dimension runs over the pieces of each.
+    NativeArray section() const {
+        int64_t piece = element_bytes;
+        for (int d = 0; d < rank; d++) piece = std::gcd(piece, step(d));
+        NativeArray out{addresses[0], 0, (size_t)piece, 0, 0, 0, 0, piece, {}};
+        if (piece < element_bytes) {
+            if (rank == max_rank) fail(no_site, "a section of rank %d of a component cannot be passed", max_rank);
+            out.dimensions[out.rank++] = {1, 1, element_bytes / piece};
+        }
+        for (int d = 0; d < rank; d++) out.dimensions[out.rank++] = {step(d) / piece, 1, extents[d]};
+        return out;
+    }
+};
+
+// It may be null.
+void end_watch(WatchedArgument *argument);
+
+}  // namespace acc2cu

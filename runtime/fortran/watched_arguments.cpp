@@ -1,0 +1,53 @@
+// Arguments that gfortran copies where the runtime cannot see it. Nothing tells where such a copy lies, so while its
+// original is on the device, any array that is not there may be the copy, with stale values.
+#include <string>
+
+#include "sections.h"
+
+namespace acc2cu {
+
+struct WatchedArgument {
+    std::string name, file, procedure;
+    int line;
+    // Where its elements may lie, and how long a copy of them can be.
+    Extent original = {0, ~size_t{0}};
+    size_t most_bytes = ~size_t{0};
+    WatchedArgument *earlier = nullptr;
+};
+
+struct ThreadWatches {
+    WatchedArgument *latest;
+};
+
+void check_watched_arguments(DataTable &table, Extent host) {
+    // The search below comes back here.
+    WatchedArgument *const latest = std::exchange(one_per_thread<ThreadWatches>().latest, nullptr);
+    for (const WatchedArgument *argument = latest; argument; argument = argument->earlier)
+        if (host.size() <= argument->most_bytes && !table.overlapping(argument->original).empty())
+            fail({argument->file.c_str(), argument->procedure.c_str(), argument->line},
+                 "gfortran passes a copy of '%s' here, so the callee's directives would miss its device copy; "
+                 "assign it to a whole array in a region, and pass that",
+                 argument->name.c_str());
+    one_per_thread<ThreadWatches>().latest = latest;
+}
+
+void end_watch(WatchedArgument *argument) {
+    WatchedArgument **link = &one_per_thread<ThreadWatches>().latest;
+    while (*link && *link != argument) link = &(*link)->earlier;
+    if (*link) *link = argument->earlier;
+    delete argument;
+}
+
+}  // namespace acc2cu
+
+extern "C" void acc2cu_watch_layout(acc2cu::SectionLayout *layout, const char *name, const char *file,
+                                    const char *procedure, int line) {
+    auto *const argument = layout->watch = new acc2cu::WatchedArgument{name, file, procedure, line};
+    argument->earlier = std::exchange(acc2cu::one_per_thread<acc2cu::ThreadWatches>().latest, argument);
+    if (!layout->rank) return;
+    argument->original = {(size_t)layout->addresses[0], (size_t)layout->addresses[0] + layout->element_bytes};
+    argument->most_bytes = layout->count() * layout->element_bytes;
+    for (int d = 0; d < layout->rank; d++)
+        (layout->step(d) < 0 ? argument->original.begin : argument->original.end) +=
+            layout->step(d) * (layout->extents[d] - 1);
+}
