@@ -7,6 +7,7 @@
 pub mod atomics;
 mod by_value;
 mod captures;
+pub mod columns;
 pub mod contract;
 pub mod distribute;
 pub mod extremes;
@@ -22,6 +23,7 @@ pub mod promote;
 pub mod recurrence;
 mod saved;
 mod scratch;
+mod sequence;
 mod serial_order;
 mod share;
 pub mod simplify;

@@ -1,13 +1,14 @@
 //! The passes for statements whose schedule has been chosen, in their order. [`strides`] makes calls agree with the
 //! arrays' final layouts, and the others change only how the code reads.
 
-use super::{simplify, strides, temporaries};
+use super::{sequence, simplify, strides, temporaries};
 use crate::ir::flow::Flow;
 use crate::ir::{Stmt, VarSet, Vars, calls};
 
 /// `pieces` are those of all the launcher's kernels.
 pub fn run(launcher: &mut Vec<Stmt>, mut pieces: Vec<&mut Vec<Stmt>>, vars: &mut Vars) {
     let mut bodies: Vec<&mut Vec<Stmt>> = pieces.iter_mut().map(|piece| &mut **piece).chain([launcher]).collect();
+    bodies.iter_mut().for_each(|body| sequence::remove_divisions(body, vars));
     bodies.iter_mut().for_each(|body| simplify::fold(body));
     strides::fit(&mut bodies, vars);
 

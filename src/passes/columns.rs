@@ -1,0 +1,143 @@
+//! Gives each iteration of a loop over columns all the work and all the scratch of its column.
+//!
+//! Models of the atmosphere and the ocean work on a block of columns at a time, in arrays with a dimension for the block.
+
+use crate::ir::{
+    Dim, Expr, ExprKind, For, Hints, Label, Order, Origin, Stmt, StmtKind, Var, VarId, VarSet, Vars, visit,
+};
+
+/// `row` with its `columns`, which are loops with one header, joined into one around all the rest. That loop comes last.
+///
+/// Keeps the meaning only if no value passes from one column to another. The caller checks that. The arrays that
+/// `columns` fill are declared outside the new loop, so that the analysis sees what passes through them.
+pub fn hoist(row: &[Stmt], columns: &[&Stmt], filled: &VarSet, vars: &mut Vars) -> Option<Vec<Stmt>> {
+    let loops: Vec<&For> = columns.iter().filter_map(|stmt| stmt.as_for()).collect();
+    let (header, labels): (&For, Vec<Label>) = (loops.first()?, loops.iter().map(|counted| counted.label).collect());
+    let is_column = |stmt: &Stmt| stmt.label().is_some_and(|label| labels.contains(&label));
+    let bounds = filled.iter().flat_map(|&array| &vars[array].dims).flat_map(Dim::exprs).flat_map(Expr::reads);
+    let needed: VarSet = bounds.chain(header.control_reads()).collect();
+    let start = row.iter().rposition(|stmt| !visit::writes(stmt.alone()).is_disjoint(&needed)).map_or(0, |at| at + 1);
+    let (mut before, mut body) = (row[..start].to_vec(), row[start..].to_vec());
+    if visit::all(&before).into_iter().any(is_column) || !header.has_harmless_control() {
+        return None;
+    }
+
+    let index = vars.add(Var { origin: Origin::Local, member: None, ..vars[header.index].clone() });
+    visit::lists_mut(&mut body, &mut |list| {
+        for stmt in std::mem::take(list) {
+            match stmt.kind {
+                StmtKind::Declare(array) if filled.contains(&array) => before.push(stmt),
+                StmtKind::For(mut counted) if labels.contains(&counted.label) => {
+                    visit::rename(&mut counted.body, counted.index, index);
+                    list.extend(counted.body);
+                }
+                _ => list.push(stmt),
+            }
+        }
+    });
+    let declared = visit::declared(&body).into_iter().flat_map(|var| &vars[var].dims).flat_map(Dim::exprs);
+    let read: VarSet = declared.flat_map(Expr::reads).chain(visit::reads(&body)).collect();
+    if loops.iter().any(|counted| read.contains(&counted.index)) || !visit::escapes(&body).is_empty() {
+        return None;
+    }
+    let fused = columns[1..].iter().map(|stmt| stmt.span).collect();
+    let hints = Hints { order: Order::Analysed, fused, ..header.hints.clone() };
+    before.push(Stmt::counted(columns[0].span, For { index, hints, ..header.around(body) }));
+    Some(before)
+}
+
+/// Declares inside one of these `loops` each local array of which its iterations each touch their own slice, and which
+/// nothing else uses. The array loses that dimension. Says whether there were any.
+pub fn contract(stmts: &mut Vec<Stmt>, loops: &[Label], vars: &mut Vars) -> bool {
+    let mut is_changed = false;
+    for at in (0..stmts.len()).rev() {
+        if let StmtKind::Declare(array) = stmts[at].kind
+            && can_move(array, &stmts[at + 1..], vars)
+            && let Some(user) = only_user(&mut stmts[at + 1..], array).filter(|user| loops.contains(&user.label))
+            && let Some(dim) = dimension_along(array, user)
+        {
+            let own = without_dimension(array, dim, &mut user.body, vars);
+            let span = user.body[0].span;
+            user.body.insert(0, Stmt::new(span, StmtKind::Declare(own)));
+            stmts.remove(at);
+            is_changed = true;
+        }
+    }
+    stmts.iter_mut().flat_map(Stmt::bodies_mut).for_each(|body| is_changed |= contract(body, loops, vars));
+    is_changed
+}
+
+/// Whether the array is an ordinary one, whose bounds mean the same anywhere in the `rest` of its scope.
+fn can_move(array: VarId, rest: &[Stmt], vars: &Vars) -> bool {
+    let bounds = |var: VarId| -> VarSet { vars[var].dims.iter().flat_map(Dim::exprs).flat_map(Expr::reads).collect() };
+    let own = &vars[array];
+    own.is_array()
+        && (matches!(own.origin, Origin::Local) && own.member.is_none() && own.element_count().is_some())
+        && [&vars.addressed, &vars.volatile, &vars.saved].iter().all(|special| !special.contains(&array))
+        && bounds(array).is_disjoint(&visit::writes(rest))
+        && visit::declared(rest).into_iter().all(|other| !bounds(other).contains(&array))
+}
+
+/// The loop whose body holds every use of the array, if `stmts` run it at most once.
+fn only_user(stmts: &mut [Stmt], array: VarId) -> Option<&mut For> {
+    let uses = |stmts: &[Stmt]| visit::mentions(stmts).contains(&array);
+    let mut users = stmts.iter_mut().filter(|stmt| uses(stmt.alone()));
+    let user = users.next().filter(|user| user.exprs().iter().all(|expr| !expr.mentions(array)))?;
+    match &mut user.kind {
+        _ if users.next().is_some() => None,
+        StmtKind::For(counted) => Some(counted),
+        StmtKind::Block(_, body) => only_user(body, array),
+        StmtKind::If(_, then, otherwise) if !uses(otherwise) => only_user(then, array),
+        _ => None,
+    }
+}
+
+/// The dimension in which every subscript is the loop's index.
+fn dimension_along(array: VarId, counted: &mut For) -> Option<usize> {
+    let (index, mut dims) = (ExprKind::Var(counted.index), None::<Vec<usize>>);
+    each_element(&mut counted.body, array, &mut |subscripts| {
+        let dims = dims.get_or_insert_with(|| (0..subscripts.len()).collect());
+        dims.retain(|&dim| subscripts.get(dim).is_some_and(|at| at.unwidened().kind == index));
+    });
+    dims?.first().copied()
+}
+
+fn without_dimension(array: VarId, dim: usize, body: &mut [Stmt], vars: &mut Vars) -> VarId {
+    let mut slice = vars[array].clone();
+    let is_row_major = slice.fastest_dim() != 0;
+    slice.dims.remove(dim);
+    let bounds = slice.dims.iter().filter_map(|dim| Some((dim.lower.clone(), dim.extent.clone()?)));
+    slice.dims = if is_row_major { Dim::packed(bounds.rev()).into_iter().rev().collect() } else { Dim::packed(bounds) };
+    let own = vars.add(slice);
+    each_element(body, array, &mut |subscripts| _ = subscripts.remove(dim));
+    visit::rename(body, array, own);
+    visit::walk_mut(body, &mut |stmt| stmt.exprs_mut().into_iter().for_each(|expr| as_scalar(expr, own)));
+    own
+}
+
+fn as_scalar(expr: &mut Expr, var: VarId) {
+    if expr.kind == ExprKind::Load(var, Vec::new()) {
+        expr.kind = ExprKind::Var(var);
+    }
+    expr.operands_mut().into_iter().for_each(|operand| as_scalar(operand, var));
+}
+
+/// Visits the subscripts of every use of the array.
+fn each_element(stmts: &mut [Stmt], array: VarId, visit: &mut impl FnMut(&mut Vec<Expr>)) {
+    fn in_expression(expr: &mut Expr, array: VarId, visit: &mut impl FnMut(&mut Vec<Expr>)) {
+        if let ExprKind::Load(var, subscripts) | ExprKind::Reference(var, subscripts, _) = &mut expr.kind
+            && *var == array
+        {
+            visit(subscripts);
+        }
+        expr.operands_mut().into_iter().for_each(|operand| in_expression(operand, array, visit));
+    }
+    visit::walk_mut(stmts, &mut |stmt| {
+        if let StmtKind::Assign(place, _) | StmtKind::Atomic(place, ..) = &mut stmt.kind
+            && place.var == array
+        {
+            visit(&mut place.subscripts);
+        }
+        stmt.exprs_mut().into_iter().for_each(|expr| in_expression(expr, array, visit));
+    });
+}
