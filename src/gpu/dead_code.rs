@@ -41,9 +41,3 @@ pub fn remove(stmts: &mut Vec<Stmt>, needs: impl Fn(&Stmt) -> VarSet, removable:
         }
     }
 }
-
-pub use crate::passes::simplify::drop_dead_code_after as remove_unreachable;
-
-pub fn simplify(expr: &mut crate::ir::Expr) {
-    expr.simplify();
-}
