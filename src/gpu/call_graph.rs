@@ -6,8 +6,6 @@ use super::indexing::constant_size;
 use crate::ir::calls::reached;
 use crate::ir::{Origin, Stmt, VarId, VarSet, Vars, visit};
 
-pub use crate::ir::calls::cycle_of;
-
 /// Whether a thread takes this local array from the heap, unless the launcher gives it a workspace.
 fn is_automatic(array: VarId, vars: &Vars) -> bool {
     matches!(vars[array].origin, Origin::Local) && constant_size(array, vars).is_none()
