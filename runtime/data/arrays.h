@@ -79,6 +79,7 @@ template <class T> T &or_absent(T *given) {
 }
 
 struct RowTable;
+class BorrowedPages;
 
 // One variable of a directive. A scalar has rank 0.
 struct Array {
@@ -121,6 +122,10 @@ struct Array {
     void overrule_section() { overrules_section = true; }
     // Nothing tells which elements are touched: only a device copy that exists can serve.
     void unbounded() { is_unbounded = true; }
+    // Without a copy, it is taken to fill the block of the heap that it lies in, or else that many bytes.
+    void unbounded_unless_allocated(size_t likely_bytes = 0);
+    // Kernels check its subscripts.
+    void checked() { is_checked = true; }
 
     // The device address of the element whose subscripts are all zero.
     template <class T> T *device() const { return (T *)(origin + device_shift); }
@@ -145,10 +150,13 @@ struct Array {
     Box touched, written, certain;
     // The elements whose earlier values may be read, or may outlast the region.
     Box needed;
-    bool is_unbounded = false, is_zeroed = false, overrules_section = false;
+    bool is_unbounded = false, is_zeroed = false, overrules_section = false, is_checked = false;
     int guessed_dimension = -1;
     // The host bytes that stand for it in the running region.
     size_t begin = 0, end = 0;
+    // Those around them that the same device memory holds, and what lends kernels the rest.
+    size_t reach_begin = 0, reach_end = 0;
+    BorrowedPages *borrowed = nullptr;
 
     int outer_rank = 0;
     bool has_listed_rows = false, is_row = false;
@@ -160,7 +168,12 @@ struct Array {
 // Of an array and itself: whether two of its rows do.
 bool overlap(const Array &a, const Array &b);
 
+// Whether it is unbounded, and the device has nothing of it.
+bool has_unknown_size(const Array &array);
+
 using Arrays = std::initializer_list<Array *>;
+// Of members in a struct, in bytes.
+using Offsets = std::initializer_list<size_t>;
 
 // Whether two of `written` overlap, or one of those and one of `others`.
 bool any_overlap(Arrays written, Arrays others);

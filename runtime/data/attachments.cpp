@@ -51,14 +51,20 @@ void Attacher::set(PointerSlot slot, const std::optional<Attachment> &attachment
     std::lock_guard<std::mutex> lock(attachments().mutex);
     auto &all = attachments().by_slot;
     if (!attachment) {
-        all.erase(slot.device);
-        return stores.push_back({slot, slot.host_value()});
+        const auto old = all.extract(slot.device);
+        return stores.push_back({slot, old ? old.mapped().value_for_host() : slot.host_value()});
     }
     attachments().have_been_any = true;
     const auto [entry, is_new] = all.try_emplace(slot.device, *attachment);
     if (is_new || entry->second.device_value != attachment->device_value)
         stores.push_back({slot, attachment->device_value});
     entry->second = *attachment;
+}
+
+void note_attachment(const Attachment &attachment) {
+    std::lock_guard<std::mutex> lock(attachments().mutex);
+    attachments().have_been_any = true;
+    attachments().by_slot.insert_or_assign(attachment.slot.device, attachment);
 }
 
 std::optional<Attachment> attachment_at(PointerSlot slot) {

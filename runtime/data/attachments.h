@@ -28,6 +28,10 @@ struct Attachment {
     // What the host's pointer was, and what the device's is for that.
     size_t host_value, device_value;
     long count;
+    // No clause has attached it, and the host's pointer has yet to get `host_value`; see held_pointers.h.
+    bool is_implied = false;
+
+    size_t value_for_host() const { return is_implied ? host_value : slot.host_value(); }
 };
 
 // Changes attachments. The device gets the new pointers at its end, in few copies.
@@ -54,6 +58,8 @@ private:
     std::vector<Store> stores;
 };
 
+// For a pointer that has that value on the device already.
+void note_attachment(const Attachment &attachment);
 std::optional<Attachment> attachment_at(PointerSlot slot);
 // Of the pointers that lie wholly in that device memory, in order.
 std::vector<Attachment> attachments_within(Extent device);

@@ -4,6 +4,7 @@
 
 #include "../internal.h"
 #include "attachments.h"
+#include "held_pointers.h"
 
 namespace acc2cu {
 namespace {
@@ -69,7 +70,13 @@ void detach_pointers(DataTable &table, const std::vector<Array> &arrays, bool fi
     Attacher attacher(site);
     for (const Array &array : arrays) {
         const std::optional<PointerSlot> slot = slot_of(table, array);
-        if (slot && (array.is_only_pointer() || !names_nothing(array))) attacher.detach(*slot, finalize);
+        if (!slot || (!array.is_only_pointer() && names_nothing(array))) continue;
+        // A table of rows is never copied back itself, and kernels may have reordered it.
+        const std::optional<Attachment> known = attachment_at(*slot);
+        if (known && known->is_implied && array.is_row && (array.motion == copy || array.motion == copyout) &&
+            slot->host_value() != known->host_value)
+            *(size_t *)slot->host = known->host_value;
+        attacher.detach(*slot, finalize);
     }
 }
 
@@ -81,6 +88,7 @@ void follow_changed_pointers(DataTable &table, const Runs &bytes, size_t shift, 
         for (const Attachment &old : attachments_within(run.shifted(shift))) {
             const size_t value = old.slot.host_value();
             if (value == old.host_value) continue;
+            forget_attachments({old.slot.device, old.slot.device + sizeof value});
             const DeviceCopy *const target = table.behind(value);
             attacher.set(old.slot, target ? std::optional(Attachment{old.slot, value, value + target->shift, old.count})
                                           : std::nullopt);
@@ -115,9 +123,18 @@ std::vector<Array> acquire(const std::vector<Array> &arrays, References referenc
     return held;
 }
 
+bool may_end_any(DataTable &table, const std::vector<Array> &arrays, bool finalize, const Site &site) {
+    return finalize || std::any_of(arrays.begin(), arrays.end(), [&](const Array &array) {
+               const DeviceCopy *const copy = names_nothing(array) ? nullptr : find_copy(table, array, site);
+               return array.holder ||
+                      (copy && copy->structured_references + copy->dynamic_references <= (long)arrays.size());
+           });
+}
+
 void let_go(DataTable &table, const std::vector<Array> &arrays, References references, bool finalize,
             const Site &site) {
     std::lock_guard<std::mutex> lock(table.mutex);
+    if (table.has_stored_pointers && may_end_any(table, arrays, finalize, site)) read_stored_pointers(table, site);
     detach_pointers(table, arrays, finalize, site);
     std::vector<std::pair<const Array *, DeviceCopy *>> held;
     for (const Array &array : arrays) {
@@ -140,7 +157,12 @@ void let_go(DataTable &table, const std::vector<Array> &arrays, References refer
         copy_back(*copy, named_bytes(*array, *copy), site, array->name);
     }
     if (!unused.empty()) wait(site, {});
-    for (DeviceCopy *copy : unused) table.erase(*copy);
+    std::map<size_t, std::vector<PointerSlot>> dangling_by_shift;
+    for (DeviceCopy *copy : unused) {
+        for (const PointerSlot slot : copy->pointers.leading_here) dangling_by_shift[copy->shift].push_back(slot);
+        table.erase(*copy);
+    }
+    for (const auto &[shift, slots] : dangling_by_shift) withdraw_pointers(table, slots, shift, site);
 }
 
 // `with_pointers` adds the tables of those that have rows.
@@ -232,6 +254,8 @@ void update(const Site &site, Arrays arrays, bool if_present, cudaStream_t strea
         if (!copy) fail_absent(site, array);
         const cudaMemcpyKind direction = array.motion == update_host ? cudaMemcpyDeviceToHost : cudaMemcpyHostToDevice;
         const Runs bytes = named_bytes(array, *copy);
+        if (copy->pointers.are_stored) read_stored_pointers(table, site);
+        copy->pointers.are_translated &= array.motion == update_host;
         prepare_update(*copy, bytes, direction, site, array.name);
         transfer(direction, bytes, copy->shift, site, array.name, stream);
         if (array.motion == update_device) follow_changed_pointers(table, bytes, copy->shift, site);

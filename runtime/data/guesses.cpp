@@ -69,6 +69,8 @@ struct Changes {
 
 }  // namespace
 
+bool is_readable(size_t address) { return readable_pages(address, 0, 1) == 1; }
+
 bool is_guess(const Array &array, const Box &box) {
     if (array.guessed_dimension < 0 || box.empty) return false;
     const Dimension &dimension = array.dimensions[array.guessed_dimension];

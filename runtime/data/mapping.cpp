@@ -18,6 +18,25 @@ void use_copy(Array &array, DeviceCopy &copy, Uses &uses) {
     array.device_shift = copy.shift;
     array.begin = array.is_unbounded ? copy.host.begin : max(array.begin, copy.host.begin);
     array.end = array.is_unbounded ? copy.host.end : min(array.end, copy.host.end);
+    array.reach_begin = copy.host.begin;
+    array.reach_end = copy.host.end;
+}
+
+// For memory that the device shares with the host, or has alone. Elements that it only may touch need not exist.
+void reach_allocation(Array &array) {
+    array.reach_end = ~size_t(0);
+    const size_t known = array.certain.empty ? array.host : hull(array, array.certain).begin;
+    const size_t end = is_guess(array, array.touched) ? end_of_allocation((const void *)known) : ~size_t(0);
+    if (end == ~size_t(0) || end <= array.begin) return;
+    array.end = min(array.end, end);
+    const auto is_inside = [&](size_t address) { return end_of_allocation((const void *)address) == end; };
+    for (size_t inside = known; array.begin < inside && !is_inside(array.begin);) {
+        const size_t middle = array.begin + (inside - array.begin + 1) / 2;
+        if (middle != inside && is_inside(middle))
+            inside = middle;
+        else
+            array.begin = middle;
+    }
 }
 
 bool holds_certain_part(const DeviceCopy &copy, const Array &array) {
@@ -35,21 +54,14 @@ DeviceCopy *own_copy(const Array &array) {
 void use_in_place(Array &array, const Site &site) {
     require_device_data(site, array.name,
                         (const void *)(array.certain.empty ? array.host : hull(array, array.certain).begin));
+    reach_allocation(array);
     if (!array.is_unbounded) return;
     array.begin = array.host;
     array.end = end_of_allocation((const void *)array.host);
 }
 
 void require_copy(Array &array, Uses &uses, const Site &site) {
-    DataTable &table = data_table();
-    DeviceCopy *copy = nullptr;
-    if (!array.certain.empty) copy = table.holding(hull(array, array.certain));
-    if (!copy && array.is_unbounded) copy = table.behind(array.host);
-    if (!copy && is_guess(array, array.touched)) copy = own_copy(array);
-    if (!copy && !array.touched.empty) {
-        const std::vector<DeviceCopy *> parts = table.overlapping({array.begin, array.end});
-        if (!parts.empty()) copy = parts.front();
-    }
+    DeviceCopy *const copy = copy_for(array);
     if (!copy && is_reachable(array)) return use_in_place(array, site);
     // A row that is not on the device is one that the program does not mean to use.
     if (!copy && (array.motion == no_create || (array.is_row && array.certain.empty && array.motion != present)))
@@ -108,7 +120,10 @@ void map_group(const std::vector<Array *> &group, Extent host, std::vector<Stagi
         for (Array *array : group) use_copy(*array, *parts.front(), uses);
         return;
     }
-    if (parts.empty() && is_reachable(*group.front())) return;
+    if (parts.empty() && is_reachable(*group.front())) {
+        for (Array *array : group) reach_allocation(*array);
+        return;
+    }
     const char *name = group.front()->name;
     const auto guesses = [](const Array *array) { return is_guess(*array, array->touched); };
     if (!parts.empty() && std::none_of(group.begin(), group.end(), guesses))
@@ -168,6 +183,17 @@ void scatter(const Staging &staging, const Array &array, const Site &site) {
 }
 
 }  // namespace
+
+DeviceCopy *copy_for(const Array &array) {
+    DataTable &table = data_table();
+    DeviceCopy *copy = nullptr;
+    if (!array.certain.empty) copy = table.holding(hull(array, array.certain));
+    if (!copy && array.is_unbounded) copy = table.behind(array.host);
+    if (!copy && is_guess(array, array.touched)) copy = own_copy(array);
+    if (copy || array.touched.empty) return copy;
+    const std::vector<DeviceCopy *> parts = table.overlapping(hull(array, array.touched));
+    return parts.empty() ? nullptr : parts.front();
+}
 
 bool is_reachable(const Array &array) {
     const Space space = space_of((const void *)(array.touched.empty ? array.host : hull(array, array.touched).begin));

@@ -36,12 +36,20 @@ struct Staging {
 };
 std::vector<Staging> map_arrays(const std::vector<Array *> &arrays, const Site &site);
 void unmap(const Staging &staging, const Site &site);
+// The one that serves an array which must be present, if any. Callers hold the table's mutex.
+DeviceCopy *copy_for(const Array &array);
 // Whether it is device or managed memory, which needs no copy.
 bool is_reachable(const Array &array);
 [[noreturn]] void fail_absent(const Site &site, const Array &array);
 
+// sizes.cpp
+
+// For an array of which one extent is unknown: all that lie in that memory.
+Box elements_within(const Array &array, Extent memory);
+
 // guesses.cpp
 
+bool is_readable(size_t address);
 // Whether the box may reach past the array's end.
 bool is_guess(const Array &array, const Box &box);
 void cut_to_readable(Array &array);

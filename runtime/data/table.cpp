@@ -3,6 +3,7 @@
 
 #include "../internal.h"
 #include "attachments.h"
+#include "borrowed_pages.h"
 
 namespace acc2cu {
 
@@ -67,6 +68,7 @@ bool has_device_copies() {
 bool may_have_device_copies() { return tables().have_had_data; }
 
 void forget_data_table(int device) {
+    forget_lenders(device);
     std::lock_guard<std::mutex> lock(tables().mutex);
     for (auto &[key, table] : tables().by_device)
         if (key.first == device && table.forget())
@@ -105,7 +107,11 @@ DeviceCopy &DataTable::insert(const Array &array, Extent host, const Site &site)
     const size_t device = (size_t)allocate(Memory::device, host.size(), site, array.name);
     tables().have_had_data = true;
     unexposed.insert(host.end);
-    return by_end[host.end] = {host, device - host.begin, array.host};
+    insertions++;
+    DeviceCopy &copy = by_end[host.end] = {host, device - host.begin, array.host};
+    // A directive describes a struct as a row of bytes.
+    if (array.element_bytes == 1 && array.rank) copy.pointers.record_bytes = array.dimensions[array.rank - 1].extent;
+    return copy;
 }
 
 void DataTable::expose_all(const Site &site) {

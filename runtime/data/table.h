@@ -7,11 +7,38 @@
 #include <mutex>
 #include <set>
 
+#include "attachments.h"
 #include "byte_sets.h"
 
 namespace acc2cu {
 
 // table.cpp
+
+// The host addresses of the pointers in some records, which each hold one at every offset.
+struct PointerSlots {
+    Runs records;
+    size_t record_bytes;
+    std::vector<size_t> offsets;
+
+    template <class Visit> void each(Visit visit) const {
+        records.each([&](Extent run) {
+            for (size_t record = run.begin; record < run.end; record += record_bytes)
+                for (const size_t offset : offsets) visit(record + offset);
+        });
+    }
+};
+
+// See held_pointers.cpp.
+struct CopyPointers {
+    // Of the structs that a directive has put there, or 0.
+    size_t record_bytes = 0;
+    std::vector<PointerSlot> leading_here = {};
+    // Those that kernels use. Strays lead to something else than a device copy.
+    std::vector<PointerSlots> slots = {};
+    bool are_translated = false, are_stored = false, has_strays = false;
+    // The table's, when they were translated.
+    size_t insertions = 0;
+};
 
 struct DeviceCopy {
     Extent host;
@@ -33,6 +60,8 @@ struct DeviceCopy {
     // Their bytes, one gap after another.
     std::vector<char> gaps_before = {};
 
+    CopyPointers pointers = {};
+
     // Regions then have nothing to tell it.
     bool is_settled() const { return undefined.is_empty() && unwritten_gaps.is_empty(); }
 };
@@ -48,6 +77,9 @@ public:
     DeviceCopy *behind(size_t pointer);
     DeviceCopy &insert(const Array &array, Extent host, const Site &site);
     DeviceCopy *at_device_address(size_t address);
+    template <class Visit> void each(Visit visit) {
+        for (auto &[end, copy] : by_end) visit(copy);
+    }
     // Before a kernel that may reach any copy through a pointer.
     void expose_all(const Site &site);
     void borrow(Extent host, size_t device);
@@ -59,6 +91,8 @@ public:
 
     // How many of the program's declared variables it has got.
     size_t declarations = 0;
+    size_t insertions = 0;
+    bool has_stored_pointers = false;
 
 private:
     std::map<size_t, DeviceCopy> by_end;

@@ -48,7 +48,7 @@ public:
         for (const Attachment &pointer : attachments_within({device, device + span})) {
             const size_t offset = pointer.slot.device - device;
             if (width >= rows.pitch || offset % rows.pitch + sizeof(size_t) <= width)
-                kept.push_back({offset, is_upload() ? pointer.device_value : pointer.slot.host_value()});
+                kept.push_back({offset, is_upload() ? pointer.device_value : pointer.value_for_host()});
         }
         // An upload then starts from a copy, since the host's memory may be constant or in use.
         std::vector<char> patched(is_upload() && !kept.empty() ? span : 0);

@@ -1,31 +1,104 @@
 // For accesses that may lie outside what the launcher has put on the device.
 #pragma once
 
+#include <cuda_runtime.h>
+
 #include "../data/arrays.h"
 #include "intrinsics.h"
 
 namespace acc2cu {
 
-// The bytes that exist, counted from a kernel's pointer to the array.
-struct MappedElements {
-    long begin, end;
+// Host memory in which kernels ask for pages of the host's data. See data/borrowed_pages.cpp.
+struct PageExchange {
+    static constexpr unsigned slots = 8192, page_bytes = 512, word_bytes = 8, most_probes = 64;
 
-    explicit MappedElements(const Array &array) : begin(array.begin - array.origin), end(array.end - array.origin) {}
+    // The number of the host's page. Zero in a free slot.
+    unsigned long long numbers[slots];
+    // A bit for each word of it that a kernel has used.
+    unsigned long long used[slots];
+    // Only the host writes these, so no atomic operation of the device shares their cache lines.
+    volatile int is_filled[slots];
+    char pages[slots][page_bytes];
+    volatile int is_asked, has_been_asked;
+
+    // What stands for those bytes of the host's. Null if they lie in two pages, or there is no room.
+    __device__ char *borrow(size_t address, unsigned bytes) {
+        const unsigned long long number = address / page_bytes;
+        const unsigned within = address % page_bytes;
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
+        for (unsigned probe = 0; probe < most_probes && number && within + bytes <= page_bytes; probe++) {
+            const unsigned slot = ((unsigned)number + probe * 1031) % slots;
+            const unsigned long long found = atomicCAS(&numbers[slot], 0ULL, number);
+            if (found && found != number) continue;
+            atomicOr(&used[slot], 1ULL << within / word_bytes);
+            while (!is_filled[slot]) is_asked = has_been_asked = 1;
+            __threadfence_system();
+            return pages[slot] + within;
+        }
+        return nullptr;
+    }
+};
+
+// Whether this run's kernels can borrow what lies outside the array's device memory. That makes them slower.
+bool may_borrow(const Array &array);
+// Null if they cannot.
+PageExchange *page_exchange(const Array &array);
+
+// The bytes that exist, counted from a kernel's pointer to the array.
+class MappedElements {
+public:
+    explicit MappedElements(const Array &array)
+        : mapped(array, array.begin, array.end),
+          reachable(array.reach_end ? Bytes(array, array.reach_begin, array.reach_end) : mapped),
+          host(array.origin),
+          device(array.device<char>()),
+          exchange(page_exchange(array)) {}
 
     template <class T> __device__ T or_zero(const void *array, const T &element) const {
-        return holds(array, &element) ? element : T(0);
+        return mapped.holds(offset_of(array, &element)) ? element : T(0);
+    }
+
+    // The element, wherever it is. A kernel that cannot borrow a missing one faults, and the launcher explains that.
+    template <bool may_borrow, class T> __device__ T &checked(const void *array, T &element) const {
+        const long offset = offset_of(array, &element);
+        if constexpr (may_borrow) return mapped.holds(offset) ? element : *(T *)find(offset, sizeof(T));
+        // Without a branch, a loop's loads can still overlap. A block's private bins hold only what is mapped.
+        const Bytes allowed = array == device ? reachable : mapped;
+        return *(T *)((const char *)array + (allowed.holds(offset) ? offset : nowhere));
     }
 
     template <class T> __device__ T &checked(const void *array, T &element, const char *fault, int line) const {
-        if (!holds(array, &element)) stop(fault, line);
+        if (!mapped.holds(offset_of(array, &element))) stop(fault, line);
         return element;
     }
 
 private:
-    __device__ bool holds(const void *array, const void *element) const {
-        const long offset = (const char *)element - (const char *)array;
-        return begin <= offset && offset < end;
+    struct Bytes {
+        Bytes(const Array &array, size_t begin, size_t end) : first(begin - array.origin), count(end - begin) {}
+        __device__ bool holds(long offset) const { return (size_t)offset - first < count; }
+
+        size_t first, count;
+    };
+
+    __device__ static long offset_of(const void *array, const volatile void *element) {
+        return (const char *)element - (const char *)array;
     }
+
+    __device__ char *find(long offset, unsigned bytes) const {
+        if (reachable.holds(offset)) return device + offset;
+        char *const lent = exchange->borrow(host + offset, bytes);
+        if (!lent) __trap();
+        return lent;
+    }
+
+    Bytes mapped, reachable;
+    size_t host;
+    char *device;
+    PageExchange *exchange;
+    // So far from any array that neither global nor shared memory lies there. The compiler must not know it.
+    long nowhere = (1L << 47) + (1L << 23);
 };
 
 }  // namespace acc2cu

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "../data/attachments.h"
+#include "../data/held_pointers.h"
 #include "../internal.h"
 
 namespace acc2cu {
@@ -25,7 +26,8 @@ public:
             const std::optional<size_t> shift =
                 array->begin != array->end ? array->device_shift : shift_behind(slot.host_value());
             const std::optional<Attachment> before = attachment_at(slot);
-            if (!shift || (before && before->device_value == slot.host_value() + *shift)) continue;
+            if (!shift || (before && (before->is_implied || before->device_value == slot.host_value() + *shift)))
+                continue;
             replaced.push_back({slot, before});
             attacher.attach(slot, *shift);
         }
@@ -35,11 +37,18 @@ public:
 
     // Once its kernels have ended.
     void detach() {
+        if (replaced.empty()) return;
+        std::lock_guard<std::mutex> lock(data_table().mutex);
+        read_stored_pointers(data_table(), site);
         Attacher attacher(site);
         // Two clauses may have changed one pointer, and the first knows what it was.
         std::set<size_t> done;
-        for (const Replaced &pointer : std::exchange(replaced, {}))
-            if (done.insert(pointer.slot.device).second) attacher.set(pointer.slot, pointer.before);
+        for (const Replaced &pointer : std::exchange(replaced, {})) {
+            const std::optional<Attachment> now = attachment_at(pointer.slot);
+            const bool is_changed_by_kernel = !now || now->is_implied;
+            if (done.insert(pointer.slot.device).second && !is_changed_by_kernel)
+                attacher.set(pointer.slot, pointer.before);
+        }
     }
 
     size_t on_device(size_t pointer) const {

@@ -7,6 +7,8 @@ namespace acc2cu {
 
 // Without --verify they do nothing.
 namespace verify {
+// Whether the host is going to run this thread's region too.
+bool is_comparing();
 void note_download(Extent host);
 // Sends what the host would hold without --verify.
 void correct_upload(Extent host, size_t shift, const Site &site);

@@ -73,6 +73,8 @@ Verifier::Verifier(const Site &site, int flags, int asserted_line)
     run->is_possible = !(flags & lacks_host_code);
 }
 
+bool verify::is_comparing() { return on_device && on_device->is_possible; }
+
 void verify::note_scalar(const char *name, void *host, const void *value, size_t bytes, DeviceCopy &copy,
                          bool is_written) {
     if (!on_device) return;

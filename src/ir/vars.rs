@@ -97,6 +97,8 @@ pub struct Host {
     pub base_pointer: Option<String>,
     /// The dimension whose extent only states an intent, as a C parameter's does: the array may be longer.
     pub nominal_dim: Option<usize>,
+    /// The size of the declared array that its pointer is seen to get. It may get others.
+    pub likely_bytes: Option<i64>,
     /// The address that the host passes is one that the device can use.
     pub on_device: bool,
     /// The host may read a scalar's value after the region.

@@ -12,6 +12,8 @@ pub struct ArrayPlan {
     pub touches: Vec<Touch>,
     /// Nothing tells its extent, so a device copy must exist.
     pub is_unbounded: bool,
+    /// It is unbounded, and no directive promises a copy. Without one the run finds its size, or uses the host.
+    pub may_be_absent: bool,
     /// The dimension along which nothing confirms that the elements it may touch exist.
     pub guessed_dim: Option<usize>,
     /// Only a nominal extent or a part's section tells which elements to move, so kernels check their subscripts.
@@ -37,6 +39,7 @@ impl ArrayPlan {
             motion,
             touches,
             is_unbounded,
+            may_be_absent: false,
             guessed_dim,
             is_checked,
             overrules_section,
@@ -45,6 +48,16 @@ impl ArrayPlan {
             source,
             copyout_fault,
         }
+    }
+
+    /// Whether the run may guess its size, which only a kernel's checks make safe.
+    pub fn may_find_its_size(&self) -> bool {
+        self.may_be_absent && self.is_checked
+    }
+
+    /// False for device data, and for a pointer that is only attached.
+    pub fn is_moved(&self) -> bool {
+        !matches!(self.motion, Motion::InPlace | Motion::Attach | Motion::Detach)
     }
 
     /// For a region's array: `Present` where it is known to be on the device already.
@@ -58,7 +71,7 @@ impl ArrayPlan {
 }
 
 /// The struct variable that `var` lies in, through all levels. For one that is no member, itself.
-pub(in crate::schedule) fn outermost(var: VarId, vars: &Vars) -> VarId {
+pub fn outermost(var: VarId, vars: &Vars) -> VarId {
     vars[var].member.map_or(var, |member| outermost(member.of, vars))
 }
 

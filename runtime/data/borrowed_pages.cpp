@@ -1,0 +1,190 @@
+// A subscript that comes from data may leave the section that a clause has put on the device. The kernel's thread then
+// asks for the page around that element, and waits until a thread of the host has copied it to memory that both reach.
+//
+// That thread never calls CUDA, which might wait for the kernel.
+#include "borrowed_pages.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstring>
+#include <thread>
+
+#include "../internal.h"
+
+namespace acc2cu {
+
+class Lender {
+public:
+    using Page = std::array<char, PageExchange::page_bytes>;
+
+    Lender(PageExchange *exchange, int device) : exchange(exchange), device(device) {
+        clear();
+        std::thread([this] { serve(); }).detach();
+    }
+
+    void set_open(bool is_wanted) {
+        std::lock_guard<std::mutex> lock(mutex);
+        is_open = is_wanted;
+    }
+
+    void clear() {
+        memset((void *)exchange, 0, offsetof(PageExchange, pages));
+        exchange->is_asked = exchange->has_been_asked = 0;
+        originals.clear();
+    }
+
+    PageExchange *const exchange;
+    const int device;
+    // By slot, the pages as they were lent. Those that the host cannot read are missing.
+    std::map<unsigned, Page> originals;
+
+private:
+    [[noreturn]] void serve() {
+        using namespace std::chrono_literals;
+        for (auto pause = 5000us;; std::this_thread::sleep_for(pause)) {
+            std::lock_guard<std::mutex> lock(mutex);
+            const bool is_asked = is_open && exchange->is_asked;
+            if (is_asked) fill_pages();
+            pause = is_asked ? 10us : std::min(2 * pause, 5000us);
+        }
+    }
+
+    void fill_pages() {
+        exchange->is_asked = 0;
+        for (unsigned slot = 0; slot < PageExchange::slots; slot++) {
+            const size_t address = *(volatile unsigned long long *)&exchange->numbers[slot] * PageExchange::page_bytes;
+            if (!address || exchange->is_filled[slot]) continue;
+            if (is_readable(address)) {
+                memcpy(originals[slot].data(), (const void *)address, PageExchange::page_bytes);
+                memcpy(exchange->pages[slot], originals[slot].data(), PageExchange::page_bytes);
+            }
+            std::atomic_thread_fence(std::memory_order_seq_cst);
+            exchange->is_filled[slot] = 1;
+        }
+    }
+
+    std::mutex mutex;
+    bool is_open = false;
+};
+
+struct Lenders {
+    struct History {
+        size_t runs = 0;
+        bool has_borrowed = false;
+    };
+
+    History &history_of(const Site &site) { return by_site[{site.file, site.line}]; }
+
+    std::mutex mutex;
+    std::map<std::pair<const char *, int>, History> by_site;
+    std::vector<Lender *> idle;
+};
+
+namespace {
+
+Lenders &lenders() { return one_per_process<Lenders>(); }
+
+Lender *take_lender(const Site &site) {
+    const int device = use_device(site).number;
+    std::lock_guard<std::mutex> lock(lenders().mutex);
+    auto &idle = lenders().idle;
+    const auto found = std::find_if(idle.begin(), idle.end(), [&](Lender *one) { return one->device == device; });
+    if (found == idle.end()) {
+        void *memory = nullptr;
+        check(cudaHostAlloc(&memory, sizeof(PageExchange), cudaHostAllocMapped), site, "allocating pinned memory");
+        return new Lender((PageExchange *)memory, device);
+    }
+    Lender *const lender = *found;
+    idle.erase(found);
+    return lender;
+}
+
+// A kernel that can borrow takes up to half as long again. That hardly shows beside copies, or in a few short runs.
+bool is_affordable(Arrays arrays, const std::vector<Staging> &stagings, const Site &site) {
+    constexpr size_t first_runs = 8, small_bytes = 16 << 20, bytes_used_for_one_copied = 20;
+    size_t used = 0, copied = 0;
+    for (const Array *array : arrays) used += array->end - array->begin;
+    for (const Staging &staging : stagings) copied += staging.host.size();
+    std::lock_guard<std::mutex> lock(lenders().mutex);
+    Lenders::History &history = lenders().history_of(site);
+    return (history.runs++ < first_runs && used <= small_bytes) || history.has_borrowed ||
+           used <= bytes_used_for_one_copied * copied;
+}
+
+}  // namespace
+
+void BorrowedPages::offer(Arrays arrays, const std::vector<Staging> &stagings) {
+    const bool has_checks = std::any_of(arrays.begin(), arrays.end(), [](Array *array) { return array->is_checked; });
+    if (!has_checks || verify::is_comparing() || !is_affordable(arrays, stagings, site)) return;
+    for (Array *array : arrays) {
+        if (!array->is_checked) continue;
+        array->borrowed = this;
+        borrowers.push_back({array->name, {array->begin, array->end}});
+    }
+}
+
+PageExchange *BorrowedPages::exchange() {
+    if (!lender) (lender = take_lender(site))->set_open(true);
+    return lender->exchange;
+}
+
+bool may_borrow(const Array &array) { return array.borrowed; }
+PageExchange *page_exchange(const Array &array) { return array.borrowed ? array.borrowed->exchange() : nullptr; }
+
+const char *BorrowedPages::name_nearest(size_t address) const {
+    const auto distance = [&](const Borrower &one) {
+        return min(abs(long(address - one.mapped.begin)), abs(long(address - one.mapped.end)));
+    };
+    const auto is_nearer = [&](const Borrower &a, const Borrower &b) { return distance(a) < distance(b); };
+    return std::min_element(borrowers.begin(), borrowers.end(), is_nearer)->name;
+}
+
+void BorrowedPages::give_back_page(unsigned slot, const std::vector<Staging> &stagings) const {
+    const PageExchange &exchange = *lender->exchange;
+    const size_t page = exchange.numbers[slot] * PageExchange::page_bytes;
+    const auto original = lender->originals.find(slot);
+    for (unsigned long long used = exchange.used[slot]; used; used &= used - 1) {
+        const size_t address = page + __builtin_ctzll(used) * PageExchange::word_bytes;
+        const Extent word = {address, address + PageExchange::word_bytes};
+        const char *const name = name_nearest(address);
+        if (original == lender->originals.end()) fail(site, "a subscript of '%s' lies far outside the array", name);
+        // Then the host's value may be an old one.
+        const auto is_staged = [&](const Staging &staging) { return staging.host.holds(word); };
+        if (data_table().holding(word) || std::any_of(stagings.begin(), stagings.end(), is_staged))
+            fail(site,
+                 "the region uses more of '%s' than its section holds; widen the clause that put it on the device",
+                 name);
+        warn(site,
+             "the region uses more of '%s' than is on the device, which is slow; widen the clause that put it there",
+             name);
+    }
+    for (size_t at = 0; at < PageExchange::page_bytes; at++)
+        if (exchange.pages[slot][at] != original->second[at]) ((char *)page)[at] = exchange.pages[slot][at];
+}
+
+void BorrowedPages::give_back(const std::vector<Staging> &stagings) {
+    if (!lender) return;
+    lender->set_open(false);
+    const bool has_borrowed = lender->exchange->has_been_asked;
+    if (has_borrowed) {
+        check(cudaDeviceSynchronize(), site, "a kernel of this region");
+        std::lock_guard<std::mutex> lock(data_table().mutex);
+        for (unsigned slot = 0; slot < PageExchange::slots; slot++)
+            if (lender->exchange->numbers[slot]) give_back_page(slot, stagings);
+        lender->clear();
+    }
+    std::lock_guard<std::mutex> lock(lenders().mutex);
+    lenders().history_of(site).has_borrowed |= has_borrowed;
+    lenders().idle.push_back(std::exchange(lender, nullptr));
+}
+
+// Their threads sleep on, and never look at the memory again.
+void forget_lenders(int device) {
+    std::lock_guard<std::mutex> lock(lenders().mutex);
+    auto &idle = lenders().idle;
+    idle.erase(std::remove_if(idle.begin(), idle.end(), [&](Lender *one) { return one->device == device; }),
+               idle.end());
+}
+
+}  // namespace acc2cu
