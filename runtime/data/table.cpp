@@ -80,6 +80,7 @@ std::vector<DeviceCopy *> DataTable::overlapping(Extent host) {
     std::vector<DeviceCopy *> found;
     for (auto at = by_end.upper_bound(host.begin); at != by_end.end() && at->second.host.begin < host.end; ++at)
         found.push_back(&at->second);
+    if (found.empty()) check_watched_arguments(*this, host);
     return found;
 }
 
