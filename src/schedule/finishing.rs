@@ -7,7 +7,8 @@ use crate::passes::tidy;
 
 pub fn finish(plan: &mut Plan, expansions: &Expansions) {
     plan.aliased.iter_mut().for_each(|version| finish(&mut version.plan, expansions));
-    let checked: VarSet = plan.arrays.iter().filter(|array| array.is_checked).map(|array| array.var).collect();
+    let arrays: VarSet = plan.arrays.iter().filter(|array| array.is_checked).map(|array| array.var).collect();
+    let checked: VarSet = plan.vars.ids().filter(|&var| arrays.contains(&plan.whole_structs.holder(var))).collect();
     plan.kernels.iter_mut().for_each(|kernel| restore_calls(kernel, expansions, &checked, &plan.vars));
 
     tidy::run(&mut plan.launcher, plan.kernels.iter_mut().flat_map(Kernel::bodies_mut).collect(), &mut plan.vars);
