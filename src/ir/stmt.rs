@@ -84,6 +84,8 @@ pub struct Hints {
     pub is_reproducible: bool,
     /// The loops that were fused into this one.
     pub fused: Vec<Span>,
+    /// Arrays on which a test ahead of the loop has shown that no two iterations meet.
+    pub inspected: Vec<VarId>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
