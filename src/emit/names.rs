@@ -60,7 +60,7 @@ pub enum Own {
     Lanes, Slices, IsBinned,
     // Kernels
     FirstBlock, Team, SharedMemory, ReductionBuffer, Merged, Other, ScanStatus, Initial, TermOf, Preceding,
-    Tile, Part, PartY, PartX, OnlyRow,
+    Tile, Part, PartY, PartX, OnlyRow, MayBorrow,
     Wavefront, Progress, Running,
     #[strum(serialize = "Offset")] Offset,
 }
