@@ -1,0 +1,68 @@
+//! Translates a loop whose lines pass through shared memory.
+
+use minijinja::{Value, context};
+
+use super::cxx::{self, Holes, exprs};
+use super::names::subscript_words;
+use super::scope::Scope;
+use crate::gpu::code::CountedLoop;
+use crate::gpu::staging::{Line, StagedLoop};
+use crate::ir::{BinaryOp, Place};
+use crate::schedule::{self, Sharing};
+
+impl Scope<'_> {
+    pub fn staged_loop(&mut self, counted: &CountedLoop, staged: &StagedLoop) -> cxx::Stmt {
+        let (holes, index) = (Holes::default(), counted.index);
+        let range = exprs![self.unpromoted(&counted.first.clone().to(self.vars[index].ty)), self.count(&staged.trips)];
+        let result = (!counted.declares_index).then(|| holes.put(self.object(index)));
+        let names: Vec<String> = staged.lines.iter().map(|line| self.line_name(line, &staged.lines)).collect();
+        let parameter = self.declare(index, false);
+
+        let declared = |(Line { schedule, .. }, name): (&Line, &String)| {
+            context! { name, use => use_of(schedule), element => holes.put(self.place(&schedule.place)) }
+        };
+        let lines: Vec<Value> = staged.lines.iter().zip(&names).map(declared).collect();
+        for (line, name) in staged.lines.iter().zip(&names) {
+            for (place, shift) in &line.places {
+                let (at, op) = (cxx::name(&parameter.name), if *shift < 0 { BinaryOp::Sub } else { BinaryOp::Add });
+                let at = if *shift == 0 { at } else { at.binary(op, shift.abs()) };
+                self.staged.insert(place.clone(), cxx::name(name).index(at));
+            }
+        }
+        let body = holes.put(self.block(&counted.body));
+        self.staged.clear();
+        let context = context! {
+            lines, result, body,
+            threads => staged.threads,
+            buffer_bytes => staged.bytes_of_a_thread,
+            is_transposed => staged.sharing == Sharing::Transposed,
+            step => staged.step,
+            index => holes.put(vec![parameter]),
+            range => holes.put(range),
+            names => holes.put(names.into_iter().map(cxx::name).collect::<Vec<_>>()),
+        };
+        cxx::Stmt::Block(vec![holes.fill("kernels/staged_loop.cu.j2", context)])
+    }
+
+    /// Lines of one array are told apart by their subscripts.
+    fn line_name(&mut self, line: &Line, all: &[Line]) -> String {
+        let Place { var, subscripts } = &line.schedule.place;
+        let others = || all.iter().map(|other| &other.schedule.place).filter(|other| other.var == *var);
+        let telling = subscripts.iter().enumerate().filter(|&(dim, at)| others().any(|it| it.subscripts[dim] != *at));
+        let words = telling.filter_map(|(_, subscript)| subscript_words(subscript, self.vars));
+        let name: Vec<String> = [self.vars[*var].name.clone(), "line".to_owned()].into_iter().chain(words).collect();
+        self.names.declare(&self.symbols.users_names.avoided(&name.join("_")))
+    }
+}
+
+/// The template arguments of `acc2cu::line`, without those that it assumes.
+fn use_of(line: &schedule::Line) -> String {
+    let flags = [(line.is_loaded, "loaded"), (line.is_stored, "stored"), (line.is_guarded, "guarded")];
+    let flags: Vec<String> = flags.iter().filter(|(holds, _)| *holds).map(|(_, it)| format!("acc2cu::{it}")).collect();
+    let reach = [(line.behind + line.ahead > 0, "behind", line.behind), (line.ahead > 0, "ahead", line.ahead)];
+    let reach = reach.iter().filter(|(is_needed, ..)| *is_needed).map(|(_, name, count)| format!(", /* {name} */ {count}"));
+    match reach.collect::<String>() {
+        reach if reach.is_empty() && !line.is_stored => reach,
+        reach => format!("<{}{reach}>", flags.join(" | ")),
+    }
+}

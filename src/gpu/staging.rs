@@ -1,0 +1,107 @@
+//! Which places of a staged loop's final statements lie on which of its lines.
+
+use super::storage::Storage;
+use crate::ir::{Expr, ExprKind, For, Place, StmtKind, VarSet, visit};
+use crate::schedule::{self, Kernel, Position, Sharing};
+
+/// A larger struct is staged member by member.
+const MOST_STRUCT_BYTES: i64 = 32;
+/// And so is one of which the loop reads less than this part. The schedule leaves room for that much.
+const MOST_BYTES_FOR_ONE_READ: i64 = 4;
+
+#[derive(Debug)]
+pub struct StagedLoop {
+    pub sharing: Sharing,
+    pub threads: i64,
+    pub bytes_of_a_thread: i64,
+    pub step: i64,
+    pub trips: Expr,
+    pub lines: Vec<Line>,
+}
+
+#[derive(Debug)]
+pub struct Line {
+    /// Its place is one that the body names, or the struct around that.
+    pub schedule: schedule::Line,
+    /// Each with what it adds to the loop's index.
+    pub places: Vec<(Place, i64)>,
+}
+
+impl StagedLoop {
+    /// `None` unless the kernel stages something in that loop.
+    pub fn new(counted: &For, kernel: &Kernel, storage: &Storage) -> Option<StagedLoop> {
+        let (staged, step) = (kernel.staging.of_loop(counted.label)?, counted.step.constant()?);
+        let named = places(counted);
+        let settled = |line: &schedule::Line| {
+            let shift = |place: &Place| match line.position_of(place, storage.vars) {
+                Position::On(shift) if (-line.behind..=line.ahead).contains(&(shift * step)) => Some(shift),
+                _ => None,
+            };
+            let places: Vec<(Place, i64)> = named.iter().filter_map(|it| Some((it.clone(), shift(it)?))).collect();
+            let place = places.iter().find(|(_, shift)| *shift == 0)?.0.clone();
+            Some(Line { schedule: schedule::Line { place, ..line.clone() }, places })
+        };
+        let mut lines: Vec<Line> = staged.lines.iter().filter_map(settled).collect();
+
+        // Later passes may have changed the body. What still goes to memory must not miss a staged store.
+        let is_staged = |place: &Place| lines.iter().flat_map(|line| &line.places).any(|(known, _)| known == place);
+        let unstaged: VarSet = named.iter().filter(|place| !is_staged(place)).map(|place| place.var).collect();
+        let stale = &unstaged & &visit::writes(&counted.body);
+        lines.retain(|line| !stale.contains(&line.schedule.place.var));
+        if staged.sharing == Sharing::Broadcast {
+            lines = in_structs(lines, storage);
+        }
+        (!lines.is_empty()).then(|| StagedLoop {
+            sharing: staged.sharing,
+            threads: kernel.threads(),
+            bytes_of_a_thread: kernel.staging.bytes_of_a_thread,
+            step,
+            trips: counted.known_trips(),
+            lines,
+        })
+    }
+}
+
+/// All the elements that the body names. The subscripts of an array that is passed on keep their axes.
+fn places(counted: &For) -> Vec<Place> {
+    let mut found = Vec::new();
+    visit::walk(&counted.body, &mut |stmt| {
+        if let StmtKind::Assign(place, _) | StmtKind::Atomic(place, ..) = &stmt.kind {
+            found.push(place.clone());
+        }
+        for expr in stmt.exprs() {
+            expr.walk(&mut |part| {
+                if let ExprKind::Load(var, subscripts) | ExprKind::Reference(var, subscripts, _) = &part.kind {
+                    found.push(Place { var: *var, subscripts: subscripts.clone() });
+                }
+            });
+        }
+    });
+    found.retain(|place| !place.subscripts.is_empty());
+    found
+}
+
+/// With one line of small structs for those of their members, which a thread then reads with one instruction.
+fn in_structs(lines: Vec<Line>, storage: &Storage) -> Vec<Line> {
+    let whole = |line: &Line| {
+        std::iter::successors(Some(line.schedule.place.clone()), |place| Some(storage.parent(place)?.0)).last()
+    };
+    let size = |place: &Place| storage.vars[place.var].ty.size();
+    let wholes: Vec<Place> = lines.iter().filter_map(whole).collect();
+    let read_of = |place: &Place| -> i64 {
+        lines.iter().zip(&wholes).filter(|(_, whole)| *whole == place).map(|(it, _)| size(&it.schedule.place)).sum()
+    };
+    let are_worth_it: Vec<bool> =
+        wholes.iter().map(|it| size(it) <= MOST_STRUCT_BYTES.min(MOST_BYTES_FOR_ONE_READ * read_of(it))).collect();
+
+    let mut merged: Vec<Line> = Vec::new();
+    for ((line, place), is_worth_it) in lines.into_iter().zip(wholes).zip(are_worth_it) {
+        let is_struct = place != line.schedule.place && place.subscripts == line.schedule.place.subscripts;
+        if !is_struct || !is_worth_it {
+            merged.push(line);
+        } else if merged.iter().all(|known| known.schedule.place != place) {
+            merged.push(Line { places: vec![(place.clone(), 0)], schedule: schedule::Line { place, ..line.schedule } });
+        }
+    }
+    merged
+}
