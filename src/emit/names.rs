@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
+use crate::ir::{BinaryOp, Expr, ExprKind, Vars};
+
 #[rustfmt::skip]
 const RESERVED: &[&str] = &[
     // C++
@@ -49,6 +51,18 @@ pub fn unique(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     std::iter::once(name.to_owned()).chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
 }
 
+/// A simple subscript as part of a name: `j_minus_1`.
+pub fn subscript_words(subscript: &Expr, vars: &Vars) -> Option<String> {
+    let words = |part: &Expr| subscript_words(part, vars);
+    match &subscript.unwidened().kind {
+        ExprKind::Int(value @ 0..) => Some(value.to_string()),
+        ExprKind::Var(var) | ExprKind::Named(var, _) => Some(vars[*var].name.clone()),
+        ExprKind::Binary(BinaryOp::Add, left, right) => Some(format!("{}_plus_{}", words(left)?, words(right)?)),
+        ExprKind::Binary(BinaryOp::Sub, left, right) => Some(format!("{}_minus_{}", words(left)?, words(right)?)),
+        _ => None,
+    }
+}
+
 /// What templates and launchers name for themselves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -60,7 +74,7 @@ pub enum Own {
     Lanes, Slices, IsBinned,
     // Kernels
     FirstBlock, Team, SharedMemory, ReductionBuffer, Merged, Other, ScanStatus, Initial, TermOf, Preceding,
-    Tile, Part, PartY, PartX, OnlyRow, MayBorrow,
+    Tile, Part, PartY, PartX, OnlyRow, HasWork, MayBorrow,
     Wavefront, Progress, Running,
     #[strum(serialize = "Offset")] Offset,
 }

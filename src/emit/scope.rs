@@ -1,6 +1,6 @@
 //! What is known at one point of a function while it is translated: how each variable is spelled there.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::cxx::{self, Declaration};
 use super::definitions::Symbols;
@@ -8,7 +8,7 @@ use super::kernel::KernelNames;
 use super::names::{Names, Own};
 use crate::gpu::indexing::{Base, Indexing};
 use crate::gpu::storage::Storage;
-use crate::ir::{Label, Origin, Type, VarId, VarSet, Vars};
+use crate::ir::{Label, Origin, Place, Type, VarId, VarSet, Vars};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
@@ -79,6 +79,7 @@ pub enum Companion {
     Bins,
     PrivateBins,
     Panel,
+    Part,
     Tile,
 }
 
@@ -97,6 +98,8 @@ pub struct Scope<'a> {
     pub companions: BTreeMap<(VarId, Companion), String>,
     /// The arrays whose accesses a kernel checks, with the line that a fault names.
     pub checked: BTreeMap<VarId, u32>,
+    /// Inside a staged loop: how the elements on its lines are spelled.
+    pub staged: HashMap<Place, cxx::Expr>,
     /// The named constants that have been used.
     constants: Vec<(VarId, Declaration)>,
     labels: BTreeMap<Label, String>,
@@ -121,6 +124,7 @@ impl<'a> Scope<'a> {
             used,
             companions,
             checked,
+            staged: HashMap::new(),
             constants,
             labels,
             kernel_names,

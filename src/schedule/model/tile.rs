@@ -50,6 +50,11 @@ impl Tiling {
         [&mut self.before, &mut self.after].into_iter().chain(step).collect()
     }
 
+    /// A thread's iterations along each side, if the kernel has a variant with half as many.
+    pub fn part(&self) -> Option<i64> {
+        self.sweep.as_ref().map(|sweep| sweep.part).filter(|&part| part > 1)
+    }
+
     pub fn carried(&self) -> VarSet {
         self.sweep.iter().flat_map(|sweep| sweep.carried.clone()).collect()
     }
