@@ -28,10 +28,12 @@ mod serial_order;
 mod share;
 pub mod simplify;
 pub mod sink;
+pub mod sink_scalars;
 mod speculation;
 mod spill;
 mod stops;
 pub mod strides;
+pub mod subscripts;
 mod temporaries;
 #[cfg(test)]
 mod tests;
