@@ -10,19 +10,10 @@ namespace {
 constexpr long part_alignment = 128, shared_alignment = 16;
 // With more, a multiprocessor would hold too few threads to hide any latency.
 constexpr long most_shared_bytes_of_a_thread = 512;
-// Reductions and teams have small static arrays of their own.
-constexpr long static_shared_reserve = 8 << 10;
-// A kernel must ask for more than this in all.
-constexpr long unasked_shared_bytes = 48 << 10;
+// A kernel may have 48 KB without asking, and its reductions and its team have small static arrays.
+constexpr long unasked_shared_bytes = 32 << 10;
 
 long rounded_up(long bytes, long alignment) { return (bytes + alignment - 1) / alignment * alignment; }
-
-long most_dynamic_shared_bytes(const Site &site) {
-    int of_block = 0;
-    check(cudaDeviceGetAttribute(&of_block, cudaDevAttrMaxSharedMemoryPerBlockOptin, use_device(site).number), site,
-          "querying the GPU");
-    return of_block - static_shared_reserve;
-}
 
 }  // namespace
 
@@ -37,15 +28,28 @@ long Workspace::reserve(const char *name, long bytes) {
 
 long Workspace::reserve_shared(long bytes) {
     const long total = shared_bytes + rounded_up(max(bytes, 1L), shared_alignment);
-    const long most = min(threads * most_shared_bytes_of_a_thread, most_dynamic_shared_bytes(region.site()));
-    return total <= most ? std::exchange(shared_bytes, total) : -1;
+    if (total > threads * most_shared_bytes_of_a_thread) return -1;
+    if (total > unasked_shared_bytes && !granted_bytes) granted_bytes = ask_for_shared();
+    return total <= max(unasked_shared_bytes, granted_bytes) ? std::exchange(shared_bytes, total) : -1;
 }
 
-dim3 Workspace::allocate_for(const void *kernel, dim3 grid) {
+// Lets the kernel have all the dynamic shared memory that there is, and returns how much that is.
+long Workspace::ask_for_shared() const {
     const Site &site = region.site();
-    if (shared_bytes > unasked_shared_bytes - static_shared_reserve)
-        check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most_dynamic_shared_bytes(site)),
-              site, "giving a kernel its shared memory");
+    int of_block = 0;
+    cudaFuncAttributes attributes;
+    check(cudaDeviceGetAttribute(&of_block, cudaDevAttrMaxSharedMemoryPerBlockOptin, use_device(site).number), site,
+          "querying the GPU");
+    check(cudaFuncGetAttributes(&attributes, kernel), site, "querying a kernel");
+    const int bytes = of_block - (int)attributes.sharedSizeBytes;
+    if (bytes > attributes.maxDynamicSharedSizeBytes)
+        check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes), site,
+              "giving a kernel its shared memory");
+    return bytes;
+}
+
+dim3 Workspace::allocate(dim3 grid) {
+    const Site &site = region.site();
     region.share(shared_bytes);
     if (!block_bytes) return grid;
 

@@ -27,7 +27,9 @@ public:
     };
 
     // `threads` and `teams` are those of a block.
-    Workspace(Region &region, int threads, int teams = 1) : region(region), threads(threads), teams(teams) {}
+    template <class... Parameters>
+    Workspace(Region &region, void (*kernel)(Parameters...), int threads, int teams = 1)
+        : region(region), kernel((const void *)kernel), threads(threads), teams(teams) {}
     Workspace(const Workspace &) = delete;
     ~Workspace();
 
@@ -39,21 +41,20 @@ public:
         return {{*this, offset < 0 ? reserve(name, bytes) : offset}, offset >= 0};
     }
 
-    // Returns `grid`, cut down to the blocks that run at once and have room. The launch of `kernel` must come next.
-    template <class... Parameters> dim3 allocate(void (*kernel)(Parameters...), dim3 grid) {
-        return allocate_for((const void *)kernel, grid);
-    }
+    // Returns `grid`, cut down to the blocks that run at once and have room. The kernel's launch must come next.
+    dim3 allocate(dim3 grid);
 
 private:
     // These return an offset within one block's bytes. It is negative if shared memory has no room.
     long reserve(const char *name, long bytes);
     long reserve_shared(long bytes);
-    dim3 allocate_for(const void *kernel, dim3 grid);
+    long ask_for_shared() const;
     char *part(long offset) const { return memory + offset * blocks; }
 
     Region &region;
+    const void *const kernel;
     const int threads, teams;
-    long block_bytes = 0, shared_bytes = 0, blocks = 0;
+    long block_bytes = 0, shared_bytes = 0, granted_bytes = 0, blocks = 0;
     // A failure names this array.
     const char *largest = nullptr;
     long largest_bytes = -1;

@@ -6,7 +6,7 @@
 namespace acc2cu {
 
 // A small one lies on the thread's stack, and a larger one on the device's heap, which the launcher must reserve.
-template <class T> class Automatic {
+template <class T, long buffer_bytes = 1024> class Automatic {
 public:
     __device__ explicit Automatic(long count) : elements(count <= capacity ? (T *)buffer : from_heap(count)) {}
     Automatic(const Automatic &) = delete;
@@ -18,7 +18,7 @@ public:
     __device__ T &operator[](long at) const { return elements[at]; }
 
 private:
-    static constexpr long buffer_bytes = 1024, capacity = buffer_bytes / sizeof(T);
+    static constexpr long capacity = buffer_bytes / sizeof(T);
 
     __device__ static T *from_heap(long count) {
         T *const memory = size_t(count) <= ~size_t(0) / sizeof(T) ? (T *)malloc_on_device(count * sizeof(T)) : nullptr;

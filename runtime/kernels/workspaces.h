@@ -24,10 +24,24 @@ private:
     T *first;
 };
 
+template <class T> __device__ T *shared_copy(TeamCopies<T> copies, long count) {
+    return (T *)(SharedMemory().take<char>(0) + copies.shared_offset) + threadIdx.y * count;
+}
+
 // The first element of this team's array.
 template <class T> __device__ T *of_team(TeamCopies<T> copies, long count) {
-    if (copies.in_workspace) return copies.in_workspace + team_in_grid() * count;
-    return (T *)(SharedMemory().take<char>(0) + copies.shared_offset) + threadIdx.y * count;
+    return copies.in_workspace ? copies.in_workspace + team_in_grid() * count : shared_copy(copies, count);
+}
+
+// The same, for a kernel whose arrays fit the shared memory of any card from compute capability 8.0 on. Accesses are
+// about twice as fast where nvcc knows which memory they go to.
+template <class T> __device__ T *in_shared_memory(TeamCopies<T> copies, long count) {
+#if defined __CUDA_ARCH__ && __CUDA_ARCH__ < 800
+    return of_team(copies, count);
+#else
+    if (copies.in_workspace) __trap();
+    return shared_copy(copies, count);
+#endif
 }
 
 }  // namespace acc2cu

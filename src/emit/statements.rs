@@ -125,9 +125,9 @@ impl Scope<'_> {
             Memory::DynamicShared(_) => {
                 pointer.equals(self.own(Own::SharedMemory).method(cxx::instance("take", &[&plain]), exprs![size]))
             }
-            Memory::Automatic(_) => {
+            Memory::Automatic(_, bytes) => {
                 self.bind(var, Binding::Array(ArrayBinding { elements: cxx::name(&name), ..bound() }));
-                cxx::Type::of_runtime("Automatic", &[&plain]).declare(&name).made_from(exprs![size])
+                cxx::Type::of_runtime("Automatic", &[&plain, bytes]).declare(&name).made_from(exprs![size])
             }
             Memory::Scratch(_) => {
                 self.bind(var, Binding::Array(bound()));

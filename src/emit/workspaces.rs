@@ -29,7 +29,9 @@ impl Scope<'_> {
             Slice::Contiguous => {
                 workspace.binary(BinaryOp::Add, runtime("thread_in_grid").call(Vec::new()).binary(BinaryOp::Mul, size))
             }
-            Slice::OfTeam => runtime("of_team").call(exprs![workspace, size]),
+            Slice::OfTeam { is_small } => {
+                runtime(if is_small { "in_shared_memory" } else { "of_team" }).call(exprs![workspace, size])
+            }
         };
         self.element_type(array, false).pointer().constant().declare(name).equals(first)
     }
@@ -46,7 +48,7 @@ impl Launching<'_, '_> {
     /// Declares the workspace of `kernel`. Gives the grid, cut down to the blocks that it has room for.
     pub fn within_workspace(&mut self, kernel: cxx::Expr, grid: cxx::Expr) -> cxx::Expr {
         let (launch, whole) = (self.launch, self.scope.own(Own::Workspace));
-        let mut shape = exprs![self.scope.own(Own::Region), self.kernel.schedule.threads()];
+        let mut shape = exprs![self.scope.own(Own::Region), kernel, self.kernel.schedule.threads()];
         shape.extend(launch.workspaces.iter().find_map(|workspace| workspace.teams).map(|teams| self.width(teams)));
         let ty = cxx::Type::of_runtime("Workspace", &[]);
         self.stmts.push(ty.declare(self.scope.own_name(Own::Workspace)).made_from(shape).into());
@@ -57,6 +59,6 @@ impl Launching<'_, '_> {
             let name = scope.name_companion(*array, Companion::Workspace);
             self.stmts.push(cxx::Type::named("auto").constant().declare(name).equals(part).into());
         }
-        whole.method("allocate", exprs![kernel, grid])
+        whole.method("allocate", exprs![grid])
     }
 }

@@ -76,8 +76,8 @@ pub enum Memory {
         elements: i64,
     },
     DynamicShared(Expr),
-    /// The thread allocates it.
-    Automatic(Expr),
+    /// The thread allocates it, unless it fits so many bytes of its stack.
+    Automatic(Expr, i64),
     /// The launcher allocates it for its kernels.
     Scratch(Expr),
     Workspace(Expr, Slice),
@@ -88,7 +88,7 @@ impl Memory {
     pub fn size(&self) -> Option<&Expr> {
         match self {
             Memory::Single | Memory::Stack(_) | Memory::Shared(_) | Memory::OfTeams { .. } => None,
-            Memory::DynamicShared(size) | Memory::Automatic(size) | Memory::Scratch(size) => Some(size),
+            Memory::DynamicShared(size) | Memory::Automatic(size, _) | Memory::Scratch(size) => Some(size),
             Memory::Workspace(size, _) => Some(size),
         }
     }
@@ -102,7 +102,10 @@ pub enum Slice {
         threads: i64,
     },
     Contiguous,
-    OfTeam,
+    OfTeam {
+        /// It lies in shared memory on every card that has enough.
+        is_small: bool,
+    },
 }
 
 #[derive(Debug)]

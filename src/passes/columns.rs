@@ -102,7 +102,8 @@ fn dimension_along(array: VarId, counted: &mut For) -> Option<usize> {
     dims?.first().copied()
 }
 
-fn without_dimension(array: VarId, dim: usize, body: &mut [Stmt], vars: &mut Vars) -> VarId {
+/// Returns the array that stands in `body` in place of this one.
+pub fn without_dimension(array: VarId, dim: usize, body: &mut [Stmt], vars: &mut Vars) -> VarId {
     let mut slice = vars[array].clone();
     let is_row_major = slice.fastest_dim() != 0;
     slice.dims.remove(dim);

@@ -7,6 +7,12 @@ use crate::gpu::storage::Storage;
 use crate::ir::{Expr, ExprKind, Origin, Place, Stmt, VarId, VarSet, visit};
 use crate::schedule::{Pattern, Team};
 
+/// A card reserves its stack for every thread that it can hold, so a kernel's automatic arrays share this much.
+const AUTOMATIC_BYTES_OF_A_KERNEL: i64 = 8 << 10;
+/// Enough for a column of 512 levels.
+const MOST_AUTOMATIC_BYTES: i64 = 4 << 10;
+pub const FEWEST_AUTOMATIC_BYTES: i64 = 1 << 10;
+
 impl Lowering<'_> {
     pub fn base(&self, array: VarId) -> Base {
         let is_users = matches!(self.frame, Frame::Kernel(kernel) if matches!(kernel.pattern, Pattern::Written));
@@ -35,6 +41,18 @@ impl Lowering<'_> {
         reads
     }
 
+    /// The stack for each of these arrays that a thread has to allocate. Procedures may nest deeply, and get the least.
+    pub(super) fn stack_for_automatic(&self, declared: &VarSet) -> i64 {
+        let is_automatic =
+            |&&var: &&VarId| self.storage.vars[var].is_array() && matches!(self.memory(var), Memory::Automatic(..));
+        match (self.frame, declared.iter().filter(is_automatic).count() as i64) {
+            (Frame::Kernel(_), count @ 1..) => (AUTOMATIC_BYTES_OF_A_KERNEL / count / FEWEST_AUTOMATIC_BYTES
+                * FEWEST_AUTOMATIC_BYTES)
+                .clamp(FEWEST_AUTOMATIC_BYTES, MOST_AUTOMATIC_BYTES),
+            _ => FEWEST_AUTOMATIC_BYTES,
+        }
+    }
+
     pub(super) fn allocation(&self, var: VarId, views: &mut VarSet) -> code::Stmt {
         let (memory, declared) = (self.memory(var), &self.storage.vars[var]);
         let indexing = match memory {
@@ -61,7 +79,9 @@ impl Lowering<'_> {
             (Frame::Kernel(kernel), ..) if kernel.local_arrays.workspaces.contains(&array) => {
                 let threads = kernel.threads();
                 let slice = match self.passed_on.contains(&array) || self.storage.is_addressed(array) {
-                    _ if kernel.is_shared_by_team(array) => Slice::OfTeam,
+                    _ if kernel.is_shared_by_team(array) => {
+                        Slice::OfTeam { is_small: kernel.local_arrays.fit_dynamic_shared }
+                    }
                     true => Slice::Contiguous,
                     false => Slice::Interleaved { threads },
                 };
@@ -71,7 +91,7 @@ impl Lowering<'_> {
             (_, Origin::Shared { .. }, size) => Memory::Shared(size.unwrap_or(1)),
             (_, _, Some(1)) if vars[array].dims.len() == 1 && self.storage.is_addressed(array) => Memory::Single,
             (_, _, Some(size)) => Memory::Stack(size),
-            (_, _, None) => Memory::Automatic(count()),
+            (_, _, None) => Memory::Automatic(count(), self.automatic_bytes),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Turns the IR's statements into a function's, with each scalar declared in the smallest scope that holds its value.
 
 mod arrays;
+mod unrolling;
 mod uses;
 
 use std::collections::BTreeSet;
@@ -37,6 +38,7 @@ pub struct Lowering<'a> {
     subscripted: VarSet,
     /// The arrays that a procedure gets a pointer into.
     passed_on: VarSet,
+    automatic_bytes: i64,
     unrolled: BTreeSet<Label>,
     jumps: Jumps,
     pub known: KnownValues,
@@ -53,6 +55,7 @@ impl<'a> Lowering<'a> {
             bound,
             subscripted: VarSet::new(),
             passed_on: VarSet::new(),
+            automatic_bytes: arrays::FEWEST_AUTOMATIC_BYTES,
             unrolled: BTreeSet::new(),
             jumps: Jumps::default(),
             known: KnownValues::default(),
@@ -84,8 +87,12 @@ impl<'a> Lowering<'a> {
             let for_arrays = vars[callee].parameters.iter().zip(arguments).filter(|(it, _)| vars[it.var].is_array());
             self.passed_on.extend(for_arrays.filter_map(|(_, argument)| argument.var()));
         });
-        if let Frame::Kernel(schedule::Kernel { team: Some(team), .. }) = self.frame {
-            self.unrolled.extend(&team.unrolled);
+        self.automatic_bytes = self.stack_for_automatic(&declared);
+        let kernel = if let Frame::Kernel(kernel) = self.frame { Some(kernel) } else { None };
+        if is_on_device {
+            let mapped: Vec<Label> = kernel.iter().flat_map(|it| &it.loops).map(|mapped| mapped.label).collect();
+            let walked = kernel.and_then(|it| it.team.as_ref()).map_or(&[][..], |team| &team.walked);
+            self.unrolled.extend(unrolling::choose(&stmts, &mapped, walked, vars));
         }
         self.subscripted.extend(storage.holders(subscripted(&stmts, storage)));
         stmts

@@ -15,18 +15,16 @@ use super::{atomics, private};
 use crate::analysis::idioms::{self, Reduction};
 use crate::ir::flow::{Flow, Live};
 use crate::ir::{
-    BinaryOp, Builtin, Callee, Cuda, Expr, For, Function, Group, Label, Stmt, StmtKind, Type, VarSet, Vars, requests,
-    visit,
+    BinaryOp, Builtin, Callee, Cuda, Expr, For, Function, Group, Label, Stmt, StmtKind, Type, VarId, VarSet, Vars,
+    requests, visit,
 };
+use crate::passes::columns;
 use crate::schedule::calls;
-use crate::schedule::model::{Axis, Lanes, MappedLoop, Role, Shape, Team};
+use crate::schedule::model::{Axis, Lanes, Length, MappedLoop, Role, Shape, Team};
 use crate::schedule::patterns::strides::WARP;
 use crate::schedule::patterns::team::{Split, Teams};
 use crate::schedule::trips::Trips;
 use crate::source::Span;
-
-/// The nodes to which a loop that a lane walks may grow by unrolling.
-const MOST_UNROLLED_NODES: i64 = 1 << 15;
 
 /// Gives the split loops their own atomic updates and private arrays, before the band's get theirs.
 pub fn prepare(teams: &Teams, body: &mut [Stmt], vars: &mut Vars) {
@@ -57,14 +55,30 @@ pub fn rewrite(
     for input in teams.staged_inputs(body, vars).iter().rev() {
         teams.splits.extend(staging::stage(input, teams.threads, body, vars));
     }
+    // The merging of a block's totals counts on all of its threads, so a team of several warps must fill it.
+    if let (Lanes::ByLength(Length::Points(points)), false) = (&mut teams.lanes, totals.is_empty()) {
+        let is_wide = Expr::binary(BinaryOp::Gt, points.clone(), Expr::long(WARP));
+        *points = Expr::select(is_wide, Expr::long(teams.threads), points.clone());
+    }
     let (whole, shared) = (body.clone(), teams.shared_arrays(body, vars));
-    let arrays = &shared & &visit::declared(body);
-    let (mapped, unrolled, dealings) = Default::default();
-    let mut rewriter = Rewriter { teams: &teams, shared, totals, vars, mapped, unrolled, dealings };
+    let (mapped, walked, dealings) = Default::default();
+    let mut rewriter = Rewriter { teams: &teams, shared, totals, vars, mapped, walked, dealings };
     *body = rewriter.list(&whole, live);
-    let Rewriter { shared, mapped, unrolled, dealings, .. } = rewriter;
+    let Rewriter { mut shared, mapped, walked, dealings, .. } = rewriter;
+    for (array, dims) in barriers::owned_by_lanes(body, &shared, &dealings, vars) {
+        give_to_lanes(array, &dims, body, vars);
+        shared.remove(&array);
+    }
     barriers::place(body, &shared, &dealings, vars);
-    (Team { lanes: teams.lanes.clone(), threads: teams.threads, arrays, unrolled }, mapped)
+    let arrays = &shared & &visit::declared(body);
+    (Team { lanes: teams.lanes.clone(), threads: teams.threads, arrays, walked }, mapped)
+}
+
+/// Leaves each lane only the elements that it touches.
+fn give_to_lanes(mut array: VarId, dims: &[usize], body: &mut [Stmt], vars: &mut Vars) {
+    for dim in (0..vars[array].dims.len()).rev().filter(|dim| dims.contains(dim)) {
+        array = columns::without_dimension(array, dim, body, vars);
+    }
 }
 
 struct Rewriter<'a> {
@@ -74,7 +88,7 @@ struct Rewriter<'a> {
     totals: VarSet,
     vars: &'a mut Vars,
     mapped: Vec<MappedLoop>,
-    unrolled: Vec<Label>,
+    walked: Vec<Label>,
     dealings: BTreeMap<Label, Dealing>,
 }
 
@@ -133,18 +147,17 @@ impl Rewriter<'_> {
         let is_dealt = |level: &&Level| split.dealt.contains(&level.counted.label);
         for Level { span, counted } in loops.iter().rev().filter(|level| !is_dealt(level)) {
             body = vec![Stmt::counted(*span, counted.around(body))];
-            let is_small = unrolled_size(&body).is_some_and(|nodes| nodes <= MOST_UNROLLED_NODES);
-            self.unrolled.extend(is_small.then_some(counted.label));
+            self.walked.push(counted.label);
         }
         let dealt = split.dealt.iter().filter_map(|&label| loops.iter().find(|level| level.counted.label == label));
         let dealt: Vec<&Level> = dealt.collect();
         let each: Vec<Trips> = dealt.iter().map(|level| Trips::of(level.span, level.counted, self.vars)).collect();
         let (points, body) = collapsed(&each, body, self.vars);
-        self.dealings.insert(points.header.label, Dealing::of(dealt.iter().map(|level| level.counted)));
 
         let width = if let Lanes::Fixed(lanes) = self.teams.lanes { lanes } else { WARP };
         let covers =
             matches!(self.teams.lanes, Lanes::Fixed(_)) && points.count.constant().is_some_and(|all| all <= width);
+        self.dealings.insert(points.header.label, Dealing::of(dealt.iter().map(|level| level.counted), covers));
         let is_light = split.has_known_bounds && split.depth == 1 && !covers && !calls::has_loop_or_call(&body);
         let (per_thread, thread_axis) = (if is_light { 4 } else { 1 }, Some(Axis::X));
         let shape = Shape { role: Role::Lanes, thread_axis, width, per_thread, covers, ..Shape::default() };
@@ -248,18 +261,4 @@ fn collapsed(each: &[Trips], body: Vec<Stmt>, vars: &mut Vars) -> (Trips, Vec<St
         (rest, count) = (rest / trips.count.clone(), count * trips.count.clone());
     }
     (Trips { trip: point, count, ..each[0].clone() }, [indices, body].concat())
-}
-
-/// The nodes of `stmts` with all their loops unrolled. `None` if they cannot be.
-fn unrolled_size(stmts: &[Stmt]) -> Option<i64> {
-    stmts.iter().try_fold(0, |sum: i64, stmt| {
-        let copies = match &stmt.kind {
-            StmtKind::For(counted) => counted.constant_trips()?,
-            StmtKind::Repeat(..) | StmtKind::Effect(_) => return None,
-            _ => 1,
-        };
-        let inside = stmt.bodies().into_iter().try_fold(0, |sum: i64, body| sum.checked_add(unrolled_size(body)?))?;
-        let own: usize = stmt.exprs().into_iter().map(Expr::size).sum();
-        sum.checked_add(inside.checked_mul(copies)?)?.checked_add(own as i64)
-    })
 }

@@ -6,6 +6,8 @@ use crate::ir::{Expr, Label, VarId, VarSet};
 
 /// What a block's arrays may take. Every card since 2020 gives it 99 KB, and its reductions and its team need a little.
 pub const MOST_SHARED_BYTES: i64 = 96 << 10;
+/// With more, a multiprocessor would hold too few lanes to hide any latency.
+pub const MOST_SHARED_BYTES_OF_A_LANE: i64 = 512;
 
 /// The threads that share one iteration.
 #[derive(Debug)]
@@ -16,7 +18,7 @@ pub struct Team {
     /// The local arrays of which a team has one copy.
     pub arrays: VarSet,
     /// Short loops that each lane runs whole, and whose steps share what they read once they are unrolled.
-    pub unrolled: Vec<Label>,
+    pub walked: Vec<Label>,
 }
 
 #[derive(Clone, Debug)]
@@ -61,4 +63,6 @@ pub struct LocalArrays {
     pub capacities: BTreeMap<VarId, Expr>,
     /// A team's arrays that lie in static shared memory, with the elements from one team's copy to the next.
     pub shared: BTreeMap<VarId, i64>,
+    /// The team's arrays are known to fit [`MOST_SHARED_BYTES`]. A pointer that might lead elsewhere is much slower.
+    pub fit_dynamic_shared: bool,
 }

@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 
 use super::lane_is;
 use crate::ir::{BinaryOp, Builtin, Callee, Expr, ExprKind, For, Label, Stmt, StmtKind, VarId, VarSet, Vars, visit};
-use crate::schedule::local_arrays;
+use crate::schedule::{calls, local_arrays};
 use crate::source::Span;
+
+/// More would not stay in its registers.
+const MOST_ELEMENTS_OF_A_LANE: i64 = 32;
 
 /// Which lane takes which point of a split nest.
 pub struct Dealing {
@@ -14,10 +17,12 @@ pub struct Dealing {
     indices: Vec<VarId>,
     /// Two nests in which these have the same values give equal indices to the same lane.
     layout: Vec<Expr>,
+    /// No lane takes more than one point.
+    covers: bool,
 }
 
 impl Dealing {
-    pub fn of<'a>(fastest_first: impl Iterator<Item = &'a For>) -> Dealing {
+    pub fn of<'a>(fastest_first: impl Iterator<Item = &'a For>, covers: bool) -> Dealing {
         let (mut indices, mut layout) = (Vec::new(), Vec::new());
         for counted in fastest_first {
             indices.push(counted.index);
@@ -25,7 +30,7 @@ impl Dealing {
         }
         // The length of the slowest loop moves no point to another lane.
         layout.pop();
-        Dealing { indices, layout }
+        Dealing { indices, layout, covers }
     }
 }
 
@@ -82,16 +87,31 @@ impl<'a> Touches<'a> {
 
 /// `body` is one row, rewritten for a team that has one copy of the `shared` arrays. `dealings` has its split nests.
 pub fn place(body: &mut Vec<Stmt>, shared: &VarSet, dealings: &BTreeMap<Label, Dealing>, vars: &Vars) {
-    let mut assignments = BTreeMap::new();
-    for stmt in body.iter() {
-        let times = if stmt.bodies().is_empty() { 1 } else { 2 };
-        visit::writes(stmt.alone()).into_iter().for_each(|var| *assignments.entry(var).or_insert(0) += times);
-    }
-    let is_changing = |&(var, times): &(VarId, i32)| times > 1 || vars[var].is_array();
-    let changing = assignments.into_iter().filter(is_changing).map(|(var, _)| var).collect();
-    let reshaped = local_arrays::varying(body, vars);
-    let mut placer = Placer { shared, dealings, changing, reshaped, vars, at_jumps: BTreeMap::new() };
-    placer.list(body, &mut Touches::default());
+    Placer::new(body, shared, dealings, vars).list(body, &mut Touches::default());
+}
+
+/// The row's arrays in which each lane touches one small slice, and no other lane does. With each, the dimensions that
+/// choose the slice.
+pub fn owned_by_lanes(
+    body: &[Stmt],
+    shared: &VarSet,
+    dealings: &BTreeMap<Label, Dealing>,
+    vars: &Vars,
+) -> BTreeMap<VarId, Vec<usize>> {
+    let (placer, mut all) = (Placer::new(body, shared, dealings, vars), Touches::default());
+    body.iter().for_each(|stmt| all.join(placer.touches(stmt)));
+    let go_round = visit::all(body).into_iter().filter(|stmt| placer.dealing(stmt).is_some_and(|it| !it.covers));
+    let excluded: VarSet =
+        go_round.flat_map(|stmt| visit::mentions(stmt.alone())).chain(calls::referenced(body)).collect();
+    let owned = |array: VarId| {
+        let touches = all.0.get(&array).filter(|_| vars[array].member.is_none())?;
+        let Toucher::Owner { dims, .. } = &touches[0].by else { return None };
+        let mut others = vars[array].dims.iter().enumerate().filter(|(at, _)| !dims.contains(at));
+        let count = others.try_fold(1, |count: i64, (_, dim)| count.checked_mul(dim.extent.as_ref()?.constant()?))?;
+        (count <= MOST_ELEMENTS_OF_A_LANE && touches.iter().all(|touch| touch.by == touches[0].by))
+            .then(|| (array, dims.clone()))
+    };
+    (&visit::declared(body) - &excluded).into_iter().filter_map(owned).collect()
 }
 
 pub fn barrier(span: Span) -> Stmt {
@@ -119,6 +139,18 @@ struct Placer<'a> {
 }
 
 impl<'a> Placer<'a> {
+    fn new(body: &[Stmt], shared: &'a VarSet, dealings: &'a BTreeMap<Label, Dealing>, vars: &'a Vars) -> Self {
+        let mut assignments = BTreeMap::new();
+        for stmt in body.iter() {
+            let times = if stmt.bodies().is_empty() { 1 } else { 2 };
+            visit::writes(stmt.alone()).into_iter().for_each(|var| *assignments.entry(var).or_insert(0) += times);
+        }
+        let is_changing = |&(var, times): &(VarId, i32)| times > 1 || vars[var].is_array();
+        let changing = assignments.into_iter().filter(is_changing).map(|(var, _)| var).collect();
+        let reshaped = local_arrays::varying(body, vars);
+        Placer { shared, dealings, changing, reshaped, vars, at_jumps: BTreeMap::new() }
+    }
+
     /// `pending` is what has been touched since the last barrier.
     fn list(&mut self, stmts: &mut Vec<Stmt>, pending: &mut Touches<'a>) {
         for mut stmt in std::mem::take(stmts) {
@@ -177,7 +209,7 @@ impl<'a> Placer<'a> {
 
     fn touches(&self, stmt: &Stmt) -> Touches<'a> {
         let mut found = Touches::default();
-        if let Some(Dealing { indices, layout }) = self.dealing(stmt) {
+        if let Some(Dealing { indices, layout, .. }) = self.dealing(stmt) {
             let is_fixed = layout.iter().all(|part| part.reads().is_disjoint(&self.changing));
             let toucher = |subscripts: &[Expr]| {
                 let dim = |&index: &VarId| subscripts.iter().position(|at| at.unwidened().kind == ExprKind::Var(index));

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use super::barriers::barrier;
 use crate::ir::{Expr, Stmt, StmtKind, VarId, Vars, visit};
 use crate::schedule::local_arrays::{self, VaryingArrays};
-use crate::schedule::model::{Kernel, Lanes, LocalArrays, Role, Team};
+use crate::schedule::model::{
+    Kernel, Lanes, LocalArrays, MOST_SHARED_BYTES, MOST_SHARED_BYTES_OF_A_LANE, Pattern, Role, Team,
+};
 use crate::schedule::patterns::strides::WARP;
 
 /// A kernel may have 48 KB, and its reductions and its team need a little.
@@ -25,7 +27,14 @@ impl Kernel {
         for mapped in self.loops.iter_mut().filter(|mapped| mapped.shape.role != Role::Lanes) {
             mapped.shape.covers &= capacities.is_empty();
         }
-        self.local_arrays = LocalArrays { workspaces: capacities.keys().copied().collect(), capacities, shared };
+        let fit_dynamic_shared = matches!(self.pattern, Pattern::Map)
+            && self
+                .team
+                .as_ref()
+                .and_then(|team| block_bytes(team, &capacities, vars))
+                .is_some_and(|bytes| bytes <= MOST_SHARED_BYTES.min(self.threads() * MOST_SHARED_BYTES_OF_A_LANE));
+        let workspaces = capacities.keys().copied().collect();
+        self.local_arrays = LocalArrays { workspaces, capacities, shared, fit_dynamic_shared };
         self.separate_rows();
     }
 
@@ -46,6 +55,14 @@ impl Kernel {
             _ => {}
         });
     }
+}
+
+/// With each array rounded up as the runtime does.
+fn block_bytes(team: &Team, capacities: &BTreeMap<VarId, Expr>, vars: &Vars) -> Option<i64> {
+    team.arrays.iter().try_fold(0, |sum: i64, &array| {
+        let bytes = capacities.get(&array)?.constant()?.checked_mul(vars[array].ty.size() * team.in_block()?)?;
+        sum.checked_add(bytes.max(1).checked_add(15)? / 16 * 16)
+    })
 }
 
 /// `None` unless all the team's arrays fit. A block gets fewer teams if they then do.

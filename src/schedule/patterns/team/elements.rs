@@ -1,22 +1,24 @@
 //! Teams for rows that work in scratch arrays of their own: spectral elements, small dense systems, blocks of columns.
 //!
 //! The team splits every nest that it can, since one lane would otherwise fill the scratch alone. It has a lane for
-//! each point of the largest nest, but for one loop that each lane walks. What the steps of that loop read alike then
+//! each point of the busiest nest, but for one loop that each lane walks. What the steps of that loop read alike then
 //! stays in registers.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use super::splits::{Split, Splittable, SplittableNest};
-use crate::ir::{Expr, VarSet, Vars, visit};
+use crate::analysis::accesses::Access;
+use crate::ir::{Expr, Label, VarSet, Vars, visit};
 use crate::schedule::band::Band;
-use crate::schedule::model::{Lanes, Length};
+use crate::schedule::model::{Lanes, Length, MOST_SHARED_BYTES_OF_A_LANE};
 use crate::schedule::patterns::strides::{FEWEST_TRIPS, WARP};
 
 const MOST_LANES: i64 = 256;
+/// For a loop whose length only the run knows.
+const USUAL_TRIPS: i64 = 16;
 /// A lane would take too long over more.
 const MOST_WALKED_TRIPS: i64 = 64;
-/// With more, a multiprocessor's shared memory would hold too few lanes.
-pub const MOST_SCRATCH_BYTES_OF_A_LANE: i64 = 512;
 
 /// The arrays that last for one row, and that its `loops` fill together.
 pub fn scratch(band: &Band, loops: &[Splittable], vars: &Vars) -> VarSet {
@@ -59,12 +61,9 @@ pub fn deal(
     scratch_bytes: Option<i64>,
     vars: &Vars,
 ) -> Option<(Lanes, Vec<Split>)> {
-    let weight = |nest: &&SplittableNest| {
-        let points = nest.most_points(usize::MAX, band, vars);
-        (points.unwrap_or(i64::MAX), nest.loops.len(), visit::has_loop(&nest.innermost().counted.body))
-    };
-    let largest = nests.iter().max_by_key(weight)?;
-    let Some(all_points) = largest.most_points(usize::MAX, band, vars) else {
+    let weight = |nest: &&SplittableNest| accesses_in_a_row(nest, band, vars);
+    let busiest = nests.iter().max_by_key(weight)?;
+    let Some(all_points) = busiest.most_points(usize::MAX, band, vars) else {
         let lengths = |nest: &SplittableNest| -> Option<Expr> {
             nest.loops.iter().try_fold(Expr::long(1), |points, inner| Some(points * inner.length(band, vars)?))
         };
@@ -80,12 +79,24 @@ pub fn deal(
         let points = nest.most_points(nest.loops.len() - 1, band, vars)?;
         (nest.loops.len() > 1 && trips <= MOST_WALKED_TRIPS && points >= fewest).then_some(points)
     };
-    let for_scratch = (scratch_bytes.unwrap_or(0) / MOST_SCRATCH_BYTES_OF_A_LANE).min(MOST_LANES);
-    let points = walking(largest, for_scratch.max(FEWEST_TRIPS)).unwrap_or(all_points).clamp(1, MOST_LANES);
+    let for_scratch = (scratch_bytes.unwrap_or(0) / MOST_SHARED_BYTES_OF_A_LANE).min(MOST_LANES);
+    let points = walking(busiest, for_scratch.max(FEWEST_TRIPS)).unwrap_or(all_points).clamp(1, MOST_LANES);
     let lanes =
         if points > WARP { (points as u64).next_multiple_of(WARP as u64) } else { (points as u64).next_power_of_two() };
     let split = |nest: &SplittableNest| {
         nest.split(nest.loops.len() - usize::from(walking(nest, points - points / 4).is_some()), band)
     };
     Some((Lanes::Fixed(lanes as i64), nests.iter().map(split).collect()))
+}
+
+/// Roughly, for comparing nests.
+fn accesses_in_a_row(nest: &SplittableNest, band: &Band, vars: &Vars) -> i64 {
+    let accesses = &band.nest.accesses;
+    let loops = band.inner.iter().filter_map(|inner| inner.stmt.as_for());
+    let trips: BTreeMap<Label, i64> =
+        loops.map(|counted| (counted.label, accesses.most_trips(counted, vars).unwrap_or(USUAL_TRIPS))).collect();
+    let times = |access: &Access| {
+        access.loops.iter().filter_map(|label| trips.get(label).copied()).fold(1, i64::saturating_mul)
+    };
+    accesses.inside(nest.outermost().counted.label).iter().map(times).fold(0, i64::saturating_add)
 }

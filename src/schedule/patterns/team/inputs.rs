@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::Teams;
-use super::elements::{self, MOST_SCRATCH_BYTES_OF_A_LANE};
+use super::elements;
 use crate::analysis::accesses::{Access, Accesses, constant_difference};
 use crate::analysis::ranges;
 use crate::ir::{Bounds, Expr, Label, Stmt, VarId, Vars, visit};
 use crate::schedule::calls;
-use crate::schedule::model::{Lanes, MOST_SHARED_BYTES};
+use crate::schedule::model::{Lanes, MOST_SHARED_BYTES, MOST_SHARED_BYTES_OF_A_LANE};
 
 /// A copy costs a load, a store and a barrier.
 const FEWEST_READS_OF_AN_ELEMENT: i64 = 5;
@@ -45,7 +45,7 @@ impl Teams {
         let scratch = &self.shared_arrays(row, vars) & &visit::declared(row);
         match (&self.lanes, elements::bytes(&scratch, vars)) {
             (Lanes::Fixed(lanes @ 33..), Some(used)) if !calls::has_pointer_aliases(row, vars) => {
-                worth_staging(row, (lanes * MOST_SCRATCH_BYTES_OF_A_LANE).min(MOST_SHARED_BYTES) - used, vars)
+                worth_staging(row, (lanes * MOST_SHARED_BYTES_OF_A_LANE).min(MOST_SHARED_BYTES) - used, vars)
             }
             _ => Vec::new(),
         }
