@@ -1,4 +1,4 @@
-! What the host code of `declare`, `host_data` and packed arguments needs.
+! What the host code of `declare`, `host_data`, packed arguments and linked variables needs.
 module acc2cu_directives
   use iso_c_binding, only: c_int64_t, c_loc, c_null_ptr, c_ptr, acc2cu_point => c_f_pointer
   implicit none
@@ -45,6 +45,22 @@ module acc2cu_directives
     subroutine acc2cu_end_layout(layout) bind(c)
       import
       type(acc2cu_layout) :: layout
+    end subroutine
+    subroutine acc2cu_begin_links(count, components) bind(c)
+      import
+      integer, value :: count
+      integer(c_int64_t) :: components(*)
+    end subroutine
+    subroutine acc2cu_link_layout(layout, type_number) bind(c)
+      import
+      type(acc2cu_layout) :: layout
+      integer, value :: type_number
+    end subroutine
+    subroutine acc2cu_send_links(file, procedure, line, changes_pointers) bind(c)
+      character :: file(*), procedure(*)
+      integer, value :: line, changes_pointers
+    end subroutine
+    subroutine acc2cu_end_links() bind(c)
     end subroutine
     subroutine data_end(unused) bind(c, name='acc2cu_data_end')
       integer :: unused
@@ -115,6 +131,21 @@ contains
       section%layout%rank = 0
     end if
     call acc2cu_watch_layout(section%layout, name // achar(0), file // achar(0), procedure // achar(0), line)
+  end subroutine
+
+  subroutine acc2cu_link(section, element_bytes, addresses, type_number)
+    type(acc2cu_section) :: section
+    integer(8) :: element_bytes, addresses(0:section%layout%rank)
+    integer :: type_number
+    section%layout%element_bytes = element_bytes
+    section%layout%addresses(:section%layout%rank) = addresses
+    call acc2cu_link_layout(section%layout, type_number)
+  end subroutine
+
+  subroutine acc2cu_place_links(file, procedure, line, changes_pointers)
+    character(*) :: file, procedure
+    integer :: line, changes_pointers
+    call acc2cu_send_links(file // achar(0), procedure // achar(0), line, changes_pointers)
   end subroutine
 
   subroutine acc2cu_end_section(section)

@@ -8,6 +8,7 @@ module acc2cu_objects
   private
   public :: acc2cu_name_procedure, acc2cu_procedure_number, acc2cu_type_number, acc2cu_type_at, acc2cu_if_type, acc2cu_bytes
   public :: acc2cu_address, acc2cu_word_at, acc2cu_scalar_at, acc2cu_lower_at, acc2cu_extent_at, acc2cu_stride_at
+  public :: acc2cu_pointer_at
 
   ! The parts of an array's descriptor, in bytes from its start and from that of a dimension.
   integer(8), parameter :: span = 32, first_dimension = 40, dimension_bytes = 24, stride = 0, lower = 8, upper = 16
@@ -22,6 +23,10 @@ module acc2cu_objects
       import
       integer(c_int64_t), value :: address
     end function
+    subroutine acc2cu_send_bounds(descriptor, bytes) bind(c)
+      import
+      integer(c_int64_t), value :: descriptor, bytes
+    end subroutine
   end interface
 
 contains
@@ -36,6 +41,13 @@ contains
     integer(8), intent(in) :: base, offset
     integer(1), pointer :: scalar
     call c_f_pointer(transfer(acc2cu_address(base, offset), c_null_ptr), scalar)
+  end function
+
+  ! The address of a pointer that a clause attaches or detaches. If it is on the device, it gets the host's bounds there.
+  integer(8) function acc2cu_pointer_at(base, offset, bytes)
+    integer(8), intent(in) :: base, offset, bytes
+    acc2cu_pointer_at = acc2cu_address(base, offset)
+    call acc2cu_send_bounds(acc2cu_pointer_at, bytes)
   end function
 
   ! Stands for data whose type has bindings, which no `type(*)` dummy takes.

@@ -18,6 +18,10 @@ struct NativeArray {
         ptrdiff_t stride, lower, upper;
     } dimensions[max_rank];
 
+    // Of a pointer. One to a scalar is only an address.
+    static size_t bytes_of_rank(int rank) {
+        return rank ? offsetof(NativeArray, dimensions) + rank * sizeof dimensions[0] : sizeof address;
+    }
     ptrdiff_t extent(int dimension) const { return dimensions[dimension].upper - dimensions[dimension].lower + 1; }
     // Its own elements, or as many without gaps at `packed`.
     Descriptor described(void *packed = nullptr) const;

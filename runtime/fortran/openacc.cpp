@@ -78,7 +78,7 @@ void *acc2cu_deviceptr(const Descriptor &host) { return acc_deviceptr(host.addre
 void *acc2cu_hostptr(const Descriptor &device) { return acc_hostptr(device_operand(device)); }
 void *acc2cu_malloc(const Descriptor &bytes) { return acc_malloc(bytes.integer()); }
 void acc2cu_free(const Descriptor &device) { acc_free(device_operand(device)); }
-// A launcher follows a Fortran pointer on the host and looks its target up, so it is always as if attached.
+// The host file attaches a component itself. A launcher follows any other pointer on the host.
 void acc2cu_attach(const Descriptor &, const Descriptor *) {}
 
 void acc2cu_memcpy_d2d(const Descriptor &to, const Descriptor &from, const Descriptor &bytes,

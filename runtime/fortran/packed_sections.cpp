@@ -343,4 +343,6 @@ void acc2cu_end_layout(acc2cu::SectionLayout *layout) {
 }
 }
 
+#include "descriptors.cpp"
+#include "linked_data.cpp"
 #include "watched_arguments.cpp"

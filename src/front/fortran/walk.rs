@@ -13,7 +13,7 @@ use super::syntax::statement::Statement;
 use super::syntax::structure::{self, Construct, Item, Scope};
 use super::syntax::words::Keyword;
 use crate::diagnostic::{Result, warning};
-use crate::front::builder::with_rows_found;
+use crate::front::builder::{Builder, with_rows_found};
 use crate::front::directive::sites::{self, Surroundings};
 use crate::front::directive::{Directive, Kind};
 use crate::front::hidden;
@@ -110,7 +110,7 @@ impl HostCode<'_> {
     }
 
     fn statement(&mut self, statement: &Statement, scope: &Rc<Scope>) {
-        let outcome = self.mirror(statement, scope);
+        let outcome = self.mirror(statement, scope).and_then(|()| self.attach_by_directive(statement, scope));
         self.report(outcome);
         if self.library.is_cuda {
             let outcome = self.rewrite_statement(statement, scope);
@@ -167,21 +167,27 @@ impl HostCode<'_> {
             self.place_region(&mut anchor, directive, inside, first..last)?;
         }
         let lower = |lowering: &mut Lowering| {
-            let mut preparation = Preparation::default();
+            let (mut preparation, mut links) = (Preparation::default(), None);
             if construct.is_some() {
                 lowering.builder.stmts = lowering.region_body(directive, inside)?;
-                preparation = lowering.prepare_allocations();
+                (preparation, links) = (lowering.prepare_allocations(), lowering.link_plan());
             }
             let stream = directive.is_kernel_loop().then(|| apply_chevrons(lowering, directive));
             let site = sites::site(lowering, directive, around, anchor.clone())?;
-            Ok((stream.into_iter().fold(site, on_stream), preparation))
+            Ok((stream.into_iter().fold(site, on_stream), preparation, links))
         };
-        let ((mut site, preparation), lowering) =
-            with_rows_found(|| self.lowering(scope, directive.span, construct, end), lower)?;
+        let context = self.context(scope, end);
+        let start = || {
+            Lowering::new(Builder::new(directive.span, construct, self.unit.spelling), self.library, context.clone())
+        };
+        let ((mut site, preparation, links), lowering) = context.linked.settled(|| with_rows_found(start, lower))?;
         // Nothing may stand between OpenMP's directive and its loop.
         for allocation in preparation.allocations.iter().filter(|_| anchor.start.is_none()) {
             let statements = self.before_region(allocation, scope, directive.span)?;
             self.changes.at(first).before.extend(statements);
+        }
+        if let Some(links) = links {
+            self.link_around(&links, first, last, scope, directive.span)?;
         }
         // Where no data stays on the device, the host's own code can do what the region cannot.
         if !self.unit.data_may_be_present && !anchor.is_rewritten {

@@ -6,6 +6,7 @@ pub mod changes;
 mod declare;
 pub mod enclosing;
 mod host_data;
+mod links;
 mod mirrors;
 mod packing;
 pub mod placement;
@@ -15,7 +16,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::lower::outer::guards;
+use super::lower::outer::{attachments, guards};
 use super::lower::{Context, Lowering};
 use super::resolve::designators::Reader;
 use super::resolve::library::Library;
@@ -177,11 +178,13 @@ impl<'a> HostCode<'a> {
             placing: self.placing,
             end,
             is_kernel: false,
+            linked: Default::default(),
         }
     }
 
     /// Returns its call.
     pub fn add_site(&mut self, mut site: Site, mut lowering: Lowering) -> Piece {
+        attachments::settle(&mut site);
         let outcome = guards::settle(&mut site);
         self.report(outcome);
         self.diagnostics.append(&mut lowering.builder.warnings);

@@ -112,7 +112,7 @@ impl Lowering<'_> {
         if !source.ty.agrees_with(&target.ty)
             || (source.bounds.len() != target.bounds.len() && (mask.is_some() || !source.bounds.is_empty()))
             || target.is_open()
-            || !self.is_plain_data(&target.ty)
+            || !(self.is_plain_data(&target.ty) || (target.bounds.is_empty() && self.is_shallow(&target.ty)))
             || self.calls_when_copied(&target.ty)
         {
             return Err(refusal);
@@ -125,6 +125,21 @@ impl Lowering<'_> {
 
     /// Whatever chooses the elements on either side is read before the first part is stored.
     pub(super) fn copy_parts(&mut self, target: &Reference, source: &Reference, mask: Option<&Value>) -> Result<()> {
+        if !target.bounds.is_empty() || self.is_plain_data(&target.ty) || !self.is_shallow(&target.ty) {
+            return self.copy_numbers(target, source, mask);
+        }
+        let (mut target, mut source) = (target.clone(), source.clone());
+        for subscript in target.subscripts.iter_mut().chain(&mut source.subscripts) {
+            *subscript = self.builder.snapshot("at", subscript.clone());
+        }
+        for (to, from) in self.pointer_members(&target)?.into_iter().zip(self.pointer_members(&source)?) {
+            let [to, from] = [to, from].map(|(base, member)| self.part(base, &member));
+            self.point(&to?, &[], Actual::Variable(from?))?;
+        }
+        self.copy_numbers(&target, &source, mask)
+    }
+
+    fn copy_numbers(&mut self, target: &Reference, source: &Reference, mask: Option<&Value>) -> Result<()> {
         if target.bounds.is_empty() && self.parts(target)?.iter().all(|part| part.bounds.is_empty()) {
             let pairs = self.parts(target)?.into_iter().zip(self.parts(source)?);
             let stores =
@@ -166,7 +181,8 @@ impl Lowering<'_> {
                 .filter_map(|procedure| library.definition_of(&library.arguments_of(&procedure).pop()?))
                 .any(|right| library.extends(own, &right))
         };
-        let mut inner = library.components(definition).into_iter().filter_map(|member| library.definition_of(&member));
+        let mut inner =
+            library.stored_components(definition).into_iter().filter_map(|member| library.definition_of(&member));
         library.lineage(definition.clone()).any(is_final)
             || inner.any(|own| assigns_itself(&own) || self.calls_when_copied(&FType::Derived(own)))
     }

@@ -174,9 +174,13 @@ impl Lowering<'_> {
             Home::Pointee(_) => return self.followed(base, member, ty),
             Home::Dummy(_) if base.first_array.is_none() => self.with_deferred_shape(base.into_part(member, ty))?,
             _ => {
+                if let Some(own) = self.variables.pointers.get(&base.clone().into_part(member, ty).key()) {
+                    return Ok(own.clone());
+                }
                 // Each element has its own, and only the host's variable can list them.
                 self.instances.need_variable(&base);
-                let what = format!("the pointer or allocatable component `{name}` of a local variable");
+                let what =
+                    format!("`{name}`, an allocatable component of a local variable or a pointer in a local array,");
                 return Err(unsupported(self.builder.span, what).at(name));
             }
         };

@@ -191,6 +191,10 @@ impl Lowering<'_> {
         for (member, given) in members.iter().zip(self.ordered(name, &names, arguments)?) {
             let part = self.part(whole.clone(), member)?;
             match (given, &member.entity.initial) {
+                (Some(term), _) if member.entity.has(Attribute::Pointer) => {
+                    self.target(term).and_then(|target| self.point(&part, &[], target))?
+                }
+                (None, Some(_)) if member.entity.has(Attribute::Pointer) => {}
                 (Some(term), _) => self.initialise(&part, term)?,
                 (None, Some(term)) => self.in_scope(&member.scope, |lowering| lowering.initialise(&part, term))?,
                 (None, None) => return Err(self.unsuited(name)),

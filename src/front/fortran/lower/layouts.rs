@@ -12,6 +12,7 @@ use crate::front::fortran::syntax::declarations::Entity;
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::{Term, TypeName};
 use crate::front::fortran::syntax::tokens;
+use crate::front::fortran::syntax::words::Attribute;
 use crate::ir::{self, Member, ObjectType, Type};
 
 pub const POINTER_BYTES: i64 = 8;
@@ -121,6 +122,16 @@ impl Lowering<'_> {
         })
     }
 
+    /// Whether a copy of its bytes is a copy of its value: it holds only numbers and pointers to data.
+    pub(super) fn is_shallow(&mut self, ty: &FType) -> bool {
+        let FType::Derived(definition) = ty else { return ty.storage().is_some() };
+        self.library.components(definition).iter().all(|member| match self.symbol_type(member) {
+            Ok(ty) if member.entity.has(Attribute::Pointer) => self.address_type(member, &ty).is_ok(),
+            Ok(ty) if member.entity.shape.is_empty() => !member.entity.is_held_apart() && self.is_shallow(&ty),
+            ty => !member.entity.is_held_apart() && ty.is_ok_and(|ty| self.is_plain_data(&ty)),
+        })
+    }
+
     /// Where `part` lies in a struct, if the emitted code may show one there.
     pub(super) fn membership(&mut self, part: &Reference) -> Result<Option<Member>> {
         let Some(whole) = part.whole.as_deref().filter(|whole| whole.dynamic.is_none()) else { return Ok(None) };
@@ -194,9 +205,14 @@ impl Lowering<'_> {
             }
             (_, ty) => self.size_of(&ty)?,
         };
+        Some(Size { bytes: each.bytes.checked_mul(self.fixed_count(member)?)?, ..each })
+    }
+
+    /// How many elements a component has that lies in its structure.
+    pub(super) fn fixed_count(&mut self, member: &Symbol) -> Option<i64> {
         let mut extents =
             self.explicit_bounds(member).ok()?.into_iter().map(|bound| bound.clamped().extent?.constant());
-        Some(Size { bytes: extents.try_fold(each.bytes, |bytes, extent| bytes.checked_mul(extent?))?, ..each })
+        extents.try_fold(1, |count: i64, extent| count.checked_mul(extent?))
     }
 }
 

@@ -239,6 +239,9 @@ impl Lowering<'_> {
             let var = self.place(&part)?.var;
             self.builder.push(StmtKind::Declare(var));
         }
+        if matches!(whole.root.home, Home::Local(_)) {
+            self.declare_pointer_components(&whole)?;
+        }
         Ok(whole)
     }
 }

@@ -33,7 +33,7 @@ impl Lowering<'_> {
     }
 
     /// `private` concerns a name. Where an `associate` name or a dummy stands for a variable that the loop may know
-    /// by another name too, it gets a variable of its own.
+    /// by another name too, it gets a variable of its own. So does one that is reached by its address.
     fn part_from_other_names(&mut self, directive: &Directive, item: &Item) -> Result<()> {
         let header: Vec<&str> = item.first().into_iter().flat_map(Statement::names).collect();
         for name in directive.variables("private").map(|variable| variable.designator.as_str()) {
@@ -46,10 +46,9 @@ impl Lowering<'_> {
             let frame = self.frames.top();
             let dummies = frame.variables().filter(|(symbol, _)| symbol.entity.name != name).map(|(_, bound)| bound);
             let others = dummies.chain(frame.construct_names.iter().map(|given| &given.variable));
-            if shared.pointer.is_none()
-                && others.map(Reference::key).collect::<Vec<_>>().contains(&shared.key())
-                && self.extents(&shared).is_ok()
-            {
+            let has_other_name =
+                Vec::from_iter(others.map(Reference::key)).contains(&shared.key()) && shared.pointer.is_none();
+            if (has_other_name || self.is_linked_value(&shared)) && self.extents(&shared).is_ok() {
                 self.hide_with_own(name, &shared)?;
             }
         }

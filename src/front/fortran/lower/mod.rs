@@ -7,6 +7,7 @@ mod assignments;
 pub mod axes;
 mod calls;
 mod constants;
+mod descriptors;
 mod designators;
 mod expressions;
 pub mod frames;
@@ -44,6 +45,7 @@ use constants::Constants;
 use frames::{Association, Frames};
 use layouts::Layouts;
 use outer::Outer;
+use outer::links::Linked;
 use references::{Home, Variables};
 use types::FType;
 
@@ -59,6 +61,7 @@ pub struct Context<'a> {
     pub end: Span,
     /// The code is a kernel that the user wrote, and not a region.
     pub is_kernel: bool,
+    pub linked: Linked,
 }
 
 pub struct Lowering<'a> {
@@ -177,12 +180,19 @@ impl builder::Lowering for Lowering<'_> {
         if matches!(reference.ty, FType::Procedure) {
             return Ok(self.variables.get(&reference).into_iter().collect());
         }
+        if self.builder.construct.is_none() {
+            let var = if reference.ty.storage().is_some() { self.var(&reference) } else { self.bytes(&reference) }?;
+            self.note_holder(&reference, var);
+            return Ok(vec![var]);
+        }
         if reference.ty.storage().is_some() {
             return Ok(vec![self.var(&reference)?]);
         }
-        if self.builder.construct.is_none() {
-            return Ok(vec![self.bytes(&reference)?]);
+        let mut vars: Vec<VarId> = self.parts(&reference)?.iter().filter_map(|part| self.variables.get(part)).collect();
+        if matches!(reference.root.home, Home::Local(_)) {
+            let pointers = self.pointer_parts(&reference)?;
+            vars.extend(pointers.iter().flat_map(|part| &part.pointer).flat_map(|pointer| pointer.variables()));
         }
-        Ok(self.parts(&reference)?.iter().filter_map(|part| self.variables.get(part)).collect())
+        Ok(vars)
     }
 }

@@ -6,13 +6,12 @@ use std::rc::Rc;
 
 use super::Lowering;
 use super::axes::Bound;
+use super::descriptors::Descriptor;
 use super::expressions::Actual;
-use super::layouts::{DESCRIPTOR_BYTES, DIMENSION_BYTES, POINTER_BYTES, descriptor_name, descriptor_words};
 use super::references::{Home, Inquiry, Reference};
 use super::types::FType;
 use crate::diagnostic::{Result, error, unsupported};
 use crate::front::fortran::resolve::names::Symbol;
-use crate::front::fortran::syntax::declarations::Entity;
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::tokens::{inside, items, outside};
@@ -21,28 +20,34 @@ use crate::ir::{
     BinaryOp, Dim, Expr, ExprKind, Function, Member, Origin, Place, StmtKind, Type, Use, Var, VarId, Vars,
 };
 
-/// In words after an array's address: the bytes of an element, and the stride and bounds of the first dimension.
-const SPAN_WORD: i64 = 3;
-const STRIDE_WORD: i64 = DESCRIPTOR_BYTES / POINTER_BYTES - 1;
-const LOWER_WORD: i64 = STRIDE_WORD + 1;
-const UPPER_WORD: i64 = STRIDE_WORD + 2;
-
 #[derive(Clone)]
 pub struct Pointer {
     pub address: Expr,
     /// Each has an extent.
-    dims: Vec<Dim>,
-    /// It is a variable of the region's own, and all its parts are scalars.
-    is_variable: bool,
+    pub dims: Vec<Dim>,
+    pub holder: Holder,
+}
+
+/// Where a pointer can be changed.
+#[derive(Clone)]
+pub enum Holder {
+    Nowhere,
+    /// All its parts are scalars of the region's own.
+    Variables,
+    Component(Descriptor),
 }
 
 impl Pointer {
+    pub fn to(address: Expr, dims: Vec<Dim>) -> Pointer {
+        Pointer { address, dims, holder: Holder::Nowhere }
+    }
+
     fn parts(&self) -> impl Iterator<Item = &Expr> {
         [&self.address].into_iter().chain(self.dims.iter().flat_map(Dim::exprs))
     }
 
     pub fn variables(&self) -> impl Iterator<Item = VarId> {
-        self.parts().filter_map(Expr::var).filter(|_| self.is_variable)
+        self.parts().filter_map(Expr::var).filter(|_| matches!(self.holder, Holder::Variables))
     }
 }
 
@@ -64,7 +69,7 @@ pub fn pointee(part: &Reference, pointer: Type, ty: Type, member: Option<Member>
 
 impl Lowering<'_> {
     /// All that `pointer` points at. `declared` is the pointer's own declaration.
-    fn target_of(&self, pointer: Pointer, declared: &Symbol, ty: FType) -> Reference {
+    pub(super) fn target_of(&self, pointer: Pointer, declared: &Symbol, ty: FType) -> Reference {
         let steps =
             pointer.dims.iter().enumerate().map(|(at, dim)| (self.axes.at(at) - Expr::long(1)) * dim.stride.clone());
         let unbounded = Bound { lower: Expr::long(0), extent: None };
@@ -84,7 +89,7 @@ impl Lowering<'_> {
 
     /// The scalar at an address that a procedure has been given.
     pub(super) fn at_pointer(&self, address: Expr, dummy: &Symbol, ty: FType) -> Reference {
-        self.target_of(Pointer { address, dims: Vec::new(), is_variable: false }, dummy, ty)
+        self.target_of(Pointer::to(address, Vec::new()), dummy, ty)
     }
 
     pub(super) fn address_type(&mut self, pointer: &Symbol, to: &FType) -> Result<Type> {
@@ -100,7 +105,11 @@ impl Lowering<'_> {
 
     /// Declares a pointer that has no target yet.
     pub(super) fn own_pointer(&mut self, symbol: &Symbol) -> Result<Reference> {
-        let (ty, name) = (self.symbol_type(symbol)?, &symbol.entity.name);
+        self.pointer_named(&symbol.entity.name, symbol)
+    }
+
+    fn pointer_named(&mut self, name: &str, symbol: &Symbol) -> Result<Reference> {
+        let ty = self.symbol_type(symbol)?;
         if matches!(ty, FType::Procedure) {
             return self.declare(name, ty, Vec::new());
         }
@@ -110,56 +119,51 @@ impl Lowering<'_> {
             self.builder.push(StmtKind::Declare(var));
             self.builder.vars.read(var)
         };
-        let address = scalar(name.clone(), address_type);
+        let address = scalar(name.to_owned(), address_type);
         let dim = |at: usize| Dim {
             lower: scalar(Inquiry::Lower(at).name(name), Type::LONG),
             extent: Some(scalar(Inquiry::Extent(at).name(name), Type::LONG)),
             stride: scalar(format!("{name}_stride{}", at + 1), Type::LONG),
         };
         let dims = (0..symbol.entity.shape.len()).map(dim).collect();
-        Ok(self.target_of(Pointer { address, dims, is_variable: true }, symbol, ty))
+        Ok(self.target_of(Pointer { address, dims, holder: Holder::Variables }, symbol, ty))
     }
 
-    /// The allocatable or pointer component of something that the device has found by its address.
-    pub(super) fn followed(&mut self, base: Reference, member: &Symbol, ty: FType) -> Result<Reference> {
-        let entity = &member.entity;
-        if !self.library.environment.options.managed || !base.bounds.is_empty() {
-            let what = format!("`%{}`, behind a pointer that the region assigns,", entity.name);
-            return Err(unsupported(self.builder.span, what)
-                .at(&entity.name)
-                .help("build with -gpu=managed, so that the device can follow the host's addresses"));
-        }
-        let (address_type, held) = (self.address_type(member, &ty)?, base.clone().into_part(member, ty.clone()));
-        let address = self.var_of_type(&held, address_type)?;
-        let mut pointer = Pointer {
-            address: self.builder.vars.load(address, held.subscripts.clone()),
-            dims: Vec::new(),
-            is_variable: false,
-        };
-        if let Some(words) = descriptor_words(entity) {
-            let rest = Symbol {
-                scope: member.scope.clone(),
-                entity: Rc::new(Entity { name: descriptor_name(entity), ..Entity::default() }),
-            };
-            let rest = self.with_dimensions(
-                base.into_part(&rest, FType::Number(Type::LONG)),
-                vec![Bound { lower: Expr::int(0), extent: Some(Expr::int(words)) }],
-            )?;
-            let (rest, bytes) = (self.read(&rest)?.element, self.size_of(&ty).map_or(1, |size| size.bytes));
-            let word = |at: i64| self.axes.placed(&rest, &[Expr::long(at + 1)]);
-            for first in (0..entity.shape.len() as i64).map(|at| at * DIMENSION_BYTES / POINTER_BYTES) {
-                let (lower, mut stride) = (word(first + LOWER_WORD), word(first + STRIDE_WORD));
-                if entity.has(Attribute::Pointer) {
-                    stride = stride * word(SPAN_WORD) / Expr::long(bytes);
-                }
-                pointer.dims.push(Dim {
-                    extent: Some(word(first + UPPER_WORD) - lower.clone() + Expr::long(1)),
-                    lower,
-                    stride,
-                });
+    /// Declares the pointer components of a local scalar, which have no targets yet.
+    pub(super) fn declare_pointer_components(&mut self, whole: &Reference) -> Result<()> {
+        for (base, member) in self.pointer_members(whole)? {
+            let ty = self.symbol_type(&member)?;
+            // One that cannot be declared is reported where it is used.
+            if self.address_type(&member, &ty).is_ok() {
+                let part = base.into_part(&member, ty);
+                let own = self.pointer_named(&part.name(), &member)?;
+                self.point(&own, &[], Actual::Absent)?;
+                self.variables.pointers.insert(part.key(), own);
             }
         }
-        Ok(self.target_of(pointer, member, ty))
+        Ok(())
+    }
+
+    /// The pointers that a scalar holds in itself or in its scalar components.
+    pub(super) fn pointer_parts(&mut self, whole: &Reference) -> Result<Vec<Reference>> {
+        let members = self.pointer_members(whole)?;
+        Ok(members.into_iter().filter_map(|(base, member)| self.part(base, &member).ok()).collect())
+    }
+
+    /// Each with what holds it.
+    pub(super) fn pointer_members(&mut self, whole: &Reference) -> Result<Vec<(Reference, Symbol)>> {
+        let (FType::Derived(definition), [], mut found) = (&whole.ty, &whole.bounds[..], Vec::new()) else {
+            return Ok(Vec::new());
+        };
+        for member in self.library.components(definition) {
+            if member.entity.has(Attribute::Pointer) {
+                found.push((whole.clone(), member));
+            } else if !member.entity.is_held_apart() && self.library.definition_of(&member).is_some() {
+                let inner = self.part(whole.clone(), &member)?;
+                found.extend(self.pointer_members(&inner)?);
+            }
+        }
+        Ok(found)
     }
 
     pub(super) fn pointer_assignment(&mut self, statement: &Statement) -> Result<()> {
@@ -197,13 +201,17 @@ impl Lowering<'_> {
         if matches!(variable.ty, FType::Procedure) {
             return self.point_at_procedure(variable, target);
         }
-        let Some(pointer) = variable.pointer.as_ref().filter(|pointer| pointer.is_variable) else {
+        let Some(pointer) = variable.pointer.as_ref().filter(|pointer| !matches!(pointer.holder, Holder::Nowhere))
+        else {
+            if !variable.members.is_empty() {
+                self.need_address(variable);
+            }
             return Err(unsupported(self.builder.span, format!("a change to the pointer `{}`", variable.text()))
-                .help("use a pointer that the region's procedure or the called one declares"));
+                .help("use a component, or a pointer that the region's procedure or the called one declares"));
         };
         let mut new = match &target {
             Actual::Variable(target) => self.pointer_to(target, pointer.address.ty)?,
-            Actual::Absent => Pointer { address: Expr::null(pointer.address.ty), dims: Vec::new(), is_variable: false },
+            Actual::Absent => Pointer::to(Expr::null(pointer.address.ty), Vec::new()),
             _ => return Err(unsupported(self.builder.span, "this target of a pointer")),
         };
         let given = bounds.iter().map(|bound| self.explicit_bound(bound)).collect::<Result<Vec<_>>>()?;
@@ -217,7 +225,12 @@ impl Lowering<'_> {
         {
             return Err(error(self.builder.span, format!("`{}` and its target differ in rank", variable.text())));
         }
-        self.builder.store_whole(pointer.variables().map(Place::scalar).zip(new.parts().cloned()).collect());
+        let stores = match &pointer.holder {
+            Holder::Component(descriptor) => descriptor.stores(&new),
+            _ => pointer.variables().map(Place::scalar).zip(new.parts().cloned()).collect(),
+        };
+        self.outer.links.are_changed |= matches!(pointer.holder, Holder::Component(_));
+        self.builder.store_whole(stores);
         Ok(())
     }
 
@@ -240,22 +253,29 @@ impl Lowering<'_> {
 
     /// `ty` is that of its address.
     pub(super) fn pointer_to(&mut self, target: &Reference, ty: Type) -> Result<Pointer> {
-        if let Some(pointer) =
-            target.pointer.as_ref().filter(|pointer| pointer.address.ty == ty && pointer.dims.is_empty())
+        if let Some(pointer) = target
+            .pointer
+            .as_ref()
+            .filter(|pointer| pointer.address.ty == ty && pointer.dims.len() == target.bounds.len())
         {
-            return Ok(Pointer::clone(pointer));
+            let bounded = |(dim, bound): (&Dim, &Bound)| Dim { lower: bound.lower.clone(), ..dim.clone() };
+            return Ok(Pointer::to(
+                pointer.address.clone(),
+                pointer.dims.iter().zip(&target.bounds).map(bounded).collect(),
+            ));
         }
         let (extents, is_scalar) = (self.extents(target)?, target.bounds.is_empty());
         let is_held_apart = target.last.entity.is_held_apart() && !target.last.entity.has(Attribute::Associate);
-        if is_scalar && is_held_apart && target.last.entity.shape.is_empty() && self.library.environment.options.managed
+        // No call surrounds a kernel of the user's, so nothing can be linked there.
+        if is_scalar
+            && is_held_apart
+            && target.last.entity.shape.is_empty()
+            && self.site.is_kernel
+            && self.library.environment.options.managed
         {
             self.instances.need_variable(target);
             if target.host().is_some() {
-                return Ok(Pointer {
-                    address: self.ask_host(target, Inquiry::Address)?.to(ty),
-                    dims: Vec::new(),
-                    is_variable: false,
-                });
+                return Ok(Pointer::to(self.ask_host(target, Inquiry::Address)?.to(ty), Vec::new()));
             }
         }
         let array = self.addressable(target)?;
@@ -280,7 +300,7 @@ impl Lowering<'_> {
         if is_held_apart && target.taken_from.is_none() {
             address = Expr::select(self.inquire(target, Inquiry::HasStorage)?, address, Expr::null(ty));
         }
-        Ok(Pointer { address, dims, is_variable: false })
+        Ok(Pointer::to(address, dims))
     }
 
     /// The array that holds `target`, which from now on pointers may reach.
@@ -303,9 +323,12 @@ impl Lowering<'_> {
         };
         let is_in_one_structure = target.first_array.is_some_and(|first| first.members == target.members.len());
         if !is_in_array || !(target.bounds.is_empty() || is_in_one_structure || is_whole_number_apart(self)) {
+            if !is_in_array {
+                self.need_address(target);
+            }
             return Err(unsupported(self.builder.span, format!("a pointer to `{}`", target.text()))
                 .at(&target.root.name)
-                .help("point at numbers in an array, at the host's array of plain structures, or at allocated data under -gpu=managed"));
+                .help("point at numbers in an array, or at a variable of the host's"));
         }
         let array = if is_struct { self.stored_as_struct(target)? } else { self.var(target)? };
         if !self.builder.vars[array].is_pointee() {

@@ -161,6 +161,8 @@ enum RootKey {
 pub struct Variables {
     known: HashMap<Key, VarId>,
     roots: usize,
+    /// The pointer components of local scalars.
+    pub pointers: HashMap<Key, Reference>,
     /// Those that only carry the result of a function to where it is used.
     pub results: VarSet,
     /// The statements and procedures whose arrays have bounds that read what is assigned later.

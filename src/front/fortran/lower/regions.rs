@@ -20,6 +20,7 @@ impl Lowering<'_> {
         self.find_labels(items);
         let (declarations, pointers) = self.apart(|lowering| lowering.take_over_pointers(directive, items))?;
         let mut body = if directive.has_loop { self.governed_loop(directive, &items[0])? } else { self.body(items)? };
+        self.require_no_linked_copy(directive)?;
         if !pointers.is_empty() {
             self.builder.span = directive.span;
             let (first_targets, ()) = self.apart(|lowering| lowering.first_targets(&pointers, &body))?;
@@ -30,6 +31,23 @@ impl Lowering<'_> {
             body = needed.chain(first_targets).chain(body).collect();
         }
         self.settle_pointees(&mut body).map(|()| body)
+    }
+
+    /// Only a loop's `private` gives a linked variable a copy.
+    fn require_no_linked_copy(&self, directive: &Directive) -> Result<()> {
+        let private = directive.variables("private").filter(|_| !directive.has_loop);
+        let names = private.chain(directive.variables("firstprivate")).map(|variable| &variable.designator);
+        let is_linked = |found: &Symbol| self.site.linked.contains(found) && !found.entity.has(Attribute::Pointer);
+        names.filter_map(|name| self.declared_symbol(name)).find(is_linked).map_or(
+            Ok(()),
+            |Symbol { entity, .. }| {
+                Err(unsupported(
+                    directive.span,
+                    format!("a copy of `{}`, whose pointers the region follows,", entity.name),
+                )
+                .help("make it `private` on the loop, or declare it in a `block`"))
+            },
+        )
     }
 
     /// The region has its own variable for each pointer that it assigns.

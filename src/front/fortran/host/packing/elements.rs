@@ -110,6 +110,12 @@ impl Elements {
         Some(Elements { parts, axes, offset: 0 })
     }
 
+    pub fn whole(array: &str, rank: usize) -> Elements {
+        let axes = (0..rank).map(|dimension| Axis { position: Position { part: 0, dimension }, varying: None });
+        let part = Part { name: array.to_owned(), subscripts: (0..rank).map(|_| Subscript::WHOLE).collect() };
+        Elements { parts: vec![part], axes: axes.collect(), offset: 0 }
+    }
+
     pub fn rank(&self) -> usize {
         self.axes.len()
     }

@@ -21,6 +21,8 @@ use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::ir::Piece;
 use arguments::{Argument, Finder};
 
+pub use elements::Elements;
+
 /// A `block` in which copies stand for the arguments of one statement. They go back however the block is left.
 struct Packed {
     opening: Vec<String>,

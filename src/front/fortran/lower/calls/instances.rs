@@ -12,7 +12,7 @@ use crate::front::builder::Lowering as _;
 use crate::front::directive::sites;
 use crate::front::fortran::lower::Lowering;
 use crate::front::fortran::lower::expressions::Actual;
-use crate::front::fortran::lower::references::{Inquiry, Reference};
+use crate::front::fortran::lower::references::{Home, Inquiry, Reference};
 use crate::front::fortran::lower::types::FType;
 use crate::front::fortran::resolve::names::Symbol;
 use crate::front::fortran::syntax::structure::Scope;
@@ -92,8 +92,11 @@ impl Lowering<'_> {
         let FType::Derived(own) = &variable.ty else { return false };
         let is_link =
             |member: &Symbol| member.entity.is_held_apart() && self.library.definition_of(member).as_ref() == Some(own);
-        let is_walked = procedure.has_prefix(&["recursive"]) && self.library.environment.options.managed;
+        let follows_link =
+            self.frames.depth_of(procedure) > 0 && !variable.members.is_empty() && is_link(&variable.last);
+        let is_walked = follows_link || matches!(variable.root.home, Home::Pointee(_));
         is_walked
+            && procedure.has_prefix(&["recursive"])
             && dummy.entity.shape.is_empty()
             && !dummy.entity.is_polymorphic()
             && self.library.components(own).iter().any(is_link)
@@ -163,7 +166,7 @@ impl Lowering<'_> {
             format!("this recursion of `{}`, which reaches other data at each level,", procedure.name),
         )
         .at(&procedure.name)
-        .help("walk a list or a tree under -gpu=managed, or keep the data in one array and pass subscripts"))
+        .help("keep the data in one array and pass subscripts"))
     }
 
     /// It gets the `expected` parameters at once, since a call from inside it needs them all.

@@ -1,6 +1,6 @@
 //! The bounds, strides and address of a variable that the host can name.
 
-use crate::diagnostic::{Result, unsupported};
+use crate::diagnostic::Result;
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::lower::Lowering;
 use crate::front::fortran::lower::axes::Bound;
@@ -116,11 +116,7 @@ impl Lowering<'_> {
             let designator = if is_cell { format!("loc({text})") } else { text };
             return Ok(Location { designator, in_descriptor: false, strides: Vec::new(), may_be_absent });
         };
-        let (is_inside_array, inner) = (members < reference.members.len(), &reference.declared[rank..]);
-        if inner.len() != if is_inside_array { last.shape.len() } else { 0 } {
-            return Err(unsupported(self.builder.span, format!("`{}`, inside several arrays,", reference.name()))
-                .at(&last.name));
-        }
+        let is_inside_array = members < reference.members.len();
         let is_bare = members == 0 && self.is_laid_out_by_kernel(&root.symbol);
         let packed = |bounds: &[Bound]| Bound::packed(bounds).into_iter().map(|dim| dim.stride);
         let is_struct = matches!(ty, Type::Struct { .. });
@@ -128,13 +124,21 @@ impl Lowering<'_> {
             (format!("loc({})", self.structures(reference)?.first), packed(&reference.declared).map(Some).collect())
         } else if is_inside_array {
             // gfortran would pass a copy of `p%x`, so the host says where its first element is.
-            let Structures { first, strides } = self.structures(reference)?;
-            let lowers: Vec<String> =
-                inner.iter().filter_map(|bound| bound.lower.constant()).map(|lower| lower.to_string()).collect();
-            let subscripts = if inner.is_empty() { String::new() } else { format!("({})", lowers.join(", ")) };
-            let strides =
-                strides.into_iter().map(|bytes| Some(whole_elements(bytes, ty))).chain(constant_strides(inner));
-            (format!("loc({first}{}{subscripts})", selectors(&reference.members[members..])), strides.collect())
+            let Structures { mut first, strides } = self.structures(reference)?;
+            let mut strides: Vec<_> = strides.into_iter().map(|bytes| Some(whole_elements(bytes, ty))).collect();
+            for member in &reference.members[members..] {
+                let inner = &reference.declared[strides.len()..][..member.entity.shape.len()];
+                first += &selectors(std::slice::from_ref(member));
+                if inner.is_empty() {
+                    continue;
+                }
+                let lowers = inner.iter().filter_map(|bound| bound.lower.constant()).map(|lower| lower.to_string());
+                first += &format!("({})", Vec::from_iter(lowers).join(", "));
+                let own = self.symbol_type(member)?;
+                let bytes = Expr::long(self.size_of(&own).ok_or_else(|| self.unknown_layout(reference))?.bytes);
+                strides.extend(constant_strides(inner).map(|stride| Some(whole_elements(stride? * bytes.clone(), ty))));
+            }
+            (format!("loc({first})"), strides)
         } else if is_bare {
             (format!("loc({text}({}))", vec!["1"; rank].join(", ")), packed(&reference.declared).map(Some).collect())
         } else {

@@ -1,8 +1,10 @@
 //! The variables that live outside the region: how the directive names them, and what is known of their layout.
 
 pub mod addresses;
+pub mod attachments;
 pub mod guards;
 mod layout;
+pub mod links;
 pub mod questions;
 pub mod reallocation;
 pub mod rows;
@@ -24,6 +26,7 @@ use crate::front::fortran::syntax::declarations::{Entity, Space};
 use crate::front::fortran::syntax::terms::{Term, TypeName};
 use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::ir::{Dim, Host, Origin, Type, Var, VarId, VarSet};
+use links::Links;
 use reallocation::Reallocation;
 use sharing::Sharing;
 
@@ -33,6 +36,7 @@ pub struct Outer {
     /// Scalars that have kept their value since their procedure was entered.
     unchanged: VarSet,
     sharing: Sharing,
+    pub links: Links,
     reallocations: Vec<Reallocation>,
     /// The modules whose device data of fixed size it uses.
     pub set_ups: Vec<String>,
@@ -93,7 +97,8 @@ impl Lowering<'_> {
         } else {
             self.host_bounds(&reference)?
         };
-        self.with_dimensions(reference, bounds).and_then(|whole| self.with_dynamic_type(whole))
+        let whole = self.with_dimensions(reference, bounds).and_then(|whole| self.with_dynamic_type(whole))?;
+        self.behind_address(whole)
     }
 
     /// A kernel's dummy that arrives as a bare address.
@@ -204,7 +209,8 @@ impl Lowering<'_> {
         });
         let reference = Reference::of(name, home, ty, symbol);
         let bounds = self.host_bounds(&reference)?;
-        self.with_dimensions(reference, bounds).and_then(|whole| self.with_dynamic_type(whole))
+        let whole = self.with_dimensions(reference, bounds).and_then(|whole| self.with_dynamic_type(whole))?;
+        self.behind_address(whole)
     }
 
     /// `ty` is that of `member`.
@@ -213,6 +219,7 @@ impl Lowering<'_> {
         let guard = if self.site.is_kernel { Vec::new() } else { base.tests_for_components() };
         if is_held_apart && (base.address.is_some() || base.row.is_some()) {
             if base.declared.len() > base.row.as_ref().map_or(0, |row| row.rank()) {
+                self.need_address(&base);
                 return Err(unsupported(
                     self.builder.span,
                     format!("`{name}`, inside an array that the directive cannot name or inside several,"),
@@ -255,6 +262,7 @@ impl Lowering<'_> {
                 .map(|subscript| self.builder.invariant(subscript, &base.root.name))
                 .collect::<Result<Vec<_>>>()?;
             if rank != fixed.len() {
+                self.need_address(&base);
                 return Err(unsupported(self.builder.span, format!("`{member}`, inside several arrays,")).at(member));
             }
             designator =
@@ -317,6 +325,7 @@ impl Lowering<'_> {
         };
         let vars = &mut self.builder.vars;
         let var = vars.add(Var::new(&name, ty, if is_cell { Dim::of_one() } else { Vec::new() }, Origin::Host(host)));
+        self.outer.links.note_array(var, reference);
         self.outer.sharing.relate(var, symbol, vars);
         vars.volatile.extend((is_kernel && on_device && entity.has(Attribute::Volatile)).then_some(var));
         self.outer

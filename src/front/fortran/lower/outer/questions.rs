@@ -16,7 +16,7 @@ impl Reference {
         self.import_with(self.address.is_some())
     }
 
-    fn import_with(&self, needs_helpers: bool) -> Option<String> {
+    pub(super) fn import_with(&self, needs_helpers: bool) -> Option<String> {
         let own = self.host().and_then(|root| root.import.as_deref());
         Some(own.into_iter().chain(needs_helpers.then_some(HELPERS)).collect::<Vec<_>>().join("; use "))
             .filter(|text| !text.is_empty())

@@ -65,7 +65,8 @@ impl Row {
 }
 
 impl Lowering<'_> {
-    fn outside_rows(&self, member: &str) -> Box<Diagnostic> {
+    fn outside_rows(&mut self, part: &Reference, member: &str) -> Box<Diagnostic> {
+        self.need_address(part);
         unsupported(self.builder.span, format!("this path through the component `{member}`"))
             .at(member)
             .help("keep one array of structures on the path, and let only the last component be an array besides")
@@ -78,7 +79,7 @@ impl Lowering<'_> {
         let first = base
             .first_array
             .filter(|first| is_listable && first.rank == base.declared.len())
-            .ok_or_else(|| self.outside_rows(member))?;
+            .ok_or_else(|| self.outside_rows(&base, member))?;
         let row = Row { array: base.text_up_to(first.members), dims: Bound::packed(&base.declared) };
         Ok(Reference { row: Some(Rc::new(row)), ..base })
     }
@@ -88,7 +89,7 @@ impl Lowering<'_> {
         let (text, entity) = (part.text_in_row(), &part.last.entity);
         let (rank, is_pointer) = (entity.shape.len(), entity.has(Attribute::Pointer));
         if part.declared.len() != row.rank() + rank || (is_pointer && rank > 0 && part.address.is_some()) {
-            return Err(self.outside_rows(&entity.name));
+            return Err(self.outside_rows(part, &entity.name));
         }
         let mut items = vec![
             part.address.as_ref().map_or(Some(format!("loc({text})")), |address| address.text()),
