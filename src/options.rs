@@ -97,6 +97,9 @@ pub struct Options {
     /// Each nest gets one straightforward kernel, for people who will maintain the CUDA by hand.
     #[serde(skip)]
     pub is_plain: bool,
+    /// The flags allow fused multiply-adds.
+    #[serde(skip)]
+    pub may_fuse: bool,
     /// Schedules are chosen for this one: 90 for compute capability 9.0.
     #[serde(skip)]
     pub architecture: Option<u32>,

@@ -156,7 +156,7 @@ public:
 
     // The threads to share each of `rows` iterations, whose inner loops have about `length`: up to 32, or 256.
     int lanes_for(long rows, long length) const;
-    // Whether that many blocks give every multiprocessor some.
+    // Whether that many blocks give most multiprocessors one.
     bool is_filled_by(dim3 grid) const;
     // Counts of those that have ended, which are zero between kernels.
     unsigned *arrivals(long counts = 1) const;

@@ -169,7 +169,7 @@ int Region::lanes_for(long rows, long length) const {
     return lanes;
 }
 
-bool Region::is_filled_by(dim3 grid) const { return count(grid) >= state->device.multiprocessors; }
+bool Region::is_filled_by(dim3 grid) const { return 3 * count(grid) >= 2 * state->device.multiprocessors; }
 
 unsigned *Region::arrivals(long counts) const {
     return (unsigned *)kept(Purpose::arrivals, counts * sizeof(unsigned), state->device, state->stream, state->site)

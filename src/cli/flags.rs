@@ -35,13 +35,14 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Invocation> {
         } else if text.starts_with('-') && text != "-" {
             plain(&mut invocation, &text, &argument)?;
         } else {
-            // The host compiler reads a response file or the standard input itinvocation.
+            // The host compiler reads a response file or the standard input itself.
             files.extend((!text.starts_with(['@', '-'])).then_some(invocation.inputs.len()));
             invocation.inputs.push(Input::ForLinker(argument));
         }
     }
     files.into_iter().try_for_each(|at| classify(&mut invocation, at))?;
     settle_rounding(&mut invocation);
+    invocation.options.may_fuse = invocation.gpu.fuses();
     Ok(invocation)
 }
 

@@ -92,6 +92,7 @@ fn plan_region(unit: &Unit, site: &Site, region: &Region, options: &Options, tun
         card: cost::Card::of(options.architecture),
         structs: &plan.whole_structs,
         is_plain: options.is_plain,
+        may_fuse: options.may_fuse,
     };
     let steps = select::steps(&body, &Live::new(live.clone()), settings, &rewritten, &mut plan.vars);
     outcome::record(&steps, site, region.construct, unit.spelling, plan);

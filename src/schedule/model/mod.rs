@@ -5,6 +5,7 @@ mod estimates;
 mod kernel;
 mod problems;
 mod remarks;
+mod staging;
 mod team;
 mod tile;
 
@@ -13,6 +14,7 @@ pub use estimates::*;
 pub use kernel::*;
 pub use problems::*;
 pub use remarks::*;
+pub use staging::*;
 pub use team::*;
 pub use tile::*;
 

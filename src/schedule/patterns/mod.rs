@@ -6,9 +6,11 @@ pub mod map;
 pub mod reduce;
 pub mod scan;
 pub mod slices;
+pub mod staging;
 pub mod strides;
 pub mod team;
 pub mod tile;
+mod touches;
 
 use super::band::Band;
 use super::model::{Axis, Shape};

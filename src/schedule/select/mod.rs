@@ -41,6 +41,7 @@ pub struct Settings<'a> {
     pub spelling: Spelling,
     pub tuned: Tuned<'a>,
     pub card: &'static Card,
+    pub may_fuse: bool,
     pub structs: &'a WholeStructs,
     /// Loops are transformed only to make them parallel, and each nest gets one kernel.
     pub is_plain: bool,
