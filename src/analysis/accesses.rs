@@ -37,6 +37,15 @@ pub struct Access {
     pub(super) guard: GuardId,
     /// For an argument: the symbols over which its subscripts range within the one call.
     pub(super) axes: Vec<Symbol>,
+    /// Where several of the array's dimensions have become one flattened subscript: the access as it was before.
+    pub(super) as_written: Option<Box<Access>>,
+}
+
+impl Access {
+    /// With a subscript for each of the array's own dimensions.
+    pub(super) fn by_dimensions(&self) -> &Access {
+        self.as_written.as_deref().unwrap_or(self)
+    }
 }
 
 /// How an access reaches its elements.
@@ -61,9 +70,25 @@ pub(super) struct Counter {
     pub reach: Poly,
     /// The change of the index for a change of one in the symbol.
     pub scale: i128,
+    /// The change of the symbol from one iteration to the next, where that is no constant.
+    pub step: Option<Poly>,
     /// The symbol takes every value within the bounds.
     pub is_dense: bool,
     pub bounds: Rc<Cases>,
+}
+
+/// Consecutive elements that a loop has appended to a list, as with `list[count++] = x`.
+#[derive(Debug)]
+pub(super) struct Run {
+    pub first: Vec<Poly>,
+    /// The dimension along which they lie.
+    pub dim: usize,
+    pub length: Poly,
+    /// They have been written from this point on, which lies under the guard.
+    pub before_access: usize,
+    pub guard: GuardId,
+    /// Those around the loop that appends.
+    pub loops: Vec<Label>,
 }
 
 /// What lies inside a loop.
@@ -87,6 +112,7 @@ pub struct Accesses {
     pub(super) counters: BTreeMap<Label, Counter>,
     /// For the arrays that are read and written, and for each dimension: the subscripts that a program may use.
     pub(super) declared: BTreeMap<VarId, Vec<Option<RangeInclusive<Poly>>>>,
+    pub(super) runs: BTreeMap<VarId, Vec<Run>>,
     pub(super) guards: Guards,
     pub(super) symbols: Symbols,
     pub(super) aliases: PointerAliases,

@@ -2,19 +2,32 @@
 
 use std::collections::BTreeMap;
 
-use crate::ir::{Overlap, Stmt, VarId, VarSet, Vars, visit};
+use crate::ir::{Overlap, Stmt, Var, VarId, VarSet, Vars, visit};
 
-/// The pairs of arrays that may overlap because at least one is a pointee. No launcher can test these.
+/// Whether the statements will run only after a launcher has shown that the host's arrays do not overlap.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Overlaps {
+    Tested,
+    Untested,
+}
+
+/// The pairs of arrays that may overlap because at least one is a pointee, which no launcher can test, or because
+/// none will.
 #[derive(Debug, Default)]
 pub(super) struct PointerAliases {
     of: BTreeMap<VarId, VarSet>,
 }
 
 impl PointerAliases {
-    pub fn among(named: &VarSet, vars: &Vars) -> PointerAliases {
+    pub fn among(named: &VarSet, overlaps: Overlaps, vars: &Vars) -> PointerAliases {
         let mut of: BTreeMap<VarId, VarSet> = BTreeMap::new();
-        for &pointee in named.iter().filter(|&&var| vars[var].is_pointee()) {
-            for &other in named.iter().filter(|&&other| other == pointee || vars.may_overlap(pointee, other)) {
+        let is_untested = |array: &Var| array.is_pointee() || (overlaps == Overlaps::Untested && array.is_array());
+        for &pointee in named.iter().filter(|&&var| is_untested(&vars[var])) {
+            let is_alias = |other: VarId| match other == pointee {
+                true => vars[other].is_pointee(),
+                false => vars[other].is_array() && vars.may_overlap(pointee, other),
+            };
+            for &other in named.iter().filter(|&&other| is_alias(other)) {
                 of.entry(pointee).or_default().insert(other);
                 of.entry(other).or_default().insert(pointee);
             }

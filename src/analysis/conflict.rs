@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use super::accesses::{Access, Accesses, Counter};
 use super::delinearisation::{Difference, witnesses};
+use super::guards;
 use super::launch_tests::{self, LoopLength, Meetings};
 use super::poly::Poly;
-use super::solver::{self, Cases, Constraint, Domain, above, equal};
+use super::solver::{self, Cases, Constraint, Domain, System, above, at_least, equal};
 use super::values::Assumption;
 use crate::ir::Expr;
 
@@ -125,7 +126,29 @@ impl<'a> Pair<'a> {
     fn later_iteration(&self) -> Cases {
         let Some(counter) = self.counter(self.depth) else { return vec![Vec::new()] };
         let ways = [1, -1].into_iter().filter(|&way| way != -counter.sign);
-        ways.map(|way| vec![above(&(&self.change_of(counter) * way), &Poly::default())]).collect()
+        let later = |way: i128| {
+            let change = &self.change_of(counter) * way;
+            let by_a_step = counter.step.iter().map(|step| at_least(&change, &(step * way)));
+            by_a_step.chain([above(&change, &Poly::default())]).chain(self.squares(counter, &change)).collect()
+        };
+        ways.map(later).collect()
+    }
+
+    /// For the rows of a triangle, as in `i * (i + 1) / 2 + j`: what the counter's bounds and its positive `change` say
+    /// of its square. The solver knows nothing of products by itself.
+    fn squares(&self, counter: &Counter, change: &Poly) -> System {
+        let (symbols, here) = (&self.accesses.symbols, Poly::from(counter.symbol));
+        let is_squared = |poly: &Poly| poly.linear_in(counter.symbol).is_none();
+        let has_square = |subscript: &Poly| {
+            is_squared(subscript) || symbols.meanings_in(subscript).any(|it| guards::polys(&it.facts).any(is_squared))
+        };
+        let ([bounds], true) = (&counter.bounds[..], self.source.subscripts.iter().any(has_square)) else {
+            return System::new();
+        };
+        let in_each = |poly: &Poly| [poly.clone(), symbols.primed(poly, self.depth)];
+        let own = [&here * &(&here + -1), &here * &(&here + 1), &bounds[0].poly * &bounds[1].poly];
+        let across = bounds.iter().flat_map(|bound| in_each(&bound.poly)).map(|bound| &bound * &(change + -1));
+        own.iter().flat_map(in_each).chain(across).map(|product| at_least(&product, &Poly::default())).collect()
     }
 
     /// The situations in which both run.

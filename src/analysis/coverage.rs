@@ -5,13 +5,15 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use super::accesses::{Access, Accesses};
+use super::accesses::{Access, Accesses, Run};
 use super::budget::{Budget, OverBudget, Step};
-use super::fills::{Fills, coordinate, element};
-use super::guards::GuardId;
-use super::poly::Poly;
+use super::coordinates::{Coordinates, coordinate, element};
+use super::fills::Fills;
+use super::guards::{self, GuardId};
+use super::poly::{Poly, Symbol};
 use super::ranges::Block;
-use super::solver::{self, Constraint, System, at_least, with};
+use super::search::partition;
+use super::solver::{self, Cases, Constraint, Domain, System, at_least, with};
 use crate::ir::{Label, VarId};
 
 /// How many fills may together cover one set of elements.
@@ -20,17 +22,64 @@ const MOST_FILLS: usize = 12;
 /// The first read of `array` that may see a value from before one iteration of `scope`, or from
 /// before the analysed statements.
 pub fn exposed_read(accesses: &Accesses, array: VarId, scope: Option<Label>) -> Option<&Access> {
+    exposed_within(accesses, array, scope, vec![System::new()])
+}
+
+/// Whether an iteration of `scope` may read from `array` what an earlier one has written, or what a later one writes.
+pub fn passes_values(accesses: &Accesses, array: VarId, scope: Label) -> bool {
+    exposed_within(accesses, array, Some(scope), written_by_any_iteration(accesses, array, scope)).is_some()
+}
+
+/// Sets of elements that hold all that the loop writes, with the conditions on what it does not change.
+fn written_by_any_iteration(accesses: &Accesses, array: VarId, scope: Label) -> Cases {
+    const MOST_WRITES: usize = 64;
+    const MOST_SETS: usize = 4;
+    let depth = accesses.bodies[&scope].depth;
+    let is_kept = |symbol: Symbol| accesses.symbols.meaning(symbol).is_none_or(|meaning| meaning.depth < depth);
+    let writes = accesses.to(array, Some(scope)).filter(|access| access.is_write);
+    let alike = partition(writes, |write| (&write.subscripts, write.guard));
+    if alike.len() > MOST_WRITES {
+        return vec![System::new()];
+    }
+    let mut sets = Cases::new();
+    for write in alike.iter().map(|alike| alike[0]) {
+        for situation in solver::expand(&accesses.domain(write, |_| true)) {
+            let set = solver::project(&with(&situation, element(&write.subscripts)), &is_kept);
+            sets.extend(set.filter(|set| !sets.contains(set)));
+        }
+    }
+    if sets.len() <= MOST_SETS {
+        return sets;
+    }
+    let bounds_all = |face: &&Constraint| sets.iter().all(|set| solver::implies(set, face));
+    vec![sets.iter().take(MOST_SETS).flatten().filter(bounds_all).cloned().collect()]
+}
+
+/// Only the elements in one of the `sets` count.
+fn exposed_within(accesses: &Accesses, array: VarId, scope: Option<Label>, sets: Cases) -> Option<&Access> {
     let budget = Budget::for_accesses(accesses.indices(array, scope).len());
-    let at_end = LazyCell::new(|| all_fills(accesses, array, scope));
+    let (coordinates, sets) = (Coordinates::of(accesses, array, scope), Rc::new(sets));
+    let at_end = LazyCell::new(|| all_fills(accesses, &coordinates, array, scope));
+    // A loop with a longer step fills as far as a quotient says.
+    let fillers = accesses.to(array, scope).filter(|access| access.is_write).filter_map(|write| write.loops.last());
+    let strided = fillers.filter_map(|label| accesses.counters.get(label)).filter(|counter| counter.scale != 1);
+    let last_trips =
+        accesses.symbols.facts(strided.flat_map(|counter| guards::polys(&counter.bounds)), |it| it.depth == 0);
+    let mut runs: Vec<&Run> = accesses.runs.get(&array).into_iter().flatten().collect();
+    runs.retain(|run| scope.is_none_or(|label| run.loops.contains(&label)));
+    runs.sort_by_key(|run| std::cmp::Reverse(run.before_access));
     let declared = accesses.declared.get(&array).into_iter().flatten().enumerate();
     let within = |(dim, bounds): (usize, &Option<RangeInclusive<Poly>>)| {
         bounds.as_ref().map(|bounds| between(dim, bounds.start(), bounds.end()))
     };
     let within_array: System = declared.filter_map(within).flatten().collect();
-    let mut fills = Fills::new(accesses);
+    let mut fills = Fills::new(accesses, &coordinates);
     // For each element that is known to have been written: the guard under which it is.
     let mut written: HashMap<&[Poly], GuardId> = HashMap::new();
-    for access in accesses.to(array, scope) {
+    for (&at, access) in accesses.indices(array, scope).iter().zip(accesses.to(array, scope)) {
+        while let Some(run) = runs.pop_if(|run| run.before_access <= at) {
+            fills.add_run(run);
+        }
         if written.get(&access.subscripts[..]).is_some_and(|&guard| accesses.guards.encloses(guard, access.guard)) {
             continue;
         }
@@ -41,7 +90,9 @@ pub fn exposed_read(accesses: &Accesses, array: VarId, scope: Option<Label>) -> 
         }
         fills.move_to(access.guard);
         let mut domain = accesses.domain(access, |_| true);
-        domain.push(Rc::new(vec![with(&element(access), within_array.iter().cloned())]));
+        domain.push(Rc::new(vec![within_array.clone()]));
+        domain.extend(coordinates.wanted(&access.subscripts));
+        domain.extend([sets.clone()].into_iter().chain(last_trips.iter().cloned()));
         let loops = &access.loops[scope.map_or(0, |label| accesses.bodies[&label].depth)..];
         let earlier = loops.iter().filter_map(|label| at_end.by_earlier_iterations.get(label)).flatten();
         let candidates = fills.unconditional().chain(earlier).chain(fills.conditional());
@@ -72,18 +123,27 @@ pub fn fills(accesses: &Accesses, array: VarId, scope: Option<Label>, block: &Bl
         };
         wanted.extend(bounds.iter().cloned());
     }
-    let (fills, budget) =
-        (all_fills(accesses, array, scope), Budget::for_accesses(accesses.indices(array, scope).len()));
-    is_covered(accesses, array, &wanted, fills.unconditional().chain(fills.conditional()), &budget)
+    let coordinates = Coordinates::of(accesses, array, scope).for_blocks();
+    let any_element: Vec<Poly> = (0..block.sides.len()).map(coordinate).collect();
+    let domain: Domain = [Rc::new(vec![wanted])].into_iter().chain(coordinates.wanted(&any_element)).collect();
+    let budget = Budget::for_accesses(accesses.indices(array, scope).len());
+    let fills = all_fills(accesses, &coordinates, array, scope);
+    let candidates = fills.unconditional().chain(fills.conditional());
+    solver::expand(&domain).iter().all(|wanted| is_covered(accesses, array, wanted, candidates.clone(), &budget))
 }
 
 fn between(dim: usize, first: &Poly, last: &Poly) -> [Constraint; 2] {
     [at_least(&coordinate(dim), first), at_least(last, &coordinate(dim))]
 }
 
-fn all_fills(accesses: &Accesses, array: VarId, scope: Option<Label>) -> Fills<'_> {
+fn all_fills<'a>(
+    accesses: &'a Accesses,
+    coordinates: &'a Coordinates,
+    array: VarId,
+    scope: Option<Label>,
+) -> Fills<'a> {
     let outside = scope.and_then(|label| accesses.bodies.get(&label)).map_or(GuardId::ROOT, |body| body.guard);
-    Fills::after(accesses, accesses.to(array, scope).filter(|access| access.is_write), outside)
+    Fills::new(accesses, coordinates).after(accesses.to(array, scope).filter(|access| access.is_write), outside)
 }
 
 fn is_covered<'a>(

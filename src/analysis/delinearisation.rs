@@ -3,6 +3,8 @@
 //! Their difference is then `stride × rows + columns`, which is not linear. It is for each fixed `rows`. With none, the
 //! two meet as the subscripts of a matrix would. With any other number, one row *overruns* into another.
 
+use std::cmp::Ordering;
+
 use super::poly::{Division, Poly, Symbol, Term, gcd};
 use super::ranges::{is_nonnegative, without_implied};
 use super::solver::{self, Cases, Constraint, System, above, at_least, equal, with};
@@ -16,7 +18,7 @@ const MOST_DIMENSIONS: usize = 8;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Difference {
     pub value: Poly,
-    /// What the two multiply the numbers of rows by, shortest first. A constant is not among them.
+    /// The [`strides`] of the two.
     strides: Vec<Poly>,
     /// The factors of their products of parameters, of which any may be a stride.
     guesses: Vec<Poly>,
@@ -46,21 +48,8 @@ pub struct Witness {
 
 impl Difference {
     pub fn of(symbols: &Symbols, first: &Poly, second: &Poly) -> Difference {
-        let (mut strides, mut guesses) = (Vec::new(), Vec::new());
-        // A row's number varies sooner than the length of a row.
-        let variability = |poly: &Poly| (symbols.depth(poly), poly.occurrences().any(|it| !symbols.is_parameter(it)));
-        for subscript in [first, second].into_iter().filter(|subscript| !subscript.is_linear()) {
-            for symbol in subscript.symbols() {
-                let Some(Division { quotient: factor, .. }) = subscript.linear_in(symbol) else { continue };
-                match variability(&factor).cmp(&variability(&symbol.into())) {
-                    _ if factor.constant().is_some() => {}
-                    std::cmp::Ordering::Less => strides.push(factor),
-                    std::cmp::Ordering::Equal => guesses.push(factor),
-                    std::cmp::Ordering::Greater => {}
-                }
-            }
-        }
-        Difference { value: first - second, strides: shortest_first(strides), guesses: shortest_first(guesses) }
+        let guesses = factors(symbols, [first, second], Ordering::Equal);
+        Difference { value: first - second, strides: strides(symbols, [first, second]), guesses }
     }
 
     fn with_value(&self, value: Poly) -> Difference {
@@ -142,8 +131,23 @@ impl Difference {
     }
 }
 
-fn shortest_first(mut factors: Vec<Poly>) -> Vec<Poly> {
-    factors.sort_by_key(|factor| (factor.degree(), factor.terms().len(), content(factor.terms()), factor.clone()));
+/// What some subscripts multiply the numbers of rows by, shortest first. A constant is not among them.
+pub fn strides<'a>(symbols: &Symbols, subscripts: impl IntoIterator<Item = &'a Poly>) -> Vec<Poly> {
+    factors(symbols, subscripts, Ordering::Less)
+}
+
+/// What the subscripts multiply their symbols by, where that varies as `wanted` against the symbol.
+fn factors<'a>(symbols: &Symbols, subscripts: impl IntoIterator<Item = &'a Poly>, wanted: Ordering) -> Vec<Poly> {
+    let variability = |poly: &Poly| (symbols.depth(poly), poly.occurrences().any(|it| !symbols.is_parameter(it)));
+    let mut factors = Vec::new();
+    for subscript in subscripts.into_iter().filter(|subscript| !subscript.is_linear()) {
+        for symbol in subscript.symbols() {
+            let factor = subscript.linear_in(symbol).map(|division| division.quotient);
+            let is_wanted = |factor: &Poly| variability(factor).cmp(&variability(&symbol.into())) == wanted;
+            factors.extend(factor.filter(|factor| factor.constant().is_none() && is_wanted(factor)));
+        }
+    }
+    factors.sort_by_cached_key(|it| (it.degree(), it.terms().len(), content(it.terms()), it.clone()));
     factors.dedup();
     factors
 }

@@ -88,14 +88,6 @@ impl Nest {
             .collect()
     }
 
-    /// Whether no loop of the nest carries a dependence.
-    pub fn carries_none(&self) -> bool {
-        let is_free = |label, arrays: &BTreeMap<VarId, _>| {
-            arrays.keys().all(|&array| self.worst_carried(label, array).next().is_none())
-        };
-        self.carried.iter().all(|(&label, arrays)| is_free(label, arrays))
-    }
-
     /// Edges between the statements of the outermost loop's body, with a path wherever there is a dependence.
     pub fn part_edges(&self) -> Vec<(usize, usize)> {
         let mut edges = BTreeSet::new();

@@ -4,10 +4,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::accesses::{Access, Accesses, Counter};
+use super::accesses::{Access, Accesses, Counter, Run};
+use super::coordinates::{Coordinates, coordinate, element};
 use super::guards::{GuardId, GuardKind};
 use super::poly::{Division, Poly, Symbol};
-use super::solver::{Constraint, System, above, at_least, equal, with};
+use super::solver::{Constraint, System, above, at_least, with};
 use crate::ir::Label;
 
 /// A write under more conditions than these, or under more combinations of their cases, counts only inside them.
@@ -16,7 +17,7 @@ const MOST_CASES: usize = 8;
 /// Of the conditional fills under one guard, only the latest are offered to a question.
 const MOST_CONDITIONAL_FILLS: usize = 24;
 
-/// Every element whose [`coordinate`]s satisfy the system has been written.
+/// Every element whose [`Coordinates`] satisfy the system has been written.
 #[derive(Clone)]
 struct Fill {
     system: System,
@@ -39,47 +40,52 @@ struct Level {
 /// Follows the writes of one array in their order, and keeps what those so far have filled.
 pub struct Fills<'a> {
     accesses: &'a Accesses,
+    coordinates: &'a Coordinates,
     /// For those guards around the current point under which something has been written, outermost first.
     levels: Vec<Level>,
     /// For each loop that has been left: what its iterations before any given one fill.
     pub by_earlier_iterations: BTreeMap<Label, Vec<System>>,
 }
 
-pub fn coordinate(dim: usize) -> Poly {
-    Symbol::Unknown(dim as u32).into()
-}
-
-pub fn element(access: &Access) -> System {
-    access.subscripts.iter().enumerate().map(|(dim, subscript)| equal(&coordinate(dim), subscript)).collect()
-}
-
 impl<'a> Fills<'a> {
-    /// What all of `writes` fill, as seen under the guard `outside`, which is around them.
-    pub fn after(accesses: &'a Accesses, writes: impl Iterator<Item = &'a Access>, outside: GuardId) -> Self {
-        let mut fills = Fills::new(accesses);
-        writes.for_each(|write| fills.add(write));
-        fills.move_to(outside);
-        fills
+    pub fn new(accesses: &'a Accesses, coordinates: &'a Coordinates) -> Self {
+        Fills { accesses, coordinates, levels: Vec::new(), by_earlier_iterations: BTreeMap::new() }
     }
 
-    pub fn new(accesses: &'a Accesses) -> Self {
-        Fills { accesses, levels: Vec::new(), by_earlier_iterations: BTreeMap::new() }
+    /// With what all of `writes` fill, as seen under the guard `outside`, which is around them.
+    pub fn after(mut self, writes: impl Iterator<Item = &'a Access>, outside: GuardId) -> Self {
+        writes.for_each(|write| self.add(write));
+        self.move_to(outside);
+        self
     }
 
     pub fn add(&mut self, write: &Access) {
         // The guards of an argument's axes belong to the write alone, and must be left together with its symbols.
-        let (guards, mut guard, mut system) = (&self.accesses.guards, write.guard, element(write));
+        let (guards, mut guard, mut reach) = (&self.accesses.guards, write.guard, System::new());
         while !write.axes.is_empty() && guards[guard].kind == GuardKind::Axes {
-            system.extend(guards[guard].cases.iter().flatten().cloned());
+            reach.extend(guards[guard].cases.iter().flatten().cloned());
             guard = guards[guard].parent;
         }
         let is_closed = |system: &System| {
             let mut meanings = system.iter().flat_map(|constraint| self.accesses.symbols.meanings_in(&constraint.poly));
             meanings.all(|meaning| meaning.depth <= write.loops.len())
         };
-        let whole = write.axes.iter().try_fold(system, |system, &axis| union_over(&system, axis)).filter(is_closed);
+        let whole = |element: &System| {
+            write.axes.iter().try_fold(with(element, reach.clone()), |system, &axis| union_over(&system, axis))
+        };
+        let systems: Vec<System> = self.coordinates.written(write).iter().filter_map(whole).filter(is_closed).collect();
+        self.add_under(guard, systems);
+    }
+
+    pub fn add_run(&mut self, Run { first, dim, length, guard, .. }: &Run) {
+        let (mut system, along) = (element(first), coordinate(*dim));
+        system.splice(dim..=dim, [at_least(&along, &first[*dim]), above(&(&first[*dim] + length), &along)]);
+        self.add_under(*guard, vec![system]);
+    }
+
+    fn add_under(&mut self, guard: GuardId, systems: Vec<System>) {
         self.move_to(guard);
-        self.insert(guard, whole.map(|system| Fill { system, conditions: 0, cases: 1 }));
+        self.insert(guard, systems.into_iter().map(|system| Fill { system, conditions: 0, cases: 1 }));
     }
 
     /// Leaves the guards that are not around `guard`.

@@ -88,7 +88,7 @@ pub fn is_extreme_in_order(stmts: &[Stmt], var: VarId) -> bool {
 }
 
 /// Whether this very statement may store to `var`, itself or through a call.
-pub(super) fn changes(stmt: &Stmt, var: VarId) -> bool {
+pub fn changes(stmt: &Stmt, var: VarId) -> bool {
     stmt.target() == Some(var) || stmt.as_effect().is_some_and(|effect| effect.changed().any(|changed| changed == var))
 }
 

@@ -52,7 +52,7 @@ impl Accesses {
         let walks = |access: &&Access| access.is_write && self.stride(access, counted.label, vars) == Stride::Unit;
         let store = self.inside(counted.label).iter().find(walks)?;
         let (array, dim) = (&vars[store.place.var], vars[store.place.var].fastest_dim());
-        let at_first = store.subscripts[dim].substitute(symbol, &i128::from(first).into());
+        let at_first = store.by_dimensions().subscripts[dim].substitute(symbol, &i128::from(first).into());
         let fixed_part = at_first.offset();
         Some(fixed_part - i128::from(array.dims[dim].lower.constant().unwrap_or(1)))
     }
@@ -79,7 +79,8 @@ impl Accesses {
             .inside(counted.label)
             .iter()
             .filter(|access| access.loops.last() == Some(&counted.label) && !access.is_conditional);
-        let dims = every_trip.flat_map(|access| access.subscripts.iter().zip(&vars[access.place.var].dims));
+        let dims =
+            every_trip.flat_map(|access| access.by_dimensions().subscripts.iter().zip(&vars[access.place.var].dims));
         let walked =
             dims.filter(|(subscript, _)| subscript.coefficient(counter.symbol).is_some_and(|factor| factor != 0));
         walked.filter_map(|(_, dim)| dim.extent.as_ref()?.constant()).chain(counted.constant_trips()).min()
@@ -92,10 +93,8 @@ impl Accesses {
             return Stride::Zero;
         }
         let fastest = vars[access.place.var].fastest_dim();
-        let mut stride = Stride::Zero;
-        for (dim, subscript) in
-            access.subscripts.iter().enumerate().filter(|(_, subscript)| subscript.has(counter.symbol))
-        {
+        let (mut stride, trends) = (Stride::Zero, access.subscripts.iter().map(|it| self.symbols.trend(it)));
+        for (dim, subscript) in trends.enumerate().filter(|(_, subscript)| subscript.has(counter.symbol)) {
             let factor = subscript.coefficient(counter.symbol);
             stride = stride.max(match factor.map(i128::abs) {
                 Some(1) if dim == fastest => Stride::Unit,

@@ -1,8 +1,9 @@
-//! Whether each iteration of a loop can work on its own copy of an array.
+//! Whether each iteration of a loop can work on its own copy of a scalar or an array.
 
 use super::accesses::Accesses;
-use super::{coverage, ranges};
-use crate::ir::{Bounds, For, Order, VarId, Vars};
+use super::{coverage, idioms, ranges};
+use crate::ir::flow::Flow;
+use crate::ir::{Bounds, For, Label, Order, Stmt, VarId, VarSet, Vars, visit};
 
 /// An array of constant size with no more elements can live in registers, which beats a tighter run-time size.
 const MOST_ELEMENTS_OF_A_SMALL_ARRAY: i64 = 64;
@@ -17,6 +18,60 @@ pub struct PrivateArray {
     pub kept: Option<Vec<Bounds>>,
 }
 
+/// What an iteration's copy must hold at its start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// The iteration writes all that it reads.
+    Undefined,
+    /// The values from before the loop, of which it reads only those that no iteration writes.
+    Original,
+}
+
+/// `None` if iterations may pass values to each other. The `accesses` must have those of a scalar too.
+pub fn start(accesses: &Accesses, var: VarId, scope: Label) -> Option<Start> {
+    match coverage::exposed_read(accesses, var, Some(scope)) {
+        None => Some(Start::Undefined),
+        Some(_) => (!coverage::passes_values(accesses, var, scope)).then_some(Start::Original),
+    }
+}
+
+/// The scalars that a loop assigns, and that some path through its body reads first, but for those that surely carry.
+pub fn doubtful_scalars(counted: &For, vars: &Vars) -> VarSet {
+    let mut carried = &visit::writes(&counted.body) & &Flow::of(&counted.body).exposed;
+    carried.retain(|&var| !vars[var].is_array() && counted.hints.reductions.iter().all(|(stated, _)| *stated != var));
+    let mut is_set = VarSet::new();
+    for stmt in visit::all(&counted.body).into_iter().filter(|_| !carried.is_empty()) {
+        let changed = stmt.target().into_iter().filter(|&var| !reads(stmt, var));
+        is_set.extend(changed.chain(stmt.as_effect().into_iter().flat_map(|call| call.changed())));
+    }
+    &carried & &is_set
+}
+
+fn reads(stmt: &Stmt, var: VarId) -> bool {
+    stmt.exprs().iter().any(|expr| expr.mentions(var))
+}
+
+/// Whether the first of `users` that names `var` reads it, where nothing in the loop can have assigned it yet.
+pub fn is_surely_carried(users: &[&Stmt], var: VarId) -> bool {
+    let Some(first) = users.iter().find(|stmt| reads(stmt, var) || idioms::changes(stmt, var) || has(stmt, var)) else {
+        return false;
+    };
+    if reads(first, var) || idioms::changes(first, var) {
+        // A procedure that gets it by reference may assign it first.
+        return reads(first, var) && (first.target() == Some(var) || !idioms::changes(first, var));
+    }
+    // An inner loop may assign it in one trip, and read it under a condition in the next.
+    let sets = |stmt: &&Stmt| stmt.target() == Some(var) && !reads(stmt, var);
+    let is_guarded = |body: &[Stmt]| visit::surely_evaluated(body).iter().all(|part| part.var() != Some(var));
+    let may_set_first = first.as_for().is_some_and(|it| is_guarded(&it.body) && visit::all(&it.body).iter().any(sets));
+    let inside: Vec<&Stmt> = first.bodies().into_iter().flatten().collect();
+    !may_set_first && is_surely_carried(&inside, var)
+}
+
+fn has(stmt: &Stmt, var: VarId) -> bool {
+    stmt.bodies().into_iter().flatten().any(|inner| reads(inner, var) || idioms::changes(inner, var) || has(inner, var))
+}
+
 /// `is_live` if the array's values matter after the loop.
 pub fn private_array(
     counted: &For,
@@ -25,27 +80,12 @@ pub fn private_array(
     is_live: bool,
     vars: &Vars,
 ) -> Option<PrivateArray> {
-    let (declared, scope) = (&vars[array], Some(counted.label));
-    // A pointer would still lead to the array, and not to the copy.
-    let is_aliased = accesses.aliases.of(array).any(|alias| accesses.to(alias, scope).next().is_some());
-    if declared.is_pointee()
-        || vars.addressed.contains(&array)
-        || (is_aliased && counted.hints.order != Order::Independent)
-    {
-        return None;
-    }
-    if coverage::exposed_read(accesses, array, scope).is_some() {
+    let scope = Some(counted.label);
+    if !can_be_copied(counted, accesses, array, vars) || coverage::exposed_read(accesses, array, scope).is_some() {
         return None;
     }
     let blocks = ranges::blocks(accesses, accesses.to(array, scope).filter(|access| access.is_write));
-    let count = declared.element_count().and_then(|count| count.constant());
-    let is_small = count.is_some_and(|count| count <= MOST_ELEMENTS_OF_A_SMALL_ARRAY)
-        && declared.host().is_none_or(|host| host.nominal_dim.is_none());
-    let touched = declared.dims.iter().enumerate().map(|(at, dim)| {
-        let whole = dim.upper().map(|last| Bounds { first: dim.lower.clone(), last: Some(last) });
-        if is_small { whole } else { ranges::extent(&blocks, at).or(whole) }
-    });
-    let touched: Vec<Bounds> = touched.collect::<Option<_>>()?;
+    let touched = bounds_of_a_copy(&blocks, array, vars)?;
     if !is_live {
         return Some(PrivateArray { var: array, touched, kept: None });
     }
@@ -53,4 +93,25 @@ pub fn private_array(
     let hull = ranges::hull(&blocks)?;
     let kept = hull.bounds().into_iter().collect::<Option<_>>()?;
     coverage::fills(accesses, array, scope, &hull).then_some(PrivateArray { var: array, touched, kept: Some(kept) })
+}
+
+/// A pointer would still lead to the array, and not to the copy.
+pub fn can_be_copied(counted: &For, accesses: &Accesses, array: VarId, vars: &Vars) -> bool {
+    let is_aliased = accesses.aliases.of(array).any(|alias| accesses.to(alias, Some(counted.label)).next().is_some());
+    !vars[array].is_pointee()
+        && !vars.addressed.contains(&array)
+        && (!is_aliased || counted.hints.order == Order::Independent)
+}
+
+/// For a copy that holds the `blocks`.
+pub fn bounds_of_a_copy(blocks: &[ranges::Block], array: VarId, vars: &Vars) -> Option<Vec<Bounds>> {
+    let declared = &vars[array];
+    let count = declared.element_count().and_then(|count| count.constant());
+    let is_small = count.is_some_and(|count| count <= MOST_ELEMENTS_OF_A_SMALL_ARRAY)
+        && declared.host().is_none_or(|host| host.nominal_dim.is_none());
+    let touched = declared.dims.iter().enumerate().map(|(at, dim)| {
+        let whole = dim.upper().map(|last| Bounds { first: dim.lower.clone(), last: Some(last) });
+        if is_small { whole } else { ranges::extent(blocks, at).or(whole) }
+    });
+    touched.collect()
 }

@@ -42,7 +42,7 @@ pub fn blocks<'a>(accesses: &Accesses, chosen: impl Iterator<Item = &'a Access>)
     let guards = |access: &Access| accesses.relevant_guards(access, |meaning| meaning.value.is_some());
     let likeness =
         |&access: &&'a Access| (&access.subscripts, guards(access), access.is_write, accesses.is_exact(access));
-    for access in partition(chosen, likeness).into_iter().map(|alike| alike[0]) {
+    for access in partition(chosen.map(Access::by_dimensions), likeness).into_iter().map(|alike| alike[0]) {
         for situation in solver::expand(&accesses.with_facts(guards(access), access, |meaning| meaning.value.is_none()))
         {
             let Some(when) = solver::project(&situation, &|symbol| symbols.is_parameter(symbol)) else { continue };

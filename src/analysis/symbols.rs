@@ -26,6 +26,8 @@ pub struct Meaning {
     pub ty: Option<Type>,
     /// For a value that may wrap: what it equals in any run in which it chooses an element.
     pub as_subscript: Option<Poly>,
+    /// What it moves with in most iterations, as `(i + 1) % n` does with `i`. This is only for estimates.
+    pub trend: Option<Poly>,
 }
 
 #[derive(Debug, Default)]
@@ -81,6 +83,23 @@ impl Symbols {
             return poly.clone();
         }
         poly.map(&|symbol| unwrapped(symbol).unwrap_or_else(|| symbol.into()))
+    }
+
+    /// With each symbol that has a [`Meaning::trend`] replaced by that.
+    pub fn trend(&self, poly: &Poly) -> Poly {
+        let of = |symbol| self.meaning(symbol)?.trend.clone();
+        if poly.occurrences().all(|symbol| of(symbol).is_none()) {
+            return poly.clone();
+        }
+        poly.map(&|symbol| of(symbol).unwrap_or_else(|| symbol.into()))
+    }
+
+    /// The trend of a value that is one of these: that of the one which varies soonest.
+    pub fn common_trend(&self, values: &[Poly]) -> Option<Poly> {
+        let trends = values.iter().rev().map(|value| self.trend(value));
+        trends
+            .max_by_key(|trend| self.depth(trend))
+            .filter(|trend| self.depth(trend) > 0 && trend.is_linear() && trend.is_small())
     }
 
     /// The polynomial in another iteration of the loop at `depth`, counted from 1.

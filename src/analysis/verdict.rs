@@ -1,12 +1,14 @@
 //! Whether one loop's iterations may run at once, what that takes, or what prevents it.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use super::accesses::{Access, Accesses};
+use super::aliases::Overlaps;
 use super::dependence::{Conflict, Dependence, Kind, Nest};
 use super::idioms::{self, Reduction};
 pub use super::privatisation::PrivateArray;
-use super::privatisation::private_array;
+use super::privatisation::{self, Start, private_array};
 use super::{coverage, values};
 use crate::ir::flow::Flow;
 use crate::ir::{Expr, For, Order, Place, ReductionOp, Stmt, Type, VarId, VarSet, Vars, visit};
@@ -23,7 +25,8 @@ pub struct Verdict {
     /// Other arrays on which the user's `atomic` constructs may collide.
     pub atomics: VarSet,
     pub private_arrays: Vec<PrivateArray>,
-    /// Scalars that the user's assertion makes private, though an iteration may read the old value.
+    /// Private scalars that some path through the body reads first. Their conditions or the user's assertion say that
+    /// they carry nothing.
     pub copied_in: VarSet,
     /// Arrays on which only the user's assertion says that iterations do not meet.
     pub believed: VarSet,
@@ -105,7 +108,7 @@ impl Verdict {
         let own = visit::declared(&counted.body);
         let (arrays, scalars): (VarSet, VarSet) =
             visit::writes(&counted.body).iter().partition(|&&var| vars[var].is_array());
-        verdict.classify_scalars(counted, &scalars, &(live - &own));
+        verdict.classify_scalars(counted, &scalars, &(live - &own), vars);
         let mut tested = Vec::new();
         for &array in arrays.difference(&own) {
             tested.extend(verdict.classify_array(counted, nest, array, live.contains(&array), &own, vars));
@@ -141,7 +144,7 @@ impl Verdict {
         !counted.hints.is_reproducible || self.rounded_sums(vars).is_subset(&outer.rounded_sums(vars))
     }
 
-    fn classify_scalars(&mut self, counted: &For, written: &VarSet, live: &VarSet) {
+    fn classify_scalars(&mut self, counted: &For, written: &VarSet, live: &VarSet, vars: &Vars) {
         let body = &counted.body;
         let flow = Flow::of(body);
         let carried = written & &flow.exposed;
@@ -151,6 +154,11 @@ impl Verdict {
                 .intersection(&carried)
                 .for_each(|&var| users.entry(var).or_default().push(stmt));
         }
+        let doubtful = LazyCell::new(|| privatisation::doubtful_scalars(counted, vars));
+        let watched = LazyCell::new(|| {
+            let whole = Stmt::counted(Span::default(), counted.clone());
+            Accesses::with_scalars(whole.alone(), doubtful.clone(), Overlaps::Tested, vars)
+        });
         for (var, users) in users {
             let statements: Vec<&Stmt> = users.iter().flat_map(|user| visit::all(user.alone())).collect();
             let first = |test: &dyn Fn(&Stmt) -> bool| {
@@ -161,12 +169,19 @@ impl Verdict {
             // The clause counts where nothing shows how the variable accumulates.
             let stated = stated.filter(|_| !idioms::is_extreme_in_order(body, var));
             let stated = stated.map(|&(var, op)| Reduction { var, op, span: write, location: None });
-            if let Some(reduction) = idioms::reduction_by(users.into_iter(), body, var).or(stated) {
+            if let Some(reduction) = idioms::reduction_by(users.iter().copied(), body, var).or(stated) {
                 self.reductions.push(reduction);
-            } else if counted.hints.order == Order::Independent
-                && !live.contains(&var)
-                && !is_surely_carried(&statements, var)
-            {
+                continue;
+            }
+            let is_believed =
+                || counted.hints.order == Order::Independent && !privatisation::is_surely_carried(&users, var);
+            let is_private =
+                match doubtful.contains(&var).then(|| privatisation::start(&watched, var, counted.label)).flatten() {
+                    Some(Start::Undefined) => true,
+                    // A copy whose last value is kept does not start from the original.
+                    start => !live.contains(&var) && (start.is_some() || is_believed()),
+                };
+            if is_private {
                 self.copied_in.insert(var);
             } else {
                 let read = first(&|stmt| stmt.exprs().iter().any(|expr| expr.mentions(var)));
@@ -179,8 +194,8 @@ impl Verdict {
             .filter_map(|reduction| reduction.location.as_ref())
             .flat_map(|at| at.vars.clone())
             .collect();
-        let needed =
-            written.iter().filter(|var| live.contains(var) && !flow.exposed.contains(var) && !located.contains(var));
+        let is_private = |var: &VarId| !flow.exposed.contains(var) || self.copied_in.contains(var);
+        let needed = written.iter().filter(|var| live.contains(var) && is_private(var) && !located.contains(var));
         self.last_values =
             needed.map(|&var| LastValue { var, is_conditional: !flow.assigned.contains(&var) }).collect();
     }
@@ -272,15 +287,6 @@ fn array_obstacle(dependence: &Dependence, accesses: &Accesses, is_indirect: boo
         [source, sink].map(|&at| Occurrence { place: accesses.all[at].place.clone(), span: accesses.all[at].span });
     let (distance, is_certain) = (conflict.distance, conflict.is_certain);
     Obstacle::Array(ArrayObstacle { kind: *kind, source, sink, distance, is_certain, is_indirect })
-}
-
-/// Whether `var` feeds itself, or is read before anything in the body could assign it.
-fn is_surely_carried(statements: &[&Stmt], var: VarId) -> bool {
-    let reads = |stmt: &Stmt| stmt.exprs().iter().any(|expr| expr.mentions(var));
-    // A procedure that gets it by reference may assign it first.
-    let is_passed = |stmt: &Stmt| stmt.target() != Some(var) && idioms::changes(stmt, var);
-    let first = statements.iter().find(|stmt| reads(stmt) || stmt.target() == Some(var));
-    first.is_some_and(|first| reads(first) && !is_passed(first))
 }
 
 fn has_atomic(op: ReductionOp, ty: Type) -> bool {

@@ -5,7 +5,7 @@
 use super::interchange::{Level, perfect_nest};
 use crate::analysis::accesses::constant_difference;
 use crate::ir::flow::Flow;
-use crate::ir::{Stmt, VarSet, Vars, requests, visit};
+use crate::ir::{Hints, Order, Stmt, VarSet, Vars, requests, visit};
 
 /// `live` is what matters after the second nest.
 pub fn fuse(first: &Stmt, second: &Stmt, live: &VarSet, vars: &Vars) -> Option<Stmt> {
@@ -21,8 +21,7 @@ pub fn fuse(first: &Stmt, second: &Stmt, live: &VarSet, vars: &Vars) -> Option<S
             .all(|(x, y)| x == y || constant_difference(x, y, vars) == Some(0))
             && a.rising == b.rising
             && b.control_reads().is_disjoint(&written)
-            && a.hints.span.is_none()
-            && b.hints.span.is_none()
+            && ask_alike(&a.hints, &b.hints)
             && a.control_reads().is_disjoint(&written)
             && (a.index == b.index || !(live.contains(&b.index) || visit::mentions(second.alone()).contains(&a.index)))
     };
@@ -55,9 +54,18 @@ pub fn fuse(first: &Stmt, second: &Stmt, live: &VarSet, vars: &Vars) -> Option<S
     }
     let wrap = |body: Vec<Stmt>, at: usize| {
         let mut counted = outer[at].counted.around(body);
+        // No assertion speaks of what the iterations of one nest do to those of the other.
+        counted.hints.order = Order::Analysed;
+        counted.hints.reductions.extend(&later[at].counted.hints.reductions);
         counted.hints.fused.push(later[at].span);
         counted.hints.fused.extend(&later[at].counted.hints.fused);
         vec![Stmt::counted(outer[at].span, counted)]
     };
     (0..outer.len()).rev().fold([early_body.clone(), late_body].concat(), wrap).pop()
+}
+
+/// Whether one schedule can follow both loops' directives.
+fn ask_alike(a: &Hints, b: &Hints) -> bool {
+    let schedule = |it: &Hints| (it.blocks, it.most_blocks.clone(), it.threads, it.width, it.innermost);
+    schedule(a) == schedule(b) && [a, b].iter().all(|it| it.order != Order::Sequential)
 }

@@ -205,7 +205,8 @@ impl<'a> Band<'a> {
         // The outer loop's own accumulation and scratch space are no reason to keep a value.
         let own = &outer.verdict;
         let scratch = own.private_arrays.iter().filter(|private| private.kept.is_none()).map(|private| private.var);
-        let verdict = Verdict::of(counted, &self.nest, &(&live.after - &scratch.collect()), vars);
+        let dead = own.copied_in.iter().copied().filter(|&var| own.last_values.iter().all(|last| last.var != var));
+        let verdict = Verdict::of(counted, &self.nest, &(&live.after - &scratch.chain(dead).collect()), vars);
 
         let (written, named_between) = (visit::writes(stmt.alone()), visit::mentions(between));
         let touched_between = &named_between | &visit::declared(between);
@@ -223,7 +224,9 @@ impl<'a> Band<'a> {
             && verdict.atomics.is_subset(&root.verdict.atomics)
             && verdict.keeps_bits_within(counted, &root.verdict, vars)
             && private_set(&verdict) == private_set(own)
-            && !verdict.assumes_offsets;
+            && (!verdict.assumes_offsets
+                || root.verdict.assumes_offsets
+                || root.counted.hints.order == Order::Independent);
         let keeps_values = self.needs_order() || !root.verdict.last_values.is_empty();
         let can_keep_values = visit::writes(between).is_empty() && self.loops.len() < 3;
         (verdict.is_parallel() && is_repeatable && agrees && (!keeps_values || can_keep_values))

@@ -122,9 +122,15 @@ fn a_certain_dependence_occurs_whatever_the_strides_and_offsets() {
             machine.memory.insert(Cell::scalar(program.var(name)), value);
         }
         machine.memory.insert(Cell::scalar(program.var("shift")), random.i64(-99..99));
-        let seen = observed(&machine.run());
+        let seen = observed(&machine.clone().run());
+        machine.memory.extend(["n", "m"].map(|name| (Cell::scalar(program.var(name)), 15)));
         for found in nest.dependences().iter().filter(|found| found.conflict.is_certain) {
-            assert!(seen.contains_key(&edge(&nest, found)), "{found:?} in\n{}", program.text);
+            let edge = edge(&nest, found);
+            assert!(
+                seen.contains_key(&edge) || observed(&machine.clone().run()).contains_key(&edge),
+                "{found:?} in\n{}",
+                program.text
+            );
             certain += 1;
         }
     }

@@ -27,7 +27,7 @@ fn holds(ranges: &[Range], event: &Event) -> bool {
 }
 
 /// The events of each iteration of `scope`, or all of them.
-fn by_iteration(events: &[Event], scope: Option<Label>) -> impl Iterator<Item = &[Event]> {
+pub fn by_iteration(events: &[Event], scope: Option<Label>) -> impl Iterator<Item = &[Event]> {
     let iteration = move |event: &Event| {
         let depth = scope.map_or(Some(0), |label| Some(event.iterations.iter().position(|it| it.label == label)? + 1));
         depth.map(|depth| event.iterations[..depth].to_vec())

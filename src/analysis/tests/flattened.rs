@@ -49,6 +49,16 @@ fn rows_that_the_bounds_keep_apart_need_no_test() {
 }
 
 #[test]
+fn blocks_and_the_rows_of_a_triangle_lie_apart() {
+    let butterfly = "for i = 0 < n step 2 * m { for j = i < i + m { a[j] = a[j + m]; a[j + m] = 0.0; } }";
+    assert_eq!(verdicts(butterfly), ["", ""]);
+    assert_eq!(verdicts("for i = 0 < n step m { for j = i < min(i + m, n) { a[j] = 1.0; } }"), ["", ""]);
+    assert_eq!(verdicts("for i = 0 < n { for j = 0 <= i { a[i * (i + 1) / 2 + j] = 1.0; } }"), ["", ""]);
+    assert_eq!(verdicts("for i = 0 < n { for j = i < n { a[i * (2 * n - i - 1) / 2 + j] = 1.0; } }"), ["", ""]);
+    assert_eq!(verdicts("for i = 0 < n { for j = 0 <= i + 1 { a[i * (i + 1) / 2 + j] = 1.0; } }"), ["possible", ""]);
+}
+
+#[test]
 fn a_stride_of_its_own_is_tested() {
     assert_eq!(verdicts("for j = 0 < m { for i = 0 < n { a[j * row + i] = 1.0; } }"), ["row >= n", ""]);
     assert_eq!(verdicts("for i = 0 < n { for j = 0 < m { a[j * 64 + i] = 1.0; } }"), ["n <= 64", ""]);

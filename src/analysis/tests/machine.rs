@@ -49,6 +49,8 @@ pub struct Machine<'a> {
     seed: u64,
     /// Scalars that are other names for a cell.
     pub aliases: BTreeMap<VarId, Cell>,
+    /// A scalar whose reads and writes are events too.
+    watched: Option<VarId>,
     axis: i64,
     statement: usize,
     iterations: Vec<Iteration>,
@@ -86,8 +88,12 @@ impl Cell {
 
 impl<'a> Machine<'a> {
     pub fn new(program: &'a Program, seed: u64) -> Self {
-        let (memory, aliases, axis, statement, iterations, events) = Default::default();
-        Machine { program, memory, seed, aliases, axis, statement, iterations, events }
+        let (memory, aliases, watched, axis, statement, iterations, events) = Default::default();
+        Machine { program, memory, seed, aliases, watched, axis, statement, iterations, events }
+    }
+
+    pub fn watching(self, scalar: VarId) -> Self {
+        Machine { watched: Some(scalar), ..self }
     }
 
     /// Runs the program, and returns what it has done to arrays.
@@ -175,7 +181,7 @@ impl<'a> Machine<'a> {
     /// Every pointer points into the array `held`.
     fn touch(&mut self, array: VarId, subscripts: &[Expr], is_write: bool) -> Cell {
         let subscripts: Vec<i64> = subscripts.iter().map(|subscript| self.value(subscript)).collect();
-        if subscripts.is_empty() {
+        if subscripts.is_empty() && self.watched != Some(array) {
             return self.aliases.get(&array).cloned().unwrap_or(Cell::scalar(array));
         }
         let cell = match self.program.vars[array].is_pointee() {

@@ -7,6 +7,7 @@ mod dependences;
 mod elements;
 mod flattened;
 mod machine;
+mod privatisation;
 mod programs;
 mod solver;
 

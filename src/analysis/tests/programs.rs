@@ -10,11 +10,11 @@ const INDICES: [&str; 3] = ["i", "j", "k"];
 const DECLARATIONS: &str = "host n: i32; host m: i32; host shift: i32; host row: i32; host plane: i32;
     host a: i32[?, ?]; host flat: i32[?]; host w: i32[?]; host data: i32[?]; host held: i32[?] target;
     host p: *i32; host q: *i32; host table: *i32[?]; pointee heap: i32[?, ?];
-    local i: i32; local j: i32; local k: i32; local t: i32; param x: i32[?];
+    local i: i32; local j: i32; local k: i32; local t: i32; local u: i32; param x: i32[?];
     proc reads(read x) {} proc updates(update x) {} proc overwrites(overwrite x) {}
     ";
 
-const LAYOUTS: [&str; 11] = [
+const LAYOUTS: [&str; 13] = [
     "flat[($s) * n + $s]",
     "flat[(i + $c) * row + $j - $c]",
     "flat[($s) * (n + 2) + $s]",
@@ -26,6 +26,8 @@ const LAYOUTS: [&str; 11] = [
     "flat[$c * shift + i * n + $j + $c]",
     "flat[(2 * i + $c) * n + $j]",
     "flat[($s) * row]",
+    "flat[(i + $c) * (i + 1) / 2 + $j]",
+    "flat[i * (2 * n - i - 1) / 2 + $s]",
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,6 +38,8 @@ pub enum Style {
     Scratch,
     /// Perfect nests over an array with flattened subscripts.
     Flat,
+    /// A scalar and an array are written in parts and under conditions that recur, and then read.
+    Parts,
     Any,
 }
 
@@ -80,6 +84,10 @@ impl Writer<'_> {
         match self.style {
             Style::Plain => self.one_of(&["$i", "$i + $c", "$i - $c", "$c"]),
             Style::Flat => self.one_of(&["$i", "$j", "$j", "$i + $c", "$i - $c", "$c", "n - 1 - $i", "$i + shift"]),
+            Style::Parts if self.depth > 1 => {
+                self.one_of(&["$j", "$j", "$j - 1", "2 * $j", "2 * $j + 1", "$j * m + $c", "$c * m + $j", "u"])
+            }
+            Style::Parts => self.one_of(&["$c", "m", "u - 1"]),
             Style::Scratch if self.depth > 1 => {
                 self.one_of(&["$j", "$j", "$j", "$j - 1", "$j + 1", "$c", "n - 1 - $j"])
             }
@@ -109,6 +117,7 @@ impl Writer<'_> {
             Style::Plain => self.one_of(&["a[$s, $s]", "w[$s]"]),
             Style::Scratch => self.one_of(&["w[$s]", "w[$s]", "w[$s]", "a[$c, $s]", "flat[$i * m + $j]"]),
             Style::Flat => self.one_of(&[self.layout]),
+            Style::Parts => self.one_of(&["t", "w[$s]", "w[$s]"]),
             Style::Any => self.one_of(&[
                 "a[$s, $s]",
                 "a[i, $s]",
@@ -126,6 +135,9 @@ impl Writer<'_> {
     }
 
     fn condition(&mut self) -> String {
+        if self.style == Style::Parts {
+            return self.one_of(&["data[i] > 1", "data[i] > 1", "data[$j] > 0", "$j > 0", "$j == 0", "m > 2", "u > 0"]);
+        }
         self.one_of(&[
             "$i < $n",
             "$i == $c",
@@ -153,6 +165,19 @@ impl Writer<'_> {
         let has_room = self.label_count < 4;
         match self.random.u8(..12) {
             0..3 if self.depth < INDICES.len() && has_room => self.counted_loop(),
+            _ if self.style == Style::Parts => self.one_of(&[
+                "$p = 1;",
+                "$p = 1;",
+                "if $? { $p = 1; }",
+                "if $? { $p = 1; } if $? { flat[i] = $p; }",
+                "if $? { flat[i] = $p; }",
+                "if $? { flat[i] = $p; } $p = 2;",
+                "flat[i] = $p;",
+                "data[$j] = $c;",
+                "u = 0;",
+                "if $? { w[u] = 1; u = u + 1; }",
+                "u = 0; for k = 0 < n { if data[k] > 1 { u = u + 1; w[u - $c] = 1; } } for k = 0 < u { flat[i] = w[k]; }",
+            ][..if self.depth < INDICES.len() { 11 } else { 10 }]),
             _ if self.style == Style::Plain => self.one_of(&["$p = $p + 1;", "$p = 1;"]),
             3 | 4 if has_room => {
                 self.label_count += 1;
@@ -186,11 +211,11 @@ impl Writer<'_> {
         let header = match self.style {
             Style::Plain => self.one_of(&["$c < 4", "0 <= $c", "3 >= $c step -1"]),
             Style::Flat => self.one_of(&["0 < n", "0 < n", "1 <= n", "0 < m", "n - 1 >= 0 step -1", "0 < 4"]),
-            Style::Scratch => {
+            Style::Scratch | Style::Parts => {
                 self.one_of(&["0 < n", "0 < n", "1 < n", "0 < m", "0 < 3", "n - 1 >= 0 step -1", "0 < n step 2"])
             }
             Style::Any if self.depth > 0 && self.random.bool() => {
-                self.one_of(&["0 <= $i", "$i + 1 < $n", "$i < $i + 3 step 2"])
+                self.one_of(&["0 <= $i", "$i + 1 < $n", "$i < $i + 3 step 2", "0 < n step max(m, 1)"])
             }
             Style::Any => {
                 self.one_of(&["0 < n", "$c < $n", "0 < 4", "$n >= 0 step -1", "$c <= $n step 2", "5 > $n step -3"])

@@ -50,6 +50,23 @@ impl Evaluator<'_> {
         }
     }
 
+    /// See [`Meaning::trend`](crate::analysis::symbols::Meaning::trend).
+    pub(super) fn trend_of(&mut self, expr: &Expr) -> Option<Poly> {
+        let followed: Vec<&Expr> = match &expr.kind {
+            _ if !expr.ty.is_int() => return None,
+            ExprKind::Select(_, left, right) | ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, left, right) => {
+                vec![left, right]
+            }
+            ExprKind::Binary(BinaryOp::Rem | BinaryOp::BitAnd, dividend, _) => vec![dividend],
+            ExprKind::Call(Function::Runtime(Runtime::Abs | Runtime::Modulo) | Function::Wrapped(_), operands) => {
+                vec![&operands[0]]
+            }
+            _ => return None,
+        };
+        let values: Vec<Poly> = followed.into_iter().map(|operand| self.value(operand)).collect();
+        self.symbols.common_trend(&values)
+    }
+
     /// Facts of a result from zero to just below `limit + extra`.
     fn below(&mut self, limit: &Expr, extra: i128) -> Box<dyn Fn(&Poly) -> Cases> {
         let limit = &self.value(limit) + extra;

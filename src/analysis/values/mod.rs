@@ -41,6 +41,8 @@ struct Operation {
     expr: Expr,
     /// The values of the scalars and axes in it.
     inputs: Vec<Poly>,
+    /// Of the arrays in it.
+    versions: Vec<usize>,
 }
 
 pub struct Evaluator<'a> {
@@ -54,6 +56,8 @@ pub struct Evaluator<'a> {
     /// Inside a reference's subscripts: the value of each axis.
     pub axes: BTreeMap<usize, Poly>,
     initial: Scalars,
+    /// For each array, a number that rises wherever its contents may change.
+    versions: BTreeMap<VarId, usize>,
     /// Equal operations on equal values share a symbol.
     operations: HashMap<Operation, Poly>,
 }
@@ -69,6 +73,7 @@ impl<'a> Evaluator<'a> {
             written: vec![written],
             axes: BTreeMap::new(),
             initial,
+            versions: BTreeMap::new(),
             operations: HashMap::new(),
         }
     }
@@ -82,6 +87,10 @@ impl<'a> Evaluator<'a> {
             Meaning { depth: self.depth(), from_data: true, ty: Some(self.vars[var].ty), ..Meaning::default() };
         let unknown = self.symbols.add(|_| meaning);
         self.assign(var, unknown);
+    }
+
+    pub fn forget_contents(&mut self, arrays: &VarSet) {
+        arrays.iter().for_each(|&array| *self.versions.entry(array).or_default() += 1);
     }
 
     pub fn assign(&mut self, var: VarId, value: Poly) {
@@ -104,6 +113,14 @@ impl<'a> Evaluator<'a> {
             reached.entry(var).or_insert(undone.unwrap_or_default());
         }
         reached
+    }
+
+    /// The value that a scalar had at a checkpoint.
+    pub fn value_at(&mut self, checkpoint: Checkpoint, var: VarId) -> Poly {
+        match self.assignments[checkpoint.0..].iter().find(|assignment| assignment.var == var) {
+            Some(next) => next.previous.clone().unwrap_or_else(|| self.initial(var)),
+            None => self.scalar(var),
+        }
     }
 
     pub fn forget_since(&mut self, checkpoint: Checkpoint) {
@@ -143,7 +160,9 @@ impl<'a> Evaluator<'a> {
                 Some(_) => Rc::new(either(value, [(first.when, &then), (second.when, &otherwise)])),
                 None => Rc::default(),
             };
+            let trend = ty.is_int().then(|| self.symbols.common_trend(&[then.clone(), otherwise.clone()])).flatten();
             let joined = self.symbols.add(|value| Meaning {
+                trend,
                 depth,
                 facts: facts(value),
                 from_data,
@@ -161,6 +180,8 @@ impl<'a> Evaluator<'a> {
             ExprKind::Call(Function::Axis(dimension), _) => self.axes.get(dimension).cloned(),
             ExprKind::Call(Function::Advance, pair) => Some(&self.value(&pair[0]) + &self.value(&pair[1])),
             ExprKind::Call(Function::Runtime(Runtime::Wide), same) => Some(self.value(&same[0])),
+            ExprKind::Int(truth) if expr.ty == Type::Bool => Some((*truth).into()),
+            ExprKind::Unary(UnaryOp::Not, operand) => Some(&-&self.value(operand) + 1),
             _ if !expr.ty.is_int() => None,
             _ if expr.constant().is_some() => expr.constant().map(|value| i128::from(value).into()),
             // Such arithmetic is hashing, which is meant to wrap.
@@ -216,7 +237,8 @@ impl<'a> Evaluator<'a> {
         if !self.axes.is_empty() && expr.any(&|part| matches!(part.kind, ExprKind::Call(Function::Axis(_), _))) {
             inputs.extend(self.axes.values().cloned());
         }
-        let key = Operation { expr: expr.clone(), inputs };
+        let versions = arrays.iter().map(|array| self.versions.get(array).copied().unwrap_or(0)).collect();
+        let key = Operation { expr: expr.clone(), inputs, versions };
         if let Some(known) = self.operations.get(&key) {
             return known.clone();
         }
@@ -228,6 +250,7 @@ impl<'a> Evaluator<'a> {
             if arrays.is_empty() && is_small(expr) { self.computed_beforehand(expr).filter(is_small) } else { None };
         let is_exact = value.is_some();
         let (facts, as_subscript, ty) = (self.facts_of(expr), self.as_subscript(expr), Some(expr.ty));
+        let trend = if depth > 0 && !from_data { self.trend_of(expr) } else { None };
         let symbol = self.symbols.add(|result| Meaning {
             depth,
             value,
@@ -237,8 +260,9 @@ impl<'a> Evaluator<'a> {
             is_counter: false,
             ty,
             as_subscript,
+            trend,
         });
-        if rewritten.is_none() {
+        if rewritten.is_none() || arrays.is_disjoint(&self.vars.volatile) {
             self.operations.insert(key, symbol.clone());
         }
         symbol

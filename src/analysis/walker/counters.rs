@@ -13,7 +13,8 @@ impl Walker<'_> {
     /// Gives the loop a counter, guards what follows by its bounds, and returns the index's value.
     pub(super) fn count(&mut self, counted: &For) -> Poly {
         let (first, limit) = (self.values.value(&counted.first), self.values.value(&counted.limit()));
-        let step = self.values.value(&counted.step).constant().filter(|&step| step != 0);
+        let any_step = self.values.value(&counted.step);
+        let step = any_step.constant().filter(|&step| step != 0);
         let from_data = self.values.symbols.meanings_in(&first).any(|meaning| meaning.from_data);
         let counter = self.index(None, step.is_some(), from_data);
         let direction = counted.rising.map_or(0, |rising| if rising { 1 } else { -1 });
@@ -35,7 +36,8 @@ impl Walker<'_> {
             let sign = if scale.is_some() { 1 } else { direction };
             let (reach, scale, is_dense) =
                 (&(&limit - &first) * direction, scale.unwrap_or(1), step.is_some() && sign != 0);
-            self.found.counters.insert(counted.label, Counter { symbol, sign, reach, scale, is_dense, bounds });
+            let step = step.is_none().then_some(any_step);
+            self.found.counters.insert(counted.label, Counter { symbol, sign, reach, scale, step, is_dense, bounds });
         }
         index
     }

@@ -3,12 +3,16 @@
 mod counters;
 mod declared;
 mod references;
+mod scalars;
+mod sequences;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use self::scalars::{Counts, Increment};
+use self::sequences::Sequence;
 use super::accesses::{Access, Accesses, LoopBody, Route};
-use super::aliases::PointerAliases;
+use super::aliases::{Overlaps, PointerAliases};
 use super::guards::{GuardId, GuardKind};
 use super::overflow::Sizes;
 use super::poly::Poly;
@@ -16,14 +20,14 @@ use super::solver::Cases;
 use super::symbols::Meaning;
 use super::values::{Arm, Evaluator, operands_of_chain};
 use crate::ir::{
-    BinaryOp, Effect, Expr, ExprKind, For, Function, Label, Place, Stmt, StmtKind, Use, VarId, Vars, visit,
+    BinaryOp, Effect, Expr, ExprKind, For, Function, Label, Place, Stmt, StmtKind, Use, VarId, VarSet, Vars, visit,
 };
 use crate::source::Span;
 
 impl Accesses {
     /// `enclosing` are the loops around `stmts`, whose bounds are known to hold.
     pub fn of(stmts: &[Stmt], vars: &Vars, enclosing: &[For]) -> Accesses {
-        let mut walker = Walker::new(stmts, vars, None);
+        let mut walker = Walker::new(stmts, Overlaps::Tested, vars, None);
         for outer in enclosing {
             let index = walker.values.scalar(outer.index);
             let bounds = walker.bounds(outer, &index);
@@ -33,12 +37,20 @@ impl Accesses {
         walker.list(stmts);
         walker.values.rewind(start);
         walker.add_declared_bounds();
+        walker.merge_sequences();
+        Accesses { symbols: walker.values.symbols, ..walker.found }
+    }
+
+    /// Also has an access without subscripts wherever one of the `watched` scalars is read or assigned.
+    pub fn with_scalars(stmts: &[Stmt], watched: VarSet, overlaps: Overlaps, vars: &Vars) -> Accesses {
+        let mut walker = Walker { watched, ..Walker::new(stmts, overlaps, vars, None) };
+        walker.list(stmts);
         Accesses { symbols: walker.values.symbols, ..walker.found }
     }
 
     /// Also gives the value of each `wanted` expression.
     pub(super) fn with_probes(stmts: &[Stmt], vars: &Vars, wanted: &dyn Fn(&Expr) -> bool) -> (Accesses, Vec<Probe>) {
-        let mut walker = Walker::new(stmts, vars, Some(wanted));
+        let mut walker = Walker::new(stmts, Overlaps::Tested, vars, Some(wanted));
         walker.list(stmts);
         (Accesses { symbols: walker.values.symbols, ..walker.found }, walker.probes)
     }
@@ -77,6 +89,9 @@ struct Walker<'a> {
     vars: &'a Vars,
     wanted: Option<&'a dyn Fn(&Expr) -> bool>,
     probes: Vec<Probe>,
+    watched: VarSet,
+    increments: Vec<Increment>,
+    sequences: Vec<Sequence>,
     values: Evaluator<'a>,
     /// Its symbols are in `values` until the end.
     found: Accesses,
@@ -90,15 +105,31 @@ struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
-    fn new(stmts: &[Stmt], vars: &'a Vars, wanted: Option<&'a dyn Fn(&Expr) -> bool>) -> Self {
+    fn new(stmts: &[Stmt], overlaps: Overlaps, vars: &'a Vars, wanted: Option<&'a dyn Fn(&Expr) -> bool>) -> Self {
         let (written, read) = (visit::writes(stmts), visit::reads(stmts));
         let named = &written | &read;
-        let aliases = PointerAliases::among(&named, vars);
+        let aliases = PointerAliases::among(&named, overlaps, vars);
         let mut values = Evaluator::new(vars, aliases.changed_with(written));
         values.symbols.sizes = Sizes::among(&named, vars);
-        let (probes, indices, loops, labels, statement, next_statement) = Default::default();
+        let (probes, watched, increments, sequences, indices, loops, labels, statement, next_statement) =
+            Default::default();
         let (found, guard) = (Accesses { aliases, ..Accesses::default() }, GuardId::ROOT);
-        Walker { vars, wanted, probes, values, found, indices, guard, loops, labels, statement, next_statement }
+        Walker {
+            vars,
+            wanted,
+            probes,
+            watched,
+            increments,
+            sequences,
+            values,
+            found,
+            indices,
+            guard,
+            loops,
+            labels,
+            statement,
+            next_statement,
+        }
     }
 
     fn enter(&mut self, kind: GuardKind, cases: Rc<Cases>) {
@@ -143,12 +174,16 @@ impl<'a> Walker<'a> {
         stmt.exprs().into_iter().for_each(|expr| self.reads(expr, stmt.span));
         let mut jumps = Jumps::default();
         match &stmt.kind {
-            StmtKind::Declare(var) => self.values.forget(*var),
-            StmtKind::Assign(place, value) if place.subscripts.is_empty() => {
-                let value = self.values.value(value);
-                self.values.assign(place.var, value);
+            StmtKind::Declare(var) => {
+                self.values.forget(*var);
+                self.forget_contents([*var].into());
+                self.watch(*var, true, stmt.span);
             }
-            StmtKind::Assign(place, _) | StmtKind::Atomic(place, ..) => self.record(place.clone(), true, stmt.span),
+            StmtKind::Assign(place, value) if place.subscripts.is_empty() => self.assign(place.var, value, stmt.span),
+            StmtKind::Assign(place, _) | StmtKind::Atomic(place, ..) => {
+                self.record(place.clone(), true, stmt.span);
+                self.forget_contents([place.var].into());
+            }
             StmtKind::If(condition, then, otherwise) => return self.branch(condition, then, otherwise),
             StmtKind::For(counted) => jumps = self.repeated(stmt, counted.label, &counted.body),
             StmtKind::Repeat(label, body) => jumps = self.repeated(stmt, *label, body),
@@ -185,15 +220,19 @@ impl<'a> Walker<'a> {
                 self.record_argument(*var, subscripts, *how, stmt.span);
             }
         }
+        effect.result.into_iter().for_each(|var| self.watch(var, true, stmt.span));
         self.forget_written(stmt);
     }
 
     fn forget_written(&mut self, stmt: &Stmt) {
-        let vars = self.vars;
-        visit::writes(stmt.alone())
-            .into_iter()
-            .filter(|&var| !vars[var].is_array())
-            .for_each(|var| self.values.forget(var));
+        let (arrays, scalars): (VarSet, VarSet) =
+            visit::writes(stmt.alone()).into_iter().partition(|&var| self.vars[var].is_array());
+        scalars.into_iter().for_each(|var| self.values.forget(var));
+        self.forget_contents(arrays);
+    }
+
+    fn forget_contents(&mut self, arrays: VarSet) {
+        self.values.forget_contents(&self.found.aliases.changed_with(arrays));
     }
 
     fn branch(&mut self, condition: &Expr, then: &[Stmt], otherwise: &[Stmt]) -> Jumps {
@@ -215,10 +254,12 @@ impl<'a> Walker<'a> {
     }
 
     fn repeated(&mut self, stmt: &Stmt, label: Label, body: &[Stmt]) -> Jumps {
-        let before = self.values.checkpoint();
+        let (before, first_increment) = (self.values.checkpoint(), self.increments.len());
+        stmt.target().into_iter().for_each(|index| self.watch(index, true, stmt.span));
+        let (first_access, mut lists) = (self.found.all.len(), Vec::new());
         let jumps = self.scoped(|walker| {
             let index = stmt.as_for().map(|counted| (counted.index, walker.count(counted)));
-            let (start, guard) = (walker.found.all.len(), walker.guard);
+            let guard = walker.guard;
             walker.loops.push(label);
             walker.values.written.push(walker.found.aliases.changed_with(visit::writes(body)));
             walker.forget_written(stmt);
@@ -226,14 +267,23 @@ impl<'a> Walker<'a> {
             if stmt.as_for().is_none() || !visit::escapes(body).is_empty() {
                 walker.guard_by_unknown();
             }
+            let (each_start, guard_of_body) = (walker.values.checkpoint(), walker.guard);
             let jumps = walker.labelled(label, body);
-            let accesses = start..walker.found.all.len();
+            for (counter, list) in walker.lists(body, first_access, first_increment) {
+                lists.push((counter, list, walker.values.value_at(each_start, counter), guard_of_body));
+            }
+            let accesses = first_access..walker.found.all.len();
             walker.found.bodies.insert(label, LoopBody { accesses, guard, depth: walker.loops.len() });
-            walker.values.written.pop();
+            let written = walker.values.written.pop().unwrap_or_default();
+            walker.values.forget_contents(&written);
             walker.loops.pop();
             jumps
         });
         self.values.forget_since(before);
+        for (counter, list, at_each_start, guard_of_body) in lists {
+            let (before, after) = (self.values.value_at(before, counter), self.values.scalar(counter));
+            self.add_runs(list, Counts { before, at_each_start, after }, first_access, guard_of_body);
+        }
         jumps
     }
 
@@ -246,7 +296,7 @@ impl<'a> Walker<'a> {
     }
 
     fn reads(&mut self, expr: &Expr, span: Span) {
-        let is_probing = self.wanted.is_some();
+        let is_probing = self.wanted.is_some() || !self.watched.is_empty();
         let matters = |part: &Expr| is_probing || part.has_load();
         match &expr.kind {
             ExprKind::Select(condition, then, otherwise) => {
@@ -270,6 +320,7 @@ impl<'a> Walker<'a> {
             _ => expr.operands().into_iter().for_each(|operand| self.reads(operand, span)),
         }
         match &expr.kind {
+            ExprKind::Var(var) => self.watch(*var, false, span),
             ExprKind::Load(var, subscripts) => {
                 self.record(Place { var: *var, subscripts: subscripts.clone() }, false, span)
             }
@@ -295,6 +346,7 @@ impl<'a> Walker<'a> {
             subscripts[1] = &subscripts[1] + &(&subscripts[0] - &base);
             subscripts[0] = base;
         }
+        self.note_sequence(&place);
         self.add(self.access(place, subscripts, is_write, span));
     }
 
@@ -311,6 +363,7 @@ impl<'a> Walker<'a> {
             subscripts,
             guard: self.guard,
             axes: Vec::new(),
+            as_written: None,
         }
     }
 

@@ -15,7 +15,8 @@ impl Walker<'_> {
     /// A read for [`Use::Read`], and otherwise a write.
     pub(super) fn record_argument(&mut self, var: VarId, subscripts: &[Expr], how: Use, span: Span) {
         if subscripts.is_empty() {
-            return;
+            // What a call updates it has read, so a write that may not happen leaves it no less defined.
+            return self.watch(var, how != Use::Read, span);
         }
         let mut axes = BTreeMap::new();
         for subscript in subscripts {

@@ -1,9 +1,10 @@
 //! Joins neighbouring parallel nests, where they share an array and stay parallel.
 
 use super::Selector;
+use crate::analysis::dependence::Dependence;
 use crate::analysis::verdict::Verdict;
-use crate::ir::flow::Live;
-use crate::ir::{Construct, Stmt, StmtKind, visit};
+use crate::ir::flow::{Flow, Live};
+use crate::ir::{Construct, Order, Stmt, StmtKind, Vars, visit};
 use crate::passes::{contract, fuse, interchange};
 use crate::schedule::model::{Remark, RemarkKind};
 use crate::schedule::{calls, local_arrays};
@@ -77,11 +78,35 @@ impl<'a> Selector<'a, '_> {
         {
             return None;
         }
+        let is_asserted = |part: &Stmt| part.as_for().is_some_and(|it| it.hints.order == Order::Independent);
+        if (is_asserted(first) || is_asserted(second)) && !self.known.tests_for(both.as_for()?, vars).is_empty() {
+            return None;
+        }
         let nest = self.nest(&both);
-        let stays_parallel =
-            |level: &interchange::Level| Verdict::of(level.counted, &nest, &live.after, vars).is_parallel();
-        (nest.carries_none() && interchange::perfect_nest(&both).iter().all(stays_parallel)).then_some(both)
+        let levels = interchange::perfect_nest(&both);
+        let stays_parallel = |(depth, level): (usize, &interchange::Level)| {
+            // The launcher is sure to test the rows of the outermost loop, and they seldom overrun.
+            let is_tested = |found: &Dependence| {
+                depth == 0 && levels.len() > 1 && found.conflict.needs_overrun && !found.conflict.unless.is_empty()
+            };
+            let verdict = Verdict::of(level.counted, &nest, &live.after, vars);
+            verdict.is_parallel()
+                && verdict.scatters.is_empty()
+                && verdict.private_arrays.is_empty()
+                && nest.carried_by(level.counted.label).all(is_tested)
+        };
+        let is_warned_of =
+            |part: &Stmt| self.settings.construct == Construct::Parallel && lacks_a_reduction(part, vars);
+        (levels.iter().enumerate().all(stays_parallel) && !is_warned_of(first) && !is_warned_of(second)).then_some(both)
     }
+}
+
+/// Whether an asserted loop carries a scalar for which it has no clause. It must stay as it is for the warning.
+fn lacks_a_reduction(nest: &Stmt, vars: &Vars) -> bool {
+    nest.as_for().filter(|counted| counted.hints.order == Order::Independent).is_some_and(|counted| {
+        let carried = &visit::writes(&counted.body) & &Flow::of(&counted.body).exposed;
+        carried.iter().any(|&var| !vars[var].is_array() && counted.hints.reductions.iter().all(|it| it.0 != var))
+    })
 }
 
 /// The position of the statement that the next may be joined with. The start of a sum may stand between the two, and
