@@ -61,6 +61,10 @@ ACC2CU_INLINE long trips(long first, long last, long step = 1) {
     return step == 0 || last > first ? 0 : (first - last) / -step + 1;
 }
 
+// The same for one that stops before `end`, and for one that also starts at zero.
+ACC2CU_INLINE long trips_before(long first, long end) { return end > first ? end - first : 0; }
+ACC2CU_INLINE long trips(long end) { return trips_before(0, end); }
+
 // For a launcher's own arithmetic on a value that may lie near the end of `long`.
 ACC2CU_INLINE __int128 wide(long value) { return value; }
 

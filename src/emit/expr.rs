@@ -36,6 +36,14 @@ impl Scope<'_> {
         }
     }
 
+    /// An `acc2cu::Range` of subscripts.
+    pub fn range(&mut self, first: &Expr, last: &Expr) -> cxx::Expr {
+        match end_after(last).filter(|_| first.constant() == Some(0)) {
+            Some(count) => runtime("first").call(exprs![self.listed(&count)]),
+            None => cxx::Expr::List(exprs![self.listed(first), self.listed(last)]),
+        }
+    }
+
     /// An offset has 64 bits, so only a conversion to fewer must be written out.
     pub fn subscript(&mut self, expr: &Expr) -> cxx::Expr {
         match expr.unwidened() {
@@ -110,6 +118,9 @@ impl Scope<'_> {
     }
 
     fn conversion(&mut self, inner: &Expr, to: Type) -> cxx::Expr {
+        if let Some(rounded) = out_of_range(inner, to) {
+            return real(rounded, to);
+        }
         match self.exact(inner) {
             value if inner.ty.is_complex() && !to.is_complex() => runtime("real").call(exprs![value]).cast(self.ty(to)),
             value if self.narrows_a_counter(inner, to) => {
@@ -124,6 +135,7 @@ impl Scope<'_> {
             Function::Wrapped(_) => self.exact(&arguments[0]),
             Function::Speculated => self.speculated(&arguments[0]),
             Function::Math(function) => self.math(function.into(), arguments),
+            Function::Runtime(Runtime::Trips) if arguments.len() == 2 => self.trips(&arguments[0], &arguments[1]),
             Function::Runtime(function @ (Runtime::Trips | Runtime::FloorDiv | Runtime::WholeElements)) => {
                 runtime(function).call(arguments.iter().map(|argument| self.converted(argument)).collect())
             }
@@ -135,6 +147,15 @@ impl Scope<'_> {
             Function::AddressOf => self.address_of(&arguments[0], ty),
             Function::Advance => self.exact(&arguments[0]).binary(BinaryOp::Add, self.subscript(&arguments[1])),
             Function::Distance => self.exact(&arguments[0]).binary(BinaryOp::Sub, self.exact(&arguments[1])),
+        }
+    }
+
+    /// A loop that stops short of its bound says so, as the source does.
+    fn trips(&mut self, first: &Expr, last: &Expr) -> cxx::Expr {
+        match (end_after(last), first.constant()) {
+            (Some(end), Some(0)) => runtime("trips").call(exprs![self.converted(&end)]),
+            (Some(end), _) => runtime("trips_before").call(exprs![self.converted(first), self.converted(&end)]),
+            (None, _) => runtime("trips").call(exprs![self.converted(first), self.converted(last)]),
         }
     }
 
@@ -239,9 +260,25 @@ fn is_implicit(from: Type, to: Type) -> bool {
     !from.is_complex() && !to.is_pointer() && (!from.is_pointer() || to == Type::Bool)
 }
 
+/// For `end - 1L`, where the subtraction needs more bits than `end` has.
+fn end_after(last: &Expr) -> Option<Expr> {
+    match last.clone().simplified().kind {
+        ExprKind::Binary(BinaryOp::Sub, end, one) if one.is_literal(1) && end.unwidened().ty != last.ty => Some(*end),
+        _ => None,
+    }
+}
+
+/// What a `double` literal becomes as a `float`, if it lies outside that type's range. nvcc warns of such a conversion.
+fn out_of_range(inner: &Expr, to: Type) -> Option<f64> {
+    let ExprKind::Real(bits) = inner.kind else { return None };
+    let (value, rounded) = (f64::from_bits(bits), f64::from_bits(bits) as f32);
+    (to == Type::FLOAT && value.is_finite() && value != 0.0 && !rounded.is_normal()).then_some(rounded.into())
+}
+
 /// nvcc warns of such a conversion unless it is written out.
 fn changes_constant(inner: &Expr, converted: &Expr) -> bool {
-    converted.ty.is_int() && inner.unmarked().constant().is_some_and(|value| converted.constant() != Some(value))
+    let wraps = || inner.unmarked().constant().is_some_and(|value| converted.constant() != Some(value));
+    (converted.ty.is_int() && wraps()) || out_of_range(inner, converted.ty).is_some()
 }
 
 /// `expr` without its conversion, if `is_automatic` says that C++ converts that type the same way here.

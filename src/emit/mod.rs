@@ -78,7 +78,8 @@ impl File<'_> {
     fn quote(&self, span: Span) -> String {
         let line = self.lines.get(&Span::line(span.file, span.line)).copied().unwrap_or_default();
         let name = self.sources.path(span.file).file_name().unwrap_or_default().to_string_lossy();
-        text::comment_text(&format!("{name}:{}: {}", span.line, String::from_utf8_lossy(line).trim()))
+        let quoted = format!("{name}:{}: {}", span.line, String::from_utf8_lossy(line).trim());
+        text::comment_text(quoted.strip_suffix(": ").unwrap_or(&quoted))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
-use crate::ir::{BinaryOp, Expr, ExprKind, Vars};
+use crate::ir::{BinaryOp, Expr, ExprKind, Origin, Var, Vars};
 
 #[rustfmt::skip]
 const RESERVED: &[&str] = &[
@@ -49,6 +49,18 @@ pub fn sanitised(name: &str) -> String {
 pub fn unique(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let numbered = (2..).map(|number| format!("{name}_{number}"));
     std::iter::once(name.to_owned()).chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
+}
+
+/// A name for `var` that says how it differs from a `rival` that has taken its own. `None` if they are of one kind.
+pub fn told_apart(var: &Var, rival: &Var) -> Option<String> {
+    let (name, is_local) = (&var.name, |it: &Var| matches!(it.origin, Origin::Local));
+    Some(match () {
+        _ if var.ty.is_pointer() && !rival.ty.is_pointer() => format!("{name}_pointer"),
+        _ if is_local(var) && !is_local(rival) => format!("local_{name}"),
+        _ if is_local(rival) && !is_local(var) => format!("outer_{name}"),
+        _ if var.is_array() && !rival.is_array() => format!("{name}_in_memory"),
+        _ => return None,
+    })
 }
 
 /// A simple subscript as part of a name: `j_minus_1`.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::cxx::{self, Declaration};
 use super::definitions::Symbols;
 use super::kernel::KernelNames;
-use super::names::{Names, Own};
+use super::names::{self, Names, Own};
 use crate::gpu::indexing::{Base, Indexing};
 use crate::gpu::storage::Storage;
 use crate::ir::{Label, Origin, Place, Type, VarId, VarSet, Vars};
@@ -150,7 +150,13 @@ impl<'a> Scope<'a> {
     }
 
     pub fn fresh_name(&mut self, var: VarId) -> String {
-        self.names.declare(self.symbols.name_of(var))
+        let name = self.symbols.name_of(var);
+        let is_rival = |other: &&VarId| **other != var && self.symbols.name_of(**other) == name;
+        let rival = self.names.is_taken(name).then(|| self.bound.iter().chain(self.from_host.keys()).find(is_rival));
+        match rival.flatten().and_then(|&rival| names::told_apart(&self.vars[var], &self.vars[rival])) {
+            Some(telling) => self.names.declare(&self.symbols.users_names.avoided(&telling)),
+            None => self.names.declare(name),
+        }
     }
 
     /// Names a scalar or a struct, and gives its declaration.
