@@ -15,7 +15,6 @@ mod places;
 mod recurrences;
 mod requests;
 mod scope;
-mod staging;
 mod statements;
 mod steps;
 mod templates;
