@@ -60,13 +60,18 @@ public:
         return mapped.holds(offset_of(array, &element)) ? element : T(0);
     }
 
+    // Whether the device's own memory has it. A block's private bins hold only what is mapped.
+    __device__ bool reaches(const void *array, const volatile void *element) const {
+        const Bytes allowed = array == device ? reachable : mapped;
+        return allowed.holds(offset_of(array, element));
+    }
+
     // The element, wherever it is. A kernel that cannot borrow a missing one faults, and the launcher explains that.
     template <bool may_borrow, class T> __device__ T &checked(const void *array, T &element) const {
         const long offset = offset_of(array, &element);
         if constexpr (may_borrow) return mapped.holds(offset) ? element : *(T *)find(offset, sizeof(T));
-        // Without a branch, a loop's loads can still overlap. A block's private bins hold only what is mapped.
-        const Bytes allowed = array == device ? reachable : mapped;
-        return *(T *)((const char *)array + (allowed.holds(offset) ? offset : nowhere));
+        // Without a branch, a loop's loads can still overlap.
+        return *(T *)((const char *)array + (reaches(array, &element) ? offset : nowhere));
     }
 
     template <class T> __device__ T &checked(const void *array, T &element, const char *fault, int line) const {

@@ -57,6 +57,8 @@ pub enum Origin {
     },
     /// A named integer constant.
     Constant(i64),
+    /// An array of constants, in the order of their offsets. Each is a literal, or arithmetic on literals. It is never written.
+    Table(Vec<Expr>),
     Host(Host),
     /// Read from the descriptor in which a host array arrives.
     Extent(VarId, usize),
@@ -134,6 +136,10 @@ impl Var {
 
     pub fn is_array(&self) -> bool {
         !self.dims.is_empty()
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self.origin, Origin::Table(_))
     }
 
     pub fn host(&self) -> Option<&Host> {
