@@ -13,6 +13,7 @@
 #include "kernels/exact_sums.h"
 #include "kernels/fortran_intrinsics.h"
 #include "kernels/intrinsics.h"
+#include "kernels/lines.h"
 #include "kernels/loops.h"
 #include "kernels/mapped_elements.h"
 #include "kernels/scans.h"

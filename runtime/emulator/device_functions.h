@@ -8,6 +8,7 @@ void __syncthreads();
 int __syncthreads_count(int holds);
 int __shfl_sync(unsigned lanes, int value, int source);
 unsigned __ballot_sync(unsigned lanes, int holds);
+unsigned __activemask();
 void __syncwarp(unsigned lanes = ~0u);
 [[noreturn]] void __trap();
 

@@ -38,6 +38,8 @@ struct Fibre {
     unsigned thread = 0, lanes = 0, ballot = 0;
     int offered = 0, received = 0, source_lane = 0;
     Exchange kind = Exchange::shuffle;
+    // The call at which it asks which lanes are with it.
+    const void *place = nullptr;
 };
 
 struct Warp {
@@ -114,6 +116,14 @@ public:
         return me;
     }
 
+    // Waits until no other thread can go on. Returns the lanes that have then come to the same `place`.
+    unsigned gather(const void *place) {
+        current->place = place;
+        gathering.push_back(current);
+        suspend();
+        return current->ballot;
+    }
+
     void give_way() {
         ready.push_back(current);
         suspend();
@@ -183,6 +193,16 @@ private:
         }
     }
 
+    void release_gathered() {
+        for (Fibre *fibre : gathering) {
+            fibre->ballot = 0;
+            for (const Fibre *other : gathering)
+                if (other->place == fibre->place && other->thread / lanes_per_warp == fibre->thread / lanes_per_warp)
+                    fibre->ballot |= 1u << other->thread % lanes_per_warp;
+        }
+        ready.swap(gathering);
+    }
+
     void end_thread(unsigned thread) {
         finished++;
         Warp &warp = warps[thread / lanes_per_warp];
@@ -206,6 +226,8 @@ private:
                 resume(fibre);
             } else if (begun < order.size()) {
                 resume(fibres[fibres_used++]);
+            } else if (!gathering.empty()) {
+                release_gathered();
             } else if (at_barrier.size() == order.size() - finished) {
                 for (Fibre *fibre : at_barrier) fibre->received = votes;
                 votes = 0;
@@ -248,7 +270,7 @@ private:
 
     std::vector<Fibre> fibres;
     std::vector<Warp> warps;
-    std::vector<Fibre *> ready, at_barrier;
+    std::vector<Fibre *> ready, at_barrier, gathering;
     std::vector<unsigned> order;
     size_t begun = 0, finished = 0;
     int votes = 0;
@@ -296,6 +318,7 @@ int __shfl_sync(unsigned lanes, int value, int source) {
 unsigned __ballot_sync(unsigned lanes, int holds) {
     return Scheduler::get().exchange(Exchange::vote, lanes, holds, -1).ballot;
 }
+unsigned __activemask() { return Scheduler::get().gather(__builtin_return_address(0)); }
 void __syncwarp(unsigned lanes) { Scheduler::get().exchange(Exchange::barrier, lanes, 0, -1); }
 void __trap() { acc2cu::emulator::trap(cudaErrorLaunchFailure, "traps"); }
 long long clock64() { return std::chrono::steady_clock::now().time_since_epoch().count(); }

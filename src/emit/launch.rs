@@ -85,7 +85,12 @@ impl Launching<'_, '_> {
             let finer_grid = self.blocks(finer_grid);
             let [whole, halved] = [(*part, grid.clone()), (part / 2, finer_grid)]
                 .map(|(part, grid)| vec![self.call(variant(&part), grid, block.clone())]);
-            self.stmts.push(cxx::Stmt::If(self.region("is_filled_by", exprs![grid]), whole, halved));
+            let mut is_large = self.region("is_filled_by", exprs![grid]);
+            for GridAxis { trips, per_block, .. } in launch.grid.iter().filter(|along| along.axis != Axis::Z) {
+                let holds_a_tile = self.scope.count(trips).binary(BinaryOp::Ge, self.width(*per_block));
+                is_large = is_large.binary(BinaryOp::And, holds_a_tile);
+            }
+            self.stmts.push(cxx::Stmt::If(is_large, whole, halved));
         } else {
             let call = self.call(function, grid, block);
             self.stmts.push(call);

@@ -27,6 +27,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "kernels/partial.cu.j2",
         "kernels/reduce.cu.j2",
         "kernels/scan.cu.j2",
+        "kernels/staged_loop.cu.j2",
         "kernels/sweep.cu.j2",
         "kernels/thread_loop.cu.j2",
         "kernels/transpose.cu.j2",

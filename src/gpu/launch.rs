@@ -4,7 +4,7 @@ use super::kernel::Kernel;
 use super::storage::Storage;
 use super::workspaces::Workspace;
 use crate::ir::{Expr, KernelId, VarId, VarSet};
-use crate::schedule::{self, Axis, Lanes, Length, MappedLoop, Pattern, Plan, Role, Sweep, Tiling, Variants, Version};
+use crate::schedule::{self, Axis, Lanes, Length, MappedLoop, Pattern, Plan, Role, Variants, Version};
 
 /// With each block's own bins, one wave of blocks merges the least. Without, many small blocks even out the work.
 const WAVES_WITHOUT_BINS: i64 = 64;
@@ -105,7 +105,7 @@ pub enum Variant {
         arrays: Vec<VarId>,
         iterations: Expr,
     },
-    /// With half of `part` and the finer grid, if the grid does not fill the card.
+    /// With half of `part` and the finer grid, if the grid does not fill the card or a loop is shorter than a tile.
     ByGrid {
         part: i64,
         finer_grid: Vec<GridAxis>,
@@ -251,8 +251,8 @@ fn resizing(kernel: &schedule::Kernel) -> Resizing {
 fn variant(kernel: &Kernel, storage: &Storage) -> Variant {
     let schedule = kernel.schedule;
     match (&schedule.pattern, &schedule.variants) {
-        (Pattern::Tiled(Tiling { sweep: Some(Sweep { part: part @ 2.., .. }), .. }), _) => {
-            Variant::ByGrid { part: *part, finer_grid: grid(schedule, 2) }
+        (Pattern::Tiled(tiling), _) if tiling.part().is_some() => {
+            Variant::ByGrid { part: tiling.part().unwrap_or(1), finer_grid: grid(schedule, 2) }
         }
         (_, Variants::Offsets { arrays, .. }) => {
             Variant::ByOffsets { arrays: storage.holders(arrays.clone()), unit_strides: kernel.unit_strides.clone() }

@@ -17,6 +17,7 @@ pub mod miscompiles;
 pub mod procedure;
 mod returns;
 mod reuse;
+pub mod staging;
 pub mod storage;
 pub mod structs;
 #[cfg(test)]

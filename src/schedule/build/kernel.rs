@@ -6,7 +6,7 @@ use crate::ir::flow::Flow;
 use crate::ir::{Expr, Order, Stmt, VarId, VarSet, Vars, visit};
 use crate::schedule::band::Band;
 use crate::schedule::local_arrays::VaryingArrays;
-use crate::schedule::model::{Kernel, LocalArrays, Locality, Pattern, Reason, Variants, Version};
+use crate::schedule::model::{Kernel, LocalArrays, Locality, Pattern, Reason, Staging, Variants, Version};
 use crate::schedule::patterns::in_order::InOrder;
 use crate::source::Span;
 
@@ -70,6 +70,7 @@ impl Kernel {
             team: None,
             slicing: None,
             shared_steps: None,
+            staging: Staging::default(),
             variants: Variants::One,
             fingerprint: None,
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{LocalArrays, Reason, Team, Tiling};
+use super::{LocalArrays, Reason, Staging, Team, Tiling};
 use crate::ir::{Expr, Label, ReductionOp, Stmt, VarId, VarSet};
 use crate::source::Span;
 
@@ -29,6 +29,7 @@ pub struct Kernel {
     pub slicing: Option<Slicing>,
     /// About how many steps of an iteration its teams or slices take out of order.
     pub shared_steps: Option<Expr>,
+    pub staging: Staging,
     pub variants: Variants,
     /// Names its nest to `tune`, if that can change its schedule.
     pub fingerprint: Option<String>,
