@@ -22,6 +22,7 @@
 #include "kernels/tiles.h"
 #include "kernels/user_kernels.h"
 #include "kernels/views.h"
+#include "kernels/wavefronts.h"
 #include "kernels/workspaces.h"
 #include "launch/chevrons.h"
 #include "launch/launcher.h"

@@ -81,12 +81,12 @@ __device__ void in_batches(unsigned first, unsigned end, unsigned step, Load loa
 
 // The block that ends last merges what all have left. Returns true in the one thread whose `mine` then holds that.
 template <int threads, class Partial>
-__device__ bool reduce_grid(Partial &mine, ReductionBuffer<Partial> reduction_buffer) {
+__device__ bool reduce_grid(Partial &mine, ReductionBuffer<Partial> reduction_buffer, long block = block_in_grid()) {
     const unsigned blocks = gridDim.x * gridDim.y * gridDim.z;
     // The host goes on once it sees the totals, so all other stores must pass a barrier and a fence first.
     if (threads <= warp_size) __syncthreads();
     bool is_last = reduce_block<threads>(mine);
-    if (is_last && blocks > 1) reduction_buffer.partials[block_in_grid()] = mine;
+    if (is_last && blocks > 1) reduction_buffer.partials[block] = mine;
     if (is_last) __threadfence();
     if (blocks == 1) return is_last;
     if (is_last) {

@@ -1,15 +1,15 @@
 // A prefix sum in one pass over memory.
 //
-// Each block publishes the total of its tile, and the last of a group of tiles that of the group. A block starts
-// from the earlier groups and the earlier tiles of its own. So no block waits for a chain of others, and the
-// order of merging is fixed.
+// Each block posts the total of its tile. The last of a group of tiles posts that of the group, and later the total of
+// all up to there. A block starts from the earlier tiles of its group, some recent groups, and the total before those.
+// So no block waits for a chain of others, and the order of merging is fixed.
 #pragma once
 
 #include "collectives.h"
 
 namespace acc2cu {
 
-constexpr int scan_threads = 256, tiles_per_group = 128;
+constexpr int scan_threads = 256, tiles_per_group = 64;
 
 // A block spends much of its life waiting, so many must fit a multiprocessor. The oldest cards hold fewer.
 #if __CUDA_ARCH__ >= 800
@@ -19,7 +19,8 @@ constexpr int resident_scans = 4;
 #endif
 
 // One place of a `ScanStatus`. Each word travels with the number of its launch, so it needs no fence and no clearing.
-template <class Partial> struct Posted {
+// Places that shared a sector of the cache would hold each other up.
+template <class Partial> struct alignas(32) Posted {
     static constexpr int count = (sizeof(Partial) + 3) / 4;
     unsigned long long words[count];
 
@@ -44,9 +45,27 @@ template <class Partial> struct Posted {
     }
 };
 
-// With a place for each tile, and then one for each group.
+// The count of tickets lies apart from the one that a reduction in the same kernel uses.
+inline ScanStatus with_tickets(Region &region, size_t bytes) {
+    ScanStatus status = region.scan_status(bytes);
+    status.arrived = region.arrivals(2) + 1;
+    return status;
+}
+
+// With a place for each tile, and then two for each group.
 template <class Partial> ScanStatus scan_status(Region &region, dim3 grid) {
-    return region.scan_status((grid.x + grid.x / tiles_per_group) * sizeof(Posted<Partial>));
+    return with_tickets(region, (grid.x + 2L * (grid.x / tiles_per_group)) * sizeof(Posted<Partial>));
+}
+
+// The block's number, in the order in which blocks start. So one that waits for lower numbers waits for running blocks.
+__device__ inline unsigned take_ticket(ScanStatus status) {
+    __shared__ unsigned ticket;
+    if (threadIdx.x == 0) {
+        ticket = atomicAdd(status.arrived, 1u);
+        if (ticket == gridDim.x - 1) *status.arrived = 0;
+    }
+    __syncthreads();
+    return ticket;
 }
 
 // Returns the merger of the lanes before this one. `mine` gains them too.
@@ -67,30 +86,50 @@ template <class Partial> __device__ Partial merged(const Bytes<Partial> *parts, 
     return total;
 }
 
-// The merger of `count` slots, in lane 0 of the warp that calls it.
-template <class Partial>
-__device__ Partial await_all(ScanStatus status, const Posted<Partial> *slots, unsigned count, int lane) {
-    const unsigned share = (count + warp_size - 1) / warp_size;
-    Partial mine;
-    for (unsigned at = lane * share; at < min(count, (lane + 1) * share); at++)
-        mine.merge(slots[at].await(status.launch));
-    reduce_warp(mine, lane, warp_size);
-    return mine;
-}
-
-// `term(trip)` is what one iteration adds, and `body(trip, before)` runs it from the total so far. An odd
-// `per_thread` spreads the threads over the banks of shared memory.
-template <int per_thread, class Partial, class Term, class Body>
-__device__ void scan(long trips, Partial start, ScanStatus status, Term term, Body body) {
+// Posts the total of a tile, which is that of its warps. Returns the merger of all earlier tiles.
+template <class Partial> __device__ Partial look_back(ScanStatus status, unsigned tile, const Bytes<Partial> *of_warp) {
     constexpr int warps = scan_threads / warp_size, group_warps = tiles_per_group / warp_size;
-    __shared__ unsigned tile;
-    __shared__ Bytes<Partial> terms[warps][per_thread * warp_size], of_warp[warps], of_tiles[warps], of_groups;
-    // Numbered as they start, so that a block waits only for blocks that are running.
-    if (threadIdx.x == 0) {
-        tile = atomicAdd(status.arrived, 1u);
-        if (tile == gridDim.x - 1) *status.arrived = 0;
+    __shared__ Bytes<Partial> of_tiles[group_warps], of_groups;
+    const int warp = threadIdx.x / warp_size, lane = threadIdx.x % warp_size;
+    const int group = tile / tiles_per_group, in_group = tile % tiles_per_group;
+    Posted<Partial> *const tiles = (Posted<Partial> *)status.places, *const groups = tiles + gridDim.x;
+    Posted<Partial> *const through_groups = groups + gridDim.x / tiles_per_group;
+    const bool closes_group = in_group == tiles_per_group - 1;
+    if (threadIdx.x == scan_threads - 1) tiles[tile].post(merged(of_warp, warps), status.launch);
+    if (warp < group_warps) {
+        Partial mine = threadIdx.x < in_group ? tiles[tile - in_group + threadIdx.x].await(status.launch) : Partial();
+        reduce_warp(mine, lane, warp_size);
+        if (lane == 0) of_tiles[warp].store(mine);
+    }
+    Partial of_own_group;
+    if (closes_group) {
+        __syncthreads();
+        of_own_group = merged(of_tiles, group_warps);
+        of_own_group.merge(merged(of_warp, warps));
+        if (threadIdx.x == 0) groups[group].post(of_own_group, status.launch);
+    }
+    if (warp == group_warps) {
+        const int earlier = group - warp_size + lane;
+        Partial mine = earlier < 0 ? Partial() : (lane == 0 ? through_groups : groups)[earlier].await(status.launch);
+        reduce_warp(mine, lane, warp_size);
+        if (lane == 0) of_groups.store(mine);
+        mine.merge(of_own_group);
+        if (lane == 0 && closes_group) through_groups[group].post(mine, status.launch);
     }
     __syncthreads();
+    Partial before = of_groups.load();
+    before.merge(merged(of_tiles, group_warps));
+    return before;
+}
+
+// `term(trip, part)` is what one iteration adds, and `body(trip, part, before)` runs it from the total so far. `part`
+// tells a thread's iterations apart. No body runs until all earlier iterations have given their terms. An odd
+// `per_thread` spreads the threads over the banks of shared memory. Returns the block's ticket.
+template <int per_thread, class Partial, class Term, class Body>
+__device__ unsigned scan(long trips, Partial start, ScanStatus status, Term term, Body body) {
+    constexpr int warps = scan_threads / warp_size;
+    __shared__ Bytes<Partial> terms[warps][per_thread * warp_size], of_warp[warps];
+    const unsigned tile = take_ticket(status);
     const int warp = threadIdx.x / warp_size, lane = threadIdx.x % warp_size;
     const long first = ((long)tile * warps + warp) * per_thread * warp_size + lane;
     const bool is_whole = (tile + 1L) * per_thread * scan_threads <= trips;
@@ -98,16 +137,19 @@ __device__ void scan(long trips, Partial start, ScanStatus status, Term term, Bo
     const auto for_trips = [&](auto visit) {
         if (is_whole) {
 #pragma unroll
-            for (int at = 0; at < per_thread * warp_size; at += warp_size)
-                visit(first + at, terms[warp][lane + at], true);
+            for (int part = 0; part < per_thread; part++)
+                visit(first + part * warp_size, part, terms[warp][lane + part * warp_size], true);
         } else {
-#pragma unroll 1
-            for (int at = 0; at < per_thread * warp_size; at += warp_size)
-                visit(first + at, terms[warp][lane + at], first + at < trips);
+#pragma unroll
+            for (int part = 0; part < per_thread; part++)
+                visit(first + part * warp_size, part, terms[warp][lane + part * warp_size],
+                      first + part * warp_size < trips);
         }
         __syncwarp();
     };
-    for_trips([&](long trip, Bytes<Partial> &own, bool exists) { own.store(exists ? term(trip) : Partial()); });
+    for_trips([&](long trip, int part, Bytes<Partial> &own, bool exists) {
+        own.store(exists ? term(trip, part) : Partial());
+    });
     Bytes<Partial> *const run = terms[warp] + lane * per_thread;
     const Partial seed = tile == 0 && threadIdx.x == 0 ? start : Partial();
     Partial through = seed;
@@ -116,29 +158,7 @@ __device__ void scan(long trips, Partial start, ScanStatus status, Term term, Bo
     if (lane == warp_size - 1) of_warp[warp].store(through);
     __syncthreads();
 
-    Posted<Partial> *const tiles = (Posted<Partial> *)status.places, *const groups = tiles + gridDim.x;
-    const unsigned group = tile / tiles_per_group, in_group = tile % tiles_per_group;
-    const bool is_closing = in_group == tiles_per_group - 1;
-    if (threadIdx.x == 0) tiles[tile].post(merged(of_warp, warps), status.launch);
-    if (warp < group_warps) {
-        Partial mine = threadIdx.x < in_group ? tiles[tile - in_group + threadIdx.x].await(status.launch) : Partial();
-        reduce_warp(mine, lane, warp_size);
-        if (lane == 0) of_tiles[warp].store(mine);
-    }
-    if (is_closing) {
-        __syncthreads();
-        Partial whole = merged(of_tiles, group_warps);
-        whole.merge(merged(of_warp, warps));
-        if (threadIdx.x == 0) groups[group].post(whole, status.launch);
-    }
-    if (warp == warps - 1) {
-        const Partial all = await_all(status, groups, group, lane);
-        if (lane == 0) of_groups.store(all);
-    }
-    __syncthreads();
-
-    Partial before = of_groups.load();
-    before.merge(merged(of_tiles, group_warps));
+    Partial before = look_back(status, tile, of_warp);
     before.merge(merged(of_warp, warp));
     before.merge(earlier_lanes);
     before.merge(seed);
@@ -149,9 +169,10 @@ __device__ void scan(long trips, Partial start, ScanStatus status, Term term, Bo
         before.merge(own);
     }
     __syncwarp();
-    for_trips([&](long trip, Bytes<Partial> &own, bool exists) {
-        if (exists) body(trip, own.load());
+    for_trips([&](long trip, int part, Bytes<Partial> &own, bool exists) {
+        if (exists) body(trip, part, own.load());
     });
+    return tile;
 }
 
 }  // namespace acc2cu

@@ -6,12 +6,13 @@ use minijinja::{Value, context};
 use super::cxx::{self, Declaration, Holes, exprs};
 use super::definitions::{Symbols, part_type};
 use super::names::Own;
+use super::recurrences;
 use super::scope::{Binding, Companion, Scope, Side};
 use super::statements::{atomic, axis_name};
 use super::text::comment_text;
 use crate::gpu::code::Stmt;
 use crate::gpu::indexing::Indexing;
-use crate::gpu::kernel::{Accumulator, Code, Kernel, Parameter};
+use crate::gpu::kernel::{Accumulator, Code, Kernel, Parameter, Totals};
 use crate::ir::{SiteKind, VarId};
 use crate::report::wording::kernel_reason;
 use crate::schedule::{self, Field, Lanes, MappedLoop, Pattern, Role, Variants, Version};
@@ -20,36 +21,45 @@ use crate::schedule::{self, Field, Lanes, MappedLoop, Pattern, Role, Variants, V
 #[derive(Clone, Default)]
 pub struct KernelNames {
     pub function: String,
-    /// The struct of its running results, if it has one.
+    /// The struct of what it reduces, and that of what it scans. Each is empty if it has none.
     pub partial: String,
+    pub running: String,
 }
 
 pub fn translate(symbols: &Symbols, kernel: &Kernel) -> (cxx::Stmt, KernelNames) {
     let (site, schedule) = (symbols.directive.site, kernel.schedule);
     let function = symbols.file.claim(&format!("{}_{}{}", site.procedure, schedule.span.line, suffix(schedule)));
-    let has_partial = matches!(kernel.code, Code::Reduce { .. } | Code::Scan { .. });
-    let partial = if has_partial { symbols.file.claim(&format!("{function}_partial")) } else { String::new() };
-    let (holes, names) = (Holes::default(), KernelNames { function, partial });
+    let claim_if =
+        |is_needed, role| if is_needed { symbols.file.claim(&format!("{function}_{role}")) } else { String::new() };
+    let partial = claim_if(kernel.totals.is_some(), "partial");
+    let running = claim_if(matches!(kernel.code, Code::Scan { .. }), "running");
+    let (holes, names) = (Holes::default(), KernelNames { function, partial, running });
     let mut filler = Filler { scope: Scope::new(symbols, Side::Kernel), holes: &holes, kernel, names: &names };
 
     let opening = filler.opening();
+    let totals = kernel.totals.as_ref().map(|totals| filler.totals(totals));
     let (template, pieces) = match &kernel.code {
         Code::Plain(body) => {
             let launch_bounds =
                 if let SiteKind::Kernel(written) = &site.kind { written.launch_bounds.clone() } else { Vec::new() };
             let template = match schedule.pattern {
                 Pattern::Written => "kernels/written.cu.j2",
+                Pattern::Reduce { .. } => "kernels/reduce.cu.j2",
                 _ => "kernels/map.cu.j2",
             };
             (template, context! { launch_bounds, body => filler.piece(body) })
         }
-        Code::Reduce { accumulator, body, finish } => {
-            ("kernels/reduce.cu.j2", filler.reduce(accumulator, body, finish))
+        Code::Scan { accumulator, terms, kept, body } => {
+            ("kernels/scan.cu.j2", filler.scan(accumulator, terms, kept, body))
         }
-        Code::Scan { accumulator, terms, body } => ("kernels/scan.cu.j2", filler.scan(accumulator, terms, body)),
+        Code::Wavefront { sweeping, centres, iteration } => {
+            ("kernels/wavefront.cu.j2", filler.wavefront(sweeping, centres, iteration))
+        }
         Code::Tiled(tiles) => filler.tiles(tiles),
     };
     let heading = context! {
+        totals,
+        finish => kernel.totals.as_ref().map(|totals| filler.piece(&totals.finish)),
         name => &names.function,
         own => Serde(symbols.users_names.all_own()),
         comment => holes.put(comment(symbols, schedule)),
@@ -87,7 +97,11 @@ fn comment(symbols: &Symbols, kernel: &schedule::Kernel) -> Vec<cxx::Stmt> {
         (true, Version::ForOtherSizes | Version::ForOneRow) => format!("Parallel. Runs instead if {reason}."),
         (true, Version::Usual) => format!("Parallel: {reason}."),
     };
-    let mapped = kernel.loops.iter().map(|mapped| (mapped.index, mapped.spans[0], placement(mapped)));
+    let place = |(at, mapped): (usize, &MappedLoop)| match &kernel.pattern {
+        Pattern::Wavefront { sweeping, .. } => recurrences::placement(&sweeping.strips, kernel.loops.len() - at),
+        _ => placement(mapped),
+    };
+    let mapped = kernel.loops.iter().enumerate().map(|it @ (_, mapped)| (mapped.index, mapped.spans[0], place(it)));
     let sliced = kernel.slicing.iter().map(|it| (it.index, it.span, "in slices on blockIdx.z".to_owned()));
     let loops = mapped.chain(sliced).map(|(index, span, place)| {
         cxx::Stmt::Comment(comment_text(&format!("  {} (line {}) {place}", vars[index].name, span.line)))
@@ -113,7 +127,7 @@ pub struct Filler<'a> {
     pub scope: Scope<'a>,
     pub holes: &'a Holes,
     pub kernel: &'a Kernel<'a>,
-    names: &'a KernelNames,
+    pub names: &'a KernelNames,
 }
 
 impl Filler<'_> {
@@ -193,6 +207,7 @@ impl Filler<'_> {
             }
             Parameter::Slices => of_runtime("Slices", &[]).declare(scope.own_name(Own::Slices)),
             Parameter::ScanStatus => of_runtime("ScanStatus", &[]).declare(scope.own_name(Own::ScanStatus)),
+            Parameter::Progress => of_runtime("ScanStatus", &[]).declare(scope.own_name(Own::Progress)),
             Parameter::Bins { array, .. } => {
                 of_runtime("Bins", &[]).declare(scope.name_companion(array, Companion::Bins))
             }
@@ -200,7 +215,7 @@ impl Filler<'_> {
     }
 
     /// The struct of running results, and the names of its members. The fields must be bound.
-    fn partial(&mut self, accumulator: &Accumulator) -> (Value, Vec<String>) {
+    pub fn partial(&mut self, name: &str, accumulator: &Accumulator) -> (Value, Vec<String>) {
         let mut inside = Scope::new(self.scope.symbols, Side::Kernel);
         inside.names.reserve("merge");
         let declare = |field: &Field| {
@@ -212,7 +227,7 @@ impl Filler<'_> {
         let merge = inside.block(&accumulator.merge);
         let values: Vec<cxx::Expr> = accumulator.fields.iter().map(|field| self.scope.object(field.var)).collect();
         let partial = context! {
-            name => &self.names.partial,
+            name,
             members => self.holes.put(members),
             merge => self.holes.put([inside.constants(), merge].concat()),
             values => self.holes.put(cxx::Expr::List(values)),
@@ -220,51 +235,20 @@ impl Filler<'_> {
         (partial, names)
     }
 
-    fn reduce(&mut self, accumulator: &Accumulator, body: &[Stmt], finish: &[Stmt]) -> Value {
+    /// What kernels/totals.cu.j2 takes, but for the statements that it ends with.
+    fn totals(&mut self, Totals { accumulator, .. }: &Totals) -> Value {
         let (fields, scope) = (accumulator.fields, &mut self.scope);
         let start = |field: &Field| scope.declare(field.var, false).equals(scope.converted(&field.identity)).into();
         let running_values = self.holes.put(fields.iter().map(start).collect::<Vec<cxx::Stmt>>());
-        let ((partial, members), mut reloads) = (self.partial(accumulator), Vec::<cxx::Stmt>::new());
+        let ((partial, members), mut reloads) =
+            (self.partial(&self.names.partial, accumulator), Vec::<cxx::Stmt>::new());
         let scope = &mut self.scope;
         for (field, member) in fields.iter().zip(members) {
             scope.bind(field.other, Binding::Value(scope.own(Own::Merged).member(member)));
             let has_cell = scope.companions.contains_key(&(field.var, Companion::Cell));
             reloads.extend(has_cell.then(|| scope.object(field.var).assign(load(scope, field.var)).into()));
         }
-        context! {
-            partial, running_values,
-            body => self.piece(body),
-            reloads => self.holes.put(reloads),
-            finish => self.piece(finish),
-        }
-    }
-
-    fn scan(&mut self, accumulator: &Accumulator, terms: &[Stmt], body: &[Stmt]) -> Value {
-        let (mapped, (partial, members)) = (&self.kernel.schedule.loops[0], self.partial(accumulator));
-        let (scope, mut reset, mut resume) = (&mut self.scope, Vec::<cxx::Stmt>::new(), Vec::<cxx::Stmt>::new());
-        for (field, member) in accumulator.fields.iter().zip(members) {
-            reset.push(scope.object(field.var).assign(scope.converted(&field.identity)).into());
-            resume.push(scope.object(field.var).assign(scope.own(Own::Preceding).member(member)).into());
-        }
-        let trip = scope.declare(mapped.trip, false);
-        let preceding = cxx::Type::named(&self.names.partial).declare(scope.own_name(Own::Preceding));
-        let arguments = exprs![
-            scope.converted(&mapped.trips),
-            scope.own(Own::Initial),
-            scope.own(Own::ScanStatus),
-            scope.own(Own::TermOf)
-        ];
-        context! {
-            partial,
-            per_thread => mapped.shape.per_thread,
-            trip => &trip.name,
-            arguments => self.holes.put(arguments),
-            iteration => self.holes.put(vec![trip.clone(), preceding]),
-            reset => self.holes.put(reset),
-            resume => self.holes.put(resume),
-            terms => self.piece(terms),
-            body => self.piece(body),
-        }
+        context! { partial, running_values, reloads => self.holes.put(reloads) }
     }
 }
 

@@ -25,7 +25,7 @@ impl<'a> Scope<'a> {
     }
 
     /// What a launcher passes for a kernel's parameter. `None` where the runtime does.
-    pub fn kernel_argument(&mut self, parameter: &Parameter, partial: &str) -> Option<cxx::Expr> {
+    pub fn kernel_argument(&mut self, parameter: &Parameter, running: &str) -> Option<cxx::Expr> {
         let get = |object: cxx::Expr, method: &str| object.method(method, Vec::new());
         Some(match *parameter {
             Parameter::FirstBlock => return None,
@@ -42,8 +42,9 @@ impl<'a> Scope<'a> {
             Parameter::Recorder => get(self.own(Own::Transcript), "recorder"),
             Parameter::ReductionBuffer => get(self.own(Own::Partials), "reduction_buffer"),
             Parameter::Slices => self.own(Own::Slices),
-            Parameter::ScanStatus => runtime(cxx::instance("scan_status", &[&partial]))
+            Parameter::ScanStatus => runtime(cxx::instance("scan_status", &[&running]))
                 .call(exprs![self.own(Own::Region), self.own(Own::Grid)]),
+            Parameter::Progress => runtime("progress_of").call(exprs![self.own(Own::Region), self.own(Own::Grid)]),
             Parameter::Bins { array, .. } => self.about_array("bins_of", array, Vec::new()),
         })
     }
@@ -252,9 +253,9 @@ impl Launching<'_, '_> {
     }
 
     fn call(&mut self, function: cxx::Expr, grid: cxx::Expr, block: cxx::Expr) -> cxx::Stmt {
-        let (schedule, partial) = (self.kernel.schedule, &self.scope.kernel_names[self.launch.kernel.0].partial);
+        let (schedule, running) = (self.kernel.schedule, &self.scope.kernel_names[self.launch.kernel.0].running);
         let mut arguments = exprs![i64::from(schedule.span.line), function, grid, block];
-        arguments.extend(self.kernel.parameters.iter().filter_map(|it| self.scope.kernel_argument(it, partial)));
+        arguments.extend(self.kernel.parameters.iter().filter_map(|it| self.scope.kernel_argument(it, running)));
         self.region(if schedule.is_launched_in_parts() { "cover" } else { "launch" }, arguments).into()
     }
 }

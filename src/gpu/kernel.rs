@@ -7,11 +7,10 @@ use super::code::{Array, Stmt};
 use super::indexing::{Base, Indexing};
 use super::lowering::{Frame, Lowering};
 use super::miscompiles;
-
 use super::storage::Storage;
 use super::tiles::Tiles;
-use crate::ir::{self, Expr, ExprKind, Function, Origin, ReductionOp, VarId, VarSet, Vars, requests, visit};
-use crate::schedule::{self, Field, Partial, Pattern, Plan, Variants};
+use crate::ir::{self, Expr, ExprKind, Function, Origin, Place, ReductionOp, VarId, VarSet, Vars, requests, visit};
+use crate::schedule::{self, Field, Partial, Pattern, Plan, Sweeping, Variants};
 
 pub struct Kernel<'a> {
     pub schedule: &'a schedule::Kernel,
@@ -24,6 +23,7 @@ pub struct Kernel<'a> {
     pub dynamic_shared: Vec<VarId>,
     pub reserves: BTreeSet<Reserve>,
     pub code: Code<'a>,
+    pub totals: Option<Totals<'a>>,
 }
 
 #[derive(Clone, Debug)]
@@ -53,6 +53,8 @@ pub enum Parameter {
     ReductionBuffer,
     Slices,
     ScanStatus,
+    /// Where the blocks of a wavefront post how far they have got.
+    Progress,
     Bins {
         array: VarId,
         op: ReductionOp,
@@ -62,18 +64,26 @@ pub enum Parameter {
 pub enum Code<'a> {
     /// Each thread runs it by itself.
     Plain(Vec<Stmt>),
-    Reduce {
-        accumulator: Accumulator<'a>,
-        body: Vec<Stmt>,
-        finish: Vec<Stmt>,
-    },
     /// Both pieces are one iteration of the kernel's loop.
     Scan {
         accumulator: Accumulator<'a>,
         terms: Vec<Stmt>,
+        kept: &'a [VarId],
         body: Vec<Stmt>,
     },
+    Wavefront {
+        sweeping: &'a Sweeping,
+        /// For each window, its element at no offset.
+        centres: Vec<Place>,
+        iteration: Vec<Stmt>,
+    },
     Tiled(Tiles<'a>),
+}
+
+/// What a kernel's threads reduce. `finish` runs in the one that ends with the total.
+pub struct Totals<'a> {
+    pub accumulator: Accumulator<'a>,
+    pub finish: Vec<Stmt>,
 }
 
 /// The struct of a thread's running results.
@@ -84,32 +94,35 @@ pub struct Accumulator<'a> {
 
 /// The lists of statements that stand in the kernel's text.
 pub fn pieces(kernel: &schedule::Kernel) -> Vec<&[ir::Stmt]> {
-    match &kernel.pattern {
-        Pattern::InOrder | Pattern::Written | Pattern::Map => vec![&kernel.body],
-        Pattern::Reduce { finish, .. } => vec![&kernel.body, finish],
+    let mut pieces: Vec<&[ir::Stmt]> = match &kernel.pattern {
+        Pattern::InOrder | Pattern::Written | Pattern::Map | Pattern::Reduce { .. } => vec![&kernel.body],
         Pattern::Scan { terms, .. } => vec![terms, kernel.body[0].bodies()[0]],
+        Pattern::Wavefront { sweeping, .. } => sweeping.pieces(),
         Pattern::Tiled(tiling) => tiling.pieces(),
-    }
+    };
+    pieces.extend(kernel.pattern.totals().map(|(_, finish)| finish));
+    pieces
+}
+
+/// Of all its structs of running results.
+fn fields(kernel: &schedule::Kernel) -> impl Iterator<Item = &Field> {
+    let scanned = if let Pattern::Scan { partial, .. } = &kernel.pattern { Some(partial) } else { None };
+    scanned.into_iter().chain(kernel.pattern.totals().map(|(partial, _)| partial)).flat_map(|partial| &partial.fields)
 }
 
 /// The scalars that the pattern's template declares, and carries from piece to piece.
 pub fn running_values(kernel: &schedule::Kernel) -> VarSet {
-    match &kernel.pattern {
-        Pattern::Reduce { partial, .. } | Pattern::Scan { partial, .. } => {
-            partial.fields.iter().flat_map(|field| [field.var, field.other]).collect()
-        }
+    let carried = match &kernel.pattern {
+        Pattern::Scan { kept, .. } => kept.iter().copied().collect(),
         Pattern::Tiled(tiling) => tiling.carried(),
         _ => VarSet::new(),
-    }
+    };
+    fields(kernel).flat_map(|field| [field.var, field.other]).chain(carried).collect()
 }
 
 /// The variables that only stand for a cell, or for a member of another thread's results.
 pub fn stand_ins(kernel: &schedule::Kernel) -> VarSet {
-    let fields = match &kernel.pattern {
-        Pattern::Reduce { partial, .. } | Pattern::Scan { partial, .. } => partial.fields.as_slice(),
-        _ => &[],
-    };
-    fields.iter().map(|field| field.other).chain(kernel.outputs.keys().copied()).collect()
+    fields(kernel).map(|field| field.other).chain(kernel.outputs.keys().copied()).collect()
 }
 
 /// The scalars that the template gives to the pieces as their arguments.
@@ -117,6 +130,7 @@ fn piece_arguments(kernel: &schedule::Kernel) -> VarSet {
     let trips = kernel.loops.iter().map(|mapped| mapped.trip);
     match &kernel.pattern {
         Pattern::Scan { .. } => trips.collect(),
+        Pattern::Wavefront { sweeping, .. } => trips.chain(sweeping.arguments()).collect(),
         Pattern::Tiled(tiling) => trips.chain(tiling.arguments()).collect(),
         _ => VarSet::new(),
     }
@@ -128,7 +142,7 @@ impl<'a> Kernel<'a> {
         let bound = schedule.inputs.iter().chain(schedule.outputs.keys()).chain(&of_template).copied().collect();
         let (mut lowering, mut named) =
             (Lowering::new(storage, Frame::Kernel(schedule), bound), running_values(schedule));
-        let pieces: Vec<Vec<ir::Stmt>> =
+        let mut pieces: Vec<Vec<ir::Stmt>> =
             pieces(schedule).iter().map(|piece| lowering.prepare(piece, &mut named)).collect();
         let stmts = pieces.concat();
         let steps = if let Pattern::Tiled(tiling) = &schedule.pattern { tiling.sweep.as_ref() } else { None };
@@ -161,8 +175,14 @@ impl<'a> Kernel<'a> {
             Variants::Offsets { unit_strides, .. } => unit_strides & &inputs,
             _ => VarSet::new(),
         };
+        let finish = schedule.pattern.totals().and_then(|(partial, _)| Some((partial, pieces.pop()?)));
+        let totals = finish.map(|(partial, finish)| Totals {
+            accumulator: accumulator(partial, schedule, storage),
+            finish: lowering.ending(&finish, &[], None),
+        });
         Kernel {
             code: code(schedule, pieces, &named, &later, lowering, storage),
+            totals,
             dynamic_shared: dynamic_shared(&stmts, vars),
             reserves: call_graph::reserves(&stmts, &schedule.local_arrays.workspaces, vars),
             schedule,
@@ -202,27 +222,30 @@ fn code<'a>(
 ) -> Code<'a> {
     let mut pieces = pieces.into_iter();
     let mut next = || pieces.next().unwrap_or_default();
-    let accumulator = |partial: &'a Partial| {
-        let mut lowering = Lowering::new(storage, Frame::Procedure, running_values(schedule));
-        let merge = lowering.prepare(&partial.merge, &mut VarSet::new());
-        Accumulator { fields: &partial.fields, merge: lowering.ending(&merge, &[], None) }
-    };
     match &schedule.pattern {
         // Every thread must reach the merging of the bins.
         Pattern::Map if matches!(schedule.variants, Variants::Bins(_)) => Code::Plain(lowering.piece(&next(), views)),
         Pattern::InOrder | Pattern::Written | Pattern::Map => Code::Plain(lowering.ending(&next(), views, None)),
-        Pattern::Reduce { partial, .. } => Code::Reduce {
-            accumulator: accumulator(partial),
-            body: lowering.piece(&next(), views),
-            finish: lowering.ending(&next(), &[], None),
-        },
-        Pattern::Scan { partial, .. } => Code::Scan {
-            accumulator: accumulator(partial),
+        Pattern::Reduce { .. } => Code::Plain(lowering.piece(&next(), views)),
+        Pattern::Scan { partial, kept, .. } => Code::Scan {
+            accumulator: accumulator(partial, schedule, storage),
             terms: lowering.piece(&next(), &[]),
+            kept,
             body: lowering.ending(&next(), &[], None),
         },
+        Pattern::Wavefront { sweeping, .. } => {
+            let fetched = |moves: Vec<ir::Stmt>| Place::of(moves[0].exprs()[0].operands()[0]);
+            let centres = sweeping.windows.iter().filter_map(|_| fetched(next())).collect();
+            Code::Wavefront { sweeping, centres, iteration: lowering.ending(&next(), &[], None) }
+        }
         Pattern::Tiled(tiling) => Code::Tiled(Tiles::new(schedule, tiling, named, lowering, next)),
     }
+}
+
+fn accumulator<'a>(partial: &'a Partial, schedule: &schedule::Kernel, storage: &Storage) -> Accumulator<'a> {
+    let mut lowering = Lowering::new(storage, Frame::Procedure, running_values(schedule));
+    let merge = lowering.prepare(&partial.merge, &mut VarSet::new());
+    Accumulator { fields: &partial.fields, merge: lowering.ending(&merge, &[], None) }
 }
 
 fn dynamic_shared(stmts: &[ir::Stmt], vars: &Vars) -> Vec<VarId> {
@@ -317,9 +340,10 @@ impl Signature<'_> {
             });
         }
         self.found.extend(requests::any(self.stmts).then_some(Parameter::Recorder));
+        self.found.extend(schedule.pattern.totals().map(|_| Parameter::ReductionBuffer));
         self.found.extend(match schedule.pattern {
-            Pattern::Reduce { .. } => Some(Parameter::ReductionBuffer),
             Pattern::Scan { .. } => Some(Parameter::ScanStatus),
+            Pattern::Wavefront { .. } => Some(Parameter::Progress),
             _ => None,
         });
         self.found.extend(schedule.slicing.is_some().then_some(Parameter::Slices));

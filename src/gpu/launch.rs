@@ -137,7 +137,10 @@ impl Launch {
             useful_threads: useful_threads(schedule),
             grid: grid(schedule, 1),
             resizing: if workspaces.is_empty() { resizing(schedule) } else { Resizing::WithinWorkspace },
-            names_grid: matches!(schedule.pattern, Pattern::Scan { .. } | Pattern::Tiled(_)) || slices.is_some(),
+            names_grid: matches!(
+                schedule.pattern,
+                Pattern::Scan { .. } | Pattern::Wavefront { .. } | Pattern::Tiled(_)
+            ) || slices.is_some(),
             variant: variant(kernel, storage),
             workspaces,
             slices,
@@ -201,6 +204,9 @@ fn lane_choice(kernel: &schedule::Kernel, storage: &Storage) -> Option<LaneChoic
 }
 
 fn block(kernel: &schedule::Kernel) -> Vec<Width> {
+    if let Pattern::Wavefront { sweeping, .. } = &kernel.pattern {
+        return vec![Width::Fixed(sweeping.strips.threads)];
+    }
     let mut threaded: Vec<&MappedLoop> =
         kernel.loops.iter().filter(|mapped| mapped.shape.thread_axis.is_some()).collect();
     threaded.sort_by_key(|mapped| mapped.shape.thread_axis);
@@ -216,6 +222,10 @@ fn useful_threads(kernel: &schedule::Kernel) -> Vec<Expr> {
 
 /// With each thread taking a `fraction` of its iterations.
 fn grid(kernel: &schedule::Kernel, fraction: i64) -> Vec<GridAxis> {
+    if let Pattern::Wavefront { sweeping, .. } = &kernel.pattern {
+        let (trips, per_block) = (sweeping.strips.padded_rows(&kernel.loops), Width::Fixed(sweeping.strips.rows));
+        return vec![GridAxis { axis: Axis::X, trips, per_block, limit: BlockLimit::None }];
+    }
     let along = |mapped: &MappedLoop| {
         let (shape, axis) = (&mapped.shape, mapped.shape.block_axis?);
         let per_block = match team_widths(kernel).filter(|_| shape.role == Role::Teams) {

@@ -1,1 +1,93 @@
 //! Makes a nest perfect, by moving the statements around its inner loop into that loop.
+//!
+//! Assignments that only give scalars a value for the whole row are repeated in each iteration. The other statements
+//! run in the first iteration or in the last. Needs nothing but that different arrays do not overlap.
+
+use crate::analysis::slicing;
+use crate::ir::flow::Flow;
+use crate::ir::{BinaryOp, Expr, For, Stmt, StmtKind, Type, VarSet, Vars, visit};
+
+pub struct Sunk {
+    pub nest: Stmt,
+    /// The inner loops that have taken more than scalars must have iterations.
+    pub assumptions: Vec<Expr>,
+}
+
+/// For the outermost `depth` loops. `None` if nothing has moved. `live` is what matters after the nest.
+pub fn into_inner_loops(root: &Stmt, depth: usize, live: &VarSet, vars: &Vars) -> Option<Sunk> {
+    let (written, mut sunk, mut has_moved) = (visit::writes(root.alone()), root.clone(), false);
+    let (mut outer, mut indices, mut assumptions) = (&mut sunk, VarSet::new(), Vec::new());
+    for _ in 1..depth {
+        let StmtKind::For(counted) = &mut outer.kind else { break };
+        indices.insert(counted.index);
+        if counted.body.len() > 1 {
+            let Some(inner) = absorbing(&counted.body, &(&written - &indices), &indices, live, vars) else { break };
+            assumptions.extend(inner.assumptions);
+            (counted.body, has_moved) = (vec![inner.nest], true);
+        }
+        let Some(inner) = counted.body.first_mut() else { break };
+        outer = inner;
+    }
+    has_moved.then_some(Sunk { nest: sunk, assumptions })
+}
+
+/// The one loop among `stmts`, with all the others inside it.
+fn absorbing(stmts: &[Stmt], written: &VarSet, indices: &VarSet, live: &VarSet, vars: &Vars) -> Option<Sunk> {
+    let at = stmts.iter().position(|stmt| visit::has_loop(stmt.alone()))?;
+    let (before, span, inner, after) = (&stmts[..at], stmts[at].span, stmts[at].as_for()?, &stmts[at + 1..]);
+    let is_rectangular = inner.has_harmless_control() && inner.control_reads().is_disjoint(&(written | indices));
+    let around = [before, after].concat();
+    if !is_rectangular
+        || visit::has_loop(after)
+        || !visit::escapes(stmts).is_empty()
+        || visit::leaves(&inner.body, inner.label)
+        || visit::mentions(&around).contains(&inner.index)
+        || visit::declared(&around).iter().any(|&var| vars[var].is_array())
+    {
+        return None;
+    }
+    let changed_later = visit::writes(&stmts[at..]);
+    let mut of_row: VarSet = &(&visit::writes(before) | &visit::declared(before)) - &changed_later;
+    of_row.retain(|&var| !vars[var].is_array() && !live.contains(&var));
+    of_row = &of_row - &Flow::of(before).exposed;
+    // What is repeated must read the same each time, and do nothing else.
+    let repeated = loop {
+        let is_repeatable = |stmt: &Stmt| {
+            let own = stmt.alone();
+            (&visit::reads(own) & written).is_subset(&of_row)
+                && (&visit::writes(own) | &visit::declared(own)).is_subset(&of_row)
+                && visit::all(own).iter().all(|stmt| stmt.as_effect().is_none())
+        };
+        let repeated = slicing::slice(before, &of_row, |_| false);
+        match repeated.iter().find(|stmt| !is_repeatable(stmt)) {
+            Some(stmt) => of_row = &(&of_row - &visit::writes(stmt.alone())) - &visit::declared(stmt.alone()),
+            None => break repeated,
+        }
+    };
+    let is_repeated = |stmt: &&Stmt| {
+        let own = &visit::writes(stmt.alone()) | &visit::declared(stmt.alone());
+        !own.is_empty() && own.is_subset(&of_row) && visit::all(stmt.alone()).iter().all(|it| it.as_effect().is_none())
+    };
+    let first: Vec<Stmt> = before.iter().filter(|stmt| !is_repeated(stmt)).cloned().collect();
+    // The repeated statements now come first, so the others must not see a scalar between two of its values.
+    let assignments = |var| visit::all(before).iter().filter(|stmt| stmt.target() == Some(var)).count();
+    if !visit::writes(&first).is_disjoint(&of_row)
+        || (&visit::reads(&first) & &of_row).into_iter().any(|var| assignments(var) > 1)
+        || !visit::declared(&first).is_disjoint(&visit::mentions(&stmts[at..]))
+    {
+        return None;
+    }
+    let index = vars.read(inner.index).to(Type::LONG);
+    let last = match inner.step.constant() {
+        Some(1 | -1) => inner.limit(),
+        _ => inner.index_after(inner.known_trips() - Expr::long(1)),
+    };
+    let only_at = |value: Expr, stmts: Vec<Stmt>| {
+        (!stmts.is_empty()).then(|| Stmt::when(span, Expr::binary(BinaryOp::Eq, index.clone(), value), stmts))
+    };
+    let runs = inner.test(inner.first.clone());
+    let assumptions = Vec::from_iter((first.len() + after.len() > 0 && runs.constant() != Some(1)).then_some(runs));
+    let body = repeated.into_iter().chain(only_at(inner.first.clone(), first)).chain(inner.body.iter().cloned());
+    let inner: For = inner.around(body.chain(only_at(last, after.to_vec())).collect());
+    Some(Sunk { nest: Stmt::counted(span, inner), assumptions })
+}

@@ -80,6 +80,11 @@ fn diagnostic(problem: &Problem, site: &Site, printer: Printer) -> Box<Diagnosti
             let explanation = Explanation::of(obstacle, verdict, printer);
             explanation.support(warning(*span, format!("this loop {claim}, but runs in order: {}", explanation.reason)))
         }
+        Problem::AssertedWavefront { span, obstacle, verdict } => {
+            let reason = Explanation::of(obstacle, verdict, printer).reason;
+            warning(*span, format!("this loop is asserted to be parallel, but runs as a wavefront: {reason}"))
+                .help("use `kernels` without `independent`, since other compilers believe the assertion")
+        }
         Problem::BlockTooLarge(block) => block_too_large(block),
         Problem::InexactFunction { span, name } => {
             let message = format!(

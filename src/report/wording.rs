@@ -30,6 +30,11 @@ pub fn kernel_reason(kernel: &Kernel, printer: Printer) -> String {
                 locality.unwrap_or_default()
             )
         }
+        Reason::Wavefronts => "iterations need only earlier neighbours, so those on a diagonal run at once".to_owned(),
+        Reason::Compaction => {
+            "iterations depend on each other only through counters that say where they store".to_owned()
+        }
+        Reason::ListsMeet => "a counter does not move past what an iteration has stored".to_owned(),
         Reason::RunningTotals => "iterations depend on each other only through running totals".to_owned(),
         Reason::FailedTests(tests) => failure(tests, printer),
         Reason::OrderOfExtremes => "a NaN or a zero's sign makes its minimum or maximum depend on the order".to_owned(),
@@ -93,6 +98,18 @@ pub fn remark(remark: &RemarkKind, printer: Printer) -> Option<String> {
         }
         RemarkKind::Distributed { pieces } => format!("Loop distributed into {pieces} loops"),
         RemarkKind::Fused { into } => format!("Loop fused with the loop at line {}", into.line),
+        RemarkKind::Wavefront(inner) => {
+            let loops: Vec<String> = inner.iter().map(|span| format!("the loop at line {}", span.line)).collect();
+            format!("Loop runs as a wavefront with {}", loops.join(" and "))
+        }
+        RemarkKind::Compacted { array, counter } => {
+            format!(
+                "Stores to '{}' are compacted in order, by a scan of '{}'",
+                printer.name(*array),
+                printer.name(*counter)
+            )
+        }
+        RemarkKind::Cached(array) => format!("Cached references to '{}' in shared memory", printer.name(*array)),
         RemarkKind::RowByRow => "Loop runs on the host instead, around kernels, if rows are few and long".to_owned(),
         RemarkKind::NonUnitStride(array) => format!("Non-stride-1 accesses for array '{}'", printer.name(*array)),
         RemarkKind::DataOverBudget(array) => {

@@ -8,7 +8,9 @@ use super::checks;
 use super::model::{LoopReport, Placement, Plan, Problem, Remark, RemarkKind};
 use super::overlap::KnownDisjoint;
 use super::patterns::Decomposition;
-use super::tree::{Parallel, Step};
+use super::patterns::scan::Scan;
+use super::patterns::wavefront::Wavefront;
+use super::tree::{Parallel, Recurrence, Step};
 use crate::analysis::accesses::{Access, Stride};
 use crate::analysis::verdict::Verdict;
 use crate::ir::{Construct, For, Order, ProcedureId, Site, Spelling, Stmt, StmtKind, VarSet, calls, visit};
@@ -30,6 +32,8 @@ impl Recorder<'_> {
         match step {
             Step::Parallel(parallel) if parallel.is_fallback_for.is_some() => return,
             Step::Parallel(parallel) => return self.parallel(parallel),
+            Step::Scan(scan) => return self.scan(scan),
+            Step::Wavefront(wavefront) => return self.wavefront(wavefront),
             Step::Transformed { remarks, .. } => self.plan.remarks.extend(remarks.iter().cloned()),
             _ => {}
         }
@@ -37,11 +41,6 @@ impl Recorder<'_> {
         match step {
             Step::Control(control) => control.analysed.iter().for_each(|it| self.sequential(it, Placement::Launcher)),
             Step::InOrder(in_order) => in_order.loops.iter().for_each(|it| self.sequential(it, Placement::OneThread)),
-            Step::Scan(scan) => {
-                let verdict = Verdict { assumptions: scan.verdict.assumptions.clone(), ..Verdict::default() };
-                let report = self.report(scan.stmt, Arc::new(verdict), Placement::Threads);
-                self.plan.loops.extend(report.map(|report| LoopReport { scans: scan.running.clone(), ..report }));
-            }
             _ => {}
         }
     }
@@ -49,6 +48,48 @@ impl Recorder<'_> {
     fn sequential(&mut self, AnalysedLoop { stmt, verdict }: &AnalysedLoop, placement: Placement) {
         self.plan.problems.extend(checks::loops::not_parallel(stmt, verdict));
         self.plan.loops.extend(self.report(stmt, verdict.clone(), placement));
+    }
+
+    fn scan(&mut self, found: &Recurrence<Scan>) {
+        let (root, Scan { running, compaction, .. }) = (found.band.root(), &found.pattern);
+        let compacted = compaction.lists.iter().flat_map(|list| {
+            list.cursors.iter().map(|cursor| RemarkKind::Compacted { array: list.array, counter: cursor.counter })
+        });
+        let report = self.report(root.stmt, root.verdict.clone(), Placement::Threads);
+        self.plan.loops.extend(report.map(|report| LoopReport { scans: running.clone(), ..report }));
+        self.recurrence(found, compacted.collect());
+    }
+
+    fn wavefront(&mut self, found: &Recurrence<Wavefront>) {
+        let (root, inner) = (found.band.root(), &found.band.loops[1..]);
+        self.plan.loops.extend(self.report(root.stmt, root.verdict.clone(), Placement::Threads));
+        for member in inner {
+            let report = self.report(member.stmt, Arc::default(), Placement::Threads);
+            self.plan.loops.extend(report.map(|report| LoopReport { disjoint: Vec::new(), ..report }));
+        }
+        let own = [&found.pattern.own_verdict].into_iter().chain(inner.iter().map(|member| &member.verdict));
+        for (member, verdict) in found.band.loops.iter().zip(own) {
+            if let Some(Problem::NotParallel { span, is_asserted: true, obstacle, verdict }) =
+                checks::loops::not_parallel(member.stmt, verdict)
+            {
+                self.plan.problems.push(Problem::AssertedWavefront { span, obstacle, verdict });
+            }
+        }
+        let cached: VarSet = found.pattern.windows.iter().map(|window| window.array).collect();
+        let swept = RemarkKind::Wavefront(inner.iter().map(|member| member.stmt.span).collect());
+        self.recurrence(found, [swept].into_iter().chain(cached.into_iter().map(RemarkKind::Cached)).collect());
+    }
+
+    fn recurrence<Pattern>(
+        &mut self,
+        Recurrence { band, row_by_row, .. }: &Recurrence<Pattern>,
+        remarks: Vec<RemarkKind>,
+    ) {
+        let remarks = remarks.into_iter().chain(row_by_row.as_ref().map(|_| RemarkKind::RowByRow));
+        self.plan.remarks.extend(remarks.map(|kind| Remark { span: band.root().stmt.span, kind }));
+        for AnalysedLoop { stmt, verdict } in &band.inner {
+            self.plan.loops.extend(self.report(stmt, verdict.clone(), Placement::InsideThreads));
+        }
     }
 
     fn parallel(&mut self, parallel: &Parallel) {

@@ -1,12 +1,13 @@
 //! The schedule of a region, as a tree of steps: all that has been chosen, and nothing that is built from it yet.
 
 use super::band::{AnalysedLoop, Band};
-use super::model::{LaunchTests, Reason, Remark, SizeCondition};
+use super::model::{LaunchTests, Reason, Remark, SizeCondition, Version};
 use super::patterns::Candidate;
 use super::patterns::in_order::InOrder;
 use super::patterns::reduce::Reductions;
 use super::patterns::scan::Scan;
-use crate::ir::{Expr, Stmt};
+use super::patterns::wavefront::Wavefront;
+use crate::ir::{Expr, Stmt, visit};
 use crate::source::Span;
 
 #[derive(strum::IntoStaticStr)]
@@ -28,7 +29,8 @@ pub enum Step<'a> {
         steps: Vec<Step<'a>>,
     },
     InOrder(InOrder<'a>),
-    Scan(Box<Scan<'a>>),
+    Scan(Box<Recurrence<'a, Scan>>),
+    Wavefront(Box<Recurrence<'a, Wavefront>>),
     Parallel(Box<Parallel<'a>>),
 }
 
@@ -51,6 +53,14 @@ pub struct Parallel<'a> {
     pub row_by_row: Option<RowByRow<'a>>,
     /// Set if it only stands in for another step.
     pub is_fallback_for: Option<Reason>,
+}
+
+/// Loops whose iterations depend on each other, and that one kernel runs in parallel even so.
+pub struct Recurrence<'a, Pattern> {
+    pub band: Band<'a>,
+    pub reductions: Reductions,
+    pub pattern: Pattern,
+    pub row_by_row: Option<RowByRow<'a>>,
 }
 
 pub struct ForSizes {
@@ -87,7 +97,9 @@ impl<'a> Step<'a> {
             Step::Tested { passed, failed, .. } => passed.iter().chain([&**failed]).collect(),
             Step::Transformed { steps, .. } => steps.iter().collect(),
             Step::Parallel(parallel) => parallel.row_by_row.iter().map(|rows| &rows.step).collect(),
-            Step::Host(_) | Step::InOrder(_) | Step::Scan(_) => Vec::new(),
+            Step::Scan(scan) => scan.row_by_row.iter().map(|rows| &rows.step).collect(),
+            Step::Wavefront(wavefront) => wavefront.row_by_row.iter().map(|rows| &rows.step).collect(),
+            Step::Host(_) | Step::InOrder(_) => Vec::new(),
         }
     }
 
@@ -97,7 +109,13 @@ impl<'a> Step<'a> {
     }
 
     pub fn has_parallel_kernel(&self) -> bool {
-        self.any(&|step| matches!(step, Step::Scan(_) | Step::Parallel(_)))
+        self.any(&|step| matches!(step, Step::Scan(_) | Step::Wavefront(_) | Step::Parallel(_)))
+    }
+
+    /// Whether one thread runs a loop even if all tests hold.
+    pub fn has_slow_loop(&self) -> bool {
+        let has_loop = |stmts: &[&Stmt]| stmts.iter().any(|stmt| visit::has_loop(stmt.alone()));
+        self.any(&|step| matches!(step, Step::InOrder(it) if it.version != Version::Fallback && has_loop(&it.stmts)))
     }
 
     /// The loops in it that run in order, inner ones first.

@@ -85,7 +85,7 @@ impl Kernel {
 /// The scalars that the body needs from the launcher: its own, and those that lay out its arrays.
 fn inputs(body: &[Stmt], pattern: &Pattern, vars: &Vars) -> VarSet {
     let mut inputs = Flow::of(body).exposed;
-    if let Pattern::Reduce { partial, finish, .. } = pattern {
+    if let Some((partial, finish)) = pattern.totals() {
         inputs.extend(Flow::of(finish).exposed);
         inputs = &inputs - &partial.fields.iter().flat_map(|field| [field.var, field.other]).collect();
     }

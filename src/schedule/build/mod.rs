@@ -5,12 +5,14 @@ mod kernel;
 mod parallel;
 mod partial;
 mod private;
+mod recurrence;
 mod scan;
 mod slices;
 mod team;
 mod tile;
 mod user_kernel;
 mod variants;
+mod wavefront;
 
 use kernel::Launch;
 pub use user_kernel::user_kernel;
@@ -18,7 +20,7 @@ pub use user_kernel::user_kernel;
 use super::model::{Kernel, LaunchTests, Plan, Reason, SizeCondition, Variants, Version, WholeStructs};
 use super::overlap::KnownDisjoint;
 use super::patterns::{Candidate, Decomposition};
-use super::tree::{Control, Parallel, RowByRow, Step};
+use super::tree::{Control, Parallel, Recurrence, RowByRow, Step};
 use crate::ir::{BinaryOp, Expr, KernelId, Stmt, StmtKind, Vars};
 
 /// A plain kernel is compiled in one variant only.
@@ -63,10 +65,8 @@ impl Builder<'_> {
             Step::InOrder(in_order) => {
                 kernel::in_order(in_order, self.vars).map(|it| self.launch(it)).into_iter().collect()
             }
-            Step::Scan(found) => {
-                let launch = scan::build(found, self.vars);
-                self.launched(launch)
-            }
+            Step::Scan(found) => self.recurrence(found, scan::build),
+            Step::Wavefront(found) => self.recurrence(found, wavefront::build),
             Step::Parallel(parallel) => self.parallel(parallel),
         }
     }
@@ -119,6 +119,16 @@ impl Builder<'_> {
         self.launched(launch)
     }
 
+    fn recurrence<P>(&mut self, found: &Recurrence<P>, build: fn(&Recurrence<P>, &mut Vars) -> Launch) -> Vec<Stmt> {
+        let counting = found.band.loops.iter().flat_map(|member| member.trips.setup.clone());
+        let launch = build(found, self.vars);
+        let (span, mut stmts) = (launch.kernel.span, self.launched(launch));
+        if let Some(rows) = &found.row_by_row {
+            stmts = vec![Stmt::new(span, StmtKind::If(rows.test.clone(), self.row_by_row(rows), stmts))];
+        }
+        counting.chain(stmts).collect()
+    }
+
     fn row_by_row(&mut self, rows: &RowByRow) -> Vec<Stmt> {
         let (first, stmts) = (self.kernels.len(), self.step(&rows.step));
         for kernel in self.kernels[first..].iter_mut().filter(|kernel| kernel.version != Version::Fallback) {
@@ -134,7 +144,7 @@ impl Builder<'_> {
     }
 
     fn launch(&mut self, mut kernel: Kernel) -> Stmt {
-        kernel.may_overlap = self.known.overlapping(&kernel.body, self.vars);
+        kernel.may_overlap.extend(self.known.overlapping(&kernel.body, self.vars));
         if matches!(kernel.variants, Variants::One) && !self.is_plain {
             kernel.variants = variants::by_offsets(&kernel, self.vars);
         }

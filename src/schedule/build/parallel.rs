@@ -77,14 +77,14 @@ fn position(band: &Band, vars: &Vars) -> Expr {
     trips.fold(Expr::long(0), |position, trips| position * trips.count.clone() + vars.read(trips.trip))
 }
 
-struct Results {
-    partial: Partial,
-    finish: Vec<Stmt>,
-    outputs: Outputs,
+pub(super) struct Results {
+    pub partial: Partial,
+    pub finish: Vec<Stmt>,
+    pub outputs: Outputs,
 }
 
 /// Gives `body` its private arrays and partial results, and has the last iteration store what it must leave.
-fn results(band: &Band, reductions: &Reductions, body: &mut Vec<Stmt>, vars: &mut Vars) -> Results {
+pub(super) fn results(band: &Band, reductions: &Reductions, body: &mut Vec<Stmt>, vars: &mut Vars) -> Results {
     let (span, used, mut outputs) = (band.root().stmt.span, visit::mentions(body), Outputs::default());
     let private = band.root().verdict.private_arrays.iter().filter(|private| used.contains(&private.var));
     let mut at_last: Vec<Stmt> = private.flat_map(|array| private::privatise(span, body, array, vars)).collect();

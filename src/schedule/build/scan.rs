@@ -2,31 +2,65 @@
 
 use super::kernel::{Launch, Outputs};
 use super::partial::Accumulators;
+use super::recurrence::{self, Iteration};
 use crate::analysis::idioms::Reduction;
-use crate::ir::{ReductionOp, Stmt, VarSet, Vars};
-use crate::schedule::model::{Kernel, Pattern, Reason};
+use crate::ir::flow::Flow;
+use crate::ir::{BinaryOp, Expr, For, ReductionOp, Stmt, Type, VarSet, Vars};
+use crate::schedule::band::Band;
+use crate::schedule::model::{Kernel, MappedLoop, Pattern, Reason};
 use crate::schedule::patterns::scan::Scan;
+use crate::schedule::tree::Recurrence;
 
-pub fn build(scan: &Scan, vars: &mut Vars) -> Launch {
-    let (span, trips) = (scan.stmt.span, &scan.trips);
+pub fn build(found: &Recurrence<Scan>, vars: &mut Vars) -> Launch {
+    let (band, Scan { shape, running, terms, compaction }) = (&found.band, &found.pattern);
+    let (span, root) = (band.root().stmt.span, band.root());
     let compares = |running: &&Reduction| {
         matches!(running.op, ReductionOp::Min | ReductionOp::Max) && vars[running.var].ty.is_real()
     };
-    let compared: VarSet = scan.running.iter().filter(compares).map(|running| running.var).collect();
-    let mut accumulators = Accumulators::new(span, vars.read(trips.trip), vars);
-    scan.running.iter().for_each(|running| accumulators.reduce(running, &mut Vec::new()));
+    let compared: VarSet = running.iter().filter(compares).map(|running| running.var).collect();
+    let mut accumulators = Accumulators::new(span, vars.read(root.trips.trip), vars);
+    running.iter().for_each(|running| accumulators.reduce(running, &mut Vec::new()));
     compared.into_iter().for_each(|var| accumulators.keep_nan(var));
     let (partial, _) = accumulators.finish(&mut Outputs::default());
 
-    let (mut body, mut outputs) = (scan.stmt.bodies().concat(), Outputs::default());
-    let stores: Vec<Stmt> = scan.results.iter().map(|&var| outputs.store(span, var, vars)).collect();
-    body.extend((!stores.is_empty()).then(|| Stmt::when(span, trips.is_last(vars), stores)));
-    let pattern = Pattern::Scan { partial, terms: trips.iteration(scan.terms.clone(), vars) };
-    let kernel = Kernel {
-        loops: vec![trips.mapped(scan.shape.clone())],
-        outputs: outputs.by_cell,
-        ..Kernel::new(span, pattern, Reason::RunningTotals, vec![trips.wrap(body, vars)], vars)
-    };
-    let after = scan.is_index_live.then(|| trips.set_final_index(span, vars)).into_iter().collect();
-    Launch { before: trips.setup.clone(), guard: trips.any(), kernel, after }
+    let Iteration { mut body, totals, mut outputs } = recurrence::iteration(found, compaction.body.clone(), vars);
+    let running: VarSet = running.iter().map(|running| running.var).collect();
+    let stores: Vec<Stmt> = running.intersection(&root.live.after).map(|&var| outputs.store(span, var, vars)).collect();
+    let is_last = band.loops.iter().fold(Expr::bool(true), |all, member| all.and(member.trips.is_last(vars)));
+    body.extend((!stores.is_empty()).then(|| Stmt::when(span, is_last, stores)));
+
+    let mut mapped = MappedLoop { trips: band.iterations(), ..root.trips.mapped(shape.clone()) };
+    mapped.spans.extend(band.loops[1..].iter().map(|member| member.stmt.span));
+    let mut numbering = Vec::new();
+    if band.loops.len() > 1 {
+        mapped.trip = vars.local("trip", Type::LONG);
+        numbering = trips_of_loops(band, vars.read(mapped.trip), vars);
+    }
+    let [terms, body] =
+        [terms.clone(), body].map(|stmts| [numbering.clone(), recurrence::indexed(band, stmts, vars)].concat());
+    let each = For::counting(mapped.label, mapped.trip, Expr::long(0), mapped.trips.clone(), body);
+    let body = vec![Stmt::counted(span, For { inclusive: false, ..each })];
+
+    let mut fetched_with = Flow::of(&terms).exposed;
+    fetched_with.retain(|&var| !vars[var].is_array() && var != mapped.trip);
+    let reason = if compaction.lists.is_empty() { Reason::RunningTotals } else { Reason::Compaction };
+    let pattern = Pattern::Scan { partial, terms, kept: compaction.kept.clone(), totals };
+    let mut kernel =
+        Kernel { loops: vec![mapped], outputs: outputs.by_cell, ..Kernel::new(span, pattern, reason, body, vars) };
+    kernel.inputs = &(&kernel.inputs | &fetched_with) - &compaction.kept.iter().copied().collect();
+    // Other blocks store to what it has read.
+    kernel.may_overlap = compaction.lists.iter().filter(|it| !it.other_reads.is_empty()).map(|it| it.array).collect();
+    recurrence::launch(found, kernel, vars)
+}
+
+/// Finds each loop's trip from the number of an iteration in the whole nest.
+fn trips_of_loops(band: &Band, mut number: Expr, vars: &Vars) -> Vec<Stmt> {
+    let (span, mut stmts) = (band.root().stmt.span, Vec::new());
+    for trips in band.loops[1..].iter().rev().map(|member| &member.trips) {
+        stmts.push(Stmt::set(span, trips.trip, Expr::binary(BinaryOp::Rem, number.clone(), trips.count.clone()), vars));
+        number = number / trips.count.clone();
+    }
+    stmts.push(Stmt::set(span, band.root().trips.trip, number, vars));
+    stmts.reverse();
+    stmts
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{LocalArrays, Reason, Staging, Team, Tiling};
+use super::{LocalArrays, Reason, Staging, Sweeping, Team, Tiling};
 use crate::ir::{Expr, Label, ReductionOp, Stmt, VarId, VarSet};
 use crate::source::Span;
 
@@ -20,7 +20,8 @@ pub struct Kernel {
     /// An assignment to one of the keys stores the region's scalar that is its value.
     pub outputs: BTreeMap<VarId, VarId>,
     pub local_arrays: LocalArrays,
-    /// Arrays that may share memory with another of the kernel's, where one of the two is written.
+    /// Arrays that may share memory with another of the kernel's, where one of the two is written, and those through
+    /// which its threads pass values.
     pub may_overlap: VarSet,
     /// Arrays whose atomic additions go into an exact sum for each element.
     pub exact_arrays: VarSet,
@@ -84,7 +85,34 @@ pub enum Pattern {
     Scan {
         partial: Partial,
         terms: Vec<Stmt>,
+        /// The scalars that `terms` leaves for the body of the same iteration.
+        kept: Vec<VarId>,
+        totals: Option<Totals>,
     },
+    Wavefront {
+        sweeping: Sweeping,
+        totals: Option<Totals>,
+    },
+}
+
+/// The reductions beside a scan or a wavefront.
+#[derive(Debug)]
+pub struct Totals {
+    pub partial: Partial,
+    pub finish: Vec<Stmt>,
+}
+
+impl Pattern {
+    /// What its threads reduce, and the statements that make the region's scalars of that.
+    pub fn totals(&self) -> Option<(&Partial, &[Stmt])> {
+        match self {
+            Pattern::Reduce { partial, finish, .. } => Some((partial, finish)),
+            Pattern::Scan { totals, .. } | Pattern::Wavefront { totals, .. } => {
+                totals.as_ref().map(|totals| (&totals.partial, &totals.finish[..]))
+            }
+            _ => None,
+        }
+    }
 }
 
 /// The versions of a kernel that the launcher chooses from.
@@ -184,6 +212,9 @@ impl Default for Shape {
 
 impl Kernel {
     pub fn threads(&self) -> i64 {
+        if let Pattern::Wavefront { sweeping, .. } = &self.pattern {
+            return sweeping.strips.threads;
+        }
         let widths = self.loops.iter().map(|mapped| mapped.shape.width);
         self.team.as_ref().map_or_else(|| widths.product(), |team| team.threads)
     }
@@ -198,7 +229,12 @@ impl Kernel {
         let mut bodies = vec![&mut self.body];
         match &mut self.pattern {
             Pattern::Reduce { finish, .. } => bodies.push(finish),
-            Pattern::Scan { terms, .. } => bodies.push(terms),
+            Pattern::Scan { terms, totals, .. } => {
+                bodies.extend(totals.iter_mut().map(|it| &mut it.finish).chain([terms]))
+            }
+            Pattern::Wavefront { sweeping, totals } => {
+                bodies.extend(totals.iter_mut().map(|it| &mut it.finish).chain(sweeping.bodies_mut()))
+            }
             Pattern::Tiled(tiling) => bodies.extend(tiling.bodies_mut()),
             Pattern::InOrder | Pattern::Written | Pattern::Map => {}
         }
@@ -210,6 +246,7 @@ impl Kernel {
         match &mut self.pattern {
             // A tile's pieces are not in the body, and staging has changed their reads.
             Pattern::Tiled(_) => None,
+            Pattern::Wavefront { sweeping, .. } => Some(&mut sweeping.iteration),
             _ => Some(&mut self.body),
         }
     }

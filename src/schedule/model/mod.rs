@@ -8,6 +8,7 @@ mod remarks;
 mod staging;
 mod team;
 mod tile;
+mod wavefront;
 
 pub use data::*;
 pub use estimates::*;
@@ -17,6 +18,7 @@ pub use remarks::*;
 pub use staging::*;
 pub use team::*;
 pub use tile::*;
+pub use wavefront::*;
 
 use crate::analysis::aliases::Hazard;
 use crate::analysis::wrapping::Premise;

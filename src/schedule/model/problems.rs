@@ -61,6 +61,12 @@ pub enum Problem {
         obstacle: Obstacle,
         verdict: Arc<Verdict>,
     },
+    /// A loop of a wavefront that is asserted to be independent.
+    AssertedWavefront {
+        span: Span,
+        obstacle: Obstacle,
+        verdict: Arc<Verdict>,
+    },
     BlockTooLarge(OversizedBlock),
     /// This and the next concern `--reproducible`.
     InexactFunction {

@@ -57,6 +57,14 @@ pub enum RemarkKind {
     Weighed(Comparison),
     /// The launcher runs the loop instead, if its rows are very few and long.
     RowByRow,
+    /// With these inner loops.
+    Wavefront(Vec<Span>),
+    Compacted {
+        array: VarId,
+        counter: VarId,
+    },
+    /// A wavefront keeps windows of this array in shared memory.
+    Cached(VarId),
     /// Each thread allocates this local array, since nothing bounds its size at the launch.
     AllocatedByThreads(VarId),
     /// The analysis of this array ran out of its budget, so more of it may move than must.
@@ -75,6 +83,10 @@ pub enum Reason {
         locality: Option<Locality>,
     },
     RunningTotals,
+    Wavefronts,
+    Compaction,
+    /// A probe has found that iterations of a compaction store to one element.
+    ListsMeet,
     /// One of these does not hold.
     FailedTests(LaunchTests),
     /// A NaN or a zero's sign makes an extreme depend on the order of iterations.

@@ -1,6 +1,7 @@
 //! The patterns of kernels, one a file. Each has an `offer`, which says as data how the pattern would run some loops,
 //! if it can. They choose nothing and build nothing: see [`select`](super::select) and [`build`](super::build).
 
+pub mod compaction;
 pub mod in_order;
 pub mod map;
 pub mod reduce;
@@ -11,6 +12,8 @@ pub mod strides;
 pub mod team;
 pub mod tile;
 mod touches;
+pub mod wavefront;
+mod windows;
 
 use super::band::Band;
 use super::model::{Axis, Shape};

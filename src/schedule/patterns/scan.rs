@@ -1,102 +1,117 @@
-//! Prefix sums: loops held back only by scalars that accumulate and are read on the way.
+//! Prefix sums: loops held back only by scalars that accumulate and are read on the way, and by the stores that those
+//! choose the elements for.
 //!
 //! Each iteration's term is computed on its own, the terms are scanned, and then the whole body runs
-//! with the scalars at the values that the serial loop would have reached.
+//! with the scalars at the values that the serial loop would have reached. A perfect nest counts as one long loop.
 
 use std::sync::Arc;
 
-use crate::analysis::dependence::Nest;
+use super::compaction::{self, Compaction};
 use crate::analysis::idioms::{self, Reduction};
 use crate::analysis::slicing;
 use crate::analysis::verdict::{Obstacle, Verdict};
-use crate::ir::{Stmt, VarId, VarSet, Vars, visit};
-use crate::schedule::calls;
+use crate::ir::{Stmt, VarId, VarSet, Vars, requests, visit};
+use crate::schedule::band::Band;
 use crate::schedule::model::{Axis, Shape};
-use crate::schedule::trips::Trips;
 
 /// As in runtime/kernels/scans.h.
 const THREADS: i64 = 256;
-/// The shared memory in which a thread keeps its terms while it waits for the tiles before its own.
+/// The shared memory in which a thread keeps its terms while it waits for the tiles before its own. It has as much
+/// room in registers for the elements that it has read.
 const BYTES_PER_THREAD: i64 = 108;
+/// Iterations with loops of their own are better spread over more blocks.
+const MOST_PER_THREAD_WITH_LOOPS: i64 = 3;
 
-pub struct Scan<'a> {
-    pub stmt: &'a Stmt,
-    pub verdict: Arc<Verdict>,
-    pub trips: Trips,
+pub struct Scan {
     pub shape: Shape,
     pub running: Vec<Reduction>,
-    /// The part of the body that feeds the running values.
+    /// The part of an iteration that runs before its tile knows the running values.
     pub terms: Vec<Stmt>,
-    /// The scalars whose values in the last iteration matter afterwards.
-    pub results: Vec<VarId>,
-    pub is_index_live: bool,
+    /// Its body is the band's, if no store is at a counter.
+    pub compaction: Compaction,
 }
 
-/// `live` is what matters after the loop.
-pub fn offer<'a>(
-    stmt: &'a Stmt,
-    verdict: &Arc<Verdict>,
-    nest: &Nest,
-    live: &VarSet,
-    vars: &mut Vars,
-) -> Option<Scan<'a>> {
-    let counted = stmt.as_for()?;
-    let carried = verdict
-        .obstacles
-        .iter()
-        .map(|obstacle| if let Obstacle::Scalar { var, .. } = obstacle { Some(*var) } else { None });
-    let carried: VarSet = carried.collect::<Option<VarSet>>().filter(|carried| !carried.is_empty())?;
+/// The scalars that hold a loop back, if they are running totals and only arrays do so besides.
+pub fn running_totals(body: &[Stmt], verdict: &Verdict, vars: &Vars) -> Option<Vec<Reduction>> {
+    let mut carried = VarSet::new();
+    for obstacle in &verdict.obstacles {
+        match obstacle {
+            Obstacle::Scalar { var, .. } => _ = carried.insert(*var),
+            Obstacle::Array(_) => {}
+            _ => return None,
+        }
+    }
     // What nothing reads on the way is better off as a reduction.
-    if carried.iter().all(|&var| idioms::accumulation(&counted.body, var).is_some()) {
+    if carried.iter().all(|&var| idioms::accumulation(body, var).is_some()) {
         return None;
     }
-    let is_simple = verdict.scatters.is_empty()
-        && verdict.atomics.is_empty()
-        && verdict.private_arrays.is_empty()
-        && verdict.copied_in.is_empty()
-        && verdict.reductions.iter().all(|reduction| reduction.location.is_none())
-        && verdict.last_values.iter().all(|last| !last.is_conditional)
-        && visit::declared(&counted.body).iter().all(|&var| !vars[var].is_array())
-        // Long inner loops are better spread over threads themselves.
-        && !visit::has_loop(&counted.body)
-        && !calls::has_pointer_aliases(stmt.alone(), vars);
-    if !is_simple {
-        return None;
-    }
-    let accumulated: VarSet =
-        carried.iter().copied().chain(verdict.reductions.iter().map(|reduction| reduction.var)).collect();
-
-    let terms = slicing::slice(&counted.body, &accumulated, |var| !vars[var].is_array());
-    // The terms are computed before any store, so they must not read what the iteration has stored.
-    let accesses = &nest.accesses.all;
-    let inputs = visit::reads(&terms);
-    let reads_own_store = accesses.iter().enumerate().any(|(at, store)| {
-        store.is_write
-            && inputs.contains(&store.place.var)
-            && accesses[at..].iter().any(|read| !read.is_write && read.place.var == store.place.var)
-    });
+    let terms = terms(body, &carried, vars);
     let is_arithmetic = |found: &Reduction| found.location.is_none() && !found.op.is_logical();
-    let running: Vec<Reduction> = accumulated
-        .iter()
-        .map(|&var| idioms::running_total(&terms, var).filter(is_arithmetic))
-        .collect::<Option<_>>()?;
-    // They are also computed twice, which a call that stores must not be.
-    let stores = visit::writes(&terms).iter().any(|&var| vars[var].is_array());
-    let bytes: i64 = accumulated.iter().map(|&var| vars[var].ty.size()).sum();
-    if reads_own_store || stores || bytes > BYTES_PER_THREAD {
+    carried.iter().map(|&var| idioms::running_total(&terms, var).filter(is_arithmetic)).collect()
+}
+
+/// The part of the body that feeds the running values.
+fn terms(body: &[Stmt], running: &VarSet, vars: &Vars) -> Vec<Stmt> {
+    let own = visit::declared(body);
+    slicing::slice(body, running, |var| !vars[var].is_array() || own.contains(&var))
+}
+
+/// The band's root gets the verdict that holds for the whole scan.
+pub fn offer(band: &mut Band, running: &[Reduction], vars: &mut Vars) -> Option<Scan> {
+    let root = band.root().verdict.clone();
+    let agrees = |inner: &Verdict| {
+        inner.copied_in.is_empty()
+            && inner.private_arrays.iter().map(|it| it.var).eq(root.private_arrays.iter().map(|it| it.var))
+            && inner.scatters.iter().all(|found| root.scatters.iter().any(|outer| outer.var == found.var))
+            && inner.atomics.is_subset(&root.atomics)
+            && !inner.obstacles.iter().any(|obstacle| matches!(obstacle, Obstacle::Rounding(..)))
+    };
+    if !band.loops.iter().all(|member| agrees(&member.verdict)) {
         return None;
     }
-
+    let compaction = compaction::offer(band, running, vars)?;
+    let has_loops = visit::has_loop(&compaction.body);
+    // Long inner loops are better spread over threads themselves, unless they only lead up to a store.
+    if has_loops && compaction.lists.is_empty() {
+        return None;
+    }
+    let scalars: Vec<VarId> = running.iter().map(|it| it.var).collect();
+    let terms = terms(&compaction.ahead, &scalars.iter().chain(&compaction.kept).copied().collect(), vars);
+    let [scanned, kept] =
+        [&scalars, &compaction.kept].map(|all| all.iter().map(|&var| vars[var].ty.size()).sum::<i64>());
+    let (bytes, are_totals) =
+        (scanned.max(kept), scalars.iter().all(|&var| idioms::running_total(&terms, var).is_some()));
+    if !are_totals || !can_run_ahead(&terms, band, &compaction, vars) || bytes > BYTES_PER_THREAD {
+        return None;
+    }
+    let per_thread = (BYTES_PER_THREAD / bytes.max(4) - 1) | 1;
     let shape = Shape {
         block_axis: Some(Axis::X),
         thread_axis: Some(Axis::X),
         width: THREADS,
         covers: true,
-        per_thread: ((BYTES_PER_THREAD / bytes.max(4)) - 1) | 1,
+        per_thread: if has_loops { per_thread.min(MOST_PER_THREAD_WITH_LOOPS) } else { per_thread },
         ..Shape::default()
     };
-    let results =
-        accumulated.intersection(live).copied().chain(verdict.last_values.iter().map(|last| last.var)).collect();
-    let (trips, is_index_live) = (Trips::of(stmt.span, counted, vars), live.contains(&counted.index));
-    Some(Scan { stmt, verdict: verdict.clone(), trips, shape, running, terms, results, is_index_live })
+    let assumptions = [band.assumptions(), compaction.assumptions.clone()].concat();
+    band.loops[0].verdict = Arc::new(Verdict { obstacles: Vec::new(), assumptions, ..(*root).clone() });
+    Some(Scan { shape, running: running.to_vec(), terms, compaction })
+}
+
+/// The terms are computed before any store, and then again. So they must store nothing, and must not read what their
+/// iteration has stored.
+fn can_run_ahead(terms: &[Stmt], band: &Band, compaction: &Compaction, vars: &Vars) -> bool {
+    let own = visit::declared(terms);
+    let shared =
+        |named: VarSet| -> VarSet { named.difference(&own).copied().filter(|&var| vars[var].is_array()).collect() };
+    let read_first = compaction.lists.iter().filter(|list| !list.other_reads.is_empty()).map(|list| list.array);
+    let (accesses, inputs) = (&band.nest.accesses.all, &shared(visit::reads(terms)) - &read_first.collect());
+    let is_in_inner_loop = |at: usize| accesses[at].loops.len() > band.loops.len();
+    let reads_own_store = accesses.iter().enumerate().any(|(at, store)| {
+        let later = &accesses[if is_in_inner_loop(at) { 0 } else { at }..];
+        store.is_write
+            && inputs.contains(&store.place.var)
+            && later.iter().any(|read| !read.is_write && read.place.var == store.place.var)
+    });
+    !reads_own_store && !requests::any(terms) && shared(visit::writes(terms)).is_empty()
 }

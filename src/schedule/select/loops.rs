@@ -13,7 +13,6 @@ use crate::ir::{Construct, Expr, For, Order, Stmt, visit};
 use crate::schedule::band::AnalysedLoop;
 use crate::schedule::model::{LaunchTests, Reason, Version};
 use crate::schedule::patterns::in_order::{self, InOrder};
-use crate::schedule::patterns::scan;
 use crate::schedule::tree::Step;
 use crate::schedule::{calls, local_arrays};
 
@@ -105,17 +104,27 @@ impl<'a> Selector<'a, '_> {
         Step::sequence(each.map(|(part, live)| Step::sequence(self.list(part.alone(), &live))).collect())
     }
 
-    /// For a loop that is not parallel as it stands: a scan, or else a form that is parallel.
+    /// For a loop that is not parallel as it stands: a scan, a form that is parallel, or a wavefront.
     fn restructured(&mut self, target: &Loop<'a>, fused: &Fused<'a>) -> Option<Step<'a>> {
-        let Loop { stmt, counted, nest, verdict, live } = target;
-        let failed = |selector: &mut Self, reason| selector.fallback(fused, live, reason);
-        if let Some(scan) = scan::offer(stmt, verdict, nest, &live.after, self.vars) {
-            self.on_device.extend(&scan.results);
-            let tests = self.tests(counted, verdict.assumptions.clone());
-            return Some(self.behind_tests(stmt.span, tests, |_| vec![Step::Scan(Box::new(scan))], failed));
+        let failed = |selector: &mut Self, reason| selector.fallback(fused, &target.live, reason);
+        let mut scan = self.scan(target);
+        if let Some(scan) = scan.take_if(|scan| !visit::has_loop(scan.band.body())) {
+            return Some(self.scan_step(target, scan, fused));
         }
-        let form = self.parallel_form(target)?;
-        Some(self.in_form(target, form, failed))
+        let wavefront = self.wavefront(target);
+        if let Some(form) = self.parallel_form(target) {
+            let is_best = |step: &Step| wavefront.is_none() || Self::is_wholly_parallel(step);
+            if let Ok(step) = self.attempt(|selector| selector.in_form(target, form, failed), is_best) {
+                return Some(step);
+            }
+        }
+        if let Some(form) = self.sunk(target) {
+            return Some(self.in_form(target, form, failed));
+        }
+        match scan {
+            Some(scan) => Some(self.scan_step(target, scan, fused)),
+            None => self.wavefront_step(target, wavefront?, fused),
+        }
     }
 
     /// The steps for another form of the loop, behind the tests that it rests on.

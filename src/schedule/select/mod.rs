@@ -12,6 +12,7 @@ mod fusion;
 mod locality;
 mod loops;
 mod parallel;
+mod recurrences;
 mod restructure;
 mod sizes;
 mod statements;

@@ -1,1 +1,179 @@
 //! Chooses a scan or a wavefront for loops whose iterations depend on each other.
+
+use std::sync::Arc;
+
+use super::Selector;
+use super::fusion::Fused;
+use super::loops::Loop;
+use super::restructure::Form;
+use crate::analysis::verdict::{Obstacle, Verdict};
+use crate::ir::{BinaryOp, Expr, For, Stmt, StmtKind, VarId, VarSet, visit};
+use crate::passes::sink::{self, Sunk};
+use crate::schedule::band::{Band, BandLoop};
+use crate::schedule::local_arrays;
+use crate::schedule::model::Reason;
+use crate::schedule::patterns::scan::{self, Scan};
+use crate::schedule::patterns::wavefront::{self, Wavefront};
+use crate::schedule::patterns::{compaction, reduce};
+use crate::schedule::tree::{Control, Recurrence, RowByRow, Step};
+
+/// Layers, rows and columns.
+const MOST_LOOPS_OF_A_WAVEFRONT: usize = 3;
+/// A loop that is known to be shorter gives no diagonals worth a barrier.
+const FEWEST_TRIPS_IN_A_WAVEFRONT: i64 = 8;
+/// A kernel with fewer threads is no better than a wavefront's few blocks.
+const FEWEST_ITERATIONS_OF_A_MAP: i64 = 1024;
+/// The iterations that one thread runs in the time of a launch.
+const STEPS_PER_LAUNCH: i64 = 64;
+
+impl<'a> Selector<'a, '_> {
+    /// Over as many loops of the nest as can be.
+    pub(super) fn scan<'t>(&mut self, target: &Loop<'t>) -> Option<Recurrence<'t, Scan>> {
+        let running = scan::running_totals(&target.counted.body, &target.verdict, self.vars)?;
+        (1..=rectangular_loops(target.stmt).len()).rev().find_map(|depth| {
+            let mut band = self.band_of(target, depth)?;
+            let pattern = scan::offer(&mut band, &running, self.vars)?;
+            self.recurrence(band, pattern)
+        })
+    }
+
+    pub(super) fn wavefront<'t>(&mut self, target: &Loop<'t>) -> Option<Recurrence<'t, Wavefront>> {
+        let is_long = |counted: &For| {
+            target.nest.accesses.most_trips(counted, self.vars).is_none_or(|most| most >= FEWEST_TRIPS_IN_A_WAVEFRONT)
+        };
+        let long: Vec<&For> = rectangular_loops(target.stmt).into_iter().take_while(|it| is_long(it)).collect();
+        (2..=long.len().min(MOST_LOOPS_OF_A_WAVEFRONT)).rev().find_map(|depth| {
+            // A further recurrence inside belongs in the wavefront, which then starts at a later loop.
+            let has_deeper = long.get(depth).is_some_and(|inner| target.nest.carried_by(inner.label).next().is_some());
+            let mut band = (!has_deeper).then(|| self.band_of(target, depth))??;
+            let pattern = wavefront::offer(&mut band, self.settings.is_plain, self.vars)?;
+            self.recurrence(band, pattern)
+        })
+    }
+
+    /// The nest made perfect, if that lets one kernel take its inner loops too.
+    pub(super) fn sunk(&mut self, Loop { stmt, verdict, live, .. }: &Loop) -> Option<Form> {
+        if !verdict.obstacles.iter().any(|obstacle| matches!(obstacle, Obstacle::Array(_))) {
+            return None;
+        }
+        let Sunk { nest, assumptions } =
+            sink::into_inner_loops(stmt, MOST_LOOPS_OF_A_WAVEFRONT, &live.after, self.vars)?;
+        let (perfect, depth) = (self.analyse(&nest, nest.as_for()?, live), rectangular_loops(stmt).len());
+        let compacts = |it: Recurrence<Scan>| it.band.loops.len() > depth && !it.pattern.compaction.lists.is_empty();
+        let pays = self.scan(&perfect).is_some_and(compacts)
+            || self.wavefront(&perfect).is_some_and(|found| found.band.loops.len() > depth);
+        pays.then(|| Form { assumptions, ..Form::of(vec![nest]) })
+    }
+
+    pub(super) fn scan_step(
+        &mut self,
+        target: &Loop<'a>,
+        mut scan: Recurrence<'a, Scan>,
+        fused: &Fused<'a>,
+    ) -> Step<'a> {
+        let (span, live) = (target.stmt.span, &target.live);
+        let steps = scan.band.steps(scan.band.body());
+        if steps.constant().is_none_or(|steps| steps > STEPS_PER_LAUNCH) && visit::has_loop(scan.band.body()) {
+            scan.row_by_row = self.row_by_row_instead(&scan.band, steps);
+        }
+        self.on_device.extend(scan.reductions.results());
+        self.on_device.extend(scan.pattern.running.iter().map(|it| it.var).filter(|var| live.after.contains(var)));
+        let tests = self.tests(target.counted, scan.band.root().verdict.assumptions.clone());
+        let passed = |selector: &mut Self| {
+            let Some(compaction::Probe { stmts, holds }) = scan.pattern.compaction.probe.take() else {
+                return vec![Step::Scan(Box::new(scan))];
+            };
+            let choice = &*selector.rewritten.alloc(Stmt::new(span, StmtKind::If(holds, Vec::new(), Vec::new())));
+            let mut steps = selector.list_of_rewritten(stmts, &live.before(target.stmt.alone()).before(choice.alone()));
+            let bodies =
+                vec![vec![Step::Scan(Box::new(scan))], vec![selector.fallback(fused, live, Reason::ListsMeet)]];
+            steps.push(Step::Control(Control { stmt: choice, analysed: None, bodies }));
+            steps
+        };
+        self.behind_tests(span, tests, passed, |selector, reason| selector.fallback(fused, live, reason))
+    }
+
+    /// `None` if a launch for each iteration of the outermost loop gives the inner loops the whole card.
+    pub(super) fn wavefront_step(
+        &mut self,
+        target: &Loop<'a>,
+        mut wavefront: Recurrence<'a, Wavefront>,
+        fused: &Fused<'a>,
+    ) -> Option<Step<'a>> {
+        let band = &wavefront.band;
+        let rows = self.row_by_row_instead(band, wavefront.pattern.depth(band) * band.steps(band.body()));
+        if visit::has_loop(band.body()) && rows.as_ref().is_some_and(|rows| hosted(band, &rows.step).count() == 1) {
+            return None;
+        }
+        wavefront.row_by_row = rows;
+        self.on_device.extend(wavefront.reductions.results());
+        let tests = self.tests(target.counted, band.root().verdict.assumptions.clone());
+        let failed = |selector: &mut Self, reason| selector.fallback(fused, &target.live, reason);
+        Some(self.behind_tests(target.stmt.span, tests, |_| vec![Step::Wavefront(Box::new(wavefront))], failed))
+    }
+
+    /// Whether a step leaves no more to do for a wavefront.
+    pub(super) fn is_wholly_parallel(step: &Step) -> bool {
+        !step.has_slow_loop()
+            && !step.any(&|step| match step {
+                Step::Wavefront(_) | Step::Control(Control { analysed: Some(_), .. }) => true,
+                Step::Parallel(it) => {
+                    it.band.iterations().constant().is_some_and(|all| all < FEWEST_ITERATIONS_OF_A_MAP)
+                }
+                _ => false,
+            })
+    }
+
+    /// The band's outer loops in the launcher, for the runs in which their launches take less than so many `steps`.
+    fn row_by_row_instead(&mut self, band: &Band<'a>, steps: Expr) -> Option<RowByRow<'a>> {
+        let root = band.root();
+        let is_other_way = |step: &Step| {
+            step.has_parallel_kernel() && !step.has_slow_loop() && !step.any(&|it| matches!(it, Step::Wavefront(_)))
+        };
+        let step = self.attempt(|selector| selector.control(root.stmt, None, &root.live), is_other_way).ok()?;
+        let launches = hosted(band, &step).fold(Expr::long(STEPS_PER_LAUNCH), |all, it| all * it.trips.count.clone());
+        let test = Expr::binary(BinaryOp::Gt, steps, launches);
+        (test.constant() != Some(0) || hosted(band, &step).count() == 1).then_some(RowByRow { test, step })
+    }
+
+    /// The outermost loops of the nest, unless a directive keeps one of them in order.
+    fn band_of<'t>(&mut self, Loop { stmt, nest, verdict, live, .. }: &Loop<'t>, depth: usize) -> Option<Band<'t>> {
+        let mut loops = vec![BandLoop::new(stmt, stmt.as_for()?, verdict.clone(), live.clone(), self.vars)];
+        while loops.len() < depth {
+            let outer: &BandLoop<'t> = loops.last()?;
+            let (stmt, live) = (outer.counted.body.first()?, outer.live.inside(outer.stmt));
+            let scratch = verdict.private_arrays.iter().filter(|private| private.kept.is_none()).map(|it| it.var);
+            let verdict = Verdict::of(stmt.as_for()?, nest, &(&live.after - &scratch.collect::<VarSet>()), self.vars);
+            if verdict.obstacles.iter().any(|obstacle| matches!(obstacle, Obstacle::Requested | Obstacle::Jump(_))) {
+                return None;
+            }
+            loops.push(BandLoop::new(stmt, stmt.as_for()?, Arc::new(verdict), live, self.vars));
+        }
+        Some(Band::of(loops, nest.clone(), self.vars))
+    }
+
+    /// `None` if an iteration's own arrays would need a workspace.
+    fn recurrence<'t, Pattern>(&self, band: Band<'t>, pattern: Pattern) -> Option<Recurrence<'t, Pattern>> {
+        let is_small =
+            |var: VarId| self.vars[var].element_count().and_then(|it| it.constant()).is_some_and(|it| it <= 256);
+        let fits = local_arrays::too_large_for_stack(band.body(), self.vars).is_empty()
+            && band.root().verdict.private_arrays.iter().all(|private| is_small(private.var));
+        fits.then(|| Recurrence { reductions: reduce::offer(&band, self.vars), band, pattern, row_by_row: None })
+    }
+}
+
+/// The loop, and the perfect nest inside it as far as the launcher knows its bounds.
+fn rectangular_loops(root: &Stmt) -> Vec<&For> {
+    let written = visit::writes(root.alone());
+    let inner = |outer: &&For| outer.body.len() == 1 && !outer.hints.innermost;
+    let is_known = |inner: &&For| inner.has_harmless_control() && inner.control_reads().is_disjoint(&written);
+    std::iter::successors(root.as_for(), |outer| Some(*outer).filter(inner)?.body[0].as_for().filter(is_known))
+        .collect()
+}
+
+/// The band's loops that the launcher runs in `step`.
+fn hosted<'b, 'a>(band: &'b Band<'a>, step: &'b Step) -> impl Iterator<Item = &'b BandLoop<'a>> {
+    let runs =
+        |member: &BandLoop, step: &Step| matches!(step, Step::Control(it) if it.stmt.label() == member.stmt.label());
+    band.loops.iter().filter(move |member| step.any(&|step| runs(member, step)))
+}

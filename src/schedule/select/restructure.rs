@@ -8,7 +8,6 @@ use crate::ir::flow::Live;
 use crate::ir::{Expr, For, Stmt, visit};
 use crate::passes::{distribute, interchange, promote, recurrence};
 use crate::schedule::model::{Remark, RemarkKind};
-use crate::schedule::patterns::scan;
 use crate::source::Span;
 
 /// A loop is analysed anew after each element that goes into a scalar, and a thread has no registers for more.
@@ -135,10 +134,11 @@ impl Selector<'_, '_> {
 
     /// Whether the loop itself would be spread over threads.
     fn is_parallel(&mut self, target: &Loop) -> bool {
-        let Loop { stmt, nest, verdict, live, .. } = target;
-        let has_only_scalars = verdict.obstacles.iter().all(|obstacle| matches!(obstacle, Obstacle::Scalar { .. }));
+        let has_only_scalars =
+            target.verdict.obstacles.iter().all(|obstacle| matches!(obstacle, Obstacle::Scalar { .. }));
         target.is_plainly_parallel()
-            || scan::offer(stmt, verdict, nest, &live.after, self.vars).is_some()
+            || self.scan(target).is_some()
+            || self.wavefront(target).is_some()
             || (has_only_scalars && self.with_extremes_freed(target).is_some())
     }
 }

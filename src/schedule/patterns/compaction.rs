@@ -1,1 +1,0 @@
-//! Compaction: a scan whose running counters choose the elements that iterations store to.
