@@ -113,6 +113,12 @@ public:
     // Finds or makes the device copies. Arrays that overlap on the host overlap on the device too.
     void map(Arrays arrays);
 
+    // After `map`: where pointers lie in an array's elements, and in the structs of a size that pointers lead to.
+    void pointers_in(const Array &array, Offsets offsets);
+    void pointers_in(size_t struct_bytes, Offsets offsets);
+    // Gives those the addresses of the device. The host gets its own again.
+    void translate_pointers(bool are_changed);
+
     // After `map`: a pointer's value on the other side. One that is null, managed or unknown stays as it is.
     template <class T> T *device_pointer(T *host) const { return (T *)device_address((size_t)host); }
     template <class T> T *host_pointer(T *device) const { return (T *)host_address((size_t)device); }

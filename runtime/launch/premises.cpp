@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "../data/attachments.h"
+#include "../data/held_pointers.h"
 #include "../internal.h"
 #include "../verify/verifier.h"
 
@@ -107,6 +108,7 @@ bool leave_to_host(const Site &site, const char *reason, Arrays arrays, std::ini
     wait(site, {});
     DataTable &table = data_table();
     std::lock_guard<std::mutex> lock(table.mutex);
+    read_stored_pointers(table, site);
     std::set<DeviceCopy *> copies;
     for (const Array &array : all) {
         const std::vector<DeviceCopy *> parts = table.overlapping(hull(array, array.touched));
@@ -126,7 +128,7 @@ bool leave_to_host(const Site &site, const char *reason, Arrays arrays, std::ini
         const DeviceCopy &holder = *unseen.back();
         unseen.pop_back();
         for (const Attachment &pointer : attachments_within(holder.host.shifted(holder.shift)))
-            if (DeviceCopy *target = table.behind(pointer.slot.host_value()); target && copies.insert(target).second)
+            if (DeviceCopy *target = table.behind(pointer.value_for_host()); target && copies.insert(target).second)
                 unseen.push_back(target);
     }
     loans = new std::vector<Loan>;
@@ -144,6 +146,25 @@ void end_host_turn() {
 }
 
 }  // namespace acc2cu
+
+// For a region of C that only the host can run. Nothing tells which data it uses, so it is lent all.
+extern "C" int acc2cu_lend_all(const char *file, const char *procedure, int line, int is_wanted) {
+    using namespace acc2cu;
+    if (!is_wanted || !offloading() || !has_device_copies()) return 1;
+    const Site site = {file, procedure, line};
+    wait(site, {});
+    DataTable &table = data_table();
+    std::lock_guard<std::mutex> lock(table.mutex);
+    read_stored_pointers(table, site);
+    loans = new std::vector<Loan>;
+    table.each([&](DeviceCopy &copy) { loans->push_back(borrow(copy, site)); });
+    return 1;
+}
+
+// The cleanup of the variable that holds that result.
+extern "C" void acc2cu_take_all_back(int *) {
+    if (acc2cu::loans) acc2cu::end_host_turn();
+}
 
 // The condition of a loop around a region's code in C. It holds once, and ends the turn when it is asked again.
 extern "C" int acc2cu_host_turn() {

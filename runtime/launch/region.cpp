@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "../data/borrowed_pages.h"
 #include "../internal.h"
 #include "../queues/mirrors.h"
 #include "pointers.h"
@@ -36,6 +37,8 @@ struct Region::State {
     const Device &device = held.device;
     std::vector<Staging> stagings = {};
     RegionPointers pointers{stagings, site};
+    HeldPointers held_pointers{stagings, site};
+    BorrowedPages borrowed{site};
     bool follows_pointers = false;
     std::vector<std::pair<char *, char *>> cell_pages = {};
     std::vector<void *> scratch = {};
@@ -68,6 +71,8 @@ Region::~Region() {
     const bool holds_memory = state->has_scratch || !state->stagings.empty() || state->pointers.has_attached_any();
     if (!state->runs_ahead || holds_memory || state->stores_scalars) wait();
     if (!state->runs_ahead) fault_suspects() = {};
+    state->borrowed.give_back(state->stagings);
+    state->held_pointers.take_back();
     state->pointers.detach();
     for (const Staging &staging : state->stagings) unmap(staging, state->site);
     for (const auto &[device, mirror] : state->cell_pages) {
@@ -91,6 +96,10 @@ void Region::run_ahead(cudaStream_t stream) {
 void Region::follows_pointers() {
     state->follows_pointers = state->needs_stream_to_end = fault_suspects().pointers = true;
 }
+
+void Region::pointers_in(const Array &array, Offsets offsets) { state->held_pointers.add(array, offsets); }
+void Region::pointers_in(size_t struct_bytes, Offsets offsets) { state->held_pointers.add(struct_bytes, offsets); }
+void Region::translate_pointers(bool are_changed) { state->held_pointers.send(are_changed); }
 
 size_t Region::device_address(size_t host) const { return state->pointers.on_device(host); }
 size_t Region::host_address(size_t device) const { return state->pointers.on_host(device); }
@@ -135,6 +144,10 @@ void Region::map(Arrays arrays) {
         check(cudaStreamSynchronize(own), state->site, "waiting for the stream of", array->name);
         state->runs_ahead = false;
     }
+    for (const Array *array : arrays)
+        if (array->is_checked) fault_suspects().add_array(array->name);
+    // Pages must go back when the kernels end, so the region must wait for that.
+    if (!state->runs_ahead || !state->stagings.empty()) state->borrowed.offer(arrays, state->stagings);
 }
 
 unsigned Region::covering_blocks(long trips, long per_block) const {

@@ -52,6 +52,12 @@ static std::string hint_for(cudaError_t status) {
             "target in a data clause once the pointer itself is on the device, or build with -gpu=mem:managed";
     if (is_bad_access && fault_suspects().recursion)
         hint += "; if its recursion is deep, set NV_ACC_CUDA_STACKSIZE to more bytes for each thread";
+    std::string arrays;
+    for (const char *name : fault_suspects().arrays)
+        if (name) arrays += (arrays.empty() ? "'" : " or '") + std::string(name) + "'";
+    if (!arrays.empty() && (is_bad_access || status == cudaErrorLaunchFailure))
+        hint += "; the kernel may have used more of " + arrays +
+                " than is on the device: widen the clause that put it there";
 #ifndef ACC2CU_EMULATOR
     // A card tells of a kernel's fault at some later call, and not whose it is.
     const Site *const launch = latest_chevron_launch();

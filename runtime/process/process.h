@@ -22,6 +22,13 @@ void check(cudaError_t status, const Site &site, const char *doing, const char *
 // A card does not say why a kernel has faulted. These are what this thread's running kernels may have done.
 struct FaultSuspects {
     bool pointers = false, recursion = false;
+    // The first few whose subscripts they check.
+    const char *arrays[6] = {};
+
+    void add_array(const char *name) {
+        for (const char *&known : arrays)
+            if (!known || known == name) return void(known = name);
+    }
 };
 inline FaultSuspects &fault_suspects() { return one_per_thread<FaultSuspects>(); }
 std::string spell(dim3 size);

@@ -2,7 +2,7 @@
 
 use super::obstacles::Explanation;
 use super::wording;
-use crate::diagnostic::{Diagnostic, error, warning};
+use crate::diagnostic::{Diagnostic, Severity, error, warning};
 use crate::ir::print::Printer;
 use crate::ir::{Bounds, DataClause, Rows, Site, Unit, VarId};
 use crate::options::Sections;
@@ -32,6 +32,7 @@ fn diagnostic(problem: &Problem, site: &Site, printer: Printer) -> Box<Diagnosti
     match problem {
         Problem::InPass(fault) => fault.clone(),
         Problem::UnknownSize { span, array } => unknown_size(*span, *array, printer),
+        Problem::SizeLeftToRun { span, array } => size_left_to_run(*span, *array, printer),
         Problem::TooMuchSharedMemory { bytes, limit, largest } => {
             let procedure = &site.procedure;
             let message = format!(
@@ -127,6 +128,15 @@ fn unknown_size(span: Span, var: VarId, printer: Printer) -> Box<Diagnostic> {
     error(span, format!("the size of `{name}` is unknown, so it cannot be moved to the device"))
         .at(printer.vars[var].name.clone())
         .help(help)
+}
+
+fn size_left_to_run(span: Span, var: VarId, printer: Printer) -> Box<Diagnostic> {
+    let outcome = match printer.spelling.c_sections {
+        Some(_) => "moves all of the array that it points into, or runs on the host if it cannot find that",
+        None => "runs on the host",
+    };
+    let message = format!("the size of `{}` is unknown, so the region {outcome}", printer.name(var));
+    Box::new(Diagnostic { severity: Severity::Warning, message, ..*unknown_size(span, var, printer) })
 }
 
 fn copyout_taken_as_copy(clause: &DataClause, fault: CopyoutFault, printer: Printer) -> Box<Diagnostic> {

@@ -61,6 +61,7 @@ impl Plan {
     /// Whether its launcher, or the one that it may call, can hand the region to the host at the last moment.
     pub fn may_leave_to_host(&self) -> bool {
         !self.premises.is_empty()
+            || self.arrays.iter().any(|array| array.may_be_absent)
             || self.hazards.iter().any(|hazard| !hazard.is_likely || self.aliased.is_none())
             || self.aliased.as_ref().is_some_and(|version| version.plan.may_leave_to_host())
     }

@@ -16,6 +16,11 @@ pub enum Problem {
         span: Span,
         array: VarId,
     },
+    /// The same for a region, which can do without it.
+    SizeLeftToRun {
+        span: Span,
+        array: VarId,
+    },
     /// A user's kernel declares more shared memory of fixed size than any card has.
     TooMuchSharedMemory {
         bytes: i64,
