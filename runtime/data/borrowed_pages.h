@@ -1,8 +1,8 @@
 // Lends running kernels the host's elements that a too small section has left out.
 #pragma once
 
-#include "../kernels/mapped_elements.h"
 #include "mapping.h"
+#include "page_exchange.h"
 
 namespace acc2cu {
 

@@ -3,48 +3,30 @@
 
 #include <cuda_runtime.h>
 
-#include "../data/arrays.h"
+#include "../data/page_exchange.h"
 #include "intrinsics.h"
 
 namespace acc2cu {
 
-// Host memory in which kernels ask for pages of the host's data. See data/borrowed_pages.cpp.
-struct PageExchange {
-    static constexpr unsigned slots = 8192, page_bytes = 512, word_bytes = 8, most_probes = 64;
-
-    // The number of the host's page. Zero in a free slot.
-    unsigned long long numbers[slots];
-    // A bit for each word of it that a kernel has used.
-    unsigned long long used[slots];
-    // Only the host writes these, so no atomic operation of the device shares their cache lines.
-    volatile int is_filled[slots];
-    char pages[slots][page_bytes];
-    volatile int is_asked, has_been_asked;
-
-    // What stands for those bytes of the host's. Null if they lie in two pages, or there is no room.
-    __device__ char *borrow(size_t address, unsigned bytes) {
-        const unsigned long long number = address / page_bytes;
-        const unsigned within = address % page_bytes;
+// What stands for those bytes of the host's. Null if they lie in two pages, or there is no room.
+__device__ inline char *borrow(PageExchange &exchange, size_t address, unsigned bytes) {
+    const unsigned long long number = address / PageExchange::page_bytes;
+    const unsigned within = address % PageExchange::page_bytes;
 #ifdef __CUDA_ARCH__
 #pragma unroll 1
 #endif
-        for (unsigned probe = 0; probe < most_probes && number && within + bytes <= page_bytes; probe++) {
-            const unsigned slot = ((unsigned)number + probe * 1031) % slots;
-            const unsigned long long found = atomicCAS(&numbers[slot], 0ULL, number);
-            if (found && found != number) continue;
-            atomicOr(&used[slot], 1ULL << within / word_bytes);
-            while (!is_filled[slot]) is_asked = has_been_asked = 1;
-            __threadfence_system();
-            return pages[slot] + within;
-        }
-        return nullptr;
+    for (unsigned probe = 0; probe < PageExchange::most_probes && number && within + bytes <= PageExchange::page_bytes;
+         probe++) {
+        const unsigned slot = ((unsigned)number + probe * 1031) % PageExchange::slots;
+        const unsigned long long found = atomicCAS(&exchange.numbers[slot], 0ULL, number);
+        if (found && found != number) continue;
+        atomicOr(&exchange.used[slot], 1ULL << within / PageExchange::word_bytes);
+        while (!exchange.is_filled[slot]) exchange.is_asked = exchange.has_been_asked = 1;
+        __threadfence_system();
+        return exchange.pages[slot] + within;
     }
-};
-
-// Whether this run's kernels can borrow what lies outside the array's device memory. That makes them slower.
-bool may_borrow(const Array &array);
-// Null if they cannot.
-PageExchange *page_exchange(const Array &array);
+    return nullptr;
+}
 
 // The bytes that exist, counted from a kernel's pointer to the array.
 class MappedElements {
@@ -93,7 +75,7 @@ private:
 
     __device__ char *find(long offset, unsigned bytes) const {
         if (reachable.holds(offset)) return device + offset;
-        char *const lent = exchange->borrow(host + offset, bytes);
+        char *const lent = borrow(*exchange, host + offset, bytes);
         if (!lent) __trap();
         return lent;
     }

@@ -1,0 +1,27 @@
+// What kernels and the host share when kernels borrow elements. See borrowed_pages.cpp.
+#pragma once
+
+#include "arrays.h"
+
+namespace acc2cu {
+
+// Host memory in which kernels ask for pages of the host's data.
+struct PageExchange {
+    static constexpr unsigned slots = 8192, page_bytes = 512, word_bytes = 8, most_probes = 64;
+
+    // The number of the host's page. Zero in a free slot.
+    unsigned long long numbers[slots];
+    // A bit for each word of it that a kernel has used.
+    unsigned long long used[slots];
+    // Only the host writes these, so no atomic operation of the device shares their cache lines.
+    volatile int is_filled[slots];
+    char pages[slots][page_bytes];
+    volatile int is_asked, has_been_asked;
+};
+
+// Whether this run's kernels can borrow what lies outside the array's device memory. That makes them slower.
+bool may_borrow(const Array &array);
+// Null if they cannot.
+PageExchange *page_exchange(const Array &array);
+
+}  // namespace acc2cu
