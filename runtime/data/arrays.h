@@ -43,6 +43,8 @@ struct Dimension {
 struct Range {
     long first, last;
 };
+// So many subscripts from zero on.
+inline Range first(long count) { return {0, count - 1}; }
 
 // The smallest block of subscripts that holds all the blocks added to it.
 struct Box {

@@ -53,7 +53,8 @@ public:
         const long offset = offset_of(array, &element);
         if constexpr (may_borrow) return mapped.holds(offset) ? element : *(T *)find(offset, sizeof(T));
         // Without a branch, a loop's loads can still overlap.
-        return *(T *)((const char *)array + (reaches(array, &element) ? offset : nowhere));
+        const bool is_there = std::is_const_v<T> ? reachable.holds(offset) : reaches(array, &element);
+        return *(T *)((const char *)array + (is_there ? offset : nowhere));
     }
 
     template <class T> __device__ T &checked(const void *array, T &element, const char *fault, int line) const {

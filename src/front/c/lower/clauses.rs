@@ -137,10 +137,13 @@ impl Lowering<'_> {
     /// An object of any type, as an array of bytes with one more dimension.
     fn bytes(&mut self, object: &Object, designator: &str) -> VarId {
         let name = object.name();
-        let mut size =
-            |of: String| self.builder.host_value(&format!("{name}_bytes"), format!("sizeof {of}"), Type::LONG);
         let rank = object.path.iter().rev().take_while(|step| matches!(step, Step::Index(..))).count();
-        let sizes: Vec<Expr> = (0..=rank).map(|depth| size(format!("{designator}{}", "[0]".repeat(depth)))).collect();
+        let size = |depth: usize| {
+            let part = [(0, ""), (rank, "_element")].iter().find(|it| it.0 == depth).map_or("_row", |it| it.1);
+            let question = format!("sizeof {designator}{}", "[0]".repeat(depth));
+            self.builder.host_value(&format!("{name}{part}_bytes"), question, Type::LONG)
+        };
+        let sizes: Vec<Expr> = (0..=rank).map(size).collect();
         let is_pointer = matches!(object.root.home, Home::Behind { .. }) && object.path.len() == rank;
         let dim = |depth: usize| {
             let stride = sizes.get(depth + 1).cloned().unwrap_or(Expr::long(1));
