@@ -19,6 +19,7 @@ pub mod inline;
 pub mod interchange;
 mod lane_masks;
 mod printing;
+pub mod private_scalars;
 pub mod promote;
 pub mod recurrence;
 mod saved;
@@ -84,6 +85,7 @@ pub const LOOPS: &[Pass] = passes![
     "wraps": |it| if it.facts.defines_wrapping() { it.found.premises = wraps::mark(it.body, it.vars) },
     "counters": |it| induction::replace_counters(it.body, |ty| !it.facts.can_wrap(ty), it.vars),
     "speculation": |it| speculation::guard(it.body, it.facts.has_c_semantics, it.vars),
+    "private-scalars": |it| private_scalars::declare(it.body, &it.facts.live, it.vars),
     "scratch": |it| scratch::privatise(it.body, &it.facts.live, it.vars),
 ];
 

@@ -81,7 +81,8 @@ impl Line {
             return Position::Apart;
         }
         let difference = |(its, own): (&Expr, &Expr)| constant_difference(its, own, vars);
-        let differences: Vec<Option<i128>> = other.subscripts.iter().zip(&self.place.subscripts).map(difference).collect();
+        let differences: Vec<Option<i128>> =
+            other.subscripts.iter().zip(&self.place.subscripts).map(difference).collect();
         let known = || differences.iter().zip(&self.slopes).filter_map(|(by, &slope)| Some(((*by)?, slope)));
         let shift = known().find(|&(_, slope)| slope != 0).map(|(by, slope)| by / slope);
         match shift.and_then(|shift| shift.try_into().ok()) {

@@ -85,7 +85,9 @@ impl Staging {
             let moved: f64 = staged.lines.iter().map(|line| moves(line) * bytes(line)).sum();
             let count: f64 = staged.lines.iter().map(moves).sum();
             let (chunk, each) = match staged.sharing {
-                Sharing::Broadcast => (WARP, Effort { cycles: 0.0, ..Effort::coalesced_accesses(count, moved / count) }),
+                Sharing::Broadcast => {
+                    (WARP, Effort { cycles: 0.0, ..Effort::coalesced_accesses(count, moved / count) })
+                }
                 Sharing::Transposed => {
                     let chunk = longest_chunk(&staged.lines, self.bytes_of_a_thread, vars) as f64;
                     let in_shared_memory = Effort::shared_accesses(chunk * (count + moved / 4.0));
@@ -234,7 +236,8 @@ impl Stager<'_> {
         let fastest = self.vars[place.var].fastest_dim();
         let has_even_rows = self.vars[place.var].rows().is_none() && !self.vars[place.var].is_pointee();
         let moves_between_rows = slopes.iter().enumerate().any(|(dim, &slope)| dim != fastest && slope != 0);
-        if slopes.iter().all(|&it| it == 0) || (moves_between_rows && !has_even_rows) || !self.is_fixed(place, changing) {
+        if slopes.iter().all(|&it| it == 0) || (moves_between_rows && !has_even_rows) || !self.is_fixed(place, changing)
+        {
             return None;
         }
         let (behind, ahead, is_guarded, is_loaded, is_stored) = Default::default();

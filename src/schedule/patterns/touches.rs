@@ -58,7 +58,6 @@ pub fn slopes(place: &Place, index: VarId, vars: &Vars) -> Option<Vec<i128>> {
 
 /// Whether the statements load an element of the array that may not exist.
 pub fn is_speculated(array: VarId, stmts: &[Stmt]) -> bool {
-    let is_it =
-        |expr: &Expr| matches!(&expr.kind, ExprKind::Call(Function::Speculated, loads) if loads[0].var() == Some(array));
+    let is_it = |expr: &Expr| matches!(&expr.kind, ExprKind::Call(Function::Speculated, loads) if loads[0].var() == Some(array));
     visit::all(stmts).into_iter().flat_map(Stmt::exprs).any(|expr| expr.any(&is_it))
 }
