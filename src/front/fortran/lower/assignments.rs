@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::Lowering;
 use super::axes::{Bound, Value, at_least_zero, difference, indices, nest};
-use super::expressions::Actual;
+use super::expressions::{Actual, with_part};
 use super::intrinsics::bits::from_bits;
 use super::references::Reference;
 use super::types::FType;
@@ -14,16 +14,20 @@ use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::words::{Attribute, Keyword};
-use crate::front::syntax::fortran::Field;
 use crate::ir::{Expr, ExprKind, Function, Place, Stmt, Type, VarId, VarSet, visit};
 
 impl Lowering<'_> {
     /// `mask` is that of the `where` constructs around it.
     pub fn assignment(&mut self, statement: &Statement, mask: Option<&Value>) -> Result<()> {
-        let tree = statement.tree()?;
-        let [left, right] = [Field::Left, Field::Right]
-            .map(|side| tree.field(side).and_then(Term::of).ok_or_else(|| statement.unreadable()));
-        let (left, right) = (left?, right?);
+        let [left, right] = statement.sides()?;
+        if mask.is_none() && (self.assign_allocatable(&left, &right)? || self.assign_packed(&left, &right)?) {
+            return Ok(());
+        }
+        if let Some((whole, is_imaginary)) = self.complex_part(&left)? {
+            let (old, new) = (self.read(&whole)?, self.value(&right)?);
+            let value = self.elementwise(vec![old, new], |_, pair| Ok(with_part(&pair[0], is_imaginary, &pair[1])))?;
+            return self.assign(&whole, value, mask);
+        }
         let target = self.variable(&left)?;
         if target.last.entity.has(Attribute::Parameter) {
             return Err(error(self.builder.span, format!("`{}` is a constant", target.name())));
@@ -81,7 +85,11 @@ impl Lowering<'_> {
         if let Some(number) = target.ty.value().and_then(|ty| from_bits(term, ty)) {
             return self.assign(target, number.into(), None);
         }
-        match self.actual(term)? {
+        self.actual(term).and_then(|source| self.initialise_from(target, source))
+    }
+
+    pub(super) fn initialise_from(&mut self, target: &Reference, source: Actual) -> Result<()> {
+        match source {
             source if target.ty.storage().is_none() => self.copy_derived(target, source, None),
             source => self.value_of(source).and_then(|value| self.assign(target, value, None)),
         }
@@ -132,7 +140,7 @@ impl Lowering<'_> {
         for subscript in target.subscripts.iter_mut().chain(&mut source.subscripts) {
             *subscript = self.builder.snapshot("at", subscript.clone());
         }
-        for (to, from) in self.pointer_members(&target)?.into_iter().zip(self.pointer_members(&source)?) {
+        for (to, from) in self.held_members(&target)?.into_iter().zip(self.held_members(&source)?) {
             let [to, from] = [to, from].map(|(base, member)| self.part(base, &member));
             self.point(&to?, &[], Actual::Variable(from?))?;
         }

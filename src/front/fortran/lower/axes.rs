@@ -2,6 +2,7 @@
 
 use crate::front::builder::Builder;
 use crate::ir::{BinaryOp, Dim, Expr, ExprKind, For, Stmt, Type, VarId, Vars, visit};
+use crate::source::Span;
 
 /// Fortran's highest rank.
 pub const MOST_AXES: usize = 15;
@@ -32,6 +33,14 @@ pub struct Bound {
 impl From<Expr> for Value {
     fn from(element: Expr) -> Value {
         Value { extents: Vec::new(), before: Vec::new(), element }
+    }
+}
+
+impl Value {
+    /// For a mask: what runs `body` if it holds.
+    pub fn governing(self, span: Span, body: Vec<Stmt>) -> Vec<Stmt> {
+        let chosen = if self.element.constant() == Some(1) { body } else { vec![Stmt::when(span, self.element, body)] };
+        [self.before, chosen].concat()
     }
 }
 
@@ -105,6 +114,12 @@ impl Axes {
         let position = delinearised(linearised((0..extents.len()).map(|at| self.at(at)), &extents), &value.extents);
         let (before, element) = self.element(&value, &position);
         Value { extents, before, element }
+    }
+
+    /// A scalar stays one.
+    pub fn flattened(&self, value: Value) -> Value {
+        let count = element_count(&value.extents);
+        if value.extents.len() > 1 { self.reshaped(value, vec![count]) } else { value }
     }
 
     /// A short array of scalars.

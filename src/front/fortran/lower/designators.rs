@@ -56,6 +56,7 @@ impl Lowering<'_> {
     pub(super) fn reference(&mut self, term: &Term) -> Result<Option<Reference>> {
         match term {
             Term::Name(name) => self.named(name),
+            Term::Member(..) if self.apart(|lowering| lowering.complex_part(term))?.1.is_some() => Ok(None),
             Term::Member(base, member) => self.reference(base)?.map(|base| self.component(base, member)).transpose(),
             Term::Apply(base, subscripts) => {
                 if let Term::Member(object, member) = &**base {
@@ -75,6 +76,18 @@ impl Lowering<'_> {
             }
             _ => Ok(None),
         }
+    }
+
+    /// For `z%re` and `z%im`: the complex variable, and whether it is the second.
+    pub(super) fn complex_part(&mut self, term: &Term) -> Result<Option<(Reference, bool)>> {
+        let Term::Member(base, part) = term else { return Ok(None) };
+        if part != "re" && part != "im" {
+            return Ok(None);
+        }
+        let (stmts, whole) = self.apart(|lowering| lowering.reference(base))?;
+        let whole = whole.filter(|whole| whole.ty.value().is_some_and(Type::is_complex));
+        self.builder.stmts.extend(stmts.into_iter().filter(|_| whole.is_some()));
+        Ok(whole.map(|whole| (whole, part == "im")))
     }
 
     pub fn variable(&mut self, term: &Term) -> Result<Reference> {
@@ -100,7 +113,8 @@ impl Lowering<'_> {
         match frame.local(symbol) {
             // Code that uses an absent argument never runs, so any variable will do for it.
             Some(Actual::Absent) => return self.stand_in(symbol).map(Some),
-            Some(bound) => return Ok(bound.variable().cloned()),
+            Some(Actual::Variable(own)) => return self.allocated_as(own).unwrap_or_else(|| Ok(own.clone())).map(Some),
+            Some(_) => return Ok(None),
             None if entity.is_procedure() && !entity.has_any(&[Attribute::Dummy, Attribute::Pointer]) => {
                 return Ok(None);
             }
@@ -174,13 +188,14 @@ impl Lowering<'_> {
             Home::Pointee(_) => return self.followed(base, member, ty),
             Home::Dummy(_) if base.first_array.is_none() => self.with_deferred_shape(base.into_part(member, ty))?,
             _ => {
-                if let Some(own) = self.variables.pointers.get(&base.clone().into_part(member, ty).key()) {
-                    return Ok(own.clone());
+                let handle = base.clone().into_part(member, ty);
+                let pointer = self.variables.pointers.get(&handle.key()).cloned().map(Ok);
+                if let Some(own) = pointer.or_else(|| self.allocated_as(&handle)) {
+                    return own;
                 }
                 // Each element has its own, and only the host's variable can list them.
                 self.instances.need_variable(&base);
-                let what =
-                    format!("`{name}`, an allocatable component of a local variable or a pointer in a local array,");
+                let what = format!("the pointer or allocatable component `{name}` of a local array");
                 return Err(unsupported(self.builder.span, what).at(name));
             }
         };

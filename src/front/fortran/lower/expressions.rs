@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Lowering;
-use super::axes::{Bound, Value, at_least_zero, element_count, indices, nest};
+use super::axes::{Bound, Value, at_least_zero, indices, nest};
 use super::references::Reference;
 use super::types::FType;
 use crate::diagnostic::{Result, error, unsupported};
@@ -118,6 +118,9 @@ impl Lowering<'_> {
         }
         if let Some(reference) = self.reference(term)? {
             return self.read(&reference);
+        }
+        if let Some((whole, is_imaginary)) = self.complex_part(term)? {
+            return self.read(&whole).map(|value| Value { element: part_of(&value.element, is_imaginary), ..value });
         }
         let span = self.builder.span;
         match term {
@@ -238,9 +241,7 @@ impl Lowering<'_> {
     /// A scalar, or an array of rank one.
     fn constructor_item(&mut self, item: &Term) -> Result<Value> {
         let Term::ImpliedDo(inner, name, control) = item else {
-            let value = self.value(item)?;
-            let count = element_count(&value.extents);
-            return Ok(if value.extents.len() > 1 { self.axes.reshaped(value, vec![count]) } else { value });
+            return self.value(item).map(|value| self.axes.flattened(value));
         };
         let ([inner], [first, last, step @ ..]) = (inner.as_slice(), control.as_slice()) else {
             return Err(unsupported(self.builder.span, "an implied `do` of several items"));
@@ -271,6 +272,21 @@ pub fn complex(part: Type, re: Expr, im: Expr) -> Expr {
         vec![re.to(part), im.to(part)],
         Type::Complex { bytes: part.size() as u8 },
     )
+}
+
+fn part_of(whole: &Expr, is_imaginary: bool) -> Expr {
+    let part = Type::Real { bytes: whole.ty.size() as u8 / 2 };
+    if is_imaginary {
+        Expr::call(Function::Runtime(Runtime::Imag), vec![whole.clone()], part)
+    } else {
+        whole.clone().to(part)
+    }
+}
+
+/// The complex number with one of its parts replaced.
+pub fn with_part(whole: &Expr, is_imaginary: bool, new: &Expr) -> Expr {
+    let kept = part_of(whole, !is_imaginary);
+    if is_imaginary { complex(kept.ty, kept, new.clone()) } else { complex(kept.ty, new.clone(), kept) }
 }
 
 /// The type of an operation on the two. Unlike C, Fortran does not widen small integers.

@@ -25,7 +25,11 @@ impl Lowering<'_> {
 
     /// The variables that `scope` declares, as far as they are bound.
     pub(super) fn locals_of(&self, scope: &Rc<Scope>) -> Vec<(Symbol, Reference)> {
-        let own = self.frames.top().variables().filter(|(symbol, _)| symbol.scope == *scope);
+        let own = self
+            .frames
+            .top()
+            .variables()
+            .filter(|(symbol, _)| symbol.scope == *scope && !symbol.entity.has(Attribute::Allocatable));
         own.map(|(symbol, local)| (symbol.clone(), local.clone())).collect()
     }
 
@@ -52,7 +56,7 @@ impl Lowering<'_> {
                 || (entity.has(Attribute::Parameter) && entity.shape.is_empty());
             if !is_elsewhere
                 && (with_scalars
-                    || entity.has(Attribute::Shared)
+                    || entity.has_any(&[Attribute::Shared, Attribute::Allocatable])
                     || matches!(entity.ty, Some(TypeName::Derived(_)))
                     || !entity.shape.is_empty()
                     || entity.initial.is_some())
@@ -96,6 +100,13 @@ impl Lowering<'_> {
                 self.point(&pointer, &[], target)?;
             }
             return Ok(pointer);
+        }
+        let is_only_its_own = || !usage::is_saved(symbol, self.library) && !usage::is_used_inside(symbol);
+        if entity.has(Attribute::Allocatable) && !entity.is_polymorphic() && is_only_its_own() {
+            let home = Home::Local(self.variables.number());
+            let handle = Reference::of(&entity.name, home, self.symbol_type(symbol)?, symbol.clone());
+            self.declare_allocatable(&handle, entity.shape.len());
+            return Ok(handle);
         }
         self.require_plain(symbol)?;
         let local = self.without_value(symbol)?;
@@ -240,7 +251,7 @@ impl Lowering<'_> {
             self.builder.push(StmtKind::Declare(var));
         }
         if matches!(whole.root.home, Home::Local(_)) {
-            self.declare_pointer_components(&whole)?;
+            self.declare_held_components(&whole)?;
         }
         Ok(whole)
     }

@@ -1,7 +1,7 @@
 //! The kinds of `do` loop, and what a loop directive says of one.
 
 use super::Lowering;
-use super::axes::Bound;
+use super::axes::{Bound, Value};
 use super::references::Reference;
 use super::statements::no_loop;
 use super::types::FType;
@@ -77,7 +77,7 @@ impl Lowering<'_> {
                     self.read_once(&mut counted.bound, "last", &written);
                     self.read_once(&mut counted.step, "step", &written);
                 }
-                let body = if mask.constant() == Some(1) { body } else { vec![Stmt::when(span, mask, body)] };
+                let body = mask.governing(span, body);
                 loops.into_iter().rfold(body, |body, mut counted| {
                     counted.hints.order = Order::Independent;
                     vec![Stmt::counted(span, For { body, ..counted })]
@@ -149,8 +149,8 @@ impl Lowering<'_> {
         self.var(&index)
     }
 
-    /// The loops of a `forall` or a `do concurrent`, and its mask.
-    pub(super) fn concurrent_header(&mut self, statement: &Statement) -> Result<(Vec<For>, Expr)> {
+    /// The loops of a `forall` or a `do concurrent`, and its mask for one iteration.
+    pub(super) fn concurrent_header(&mut self, statement: &Statement) -> Result<(Vec<For>, Value)> {
         let header = statement
             .tree()?
             .find(&|node| node.kind == NodeKind::ConcurrentHeader)
@@ -184,11 +184,8 @@ impl Lowering<'_> {
             .find(|child| child.kind != NodeKind::ConcurrentControl)
             .map(|mask| mask.named().next().and_then(Term::of).ok_or_else(|| statement.unreadable()))
             .transpose()?;
-        match self.apart(|lowering| mask.map_or(Ok(Expr::bool(true)), |mask| lowering.scalar(&mask)))? {
-            (before, mask) if before.is_empty() => Ok((loops, mask.to(Type::Bool))),
-            _ => Err(unsupported(statement.span(), "a mask that calls a procedure or reduces an array")
-                .help("test it with `if` inside the loop")),
-        }
+        let (before, mask) = self.apart(|lowering| mask.map_or(Ok(Expr::bool(true)), |mask| lowering.scalar(&mask)))?;
+        Ok((loops, Value { extents: Vec::new(), before, element: mask.to(Type::Bool) }))
     }
 
     /// Gives each iteration its own `local` and `local_init` variables. Returns the statements that make them.

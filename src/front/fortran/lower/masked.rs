@@ -8,7 +8,7 @@ use crate::front::builder::Lowering as _;
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::{Arm, Item};
 use crate::front::fortran::syntax::words::Keyword;
-use crate::ir::{Expr, ExprKind, Place, Stmt, StmtKind, Use, VarId, VarSet, visit};
+use crate::ir::{Expr, ExprKind, For, Place, Stmt, StmtKind, Use, VarId, VarSet, visit};
 
 impl Lowering<'_> {
     /// `arms` are those of a `where` construct, which `outer` limits.
@@ -57,13 +57,13 @@ impl Lowering<'_> {
     /// Each of `statements` runs for all indices before the next starts.
     pub(super) fn forall(&mut self, header: &Statement, statements: &[&Statement]) -> Result<()> {
         let names = self.frames.top().construct_names.len();
-        let (loops, mask) = self.concurrent_header(header)?;
+        let (loops, mut mask) = self.concurrent_header(header)?;
         let indices: Vec<VarId> = loops.iter().map(|counted| counted.index).collect();
         self.frames.top_mut().foralls += 1;
         let bodies = statements.iter().map(|statement| match statement.keyword {
-            Keyword::Assignment => {
-                self.apart(|lowering| lowering.assignment(statement, None)).map(|(body, ())| (statement.span(), body))
-            }
+            Keyword::Assignment | Keyword::Where => self
+                .apart(|lowering| lowering.masked_statement(statement, None))
+                .map(|(body, ())| (statement.span(), body)),
             _ => Err(unsupported(statement.span(), "this statement inside `forall`")
                 .help("write a `forall` for each assignment")),
         });
@@ -71,12 +71,9 @@ impl Lowering<'_> {
         self.frames.top_mut().foralls -= 1;
         self.frames.top_mut().construct_names.truncate(names);
 
-        let mut guard = vec![Stmt::when(header.span(), mask, Vec::new())];
         let written: VarSet = bodies.iter().flat_map(|(_, body)| visit::writes(body)).collect();
-        for array in visit::reads(&guard) {
-            if self.builder.vars.may_change(&VarSet::from([array]), &written) {
-                self.read_from_copy(array, &mut guard)?;
-            }
+        if !mask.before.is_empty() || self.is_changed_by(&mask.element, &written) {
+            mask = self.stored_for_each(mask, &loops)?;
         }
         for (span, mut body) in bodies {
             self.builder.span = span;
@@ -100,14 +97,30 @@ impl Lowering<'_> {
                     sources.into_iter().try_for_each(|array| self.read_from_copy(array, &mut body))?;
                 }
             }
-            let chosen = guard[0].exprs()[0].clone();
-            let body = if chosen.constant() == Some(1) { body } else { vec![Stmt::when(span, chosen, body)] };
-            let nest = loops.iter().fold(body, |body, counted| {
-                vec![Stmt::counted(span, crate::ir::For { label: self.builder.vars.label(), ..counted.around(body) })]
-            });
-            self.builder.stmts.extend(nest);
+            self.repeat_for_each(&loops, mask.clone().governing(span, body));
         }
         Ok(())
+    }
+
+    fn repeat_for_each(&mut self, loops: &[For], body: Vec<Stmt>) {
+        let (span, vars) = (self.builder.span, &mut self.builder.vars);
+        let around =
+            |body, counted: &For| vec![Stmt::counted(span, For { label: vars.label(), ..counted.around(body) })];
+        let nest = loops.iter().fold(body, around);
+        self.builder.stmts.extend(nest);
+    }
+
+    /// The mask of a `forall`, evaluated now for all its indices.
+    fn stored_for_each(&mut self, mask: Value, loops: &[For]) -> Result<Value> {
+        let bounds = loops.iter().map(|counted| Bound::from_one(counted.known_trips())).collect();
+        let position = |counted: &For| {
+            (self.builder.vars.read(counted.index) - counted.first.clone()) / counted.step.clone() + Expr::int(1)
+        };
+        let position: Vec<Expr> = loops.iter().map(position).collect();
+        let element = self.declare("mask", FType::Logical(1), bounds)?.element(&position, &self.axes);
+        let (store, ()) = self.apart(|lowering| lowering.assign(&element, mask.element.into(), None))?;
+        self.repeat_for_each(loops, [mask.before, store].concat());
+        self.read(&element)
     }
 
     /// Copies `array` now, and makes `stmts` read the copy.

@@ -3,6 +3,7 @@
 //! Expressions, variables and calls need each other, so they all work on a [`Lowering`]. Each of its parts keeps its own
 //! state, and the folders keep their helpers to themselves.
 
+mod allocatables;
 mod assignments;
 pub mod axes;
 mod calls;
@@ -39,6 +40,7 @@ use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::words::Keyword;
 use crate::ir::{Expr, Type, VarId, VarSet};
 use crate::source::Span;
+use allocatables::Allocatables;
 use axes::Axes;
 use calls::parameters::Instances;
 use constants::Constants;
@@ -72,6 +74,7 @@ pub struct Lowering<'a> {
     frames: Frames,
     axes: Axes,
     variables: Variables,
+    allocatables: Allocatables,
     constants: Constants,
     layouts: Layouts,
     instances: Instances,
@@ -87,6 +90,7 @@ impl<'a> Lowering<'a> {
             site,
             outer: Outer::default(),
             variables: Variables::default(),
+            allocatables: Allocatables::default(),
             constants: Constants::default(),
             layouts: Layouts::default(),
             instances: Instances::default(),

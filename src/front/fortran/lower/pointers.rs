@@ -129,12 +129,14 @@ impl Lowering<'_> {
         Ok(self.target_of(Pointer { address, dims, holder: Holder::Variables }, symbol, ty))
     }
 
-    /// Declares the pointer components of a local scalar, which have no targets yet.
-    pub(super) fn declare_pointer_components(&mut self, whole: &Reference) -> Result<()> {
-        for (base, member) in self.pointer_members(whole)? {
+    /// Declares the pointer and allocatable components of a local scalar, which have no storage yet.
+    pub(super) fn declare_held_components(&mut self, whole: &Reference) -> Result<()> {
+        for (base, member) in self.held_members(whole)? {
             let ty = self.symbol_type(&member)?;
             // One that cannot be declared is reported where it is used.
-            if self.address_type(&member, &ty).is_ok() {
+            if member.entity.has(Attribute::Allocatable) && !member.entity.is_polymorphic() {
+                self.declare_allocatable(&base.into_part(&member, ty), member.entity.shape.len());
+            } else if self.address_type(&member, &ty).is_ok() {
                 let part = base.into_part(&member, ty);
                 let own = self.pointer_named(&part.name(), &member)?;
                 self.point(&own, &[], Actual::Absent)?;
@@ -146,21 +148,21 @@ impl Lowering<'_> {
 
     /// The pointers that a scalar holds in itself or in its scalar components.
     pub(super) fn pointer_parts(&mut self, whole: &Reference) -> Result<Vec<Reference>> {
-        let members = self.pointer_members(whole)?;
+        let members = self.held_members(whole)?;
         Ok(members.into_iter().filter_map(|(base, member)| self.part(base, &member).ok()).collect())
     }
 
-    /// Each with what holds it.
-    pub(super) fn pointer_members(&mut self, whole: &Reference) -> Result<Vec<(Reference, Symbol)>> {
+    /// Its pointer and allocatable components, each with what holds it.
+    pub(super) fn held_members(&mut self, whole: &Reference) -> Result<Vec<(Reference, Symbol)>> {
         let (FType::Derived(definition), [], mut found) = (&whole.ty, &whole.bounds[..], Vec::new()) else {
             return Ok(Vec::new());
         };
         for member in self.library.components(definition) {
-            if member.entity.has(Attribute::Pointer) {
+            if member.entity.is_held_apart() {
                 found.push((whole.clone(), member));
-            } else if !member.entity.is_held_apart() && self.library.definition_of(&member).is_some() {
+            } else if self.library.definition_of(&member).is_some() {
                 let inner = self.part(whole.clone(), &member)?;
-                found.extend(self.pointer_members(&inner)?);
+                found.extend(self.held_members(&inner)?);
             }
         }
         Ok(found)

@@ -367,6 +367,9 @@ impl Lowering<'_> {
         if let (Some(pointer), Inquiry::HasStorage) = (&reference.pointer, inquiry) {
             return Ok(pointer.address.clone().to(Type::Bool));
         }
+        if let (Some(exists), Inquiry::HasStorage) = (self.allocatables.existence(reference), inquiry) {
+            return Ok(self.builder.vars.read(exists));
+        }
         match (&reference.root.home, inquiry) {
             (Home::Host(_), _) => self.ask_host(reference, inquiry),
             (Home::Dummy(dummy), _) => Ok(self.instances.answer(*dummy, reference, inquiry, &mut self.builder.vars)),

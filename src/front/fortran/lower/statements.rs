@@ -27,6 +27,10 @@ impl Lowering<'_> {
 
     /// Of a procedure or a kernel.
     pub(super) fn statements_of(&mut self, procedure: &Rc<Scope>) -> Result<Vec<Stmt>> {
+        self.in_own_list(|lowering| lowering.statements_in_this_list(procedure))
+    }
+
+    pub(super) fn statements_in_this_list(&mut self, procedure: &Rc<Scope>) -> Result<Vec<Stmt>> {
         let end = self.builder.vars.label();
         self.frames.top_mut().return_to = Some(end);
         self.find_labels(&procedure.body);
@@ -41,13 +45,17 @@ impl Lowering<'_> {
             inner.push((procedure.clone(), function))
         });
         self.declare_shared_locals(procedure, &inner);
-        Ok(jumps::block(procedure.span(), end, self.body(items)?))
+        Ok(jumps::block(procedure.span(), end, self.rest_of_list(items)?))
     }
 
     /// What `items` become, apart from the current list.
     pub(super) fn body(&mut self, items: &[Item]) -> Result<Vec<Stmt>> {
+        self.in_own_list(|lowering| lowering.rest_of_list(items))
+    }
+
+    fn rest_of_list(&mut self, items: &[Item]) -> Result<Vec<Stmt>> {
         let (mut list, mut governing): (Vec<control::Labelled>, Option<&Directive>) = (Vec::new(), None);
-        for item in items {
+        for (at, item) in items.iter().enumerate() {
             match item {
                 Item::Directive(directive)
                     if directive.is_end && matches!(directive.kind, Kind::Loop | Kind::Atomic) => {}
@@ -55,6 +63,13 @@ impl Lowering<'_> {
                 Item::Directive(directive) => {
                     loops::inner_directive(&mut self.builder, directive, &[])?;
                     governing = governing.or((directive.kind == Kind::Atomic).then_some(directive));
+                }
+                _ if governing.is_none() && self.frames.top().labels.is_empty() && self.may_give_storage(item) => {
+                    let rest = |lowering: &mut Self| {
+                        lowering.rest_of_list(&items[at + 1..]).map(|stmts| lowering.builder.stmts.extend(stmts))
+                    };
+                    list.push((Vec::new(), self.apart(|lowering| lowering.with_storage(item, rest))?.0));
+                    break;
                 }
                 _ => {
                     let label =
@@ -112,7 +127,8 @@ impl Lowering<'_> {
             (Keyword::If, Some(action)) => {
                 let condition = self.scalar_condition(statement)?;
                 if condition.constant() != Some(0) {
-                    let (then, ()) = self.apart(|lowering| lowering.statement(action))?;
+                    let (then, ()) =
+                        self.in_own_list(|lowering| lowering.apart(|lowering| lowering.statement(action)))?;
                     self.builder.branch(condition, then, Vec::new());
                 }
                 Ok(())
@@ -149,6 +165,8 @@ impl Lowering<'_> {
                 self.branch_to(tests.into_iter().chain([Expr::bool(true)]).zip(labels.split(',')))
             }
             (Keyword::PointerAssignment, _) => self.pointer_assignment(statement),
+            (Keyword::Allocate, _) => self.allocate(statement),
+            (Keyword::Deallocate, _) => self.deallocate(statement),
             (Keyword::Nullify, _) => self.nullify(statement),
             (Keyword::Unknown, _) => Err(statement.unreadable()),
             (keyword, _) => Err(unsupported(span, format!("the `{keyword}` statement")).at(keyword.spelling())),

@@ -27,7 +27,7 @@ fn is_shared(symbol: &Symbol) -> bool {
 }
 
 /// Whether an internal procedure names it.
-fn is_used_inside(Symbol { scope, entity }: &Symbol) -> bool {
+pub fn is_used_inside(Symbol { scope, entity }: &Symbol) -> bool {
     let names_it = |inner: &Rc<Scope>| {
         !inner.is_interface
             && !inner.symbols().entities.contains_key(&entity.name)
@@ -207,15 +207,14 @@ pub fn is_association_live_after(symbol: &Symbol, end: Span) -> bool {
 /// Whether it keeps the value that it had when its procedure was entered.
 pub fn is_unchanged(symbol: &Symbol, library: &Library) -> bool {
     let (scope, entity, name) = (&symbol.scope, &symbol.entity, symbol.entity.name.as_str());
-    let only_reads = |procedure: &Rc<Scope>| {
-        let mut dummies = procedure.symbols().entities.values().filter(|entity| entity.has(Attribute::Dummy));
-        dummies.all(|dummy| dummy.has(Attribute::IntentIn) || dummy.has(Attribute::Value))
-    };
-    let may_define = |function: &str| match library.resolve(scope, function) {
-        Some(Meaning::Procedures(procedures)) => !procedures.iter().all(only_reads),
+    let may_define = |statement: &Statement, function: &str| match library.resolve(scope, function) {
+        _ if statement.rest.contains(&format!("%{function}(")) => true,
+        Some(Meaning::Procedures(procedures)) => {
+            !procedures.iter().all(|found| only_reads(found, statement, function, name))
+        }
         Some(Meaning::Symbol(found)) if !found.entity.shape.is_empty() => false,
         Some(Meaning::Symbol(found)) if found.entity.is_procedure() => true,
-        _ => !is_intrinsic(function),
+        _ => statement.keyword == Keyword::Call || !is_intrinsic(function),
     };
     let is_counter = |statement: &Statement| statement.tokens().windows(3).any(|found| found == [",", name, "="]);
     let is_specified = |statement: &Statement| statement.tokens().windows(2).any(|found| found == ["=", name]);
@@ -223,12 +222,10 @@ pub fn is_unchanged(symbol: &Symbol, library: &Library) -> bool {
         let is_direct = match statement.keyword {
             _ if !statement.rest.contains(name) => false,
             Keyword::Assignment | Keyword::Do => statement.names().next() == Some(name),
-            Keyword::Call
-            | Keyword::Read
-            | Keyword::Associate
-            | Keyword::Inquire
-            | Keyword::Namelist
-            | Keyword::Unknown => statement.names().any(|found| found == name),
+            Keyword::Call if statement.rest.contains("<<<") => statement.names().any(|found| found == name),
+            Keyword::Read | Keyword::Associate | Keyword::Inquire | Keyword::Namelist | Keyword::Unknown => {
+                statement.names().any(|found| found == name)
+            }
             Keyword::Print => is_counter(statement),
             Keyword::Write => is_counter(statement) || is_specified(statement),
             Keyword::Allocate
@@ -240,11 +237,29 @@ pub fn is_unchanged(symbol: &Symbol, library: &Library) -> bool {
             | Keyword::Flush => is_specified(statement),
             _ => false,
         };
-        is_direct || (statement.is_executable() && receivers(statement, name).into_iter().any(may_define))
+        is_direct
+            || (statement.is_executable()
+                && receivers(statement, name).into_iter().any(|function| may_define(statement, function)))
     };
     (entity.has(Attribute::IntentIn) && !entity.has(Attribute::Pointer))
         || entity.has(Attribute::Parameter)
         || (entity.has(Attribute::Dummy) && !is_shared(symbol) && !any_statement(scope, may_assign))
+}
+
+/// Whether `procedure` cannot define the variable `name`, wherever the statement passes that to it as `callee`.
+fn only_reads(procedure: &Scope, statement: &Statement, callee: &str, name: &str) -> bool {
+    let (tokens, symbols) = (statement.tokens(), procedure.symbols());
+    let is_constant = |(position, item): (usize, &[&str])| {
+        let (dummy, actual) = match item {
+            [keyword, "=", actual @ ..] => (Some(*keyword), actual),
+            actual => (symbols.dummies.get(position).map(String::as_str), actual),
+        };
+        let dummy = dummy.and_then(|dummy| symbols.entities.get(dummy));
+        actual.first() != Some(&name)
+            || dummy.is_some_and(|dummy| dummy.has_any(&[Attribute::IntentIn, Attribute::Value]))
+    };
+    let lists = (0..tokens.len()).filter(|&at| tokens[at] == callee).filter_map(|at| inside(&tokens[at + 1..]));
+    lists.flat_map(|list| items(list).into_iter().enumerate()).all(is_constant)
 }
 
 /// An assignment's target is not read, and neither is the index of an implied `do`.

@@ -3,10 +3,11 @@
 use std::cell::OnceCell;
 
 use super::lines::Line;
+use super::terms::Term;
 use super::tokens::{self, TYPES, after_group, is_name, outside, split, split_group};
 use super::words::Keyword;
 use crate::diagnostic::{Diagnostic, Result, error};
-use crate::front::syntax::fortran::Node;
+use crate::front::syntax::fortran::{Field, Node};
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -223,6 +224,13 @@ impl Statement {
             tree.named().next().filter(|_| !tree.has_error)?.named().nth(skipped).cloned()
         };
         self.tree.get_or_init(parse).as_ref().ok_or_else(|| self.unreadable())
+    }
+
+    /// Of an assignment.
+    pub fn sides(&self) -> Result<[Term; 2]> {
+        let tree = self.tree()?;
+        let [left, right] = [Field::Left, Field::Right].map(|side| tree.field(side).and_then(Term::of));
+        left.zip(right).map(Into::into).ok_or_else(|| self.unreadable())
     }
 
     /// As free-form text that the grammar reads in one way.

@@ -116,7 +116,7 @@ impl Lowering<'_> {
         Ok(Reference { open_axis: Some(0), pointer: None, ..reference })
     }
 
-    fn holder(&mut self, name: &str, value: Value) -> Result<Reference> {
+    pub(super) fn holder(&mut self, name: &str, value: Value) -> Result<Reference> {
         let copy = match value.extents.is_empty() {
             true => self.apart(|lowering| lowering.declare(name, FType::of_value(value.element.ty), Vec::new()))?.1,
             false => self.temporary(name, &value, None)?,
@@ -128,6 +128,7 @@ impl Lowering<'_> {
     pub(super) fn associate(&mut self, procedure: &Rc<Scope>, mut actuals: Vec<Actual>) -> Result<Vec<Argument>> {
         let mut dummies = self.library.arguments_of(procedure);
         let result = dummies.pop_if(|last| last.entity.has(Attribute::Result));
+        let result = result.filter(|result| !result.entity.has(Attribute::Allocatable));
         self.gather(&dummies, &mut actuals)?;
         let mut arguments = Vec::new();
         for (dummy, actual) in dummies.into_iter().zip(actuals) {

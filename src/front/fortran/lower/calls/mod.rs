@@ -4,6 +4,7 @@ mod association;
 mod bindings;
 mod dispatch;
 mod dummies;
+mod expansion;
 mod indirect;
 mod instances;
 mod matching;
@@ -40,6 +41,9 @@ impl Lowering<'_> {
             return Ok(());
         }
         let Term::Name(name) = &callee else { return Err(statement.unreadable()) };
+        if name == "mvbits" && self.is_intrinsic_here(name) {
+            return self.move_bits(&arguments);
+        }
         if self.device_subroutine(name, &arguments)? {
             return Ok(());
         }
@@ -173,8 +177,13 @@ impl Lowering<'_> {
     fn invoke_once(&mut self, Call { procedure, actuals }: Call) -> Result<Actual> {
         let span = self.builder.span;
         self.library.note_copy(&procedure);
-        let outcome =
-            self.associate(&procedure, actuals).and_then(|arguments| self.call_instance(&procedure, &arguments));
+        let is_allocatable =
+            |last: &Symbol| last.entity.has(Attribute::Result) && last.entity.has(Attribute::Allocatable);
+        let result = self.library.arguments_of(&procedure).pop().filter(is_allocatable);
+        let outcome = self.associate(&procedure, actuals).and_then(|arguments| match result {
+            Some(result) => self.expand(&procedure, &result, arguments),
+            None => self.call_instance(&procedure, &arguments),
+        });
         outcome.map_err(|fault| match fault.marks.iter().any(|mark| mark.span == span) {
             true => fault,
             false => fault.also(span, "called from here").at(&procedure.name),

@@ -1,5 +1,6 @@
 //! Values that are given by their bits: constants such as `z'ff'`, and the results of `transfer`.
 
+use super::elemental::elemental;
 use crate::diagnostic::Result;
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::lower::Lowering;
@@ -65,6 +66,26 @@ impl Lowering<'_> {
                 *operand = number.into();
             }
         }
+    }
+
+    /// `mvbits`.
+    pub fn move_bits(&mut self, arguments: &[Term]) -> Result<()> {
+        let terms = self.ordered("mvbits", &["from", "frompos", "len", "to", "topos"], arguments)?;
+        let terms: Vec<&Term> = terms.into_iter().collect::<Option<_>>().ok_or_else(|| self.unsuited("mvbits"))?;
+        let operands = terms.iter().map(|term| self.value(term)).collect::<Result<_>>()?;
+        let moved = self.elementwise(operands, |lowering, operands| {
+            let options = lowering.options();
+            let call = |name: &str, operands: &[Expr]| elemental(name, operands, None, &options);
+            let field = |bits: Expr, from: Expr| {
+                call("ishft", &[call("ibits", &[bits, from, operands[2].clone()])?, operands[4].clone()])
+            };
+            let (bits, all) = (field(operands[0].clone(), operands[1].clone()), Expr::literal(-1, operands[3].ty));
+            let merged = bits
+                .zip(field(all, Expr::int(0)))
+                .and_then(|(bits, mask)| call("merge_bits", &[bits, operands[3].clone(), mask]));
+            merged.ok_or_else(|| lowering.unsuited("mvbits"))
+        })?;
+        self.variable(terms[3]).and_then(|to| self.assign(&to, moved, None))
     }
 
     pub fn transfer(&mut self, arguments: &[Term]) -> Result<Value> {

@@ -22,9 +22,7 @@ const ATOMICS: [(&str, Atomic, bool); 11] = [
 
 impl Lowering<'_> {
     fn is_undeclared(&self, name: &str) -> bool {
-        self.library.is_cuda
-            && !self.frames.top().is_associated(name)
-            && self.library.resolve(self.scope(), name).is_none()
+        self.library.is_cuda && self.is_intrinsic_here(name)
     }
 
     /// `threadidx%x` and its kin, and `warpsize`.

@@ -9,7 +9,7 @@ use crate::front::fortran::lower::references::Inquiry;
 use crate::front::fortran::lower::types::with_kind;
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::words::{Attribute, BasicType};
-use crate::ir::{BinaryOp, Expr, Origin, Type};
+use crate::ir::{BinaryOp, Expr, Origin, Type, visit};
 
 /// gfortran's kinds, each with its decimal range.
 const INTEGER_KINDS: [(i64, &[i64]); 5] = [(1, &[2]), (2, &[4]), (4, &[9]), (8, &[18]), (16, &[38])];
@@ -39,13 +39,9 @@ impl Lowering<'_> {
             }
             "sizeof" | "c_sizeof" => {
                 let term = arguments.first().ok_or_else(|| self.unsuited(name))?;
-                let (each, (_, value)) = (self.stored_type(term)?.size(), self.apart(|lowering| lowering.value(term))?);
+                let (each, extents) = (self.stored_type(term)?.size(), self.shape_of(term)?);
                 Ok(Some(
-                    value
-                        .extents
-                        .into_iter()
-                        .fold(Expr::long(each), |bytes, extent| bytes * at_least_zero(extent))
-                        .into(),
+                    extents.into_iter().fold(Expr::long(each), |bytes, extent| bytes * at_least_zero(extent)).into(),
                 ))
             }
             "present" => {
@@ -62,6 +58,9 @@ impl Lowering<'_> {
             }
             "allocated" | "associated" => {
                 let [term] = arguments else { return Err(self.unsuited(name)) };
+                if let Some(exists) = self.is_allocated(term) {
+                    return Ok(Some(exists.into()));
+                }
                 let reference = self.variable(term)?;
                 Ok(Some(self.inquire(&reference, Inquiry::HasStorage)?.into()))
             }
@@ -127,6 +126,16 @@ impl Lowering<'_> {
         Some(known.unwrap_or_else(|| self.host_value(&format!("present({name})"), true)))
     }
 
+    /// Its elements are worked out only if they decide it, as those of a `pack` do.
+    fn shape_of(&mut self, term: &Term) -> Result<Vec<Expr>> {
+        let (stmts, Value { extents, .. }) = self.apart(|lowering| lowering.value(term))?;
+        let written = visit::writes(&stmts);
+        if extents.iter().any(|extent| self.is_changed_by(extent, &written)) {
+            self.builder.stmts.extend(stmts);
+        }
+        Ok(extents)
+    }
+
     fn bounds_inquiry(&mut self, name: &str, arguments: &[Term]) -> Result<Value> {
         let terms = self.ordered(
             name,
@@ -137,7 +146,7 @@ impl Lowering<'_> {
         let ty = self.integer_of_kind(terms[terms.len() - 1])?;
         let mut bounds = match self.reference(array)? {
             Some(reference) => reference.bounds,
-            None => self.apart(|lowering| lowering.value(array))?.1.extents.into_iter().map(Bound::from_one).collect(),
+            None => self.shape_of(array)?.into_iter().map(Bound::from_one).collect(),
         };
         if let Some(dim) = dim {
             let at = self.dimension(name, dim, bounds.len())?;

@@ -4,6 +4,7 @@ pub mod bits;
 mod device;
 mod elemental;
 mod inquiries;
+mod packing;
 mod reductions;
 mod transformations;
 
@@ -19,6 +20,10 @@ use crate::source::Span;
 impl Lowering<'_> {
     pub(super) fn unsuited(&self, name: &str) -> Box<Diagnostic> {
         unsuited(self.builder.span, name)
+    }
+
+    pub(super) fn is_intrinsic_here(&self, name: &str) -> bool {
+        !self.frames.top().is_associated(name) && self.library.resolve(self.scope(), name).is_none()
     }
 
     /// The arguments in the order of `names`.

@@ -3,7 +3,7 @@
 use super::unsuited;
 use crate::diagnostic::Result;
 use crate::front::builder::Builder;
-use crate::front::fortran::lower::axes::{Axes, Value, indices, nest};
+use crate::front::fortran::lower::axes::{Axes, Value, delinearised, indices, linearised, nest};
 use crate::front::fortran::lower::expressions::either;
 use crate::ir::{BinaryOp, Expr, Function, Math, Place, ReductionOp, Runtime, Stmt, Type, VarId, VarSet};
 
@@ -130,6 +130,26 @@ impl Reducer<'_> {
         };
         let folded = self.fold(&source, start, false, step);
         Ok(self.finished(folded, result))
+    }
+
+    /// `findloc` in a logical array: the least or the greatest offset at which it holds.
+    pub fn first_position(&mut self, source: Source, index_type: Type, from_back: bool) -> Value {
+        let extents = source.along.map_or(source.array.extents.clone(), |at| vec![source.array.extents[at].clone()]);
+        let (op, found) = (
+            if from_back { ReductionOp::Max } else { ReductionOp::Min },
+            self.builder.vars.local("found_at", Type::LONG),
+        );
+        let (offset, none) = (self.builder.vars.read(found), op.identity(Type::LONG));
+        let step = |reducer: &Self, holds: Expr, indices: &[Expr]| {
+            let here = linearised(indices.iter().cloned(), &extents);
+            vec![Stmt::when(reducer.builder.span, holds, vec![reducer.set(found, op.apply(offset.clone(), here))])]
+        };
+        let folded = self.fold(&source, vec![self.set(found, none.clone())], false, step);
+        let is_found = Expr::binary(BinaryOp::Ne, offset.clone(), none);
+        let subscript = |at: Expr| Expr::select(is_found.clone(), at, Expr::long(0)).to(index_type);
+        let subscripts: Vec<Expr> = delinearised(offset, &extents).into_iter().map(subscript).collect();
+        let first = self.finished(folded, subscripts[0].clone());
+        if source.along.is_some() { first } else { self.axes.list_of(subscripts) }
     }
 
     /// Goes against the order that decides ties, so that `>=` finds the right one even if it is the least value.

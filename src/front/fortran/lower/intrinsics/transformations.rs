@@ -4,11 +4,11 @@ use super::reductions::{Reducer, Source};
 use crate::diagnostic::Result;
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::lower::Lowering;
-use crate::front::fortran::lower::axes::Value;
+use crate::front::fortran::lower::axes::{MOST_AXES, Value, element_count};
 use crate::front::fortran::lower::expressions::binary;
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::words::Operator;
-use crate::ir::{Expr, Function, Runtime, Type};
+use crate::ir::{BinaryOp, Expr, Function, Runtime, Type};
 
 impl Lowering<'_> {
     /// `None` if there is no such function.
@@ -23,17 +23,21 @@ impl Lowering<'_> {
             "norm2" => &["x", "dim"],
             "spread" => &["source", "dim", "ncopies"],
             "cshift" => &["array", "shift", "dim"],
-            "reshape" => &["source", "shape"],
+            "eoshift" => &["array", "shift", "boundary", "dim"],
+            "reshape" => &["source", "shape", "pad", "order"],
+            "findloc" => &["array", "value", "dim", "mask", "kind", "back"],
+            "pack" => return self.pack(arguments).map(Some),
+            "unpack" => return self.unpack(arguments).map(Some),
             _ => return Ok(None),
         };
         let mut terms = self.ordered(name, names, arguments)?;
-        // A second argument that is logical is the mask.
-        if names.get(2) == Some(&"mask")
-            && terms[1].is_some_and(|second| {
+        // An argument in the place of `dim` that is logical is the mask.
+        if let Some(dim) = names.windows(2).position(|pair| pair == ["dim", "mask"])
+            && terms[dim].is_some_and(|second| {
                 self.apart(|lowering| lowering.value(second)).is_ok_and(|(_, value)| value.element.ty == Type::Bool)
             })
         {
-            terms.swap(1, 2);
+            terms.swap(dim, dim + 1);
         }
         let given = |wanted: &str| names.iter().position(|name| *name == wanted).and_then(|at| terms[at]);
         let unsuited = self.unsuited(name);
@@ -56,27 +60,15 @@ impl Lowering<'_> {
             }
             "cshift" => {
                 let at = along.unwrap_or(0);
-                let moved = position[at].clone() - Expr::long(1) + self.integer(required(1)?)?;
+                let moved = position[at].clone() - Expr::long(1) + self.for_each_line(required(1)?, at, rank)?;
                 position[at] = Expr::call(
                     Function::Runtime(Runtime::Modulo),
                     vec![moved, extents[at].clone().to(Type::LONG)],
                     Type::LONG,
                 ) + Expr::long(1);
             }
-            "reshape" => {
-                let shape = self.value(required(1)?)?;
-                let rank = shape
-                    .extents
-                    .first()
-                    .and_then(Expr::constant)
-                    .filter(|rank| shape.before.is_empty() && (1..=15).contains(rank))
-                    .ok_or(unsuited.clone())?;
-                let extents = (1..=rank)
-                    .map(|at| self.axes.placed(&shape.element, &[Expr::long(at)]))
-                    .map(|extent| extent.constant().map_or(extent, Expr::int))
-                    .collect();
-                return Ok(Some(self.axes.reshaped(array, extents)));
-            }
+            "eoshift" => return self.shifted_off(array, along.unwrap_or(0), required(1)?, given("boundary")).map(Some),
+            "reshape" => return self.reshape(array, required(1)?, given("pad"), given("order")).map(Some),
             "norm2" if array.element.ty.is_real() => return self.reducer().norm(array, along).map(Some),
             "transpose" | "norm2" => return Err(unsuited),
             "dot_product" | "matmul" => {
@@ -86,8 +78,15 @@ impl Lowering<'_> {
             _ => {
                 let mask = given("mask").filter(|_| names[0] != "mask").map(|mask| self.mask(mask)).transpose()?;
                 let (source, index_type) = (Source { array, mask, along }, self.integer_of_kind(given("kind"))?);
+                let from_back = given("back").map(|back| self.constant(back)).transpose()? == Some(1);
+                if let Some(wanted) = given("value") {
+                    let (wanted, is_logical) = (self.scalar(wanted)?, source.array.element.ty == Type::Bool);
+                    let sign = if is_logical { &Operator::Equivalent } else { &Operator::Equal };
+                    let element = binary(sign, source.array.element.clone(), wanted).ok_or(unsuited)?;
+                    let source = Source { array: Value { element, ..source.array }, ..source };
+                    return Ok(Some(self.reducer().first_position(source, index_type, from_back)));
+                }
                 if name.ends_with("loc") {
-                    let from_back = given("back").map(|back| self.constant(back)).transpose()? == Some(1);
                     return self.reducer().extreme_position(name, source, index_type, from_back).map(Some);
                 }
                 return self.reducer().reduction(name, source, index_type).map(Some);
@@ -95,6 +94,61 @@ impl Lowering<'_> {
         }
         let (before, element) = self.axes.element(&array, &position);
         Ok(Some(Value { extents, before, element }))
+    }
+
+    /// A scalar, or an array with one element for each line `along` a dimension of an array of that rank.
+    fn for_each_line(&mut self, term: &Term, along: usize, rank: usize) -> Result<Expr> {
+        let value = self.value(term).and_then(|value| self.without_statements(value))?;
+        let line: Vec<Expr> = (0..rank).filter(|&axis| axis != along).map(|axis| self.axes.at(axis)).collect();
+        Ok(self.axes.placed(&value.element, &line))
+    }
+
+    /// The elements of an array that has one for each dimension of another.
+    fn for_each_dimension(&mut self, term: &Term) -> Result<Vec<Expr>> {
+        let list = self.value(term).and_then(|list| self.without_statements(list))?;
+        let rank = list.extents.first().and_then(Expr::constant).filter(|rank| (1..=MOST_AXES as i64).contains(rank));
+        let items = (1..=rank.ok_or_else(|| self.unsuited("reshape"))?)
+            .map(|at| self.axes.placed(&list.element, &[Expr::long(at)]));
+        Ok(items.map(|item| item.constant().map_or(item, Expr::int)).collect())
+    }
+
+    fn reshape(&mut self, mut source: Value, shape: &Term, pad: Option<&Term>, order: Option<&Term>) -> Result<Value> {
+        let extents = self.for_each_dimension(shape)?;
+        if let Some(pad) = pad {
+            let pad =
+                self.value(pad).and_then(|pad| self.without_statements(pad)).map(|pad| self.axes.flattened(pad))?;
+            let own = self.without_statements(source).map(|own| self.axes.flattened(own))?;
+            let beyond = self.axes.at(0) - element_count(&own.extents);
+            let again = Expr::binary(BinaryOp::Rem, beyond.clone() - Expr::long(1), element_count(&pad.extents));
+            let padding = self.axes.placed(&pad.element, &[again + Expr::long(1)]);
+            source = Value {
+                element: Expr::select(Expr::binary(BinaryOp::Gt, beyond, Expr::long(0)), padding, own.element),
+                ..own
+            };
+        }
+        let Some(order) = order else { return Ok(self.axes.reshaped(source, extents)) };
+        let axis = |dim: &Expr| usize::try_from(dim.constant()? - 1).ok().filter(|&axis| axis < extents.len());
+        let order: Option<Vec<usize>> = self.for_each_dimension(order)?.iter().map(axis).collect();
+        let order = order.filter(|order| order.len() == extents.len()).ok_or_else(|| self.unsuited("reshape"))?;
+        let filled = self.axes.reshaped(source, order.iter().map(|&axis| extents[axis].clone()).collect());
+        let (before, element) =
+            self.axes.element(&filled, &Vec::from_iter(order.iter().map(|&axis| self.axes.at(axis))));
+        Ok(Value { extents, before, element })
+    }
+
+    /// `eoshift`.
+    fn shifted_off(&mut self, array: Value, along: usize, shift: &Term, boundary: Option<&Term>) -> Result<Value> {
+        let (array, rank) = (self.without_statements(array.clone())?, array.extents.len());
+        let mut position: Vec<Expr> = (0..rank).map(|at| self.axes.at(at)).collect();
+        position[along] = self.axes.at(along) + self.for_each_line(shift, along, rank)?;
+        let is_inside = Expr::binary(BinaryOp::Ge, position[along].clone(), Expr::long(1)).and(Expr::binary(
+            BinaryOp::Le,
+            position[along].clone(),
+            array.extents[along].clone(),
+        ));
+        let boundary = boundary.map(|boundary| self.for_each_line(boundary, along, rank)).transpose()?;
+        let boundary = boundary.unwrap_or(Expr::literal(0, array.element.ty));
+        Ok(Value { element: Expr::select(is_inside, self.axes.placed(&array.element, &position), boundary), ..array })
     }
 
     fn reducer(&mut self) -> Reducer<'_> {
