@@ -138,18 +138,21 @@ template <class T> ACC2CU_INLINE T ishftc(T value, int count, int size = 8 * siz
     return (value ^ low) | ibits(T(ishft(low, count) | ishft(low, count - size)), 0, size);
 }
 
+// For an infinity or a NaN, Fortran gives `huge(0)` here, and a NaN in the next two.
 template <class T> ACC2CU_INLINE int exponent(T value) {
-    int power;
-    return frexp(value, &power), power;
+    int power = 0x7fffffff;
+    if (isfinite(value)) frexp(value, &power);
+    return power;
 }
 
 template <class T> ACC2CU_INLINE T fraction(T value) {
     int power;
-    return frexp(value, &power);
+    return isfinite(value) ? frexp(value, &power) : value - value;
 }
 
 template <class T> ACC2CU_INLINE T spacing(T value) {
     const int digits = sizeof(T) == 4 ? 24 : 53, least = sizeof(T) == 4 ? -126 : -1022;
+    if (!isfinite(value)) return value - value;
     return ldexp(T(1), value == 0 ? least : max(exponent(value) - digits, least));
 }
 
