@@ -15,6 +15,7 @@ mod places;
 mod recurrences;
 mod requests;
 mod scope;
+mod staging;
 mod statements;
 mod steps;
 mod templates;
