@@ -13,6 +13,7 @@ pub mod distribute;
 pub mod extremes;
 mod footprints;
 pub mod fuse;
+mod implied_indices;
 pub mod in_memory;
 mod induction;
 pub mod inline;
@@ -67,6 +68,7 @@ pub const CALLS: &[Pass] = passes![
     "by-value": |it| by_value::pass_scalars(it.body, it.vars),
     "stops": |it| stops::hand_back(it.body, it.vars),
     "inline": |it| it.found.expansions = inline::run(it.body, it.facts.has_c_semantics, it.vars)?,
+    "implied-indices": |it| implied_indices::rename(it.body, it.vars),
     "saved": |it| saved::check(it.body, it.vars)?,
     "atomics": |it| atomics::lower_in_procedures(it.body, it.vars),
     "footprints": |it| footprints::bound_arguments(it.body, it.vars),

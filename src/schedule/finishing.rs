@@ -15,6 +15,7 @@ pub fn finish(plan: &mut Plan, expansions: &Expansions) {
 }
 
 fn restore_calls(kernel: &mut Kernel, expansions: &Expansions, checked: &VarSet, vars: &Vars) {
+    kernel.staging.exclude(|array| checked.contains(&array) || kernel.may_overlap.contains(&array));
     let arrays = visit::mentions(&kernel.body).into_iter().filter(|&var| vars[var].host().is_some());
     let bounds: VarSet =
         arrays.flat_map(|array| &vars[array].dims).flat_map(Dim::exprs).flat_map(Expr::reads).collect();
@@ -25,7 +26,7 @@ fn restore_calls(kernel: &mut Kernel, expansions: &Expansions, checked: &VarSet,
     let around = Surroundings {
         inputs: &kernel.inputs | &bounds,
         special: special.copied().collect(),
-        mapped: kernel.loops.iter().map(|mapped| mapped.label).collect(),
+        mapped: kernel.loops.iter().map(|mapped| mapped.label).chain(kernel.staging.labels()).collect(),
     };
     let Some(body) = kernel.with_expansions_mut() else { return };
     expansions.restore(body, &around);
