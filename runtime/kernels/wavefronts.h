@@ -32,9 +32,9 @@ public:
     __device__ auto window(Address address, Bounds... bounds) const {
         using Source = decltype(source_of(address, bounds...));
         if constexpr (Shape::layers == 1)
-            return Window<Shape, Address, Source, stores, Fixed, Reaches...>(source_of(address, bounds...));
+            return StripWindow<Shape, Address, Source, stores, Fixed, Reaches...>(source_of(address, bounds...));
         else
-            return Window<Shape, Address, Source, stores, Reaches...>(source_of(address, bounds...));
+            return StripWindow<Shape, Address, Source, stores, Reaches...>(source_of(address, bounds...));
     }
 
     template <class Body, class... Windows> __device__ void sweep(Body body, Windows &...windows) const {

@@ -160,7 +160,7 @@ template <int threads, int layers, int rows, int steps> struct Places {
 // If the elements move with every loop, they lie as the threads and steps do. Otherwise they lie as the iterations do,
 // in a box around the tile.
 // Each `Key` has shared memory of its own.
-template <class Shape, class Key, class Source, Stores stores, class Layer, class Row, class Column> class Window {
+template <class Shape, class Key, class Source, Stores stores, class Layer, class Row, class Column> class StripWindow {
     using T = typename Source::Element;
     static constexpr bool is_skewed = (Layer::moves || Shape::layers == 1) && Row::moves && Column::moves;
     static constexpr int shear = Shape::shear, row_lag = Shape::row_lag, layer_lag = Shape::layer_lag;
@@ -182,7 +182,7 @@ template <class Shape, class Key, class Source, Stores stores, class Layer, clas
     static constexpr int pitch = steps | 1, size = layers * rows * pitch;
 
 public:
-    __device__ explicit Window(Source source) : source(source) {
+    __device__ explicit StripWindow(Source source) : source(source) {
         __shared__ Bytes<T> own_elements[size];
         elements = (T *)own_elements;
         if constexpr (stores == Stores::marked) {

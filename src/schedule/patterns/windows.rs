@@ -125,7 +125,7 @@ impl Group {
         self.reach.iter().flatten().count() == rank
     }
 
-    /// As `Window` in runtime/kernels/windows.h lays it out.
+    /// As `StripWindow` in runtime/kernels/windows.h lays it out.
     pub fn bytes(&self, &Strips { layers, rows, steps, skew, .. }: &Strips, vars: &Vars) -> i64 {
         let Skew { shear, layer_lag, row_lag } = skew;
         let halo = self.reach.map(|reach| reach.map_or(0, |it| it.greatest - it.least));
