@@ -45,7 +45,7 @@ pub const MATRICES: [&str; 2] = ["p", "q"];
 /// Read only, with values from 0 to 6.
 pub const INDEX_ARRAY: &str = "ix";
 pub const INDICES: [&str; 3] = ["i", "j", "k"];
-pub const SCALARS: [&str; 6] = ["s", "t", "u", "v", "r", "at"];
+pub const SCALARS: [&str; 7] = ["s", "t", "u", "v", "r", "at", "kept"];
 /// These hold reals.
 pub const REALS: [&str; 2] = ["x", "r"];
 
@@ -54,8 +54,8 @@ pub enum Storage {
     Arrays,
     /// `b` points at `a`, this far on, if at all.
     Pointers(Option<i64>),
-    /// Matrices are vectors with a row length that is known only at run time.
-    Linearised,
+    /// Matrices are vectors with this row length, which is known only at run time. Rows overlap if it is short.
+    Linearised(i64),
 }
 
 #[derive(Clone, Debug)]
@@ -75,7 +75,13 @@ pub struct Nest {
 pub const LONGEST_WITH_MATRICES: i64 = 14;
 pub const MATRIX_REACH: i64 = 4 * LONGEST_WITH_MATRICES + 24;
 
+pub const ROW: i64 = 2 * MATRIX_REACH + 1;
+
 impl Nest {
+    pub fn row_length(&self) -> Option<i64> {
+        if let Storage::Linearised(length) = self.storage { Some(length) } else { None }
+    }
+
     pub fn reach(&self) -> i64 {
         4 * self.length.max(LONGEST_WITH_MATRICES) + 24
     }

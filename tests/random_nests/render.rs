@@ -3,10 +3,8 @@
 use std::cell::Cell;
 
 use crate::program::{
-    Expr, INDEX_ARRAY, INDICES, MATRICES, MATRIX_REACH, Nest, REALS, SCALARS, Section, Stmt, Storage, VECTORS,
+    Expr, INDEX_ARRAY, INDICES, MATRICES, MATRIX_REACH, Nest, REALS, ROW, SCALARS, Section, Stmt, Storage, VECTORS,
 };
-
-const ROW: i64 = 2 * MATRIX_REACH + 1;
 
 pub fn program(nests: &[Nest], is_fortran: bool) -> String {
     let procedures: String = nests
@@ -14,9 +12,12 @@ pub fn program(nests: &[Nest], is_fortran: bool) -> String {
         .enumerate()
         .map(|(number, nest)| Writer { nest, is_fortran, loops: Cell::new(0) }.procedure(number))
         .collect();
-    let call = |(number, nest): (usize, &Nest)| match is_fortran {
-        true => format!("  if (which == {number}) call nest{number}({}, {}, {ROW})\n", nest.length, nest.offset),
-        false => format!("    if (atoi(argv[1]) == {number}) nest{number}({}, {}, {ROW});\n", nest.length, nest.offset),
+    let call = |(number, nest): (usize, &Nest)| {
+        let call = format!("nest{number}({}, {}, {})", nest.length, nest.offset, nest.row_length().unwrap_or(ROW));
+        match is_fortran {
+            true => format!("  if (which == {number}) call {call}\n"),
+            false => format!("    if (atoi(argv[1]) == {number}) {call};\n"),
+        }
     };
     let calls: String = nests.iter().enumerate().map(call).collect();
     match is_fortran {
@@ -59,7 +60,7 @@ impl Writer<'_> {
             let count = if is_matrix { ROW * ROW } else { 2 * reach + 1 };
             let is_pointer = matches!(storage, Storage::Pointers(_)) && ["a", "b"].contains(&name);
             let (whole, ty) = (if is_pointer { format!("{name}_store") } else { name.to_owned() }, self.type_of(name));
-            let shape = match (self.is_fortran, is_matrix && *storage != Storage::Linearised) {
+            let shape = match (self.is_fortran, is_matrix && self.nest.row_length().is_none()) {
                 (true, true) => format!("(-{reach}:{reach}, -{reach}:{reach})"),
                 (true, false) => format!("(-{0}:{0})", count / 2),
                 (false, true) => format!("[{ROW}][{ROW}]"),
@@ -192,7 +193,7 @@ impl Writer<'_> {
                 match (
                     subscripts.iter().map(|subscript| self.expr(subscript)).collect::<Vec<_>>().as_slice(),
                     self.is_fortran,
-                    self.nest.storage == Storage::Linearised,
+                    self.nest.row_length().is_some(),
                 ) {
                     ([outer, inner], true, true) => format!("{name}({outer} * row + {inner})"),
                     ([outer, inner], true, false) => format!("{name}({inner}, {outer})"),

@@ -31,10 +31,12 @@ pub struct Failure {
     pub message: String,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Loops {
     pub all: usize,
     pub parallel: usize,
+    /// The pattern of each kernel, and what else is special about it.
+    pub kernels: Vec<String>,
 }
 
 pub type Outcome = Result<Loops, Failure>;
@@ -243,7 +245,7 @@ impl Batch {
         let loops = self.loops(file, count, &explained.stdout, &stderr);
         let outcome = |at: usize| {
             let wanted = serial[at].as_ref().map_err(|end| failure(Fault::Invalid, end))?;
-            compare(&results[at], wanted).map(|()| loops[at]).map_err(|among_others| {
+            compare(&results[at], wanted).map(|()| loops[at].clone()).map_err(|among_others| {
                 if count == 1 {
                     return among_others;
                 }
@@ -268,6 +270,13 @@ impl Batch {
             let has_fallen_back = in_order.iter().any(|warning| warning.contains(&place));
             loops[program].all += 1;
             loops[program].parallel += usize::from(one["runs_on"] == "threads" && !has_fallen_back);
+        }
+        for kernel in list(&explanation["regions"]).iter().flat_map(|region| list(&region["kernels"])) {
+            let line = kernel["line"].as_u64().expect("a kernel has a line");
+            let Some(program) = file.program_at(line as usize) else { continue };
+            let pattern = kernel["pattern"].as_str().expect("a kernel has a pattern");
+            let parts = ["teams", "slices"].into_iter().filter(|part| kernel[format!("has_{part}")] == true);
+            loops[program].kernels.push([pattern].into_iter().chain(parts).collect::<Vec<_>>().join("+"));
         }
         loops
     }

@@ -5,6 +5,7 @@
 //! | Variable | Effect |
 //! |---|---|
 //! | `ACC2CU_PROGRAMS=0..20000` | Picks others than the quick run's. |
+//! | `ACC2CU_PATTERN="table sweep"` | Makes each program a nest of one of those rules in grammar/patterns/, or of `all`. |
 //! | `ACC2CU_SHRINK=5` | Shrinks so many failures, and not one. With 0 it shrinks none. |
 //! | `ACC2CU_KEEP=folder` | Writes there each program that failed or was refused, shrunk if it was. |
 //!

@@ -34,7 +34,8 @@ impl Summary {
         let mut summary = Summary { programs: outcomes.len(), loops: Loops::default(), failures: BTreeMap::new() };
         for (number, outcome) in outcomes {
             match outcome {
-                Ok(Loops { all, parallel }) => {
+                Ok(Loops { all, parallel, kernels }) => {
+                    summary.loops.kernels.extend(kernels);
                     summary.loops.all += all;
                     summary.loops.parallel += parallel;
                 }
@@ -67,9 +68,15 @@ impl Summary {
             ("invalid", self.count(Fault::Invalid)),
         ];
         println!("{} programs: {}", self.programs, counts.map(|(name, count)| format!("{count} {name}")).join(", "));
-        let Loops { all, parallel } = self.loops;
+        let Loops { all, parallel, ref kernels } = self.loops;
         if let Some(percent) = (100 * parallel).checked_div(all) {
             println!("{parallel} of {all} loops ran in parallel ({percent}%)");
+        }
+        let mut by_pattern: BTreeMap<&str, usize> = BTreeMap::new();
+        kernels.iter().for_each(|pattern| *by_pattern.entry(pattern).or_default() += 1);
+        let counts: Vec<String> = by_pattern.iter().map(|(pattern, count)| format!("{count} {pattern}")).collect();
+        if !counts.is_empty() {
+            println!("kernels: {}", counts.join(", "));
         }
     }
 }

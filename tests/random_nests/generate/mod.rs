@@ -4,8 +4,8 @@ mod patterns;
 
 use crate::program::Expr::{Element, Number, Scalar};
 use crate::program::{
-    Expr, INDEX_ARRAY, INDICES, LONGEST_WITH_MATRICES, MATRICES, MATRIX_REACH, Nest, SCALARS, Stmt, Storage, VECTORS,
-    binary,
+    Expr, INDEX_ARRAY, INDICES, LONGEST_WITH_MATRICES, MATRICES, MATRIX_REACH, Nest, ROW, SCALARS, Stmt, Storage,
+    VECTORS, binary,
 };
 use crate::support::Random;
 
@@ -38,19 +38,27 @@ pub fn nest(number: u64, is_fortran: bool) -> Nest {
             .collect()
     };
     let overlap = generator.random.chance(40).then(|| generator.random.between(-3, 3));
+    let row_length = generator.random.pick(&[ROW, ROW, length + 1, length, length / 2]).clamp(0, ROW);
     let storage = generator.random.pick(&[
         Storage::Arrays,
         Storage::Arrays,
         Storage::Arrays,
         Storage::Pointers(overlap),
-        Storage::Linearised,
+        Storage::Linearised(row_length),
     ]);
     let live = SCALARS.into_iter().chain(["w"]).filter(|_| generator.random.chance(60)).collect::<Vec<_>>();
     let live = live.into_iter().chain(INDICES.into_iter().filter(|_| generator.random.chance(15))).collect();
     let offset = generator.random.between(-3, 3);
     let has_clauses = generator.random.chance(25);
     let mut clause = |choices: &[&'static str]| if has_clauses { generator.random.pick(choices) } else { "" };
-    let construct_clause = clause(&["", "", " vector_length(32)", " vector_length(256)", " num_gangs(3)"]);
+    let construct_clause = clause(&[
+        "",
+        "",
+        " vector_length(32)",
+        " vector_length(256)",
+        " num_gangs(3)",
+        " num_gangs(16) num_workers(4) vector_length(32)",
+    ]);
     let loop_clauses = [
         clause(&["", "gang", "gang", "gang(2)", "gang vector", "gang vector(96)"]),
         clause(&["", "", "worker", "vector", "vector", "vector(16)", "gang vector(4)", "seq"]),

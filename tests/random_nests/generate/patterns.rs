@@ -12,14 +12,19 @@ impl Generator {
             return self.loop_around(|generator| generator.with_extras(Self::long_row));
         }
         if self.is_long {
-            let body = self.random.pick(&[Self::histogram, Self::running_total]);
+            let body =
+                self.random.pick(&[Self::histogram, Self::running_total, Self::compaction, Self::guarded_scalar]);
             return self.loop_around(|generator| generator.with_extras(body));
         }
-        let (body, is_square): (Body, bool) = match self.random.between(0, 10) {
+        let (body, is_square): (Body, bool) = match self.random.between(0, 18) {
             0 | 1 | 8 | 9 => (Self::product, true),
             2 | 3 => (Self::transpose, true),
-            4 | 10 => (Self::stencil, true),
+            4 | 10 | 17 | 18 => (Self::stencil, true),
             5 => (Self::all_pairs, false),
+            11..=13 => (Self::from_neighbours, true),
+            14 => (Self::tiny_sum, true),
+            15 => (Self::line, false),
+            16 => (Self::scratch_in_parts, false),
             _ => (Self::row_sum, false),
         };
         self.loop_around(|outer| {
@@ -114,6 +119,64 @@ impl Generator {
         let at = |row, column| Element("p", vec![plus(Scalar("i"), row), plus(Scalar("j"), column)]);
         let neighbours = binary("+", binary("-", at(-1, 0), at(0, 0)), at(1, self.random.between(-1, 1)));
         vec![Stmt::Assign(self.near("q", &["i", "j"]), neighbours)]
+    }
+
+    /// A table that is filled from the elements behind, or a Gauss-Seidel sweep.
+    fn from_neighbours(&mut self) -> Vec<Stmt> {
+        let at = |[row, column]: [i64; 2]| Element("p", vec![plus(Scalar("i"), row), plus(Scalar("j"), column)]);
+        let others = [[-1, -1], [1, 0], [0, 1], [-1, 1], [-2, 0]].map(at);
+        let chosen: Vec<Expr> = others.into_iter().filter(|_| self.random.chance(35)).collect();
+        let terms = [at([0, -1]), self.near("q", &["i", "j"])].into_iter().chain(chosen);
+        let value = terms.fold(at([-1, 0]), |all, term| binary(self.random.pick(&["+", "max"]), all, term));
+        vec![Stmt::Assign(at([0, 0]), binary("%", value, Number(101)))]
+    }
+
+    /// A recurrence along memory, and now and then a second one.
+    fn line(&mut self) -> Vec<Stmt> {
+        let sweep = |generator: &mut Self| {
+            let at = |column| Element("p", vec![Scalar("i"), plus(Scalar("j"), column)]);
+            let earlier = binary("*", Number(3), at(generator.random.pick(&[-1, -1, 1, -2])));
+            let value = binary("+", earlier, generator.near("q", &["i", "j"]));
+            vec![Stmt::Assign(at(0), binary("%", value, Number(101)))]
+        };
+        (0..self.random.between(1, 2)).map(|_| self.loop_around(sweep)).collect()
+    }
+
+    fn tiny_sum(&mut self) -> Vec<Stmt> {
+        let (total, term) = (self.scalar(), Element("p", vec![Scalar("i"), binary("+", Scalar("j"), Scalar("k"))]));
+        let body = vec![Stmt::Assign(total.clone(), binary("+", total.clone(), binary("%", term, Number(101))))];
+        let sum = Stmt::Loop { index: "k", first: Number(0), last: Number(self.random.between(1, 3)), step: 1, body };
+        vec![Stmt::Assign(total.clone(), Number(0)), sum, Stmt::Assign(self.near("q", &["i", "j"]), total)]
+    }
+
+    /// The first element of `w` is set apart from the others, or only sometimes.
+    fn scratch_in_parts(&mut self) -> Vec<Stmt> {
+        let over = |first, body| Stmt::Loop { index: "j", first: Number(first), last: Scalar("n"), step: 1, body };
+        let start = Stmt::Assign(Element("w", vec![Number(0)]), self.term());
+        let start = if self.random.chance(25) { Stmt::If(self.condition(), vec![start], Vec::new()) } else { start };
+        let own = Element("p", vec![Scalar("i"), Scalar("j")]);
+        let rest =
+            over(self.random.pick(&[1, 1, 1, 2]), vec![Stmt::Assign(Element("w", vec![Scalar("j")]), own.clone())]);
+        let mirrored = Element("w", vec![binary("-", Scalar("n"), Scalar("j"))]);
+        vec![start, rest, over(0, vec![Stmt::Assign(own, mirrored)])]
+    }
+
+    /// `kept` counts nowhere else, and takes at most one step an iteration.
+    fn compaction(&mut self) -> Vec<Stmt> {
+        let lists = ["w", self.random.pick(&["c", "a"])].into_iter().take(self.random.pick(&[1, 1, 2]));
+        let mut append: Vec<Stmt> =
+            lists.map(|list| Stmt::Assign(Element(list, vec![Scalar("kept")]), self.term())).collect();
+        let step = Stmt::Assign(Scalar("kept"), plus(Scalar("kept"), 1));
+        append.insert(if self.random.chance(50) { 0 } else { append.len() }, step);
+        vec![Stmt::If(self.condition(), append, Vec::new())]
+    }
+
+    /// A scalar is set under a condition, and read under the same or another.
+    fn guarded_scalar(&mut self) -> Vec<Stmt> {
+        let (scalar, first) = (self.scalar(), self.condition());
+        let second = if self.random.chance(70) { first.clone() } else { self.condition() };
+        let set = Stmt::If(first, vec![Stmt::Assign(scalar.clone(), self.term())], Vec::new());
+        vec![set, Stmt::If(second, vec![Stmt::Assign(self.near("w", &["i"]), scalar)], Vec::new())]
     }
 
     fn histogram(&mut self) -> Vec<Stmt> {

@@ -16,6 +16,7 @@ mod homes;
 mod indirect_calls;
 mod loops;
 mod numbers;
+mod patterns;
 mod pointers;
 mod procedures;
 mod scope;
@@ -57,8 +58,11 @@ pub fn generate(recipe: &Recipe) -> Program {
     };
     g.width = g.width.min(if g.length > 70 { 5 } else { g.length });
     (g.scope.executions, g.scope.is_in_work) = (g.rounds, true);
-    g.node("variables", variables::declare_all);
-    let body = g.node("body", |g| constructs::steps(g, 3));
+    let nest = g.node("pattern", patterns::body).inspect(|_| g.rounds = 1);
+    let body = nest.unwrap_or_else(|| {
+        g.node("variables", variables::declare_all);
+        g.node("body", |g| constructs::steps(g, 3))
+    });
     g.declarations.append(&mut g.locals);
     Program { text: source::program(language, &g.declarations, &body, g.rounds), edits: g.choices.edits }
 }
