@@ -4,6 +4,7 @@
 //! Only the first stores there.
 
 mod barriers;
+mod padding;
 mod placement;
 mod staging;
 
@@ -51,7 +52,7 @@ pub fn rewrite(
     live: &Live,
     vars: &mut Vars,
 ) -> (Team, Vec<MappedLoop>) {
-    let mut teams = teams.clone();
+    let (mut teams, scratch) = (teams.clone(), visit::declared(body));
     for input in teams.staged_inputs(body, vars).iter().rev() {
         teams.splits.extend(staging::stage(input, teams.threads, body, vars));
     }
@@ -70,7 +71,9 @@ pub fn rewrite(
         shared.remove(&array);
     }
     barriers::place(body, &shared, &dealings, vars);
+    let along_lanes = |stmt: &Stmt| Some(dealings.get(&stmt.label()?)?.indices[0]);
     let arrays = &shared & &visit::declared(body);
+    let arrays = &(&arrays - &scratch) | &padding::pad(body, &(&arrays & &scratch), along_lanes, vars);
     (Team { lanes: teams.lanes.clone(), threads: teams.threads, arrays, walked }, mapped)
 }
 

@@ -14,7 +14,7 @@ const MOST_ELEMENTS_OF_A_LANE: i64 = 32;
 /// Which lane takes which point of a split nest.
 pub struct Dealing {
     /// The fastest first.
-    indices: Vec<VarId>,
+    pub indices: Vec<VarId>,
     /// Two nests in which these have the same values give equal indices to the same lane.
     layout: Vec<Expr>,
     /// No lane takes more than one point.
@@ -178,13 +178,15 @@ impl<'a> Placer<'a> {
     }
 
     fn open(&mut self, stmt: &mut Stmt, is_loop: bool, pending: &mut Touches<'a>) {
+        let span = stmt.span;
         let before = if is_loop { pending.clone() } else { std::mem::take(pending) };
         for body in stmt.bodies_mut() {
             let mut inside = before.clone();
             self.list(body, &mut inside);
             let mut unguarded = body.iter().take_while(|stmt| is_loop && !is_barrier(stmt));
-            if let Some(at) = unguarded.position(|stmt| inside.conflicts_with(&self.touches(stmt), self.vars)) {
-                body.insert(at, barrier(body[at].span));
+            if unguarded.any(|stmt| inside.conflicts_with(&self.touches(stmt), self.vars)) {
+                body.push(barrier(span));
+                inside = Touches::default();
             }
             pending.join(inside);
         }

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::splits::{Split, Splittable, SplittableNest};
-use crate::analysis::accesses::Access;
+use crate::analysis::accesses::{Access, Stride};
 use crate::ir::{Expr, Label, VarSet, Vars, visit};
 use crate::schedule::band::Band;
 use crate::schedule::model::{Lanes, Length, MOST_SHARED_BYTES_OF_A_LANE};
@@ -34,7 +34,8 @@ pub fn bytes(arrays: &VarSet, vars: &Vars) -> Option<i64> {
     each.try_fold(0, |sum: i64, bytes| sum.checked_add(bytes?))
 }
 
-/// Among nests inside each other: the one that the user asks for, that needs no merging, and that is the deepest.
+/// Among nests inside each other: the one that the user asks for, that stores, and that walks along the host's
+/// arrays. The outer one wins among equals, since it needs fewer barriers.
 pub fn nests_to_split<'a>(band: &Band, loops: &[Splittable<'a>], vars: &Vars) -> Vec<SplittableNest<'a>> {
     let mut nests = SplittableNest::all(loops, vars);
     let is_long =
@@ -43,7 +44,7 @@ pub fn nests_to_split<'a>(band: &Band, loops: &[Splittable<'a>], vars: &Vars) ->
     nests.sort_by_cached_key(|nest| {
         let is_asked = nest.loops.iter().any(|inner| inner.counted.hints.threads);
         let stores = !nest.outermost().common_arrays(vars).is_empty();
-        Reverse((is_asked, stores, is_long(nest), nest.loops.len(), nest.fastest_first()[0].score))
+        Reverse((is_asked, stores, is_long(nest), !walks_across(nest, band, vars)))
     });
     let mut chosen: Vec<SplittableNest> = Vec::new();
     for nest in nests {
@@ -99,4 +100,14 @@ fn accesses_in_a_row(nest: &SplittableNest, band: &Band, vars: &Vars) -> i64 {
         access.loops.iter().filter_map(|label| trips.get(label).copied()).fold(1, i64::saturating_mul)
     };
     accesses.inside(nest.outermost().counted.label).iter().map(times).fold(0, i64::saturating_add)
+}
+
+/// Whether neighbouring lanes would touch only elements of the host's arrays that lie apart. Scratch suits any order.
+fn walks_across(nest: &SplittableNest, band: &Band, vars: &Vars) -> bool {
+    let (accesses, along) = (&band.nest.accesses, nest.fastest_first()[0].counted.label);
+    let is_private = |array| band.root().verdict.private_arrays.iter().any(|private| private.var == array);
+    let is_in_memory = |access: &&Access| vars[access.place.var].host().is_some() && !is_private(access.place.var);
+    let strides = accesses.inside(along).iter().filter(is_in_memory).map(|it| accesses.stride(it, along, vars));
+    let strides: Vec<Stride> = strides.collect();
+    strides.contains(&Stride::Far) && !strides.contains(&Stride::Unit)
 }
