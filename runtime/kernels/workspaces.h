@@ -12,11 +12,16 @@ __device__ inline long thread_in_grid() {
     return block_in_grid() * (blockDim.x * blockDim.y * blockDim.z) + thread_in_block();
 }
 
-// The arrays of a block's `threads` lie element by element side by side, so that a warp's accesses coalesce.
+// The first element of this thread's array. Those of a block's `threads` lie element by element side by side, so that a
+// warp's accesses coalesce.
+template <int threads, class T> __device__ T *interleaved(T *workspace, long count) {
+    return workspace + block_in_grid() * threads * count + thread_in_block();
+}
+
+// Such an array, for subscripts that count its own elements.
 template <class T, int threads> class OwnArray {
 public:
-    __device__ OwnArray(T *workspace, long count)
-        : first(workspace + block_in_grid() * threads * count + thread_in_block()) {}
+    __device__ OwnArray(T *workspace, long count) : first(interleaved<threads>(workspace, count)) {}
 
     __device__ T &operator[](long at) const { return first[at * threads]; }
 

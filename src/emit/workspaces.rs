@@ -26,6 +26,9 @@ impl Scope<'_> {
                 let ty = cxx::Type::of_runtime("OwnArray", &[&self.ty(self.vars[array].ty), &threads]);
                 return ty.constant().declare(name).made_from(exprs![workspace, size]);
             }
+            Slice::Spread { threads } => {
+                runtime(cxx::instance("interleaved", &[&threads])).call(exprs![workspace, size])
+            }
             Slice::Contiguous => {
                 workspace.binary(BinaryOp::Add, runtime("thread_in_grid").call(Vec::new()).binary(BinaryOp::Mul, size))
             }

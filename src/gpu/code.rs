@@ -101,6 +101,10 @@ pub enum Slice {
     Interleaved {
         threads: i64,
     },
+    /// The same, for an array whose strides say so.
+    Spread {
+        threads: i64,
+    },
     Contiguous,
     OfTeam {
         /// It lies in shared memory on every card that has enough.

@@ -36,6 +36,23 @@ pub fn reachable<'a>(stmts: &'a [Stmt], vars: &'a Vars) -> Vec<&'a Stmt> {
     [stmts].into_iter().chain(bodies).flat_map(visit::all).collect()
 }
 
+/// Whether the procedures that `stmts` may come to run reach the arrays that they get only by their strides: they make
+/// no pointers to them, and take them for no other type.
+pub fn follow_strides(stmts: &[Stmt], vars: &Vars) -> bool {
+    let bodies = ir::calls::reached(stmts, vars).into_iter().map(|callee| vars[callee].body.as_slice());
+    let mut all_do = true;
+    for body in [stmts].into_iter().chain(bodies) {
+        ir::calls::each(body, &mut |callee, arguments| {
+            let mut passed = vars[callee].parameters.iter().map(|parameter| parameter.var).zip(arguments);
+            all_do &= passed.all(|(parameter, argument)| {
+                let is_retyped = argument.referent_var().is_some_and(|actual| vars[actual].ty != vars[parameter].ty);
+                !is_retyped && !vars.addressed.contains(&parameter)
+            });
+        });
+    }
+    all_do
+}
+
 pub fn pointees(named: &VarSet, vars: &Vars) -> VarSet {
     named.iter().copied().filter(|&var| vars[var].is_pointee()).collect()
 }

@@ -82,6 +82,7 @@ impl Lowering<'_> {
                     _ if kernel.is_shared_by_team(array) => {
                         Slice::OfTeam { is_small: kernel.local_arrays.fit_dynamic_shared }
                     }
+                    _ if kernel.local_arrays.spread.contains(&array) => Slice::Spread { threads },
                     true => Slice::Contiguous,
                     false => Slice::Interleaved { threads },
                 };

@@ -61,6 +61,8 @@ pub struct LocalArrays {
     /// For each of those, the elements of a copy. The launcher and the kernel can both compute it, and the array
     /// may be smaller.
     pub capacities: BTreeMap<VarId, Expr>,
+    /// Those of a thread whose strides step over the elements of its block's other threads.
+    pub spread: VarSet,
     /// A team's arrays that lie in static shared memory, with the elements from one team's copy to the next.
     pub shared: BTreeMap<VarId, i64>,
     /// The team's arrays are known to fit [`MOST_SHARED_BYTES`]. A pointer that might lead elsewhere is much slower.

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::barriers::barrier;
-use crate::ir::{Expr, Stmt, StmtKind, VarId, Vars, visit};
+use crate::ir::{Expr, Stmt, StmtKind, VarId, VarSet, Vars, visit};
+use crate::schedule::calls;
 use crate::schedule::local_arrays::{self, VaryingArrays};
 use crate::schedule::model::{
     Kernel, Lanes, LocalArrays, MOST_SHARED_BYTES, MOST_SHARED_BYTES_OF_A_LANE, Pattern, Role, Team,
@@ -15,7 +16,7 @@ const MOST_STATIC_SHARED_BYTES: i64 = 44 << 10;
 
 impl Kernel {
     /// Needs the mapped loops and the team.
-    pub(in crate::schedule::build) fn place_arrays(&mut self, varying: &VaryingArrays, vars: &Vars) {
+    pub(in crate::schedule::build) fn place_arrays(&mut self, varying: &VaryingArrays, vars: &mut Vars) {
         let of_team = self.team.iter().flat_map(|team| team.arrays.iter().copied());
         let arrays = local_arrays::too_large_for_stack(&self.body, vars).into_iter().chain(of_team);
         let mut capacities: BTreeMap<VarId, Expr> =
@@ -33,9 +34,31 @@ impl Kernel {
                 .as_ref()
                 .and_then(|team| block_bytes(team, &capacities, vars))
                 .is_some_and(|bytes| bytes <= MOST_SHARED_BYTES.min(self.threads() * MOST_SHARED_BYTES_OF_A_LANE));
+        let spread = self.spread_passed_arrays(&mut capacities, vars);
         let workspaces = capacities.keys().copied().collect();
-        self.local_arrays = LocalArrays { workspaces, capacities, shared, fit_dynamic_shared };
+        self.local_arrays = LocalArrays { workspaces, capacities, shared, spread, fit_dynamic_shared };
         self.separate_rows();
+    }
+
+    /// Multiplies the strides of each thread's own array that a procedure gets, so that the copies can be interleaved.
+    fn spread_passed_arrays(&mut self, capacities: &mut BTreeMap<VarId, Expr>, vars: &mut Vars) -> VarSet {
+        let (threads, mut spread) = (self.threads(), VarSet::new());
+        if threads == 1 || capacities.is_empty() || !calls::follow_strides(&self.body, vars) {
+            return spread;
+        }
+        for array in calls::referenced(&self.body) {
+            let is_free =
+                !self.is_shared_by_team(array) && vars[array].member.is_none() && !vars.addressed.contains(&array);
+            if let Some(capacity) = is_free.then(|| capacities.remove(&array)).flatten() {
+                let mut wide = vars[array].clone();
+                wide.dims.iter_mut().for_each(|dim| dim.stride = dim.stride.clone() * Expr::long(threads));
+                let wide = vars.add(wide);
+                visit::rename(&mut self.body, array, wide);
+                capacities.insert(wide, capacity);
+                spread.insert(wide);
+            }
+        }
+        spread
     }
 
     /// A team that takes several rows must be done with its arrays before it fills them again.
