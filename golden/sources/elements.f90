@@ -1,6 +1,6 @@
 subroutine apply(n, d, u, w)
   implicit none
-  integer, parameter :: p = 8
+  integer, parameter :: p = 6
   integer, intent(in) :: n
   real(8), intent(in) :: d(p, p), u(p, p, p, n)
   real(8), intent(out) :: w(p, p, p, n)

@@ -27,6 +27,8 @@ use crate::schedule::patterns::team::{Split, Teams};
 use crate::schedule::trips::Trips;
 use crate::source::Span;
 
+const POINTS_AT_ONCE: i64 = 4;
+
 /// Gives the split loops their own atomic updates and private arrays, before the band's get theirs.
 pub fn prepare(teams: &Teams, body: &mut [Stmt], vars: &mut Vars) {
     visit::walk_mut(body, &mut |stmt| {
@@ -53,8 +55,9 @@ pub fn rewrite(
     vars: &mut Vars,
 ) -> (Team, Vec<MappedLoop>) {
     let (mut teams, scratch) = (teams.clone(), visit::declared(body));
-    for input in teams.staged_inputs(body, vars).iter().rev() {
-        teams.splits.extend(staging::stage(input, teams.threads, body, vars));
+    let inputs = teams.staged_inputs(body, vars);
+    for input in inputs.iter().rev() {
+        teams.splits.extend(staging::stage(input, usual_lanes(&teams), body, vars));
     }
     // The merging of a block's totals counts on all of its threads, so a team of several warps must fill it.
     if let (Lanes::ByLength(Length::Points(points)), false) = (&mut teams.lanes, totals.is_empty()) {
@@ -74,7 +77,8 @@ pub fn rewrite(
     let along_lanes = |stmt: &Stmt| Some(dealings.get(&stmt.label()?)?.indices[0]);
     let arrays = &shared & &visit::declared(body);
     let arrays = &(&arrays - &scratch) | &padding::pad(body, &(&arrays & &scratch), along_lanes, vars);
-    (Team { lanes: teams.lanes.clone(), threads: teams.threads, arrays, walked }, mapped)
+    let staged = inputs.iter().map(|input| input.array).collect();
+    (Team { lanes: teams.lanes.clone(), threads: teams.threads, arrays, staged, walked }, mapped)
 }
 
 /// Leaves each lane only the elements that it touches.
@@ -93,6 +97,10 @@ struct Rewriter<'a> {
     mapped: Vec<MappedLoop>,
     walked: Vec<Label>,
     dealings: BTreeMap<Label, Dealing>,
+}
+
+fn usual_lanes(teams: &Teams) -> i64 {
+    if let Lanes::Fixed(lanes) = teams.lanes { lanes } else { WARP }
 }
 
 fn lane_is(op: BinaryOp) -> Expr {
@@ -146,32 +154,34 @@ impl Rewriter<'_> {
     }
 
     fn split_nest(&mut self, stmt: &Stmt, split: &Split, earlier: &[Stmt], live: &Live) -> Vec<Stmt> {
-        let (span, (loops, mut body)) = (stmt.span, levels(stmt, split.depth));
-        let is_dealt = |level: &&Level| split.dealt.contains(&level.counted.label);
-        for Level { span, counted } in loops.iter().rev().filter(|level| !is_dealt(level)) {
+        let (span, (mut loops, mut body)) = (stmt.span, levels(stmt, split.depth));
+        let (outermost, is_light) = (loops[0].counted.clone(), !calls::has_loop_or_call(&body));
+        if let Some(slowest) =
+            loops.iter_mut().find(|it| split.parts > 1 && split.dealt.last() == Some(&it.counted.label))
+        {
+            let over_parts = in_parts(slowest, split.parts, body, self.vars);
+            self.walked.extend(over_parts.label());
+            body = vec![over_parts];
+        }
+        for Level { span, counted } in loops.iter().rev().filter(|level| !split.dealt.contains(&level.counted.label)) {
             body = vec![Stmt::counted(*span, counted.around(body))];
             self.walked.push(counted.label);
         }
         let dealt = split.dealt.iter().filter_map(|&label| loops.iter().find(|level| level.counted.label == label));
         let dealt: Vec<&Level> = dealt.collect();
-        let each: Vec<Trips> = dealt.iter().map(|level| Trips::of(level.span, level.counted, self.vars)).collect();
+        let each: Vec<Trips> = dealt.iter().map(|level| Trips::of(level.span, &level.counted, self.vars)).collect();
         let (points, body) = collapsed(&each, body, self.vars);
 
-        let width = if let Lanes::Fixed(lanes) = self.teams.lanes { lanes } else { WARP };
-        let covers =
-            matches!(self.teams.lanes, Lanes::Fixed(_)) && points.count.constant().is_some_and(|all| all <= width);
-        self.dealings.insert(points.header.label, Dealing::of(dealt.iter().map(|level| level.counted), covers));
-        let is_light = split.has_known_bounds && split.depth == 1 && !covers && !calls::has_loop_or_call(&body);
-        let (per_thread, thread_axis) = (if is_light { 4 } else { 1 }, Some(Axis::X));
-        let shape = Shape { role: Role::Lanes, thread_axis, width, per_thread, covers, ..Shape::default() };
+        let shape = self.shape(split, points.count.constant(), is_light);
+        let has_one_each = shape.covers && shape.per_thread == 1;
+        self.dealings.insert(points.header.label, Dealing::of(dealt.iter().map(|level| &level.counted), has_one_each));
         self.mapped.extend(each[1..].iter().rev().chain([&points]).map(|trips| trips.mapped(shape.clone())));
 
         let totals: Vec<Reduction> =
             split.verdict.reductions.iter().filter(|found| !self.totals.contains(&found.var)).cloned().collect();
         let merges: Vec<Stmt> = totals.iter().map(|found| self.merge_after(span, found, points.any())).collect();
-        let outermost = loops[0].counted;
         let final_index = live.after.contains(&outermost.index).then(|| {
-            match each.iter().find(|trips| trips.header.label == outermost.label) {
+            match each.iter().find(|trips| trips.header.index == outermost.index) {
                 Some(trips) => trips.set_final_index(span, self.vars),
                 None => Stmt::set(span, outermost.index, outermost.index_after(outermost.trips()), self.vars),
             }
@@ -180,6 +190,19 @@ impl Rewriter<'_> {
         let over_points = Stmt::counted(span, For { inclusive: false, ..counting });
         let setup = each.into_iter().flat_map(|trips| trips.setup);
         setup.chain(self.start(span, &totals, earlier)).chain([over_points]).chain(merges).chain(final_index).collect()
+    }
+
+    /// A lane takes several points at once if they are light, so that their loads overlap.
+    fn shape(&self, split: &Split, points: Option<i64>, is_light: bool) -> Shape {
+        let width = usual_lanes(self.teams);
+        let rounds = points.filter(|_| matches!(self.teams.lanes, Lanes::Fixed(_))).map(|all| (all - 1) / width + 1);
+        let (per_thread, covers) = match rounds {
+            Some(..=1) => (1, true),
+            Some(rounds @ ..=POINTS_AT_ONCE) if is_light => (rounds, true),
+            _ if is_light && split.has_known_bounds && split.depth == 1 => (POINTS_AT_ONCE, false),
+            _ => (1, false),
+        };
+        Shape { role: Role::Lanes, thread_axis: Some(Axis::X), width, per_thread, covers, ..Shape::default() }
     }
 
     /// What a loop around split ones only accumulates into, so that one merge after it is enough.
@@ -231,22 +254,35 @@ impl Rewriter<'_> {
     }
 }
 
-struct Level<'a> {
+struct Level {
     span: Span,
-    counted: &'a For,
+    /// Without its body.
+    counted: For,
 }
 
 /// The loops of a nest, outermost first, and all that one of its points runs.
-fn levels(mut stmt: &Stmt, depth: usize) -> (Vec<Level<'_>>, Vec<Stmt>) {
+fn levels(mut stmt: &Stmt, depth: usize) -> (Vec<Level>, Vec<Stmt>) {
     let (mut loops, mut body) = (Vec::new(), Vec::new());
     while let Some(counted) = stmt.as_for() {
-        loops.push(Level { span: stmt.span, counted });
+        loops.push(Level { span: stmt.span, counted: counted.around(Vec::new()) });
         match counted.body.split_last().filter(|_| loops.len() < depth) {
             Some((next, between)) => (stmt, body) = (next, [&body, between].concat()),
             None => return (loops, [body, counted.body.clone()].concat()),
         }
     }
     unreachable!("each loop of a split nest ends with the next")
+}
+
+/// Leaves of a loop of constant length the first of so many `parts`. Returns a loop that runs `body` for each part.
+fn in_parts(Level { span, counted }: &mut Level, parts: i64, body: Vec<Stmt>, vars: &mut Vars) -> Stmt {
+    let (index, trips) = (counted.index, counted.constant_trips().unwrap_or(0) / parts);
+    let (first, part) =
+        (vars.local(&format!("{}_first", vars[index].name), vars[index].ty), vars.local("part", Type::INT));
+    let value = vars.read(first) + vars.read(part) * (Expr::int(trips) * counted.step.clone());
+    let body = [Stmt::set(*span, index, value, vars)].into_iter().chain(body).collect();
+    let last = counted.index_after(Expr::long(trips - 1)).to(counted.bound.ty);
+    (counted.index, counted.bound, counted.inclusive) = (first, last, true);
+    Stmt::counted(*span, For::counting(vars.label(), part, Expr::int(0), Expr::int(parts - 1), body))
 }
 
 /// Numbers the points of loops, the fastest first, and gives `body` their indices.

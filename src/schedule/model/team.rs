@@ -17,6 +17,8 @@ pub struct Team {
     pub threads: i64,
     /// The local arrays of which a team has one copy.
     pub arrays: VarSet,
+    /// The host's arrays of which some of those are copies.
+    pub staged: VarSet,
     /// Short loops that each lane runs whole, and whose steps share what they read once they are unrolled.
     pub walked: Vec<Label>,
 }

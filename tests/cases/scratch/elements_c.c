@@ -19,19 +19,23 @@ static void report(const char *name)
 
 static void three_phases(void)
 {
-    enum { P = 5 };
+    enum { P = 6 };
 #pragma acc parallel loop gang copyin(d, u) copy(w)
     for (int e = 0; e < ROWS; e++) {
-        double a[P][P][P], b[P][P][P];
+        double a[P][P][P], b[P][P][P], own[P][P][P];
         for (int k = 0; k < P; k++)
             for (int j = 0; j < P; j++) {     // PARALLEL
                 int row = AT(0, j, k) + e * P * P * P;
                 for (int i = 0; i < P; i++) { // PARALLEL
                     double s = 0;
                     for (int l = 0; l < P; l++) s += d[l * P + i] * u[row + l];
-                    a[k][j][i] = s;
+                    a[k][j][i] = own[k][j][i] = s;
                 }
             }
+        // Only one lane touches each column of `own`.
+        for (int k = 0; k < P; k++)
+            for (int j = 0; j < P; j++)
+                for (int i = 0; i < P; i++) a[k][j][i] += own[P - 1 - k][j][i];
         for (int k = P - 1; k >= 0; k--)
             for (int j = 0; j < P; j++)
                 for (int i = P - 1; i >= 0; i--) { // PARALLEL

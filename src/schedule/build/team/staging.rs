@@ -41,7 +41,7 @@ pub fn stage(
     }
     let label = nest.label()?;
     body.splice(0..0, [Stmt::new(span, StmtKind::Declare(copy)), nest]);
-    Some(Split { label, verdict: Arc::default(), has_known_bounds: true, depth: kept.len(), dealt })
+    Some(Split { label, verdict: Arc::default(), has_known_bounds: true, depth: kept.len(), dealt, parts: 1 })
 }
 
 fn over(side: &Side, index: VarId, inner: Stmt, span: Span, vars: &mut Vars) -> Stmt {

@@ -82,12 +82,26 @@ pub fn deal(
     };
     let for_scratch = (scratch_bytes.unwrap_or(0) / MOST_SHARED_BYTES_OF_A_LANE).min(MOST_LANES);
     let points = walking(busiest, for_scratch.max(FEWEST_TRIPS)).unwrap_or(all_points).clamp(1, MOST_LANES);
-    let lanes =
-        if points > WARP { (points as u64).next_multiple_of(WARP as u64) } else { (points as u64).next_power_of_two() };
-    let split = |nest: &SplittableNest| {
-        nest.split(nest.loops.len() - usize::from(walking(nest, points - points / 4).is_some()), band)
+    // One warp needs no barrier of the block's, and a lane's two points share half of what they read.
+    let suits_one_warp = |nest: &SplittableNest| {
+        let trips =
+            nest.fastest_first().iter().map(|inner| inner.counted.constant_trips()).collect::<Option<Vec<i64>>>();
+        let is_even = trips.is_some_and(|trips| matches!(trips[..], [_, slower, _] if slower % 2 == 0));
+        is_even
+            && walking(nest, points) == Some(2 * WARP)
+            && scratch_bytes.is_some_and(|bytes| bytes <= WARP * MOST_SHARED_BYTES_OF_A_LANE)
     };
-    Some((Lanes::Fixed(lanes as i64), nests.iter().map(split).collect()))
+    let in_halves = suits_one_warp(busiest) && visit::has_loop(&busiest.innermost().counted.body);
+    let lanes = match points {
+        _ if in_halves => WARP,
+        ..=WARP => (points as u64).next_power_of_two() as i64,
+        _ => (points as u64).next_multiple_of(WARP as u64) as i64,
+    };
+    let split = |nest: &SplittableNest| Split {
+        parts: if in_halves && suits_one_warp(nest) { 2 } else { 1 },
+        ..nest.split(nest.loops.len() - usize::from(walking(nest, points - points / 4).is_some()), band)
+    };
+    Some((Lanes::Fixed(lanes), nests.iter().map(split).collect()))
 }
 
 /// Roughly, for comparing nests.

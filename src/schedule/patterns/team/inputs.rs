@@ -9,6 +9,7 @@ use crate::analysis::ranges;
 use crate::ir::{Bounds, Expr, Label, Stmt, VarId, Vars, visit};
 use crate::schedule::calls;
 use crate::schedule::model::{Lanes, MOST_SHARED_BYTES, MOST_SHARED_BYTES_OF_A_LANE};
+use crate::schedule::patterns::strides::WARP;
 
 /// A copy costs a load, a store and a barrier.
 const FEWEST_READS_OF_AN_ELEMENT: i64 = 5;
@@ -40,12 +41,14 @@ impl Side {
 }
 
 impl Teams {
-    /// Those of this `row` that fit beside its scratch. Teams within a warp do as well with the cache.
+    /// Those of this `row` that fit beside its scratch. Rows with no more points than a warp do as well with the cache.
     pub fn staged_inputs(&self, row: &[Stmt], vars: &Vars) -> Vec<StagedInput> {
+        let Lanes::Fixed(lanes) = self.lanes else { return Vec::new() };
+        let points = lanes * self.splits.iter().map(|split| split.parts).max().unwrap_or(1);
         let scratch = &self.shared_arrays(row, vars) & &visit::declared(row);
-        match (&self.lanes, elements::bytes(&scratch, vars)) {
-            (Lanes::Fixed(lanes @ 33..), Some(used)) if !calls::has_pointer_aliases(row, vars) => {
-                worth_staging(row, (lanes * MOST_SHARED_BYTES_OF_A_LANE).min(MOST_SHARED_BYTES) - used, vars)
+        match elements::bytes(&scratch, vars) {
+            Some(used) if points > WARP && !calls::has_pointer_aliases(row, vars) => {
+                worth_staging(row, (points * MOST_SHARED_BYTES_OF_A_LANE).min(MOST_SHARED_BYTES) - used, vars)
             }
             _ => Vec::new(),
         }

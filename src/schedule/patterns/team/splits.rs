@@ -19,6 +19,8 @@ pub struct Split {
     pub depth: usize,
     /// The loops whose iterations go to the lanes, the fastest first. Each lane runs the others whole.
     pub dealt: Vec<Label>,
+    /// The slowest of those is cut into so many equal parts, and a lane takes an iteration of each at once.
+    pub parts: i64,
 }
 
 /// An inner loop that teams could split.
@@ -157,6 +159,7 @@ impl<'a> SplittableNest<'a> {
             verdict: verdict.clone(),
             has_known_bounds: band.has_known_bounds(counted),
             depth: self.loops.len(),
+            parts: 1,
             dealt: self.fastest_first().iter().take(dealt).map(|inner| inner.counted.label).collect(),
         }
     }
