@@ -28,7 +28,7 @@ long Workspace::reserve(const char *name, long bytes) {
 
 long Workspace::reserve_shared(long bytes) {
     const long total = shared_bytes + rounded_up(max(bytes, 1L), shared_alignment);
-    if (total > threads * most_shared_bytes_of_a_thread) return -1;
+    if (total > count(block) * most_shared_bytes_of_a_thread) return -1;
     if (total > unasked_shared_bytes && !granted_bytes) granted_bytes = ask_for_shared();
     return total <= max(unasked_shared_bytes, granted_bytes) ? std::exchange(shared_bytes, total) : -1;
 }
@@ -54,7 +54,7 @@ dim3 Workspace::allocate(dim3 grid) {
     if (!block_bytes) return grid;
 
     int at_once = 0;
-    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&at_once, kernel, threads, shared_bytes), site,
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&at_once, kernel, count(block), shared_bytes), site,
           "querying the GPU");
     grid = shrink(grid, (long)max(at_once, 1) * use_device(site).multiprocessors);
     grid = shrink(grid, max(1L, (long)room_for_workspace(count(grid) * block_bytes, site) / block_bytes));

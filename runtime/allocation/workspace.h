@@ -26,10 +26,10 @@ public:
         TeamCopies<T> get() const { return {is_shared ? nullptr : part.get(), is_shared ? (int)part.offset : 0}; }
     };
 
-    // `threads` and `teams` are those of a block.
+    // The kernel is compiled for that many `threads` in a block. One with teams may get a smaller `block`, whose rows they are.
     template <class... Parameters>
-    Workspace(Region &region, void (*kernel)(Parameters...), int threads, int teams = 1)
-        : region(region), kernel((const void *)kernel), threads(threads), teams(teams) {}
+    Workspace(Region &region, void (*kernel)(Parameters...), int threads, dim3 block = 0)
+        : region(region), kernel((const void *)kernel), threads(threads), block(block.x ? block : dim3(threads)) {}
     Workspace(const Workspace &) = delete;
     ~Workspace();
 
@@ -37,7 +37,7 @@ public:
         return {*this, reserve(name, count * threads * sizeof(T))};
     }
     template <class T> OfTeams<T> for_teams(const char *name, long count) {
-        const long bytes = count * teams * sizeof(T), offset = reserve_shared(bytes);
+        const long bytes = count * block.y * sizeof(T), offset = reserve_shared(bytes);
         return {{*this, offset < 0 ? reserve(name, bytes) : offset}, offset >= 0};
     }
 
@@ -53,7 +53,8 @@ private:
 
     Region &region;
     const void *const kernel;
-    const int threads, teams;
+    const int threads;
+    const dim3 block;
     long block_bytes = 0, shared_bytes = 0, granted_bytes = 0, blocks = 0;
     // A failure names this array.
     const char *largest = nullptr;

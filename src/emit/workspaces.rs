@@ -52,11 +52,13 @@ impl Launching<'_, '_> {
     pub fn within_workspace(&mut self, kernel: cxx::Expr, grid: cxx::Expr) -> cxx::Expr {
         let (launch, whole) = (self.launch, self.scope.own(Own::Workspace));
         let mut shape = exprs![self.scope.own(Own::Region), kernel, self.kernel.schedule.threads()];
-        shape.extend(launch.workspaces.iter().find_map(|workspace| workspace.teams).map(|teams| self.width(teams)));
+        if self.kernel.schedule.team.is_some() {
+            shape.push(cxx::name("dim3").call(launch.block.iter().map(|&width| self.width(width)).collect()));
+        }
         let ty = cxx::Type::of_runtime("Workspace", &[]);
         self.stmts.push(ty.declare(self.scope.own_name(Own::Workspace)).made_from(shape).into());
-        for Workspace { array, elements, teams } in &launch.workspaces {
-            let (scope, owners) = (&mut *self.scope, if teams.is_some() { "for_teams" } else { "for_threads" });
+        for Workspace { array, elements, is_for_teams } in &launch.workspaces {
+            let (scope, owners) = (&mut *self.scope, if *is_for_teams { "for_teams" } else { "for_threads" });
             let method = cxx::instance(owners, &[&scope.ty(scope.vars[*array].ty)]);
             let part = whole.clone().method(method, exprs![cxx::text(&scope.vars[*array].name), scope.count(elements)]);
             let name = scope.name_companion(*array, Companion::Workspace);

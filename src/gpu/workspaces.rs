@@ -1,6 +1,5 @@
 //! The device memory that a launcher sets aside for a kernel's local arrays.
 
-use super::launch::{Width, team_widths};
 use crate::ir::{Expr, VarId};
 use crate::schedule::Kernel;
 
@@ -9,13 +8,13 @@ pub struct Workspace {
     pub array: VarId,
     /// Of one copy.
     pub elements: Expr,
-    /// Those of a block, if each team has a copy. Otherwise each thread has.
-    pub teams: Option<Width>,
+    /// Each team has a copy. Otherwise each thread has.
+    pub is_for_teams: bool,
 }
 
 impl Workspace {
     pub fn new(array: VarId, schedule: &Kernel) -> Workspace {
-        let teams = team_widths(schedule).filter(|_| schedule.is_shared_by_team(array)).map(|[_, teams]| teams);
-        Workspace { array, elements: schedule.local_arrays.capacities[&array].clone(), teams }
+        let elements = schedule.local_arrays.capacities[&array].clone();
+        Workspace { array, elements, is_for_teams: schedule.is_shared_by_team(array) }
     }
 }
