@@ -44,6 +44,9 @@ impl Scope<'_> {
     }
 
     fn lvalue(&mut self, place: &Place) -> Lvalue {
+        if let Some(on_line) = self.staged.get(place) {
+            return Lvalue::new(on_line.clone(), false);
+        }
         if let Some((whole, _)) = self.storage.parent(place) {
             return self.member(place, &whole);
         }

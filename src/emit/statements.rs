@@ -192,6 +192,9 @@ impl Scope<'_> {
     }
 
     fn counted(&mut self, counted: &CountedLoop) -> cxx::Stmt {
+        if let Some(staged) = &counted.staged {
+            return self.staged_loop(counted, staged);
+        }
         let index = Place::scalar(counted.index);
         let start = match counted.declares_index {
             true => self.definition(counted.index, &Initial::Value(counted.first.clone()), false).into(),

@@ -2,6 +2,7 @@
 
 use super::indexing::Indexing;
 use super::launch::Launch;
+use super::staging::StagedLoop;
 use crate::ir::{Effect, Expr, Label, Place, ReductionOp, VarId};
 use crate::schedule::Shape;
 use crate::source::Span;
@@ -119,6 +120,8 @@ pub struct CountedLoop {
     pub first: Expr,
     pub test: Expr,
     pub next: Expr,
+    /// Its body is then a lambda's.
+    pub staged: Option<StagedLoop>,
     pub is_unrolled: bool,
     pub body: Vec<Stmt>,
 }

@@ -12,6 +12,7 @@ use super::jumps::{Destination, Enclosing, Jump, Jumps};
 use super::launch::Launch;
 use super::returns::Returned;
 use super::reuse::{Declared, KnownValues};
+use super::staging::StagedLoop;
 use super::storage::Storage;
 use super::{dead_code, miscompiles};
 use crate::ir::{BinaryOp, Expr, ExprKind, For, Label, Origin, Stmt, StmtKind, UnaryOp, VarId, VarSet, calls, visit};
@@ -279,14 +280,17 @@ impl<'a> Lowering<'a> {
             ExprKind::Int(up) => Expr::binary(BinaryOp::Add, now.clone(), Expr::int(*up as i64)),
             _ => Expr::binary(BinaryOp::Add, now.clone(), counted.step.clone()),
         };
+        let staged = if let Frame::Kernel(it) = self.frame { StagedLoop::new(counted, it, self.storage) } else { None };
+        let around = if staged.is_some() { Enclosing::Lambda(label) } else { Enclosing::Loop(label) };
         code::Stmt::For(Box::new(CountedLoop {
+            staged,
             index,
             declares_index: locals.contains(&index),
             first: counted.first.clone(),
             next: next.to(now.ty),
             test: counted.test(now),
             is_unrolled: self.unrolled.contains(&label),
-            body: self.nested(&counted.body, &inner, Some(Enclosing::Loop(label)), repeats),
+            body: self.nested(&counted.body, &inner, Some(around), repeats),
         }))
     }
 }
