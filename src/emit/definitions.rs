@@ -126,7 +126,7 @@ impl<'a> Symbols<'a> {
             users_names: UsersNames(vars.ids().filter(|var| !unnamed.contains(var)).map(name).collect()),
             constant_names: vars
                 .ids()
-                .filter(|&var| matches!(vars[var].origin, Origin::Constant(_)))
+                .filter(|&var| matches!(vars[var].origin, Origin::Constant(_) | Origin::Table(_)))
                 .map(name)
                 .collect(),
             results: results.collect(),

@@ -112,7 +112,9 @@ impl Scope<'_> {
             };
         }
         match (self.place(place), self.side) {
-            (element, Side::Launcher(fetcher)) => self.own(fetcher).method("fetch", exprs![element]),
+            (element, Side::Launcher(fetcher)) if !self.vars[place.var].is_table() => {
+                self.own(fetcher).method("fetch", exprs![element])
+            }
             (element, _) => element,
         }
     }

@@ -18,6 +18,7 @@ mod scope;
 mod staging;
 mod statements;
 mod steps;
+mod tables;
 mod templates;
 mod text;
 mod tiles;

@@ -174,6 +174,15 @@ impl<'a> Scope<'a> {
         if let Origin::Constant(value) = self.vars[var].origin {
             return Binding::Value(self.constant(var, value));
         }
+        if let Origin::Table(elements) = &self.vars[var].origin {
+            let known = self.constants.iter().position(|(other, _)| *other == var).unwrap_or_else(|| {
+                let table = self.table(var, elements);
+                self.constants.push((var, table));
+                self.constants.len() - 1
+            });
+            let (name, indexing) = (&self.constants[known].1.name, Indexing::flat(&self.vars[var], Base::FirstElement));
+            return Binding::Array(ArrayBinding::new(cxx::name(name), indexing, true));
+        }
         self.host_binding(var)
     }
 
