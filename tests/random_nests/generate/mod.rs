@@ -16,10 +16,12 @@ pub fn nest(number: u64, is_fortran: bool) -> Nest {
         is_long: false,
         long_depth: 0,
         is_tame: false,
+        is_pure: false,
         indices: Vec::new(),
     };
     generator.is_long = generator.random.chance(20);
     generator.is_tame = generator.random.chance(38);
+    generator.is_pure = generator.is_tame && generator.random.chance(35);
     if generator.is_tame && generator.random.chance(30) {
         (generator.is_long, generator.long_depth) = (true, 1);
     }
@@ -49,7 +51,7 @@ pub fn nest(number: u64, is_fortran: bool) -> Nest {
     let live = SCALARS.into_iter().chain(["w"]).filter(|_| generator.random.chance(60)).collect::<Vec<_>>();
     let live = live.into_iter().chain(INDICES.into_iter().filter(|_| generator.random.chance(15))).collect();
     let offset = generator.random.between(-3, 3);
-    let has_clauses = generator.random.chance(25);
+    let has_clauses = !generator.is_pure && generator.random.chance(28);
     let mut clause = |choices: &[&'static str]| if has_clauses { generator.random.pick(choices) } else { "" };
     let construct_clause = clause(&[
         "",
@@ -75,6 +77,8 @@ struct Generator {
     long_depth: usize,
     /// The nest is one of `patterns`, and its subscripts stay near its indices, so that it can be larger.
     is_tame: bool,
+    /// Chance spoils little of that pattern.
+    is_pure: bool,
     indices: Vec<&'static str>,
 }
 
@@ -177,7 +181,7 @@ impl Generator {
             3 => (Number(1), Number(self.random.between(0, 12))),
             _ => (Number(self.random.between(0, 2)), plus(Scalar("n"), self.random.between(-1, 0))),
         };
-        let is_usual = self.is_tame && self.random.chance(60);
+        let is_usual = self.is_pure || (self.is_tame && self.random.chance(60));
         let (low, high) = if is_usual && !is_short { (Number(1), Scalar("n")) } else { (low, high) };
         let step = if is_usual { 1 } else { self.random.pick(&[1, 1, 1, 1, 1, 1, 1, -1, -1, 2, 3, -2]) };
         let index = INDICES[self.indices.len()];

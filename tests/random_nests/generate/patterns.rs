@@ -32,14 +32,18 @@ impl Generator {
         })
     }
 
+    fn spoils(&mut self, percent: i64) -> bool {
+        !self.is_pure && self.random.chance(percent)
+    }
+
     fn with_extras(&mut self, body: Body) -> Vec<Stmt> {
-        let before = if self.random.chance(15) { self.statement() } else { Vec::new() };
-        [before, body(self), if self.random.chance(25) { self.statement() } else { Vec::new() }].concat()
+        let before = if self.spoils(15) { self.statement() } else { Vec::new() };
+        [before, body(self), if self.spoils(25) { self.statement() } else { Vec::new() }].concat()
     }
 
     /// Now and then with a subscript that is off.
     fn near(&mut self, array: &'static str, indices: &[&'static str]) -> Expr {
-        let subscript = |&index| if self.random.chance(25) { self.subscript(Scalar(index)) } else { Scalar(index) };
+        let subscript = |&index| if self.spoils(25) { self.subscript(Scalar(index)) } else { Scalar(index) };
         Element(array, indices.iter().map(subscript).collect())
     }
 
