@@ -169,6 +169,7 @@ impl Filler<'_> {
             parameters => holes.put(parameters),
             loads => holes.put(loads),
             has_offset_type => matches!(kernel.schedule.variants, Variants::Offsets { .. }),
+            has_checks => kernel.checked_array().is_some(),
             has_dynamic_shared => !kernel.dynamic_shared.is_empty(),
             unit_strides => holes.put(unit_strides.collect::<Vec<cxx::Stmt>>()),
             views => holes.put(kernel.views.iter().map(|&array| scope.declare_view(array)).collect::<Vec<_>>()),

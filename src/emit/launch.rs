@@ -72,13 +72,22 @@ impl Launching<'_, '_> {
             self.stmts.push(self.region("explain_in_order", exprs![line, cxx::text(&reason)]).into());
         }
         let block = self.block();
-        let variant = |argument: &dyn std::fmt::Display| cxx::name(cxx::instance(name, &[argument]));
+        let checked = self.kernel.checked_array().map(|array| self.scope.companion(array, Companion::Data));
+        let instance = |arguments: &[&dyn std::fmt::Display]| {
+            let with = |may_borrow: bool| cxx::name(cxx::instance(name, &[arguments, &[&may_borrow]].concat()));
+            match checked.clone() {
+                Some(array) => runtime("may_borrow").call(exprs![array]).select(with(true), with(false)),
+                None if arguments.is_empty() => cxx::name(name),
+                None => cxx::name(cxx::instance(name, arguments)),
+            }
+        };
+        let variant = |argument: &dyn std::fmt::Display| instance(&[argument]);
         let function = match self.variant_test() {
             Some(test) if matches!(launch.variant, Variant::ByBins { .. }) => {
                 test.select(variant(&true), variant(&false))
             }
             Some(test) => test.select(variant(&"int"), variant(&"long")),
-            None => cxx::name(name),
+            None => instance(&[]),
         };
         let grid = self.grid(&function);
         let settling = self.memory();

@@ -5,6 +5,7 @@ use super::launcher::Call;
 use super::names::Own;
 use super::scope::{ArrayBinding, Binding, Companion, Scope, Side};
 use crate::gpu::code::Array;
+use crate::gpu::held_pointers::{HeldPointers, Holder, Records};
 use crate::gpu::indexing::Indexing;
 use crate::gpu::kernel;
 use crate::gpu::launcher::{Cause, Failure, Fallback, Movement, Parameter, Passing, Source, Step};
@@ -98,6 +99,7 @@ impl<'s, 'a> Steps<'s, 'a> {
             Step::Test(ref failures, fallback) => return self.test(failures, fallback),
             Step::FollowPointers => self.region("follows_pointers", Vec::new()),
             Step::Move(movement) => self.movement(movement, self.described.clone()),
+            Step::TranslatePointers(ref held) => self.translate_pointers(held),
             Step::DeviceAddress(ref array) => return self.device_address(array),
             Step::DevicePointer(var) => {
                 let value = self.scope.exact(&self.scope.vars.read(var));
@@ -157,6 +159,18 @@ impl<'s, 'a> Steps<'s, 'a> {
         }
     }
 
+    fn translate_pointers(&mut self, held: &HeldPointers) -> cxx::Expr {
+        for Holder { records, offsets } in &held.holders {
+            let offsets = cxx::Expr::List(offsets.iter().map(|&offset| offset.into()).collect());
+            let arguments = match *records {
+                Records::Of(array) => exprs![self.scope.companion(array, Companion::Data), offsets],
+                Records::Sized(bytes) => exprs![bytes, offsets],
+            };
+            self.push(self.region("pointers_in", arguments));
+        }
+        self.region("translate_pointers", exprs![cxx::Expr::labelled("changed", held.are_changed)])
+    }
+
     fn base_pointer(&mut self, var: VarId) -> cxx::Expr {
         self.attached.insert(var);
         cxx::name(&self.scope.companions[&(var, Companion::Pointer)])
@@ -198,12 +212,16 @@ impl<'s, 'a> Steps<'s, 'a> {
             self.stmts
                 .push(condition.iter().fold(told, |told, condition| cxx::Stmt::when(scope.count(condition), told)));
         }
+        let may_find_size = plan.may_find_its_size();
         let flags = [
             (plan.overrules_section, "overrule_section"),
-            (plan.is_unbounded, "unbounded"),
+            (plan.is_checked, "checked"),
+            (plan.is_unbounded && !may_find_size, "unbounded"),
             (plan.is_zeroed, "zeroed"),
         ];
         self.stmts.extend(flags.into_iter().filter(|(holds, _)| *holds).map(|(_, method)| tell(method, Vec::new())));
+        let likely_bytes = var.host().and_then(|host| host.likely_bytes).map(Into::into);
+        self.stmts.extend(may_find_size.then(|| tell("unbounded_unless_allocated", Vec::from_iter(likely_bytes))));
         self.stmts.extend(var.rows().map(|rows| match rows {
             Rows::BehindPointers(count) => tell("through_pointers", exprs![count as i64]),
             Rows::Listed(count) => tell("through_list", exprs![count as i64]),
@@ -252,6 +270,9 @@ impl<'s, 'a> Steps<'s, 'a> {
             Failure::SameScalars(a, b) => {
                 runtime("overlap").call(exprs![scope.host_address(*a), scope.host_address(*b)])
             }
+            Failure::SizeUnknown(array) => {
+                runtime("has_unknown_size").call(exprs![scope.companion(*array, Companion::Data)])
+            }
             Failure::Holds(condition) => scope.converted(condition),
         };
         let Some(fails) = cxx::Expr::joined(BinaryOp::Or, failures.iter().map(is_real)) else { return };
@@ -274,6 +295,9 @@ impl<'s, 'a> Steps<'s, 'a> {
         let printer = self.scope.symbols.file.printer(self.scope.vars);
         cxx::text(&match cause {
             Cause::OtherName(scalar) => format!("it also reaches '{}' by another name", printer.name(scalar)),
+            Cause::SizeUnknown(array) => {
+                format!("the size of '{}' is unknown; name a section of it in a clause", printer.name(array))
+            }
             Cause::Wraps { line } => format!("an integer at line {line} may wrap around"),
         })
     }

@@ -192,6 +192,14 @@ impl<'a> Kernel<'a> {
         }
     }
 
+    /// One of the arrays whose subscripts it checks.
+    pub fn checked_array(&self) -> Option<VarId> {
+        self.parameters.iter().find_map(|parameter| match *parameter {
+            Parameter::MappedElements { array, is_checked: true } => Some(array),
+            _ => None,
+        })
+    }
+
     pub fn prints(&self) -> bool {
         self.parameters.iter().any(|parameter| matches!(parameter, Parameter::Recorder))
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::call_graph::Reserve;
 use super::code::{Array, Stmt};
+use super::held_pointers::HeldPointers;
 use super::indexing::{Base, Indexing};
 use super::kernel::{self, Kernel};
 use super::launch::Launch;
@@ -67,6 +68,7 @@ pub enum Step<'a> {
     FollowPointers,
     /// Hands the runtime all that [`Step::Describe`] has described.
     Move(Movement),
+    TranslatePointers(HeldPointers),
     DeviceAddress(Array),
     /// Makes a pointer that the host has given one that kernels can follow.
     DevicePointer(VarId),
@@ -114,6 +116,7 @@ pub enum Failure {
         arrays: VarSet,
     },
     SameScalars(VarId, VarId),
+    SizeUnknown(VarId),
     Holds(Expr),
 }
 
@@ -128,6 +131,7 @@ pub enum Fallback {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Cause {
     OtherName(VarId),
+    SizeUnknown(VarId),
     Wraps { line: u32 },
 }
 
@@ -253,6 +257,7 @@ impl<'a> RegionSteps<'a, '_> {
         mapping.extend(self.tests(self.has_host_version && fetches.is_empty()));
         mapping.extend(self.follows_pointers().then_some(Step::FollowPointers));
         mapping.extend(has_arrays.then_some(Step::Move(Movement::MapForRegion)));
+        mapping.extend(HeldPointers::of(&self.pieces(), plan).map(Step::TranslatePointers));
         let mut unmapped = self.storage.holders(named);
         let mapped = plan.arrays.iter().filter(|array| !matches!(array.motion, Motion::Attach | Motion::Detach));
         for var in mapped.map(|array| array.var).filter(|var| unmapped.remove(var)) {
@@ -297,10 +302,16 @@ impl<'a> RegionSteps<'a, '_> {
         (lowering.piece(&stmts, &[]), named)
     }
 
+    fn pieces(&self) -> Vec<&'a [crate::ir::Stmt]> {
+        self.plan.kernels.iter().flat_map(kernel::pieces).chain([self.plan.launcher.as_slice()]).collect()
+    }
+
     fn follows_pointers(&self) -> bool {
         let vars = &self.plan.vars;
-        let pieces = self.plan.kernels.iter().flat_map(kernel::pieces).chain([self.plan.launcher.as_slice()]);
-        pieces.flat_map(visit::mentions).any(|var| vars[var].is_pointee() || vars[var].ty.is_pointer())
+        self.pieces()
+            .into_iter()
+            .flat_map(visit::mentions)
+            .any(|var| vars[var].is_pointee() || vars[var].ty.is_pointer())
     }
 
     fn tests(&self, can_use_host: bool) -> Vec<Step<'a>> {
@@ -311,6 +322,10 @@ impl<'a> RegionSteps<'a, '_> {
         };
         let giving_up = if can_use_host { Fallback::Host } else { Fallback::Error };
         let moved: VarSet = plan.arrays.iter().map(|array| array.var).collect();
+        // Without the host's code, the runtime says what is missing when it maps the arrays.
+        for array in plan.arrays.iter().filter(|array| array.may_be_absent && can_use_host) {
+            test(Failure::SizeUnknown(array.var), Fallback::Host(Cause::SizeUnknown(array.var)));
+        }
         for hazard in &plan.hazards {
             let (scalar, is_written) = (hazard.scalar, hazard.is_written);
             let has_version = hazard.is_likely && plan.aliased.is_some();

@@ -7,6 +7,7 @@ pub mod call_graph;
 pub mod code;
 mod copies;
 mod dead_code;
+pub mod held_pointers;
 pub mod indexing;
 mod jumps;
 pub mod kernel;
