@@ -204,10 +204,7 @@ impl<'s, 'a> Steps<'s, 'a> {
         self.stmts.extend(plan.guessed_dim.map(|dim| tell("may_end_anywhere_along", exprs![dim as i64])));
         for Block { access, condition, touch } in &transfer.blocks {
             let scope = &mut *self.scope;
-            let ranges = touch
-                .ranges
-                .iter()
-                .map(|(first, last)| cxx::Expr::List(exprs![scope.listed(first), scope.listed(last)]));
+            let ranges = touch.ranges.iter().map(|(first, last)| scope.range(first, last));
             let told = tell(access.into(), exprs![cxx::Expr::List(ranges.collect())]);
             self.stmts
                 .push(condition.iter().fold(told, |told, condition| cxx::Stmt::when(scope.count(condition), told)));
