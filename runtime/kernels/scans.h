@@ -9,14 +9,11 @@
 
 namespace acc2cu {
 
-constexpr int scan_threads = 256, tiles_per_group = 64;
+constexpr int scan_threads = 256, scan_warps = scan_threads / warp_size, tiles_per_group = 64;
+constexpr long most_small_trips = 1L << 30;
 
-// A block spends much of its life waiting, so many must fit a multiprocessor. The oldest cards hold fewer.
-#if __CUDA_ARCH__ >= 800
-constexpr int resident_scans = 5;
-#else
+// A block spends much of its life waiting, so several must fit a multiprocessor.
 constexpr int resident_scans = 4;
-#endif
 
 // One place of a `ScanStatus`. Each word travels with the number of its launch, so it needs no fence and no clearing.
 // Places that shared a sector of the cache would hold each other up.
@@ -88,14 +85,14 @@ template <class Partial> __device__ Partial merged(const Bytes<Partial> *parts, 
 
 // Posts the total of a tile, which is that of its warps. Returns the merger of all earlier tiles.
 template <class Partial> __device__ Partial look_back(ScanStatus status, unsigned tile, const Bytes<Partial> *of_warp) {
-    constexpr int warps = scan_threads / warp_size, group_warps = tiles_per_group / warp_size;
+    constexpr int group_warps = tiles_per_group / warp_size;
     __shared__ Bytes<Partial> of_tiles[group_warps], of_groups;
     const int warp = threadIdx.x / warp_size, lane = threadIdx.x % warp_size;
     const int group = tile / tiles_per_group, in_group = tile % tiles_per_group;
     Posted<Partial> *const tiles = (Posted<Partial> *)status.places, *const groups = tiles + gridDim.x;
     Posted<Partial> *const through_groups = groups + gridDim.x / tiles_per_group;
     const bool closes_group = in_group == tiles_per_group - 1;
-    if (threadIdx.x == scan_threads - 1) tiles[tile].post(merged(of_warp, warps), status.launch);
+    if (threadIdx.x == scan_threads - 1) tiles[tile].post(merged(of_warp, scan_warps), status.launch);
     if (warp < group_warps) {
         Partial mine = threadIdx.x < in_group ? tiles[tile - in_group + threadIdx.x].await(status.launch) : Partial();
         reduce_warp(mine, lane, warp_size);
@@ -105,7 +102,7 @@ template <class Partial> __device__ Partial look_back(ScanStatus status, unsigne
     if (closes_group) {
         __syncthreads();
         of_own_group = merged(of_tiles, group_warps);
-        of_own_group.merge(merged(of_warp, warps));
+        of_own_group.merge(merged(of_warp, scan_warps));
         if (threadIdx.x == 0) groups[group].post(of_own_group, status.launch);
     }
     if (warp == group_warps) {
@@ -122,35 +119,22 @@ template <class Partial> __device__ Partial look_back(ScanStatus status, unsigne
     return before;
 }
 
-// `term(trip, part)` is what one iteration adds, and `body(trip, part, before)` runs it from the total so far. `part`
-// tells a thread's iterations apart. No body runs until all earlier iterations have given their terms. An odd
-// `per_thread` spreads the threads over the banks of shared memory. Returns the block's ticket.
-template <int per_thread, class Partial, class Term, class Body>
-__device__ unsigned scan(long trips, Partial start, ScanStatus status, Term term, Body body) {
-    constexpr int warps = scan_threads / warp_size;
-    __shared__ Bytes<Partial> terms[warps][per_thread * warp_size], of_warp[warps];
-    const unsigned tile = take_ticket(status);
+// As `scan`, for one tile. If it `is_whole`, all its iterations exist.
+template <int per_thread, int unrolled, bool is_whole, class Partial, class Term, class Body>
+__device__ void scan_tile(long trips, Partial start, ScanStatus status, unsigned tile, Bytes<Partial> *all_terms,
+                          Bytes<Partial> *of_warp, Term term, Body body) {
     const int warp = threadIdx.x / warp_size, lane = threadIdx.x % warp_size;
-    const long first = ((long)tile * warps + warp) * per_thread * warp_size + lane;
-    const bool is_whole = (tile + 1L) * per_thread * scan_threads <= trips;
+    const long position = ((long)tile * scan_warps + warp) * per_thread * warp_size + lane;
+    // Knowing that an `int` holds the trips, nvcc finds all their addresses from the first.
+    const long first = is_whole ? position & (most_small_trips - 1) : position;
     // Memory is read and written by neighbouring lanes, and then each lane sums a run of its own.
-    const auto for_trips = [&](auto visit) {
-        if (is_whole) {
-#pragma unroll
-            for (int part = 0; part < per_thread; part++)
-                visit(first + part * warp_size, part, terms[warp][lane + part * warp_size], true);
-        } else {
-#pragma unroll
-            for (int part = 0; part < per_thread; part++)
-                visit(first + part * warp_size, part, terms[warp][lane + part * warp_size],
-                      first + part * warp_size < trips);
-        }
-        __syncwarp();
-    };
-    for_trips([&](long trip, int part, Bytes<Partial> &own, bool exists) {
-        own.store(exists ? term(trip, part) : Partial());
-    });
-    Bytes<Partial> *const run = terms[warp] + lane * per_thread;
+    Bytes<Partial> *const terms = all_terms + warp * per_thread * warp_size, *const run = terms + lane * per_thread;
+#pragma unroll unrolled
+    for (int part = 0; part < per_thread; part++) {
+        const long trip = first + part * warp_size;
+        terms[lane + part * warp_size].store(is_whole || trip < trips ? term(trip, part) : Partial());
+    }
+    __syncwarp();
     const Partial seed = tile == 0 && threadIdx.x == 0 ? start : Partial();
     Partial through = seed;
     through.merge(merged(run, per_thread));
@@ -169,10 +153,39 @@ __device__ unsigned scan(long trips, Partial start, ScanStatus status, Term term
         before.merge(own);
     }
     __syncwarp();
-    for_trips([&](long trip, int part, Bytes<Partial> &own, bool exists) {
-        if (exists) body(trip, part, own.load());
-    });
+#pragma unroll unrolled
+    for (int part = 0; part < per_thread; part++) {
+        const long trip = first + part * warp_size;
+        if (is_whole || trip < trips) body(trip, part, terms[lane + part * warp_size].load());
+    }
+}
+
+template <int per_thread, int unrolled_in_part, class Partial, class Term, class Body>
+__device__ unsigned scan_next_tile(long trips, Partial start, ScanStatus status, Term term, Body body) {
+    __shared__ Bytes<Partial> terms[scan_threads * per_thread], of_warp[scan_warps];
+    const unsigned tile = take_ticket(status);
+    // Only with no branch between them does nvcc keep for a body what its term has loaded.
+    if ((tile + 1L) * per_thread * scan_threads <= min(trips, most_small_trips))
+        scan_tile<per_thread, per_thread, true>(trips, start, status, tile, terms, of_warp, term, body);
+    else
+        scan_tile<per_thread, unrolled_in_part, false>(trips, start, status, tile, terms, of_warp, term, body);
     return tile;
+}
+
+// `term(trip)` is what one iteration adds, and `body(trip, before)` runs it from the total so far. An odd `per_thread`
+// spreads the threads over the banks of shared memory. Returns the block's ticket.
+template <int per_thread, class Partial, class Term, class Body>
+__device__ unsigned scan(long trips, Partial start, ScanStatus status, Term term, Body body) {
+    return scan_next_tile<per_thread, 3>(
+        trips, start, status, [&](long trip, int) { return term(trip); },
+        [&](long trip, int, Partial before) { body(trip, before); });
+}
+
+// The same, where bodies overwrite what other iterations' terms have read and kept. Both functions also take which of
+// its thread's iterations this is. No body runs until all earlier iterations have given their terms.
+template <int per_thread, class Partial, class Term, class Body>
+__device__ unsigned scan_in_place(long trips, Partial start, ScanStatus status, Term term, Body body) {
+    return scan_next_tile<per_thread, per_thread>(trips, start, status, term, body);
 }
 
 }  // namespace acc2cu

@@ -38,6 +38,7 @@ public:
     }
 
     template <class Body, class... Windows> __device__ void sweep(Body body, Windows &...windows) const {
+        [[maybe_unused]] constexpr int unrolled_steps = sizeof...(windows) ? 8 : 1;
         const unsigned across = Shape::layers == 1 ? gridDim.x : strips_across();
         const long layer_of_strip = strip / across, row_of_strip = strip % across;
         const Predecessor awaited = predecessor(across);
@@ -85,7 +86,7 @@ public:
 
 private:
     static constexpr unsigned all_tiles = ~0u;
-    static constexpr int unrolled_steps = 8, sweepers = Shape::layers * Shape::rows;
+    static constexpr int sweepers = Shape::layers * Shape::rows;
 
     // On a card the threads that have rows pass a barrier of their own, and fences order no more than they must.
 #ifdef __CUDA_ARCH__

@@ -26,8 +26,8 @@ impl Filler<'_> {
             holes.put(vec![declared])
         };
         let kept: Vec<Value> = kept.iter().map(keep).collect();
-        let part = cxx::Type::named("int").declare(scope.own_name(Own::Part));
-        let position = vec![scope.declare(mapped.trip, false), part];
+        let part = (!kept.is_empty()).then(|| cxx::Type::named("int").declare(scope.own_name(Own::Part)));
+        let position: Vec<Declaration> = [scope.declare(mapped.trip, false)].into_iter().chain(part).collect();
         let preceding = cxx::Type::named(&self.names.running).declare(scope.own_name(Own::Preceding));
         let arguments = exprs![
             scope.converted(&mapped.trips),

@@ -4,6 +4,7 @@
 //! Each iteration's term is computed on its own, the terms are scanned, and then the whole body runs
 //! with the scalars at the values that the serial loop would have reached. A perfect nest counts as one long loop.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::compaction::{self, Compaction};
@@ -17,8 +18,8 @@ use crate::schedule::model::{Axis, Shape};
 /// As in runtime/kernels/scans.h.
 const THREADS: i64 = 256;
 /// The shared memory in which a thread keeps its terms while it waits for the tiles before its own. It has as much
-/// room in registers for the elements that it has read.
-const BYTES_PER_THREAD: i64 = 108;
+/// room in registers for the elements that those have read.
+const BYTES_PER_THREAD: i64 = 156;
 /// Iterations with loops of their own are better spread over more blocks.
 const MOST_PER_THREAD_WITH_LOOPS: i64 = 3;
 
@@ -78,13 +79,12 @@ pub fn offer(band: &mut Band, running: &[Reduction], vars: &mut Vars) -> Option<
     let scalars: Vec<VarId> = running.iter().map(|it| it.var).collect();
     let terms = terms(&compaction.ahead, &scalars.iter().chain(&compaction.kept).copied().collect(), vars);
     let [scanned, kept] =
-        [&scalars, &compaction.kept].map(|all| all.iter().map(|&var| vars[var].ty.size()).sum::<i64>());
-    let (bytes, are_totals) =
-        (scanned.max(kept), scalars.iter().all(|&var| idioms::running_total(&terms, var).is_some()));
-    if !are_totals || !can_run_ahead(&terms, band, &compaction, vars) || bytes > BYTES_PER_THREAD {
+        [&scalars, &compaction.kept].map(|all| all.iter().map(|&var| vars[var].ty.size().max(4)).sum::<i64>());
+    let are_totals = scalars.iter().all(|&var| idioms::running_total(&terms, var).is_some());
+    if !are_totals || !can_run_ahead(&terms, band, &compaction, vars) || scanned > BYTES_PER_THREAD {
         return None;
     }
-    let per_thread = (BYTES_PER_THREAD / bytes.max(4) - 1) | 1;
+    let per_thread = (BYTES_PER_THREAD / scanned.max(kept).max(loaded_bytes(&terms)) - 1).max(0) | 1;
     let shape = Shape {
         block_axis: Some(Axis::X),
         thread_axis: Some(Axis::X),
@@ -96,6 +96,15 @@ pub fn offer(band: &mut Band, running: &[Reduction], vars: &mut Vars) -> Option<
     let assumptions = [band.assumptions(), compaction.assumptions.clone()].concat();
     band.loops[0].verdict = Arc::new(Verdict { obstacles: Vec::new(), assumptions, ..(*root).clone() });
     Some(Scan { shape, running: running.to_vec(), terms, compaction })
+}
+
+/// The registers that the different elements take which `stmts` read.
+fn loaded_bytes(stmts: &[Stmt]) -> i64 {
+    let mut loads = HashSet::new();
+    for expr in visit::all(stmts).into_iter().flat_map(Stmt::exprs) {
+        expr.walk(&mut |part| loads.extend(part.is_load().then_some(part)));
+    }
+    loads.into_iter().map(|load| load.ty.size().max(4)).sum()
 }
 
 /// The terms are computed before any store, and then again. So they must store nothing, and must not read what their

@@ -18,12 +18,12 @@ const MOST_LAG: i64 = 8;
 const SHARED_BYTES: i64 = 46 << 10;
 
 /// Layers, rows and steps, best first. Rows that go straight to memory share the cache, and so are fewer.
-const STAGED_TILES: [[PerLoop<i64>; 5]; 2] = [
-    [[1, 128, 64], [1, 64, 64], [1, 64, 32], [1, 32, 32], [1, 32, 16]],
-    [[8, 32, 32], [8, 16, 32], [8, 16, 16], [8, 8, 16], [4, 8, 16]],
+const STAGED_TILES: [&[PerLoop<i64>]; 2] = [
+    &[[1, 128, 64], [1, 64, 64], [1, 64, 32], [1, 32, 32], [1, 32, 16]],
+    &[[8, 16, 32], [8, 16, 16], [8, 8, 16], [4, 8, 16]],
 ];
 const DIRECT_TILES: [PerLoop<i64>; 2] = [[1, 32, 16], [8, 8, 8]];
-const THREADS_WITH_WINDOWS: i64 = 512;
+const THREADS_WITH_WINDOWS: i64 = 256;
 
 pub struct Wavefront {
     pub strips: Strips,
@@ -54,7 +54,7 @@ pub fn offer(band: &mut Band, is_plain: bool, vars: &mut Vars) -> Option<Wavefro
     }
     let (skew, of_rank) = (skew(&found.vectors)?, loops.len() - 2);
     let strips = |[layers, rows, steps]: PerLoop<i64>, threads| Strips { layers, rows, steps, threads, skew };
-    let tiles = STAGED_TILES[of_rank].map(|tile| strips(tile, THREADS_WITH_WINDOWS));
+    let tiles: Vec<Strips> = STAGED_TILES[of_rank].iter().map(|&tile| strips(tile, THREADS_WITH_WINDOWS)).collect();
     let mut groups = if is_plain { Vec::new() } else { windows::groups(band, &found.vectors, &unordered, vars) };
     let strips = loop {
         let fits = |tile: &&Strips| groups.iter().map(|group| group.bytes(tile, vars)).sum::<i64>() <= SHARED_BYTES;
