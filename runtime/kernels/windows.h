@@ -68,6 +68,7 @@ public:
     __device__ void move_to(PerLoop<long> trips) { first = origin + offset(trips); }
     __device__ T *address(PerLoop<int> at) const { return in_global_memory((T *)(first + offset(at))); }
     __device__ bool holds(T *element) const { return mapped.reaches(array, element); }
+    __device__ Element &borrowed(T *element) const { return (Element &)mapped.checked<true>(array, *element); }
     __device__ Element load_if(bool is_used, PerLoop<int> at) const {
         T *const element = address(at);
         return is_used & holds(element) ? *element : Element(0);
@@ -197,12 +198,13 @@ public:
         return near_marks[nearby(offsets...)];
     }
 
-    // For an array of which the device may have too little.
-    template <class... Offsets> __device__ T &checked(Offsets... offsets) {
-        has_strayed |= !source.holds(source.address(moved(offsets...)));
+    // For an array of which the device may have too little, as `MappedElements::checked` is.
+    template <class... Offsets> __device__ T &checked(bool may_borrow, Offsets... offsets) {
+        const auto element = source.address(moved(offsets...));
+        if (may_borrow && !source.holds(element)) return source.borrowed(element);
+        has_strayed |= !source.holds(element);
         return (*this)(offsets...);
     }
-    bool has_strayed = false;
 
     // All of a block's loads are on their way before `receive` waits for the first.
     __device__ void request(const StripTile<Shape> &tile) {
@@ -240,6 +242,7 @@ public:
     }
 
     __device__ void write_back(const StripTile<Shape> &tile) const {
+        if (has_strayed) __trap();
         if constexpr (stores == Stores::marked) {
             Whole::each({first_layer, first_row, first_step}, [&](int, PerLoop<int> place) {
                 if (marks[index_of(place)] && source.holds(source.address(iteration_at(place))))
@@ -314,6 +317,7 @@ private:
 
     Source source;
     PerLoop<int> current{};
+    bool has_strayed = false;
     T *elements;
     bool *marks = nullptr;
     T fetched[stores == Stores::each_unread ? Above::per_thread + beside : Whole::per_thread], near[near_count];

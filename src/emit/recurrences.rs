@@ -7,7 +7,7 @@ use super::kernel::Filler;
 use super::names::Own;
 use super::scope::{Binding, Companion};
 use crate::gpu::code::Stmt;
-use crate::gpu::kernel::Accumulator;
+use crate::gpu::kernel::{Accumulator, Parameter};
 use crate::ir::{Place, VarId};
 use crate::schedule::{Reach, Skew, Strips, Sweeping, Window};
 
@@ -71,14 +71,23 @@ impl Filler<'_> {
     fn window(&mut self, window: &Window, centre: &Place, name: &str) -> Value {
         let (scope, holes, rank) = (&mut self.scope, self.holes, self.kernel.schedule.loops.len());
         let array = scope.storage.holder(window.array);
-        // Taking the address is no access, so the window checks the elements as the iterations use them.
-        let checked = scope.checked.remove(&array);
-        let centre = scope.place(centre).address();
-        scope.checked.extend(checked.map(|line| (array, line)));
+        let is_checked = self.kernel.parameters.iter().find_map(|parameter| match *parameter {
+            Parameter::MappedElements { array: mapped, is_checked } if mapped == array => Some(is_checked),
+            _ => None,
+        });
+        // Taking its address is no access, so it has no check. The window checks the elements that iterations use.
+        let centre = match scope.speculated(&centre.read(scope.vars)) {
+            cxx::Expr::Call(_, mut arguments) if is_checked.is_some() => arguments.swap_remove(1),
+            element => element,
+        };
+        let may_borrow = scope.own(Own::MayBorrow);
+        let element = |offset: Vec<cxx::Expr>| match is_checked {
+            Some(true) => cxx::name(name).method("checked", [vec![may_borrow.clone()], offset].concat()),
+            _ => cxx::name(name).call(offset),
+        };
         for neighbour in &window.neighbours {
             let offset: Vec<cxx::Expr> = neighbour.offset.iter().map(|&along| along.into()).collect();
-            let element = if checked.is_some() { cxx::name(name).member("checked") } else { cxx::name(name) };
-            scope.bind(neighbour.value, Binding::Value(element.call(offset.clone())));
+            scope.bind(neighbour.value, Binding::Value(element(offset.clone())));
             let mark = Binding::Value(cxx::name(name).method("is_stored", offset));
             neighbour.is_stored.into_iter().for_each(|var| scope.bind(var, mark.clone()));
         }
@@ -88,17 +97,9 @@ impl Filler<'_> {
         };
         let mut arguments = exprs![cxx::runtime(format!("Stores::{}", window.stores))];
         arguments.extend(window.reach[3 - rank..].iter().map(along));
-        let is_mapped = scope.companions.contains_key(&(array, Companion::Mapped));
         let bounds =
-            is_mapped.then(|| holes.put(exprs![scope.object(array), scope.companion(array, Companion::Mapped)]));
-        let fault =
-            format!("the region uses more of '{}' than is on the device; widen its section", scope.vars[array].name);
-        context! {
-            name, bounds,
-            layout => holes.put(arguments),
-            centre => holes.put(centre),
-            fault => checked.map(|line| holes.put(exprs![cxx::text(&fault), i64::from(line)])),
-        }
+            is_checked.map(|_| holes.put(exprs![scope.object(array), scope.companion(array, Companion::Mapped)]));
+        context! { name, bounds, layout => holes.put(arguments), centre => holes.put(centre.address()) }
     }
 }
 

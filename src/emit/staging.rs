@@ -60,7 +60,8 @@ fn use_of(line: &schedule::Line) -> String {
     let flags = [(line.is_loaded, "loaded"), (line.is_stored, "stored"), (line.is_guarded, "guarded")];
     let flags: Vec<String> = flags.iter().filter(|(holds, _)| *holds).map(|(_, it)| format!("acc2cu::{it}")).collect();
     let reach = [(line.behind + line.ahead > 0, "behind", line.behind), (line.ahead > 0, "ahead", line.ahead)];
-    let reach = reach.iter().filter(|(is_needed, ..)| *is_needed).map(|(_, name, count)| format!(", /* {name} */ {count}"));
+    let reach =
+        reach.iter().filter(|(is_needed, ..)| *is_needed).map(|(_, name, count)| format!(", /* {name} */ {count}"));
     match reach.collect::<String>() {
         reach if reach.is_empty() && !line.is_stored => reach,
         reach => format!("<{}{reach}>", flags.join(" | ")),

@@ -78,8 +78,7 @@ pub fn offer(band: &mut Band, running: &[Reduction], vars: &mut Vars) -> Option<
     }
     let scalars: Vec<VarId> = running.iter().map(|it| it.var).collect();
     let terms = terms(&compaction.ahead, &scalars.iter().chain(&compaction.kept).copied().collect(), vars);
-    let [scanned, kept] =
-        [&scalars, &compaction.kept].map(|all| all.iter().map(|&var| vars[var].ty.size().max(4)).sum::<i64>());
+    let (scanned, kept) = (struct_bytes(&scalars, vars), struct_bytes(&compaction.kept, vars));
     let are_totals = scalars.iter().all(|&var| idioms::running_total(&terms, var).is_some());
     if !are_totals || !can_run_ahead(&terms, band, &compaction, vars) || scanned > BYTES_PER_THREAD {
         return None;
@@ -96,6 +95,13 @@ pub fn offer(band: &mut Band, running: &[Reduction], vars: &mut Vars) -> Option<
     let assumptions = [band.assumptions(), compaction.assumptions.clone()].concat();
     band.loops[0].verdict = Arc::new(Verdict { obstacles: Vec::new(), assumptions, ..(*root).clone() });
     Some(Scan { shape, running: running.to_vec(), terms, compaction })
+}
+
+/// Of a struct with these members in their order, and at least a word for each.
+fn struct_bytes(members: &[VarId], vars: &Vars) -> i64 {
+    let sizes = || members.iter().map(|&var| vars[var].ty.size().max(4) as u64);
+    let end = sizes().fold(0, |end: u64, size| end.next_multiple_of(size) + size);
+    end.next_multiple_of(sizes().max().unwrap_or(1)) as i64
 }
 
 /// The registers that the different elements take which `stmts` read.
