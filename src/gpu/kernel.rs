@@ -152,8 +152,12 @@ impl<'a> Kernel<'a> {
         let (own, written) = (storage.holders(visit::declared(&stmts)), visit::writes(&stmts));
         let mut signature = Signature { schedule, plan, storage, stmts: &stmts, written: &written, found: Vec::new() };
         signature.found.extend(schedule.is_launched_in_parts().then_some(Parameter::FirstBlock));
-        let passed =
-            |var: &&VarId| vars[**var].is_array() && !vars[**var].is_pointee() && !own.contains(&storage.holder(**var));
+        let passed = |var: &&VarId| {
+            vars[**var].is_array()
+                && !vars[**var].is_pointee()
+                && !vars[**var].is_table()
+                && !own.contains(&storage.holder(**var))
+        };
         signature.arrays(&named.iter().filter(passed).copied().collect(), &lowering);
         // A struct's layout may read what no member's does.
         let is_input = |var: &&VarId| {
