@@ -161,6 +161,11 @@ impl Accesses {
         self.meanings(access).any(|meaning| meaning.from_data && meaning.depth > 0)
     }
 
+    /// Whether the elements of `array` that a loop touches depend on what some array holds.
+    pub fn depends_on_data(&self, array: VarId, within: Label) -> bool {
+        self.to(array, Some(within)).any(|access| self.meanings(access).any(|meaning| meaning.from_data))
+    }
+
     /// Whether the subscripts are sums of multiples of loop indices.
     pub fn is_affine(&self, access: &Access) -> bool {
         self.meanings(access).all(|meaning| meaning.is_counter || meaning.depth == 0)
@@ -187,6 +192,11 @@ impl Accesses {
             guards::drop_irrelevant(&mut domain, &access.subscripts, &self.symbols, shared);
         }
         domain
+    }
+
+    /// Those of the access's guards and facts that matter between iterations of the loop at `depth`.
+    pub(super) fn relevant_domain(&self, access: &Access, depth: usize) -> Domain {
+        self.with_facts(self.relevant_guards(access, |meaning| meaning.depth < depth), access, |_| true)
     }
 
     pub(super) fn with_facts(&self, mut guards: Domain, access: &Access, wanted: impl Fn(&Meaning) -> bool) -> Domain {

@@ -20,10 +20,14 @@ pub struct Conflict {
     pub is_certain: bool,
     /// Tests for the launcher that together rule it out. Empty if there are none.
     pub unless: Vec<Expr>,
+    /// Tests that rule out those of its cases in which a row overruns.
+    pub(super) layout: Vec<Expr>,
     /// Tests that pass wherever both run.
     pub(super) preconditions: Vec<Expr>,
     /// They meet only if a row of a linearised array runs into the next.
     pub needs_overrun: bool,
+    /// Its tests ask only that the two lie in different planes or parts of the array.
+    pub is_between_planes: bool,
     /// No test was made, for want of budget or because only a pointer joins the two arrays.
     pub is_assumed: bool,
 }
@@ -97,7 +101,31 @@ impl<'a> Pair<'a> {
         let is_certain = is_exact && unless.is_empty() && !self.differences.is_empty() && meetings.is_inevitable();
         let needs_overrun = meetings.remaining.iter().all(|meeting| meeting.witness.overruns > 0);
         let preconditions = meetings.preconditions(symbols);
-        Some(Conflict { distance, is_certain, unless, preconditions, needs_overrun, is_assumed: false })
+        let is_between_planes = meetings.are_between_planes();
+        let layout = launch_tests::exprs(symbols, &vec![meetings.layout]).unwrap_or_default();
+        Some(Conflict {
+            distance,
+            is_certain,
+            unless,
+            layout,
+            preconditions,
+            needs_overrun,
+            is_between_planes,
+            is_assumed: false,
+        })
+    }
+
+    /// Tests that rule out what [`Pair::carried`] finds, and that can hold in a run that is not [usual](launch_tests).
+    pub fn tests_in_any_run(&self) -> Option<Vec<Expr>> {
+        let (accesses, symbols) = (self.accesses, &self.accesses.symbols);
+        let [source, sink] = [self.source, self.sink].map(|access| accesses.relevant_domain(access, self.depth));
+        let loops_only = |access: &Access| {
+            let bounds =
+                access.loops.iter().filter_map(|label| accesses.counters.get(label)).map(|it| it.bounds.clone());
+            accesses.with_facts(bounds.collect(), access, |_| true)
+        };
+        let runs = self.situations(&loops_only(self.source), &loops_only(self.sink), self.later_iteration());
+        launch_tests::exprs(symbols, &self.meetings(&source, &sink).tests_in(symbols, &runs, &self.loop_lengths())?)
     }
 
     /// The ways in which the sink may touch, in a later iteration of the loop at `depth`, what the source did.

@@ -182,6 +182,8 @@ impl Witness {
                 self.narrowed(symbols, others)
             });
         };
+        // Its parts say all that it does, and its products would only clutter the tests.
+        self.system.truncate(situation.len() + usize::from(value.is_linear()));
         let further = |last: &Split| last.columns.split_by_a_stride(symbols, &situation);
         let mut levels: Vec<Split> = std::iter::successors(Some(split), further).take(MOST_DIMENSIONS).collect();
         match levels.len() {
@@ -230,7 +232,9 @@ impl Witness {
         let has_columns = |split: &Split| split.columns.value.is_linear() && symbols.depth(&split.columns.value) > 0;
         let is_within_limit = self.splits.len() < MOST_DIMENSIONS;
         let splits = splits.filter(|split| has_columns(split) && is_within_limit).take(MOST_GUESSES);
-        let each: Vec<Vec<Witness>> = splits.map(|split| self.clone().by_rows(symbols, split, others)).collect();
+        let each: Vec<Vec<Witness>> = splits
+            .map(|split| Witness { system: situation.clone(), ..self.clone() }.by_rows(symbols, split, others))
+            .collect();
         let is_only = each.len() == 1;
         each.into_iter().find(|found| is_only || found.iter().all(|witness| witness.overruns == self.overruns))
     }

@@ -13,7 +13,8 @@ use super::poly::Poly;
 use super::search::{self, Bundle, Wanted};
 pub use super::search::{Dependence, Kind};
 use super::solver::{above, equal};
-use crate::ir::{For, Label, Stmt, VarId, Vars, visit};
+use super::values::{self, Assumption};
+use crate::ir::{Expr, For, Label, Stmt, VarId, VarSet, Vars, visit};
 
 /// A bundle with more edges between statements than these keeps all its statements in their order, or together.
 const MOST_EDGES_OF_A_BUNDLE: usize = 256;
@@ -36,7 +37,11 @@ struct Carried {
 
 impl Nest {
     pub fn of(root: &Stmt, vars: &Vars, enclosing: &[For]) -> Nest {
-        let accesses = Accesses::of(root.alone(), vars, enclosing);
+        Nest::around(root, Accesses::of(root.alone(), vars, enclosing))
+    }
+
+    /// The `accesses` are the root's.
+    pub fn around(root: &Stmt, accesses: Accesses) -> Nest {
         let mut parts = vec![0];
         for (part, top) in root.bodies().into_iter().flatten().enumerate() {
             visit::walk(top.alone(), &mut |_| parts.push(part));
@@ -86,6 +91,34 @@ impl Nest {
             .keys()
             .flat_map(|&array| search::dependences(&self.accesses, array, *root, Wanted::SameIteration))
             .collect()
+    }
+
+    /// The tests under which no row of a flattened array overruns, in any loop of the nest.
+    pub fn layout_tests(&self, vars: &Vars) -> Vec<Expr> {
+        let conflicts = self.carried.keys().flat_map(|&label| self.carried_by(label)).map(|found| &found.conflict);
+        let tests = values::strongest(conflicts.flat_map(|it| it.assumptions(&it.layout)), vars);
+        if values::can_all_hold(tests.iter(), vars) { tests } else { Vec::new() }
+    }
+
+    /// Tests that rule out the certain dependences that a loop carries on the `arrays`. Those are certain only for long
+    /// loops, and where their conditions hold. `None` if they occur for every value of the unknowns.
+    pub fn tests_against_certain_dependences(&self, label: Label, arrays: &VarSet, vars: &Vars) -> Option<Vec<Expr>> {
+        const MOST_DEPENDENCES: usize = 16;
+        let all = arrays.iter().flat_map(|&array| self.searched(label, array, Wanted::Carried));
+        let certain: Vec<&Bundle> =
+            all.filter(|bundle| bundle.first.conflict.is_certain).take(MOST_DEPENDENCES + 1).collect();
+        let depth = self.accesses.bodies[&label].depth;
+        let tests = |Bundle { first, .. }: &&Bundle| {
+            let [source, sink] = [first.source, first.sink].map(|at| &self.accesses.all[at]);
+            Pair::new(&self.accesses, source, sink, depth).tests_in_any_run()
+        };
+        let has_atomics = arrays.iter().flat_map(|&array| self.accesses.to(array, None)).any(|access| access.is_atomic);
+        if has_atomics || !(1..=MOST_DEPENDENCES).contains(&certain.len()) {
+            return None;
+        }
+        let tests = certain.iter().map(tests).collect::<Option<Vec<_>>>()?.concat();
+        let assumptions = tests.into_iter().map(|test| Assumption { test, matters_if: Vec::new() });
+        Some(values::strongest(assumptions, vars)).filter(|tests| values::can_all_hold(tests.iter(), vars))
     }
 
     /// Edges between the statements of the outermost loop's body, with a path wherever there is a dependence.

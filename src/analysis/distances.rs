@@ -107,9 +107,7 @@ impl Nest {
         }
         let depth = accesses.bodies[&loops[carrier]].depth;
         let ends = [first.source, first.sink].map(|at| &accesses.all[at]);
-        let domains = ends.map(|access| {
-            accesses.with_facts(accesses.relevant_guards(access, |meaning| meaning.depth < depth), access, |_| true)
-        });
+        let domains = ends.map(|access| accesses.relevant_domain(access, depth));
         let pair = Pair::new(accesses, ends[0], ends[1], depth);
         let question = Question { differences: pair.differences.clone(), domains, carrier };
         let answer = |Question { domains: [source, sink], .. }: &Question| {

@@ -134,7 +134,7 @@ impl<'a> Fills<'a> {
         };
         let label = match guard.kind {
             GuardKind::Unknown | GuardKind::Axes => return Vec::new(),
-            GuardKind::Condition => return fills.flat_map(|fill| guarded(fill, 1)).collect(),
+            GuardKind::Condition | GuardKind::Assumed => return fills.flat_map(|fill| guarded(fill, 1)).collect(),
             GuardKind::Bounds(label) => label,
         };
         let Some(counter) = accesses.counters.get(&label).filter(|counter| counter.is_dense) else { return Vec::new() };

@@ -24,6 +24,8 @@ pub enum GuardKind {
     Unknown,
     /// Of a loop's counter.
     Bounds(Label),
+    /// It holds throughout the statements.
+    Assumed,
     /// Limits what an argument's axes reach.
     Axes,
 }
@@ -80,7 +82,7 @@ impl Index<GuardId> for Guards {
 impl Guards {
     pub fn enter(&mut self, parent: GuardId, kind: GuardKind, cases: Rc<Cases>, symbols: &Symbols) -> GuardId {
         let outer = &self[parent];
-        let conditions = outer.conditions + usize::from(!matches!(kind, GuardKind::Bounds(_)));
+        let conditions = outer.conditions + usize::from(!matches!(kind, GuardKind::Bounds(_) | GuardKind::Assumed));
         let is_exact = outer.is_exact
             && kind != GuardKind::Unknown
             && conditions <= OUTERMOST_CONDITIONS + INNERMOST_CONDITIONS

@@ -13,7 +13,8 @@ use super::symbols::Symbols;
 use crate::ir::{Expr, ExprKind, Type};
 
 /// The usual distance between the ends of the loop under test, and what stands in where it cannot be so long.
-const REACHES_OF_THE_CARRIER: [i128; 3] = [1 << 20, 30, 3];
+const REACHES_OF_THE_CARRIER: [i128; 3] = [1 << 20, REACH_OF_A_SHORT_CARRIER, 3];
+const REACH_OF_A_SHORT_CARRIER: i128 = 31;
 const REACH_OF_OTHER_LOOPS: i128 = 3;
 
 #[derive(PartialEq)]
@@ -97,6 +98,30 @@ impl Meetings {
             each.iter().all(|test| !test.is_empty()) && (each.len() < 2 || !solver::expand(&choices).is_empty());
         let either: Tests = self.apart.clone().into_iter().chain(can_hold.then_some(each)).collect();
         (!either.is_empty()).then_some(either)
+    }
+
+    /// Whether the tests ask no more than that two numbers differ, or that two blocks lie wholly apart.
+    pub fn are_between_planes(&self) -> bool {
+        self.apart.is_some() || self.remaining.iter().all(|meeting| skipped_value(&meeting.escape).is_some())
+    }
+
+    /// Tests that rule out every meeting, of which each can hold in one of the `runs` whose loops are not trivially short.
+    pub fn tests_in(&self, symbols: &Symbols, runs: &Cases, lengths: &[LoopLength]) -> Option<Tests> {
+        let least =
+            |length: &LoopLength| if length.is_carrier { REACH_OF_A_SHORT_CARRIER } else { REACH_OF_OTHER_LOOPS };
+        let long: System = lengths.iter().map(|length| at_least(&length.reach, &least(length).into())).collect();
+        let escape = |Meeting { witness, .. }: &Meeting| {
+            let positive = witness.splits.iter().map(|split| above(&split.stride, &0.into()));
+            let mut each = runs.iter().map(|run| escape(symbols, &with(run, with(&long, positive.clone())), witness));
+            // A test must not merely choose between the ways in which a minimum or a quotient can fall.
+            let first = each.next()?;
+            Some(each.fold(first, |ways, other| ways.into_iter().filter(|way| other.contains(way)).collect()))
+        };
+        let escapes: Vec<Cases> = self.remaining.iter().map(escape).collect::<Option<_>>()?;
+        escapes
+            .iter()
+            .all(|ways| !ways.is_empty())
+            .then(|| vec![escapes.into_iter().fold(self.layout.clone(), with_test)])
     }
 
     /// The values that `poly` may have where the two meet, if the layout holds.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::accesses::{Access, Accesses, Stride};
+use super::accesses::{Access, Accesses, Counter, Stride};
 use super::guards;
 use super::poly::{Poly, Symbol, Term};
 use crate::ir::{For, Label, VarId, Vars};
@@ -14,6 +14,21 @@ impl Accesses {
         access.subscripts.iter().any(|subscript| {
             let mut varying = subscript.terms().iter().filter(varies).peekable();
             varying.peek().is_some() && varying.all(|term| term.coefficient.abs() > 1)
+        })
+    }
+
+    /// Whether the elements that the access reaches in each iteration of a loop start at one place, or end at one.
+    pub fn starts_alike(&self, access: &Access, label: Label) -> bool {
+        let depth = self.bodies[&label].depth;
+        let is_pinned = |symbol: Symbol| {
+            let is_own = |counter: &&Counter| counter.symbol == symbol;
+            let is_fixed = |bound: &Poly| self.symbols.depth(&bound.substitute(symbol, &Poly::default())) < depth;
+            let inner = access.loops[depth..].iter().filter_map(|inner| self.counters.get(inner)).find(is_own);
+            inner.is_some_and(|counter| guards::polys(&counter.bounds).any(is_fixed))
+        };
+        let mut symbols = access.subscripts.iter().flat_map(Poly::occurrences);
+        symbols.all(|symbol| {
+            self.symbols.depth(&symbol.into()) < depth || access.axes.contains(&symbol) || is_pinned(symbol)
         })
     }
 

@@ -18,6 +18,7 @@ pub mod distances;
 mod fills;
 mod guards;
 pub mod idioms;
+pub mod inspection;
 mod launch_tests;
 mod locality;
 mod obligations;

@@ -36,6 +36,12 @@ pub struct Verdict {
     pub assumptions: Vec<Expr>,
     /// An assumption concerns an offset, and not merely the length of a row.
     pub assumes_offsets: bool,
+    /// One concerns the direction or the length of a shift, and so is the likeliest to fail.
+    pub assumes_shifts: bool,
+    /// The launcher has already tested the assumptions.
+    pub is_tested: bool,
+    /// Scalars that are obstacles only because their copies must start from the original, and their last values matter.
+    pub need_originals: VarSet,
 }
 
 #[derive(Clone, Debug)]
@@ -86,7 +92,7 @@ pub struct Scatter {
     pub var: VarId,
     pub op: ReductionOp,
     pub span: Span,
-    /// The subscripts come from data, so no other order of loops avoids the collisions.
+    /// No other order of loops avoids the collisions: the subscripts come from data, or acc2cu itself wants them.
     pub is_indirect: bool,
 }
 
@@ -110,7 +116,7 @@ impl Verdict {
             visit::writes(&counted.body).iter().partition(|&&var| vars[var].is_array());
         verdict.classify_scalars(counted, &scalars, &(live - &own), vars);
         let mut tested = Vec::new();
-        for &array in arrays.difference(&own) {
+        for &array in arrays.difference(&own).filter(|array| !counted.hints.inspected.contains(array)) {
             tested.extend(verdict.classify_array(counted, nest, array, live.contains(&array), &own, vars));
         }
         let assumptions = tested.iter().flat_map(|conflict| conflict.assumptions(&conflict.unless));
@@ -175,17 +181,15 @@ impl Verdict {
             }
             let is_believed =
                 || counted.hints.order == Order::Independent && !privatisation::is_surely_carried(&users, var);
-            let is_private =
-                match doubtful.contains(&var).then(|| privatisation::start(&watched, var, counted.label)).flatten() {
-                    Some(Start::Undefined) => true,
-                    // A copy whose last value is kept does not start from the original.
-                    start => !live.contains(&var) && (start.is_some() || is_believed()),
-                };
-            if is_private {
+            let start = doubtful.contains(&var).then(|| privatisation::start(&watched, var, counted.label)).flatten();
+            let carries_nothing = start.is_some() || is_believed();
+            // A copy whose last value is kept does not start from the original.
+            if start == Some(Start::Undefined) || (carries_nothing && !live.contains(&var)) {
                 self.copied_in.insert(var);
             } else {
                 let read = first(&|stmt| stmt.exprs().iter().any(|expr| expr.mentions(var)));
                 self.obstacles.push(Obstacle::Scalar { var, read, write });
+                self.need_originals.extend(carries_nothing.then_some(var));
             }
         }
         let located: VarSet = self
@@ -239,6 +243,7 @@ impl Verdict {
         if firm.is_empty() && !(has_atomics && is_asserted) && can_be_tested() {
             for dependence in testable.iter().filter(|_| !is_asserted) {
                 self.assumes_offsets |= !dependence.conflict.needs_overrun;
+                self.assumes_shifts |= !dependence.conflict.needs_overrun && !dependence.conflict.is_between_planes;
                 self.assumptions.extend(dependence.conflict.unless.iter().cloned());
             }
             return testable.iter().filter(|_| !is_asserted).map(|dependence| &dependence.conflict).collect();
@@ -260,7 +265,12 @@ impl Verdict {
         if let Some(Reduction { op, span, .. }) =
             accumulation.filter(|_| has_atomics || idioms::reduction(&counted.body, array).is_some())
         {
-            self.scatters.push(Scatter { var: array, op, span, is_indirect });
+            self.scatters.push(Scatter {
+                var: array,
+                op,
+                span,
+                is_indirect: is_indirect || vars.unreported.contains(&array),
+            });
         } else if has_atomics && is_asserted && (is_allowed(worst) || !conflict.is_certain) {
             self.atomics.insert(array);
         } else if let Some(private) = private_array(counted, accesses, array, is_live, vars) {

@@ -94,10 +94,11 @@ fn reason(obstacle: &Obstacle, printer: Printer) -> String {
     }
 }
 
-/// A subscript that runs over a whole-array statement, or over what a call gets, is not in the source.
+/// A subscript that runs over a whole-array statement or over what a call gets, or that reads a temporary, is not in
+/// the source.
 fn element(place: &Place, printer: Printer) -> String {
-    let is_made_up =
-        |part: &Expr| part.is_axis() || part.var().is_some_and(|var| printer.vars.unreported.contains(&var));
+    let is_ours = |var: VarId| printer.vars.unreported.contains(&var) || printer.vars.temporaries.contains(&var);
+    let is_made_up = |part: &Expr| part.is_axis() || part.var().is_some_and(is_ours);
     let shown = |subscript: &Expr| {
         if subscript.ty.is_int() && subscript.any(&is_made_up) { Expr::axis(0) } else { subscript.clone() }
     };

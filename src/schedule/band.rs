@@ -190,6 +190,8 @@ impl<'a> Band<'a> {
     pub fn assumptions(&self) -> Vec<Expr> {
         let mut all = Vec::new();
         self.loops.iter().for_each(|member| extend_distinct(&mut all, &member.verdict.assumptions));
+        let root = &self.root().verdict;
+        all.retain(|test| !(root.is_tested && root.assumptions.contains(test)));
         all
     }
 

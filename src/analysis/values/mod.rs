@@ -55,6 +55,7 @@ pub struct Evaluator<'a> {
     pub written: Vec<VarSet>,
     /// Inside a reference's subscripts: the value of each axis.
     pub axes: BTreeMap<usize, Poly>,
+    pub has_elements_as_parameters: bool,
     initial: Scalars,
     /// For each array, a number that rises wherever its contents may change.
     versions: BTreeMap<VarId, usize>,
@@ -72,6 +73,7 @@ impl<'a> Evaluator<'a> {
             assignments: Vec::new(),
             written: vec![written],
             axes: BTreeMap::new(),
+            has_elements_as_parameters: false,
             initial,
             versions: BTreeMap::new(),
             operations: HashMap::new(),
@@ -244,11 +246,15 @@ impl<'a> Evaluator<'a> {
         }
         let rewritten = self.written.iter().rposition(|written| !written.is_disjoint(&arrays));
         let depth = key.inputs.iter().map(|input| self.symbols.depth(input)).chain(rewritten).max().unwrap_or(0);
-        let from_data = self.is_from_data(expr);
         let is_small = |expr: &Expr| expr.size() <= MOST_NODES_OF_PARAMETER;
-        let value =
-            if arrays.is_empty() && is_small(expr) { self.computed_beforehand(expr).filter(is_small) } else { None };
-        let is_exact = value.is_some();
+        let is_plain = |&array: &VarId| self.vars[array].host().is_some_and(|host| host.rows.is_none());
+        let can_load = self.has_elements_as_parameters && rewritten.is_none() && arrays.iter().all(is_plain);
+        let value = if (arrays.is_empty() || can_load) && is_small(expr) {
+            self.computed_beforehand(expr).filter(is_small)
+        } else {
+            None
+        };
+        let (is_exact, from_data) = (value.is_some(), value.is_none() && self.is_from_data(expr));
         let (facts, as_subscript, ty) = (self.facts_of(expr), self.as_subscript(expr), Some(expr.ty));
         let trend = if depth > 0 && !from_data { self.trend_of(expr) } else { None };
         let symbol = self.symbols.add(|result| Meaning {
@@ -289,7 +295,8 @@ impl<'a> Evaluator<'a> {
         {
             return Some(Expr::select((**divisor).clone(), copy.clone(), Expr::literal(0, expr.ty)));
         }
-        Some(copy)
+        // The same goes for the guard that kept a subscript within its array.
+        Some(if expr.is_load() { Expr::call(Function::Speculated, vec![copy], expr.ty) } else { copy })
     }
 }
 

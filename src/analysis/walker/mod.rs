@@ -27,18 +27,20 @@ use crate::source::Span;
 impl Accesses {
     /// `enclosing` are the loops around `stmts`, whose bounds are known to hold.
     pub fn of(stmts: &[Stmt], vars: &Vars, enclosing: &[For]) -> Accesses {
+        Accesses::assuming(stmts, vars, enclosing, &[])
+    }
+
+    /// For the runs in which some `tests` of parameters pass.
+    pub fn assuming(stmts: &[Stmt], vars: &Vars, enclosing: &[For], tests: &[Expr]) -> Accesses {
+        Walker::new(stmts, Overlaps::Tested, vars, None).walk(stmts, enclosing, tests)
+    }
+
+    /// The elements of the host's arrays that the statements do not write count as parameters. So the bounds and tests
+    /// that follow from these accesses load them, and are for a kernel to evaluate.
+    pub(super) fn with_elements_as_parameters(stmts: &[Stmt], vars: &Vars, enclosing: &[For]) -> Accesses {
         let mut walker = Walker::new(stmts, Overlaps::Tested, vars, None);
-        for outer in enclosing {
-            let index = walker.values.scalar(outer.index);
-            let bounds = walker.bounds(outer, &index);
-            walker.enter(GuardKind::Bounds(outer.label), Rc::new(bounds));
-        }
-        let start = walker.values.checkpoint();
-        walker.list(stmts);
-        walker.values.rewind(start);
-        walker.add_declared_bounds();
-        walker.merge_sequences();
-        Accesses { symbols: walker.values.symbols, ..walker.found }
+        walker.values.has_elements_as_parameters = true;
+        walker.walk(stmts, enclosing, &[])
     }
 
     /// Also has an access without subscripts wherever one of the `watched` scalars is read or assigned.
@@ -130,6 +132,24 @@ impl<'a> Walker<'a> {
             statement,
             next_statement,
         }
+    }
+
+    fn walk(mut self, stmts: &[Stmt], enclosing: &[For], tests: &[Expr]) -> Accesses {
+        for outer in enclosing {
+            let index = self.values.scalar(outer.index);
+            let bounds = self.bounds(outer, &index);
+            self.enter(GuardKind::Bounds(outer.label), Rc::new(bounds));
+        }
+        for test in tests {
+            let passes = self.values.cases(test, true);
+            self.enter(GuardKind::Assumed, Rc::new(passes));
+        }
+        let start = self.values.checkpoint();
+        self.list(stmts);
+        self.values.rewind(start);
+        self.add_declared_bounds();
+        self.merge_sequences();
+        Accesses { symbols: self.values.symbols, ..self.found }
     }
 
     fn enter(&mut self, kind: GuardKind, cases: Rc<Cases>) {
