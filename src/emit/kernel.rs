@@ -64,6 +64,7 @@ pub fn translate(symbols: &Symbols, kernel: &Kernel) -> (cxx::Stmt, KernelNames)
         own => Serde(symbols.users_names.all_own()),
         comment => holes.put(comment(symbols, schedule)),
         threads => schedule.threads(),
+        resident_blocks => schedule.local_arrays.resident_blocks,
         constants => holes.put(filler.scope.constants()),
     };
     (holes.fill(template, context! { ..heading, ..opening, ..pieces }), names)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::barriers::barrier;
-use crate::ir::{Expr, Stmt, StmtKind, VarId, VarSet, Vars, visit};
+use crate::ir::{self, Expr, Stmt, StmtKind, VarId, VarSet, Vars, visit};
 use crate::schedule::calls;
 use crate::schedule::local_arrays::{self, VaryingArrays};
 use crate::schedule::model::{
@@ -13,6 +13,10 @@ use crate::schedule::patterns::strides::WARP;
 
 /// A kernel may have 48 KB, and its reductions and its team need a little.
 const MOST_STATIC_SHARED_BYTES: i64 = 44 << 10;
+/// nvcc gives a longer kernel nearly all the registers that a thread can have.
+const NODES_THAT_FILL_REGISTERS: usize = 1 << 12;
+/// Each then has 128 registers.
+const RESIDENT_THREADS: i64 = 512;
 
 impl Kernel {
     /// Needs the mapped loops and the team.
@@ -35,8 +39,11 @@ impl Kernel {
                 .and_then(|team| block_bytes(team, &capacities, vars))
                 .is_some_and(|bytes| bytes <= MOST_SHARED_BYTES.min(self.threads() * MOST_SHARED_BYTES_OF_A_LANE));
         let spread = self.spread_passed_arrays(&mut capacities, vars);
+        let is_long =
+            !capacities.is_empty() && self.is_parallel() && ir::calls::size(&self.body) >= NODES_THAT_FILL_REGISTERS;
+        let resident_blocks = Some(RESIDENT_THREADS / self.threads().max(WARP)).filter(|&blocks| is_long && blocks > 1);
         let workspaces = capacities.keys().copied().collect();
-        self.local_arrays = LocalArrays { workspaces, capacities, shared, spread, fit_dynamic_shared };
+        self.local_arrays = LocalArrays { workspaces, capacities, shared, spread, fit_dynamic_shared, resident_blocks };
         self.separate_rows();
     }
 
