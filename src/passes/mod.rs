@@ -25,6 +25,7 @@ mod printing;
 mod private_scalars;
 pub mod promote;
 pub mod recurrence;
+pub mod saturation;
 mod saved;
 mod scratch;
 mod sequence;
