@@ -45,7 +45,9 @@ bool start_profile();
 // Lives around one launch, which it announces, counts and, for a profile, times.
 class Stopwatch {
 public:
-    Stopwatch(const Site &site, const void *kernel, dim3 grid, dim3 block, cudaStream_t stream);
+    // `version` names a kernel that runs instead of its loop's usual one.
+    Stopwatch(const Site &site, const void *kernel, dim3 grid, dim3 block, cudaStream_t stream,
+              const char *version = "");
     Stopwatch(const Stopwatch &) = delete;
     ~Stopwatch();
 
@@ -53,6 +55,7 @@ private:
     Site site;
     dim3 grid, block;
     cudaStream_t stream;
+    const char *version;
     cudaEvent_t start = nullptr, stop = nullptr;
 };
 
@@ -133,21 +136,19 @@ public:
     dim3 resident(dim3 grid, int threads, int waves) const;
     // Repeats a small grid along z, to share a loop of `trips` for which each thread would take `steps`.
     dim3 sliced(dim3 grid, int threads, long trips, long steps) const;
-    // Shrinks a grid until `bytes` for each block fit a bounded workspace.
-    dim3 within_workspace(dim3 grid, int threads, long bytes) const;
     // Gives each block of the next launch that much dynamic shared memory.
     void share(size_t bytes) { shared_bytes = bytes; }
 
     template <class... Parameters, class... Arguments>
     void launch(int line, void (*kernel)(Parameters...), dim3 grid, dim3 block, Arguments... arguments) {
-        const cudaStream_t stream = prepare_launch(line);
-        const Stopwatch stopwatch(at(line), (const void *)kernel, grid, block, stream);
+        const cudaStream_t stream = prepare_launch(line, grid);
+        const Stopwatch stopwatch(at(line), (const void *)kernel, grid, block, stream, version);
 #if defined ACC2CU_EMULATOR
         emulator::launch(grid, block, shared_bytes, [=] { kernel(arguments...); });
 #elif defined __CUDACC__
         kernel<<<grid, block, shared_bytes, stream>>>(arguments...);
 #endif
-        shared_bytes = 0;
+        shared_bytes = 0, version = "";
         check_launch();
     }
 
@@ -172,6 +173,10 @@ public:
 
     // Says once why the loop at `line` runs in one thread.
     void explain_in_order(int line, const char *reason) const;
+    // Says once that the loop at `line` takes long on a small part of the card.
+    void warn_of_slow_work(int line, const char *reason, const char *advice) const;
+    // Tells the profile that the next launch is not of its loop's usual kernel.
+    void name_version(const char *kernel) { version = kernel; }
 
     // An element that the launcher itself needs, such as a loop's bound.
     template <class T> T fetch(const T &on_device) {
@@ -206,7 +211,7 @@ private:
     Site at(int line) const;
     size_t device_address(size_t host) const;
     size_t host_address(size_t device) const;
-    cudaStream_t prepare_launch(int line);
+    cudaStream_t prepare_launch(int line, dim3 grid);
     void check_launch();
     void download(void *host, const void *device, size_t bytes);
     void read_scalar(const char *name, void *value, const void *host, size_t bytes);
@@ -215,6 +220,7 @@ private:
     struct State;
     State *state;
     size_t shared_bytes = 0;
+    const char *version = "";
 };
 
 // Device memory for the rest of a scope. Kernels run in order, so it may be reused before they end.

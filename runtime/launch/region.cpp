@@ -13,7 +13,9 @@ namespace acc2cu {
 namespace {
 
 constexpr size_t cell_bytes = 16, cells_per_page = 64;
-constexpr long workspace_bytes = 512L << 20, fewest_steps_in_a_slice = 32;
+constexpr long fewest_steps_in_a_slice = 8;
+// In one run of a region. They take a tenth of a second.
+constexpr long many_launches = 25000;
 #ifdef ACC2CU_EMULATOR
 // Its launchers read the same table as its kernels.
 constexpr Memory table_memory = Memory::mirror;
@@ -44,6 +46,7 @@ struct Region::State {
     std::vector<void *> scratch = {};
     std::list<RowTable> row_tables = {};
     size_t cells = 0;
+    long launches_of_one_block = 0;
     // The line of the last kernel that nobody has waited for, or 0.
     int running = 0;
     cudaStream_t stream = nullptr;
@@ -163,10 +166,6 @@ dim3 Region::resident(dim3 grid, int threads, int waves) const {
                   (long)waves * device.multiprocessors * min(32, max(1, device.threads_per_multiprocessor / threads)));
 }
 
-dim3 Region::within_workspace(dim3 grid, int threads, long bytes) const {
-    return shrink(resident(grid, threads, 1), max(1L, workspace_bytes / max(1L, bytes)));
-}
-
 // Merging the slices of a row is one thread's work, so there are no more of them than steps in each.
 dim3 Region::sliced(dim3 grid, int threads, long trips, long steps) const {
     const long to_fill = 2 * state->device.resident_threads() / (count(grid) * threads);
@@ -204,7 +203,12 @@ void Region::clear(void *memory, size_t bytes) const {
 
 Site Region::at(int line) const { return {state->site.file, state->site.procedure, line}; }
 
-cudaStream_t Region::prepare_launch(int line) {
+cudaStream_t Region::prepare_launch(int line, dim3 grid) {
+    if (count(grid) == 1 && ++state->launches_of_one_block == many_launches)
+        warn(at(line),
+             "a loop around this one runs in order on the host, and has started %ld kernels of one block; make that "
+             "loop the parallel one (`acc2cu explain` tells what prevents it)",
+             many_launches);
     state->running = line;
     state->last_reduces = std::exchange(state->next_reduces, false);
     // The error of a chevron launch is the program's to collect.
@@ -219,6 +223,10 @@ void Region::check_launch() {
 
 void Region::explain_in_order(int line, const char *reason) const {
     warn(at(line), "this loop runs in order, in one thread, because %s", reason);
+}
+
+void Region::warn_of_slow_work(int line, const char *reason, const char *advice) const {
+    warn(at(line), "%s; %s", reason, advice);
 }
 
 void Region::wait() {

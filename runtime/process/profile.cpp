@@ -25,11 +25,17 @@ struct Times {
     }
 };
 
+struct ProfiledKernel {
+    Times times;
+    dim3 grid, block;
+};
+
 struct ProfiledLine {
     long entered = 0;
-    Times kernels, uploads, downloads;
+    Times uploads, downloads;
     size_t bytes_in = 0, bytes_out = 0;
-    dim3 grid, block;
+    // By version. The usual one has no name.
+    std::map<std::string, ProfiledKernel> kernels;
 };
 
 struct Profile {
@@ -63,10 +69,13 @@ void print_profile() {
             fprintf(stderr, "        %d: data %s transfers: %ld, of %zu bytes\n", number, way, times.count, bytes);
             times.print();
         }
-        if (!line.kernels.count) continue;
-        fprintf(stderr, "        %d: kernel launched %ld times\n", number, line.kernels.count);
-        fprintf(stderr, "            grid: [%s]  block: [%s]\n", spell(line.grid).c_str(), spell(line.block).c_str());
-        line.kernels.print();
+        for (const auto &[version, kernel] : line.kernels) {
+            fprintf(stderr, "        %d: kernel launched %ld times%s%s\n", number, kernel.times.count,
+                    version.empty() ? "" : ", as version ", version.c_str());
+            fprintf(stderr, "            grid: [%s]  block: [%s]\n", spell(kernel.grid).c_str(),
+                    spell(kernel.block).c_str());
+            kernel.times.print();
+        }
     }
 }
 
@@ -99,8 +108,9 @@ void note_transfer(const Site &site, bool is_upload, size_t bytes, double micros
     (is_upload ? line.bytes_in : line.bytes_out) += bytes;
 }
 
-Stopwatch::Stopwatch(const Site &site, const void *kernel, dim3 grid, dim3 block, cudaStream_t stream)
-    : site(site), grid(grid), block(block), stream(stream) {
+Stopwatch::Stopwatch(const Site &site, const void *kernel, dim3 grid, dim3 block, cudaStream_t stream,
+                     const char *version)
+    : site(site), grid(grid), block(block), stream(stream), version(version) {
     counters().kernels++;
     announce_launch(site, grid, block);
 #ifdef ACC2CU_EMULATOR
@@ -123,10 +133,10 @@ Stopwatch::~Stopwatch() {
     cudaEventDestroy(start);
     cudaEventDestroy(stop);
     std::lock_guard<std::mutex> lock(profile().mutex);
-    ProfiledLine &line = profile().at(site);
-    line.kernels.add(1000.0 * milliseconds);
-    line.grid = grid;
-    line.block = block;
+    ProfiledKernel &kernel = profile().at(site).kernels[version];
+    kernel.times.add(1000.0 * milliseconds);
+    kernel.grid = grid;
+    kernel.block = block;
 }
 
 }  // namespace acc2cu

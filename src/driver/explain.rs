@@ -16,13 +16,21 @@ pub fn explain(invocation: &Invocation) -> Result<()> {
             (None, Format::Text) => text += &format!("{} has no directives.\n", path.display()),
             (None, _) => {}
             (Some(translation), Format::Text) => {
-                let found = explain::regions(&translation.unit, &translation.plans, &outcome.sources);
+                let found = explain::regions(
+                    &translation.unit,
+                    &translation.plans,
+                    &translation.emitted.kernel_names,
+                    &outcome.sources,
+                );
                 text += &explain::text(&found, &outcome.sources, &disk, std::io::stdout().is_terminal());
             }
             (Some(translation), Format::Dot) => text += &graph::dot(&translation.unit, &outcome.sources),
-            (Some(translation), Format::Json) => {
-                regions.extend(explain::regions(&translation.unit, &translation.plans, &outcome.sources))
-            }
+            (Some(translation), Format::Json) => regions.extend(explain::regions(
+                &translation.unit,
+                &translation.plans,
+                &translation.emitted.kernel_names,
+                &outcome.sources,
+            )),
         }
     }
     print(if invocation.format == Format::Json { explain::json(&regions) } else { text })

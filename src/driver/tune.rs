@@ -102,8 +102,9 @@ fn kernel_times(profile: &str) -> BTreeMap<(PathBuf, u32), f64> {
     for line in profile.lines() {
         if !line.starts_with(' ') {
             file = line;
-        } else if let Some((number, _)) = line.split_once(": kernel launched") {
-            kernel = number.trim().parse().ok();
+        } else if let Some((number, rest)) = line.split_once(": kernel launched") {
+            // Only a loop's usual kernel is tuned.
+            kernel = number.trim().parse().ok().filter(|_| rest.ends_with(" times"));
         } else if let Some((_, rest)) = line.split_once("total=") {
             let total = rest.split(' ').next().and_then(|total| total.parse().ok());
             times.extend(kernel.take().zip(total).map(|(number, total)| ((PathBuf::from(file), number), total)));

@@ -8,8 +8,8 @@ use super::statements::axis_name;
 use crate::gpu::kernel::{Kernel, Parameter};
 use crate::gpu::launch::{BlockLimit, GridAxis, LaneChoice, Launch, Resizing, Variant, Width};
 use crate::ir::{BinaryOp, VarId};
-use crate::report::wording::kernel_reason;
-use crate::schedule::{Axis, Length};
+use crate::report::wording::{self, kernel_reason};
+use crate::schedule::{Axis, Length, SlowWork, Version};
 
 impl<'a> Scope<'a> {
     pub fn launch(&mut self, launch: &Launch) -> Vec<cxx::Stmt> {
@@ -17,6 +17,13 @@ impl<'a> Scope<'a> {
         let mut launching = Launching { scope: self, launch, kernel, stmts: Vec::new() };
         launching.all();
         launching.stmts
+    }
+
+    fn slow_work_warning(&mut self, slow: &SlowWork) -> cxx::Stmt {
+        let words = wording::slow_work(slow, self.symbols.file.printer(self.vars));
+        let arguments = exprs![i64::from(slow.span.line), cxx::text(&words.reason), cxx::text(&words.advice)];
+        let warning = self.own(Own::Region).method("warn_of_slow_work", arguments);
+        cxx::Stmt::If(self.exact(&slow.test), vec![warning.into()], Vec::new())
     }
 
     pub fn scratch(&self, element: cxx::Type, name: &str, shown_as: &str, count: cxx::Expr) -> cxx::Declaration {
@@ -70,6 +77,10 @@ impl Launching<'_, '_> {
         if launch.explains_itself {
             let reason = kernel_reason(schedule, self.scope.symbols.file.printer(self.scope.vars));
             self.stmts.push(self.region("explain_in_order", exprs![line, cxx::text(&reason)]).into());
+        }
+        self.stmts.extend(schedule.slow_work.as_ref().map(|slow| self.scope.slow_work_warning(slow)));
+        if schedule.version != Version::Usual {
+            self.stmts.push(self.region("name_version", exprs![cxx::text(name)]).into());
         }
         let block = self.block();
         let checked = self.kernel.checked_array().map(|array| self.scope.companion(array, Companion::Data));

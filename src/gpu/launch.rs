@@ -148,6 +148,7 @@ impl Launch {
             reordered_terms: (plan.verification.is_some() && schedule.is_parallel()).then(terms),
             reads: kernel.parameters.iter().filter_map(|parameter| parameter.source()).collect(),
         };
+        launch.reads.extend(schedule.slow_work.iter().flat_map(|slow| slow.test.reads()));
         let sizes: VarSet = launch.sizes().into_iter().flat_map(Expr::reads).collect();
         launch.reads.extend(sizes);
         launch

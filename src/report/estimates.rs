@@ -52,9 +52,8 @@ impl Table {
 
     pub fn note(&self, nest: Span) -> Diagnostic {
         let lengths: Vec<String> =
-            self.assumed_lengths.iter().map(|(index, trips)| format!("{trips} of `{index}`")).collect();
-        let assumed =
-            if lengths.is_empty() { String::new() } else { format!(", with iterations: {}", lengths.join(", ")) };
+            self.assumed_lengths.iter().map(|(index, trips)| format!("{trips} iterations of `{index}`")).collect();
+        let assumed = if lengths.is_empty() { String::new() } else { format!(", with {}", lengths.join(", ")) };
         let width = self.candidates.iter().map(|it| it.name.len()).max().unwrap_or(0);
         let line = |Candidate { name, microseconds, limited_by, is_usual, runs_if }: &Candidate| {
             let fate = match runs_if {
@@ -64,8 +63,8 @@ impl Table {
             };
             format!("{name:width$} {microseconds:>8} us, limited by {limited_by}{fate}")
         };
-        let mut table = *note(nest, format!("estimated times on the {}{assumed}", self.card));
-        table.marks[0].label = Some(self.candidates.iter().map(line).collect::<Vec<_>>().join("\n"));
-        table
+        let lines: Vec<String> = self.candidates.iter().map(line).collect();
+        let title = format!("the cost model has weighed {} ways to run this nest", lines.len());
+        *note(nest, title).help(format!("on the {}{assumed}:\n{}", self.card, lines.join("\n")))
     }
 }

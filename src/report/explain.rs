@@ -10,7 +10,7 @@ use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::diagnostic::{Diagnostic, note, warning};
 use crate::ir::print::Printer;
 use crate::ir::{self, Motion, Site, SiteKind, Unit};
-use crate::schedule::{DataSource, LoopReport, Placement, Plan, Remark, RemarkKind};
+use crate::schedule::{self, DataSource, LoopReport, Placement, Plan, Remark, RemarkKind, Version};
 use crate::source::{Reader, Sources, Span};
 
 #[derive(Serialize)]
@@ -21,6 +21,7 @@ pub struct Region {
     data: Vec<Data>,
     repeated_copies: Option<RepeatedCopies>,
     loops: Vec<Loop>,
+    kernels: Vec<Kernel>,
     choices: Vec<Choice>,
 }
 
@@ -60,6 +61,22 @@ struct Loop {
     obstacles: Vec<Reason>,
 }
 
+#[derive(Serialize)]
+struct Kernel {
+    #[serde(flatten)]
+    at: Location,
+    name: String,
+    pattern: &'static str,
+    /// Teams or slices share the loops inside its iterations.
+    has_teams: bool,
+    has_slices: bool,
+    threads: i64,
+    /// Unless it is the usual one.
+    runs_if: Option<String>,
+    /// Names its nest in a tuning file.
+    fingerprint: Option<String>,
+}
+
 /// What the cost model has weighed for a nest.
 #[derive(Serialize)]
 struct Choice {
@@ -86,19 +103,18 @@ struct Access {
 
 struct Explainer<'a> {
     plan: &'a Plan,
+    kernel_names: &'a [String],
     printer: Printer<'a>,
     sources: &'a Sources,
 }
 
-pub fn regions(unit: &Unit, plans: &[Plan], sources: &Sources) -> Vec<Region> {
-    let explain = |(site, plan): (&Site, &Plan)| {
+pub fn regions(unit: &Unit, plans: &[Plan], kernel_names: &[Vec<String>], sources: &Sources) -> Vec<Region> {
+    let explain = |((site, plan), kernel_names): ((&Site, &Plan), &Vec<String>)| {
         let SiteKind::Compute(region) = &site.kind else { return None };
-        Some(
-            Explainer { plan, printer: Printer { vars: &plan.vars, spelling: unit.spelling }, sources }
-                .region(site, region),
-        )
+        let printer = Printer { vars: &plan.vars, spelling: unit.spelling };
+        Some(Explainer { plan, kernel_names, printer, sources }.region(site, region))
     };
-    unit.sites.iter().zip(plans).filter_map(explain).collect()
+    unit.sites.iter().zip(plans).zip(kernel_names).filter_map(explain).collect()
 }
 
 impl Explainer<'_> {
@@ -148,14 +164,21 @@ impl Explainer<'_> {
             data: data.collect(),
             repeated_copies,
             loops,
+            kernels: self.plan.kernels.iter().zip(self.kernel_names).map(|(it, name)| self.kernel(it, name)).collect(),
             choices: self.plan.remarks.iter().filter_map(|remark| self.choice(remark)).collect(),
         }
     }
 
-    /// The loop, and those that were fused into it.
+    /// The loop, and those that were fused or collapsed into it.
     fn loops(&self, report: &LoopReport, intensities: &BTreeMap<Span, f64>) -> Vec<Loop> {
         let usual = self.plan.kernels.iter().filter(|kernel| !kernel.version.is_for_speed());
-        let mapped = usual.flat_map(|kernel| &kernel.loops).find(|mapped| Some(mapped.label) == report.label);
+        let mut all_mapped = usual.flat_map(|kernel| &kernel.loops);
+        if all_mapped.clone().any(|mapped| report.label.is_some_and(|label| mapped.collapsed.contains(&label))) {
+            return Vec::new();
+        }
+        let mapped = all_mapped.find(|mapped| Some(mapped.label) == report.label);
+        let collapsed = mapped.filter(|mapped| !mapped.collapsed.is_empty());
+        let collapsed = collapsed.map(|mapped| format!("{} loops run as one", mapped.collapsed.len() + 1));
         let one = |&span: &Span| Loop {
             at: self.at(span),
             is_parallel: report.verdict.is_parallel(),
@@ -169,7 +192,7 @@ impl Explainer<'_> {
                 .filter(|_| report.placement == Placement::Threads)
                 .map(|mapped| listing::schedule(mapped, self.printer)),
             intensity: intensities.get(&span).copied(),
-            notes: self.notes(report, span),
+            notes: self.notes(report, span).into_iter().chain(collapsed.clone()).collect(),
             obstacles: report.verdict.obstacles.iter().map(|obstacle| self.reason(obstacle, &report.verdict)).collect(),
         };
         mapped.map_or(std::slice::from_ref(&report.span), |mapped| &mapped.spans).iter().map(one).collect()
@@ -204,6 +227,19 @@ impl Explainer<'_> {
         let remarks = self.plan.remarks.iter().filter(|remark| remark.span == span);
         notes.extend(remarks.filter_map(|remark| wording::remark(&remark.kind, self.printer)));
         notes
+    }
+
+    fn kernel(&self, kernel: &schedule::Kernel, name: &str) -> Kernel {
+        Kernel {
+            at: self.at(kernel.span),
+            name: name.to_owned(),
+            pattern: (&kernel.pattern).into(),
+            has_teams: kernel.team.is_some(),
+            has_slices: kernel.slicing.is_some(),
+            threads: kernel.threads(),
+            fingerprint: kernel.fingerprint.clone(),
+            runs_if: (kernel.version != Version::Usual).then(|| wording::kernel_reason(kernel, self.printer)),
+        }
     }
 
     fn choice(&self, Remark { span, kind }: &Remark) -> Option<Choice> {

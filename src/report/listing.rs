@@ -72,8 +72,10 @@ pub fn listing(
             let inner: BTreeSet<_> = plan
                 .kernels
                 .iter()
-                .flat_map(|kernel| kernel.loops.iter().skip(1))
-                .map(|mapped| Some(mapped.label))
+                .flat_map(|kernel| {
+                    kernel.loops.iter().flat_map(|it| [&it.label].into_iter().chain(&it.collapsed)).skip(1)
+                })
+                .map(|&label| Some(label))
                 .collect();
             plan.loops.iter().for_each(|report| verdict(&mut messages, report, inner.contains(&report.label), printer));
             for (kernel, name) in plan.kernels.iter().zip(names) {

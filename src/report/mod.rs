@@ -6,6 +6,6 @@ pub mod explain;
 pub mod graph;
 mod intensity;
 pub mod listing;
-mod obstacles;
+pub mod obstacles;
 pub mod problems;
 pub mod wording;

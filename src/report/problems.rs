@@ -86,6 +86,10 @@ fn diagnostic(problem: &Problem, site: &Site, printer: Printer) -> Box<Diagnosti
             warning(*span, format!("this loop is asserted to be parallel, but runs as a wavefront: {reason}"))
                 .help("use `kernels` without `independent`, since other compilers believe the assertion")
         }
+        Problem::Slow(slow) => {
+            let explanation = wording::slow_work(slow, printer);
+            explanation.support(warning(slow.span, &explanation.reason))
+        }
         Problem::BlockTooLarge(block) => block_too_large(block),
         Problem::InexactFunction { span, name } => {
             let message = format!(

@@ -1,9 +1,11 @@
 //! The phrases that warnings, the listing and `explain` share.
 
+use super::obstacles::Explanation;
 use crate::ir::print::Printer;
 use crate::ir::{OverlapTest, ReductionOp, Spelling, VarId};
 use crate::schedule::{
-    Disjoint, Kernel, LaunchTests, LengthBound, Locality, LoopReport, Reason, RemarkKind, SizeCondition,
+    Disjoint, Hindrance, Kernel, LaunchTests, LengthBound, Locality, LoopReport, Reason, RemarkKind, SizeCondition,
+    SlowWork,
 };
 
 const MOST_TESTS_TO_NAME: usize = 3;
@@ -44,14 +46,15 @@ pub fn kernel_reason(kernel: &Kernel, printer: Printer) -> String {
 
 /// For which lengths a launcher picks a version, as a clause of a sentence.
 pub fn sizes(conditions: &[SizeCondition], printer: Printer) -> String {
-    let bound = |LengthBound { indices, is_below, trips }: &LengthBound| {
-        let names: Vec<&str> = indices.iter().map(|&index| printer.vars[index].name.as_str()).collect();
-        format!("{} has {} {trips} iterations", names.join(" by "), if *is_below { "under" } else { "at least" })
+    let names = |indices: &[VarId]| {
+        indices.iter().map(|&index| printer.vars[index].name.as_str()).collect::<Vec<_>>().join(" by ")
+    };
+    let bound = |LengthBound { indices, per, is_below, trips }: &LengthBound| {
+        let for_each = if per.is_empty() { String::new() } else { format!(" for each of {}", names(per)) };
+        format!("{} has {} {trips} iterations{for_each}", names(indices), if *is_below { "under" } else { "at least" })
     };
     let each = conditions.iter().map(|condition| match condition {
         SizeCondition::Lengths(bounds) => bounds.iter().map(bound).collect::<Vec<_>>().join(" and "),
-        SizeCondition::TooShortForTeams => "a loop is too short for teams".to_owned(),
-        SizeCondition::TooShortForTiles => "a loop is too short for tiles".to_owned(),
         SizeCondition::FewLongRows => "rows are few and long".to_owned(),
     });
     each.collect::<Vec<_>>().join(", or ")
@@ -68,6 +71,29 @@ fn failure(LaunchTests { disjoint, assumptions }: &LaunchTests, printer: Printer
         Some(each) if each.len() <= MOST_TESTS_TO_NAME => each.join(" or "),
         _ => "arrays that it uses overlap, or are laid out unexpectedly".to_owned(),
     }
+}
+
+/// The warning, as a diagnostic's message and help.
+pub fn slow_work(slow: &SlowWork, printer: Printer) -> Explanation {
+    let advised = |reason: &str, advice: &str| Explanation {
+        reason: reason.to_owned(),
+        evidence: Vec::new(),
+        advice: advice.to_owned(),
+    };
+    let cause = match &slow.hindrance {
+        Hindrance::Obstacle { obstacle, verdict } => Explanation::of(obstacle, verdict, printer),
+        Hindrance::NotShared => advised(
+            "threads cannot share it within one kernel",
+            "put `loop seq` on the loops around it, which gives it a kernel of its own",
+        ),
+        Hindrance::OneGang => advised("its directive asks for one block", "leave the size of the grid to acc2cu"),
+    };
+    let place = match slow.hindrance {
+        _ if slow.is_in_one_thread => "in order, in one thread",
+        Hindrance::OneGang => "on one multiprocessor",
+        _ => "whole in each of only a few threads",
+    };
+    Explanation { reason: format!("this long loop runs {place}: {}", cause.reason), ..cause }
 }
 
 /// What a launch tests for the loop, each as a clause of a sentence. Names stand between `quote`s.
@@ -110,7 +136,12 @@ pub fn remark(remark: &RemarkKind, printer: Printer) -> Option<String> {
             )
         }
         RemarkKind::Cached(array) => format!("Cached references to '{}' in shared memory", printer.name(*array)),
-        RemarkKind::RowByRow => "Loop runs on the host instead, around kernels, if rows are few and long".to_owned(),
+        RemarkKind::RowByRow(conditions) => {
+            format!("Loop runs on the host instead, around kernels, if {}", sizes(conditions, printer))
+        }
+        RemarkKind::SizesSetAside => {
+            "Gang and vector sizes are set aside, since they could leave much of the card idle".to_owned()
+        }
         RemarkKind::NonUnitStride(array) => format!("Non-stride-1 accesses for array '{}'", printer.name(*array)),
         RemarkKind::DataOverBudget(array) => {
             format!(

@@ -26,7 +26,12 @@ fn restore_calls(kernel: &mut Kernel, expansions: &Expansions, checked: &VarSet,
     let around = Surroundings {
         inputs: &kernel.inputs | &bounds,
         special: special.copied().collect(),
-        mapped: kernel.loops.iter().map(|mapped| mapped.label).chain(kernel.staging.labels()).collect(),
+        mapped: kernel
+            .loops
+            .iter()
+            .flat_map(|mapped| mapped.collapsed.iter().chain([&mapped.label]))
+            .copied()
+            .chain(kernel.staging.labels()).collect(),
     };
     let Some(body) = kernel.with_expansions_mut() else { return };
     expansions.restore(body, &around);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::band::AnalysedLoop;
 use super::checks;
-use super::model::{LoopReport, Placement, Plan, Problem, Remark, RemarkKind};
+use super::model::{LoopReport, Placement, Plan, Problem, Remark, RemarkKind, SizeCondition, SlowWork};
 use super::overlap::KnownDisjoint;
 use super::patterns::Decomposition;
 use super::patterns::scan::Scan;
@@ -40,7 +40,10 @@ impl Recorder<'_> {
         step.children().into_iter().for_each(|child| self.step(child));
         match step {
             Step::Control(control) => control.analysed.iter().for_each(|it| self.sequential(it, Placement::Launcher)),
-            Step::InOrder(in_order) => in_order.loops.iter().for_each(|it| self.sequential(it, Placement::OneThread)),
+            Step::InOrder(in_order) => {
+                in_order.loops.iter().for_each(|it| self.sequential(it, Placement::OneThread));
+                self.warn_if_certain(checks::slow::in_one_thread(in_order));
+            }
             _ => {}
         }
     }
@@ -85,14 +88,19 @@ impl Recorder<'_> {
         Recurrence { band, row_by_row, .. }: &Recurrence<Pattern>,
         remarks: Vec<RemarkKind>,
     ) {
-        let remarks = remarks.into_iter().chain(row_by_row.as_ref().map(|_| RemarkKind::RowByRow));
+        let remarks = remarks.into_iter().chain(row_by_row.as_ref().map(|_| RemarkKind::RowByRow(vec![SizeCondition::FewLongRows])));
         self.plan.remarks.extend(remarks.map(|kind| Remark { span: band.root().stmt.span, kind }));
         for AnalysedLoop { stmt, verdict } in &band.inner {
             self.plan.loops.extend(self.report(stmt, verdict.clone(), Placement::InsideThreads));
         }
     }
 
+    fn warn_if_certain(&mut self, slow_work: Option<SlowWork>) {
+        self.plan.problems.extend(slow_work.filter(SlowWork::is_certain).map(Problem::Slow));
+    }
+
     fn parallel(&mut self, parallel: &Parallel) {
+        self.warn_if_certain(checks::slow::in_one_block(parallel));
         let Parallel { band, usual, .. } = parallel;
         let span = band.root().stmt.span;
         self.plan.problems.extend(checks::loops::missing_clauses(band, &self.site.vars, self.construct, self.spelling));
@@ -107,7 +115,7 @@ impl Recorder<'_> {
         let strided: VarSet = band.nest.accesses.all.iter().filter(is_far).map(|access| access.place.var).collect();
         let remarks = (strided.into_iter().map(RemarkKind::NonUnitStride))
             .chain(band.varying_arrays.unbounded.iter().copied().map(RemarkKind::AllocatedByThreads))
-            .chain(parallel.row_by_row.as_ref().map(|_| RemarkKind::RowByRow));
+            .chain(parallel.row_by_row().map(|(_, conditions)| RemarkKind::RowByRow(conditions.to_vec())));
         self.plan.remarks.extend(remarks.map(|kind| Remark { span, kind }));
 
         let (mapped, own) = (usual.mapped_loops(band), band.loops.iter().map(|member| (member.stmt, &member.verdict)));

@@ -49,8 +49,7 @@ pub struct Parallel<'a> {
     pub reductions: Reductions,
     pub usual: Candidate,
     /// In the order of their tests.
-    pub for_other_sizes: Vec<ForSizes>,
-    pub row_by_row: Option<RowByRow<'a>>,
+    pub for_other_sizes: Vec<ForSizes<'a>>,
     /// Set if it only stands in for another step.
     pub is_fallback_for: Option<Reason>,
 }
@@ -63,22 +62,40 @@ pub struct Recurrence<'a, Pattern> {
     pub row_by_row: Option<RowByRow<'a>>,
 }
 
-pub struct ForSizes {
-    pub test: Expr,
-    /// What the test means.
-    pub conditions: Vec<SizeCondition>,
-    pub candidate: Candidate,
-}
-
-/// The launcher runs the outer loop itself if the test holds, and gives each row the whole card.
+/// The launcher runs the outer loop itself if the test holds.
 pub struct RowByRow<'a> {
     pub test: Expr,
     pub step: Step<'a>,
 }
 
+pub struct ForSizes<'a> {
+    pub test: Expr,
+    /// What the test means.
+    pub conditions: Vec<SizeCondition>,
+    pub instead: Instead<'a>,
+}
+
+pub enum Instead<'a> {
+    Kernel(Box<Candidate>),
+    /// The launcher runs the outer loop itself, and gives each row the whole card.
+    RowByRow(Step<'a>),
+}
+
 impl<'a> Parallel<'a> {
     pub fn candidates(&self) -> impl Iterator<Item = &Candidate> {
-        [&self.usual].into_iter().chain(self.for_other_sizes.iter().map(|other| &other.candidate))
+        let others = self.for_other_sizes.iter().filter_map(|other| match &other.instead {
+            Instead::Kernel(candidate) => Some(&**candidate),
+            Instead::RowByRow(_) => None,
+        });
+        [&self.usual].into_iter().chain(others)
+    }
+
+    /// With the lengths for which it runs.
+    pub fn row_by_row(&self) -> Option<(&Step<'a>, &[SizeCondition])> {
+        self.for_other_sizes.iter().find_map(|other| match &other.instead {
+            Instead::RowByRow(step) => Some((step, other.conditions.as_slice())),
+            Instead::Kernel(_) => None,
+        })
     }
 }
 
@@ -96,7 +113,7 @@ impl<'a> Step<'a> {
             Step::Control(control) => control.bodies.iter().flatten().collect(),
             Step::Tested { passed, failed, .. } => passed.iter().chain([&**failed]).collect(),
             Step::Transformed { steps, .. } => steps.iter().collect(),
-            Step::Parallel(parallel) => parallel.row_by_row.iter().map(|rows| &rows.step).collect(),
+            Step::Parallel(parallel) => parallel.row_by_row().into_iter().map(|(step, _)| step).collect(),
             Step::Scan(scan) => scan.row_by_row.iter().map(|rows| &rows.step).collect(),
             Step::Wavefront(wavefront) => wavefront.row_by_row.iter().map(|rows| &rows.step).collect(),
             Step::Host(_) | Step::InOrder(_) => Vec::new(),

@@ -1,8 +1,10 @@
 //! Normalises a loop: its iterations are numbered from zero, so that threads can find theirs.
 
+use std::ops::Add;
+
 use super::local_arrays;
 use super::model::{MappedLoop, Shape};
-use crate::ir::{BinaryOp, Expr, For, Stmt, Type, VarId, Vars, visit};
+use crate::ir::{BinaryOp, Expr, For, Stmt, Type, VarId, VarSet, Vars, visit};
 use crate::source::Span;
 
 #[derive(Clone)]
@@ -72,6 +74,19 @@ impl Trips {
     pub fn mapped(&self, shape: Shape) -> MappedLoop {
         let For { label, index, ref hints, .. } = self.header;
         let spans = std::iter::once(self.span).chain(hints.fused.iter().copied()).collect();
-        MappedLoop { label, spans, index, trip: self.trip, trips: self.count.clone(), shape }
+        MappedLoop { label, spans, index, trip: self.trip, trips: self.count.clone(), collapsed: Vec::new(), shape }
     }
+}
+
+/// About how often the innermost loops of `stmts` run their bodies, for a launcher that does not know what is
+/// `written`. A loop that needs any of that counts as one trip.
+pub fn steps(stmts: &[Stmt], written: &VarSet) -> Expr {
+    let of_statement = |stmt: &Stmt| {
+        let is_known = |it: &&For| it.has_harmless_control() && it.control_reads().is_disjoint(written);
+        let bodies = stmt.bodies().into_iter().filter(|body| visit::has_loop(body));
+        let inside = bodies.map(|body| steps(body, written)).reduce(Expr::add).unwrap_or(Expr::long(1));
+        stmt.as_for().filter(is_known).map_or(Expr::long(1), For::known_trips) * inside
+    };
+    let loops = stmts.iter().filter(|stmt| visit::has_loop(stmt.alone()));
+    loops.map(of_statement).reduce(Expr::add).unwrap_or(Expr::long(1))
 }

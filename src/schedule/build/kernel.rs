@@ -73,6 +73,7 @@ impl Kernel {
             staging: Staging::default(),
             variants: Variants::One,
             fingerprint: None,
+            slow_work: None,
         }
     }
 

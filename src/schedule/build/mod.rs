@@ -1,6 +1,7 @@
 //! Turns a schedule into kernels, and the statements that launch them. It chooses nothing.
 
 mod atomics;
+mod collapsed;
 mod kernel;
 mod parallel;
 mod partial;
@@ -17,10 +18,11 @@ mod wavefront;
 use kernel::Launch;
 pub use user_kernel::user_kernel;
 
-use super::model::{Kernel, LaunchTests, Plan, Reason, SizeCondition, Variants, Version, WholeStructs};
+use super::checks;
+use super::model::{Kernel, LaunchTests, Plan, Reason, SizeCondition, SlowWork, Variants, Version, WholeStructs};
 use super::overlap::KnownDisjoint;
 use super::patterns::{Candidate, Decomposition};
-use super::tree::{Control, Parallel, Recurrence, RowByRow, Step};
+use super::tree::{Control, ForSizes, Instead, Parallel, Recurrence, Step};
 use crate::ir::{BinaryOp, Expr, KernelId, Stmt, StmtKind, Vars};
 
 /// A plain kernel is compiled in one variant only.
@@ -63,7 +65,9 @@ impl Builder<'_> {
             }
             Step::Transformed { steps, .. } => self.list(steps),
             Step::InOrder(in_order) => {
-                kernel::in_order(in_order, self.vars).map(|it| self.launch(it)).into_iter().collect()
+                let slow_work = self.for_launcher(checks::slow::in_one_thread(in_order));
+                let kernel = kernel::in_order(in_order, self.vars);
+                kernel.map(|kernel| self.launch(Kernel { slow_work, ..kernel })).into_iter().collect()
             }
             Step::Scan(found) => self.recurrence(found, scan::build),
             Step::Wavefront(found) => self.recurrence(found, wavefront::build),
@@ -92,11 +96,16 @@ impl Builder<'_> {
 
         let fallback = parallel.is_fallback_for.clone().map(|reason| (Version::Fallback, reason));
         let (usual, mut others) = (self.candidate(parallel, &parallel.usual, fallback), Vec::new());
-        for other in &parallel.for_other_sizes {
-            let instead = Some((Version::ForOtherSizes, Reason::Sizes(other.conditions.clone())));
-            others.push((other.test.clone(), self.candidate(parallel, &other.candidate, instead)));
+        for ForSizes { test, conditions, instead } in &parallel.for_other_sizes {
+            let reason = Reason::Sizes(conditions.clone());
+            let stmts = match instead {
+                Instead::Kernel(candidate) => {
+                    self.candidate(parallel, candidate, Some((Version::ForOtherSizes, reason)))
+                }
+                Instead::RowByRow(step) => self.row_by_row(step, &reason),
+            };
+            others.push((test.clone(), stmts));
         }
-        others.extend(parallel.row_by_row.as_ref().map(|rows| (rows.test.clone(), self.row_by_row(rows))));
         let span = parallel.band.root().stmt.span;
         let branch = |otherwise, (test, other)| vec![Stmt::new(span, StmtKind::If(test, other, otherwise))];
         counting.chain(others.into_iter().rfold(usual, branch)).collect()
@@ -116,6 +125,7 @@ impl Builder<'_> {
         if let Some((version, reason)) = instead {
             launch.kernel.stand_in(version, reason);
         }
+        launch.kernel.slow_work = self.for_launcher(checks::slow::in_one_block(parallel));
         self.launched(launch)
     }
 
@@ -124,15 +134,21 @@ impl Builder<'_> {
         let launch = build(found, self.vars);
         let (span, mut stmts) = (launch.kernel.span, self.launched(launch));
         if let Some(rows) = &found.row_by_row {
-            stmts = vec![Stmt::new(span, StmtKind::If(rows.test.clone(), self.row_by_row(rows), stmts))];
+            let hosted = self.row_by_row(&rows.step, &Reason::Sizes(vec![SizeCondition::FewLongRows]));
+ stmts = vec![Stmt::new(span, StmtKind::If(rows.test.clone(), hosted, stmts))];
         }
         counting.chain(stmts).collect()
     }
 
-    fn row_by_row(&mut self, rows: &RowByRow) -> Vec<Stmt> {
-        let (first, stmts) = (self.kernels.len(), self.step(&rows.step));
+    /// What is certain has been told at translation.
+    fn for_launcher(&self, slow_work: Option<SlowWork>) -> Option<SlowWork> {
+        slow_work.filter(|slow| !slow.is_certain() && !self.is_plain)
+    }
+
+    fn row_by_row(&mut self, step: &Step, reason: &Reason) -> Vec<Stmt> {
+        let (first, stmts) = (self.kernels.len(), self.step(step));
         for kernel in self.kernels[first..].iter_mut().filter(|kernel| kernel.version != Version::Fallback) {
-            kernel.stand_in(Version::ForOneRow, Reason::Sizes(vec![SizeCondition::FewLongRows]));
+            kernel.stand_in(Version::ForOneRow, reason.clone());
         }
         stmts
     }
@@ -149,7 +165,13 @@ impl Builder<'_> {
             kernel.variants = variants::by_offsets(&kernel, self.vars);
         }
         let caps = kernel.loops.iter().filter_map(|mapped| mapped.shape.most_blocks.clone());
-        let inputs = kernel.inputs.iter().map(|&var| self.vars.read(var)).chain(caps).collect();
+        let inputs = kernel
+            .inputs
+            .iter()
+            .map(|&var| self.vars.read(var))
+            .chain(caps)
+            .chain(kernel.slow_work.iter().map(|slow| slow.test.clone()))
+            .collect();
         let launch = Stmt::new(kernel.span, StmtKind::Launch(KernelId(self.kernels.len()), inputs));
         self.kernels.push(kernel);
         launch

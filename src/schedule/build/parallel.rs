@@ -1,5 +1,6 @@
 //! Builds the kernel of a map or of teams, with its reductions and slices.
 
+use super::collapsed::Collapsed;
 use super::kernel::{self, Launch, Outputs};
 use super::partial::Accumulators;
 use super::{atomics, private, slices, team, variants};
@@ -11,9 +12,10 @@ use crate::schedule::patterns::reduce::Reductions;
 use crate::schedule::patterns::{Candidate, Decomposition};
 
 /// Grids of a reduction, in multiples of what the card runs at once. Uneven work needs many small blocks.
-const WAVES: i64 = 2;
 const WAVES_OF_A_NEST: i64 = 8;
 const WAVES_WITH_INNER_LOOPS: i64 = 32;
+/// One loop gets a wave for so many threads of a block. With small blocks, more waves leave too many results to merge.
+const THREADS_FOR_A_WAVE: i64 = 128;
 
 /// Blocks may keep their own copies of an array that they accumulate into, if `may_bin` says so.
 pub fn build(
@@ -31,7 +33,9 @@ pub fn build(
     let Results { partial, finish, outputs } = results(band, reductions, &mut body, vars);
     let waves = match band.loops.len() {
         _ if calls::has_loop_or_call(&body) => WAVES_WITH_INNER_LOOPS,
-        1 => WAVES,
+        1 => {
+            (candidate.shapes().iter().flatten().map(|shape| shape.width).product::<i64>() / THREADS_FOR_A_WAVE).max(2)
+        }
         _ => WAVES_OF_A_NEST,
     };
 
@@ -44,15 +48,20 @@ pub fn build(
     bins.retain(|&(array, _)| may_bin(array) && !exact_arrays.contains(&array));
 
     let can_cover = partial.fields.is_empty() && bins.is_empty();
-    let own = band.loops.iter().zip(candidate.shapes()).filter_map(|(member, shape)| {
-        shape.clone().map(|shape| member.trips.mapped(Shape { covers: shape.covers && can_cover, ..shape }))
+    let collapsed = Collapsed::of(band, candidate.collapsed(), vars);
+    let own = band.loops.iter().zip(candidate.shapes()).enumerate().filter_map(|(depth, (member, shape))| {
+        let shape = shape.clone().map(|shape| Shape { covers: shape.covers && can_cover, ..shape })?;
+        match collapsed.as_ref().filter(|_| candidate.collapsed().contains(&depth)) {
+            Some(collapsed) => (collapsed.depth == depth).then(|| collapsed.mapped(shape)),
+            None => Some(member.trips.mapped(shape)),
+        }
     });
     let loops: Vec<MappedLoop> = own.chain(split.into_iter().flatten()).collect();
     let along_memory = loops.iter().find(|it| it.shape.thread_axis == Some(Axis::X) && it.shape.is_unit_stride);
     let locality = along_memory.filter(|_| loops.len() > 1).map(|mapped| Locality::UnitStride(mapped.index));
 
     let pattern = if partial.fields.is_empty() { Pattern::Map } else { Pattern::Reduce { partial, finish, waves } };
-    let body = in_loops(band, candidate.shapes(), body, vars);
+    let body = in_loops(band, candidate, collapsed.as_ref(), body, vars);
     let mut kernel = Kernel {
         loops,
         outputs: outputs.by_cell,
@@ -106,15 +115,30 @@ pub(super) fn results(band: &Band, reductions: &Reductions, body: &mut Vec<Stmt>
 }
 
 /// `body` inside the loops over the band's trips.
-fn in_loops(band: &Band, shapes: &[Option<Shape>], body: Vec<Stmt>, vars: &Vars) -> Vec<Stmt> {
-    let mut inside_out: Vec<usize> = (0..band.loops.len()).rev().collect();
+fn in_loops(
+    band: &Band,
+    candidate: &Candidate,
+    collapsed: Option<&Collapsed>,
+    body: Vec<Stmt>,
+    vars: &Vars,
+) -> Vec<Stmt> {
+    let (mut inside_out, shapes): (Vec<usize>, _) = ((0..band.loops.len()).rev().collect(), candidate.shapes());
     // A thread's repeated iterations load all at once only if no other loop stands inside them.
-    if band.is_perfect() && !band.needs_order() {
+    if (band.is_perfect() || collapsed.is_some()) && !band.needs_order() {
         inside_out.sort_by_key(|&depth| shapes[depth].as_ref().is_none_or(|shape| shape.per_thread == 1));
     }
-    inside_out.into_iter().fold(body, |body, depth| {
-        let before = depth.checked_sub(1).map_or(&[][..], |outer| band.between(outer));
-        before.iter().cloned().chain([band.loops[depth].trips.wrap(body, vars)]).collect()
+    let Some(collapsed) = collapsed else {
+        return inside_out.into_iter().fold(body, |body, depth| {
+            let before = depth.checked_sub(1).map_or(&[][..], |outer| band.between(outer));
+            before.iter().cloned().chain([band.loops[depth].trips.wrap(body, vars)]).collect()
+        });
+    };
+    // Every iteration repeats what stands between the loops.
+    let body = (0..band.loops.len()).flat_map(|depth| band.between(depth)).cloned().chain(body).collect();
+    inside_out.into_iter().fold(body, |body, depth| match depth {
+        _ if depth == collapsed.depth => vec![collapsed.wrap(body, vars)],
+        _ if candidate.collapsed().contains(&depth) => body,
+        _ => vec![band.loops[depth].trips.wrap(body, vars)],
     })
 }
 

@@ -24,7 +24,7 @@ pub fn rewrite(slices: &Slices, body: &mut Vec<Stmt>, row: &Expr, teams: Option<
         span,
         index: *index,
         trips: slices.trips.count.clone(),
-        steps: slices.steps.clone(),
+        steps: slices.steps.clone() * Expr::long(slices.weight),
         holds_split_loops,
         totals: slices.totals.iter().map(|found| found.var).collect(),
     }

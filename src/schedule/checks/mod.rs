@@ -5,4 +5,5 @@ pub mod loops;
 pub mod reproducible;
 pub mod scalars;
 pub mod sections;
+pub mod slow;
 pub mod user_kernel;

@@ -11,7 +11,7 @@ const RESERVED_SHARED_BYTES: f64 = 1024.0;
 /// In cycles, from a load to the use of its value. These differ little between generations.
 pub(super) const L1_LATENCY: f64 = 35.0;
 pub(super) const L2_LATENCY: f64 = 300.0;
-pub(super) const MEMORY_LATENCY: f64 = 800.0;
+pub(super) const MEMORY_LATENCY: f64 = 1000.0;
 /// What each multiprocessor gets from L2 in a cycle: by itself, and when all are asking.
 pub(super) const L2_BYTES_ALONE: f64 = 48.0;
 pub(super) const L2_BYTES_TOGETHER: f64 = 24.0;

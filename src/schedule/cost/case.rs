@@ -19,8 +19,12 @@ const TYPICAL: Size = Size { bytes: 6e8, steps: 2e10 };
 
 /// The least that moves between caches.
 const SECTOR_BYTES: f64 = 32.0;
+/// L2 delivers whole lines faster.
+const COST_OF_LONE_SECTORS: f64 = 1.6;
 /// What stays in L1 beside all else that passes through.
 const L1_BYTES: f64 = 32.0 * 1024.0;
+/// A thread's part of L1, for an array of its own.
+const OWN_BYTES_IN_L1: f64 = 256.0;
 /// In elements, the stride that counts as near.
 const NEAR: f64 = 3.0;
 /// The iterations of a simple loop whose loads nvcc starts at once.
@@ -63,6 +67,8 @@ pub struct Layout {
     pub splits: Vec<Share>,
     /// The arrays that threads find in shared memory.
     pub staged: VarSet,
+    /// The host's arrays of which each thread has a copy.
+    pub private: VarSet,
 }
 
 /// So many threads take different iterations of a loop.
@@ -237,7 +243,13 @@ impl Case<'_> {
     fn accesses(&self, number: usize, layout: &Layout) -> Effort {
         let (reference, extent) = (&self.outline.references[number], &self.extents[number]);
         let waits = f64::from(!reference.is_write) * if reference.is_indirect { 2.0 } else { 1.0 };
-        if reference.is_local || layout.staged.contains(&reference.array) {
+        let (is_own, is_staged) =
+            (reference.is_local || layout.private.contains(&reference.array), layout.staged.contains(&reference.array));
+        if is_own && !is_staged && reference.array_bytes.unwrap_or(extent.all) > OWN_BYTES_IN_L1 {
+            let coalesced = Effort::coalesced_accesses(reference.count, reference.element_bytes);
+            return Effort { cycles: waits * card::L2_LATENCY, ..coalesced };
+        }
+        if is_own || is_staged {
             let words = (reference.element_bytes / 4.0).max(1.0);
             return Effort { cycles: waits * card::L1_LATENCY, ..Effort::shared_accesses(reference.count * words) };
         }
@@ -260,6 +272,8 @@ impl Case<'_> {
         // The rest of a sector is used by the next iterations, if they come soon enough to find it in L1.
         let fetched =
             if is_walked && pitch <= LINE_BYTES { pieces * bytes } else { touched(SECTOR_BYTES) * SECTOR_BYTES };
+        let jumps = bytes < SECTOR_BYTES && reference.moves.last().is_some_and(|last| last.stride == Stride::Far);
+        let fetched = if jumps { fetched * COST_OF_LONE_SECTORS } else { fetched };
         let is_shared = !reference.is_write && stride(self.root()).is_none();
         let (fetched, latency) = match extent.all {
             ..=L1_BYTES if is_shared => (0.0, card::L1_LATENCY),

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::Model;
+use super::card::LAUNCH_SECONDS;
 use super::case::Case;
 use super::outline::{Length, Loop};
-use super::regions::{Bound, Point, Region};
+use super::regions::{Bound, Region};
+use super::rules::{self, CLEAR_GAIN, LEAST_MEAN_GAIN, Rule, Trial, clear_gain};
 use super::work::{Time, Work};
 use crate::ir::{BinaryOp, Expr, Label};
 use crate::schedule::model::{Comparison, Estimate, LengthBound, LoopLength, Remark, RemarkKind, Runs, SizeCondition};
@@ -13,15 +15,8 @@ use crate::source::Span;
 
 /// Offers come with the plainest first, and a later one must be this many times as fast to be the usual one.
 const MARGIN: f64 = 1.08;
-/// The model is too rough to promise a smaller gain than this.
-const CLEAR_GAIN: f64 = 1.3;
-/// Each other version is a kernel that nvcc must compile, and that a reader must get past. So there are few, and each
-/// must gain this much on average over all cases. One that is twice as fast in a case gains 0.35 there.
-const MOST_OTHER_VERSIONS: usize = 3;
-const LEAST_MEAN_GAIN: f64 = 0.006;
-const MOST_REGIONS: usize = 4;
-/// What it costs to leave the usual kernel for no gain.
-const RELUCTANCE: f64 = 0.02;
+/// The typical case counts as this part of all.
+const WEIGHT_OF_THE_TYPICAL: usize = 16;
 
 /// One way to run a nest.
 pub struct Offer<'a> {
@@ -60,6 +55,19 @@ impl<'a> Offer<'a> {
 pub struct Measure {
     pub loops: Vec<Label>,
     pub count: Expr,
+    /// It counts the iterations for each of these.
+    pub per: Option<Box<Measure>>,
+}
+
+impl Measure {
+    pub fn new(loops: Vec<Label>, count: Expr) -> Measure {
+        Measure { loops, count, per: None }
+    }
+
+    fn value(&self, case: &Case) -> f64 {
+        let all: f64 = self.loops.iter().map(|&label| case.trips(label)).product();
+        all / self.per.as_ref().map_or(1.0, |per| per.value(case))
+    }
 }
 
 /// Offers are named by their places in the list.
@@ -77,18 +85,6 @@ pub struct OtherVersion {
     pub conditions: Vec<SizeCondition>,
 }
 
-/// The offer runs in any of the regions, unless an earlier rule holds.
-struct Rule {
-    offer: usize,
-    regions: Vec<Region>,
-}
-
-/// A case, with its measures and the seconds that each offer takes.
-struct Trial {
-    doublings: Vec<u32>,
-    seconds: Vec<f64>,
-}
-
 impl Decision {
     /// `None` if there was nothing to choose.
     pub fn remark(&self, span: Span) -> Option<Remark> {
@@ -100,7 +96,7 @@ impl Decision {
 impl Model {
     /// The lengths of the nest's loops that are open, and that a launcher can compute.
     pub fn measures(&self) -> Vec<Measure> {
-        let measure = |it: &Loop| Some(Measure { loops: vec![it.label], count: it.count.clone()? });
+        let measure = |it: &Loop| Some(Measure::new(vec![it.label], it.count.clone()?));
         self.outline.loops.iter().filter_map(measure).collect()
     }
 
@@ -109,13 +105,15 @@ impl Model {
         let (typical, measures) = (self.typical(), self.distinct(measures));
         let times: Vec<Time> = offers.iter().map(|offer| (offer.time)(&typical)).collect();
         let is_eligible = |&at: &usize| !offers[at].is_reserve || self.outline.open_lengths.is_empty();
-        let beats = |at: usize, best: usize| {
-            times[at].seconds * if offers[at].is_reserve { CLEAR_GAIN } else { MARGIN } < times[best].seconds
+        // Every offer has one launch, which should not hide their differences.
+        let beats = |at: usize, best: usize| match offers[at].is_reserve {
+            true => times[at].seconds * CLEAR_GAIN < times[best].seconds,
+            false => (times[at].seconds - LAUNCH_SECONDS) * MARGIN < times[best].seconds - LAUNCH_SECONDS,
         };
         let mut usual =
             (1..offers.len()).filter(is_eligible).fold(0, |best, at| if beats(at, best) { at } else { best });
         let is_open = offers.len() > 1 && !self.outline.open_lengths.is_empty();
-        let mut rules = if is_open { rules(&self.trials(offers, &measures), usual) } else { Vec::new() };
+        let mut rules = if is_open { rules::derive(&self.trials(offers, &measures), usual) } else { Vec::new() };
         if let Some(at) = rules.iter().position(|rule| rule.regions.iter().any(|region| region.bounds.is_empty())) {
             usual = rules.split_off(at)[0].offer;
         }
@@ -145,34 +143,46 @@ impl Model {
 
     /// Without those that are constant, or that say what an earlier one does.
     fn distinct<'m>(&self, measures: &'m [Measure]) -> Vec<&'m Measure> {
-        let open = |label| match self.outline.loops[*self.outline.by_label.get(label)?].length {
+        let open = |label: &Label| match self.outline.loops[*self.outline.by_label.get(label)?].length {
             Length::Open { number, .. } => Some(number),
             Length::Known(_) => None,
         };
-        let mut seen = BTreeSet::from([BTreeSet::new()]);
-        measures.iter().filter(|measure| seen.insert(measure.loops.iter().filter_map(open).collect())).collect()
+        let numbers = |measure: &Measure| -> BTreeSet<usize> { measure.loops.iter().filter_map(open).collect() };
+        let mut seen = BTreeSet::new();
+        let is_new = |measure: &&Measure| {
+            let (own, per) = (numbers(measure), measure.per.as_deref().map(numbers).unwrap_or_default());
+            !own.is_empty() && own != per && seen.insert([own, per])
+        };
+        measures.iter().filter(is_new).collect()
     }
 
     fn trials(&self, offers: &[Offer], measures: &[&Measure]) -> Vec<Trial> {
-        let trial = |case: &Case| {
-            let count = |measure: &Measure| measure.loops.iter().map(|&label| case.trips(label)).product::<f64>();
-            Trial {
-                doublings: measures.iter().map(|measure| (count(measure) as u64).max(1).ilog2()).collect(),
-                seconds: offers.iter().map(|offer| offer.seconds(case)).collect(),
-            }
+        let trial = |case: &Case| Trial {
+            doublings: measures.iter().map(|measure| (measure.value(case) as u64).max(1).ilog2()).collect(),
+            seconds: offers.iter().map(|offer| offer.seconds(case)).collect(),
         };
-        self.cases().iter().map(trial).collect()
+        let mut trials: Vec<Trial> = self.cases().iter().map(trial).collect();
+        trials.extend(vec![trial(&self.typical()); trials.len() / WEIGHT_OF_THE_TYPICAL]);
+        trials
     }
 
     fn version(&self, rule: &Rule, measures: &[&Measure]) -> OtherVersion {
         let compared = |bound: &Bound| {
             let op = if bound.is_below { BinaryOp::Lt } else { BinaryOp::Ge };
-            Expr::binary(op, measures[bound.measure].count.clone(), Expr::long(1 << bound.doublings))
+            let Measure { count, per, .. } = measures[bound.measure];
+            let limit = per.iter().fold(Expr::long(1 << bound.doublings), |limit, per| limit * per.count.clone());
+            Expr::binary(op, count.clone(), limit)
         };
         let described = |bound: &Bound| {
-            let index = |label| self.outline.loops[*self.outline.by_label.get(label)?].index;
-            let indices = measures[bound.measure].loops.iter().filter_map(index).collect();
-            LengthBound { indices, is_below: bound.is_below, trips: 1 << bound.doublings }
+            let index = |label: &Label| self.outline.loops[*self.outline.by_label.get(label)?].index;
+            let indices = |measure: &Measure| measure.loops.iter().filter_map(index).collect();
+            let measure = measures[bound.measure];
+            LengthBound {
+                indices: indices(measure),
+                per: measure.per.as_deref().map(indices).unwrap_or_default(),
+                is_below: bound.is_below,
+                trips: 1 << bound.doublings,
+            }
         };
         let holds = |region: &Region| region.bounds.iter().map(compared).fold(Expr::bool(true), Expr::and);
         let condition = |region: &Region| SizeCondition::Lengths(region.bounds.iter().map(described).collect());
@@ -192,59 +202,4 @@ impl Model {
         };
         (0..self.outline.open_lengths.len()).filter_map(first_with).collect()
     }
-}
-
-/// Adds the region that gains most, for as long as one gains enough.
-fn rules(trials: &[Trial], usual: usize) -> Vec<Rule> {
-    let (mut rules, least): (Vec<Rule>, _) = (Vec::new(), LEAST_MEAN_GAIN * trials.len() as f64);
-    for _ in 0..MOST_REGIONS {
-        let holds = |rule: &Rule, trial: &Trial| rule.regions.iter().any(|region| region.holds(&trial.doublings));
-        let taken: Vec<Option<usize>> = trials.iter().map(|it| rules.iter().position(|rule| holds(rule, it))).collect();
-        let extension = |offer: usize| {
-            let own = rules.iter().position(|rule| rule.offer == offer);
-            if offer == usual || (own.is_none() && rules.len() == MOST_OTHER_VERSIONS) {
-                return None;
-            }
-            // A new rule is tested first. An old one gets no case from those before it.
-            let open = trials.iter().zip(&taken).filter(|(_, taken)| own.is_none() || taken.is_none() || **taken > own);
-            let now = |trial: &Trial, taken: &Option<usize>| trial.seconds[taken.map_or(usual, |at| rules[at].offer)];
-            let gains = |gain: fn(f64, f64) -> f64| -> Vec<Point> {
-                let gain = |trial: &Trial, taken| gain(now(trial, taken), trial.seconds[offer]);
-                open.clone().map(|(it, taken)| Point { doublings: &it.doublings, gain: gain(it, taken) }).collect()
-            };
-            let clear = gains(clear_gain);
-            if Region::default().gain(&clear) <= least {
-                return None;
-            }
-            let points = gains(|now, instead| gain(now, instead) - RELUCTANCE);
-            let region = Region::of_most_gain(&points);
-            let gain = region.gain(&points).min(region.gain(&clear));
-            (gain > least).then_some(Extension { offer, own, region, gain })
-        };
-        let extensions = (0..trials[0].seconds.len()).filter_map(extension);
-        match extensions.reduce(|best, it| if it.gain > best.gain * MARGIN { it } else { best }) {
-            Some(Extension { own: Some(at), region, .. }) => rules[at].regions.push(region),
-            Some(Extension { offer, region, .. }) => rules.insert(0, Rule { offer, regions: vec![region] }),
-            None => break,
-        }
-    }
-    rules
-}
-
-/// A further region for an offer, which has its `own` rule or not.
-struct Extension {
-    offer: usize,
-    own: Option<usize>,
-    region: Region,
-    gain: f64,
-}
-
-/// About half the logarithm of the ratio, and more for a cliff.
-fn gain(now: f64, instead: f64) -> f64 {
-    let root = (now / instead).sqrt().sqrt();
-    root - 1.0 / root
-}
-
-fn clear_gain(now: f64, instead: f64) -> f64 {
-    if now > instead * CLEAR_GAIN { gain(now, instead) } else { 0.0 }
 }

@@ -4,8 +4,8 @@
 //! - outline.rs reduces a nest to its loops, operations and memory references.
 //! - case.rs gives the loops lengths, and tells what a thread then spends on them.
 //! - work.rs holds what a pattern would do in one such case, and turns that into a time.
-//! - choice.rs compares the patterns' offers over many cases. It picks the usual one, and regions.rs finds the tests by
-//!   which a launcher picks others.
+//! - choice.rs compares the patterns' offers over many cases. It picks the usual one, and rules.rs and regions.rs find
+//!   the tests by which a launcher picks others.
 //!
 //! It uses only arithmetic that IEEE 754 fixes, so every machine makes the same choices.
 
@@ -14,11 +14,12 @@ mod case;
 mod choice;
 mod outline;
 mod regions;
+mod rules;
 mod work;
 
 pub use card::{Card, WARP};
 pub use case::{Case, Layout, Share};
-pub use choice::{Decision, Measure, Offer};
+pub use choice::{Decision, Measure, Offer, OtherVersion};
 pub use work::{Effort, Work};
 
 use crate::analysis::accesses::Accesses;

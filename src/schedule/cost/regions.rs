@@ -1,9 +1,7 @@
 //! Finds a short test on the loops' lengths that holds where another candidate gains.
 
-/// A launcher's test has no more comparisons than this.
-const MOST_BOUNDS: usize = 3;
-/// A comparison must bring this part of the gain.
-const LEAST_PART: f64 = 0.04;
+/// What the first comparison of a test must gain on average over all points, and so on. There are no more.
+const LEAST_GAINS: [f64; 3] = [0.001, 0.001, 0.005];
 /// Measures are compared with powers of two, up to this one.
 const MOST_DOUBLINGS: usize = 48;
 
@@ -35,13 +33,13 @@ impl Region {
         let Some(seed) = points.iter().reduce(|best, it| if it.gain > best.gain { it } else { best }) else {
             return region;
         };
-        for _ in 0..MOST_BOUNDS {
+        for _ in 0..LEAST_GAINS.len() {
             region.tighten(points, seed);
             for _ in 0..region.bounds.len() {
                 let (before, gain) = (region.clone(), region.gain(points));
                 region.bounds.remove(0);
                 region.tighten(points, seed);
-                if region.gain(points) < gain * (1.0 - LEAST_PART) {
+                if region.gain(points) < gain - LEAST_GAINS[before.bounds.len() - 1] * points.len() as f64 {
                     region = before;
                     region.bounds.rotate_left(1);
                 }
@@ -63,7 +61,7 @@ impl Region {
     fn tighten(&mut self, points: &[Point], seed: &Point) {
         let inside: Vec<&Point> = points.iter().filter(|point| self.holds(point.doublings)).collect();
         let whole: f64 = inside.iter().map(|point| point.gain).sum();
-        let (mut best, mut most) = (None, whole + LEAST_PART * whole.abs() + f64::EPSILON);
+        let (mut best, mut most) = (None, whole + LEAST_GAINS[self.bounds.len()] * points.len() as f64);
         for measure in 0..seed.doublings.len() {
             let mut gains = [0.0; MOST_DOUBLINGS + 1];
             inside.iter().for_each(|it| gains[(it.doublings[measure] as usize).min(MOST_DOUBLINGS)] += it.gain);

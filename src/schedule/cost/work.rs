@@ -8,8 +8,8 @@ use crate::schedule::model::Bottleneck;
 
 /// What nvcc gives a thread of an ordinary kernel.
 const USUAL_REGISTERS: f64 = 32.0;
-/// Between two instructions of one thread, of which every other needs the result of the one before.
-const CYCLES_AN_INSTRUCTION: f64 = 3.0;
+/// Between two instructions of one thread, since most need the result of the one before.
+const CYCLES_AN_INSTRUCTION: f64 = 4.5;
 pub(super) const LINE_BYTES: f64 = 128.0;
 
 /// What one thread spends. Its warp makes each access for all its threads at once.
@@ -41,7 +41,7 @@ impl Effort {
 
     /// Each needs the result of the one before, and comes with an operation on it.
     pub fn shuffles(count: f64) -> Effort {
-        Effort { transactions: 2.0, cycles: card::L1_LATENCY, ..Effort::instructions(4.0) } * count
+        Effort { transactions: 2.0, cycles: card::L1_LATENCY, ..Effort::instructions(8.0) } * count
     }
 
     /// To memory, all on their way at once.
@@ -97,6 +97,8 @@ pub struct Work {
     pub threads: f64,
     /// Of a thread.
     pub registers: f64,
+    /// A thread's chains of instructions that do not wait for each other.
+    pub chains: f64,
     /// Of a block.
     pub shared_bytes: f64,
     pub each_thread: Effort,
@@ -121,6 +123,7 @@ impl Work {
             blocks: 1.0,
             threads: 1.0,
             registers: USUAL_REGISTERS,
+            chains: 1.0,
             shared_bytes: 0.0,
             each_thread: Effort::default(),
             memory_bytes: case.footprint(),
@@ -150,7 +153,8 @@ impl Work {
             (blocks * card::CYCLES_TO_START_A_BLOCK, Bottleneck::Blocks),
         ];
         let (throughput, unit) = rates.into_iter().fold(rates[0], |most, it| if it.0 > most.0 { it } else { most });
-        let latency = waves.max(1.0) * each_thread.duration() + self.chain_cycles;
+        let dependent = Effort { instructions: each_thread.instructions / self.chains, ..each_thread };
+        let latency = waves.max(1.0) * dependent.duration() + self.chain_cycles;
         // Waiting and working overlap, but not perfectly.
         let running = (throughput * throughput + latency * latency).sqrt() / card.cycles_per_second;
         let bottleneck = match () {

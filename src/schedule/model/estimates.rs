@@ -49,6 +49,8 @@ pub enum Runs {
 #[derive(Clone, Debug)]
 pub struct LengthBound {
     pub indices: Vec<VarId>,
+    /// For each iteration of these, if there are any.
+    pub per: Vec<VarId>,
     pub is_below: bool,
     pub trips: i64,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{LocalArrays, Reason, Staging, Sweeping, Team, Tiling};
+use super::{LocalArrays, Reason, SlowWork, Staging, Sweeping, Team, Tiling};
 use crate::ir::{Expr, Label, ReductionOp, Stmt, VarId, VarSet};
 use crate::source::Span;
 
@@ -34,6 +34,8 @@ pub struct Kernel {
     pub variants: Variants,
     /// Names its nest to `tune`, if that can change its schedule.
     pub fingerprint: Option<String>,
+    /// What the launcher may have to warn of.
+    pub slow_work: Option<SlowWork>,
 }
 
 /// When a kernel runs. Unless it is the usual one, its `reason` says which test leads to it.
@@ -158,6 +160,8 @@ pub struct MappedLoop {
     /// Counts iterations from zero.
     pub trip: VarId,
     pub trips: Expr,
+    /// The loops inside it that run with it as one. `spans` has theirs too, and the trips are those of all.
+    pub collapsed: Vec<Label>,
     pub shape: Shape,
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::CopyoutFault;
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Bounds, DataClause, ReductionOp, VarId};
+use crate::ir::{Bounds, DataClause, Expr, ReductionOp, VarId};
 use crate::source::Span;
 
 #[derive(Debug)]
@@ -72,6 +72,8 @@ pub enum Problem {
         obstacle: Obstacle,
         verdict: Arc<Verdict>,
     },
+    /// Its test always holds.
+    Slow(SlowWork),
     BlockTooLarge(OversizedBlock),
     /// This and the next concern `--reproducible`.
     InexactFunction {
@@ -80,6 +82,36 @@ pub enum Problem {
     },
     UnorderedAtomics(Span),
     Unverified(Unverifiable),
+}
+
+/// A loop that may take long on a small part of the card.
+#[derive(Clone, Debug)]
+pub struct SlowWork {
+    /// Whether it does.
+    pub test: Expr,
+    pub span: Span,
+    /// Or else in one block.
+    pub is_in_one_thread: bool,
+    pub hindrance: Hindrance,
+}
+
+#[derive(Clone, Debug)]
+pub enum Hindrance {
+    Obstacle {
+        obstacle: Obstacle,
+        verdict: Arc<Verdict>,
+    },
+    /// The loop is parallel, but the threads of the loops around it cannot share it.
+    NotShared,
+    /// The user asks for one block.
+    OneGang,
+}
+
+impl SlowWork {
+    /// The user then hears of it at translation, and otherwise from the launcher.
+    pub fn is_certain(&self) -> bool {
+        self.test.constant() == Some(1)
+    }
 }
 
 /// The widths that `vector` clauses ask for, and those that the block gets.

@@ -56,7 +56,9 @@ pub enum RemarkKind {
     NonUnitStride(VarId),
     Weighed(Comparison),
     /// The launcher runs the loop instead, if its rows are very few and long.
-    RowByRow,
+    RowByRow(Vec<SizeCondition>),
+    /// The directives' sizes and levels would leave much of the card idle, so the cost model has chosen others.
+    SizesSetAside,
     /// With these inner loops.
     Wavefront(Vec<Span>),
     Compacted {
@@ -108,8 +110,6 @@ pub enum Locality {
 pub enum SizeCondition {
     /// All of these hold.
     Lengths(Vec<LengthBound>),
-    TooShortForTeams,
-    TooShortForTiles,
     FewLongRows,
 }
 

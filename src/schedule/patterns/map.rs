@@ -18,13 +18,9 @@ const DEFAULT_THREADS: i64 = 256;
 /// Threads with inner loops end at different times, and a small block frees its place sooner.
 const SMALL_BLOCK: i64 = 128;
 /// A plain total streams from memory, and ends sooner with fewer blocks to merge.
-const LARGE_BLOCK: i64 = 512;
+const LARGE_BLOCK: i64 = 1024;
 /// Of a block of several dimensions: two warps side by side.
 const DEFAULT_ROW_WIDTH: i64 = 64;
-/// What each thread should load from each array at once to keep the memory busy.
-const BYTES_IN_FLIGHT: i64 = 16;
-/// A body with more accesses has enough in flight by itself.
-const MOST_ACCESSES_TO_REPEAT: usize = 12;
 /// A thread that walks along a stencil's outer dimension finds the neighbours in its registers.
 const STENCIL_ROWS: i64 = 4;
 const WIDEST_HALO: i64 = 8;
@@ -34,8 +30,10 @@ const MOST_POINTS_IN_A_WINDOW: i64 = 64;
 
 #[derive(Clone)]
 pub struct Mapping {
-    /// For each of the band's loops. One that gets none, for want of axes, runs in order inside each thread.
+    /// For each of the band's loops. One that gets none runs in order inside each thread.
     pub shapes: Vec<Option<Shape>>,
+    /// The loops that run as one, the fastest first. They have the same shape.
+    pub collapsed: Vec<usize>,
     pub oversized: Option<OversizedBlock>,
     /// Names the nest to `tune`.
     pub fingerprint: Option<String>,
@@ -43,38 +41,23 @@ pub struct Mapping {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Style {
-    /// By the rules here.
-    Usual,
-    Tuned(Choice),
-    /// One iteration for each thread, in a block of a fixed size.
+    /// Each of up to three loops has an axis. Further ones that are not short run as one with the third.
+    OnAxes,
+    /// All loops run as one.
+    Collapsed,
+    /// One iteration for each thread, and no loops collapsed.
     Plain,
 }
 
-pub fn offer(band: &Band, style: Style, vars: &Vars) -> Mapping {
-    let mapper = Mapper::new(band, style, vars);
-    let asked = mapper.widths();
-    let widths = within_limits(&asked);
-    let hints = band.loops.iter().map(|member| &member.counted.hints).find(|hints| hints.width.is_some());
-    let directive = hints.and_then(|hints| hints.span).filter(|_| widths != asked);
-    Mapping {
-        shapes: mapper.shapes(&widths),
-        oversized: directive.map(|directive| OversizedBlock {
-            directive,
-            asked,
-            used: widths,
-            most_threads: MOST_THREADS,
-        }),
-        fingerprint: None,
-    }
-}
-
 /// Here a loop is named by its depth in the band, and an axis by its number.
-struct Mapper<'a> {
+pub struct Mapper<'a> {
     band: &'a Band<'a>,
     style: Style,
     vars: &'a Vars,
     /// The loop on each axis.
     order: Vec<usize>,
+    /// These share the last axis.
+    collapsed: Vec<usize>,
     /// The loop of a stencil along which each thread walks several rows.
     walked: Option<usize>,
     /// An iteration has loops or calls.
@@ -82,18 +65,34 @@ struct Mapper<'a> {
     stores: bool,
 }
 
+/// Whether the band has loops that may run in any order, and whose sizes the user leaves open.
+pub fn can_collapse(band: &Band) -> bool {
+    let is_free =
+        |BandLoop { counted, .. }: &BandLoop| counted.hints.width.is_none() && counted.hints.most_blocks.is_none();
+    band.loops.len() > 1 && !band.needs_order() && band.loops.iter().all(is_free)
+}
+
 impl<'a> Mapper<'a> {
-    fn new(band: &'a Band<'a>, style: Style, vars: &'a Vars) -> Self {
+    pub fn new(band: &'a Band<'a>, style: Style, vars: &'a Vars) -> Self {
         let (accesses, counted) = (&band.nest.accesses, |depth: usize| band.loops[depth].counted);
         let mut order: Vec<usize> = (0..band.loops.len()).collect();
         order.sort_by_cached_key(|&depth| {
             std::cmp::Reverse((!has_only_blocks(band, depth), strides::score(counted(depth), band, vars), depth))
         });
-        while order.len() > AXES.len() {
-            let expendable =
-                |&axis: &usize| (counted(order[axis]).hints.span.is_none(), is_short(counted(order[axis])));
-            order.remove((1..order.len()).max_by_key(expendable).unwrap_or(0));
+        let axes = if style == Style::Collapsed { 1 } else { AXES.len() };
+        let collapses = style != Style::Plain && can_collapse(band);
+        while order.len() > axes && style != Style::Collapsed {
+            let expendable = |&axis: &usize| {
+                let counted = counted(order[axis]);
+                (is_short(counted) && collapses, counted.hints.span.is_none(), is_short(counted))
+            };
+            match (1..order.len()).max_by_key(expendable) {
+                Some(axis) if !collapses || is_short(counted(order[axis])) => order.remove(axis),
+                _ => break,
+            };
         }
+        let collapsed = if order.len() > axes { order[axes - 1..].to_vec() } else { Vec::new() };
+        order.truncate(axes);
         let is_stencil = style != Style::Plain
             && unrolled_copies(band.body()).is_some_and(|copies| copies <= MOST_POINTS_IN_A_WINDOW)
             && accesses.all.len() <= MOST_ACCESSES_IN_A_STENCIL
@@ -101,11 +100,12 @@ impl<'a> Mapper<'a> {
             && !band.needs_order();
         let walked = order.iter().copied().skip(1).rfind(|&depth| {
             let counted = counted(depth);
-            is_stencil && counted.hints.width.is_none() && !is_short(counted) && accesses.is_reread_along(counted.label)
+            (is_stencil && !collapsed.contains(&depth) && counted.hints.width.is_none() && !is_short(counted))
+                && accesses.is_reread_along(counted.label)
         });
         let (is_long_running, stores) =
             (calls::has_loop_or_call(band.body()), accesses.all.iter().any(|access| access.is_write));
-        Mapper { band, style, vars, order, walked, is_long_running, stores }
+        Mapper { band, style, vars, order, collapsed, walked, is_long_running, stores }
     }
 
     fn on_axis(&self, axis: usize) -> &'a For {
@@ -116,28 +116,68 @@ impl<'a> Mapper<'a> {
         !has_only_blocks(self.band, self.order[axis]) && Some(self.order[axis]) != self.walked
     }
 
-    fn block_size(&self) -> i64 {
+    /// Of all the loops on an axis.
+    fn constant_trips(&self, axis: usize) -> Option<i64> {
+        let is_shared = self.collapsed.contains(&self.order[axis]);
+        let depths = if is_shared { &self.collapsed[..] } else { &self.order[axis..=axis] };
+        let mut each = depths.iter().map(|&depth| self.band.loops[depth].counted.constant_trips());
+        each.try_fold(1, |all: i64, trips| all.checked_mul(trips?))
+    }
+
+    /// The sizes of a block that are worth weighing, the usual one first.
+    pub fn block_sizes(&self) -> Vec<i64> {
         // The blocks of a reduction queue up to hand in their results.
         let suits_small_blocks = (self.is_long_running || (self.walked.is_some() && self.order.len() == 2))
             && self.band.root().verdict.reductions.is_empty();
-        match (self.style, self.band.nest.accesses.all.len()) {
-            (Style::Tuned(tuned), _) => tuned.threads,
+        let usual = match self.band.nest.accesses.all.len() {
             _ if suits_small_blocks => SMALL_BLOCK,
-            (_, 1 | 2) if !self.stores && !self.is_long_running && self.band.loops.len() == 1 => LARGE_BLOCK,
+            1 | 2 if !self.stores && !self.is_long_running && self.band.loops.len() == 1 => LARGE_BLOCK,
             _ => DEFAULT_THREADS,
+        };
+        let halved = |&threads: &i64| (threads > WARP && self.style != Style::Plain).then_some(threads / 2);
+        std::iter::successors(Some(usual), halved).collect()
+    }
+
+    /// The numbers of iterations that a thread could take at once, the fewest first.
+    pub fn repeats(&self) -> &'static [i64] {
+        let has_sizes = self.band.loops.iter().any(|member| member.counted.hints.width.is_some());
+        match self.walked {
+            Some(depth) if self.band.loops[depth].counted.constant_trips().is_none_or(|it| it >= 4 * STENCIL_ROWS) => {
+                &[STENCIL_ROWS]
+            }
+            None if self.style != Style::Plain && !self.is_long_running && !has_sizes => &[1, 2, 4, 8, 16],
+            _ => &[1],
+        }
+    }
+
+    pub fn offer(&self, Choice { threads, iterations }: Choice) -> Mapping {
+        let asked = self.widths(threads);
+        let widths = within_limits(&asked);
+        let hints = self.band.loops.iter().map(|member| &member.counted.hints).find(|hints| hints.width.is_some());
+        let directive = hints.and_then(|hints| hints.span).filter(|_| widths != asked);
+        Mapping {
+            shapes: self.shapes(&widths, iterations),
+            collapsed: self.collapsed.clone(),
+            oversized: directive.map(|directive| OversizedBlock {
+                directive,
+                asked,
+                used: widths,
+                most_threads: MOST_THREADS,
+            }),
+            fingerprint: None,
         }
     }
 
     /// For each axis: what the user asks for, or else a share of the threads that those leave.
-    fn widths(&self) -> Vec<i64> {
+    fn widths(&self, threads: i64) -> Vec<i64> {
         let axes = 0..self.order.len();
         let asked = axes.clone().filter_map(|axis| self.on_axis(axis).hints.width).fold(1, i64::saturating_mul);
-        let mut spare = (self.block_size() / asked).max(1);
+        let mut spare = (threads / asked).max(1);
         let width = |axis: usize| {
             let counted = self.on_axis(axis);
             let shares_block = (axis + 1..self.order.len()).any(|later| self.has_threads(later));
             let rounded = |trips: i64| (trips.clamp(1, MOST_THREADS) as u64).next_power_of_two() as i64;
-            let useful = counted.constant_trips().map_or(i64::MAX, rounded);
+            let useful = self.constant_trips(axis).map_or(i64::MAX, rounded);
             let wanted = match axis {
                 _ if !self.has_threads(axis) => 1,
                 0 if shares_block => DEFAULT_ROW_WIDTH.min(useful),
@@ -153,27 +193,8 @@ impl<'a> Mapper<'a> {
         axes.map(width).collect()
     }
 
-    /// How many iterations a thread should take at once.
-    fn repeats(&self) -> i64 {
-        let accesses = &self.band.nest.accesses.all;
-        if self.walked.is_some() {
-            return STENCIL_ROWS;
-        }
-        if self.style == Style::Plain || self.is_long_running || accesses.len() > MOST_ACCESSES_TO_REPEAT {
-            return 1;
-        }
-        // A loop that stores nothing, or touches one array, needs more loads to fill the bus.
-        let bytes = match accesses.len() {
-            1 if !self.stores && self.band.loops.len() == 1 => 4 * BYTES_IN_FLIGHT,
-            2.. if self.stores => BYTES_IN_FLIGHT,
-            _ => 2 * BYTES_IN_FLIGHT,
-        };
-        let element_bytes = accesses.iter().map(|access| self.vars[access.place.var].ty.size()).max().unwrap_or(bytes);
-        (bytes / element_bytes).clamp(1, bytes / 4)
-    }
-
-    fn shapes(&self, widths: &[i64]) -> Vec<Option<Shape>> {
-        let (band, repeats, fitted) = (self.band, self.repeats(), self.fitted_axes(widths));
+    fn shapes(&self, widths: &[i64], repeats: i64) -> Vec<Option<Shape>> {
+        let (band, fitted) = (self.band, self.fitted_axes(widths));
         // Rows that may be short cannot give a thread several iterations, so it takes several rows.
         let row = self.on_axis(0);
         let may_be_short = fitted > 0 && widths[1] > 1 && row.hints.width.is_none() && row.constant_trips().is_none();
@@ -182,13 +203,6 @@ impl<'a> Mapper<'a> {
         let (mut shapes, mut thread_axes) = (vec![None; band.loops.len()], AXES.into_iter());
         for ((&depth, &width), axis) in self.order.iter().zip(widths).zip(AXES) {
             let counted = band.loops[depth].counted;
-            let is_long = counted.constant_trips().is_none_or(|trips| trips >= 4 * width * repeats);
-            let per_thread = match self.style {
-                _ if depth != repeated => 1,
-                Style::Tuned(tuned) => tuned.iterations,
-                _ if is_long && counted.hints.width.is_none() => repeats,
-                _ => 1,
-            };
             shapes[depth] = Some(Shape {
                 role: Role::Threads,
                 block_axis: Some(axis),
@@ -197,10 +211,13 @@ impl<'a> Mapper<'a> {
                 is_fitted: (axis as usize) < fitted,
                 most_blocks: counted.hints.most_blocks.clone(),
                 covers: counted.hints.most_blocks.is_none(),
-                per_thread,
+                per_thread: if depth == repeated { repeats } else { 1 },
                 lead: if self.walked.is_some() && axis == Axis::X && width >= WARP { self.lead(counted) } else { 0 },
                 is_unit_stride: strides::score(counted, band, self.vars) > 0,
             });
+        }
+        for &depth in self.collapsed.iter().skip(1) {
+            shapes[depth] = shapes[self.collapsed[0]].clone();
         }
         shapes
     }
@@ -211,7 +228,7 @@ impl<'a> Mapper<'a> {
             (counted.hints.width.is_none() || counted.hints.is_width_of_construct)
                 && counted.hints.most_blocks.is_none()
         };
-        let is_open = |axis| self.on_axis(axis).constant_trips().is_none();
+        let is_open = |axis| self.constant_trips(axis).is_none();
         match widths {
             _ if self.style == Style::Plain => 0,
             [_] | [1, ..] => 0,
@@ -235,7 +252,7 @@ impl<'a> Mapper<'a> {
 }
 
 /// Whether the user gives the loop blocks, and gives the threads to another.
-fn has_only_blocks(band: &Band, depth: usize) -> bool {
+pub fn has_only_blocks(band: &Band, depth: usize) -> bool {
     let hints = &band.loops[depth].counted.hints;
     hints.blocks && !hints.threads && band.loops.iter().any(|member| member.counted.hints.threads)
 }

@@ -1,5 +1,5 @@
 //! The patterns of kernels, one a file. Each has an `offer`, which says as data how the pattern would run some loops,
-//! if it can. They choose nothing and build nothing: see [`select`](super::select) and [`build`](super::build).
+//! if it can, and a `work` for the cost model. They choose nothing and build nothing: see [`select`](super::select) and [`build`](super::build).
 
 pub mod compaction;
 pub mod in_order;
@@ -11,9 +11,11 @@ pub mod staging;
 pub mod strides;
 pub mod team;
 pub mod tile;
+mod tile_work;
 mod touches;
 pub mod wavefront;
 mod windows;
+pub mod work;
 
 use super::band::Band;
 use super::model::{Axis, Shape};
@@ -49,6 +51,11 @@ impl Candidate {
         if let Decomposition::Teams(teams) = &self.decomposition { Some(teams) } else { None }
     }
 
+    /// The depths of the band's loops that run as one.
+    pub fn collapsed(&self) -> &[usize] {
+        if let Decomposition::Map(mapping) = &self.decomposition { &mapping.collapsed } else { &[] }
+    }
+
     /// One for each of the band's loops. A loop that has none runs in order inside each thread.
     pub fn shapes(&self) -> &[Option<Shape>] {
         match &self.decomposition {
@@ -62,7 +69,7 @@ impl Candidate {
     pub fn mapped_loops(&self, band: &Band) -> Vec<Label> {
         let own = band.loops.iter().zip(self.shapes()).filter(|(_, shape)| shape.is_some());
         let split = self.teams().into_iter().flat_map(|teams| &teams.splits);
-        own.map(|(member, _)| member.counted.label).chain(split.map(|split| split.label)).collect()
+        own.map(|(member, _)| member.counted.label).chain(split.flat_map(|split| split.dealt.clone())).collect()
     }
 
     /// The first loop whose neighbouring iterations a warp's threads take, and read for straight from memory.
@@ -71,9 +78,10 @@ impl Candidate {
             Decomposition::Map(mapping) => {
                 let is_along_x =
                     |shape: &Option<Shape>| shape.as_ref().is_some_and(|it| it.thread_axis == Some(Axis::X));
-                Some(band.loops[mapping.shapes.iter().position(is_along_x)?].counted.label)
+                let mut depths = mapping.collapsed.iter().copied().chain(0..band.loops.len());
+                Some(band.loops[depths.find(|&depth| is_along_x(&mapping.shapes[depth]))?].counted.label)
             }
-            Decomposition::Teams(teams) => band.inner.iter().find_map(|inner| Some(teams.split(inner.stmt)?.label)),
+            Decomposition::Teams(teams) => band.inner.iter().find_map(|inner| Some(teams.split(inner.stmt)?.dealt[0])),
             Decomposition::Tiles(_) => None,
         }
     }

@@ -7,6 +7,7 @@ use crate::analysis::idioms::Reduction;
 use crate::analysis::verdict::Verdict;
 use crate::ir::flow::Flow;
 use crate::ir::{Expr, For, Stmt, StmtKind, VarSet, Vars, visit};
+use crate::passes::extremes::is_recovery;
 use crate::schedule::band::{Band, BandLoop};
 use crate::schedule::trips::Trips;
 
@@ -14,8 +15,10 @@ use crate::schedule::trips::Trips;
 pub struct Slices {
     /// Of the loop to slice, as the launcher counts them.
     pub trips: Trips,
-    /// About how long the loop takes one thread.
+    /// How often the loop, or else the innermost in it, runs its body.
     pub steps: Expr,
+    /// One of those takes as long as this many steps of a plain sum.
+    pub weight: i64,
     pub totals: Vec<Reduction>,
 }
 
@@ -42,7 +45,8 @@ pub fn offer(band: &Band, vars: &mut Vars) -> Option<Slices> {
     }
     let trips = Trips::of(inner.stmt.span, counted, vars);
     let steps = trips.count.clone() * band.steps(&counted.body);
-    Some(Slices { trips, steps, totals: inner.verdict.reductions.clone() }).filter(|it| it.can_repeat(&row, vars))
+    Some(Slices { trips, steps, weight: 1, totals: inner.verdict.reductions.clone() })
+        .filter(|it| it.can_repeat(&row, vars))
 }
 
 fn only_totals(counted: &For, verdict: &Verdict, outer: &Verdict, vars: &Vars) -> bool {
@@ -56,7 +60,7 @@ fn only_totals(counted: &For, verdict: &Verdict, outer: &Verdict, vars: &Vars) -
         && verdict.reductions.iter().all(|found| found.location.is_none() && !found.op.is_logical())
 }
 
-/// One iteration of the band, around its only loop.
+/// One iteration of the band, around its first loop.
 struct Row<'a> {
     /// What leads to the statements that stand beside the loop: earlier statements, and conditions.
     way_in: Vec<Stmt>,
@@ -70,7 +74,7 @@ impl<'a> Row<'a> {
         let at = stmts.iter().position(|stmt| visit::has_loop(stmt.alone()))?;
         let (before, after) = (&stmts[..at], &stmts[at + 1..]);
         match (&stmts[at].kind, stmts[at].bodies().as_slice()) {
-            (StmtKind::For(counted), _) if !visit::has_loop(after) => {
+            (StmtKind::For(counted), _) if !visit::all(after).into_iter().any(is_recovery) => {
                 Some(Row { way_in: Vec::new(), before, counted, after })
             }
             (StmtKind::If(..), &[inside, []]) | (StmtKind::Block(..), &[inside]) if after.is_empty() => {

@@ -11,8 +11,7 @@ use super::strides::{self, WARP};
 use crate::analysis::accesses::Stride;
 use crate::analysis::idioms::{self, Reduction};
 use crate::ir::{Expr, For, Label, Stmt, VarId, VarSet, Vars, visit};
-use crate::passes::extremes::is_recovery;
-use crate::schedule::band::{AnalysedLoop, Band, BandLoop};
+use crate::schedule::band::{Band, BandLoop};
 use crate::schedule::model::{Axis, Lanes, Length, Role, Shape};
 use crate::schedule::{calls, local_arrays};
 
@@ -34,76 +33,102 @@ pub struct Teams {
     pub lanes: Lanes,
     /// In a block.
     pub threads: i64,
-    /// The length of a split loop that a row runs many times over, where it might be too short to repay a team.
-    pub repeated_length: Option<Expr>,
+    /// Tells it from the other offers, in `explain`.
+    pub name: &'static str,
+    /// Single threads would walk through memory as well, and keep the order of the sums.
+    pub are_for_few_rows: bool,
 }
 
-/// Teams for a band that suits single threads, to stand by in case its rows are few.
-pub struct Standby {
-    pub teams: Teams,
-    /// Of the first loop that they split.
-    pub length: Expr,
+#[derive(Default)]
+pub struct Offers {
+    pub teams: Vec<Teams>,
+    /// A directive gives an inner loop the threads.
+    pub are_asked_for: bool,
 }
 
-/// `None` unless an inner loop asks for threads, or would keep them busier than the band's own loops.
-pub fn offer(band: &Band, vars: &Vars) -> Option<Teams> {
+/// Teams that split the loops that walk along memory, and teams that split the outermost loops.
+pub fn offers(band: &Band, vars: &Vars) -> Offers {
     if band.inner.is_empty() || !allows_teams(band) {
-        return None;
+        return Offers::default();
     }
-    let best = strides::best_score(band, vars);
-    let rows = band.loops.iter().try_fold(1, |rows: i64, member| rows.checked_mul(member.counted.constant_trips()?));
     let loops: Vec<Splittable> = band.inner.iter().filter_map(|inner| Splittable::of(inner, band, vars)).collect();
-    let is_large = |nest: &SplittableNest| nest.most_points(usize::MAX, band, vars) >= Some(FEWEST_POINTS);
-    let in_large_nests =
-        SplittableNest::all(&loops, vars).into_iter().filter(|nest| nest.loops.len() > 1 && is_large(nest));
-    let in_large_nests: Vec<Label> = in_large_nests.flat_map(|nest| nest.loops).map(|it| it.counted.label).collect();
-    let gains = |inner @ &Splittable { counted, score, .. }: &Splittable| {
-        let outnumbers =
-            rows.is_some_and(|rows| rows < WARP && counted.constant_trips().is_none_or(|trips| trips > 4 * rows));
-        let walks_better = score > best.max(0) && !is_coalesced_already(counted, band, vars);
-        let is_short = inner.most_trips(band, vars).is_some_and(|trips| trips < strides::FEWEST_TRIPS)
-            && !in_large_nests.contains(&counted.label);
-        counted.hints.threads
-            || (!is_short && (walks_better || outnumbers || (score > 0 && is_ragged(counted, band, vars))))
+    let are_asked_for = loops.iter().any(|inner| inner.counted.hints.threads);
+    let is_long = |inner: &&Splittable| {
+        inner.counted.hints.threads || inner.most_trips(band, vars).is_none_or(|trips| trips >= strides::FEWEST_TRIPS)
     };
-    let mut worthwhile: Vec<Splittable> = loops.iter().copied().filter(gains).collect();
-    let has_points = |inner: &Splittable| {
-        let has_arrays = visit::declared(inner.stmt.alone()).iter().any(|&var| vars[var].is_array());
-        let is_column = inner.counted.hints.threads && has_arrays && inner.verdict.reductions.is_empty();
-        is_column || (in_large_nests.contains(&inner.counted.label) && inner.most_trips(band, vars) < Some(THREADS))
-    };
-    let has_scratch = !worthwhile.is_empty() && !elements::scratch(band, &loops, vars).is_empty();
-    if let Some(teams) =
-        (has_scratch || worthwhile.iter().any(has_points)).then(|| for_elements(band, &loops, vars)).flatten()
-    {
-        return Some(teams);
-    }
+    let long: Vec<Splittable> = loops.iter().filter(is_long).copied().collect();
     // Among equals the inner one wins.
-    worthwhile.sort_by_key(|inner| (inner.counted.hints.threads, inner.score));
+    let mut by_locality: Vec<Splittable> =
+        long.iter().filter(|it| it.counted.hints.threads || it.score > 0).copied().collect();
+    by_locality.sort_by_key(|inner| (inner.counted.hints.threads, inner.score));
+    let untested = || long.iter().filter(|inner| inner.verdict.assumptions.is_empty());
+    let (along_memory, outermost) = (apart(by_locality.iter().rev().chain(untested())), apart(untested()));
+
+    if let Some(teams) = has_elements(band, &loops, vars).then(|| for_elements(band, &loops, vars)).flatten() {
+        return Offers { teams: vec![teams], are_asked_for };
+    }
+    let mut teams = Vec::new();
+    let best = strides::best_score(band, vars).max(0);
+    let mut add = |name, split: &[Splittable], lanes| {
+        let Splittable { counted, score, .. } = split[0];
+        let are_for_few_rows = !are_asked_for && score <= best && (score <= 0 || band.has_known_bounds(counted));
+        teams.extend(Teams::new(band, one_by_one(split, band), lanes, vars).map(|teams| Teams {
+            name,
+            are_for_few_rows,
+            ..teams
+        }));
+    };
+    if let Some(first) = along_memory.first() {
+        add("teams", &along_memory, lanes(&along_memory, band, vars));
+        if !are_asked_for && walks_across(first.counted, band, vars) {
+            add("small teams", &along_memory, Lanes::Fixed(LANES_ACROSS_MEMORY));
+        }
+    }
+    let is_other = |inner: &Splittable| along_memory.iter().all(|it| it.counted.label != inner.counted.label);
+    if !are_asked_for && outermost.iter().any(is_other) {
+        teams.extend(for_whole_nests(band, &loops, &outermost, vars));
+    }
+    Offers { are_asked_for: are_asked_for && !teams.is_empty(), teams }
+}
+
+/// Teams that split each of the `outermost` loops together with those that are nested in it.
+fn for_whole_nests(band: &Band, loops: &[Splittable], outermost: &[Splittable], vars: &Vars) -> Option<Teams> {
+    let mut nests = SplittableNest::all(loops, vars);
+    nests.retain(|nest| outermost.iter().any(|it| it.counted.label == nest.outermost().counted.label));
+    let lengths = nests.first()?.loops.iter().map(|inner| band.typical_trips(inner.counted));
+    let points = lengths.collect::<Option<Vec<Expr>>>()?.into_iter().fold(Expr::long(1), |all, trips| all * trips);
+    let splits = nests.iter().map(|nest| nest.split(nest.loops.len(), band)).collect();
+    let teams = Teams::new(band, splits, Lanes::ByLength(Length::Trips(points)), vars)?;
+    Some(Teams { name: "teams on whole nests", are_for_few_rows: true, ..teams })
+}
+
+/// Those that lie neither inside nor around an earlier one.
+fn apart<'a>(loops: impl Iterator<Item = &'a Splittable<'a>>) -> Vec<Splittable<'a>> {
     let (mut chosen, mut covered): (Vec<Splittable>, Vec<Label>) = Default::default();
-    for inner in worthwhile.into_iter().rev() {
+    for inner in loops {
         let own = labels(inner.stmt);
         if !covered.contains(&inner.counted.label) && chosen.iter().all(|other| !own.contains(&other.counted.label)) {
             covered.extend(own);
-            chosen.push(inner);
+            chosen.push(*inner);
         }
     }
+    chosen
+}
 
-    let verdicts = band.loops.iter().map(|member| &member.verdict).chain(chosen.iter().map(|inner| inner.verdict));
-    let private = verdicts.flat_map(|verdict| &verdict.private_arrays).map(|private| private.var).collect();
-    let lanes = lanes(chosen.first()?.counted, band, rows, &private, vars);
-    let mut teams = Teams::new(band, one_by_one(&chosen, band), lanes, vars)?;
-    let is_split = |label: &Label| chosen.iter().any(|inner| inner.counted.label == *label);
-    let repeats_split =
-        |outer: &AnalysedLoop| outer.stmt.as_for().is_some() && labels(outer.stmt)[1..].iter().any(is_split);
-    if let Lanes::ByLength(Length::Trips(trips)) = &teams.lanes
-        && band.inner.iter().any(repeats_split)
-        && teams.splits.iter().all(|split| split.has_known_bounds)
-        && chosen.iter().all(|inner| !inner.counted.hints.threads && inner.counted.trips() == *trips)
-    {
-        teams.repeated_length = Some(trips.clone());
-    }
-    Some(teams)
+/// Whether a row has scratch arrays, columns with arrays of their own, or nests of short loops.
+fn has_elements(band: &Band, loops: &[Splittable], vars: &Vars) -> bool {
+    let is_column = |inner: &Splittable| {
+        let has_arrays = visit::declared(inner.stmt.alone()).iter().any(|&var| vars[var].is_array());
+        inner.counted.hints.threads && has_arrays && inner.verdict.reductions.is_empty()
+    };
+    let has_points = |nest: &SplittableNest| {
+        nest.loops.len() > 1
+            && nest.most_points(usize::MAX, band, vars) >= Some(FEWEST_POINTS)
+            && nest.loops.iter().any(|inner| inner.most_trips(band, vars) < Some(THREADS))
+    };
+    !elements::scratch(band, loops, vars).is_empty()
+        || loops.iter().any(is_column)
+        || SplittableNest::all(loops, vars).iter().any(has_points)
 }
 
 /// Teams with a lane for each point of the nests inside a row, whose scratch arrays they share.
@@ -126,25 +151,6 @@ fn one_by_one(loops: &[Splittable], band: &Band) -> Vec<Split> {
     loops.iter().map(|&inner| SplittableNest::alone(inner).split(1, band)).collect()
 }
 
-/// `None` unless the teams would split all of a row's loops, since the rest would take as long as before.
-pub fn offer_for_few_rows(band: &Band, vars: &Vars) -> Option<Standby> {
-    let [root] = band.loops.as_slice() else { return None };
-    let split = |stmt: &Stmt| {
-        let inner = Splittable::of(band.inner.iter().find(|inner| std::ptr::eq(inner.stmt, stmt))?, band, vars)?;
-        (band.has_known_bounds(inner.counted) && inner.verdict.assumptions.is_empty()).then_some(inner)
-    };
-    let loops = band.body().iter().filter(|stmt| visit::has_loop(stmt.alone()) && !is_recovery(stmt));
-    let loops: Vec<Splittable> = loops.map(split).collect::<Option<_>>()?;
-    let length = loops.first()?.counted.known_trips();
-    let lanes = match loops.iter().any(|inner| walks_across(inner.counted, band, vars)) {
-        true => Lanes::Fixed(LANES_ACROSS_MEMORY),
-        false => Lanes::ByLength(Length::Trips(length.clone())),
-    };
-    let is_free = root.counted.hints.most_blocks.is_none() && root.counted.hints.width.is_none();
-    let teams = Teams::new(band, one_by_one(&loops, band), lanes, vars).filter(|_| is_free && allows_teams(band))?;
-    Some(Standby { teams, length })
-}
-
 impl Teams {
     /// `None` if an array that the team must share can have no workspace.
     fn new(band: &Band, splits: Vec<Split>, lanes: Lanes, vars: &Vars) -> Option<Teams> {
@@ -157,7 +163,7 @@ impl Teams {
         };
         let threads = if let Lanes::Fixed(lanes @ 33..) = lanes { lanes } else { THREADS };
         let shapes = band.loops.iter().enumerate().map(shape).collect();
-        let teams = Teams { shapes, splits, lanes, threads, repeated_length: None };
+        let teams = Teams { shapes, splits, lanes, threads, name: "teams for elements", are_for_few_rows: false };
         let immovable = &band.varying_arrays.unbounded | &local_arrays::in_referenced_structs(band.body(), vars);
         teams.shared_arrays(band.body(), vars).is_disjoint(&immovable).then_some(teams)
     }
@@ -207,20 +213,11 @@ fn walks_across(inner: &For, band: &Band, vars: &Vars) -> bool {
     strides::longest(inner, inner.label, band, vars) == Some(Stride::Far)
 }
 
-/// Whether neighbouring iterations of the band read side by side in `inner`, as those of a filter do.
-fn is_coalesced_already(inner: &For, band: &Band, vars: &Vars) -> bool {
-    let walks = |member: &&BandLoop| strides::longest(inner, member.counted.label, band, vars) == Some(Stride::Unit);
-    band.has_known_bounds(inner) && band.loops.iter().filter(walks).any(|member| !strides::is_short(member.counted))
-}
-
-/// Whether rows differ in length, so that threads with one each would idle: a triangle's, or a sparse matrix's.
-fn is_ragged(inner: &For, band: &Band, vars: &Vars) -> bool {
-    let moves = |end: &Expr| band.loops.iter().any(|member| end.mentions(member.counted.index));
-    let is_triangular = moves(&inner.first) != moves(&inner.bound) && inner.has_harmless_control();
-    (is_triangular || (inner.first.has_load() && moves(&inner.first))) && !walks_across(inner, band, vars)
-}
-
-fn lanes(counted: &For, band: &Band, rows: Option<i64>, private: &VarSet, vars: &Vars) -> Lanes {
+/// For the first of the loops.
+fn lanes(split: &[Splittable], band: &Band, vars: &Vars) -> Lanes {
+    let (counted, rows) = (split[0].counted, band.iterations().constant());
+    let verdicts = band.loops.iter().map(|member| &member.verdict).chain(split.iter().map(|inner| inner.verdict));
+    let private: VarSet = verdicts.flat_map(|verdict| &verdict.private_arrays).map(|private| private.var).collect();
     let rounded = |width: i64, most| (width.clamp(1, most) as u64).next_power_of_two() as i64;
     if let Some(width) = counted.hints.width {
         return Lanes::Fixed(rounded(width, 1024));

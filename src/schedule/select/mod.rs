@@ -2,19 +2,22 @@
 //!
 //! - statements.rs divides statements between the launcher and kernels, after fusion.rs has joined neighbouring nests.
 //! - loops.rs chooses what becomes of one loop. restructure.rs and extremes.rs offer it forms that free parallelism.
-//! - parallel.rs chooses among the patterns' candidates for a parallel nest. locality.rs offers it forms that suit
-//!   memory better, and sizes.rs tells when the launcher should take another candidate.
+//! - parallel.rs chooses among the patterns' candidates for a parallel nest, which offers.rs gathers. locality.rs offers
+//!   it forms that suit memory better, rows.rs kernels for the inner loops, and asked.rs the nest without the user's sizes.
 //!
 //! Each returns a [`Step`] and records nothing, so a choice that is tried and dropped leaves no trace.
 
+mod asked;
+mod columns;
 mod extremes;
 mod fusion;
 mod locality;
 mod loops;
+mod offers;
 mod parallel;
 mod recurrences;
 mod restructure;
-mod sizes;
+mod rows;
 mod statements;
 #[cfg(test)]
 mod tests;

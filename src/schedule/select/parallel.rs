@@ -1,37 +1,19 @@
-//! Chooses among the patterns' candidates for a parallel nest. A cost model belongs here.
+//! Chooses among the forms of a parallel nest and the patterns' candidates for it, by the cost model.
 
 use super::fusion::Fused;
 use super::loops::Loop;
+use super::offers::{Offered, best_map};
 use super::restructure::Form;
-use super::{Selector, locality, sizes};
-use crate::ir::{Order, Stmt, visit};
-use crate::schedule::band::{Admit, Band, BandLoop, extend_distinct};
-use crate::schedule::model::{Reason, Version};
-use crate::schedule::patterns::map::{self, Mapping, Style};
-use crate::schedule::patterns::team::{self, Teams};
-use crate::schedule::patterns::{Candidate, Decomposition, reduce, slices, tile};
-use crate::schedule::tree::{ForSizes, Parallel, RowByRow, Step};
-
-/// What the patterns offer for one band.
-pub struct Offers {
-    pub map: Mapping,
-    pub tiles: Option<tile::Tiles>,
-    pub teams: Option<Teams>,
-    pub slices: Option<slices::Slices>,
-    /// Only where nothing else is offered.
-    pub standby: Option<team::Standby>,
-}
-
-impl Offers {
-    /// Tiles save the most traffic, and teams are offered only where they beat a map.
-    fn best(&self) -> Candidate {
-        self.tiles.clone().map(Box::new).map_or_else(|| self.best_untiled(), Decomposition::Tiles).into()
-    }
-
-    pub fn best_untiled(&self) -> Decomposition {
-        self.teams.clone().map_or_else(|| Decomposition::Map(self.map.clone()), Decomposition::Teams)
-    }
-}
+use super::rows::{self, Pieces};
+use super::{Selector, asked, locality};
+use crate::ir::{Expr, Order, Stmt, Vars, visit};
+use crate::passes::interchange::{Level, perfect_nest};
+use crate::schedule::band::{Admit, AnalysedLoop, Band, BandLoop, extend_distinct};
+use crate::schedule::cost::{Decision, Measure, Model, Offer, OtherVersion};
+use crate::schedule::model::{Reason, Remark, RemarkKind, SizeCondition, Version};
+use crate::schedule::patterns::map::Style;
+use crate::schedule::patterns::{Candidate, Decomposition, reduce};
+use crate::schedule::tree::{ForSizes, Instead, Parallel, Step};
 
 impl<'a> Selector<'a, '_> {
     pub(super) fn parallel(&mut self, target: &Loop<'a>, fused: &Fused<'a>) -> Step<'a> {
@@ -39,13 +21,12 @@ impl<'a> Selector<'a, '_> {
             Order::Independent => selector.as_asserted(target, reason),
             _ => selector.fallback(fused, &target.live, reason),
         };
-        let band = self.band(target, Admit::AllParallel);
+        let (band, model) = (self.band(target, Admit::AllParallel), self.model(target));
         let mut assumptions = band.assumptions();
         if !self.settings.is_plain && self.may_transform(target.stmt) {
             let tested = |form| Form { assumptions: assumptions.clone(), ..form };
-            if let Some(form) =
-                locality::distributed(&band, self.vars).or_else(|| locality::interchanged(&band, self.vars))
-            {
+            let distributed = locality::distributed(&band, self.vars).filter(|_| !self.is_better_whole(&band, &model));
+            if let Some(form) = distributed.or_else(|| locality::interchanged(&band, self.vars)) {
                 return self.in_form(target, tested(form), failed);
             }
             // Sums in scalars are worth having only if threads can then share the inner loops.
@@ -55,12 +36,27 @@ impl<'a> Selector<'a, '_> {
                 return step;
             }
         }
-        let offers = self.offers(&band);
-        for split in offers.teams.iter().flat_map(|teams| &teams.splits) {
-            extend_distinct(&mut assumptions, &split.verdict.assumptions);
+        if let Some(step) = self.by_columns(target, &band, failed) {
+            return step;
+        }
+        let mut offers = self.offers(&band, &model);
+        if let Some(free) = self.with_better_sizes(target, &band, &offers, &model) {
+            return self
+                .parallel(&free, fused)
+                .remarked([Remark { span: target.stmt.span, kind: RemarkKind::SizesSetAside }]);
+        }
+        // Only the usual kernel is worth further tests.
+        let needed = |offered: &Offered| -> Vec<Expr> {
+            let splits = offered.candidate.teams().into_iter().flat_map(|teams| &teams.splits);
+            splits.flat_map(|split| split.verdict.assumptions.clone()).collect()
+        };
+        if offers.iter().any(|offered| !needed(offered).is_empty()) {
+            let usual = model.choose(&to_model(&offers, &band, self.vars), &[]).usual;
+            extend_distinct(&mut assumptions, &needed(&offers[usual]));
+            offers.retain(|offered| needed(offered).iter().all(|test| assumptions.contains(test)));
         }
         let tests = self.tests(target.counted, assumptions);
-        self.behind_tests(target.stmt.span, tests, |selector| vec![selector.chosen(band, &offers)], failed)
+        self.behind_tests(target.stmt.span, tests, |selector| vec![selector.chosen(band, &offers, &model)], failed)
     }
 
     fn band(&mut self, Loop { stmt, counted, nest, verdict, live }: &Loop<'a>, admit: Admit) -> Band<'a> {
@@ -68,68 +64,127 @@ impl<'a> Selector<'a, '_> {
         Band::grow(root, nest.clone(), admit, self.vars)
     }
 
-    fn offers(&mut self, band: &Band) -> Offers {
-        if self.settings.is_plain {
-            let map = map::offer(band, Style::Plain, self.vars);
-            return Offers { map, tiles: None, teams: None, slices: None, standby: None };
-        }
-        let fingerprint = self.fingerprint_of(band.root().stmt);
-        let style =
-            self.settings.tuned.choice(self.settings.procedure, &fingerprint).map_or(Style::Usual, Style::Tuned);
-        let map = Mapping { fingerprint: Some(fingerprint), ..map::offer(band, style, self.vars) };
-        let tiles = tile::offer(band, self.vars);
-        // Teams that only stand in for tiles are not worth another test.
-        let is_untested = |teams: &Teams| teams.splits.iter().all(|split| split.verdict.assumptions.is_empty());
-        let teams = team::offer(band, self.vars).filter(|teams| tiles.is_none() || is_untested(teams));
-        let slices = slices::offer(band, self.vars);
-        let standby =
-            (teams.is_none() && slices.is_none()).then(|| team::offer_for_few_rows(band, self.vars)).flatten();
-        Offers { map, tiles, teams, slices, standby }
+    fn model(&self, target: &Loop) -> Model {
+        Model::of(target.stmt, &target.nest.accesses, self.settings.card, self.vars)
+    }
+
+    /// Whether one kernel saves launches over the distributed nest, and never loses by it. The model cannot see what
+    /// a stencil would gain from a kernel of its own.
+    fn is_better_whole(&mut self, band: &Band, model: &Model) -> bool {
+        let is_stencil = band.loops.iter().any(|member| band.nest.accesses.is_reread_along(member.counted.label));
+        let Some(pieces) = Pieces::of(band, self.vars).filter(|_| !self.enclosing.is_empty() && !is_stencil) else {
+            return false;
+        };
+        let mut offers = self.offers(band, model);
+        offers.retain(|offered| offered.candidate.teams().is_some());
+        let (whole, distributed) = (to_model(&offers, band, self.vars), [pieces.distributed()]);
+        !whole.is_empty() && model.may_lose(&distributed, &whole) && !model.may_lose(&whole, &distributed)
+    }
+
+    /// The loop without the sizes that its directives ask for, if those may be clearly slower.
+    fn with_better_sizes(&mut self, target: &Loop, band: &Band, offers: &[Offered], model: &Model) -> Option<Loop<'a>> {
+        let free = asked::without_sizes(band, &offers[0].candidate).filter(|_| !self.settings.is_plain)?;
+        let stmt: &'a Stmt = self.rewritten.alloc(free);
+        let (nest, verdict, live) = (target.nest.clone(), target.verdict.clone(), target.live.clone());
+        let free = Loop { stmt, counted: stmt.as_for()?, nest, verdict, live };
+        let free_band = self.band(&free, Admit::AllParallel);
+        let rivals = self.offers(&free_band, model);
+        model.may_lose(&to_model(offers, band, self.vars), &to_model(&rivals, &free_band, self.vars)).then_some(free)
     }
 
     /// The best candidate for long loops, and others for the lengths that it does not suit.
-    fn chosen(&mut self, band: Band<'a>, offers: &Offers) -> Step<'a> {
-        let mut usual = offers.best();
-        let mut others = sizes::other_candidates(&band, &usual, offers);
-        if let Some(at) = others.iter().position(|other| other.test.constant() == Some(1)) {
-            usual = others.split_off(at).swap_remove(0).candidate;
+    fn chosen(&mut self, band: Band<'a>, offers: &[Offered], model: &Model) -> Step<'a> {
+        let (decision, mut hosted) = self.decision(&band, offers, model);
+        let remark = decision.remark(band.root().stmt.span);
+        let Some(usual) = offers.get(decision.usual).map(|offered| offered.candidate.clone()) else {
+            return Step::sequence(hosted.into_iter().collect()).remarked(remark);
+        };
+        let version = |other: OtherVersion| {
+            let kernel = offers.get(other.offer).map(|offered| Instead::Kernel(offered.candidate.clone().into()));
+            let instead = kernel.or_else(|| hosted.take().map(Instead::RowByRow))?;
+            Some(ForSizes { test: other.test, conditions: other.conditions, instead })
+        };
+        let mut others: Vec<ForSizes> = decision.others.into_iter().filter_map(version).collect();
+        if !self.settings.is_plain
+            && others.is_empty()
+            && usual.teams().is_none()
+            && let Some(test) = rows::when_few_rows_allocate(&band)
+        {
+            let conditions = vec![SizeCondition::FewLongRows];
+            others.extend(self.row_by_row(&band).map(|step| ForSizes {
+                test,
+                conditions,
+                instead: Instead::RowByRow(step),
+            }));
         }
-        Step::Parallel(Box::new(self.with_kernels(band, usual, others, None)))
+        self.with_kernels(band, usual, others, None).remarked(remark)
+    }
+
+    /// With the step that runs the rows one by one, if the decision takes that. It counts as the last offer.
+    fn decision(&mut self, band: &Band<'a>, offers: &[Offered], model: &Model) -> (Decision, Option<Step<'a>>) {
+        let pieces = Pieces::of(band, self.vars).filter(|_| !self.settings.is_plain);
+        let (mut all, measures) = (to_model(offers, band, self.vars), measures(band));
+        all.extend(pieces.as_ref().and_then(|pieces| pieces.row_by_row(band, self.vars)));
+        let decision = model.choose(&all, &measures);
+        if !decision.others.iter().map(|other| other.offer).chain([decision.usual]).any(|at| at == offers.len()) {
+            return (decision, None);
+        }
+        match self.row_by_row(band) {
+            Some(step) => (decision, Some(step)),
+            None => (model.choose(&all[..offers.len()], &measures), None),
+        }
     }
 
     /// The loops that the user asserts to be independent stay parallel where arrays overlap.
     fn as_asserted(&mut self, target: &Loop<'a>, reason: Reason) -> Step<'a> {
         let band = self.band(target, Admit::OnlyAsserted);
-        let style = if self.settings.is_plain { Style::Plain } else { Style::Usual };
-        let usual = Decomposition::Map(map::offer(&band, style, self.vars)).into();
-        Step::Parallel(Box::new(self.with_kernels(band, usual, Vec::new(), Some(reason))))
+        let style = if self.settings.is_plain { Style::Plain } else { Style::OnAxes };
+        let usual = Decomposition::Map(best_map(&band, style, None, &self.model(target), self.vars)).into();
+        self.with_kernels(band, usual, Vec::new(), Some(reason))
     }
 
     fn with_kernels(
         &mut self,
         band: Band<'a>,
         usual: Candidate,
-        for_other_sizes: Vec<ForSizes>,
+        for_other_sizes: Vec<ForSizes<'a>>,
         is_fallback_for: Option<Reason>,
-    ) -> Parallel<'a> {
+    ) -> Step<'a> {
         let reductions = reduce::offer(&band, self.vars);
         self.on_device.extend(reductions.results());
-        let is_alone = for_other_sizes.is_empty() && is_fallback_for.is_none() && !self.settings.is_plain;
-        let row_by_row = is_alone.then(|| self.row_by_row(&band, &usual)).flatten();
-        Parallel { band, reductions, usual, for_other_sizes, row_by_row, is_fallback_for }
+        Step::Parallel(Box::new(Parallel { band, reductions, usual, for_other_sizes, is_fallback_for }))
     }
 
     /// `None` unless all loops inside the band's would then run in parallel.
-    fn row_by_row(&mut self, band: &Band<'a>, usual: &Candidate) -> Option<RowByRow<'a>> {
-        let (test, root) = (sizes::when_row_by_row(band, usual, self.vars)?, band.root());
+    fn row_by_row(&mut self, band: &Band<'a>) -> Option<Step<'a>> {
         let is_slow = |step: &Step| {
             let has_loop = |stmts: &[&Stmt]| stmts.iter().any(|stmt| visit::has_loop(stmt.alone()));
             matches!(step, Step::InOrder(kernel) if kernel.version != Version::Fallback && has_loop(&kernel.stmts))
         };
-        let hosted = |selector: &mut Self| selector.control(root.stmt, None, &root.live);
-        let step = self.attempt(hosted, |step| step.has_parallel_kernel() && !step.any(&is_slow)).ok()?;
-        Some(RowByRow { test, step })
+        let root = band.root();
+        let analysed = AnalysedLoop { stmt: root.stmt, verdict: root.verdict.clone() };
+        let hosted = |selector: &mut Self| selector.control(root.stmt, Some(analysed), &root.live);
+        self.attempt(hosted, |step| step.has_parallel_kernel() && !step.any(&is_slow)).ok()
     }
+}
+
+fn to_model<'o>(offers: &'o [Offered], band: &'o Band, vars: &Vars) -> Vec<Offer<'o>> {
+    offers.iter().map(|offered| offered.to_model(band, vars)).collect()
+}
+
+/// The band's iterations, each of its loops, each nest and loop inside it, and the first of those for each iteration.
+fn measures(band: &Band) -> Vec<Measure> {
+    let all = Measure::new(band.loops.iter().map(|member| member.counted.label).collect(), band.iterations());
+    let own = band.loops.iter().map(|member| Measure::new(vec![member.counted.label], member.trips.count.clone()));
+    let of_levels = |levels: &[Level]| {
+        let count = levels.iter().try_fold(Expr::long(1), |all, it| Some(all * band.typical_trips(it.counted)?))?;
+        Some(Measure::new(levels.iter().map(|level| level.counted.label).collect(), count))
+    };
+    let nests = band.inner.iter().map(|inner| perfect_nest(inner.stmt)).filter(|levels| !levels.is_empty());
+    let inner: Vec<Measure> =
+        nests.flat_map(|levels| [of_levels(&levels), of_levels(&levels[..1])]).flatten().collect();
+    let for_each = inner.first().map(|first| Measure { per: Some(all.clone().into()), ..first.clone() });
+    [all].into_iter().chain(own).chain(inner).chain(for_each).collect()
 }
 
 fn shares_inner_loops(step: &Step) -> bool {

@@ -27,7 +27,7 @@ fn outline(steps: &[&Step]) -> String {
         Step::InOrder(_) => "in-order".to_owned(),
         Step::Scan(_) => "scan".to_owned(),
         Step::Parallel(parallel) => {
-            let rows = parallel.row_by_row.as_ref().map(|_| "rows".to_owned());
+            let rows = parallel.row_by_row().map(|_| "rows".to_owned());
             parallel.candidates().map(candidate).chain(rows).collect::<Vec<_>>().join("|")
         }
     };

@@ -1,0 +1,115 @@
+//! The form of a band in which each column of a row is one iteration of one loop, with scratch of its own.
+
+use super::Selector;
+use super::loops::Loop;
+use super::restructure::Form;
+use crate::analysis::verdict::Verdict;
+use crate::ir::{For, Label, Stmt, VarSet, Vars, requests, visit};
+use crate::passes::columns;
+use crate::schedule::band::{AnalysedLoop, Band, extend_distinct};
+use crate::schedule::calls;
+use crate::schedule::model::{Reason, Remark, RemarkKind};
+use crate::schedule::patterns::strides;
+use crate::schedule::tree::Step;
+
+impl<'a> Selector<'a, '_> {
+    /// `None` unless the band's rows have arrays of their own, or loops that ask for threads.
+    pub(super) fn by_columns(
+        &mut self,
+        target: &Loop<'a>,
+        band: &Band,
+        failed: impl FnOnce(&mut Self, Reason) -> Step<'a>,
+    ) -> Option<Step<'a>> {
+        let is_free = !self.settings.is_plain && !band.inner.is_empty() && !band.innermost().counted.hints.innermost;
+        if !is_free || calls::has_pointer_aliases(target.stmt.alone(), self.vars) {
+            return None;
+        }
+        let (mut assumptions, mut fused) = (band.assumptions(), Vec::new());
+        let hoisted = self.hoisted(band).map(|(row, verdict)| {
+            extend_distinct(&mut assumptions, &verdict.assumptions);
+            fused.extend(row.last().into_iter().flat_map(fusion_remarks));
+            row
+        });
+        let (is_hoisted, mut row) = (hoisted.is_some(), hoisted.unwrap_or_else(|| band.body().to_vec()));
+        let parallel = band.inner.iter().filter(|inner| inner.verdict.is_parallel());
+        let parallel: Vec<Label> = parallel.filter_map(|inner| inner.stmt.label()).collect();
+        if !(columns::contract(&mut row, &parallel, self.vars) || is_hoisted) {
+            return None;
+        }
+        let form = Form { assumptions, keeps_fingerprint: true, ..Form::of(vec![band.around(row)]) };
+        Some(self.in_form(target, form, failed).remarked(fused))
+    }
+
+    /// The row as one loop over its columns, with the verdict on that.
+    fn hoisted(&mut self, band: &Band) -> Option<(Vec<Stmt>, Verdict)> {
+        let (loops, innermost) = (column_loops(band, self.vars)?, band.innermost());
+        let private = |verdict: &Verdict| -> VarSet { verdict.private_arrays.iter().map(|it| it.var).collect() };
+        let arrays =
+            |set: VarSet, vars: &Vars| -> VarSet { set.into_iter().filter(|&var| vars[var].is_array()).collect() };
+        let mut filled = VarSet::new();
+        for AnalysedLoop { stmt, verdict } in &loops {
+            let own = &visit::declared(stmt.alone()) | &private(verdict);
+            filled.extend(arrays(&visit::writes(stmt.alone()) - &own, self.vars));
+        }
+        let stmts: Vec<&Stmt> = loops.iter().map(|inner| inner.stmt).collect();
+        let live = innermost.live.inside(innermost.stmt).after;
+        let of_row = &filled & &visit::declared(band.body());
+        let row = columns::hoist(band.body(), &stmts, &of_row, self.vars)?;
+
+        let (whole, nest) = (row.last()?.as_for()?, self.nest(&band.around(row.clone())));
+        let verdict = Verdict::of(whole, &nest, &(&live - &private(&band.root().verdict)), self.vars);
+        // What stood outside the loops now runs once for each column, so it may store only to the column's own copies.
+        let mut stored_outside = VarSet::new();
+        stores_outside(band.body(), &stmts, &mut stored_outside);
+        let own = &visit::declared(&whole.body) | &private(&verdict);
+        let keeps_meaning = is_self_contained(&verdict)
+            && private(&verdict).is_disjoint(&filled)
+            && (&arrays(stored_outside, self.vars) & &visit::writes(&whole.body)).is_subset(&own)
+            && stmts.iter().filter_map(|stmt| stmt.target()).all(|index| !live.contains(&index))
+            && !requests::any(&whole.body);
+        keeps_meaning.then_some((row, verdict))
+    }
+}
+
+fn fusion_remarks(whole: &Stmt) -> impl Iterator<Item = Remark> {
+    let spans = whole.as_for().into_iter().flat_map(|counted| &counted.hints.fused).filter(|&&span| span != whole.span);
+    spans.map(|&span| Remark { span, kind: RemarkKind::Fused { into: whole.span } })
+}
+
+/// The loops that have the header of the one that suits threads best. `None` unless the row gains by joining them.
+fn column_loops<'b, 'a>(band: &'b Band<'a>, vars: &Vars) -> Option<Vec<&'b AnalysedLoop<'a>>> {
+    let has_scratch = !band.root().verdict.private_arrays.is_empty()
+        || visit::declared(band.body()).iter().any(|&var| vars[var].is_array());
+    let to_beat = strides::best_score(band, vars).max(0);
+    let rank = |counted: &For| (counted.hints.threads, strides::score(counted, band, vars));
+    let counted = band.inner.iter().filter_map(|inner| Some((inner, inner.stmt.as_for()?)));
+    let suited: Vec<_> = counted.filter(|(_, it)| it.hints.threads || (has_scratch && rank(it).1 > 0)).collect();
+    let (_, best) = suited.iter().max_by_key(|(_, counted)| rank(counted))?;
+    let header = |it: &For| (it.first.clone(), it.limit().simplified(), it.step.clone(), it.rising, vars[it.index].ty);
+    let loops: Vec<&AnalysedLoop> = suited.iter().filter(|(_, it)| header(it) == header(best)).map(|it| it.0).collect();
+
+    let is_inside =
+        |inner: &Stmt, outer: &Stmt| visit::all(outer.alone()).iter().any(|&stmt| std::ptr::eq(stmt, inner));
+    let is_whole_row = matches!(loops[..], [only] if band.body().iter().any(|stmt| std::ptr::eq(stmt, only.stmt)));
+    let gains = best.hints.threads || (!strides::is_short(best) && rank(best).1 > to_beat);
+    let can_join = loops.iter().all(|it| is_self_contained(&it.verdict))
+        && loops.windows(2).all(|pair| !is_inside(pair[1].stmt, pair[0].stmt));
+    (gains && can_join && !is_whole_row).then_some(loops)
+}
+
+/// Whether a loop is parallel, and its iterations leave nothing but the elements that each has stored.
+fn is_self_contained(verdict: &Verdict) -> bool {
+    verdict.is_parallel()
+        && !verdict.assumes_offsets
+        && (verdict.reductions.is_empty() && verdict.scatters.is_empty() && verdict.atomics.is_empty())
+        && verdict.last_values.is_empty()
+        && verdict.private_arrays.iter().all(|private| private.kept.is_none())
+}
+
+/// Adds what `stmts` store to outside these loops.
+fn stores_outside(stmts: &[Stmt], loops: &[&Stmt], found: &mut VarSet) {
+    for stmt in stmts.iter().filter(|&stmt| loops.iter().all(|&other| !std::ptr::eq(stmt, other))) {
+        found.extend(calls::changed_by(stmt));
+        stmt.bodies().into_iter().for_each(|body| stores_outside(body, loops, found));
+    }
+}

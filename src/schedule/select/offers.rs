@@ -1,0 +1,130 @@
+//! Gathers what the patterns offer for a band, and gives each map the block that the cost model finds best.
+
+use super::Selector;
+use crate::ir::Vars;
+use crate::schedule::band::Band;
+use crate::schedule::cost::{Model, Offer};
+use crate::schedule::patterns::map::{self, Mapper, Mapping, Style};
+use crate::schedule::patterns::team::{self, Teams};
+use crate::schedule::patterns::work::Costing;
+use crate::schedule::patterns::{Candidate, Decomposition, slices, strides, tile};
+use crate::tuning::Choice;
+
+/// A smaller block must be this many times as fast as the usual one.
+const GAIN_OF_A_SMALLER_BLOCK: f64 = 1.1;
+/// A thread takes the fewest iterations at once that come this near to the best time.
+const NEAR_THE_BEST: f64 = 1.012;
+
+pub struct Offered {
+    pub name: &'static str,
+    pub candidate: Candidate,
+    /// It is meant for unusual lengths.
+    is_reserve: bool,
+}
+
+impl Offered {
+    fn new(name: &'static str, decomposition: Decomposition) -> Offered {
+        let is_reserve = matches!(&decomposition, Decomposition::Teams(teams) if teams.are_for_few_rows);
+        Offered { name, candidate: decomposition.into(), is_reserve }
+    }
+
+    pub fn to_model<'a>(&'a self, band: &'a Band, vars: &Vars) -> Offer<'a> {
+        let costing = Costing::new(band, &self.candidate, vars);
+        let offer = Offer::new(self.name, move |case| costing.work(case));
+        if self.is_reserve { offer.in_reserve() } else { offer }
+    }
+}
+
+impl Selector<'_, '_> {
+    /// The plainest first. There is at least one.
+    pub(super) fn offers(&mut self, band: &Band, model: &Model) -> Vec<Offered> {
+        let fingerprint = (!self.settings.is_plain).then(|| self.fingerprint_of(band.root().stmt));
+        let tuned = fingerprint.as_ref().and_then(|it| self.settings.tuned.choice(self.settings.procedure, it));
+        let map = |name, style| {
+            let mapping =
+                Mapping { fingerprint: fingerprint.clone(), ..best_map(band, style, tuned, model, self.vars) };
+            Offered::new(name, Decomposition::Map(mapping))
+        };
+        if self.settings.is_plain {
+            return vec![map("map", Style::Plain)];
+        }
+        let mut offers = vec![map("map", Style::OnAxes)];
+        offers.extend(leaves_lanes_idle(band, &offers[0].candidate).then(|| map("collapsed map", Style::Collapsed)));
+        let team::Offers { teams, are_asked_for } = team::offers(band, self.vars);
+        offers.iter_mut().for_each(|map| map.is_reserve = are_asked_for);
+        offers.extend(teams.into_iter().map(|teams: Teams| Offered::new(teams.name, Decomposition::Teams(teams))));
+        offers.sort_by_key(|offered| offered.is_reserve);
+
+        let slices = slices::offer(band, self.vars);
+        let sliced = |name, is_wanted: fn(&Candidate) -> bool| {
+            let whole = offers.iter().find(|offered| is_wanted(&offered.candidate))?;
+            let mut slices = slices.clone()?;
+            let costing = Costing::new(band, &whole.candidate, self.vars);
+            slices.weight = costing.weight_of_steps(slices.trips.header.label, &model.typical());
+            Some(Offered {
+                name,
+                candidate: Candidate { slices: Some(slices), ..whole.candidate.clone() },
+                is_reserve: true,
+            })
+        };
+        let sliced =
+            [sliced("sliced map", |it| it.teams().is_none()), sliced("sliced teams", |it| it.teams().is_some())];
+        offers.extend(
+            tile::offer(band, self.vars).map(|tiles| Offered::new("tiles", Decomposition::Tiles(tiles.into()))),
+        );
+        // Where slices do not pay the launcher makes one, so a reserve is not needed beside its sliced form.
+        if sliced[1].is_some()
+            && let Some(at) =
+                offers.iter().position(|it| it.candidate.teams().is_some()).filter(|&at| offers[at].is_reserve)
+        {
+            offers.remove(at);
+        }
+        offers.into_iter().chain(sliced.into_iter().flatten()).collect()
+    }
+}
+
+/// Whether the loop along a warp has a length that no block's width divides.
+fn leaves_lanes_idle(band: &Band, map: &Candidate) -> bool {
+    let along_warp = band.loops.iter().find(|member| Some(member.counted.label) == map.loop_along_warp(band));
+    let trips = along_warp.and_then(|member| member.counted.constant_trips());
+    let is_narrow = band.loops.iter().filter(|member| strides::is_short(member.counted)).count() > 1;
+    map::can_collapse(band) && (is_narrow || trips.is_some_and(|trips| trips % strides::WARP != 0))
+}
+
+pub fn best_map(band: &Band, style: Style, tuned: Option<Choice>, model: &Model, vars: &Vars) -> Mapping {
+    let mapper = Mapper::new(band, style, vars);
+    mapper.offer(tuned.unwrap_or_else(|| best_block(&mapper, band, model, vars)))
+}
+
+fn best_block(mapper: &Mapper, band: &Band, model: &Model, vars: &Vars) -> Choice {
+    let case = model.typical();
+    let seconds = |choice| {
+        let candidate = Decomposition::Map(mapper.offer(choice)).into();
+        Costing::new(band, &candidate, vars).work(&case).time(case.card).seconds
+    };
+    let with_threads = |threads| {
+        let choices = mapper.repeats().iter().map(|&iterations| Choice { threads, iterations });
+        let timed: Vec<Timed> = choices.map(|choice| Timed { choice, seconds: seconds(choice) }).collect();
+        let best = timed.iter().map(|it| it.seconds).fold(f64::MAX, f64::min);
+        timed.iter().copied().find(|it| it.seconds <= best * NEAR_THE_BEST).unwrap_or(timed[0])
+    };
+    let better = |best: Timed, it: Timed| if it.seconds * GAIN_OF_A_SMALLER_BLOCK < best.seconds { it } else { best };
+    // A multiprocessor holds too few of the smallest blocks to be full.
+    let (card, is_open) = (case.card, band.iterations().constant().is_none());
+    let may_suit =
+        |&threads: &i64| !is_open || threads as f64 * card.blocks_per_multiprocessor >= card.threads_per_multiprocessor;
+    mapper
+        .block_sizes()
+        .into_iter()
+        .filter(may_suit)
+        .map(with_threads)
+        .reduce(better)
+        .expect("there is a usual block")
+        .choice
+}
+
+#[derive(Clone, Copy)]
+struct Timed {
+    choice: Choice,
+    seconds: f64,
+}
