@@ -88,7 +88,9 @@ impl Recorder<'_> {
         Recurrence { band, row_by_row, .. }: &Recurrence<Pattern>,
         remarks: Vec<RemarkKind>,
     ) {
-        let remarks = remarks.into_iter().chain(row_by_row.as_ref().map(|_| RemarkKind::RowByRow(vec![SizeCondition::FewLongRows])));
+        let remarks = remarks
+            .into_iter()
+            .chain(row_by_row.as_ref().map(|_| RemarkKind::RowByRow(vec![SizeCondition::FewLongRows])));
         self.plan.remarks.extend(remarks.map(|kind| Remark { span: band.root().stmt.span, kind }));
         for AnalysedLoop { stmt, verdict } in &band.inner {
             self.plan.loops.extend(self.report(stmt, verdict.clone(), Placement::InsideThreads));

@@ -135,7 +135,7 @@ impl Builder<'_> {
         let (span, mut stmts) = (launch.kernel.span, self.launched(launch));
         if let Some(rows) = &found.row_by_row {
             let hosted = self.row_by_row(&rows.step, &Reason::Sizes(vec![SizeCondition::FewLongRows]));
- stmts = vec![Stmt::new(span, StmtKind::If(rows.test.clone(), hosted, stmts))];
+            stmts = vec![Stmt::new(span, StmtKind::If(rows.test.clone(), hosted, stmts))];
         }
         counting.chain(stmts).collect()
     }

@@ -6,11 +6,11 @@ use super::offers::{Offered, best_map};
 use super::restructure::Form;
 use super::rows::{self, Pieces};
 use super::{Selector, asked, locality};
-use crate::ir::{Expr, Order, Stmt, Vars, visit};
+use crate::ir::{Expr, Order, Vars};
 use crate::passes::interchange::{Level, perfect_nest};
 use crate::schedule::band::{Admit, AnalysedLoop, Band, BandLoop, extend_distinct};
 use crate::schedule::cost::{Decision, Measure, Model, Offer, OtherVersion};
-use crate::schedule::model::{Reason, Remark, RemarkKind, SizeCondition, Version};
+use crate::schedule::model::{Reason, Remark, RemarkKind, SizeCondition};
 use crate::schedule::patterns::map::Style;
 use crate::schedule::patterns::{Candidate, Decomposition, reduce};
 use crate::schedule::tree::{ForSizes, Instead, Parallel, Step};
@@ -157,14 +157,10 @@ impl<'a> Selector<'a, '_> {
 
     /// `None` unless all loops inside the band's would then run in parallel.
     fn row_by_row(&mut self, band: &Band<'a>) -> Option<Step<'a>> {
-        let is_slow = |step: &Step| {
-            let has_loop = |stmts: &[&Stmt]| stmts.iter().any(|stmt| visit::has_loop(stmt.alone()));
-            matches!(step, Step::InOrder(kernel) if kernel.version != Version::Fallback && has_loop(&kernel.stmts))
-        };
         let root = band.root();
         let analysed = AnalysedLoop { stmt: root.stmt, verdict: root.verdict.clone() };
         let hosted = |selector: &mut Self| selector.control(root.stmt, Some(analysed), &root.live);
-        self.attempt(hosted, |step| step.has_parallel_kernel() && !step.any(&is_slow)).ok()
+        self.attempt(hosted, |step| step.has_parallel_kernel() && !step.has_slow_loop()).ok()
     }
 }
 
