@@ -6,7 +6,7 @@ use super::offers::{Offered, best_map};
 use super::restructure::Form;
 use super::rows::{self, Pieces};
 use super::{Selector, asked, locality};
-use crate::ir::{Expr, Order, Vars};
+use crate::ir::{Expr, Order, Stmt, Vars};
 use crate::passes::interchange::{Level, perfect_nest};
 use crate::schedule::band::{Admit, AnalysedLoop, Band, BandLoop, extend_distinct};
 use crate::schedule::cost::{Decision, Measure, Model, Offer, OtherVersion};
