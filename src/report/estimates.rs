@@ -25,6 +25,7 @@ struct Candidate {
     limited_by: &'static str,
     is_usual: bool,
     runs_if: Option<String>,
+    reorders_a_short_sum: bool,
 }
 
 impl Table {
@@ -40,6 +41,7 @@ impl Table {
                 Bottleneck::Blocks => "starting blocks",
                 Bottleneck::Launches => "launches",
             },
+            reorders_a_short_sum: matches!(runs, Runs::NotWithOtherRounding),
             is_usual: matches!(runs, Runs::Usually),
             runs_if: if let Runs::If(conditions) = runs { Some(wording::sizes(conditions, printer)) } else { None },
         };
@@ -55,14 +57,16 @@ impl Table {
             self.assumed_lengths.iter().map(|(index, trips)| format!("{trips} iterations of `{index}`")).collect();
         let assumed = if lengths.is_empty() { String::new() } else { format!(", with {}", lengths.join(", ")) };
         let width = self.candidates.iter().map(|it| it.name.len()).max().unwrap_or(0);
-        let line = |Candidate { name, microseconds, limited_by, is_usual, runs_if }: &Candidate| {
-            let fate = match runs_if {
-                Some(lengths) => format!("; runs if {lengths}"),
-                None if *is_usual => "; chosen".to_owned(),
-                None => String::new(),
+        let line =
+            |Candidate { name, microseconds, limited_by, is_usual, runs_if, reorders_a_short_sum }: &Candidate| {
+                let fate = match runs_if {
+                    Some(lengths) => format!("; runs if {lengths}"),
+                    None if *is_usual => "; chosen".to_owned(),
+                    None if *reorders_a_short_sum => "; would reorder a short sum that no clause names".to_owned(),
+                    None => String::new(),
+                };
+                format!("{name:width$} {microseconds:>8} us, limited by {limited_by}{fate}")
             };
-            format!("{name:width$} {microseconds:>8} us, limited by {limited_by}{fate}")
-        };
         let lines: Vec<String> = self.candidates.iter().map(line).collect();
         let title = format!("the cost model has weighed {} ways to run this nest", lines.len());
         *note(nest, title).help(format!("on the {}{assumed}:\n{}", self.card, lines.join("\n")))

@@ -31,7 +31,8 @@ fn restore_calls(kernel: &mut Kernel, expansions: &Expansions, checked: &VarSet,
             .iter()
             .flat_map(|mapped| mapped.collapsed.iter().chain([&mapped.label]))
             .copied()
-            .chain(kernel.staging.labels()).collect(),
+            .chain(kernel.staging.labels())
+            .collect(),
     };
     let Some(body) = kernel.with_expansions_mut() else { return };
     expansions.restore(body, &around);

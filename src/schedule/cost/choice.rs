@@ -15,6 +15,9 @@ use crate::source::Span;
 
 /// Offers come with the plainest first, and a later one must be this many times as fast to be the usual one.
 const MARGIN: f64 = 1.08;
+/// A shorter sum keeps the serial program's bits, which are worth more than the microseconds that it could save.
+const FEWEST_TERMS_TO_REORDER: f64 = 512.0;
+const SECONDS_WHEN_BARRED: f64 = 1.0;
 /// The typical case counts as this part of all.
 const WEIGHT_OF_THE_TYPICAL: usize = 16;
 
@@ -24,11 +27,13 @@ pub struct Offer<'a> {
     time: Box<dyn Fn(&Case) -> Time + 'a>,
     /// It is meant for unusual lengths.
     is_reserve: bool,
+    /// The loops whose sums it would round in another order than the user has allowed.
+    reordered: Vec<Label>,
 }
 
 impl<'a> Offer<'a> {
     pub fn new(name: &'static str, work: impl Fn(&Case) -> Work + 'a) -> Offer<'a> {
-        Offer { name, time: Box::new(move |case| work(case).time(case.card)), is_reserve: false }
+        Offer { name, time: Box::new(move |case| work(case).time(case.card)), is_reserve: false, reordered: Vec::new() }
     }
 
     /// Its kernels run one after another. There is at least one.
@@ -37,7 +42,7 @@ impl<'a> Offer<'a> {
             let times = works(case).into_iter().map(|work| work.time(case.card));
             times.reduce(|sum, time| sum + time).expect("an offer has a kernel")
         };
-        Offer { name, time: Box::new(time), is_reserve: false }
+        Offer { name, time: Box::new(time), is_reserve: false, reordered: Vec::new() }
     }
 
     /// It becomes the usual one only if the launcher would always pick it.
@@ -45,8 +50,18 @@ impl<'a> Offer<'a> {
         Offer { is_reserve: true, ..self }
     }
 
+    /// It is then taken only if one of those loops is long.
+    pub fn reordering(self, reordered: Vec<Label>) -> Offer<'a> {
+        Offer { reordered, ..self }
+    }
+
+    fn is_barred(&self, case: &Case) -> bool {
+        let is_short = |&label: &Label| case.trips(label) * case.steps(label) < FEWEST_TERMS_TO_REORDER;
+        !self.reordered.is_empty() && self.reordered.iter().all(is_short)
+    }
+
     fn seconds(&self, case: &Case) -> f64 {
-        (self.time)(case).seconds
+        (self.time)(case).seconds + if self.is_barred(case) { SECONDS_WHEN_BARRED } else { 0.0 }
     }
 }
 
@@ -104,7 +119,9 @@ impl Model {
     pub fn choose(&self, offers: &[Offer], measures: &[Measure]) -> Decision {
         let (typical, measures) = (self.typical(), self.distinct(measures));
         let times: Vec<Time> = offers.iter().map(|offer| (offer.time)(&typical)).collect();
-        let is_eligible = |&at: &usize| !offers[at].is_reserve || self.outline.open_lengths.is_empty();
+        let is_eligible = |&at: &usize| {
+            !offers[at].is_reserve || (self.outline.open_lengths.is_empty() && !offers[at].is_barred(&typical))
+        };
         // Every offer has one launch, which should not hide their differences.
         let beats = |at: usize, best: usize| match offers[at].is_reserve {
             true => times[at].seconds * CLEAR_GAIN < times[best].seconds,
@@ -125,6 +142,7 @@ impl Model {
             runs: match others.iter().find(|other| other.offer == at) {
                 Some(other) => Runs::If(other.conditions.clone()),
                 None if at == usual => Runs::Usually,
+                None if offer.is_barred(&typical) => Runs::NotWithOtherRounding,
                 None => Runs::Never,
             },
         };

@@ -43,6 +43,8 @@ pub enum Runs {
     /// One of these holds.
     If(Vec<SizeCondition>),
     Never,
+    /// It would reorder a short sum.
+    NotWithOtherRounding,
 }
 
 /// The loops with these indices together have fewer than so many trips, or do not.

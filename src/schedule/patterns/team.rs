@@ -71,7 +71,8 @@ pub fn offers(band: &Band, vars: &Vars) -> Offers {
     let best = strides::best_score(band, vars).max(0);
     let mut add = |name, split: &[Splittable], lanes| {
         let Splittable { counted, score, .. } = split[0];
-        let are_for_few_rows = !are_asked_for && score <= best && (score <= 0 || band.has_known_bounds(counted));
+        let walks_better = score > best && !is_coalesced_already(counted, band, vars);
+        let are_for_few_rows = !are_asked_for && !walks_better && (score <= 0 || band.has_known_bounds(counted));
         teams.extend(Teams::new(band, one_by_one(split, band), lanes, vars).map(|teams| Teams {
             name,
             are_for_few_rows,
@@ -211,6 +212,12 @@ fn allows_teams(band: &Band) -> bool {
 
 fn walks_across(inner: &For, band: &Band, vars: &Vars) -> bool {
     strides::longest(inner, inner.label, band, vars) == Some(Stride::Far)
+}
+
+/// Whether neighbouring iterations of the band read side by side in `inner`, as those of a filter do.
+fn is_coalesced_already(inner: &For, band: &Band, vars: &Vars) -> bool {
+    let walks = |member: &&BandLoop| strides::longest(inner, member.counted.label, band, vars) == Some(Stride::Unit);
+    band.has_known_bounds(inner) && band.loops.iter().filter(walks).any(|member| !strides::is_short(member.counted))
 }
 
 /// For the first of the loops.

@@ -1,7 +1,8 @@
 //! Gathers what the patterns offer for a band, and gives each map the block that the cost model finds best.
 
 use super::Selector;
-use crate::ir::Vars;
+use crate::analysis::idioms::Reduction;
+use crate::ir::{Label, Order, Vars};
 use crate::schedule::band::Band;
 use crate::schedule::cost::{Model, Offer};
 use crate::schedule::patterns::map::{self, Mapper, Mapping, Style};
@@ -31,8 +32,25 @@ impl Offered {
     pub fn to_model<'a>(&'a self, band: &'a Band, vars: &Vars) -> Offer<'a> {
         let costing = Costing::new(band, &self.candidate, vars);
         let offer = Offer::new(self.name, move |case| costing.work(case));
-        if self.is_reserve { offer.in_reserve() } else { offer }
+        if !self.is_reserve {
+            return offer;
+        }
+        let sliced = self.candidate.slices.iter().map(|slices| slices.trips.header.label);
+        let shared: Vec<Label> = self.candidate.mapped_loops(band).into_iter().chain(sliced).collect();
+        offer.in_reserve().reordering(unnamed_sums(band, vars).filter(|label| shared.contains(label)).collect())
     }
+}
+
+/// The inner loops with a sum or a product of reals that no clause names, and that no directive calls independent.
+pub fn unnamed_sums(band: &Band, vars: &Vars) -> impl Iterator<Item = Label> {
+    band.inner.iter().filter_map(|inner| {
+        let (counted, outer) = (inner.stmt.as_for()?, &band.root().verdict.reductions);
+        let is_named =
+            |var| counted.hints.reductions.iter().any(|it| it.0 == var) || outer.iter().any(|it| it.var == var);
+        let rounds = |found: &Reduction| vars[found.var].ty.rounds() && !found.op.is_extreme() && !is_named(found.var);
+        (counted.hints.order != Order::Independent && inner.verdict.reductions.iter().any(rounds))
+            .then_some(counted.label)
+    })
 }
 
 impl Selector<'_, '_> {

@@ -2,7 +2,7 @@
 
 use super::fusion::Fused;
 use super::loops::Loop;
-use super::offers::{Offered, best_map};
+use super::offers::{Offered, best_map, unnamed_sums};
 use super::restructure::Form;
 use super::rows::{self, Pieces};
 use super::{Selector, asked, locality};
@@ -124,7 +124,8 @@ impl<'a> Selector<'a, '_> {
     fn decision(&mut self, band: &Band<'a>, offers: &[Offered], model: &Model) -> (Decision, Option<Step<'a>>) {
         let pieces = Pieces::of(band, self.vars).filter(|_| !self.settings.is_plain);
         let (mut all, measures) = (to_model(offers, band, self.vars), measures(band));
-        all.extend(pieces.as_ref().and_then(|pieces| pieces.row_by_row(band, self.vars)));
+        let hosted = pieces.as_ref().and_then(|pieces| pieces.row_by_row(band, self.vars));
+        all.extend(hosted.map(|offer| offer.reordering(unnamed_sums(band, self.vars).collect())));
         let decision = model.choose(&all, &measures);
         if !decision.others.iter().map(|other| other.offer).chain([decision.usual]).any(|at| at == offers.len()) {
             return (decision, None);
