@@ -1,123 +1,270 @@
-// Blocks that work on a tile of a nest's iterations, and share what they read through shared memory.
+// Blocks that work on a tile of two loops, as for a matrix product. The loop inside those keeps its order, and its
+// iterations are called steps. What it reads comes through shared memory in slabs of a few steps, several of which are
+// on their way while one is used.
 #pragma once
 
+#include "async_copies.h"
 #include "collectives.h"
-#include "transposes.h"
 
 namespace acc2cu {
 
 // The loop of a tile, besides the inner one, that a read depends on.
 enum Side { by_row, by_column };
+// Which of a read's elements are neighbours in memory.
+enum Contiguity { along_edge, along_steps };
+// Whether its address is a linear function of the two loops' trips.
+enum Spacing { even, uneven };
 
-// A block of `width` x `height` threads, each with `part` x `part` iterations in its registers. The loop
-// inside them runs in its own order, `depth` steps at a time.
-template <int width, int height, int part, int depth> class Tile {
-    static constexpr int threads = width * height;
-    // A thread's iterations come in runs of neighbours, which it reads from a panel with one instruction.
-    static constexpr int run = part >= 4 ? part / 2 : part;
+constexpr int tile_threads_x = 16, tile_threads_y = 8, tile_threads = tile_threads_x * tile_threads_y;
 
-    __device__ static int place(int at, int thread, int count) { return (at / run * count + thread) * run + at % run; }
-    __device__ static int row_in_tile(int r) { return place(r, threadIdx.y, height); }
-    __device__ static int column_in_tile(int c) { return place(c, threadIdx.x, width); }
+__device__ inline unsigned thread_in_tile() { return threadIdx.y * tile_threads_x + threadIdx.x; }
 
-    // What `read(trip, step)` gives along one side, for `depth` steps. `along_steps` if those are neighbours in memory.
-    template <Side side, bool along_steps, class Read> struct Panel {
-        using T = decltype((*(Read *)nullptr)(0L, 0L));
-        static constexpr int edge = (side == by_row ? height : width) * part,
-                             share = (edge * depth + threads - 1) / threads;
-        // The padding spreads the stores over the banks.
-        struct alignas(16) Slab {
-            T at[depth][edge > 1 ? edge + 4 : 1];
+// One side of a tile, of which each thread has `part` iterations, in runs of `run`. A warp is `lanes` threads long there.
+template <Side side, int part, int lanes, int run> struct Edge {
+    static constexpr int length = part * (side == by_row ? tile_threads_y : tile_threads_x);
+    static constexpr int lanes_x = side == by_row ? warp_size / lanes : lanes, warps_x = tile_threads_x / lanes_x;
+
+    __device__ static int lane() {
+        return side == by_row ? thread_in_tile() % warp_size / lanes_x : thread_in_tile() % lanes_x;
+    }
+    __device__ static int start_of_warp() {
+        const unsigned warp = thread_in_tile() / warp_size;
+        return (side == by_row ? warp / warps_x : warp % warps_x) * (part * lanes);
+    }
+    __device__ static int place_of(int own) { return start_of_warp() + lane() * run + (own / run * lanes * run + own % run); }
+};
+
+// How a tile lies in registers and in shared memory, if each thread does the arithmetic of its own iterations.
+template <int part_, int depth_, int stages_> struct ThreadLayout {
+    static constexpr int part = part_, depth = depth_, stages = stages_, steps_at_once = 1;
+    template <Side side> using EdgeOf = Edge<side, part, side == by_row ? 4 : 8, 1>;
+
+    // A thread's elements of one step lie side by side, so that it reads 16 bytes with one instruction.
+    template <class T, Side side, Contiguity> struct alignas(16) Slab {
+        static constexpr unsigned lanes = side == by_row ? 4 : 8, run = 16 / sizeof(T) < part ? 16 / sizeof(T) : part;
+        // The padding spreads the copies over the banks.
+        static constexpr int pitch = EdgeOf<side>::length + (run > 4 ? run : 4);
+        struct alignas(run * sizeof(T)) Run {
+            T at[run];
         };
+        T elements[depth * pitch];
 
-        Read read;
-        long first, trips;
-        T fetched[share];
+        __device__ static unsigned slot_of(unsigned at) { return at - at % (lanes * run) + at % lanes * run + at / lanes % run; }
+        __device__ static unsigned held_in(unsigned slot) { return slot - slot % (lanes * run) + slot % run * lanes + slot / run % lanes; }
+        __device__ static unsigned offset(unsigned slot, unsigned step) { return (step * pitch + slot) * sizeof(T); }
+        __device__ static unsigned moved(unsigned from, unsigned by) { return from + by; }
+        __device__ static unsigned own_offset() { return offset(EdgeOf<side>::start_of_warp() + EdgeOf<side>::lane() * run, 0); }
 
-        __device__ static Slab &slab(int which) {
-            __shared__ Slab both[2];
-            return both[which];
-        }
-
-        template <class Visit> __device__ static void for_share(Visit visit) {
+        __device__ void read(T (&held)[part], unsigned own, int step) const {
 #pragma unroll
-            for (int own = 0; own < share; own++) {
-                const unsigned at = threadIdx.y * width + threadIdx.x + own * threads;
-                if (edge * depth % threads == 0 || at < edge * depth)
-                    visit(own, along_steps ? at / depth : at % edge, along_steps ? at % depth : at / edge);
+            for (int first = 0; first < part; first += run) {
+                const Run found = *(const Run *)((const char *)this + own + offset(first * lanes, step));
+#pragma unroll
+                for (int at = 0; at < (int)run; at++) held[first + at] = found.at[at];
             }
         }
-
-        __device__ void fetch(long done, long steps, bool is_inside) {
-            if (is_inside)
-                for_share([&](int own, int at, int step) { fetched[own] = read(first + at, done + step); });
-            else
-                for_share([&](int own, int at, int step) {
-                    fetched[own] = first + at < trips && done + step < steps ? read(first + at, done + step) : T();
-                });
-        }
-
-        __device__ void publish(int which) {
-            for_share([&](int own, int at, int step) { slab(which).at[step][at] = fetched[own]; });
-        }
-
-        __device__ T get(int which, int step, int r, int c) const {
-            return slab(which).at[step][side == by_row ? row_in_tile(r) : column_in_tile(c)];
-        }
     };
+};
 
-    template <class Visit> __device__ void for_part(Visit visit) const {
+// What one read gives along one side of a tile. `locate(trip, step)` is its element in global memory.
+template <class Tile, Side side, Contiguity contiguity, Spacing spacing, class Locate> class Panel {
+    using T = std::remove_const_t<Located<Locate, long, long>>;
+    using Layout = typename Tile::Layout;
+    using Slab = typename Layout::template Slab<T, side, contiguity>;
+    static constexpr int length = Layout::template EdgeOf<side>::length, depth = Layout::depth;
+    // The threads that copy a slab form a grid, with the lanes of a warp along memory.
+    static constexpr int across = contiguity == along_steps ? tile_threads / 8 : length < warp_size ? length : warp_size;
+    static constexpr int down = tile_threads / across;
+
+    __device__ static Slab &slab(int stage) {
+        __shared__ Bytes<Slab> all[Layout::stages];
+        return (Slab &)all[stage];
+    }
+    // Any rows coalesce alike if steps are neighbours, so the threads then take neighbouring slots.
+    __device__ static int trip_of(int copied) { return contiguity == along_steps ? Slab::held_in(copied) : copied; }
+    __device__ static int slot_of(int copied) { return contiguity == along_steps ? copied : Slab::slot_of(copied); }
+    __device__ static int first_copied() { return contiguity == along_steps ? thread_in_tile() / down : thread_in_tile() % across; }
+    __device__ static int first_step() { return contiguity == along_steps ? thread_in_tile() % down : thread_in_tile() / across; }
+
+    Locate locate;
+    // Of the first element that the thread copies next.
+    long trip, step;
+    const char *next = nullptr;
+    long trip_stride = 0, step_stride = 0;
+    // From that element to the end of the tile or of the nest.
+    int trips_left;
+    // Into a slab, in bytes. nvcc would compute them again for each slab, if it knew how.
+    unsigned copied_offset, read_offset;
+    T held[2][Layout::part] = {};
+
+public:
+    __device__ Panel(Locate locate, long first, long trips)
+        : locate(locate),
+          trip(first + trip_of(first_copied())),
+          step(first_step()),
+          trips_left(min<long>(trips - trip, length)),
+          copied_offset(opaque(Slab::offset(slot_of(first_copied()), first_step()))),
+          read_offset(opaque(Slab::own_offset())) {
+        if constexpr (spacing == even) {
+            const char *const origin = (const char *)&locate(0, 0);
+            trip_stride = (const char *)&locate(1, 0) - origin, step_stride = (const char *)&locate(0, 1) - origin;
+            next = origin + trip * trip_stride + step * step_stride;
+        }
+    }
+
+    // Starts to copy the first `steps` of the next slab.
+    __device__ void fetch(int stage, int steps) const {
+#pragma unroll
+        for (int later = 0; later < depth; later += down)
+#pragma unroll
+            for (int copied = 0; copied < length; copied += across) {
+                const int further = trip_of(copied);
+                const bool exists = (Tile::is_whole || further < trips_left) && (steps == depth || first_step() + later < steps);
+                T *const to = (T *)((char *)&slab(stage) + Slab::moved(copied_offset, Slab::offset(slot_of(copied), later)));
+                if constexpr (spacing == even)
+                    start_copy(to, (const T *)(next + further * trip_stride + later * step_stride), exists);
+                else if (exists)
+                    start_copy(to, &locate(trip + further, step + later));
+            }
+    }
+
+    __device__ void advance(bool moves) {
+        if (moves) next += depth * step_stride, step += depth;
+    }
+
+    // Takes the thread's elements of a step into one of two sets of registers.
+    __device__ void hold(int set, int stage, int at) { slab(stage).read(held[set], read_offset, at); }
+    __device__ T of(int set, int r, int c) const { return held[set][side == by_row ? r : c]; }
+};
+
+template <Side side, Contiguity contiguity, Spacing spacing = even, class Tile, class Locate>
+__device__ Panel<Tile, side, contiguity, spacing, Locate> panel(const Tile &tile, Locate locate) {
+    return {locate, side == by_row ? tile.top : tile.left, side == by_row ? tile.rows : tile.columns};
+}
+
+// A variable, for each of a thread's iterations. A sweep treats it as a panel that has nothing to fetch.
+template <class T, int part> struct Carried {
+    T values[part][part] = {};
+
+    __device__ void fetch(int, int) const {}
+    __device__ void advance(bool) const {}
+    __device__ void hold(int, int, int) const {}
+    __device__ T &of(int, int r, int c) { return values[r][c]; }
+};
+
+template <class Layout_> class BasicTile {
+public:
+    using Layout = Layout_;
+    static constexpr int part = Layout::part, depth = Layout::depth, stages = Layout::stages;
+    static constexpr int height = part * tile_threads_y, width = part * tile_threads_x;
+    // The nest must be as large as such a tile. One that would stick out moves back over its neighbour, so that its
+    // copies need no tests.
+    static constexpr bool is_whole = part == 8;
+
+private:
+    // Where the iterations start that no other block has.
+    const long own_top, own_left;
+
+public:
+    const long rows, columns, top, left;
+
+    __device__ BasicTile(dim3 first_block, long rows, long columns)
+        : own_top((first_block.y + blockIdx.y) * long(height)),
+          own_left(blockIdx.x * long(width)),
+          rows(rows),
+          columns(columns),
+          top(is_whole ? min(own_top, rows - height) : own_top),
+          left(is_whole ? min(own_left, columns - width) : own_left) {}
+
+    // Calls `body(row, column, each variable…)` for each of the thread's iterations. It may leave out the first two.
+    template <class Body, class... Variables> __device__ void each(Body body, Variables &...variables) const {
 #pragma unroll
         for (int r = 0; r < part; r++)
 #pragma unroll
-            for (int c = 0; c < part; c++) visit(r, c, top + row_in_tile(r), left + column_in_tile(c));
-    }
-
-    const long top, left, rows, columns;
-
-public:
-    __device__ Tile(dim3 first_block, long rows, long columns)
-        : top((first_block.y + blockIdx.y) * long(height * part)),
-          left(blockIdx.x * long(width * part)),
-          rows(rows),
-          columns(columns) {}
-
-    // Calls `body(r, c, row, column)` for each of the thread's iterations.
-    template <class Body> __device__ void each(Body body) const {
-        for_part([&](int r, int c, long row, long column) {
-            if (row < rows && column < columns) body(r, c, row, column);
-        });
-    }
-
-    template <Side side, bool along_steps, class Read>
-    __device__ Panel<side, along_steps, Read> panel(Read read) const {
-        return {read, side == by_row ? top : left, side == by_row ? rows : columns, {}};
-    }
-
-    // Calls `body(r, c, row, column, step, an element of each panel…)`, for iterations past the nest's edge too.
-    // The next slab is on its way from memory while this one is used.
-    template <class Body, class... Panels> __device__ void sweep(long steps, Body body, Panels... panels) const {
-        const bool is_whole = top + height * part <= rows && left + width * part <= columns;
-        (panels.fetch(0, steps, is_whole && depth <= steps), ...);
-        int which = 0;
-        for (long done = 0; done < steps; done += depth, which ^= 1) {
-            (panels.publish(which), ...);
-            __syncthreads();
-            (panels.fetch(done + depth, steps, is_whole && done + 2 * depth <= steps), ...);
-            const auto take = [&](int step) {
-                for_part([&](int r, int c, long row, long column) {
-                    body(r, c, row, column, done + step, panels.get(which, step, r, c)...);
-                });
-            };
-            if (done + depth <= steps) {
-#pragma unroll 8
-                for (int step = 0; step < depth; step++) take(step);
-            } else {
-#pragma unroll 1
-                for (int step = 0; step < steps - done; step++) take(step);
+            for (int c = 0; c < part; c++) {
+                const long row = row_of(r), column = column_of(c);
+                if constexpr (std::is_invocable_v<Body, decltype(variables.of(0, r, c))...>)
+                    body(variables.of(0, r, c)...);
+                else if (is_whole ? row >= own_top && column >= own_left : row < rows && column < columns)
+                    body(row, column, variables.of(0, r, c)...);
             }
+    }
+
+    // Whether `holds(row, column)` for any of the block's iterations.
+    template <class Test> __device__ bool any(Test holds) const {
+        bool found = false;
+        each([&](long row, long column) { found |= holds(row, column); });
+        return __syncthreads_or(found);
+    }
+
+    // Calls `body(row, column, step, each operand's value…)`, which may leave out the first three. It does so for
+    // iterations that are not the block's too, on any values.
+    template <class Body, class... Operands> __device__ void sweep(long steps, Body body, Operands &...operands) const {
+        const auto take = [&](int set, long step, int) {
+            // In this order each multiplication shares a register with the one before, which saves a read.
+#pragma unroll
+            for (int at = 0; at < part * part; at++) {
+                const int c = at / part, r = c % 2 ? part - 1 - at % part : at % part;
+                if constexpr (std::is_invocable_v<Body, decltype(operands.of(set, r, c))...>)
+                    body(operands.of(set, r, c)...);
+                else
+                    body(row_of(r), column_of(c), step, operands.of(set, r, c)...);
+            }
+        };
+        in_slabs(steps, take, operands...);
+    }
+
+protected:
+    __device__ long row_of(int r) const { return top + Layout::template EdgeOf<by_row>::place_of(r); }
+    __device__ long column_of(int c) const { return left + Layout::template EdgeOf<by_column>::place_of(c); }
+
+    // Calls `take(set, step, how many steps exist from there on in its slab)` once the operands hold that step.
+    template <class Take, class... Operands>
+    __device__ static void in_slabs(long steps, Take take, Operands &...operands) {
+        constexpr int at_once = Layout::steps_at_once;
+        const long slabs = steps / depth;
+        if (slabs > 0) {
+            // Past the last slab that one is fetched again, which keeps branches out of the loop.
+            long unfetched = slabs;
+            const auto fetch = [&](int stage) {
+                (operands.fetch(stage, depth), ...);
+                end_batch();
+                const bool moves = --unfetched > 0;
+                (operands.advance(moves), ...);
+            };
+            const auto await_next = [] { await_batches<stages - 2>(), __syncthreads(); };
+#pragma unroll
+            for (int stage = 0; stage < stages - 1; stage++) fetch(stage);
+            await_next();
+            int used = 0, spare = stages - 1;
+            (operands.hold(0, used, 0), ...);
+#pragma unroll 1
+            do {
+                const long done = (slabs - unfetched - (stages - 1)) * depth;
+#pragma unroll
+                for (int step = 0; step < depth; step += at_once) {
+                    if (step + at_once == depth) await_next(), spare = used, used = used + 1 < stages ? used + 1 : 0;
+                    (operands.hold(1 - step / at_once % 2, used, (step + at_once) % depth), ...);
+                    if (step == 0) fetch(spare);
+                    take(step / at_once % 2, done + step, depth);
+                }
+            } while (unfetched > 1 - stages);
+            await_batches(), __syncthreads();
+            (operands.advance(true), ...);
+        }
+        const int rest = steps - slabs * depth;
+        if (rest <= 0) return;
+        (operands.fetch(0, rest), ...);
+        end_batch(), await_batches(), __syncthreads();
+#pragma unroll 1
+        for (int step = 0; step < rest; step += at_once) {
+            (operands.hold(0, 0, step), ...);
+            take(0, slabs * depth + step, rest - step);
         }
     }
 };
+
+// Each thread has `part` x `part` iterations. Shared memory holds `stages` slabs of `depth` steps.
+template <int part, int depth, int stages = 3> using Tile = BasicTile<ThreadLayout<part, depth, stages>>;
 
 }  // namespace acc2cu

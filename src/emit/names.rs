@@ -86,7 +86,7 @@ pub enum Own {
     Lanes, Slices, IsBinned,
     // Kernels
     FirstBlock, Team, SharedMemory, ReductionBuffer, Merged, Other, ScanStatus, Initial, TermOf, Preceding,
-    Tile, Part, PartY, PartX, OnlyRow, HasWork, MayBorrow,
+    Tile, Part, HasWork, MayBorrow,
     Wavefront, Progress, Running,
     #[strum(serialize = "Offset")] Offset,
 }

@@ -5,62 +5,126 @@ use minijinja::{Value, context};
 use super::cxx::{self, Declaration, exprs};
 use super::kernel::Filler;
 use super::names::Own;
-use super::scope::{Binding, Companion};
+use super::scope::{Companion, Scope};
 use crate::gpu::code::Stmt;
-use crate::gpu::tiles::Tiles;
+use crate::gpu::tiles::{Piece, Tiles};
 use crate::ir::VarId;
-use crate::schedule::{Axis, StagedRead};
+use crate::schedule::{Axis, MappedLoop, StagedRead, Sweep};
+
+/// What a piece may take: a carried variable, or the element of a staged read.
+struct Operand {
+    var: VarId,
+    is_carried: bool,
+    /// Of the object that has its value for each iteration.
+    name: String,
+}
 
 impl Filler<'_> {
     /// The template's name, and what it takes.
     pub fn tiles(&mut self, tiles: &Tiles) -> (&'static str, Value) {
-        let (scope, holes, schedule) = (&mut self.scope, self.holes, self.kernel.schedule);
-        let along = |axis| schedule.loops.iter().find(|mapped| mapped.shape.block_axis == Some(axis));
-        let [row, column] = [Axis::Y, Axis::X].map(|axis| match along(axis) {
-            Some(mapped) => scope.declare(mapped.trip, false),
-            None => cxx::Type::named("long").declare(scope.own_name(Own::OnlyRow)),
-        });
-        let [rows, columns] =
-            [Axis::Y, Axis::X].map(|axis| along(axis).map_or(1.into(), |it| scope.converted(&it.trips)));
-        let [height, width] = [Axis::Y, Axis::X].map(|axis| along(axis).map_or(1, |mapped| mapped.shape.width));
-        let layer = along(Axis::Z).filter(|_| tiles.names_layer).map(|mapped| scope.declare(mapped.trip, false).name);
-        let sweep = tiles.sweep.as_ref().map(|(sweep, _)| *sweep);
-        let step_trip = sweep.map(|sweep| scope.declare(sweep.trip, false));
-        let carry = |&var: &VarId| {
-            let declared = scope.declare(var, false);
-            let own_part = cxx::name(&declared.name).index(scope.own(Own::PartY)).index(scope.own(Own::PartX));
-            scope.bind(var, Binding::Value(own_part));
-            holes.put(vec![declared])
+        let loops = &self.kernel.schedule.loops;
+        let along = |axis| loops.iter().find(|mapped| mapped.shape.block_axis == Some(axis));
+        let sides = [Axis::Y, Axis::X].map(|axis| along(axis).expect("a tile has two sides"));
+        let [rows, columns] = sides.map(|side| self.scope.converted(&side.trips));
+        let layer = along(Axis::Z).filter(|_| tiles.names_layer).map(|it| self.scope.declare(it.trip, false).name);
+        let extents = self.holes.put(exprs![self.scope.own(Own::FirstBlock), rows, columns]);
+        let (template, pieces) = match &tiles.sweep {
+            Some((sweep, step)) => ("kernels/sweep.cu.j2", self.sweep(tiles, sweep, step, sides)),
+            None => ("kernels/transpose.cu.j2", self.transpose(tiles, sides)),
         };
-        let carried: Vec<Value> = sweep.iter().flat_map(|sweep| &sweep.carried).map(carry).collect();
-
-        let elements: Vec<Declaration> =
-            tiles.reads.iter().map(|(read, _)| scope.declare(read.element, false)).collect();
-        let panels: Vec<String> =
-            tiles.reads.iter().map(|(read, _)| scope.name_companion(read.element, Companion::Panel)).collect();
-        let staged = |((read, fetch), name): (&(&StagedRead, Vec<Stmt>), &String)| {
-            let parameters = match step_trip.clone() {
-                Some(step) => vec![if read.by_row { row.clone() } else { column.clone() }, step],
-                None => vec![row.clone(), column.clone()],
-            };
-            let (parameters, fetch) = (holes.put(parameters), holes.put(scope.block(fetch)));
-            context! { name, parameters, fetch, by_row => read.by_row, along_steps => read.along_steps }
-        };
-        let reads: Vec<Value> = tiles.reads.iter().zip(&panels).map(staged).collect();
-        let in_part = [Own::PartY, Own::PartX].map(|own| cxx::Type::named("int").declare(scope.own_name(own)));
-        let place: Vec<Declaration> = in_part.into_iter().filter(|_| sweep.is_some()).chain([row, column]).collect();
-        let common = context! {
-            layer, reads, carried, height, width,
-            extents => holes.put(exprs![scope.own(Own::FirstBlock), rows, columns]),
-            place => holes.put(place.clone()),
-            place_with_elements => holes.put(place.into_iter().chain(step_trip).chain(elements).collect::<Vec<_>>()),
-            panels => holes.put(panels.into_iter().map(cxx::name).collect::<Vec<_>>()),
-            before => self.piece(&tiles.before),
-            after => self.piece(&tiles.after),
-        };
-        let Some((sweep, step)) = &tiles.sweep else { return ("kernels/transpose.cu.j2", common) };
-        let steps = holes.put(self.scope.converted(&sweep.trips));
-        let of_sweep = context! { steps, step => self.piece(step), depth => sweep.depth, has_parts => sweep.part > 1 };
-        ("kernels/sweep.cu.j2", context! { ..of_sweep, ..common })
+        (template, context! { layer, extents, ..pieces })
     }
+
+    fn transpose(&mut self, tiles: &Tiles, sides: [&MappedLoop; 2]) -> Value {
+        let (trips, panels) = (sides.map(|side| side.trip), self.panels(tiles));
+        let read = |((_, fetch), panel): (&(_, Vec<Stmt>), &Operand)| {
+            context! { name => &panel.name, ..self.lambda(&trips, &[], fetch) }
+        };
+        let reads: Vec<Value> = tiles.reads.iter().zip(&panels).map(read).collect();
+        context! { reads, after => self.lambda(&trips, &Vec::from_iter(&panels), &tiles.after.stmts) }
+    }
+
+    fn sweep(&mut self, tiles: &Tiles, sweep: &Sweep, step: &Piece, [row, column]: [&MappedLoop; 2]) -> Value {
+        let carry =
+            |&var: &VarId| Operand { var, is_carried: true, name: self.scope.name_companion(var, Companion::Part) };
+        let mut operands: Vec<Operand> = sweep.carried.iter().map(carry).collect();
+        let declared =
+            |it: &Operand| context! { name => &it.name, type => self.scope.ty(self.scope.vars[it.var].ty).to_string() };
+        let carried: Vec<Value> = operands.iter().map(declared).collect();
+        operands.extend(self.panels(tiles));
+
+        let read = |((read, fetch), panel): (&(&StagedRead, Vec<Stmt>), &Operand)| {
+            let trips = [if read.by_row { row.trip } else { column.trip }, sweep.trip];
+            context! { name => &panel.name, kind => kind_of_panel(read, &self.scope), ..self.lambda(&trips, &[], fetch) }
+        };
+        let reads: Vec<Value> = tiles.reads.iter().zip(&operands[carried.len()..]).map(read).collect();
+        let (place, place_and_step) = ([row.trip, column.trip], [row.trip, column.trip, sweep.trip]);
+        let mut piece = |piece: &Piece, trips: &[VarId]| {
+            let trips = if trips.iter().any(|trip| piece.named.contains(trip)) { trips } else { &[] };
+            let named: Vec<&Operand> = operands.iter().filter(|it| piece.named.contains(&it.var)).collect();
+            (!piece.stmts.is_empty()).then(|| self.lambda(trips, &named, &piece.stmts))
+        };
+        let pieces = context! {
+            domain => tiles.domain.as_ref().and_then(|domain| piece(domain, &place)),
+            before => piece(&tiles.before, &place),
+            step => sweep.product.is_none().then(|| piece(step, &place_and_step)),
+            after => piece(&tiles.after, &place),
+        };
+        let product = sweep.product.as_ref().map(|product| {
+            let named = operands.iter().filter(|it| it.var == product.sum || !it.is_carried);
+            let (holes, operands) = (self.holes, names(named.clone()));
+            self.scope.nested(|scope| {
+                let parameters: Vec<Declaration> = named.skip(1).map(|it| scope.declare(it.var, false)).collect();
+                let factors = exprs![scope.exact(&product.of_row), scope.exact(&product.of_column)];
+                context! { parameters => holes.put(parameters), factors => holes.put(factors), operands => holes.put(operands) }
+            })
+        });
+        context! {
+            carried, reads, product,
+            steps => self.holes.put(self.scope.converted(&sweep.trips)),
+            depth => sweep.size.depth,
+            stages => sweep.size.stages,
+            resident_blocks => sweep.size.resident_blocks,
+            ..pieces
+        }
+    }
+
+    fn panels(&mut self, tiles: &Tiles) -> Vec<Operand> {
+        let panel = |(read, _): &(&StagedRead, _)| {
+            let is_alone = tiles.reads.iter().filter(|(other, _)| other.array == read.array).count() == 1;
+            let name = self.scope.name_companion(if is_alone { read.array } else { read.element }, Companion::Panel);
+            Operand { var: read.element, is_carried: false, name }
+        };
+        tiles.reads.iter().map(panel).collect()
+    }
+
+    /// Its parameters, its body, and the operands that it is called with.
+    fn lambda(&mut self, trips: &[VarId], operands: &[&Operand], body: &[Stmt]) -> Value {
+        let holes = self.holes;
+        self.scope.nested(|scope| {
+            let mut parameters: Vec<Declaration> = trips.iter().map(|&trip| scope.declare(trip, false)).collect();
+            for operand in operands {
+                let declared = scope.declare(operand.var, false);
+                let ty = if operand.is_carried { declared.ty.clone().reference() } else { declared.ty.clone() };
+                parameters.push(Declaration { ty, ..declared });
+            }
+            context! {
+                parameters => holes.put(parameters),
+                body => holes.put(scope.block(body)),
+                operands => (!operands.is_empty()).then(|| holes.put(names(operands.iter().copied()))),
+            }
+        })
+    }
+}
+
+fn names<'a>(operands: impl Iterator<Item = &'a Operand>) -> Vec<cxx::Expr> {
+    operands.map(|operand| cxx::name(&operand.name)).collect()
+}
+
+/// The template arguments of `acc2cu::panel`. Finding the strides of an array that is checked could fail the check.
+fn kind_of_panel(read: &StagedRead, scope: &Scope) -> String {
+    let side = if read.by_row { "by_row" } else { "by_column" };
+    let contiguity = if read.along_steps { "along_steps" } else { "along_edge" };
+    let is_even = read.is_even && !scope.checked.contains_key(&scope.storage.holder(read.array));
+    format!("acc2cu::{side}, acc2cu::{contiguity}{}", if is_even { "" } else { ", acc2cu::uneven" })
 }

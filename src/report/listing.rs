@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{intensity, obstacles, wording};
 use crate::analysis::verdict::Obstacle;
 use crate::ir::print::Printer;
-use crate::ir::{Motion, Site, SiteKind, Spelling, Unit, VarSet, visit};
+use crate::ir::{Motion, Site, SiteKind, Spelling, Unit};
 use crate::options::Sections;
 use crate::schedule::cost::{Card, WARP};
 use crate::schedule::{Axis, Kernel, LoopReport, MappedLoop, Pattern, Placement, Plan, Remark, Role, Version};
@@ -190,16 +190,9 @@ fn kernel_lines(messages: &mut Messages, kernel: &Kernel, plan: &Plan, printer: 
     for mapped in &kernel.loops {
         mapped.spans.iter().for_each(|span| messages.nested(under, Some(span.line), &schedule(mapped, printer)));
     }
-    if let Pattern::Tiled(tiling) = &kernel.pattern {
-        let arrays: VarSet = tiling
-            .reads
-            .iter()
-            .flat_map(|read| visit::reads(&read.fetch))
-            .filter(|&var| plan.vars[var].is_array())
-            .collect();
-        arrays.iter().for_each(|&array| {
-            messages.nested(under, None, &format!("Cached references to '{}' in shared memory", printer.name(array)))
-        });
+    let staged = if let Pattern::Tiled(tiling) = &kernel.pattern { tiling.arrays() } else { kernel.staging.arrays() };
+    for array in staged {
+        messages.nested(under, None, &format!("Cached references to '{}' in shared memory", printer.name(array)));
     }
     for resources in assembled {
         let Resources { architecture, registers, shared_bytes, constant_bytes, local_bytes } = resources;

@@ -110,9 +110,10 @@ impl Recorder<'_> {
             self.plan.problems.extend(mapping.oversized.clone().map(Problem::BlockTooLarge));
         }
 
+        let staged = usual.staging().map(|staging| staging.arrays()).unwrap_or_default();
         let is_far = |access: &&Access| {
             let stride = |along_x| band.nest.accesses.stride(access, along_x, &self.plan.vars);
-            usual.loop_along_warp(band).map(stride) == Some(Stride::Far)
+            usual.loop_along_warp(band).map(stride) == Some(Stride::Far) && !staged.contains(&access.place.var)
         };
         let strided: VarSet = band.nest.accesses.all.iter().filter(is_far).map(|access| access.place.var).collect();
         let remarks = (strided.into_iter().map(RemarkKind::NonUnitStride))

@@ -7,9 +7,9 @@ use super::{atomics, private, slices, team, variants};
 use crate::ir::{Expr, Stmt, VarId, VarSet, Vars, visit};
 use crate::schedule::band::Band;
 use crate::schedule::calls;
-use crate::schedule::model::{Axis, Kernel, Locality, MappedLoop, Partial, Pattern, Shape, Variants};
+use crate::schedule::model::{Axis, Kernel, Locality, MappedLoop, Partial, Pattern, Shape, Staging, Variants};
 use crate::schedule::patterns::reduce::Reductions;
-use crate::schedule::patterns::{Candidate, Decomposition};
+use crate::schedule::patterns::{Candidate, Decomposition, staging};
 
 /// Grids of a reduction, in multiples of what the card runs at once. Uneven work needs many small blocks.
 const WAVES_OF_A_NEST: i64 = 8;
@@ -59,6 +59,7 @@ pub fn build(
     let loops: Vec<MappedLoop> = own.chain(split.into_iter().flatten()).collect();
     let along_memory = loops.iter().find(|it| it.shape.thread_axis == Some(Axis::X) && it.shape.is_unit_stride);
     let locality = along_memory.filter(|_| loops.len() > 1).map(|mapped| Locality::UnitStride(mapped.index));
+    let locality = candidate.staging().and_then(Staging::locality).or(locality);
 
     let pattern = if partial.fields.is_empty() { Pattern::Map } else { Pattern::Reduce { partial, finish, waves } };
     let body = in_loops(band, candidate, collapsed.as_ref(), body, vars);
@@ -74,6 +75,8 @@ pub fn build(
     };
     if let Decomposition::Map(mapping) = &candidate.decomposition {
         kernel.fingerprint.clone_from(&mapping.fingerprint);
+        kernel.staging.clone_from(&mapping.staging);
+        staging::prepare(&kernel.staging, &mut kernel.body, vars);
     }
     kernel.inputs.extend(band.loops.iter().flat_map(|member| member.trips.count.reads()));
     kernel.place_arrays(&band.varying_arrays, vars);

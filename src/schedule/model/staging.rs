@@ -1,5 +1,6 @@
 //! The inner loops of a thread whose accesses pass through shared memory, as runtime/kernels/lines.h tells.
 
+use super::Locality;
 use crate::analysis::accesses::constant_difference;
 use crate::ir::{Expr, Label, Place, VarId, VarSet, Vars};
 
@@ -31,6 +32,7 @@ pub enum Sharing {
 pub struct Line {
     /// Every iteration touches it. Any store to the line goes there.
     pub place: Place,
+    pub element_bytes: i64,
     /// What each subscript gains when the loop's index gains one.
     pub slopes: Vec<i128>,
     /// How many iterations' elements an iteration reads before its own, and after it.
@@ -58,6 +60,10 @@ impl Staging {
 
     pub fn transposes(&self) -> bool {
         self.loops.iter().any(|staged| staged.sharing == Sharing::Transposed)
+    }
+
+    pub fn locality(&self) -> Option<Locality> {
+        (!self.loops.is_empty()).then(|| if self.transposes() { Locality::Transposed } else { Locality::SharedReads })
     }
 
     pub fn labels(&self) -> impl Iterator<Item = Label> {

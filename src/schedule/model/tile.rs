@@ -3,9 +3,10 @@
 use crate::ir::{Expr, Stmt, VarId, VarSet};
 
 /// A kernel's body in the pieces that runtime/kernels/tiles.h runs. Each assigns the indices that it needs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Tiling {
     pub reads: Vec<StagedRead>,
+    pub domain: Option<Domain>,
     pub before: Vec<Stmt>,
     /// `None` for a transpose, whose reads go to `after`.
     pub sweep: Option<Sweep>,
@@ -16,11 +17,22 @@ pub struct Tiling {
 #[derive(Clone, Debug)]
 pub struct StagedRead {
     pub element: VarId,
+    pub array: VarId,
     /// Assigns `element`.
     pub fetch: Vec<Stmt>,
     pub by_row: bool,
     /// Consecutive steps of the sweep read consecutive elements.
     pub along_steps: bool,
+    /// Its address is a linear function of the trips.
+    pub is_even: bool,
+}
+
+/// Which iterations exist, where the loops are wider than the source's. A block that has none ends at once.
+#[derive(Clone, Debug)]
+pub struct Domain {
+    pub holds: VarId,
+    /// Assigns `holds`.
+    pub test: Vec<Stmt>,
 }
 
 /// The loop inside a tile.
@@ -29,19 +41,39 @@ pub struct Sweep {
     pub trip: VarId,
     pub trips: Expr,
     pub step: Vec<Stmt>,
+    pub product: Option<Product>,
     /// Scalars that each iteration of the tile keeps from piece to piece.
     pub carried: VarSet,
+    pub size: TileSize,
+}
+
+/// A step that adds a product to a sum, and whose flags allow a fused multiply-add. Tensor cores take it.
+#[derive(Clone, Debug)]
+pub struct Product {
+    pub sum: VarId,
+    /// Each factor reads only the staged elements of its side, and the kernel's inputs.
+    pub of_row: Expr,
+    pub of_column: Expr,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct TileSize {
     /// A thread's iterations along each side. Half as many serve where the grid would be small.
     pub part: i64,
-    /// The steps that are staged at once.
+    /// The steps of a slab, and the slabs that shared memory holds.
     pub depth: i64,
+    pub stages: i64,
+    pub shared_bytes: i64,
+    /// That a multiprocessor's registers must hold.
+    pub resident_blocks: i64,
 }
 
 impl Tiling {
     /// In the order of the kernel's text.
     pub fn pieces(&self) -> Vec<&[Stmt]> {
         let (fetches, step) = (self.reads.iter().map(|read| &read.fetch), self.sweep.iter().map(|sweep| &sweep.step));
-        fetches.chain([&self.before]).chain(step).chain([&self.after]).map(Vec::as_slice).collect()
+        let test = self.domain.iter().map(|domain| &domain.test);
+        fetches.chain(test).chain([&self.before]).chain(step).chain([&self.after]).map(Vec::as_slice).collect()
     }
 
     /// Those that hold the user's statements.
@@ -50,9 +82,14 @@ impl Tiling {
         [&mut self.before, &mut self.after].into_iter().chain(step).collect()
     }
 
-    /// A thread's iterations along each side, if the kernel has a variant with half as many.
+    /// A thread's iterations along each side, unless it is a transpose.
     pub fn part(&self) -> Option<i64> {
-        self.sweep.as_ref().map(|sweep| sweep.part).filter(|&part| part > 1)
+        self.sweep.as_ref().map(|sweep| sweep.size.part)
+    }
+
+    /// Those that are staged.
+    pub fn arrays(&self) -> VarSet {
+        self.reads.iter().map(|read| read.array).collect()
     }
 
     pub fn carried(&self) -> VarSet {
@@ -61,6 +98,7 @@ impl Tiling {
 
     /// The scalars that the template gives to the pieces, beside the trips of the mapped loops.
     pub fn arguments(&self) -> impl Iterator<Item = VarId> {
-        self.reads.iter().map(|read| read.element).chain(self.sweep.iter().map(|sweep| sweep.trip))
+        let results = self.reads.iter().map(|read| read.element).chain(self.domain.iter().map(|domain| domain.holds));
+        results.chain(self.sweep.iter().map(|sweep| sweep.trip))
     }
 }

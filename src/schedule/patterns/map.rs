@@ -6,7 +6,7 @@ use super::strides::{self, WARP, is_short};
 use crate::ir::{For, Stmt, StmtKind, Vars};
 use crate::schedule::band::{Band, BandLoop};
 use crate::schedule::calls;
-use crate::schedule::model::{Axis, OversizedBlock, Role, Shape};
+use crate::schedule::model::{Axis, OversizedBlock, Role, Shape, Staging};
 use crate::tuning::Choice;
 
 const AXES: [Axis; 3] = [Axis::X, Axis::Y, Axis::Z];
@@ -34,6 +34,7 @@ pub struct Mapping {
     pub shapes: Vec<Option<Shape>>,
     /// The loops that run as one, the fastest first. They have the same shape.
     pub collapsed: Vec<usize>,
+    pub staging: Staging,
     pub oversized: Option<OversizedBlock>,
     /// Names the nest to `tune`.
     pub fingerprint: Option<String>,
@@ -156,6 +157,7 @@ impl<'a> Mapper<'a> {
         let hints = self.band.loops.iter().map(|member| &member.counted.hints).find(|hints| hints.width.is_some());
         let directive = hints.and_then(|hints| hints.span).filter(|_| widths != asked);
         Mapping {
+            staging: Staging::default(),
             shapes: self.shapes(&widths, iterations),
             collapsed: self.collapsed.clone(),
             oversized: directive.map(|directive| OversizedBlock {

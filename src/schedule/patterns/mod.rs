@@ -11,14 +11,13 @@ pub mod staging;
 pub mod strides;
 pub mod team;
 pub mod tile;
-mod tile_work;
 mod touches;
 pub mod wavefront;
 mod windows;
 pub mod work;
 
 use super::band::Band;
-use super::model::{Axis, Shape};
+use super::model::{Axis, Shape, Staging};
 use crate::ir::Label;
 
 /// One way to run a band as one kernel.
@@ -51,6 +50,10 @@ impl Candidate {
         if let Decomposition::Teams(teams) = &self.decomposition { Some(teams) } else { None }
     }
 
+    pub fn staging(&self) -> Option<&Staging> {
+        if let Decomposition::Map(mapping) = &self.decomposition { Some(&mapping.staging) } else { None }
+    }
+
     /// The depths of the band's loops that run as one.
     pub fn collapsed(&self) -> &[usize] {
         if let Decomposition::Map(mapping) = &self.decomposition { &mapping.collapsed } else { &[] }
@@ -67,6 +70,9 @@ impl Candidate {
 
     /// The loops whose iterations go to different threads.
     pub fn mapped_loops(&self, band: &Band) -> Vec<Label> {
+        if let Decomposition::Tiles(tiles) = &self.decomposition {
+            return tiles.labels().collect();
+        }
         let own = band.loops.iter().zip(self.shapes()).filter(|(_, shape)| shape.is_some());
         let split = self.teams().into_iter().flat_map(|teams| &teams.splits);
         own.map(|(member, _)| member.counted.label).chain(split.flat_map(|split| split.dealt.clone())).collect()

@@ -13,7 +13,7 @@ use crate::analysis::accesses::{Access, Stride};
 use crate::ir::{Expr, For, Label, Place, Stmt, StmtKind, VarId, VarSet, Vars, visit};
 use crate::passes::subscripts;
 use crate::schedule::band::Band;
-use crate::schedule::cost::{Case, Effort, WARP};
+use crate::schedule::cost::{Case, Effort, Layout, WARP};
 use crate::schedule::model::{Axis, Line, Position, Shape, Sharing, StagedLoop, Staging};
 use crate::tuning::Choice;
 
@@ -64,11 +64,11 @@ fn for_block(band: &Band, along_warp: Label, threads: i64, vars: &Vars) -> Stagi
     let room = MOST_BYTES_OF_A_THREAD.min(BYTES_OF_A_BLOCK / threads);
     let loops = suitable.take(MOST_LOOPS).filter_map(|counted| stager.staged(counted, room));
     let (transposed, mut broadcast): (Vec<_>, Vec<_>) = loops.partition(|it| it.sharing == Sharing::Transposed);
-    if let Some(bytes_of_a_thread) = transposed.iter().map(|staged| wanted_bytes(&staged.lines, room, vars)).max() {
+    if let Some(bytes_of_a_thread) = transposed.iter().map(|staged| wanted_bytes(&staged.lines, room)).max() {
         return Staging { loops: transposed, bytes_of_a_thread };
     }
     let bytes = |loops: &[StagedLoop]| -> i64 {
-        loops.iter().flat_map(|staged| &staged.lines).map(|line| vars[line.place.var].ty.size()).sum()
+        loops.iter().flat_map(|staged| &staged.lines).map(|line| line.element_bytes).sum()
     };
     while bytes(&broadcast) > MOST_BROADCAST_BYTES.min(room / 4) {
         broadcast.pop();
@@ -78,9 +78,9 @@ fn for_block(band: &Band, along_warp: Label, threads: i64, vars: &Vars) -> Stagi
 
 impl Staging {
     /// What a thread spends in one iteration of the loop `within`, on moving its lines to and from shared memory.
-    pub fn effort(&self, within: Label, case: &Case, vars: &Vars) -> Effort {
+    pub fn effort(&self, within: Label, layout: &Layout, case: &Case) -> Effort {
         let of_loop = |staged: &StagedLoop| {
-            let bytes = |line: &Line| vars[line.place.var].ty.size() as f64;
+            let bytes = |line: &Line| line.element_bytes as f64;
             let moves = |line: &Line| f64::from(u8::from(line.is_loaded) + u8::from(line.is_stored));
             let moved: f64 = staged.lines.iter().map(|line| moves(line) * bytes(line)).sum();
             let count: f64 = staged.lines.iter().map(moves).sum();
@@ -89,36 +89,37 @@ impl Staging {
                     (WARP, Effort { cycles: 0.0, ..Effort::coalesced_accesses(count, moved / count) })
                 }
                 Sharing::Transposed => {
-                    let chunk = longest_chunk(&staged.lines, self.bytes_of_a_thread, vars) as f64;
+                    let chunk = longest_chunk(&staged.lines, self.bytes_of_a_thread) as f64;
                     let in_shared_memory = Effort::shared_accesses(chunk * (count + moved / 4.0));
                     (chunk, Effort::coalesced_accesses(chunk * count, moved / count) + in_shared_memory)
                 }
             };
-            each * ((case.trips(staged.label) / chunk).ceil() * case.starts(staged.label, within))
+            let slices = layout.splits.iter().find(|split| split.label == staged.label).map_or(1.0, |split| split.ways);
+            each * ((case.trips(staged.label) / slices / chunk).ceil() * case.starts(staged.label, within))
         };
         self.loops.iter().map(of_loop).fold(Effort::default(), Add::add)
     }
 }
 
 /// As runtime/kernels/lines.h lays the lines out, in an odd number of pointers' room.
-fn buffer_bytes(lines: &[Line], chunk: i64, vars: &Vars) -> i64 {
+fn buffer_bytes(lines: &[Line], chunk: i64) -> i64 {
     let words = |line: &Line| {
-        let bytes = (line.behind + chunk + line.ahead) * vars[line.place.var].ty.size();
+        let bytes = (line.behind + chunk + line.ahead) * line.element_bytes;
         1 + (bytes + POINTER_BYTES - 1) / POINTER_BYTES
     };
     (lines.iter().map(words).sum::<i64>() | 1) * POINTER_BYTES
 }
 
 /// Zero if none fits.
-fn longest_chunk(lines: &[Line], room: i64, vars: &Vars) -> i64 {
-    CHUNKS.into_iter().find(|&chunk| buffer_bytes(lines, chunk, vars) <= room).unwrap_or(0)
+fn longest_chunk(lines: &[Line], room: i64) -> i64 {
+    CHUNKS.into_iter().find(|&chunk| buffer_bytes(lines, chunk) <= room).unwrap_or(0)
 }
 
 /// Enough for chunks of whole cache lines, and for longer ones if that is cheap.
-fn wanted_bytes(lines: &[Line], room: i64, vars: &Vars) -> i64 {
-    let widest = lines.iter().map(|line| vars[line.place.var].ty.size()).fold(1, i64::max);
-    let chunk = longest_chunk(lines, CHEAP_BYTES_OF_A_THREAD, vars).max(CACHE_LINE_BYTES / widest);
-    buffer_bytes(lines, chunk.min(longest_chunk(lines, room, vars)), vars)
+fn wanted_bytes(lines: &[Line], room: i64) -> i64 {
+    let widest = lines.iter().map(|line| line.element_bytes).fold(1, i64::max);
+    let chunk = longest_chunk(lines, CHEAP_BYTES_OF_A_THREAD).max(CACHE_LINE_BYTES / widest);
+    buffer_bytes(lines, chunk.min(longest_chunk(lines, room)))
 }
 
 /// Makes the staged loops of a kernel's body name their elements as the offer does.
@@ -179,7 +180,7 @@ impl Stager<'_> {
             // One element is loaded as cheaply from the cache.
             return (lines.len() > 1).then_some(StagedLoop { label, sharing: Sharing::Broadcast, lines });
         }
-        while longest_chunk(&own.concat(), room, self.vars) == 0 {
+        while longest_chunk(&own.concat(), room) == 0 {
             own.pop()?;
         }
         (!own.is_empty()).then(|| StagedLoop { label, sharing: Sharing::Transposed, lines: own.concat() })
@@ -241,7 +242,8 @@ impl Stager<'_> {
             return None;
         }
         let (behind, ahead, is_guarded, is_loaded, is_stored) = Default::default();
-        let line = Line { place: place.clone(), slopes, behind, ahead, is_guarded, is_loaded, is_stored };
+        let (place, element_bytes) = (place.clone(), self.vars[place.var].ty.size());
+        let line = Line { place, element_bytes, slopes, behind, ahead, is_guarded, is_loaded, is_stored };
         let near: Vec<(&Touch, i64)> =
             touches.iter().filter_map(|&touch| Some((touch, self.steps_to(&line, &touch.place, counted)?))).collect();
         let reach = |only_sure: bool| {

@@ -1,84 +1,146 @@
-//! Blocks read a tile of the nest together: products of matrices and their kin, sums over all pairs, and transposes.
+//! Blocks read a tile of two loops together: products of matrices and their kin, and transposes.
 //!
 //! An inner loop keeps its order in every iteration, so the results keep their bits.
 
+mod product;
+mod sweep;
+mod triangle;
+mod work;
+
 use super::strides;
-use crate::analysis::accesses::{Access, Stride};
+use super::touches::{is_speculated, slopes, touches};
+use crate::analysis::verdict::Verdict;
 use crate::ir::flow::Flow;
-use crate::ir::{Expr, Place, Stmt, StmtKind, VarId, VarSet, Vars, visit};
-use crate::schedule::band::{Band, BandLoop};
-use crate::schedule::model::{Axis, Shape, StagedRead, Sweep, Tiling};
+use crate::ir::{BinaryOp, Expr, ExprKind, For, Label, Place, Stmt, UnaryOp, VarId, VarSet, Vars, visit};
+use crate::passes::subscripts;
+use crate::schedule::band::Band;
+use crate::schedule::model::{Axis, Shape, StagedRead, Tiling};
 use crate::schedule::trips::Trips;
 
-const SQUARE_THREADS: i64 = 16;
-const LINE_THREADS: i64 = 128;
-/// As in runtime/kernels/tiles.h.
+/// As in runtime/kernels/transposes.h.
 const TRANSPOSE_EDGE: i64 = 32;
 const TRANSPOSE_BLOCK_HEIGHT: i64 = 8;
 const SHARED_BYTES: i64 = 48 << 10;
-/// What each of a thread's iterations may keep in registers across the inner loop.
-const MOST_CARRIED_BYTES: i64 = 32;
 const FEWEST_TRIPS: i64 = 16;
+/// In elements, the longest stride at which neighbours still share most of what they load.
+const NEAR: i128 = 4;
 
 #[derive(Clone)]
 pub struct Tiles {
-    /// For each of the band's loops.
+    /// The band's loops. In a triangular nest the next one follows, as long as it ever is.
+    pub loops: Vec<Trips>,
+    /// For each of those.
     pub shapes: Vec<Option<Shape>>,
     pub tiling: Tiling,
     /// Of the loop inside a tile.
     pub swept: Option<Trips>,
+    /// On average, of those that are staged.
+    element_bytes: f64,
 }
 
-/// Which of the band's loops run along a tile's columns and rows.
+/// Which of the loops run along a tile's columns and rows.
 #[derive(Clone, Copy)]
 struct Sides {
     column: usize,
-    row: Option<usize>,
+    row: usize,
 }
 
-pub fn offer(band: &Band, vars: &mut Vars) -> Option<Tiles> {
-    let is_plain = |member: &BandLoop| {
-        let (verdict, hints) = (&member.verdict, &member.counted.hints);
-        verdict.reductions.is_empty()
-            && verdict.last_values.is_empty()
-            && verdict.scatters.is_empty()
-            && verdict.atomics.is_empty()
-            && verdict.private_arrays.is_empty()
-            && verdict.copied_in.is_empty()
-            && hints.width.is_none()
-            && hints.most_blocks.is_none()
-            && !hints.innermost
-    };
-    let depth = band.loops.len();
-    if depth > 3
-        || !band.only_computes(vars)
-        || !band.loops.iter().all(is_plain)
-        || !band.is_perfect()
+/// `may_fuse` if the flags allow fused multiply-adds.
+pub fn offer(band: &Band, may_fuse: bool, vars: &mut Vars) -> Option<Tiles> {
+    if !band.only_computes(vars)
+        || !band.loops.iter().all(|member| is_plain(member.counted, &member.verdict))
         || !band.root().counted.control_reads().is_disjoint(&band.written)
     {
         return None;
     }
-    let is_long = |at: &usize| band.loops[*at].counted.constant_trips().is_none_or(|trips| trips >= FEWEST_TRIPS);
+    let mut counted: Vec<&For> = band.loops.iter().map(|member| member.counted).collect();
+    let (loops, domain) = match triangle::widened(band, vars) {
+        Some(triangle) => {
+            counted.push(triangle.inner);
+            (triangle.loops, Some(triangle.domain))
+        }
+        None => (band.loops.iter().map(|member| member.trips.clone()).collect(), None),
+    };
+    // Every iteration repeats what stands between the loops.
+    let between = (0..band.loops.len()).flat_map(|depth| band.between(depth));
+    let mut body: Vec<Stmt> = between.chain(&counted.last()?.body).cloned().collect();
+    let depth = loops.len();
+    if !(2..=3).contains(&depth) || !visit::escapes(&body).is_empty() {
+        return None;
+    }
+    subscripts::spell_out(&mut body, vars);
+
+    let is_long = |at: &usize| counted[*at].constant_trips().is_none_or(|trips| trips >= FEWEST_TRIPS);
+    let column = (0..depth).max_by_key(|&at| (strides::score(counted[at], band, vars), at)).filter(is_long)?;
+    // Scores count the reads of an inner loop, which are staged either way. It is the stores that must coalesce.
+    let stored_along =
+        |at: &usize| touches(&body).iter().any(|it| it.is_store && is_contiguous(&it.place, counted[*at].index, vars));
+    let stored: Vec<usize> = (0..depth).filter(is_long).filter(stored_along).collect();
     let column =
-        (0..depth).max_by_key(|&at| (strides::score(band.loops[at].counted, band, vars), at)).filter(is_long)?;
-    let rows = (0..depth).rev().filter(|&at| at != column).filter(is_long).map(Some);
-    rows.chain((depth == 1).then_some(None)).find_map(|row| {
-        let loops = band.loops.iter().map(|member| member.trips.clone()).collect();
-        Tiler { band, vars, loops }.tiles(Sides { column, row })
+        if visit::has_loop(&body) && !stored.contains(&column) { *stored.last().unwrap_or(&column) } else { column };
+    (0..depth).rev().filter(|&at| at != column).filter(is_long).find_map(|row| {
+        let tiler = Tiler { band, vars, loops: loops.clone(), sides: Sides { column, row }, domain: domain.clone() };
+        tiler.tiles(body.clone(), may_fuse)
     })
+}
+
+impl Tiles {
+    pub fn labels(&self) -> impl Iterator<Item = Label> {
+        self.loops.iter().map(|trips| trips.header.label)
+    }
+}
+
+fn is_plain(For { hints, .. }: &For, verdict: &Verdict) -> bool {
+    verdict.reductions.is_empty()
+        && verdict.last_values.is_empty()
+        && verdict.scatters.is_empty()
+        && verdict.atomics.is_empty()
+        && verdict.private_arrays.is_empty()
+        && verdict.copied_in.is_empty()
+        && hints.width.is_none()
+        && hints.most_blocks.is_none()
+        && !hints.innermost
+}
+
+/// The elements between those of neighbouring values of `index`, if they lie in one row of the array.
+fn stride(place: &Place, index: VarId, vars: &Vars) -> Option<i128> {
+    let (mut slopes, fastest) = (slopes(place, index, vars)?, vars[place.var].fastest_dim());
+    let along_memory = slopes.remove(fastest).abs();
+    slopes.iter().all(|&slope| slope == 0).then_some(along_memory)
+}
+
+fn is_contiguous(place: &Place, index: VarId, vars: &Vars) -> bool {
+    matches!(stride(place, index, vars), Some(1..=NEAR))
+}
+
+/// Its degree as a polynomial in those variables, if it is one.
+fn degree(expr: &Expr, variables: &[VarId]) -> Option<u32> {
+    let of = |operand: &Expr| degree(operand, variables);
+    match &expr.kind {
+        _ if !variables.iter().any(|&var| expr.mentions(var)) => Some(0),
+        ExprKind::Var(_) => Some(1),
+        ExprKind::Convert(inner) if inner.ty.is_int() && expr.ty.is_int() && expr.ty.size() >= 4 => of(inner),
+        ExprKind::Unary(UnaryOp::Negate, operand) => of(operand),
+        ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, left, right) => Some(of(left)?.max(of(right)?)),
+        ExprKind::Binary(BinaryOp::Mul, left, right) => Some(of(left)? + of(right)?),
+        _ => None,
+    }
 }
 
 struct Tiler<'a> {
     band: &'a Band<'a>,
     vars: &'a mut Vars,
-    /// The band's loops, and then the inner one.
+    /// Those of [`Tiles::loops`], and then the inner one.
     loops: Vec<Trips>,
+    sides: Sides,
+    /// Which iterations of the loops exist, if not all do.
+    domain: Option<Expr>,
 }
 
 impl Tiler<'_> {
-    fn tiles(mut self, sides: Sides) -> Option<Tiles> {
-        let (body, depth) = (self.band.body(), self.band.loops.len());
-        let tiling = if visit::has_loop(body) { self.swept(body, sides)? } else { self.transposed(body, sides)? };
+    fn tiles(mut self, body: Vec<Stmt>, may_fuse: bool) -> Option<Tiles> {
+        let (depth, sides) = (self.loops.len(), self.sides);
+        let tiling = if visit::has_loop(&body) { self.swept(&body, may_fuse)? } else { self.transposed(body)? };
         let along = |axis, width, per_thread| Shape {
             block_axis: Some(axis),
             thread_axis: (width > 1).then_some(axis),
@@ -88,14 +150,20 @@ impl Tiler<'_> {
             ..Shape::default()
         };
         let shape = |at: usize| match &tiling.sweep {
-            _ if at != sides.column && Some(at) != sides.row => along(Axis::Z, 1, 1),
+            _ if at != sides.column && at != sides.row => along(Axis::Z, 1, 1),
             None if at == sides.column => along(Axis::X, TRANSPOSE_EDGE, 1),
             None => along(Axis::Y, TRANSPOSE_BLOCK_HEIGHT, TRANSPOSE_EDGE / TRANSPOSE_BLOCK_HEIGHT),
-            Some(sweep) if sides.row.is_none() => along(Axis::X, LINE_THREADS, sweep.part),
-            Some(sweep) => along(if at == sides.column { Axis::X } else { Axis::Y }, SQUARE_THREADS, sweep.part),
+            Some(sweep) if at == sides.column => along(Axis::X, sweep::THREADS_X, sweep.size.part),
+            Some(sweep) => along(Axis::Y, sweep::THREADS_Y, sweep.size.part),
         };
-        let shapes = (0..depth).map(shape).map(Some).collect();
-        Some(Tiles { shapes, tiling, swept: self.loops.into_iter().nth(depth) })
+        let (shapes, swept) = ((0..depth).map(shape).map(Some).collect(), self.loops.split_off(depth).pop());
+        let bytes: i64 = tiling.reads.iter().map(|read| self.vars[read.element].ty.size()).sum();
+        let element_bytes = bytes as f64 / tiling.reads.len() as f64;
+        Some(Tiles { loops: self.loops, shapes, tiling, swept, element_bytes })
+    }
+
+    fn index(&self, at: usize) -> VarId {
+        self.loops[at].header.index
     }
 
     /// `stmts` after the assignments of the indices that they read.
@@ -105,145 +173,70 @@ impl Tiler<'_> {
         needed.map(|trips| trips.set_index(span, self.vars)).chain(stmts).collect()
     }
 
-    /// Whether any thread can make the read at any time, from the indices alone.
-    fn can_stage(&self, access: &Access) -> bool {
+    /// Whether any thread can find the element at any time, from the indices alone.
+    fn can_locate(&self, place: &Place, stmts: &[Stmt]) -> bool {
         let is_index = |var: &VarId| self.loops.iter().any(|trips| trips.header.index == *var);
         let is_plain = |at: &Expr| at.is_harmless() && at.reads().intersection(&self.band.written).all(is_index);
-        !self.band.written.contains(&access.place.var)
-            && !access.is_conditional
-            && access.place.subscripts.iter().all(is_plain)
+        place.subscripts.iter().all(is_plain)
+            && !self.vars.volatile.contains(&place.var)
+            && !is_speculated(place.var, stmts)
     }
 
-    fn depends(&self, place: &Place, at: Option<usize>) -> bool {
-        at.is_some_and(|at| place.subscripts.iter().any(|subscript| subscript.mentions(self.loops[at].header.index)))
+    fn depends(&self, place: &Place, at: usize) -> bool {
+        place.subscripts.iter().any(|subscript| subscript.mentions(self.index(at)))
     }
 
-    fn stride(&self, access: &Access, at: usize) -> Stride {
-        self.band.nest.accesses.stride(access, self.loops[at].header.label, self.vars)
+    /// Makes `stmts` use a scalar instead of `place`. It is named after the indices: `a_ik` for `a[i][k]`.
+    fn replace(&mut self, stmts: &mut [Stmt], place: &Place) -> VarId {
+        let (mut words, mut named): (Vec<String>, _) = (Vec::new(), VarSet::new());
+        for subscript in &place.subscripts {
+            subscript.walk(&mut |part| {
+                let is_index = |var: &VarId| self.loops.iter().any(|trips| trips.header.index == *var);
+                words.extend(
+                    part.var()
+                        .filter(|var| is_index(var) && named.insert(*var))
+                        .map(|index| self.vars[index].name.clone()),
+                );
+            });
+            words.extend(subscript.constant().map(|at| at.unsigned_abs().to_string()));
+        }
+        let (array, gap) = (&self.vars[place.var], if words.iter().all(|word| word.len() == 1) { "" } else { "_" });
+        let suffix = if words.is_empty() { "element".to_owned() } else { words.join(gap) };
+        let element = self.vars.local(&format!("{}_{suffix}", array.name.clone()), array.ty);
+        visit::replace_place(stmts, place, &Place::scalar(element), self.vars);
+        element
     }
 
-    /// Makes `stmts` read a scalar instead of `place`. `None` if they do not read it.
-    fn replace(&mut self, stmts: &mut [Stmt], place: &Place) -> Option<VarId> {
-        let reads = |stmt: &&&Stmt| stmt.exprs().iter().any(|expr| expr.any(&|part| place.is_read_by(part)));
-        visit::all(stmts).iter().find(reads)?;
-        let array = &self.vars[place.var];
-        let element = self.vars.local(&format!("{}_element", array.name.clone()), array.ty);
-        visit::rewrite_exprs(stmts, &mut |expr| place.is_read_by(expr).then(|| self.vars.read(element)));
-        Some(element)
+    /// `walked` are the two loops that one block's copy of the read spans.
+    fn stage(&mut self, stmts: &mut [Stmt], place: Place, walked: [usize; 2]) -> StagedRead {
+        let (span, element) = (self.band.root().stmt.span, self.replace(stmts, &place));
+        let (indices, array) = (walked.map(|at| self.index(at)), &self.vars[place.var]);
+        let is_linear = |subscript: &Expr| degree(subscript, &indices).is_some_and(|degree| degree <= 1);
+        StagedRead {
+            element,
+            array: place.var,
+            by_row: walked[0] == self.sides.row,
+            along_steps: is_contiguous(&place, indices[1], self.vars),
+            is_even: array.rows().is_none() && !array.is_pointee() && place.subscripts.iter().all(is_linear),
+            fetch: self.with_indices(vec![Stmt::set(span, element, place.read(self.vars), self.vars)]),
+        }
     }
 
-    fn stage(&mut self, stmts: &mut [Stmt], access: &Access, by_row: bool, along_steps: bool) -> Option<StagedRead> {
-        let element = self.replace(stmts, &access.place)?;
-        let fetch = self.with_indices(vec![Stmt::set(access.span, element, access.place.read(self.vars), self.vars)]);
-        Some(StagedRead { element, fetch, by_row, along_steps })
-    }
-
-    fn transposed(&mut self, body: &[Stmt], Sides { column, row }: Sides) -> Option<Tiling> {
-        let (row, mut body, mut reads) = (row?, body.to_vec(), Vec::new());
-        let nest = &self.band.nest;
-        for access in
-            nest.accesses.all.iter().filter(|access| !access.is_write && access.loops.len() == self.band.loops.len())
-        {
-            if self.can_stage(access)
-                && self.stride(access, column) == Stride::Far
-                && self.stride(access, row) == Stride::Unit
-            {
-                reads.extend(self.stage(&mut body, access, false, false));
-            }
+    fn transposed(&mut self, mut body: Vec<Stmt>) -> Option<Tiling> {
+        let (Sides { column, row }, mut places) = (self.sides, Vec::new());
+        for touch in touches(&body).into_iter().filter(|touch| touch.is_sure && self.domain.is_none()) {
+            let stride = |at| stride(&touch.place, self.index(at), self.vars);
+            let is_across = stride(row) == Some(1) && stride(column).is_none_or(|stride| stride > NEAR);
+            let is_staged =
+                is_across && !self.band.written.contains(&touch.place.var) && self.can_locate(&touch.place, &body);
+            places.extend((is_staged && !places.contains(&touch.place)).then_some(touch.place));
         }
         let padded = TRANSPOSE_EDGE * (TRANSPOSE_EDGE + 1);
-        let bytes: i64 = reads.iter().map(|read| padded * self.vars[read.element].ty.size()).sum();
+        let bytes: i64 = places.iter().map(|place| padded * self.vars[place.var].ty.size()).sum();
         (1..=SHARED_BYTES).contains(&bytes).then(|| Tiling {
-            reads,
-            before: Vec::new(),
-            sweep: None,
+            reads: places.into_iter().map(|place| self.stage(&mut body, place, [row, column])).collect(),
             after: self.with_indices(body),
+            ..Tiling::default()
         })
     }
-
-    fn swept(&mut self, body: &[Stmt], sides: Sides) -> Option<Tiling> {
-        let at = body.iter().position(|stmt| visit::has_loop(stmt.alone()))?;
-        let (mut before, inner, after) = (body[..at].to_vec(), body[at].as_for()?, body[at + 1..].to_vec());
-        let written = &self.band.written;
-        let is_regular = self.band.has_known_bounds(inner)
-            && inner.constant_trips().is_none_or(|trips| trips >= FEWEST_TRIPS)
-            && !visit::has_loop(&inner.body)
-            && !visit::has_loop(&after)
-            && visit::escapes(&inner.body).is_empty()
-            && !Flow::of(&after).exposed.contains(&inner.index)
-            && !visit::writes(&before).contains(&inner.index);
-        if !is_regular {
-            return None;
-        }
-        self.loops.push(Trips::of(body[at].span, inner, self.vars));
-        let (steps, nest) = (self.loops.len() - 1, &self.band.nest);
-        let (mut step, mut reads) = (inner.body.clone(), Vec::new());
-        for access in nest.accesses.inside(inner.label) {
-            let [by_row, by_column] = [sides.row, Some(sides.column)].map(|side| self.depends(&access.place, side));
-            if access.is_write
-                || !self.can_stage(access)
-                || (by_row && by_column && self.depends(&access.place, Some(steps)))
-            {
-                return None;
-            }
-            if self.depends(&access.place, Some(steps)) {
-                let along_steps = self.stride(access, steps) <= Stride::Near;
-                reads.extend(self.stage(&mut step, access, !by_column, along_steps));
-            } else if let Some(element) = self.replace(&mut step, &access.place) {
-                let value = Expr::select(
-                    self.loops[steps].any(),
-                    access.place.read(self.vars),
-                    Expr::int(0).to(self.vars[element].ty),
-                );
-                before.push(Stmt::set(access.span, element, value, self.vars));
-            }
-        }
-        // Iterations past the nest's edge run too, on zeros.
-        let is_safe = visit::all(&step).iter().all(|stmt| stmt.exprs().iter().all(|expr| expr.is_harmless()));
-        let by_column = reads.iter().filter(|read| !read.by_row).count();
-        let is_shared = if sides.row.is_some() {
-            by_column > 0 && by_column < reads.len()
-        } else {
-            by_column == 0 && reads.len() > 1
-        };
-        if !is_safe || !is_shared {
-            return None;
-        }
-        let (step, after) = (repeated(&before, step, written, body), repeated(&before, after, written, body));
-        let carried = &(&visit::writes(&before) | &visit::writes(&step))
-            & &(&Flow::of(&step).exposed | &Flow::of(&after).exposed);
-        let carried: VarSet = carried.into_iter().filter(|&var| !self.vars[var].is_array()).collect();
-        let size = |var: &VarId| self.vars[*var].ty.size();
-        let (carried_bytes, read_bytes): (i64, i64) =
-            (carried.iter().map(size).sum(), reads.iter().map(|read| size(&read.element)).sum());
-        let (part, depths, edge): (_, &[i64], _) = match sides.row {
-            None => (1, &[LINE_THREADS], 1),
-            Some(_) if carried_bytes <= 4 && read_bytes <= 8 => (8, &[8], 8 * SQUARE_THREADS + 4),
-            Some(_) => (4, &[16, 8, 4], 4 * SQUARE_THREADS + 4),
-        };
-        let depth = *depths.iter().find(|&depth| 2 * depth * edge * read_bytes <= SHARED_BYTES)?;
-        let Trips { trip, count, .. } = &self.loops[steps];
-        let sweep = Sweep { trip: *trip, trips: count.clone(), step: self.with_indices(step), carried, part, depth };
-        (part == 1 || carried_bytes <= MOST_CARRIED_BYTES).then(|| Tiling {
-            reads,
-            before: self.with_indices(before),
-            sweep: Some(sweep),
-            after: self.with_indices(after),
-        })
-    }
-}
-
-/// `stmts` after the assignments of `before` that they need and that are the same for all iterations. Computing
-/// those again saves a register for each iteration.
-fn repeated(before: &[Stmt], stmts: Vec<Stmt>, written: &VarSet, body: &[Stmt]) -> Vec<Stmt> {
-    let needed = Flow::of(&stmts).exposed;
-    let is_repeatable = |stmt: &&Stmt| match &stmt.kind {
-        StmtKind::Assign(place, value) if needed.contains(&place.var) && place.subscripts.is_empty() => {
-            !value.has_load()
-                && value.reads().is_disjoint(written)
-                && visit::all(body).iter().filter(|other| other.target() == Some(place.var)).count() == 1
-        }
-        _ => false,
-    };
-    before.iter().filter(is_repeatable).cloned().chain(stmts).collect()
 }

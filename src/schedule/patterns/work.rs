@@ -9,7 +9,7 @@ use super::{Candidate, Decomposition};
 use crate::ir::{Expr, Label, VarId, VarSet, Vars, visit};
 use crate::schedule::band::Band;
 use crate::schedule::cost::{Case, Effort, Layout, Share, WARP, Work};
-use crate::schedule::model::{Lanes, Length, Shape};
+use crate::schedule::model::{Lanes, Length, Shape, Staging};
 
 /// For a thread to find its iteration, and to test that there is one.
 const INSTRUCTIONS_TO_START: f64 = 12.0;
@@ -49,7 +49,7 @@ pub struct Costing<'a> {
     band: &'a Band<'a>,
     candidate: &'a Candidate,
     private: VarSet,
-    /// Of a team's scratch arrays.
+    /// A team's scratch arrays, or a map's staged lines.
     staged: VarSet,
     staged_bytes: f64,
 }
@@ -63,7 +63,9 @@ impl<'a> Costing<'a> {
             candidate.teams().map_or_else(VarSet::new, |teams| &teams.shared_arrays(band.body(), vars) & &of_row);
         let bytes =
             |&array: &VarId| Some(vars[array].element_count()?.constant()? as f64 * vars[array].ty.size() as f64);
-        Costing { band, candidate, staged_bytes: staged.iter().filter_map(bytes).sum(), private, staged }
+        let staged_bytes = staged.iter().filter_map(bytes).sum();
+        let staged = &staged | &candidate.staging().map(Staging::arrays).unwrap_or_default();
+        Costing { band, candidate, staged_bytes, private, staged }
     }
 
     pub fn work(&self, case: &Case) -> Work {
@@ -71,7 +73,7 @@ impl<'a> Costing<'a> {
         let mut deal = match &self.candidate.decomposition {
             Decomposition::Map(mapping) => self.of_map(mapping, case),
             Decomposition::Teams(teams) => self.of_teams(teams, case),
-            Decomposition::Tiles(tiles) => return tiles.work(self.band, case),
+            Decomposition::Tiles(tiles) => return tiles.work(case),
         };
         let mut chain_cycles = 0.0;
         if let Some(slices) = &self.candidate.slices {
@@ -80,6 +82,9 @@ impl<'a> Costing<'a> {
         let (innermost, outer) = (band.innermost().counted.label, &band.loops[..band.loops.len() - 1]);
         let between = outer.iter().map(|member| case.own_effort(member.counted.label, &deal.layout));
         let iteration = between.fold(case.effort(innermost, &deal.layout) + deal.overhead, |sum, it| sum + it);
+        let lines = self.candidate.staging();
+        let iteration = lines.iter().fold(iteration, |sum, it| sum + it.effort(innermost, &deal.layout, case));
+        let of_lines = deal.threads * lines.map_or(0.0, |it| it.bytes_of_a_thread as f64);
         let round = Effort { cycles: iteration.cycles, ..iteration * deal.at_once };
         let mut start = Effort { cycles: CYCLES_TO_START, ..Effort::instructions(INSTRUCTIONS_TO_START) };
         let totals = band.root().verdict.reductions.len() as f64;
@@ -96,7 +101,7 @@ impl<'a> Costing<'a> {
             blocks: deal.blocks,
             threads: deal.threads,
             registers: usual.registers.max(in_flight),
-            shared_bytes: (teams * self.staged_bytes).min(case.card.shared_bytes / 4.0),
+            shared_bytes: of_lines + (teams * self.staged_bytes).min(case.card.shared_bytes / 4.0),
             chains: deal.at_once,
             each_thread: start + round * deal.rounds,
             chain_cycles,

@@ -5,7 +5,7 @@ use super::restructure::{Form, MOST_PROMOTIONS, interchange_remark};
 use crate::analysis::dependence::Nest;
 use crate::analysis::idioms;
 use crate::ir::{For, Label, Stmt, VarSet, Vars, visit};
-use crate::passes::{distribute, interchange, promote};
+use crate::passes::{distribute, interchange, promote, sink};
 use crate::schedule::band::{AnalysedLoop, Band, BandLoop};
 use crate::schedule::patterns::strides;
 
@@ -63,6 +63,8 @@ pub fn interchanged(band: &Band, vars: &Vars) -> Option<Form> {
     let gains = |counted: &For| walks_better(counted, best, band, vars);
     let lives = innermost.live.inside(innermost.stmt).after_each(body);
     let (at, swapped) = body.iter().zip(lives).enumerate().find_map(|(at, (stmt, live))| {
+        let sunk = sink::into_inner_loops(stmt, 2, &live.after, vars).filter(|sunk| sunk.assumptions.is_empty());
+        let stmt = sunk.as_ref().map_or(stmt, |sunk| &sunk.nest);
         let is_worth_a_look = interchange::perfect_nest(stmt).iter().skip(1).any(|inner| gains(inner.counted))
             && nest.carried_by(stmt.label()?).next().is_some();
         let swapped = is_worth_a_look

@@ -8,7 +8,7 @@ use crate::schedule::cost::{Model, Offer};
 use crate::schedule::patterns::map::{self, Mapper, Mapping, Style};
 use crate::schedule::patterns::team::{self, Teams};
 use crate::schedule::patterns::work::Costing;
-use crate::schedule::patterns::{Candidate, Decomposition, slices, strides, tile};
+use crate::schedule::patterns::{Candidate, Decomposition, slices, staging, strides, tile};
 use crate::tuning::Choice;
 
 /// A smaller block must be this many times as fast as the usual one.
@@ -88,7 +88,8 @@ impl Selector<'_, '_> {
         let sliced =
             [sliced("sliced map", |it| it.teams().is_none()), sliced("sliced teams", |it| it.teams().is_some())];
         offers.extend(
-            tile::offer(band, self.vars).map(|tiles| Offered::new("tiles", Decomposition::Tiles(tiles.into()))),
+            tile::offer(band, self.settings.may_fuse, self.vars)
+                .map(|tiles| Offered::new("tiles", Decomposition::Tiles(tiles.into()))),
         );
         // Where slices do not pay the launcher makes one, so a reserve is not needed beside its sliced form.
         if sliced[1].is_some()
@@ -111,7 +112,13 @@ fn leaves_lanes_idle(band: &Band, map: &Candidate) -> bool {
 
 pub fn best_map(band: &Band, style: Style, tuned: Option<Choice>, model: &Model, vars: &Vars) -> Mapping {
     let mapper = Mapper::new(band, style, vars);
-    mapper.offer(tuned.unwrap_or_else(|| best_block(&mapper, band, model, vars)))
+    let staged = |choice| {
+        let mapping = mapper.offer(choice);
+        let staging = (style != Style::Plain).then(|| staging::offer(band, &mapping.shapes, vars));
+        Mapping { staging: staging.unwrap_or_default(), ..mapping }
+    };
+    let transposing = tuned.is_none().then(|| staged(staging::BLOCK)).filter(|it| it.staging.transposes());
+    transposing.unwrap_or_else(|| staged(tuned.unwrap_or_else(|| best_block(&mapper, band, model, vars))))
 }
 
 fn best_block(mapper: &Mapper, band: &Band, model: &Model, vars: &Vars) -> Choice {

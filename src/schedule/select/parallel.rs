@@ -12,7 +12,7 @@ use crate::schedule::band::{Admit, AnalysedLoop, Band, BandLoop, extend_distinct
 use crate::schedule::cost::{Decision, Measure, Model, Offer, OtherVersion};
 use crate::schedule::model::{Reason, Remark, RemarkKind, SizeCondition};
 use crate::schedule::patterns::map::Style;
-use crate::schedule::patterns::{Candidate, Decomposition, reduce};
+use crate::schedule::patterns::{Candidate, Decomposition, reduce, tile};
 use crate::schedule::tree::{ForSizes, Instead, Parallel, Step};
 
 impl<'a> Selector<'a, '_> {
@@ -31,7 +31,9 @@ impl<'a> Selector<'a, '_> {
             }
             // Sums in scalars are worth having only if threads can then share the inner loops.
             if let Some(form) = locality::with_sums_in_scalars(&band, self.vars)
-                && let Ok(step) = self.attempt(|it| it.in_form(target, tested(form), failed), shares_inner_loops)
+                && let needs_tiles = tile::offer(&band, self.settings.may_fuse, self.vars).is_some()
+                && let Ok(step) = self
+                    .attempt(|it| it.in_form(target, tested(form), failed), |it| shares_inner_loops(it, needs_tiles))
             {
                 return step;
             }
@@ -184,7 +186,11 @@ fn measures(band: &Band) -> Vec<Measure> {
     [all].into_iter().chain(own).chain(inner).chain(for_each).collect()
 }
 
-fn shares_inner_loops(step: &Step) -> bool {
-    let shares = |it: &Candidate| it.slices.is_some() || !matches!(it.decomposition, Decomposition::Map(_));
+fn shares_inner_loops(step: &Step, needs_tiles: bool) -> bool {
+    let shares = |it: &Candidate| match it.decomposition {
+        Decomposition::Tiles(_) => true,
+        Decomposition::Map(_) => !needs_tiles && it.slices.is_some(),
+        _ => !needs_tiles,
+    };
     step.any(&|step| matches!(step, Step::Parallel(parallel) if parallel.candidates().any(shares)))
 }

@@ -1,0 +1,185 @@
+//! Cuts an iteration with one inner loop into the pieces that runtime/kernels/tiles.h runs.
+
+use super::{FEWEST_TRIPS, SHARED_BYTES, Tiler, product};
+use crate::ir::flow::Flow;
+use crate::ir::{BinaryOp, Expr, ExprKind, Function, Place, Stmt, StmtKind, Type, VarSet, Vars, visit};
+use crate::schedule::model::{Domain, StagedRead, Sweep, TileSize, Tiling};
+use crate::schedule::patterns::touches::{Touch, touches};
+use crate::schedule::trips::Trips;
+
+/// As in runtime/kernels/tiles.h.
+pub const THREADS_X: i64 = 16;
+pub const THREADS_Y: i64 = 8;
+const PADDING: i64 = 8;
+/// Of a thread's registers, for all its iterations together.
+const MOST_CARRIED_BYTES: i64 = 512;
+/// Its registers hold two steps of each read, for each iteration along a side.
+const MOST_HELD_BYTES: i64 = 256;
+/// A multiprocessor's registers for each thread of a block, and those with which a thread counts and addresses.
+const REGISTER_BYTES: i64 = 2048;
+const OWN_REGISTER_BYTES: i64 = 128;
+const MOST_RESIDENT_BLOCKS: i64 = 4;
+/// nvcc copies a step for each of a thread's iterations, and for each step of a slab.
+const MOST_UNROLLED_OPERATIONS: i64 = 3000;
+const SIMPLE_STEP: i64 = 3;
+const OPERATIONS_IN_A_FUNCTION: i64 = 10;
+
+/// What stands before, in and after the inner loop.
+struct Pieces {
+    before: Vec<Stmt>,
+    step: Vec<Stmt>,
+    after: Vec<Stmt>,
+}
+
+impl Tiler<'_> {
+    pub(super) fn swept(&mut self, body: &[Stmt], may_fuse: bool) -> Option<Tiling> {
+        let at = body.iter().position(|stmt| visit::has_loop(stmt.alone()))?;
+        let (before, inner, after) = (body[..at].to_vec(), body[at].as_for()?, body[at + 1..].to_vec());
+        let is_regular = self.band.has_known_bounds(inner)
+            && inner.constant_trips().is_none_or(|trips| trips >= FEWEST_TRIPS)
+            && !visit::has_loop(&inner.body)
+            && !visit::has_loop(&after)
+            && visit::escapes(&inner.body).is_empty()
+            && !Flow::of(&after).exposed.contains(&inner.index)
+            && !visit::writes(&before).contains(&inner.index);
+        if !is_regular {
+            return None;
+        }
+        self.loops.push(Trips::of(body[at].span, inner, self.vars));
+        let mut pieces = Pieces { before, step: inner.body.clone(), after };
+        let reads = self.without_memory(&mut pieces)?;
+        // A scalar that only held a subscript would keep what it was made from in registers.
+        let read = &visit::reads(&pieces.step) | &visit::reads(&pieces.after);
+        pieces.step.retain(|stmt| !matches!(&stmt.kind, StmtKind::Assign(place, _) if !read.contains(&place.var)));
+
+        // Iterations past the nest's edge run too, on any values.
+        let is_safe = visit::all(&pieces.step).iter().all(|stmt| stmt.exprs().iter().all(|expr| expr.is_harmless()));
+        if !is_safe || reads.iter().all(|read| read.by_row) || !reads.iter().any(|read| read.by_row) {
+            return None;
+        }
+        let Pieces { before, step, after } = pieces;
+        let [mut step, after] = [step, after].map(|piece| repeated(&before, piece, &self.band.written, body));
+        let changed = &visit::writes(&before) | &visit::writes(&step);
+        let mut carried = &changed & &(&Flow::of(&step).exposed | &Flow::of(&after).exposed);
+        carried.retain(|&var| !self.vars[var].is_array());
+        let varying = &self.band.written | &changed;
+        let product = may_fuse.then(|| product::of(&mut step, &reads, &carried, &varying, self.vars)).flatten();
+        let size = size(&reads, &carried, &step, product.is_some(), self.vars)?;
+
+        let Trips { trip, count, .. } = self.loops.last()?.clone();
+        Some(Tiling {
+            reads,
+            domain: self.domain_test(),
+            before: self.within_domain(before),
+            sweep: Some(Sweep { trip, trips: count, step: self.with_indices(step), product, carried, size }),
+            after: self.within_domain(after),
+        })
+    }
+
+    /// Gives the step a scalar for each element that it names. One that changes from step to step is staged, and any
+    /// other stays in a register.
+    fn without_memory(&mut self, Pieces { before, step, after }: &mut Pieces) -> Option<Vec<StagedRead>> {
+        let (span, steps, all) = (self.band.root().stmt.span, self.loops.len() - 1, touches(step));
+        let (mut seen, mut reads): (Vec<&Place>, _) = (Vec::new(), Vec::new());
+        for Touch { place, .. } in &all {
+            if seen.contains(&place) {
+                continue;
+            }
+            seen.push(place);
+            let (same, others): (Vec<&Touch>, Vec<&Touch>) =
+                all.iter().filter(|it| it.place.var == place.var).partition(|it| it.place == *place);
+            if !same.iter().any(|it| it.is_sure) || !self.can_locate(place, step) {
+                return None;
+            }
+            let [by_row, by_column] = [self.sides.row, self.sides.column].map(|side| self.depends(place, side));
+            let is_written = self.band.written.contains(&place.var);
+            if self.depends(place, steps) {
+                let side = if by_column { self.sides.column } else { self.sides.row };
+                reads.push(
+                    (!is_written && !(by_row && by_column)).then(|| self.stage(step, place.clone(), [side, steps]))?,
+                );
+                continue;
+            }
+            let is_own = others.is_empty() && (0..steps).all(|at| self.depends(place, at));
+            let (element, is_used) =
+                ((is_own || !is_written).then(|| self.replace(step, place))?, self.loops[steps].any());
+            let value = Expr::select(is_used.clone(), place.read(self.vars), Expr::int(0).to(self.vars[element].ty));
+            before.push(Stmt::set(span, element, value, self.vars));
+            if same.iter().any(|it| it.is_store) {
+                let store = Stmt::assign(span, place.clone(), self.vars.read(element), self.vars);
+                after.insert(0, Stmt::when(span, is_used, vec![store]));
+            }
+        }
+        Some(reads)
+    }
+
+    fn domain_test(&mut self) -> Option<Domain> {
+        let (test, holds) = (self.domain.clone()?, self.vars.local("exists", Type::Bool));
+        Some(Domain {
+            holds,
+            test: self.with_indices(vec![Stmt::set(self.band.root().stmt.span, holds, test, self.vars)]),
+        })
+    }
+
+    fn within_domain(&self, stmts: Vec<Stmt>) -> Vec<Stmt> {
+        let is_harmless = |stmt: &&Stmt| {
+            stmt.exprs().iter().all(|expr| expr.is_harmless())
+                && stmt.target().is_none_or(|var| !self.vars[var].is_array())
+        };
+        self.with_indices(match self.domain.clone().filter(|_| !visit::all(&stmts).iter().all(is_harmless)) {
+            Some(exists) => vec![Stmt::when(self.band.root().stmt.span, exists, stmts)],
+            None => stmts,
+        })
+    }
+}
+
+/// The largest that fits a thread's registers and a block's shared memory.
+fn size(reads: &[StagedRead], carried: &VarSet, step: &[Stmt], is_product: bool, vars: &Vars) -> Option<TileSize> {
+    let carried_bytes: i64 = carried.iter().map(|&var| vars[var].ty.size()).sum();
+    let read_bytes: i64 = reads.iter().map(|read| vars[read.element].ty.size()).sum();
+    let operations: i64 = visit::all(step).into_iter().flat_map(Stmt::exprs).map(operations).sum();
+    let sized = |(part, depth, stages): (i64, i64, i64)| {
+        let edge = |read: &StagedRead| part * if read.by_row { THREADS_Y } else { THREADS_X };
+        let bytes_of =
+            |read: &StagedRead| (edge(read) + if is_product { 0 } else { PADDING }) * vars[read.element].ty.size();
+        let (kept, held) = (part * part * carried_bytes, 2 * part * read_bytes);
+        let shared_bytes = stages * depth * reads.iter().map(bytes_of).sum::<i64>();
+        let is_small =
+            is_product || (held <= MOST_HELD_BYTES && part * part * depth * operations <= MOST_UNROLLED_OPERATIONS);
+        let in_use = OWN_REGISTER_BYTES * if operations > SIMPLE_STEP { 2 } else { 1 };
+        let resident_blocks = (REGISTER_BYTES / (kept + held + in_use)).clamp(2, MOST_RESIDENT_BLOCKS);
+        (kept <= MOST_CARRIED_BYTES && shared_bytes <= SHARED_BYTES && (is_small || (part, depth) == (4, 8)))
+            .then_some(TileSize { part, depth, stages, shared_bytes, resident_blocks })
+    };
+    // runtime/kernels/products.h has slabs of one size.
+    let sizes = [(8, 8, 3), (4, 8, 3), (4, 8, 2)];
+    sizes.into_iter().filter(|&(_, depth, stages)| !is_product || (depth, stages) == (8, 3)).find_map(sized)
+}
+
+/// About how many instructions it takes.
+fn operations(expr: &Expr) -> i64 {
+    let own = match expr.kind {
+        ExprKind::Call(Function::Wrapped(_), _) => 0,
+        ExprKind::Call(Function::Math(function), _) if matches!(function.into(), "fabs" | "fmin" | "fmax" | "fma") => 1,
+        ExprKind::Call(..) | ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) => OPERATIONS_IN_A_FUNCTION,
+        ExprKind::Binary(..) if expr.ty.is_complex() => 4,
+        ExprKind::Binary(..) | ExprKind::Select(..) => 1,
+        _ => 0,
+    };
+    own + expr.operands().into_iter().map(operations).sum::<i64>()
+}
+
+/// `stmts` after the assignments of `before` that they need and that are the same for all iterations. Computing
+/// those again saves a register for each iteration.
+fn repeated(before: &[Stmt], stmts: Vec<Stmt>, written: &VarSet, body: &[Stmt]) -> Vec<Stmt> {
+    let needed = Flow::of(&stmts).exposed;
+    let is_repeatable = |stmt: &&Stmt| match &stmt.kind {
+        StmtKind::Assign(place, value) if needed.contains(&place.var) && place.subscripts.is_empty() => {
+            !value.has_load()
+                && value.reads().is_disjoint(written)
+                && visit::all(body).iter().filter(|other| other.target() == Some(place.var)).count() == 1
+        }
+        _ => false,
+    };
+    before.iter().filter(is_repeatable).cloned().chain(stmts).collect()
+}

@@ -1,0 +1,78 @@
+//! What tiles would do for a band, in the cost model's terms.
+
+use super::Tiles;
+use super::sweep::{THREADS_X, THREADS_Y};
+use crate::schedule::cost::{Case, Effort, Layout, Share, WARP, Work};
+use crate::schedule::model::{Axis, Sweep};
+
+/// To count a step and to load its elements, which a thread does once for all its iterations.
+const SAVED_INSTRUCTIONS: f64 = 2.0;
+/// Tensor cores take a term as fast as the other cores take one in single precision, and keep busy for less of the time.
+const INSTRUCTIONS_OF_A_PRODUCT: f64 = 1.1;
+/// With a test and an address.
+const INSTRUCTIONS_TO_COPY: f64 = 3.0;
+const REGISTERS_OF_A_MULTIPROCESSOR: f64 = 65536.0;
+/// That one instruction reads from shared memory.
+const RUN_BYTES: f64 = 16.0;
+/// As in `Region::is_filled_by`.
+const PART_THAT_FILLS_A_CARD: f64 = 2.0 / 3.0;
+
+impl Tiles {
+    /// Threads past the nest's edge work too.
+    pub fn work(&self, case: &Case) -> Work {
+        let mut layout = Layout { staged: self.tiling.arrays(), ..Layout::default() };
+        let (mut work, mut iterations) = (Work { blocks: self.blocks(case, 1.0), ..Work::new(case) }, 1.0);
+        for (label, shape) in self.labels().zip(self.shapes.iter().flatten()) {
+            let width = shape.width as f64;
+            (work.threads, iterations) = (work.threads * width, iterations * shape.per_thread as f64);
+            layout.warp.extend((shape.block_axis == Some(Axis::X)).then_some(Share { label, ways: width.min(WARP) }));
+        }
+        let own = self.labels().last().map_or_else(Effort::default, |label| case.own_effort(label, &layout));
+        let Some((swept, sweep)) = self.swept.as_ref().zip(self.tiling.sweep.as_ref()) else {
+            let reads = iterations * self.tiling.reads.len() as f64;
+            let staging = Effort::coalesced_accesses(reads, self.element_bytes) + Effort::shared_accesses(reads);
+            return Work { each_thread: staging + Effort::barrier() + own * iterations, ..work };
+        };
+        let holds_a_tile = self.lengths(case, 1.0).all(|(trips, tile)| trips >= tile);
+        let scale =
+            if holds_a_tile && work.blocks >= PART_THAT_FILLS_A_CARD * case.card.multiprocessors { 1.0 } else { 0.5 };
+        let (label, part) = (swept.header.label, sweep.size.part as f64 * scale);
+        let plain = case.own_effort(label, &layout);
+        let arithmetic = match sweep.product {
+            Some(_) => INSTRUCTIONS_OF_A_PRODUCT,
+            None => (plain.instructions - plain.transactions - SAVED_INSTRUCTIONS).max(1.0),
+        };
+        let ends = Effort { cycles: own.cycles + Effort::round_trip().cycles, ..own * (part * part) };
+        Work {
+            blocks: self.blocks(case, scale),
+            registers: REGISTERS_OF_A_MULTIPROCESSOR / work.threads / sweep.size.resident_blocks as f64 * scale,
+            shared_bytes: sweep.size.shared_bytes as f64 * scale,
+            chains: part,
+            each_thread: self.step(sweep, part, arithmetic) * case.trips(label) + ends,
+            ..work
+        }
+    }
+
+    /// For each loop, its trips and those of one block, whose threads take that part of their iterations.
+    fn lengths(&self, case: &Case, scale: f64) -> impl Iterator<Item = (f64, f64)> {
+        self.labels().zip(self.shapes.iter().flatten()).map(move |(label, shape)| {
+            (case.trips(label), shape.width as f64 * (shape.per_thread as f64 * scale).max(1.0))
+        })
+    }
+
+    fn blocks(&self, case: &Case, scale: f64) -> f64 {
+        self.lengths(case, scale).map(|(trips, tile)| (trips / tile).ceil()).product()
+    }
+
+    /// With its part of the copies, which are on their way long before they are needed.
+    fn step(&self, sweep: &Sweep, part: f64, arithmetic: f64) -> Effort {
+        let threads_across = |by_row| if by_row { THREADS_X } else { THREADS_Y } as f64;
+        let copies: f64 = self.tiling.reads.iter().map(|read| part / threads_across(read.by_row)).sum();
+        let runs = self.tiling.reads.len() as f64 * (part * self.element_bytes / RUN_BYTES).max(1.0);
+        let copying = Effort::coalesced_accesses(copies, self.element_bytes);
+        Effort { instructions: INSTRUCTIONS_TO_COPY * copies, cycles: 0.0, ..copying }
+            + Effort::instructions(arithmetic * part * part)
+            + Effort::shared_accesses(runs)
+            + Effort::barrier() * (1.0 / sweep.size.depth as f64)
+    }
+}
