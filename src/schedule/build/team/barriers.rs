@@ -103,6 +103,10 @@ pub fn owned_by_lanes(
     let go_round = visit::all(body).into_iter().filter(|stmt| placer.dealing(stmt).is_some_and(|it| !it.covers));
     let excluded: VarSet =
         go_round.flat_map(|stmt| visit::mentions(stmt.alone())).chain(calls::referenced(body)).collect();
+    // An atomic operation cannot work on a register.
+    let updated =
+        visit::all(body).into_iter().filter(|stmt| matches!(stmt.kind, StmtKind::Atomic(..) | StmtKind::Effect(_)));
+    let excluded = &excluded | &updated.flat_map(calls::changed_by).collect();
     let owned = |array: VarId| {
         let touches = all.0.get(&array).filter(|_| vars[array].member.is_none())?;
         let Toucher::Owner { dims, .. } = &touches[0].by else { return None };

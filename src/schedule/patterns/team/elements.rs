@@ -17,6 +17,8 @@ use crate::schedule::patterns::strides::{FEWEST_TRIPS, WARP};
 const MOST_LANES: i64 = 256;
 /// For a loop whose length only the run knows.
 const USUAL_TRIPS: i64 = 16;
+/// In a nest whose lengths only the run knows. Fewer lanes wait less at its barriers.
+const POINTS_OF_A_LANE: i64 = 4;
 /// A lane would take too long over more.
 const MOST_WALKED_TRIPS: i64 = 64;
 
@@ -66,7 +68,10 @@ pub fn deal(
     let busiest = nests.iter().max_by_key(weight)?;
     let Some(all_points) = busiest.most_points(usize::MAX, band, vars) else {
         let lengths = |nest: &SplittableNest| -> Option<Expr> {
-            nest.loops.iter().try_fold(Expr::long(1), |points, inner| Some(points * inner.length(band, vars)?))
+            let all =
+                nest.loops.iter().try_fold(Expr::long(1), |points, inner| Some(points * inner.length(band, vars)?))?;
+            let each = Expr::long(if nest.loops.len() > 1 { POINTS_OF_A_LANE } else { 1 });
+            Some((all + (each.clone() - Expr::long(1))) / each)
         };
         let known = nests.iter().filter_map(|nest| Some((weight(&nest), lengths(nest)?)));
         let points = known.max_by_key(|(weight, _)| *weight).map_or(Expr::long(MOST_LANES / 2), |(_, points)| points);

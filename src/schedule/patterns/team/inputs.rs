@@ -7,7 +7,7 @@ use super::elements;
 use super::{Split, Teams};
 use crate::analysis::accesses::{Access, Accesses, Stride, constant_difference};
 use crate::analysis::ranges;
-use crate::ir::{Bounds, Expr, Label, Stmt, VarId, Vars, visit};
+use crate::ir::{Bounds, Expr, Label, Stmt, VarId, Vars, requests, visit};
 use crate::schedule::calls;
 use crate::schedule::model::{Lanes, MOST_SHARED_BYTES, MOST_SHARED_BYTES_OF_A_LANE};
 use crate::schedule::patterns::strides::WARP;
@@ -50,7 +50,7 @@ impl Teams {
         let points = lanes * self.splits.iter().map(|split| split.parts).max().unwrap_or(1);
         let scratch = &self.shared_arrays(row, vars) & &visit::declared(row);
         match elements::bytes(&scratch, vars) {
-            Some(used) if !calls::has_pointer_aliases(row, vars) => {
+            Some(used) if !calls::has_pointer_aliases(row, vars) && !requests::any(row) => {
                 let room = (points * MOST_SHARED_BYTES_OF_A_LANE).min(MOST_SHARED_BYTES) - used;
                 let fewest_bytes = if points > WARP { 0 } else { FEWEST_BYTES_FOR_A_WARP };
                 self.worth_staging(row, fewest_bytes..=room, vars)
