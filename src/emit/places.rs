@@ -1,6 +1,7 @@
 //! Translates what names memory: elements, members, what pointers point at, and the arguments of calls.
 
 use super::cxx::{self, exprs, runtime};
+use super::names::Own;
 use super::scope::{ArrayBinding, Binding, Companion, Scope, Side};
 use crate::gpu::indexing::{self, Base, Indexing, Stride};
 use crate::gpu::procedure::{self, Formal, Passing};
@@ -26,13 +27,13 @@ impl Scope<'_> {
     /// With the test that it exists, where the kernel checks its array.
     pub fn place(&mut self, place: &Place) -> cxx::Expr {
         let (element, array) = (self.lvalue(place).expr, self.storage.holder(place.var));
-        let Some(&line) = self.checked.get(&array) else { return element };
-        let fault = format!(
-            "the region uses more of '{}' than is on the device; name a section of it in a clause that holds all of that",
-            self.vars[array].name
-        );
-        let arguments = exprs![self.object(array), element, cxx::text(&fault), i64::from(line)];
-        self.companion(array, Companion::Mapped).method("checked", arguments)
+        let is_checked = || self.symbols.directive.plan.arrays.iter().any(|it| it.var == array && it.is_checked);
+        if !(self.companions.contains_key(&(array, Companion::Mapped)) && is_checked()) {
+            return element;
+        }
+        let arguments = exprs![self.object(array), element];
+        self.companion(array, Companion::Mapped)
+            .method(cxx::instance("checked", &[&self.own_name(Own::MayBorrow)]), arguments)
     }
 
     pub fn speculated(&mut self, load: &Expr) -> cxx::Expr {
