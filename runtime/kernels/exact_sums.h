@@ -126,6 +126,8 @@ template <class T> struct ElementSums {
 
     __device__ void add(T &element, T value) const {
         if (!isfinite(value)) return (void)atomic_add(element, value);
+        if (size_t(&element - elements) >= size_t(count))
+            stop("a reproducible sum goes into an element outside its array's section; widen the clause", 0);
         Slot *const own = slots + (&element - elements) * slots_each;
         const int top = top_place(value);
         cut(in_units_of(top, value), [&](int at, long digit) {
