@@ -1,6 +1,8 @@
 //! Turns the host languages' loops and `goto` into the IR's structure.
 
-use crate::ir::{BinaryOp, Expr, ExprKind, For, Hints, Label, Stmt, StmtKind, Type, VarId, Vars, structure, visit};
+use crate::ir::{
+    BinaryOp, Expr, ExprKind, For, Hints, Label, Place, Stmt, StmtKind, Type, VarId, Vars, structure, visit,
+};
 use crate::source::Span;
 
 /// A loop that tests before each iteration.
@@ -18,6 +20,58 @@ pub struct Loop {
 impl Loop {
     /// As a counted loop, if it is one.
     pub fn lower(mut self, vars: &mut Vars) -> Vec<Stmt> {
+        let before_test = self.before_test.iter().filter(|stmt| !matches!(stmt.kind, StmtKind::Declare(_)));
+        let is_step = |stmt: &Stmt, var: VarId| {
+            let StmtKind::Assign(place, next) = &stmt.kind else { return false };
+            let step = step_of(next, var, vars[var].ty.size()).filter(|_| *place == Place::scalar(var));
+            vars[var].ty.is_int() && step.is_some_and(|step| step.constant().is_some())
+        };
+        match before_test.cloned().collect::<Vec<_>>().as_slice() {
+            // `--i >= 0`
+            [step] if step.target().is_some_and(|index| is_step(step, index)) => {
+                self.before_test.clear();
+                [&mut self.start, &mut self.body].into_iter().for_each(|list| list.push(step.clone()));
+            }
+            // `i-- > 0`
+            [Stmt { kind: StmtKind::Assign(kept, Expr { kind: ExprKind::Var(index), .. }), .. }, step]
+                if is_step(step, *index) && !self.test.mentions(*index) && vars.temporaries.contains(&kept.var) =>
+            {
+                if !visit::writes(&self.body).contains(index) {
+                    return self.counting_with(kept.var, *index, step, vars);
+                }
+            }
+            _ => {}
+        }
+        self.lower_plain(vars)
+    }
+
+    /// For a test of the value `kept`, which `index` has before it takes its `step`. That value counts the loop.
+    fn counting_with(mut self, kept: VarId, index: VarId, step: &Stmt, vars: &mut Vars) -> Vec<Stmt> {
+        let (span, end) = (self.span, self.label);
+        let renamed = |from, to| {
+            let mut stmts = vec![step.clone()];
+            visit::replace_place(&mut stmts, &Place::scalar(from), &Place::scalar(to), vars);
+            stmts.remove(0)
+        };
+        let advance = renamed(index, kept);
+        let StmtKind::Assign(_, next) = &advance.kind else { return self.lower_plain(vars) };
+        let follow = Stmt::set(span, index, next.clone(), vars);
+        let is_own = visit::declared(&self.start).contains(&index);
+        vars.temporaries.remove(&kept);
+        self.before_test.clear();
+        self.start.push(Stmt::set(span, kept, vars.read(index), vars));
+        self.body = [vec![follow.clone()], self.body, vec![advance]].concat();
+        if self.test == vars.read(kept).to(Type::Bool) {
+            self.test = Expr::binary(BinaryOp::Ne, vars.read(kept), Expr::int(0));
+        }
+        if is_own {
+            return self.lower_plain(vars);
+        }
+        self.label = vars.label();
+        structure::block(span, end, [self.lower_plain(vars), vec![follow]].concat())
+    }
+
+    fn lower_plain(mut self, vars: &mut Vars) -> Vec<Stmt> {
         let advances = self.body.iter().rev().take_while(|stmt| stmt.bodies().is_empty()).count();
         let counted =
             (self.body.len() - advances..self.body.len()).rev().find_map(|at| Some((at, self.header(at, vars)?)));

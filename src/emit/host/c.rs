@@ -56,6 +56,13 @@ pub fn statements(site: &Site, vars: &Vars, call: &Call, head: &mut String) -> (
     }
 }
 
+/// Has the file allocate through the runtime, which can then tell how long an array is; see runtime/data/sizes.cpp.
+pub fn note_allocations(head: &mut String) {
+    for function in ["malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign"] {
+        declare_once(head, &format!("#pragma redefine_extname {function} acc2cu_noted_{function}\n"));
+    }
+}
+
 fn declare_once(head: &mut String, prototype: &str) {
     if !head.contains(prototype) {
         head.insert_str(0, prototype);

@@ -13,7 +13,7 @@ use super::launcher::Call;
 use crate::gpu::launcher::{Parameter, Passing};
 use crate::ir::{Host, Piece, Rewrite, Unit, Vars};
 use crate::options::{Form, Language};
-use crate::schedule::Plan;
+use crate::schedule::{ArrayPlan, Plan};
 use crate::source::string_literal;
 use crate::source::{self, HostText, Sources, Span};
 
@@ -65,6 +65,9 @@ pub fn splice(unit: &Unit, plans: &[Plan], calls: &[Call], sources: &Sources, la
             rank: -(at as i64) - 1,
             ..Edit::default()
         }));
+    }
+    if language == Language::C && plans.iter().flat_map(|plan| &plan.arrays).any(ArrayPlan::may_find_its_size) {
+        c::note_allocations(&mut head);
     }
     edits.extend(unit.rewrites.iter().map(|rewrite| rewritten(rewrite, &text, &begins, language)));
     edits.extend(unit.consumed.iter().map(|range| Edit {

@@ -39,7 +39,7 @@ pub struct Arrays {
 impl Arrays {
     /// Tells the plan which arrays of structs move whole.
     pub fn of(unit: &Unit, site: &Site, region: &Region, body: &[Stmt], options: &Options, plan: &mut Plan) -> Arrays {
-        let (vars, planner) = (&plan.vars, ArrayPlanner::new(unit, site, region, body, &plan.vars));
+        let (vars, planner) = (&plan.vars, ArrayPlanner::new(unit, site, region, body, &plan.vars, options));
         let is_host_array = |var: &VarId| vars[*var].is_array() && vars[*var].host().is_some();
         let present = site.clauses.iter().filter(|clause| clause.motion == Motion::Present).map(|clause| clause.var);
         let required: VarSet = present.filter(is_host_array).collect();

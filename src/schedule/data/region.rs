@@ -10,6 +10,7 @@ use crate::analysis::accesses::{Access, Accesses};
 use crate::analysis::coverage;
 use crate::analysis::ranges::{self, Block};
 use crate::ir::{DataClause, Expr, Motion, Region, Rows, Site, Stmt, Unit, VarId, VarSet, Vars, visit};
+use crate::options::Options;
 use crate::schedule::calls;
 use crate::schedule::checks::sections::{copyout_fault, is_one_element, too_small, written_hull};
 use crate::schedule::model::{ArrayPlan, DataSource, Problem, Touch, TouchKind};
@@ -48,13 +49,31 @@ pub struct ArrayPlanner<'a> {
     /// The arrays that the region names, and may also reach through pointers.
     reachable: VarSet,
     through_pointers: Option<TouchKind>,
+    is_heap_managed: bool,
 }
 
 impl<'a> ArrayPlanner<'a> {
-    pub fn new(unit: &'a Unit, site: &'a Site, region: &'a Region, body: &[Stmt], vars: &'a Vars) -> Self {
+    pub fn new(
+        unit: &'a Unit,
+        site: &'a Site,
+        region: &'a Region,
+        body: &[Stmt],
+        vars: &'a Vars,
+        options: &Options,
+    ) -> Self {
         let (accesses, loaded) = (Accesses::of(body, vars, &[]), loaded_scalars(body));
         let (reachable, through_pointers) = (pointers::reachable(body, vars), pointers::touch(body, vars));
-        ArrayPlanner { unit, site, region, vars, accesses, loaded, reachable, through_pointers }
+        ArrayPlanner {
+            unit,
+            site,
+            region,
+            vars,
+            accesses,
+            loaded,
+            reachable,
+            through_pointers,
+            is_heap_managed: options.managed,
+        }
     }
 
     /// For a variable that only a clause names: a pointer to attach, or data that pointers may lead to.
@@ -106,7 +125,9 @@ impl<'a> ArrayPlanner<'a> {
             array.touches.extend(Touch::of(Expr::bool(true), &clause.section, kind));
         }
         if let Some(clause) = stated.filter(|clause| clause.motion != Motion::Present) {
-            array.distrust_section(clause, &blocks, self.are_subscripts_computed(var), vars);
+            array.distrust_section(clause, &blocks, vars);
+        } else {
+            array.is_checked |= self.may_leave_its_copy(&array, &blocks);
         }
         array.open_to_checked(&blocks);
         let is_overwritten = through_pointers.is_none() && self.is_overwritten(var, &blocks);
@@ -126,12 +147,18 @@ impl<'a> ArrayPlanner<'a> {
             array.section.clone_from(&clause.section);
         }
 
+        array.is_checked &= array.motion != Motion::InPlace;
+
         let mut problems = Vec::from_iter(too_small);
         if let Some((clause, fault)) = own.filter(|clause| clause.motion == Motion::CopyOut).zip(array.copyout_fault) {
             problems.push(Problem::CopyoutTakenAsCopy { clause: clause.clone(), fault });
         }
-        if array.is_unbounded && moves_data(array.motion) && enclosing.is_none() && !self.unit.data_may_be_present {
-            problems.push(self.unknown_size(var));
+        if array.is_unbounded && moves_data(array.motion) && enclosing.is_none() {
+            array.may_be_absent = vars[var].rows().is_none();
+            if !self.unit.data_may_be_present {
+                array.is_checked |= array.may_be_absent;
+                problems.push(self.unknown_size(&array));
+            }
         }
         Planned { array, problems }
     }
@@ -159,6 +186,15 @@ impl<'a> ArrayPlanner<'a> {
         }
     }
 
+    /// For an array of unknown length: whether data may lead it out of a section that is stated somewhere else.
+    fn may_leave_its_copy(&self, array: &ArrayPlan, blocks: &[Block]) -> bool {
+        let declared = &self.vars[array.var];
+        declared.dims.iter().any(|dim| dim.extent.is_none())
+            && !(self.is_heap_managed || declared.is_on_device() || declared.rows().is_some())
+            && blocks.iter().any(|block| block.bounds().contains(&None))
+            && !self.are_subscripts_computed(array.var)
+    }
+
     /// Whether no subscript of the array comes from data.
     fn are_subscripts_computed(&self, array: VarId) -> bool {
         let mut subscripts = self.accesses.to(array, None).flat_map(|access| &access.place.subscripts);
@@ -173,12 +209,12 @@ impl<'a> ArrayPlanner<'a> {
             && coverage::exposed_read(&self.accesses, array, None).is_none()
     }
 
-    fn unknown_size(&self, array: VarId) -> Problem {
+    fn unknown_size(&self, &ArrayPlan { var: array, may_be_absent, .. }: &ArrayPlan) -> Problem {
         let is_unbounded = |access: &&Access| {
             ranges::blocks(&self.accesses, [*access].into_iter()).iter().any(|block| block.bounds().contains(&None))
         };
         let span = self.accesses.to(array, None).find(is_unbounded).map_or(self.site.span, |access| access.span);
-        Problem::UnknownSize { span, array }
+        if may_be_absent { Problem::SizeLeftToRun { span, array } } else { Problem::UnknownSize { span, array } }
     }
 }
 

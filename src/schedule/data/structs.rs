@@ -104,7 +104,7 @@ fn speculated(body: &[Stmt]) -> VarSet {
     found
 }
 
-/// False for a member that a warning, a kernel's check or a kernel's own sums must know as an array.
+/// False for a member that a warning or a kernel's own sums must know as an array.
 fn can_join(Planned { array, problems }: &Planned, whole: VarId, uses: &Uses, vars: &Vars) -> bool {
     let is_open = |dim: Option<usize>| dim.is_some_and(|dim| dim >= vars[whole].dims.len());
     let mut stores = uses.accesses.to(array.var, None).filter(|access| access.is_write);
@@ -112,7 +112,7 @@ fn can_join(Planned { array, problems }: &Planned, whole: VarId, uses: &Uses, va
         stores.any(|it| uses.is_reproducible || uses.accesses.is_indirect(it) || !uses.accesses.is_affine(it));
     problems.is_empty()
         && array.copyout_fault.is_none()
-        && !(array.is_checked || array.is_zeroed || is_open(array.guessed_dim))
+        && !(array.is_zeroed || is_open(array.guessed_dim))
         && vars[array.var].host().is_some_and(|host| host.rows.is_none() && !is_open(host.nominal_dim))
         && !(may_need_sums && visit::all(uses.body).iter().any(|stmt| idioms::update(stmt, array.var).is_some()))
 }
@@ -146,6 +146,8 @@ fn as_one(whole: VarId, members: &[&ArrayPlan], uses: &Uses, vars: &Vars) -> Opt
     array.add_distinct(members.iter().flat_map(|member| touches(member)));
     array.settle_reads(is_overwritten);
     array.is_unbounded = members.iter().any(|member| member.is_unbounded);
+    array.may_be_absent = members.iter().any(|member| member.may_be_absent);
+    array.is_checked = members.iter().any(|member| member.is_checked);
     array.overrules_section = members.iter().any(|member| member.overrules_section);
     array.guessed_dim = members.iter().find_map(|member| member.guessed_dim);
     Some(array)

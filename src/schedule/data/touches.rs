@@ -28,8 +28,7 @@ impl ArrayPlan {
     }
 
     /// For a clause that may name less than the declared array, while a condition or data decide what is touched.
-    /// Behind a pointer, only the user knows where subscripts lead that come from data; the others are checked.
-    pub(super) fn distrust_section(&mut self, clause: &DataClause, blocks: &[Block], are_computed: bool, vars: &Vars) {
+    pub(super) fn distrust_section(&mut self, clause: &DataClause, blocks: &[Block], vars: &Vars) {
         let whole = declared(self.var, vars);
         let is_same = |a: Option<&Expr>, b: Option<&Expr>| {
             a.zip(b).is_some_and(|(a, b)| constant_difference(a, b, vars) == Some(0))
@@ -39,8 +38,7 @@ impl ArrayPlan {
         };
         let has_bounds = whole.iter().all(|bounds| bounds.last.is_some());
         let doubted: Vec<&Block> = blocks.iter().filter(|block| !block.is_exact).collect();
-        if !(has_bounds || are_computed)
-            || vars[self.var].rows().is_some()
+        if vars[self.var].rows().is_some()
             || doubted.is_empty()
             || clause.motion == Motion::InPlace
             || clause.section.iter().zip(&whole).all(is_whole)

@@ -1,5 +1,4 @@
 // The analysis cannot follow the condition, and the loop runs past the section of a pointer.
-// stops: more of
 #include <stdio.h>
 
 static void fill(int *a, int n) {

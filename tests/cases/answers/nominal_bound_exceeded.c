@@ -1,5 +1,4 @@
 // Only a parameter's bound tells how much to move, and the caller's array is longer.
-// stops: counts
 #include <stdio.h>
 static void count(int counts[4], const int *kind, int n) {
 #pragma acc kernels

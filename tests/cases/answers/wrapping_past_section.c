@@ -1,5 +1,4 @@
 // A counter that wraps has no bounds that the analysis can find, and it runs past the section of a pointer.
-// stops: more of
 #include <stdint.h>
 #include <stdio.h>
 

@@ -1,5 +1,4 @@
 ! Data chooses an element that the data construct has left on the host.
-! stops: table
 program outside
   implicit none
   integer :: table(100), at(3), i

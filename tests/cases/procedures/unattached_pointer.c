@@ -1,4 +1,4 @@
-// The second node is on the device, but the link to it was never attached.
+// The second node is not on the device, so the link to it still holds the host's address.
 // stops: a pointer that is not attached
 // needs: emulator
 #include <stdio.h>
@@ -13,7 +13,7 @@ int main(void) {
     struct node *second = calloc(1, sizeof *second), *first = calloc(1, sizeof *first);
     first->next = second;
     int length = 0;
-#pragma acc enter data copyin(second[0:1], first[0:1])
+#pragma acc enter data copyin(first[0:1])
 #pragma acc serial present(first[0:1]) copy(length)
     for (const struct node *at = first; at; at = at->next) length++;
     printf("%d\n", length);

@@ -32,21 +32,7 @@ impl Walk<'_> {
                 "build with `-gpu=mem:managed`, or copy in the data that holds the pointers and then each target, which attaches it",
             ));
         }
-        let stays_on_device =
-            ["present", "deviceptr", "create", "copyin", "default"].iter().any(|clause| directive.has(clause))
-                || self.programs.main.directives.iter().any(Directive::places_data);
-        match &lowering.addresses.stored {
-            Some(pointer) if lowering.addresses.is_taken && !stays_on_device => {
-                let message = format!(
-                    "the region stores an address on the device in `{}`, where the host cannot use it",
-                    pointer.name
-                );
-                Err(error(pointer.span, message)
-                    .at(&pointer.variable)
-                    .help("build with `-gpu=mem:managed`, or store a subscript instead"))
-            }
-            _ => Ok(()),
-        }
+        Ok(())
     }
 
     /// A region moves only the elements that it names. One that follows addresses may reach all that its clauses

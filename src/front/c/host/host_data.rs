@@ -18,8 +18,7 @@ impl Walk<'_> {
         procedure: &str,
         anchor: Anchor,
     ) -> Result<()> {
-        let file =
-            string_literal(self.environment.sources.borrow().path(directive.span.file).as_os_str().as_encoded_bytes());
+        let place = self.place_in_c(directive, procedure);
         let condition = directive.clause("if").and_then(|clause| clause.size());
         let mut outer = vec![
             "{ void *acc2cu_use_device(const volatile void *, const char *, const char *, const char *, int, int);"
@@ -31,12 +30,8 @@ impl Walk<'_> {
             let is_pointer =
                 matches!(lowering.type_of_designator(designator)?, CType::Pointer { .. } | CType::Array(..));
             let host = if is_pointer { format!("(1 ? {designator} : 0)") } else { format!("&{designator}") };
-            let [shown, procedure] = [designator.as_str(), procedure].map(|text| string_literal(text.as_bytes()));
-            let device = format!(
-                "acc2cu_use_device({host}, {shown}, {file}, {procedure}, {}, {})",
-                directive.span.line,
-                u8::from(directive.has("if_present"))
-            );
+            let (shown, if_present) = (string_literal(designator.as_bytes()), u8::from(directive.has("if_present")));
+            let device = format!("acc2cu_use_device({host}, {shown}, {place}, {if_present})");
             let value = condition.map_or(device.clone(), |condition| format!("({condition}) ? {device} : {host}"));
             outer.push(format!("__typeof__({host}) const {name} __attribute__((unused)) = {value};"));
             // A second declaration of the name reaches into macros too.

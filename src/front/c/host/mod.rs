@@ -3,6 +3,7 @@
 mod addresses;
 mod anchors;
 mod host_data;
+mod host_only;
 
 use super::lower::{ChangedPointers, Findings, Lowering};
 use super::resolve::program::Program;
@@ -16,7 +17,7 @@ use crate::front::directive::{Directive, Kind as DirectiveKind};
 use crate::front::syntax::c::{Field, Kind, Node};
 use crate::front::{Environment, hidden, openmp};
 use crate::ir::{Anchor, Lifetime, Piece, Rewrite, Site, Unit};
-use crate::source::{HostText, Sources, Span};
+use crate::source::{HostText, Sources, Span, string_literal};
 use anchors::Original;
 
 /// `unit` with the sites of the main program.
@@ -114,6 +115,13 @@ impl<'a> Walk<'a> {
         Ok(Anchor { directive: bytes, ..Anchor::default() })
     }
 
+    /// The file, the function and the line, as arguments for the runtime.
+    fn place_in_c(&self, directive: &Directive, procedure: &str) -> String {
+        let sources = self.environment.sources.borrow();
+        let file = string_literal(sources.path(directive.span.file).as_os_str().as_encoded_bytes());
+        format!("{file}, {}, {}", string_literal(procedure.as_bytes()), directive.span.line)
+    }
+
     fn lowering(&self, directive: &Directive, position: usize, around: &Surroundings) -> Lowering<'a> {
         Lowering::new(self.programs, self.environment, self.unit.spelling, directive, position, around)
     }
@@ -190,8 +198,19 @@ impl<'a> Walk<'a> {
         };
         let (programs, environment, spelling) = (self.programs, self.environment, self.unit.spelling);
         let start = || Lowering::new(programs, environment, spelling, directive, position, &around);
-        let (mut site, mut lowering) =
-            Findings::settle(self.changed, |findings| with_rows_found(start, |lowering| lower(findings, lowering)))?;
+        let attempt = |findings: &Findings| {
+            with_rows_found(start, |lowering| lower(findings, lowering)).map_err(|fault| (fault, findings.clone()))
+        };
+        let (mut site, mut lowering) = match Findings::settle(self.changed, attempt) {
+            Ok(lowered) => lowered,
+            Err((fault, findings)) => {
+                let is_region = matches!(directive.kind, DirectiveKind::Compute(_));
+                let ty = findings.host_only_type(&fault).filter(|_| is_region && !start().has_device_pointers());
+                let Some(ty) = ty else { return Err(fault) };
+                self.diagnostics.push(*host_only::warning_for(directive, &ty, &fault));
+                return self.leave_to_host(directive, governed, &around.procedure, anchor);
+            }
+        };
         site.vars.types.assertions = lowering.layouts.assertions();
         self.check_addresses(&lowering, directive)?;
         if lowering.follows_addresses() {

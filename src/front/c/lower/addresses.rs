@@ -16,10 +16,6 @@ use crate::source::Span;
 pub struct AddressUse {
     /// The first pointer that is read from the host's data.
     pub loaded: Option<Mention>,
-    /// The first that is stored there.
-    pub stored: Option<Mention>,
-    /// Whether the region makes an address of its own.
-    pub is_taken: bool,
     /// The host's scalars whose address it takes.
     pub(super) scalars: VarSet,
     /// The first element of each array of the host's that it makes one in, by its key.
@@ -90,6 +86,10 @@ impl Lowering<'_> {
     }
 
     pub fn address_of(&mut self, object: &Object) -> Result<Expr> {
+        let is_only_copied = object.is_in_first_behind_pointer() && !self.findings.has(&Finding::FollowsAddress);
+        if let Some(value) = is_only_copied.then(|| self.value_of_host_pointer(object)).flatten() {
+            return Ok(value);
+        }
         let (mut first, ty) = (self.followed_on_device(object)?.innermost(), self.pointer_type(&object.ty));
         if let Home::Pointee(address) = &first.root.home
             && first.path.iter().all(Step::is_index)
@@ -108,7 +108,6 @@ impl Lowering<'_> {
         if !first.is_pointee() {
             self.check_stays_in_block(&first, None)?;
             self.keep_in_memory(&first)?;
-            self.addresses.is_taken = true;
             if first.is_host() {
                 let mut start = object.clone();
                 start.subscripts_mut().for_each(|at| *at = Expr::int(0));
@@ -152,9 +151,6 @@ impl Lowering<'_> {
 
     pub(super) fn store_address(&mut self, pointer: &Object, target: Option<Object>) -> Result<()> {
         let address = target.map(|target| self.address_of(&target)).transpose()?;
-        if address.is_some() && pointer.is_host() && self.addresses.stored.is_none() {
-            self.addresses.stored = Some(self.mention(pointer));
-        }
         let place = self.place(pointer)?;
         let null = Expr::null(self.builder.vars[place.var].ty);
         self.builder.assign(place, address.unwrap_or(null));
@@ -176,22 +172,22 @@ impl Lowering<'_> {
         Ok(Object { ty: self.with_sizes_fixed(to.clone())?, ..object }.at_address(address))
     }
 
-    /// A pointer of the host's that is only compared need not lead to anything on the device.
-    fn compared_address(&mut self, object: &Object) -> Result<Expr> {
+    /// For `p[i]`, the host's `p` itself. It need not lead to anything on the device.
+    fn value_of_host_pointer(&mut self, object: &Object) -> Option<Expr> {
         let (Home::Behind { pointer, way, .. }, [_], false) =
             (&object.root.home, &object.path[..], self.is_in_memory(object))
         else {
-            return self.address_of(object);
+            return None;
         };
-        let Some((_, before)) = way.split_last().filter(|(last, _)| *last == pointer) else {
-            return self.address_of(object);
-        };
-        let (value, ty) = (
-            guard(before).map_or(format!("({pointer})"), |all| format!("({all} ? {pointer} : 0)")),
-            self.pointer_type(&object.ty),
-        );
-        let start = object.at_address(self.builder.host_value(&object.root.name, value, ty));
-        self.address_of(&Object { path: object.path.clone(), ..start })
+        let (_, before) = way.split_last().filter(|(last, _)| *last == pointer)?;
+        let value = guard(before).map_or(format!("({pointer})"), |all| format!("({all} ? {pointer} : 0)"));
+        let ty = self.pointer_type(&object.ty);
+        Some(self.builder.host_value(&object.root.name, value, ty))
+    }
+
+    fn compared_address(&mut self, object: &Object) -> Result<Expr> {
+        let Some(start) = self.value_of_host_pointer(object) else { return self.address_of(object) };
+        self.address_of(&Object { path: object.path.clone(), ..object.at_address(start) })
     }
 
     pub(super) fn related_addresses(&mut self, op: BinaryOp, a: &Object, b: &Object) -> Result<Expr> {

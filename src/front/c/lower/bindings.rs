@@ -96,11 +96,8 @@ impl Lowering<'_> {
                 (ty, _) => {
                     let what = if let CType::Other(what) = ty { format!(", which is {what},") } else { String::new() };
                     let name = &function.declared.name;
-                    return Err(unsupported(
-                        self.builder.span,
-                        format!("the argument `{}` of `{name}`{what}", formal.name),
-                    )
-                    .at(name));
+                    let what = format!("the argument `{}` of `{name}`{what}", formal.name);
+                    return Err(self.refused(unsupported(self.builder.span, what).at(name), Some(ty)));
                 }
             };
             let is_shared = matches!(value, Value::Pointer(_)) && uses[&object.key()] > 1;

@@ -4,16 +4,16 @@ use super::expressions::Value;
 use super::function_pointers::Code;
 use super::types::CType;
 use super::{Lowering, Position, heap, library};
-use crate::diagnostic::{Result, error, unsupported};
+use crate::diagnostic::{Result, error};
 use crate::front::c::resolve::routines::Definition;
 use crate::front::c::syntax::{bare, name};
 use crate::front::no_source;
 use crate::front::syntax::c::{Field, Kind, Node};
-use crate::ir::{BinaryOp, Expr, Type};
 
 impl Lowering<'_> {
     pub fn call(&mut self, node: &Node) -> Result<Value> {
         let (callee, list) = (bare(self.part(node, Field::Function)?), self.part(node, Field::Arguments)?);
+        let callee = if callee.kind == Kind::GenericExpression { bare(self.selected(callee)?) } else { callee };
         let (arguments, position): (Vec<&Node>, _) = (list.named().collect(), self.position_of(list));
         let declared = || self.program().scopes.lookup(name(callee), node.position.start);
         if callee.kind != Kind::Identifier || declared().is_some_and(|declared| !declared.is_function()) {
@@ -32,13 +32,16 @@ impl Lowering<'_> {
                 return Ok(Value::Void);
             }
             match (name, arguments.as_slice()) {
-                ("memcpy" | "memset", [to, from, bytes]) => return self.copy_elements(name, to, from, bytes),
+                ("memcpy" | "memmove" | "memset", [to, from, bytes]) => {
+                    return self.copy_elements(name, to, from, bytes);
+                }
+                ("__builtin_tgmath", operands) => return self.type_generic_call(node, operands),
                 ("malloc" | "calloc" | "realloc", _) => return Err(heap::refusal(self.builder.span, name)),
                 ("free", [pointer]) => return self.free(pointer),
                 _ => {}
             }
         }
-        let is_of_library = self.is_left_to_library(name) && library::function(name).is_some();
+        let is_of_library = self.is_left_to_library(name) && library::has(name);
         // Only `nan` takes a string there.
         let passed: Vec<&Node> = arguments.into_iter().filter(|it| !(is_of_library && it.kind.is_string())).collect();
         if !is_of_library && self.program().bound(name).is_none() {
@@ -48,7 +51,7 @@ impl Lowering<'_> {
         self.call_by_name(name, values, position)
     }
 
-    fn values(&mut self, arguments: &[&Node]) -> Result<Vec<Value>> {
+    pub fn values(&mut self, arguments: &[&Node]) -> Result<Vec<Value>> {
         arguments.iter().map(|argument| self.value(argument)).collect()
     }
 
@@ -58,9 +61,10 @@ impl Lowering<'_> {
     }
 
     fn definition(&self, name: &str) -> Result<Definition> {
-        self.programs
-            .definition(self.frame().program, name, self.environment)
-            .ok_or_else(|| no_source(self.builder.span, name))
+        self.programs.definition(self.frame().program, name, self.environment).ok_or_else(|| {
+            let is_for_long_double = name.strip_suffix('l').is_some_and(library::has);
+            self.refused(no_source(self.builder.span, name), is_for_long_double.then_some(&CType::long_double()))
+        })
     }
 
     /// `position` is that of the call.
@@ -71,6 +75,11 @@ impl Lowering<'_> {
             let unsuited = || error(span, format!("these arguments do not suit `{name}`")).at(name);
             return function(numbers).map(Value::Number).ok_or_else(unsuited);
         }
+        if self.is_left_to_library(name)
+            && let Some(value) = self.call_with_outputs(name, &values)?
+        {
+            return Ok(value);
+        }
         let definition = self.definition(name)?;
         self.call_defined(&definition, values, position).map_err(|fault| {
             let is_here = fault.marks.first().is_some_and(|mark| mark.span == span);
@@ -78,38 +87,16 @@ impl Lowering<'_> {
         })
     }
 
-    /// `memcpy`, or `memset` with zero, as a loop over elements.
-    fn copy_elements(&mut self, function: &str, to: &Node, from: &Node, bytes: &Node) -> Result<Value> {
-        let span = self.builder.span;
-        let refusal = || {
-            unsupported(span, format!("this `{function}`"))
-                .at(function)
-                .help("use it to copy or zero a row of numbers or of structures, or write a loop")
-        };
-        let (Value::Pointer(to), from, bytes) = (self.value(to)?, self.value(from)?, self.number(bytes)?) else {
-            return Err(refusal());
-        };
-        let source = match from {
-            Value::Pointer(from) if function == "memcpy" && from.ty.has_layout_of(&to.ty) => Some(from),
-            zero if function == "memset" && zero.is_null() => None,
-            _ => return Err(refusal()),
-        };
-        let (bytes, size) = (bytes.to(Type::LONG), self.size_of(&to.ty).ok_or_else(refusal)?.to(Type::LONG));
-        let rest = Expr::binary(BinaryOp::Rem, bytes.clone(), size.clone());
-        let message = format!("`{function}` got a part of an element");
-        self.builder.require(Expr::binary(BinaryOp::Eq, rest, Expr::long(0)), message);
-        let count = bytes / size;
-        let store = |lowering: &mut Self, at: Expr| {
-            let element = lowering.moved(to.clone(), at.clone())?;
-            match source.map(|source| lowering.moved(source, at)).transpose()? {
-                Some(source) => lowering.copy(&element, source, false),
-                None => lowering.zero(&element),
-            }
-        };
-        match count.constant() {
-            Some(1) if !matches!(to.ty, CType::Scalar(_)) || to.subscripts().is_empty() => store(self, Expr::int(0))?,
-            _ => self.implied_loop(Expr::long(0), count - Expr::long(1), store)?,
+    /// For the functions that give a second result through a pointer. `None` for any other.
+    fn call_with_outputs(&mut self, name: &str, values: &[Value]) -> Result<Option<Value>> {
+        let Some((Value::Number(argument), outputs)) = values.split_first() else { return Ok(None) };
+        let Some((ty, results)) = library::with_outputs(name) else { return Ok(None) };
+        let results = results(self.builder.snapshot("argument", argument.clone().to(ty)));
+        let (stored, returned) = results.split_at(outputs.len().min(results.len()));
+        for (output, value) in outputs.iter().zip(stored) {
+            let Value::Pointer(object) = output else { return Ok(None) };
+            self.store(object, Value::Number(value.clone()), false)?;
         }
-        Ok(Value::Pointer(to))
+        Ok(Some(returned.first().cloned().map_or(Value::Void, Value::Number)))
     }
 }

@@ -6,6 +6,7 @@ use super::Lowering;
 use super::function_pointers::Code;
 use super::objects::{Home, Object};
 use super::types::{CType, Extent};
+use super::unions::reinterpreted;
 use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::c::resolve::routines::Definition;
@@ -104,6 +105,7 @@ impl Lowering<'_> {
                 })
             }
             Value::Pointer(object) => CType::pointer(object.ty),
+            Value::Object(Object { ty: CType::Reinterpreted { seen, .. }, .. }) => CType::Scalar(seen),
             Value::Object(object) => object.ty,
             Value::Code(code) => CType::FunctionPointer(self.signature_of(&code)?),
         })
@@ -122,6 +124,10 @@ impl Lowering<'_> {
             CType::FunctionPointer(signature) => Value::Code(self.loaded_code(&object, signature)?),
             CType::Pointer { .. } => Value::Pointer(self.pointee(&object)?),
             CType::Struct(_) => Value::Object(object),
+            CType::Reinterpreted { stored, seen } => {
+                let place = self.place(&Object { ty: CType::Scalar(stored), ..object })?;
+                Value::Number(reinterpreted(place.read(&self.builder.vars), seen))
+            }
             _ => Value::Number(self.place(&object)?.read(&self.builder.vars)),
         })
     }
@@ -158,7 +164,11 @@ impl Lowering<'_> {
         let sign = node.field(Field::Operator).map_or("", Node::text);
         Ok(match node.kind {
             Kind::NumberLiteral => Value::Number(literals::number(node.text(), None).ok_or_else(|| {
-                unsupported(self.builder.span, format!("the constant {}", node.text())).at(node.text())
+                let refusal = unsupported(self.builder.span, format!("the constant {}", node.text())).at(node.text());
+                self.refused(
+                    refusal,
+                    literals::number(node.text(), Some(Type::DOUBLE)).map(|_| CType::long_double()).as_ref(),
+                )
             })?),
             Kind::Identifier => self.identifier(node)?,
             Kind::CommaExpression => {
@@ -174,6 +184,7 @@ impl Lowering<'_> {
             Kind::ConditionalExpression => self.conditional(node)?,
             Kind::CastExpression => self.cast(self.part(node, Field::Type)?, self.part(node, Field::Value)?)?,
             Kind::SizeofExpression => Value::Number(self.size(node)?),
+            Kind::GenericExpression => self.selected(node).and_then(|chosen| self.evaluate(chosen))?,
             Kind::CallExpression => self.call(node)?,
             Kind::PointerExpression => match (sign, self.evaluate(self.part(node, Field::Argument)?)?) {
                 ("&", Value::Object(object)) => Value::Pointer(object),
@@ -184,8 +195,9 @@ impl Lowering<'_> {
                 },
             },
             Kind::SubscriptExpression => {
-                let (array, index) =
-                    (self.value(self.part(node, Field::Argument)?)?, self.value(self.part(node, Field::Index)?)?);
+                let array = bare(self.part(node, Field::Argument)?);
+                let array = if array.kind.is_string() { self.letters(array)? } else { self.value(array)? };
+                let index = self.value(self.part(node, Field::Index)?)?;
                 let Value::Pointer(element) = self.combine(BinaryOp::Add, array, index)? else {
                     return Err(self.unreadable(node));
                 };
@@ -347,7 +359,9 @@ impl Lowering<'_> {
                 Ok(Value::Code(Code::At(address, signature)))
             }
             (CType::FunctionPointer(_), named @ Value::Code(_)) => Ok(named),
-            (CType::Other(what), _) => Err(unsupported(self.builder.span, format!("a cast to {what}"))),
+            (ref ty @ CType::Other(ref what), _) => {
+                Err(self.refused(unsupported(self.builder.span, format!("a cast to {what}")), Some(ty)))
+            }
             _ => Err(unsupported(self.builder.span, "this cast")),
         }
     }

@@ -4,9 +4,10 @@
 //! Code that rules one out adds a finding. That attempt runs on to find more, and is then thrown away.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use super::types::CType;
 use super::{Lowering, Position};
 use crate::diagnostic::{Diagnostic, unsupported};
 use crate::front::c::resolve::scopes::Declared;
@@ -56,6 +57,8 @@ struct Known {
     all: RefCell<HashSet<Finding>>,
     /// The host's pointer variables that the region assigns.
     assigned: RefCell<Vec<Rc<Declared>>>,
+    /// By their messages, the refusals for which only a type is to blame, each with the words for that type.
+    for_types: RefCell<HashMap<String, Rc<str>>>,
     is_attempt_outdated: Cell<bool>,
 }
 
@@ -75,6 +78,11 @@ impl Findings {
 
     pub fn is_attempt_outdated(&self) -> bool {
         self.0.is_attempt_outdated.get()
+    }
+
+    /// The type that keeps the region from the device, if that is all that `refusal` says.
+    pub fn host_only_type(&self, refusal: &Diagnostic) -> Option<Rc<str>> {
+        self.0.for_types.borrow().get(&refusal.message).cloned()
     }
 
     pub(super) fn has(&self, finding: &Finding) -> bool {
@@ -101,6 +109,14 @@ impl Findings {
 }
 
 impl Lowering<'_> {
+    /// Notes the refusal if it concerns a type that only the host has.
+    pub(super) fn refused(&self, refusal: Box<Diagnostic>, ty: Option<&CType>) -> Box<Diagnostic> {
+        if let Some(CType::Other(what)) = ty {
+            self.findings.0.for_types.borrow_mut().insert(refusal.message.clone(), what.clone());
+        }
+        refusal
+    }
+
     /// Gives up the current statement. The user sees the error only if the finding is not new.
     pub(super) fn retry_with(&self, finding: Finding, name: &str) -> Box<Diagnostic> {
         self.findings.add(finding);

@@ -97,19 +97,17 @@ impl Lowering<'_> {
             });
             match call {
                 Ok((stmts, ())) => arms.push((Expr::binary(BinaryOp::Eq, address.clone(), its_address), stmts)),
-                Err(fault) if self.will_start_again() || self.programs.get(program).is_routine(name) => {
-                    return Err(fault);
-                }
+                Err(fault) if self.will_start_again() || self.is_routine_with_source(function) => return Err(fault),
                 Err(_) => self.findings.add(host_only),
             }
         }
         if arms.is_empty() {
             return Err(error(span, "acc2cu finds no function that this pointer may point at and the device can run").help(
-                "give each such function a `routine` directive, and name the file that defines it on the same command line",
+                "declare each such function with a `routine` directive, in a header that this file and its own include",
             ));
         }
-        let message = "the region calls through a pointer to a function that was not translated for the device; give it a \
-                       `routine` directive, and compile its file in the same command";
+        let message = "the region calls through a pointer to a function that was not translated for the device; declare it \
+                       with a `routine` directive, in a header that this file and its own include";
         let failure = vec![Stmt::new(span, StmtKind::Effect(Box::new(Effect::fail(span, message))))];
         // The result has a value on every path, so nothing seems to pass from one iteration to the next.
         let unset = match &result {
@@ -121,6 +119,11 @@ impl Lowering<'_> {
         });
         self.builder.stmts.extend(chain);
         Ok(result.map_or(Value::Void, Value::Object))
+    }
+
+    fn is_routine_with_source(&self, &Definition { program, ref declared }: &Definition) -> bool {
+        self.programs.get(program).is_routine(&declared.name)
+            && self.programs.definition(program, &declared.name, self.environment).is_some()
     }
 
     fn will_start_again(&self) -> bool {

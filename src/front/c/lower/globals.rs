@@ -107,8 +107,8 @@ impl<'a> Lowering<'a> {
                 let scopes = &self.programs.main.scopes;
                 match record.name.as_ref()? {
                     RecordName::Tag(tag) => {
-                        let spelled = format!("struct {tag}");
-                        let found = scopes.lookup(&spelled, self.position)?;
+                        let found = scopes.lookup(&format!("struct {tag}"), self.position)?;
+                        let spelled = format!("{} {tag}", if record.overlay.is_some() { "union" } else { "struct" });
                         (found.declaration.text() == record.body.text()).then_some(spelled)?
                     }
                     RecordName::Typedef(name) => {

@@ -5,12 +5,13 @@ use std::iter::Peekable;
 use super::Lowering;
 use super::expressions::Value;
 use super::objects::Object;
+use super::output::literal_text;
 use super::types::{CType, Extent};
 use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::c::syntax::name;
 use crate::front::syntax::c::{Field, Kind, Node};
-use crate::ir::Expr;
+use crate::ir::{Expr, Type};
 
 /// The zeros at the end of a longer array are stored by a loop.
 const MOST_TO_SPELL_OUT: i64 = 16;
@@ -18,6 +19,22 @@ const MOST_TO_SPELL_OUT: i64 = 16;
 impl Lowering<'_> {
     pub fn initialise(&mut self, object: &Object, initialiser: &Node) -> Result<()> {
         self.take_entries(object, &mut [initialiser].into_iter().peekable())
+    }
+
+    /// A pointer to a copy of a string, for a subscript.
+    pub fn letters(&mut self, string: &Node) -> Result<Value> {
+        let letter = CType::Scalar(Type::Int { bytes: 1, signed: !self.environment.options.unsigned_char });
+        let length = Extent::Constant(literal_text(string).len() as i64 + 1);
+        let array = self.temporary("letters", CType::Array(letter.into(), length), self.position_of(string))?;
+        self.initialise(&array, string).map(|()| Value::Pointer(array.element(Expr::int(0))))
+    }
+
+    fn take_letters(&mut self, array: &Object, length: i64, string: &Node) -> Result<()> {
+        let letters = literal_text(string);
+        for (at, &letter) in (0..length).zip(&letters) {
+            self.store(&array.clone().element(Expr::int(at)), Value::Number(Expr::int(letter.into())), false)?;
+        }
+        self.for_each_element(array, letters.len() as i64, |lowering, at| lowering.zero(&array.clone().element(at)))
     }
 
     pub fn zero(&mut self, object: &Object) -> Result<()> {
@@ -34,6 +51,12 @@ impl Lowering<'_> {
         let is_whole = |lowering: &mut Self, entry: &Node| {
             lowering.apart(|lowering| lowering.type_of(entry)).is_ok_and(|(_, ty)| ty.has_layout_of(&object.ty))
         };
+        if let CType::Array(element, Extent::Constant(length)) = &object.ty
+            && matches!(**element, CType::Scalar(Type::Int { bytes: 1, .. }))
+            && let Some(string) = entries.next_if(|entry| entry.kind.is_string())
+        {
+            return self.take_letters(object, *length, string);
+        }
         match entries.peek().copied() {
             Some(list) if list.kind == Kind::InitializerList => {
                 entries.next();

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use super::objects::Object;
 use super::types::{CType, Extent, Member, Record};
+use super::unions::Overlay;
 use super::{Lowering, Position};
 use crate::diagnostic::{Diagnostic, unsupported};
 use crate::front::c::resolve::scopes::Meaning;
@@ -17,6 +18,7 @@ use crate::ir::{Assertion, Field, ObjectType, Type};
 #[derive(Default)]
 pub struct Layouts {
     pub(super) members: HashMap<Position, Rc<[Member]>>,
+    pub(super) overlays: HashMap<Position, Option<Rc<Overlay>>>,
     by_position: HashMap<Position, Option<Rc<Layout>>>,
     /// Each file has its own definition of a structure that several use.
     by_text: HashMap<String, Rc<Layout>>,
@@ -36,8 +38,8 @@ struct Placed {
 }
 
 #[derive(Clone, Copy)]
-struct Size {
-    bytes: i64,
+pub(super) struct Size {
+    pub bytes: i64,
     alignment: i64,
 }
 
@@ -124,7 +126,7 @@ impl Lowering<'_> {
             if self.has_aligned_typedef(declaration) {
                 return None;
             }
-            for (member, ty) in self.declared_members(declaration).ok()? {
+            for (member, ty) in self.stored_members(record, declaration).ok()? {
                 let size = self.size_and_alignment(&ty)?;
                 let offset = round_up(end, size.alignment)?;
                 match (member, &ty) {
@@ -150,7 +152,7 @@ impl Lowering<'_> {
         )
     }
 
-    fn size_and_alignment(&mut self, ty: &CType) -> Option<Size> {
+    pub(super) fn size_and_alignment(&mut self, ty: &CType) -> Option<Size> {
         Some(match ty {
             &CType::Scalar(ty @ Type::Complex { bytes }) => Size { bytes: ty.size(), alignment: bytes.into() },
             CType::Scalar(ty) => Size { bytes: ty.size(), alignment: ty.size() },

@@ -308,17 +308,23 @@ impl Lowering<'_> {
     pub fn member(&mut self, whole: Object, member: &str) -> Result<Object> {
         let found = match &whole.ty {
             CType::Struct(record) => {
+                if let Some(object) = self.overlaid(&whole, record, member)? {
+                    return Ok(object);
+                }
                 let members = self.members(record)?;
                 members.iter().find(|found| found.name == member).map(|found| (record.clone(), found.ty.clone()))
             }
             CType::Other(what) => {
-                return Err(unsupported(self.builder.span, format!("`{}`, which is {what},", whole.name())).at(member));
+                let refusal = unsupported(self.builder.span, format!("`{}`, which is {what},", whole.name()));
+                return Err(self.refused(refusal.at(member), Some(&whole.ty)));
             }
             _ => None,
         };
         let Some((of, ty)) = found else {
             let message = format!("`{}` has no member `{member}` that the device can use", whole.name());
-            return Err(error(self.builder.span, message).at(member));
+            let in_union = CType::Other("a union".into());
+            let is_struct = matches!(&whole.ty, CType::Struct(record) if record.body.text().contains("union "));
+            return Err(self.refused(error(self.builder.span, message).at(member), is_struct.then_some(&in_union)));
         };
         Ok(whole.then(Step::Member { name: member.to_owned(), of }, ty))
     }

@@ -83,7 +83,7 @@ impl Lowering<'_> {
     }
 }
 
-fn literal_text(string: &Node) -> Vec<u8> {
+pub fn literal_text(string: &Node) -> Vec<u8> {
     let mut text = Vec::new();
     string.walk(&mut |part| {
         text.extend(if part.kind == Kind::StringLiteral {

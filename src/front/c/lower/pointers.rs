@@ -33,6 +33,10 @@ impl Lowering<'_> {
         }
     }
 
+    pub fn has_device_pointers(&self) -> bool {
+        !self.device_pointers.is_empty()
+    }
+
     /// Whether the object lies behind a pointer that the host cannot follow.
     pub fn is_device_data(&self, object: &Object) -> bool {
         matches!(&object.root.home, Home::Behind { pointer, .. } if self.device_pointers.contains(pointer))

@@ -184,7 +184,9 @@ impl Lowering<'_> {
             let object = self.declare(declared, ty)?;
             match (initialiser, allocated) {
                 (_, Some(first)) => self.store(&object, Value::Pointer(first), is_final)?,
-                (Some(list), _) if list.kind == Kind::InitializerList => self.initialise(&object, list)?,
+                (Some(list), _) if list.kind == Kind::InitializerList || list.kind.is_string() => {
+                    self.initialise(&object, list)?
+                }
                 (Some(value), _) => {
                     let value = self.value(value)?;
                     self.store(&object, value, is_final)?;

@@ -6,6 +6,7 @@ use super::Lowering;
 use super::expressions::{Value, binary_operator};
 use super::objects::{Home, Object, Root};
 use super::types::{CType, Extent};
+use super::unions::reinterpreted;
 use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::syntax::c::{Field, Kind, Node};
@@ -79,6 +80,10 @@ impl Lowering<'_> {
             (CType::Scalar(Type::Bool), Value::Pointer(object)) => {
                 let is_set = self.is_not_null(&object)?;
                 self.store(target, Value::Number(is_set), is_final)
+            }
+            (&CType::Reinterpreted { stored, seen }, value) => {
+                let bytes = reinterpreted(self.as_number(value)?.to(seen), stored);
+                self.store(&Object { ty: CType::Scalar(stored), ..target.clone() }, Value::Number(bytes), is_final)
             }
             (ty, value) => {
                 if matches!(ty, CType::FunctionPointer(_)) && target.is_host() && target.path.is_empty() {

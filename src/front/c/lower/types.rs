@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use super::output::literal_text;
+use super::unions::Overlay;
 use super::{Lowering, Position};
 use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
@@ -25,6 +27,11 @@ pub enum CType {
     Struct(Record),
     Function(Rc<Signature>),
     FunctionPointer(Rc<Signature>),
+    /// A member of a [union](super::unions), whose bytes another one holds.
+    Reinterpreted {
+        stored: Type,
+        seen: Type,
+    },
     /// The device cannot use it. Says what it is.
     Other(Rc<str>),
 }
@@ -41,6 +48,8 @@ pub struct Record {
     /// Which of the programs at hand declares it.
     pub program: usize,
     pub name: Option<RecordName>,
+    /// For a union.
+    pub overlay: Option<Rc<Overlay>>,
 }
 
 #[derive(Clone)]
@@ -102,6 +111,10 @@ impl CType {
         if let CType::Array(element, _) = self { element.innermost() } else { self }
     }
 
+    pub fn long_double() -> CType {
+        CType::Other("`long double`".into())
+    }
+
     /// What a parameter of this type is.
     fn decayed(self, is_restrict: bool) -> CType {
         match self {
@@ -142,22 +155,42 @@ impl CType {
 impl Lowering<'_> {
     pub fn declared_type(&mut self, declared: &Declared) -> Result<CType> {
         let ty = self.type_from(&declared.declaration, Some(&declared.declarator))?;
-        let list = declared.initialiser.as_ref().filter(|list| list.kind == Kind::InitializerList);
-        Ok(match (ty, list) {
+        Ok(match (ty, &declared.initialiser) {
             (ty, _) if declared.is_parameter => {
                 let outermost = std::iter::successors(Some(&declared.declarator), |node| inner_declarator(node))
                     .filter(|node| node.kind == Kind::ArrayDeclarator)
                     .last();
                 ty.decayed(outermost.is_some_and(|node| has_qualifier(node, "restrict")))
             }
-            (CType::Array(element, Extent::Unknown), Some(list)) if is_one_for_one(&element, list) => {
-                CType::Array(element, Extent::Constant(list.named().count() as i64))
-            }
-            (CType::Array(element, Extent::Unknown), _) if declared.initialiser.is_some() => {
-                CType::Array(element, Extent::Variable(declared.declarator.clone()))
+            (CType::Array(element, Extent::Unknown), Some(initialiser)) => {
+                let length = self.initialised_length(&element, initialiser);
+                CType::Array(element, length.map_or(Extent::Variable(declared.declarator.clone()), Extent::Constant))
             }
             (ty, _) => ty,
         })
+    }
+
+    /// `None` unless each entry is one whole element.
+    pub fn initialised_length(&mut self, element: &CType, initialiser: &Node) -> Option<i64> {
+        if initialiser.kind.is_string() {
+            return (element.constant_size() == Some(1)).then(|| literal_text(initialiser).len() as i64 + 1);
+        }
+        let is_scalar = matches!(element, CType::Scalar(_) | CType::Pointer { .. } | CType::FunctionPointer(_));
+        let (mut next, mut length) = (0i64, 0);
+        for entry in Some(initialiser).filter(|list| list.kind == Kind::InitializerList)?.named() {
+            let mut designators = entry.fields(Field::Designator);
+            if let Some(designator) = designators.next() {
+                next = self.constant(designator.named().next().filter(|_| designators.next().is_none())?)?;
+            }
+            let value = entry.field(Field::Value).filter(|_| entry.kind == Kind::InitializerPair).unwrap_or(entry);
+            (value.kind == Kind::InitializerList
+                || (is_scalar && !value.kind.is_string())
+                || matches!(element, CType::Pointer { .. }))
+            .then_some(())?;
+            next = next.checked_add(1)?;
+            length = length.max(next);
+        }
+        Some(length)
     }
 
     /// `holder` has the specifiers.
@@ -202,7 +235,7 @@ impl Lowering<'_> {
             || specifier.text().split(' ').any(|word| word == "volatile") && specifier.field(Field::Body).is_none();
         Ok(match ty {
             CType::Scalar(Type::Real { bytes }) if is_complex => CType::Scalar(Type::Complex { bytes }),
-            _ if is_complex => CType::Other("this complex type".into()),
+            ty if is_complex && !matches!(ty, CType::Other(_)) => CType::Other("this complex type".into()),
             ty => ty,
         })
     }
@@ -213,7 +246,7 @@ impl Lowering<'_> {
         CType::Scalar(match longs {
             _ if has("void") => return CType::Void,
             _ if words.iter().any(|word| word.starts_with('$')) => return CType::Other("this type".into()),
-            1 if has("double") => return CType::Other("`long double`".into()),
+            1 if has("double") => return CType::long_double(),
             3.. => return CType::Other("`__int128`".into()),
             1 | 2 => Type::Int { bytes: 8, signed },
             _ if has("bool") => Type::Bool,
@@ -256,9 +289,11 @@ impl Lowering<'_> {
             };
             return self.operand_type(operand);
         }
+        let overlay = (specifier.kind == Kind::UnionSpecifier).then(|| self.overlay(body)).flatten();
         Ok(match specifier.kind {
-            Kind::UnionSpecifier => CType::Other("a union".into()),
-            Kind::StructSpecifier => CType::Struct(Record {
+            Kind::UnionSpecifier if overlay.is_none() => CType::Other("a union".into()),
+            Kind::StructSpecifier | Kind::UnionSpecifier => CType::Struct(Record {
+                overlay,
                 body: body.clone(),
                 program: self.frame().program,
                 name: tag.map(|tag| RecordName::Tag(name(tag).into())),
@@ -337,7 +372,9 @@ impl Lowering<'_> {
         }
         let mut members = Vec::new();
         for declaration in record.body.named() {
-            for (name, ty) in self.in_program(record.program, |lowering| lowering.declared_members(declaration))? {
+            for (name, ty) in
+                self.in_program(record.program, |lowering| lowering.stored_members(record, declaration))?
+            {
                 match (name, ty) {
                     (Some(name), ty) => members.push(Member { name, ty }),
                     (None, CType::Struct(inner)) => members.extend(self.members(&inner)?.iter().cloned()),
@@ -346,6 +383,13 @@ impl Lowering<'_> {
             }
         }
         Ok(self.layouts.members.entry(record.position()).or_insert(members.into()).clone())
+    }
+
+    /// Those of [`Lowering::declared_members`] that take room.
+    pub fn stored_members(&mut self, record: &Record, declaration: &Node) -> Result<Vec<(Option<String>, CType)>> {
+        let mut members = self.declared_members(declaration)?;
+        members.retain(|(name, _)| record.overlay.as_ref().is_none_or(|union| name.as_ref() == Some(&union.stored)));
+        Ok(members)
     }
 
     /// The name and the type of each member of one declaration.
@@ -385,12 +429,6 @@ impl Lowering<'_> {
 
 fn has_qualifier(node: &Node, word: &str) -> bool {
     node.loose().any(|child| child.kind == Kind::TypeQualifier && child.text() == word)
-}
-
-/// Whether each entry of an initialiser is one whole element.
-fn is_one_for_one(element: &CType, list: &Node) -> bool {
-    let is_scalar = matches!(element, CType::Scalar(_) | CType::Pointer { .. });
-    list.named().all(|entry| entry.kind == Kind::InitializerList || (is_scalar && entry.kind != Kind::InitializerPair))
 }
 
 /// Otherwise a structure could hold itself.

@@ -9,7 +9,7 @@ use super::objects::{Home, Object, Step, Storage, guard};
 use super::types::{CType, Extent};
 use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
-use crate::front::c::resolve::usage;
+use crate::front::c::resolve::{origins, usage};
 use crate::ir::{Aliasing, Dim, Expr, Function, Host, Member, Origin, Place, Runtime, Type, Var, VarId};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -37,7 +37,8 @@ impl Lowering<'_> {
                 CType::Struct(_) => return Err(self.unknown_layout(object)),
                 _ => format!("this use of `{}`", object.name()),
             };
-            return Err(unsupported(self.builder.span, what).at(&object.root.name));
+            let refusal = unsupported(self.builder.span, what).at(&object.root.name);
+            return Err(self.refused(refusal, Some(&object.ty)));
         };
         if object.is_in_row() {
             return match self.place_in_row(object, ty) {
@@ -85,7 +86,10 @@ impl Lowering<'_> {
                 dims.insert(0, Dim { lower: Expr::null(address.ty), extent: None, stride: Expr::long(0) });
                 (object.last_member().unwrap_or_else(|| object.name()), Origin::Pointee)
             }
-            _ => (object.name(), Origin::Host(self.host(object, &dims, skipped))),
+            _ => {
+                let likely_bytes = self.likely_bytes(object);
+                (object.name(), Origin::Host(Host { likely_bytes, ..self.host(object, &dims, skipped) }))
+            }
         };
         let is_parameter = matches!(origin, Origin::Parameter);
         let var = self.builder.vars.add(Var { member, ..Var::new(name, ty, dims, origin) });
@@ -166,6 +170,18 @@ impl Lowering<'_> {
         })
     }
 
+    /// Of the largest declared array that the object's pointer is seen to get.
+    fn likely_bytes(&mut self, object: &Object) -> Option<i64> {
+        let Home::Behind { pointer, .. } = &object.root.home else { return None };
+        let program = self.programs.main;
+        let sources = origins::sources(program.scopes.lookup(pointer, self.position)?, program);
+        let bytes = |declared| {
+            let ty = self.in_site(|lowering| lowering.declared_type(declared)).ok()?;
+            matches!(ty, CType::Array(..)).then(|| self.size_and_alignment(&ty))?.map(|size| size.bytes)
+        };
+        sources.into_iter().map(|declared| &**declared).filter_map(bytes).max()
+    }
+
     fn host(&self, object: &Object, dims: &[Dim], skipped: usize) -> Host {
         let declared = if let Home::Declared(declared) = &object.root.home { Some(declared) } else { None };
         let aliasing = match (&object.root.home, declared) {
@@ -209,10 +225,10 @@ impl Lowering<'_> {
             nominal_dim: is_nominal.then_some(0),
             is_member: !object.path.is_empty(),
             is_row_major: true,
-            live_after: !dims.is_empty()
-                || declared.is_none_or(|declared| {
-                    !object.path.is_empty() || usage::is_live_after(declared, self.position, self.programs.main)
-                }),
+            live_after: declared.filter(|_| object.last_member().is_none()).is_none_or(|declared| match dims.len() {
+                0 => usage::is_live_after(declared, self.position, self.programs.main),
+                rank => usage::is_array_live_after(declared, rank, self.position, self.programs.main),
+            }),
             may_be_present: is_behind_pointer || aliasing != Aliasing::Unique || is_placed(),
             is_declared: declared.is_some_and(|declared| self.programs.main.is_declared(declared)),
             has_no_address: declared.is_some_and(|declared| declared.has("register")),

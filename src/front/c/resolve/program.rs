@@ -1,11 +1,12 @@
 //! One C file, preprocessed and parsed.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 
+use super::origins::Flows;
 use super::scopes::{Declared, Meaning, Scopes, declared_name};
 use super::uses::Reach;
 use crate::diagnostic::{Diagnostic, Result, error, failure};
@@ -33,6 +34,7 @@ pub struct Program {
     pub(super) reaches: RefCell<HashMap<usize, Option<Reach>>>,
     /// For the variables that have been asked about, likewise: the positions of the directives after which they are live.
     pub(super) live_regions: RefCell<HashMap<usize, BTreeSet<usize>>>,
+    pub(super) flows: OnceCell<Flows>,
     directive_positions: Vec<usize>,
     /// The tokens that stand in the reach of a `#pragma pack`.
     packed: Vec<Range<usize>>,
@@ -134,6 +136,7 @@ impl Program {
             flattened,
             reaches: RefCell::default(),
             live_regions: RefCell::default(),
+            flows: OnceCell::new(),
             directive_positions,
             packed: packing.ranges,
             macros: lines.iter().filter_map(|(_, line)| macro_name(line)).map(Box::from).collect(),

@@ -173,10 +173,10 @@ impl Program {
         self.routines().any(|(routine, _)| routine == name)
     }
 
-    /// The functions whose address it takes, and the routines whose address another file may take.
+    /// The functions whose address it takes, and the routines, of any file, whose address another file may take.
     fn pointed_at(&self) -> Vec<&Rc<Declared>> {
         let uses: Vec<Uses> = self.items.iter().map(Uses::of).collect();
-        let is_exported = |name: &String| self.scopes.definition(name).is_some_and(|found| self.is_exported(found));
+        let is_exported = |name: &String| self.scopes.definition(name).is_none_or(|found| self.is_exported(found));
         let routines = self.routines().map(|(name, _)| name).filter(is_exported);
         let is_function =
             |&(name, at): &(&str, usize)| self.scopes.lookup(name, at).is_some_and(|found| found.is_function());

@@ -105,10 +105,19 @@ pub fn is_unchanged(size: &Node, position: usize, program: &Program) -> bool {
 
 /// Whether the host may read a scalar after the directive at `position`.
 pub fn is_live_after(declared: &Declared, position: usize, program: &Program) -> bool {
-    let body = declared.function.as_ref().and_then(|function| function.definition.field(Field::Body));
     // No region changes one that nothing assigns, so the answer would not matter.
-    let is_decided = !declared.is_static() && !is_address_taken(declared) && is_assigned(declared);
-    let Some(body) = body.filter(|body| is_decided && !body.has_error) else { return true };
+    is_address_taken(declared) || !is_assigned(declared) || is_named_after(declared, position, program)
+}
+
+/// The same for an array of numbers with `rank` dimensions.
+pub fn is_array_live_after(declared: &Declared, rank: usize, position: usize, program: &Program) -> bool {
+    let may_have_pointer = declared.uses().is_none_or(|used| used.fewest_subscripts != Some(rank));
+    may_have_pointer || is_named_after(declared, position, program)
+}
+
+fn is_named_after(declared: &Declared, position: usize, program: &Program) -> bool {
+    let body = declared.function.as_ref().and_then(|function| function.definition.field(Field::Body));
+    let Some(body) = body.filter(|body| !declared.is_static() && !body.has_error) else { return true };
     let find = || liveness::live_regions(&Outliner { declared, program }.steps([body]));
     program.live_regions.borrow_mut().entry(declared.declarator.position.start).or_insert_with(find).contains(&position)
 }

@@ -21,6 +21,8 @@ pub struct Use {
     pub passed_to: Vec<Passing>,
     /// It is copied, tested or compared.
     pub is_other_value: bool,
+    /// The fewest subscripts that it has anywhere, or none under an `&`.
+    pub fewest_subscripts: Option<usize>,
 }
 
 pub struct Passing {
@@ -32,6 +34,7 @@ impl Uses {
     pub fn of(code: &Node) -> Uses {
         let mut uses = Uses::default();
         uses.visit(code);
+        uses.count_subscripts(code, 0);
         uses
     }
 
@@ -106,6 +109,31 @@ impl Uses {
                         self.value(Some(child));
                     }
                 }
+            }
+        }
+    }
+
+    /// `node` has `count` subscripts.
+    fn count_subscripts(&mut self, node: &Node, count: usize) {
+        match node.kind {
+            Kind::Identifier => {
+                let fewest = self.0.get_mut(name(node)).map(|used| &mut used.fewest_subscripts);
+                fewest.into_iter().for_each(|fewest| *fewest = Some(fewest.unwrap_or(count).min(count)));
+            }
+            Kind::SubscriptExpression => {
+                node.field(Field::Argument).into_iter().for_each(|array| self.count_subscripts(array, count + 1));
+                node.field(Field::Index).into_iter().for_each(|at| self.count_subscripts(at, 0));
+            }
+            Kind::PointerExpression if node.child(Kind::AmpersandToken).is_some() => node.walk(&mut |part| {
+                if part.kind == Kind::Identifier {
+                    self.count_subscripts(part, 0);
+                }
+            }),
+            Kind::SizeofExpression => {}
+            _ => {
+                let is_declared = |child: &Node| node.fields(Field::Declarator).any(|declarator| declarator == child);
+                let used = node.named().filter(|child| child.kind != Kind::Identifier || !is_declared(child));
+                used.for_each(|child| self.count_subscripts(child, 0));
             }
         }
     }

@@ -95,8 +95,8 @@ const DROPPED: [&str; 12] = [
 ];
 const DROPPED_WITH_ARGUMENTS: [&str; 7] =
     ["__attribute__", "__attribute", "asm", "__asm", "__asm__", "_Alignas", "_Static_assert"];
-const OPAQUE_CALLS: [&str; 6] =
-    ["__builtin_va_arg", "__builtin_offsetof", "__builtin_types_compatible_p", "_Generic", "_Alignof", "__alignof__"];
+const OPAQUE_CALLS: [&str; 5] =
+    ["__builtin_va_arg", "__builtin_offsetof", "__builtin_types_compatible_p", "_Alignof", "__alignof__"];
 const BUILT_IN_TYPES: [&str; 10] = [
     "__builtin_va_list",
     "_Float16",
@@ -271,7 +271,8 @@ impl<'a> Pass<'a> {
         let word = canonical(written);
         let is_keyword = TYPES.contains(&word) || KEYWORDS.contains(&word);
         self.after_operand = !is_keyword;
-        if DROPPED.contains(&written) {
+        let is_in_bound = word == "static" && self.level().bracket == Bracket::Expression;
+        if DROPPED.contains(&written) || is_in_bound {
             self.after_operand = after_operand;
         } else if DROPPED_WITH_ARGUMENTS.contains(&word) {
             self.after_operand = after_operand;
@@ -279,6 +280,8 @@ impl<'a> Pass<'a> {
         } else if OPAQUE_CALLS.contains(&word) {
             self.write(&format!("${word} ( )"));
             self.skip_arguments();
+        } else if word == "_Generic" {
+            self.write(word);
         } else if word == "typeof" && self.word(1) == "(" {
             self.write("struct { char $$typeof [ sizeof");
             self.after_operand = false;
@@ -325,6 +328,7 @@ impl<'a> Pass<'a> {
         let is_label_or_member = matches!(self.word(-1), "." | "->" | "goto");
         let (is_type, at_file_scope) = (self.names_type(name), self.levels.len() == 1);
         let has_implicit_int = !self.level().is_declaring
+            && self.level().bracket != Bracket::Expression
             && (matches!(self.word(-1), "register" | "static" | "extern") || (at_file_scope && self.word(1) == "("));
         if has_implicit_int && !is_type {
             self.keyword("int");
@@ -372,6 +376,8 @@ impl<'a> Pass<'a> {
             ")" | "]" | "}" => return self.close(text),
             "..." if self.word(1) != ")" => return self.write("+ $__range +"),
             ";" => self.end_declaration(),
+            // After a type in `_Generic`.
+            ":" if self.level().bracket == Bracket::Expression => self.end_declaration(),
             "," if self.level().bracket == Bracket::Parameters => self.end_declaration(),
             "," => (self.level().expects_name, self.level().has_initialiser) = (self.level().is_declaring, false),
             "=" => (self.level().expects_name, self.level().has_initialiser) = (false, true),
