@@ -59,6 +59,8 @@ private:
                 memcpy(originals[slot].data(), (const void *)address, PageExchange::page_bytes);
                 memcpy(exchange->pages[slot], originals[slot].data(), PageExchange::page_bytes);
             }
+            if (const size_t next = address + PageExchange::page_bytes; is_readable(next))
+                memcpy(exchange->pages[slot] + PageExchange::page_bytes, (const void *)next, PageExchange::tail_bytes);
             std::atomic_thread_fence(std::memory_order_seq_cst);
             exchange->is_filled[slot] = 1;
         }

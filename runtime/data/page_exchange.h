@@ -8,6 +8,8 @@ namespace acc2cu {
 // Host memory in which kernels ask for pages of the host's data.
 struct PageExchange {
     static constexpr unsigned slots = 8192, page_bytes = 512, word_bytes = 8, most_probes = 64;
+    // Of the next page, for a struct that is only read and lies in both.
+    static constexpr unsigned tail_bytes = 128;
 
     // The number of the host's page. Zero in a free slot.
     unsigned long long numbers[slots];
@@ -15,7 +17,7 @@ struct PageExchange {
     unsigned long long used[slots];
     // Only the host writes these, so no atomic operation of the device shares their cache lines.
     volatile int is_filled[slots];
-    char pages[slots][page_bytes];
+    char pages[slots][page_bytes + tail_bytes];
     volatile int is_asked, has_been_asked;
 };
 

@@ -8,15 +8,15 @@
 
 namespace acc2cu {
 
-// What stands for those bytes of the host's. Null if they lie in two pages, or there is no room.
-__device__ inline char *borrow(PageExchange &exchange, size_t address, unsigned bytes) {
+// What stands for those bytes of the host's. Null if they do not fit a page, or there is no room.
+__device__ inline char *borrow(PageExchange &exchange, size_t address, unsigned bytes, bool is_constant) {
     const unsigned long long number = address / PageExchange::page_bytes;
     const unsigned within = address % PageExchange::page_bytes;
+    if (!number || within + bytes > PageExchange::page_bytes + is_constant * PageExchange::tail_bytes) return nullptr;
 #ifdef __CUDA_ARCH__
 #pragma unroll 1
 #endif
-    for (unsigned probe = 0; probe < PageExchange::most_probes && number && within + bytes <= PageExchange::page_bytes;
-         probe++) {
+    for (unsigned probe = 0; probe < PageExchange::most_probes; probe++) {
         const unsigned slot = ((unsigned)number + probe * 1031) % PageExchange::slots;
         const unsigned long long found = atomicCAS(&exchange.numbers[slot], 0ULL, number);
         if (found && found != number) continue;
@@ -51,7 +51,7 @@ public:
     // The element, wherever it is. A kernel that cannot borrow a missing one faults, and the launcher explains that.
     template <bool may_borrow, class T> __device__ T &checked(const void *array, T &element) const {
         const long offset = offset_of(array, &element);
-        if constexpr (may_borrow) return mapped.holds(offset) ? element : *(T *)find(offset, sizeof(T));
+        if constexpr (may_borrow) return mapped.holds(offset) ? element : *find<T>(offset);
         // Without a branch, a loop's loads can still overlap.
         const bool is_there = std::is_const_v<T> ? reachable.holds(offset) : reaches(array, &element);
         return *(T *)((const char *)array + (is_there ? offset : nowhere));
@@ -74,11 +74,11 @@ private:
         return (const char *)element - (const char *)array;
     }
 
-    __device__ char *find(long offset, unsigned bytes) const {
-        if (reachable.holds(offset)) return device + offset;
-        char *const lent = borrow(*exchange, host + offset, bytes);
+    template <class T> __device__ T *find(long offset) const {
+        if (reachable.holds(offset)) return (T *)(device + offset);
+        char *const lent = borrow(*exchange, host + offset, sizeof(T), std::is_const_v<T>);
         if (!lent) __trap();
-        return lent;
+        return (T *)lent;
     }
 
     Bytes mapped, reachable;

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef struct { double mass; int kind; } body;
+typedef struct { double mass, charge; int kind; } body;
 
 static double gather(int n, const int *from, const double *x, int stated) {
     double sum = 0;
@@ -37,7 +37,10 @@ int main(void) {
 #pragma acc parallel loop copy(bodies[10:20])
         for (int i = 0; i < n; i++) bodies[from[i]].mass += i, bodies[from[i]].kind = step;  // PARALLEL
     }
+    body chosen[300];
+#pragma acc parallel loop copyin(bodies[0:20])
+    for (int i = 0; i < n; i++) chosen[i] = bodies[from[i]];  // PARALLEL
     double total = 0;
-    for (int i = 0; i < n; i++) total += (i + 1) * (y[i % rows] + counts[i] + bodies[i].mass + bodies[i].kind);
+    for (int i = 0; i < n; i++) total += (i + 1) * (y[i % rows] + counts[i] + bodies[i].mass + chosen[i].kind);
     printf("%.0f\n", total);
 }
