@@ -57,11 +57,6 @@ public:
         return *(T *)((const char *)array + (is_there ? offset : nowhere));
     }
 
-    template <class T> __device__ T &checked(const void *array, T &element, const char *fault, int line) const {
-        if (!mapped.holds(offset_of(array, &element))) stop(fault, line);
-        return element;
-    }
-
 private:
     struct Bytes {
         Bytes(const Array &array, size_t begin, size_t end) : first(begin - array.origin), count(end - begin) {}
