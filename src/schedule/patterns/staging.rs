@@ -147,6 +147,7 @@ impl Stager<'_> {
     fn suits(&self, counted: &For) -> bool {
         let is_simple = |stmt: &&Stmt| stmt.as_effect().is_none();
         matches!(counted.step.constant(), Some(1 | -1))
+            && !counted.hints.is_recovery
             && counted.constant_trips().is_none_or(|trips| trips >= FEWEST_TRIPS)
             && self.band.has_known_bounds(counted)
             && self.band.nest.accesses.inside(counted.label).len() <= MOST_ACCESSES

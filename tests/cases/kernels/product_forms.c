@@ -56,6 +56,14 @@ static void paths(int n, int m, int p, int best[n][m], const short *packed, int 
             }
 }
 
+/* The step of a blocked factorisation, which reads and writes one array. */
+static void trailing(int n, int width, double a[n][n]) {
+#pragma acc kernels copy(a[0:n])
+    for (int i = width; i < n; i++)
+        for (int j = width; j < n; j++)
+            for (int k = 0; k < width; k++) a[i][j] -= a[i][k] * a[k][j];
+}
+
 static double *numbers(long count, int seed) {
     double *all = malloc(count * sizeof *all + 1);
     for (long at = 0; at < count; at++) all[at] = (at * at / 7 + at * seed) % 7 - 3;
@@ -74,6 +82,8 @@ static void run(int n, int m, int p) {
     scaled(n, m, p, (void *)c, (void *)a, (void *)b), show(c, n * m);
     batched(2, n, m, p, c, a, b), show(c, 2 * n * m);
     triangles(m, p, (void *)c, (void *)a, (void *)b), show(c, m * m);
+
+    trailing(m, p, (void *)c), show(c, m * m);
 
     int *best = calloc(n * m, sizeof *best), *cost = malloc(p * m * sizeof *cost + 1);
     short *packed = malloc((n * (n + 1) / 2 + p) * sizeof *packed);

@@ -81,6 +81,8 @@ impl Tiler<'_> {
     fn without_memory(&mut self, Pieces { before, step, after }: &mut Pieces) -> Option<Vec<StagedRead>> {
         let (span, steps, all) = (self.band.root().stmt.span, self.loops.len() - 1, touches(step));
         let (mut seen, mut reads): (Vec<&Place>, _) = (Vec::new(), Vec::new());
+        // The loops are parallel, so only an iteration's own earlier stores can change what it reads.
+        let written = &visit::writes(before) | &visit::writes(step);
         for Touch { place, .. } in &all {
             if seen.contains(&place) {
                 continue;
@@ -92,7 +94,7 @@ impl Tiler<'_> {
                 return None;
             }
             let [by_row, by_column] = [self.sides.row, self.sides.column].map(|side| self.depends(place, side));
-            let is_written = self.band.written.contains(&place.var);
+            let is_written = written.contains(&place.var);
             if self.depends(place, steps) {
                 let side = if by_column { self.sides.column } else { self.sides.row };
                 reads.push(
