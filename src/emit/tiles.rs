@@ -82,6 +82,7 @@ impl Filler<'_> {
         context! {
             carried, reads, product,
             steps => self.holes.put(self.scope.converted(&sweep.trips)),
+            has_parts => true,
             depth => sweep.size.depth,
             stages => sweep.size.stages,
             resident_blocks => sweep.size.resident_blocks,
