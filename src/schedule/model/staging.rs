@@ -1,6 +1,6 @@
 //! The inner loops of a thread whose accesses pass through shared memory, as runtime/kernels/lines.h tells.
 
-use super::Locality;
+use super::{Kernel, Locality, Reason};
 use crate::analysis::accesses::constant_difference;
 use crate::ir::{Expr, Label, Place, VarId, VarSet, Vars};
 
@@ -74,10 +74,22 @@ impl Staging {
         self.loops.iter().find(|staged| staged.label == label)
     }
 
-    /// Leaves these arrays in memory.
     pub fn exclude(&mut self, is_excluded: impl Fn(VarId) -> bool) {
         self.loops.iter_mut().for_each(|staged| staged.lines.retain(|line| !is_excluded(line.place.var)));
         self.loops.retain(|staged| !staged.lines.is_empty());
+    }
+}
+
+impl Kernel {
+    /// Leaves these arrays in memory, and stops claiming to stage if no others remain.
+    pub fn unstage(&mut self, arrays: &VarSet) {
+        let claimed = self.staging.locality().is_some();
+        self.staging.exclude(|array| arrays.contains(&array));
+        if let Reason::Independent { locality, .. } = &mut self.reason
+            && claimed
+        {
+            *locality = self.staging.locality();
+        }
     }
 }
 
