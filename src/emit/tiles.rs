@@ -85,7 +85,7 @@ impl Filler<'_> {
             has_parts => true,
             depth => sweep.size.depth,
             stages => sweep.size.stages,
-            resident_blocks => sweep.size.resident_blocks,
+            resident_tiles => sweep.size.resident_blocks,
             ..pieces
         }
     }
