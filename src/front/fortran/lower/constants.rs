@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::Lowering;
 use super::intrinsics::bits::from_bits;
+use super::references::Reference;
 use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::resolve::names::{Meaning, Symbol};
@@ -23,8 +24,11 @@ pub enum Part {
 
 #[derive(Default)]
 pub struct Constants {
-    /// `None` for one that takes statements to work out.
-    values: HashMap<Symbol, Option<Expr>>,
+    /// With and without `needs_values`. `None` for one that takes statements to work out.
+    values: HashMap<(Symbol, bool), Option<Expr>>,
+    pub tables: HashMap<Symbol, Option<Reference>>,
+    /// A table is being worked out, so no constant is left to the host.
+    pub needs_values: bool,
     /// Each is being read for the sake of another.
     being_read: HashSet<(Symbol, Part)>,
 }
@@ -84,13 +88,16 @@ impl Lowering<'_> {
         let symbol = self
             .declared_symbol(name)
             .filter(|found| found.entity.has(Attribute::Parameter) && found.entity.shape.is_empty())?;
-        if !self.constants.values.contains_key(&symbol) {
+        let key = (symbol.clone(), self.constants.needs_values);
+        if !self.constants.values.contains_key(&key) {
             let value = self.reading(Part::Value, &symbol, |lowering| Ok(lowering.evaluated(&symbol))).ok()?;
-            self.constants.values.insert(symbol.clone(), value);
+            self.constants.values.insert(key.clone(), value);
         }
         let is_named_here =
             || matches!(self.library.resolve(&self.site.scope, name), Some(Meaning::Symbol(found)) if found == symbol);
-        self.constants.values[&symbol].clone().filter(|value| value.constant().is_some() || !is_named_here())
+        self.constants.values[&key]
+            .clone()
+            .filter(|value| value.constant().is_some() || self.constants.needs_values || !is_named_here())
     }
 
     fn evaluated(&mut self, symbol: &Symbol) -> Option<Expr> {

@@ -109,6 +109,9 @@ impl Lowering<'_> {
     }
 
     fn declared(&mut self, name: &str, symbol: &Symbol) -> Result<Option<Reference>> {
+        if let Some(table) = self.table_for(symbol) {
+            return Ok(Some(table));
+        }
         let (frame, entity) = (self.frames.of(&symbol.scope), &symbol.entity);
         match frame.local(symbol) {
             // Code that uses an absent argument never runs, so any variable will do for it.

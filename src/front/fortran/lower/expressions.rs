@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::Lowering;
 use super::axes::{Bound, Value, at_least_zero, indices, nest};
 use super::references::Reference;
+use super::tables::known_elements;
 use super::types::FType;
 use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
@@ -219,6 +220,14 @@ impl Lowering<'_> {
                 return Ok(self.axes.list_of(values.into_iter().map(|value| value.element).collect()));
             }
             _ => {}
+        }
+        let known: Option<Vec<_>> =
+            values.iter().map(|value| known_elements(value, &self.axes, &self.builder.vars)).collect();
+        if let Some(known) = known.map(|known| known.concat())
+            && let Some(table) =
+                self.table("list", FType::of_value(ty), vec![Bound::from_one(Expr::int(known.len() as i64))], &known)
+        {
+            return self.read(&table);
         }
         let size = |value: &Value| value.extents.first().cloned().map_or(Expr::int(1), at_least_zero);
         let total = values.iter().map(size).fold(Expr::int(0), |total, size| total + size);

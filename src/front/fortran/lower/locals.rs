@@ -53,7 +53,7 @@ impl Lowering<'_> {
             let is_elsewhere = entity.has_any(&[Attribute::Dummy, Attribute::Common, Attribute::Intrinsic])
                 || (entity.is_procedure() && !entity.has(Attribute::Pointer))
                 || self.frames.top().local(&symbol).is_some_and(|_| entity.has(Attribute::Result))
-                || (entity.has(Attribute::Parameter) && entity.shape.is_empty());
+                || (entity.has(Attribute::Parameter) && (entity.shape.is_empty() || self.table_for(&symbol).is_some()));
             if !is_elsewhere
                 && (with_scalars
                     || entity.has_any(&[Attribute::Shared, Attribute::Allocatable])

@@ -27,6 +27,7 @@ pub mod references;
 mod regions;
 mod saved;
 pub mod statements;
+mod tables;
 pub mod types;
 
 use std::rc::Rc;

@@ -393,6 +393,7 @@ impl Lowering<'_> {
 
     pub(super) fn read(&mut self, reference: &Reference) -> Result<Value> {
         let element = self.place(reference)?.read(&self.builder.vars);
+        let element = self.folded_if_known(element);
         let ty = reference.ty.value().unwrap_or(element.ty);
         Ok(Value { extents: self.extents(reference)?, before: Vec::new(), element: element.to(ty) })
     }

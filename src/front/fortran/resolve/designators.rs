@@ -5,10 +5,10 @@ use std::rc::Rc;
 use super::library::Library;
 use super::names::{Meaning, Symbol};
 use crate::front::fortran::syntax::declarations::{Entity, Space};
-use crate::front::fortran::syntax::structure::Scope;
+use crate::front::fortran::syntax::structure::{self, Scope};
 use crate::front::fortran::syntax::terms::TypeName;
-use crate::front::fortran::syntax::tokens::{inside, is_name, items, with_depths};
-use crate::front::fortran::syntax::words::BasicType;
+use crate::front::fortran::syntax::tokens::{inside, is_dense, is_name, is_range, items, outside};
+use crate::front::fortran::syntax::words::{BasicType, Keyword};
 
 /// A variable, or a part of one.
 #[derive(Clone)]
@@ -23,6 +23,8 @@ pub struct Designator {
     pub is_whole: bool,
     /// gfortran would copy it to pass it: it has a vector subscript, or is a component of an array.
     pub is_scattered: bool,
+    /// Its subscripts leave gaps between its elements.
+    pub skips_elements: bool,
 }
 
 impl Designator {
@@ -68,6 +70,7 @@ impl Reader<'_> {
                     last: symbol,
                     is_whole: true,
                     is_scattered: false,
+                    skips_elements: false,
                 }
             }
         };
@@ -80,16 +83,15 @@ impl Reader<'_> {
                 if found.rank == outer_rank && !is_string {
                     return None;
                 }
-                let is_range =
-                    |subscript: &&[&str]| with_depths(subscript).any(|found| matches!(found, (0, ":" | "::")));
                 let is_vector = |subscript: &&[&str]| {
                     matches!(subscript.first(), Some(&("[" | "(/")))
                         || self.designator(subscript).is_some_and(|index| index.rank > 0)
                 };
-                let (ranges, others): (Vec<_>, Vec<_>) = items(subscripts).into_iter().partition(is_range);
+                let (ranges, others): (Vec<_>, Vec<_>) = items(subscripts).into_iter().partition(|list| is_range(list));
                 let vectors = others.into_iter().filter(is_vector).count();
                 (found.rank, found.is_whole) = (outer_rank + ranges.len() + vectors, false);
                 found.is_scattered |= vectors > 0;
+                found.skips_elements |= !ranges.is_empty() && !is_dense(&items(subscripts));
                 found.length = (found.length + subscripts.len() + 2).min(tokens.len());
             } else if let Some(member) =
                 rest.get(1).filter(|_| rest[0] == "%").and_then(|member| self.component(&found.last, member))
@@ -114,6 +116,17 @@ impl Reader<'_> {
     /// `tokens`, if they are one variable and nothing more.
     pub fn whole(&self, tokens: &[&str]) -> Option<Designator> {
         self.designator(tokens).filter(|found| found.length == tokens.len())
+    }
+
+    /// The targets that the statements of its scope give to the pointers that `is_it` accepts.
+    pub fn targets_of(&self, is_it: impl Fn(&[&str]) -> bool) -> Vec<Designator> {
+        let mut targets = Vec::new();
+        structure::statements(&self.scope.body, &mut |statement| {
+            let tokens = if statement.keyword == Keyword::PointerAssignment { statement.tokens() } else { Vec::new() };
+            let sign = outside(&tokens, "=>").filter(|&sign| is_it(&tokens[..sign]));
+            targets.extend(sign.and_then(|sign| self.whole(&tokens[sign + 1..])));
+        });
+        targets
     }
 
     fn component(&self, parent: &Symbol, member: &str) -> Option<Symbol> {

@@ -173,3 +173,14 @@ pub fn after_group(text: &str) -> &str {
     let (_, rest) = split_group(text);
     rest
 }
+
+pub fn is_range(subscript: &[&str]) -> bool {
+    with_depths(subscript).any(|found| matches!(found, (0, ":" | "::")))
+}
+
+/// Whether a section with these subscripts has no gaps, if its array has none.
+pub fn is_dense(subscripts: &[&[&str]]) -> bool {
+    let mut rest = subscripts.iter().skip_while(|subscript| **subscript == [":"]);
+    let has_stride = |range: &&[&str]| range.contains(&"::") || range.iter().filter(|token| **token == ":").count() > 1;
+    !rest.next().is_some_and(has_stride) && !rest.any(|subscript| is_range(subscript))
+}

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::elements::{Elements, is_range};
+use super::elements::Elements;
 use crate::front::fortran::host::HostCode;
 use crate::front::fortran::lower::types::FType;
 use crate::front::fortran::resolve::callees::Callee;
@@ -11,9 +11,9 @@ use crate::front::fortran::resolve::designators::{Designator, Reader};
 use crate::front::fortran::resolve::names::Meaning;
 use crate::front::fortran::syntax::declarations::{Entity, Space};
 use crate::front::fortran::syntax::statement::Statement;
-use crate::front::fortran::syntax::structure::{self, Scope};
+use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::Term;
-use crate::front::fortran::syntax::tokens::{self, inside, is_name, items, outside, with_depths};
+use crate::front::fortran::syntax::tokens::{self, inside, is_dense, is_name, is_range, items, outside, with_depths};
 use crate::front::fortran::syntax::words::{Attribute, Keyword, Operator};
 use crate::ir::Type;
 
@@ -39,13 +39,6 @@ pub struct StandIn {
 pub struct Finder<'c, 'a> {
     pub code: &'c HostCode<'a>,
     pub scope: &'c Rc<Scope>,
-}
-
-/// Whether a section with these subscripts has no gaps, if its array has none.
-fn is_dense(subscripts: &[&[&str]]) -> bool {
-    let mut rest = subscripts.iter().skip_while(|subscript| **subscript == [":"]);
-    let has_stride = |range: &&[&str]| range.contains(&"::") || range.iter().filter(|token| **token == ":").count() > 1;
-    !rest.next().is_some_and(has_stride) && !rest.any(|subscript| is_range(subscript))
 }
 
 /// Of the implied loops around the token `at`.
@@ -185,10 +178,8 @@ impl Finder<'_, '_> {
             || found.is_scattered
             || selector.is_some_and(|selector| selector.is_scattered || selector.root.entity.is_polymorphic())
             || self.may_point_at_component(found);
-        let has_no_gaps = !is_scattered
-            && alias.is_none()
-            && found.last.entity.is_contiguous()
-            && (found.is_whole || subscript_lists(actual).last().is_none_or(|subscripts| is_dense(&subscripts)));
+        let has_no_gaps =
+            !is_scattered && alias.is_none() && found.last.entity.is_contiguous() && !found.skips_elements;
         let is_polymorphic = found.last.entity.is_polymorphic();
         let is_copied = |dummy: &&Entity| match (is_polymorphic, dummy.is_polymorphic()) {
             (true, false) => true,
@@ -222,20 +213,14 @@ impl Finder<'_, '_> {
 
     /// gfortran copies a pointer that it has seen take a component of an array.
     fn may_point_at_component(&self, Designator { root, last, .. }: &Designator) -> bool {
-        let mut does = false;
-        if root == last && root.entity.has(Attribute::Pointer) {
-            for scope in [&root.scope].into_iter().chain(&root.scope.procedures) {
-                structure::statements(&scope.body, &mut |statement| {
-                    let tokens =
-                        if statement.keyword == Keyword::PointerAssignment { statement.tokens() } else { Vec::new() };
-                    if let Some(sign) = outside(&tokens, "=>").filter(|_| tokens[0] == root.entity.name) {
-                        let target = self.code.reader(scope).whole(&tokens[sign + 1..]);
-                        does |= target.is_some_and(|target| target.is_scattered);
-                    }
-                });
-            }
-        }
-        does
+        let targets = |scope| self.code.reader(scope).targets_of(|pointer| pointer[0] == root.entity.name);
+        root == last
+            && root.entity.has(Attribute::Pointer)
+            && [&root.scope]
+                .into_iter()
+                .chain(&root.scope.procedures)
+                .flat_map(targets)
+                .any(|target| target.is_scattered)
     }
 
     fn is_vector(&self, subscript: &[&str]) -> bool {

@@ -4,7 +4,7 @@
 
 use crate::front::fortran::resolve::designators::Reader;
 use crate::front::fortran::syntax::terms::Term;
-use crate::front::fortran::syntax::tokens::{inside, is_name, items, with_depths};
+use crate::front::fortran::syntax::tokens::{inside, is_name, is_range, items, with_depths};
 
 enum Subscript {
     Fixed(String),
@@ -41,10 +41,6 @@ pub struct Elements {
     axes: Vec<Axis>,
     /// From each element to the imaginary part, if only that is passed.
     pub offset: i64,
-}
-
-pub fn is_range(subscript: &[&str]) -> bool {
-    with_depths(subscript).any(|found| matches!(found, (0, ":" | "::")))
 }
 
 impl Subscript {

@@ -6,6 +6,8 @@ use crate::diagnostic::{Diagnostic, Result, unsupported};
 use crate::front::fortran::lower::Lowering;
 use crate::front::fortran::lower::axes::Bound;
 use crate::front::fortran::lower::references::{Inquiry, Reference, selectors};
+use crate::front::fortran::resolve::designators::Reader;
+use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::words::Attribute;
 use crate::ir::{Aliasing, Dim, Expr, Host, Origin, Rows, Type, Var, VarId, Vars};
 
@@ -84,11 +86,21 @@ impl Lowering<'_> {
         Ok(Reference { row: Some(Rc::new(row)), ..base })
     }
 
+    /// Whether this file points such a component at a section with gaps, which no list can describe.
+    fn is_given_gaps(&self, part: &Reference) -> bool {
+        let is_it = |pointer: &[&str]| pointer.windows(2).any(|pair| pair == ["%", &part.last.entity.name]);
+        let targets = |scope| Reader { library: self.library, scope: &scope, aliases: &[] }.targets_of(is_it);
+        let mut targets = self.library.own.iter().flat_map(Scope::with_inner).flat_map(targets);
+        targets.any(|target| target.is_scattered || target.skips_elements)
+    }
+
     /// runtime/data/rows.cpp reads the list.
     pub(super) fn rows_variable(&mut self, part: &Reference, row: &Row, ty: Type) -> Result<VarId> {
         let (text, entity) = (part.text_in_row(), &part.last.entity);
         let (rank, is_pointer) = (entity.shape.len(), entity.has(Attribute::Pointer));
-        if part.declared.len() != row.rank() + rank || (is_pointer && rank > 0 && part.address.is_some()) {
+        if part.declared.len() != row.rank() + rank
+            || (is_pointer && rank > 0 && (part.address.is_some() || self.is_given_gaps(part)))
+        {
             return Err(self.outside_rows(part, &entity.name));
         }
         let mut items = vec![

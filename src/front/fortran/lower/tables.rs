@@ -1,0 +1,117 @@
+//! Arrays whose elements are known now. The device's code holds them, so they never move and nvcc can fold them.
+
+use super::Lowering;
+use super::axes::{Axes, Bound, Value, element_count};
+use super::references::{Home, Reference};
+use super::types::FType;
+use crate::front::builder::Lowering as _;
+use crate::front::fortran::resolve::names::Symbol;
+use crate::front::fortran::syntax::words::Attribute;
+use crate::ir::{BinaryOp, Dim, Expr, ExprKind, Function, Math, Origin, StmtKind, UnaryOp, Var, Vars};
+
+/// A larger constant is an array like any other.
+const MOST_ELEMENTS: i64 = 4096;
+
+/// As gfortran works it out, which rounds each operation once. `None` for anything but arithmetic on constants.
+fn literal(expr: &Expr, vars: &Vars) -> Option<Expr> {
+    let real = |operand: &Expr| match literal(operand, vars)?.to(expr.ty).kind {
+        ExprKind::Real(bits) => Some(f64::from_bits(bits)),
+        _ => None,
+    };
+    let value = match &expr.kind {
+        ExprKind::Load(table, subscripts) => {
+            let Var { origin: Origin::Table(elements), dims, .. } = &vars[*table] else { return None };
+            let term =
+                |(at, dim): (&Expr, &Dim)| ((literal(at, vars)? - dim.lower.clone()) * dim.stride.clone()).constant();
+            let offset: i64 = subscripts.iter().zip(dims).map(term).sum::<Option<i64>>()?;
+            return elements.get(usize::try_from(offset).ok()?).cloned();
+        }
+        ExprKind::Select(condition, then, otherwise) => {
+            return literal(if literal(condition, vars)?.is_literal(0) { otherwise } else { then }, vars);
+        }
+        _ if !expr.ty.is_real() => {
+            let mut folded = expr.clone();
+            folded
+                .operands_mut()
+                .into_iter()
+                .try_for_each(|operand| literal(operand, vars).map(|known| *operand = known))?;
+            return Some(Expr::literal(folded.constant()?.into(), expr.ty));
+        }
+        ExprKind::Real(bits) => f64::from_bits(*bits),
+        ExprKind::Convert(inner) => match literal(inner, vars)? {
+            Expr { kind: ExprKind::Real(bits), .. } => f64::from_bits(bits),
+            whole => real(&whole)?,
+        },
+        ExprKind::Unary(UnaryOp::Negate, operand) => -real(operand)?,
+        ExprKind::Call(Function::Math(Math::Sqrt), operand) => real(&operand[0])?.sqrt(),
+        ExprKind::Binary(BinaryOp::Add, left, right) => real(left)? + real(right)?,
+        ExprKind::Binary(BinaryOp::Sub, left, right) => real(left)? - real(right)?,
+        ExprKind::Binary(BinaryOp::Mul, left, right) => real(left)? * real(right)?,
+        ExprKind::Binary(BinaryOp::Div, left, right) => real(left)? / real(right)?,
+        _ => return None,
+    };
+    value.is_finite().then(|| Expr::real(value, expr.ty))
+}
+
+/// In array element order. A scalar gives one.
+pub fn known_elements(value: &Value, axes: &Axes, vars: &Vars) -> Option<Vec<Expr>> {
+    let count = literal(&element_count(&value.extents), vars)?.constant().filter(|&count| count <= MOST_ELEMENTS)?;
+    let flat = axes.flattened(value.clone());
+    let element = |at: i64| {
+        let (before, mut element) = axes.element(&flat, &[Expr::long(at)]);
+        // These set the indices of implied loops.
+        for stmt in before.iter().rev() {
+            let StmtKind::Assign(place, value) = &stmt.kind else { return None };
+            place.subscripts.is_empty().then(|| element.substitute(place.var, value))?;
+        }
+        literal(&element, vars)
+    };
+    (1..=count).map(element).collect()
+}
+
+impl Lowering<'_> {
+    /// `None` unless there are as many `elements` as the bounds ask for.
+    pub(super) fn table(&mut self, name: &str, ty: FType, bounds: Vec<Bound>, elements: &[Expr]) -> Option<Reference> {
+        let extents: Vec<Expr> = bounds.iter().map(|bound| bound.extent.clone()).collect::<Option<_>>()?;
+        let (count, stored, vars) = (element_count(&extents).constant()?, ty.storage()?, &mut self.builder.vars);
+        (count == elements.len() as i64 && (1..=MOST_ELEMENTS).contains(&count)).then_some(())?;
+        let elements =
+            elements.iter().map(|element| literal(&element.clone().to(stored), vars)).collect::<Option<_>>()?;
+        let var = vars.add(Var::new(name, stored, Bound::packed(&bounds), Origin::Table(elements)));
+        let whole = Reference::of(name, Home::Local(self.variables.number()), ty, Symbol::unnamed(&self.site.scope));
+        self.variables.insert(&whole, var);
+        self.with_dimensions(whole, bounds).ok()
+    }
+
+    /// `None` unless it is a `parameter` that can be one.
+    pub(super) fn table_for(&mut self, symbol: &Symbol) -> Option<Reference> {
+        let is_constant = symbol.entity.has(Attribute::Parameter) && !symbol.entity.shape.is_empty();
+        self.builder.construct.filter(|_| is_constant)?;
+        if !self.constants.tables.contains_key(symbol) {
+            let outer = std::mem::replace(&mut self.constants.needs_values, true);
+            let table = self.in_frame(&symbol.scope, None, |lowering| lowering.evaluated_table(symbol));
+            self.constants.needs_values = outer;
+            self.constants.tables.insert(symbol.clone(), table);
+        }
+        self.constants.tables[symbol].clone()
+    }
+
+    fn evaluated_table(&mut self, symbol: &Symbol) -> Option<Reference> {
+        let (ty, initial) = (self.symbol_type(symbol).ok()?, symbol.entity.initial.as_ref()?);
+        let (stmts, (mut value, mut bounds)) =
+            self.apart(|lowering| Ok((lowering.value(initial)?, lowering.explicit_bounds(symbol)?))).ok()?;
+        stmts.is_empty().then_some(())?;
+        for (at, bound) in bounds.iter_mut().enumerate() {
+            bound.extent = bound.extent.take().or(value.extents.get(at).cloned());
+        }
+        value.extents = bounds.iter().map(|bound| bound.extent.clone()).collect::<Option<_>>()?;
+        let elements = known_elements(&value, &self.axes, &self.builder.vars)?;
+        self.table(&symbol.entity.name, ty, bounds, &elements)
+    }
+
+    /// An integer that is read from a table at constant subscripts may decide bounds and dependences.
+    pub(super) fn folded_if_known(&self, element: Expr) -> Expr {
+        let is_looked_up = element.ty.is_int() && element.var().is_some_and(|var| self.builder.vars[var].is_table());
+        is_looked_up.then(|| literal(&element, &self.builder.vars)).flatten().unwrap_or(element)
+    }
+}
