@@ -342,7 +342,3 @@ void acc2cu_end_layout(acc2cu::SectionLayout *layout) {
     free(packed);
 }
 }
-
-#include "descriptors.cpp"
-#include "linked_data.cpp"
-#include "watched_arguments.cpp"

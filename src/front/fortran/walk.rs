@@ -7,7 +7,10 @@ use super::host::HostCode;
 use super::host::enclosing::Enclosing;
 use super::host::placement::{governed, no_jump_out};
 use super::lower::Lowering;
+use super::lower::outer::links;
+use super::lower::outer::reallocation;
 use super::lower::outer::reallocation::Preparation;
+use super::lower::regions;
 use super::syntax::declarations::Placement;
 use super::syntax::statement::Statement;
 use super::syntax::structure::{self, Construct, Item, Scope};
@@ -169,8 +172,8 @@ impl HostCode<'_> {
         let lower = |lowering: &mut Lowering| {
             let (mut preparation, mut links) = (Preparation::default(), None);
             if construct.is_some() {
-                lowering.builder.stmts = lowering.region_body(directive, inside)?;
-                (preparation, links) = (lowering.prepare_allocations(), lowering.link_plan());
+                lowering.builder.stmts = regions::region_body(lowering, directive, inside)?;
+                (preparation, links) = (reallocation::prepare_allocations(lowering), links::link_plan(lowering));
             }
             let stream = directive.is_kernel_loop().then(|| apply_chevrons(lowering, directive));
             let site = sites::site(lowering, directive, around, anchor.clone())?;

@@ -7,6 +7,8 @@ use crate::front::builder::{Builder, Lowering as _};
 use crate::front::directive::sites::{self, Surroundings};
 use crate::front::directive::{Directive, Subscript};
 use crate::front::fortran::host::HostCode;
+use crate::front::fortran::lower::assignments;
+use crate::front::fortran::lower::kernels;
 use crate::front::fortran::lower::references::{Home, HostVariable, Reference};
 use crate::front::fortran::lower::types::FType;
 use crate::front::fortran::lower::{Context, Lowering};
@@ -26,7 +28,7 @@ impl HostCode<'_> {
         let builder = Builder::new(span, Some(Construct::Parallel), self.unit.spelling);
         let mut lowering =
             Lowering::new(builder, self.library, Context { is_kernel: true, ..self.context(kernel, span) });
-        let body = lowering.kernel_body(kernel)?;
+        let body = kernels::kernel_body(&mut lowering, kernel)?;
 
         let tokens = tokens::split(header.rest.split_once("launch_bounds").map_or("", |(_, rest)| rest));
         let bounds = items(inside(&tokens).unwrap_or_default()).into_iter().map(|bound| {
@@ -81,7 +83,7 @@ impl HostCode<'_> {
     }
 
     pub fn assignment_site(&mut self, scope: &Rc<Scope>, statement: &Statement) -> Option<Piece> {
-        self.implied_site(scope, statement.span(), None, |lowering| lowering.assignment(statement, None))
+        self.implied_site(scope, statement.span(), None, |lowering| assignments::assignment(lowering, statement, None))
             .map(|(_, site)| site)
     }
 
@@ -104,7 +106,7 @@ impl HostCode<'_> {
                 is_alias: true,
             });
             let place = lowering.place(&Reference::of("result", home, ty.clone(), symbol))?;
-            lowering.assign_result(place, stmts, value);
+            assignments::assign_result(lowering, place, stmts, value);
             Ok(ty)
         })
     }

@@ -4,11 +4,11 @@
 
 use std::collections::HashMap;
 
-use super::Lowering;
 use super::axes::{Bound, Value};
 use super::expressions::Actual;
 use super::references::{Key, Reference};
 use super::types::FType;
+use super::{Lowering, assignments, initial_values, locals, statements};
 use crate::diagnostic::{Diagnostic, Result, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::syntax::statement::Statement;
@@ -17,6 +17,7 @@ use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::tokens::{inside, items};
 use crate::front::fortran::syntax::words::Keyword;
 use crate::ir::{Expr, Place, Type, VarId};
+use crate::source::Span;
 
 #[derive(Clone)]
 struct Allocatable {
@@ -79,234 +80,233 @@ fn objects(list: &[Term]) -> impl Iterator<Item = (&Term, &[Term])> {
     })
 }
 
-impl Lowering<'_> {
-    /// `handle` has no storage, and only tells it from others.
-    pub(super) fn declare_allocatable(&mut self, handle: &Reference, rank: usize) {
-        let (name, ty, owner) = (handle.name(), handle.ty.clone(), self.frames.top().number);
-        let exists = self.builder.vars.local(&format!("{name}_exists"), Type::Bool);
-        self.builder.set(exists, Expr::bool(false));
-        self.allocatables
-            .known
-            .insert(handle.key(), Allocatable { name, ty, rank, exists, storage: Storage::None, owner });
-    }
+/// `handle` has no storage, and only tells it from others.
+pub fn declare_allocatable(lowering: &mut Lowering, handle: &Reference, rank: usize) {
+    let (name, ty, owner) = (handle.name(), handle.ty.clone(), lowering.frames.top().number);
+    let exists = lowering.builder.vars.local(&format!("{name}_exists"), Type::Bool);
+    lowering.builder.set(exists, Expr::bool(false));
+    lowering
+        .allocatables
+        .known
+        .insert(handle.key(), Allocatable { name, ty, rank, exists, storage: Storage::None, owner });
+}
 
-    /// The storage that `handle` stands for here, if it is one of these allocatables.
-    pub(super) fn allocated_as(&self, handle: &Reference) -> Option<Result<Reference>> {
-        let own = self.allocatables.known.get(&handle.key())?;
-        Some(match &own.storage {
-            Storage::Array(array, _) => Ok(Reference::clone(array)),
-            _ => Err(self.misplaced(own, "this use of")),
-        })
-    }
+/// The storage that `handle` stands for here, if it is one of these allocatables.
+pub fn allocated_as(lowering: &Lowering, handle: &Reference) -> Option<Result<Reference>> {
+    let own = lowering.allocatables.known.get(&handle.key())?;
+    Some(match &own.storage {
+        Storage::Array(array, _) => Ok(Reference::clone(array)),
+        _ => Err(misplaced(lowering.builder.span, own, "this use of")),
+    })
+}
 
-    fn misplaced(&self, Allocatable { name, .. }: &Allocatable, what: &str) -> Box<Diagnostic> {
-        unsupported(self.builder.span, format!("{what} the allocatable `{name}`"))
-            .at(name)
-            .help("allocate it once, in the procedure that declares it, and use it only further on in the same loop or branch")
-    }
+fn misplaced(span: Span, Allocatable { name, .. }: &Allocatable, what: &str) -> Box<Diagnostic> {
+    unsupported(span, format!("{what} the allocatable `{name}`")).at(name).help(
+        "allocate it once, in the procedure that declares it, and use it only further on in the same loop or branch",
+    )
+}
 
-    fn key_of(&mut self, term: &Term) -> Option<Key> {
-        if self.allocatables.known.is_empty() {
-            return None;
+fn key_of(lowering: &mut Lowering, term: &Term) -> Option<Key> {
+    if lowering.allocatables.known.is_empty() {
+        return None;
+    }
+    let key = match term {
+        Term::Name(name) => {
+            let symbol = lowering.declared_symbol(name)?;
+            lowering.frames.of(&symbol.scope).local(&symbol)?.variable()?.key()
         }
-        let key = match term {
-            Term::Name(name) => {
-                let symbol = self.declared_symbol(name)?;
-                self.frames.of(&symbol.scope).local(&symbol)?.variable()?.key()
-            }
-            Term::Member(base, name) => {
-                let base = self.apart(|lowering| lowering.reference(base)).ok()?.1?;
-                let FType::Derived(own) = &base.ty else { return None };
-                let member = self.library.component(own, name)?;
-                base.into_part(&member, FType::Procedure).key()
-            }
-            _ => return None,
-        };
-        self.allocatables.known.contains_key(&key).then_some(key)
-    }
-
-    /// `None` unless `term` is one of these allocatables.
-    pub(super) fn is_allocated(&mut self, term: &Term) -> Option<Expr> {
-        let key = self.key_of(term)?;
-        Some(self.builder.vars.read(self.allocatables.known[&key].exists))
-    }
-
-    /// Runs `lower` for a list of statements. What it allocates has no storage afterwards.
-    pub(super) fn in_own_list<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
-        self.allocatables.depth += 1;
-        let result = lower(self);
-        let Allocatables { known, depth } = &mut self.allocatables;
-        for own in known.values_mut().filter(|own| matches!(own.storage, Storage::Array(_, at) if at == *depth)) {
-            own.storage = Storage::None;
+        Term::Member(base, name) => {
+            let base = lowering.apart(|lowering| lowering.reference(base)).ok()?.1?;
+            let FType::Derived(own) = &base.ty else { return None };
+            let member = lowering.library.component(own, name)?;
+            base.into_part(&member, FType::Procedure).key()
         }
-        *depth -= 1;
-        result
-    }
+        _ => return None,
+    };
+    lowering.allocatables.known.contains_key(&key).then_some(key)
+}
 
-    /// Whether the item may give storage that the rest of its list can use.
-    pub(super) fn may_give_storage(&mut self, item: &Item) -> bool {
-        match item {
-            _ if self.allocatables.known.is_empty() => false,
-            Item::Statement(statement) if statement.keyword == Keyword::Assignment => {
-                statement.sides().is_ok_and(|[left, _]| self.key_of(&left).is_some())
-            }
-            Item::Statement(statement) if statement.keyword == Keyword::Allocate => true,
-            _ => !self.chosen_in(item).is_empty(),
+/// `None` unless `term` is one of these allocatables.
+pub fn is_allocated(lowering: &mut Lowering, term: &Term) -> Option<Expr> {
+    let key = key_of(lowering, term)?;
+    Some(lowering.builder.vars.read(lowering.allocatables.known[&key].exists))
+}
+
+/// Runs `lower` for a list of statements. What it allocates has no storage afterwards.
+pub fn in_own_list<T>(lowering: &mut Lowering, lower: impl FnOnce(&mut Lowering) -> T) -> T {
+    lowering.allocatables.depth += 1;
+    let result = lower(lowering);
+    let Allocatables { known, depth } = &mut lowering.allocatables;
+    for own in known.values_mut().filter(|own| matches!(own.storage, Storage::Array(_, at) if at == *depth)) {
+        own.storage = Storage::None;
+    }
+    *depth -= 1;
+    result
+}
+
+/// Whether the item may give storage that the rest of its list can use.
+pub fn may_give_storage(lowering: &mut Lowering, item: &Item) -> bool {
+    match item {
+        _ if lowering.allocatables.known.is_empty() => false,
+        Item::Statement(statement) if statement.keyword == Keyword::Assignment => {
+            statement.sides().is_ok_and(|[left, _]| key_of(lowering, &left).is_some())
         }
+        Item::Statement(statement) if statement.keyword == Keyword::Allocate => true,
+        _ => !chosen_in(lowering, item).is_empty(),
     }
+}
 
-    /// Adds such an item, and then what `rest` gives.
-    pub(super) fn with_storage(&mut self, item: &Item, rest: impl Fn(&mut Self) -> Result<()>) -> Result<()> {
-        let (before, span) = (self.allocatables.clone(), item.first().map(Statement::span).unwrap_or_default());
-        self.builder.span = span;
-        self.keeping_bounds(|lowering| {
-            lowering.allocatables = before.clone();
-            let chosen = lowering.chosen_in(item);
-            chosen.iter().for_each(|key| lowering.leave_bounds_open(key));
-            lowering.item(item)?;
-            lowering.builder.span = span;
-            for key in &chosen {
-                if let Storage::Chosen(bounds) = lowering.allocatables.known[key].storage.clone() {
-                    lowering.give_storage(key, bounds)?;
-                }
-            }
-            rest(lowering)
-        })
-    }
-
-    /// Those that an `if` allocates, and does not use.
-    fn chosen_in(&mut self, item: &Item) -> Vec<Key> {
-        let (mut statements, mut chosen) = (Vec::new(), Vec::new());
-        if item.first().is_some_and(|first| matches!(first.keyword, Keyword::If | Keyword::SelectCase)) {
-            structure::statements(std::slice::from_ref(item), &mut |statement| statements.push(statement));
-        }
-        let (allocations, others): (Vec<&Statement>, Vec<_>) = statements
-            .into_iter()
-            .partition(|statement| statement.keyword == Keyword::Allocate && !statement.rest.contains(",source="));
-        for list in allocations.into_iter().filter_map(list_of) {
-            for (object, _) in objects(&list) {
-                let is_used = |statement: &&Statement| {
-                    let tokens = statement.tokens();
-                    (0..tokens.len())
-                        .any(|at| Some(tokens[at]) == object.root() && !tokens[..at].ends_with(&["allocated", "("]))
-                };
-                let key = self.key_of(object).filter(|key| !chosen.contains(key) && !others.iter().any(is_used));
-                chosen.extend(key.filter(|key| matches!(self.allocatables.known[key].storage, Storage::None)));
+/// Adds such an item, and then what `rest` gives.
+pub fn with_storage(lowering: &mut Lowering, item: &Item, rest: impl Fn(&mut Lowering) -> Result<()>) -> Result<()> {
+    let (before, span) = (lowering.allocatables.clone(), item.first().map(Statement::span).unwrap_or_default());
+    lowering.builder.span = span;
+    locals::keeping_bounds(lowering, |lowering| {
+        lowering.allocatables = before.clone();
+        let chosen = chosen_in(lowering, item);
+        chosen.iter().for_each(|key| leave_bounds_open(lowering, key));
+        statements::lower_item(lowering, item)?;
+        lowering.builder.span = span;
+        for key in &chosen {
+            if let Storage::Chosen(bounds) = lowering.allocatables.known[key].storage.clone() {
+                give_storage(lowering, key, bounds)?;
             }
         }
-        chosen
-    }
+        rest(lowering)
+    })
+}
 
-    fn leave_bounds_open(&mut self, key: &Key) {
-        let Allocatable { name, rank, exists, .. } = self.allocatables.known[key].clone();
-        let message = format!(
-            "'{name}' is still allocated from an earlier iteration, which the device cannot keep; deallocate it"
-        );
-        self.builder.require(!self.builder.vars.read(exists), message);
-        let mut scalar = |what: &str, at: usize| {
-            let var = self.builder.vars.local(&format!("{name}_{what}{}", at + 1), Type::LONG);
-            self.builder.set(var, Expr::long(0));
-            self.builder.vars.read(var)
-        };
-        let bounds = (0..rank).map(|at| Bound { lower: scalar("lower", at), extent: Some(scalar("extent", at)) });
-        let bounds = bounds.collect();
-        self.set_storage(key, Storage::Chosen(bounds));
+/// Those that an `if` allocates, and does not use.
+fn chosen_in(lowering: &mut Lowering, item: &Item) -> Vec<Key> {
+    let (mut statements, mut chosen) = (Vec::new(), Vec::new());
+    if item.first().is_some_and(|first| matches!(first.keyword, Keyword::If | Keyword::SelectCase)) {
+        structure::statements(std::slice::from_ref(item), &mut |statement| statements.push(statement));
     }
-
-    fn set_storage(&mut self, key: &Key, storage: Storage) {
-        self.allocatables.known.get_mut(key).into_iter().for_each(|own| own.storage = storage.clone());
-    }
-
-    fn give_storage(&mut self, key: &Key, bounds: Vec<Bound>) -> Result<Reference> {
-        let (own, frame) = (self.allocatables.known[key].clone(), self.frames.top());
-        let is_outer = matches!(own.storage, Storage::Array(_, depth) if depth != self.allocatables.depth);
-        if is_outer || own.owner != frame.number || !frame.labels.is_empty() || bounds.len() != own.rank {
-            return Err(self.misplaced(
-                &own,
-                if frame.labels.is_empty() { "this allocation of" } else { "beside statement labels," },
-            ));
-        }
-        let array = self.declare(&own.name, own.ty, bounds.into_iter().map(Bound::clamped).collect())?;
-        self.set_defaults(&array)?;
-        self.set_storage(key, Storage::Array(Box::new(array.clone()), self.allocatables.depth));
-        Ok(array)
-    }
-
-    fn own_key(&mut self, object: &Term, statement: &Statement) -> Result<Key> {
-        self.key_of(object).ok_or_else(|| {
-            unsupported(statement.span(), format!("this `{}` statement", statement.keyword))
-                .at(statement.keyword.spelling())
-                .help("it works for an allocatable that a block or the called procedure declares")
-        })
-    }
-
-    pub(super) fn allocate(&mut self, statement: &Statement) -> Result<()> {
-        let list = list_of(statement).ok_or_else(|| unsupported(statement.span(), "an `allocate` with a type"))?;
-        let source = specifier(&list, "source");
-        let model = source.or(specifier(&list, "mold")).map(|model| self.actual(model)).transpose()?;
-        for (object, written) in objects(&list) {
-            let key = self.own_key(object, statement)?;
-            let bounds = match &model {
-                Some(model) if written.is_empty() => bounds_of(model),
-                _ => written.iter().map(|bound| self.explicit_bound(bound)).collect::<Result<_>>()?,
-            };
-            let Allocatable { exists, storage, .. } = self.allocatables.known[&key].clone();
-            if let Storage::Chosen(chosen) = storage {
-                let stores = chosen.iter().flat_map(Bound::exprs).filter_map(Place::of);
-                self.builder.store_whole(stores.zip(bounds.iter().flat_map(Bound::exprs).cloned()).collect());
-            } else {
-                let array = self.give_storage(&key, bounds)?;
-                source.and(model.clone()).map_or(Ok(()), |source| self.initialise_from(&array, source))?;
-            }
-            self.builder.set(exists, Expr::bool(true));
-        }
-        self.report_success(&list)
-    }
-
-    pub(super) fn deallocate(&mut self, statement: &Statement) -> Result<()> {
-        let list = list_of(statement).ok_or_else(|| statement.unreadable())?;
+    let (allocations, others): (Vec<&Statement>, Vec<_>) = statements
+        .into_iter()
+        .partition(|statement| statement.keyword == Keyword::Allocate && !statement.rest.contains(",source="));
+    for list in allocations.into_iter().filter_map(list_of) {
         for (object, _) in objects(&list) {
-            let key = self.own_key(object, statement)?;
-            let Allocatable { exists, storage, .. } = self.allocatables.known[&key].clone();
-            self.builder.set(exists, Expr::bool(false));
-            if matches!(storage, Storage::Array(_, depth) if depth == self.allocatables.depth) {
-                self.set_storage(&key, Storage::None);
-            }
+            let is_used = |statement: &&Statement| {
+                let tokens = statement.tokens();
+                (0..tokens.len())
+                    .any(|at| Some(tokens[at]) == object.root() && !tokens[..at].ends_with(&["allocated", "("]))
+            };
+            let key = key_of(lowering, object).filter(|key| !chosen.contains(key) && !others.iter().any(is_used));
+            chosen.extend(key.filter(|key| matches!(lowering.allocatables.known[key].storage, Storage::None)));
         }
-        self.report_success(&list)
     }
+    chosen
+}
 
-    fn report_success(&mut self, list: &[Term]) -> Result<()> {
-        let Some(status) = specifier(list, "stat") else { return Ok(()) };
-        self.variable(status).and_then(|status| self.assign(&status, Expr::int(0).into(), None))
+fn leave_bounds_open(lowering: &mut Lowering, key: &Key) {
+    let Allocatable { name, rank, exists, .. } = lowering.allocatables.known[key].clone();
+    let message =
+        format!("'{name}' is still allocated from an earlier iteration, which the device cannot keep; deallocate it");
+    lowering.builder.require(!lowering.builder.vars.read(exists), message);
+    let mut scalar = |what: &str, at: usize| {
+        let var = lowering.builder.vars.local(&format!("{name}_{what}{}", at + 1), Type::LONG);
+        lowering.builder.set(var, Expr::long(0));
+        lowering.builder.vars.read(var)
+    };
+    let bounds = (0..rank).map(|at| Bound { lower: scalar("lower", at), extent: Some(scalar("extent", at)) });
+    let bounds = bounds.collect();
+    set_storage(lowering, key, Storage::Chosen(bounds));
+}
+
+fn set_storage(lowering: &mut Lowering, key: &Key, storage: Storage) {
+    lowering.allocatables.known.get_mut(key).into_iter().for_each(|own| own.storage = storage.clone());
+}
+
+fn give_storage(lowering: &mut Lowering, key: &Key, bounds: Vec<Bound>) -> Result<Reference> {
+    let (own, frame) = (lowering.allocatables.known[key].clone(), lowering.frames.top());
+    let is_outer = matches!(own.storage, Storage::Array(_, depth) if depth != lowering.allocatables.depth);
+    if is_outer || own.owner != frame.number || !frame.labels.is_empty() || bounds.len() != own.rank {
+        return Err(misplaced(
+            lowering.builder.span,
+            &own,
+            if frame.labels.is_empty() { "this allocation of" } else { "beside statement labels," },
+        ));
     }
+    let array = lowering.declare(&own.name, own.ty, bounds.into_iter().map(Bound::clamped).collect())?;
+    initial_values::set_defaults(lowering, &array)?;
+    set_storage(lowering, key, Storage::Array(Box::new(array.clone()), lowering.allocatables.depth));
+    Ok(array)
+}
 
-    /// Returns whether the assignment is to one of these allocatables, and so has been added.
-    pub(super) fn assign_allocatable(&mut self, left: &Term, right: &Term) -> Result<bool> {
-        let Some(key) = self.key_of(left) else { return Ok(false) };
-        let own = self.allocatables.known[&key].clone();
-        self.builder.set(own.exists, Expr::bool(true));
-        let old = match &own.storage {
-            Storage::Array(_, depth) if *depth != self.allocatables.depth => return Ok(false),
-            Storage::Array(old, _) => Some(old.bounds.clone()),
-            _ => None,
+fn own_key(lowering: &mut Lowering, object: &Term, statement: &Statement) -> Result<Key> {
+    key_of(lowering, object).ok_or_else(|| {
+        unsupported(statement.span(), format!("this `{}` statement", statement.keyword))
+            .at(statement.keyword.spelling())
+            .help("it works for an allocatable that a block or the called procedure declares")
+    })
+}
+
+pub fn allocate(lowering: &mut Lowering, statement: &Statement) -> Result<()> {
+    let list = list_of(statement).ok_or_else(|| unsupported(statement.span(), "an `allocate` with a type"))?;
+    let source = specifier(&list, "source");
+    let model = source.or(specifier(&list, "mold")).map(|model| lowering.actual(model)).transpose()?;
+    for (object, written) in objects(&list) {
+        let key = own_key(lowering, object, statement)?;
+        let bounds = match &model {
+            Some(model) if written.is_empty() => bounds_of(model),
+            _ => written.iter().map(|bound| locals::explicit_bound(lowering, bound)).collect::<Result<_>>()?,
         };
-        let (stmts, source) = self.apart(|lowering| lowering.actual(right))?;
-        let bounds = bounds_of(&source);
-        // With the same shape it keeps its bounds, and only the run may know whether that is so.
-        let has_other_bounds = |old: &Vec<Bound>| old.iter().chain(&bounds).any(|bound| !bound.lower.is_literal(1));
-        let has_shape = |old: &Vec<Bound>| {
-            old.iter()
-                .zip(&bounds)
-                .all(|(old, new)| old.extent == new.clone().clamped().extent || old.extent == new.extent)
-        };
-        if old.is_some_and(|old| has_other_bounds(&old) || has_shape(&old)) {
-            return Ok(false);
+        let Allocatable { exists, storage, .. } = lowering.allocatables.known[&key].clone();
+        if let Storage::Chosen(chosen) = storage {
+            let stores = chosen.iter().flat_map(Bound::exprs).filter_map(Place::of);
+            lowering.builder.store_whole(stores.zip(bounds.iter().flat_map(Bound::exprs).cloned()).collect());
+        } else {
+            let array = give_storage(lowering, &key, bounds)?;
+            source
+                .and(model.clone())
+                .map_or(Ok(()), |source| assignments::initialise_from(lowering, &array, source))?;
         }
-        self.builder.stmts.extend(stmts);
-        let array = self.give_storage(&key, bounds)?;
-        self.initialise_from(&array, source).map(|()| true)
+        lowering.builder.set(exists, Expr::bool(true));
     }
+    report_success(lowering, &list)
+}
+
+pub fn deallocate(lowering: &mut Lowering, statement: &Statement) -> Result<()> {
+    let list = list_of(statement).ok_or_else(|| statement.unreadable())?;
+    for (object, _) in objects(&list) {
+        let key = own_key(lowering, object, statement)?;
+        let Allocatable { exists, storage, .. } = lowering.allocatables.known[&key].clone();
+        lowering.builder.set(exists, Expr::bool(false));
+        if matches!(storage, Storage::Array(_, depth) if depth == lowering.allocatables.depth) {
+            set_storage(lowering, &key, Storage::None);
+        }
+    }
+    report_success(lowering, &list)
+}
+
+fn report_success(lowering: &mut Lowering, list: &[Term]) -> Result<()> {
+    let Some(status) = specifier(list, "stat") else { return Ok(()) };
+    lowering.variable(status).and_then(|status| lowering.assign(&status, Expr::int(0).into(), None))
+}
+
+/// Returns whether the assignment is to one of these allocatables, and so has been added.
+pub fn assign_allocatable(lowering: &mut Lowering, left: &Term, right: &Term) -> Result<bool> {
+    let Some(key) = key_of(lowering, left) else { return Ok(false) };
+    let own = lowering.allocatables.known[&key].clone();
+    lowering.builder.set(own.exists, Expr::bool(true));
+    let old = match &own.storage {
+        Storage::Array(_, depth) if *depth != lowering.allocatables.depth => return Ok(false),
+        Storage::Array(old, _) => Some(old.bounds.clone()),
+        _ => None,
+    };
+    let (stmts, source) = lowering.apart(|lowering| lowering.actual(right))?;
+    let bounds = bounds_of(&source);
+    // With the same shape it keeps its bounds, and only the run may know whether that is so.
+    let has_other_bounds = |old: &Vec<Bound>| old.iter().chain(&bounds).any(|bound| !bound.lower.is_literal(1));
+    let has_shape = |old: &Vec<Bound>| {
+        old.iter().zip(&bounds).all(|(old, new)| old.extent == new.clone().clamped().extent || old.extent == new.extent)
+    };
+    if old.is_some_and(|old| has_other_bounds(&old) || has_shape(&old)) {
+        return Ok(false);
+    }
+    lowering.builder.stmts.extend(stmts);
+    let array = give_storage(lowering, &key, bounds)?;
+    assignments::initialise_from(lowering, &array, source).map(|()| true)
 }
 
 fn bounds_of(model: &Actual) -> Vec<Bound> {

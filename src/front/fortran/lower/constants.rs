@@ -59,55 +59,55 @@ impl Lowering<'_> {
             .filter(|_| stmts.is_empty())
             .ok_or_else(|| unsupported(self.builder.span, "a kind or dimension that acc2cu cannot work out"))
     }
+}
 
-    pub(super) fn literal(&mut self, text: &str, kind: Option<&Term>) -> Result<Expr> {
-        if text.starts_with(".t") || text.starts_with(".f") {
-            return Ok(Expr::bool(text == ".true."));
-        }
-        if kind == Some(&Term::Name(BITS.to_owned())) {
-            return Ok(Expr::literal(text.parse().unwrap_or_default(), Type::LONG));
-        }
-        let keyword = match text {
-            _ if text.contains('d') => BasicType::DoublePrecision,
-            _ if text.contains(['.', 'e', 'q']) => BasicType::Real,
-            _ => BasicType::Integer,
-        };
-        let ty = self.named_type(&TypeName::Intrinsic { keyword, kind: kind.cloned(), bytes: None })?.value();
-        let digits = text.replace('d', "e");
-        let value = match ty {
-            Some(Type::FLOAT) => digits.parse::<f32>().ok().map(|value| Expr::real(value.into(), Type::FLOAT)),
-            Some(Type::DOUBLE) => digits.parse().ok().map(|value| Expr::real(value, Type::DOUBLE)),
-            ty => ty.zip(digits.parse().ok()).map(|(ty, value)| Expr::literal(value, ty)),
-        };
-        value.ok_or_else(|| unsupported(self.builder.span, format!("the constant {text}, in that precision,")))
+pub fn literal_value(lowering: &mut Lowering, text: &str, kind: Option<&Term>) -> Result<Expr> {
+    if text.starts_with(".t") || text.starts_with(".f") {
+        return Ok(Expr::bool(text == ".true."));
     }
+    if kind == Some(&Term::Name(BITS.to_owned())) {
+        return Ok(Expr::literal(text.parse().unwrap_or_default(), Type::LONG));
+    }
+    let keyword = match text {
+        _ if text.contains('d') => BasicType::DoublePrecision,
+        _ if text.contains(['.', 'e', 'q']) => BasicType::Real,
+        _ => BasicType::Integer,
+    };
+    let ty = lowering.named_type(&TypeName::Intrinsic { keyword, kind: kind.cloned(), bytes: None })?.value();
+    let digits = text.replace('d', "e");
+    let value = match ty {
+        Some(Type::FLOAT) => digits.parse::<f32>().ok().map(|value| Expr::real(value.into(), Type::FLOAT)),
+        Some(Type::DOUBLE) => digits.parse().ok().map(|value| Expr::real(value, Type::DOUBLE)),
+        ty => ty.zip(digits.parse().ok()).map(|(ty, value)| Expr::literal(value, ty)),
+    };
+    value.ok_or_else(|| unsupported(lowering.builder.span, format!("the constant {text}, in that precision,")))
+}
 
-    /// An integer constant by its name, or any that the directive has no name for. The host passes the
-    /// others, so that they keep their names and the host compiler's rounding.
-    pub(super) fn named_constant(&mut self, name: &str) -> Option<Expr> {
-        let symbol = self
-            .declared_symbol(name)
-            .filter(|found| found.entity.has(Attribute::Parameter) && found.entity.shape.is_empty())?;
-        let key = (symbol.clone(), self.constants.needs_values);
-        if !self.constants.values.contains_key(&key) {
-            let value = self.reading(Part::Value, &symbol, |lowering| Ok(lowering.evaluated(&symbol))).ok()?;
-            self.constants.values.insert(key.clone(), value);
-        }
-        let is_named_here =
-            || matches!(self.library.resolve(&self.site.scope, name), Some(Meaning::Symbol(found)) if found == symbol);
-        self.constants.values[&key]
-            .clone()
-            .filter(|value| value.constant().is_some() || self.constants.needs_values || !is_named_here())
+/// An integer constant by its name, or any that the directive has no name for. The host passes the
+/// others, so that they keep their names and the host compiler's rounding.
+pub fn named_constant(lowering: &mut Lowering, name: &str) -> Option<Expr> {
+    let symbol = lowering
+        .declared_symbol(name)
+        .filter(|found| found.entity.has(Attribute::Parameter) && found.entity.shape.is_empty())?;
+    let key = (symbol.clone(), lowering.constants.needs_values);
+    if !lowering.constants.values.contains_key(&key) {
+        let value =
+            lowering.reading(Part::Value, &symbol, |lowering| Ok(evaluated_constant(lowering, &symbol))).ok()?;
+        lowering.constants.values.insert(key.clone(), value);
     }
+    let is_named_here = || matches!(lowering.library.resolve(&lowering.site.scope, name), Some(Meaning::Symbol(found)) if found == symbol);
+    lowering.constants.values[&key]
+        .clone()
+        .filter(|value| value.constant().is_some() || lowering.constants.needs_values || !is_named_here())
+}
 
-    fn evaluated(&mut self, symbol: &Symbol) -> Option<Expr> {
-        let (ty, initial) = (self.symbol_type(symbol).ok()?.value()?, symbol.entity.initial.as_ref()?);
-        let (stmts, value) =
-            self.in_scope(&symbol.scope, |lowering| lowering.apart(|lowering| lowering.scalar(initial))).ok()?;
-        let value = from_bits(initial, ty).unwrap_or(value).to(ty);
-        stmts.is_empty().then(|| match value.constant() {
-            Some(number) if ty.is_int() => self.builder.named_constant(&symbol.entity.name, ty, number),
-            _ => value,
-        })
-    }
+fn evaluated_constant(lowering: &mut Lowering, symbol: &Symbol) -> Option<Expr> {
+    let (ty, initial) = (lowering.symbol_type(symbol).ok()?.value()?, symbol.entity.initial.as_ref()?);
+    let (stmts, value) =
+        lowering.in_scope(&symbol.scope, |lowering| lowering.apart(|lowering| lowering.scalar(initial))).ok()?;
+    let value = from_bits(initial, ty).unwrap_or(value).to(ty);
+    stmts.is_empty().then(|| match value.constant() {
+        Some(number) if ty.is_int() => lowering.builder.named_constant(&symbol.entity.name, ty, number),
+        _ => value,
+    })
 }

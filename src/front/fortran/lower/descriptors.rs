@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use super::Lowering;
 use super::axes::Bound;
 use super::layouts::{DESCRIPTOR_BYTES, DIMENSION_BYTES, POINTER_BYTES, descriptor_name, descriptor_words};
 use super::pointers::{Holder, Pointer};
 use super::references::Reference;
 use super::types::FType;
+use super::{Lowering, layouts, pointers, variables};
 use crate::diagnostic::Result;
 use crate::front::fortran::resolve::names::Symbol;
 use crate::front::fortran::syntax::declarations::Entity;
@@ -84,28 +84,32 @@ impl Descriptor {
     }
 }
 
-impl Lowering<'_> {
-    /// The allocatable or pointer component of something that the device has found by its address.
-    pub(super) fn followed(&mut self, base: Reference, member: &Symbol, ty: FType) -> Result<Reference> {
-        let entity = &member.entity;
-        self.outer.links.follow(member);
-        let (address_type, held) = (self.address_type(member, &ty)?, base.clone().into_part(member, ty.clone()));
-        let address = Place { var: self.var_of_type(&held, address_type)?, subscripts: held.subscripts };
-        let words = descriptor_words(entity).map(|count| {
-            let entity = Rc::new(Entity { name: descriptor_name(entity), ..Entity::default() });
-            let rest = base.into_part(&Symbol { scope: member.scope.clone(), entity }, FType::Number(Type::LONG));
-            let rest =
-                self.with_dimensions(rest, vec![Bound { lower: Expr::int(0), extent: Some(Expr::int(count)) }])?;
-            self.var(&rest)
-        });
-        let descriptor = Descriptor {
-            address,
-            words: words.transpose()?,
-            element_bytes: self.size_of(&ty).map_or(1, |size| size.bytes),
-            type_code: type_code(&ty),
-        };
-        let vars = &self.builder.vars;
-        let (address, dims) = (descriptor.address.read(vars), descriptor.read(entity, vars));
-        Ok(self.target_of(Pointer { address, dims, holder: Holder::Component(descriptor) }, member, ty))
-    }
+/// The allocatable or pointer component of something that the device has found by its address.
+pub fn followed(lowering: &mut Lowering, base: Reference, member: &Symbol, ty: FType) -> Result<Reference> {
+    let entity = &member.entity;
+    lowering.outer.links.follow(member);
+    let (address_type, held) =
+        (pointers::address_type(lowering, member, &ty)?, base.clone().into_part(member, ty.clone()));
+    let address = Place { var: variables::var_of_type(lowering, &held, address_type)?, subscripts: held.subscripts };
+    let words = descriptor_words(entity).map(|count| {
+        let entity = Rc::new(Entity { name: descriptor_name(entity), ..Entity::default() });
+        let rest = base.into_part(&Symbol { scope: member.scope.clone(), entity }, FType::Number(Type::LONG));
+        let rest =
+            lowering.with_dimensions(rest, vec![Bound { lower: Expr::int(0), extent: Some(Expr::int(count)) }])?;
+        lowering.var(&rest)
+    });
+    let descriptor = Descriptor {
+        address,
+        words: words.transpose()?,
+        element_bytes: layouts::size_of(lowering, &ty).map_or(1, |size| size.bytes),
+        type_code: type_code(&ty),
+    };
+    let vars = &lowering.builder.vars;
+    let (address, dims) = (descriptor.address.read(vars), descriptor.read(entity, vars));
+    Ok(pointers::target_of(
+        &lowering.axes,
+        Pointer { address, dims, holder: Holder::Component(descriptor) },
+        member,
+        ty,
+    ))
 }

@@ -2,21 +2,19 @@
 
 use std::rc::Rc;
 
-use super::Lowering;
-use super::axes::{Bound, Value, at_least_zero, indices, nest};
+use super::axes::Value;
+use super::calls::matching;
+use super::intrinsics::device;
 use super::references::Reference;
-use super::tables::known_elements;
 use super::types::FType;
+use super::{Lowering, calls, constants, constructors, designators, temporaries};
 use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::syntax::structure::Scope;
-use crate::front::fortran::syntax::terms::{Term, TypeName};
+use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::words::{Attribute, Operator};
 use crate::front::no_source;
 use crate::ir::{BinaryOp, Expr, ExprKind, Function, Math, Place, Runtime, Type};
-
-/// A longer array constructor is stored, and not chosen from.
-const MOST_ITEMS_TO_SELECT: usize = 4;
 
 /// What an expression or an argument stands for.
 #[derive(Clone)]
@@ -46,7 +44,7 @@ impl Actual {
 impl Lowering<'_> {
     /// Any expression: a variable or a procedure where it is one, and else its value.
     pub(super) fn actual(&mut self, term: &Term) -> Result<Actual> {
-        if let Some(value) = self.device_name(term)? {
+        if let Some(value) = device::device_name(self, term)? {
             return Ok(Actual::Value(value.into()));
         }
         if let Term::Name(name) = term
@@ -59,17 +57,16 @@ impl Lowering<'_> {
         }
         match (self.reference(term)?, term) {
             (Some(reference), _) => Ok(Actual::Variable(reference)),
-            (None, Term::Name(name)) => self
-                .bound_to(name)
-                .or_else(|| self.procedure_named(name).map(Actual::Procedure))
+            (None, Term::Name(name)) => designators::bound_to(self, name)
+                .or_else(|| matching::procedure_named(self, name).map(Actual::Procedure))
                 .ok_or_else(|| no_source(self.builder.span, name)),
-            (None, Term::Apply(callee, arguments)) => self.function(callee, arguments),
-            (None, Term::Unary(..) | Term::Binary(..)) => self.operation(term),
+            (None, Term::Apply(callee, arguments)) => calls::function_reference(self, callee, arguments),
+            (None, Term::Unary(..) | Term::Binary(..)) => operator_call(self, term),
             (None, Term::Group(inner)) => match self.actual(inner)? {
                 // A function's result is a value already.
                 Actual::Variable(variable @ Reference { ty: FType::Derived(_), .. }) => {
                     match self.apart(|lowering| lowering.reference(inner))?.1 {
-                        Some(_) => self.copy_of(&variable),
+                        Some(_) => temporaries::copy_of(self, &variable),
                         None => Ok(Actual::Variable(variable)),
                     }
                 }
@@ -106,65 +103,40 @@ impl Lowering<'_> {
     }
 
     pub(super) fn value(&mut self, term: &Term) -> Result<Value> {
-        if let Some(value) = self.device_name(term)? {
+        if let Some(value) = device::device_name(self, term)? {
             return Ok(value.into());
         }
         if let Term::Name(name) = term {
-            if let Some(value) = self.named_constant(name) {
+            if let Some(value) = constants::named_constant(self, name) {
                 return Ok(value.into());
             }
-            if let Some(bound) = self.bound_to(name) {
+            if let Some(bound) = designators::bound_to(self, name) {
                 return self.value_of(bound);
             }
         }
         if let Some(reference) = self.reference(term)? {
             return self.read(&reference);
         }
-        if let Some((whole, is_imaginary)) = self.complex_part(term)? {
+        if let Some((whole, is_imaginary)) = designators::complex_part(self, term)? {
             return self.read(&whole).map(|value| Value { element: part_of(&value.element, is_imaginary), ..value });
         }
         let span = self.builder.span;
         match term {
-            Term::Literal(text, kind) => self.literal(text, kind.as_deref()).map(Value::from),
+            Term::Literal(text, kind) => constants::literal_value(self, text, kind.as_deref()).map(Value::from),
             Term::Group(inner) => self.value(inner),
             Term::Complex(re, im) => {
                 let (re, im) = (self.scalar(re)?, self.scalar(im)?);
                 let (part, bytes) = (re.ty.common(im.ty), self.options().kinds.real);
                 Ok(complex(if part.is_real() { part } else { Type::Real { bytes } }, re, im).into())
             }
-            Term::Unary(..) | Term::Binary(..) => self.operation(term).and_then(|result| self.value_of(result)),
+            Term::Unary(..) | Term::Binary(..) => operator_call(self, term).and_then(|result| self.value_of(result)),
             Term::Apply(function, arguments) => {
-                self.function(function, arguments).and_then(|result| self.value_of(result))
+                calls::function_reference(self, function, arguments).and_then(|result| self.value_of(result))
             }
-            Term::Constructor(ty, items) => self.constructor(ty.as_deref(), items),
+            Term::Constructor(ty, items) => constructors::array_constructor(self, ty.as_deref(), items),
             Term::Text(_) => Err(unsupported(span, "a string")),
             _ => Err(unsupported(span, "this expression")),
         }
-    }
-
-    /// The user's own operator, if one suits the operands, and else Fortran's.
-    fn operation(&mut self, term: &Term) -> Result<Actual> {
-        let (sign, operands) = match term {
-            Term::Unary(sign, operand) => (sign, vec![self.actual(operand)?]),
-            Term::Binary(sign, left, right) => (sign, vec![self.actual(left)?, self.actual(right)?]),
-            _ => return self.actual(term),
-        };
-        if let Some(result) = self.defined(&sign.generic_name(), operands.clone())? {
-            return Ok(result);
-        }
-        let (span, operands) =
-            (self.builder.span, operands.into_iter().map(|operand| self.value_of(operand)).collect::<Result<_>>()?);
-        let apply = |_: &mut Self, operands: Vec<Expr>| {
-            let result = match (sign, operands.as_slice()) {
-                (_, [left, right]) => binary(sign, left.clone(), right.clone()),
-                (Operator::Not, [operand]) if operand.ty == Type::Bool => Some(!operand.clone()),
-                (Operator::Plus, [operand]) if operand.ty != Type::Bool => Some(operand.clone()),
-                (Operator::Minus, [operand]) if operand.ty != Type::Bool => Some((-operand.clone()).to(operand.ty)),
-                _ => None,
-            };
-            result.ok_or_else(|| unsupported(span, format!("this use of `{sign}`")))
-        };
-        self.elementwise(operands, apply).map(Actual::Value)
     }
 
     /// Applies `combine` to one element of each operand.
@@ -187,91 +159,31 @@ impl Lowering<'_> {
         let (own, element) = self.apart(|lowering| combine(lowering, elements))?;
         Ok(Value { extents, before: [before.concat(), own].concat(), element })
     }
+}
 
-    pub(super) fn structure(&mut self, name: &str, definition: &Rc<Scope>, arguments: &[Term]) -> Result<Reference> {
-        let (whole, members) =
-            (self.declare(name, FType::Derived(definition.clone()), Vec::new())?, self.library.components(definition));
-        let names: Vec<&str> = members.iter().map(|member| member.entity.name.as_str()).collect();
-        for (member, given) in members.iter().zip(self.ordered(name, &names, arguments)?) {
-            let part = self.part(whole.clone(), member)?;
-            match (given, &member.entity.initial) {
-                (Some(term), _) if member.entity.has(Attribute::Pointer) => {
-                    self.target(term).and_then(|target| self.point(&part, &[], target))?
-                }
-                (None, Some(_)) if member.entity.has(Attribute::Pointer) => {}
-                (Some(term), _) => self.initialise(&part, term)?,
-                (None, Some(term)) => self.in_scope(&member.scope, |lowering| lowering.initialise(&part, term))?,
-                (None, None) => return Err(self.unsuited(name)),
-            }
-        }
-        Ok(whole)
+/// The user's own operator, if one suits the operands, and else Fortran's.
+fn operator_call(lowering: &mut Lowering, term: &Term) -> Result<Actual> {
+    let (sign, operands) = match term {
+        Term::Unary(sign, operand) => (sign, vec![lowering.actual(operand)?]),
+        Term::Binary(sign, left, right) => (sign, vec![lowering.actual(left)?, lowering.actual(right)?]),
+        _ => return lowering.actual(term),
+    };
+    if let Some(result) = calls::defined_operator(lowering, &sign.generic_name(), operands.clone())? {
+        return Ok(result);
     }
-
-    fn constructor(&mut self, ty: Option<&TypeName>, items: &[Term]) -> Result<Value> {
-        let ty = ty.map(|ty| self.named_type(ty)).transpose()?.and_then(|ty| ty.value());
-        let mut values = items.iter().map(|item| self.constructor_item(item)).collect::<Result<Vec<_>>>()?;
-        let Some(ty) = ty.or(values.first().map(|first| first.element.ty)) else {
-            return Err(unsupported(self.builder.span, "an empty array"));
+    let (span, operands) =
+        (lowering.builder.span, operands.into_iter().map(|operand| lowering.value_of(operand)).collect::<Result<_>>()?);
+    let apply = |_: &mut Lowering, operands: Vec<Expr>| {
+        let result = match (sign, operands.as_slice()) {
+            (_, [left, right]) => binary(sign, left.clone(), right.clone()),
+            (Operator::Not, [operand]) if operand.ty == Type::Bool => Some(!operand.clone()),
+            (Operator::Plus, [operand]) if operand.ty != Type::Bool => Some(operand.clone()),
+            (Operator::Minus, [operand]) if operand.ty != Type::Bool => Some((-operand.clone()).to(operand.ty)),
+            _ => None,
         };
-        values.iter_mut().for_each(|value| value.element = value.element.clone().to(ty));
-        match values.as_slice() {
-            [only] if only.extents.len() == 1 => return Ok(only.clone()),
-            [_, ..] if values.len() <= MOST_ITEMS_TO_SELECT && values.iter().all(|value| value.extents.is_empty()) => {
-                return Ok(self.axes.list_of(values.into_iter().map(|value| value.element).collect()));
-            }
-            _ => {}
-        }
-        let known: Option<Vec<_>> =
-            values.iter().map(|value| known_elements(value, &self.axes, &self.builder.vars)).collect();
-        if let Some(known) = known.map(|known| known.concat())
-            && let Some(table) =
-                self.table("list", FType::of_value(ty), vec![Bound::from_one(Expr::int(known.len() as i64))], &known)
-        {
-            return self.read(&table);
-        }
-        let size = |value: &Value| value.extents.first().cloned().map_or(Expr::int(1), at_least_zero);
-        let total = values.iter().map(size).fold(Expr::int(0), |total, size| total + size);
-        let list = self.declare("list", FType::of_value(ty), vec![Bound::from_one(total)])?;
-        let (var, mut done) = (self.var(&list)?, Expr::int(0));
-        for value in values {
-            let indices = indices(value.extents.len(), &mut self.builder.vars);
-            let (mut body, element) = self.axes.element(&value, &indices);
-            body.push(self.builder.assignment(
-                Place { var, subscripts: vec![done.clone() + indices.first().cloned().unwrap_or(Expr::int(1))] },
-                element,
-            ));
-            let nest = nest(&mut self.builder, &indices, &value.extents, body, false);
-            self.builder.stmts.extend(nest);
-            done = done + size(&value);
-        }
-        self.read(&list)
-    }
-
-    /// A scalar, or an array of rank one.
-    fn constructor_item(&mut self, item: &Term) -> Result<Value> {
-        let Term::ImpliedDo(inner, name, control) = item else {
-            return self.value(item).map(|value| self.axes.flattened(value));
-        };
-        let ([inner], [first, last, step @ ..]) = (inner.as_slice(), control.as_slice()) else {
-            return Err(unsupported(self.builder.span, "an implied `do` of several items"));
-        };
-        let (first, last, step) = (
-            self.integer(first)?,
-            self.integer(last)?,
-            step.first().map_or(Ok(Expr::int(1)), |step| self.integer(step))?,
-        );
-        let index = self.construct_index(name, None)?;
-        let (mut before, element) = self
-            .apart(|lowering| lowering.scalar(inner))
-            .inspect_err(|_| _ = self.frames.top_mut().construct_names.pop())?;
-        self.frames.top_mut().construct_names.pop();
-        before.insert(
-            0,
-            self.builder
-                .assignment(Place::scalar(index), self.axes.at(0) * step.clone() + (first.clone() - step.clone())),
-        );
-        Ok(Value { extents: vec![(last + (step.clone() - first)) / step], before, element })
-    }
+        result.ok_or_else(|| unsupported(span, format!("this use of `{sign}`")))
+    };
+    lowering.elementwise(operands, apply).map(Actual::Value)
 }
 
 /// `part` is the type of each.

@@ -1,34 +1,41 @@
 //! Lowers the code of one Fortran directive to the IR.
 //!
-//! Expressions, variables and calls need each other, so they all work on a [`Lowering`]. Each of its parts keeps its own
-//! state, and the folders keep their helpers to themselves.
+//! A [`Lowering`] holds the state, and its methods are what every job needs: the types, variables and values that terms
+//! stand for, declaring, reading and assigning. Each other job is a module of functions, which take only the parts of
+//! the state that they use unless they lower terms themselves.
 
 mod allocatables;
-mod assignments;
+pub mod assignments;
 pub mod axes;
 mod calls;
 mod constants;
+mod constructors;
+mod constructs;
+mod copies;
 mod descriptors;
 mod designators;
+mod do_loops;
 mod expressions;
 pub mod frames;
+mod held_components;
 mod initial_values;
 mod intrinsics;
-mod kernels;
+pub mod kernels;
 mod layouts;
 mod locals;
-mod loops;
 mod masked;
 pub mod outer;
 mod output;
 mod pointers;
 mod polymorphism;
 pub mod references;
-mod regions;
+pub mod regions;
 mod saved;
 pub mod statements;
 mod tables;
+mod temporaries;
 pub mod types;
+mod variables;
 
 use std::rc::Rc;
 
@@ -48,6 +55,8 @@ use constants::Constants;
 use frames::{Association, Frames};
 use layouts::Layouts;
 use outer::Outer;
+use outer::attachments;
+use outer::layout;
 use outer::links::Linked;
 use references::{Home, Variables};
 use types::FType;
@@ -186,8 +195,12 @@ impl builder::Lowering for Lowering<'_> {
             return Ok(self.variables.get(&reference).into_iter().collect());
         }
         if self.builder.construct.is_none() {
-            let var = if reference.ty.storage().is_some() { self.var(&reference) } else { self.bytes(&reference) }?;
-            self.note_holder(&reference, var);
+            let var = if reference.ty.storage().is_some() {
+                self.var(&reference)
+            } else {
+                layout::as_bytes(self, &reference)
+            }?;
+            attachments::note_holder(self, &reference, var);
             return Ok(vec![var]);
         }
         if reference.ty.storage().is_some() {
@@ -195,7 +208,7 @@ impl builder::Lowering for Lowering<'_> {
         }
         let mut vars: Vec<VarId> = self.parts(&reference)?.iter().filter_map(|part| self.variables.get(part)).collect();
         if matches!(reference.root.home, Home::Local(_)) {
-            let pointers = self.pointer_parts(&reference)?;
+            let pointers = held_components::pointer_parts(self, &reference)?;
             vars.extend(pointers.iter().flat_map(|part| &part.pointer).flat_map(|pointer| pointer.variables()));
         }
         Ok(vars)

@@ -1,6 +1,6 @@
 //! `print`, `write` and `stop` in device code. The host carries them out, with gfortran's library.
 
-use super::Lowering;
+use super::{Lowering, temporaries};
 use crate::diagnostic::{Diagnostic, Result, unsupported, warning};
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::resolve::names::Meaning;
@@ -46,119 +46,117 @@ impl<'a, 't> Control<'a, 't> {
     }
 }
 
-impl Lowering<'_> {
-    pub(super) fn print(&mut self, statement: &Statement) -> Result<()> {
-        let tokens = statement.tokens();
-        let (control, list) = match inside(&tokens).filter(|_| statement.keyword == Keyword::Write) {
-            Some(control) => (Control::of(control), tokens.get(control.len() + 2..).unwrap_or_default()),
-            None => {
-                let format = items(&tokens).first().copied().unwrap_or_default();
-                (Some(Control { unit: &["*"], format, advance: &[] }), &tokens[format.len()..])
-            }
-        };
-        let control = control.ok_or_else(|| refusal(statement, "with these specifiers"))?;
-        let mut written = vec![Item::Number(self.output_unit(statement, control.unit)?)];
-        let action = if control.format == ["*"] {
-            Action::WriteList
-        } else {
-            let text = |tokens| self.constant_text(&Term::parse_tokens(tokens)?);
-            written.push(Item::Text(text(control.format).ok_or_else(|| refusal(statement, "with this format"))?));
-            match control.advance {
-                [] => Action::Write,
-                advance => match text(advance).unwrap_or_default().to_ascii_lowercase().trim_ascii_end() {
-                    b"yes" => Action::Write,
-                    b"no" => Action::WriteInPlace,
-                    _ => return Err(refusal(statement, "with this `advance`")),
-                },
-            }
-        };
-        for item in items(list).into_iter().filter(|item| !item.is_empty()) {
-            let term = Term::parse_tokens(item).ok_or_else(|| refusal(statement, "with this item"))?;
-            match literal_text(&term, &self.options()) {
-                Some(text) => written.push(Item::Text(text)),
-                None => written.extend(self.output_elements(statement, &term)?.into_iter().map(Item::Number)),
-            }
+pub fn print_statement(lowering: &mut Lowering, statement: &Statement) -> Result<()> {
+    let tokens = statement.tokens();
+    let (control, list) = match inside(&tokens).filter(|_| statement.keyword == Keyword::Write) {
+        Some(control) => (Control::of(control), tokens.get(control.len() + 2..).unwrap_or_default()),
+        None => {
+            let format = items(&tokens).first().copied().unwrap_or_default();
+            (Some(Control { unit: &["*"], format, advance: &[] }), &tokens[format.len()..])
         }
-        self.builder.effect(Effect::request(action, written), None);
-        Ok(())
-    }
-
-    /// `stop` and `error stop`.
-    pub(super) fn stop(&mut self, statement: &Statement) -> Result<()> {
-        let (tokens, mut is_quiet, mut code) = (statement.tokens(), Expr::bool(false), None);
-        let parsed = |tokens| Term::parse_tokens(tokens).ok_or_else(|| statement.unreadable());
-        for part in items(&tokens) {
-            match part {
-                [] => {}
-                ["quiet", "=", value @ ..] => is_quiet = self.scalar(&parsed(value)?)?,
-                _ => code = Some(self.stop_code(statement, part)?),
-            }
+    };
+    let control = control.ok_or_else(|| refusal(statement, "with these specifiers"))?;
+    let mut written = vec![Item::Number(output_unit(lowering, statement, control.unit)?)];
+    let action = if control.format == ["*"] {
+        Action::WriteList
+    } else {
+        let text = |tokens| constant_text(lowering, &Term::parse_tokens(tokens)?);
+        written.push(Item::Text(text(control.format).ok_or_else(|| refusal(statement, "with this format"))?));
+        match control.advance {
+            [] => Action::Write,
+            advance => match text(advance).unwrap_or_default().to_ascii_lowercase().trim_ascii_end() {
+                b"yes" => Action::Write,
+                b"no" => Action::WriteInPlace,
+                _ => return Err(refusal(statement, "with this `advance`")),
+            },
         }
-        let action = if statement.keyword == Keyword::Stop { Action::Stop } else { Action::ErrorStop };
-        self.builder.effect(Effect::request(action, [Item::Number(is_quiet)].into_iter().chain(code).collect()), None);
-        Ok(())
-    }
-
-    fn stop_code(&mut self, statement: &Statement, tokens: &[&str]) -> Result<Item> {
-        let code = Term::parse_tokens(tokens);
-        if let Some(text) = code.as_ref().and_then(|code| self.constant_text(code)) {
-            return Ok(Item::Text(text));
-        }
-        let number =
-            code.ok_or_else(|| statement.unreadable()).and_then(|code| self.apart(|lowering| lowering.scalar(&code)));
-        match number {
-            Ok((stmts, number)) => {
-                self.builder.stmts.extend(stmts);
-                Ok(Item::Number(number.to(Type::INT)))
-            }
-            // The status of a stop with a text does not depend on the text.
-            Err(_) if tokens.iter().any(|token| self.may_be_text(token)) => {
-                let message = "the device cannot work out this message, so its expression is shown instead";
-                self.builder.warnings.push(*warning(statement.span(), message).help("stop with a literal text"));
-                Ok(Item::Text(bytes_of(&tokens.concat())))
-            }
-            Err(fault) => Err(fault),
+    };
+    for item in items(list).into_iter().filter(|item| !item.is_empty()) {
+        let term = Term::parse_tokens(item).ok_or_else(|| refusal(statement, "with this item"))?;
+        match literal_text(&term, &lowering.options()) {
+            Some(text) => written.push(Item::Text(text)),
+            None => written.extend(output_elements(lowering, statement, &term)?.into_iter().map(Item::Number)),
         }
     }
+    lowering.builder.effect(Effect::request(action, written), None);
+    Ok(())
+}
 
-    /// A component that is a number can be read, so one that cannot is taken for a text.
-    fn may_be_text(&self, token: &str) -> bool {
-        let is_character = |ty: &TypeName| matches!(ty, TypeName::Intrinsic { keyword: BasicType::Character, .. });
-        match self.library.resolve(self.scope(), token) {
-            Some(Meaning::Symbol(symbol)) => symbol.entity.ty.as_ref().is_some_and(is_character),
-            _ => token.starts_with(['\'', '"', '%']),
+/// `stop` and `error stop`.
+pub fn stop_statement(lowering: &mut Lowering, statement: &Statement) -> Result<()> {
+    let (tokens, mut is_quiet, mut code) = (statement.tokens(), Expr::bool(false), None);
+    let parsed = |tokens| Term::parse_tokens(tokens).ok_or_else(|| statement.unreadable());
+    for part in items(&tokens) {
+        match part {
+            [] => {}
+            ["quiet", "=", value @ ..] => is_quiet = lowering.scalar(&parsed(value)?)?,
+            _ => code = Some(stop_code(lowering, statement, part)?),
         }
     }
+    let action = if statement.keyword == Keyword::Stop { Action::Stop } else { Action::ErrorStop };
+    lowering.builder.effect(Effect::request(action, [Item::Number(is_quiet)].into_iter().chain(code).collect()), None);
+    Ok(())
+}
 
-    fn output_unit(&mut self, statement: &Statement, unit: &[&str]) -> Result<Expr> {
-        let refusal = || refusal(statement, "with this unit");
-        Ok(match unit {
-            ["*"] => Expr::int(STANDARD_OUTPUT),
-            _ => self.scalar(&Term::parse_tokens(unit).ok_or_else(refusal)?).map_err(|_| refusal())?.to(Type::INT),
-        })
+fn stop_code(lowering: &mut Lowering, statement: &Statement, tokens: &[&str]) -> Result<Item> {
+    let code = Term::parse_tokens(tokens);
+    if let Some(text) = code.as_ref().and_then(|code| constant_text(lowering, code)) {
+        return Ok(Item::Text(text));
     }
-
-    fn output_elements(&mut self, statement: &Statement, term: &Term) -> Result<Vec<Expr>> {
-        let mut value = self.value(term)?;
-        let count = value.extents.iter().try_fold(1, |count: i64, extent| count.checked_mul(extent.constant()?));
-        let count =
-            count.filter(|&count| count <= MOST_ELEMENTS).ok_or_else(|| refusal(statement, "with a long array"))?;
-        if !value.extents.is_empty() {
-            value = self.without_statements(value).map(|value| self.axes.reshaped(value, vec![Expr::int(count)]))?;
+    let number =
+        code.ok_or_else(|| statement.unreadable()).and_then(|code| lowering.apart(|lowering| lowering.scalar(&code)));
+    match number {
+        Ok((stmts, number)) => {
+            lowering.builder.stmts.extend(stmts);
+            Ok(Item::Number(number.to(Type::INT)))
         }
-        Ok((1..=count).map(|at| self.axes.placed(&value.element, &[Expr::long(at)])).collect())
+        // The status of a stop with a text does not depend on the text.
+        Err(_) if tokens.iter().any(|token| may_be_text(lowering, token)) => {
+            let message = "the device cannot work out this message, so its expression is shown instead";
+            lowering.builder.warnings.push(*warning(statement.span(), message).help("stop with a literal text"));
+            Ok(Item::Text(bytes_of(&tokens.concat())))
+        }
+        Err(fault) => Err(fault),
     }
+}
 
-    /// For a format or a message. A named constant is not padded to its declared length.
-    fn constant_text(&self, term: &Term) -> Option<Vec<u8>> {
-        let named = |name: &str| match self.library.resolve(self.scope(), name)? {
-            Meaning::Symbol(symbol) if symbol.entity.has(Attribute::Parameter) => {
-                literal_text(symbol.entity.initial.as_ref()?, &self.library.options_of(&symbol.scope))
-            }
-            _ => None,
-        };
-        joined_text(term, &self.options(), &named)
+/// A component that is a number can be read, so one that cannot is taken for a text.
+fn may_be_text(lowering: &Lowering, token: &str) -> bool {
+    let is_character = |ty: &TypeName| matches!(ty, TypeName::Intrinsic { keyword: BasicType::Character, .. });
+    match lowering.library.resolve(lowering.scope(), token) {
+        Some(Meaning::Symbol(symbol)) => symbol.entity.ty.as_ref().is_some_and(is_character),
+        _ => token.starts_with(['\'', '"', '%']),
     }
+}
+
+fn output_unit(lowering: &mut Lowering, statement: &Statement, unit: &[&str]) -> Result<Expr> {
+    let refusal = || refusal(statement, "with this unit");
+    Ok(match unit {
+        ["*"] => Expr::int(STANDARD_OUTPUT),
+        _ => lowering.scalar(&Term::parse_tokens(unit).ok_or_else(refusal)?).map_err(|_| refusal())?.to(Type::INT),
+    })
+}
+
+fn output_elements(lowering: &mut Lowering, statement: &Statement, term: &Term) -> Result<Vec<Expr>> {
+    let mut value = lowering.value(term)?;
+    let count = value.extents.iter().try_fold(1, |count: i64, extent| count.checked_mul(extent.constant()?));
+    let count = count.filter(|&count| count <= MOST_ELEMENTS).ok_or_else(|| refusal(statement, "with a long array"))?;
+    if !value.extents.is_empty() {
+        value = temporaries::without_statements(lowering, value)
+            .map(|value| lowering.axes.reshaped(value, vec![Expr::int(count)]))?;
+    }
+    Ok((1..=count).map(|at| lowering.axes.placed(&value.element, &[Expr::long(at)])).collect())
+}
+
+/// For a format or a message. A named constant is not padded to its declared length.
+fn constant_text(lowering: &Lowering, term: &Term) -> Option<Vec<u8>> {
+    let named = |name: &str| match lowering.library.resolve(lowering.scope(), name)? {
+        Meaning::Symbol(symbol) if symbol.entity.has(Attribute::Parameter) => {
+            literal_text(symbol.entity.initial.as_ref()?, &lowering.library.options_of(&symbol.scope))
+        }
+        _ => None,
+    };
+    joined_text(term, &lowering.options(), &named)
 }
 
 fn literal_text(term: &Term, options: &Options) -> Option<Vec<u8>> {

@@ -1,9 +1,9 @@
 //! Arrays whose elements are known now. The device's code holds them, so they never move and nvcc can fold them.
 
-use super::Lowering;
 use super::axes::{Axes, Bound, Value, element_count};
 use super::references::{Home, Reference};
 use super::types::FType;
+use super::{Lowering, locals};
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::resolve::names::Symbol;
 use crate::front::fortran::syntax::words::Attribute;
@@ -69,49 +69,53 @@ pub fn known_elements(value: &Value, axes: &Axes, vars: &Vars) -> Option<Vec<Exp
     (1..=count).map(element).collect()
 }
 
-impl Lowering<'_> {
-    /// `None` unless there are as many `elements` as the bounds ask for.
-    pub(super) fn table(&mut self, name: &str, ty: FType, bounds: Vec<Bound>, elements: &[Expr]) -> Option<Reference> {
-        let extents: Vec<Expr> = bounds.iter().map(|bound| bound.extent.clone()).collect::<Option<_>>()?;
-        let (count, stored, vars) = (element_count(&extents).constant()?, ty.storage()?, &mut self.builder.vars);
-        (count == elements.len() as i64 && (1..=MOST_ELEMENTS).contains(&count)).then_some(())?;
-        let elements =
-            elements.iter().map(|element| literal(&element.clone().to(stored), vars)).collect::<Option<_>>()?;
-        let var = vars.add(Var::new(name, stored, Bound::packed(&bounds), Origin::Table(elements)));
-        let whole = Reference::of(name, Home::Local(self.variables.number()), ty, Symbol::unnamed(&self.site.scope));
-        self.variables.insert(&whole, var);
-        self.with_dimensions(whole, bounds).ok()
-    }
+/// `None` unless there are as many `elements` as the bounds ask for.
+pub fn new_table(
+    lowering: &mut Lowering,
+    name: &str,
+    ty: FType,
+    bounds: Vec<Bound>,
+    elements: &[Expr],
+) -> Option<Reference> {
+    let extents: Vec<Expr> = bounds.iter().map(|bound| bound.extent.clone()).collect::<Option<_>>()?;
+    let (count, stored, vars) = (element_count(&extents).constant()?, ty.storage()?, &mut lowering.builder.vars);
+    (count == elements.len() as i64 && (1..=MOST_ELEMENTS).contains(&count)).then_some(())?;
+    let elements = elements.iter().map(|element| literal(&element.clone().to(stored), vars)).collect::<Option<_>>()?;
+    let var = vars.add(Var::new(name, stored, Bound::packed(&bounds), Origin::Table(elements)));
+    let whole =
+        Reference::of(name, Home::Local(lowering.variables.number()), ty, Symbol::unnamed(&lowering.site.scope));
+    lowering.variables.insert(&whole, var);
+    lowering.with_dimensions(whole, bounds).ok()
+}
 
-    /// `None` unless it is a `parameter` that can be one.
-    pub(super) fn table_for(&mut self, symbol: &Symbol) -> Option<Reference> {
-        let is_constant = symbol.entity.has(Attribute::Parameter) && !symbol.entity.shape.is_empty();
-        self.builder.construct.filter(|_| is_constant)?;
-        if !self.constants.tables.contains_key(symbol) {
-            let outer = std::mem::replace(&mut self.constants.needs_values, true);
-            let table = self.in_frame(&symbol.scope, None, |lowering| lowering.evaluated_table(symbol));
-            self.constants.needs_values = outer;
-            self.constants.tables.insert(symbol.clone(), table);
-        }
-        self.constants.tables[symbol].clone()
+/// `None` unless it is a `parameter` that can be one.
+pub fn table_for(lowering: &mut Lowering, symbol: &Symbol) -> Option<Reference> {
+    let is_constant = symbol.entity.has(Attribute::Parameter) && !symbol.entity.shape.is_empty();
+    lowering.builder.construct.filter(|_| is_constant)?;
+    if !lowering.constants.tables.contains_key(symbol) {
+        let outer = std::mem::replace(&mut lowering.constants.needs_values, true);
+        let table = lowering.in_frame(&symbol.scope, None, |lowering| evaluated_table(lowering, symbol));
+        lowering.constants.needs_values = outer;
+        lowering.constants.tables.insert(symbol.clone(), table);
     }
+    lowering.constants.tables[symbol].clone()
+}
 
-    fn evaluated_table(&mut self, symbol: &Symbol) -> Option<Reference> {
-        let (ty, initial) = (self.symbol_type(symbol).ok()?, symbol.entity.initial.as_ref()?);
-        let (stmts, (mut value, mut bounds)) =
-            self.apart(|lowering| Ok((lowering.value(initial)?, lowering.explicit_bounds(symbol)?))).ok()?;
-        stmts.is_empty().then_some(())?;
-        for (at, bound) in bounds.iter_mut().enumerate() {
-            bound.extent = bound.extent.take().or(value.extents.get(at).cloned());
-        }
-        value.extents = bounds.iter().map(|bound| bound.extent.clone()).collect::<Option<_>>()?;
-        let elements = known_elements(&value, &self.axes, &self.builder.vars)?;
-        self.table(&symbol.entity.name, ty, bounds, &elements)
+fn evaluated_table(lowering: &mut Lowering, symbol: &Symbol) -> Option<Reference> {
+    let (ty, initial) = (lowering.symbol_type(symbol).ok()?, symbol.entity.initial.as_ref()?);
+    let (stmts, (mut value, mut bounds)) =
+        lowering.apart(|lowering| Ok((lowering.value(initial)?, locals::explicit_bounds(lowering, symbol)?))).ok()?;
+    stmts.is_empty().then_some(())?;
+    for (at, bound) in bounds.iter_mut().enumerate() {
+        bound.extent = bound.extent.take().or(value.extents.get(at).cloned());
     }
+    value.extents = bounds.iter().map(|bound| bound.extent.clone()).collect::<Option<_>>()?;
+    let elements = known_elements(&value, &lowering.axes, &lowering.builder.vars)?;
+    new_table(lowering, &symbol.entity.name, ty, bounds, &elements)
+}
 
-    /// An integer that is read from a table at constant subscripts may decide bounds and dependences.
-    pub(super) fn folded_if_known(&self, element: Expr) -> Expr {
-        let is_looked_up = element.ty.is_int() && element.var().is_some_and(|var| self.builder.vars[var].is_table());
-        is_looked_up.then(|| literal(&element, &self.builder.vars)).flatten().unwrap_or(element)
-    }
+/// An integer that is read from a table at constant subscripts may decide bounds and dependences.
+pub fn folded_if_known(vars: &Vars, element: Expr) -> Expr {
+    let is_looked_up = element.ty.is_int() && element.var().is_some_and(|var| vars[var].is_table());
+    is_looked_up.then(|| literal(&element, vars)).flatten().unwrap_or(element)
 }

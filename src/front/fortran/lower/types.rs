@@ -11,6 +11,7 @@ use crate::front::fortran::syntax::terms::TypeName;
 use crate::front::fortran::syntax::words::{Attribute, BasicType};
 use crate::ir::Type;
 use crate::options::Options;
+use crate::source::Span;
 
 #[derive(Clone)]
 pub enum FType {
@@ -87,26 +88,7 @@ impl Lowering<'_> {
         if entity.is_procedure() || (entity.has(Attribute::Dummy) && has_interface()) {
             return Ok(FType::Procedure);
         }
-        self.data_type(symbol)
-    }
-
-    /// For a function, that of its result.
-    pub(super) fn data_type(&mut self, symbol: &Symbol) -> Result<FType> {
-        let Symbol { scope, entity } = symbol;
-        let unsure = entity
-            .unreadable
-            .or_else(|| scope.outwards().find_map(|scope| scope.symbols().unreadable).filter(|_| entity.ty.is_none()));
-        if let Some(span) = unsure {
-            let message = format!("acc2cu cannot read this statement, which may declare `{}`", entity.name);
-            return Err(error(span, message)
-                .also(self.builder.span, "needed here")
-                .at(&entity.name)
-                .help("if it names a file, give the file's folder with -I"));
-        }
-        let Some(written) = entity.ty.clone().or_else(|| implicit_type(scope, &entity.name)) else {
-            return Err(error(self.builder.span, format!("`{}` is not declared", entity.name)).at(&entity.name));
-        };
-        self.reading(Part::Type, symbol, |lowering| lowering.in_scope(scope, |lowering| lowering.named_type(&written)))
+        data_type(self, symbol)
     }
 
     pub(super) fn named_type(&mut self, written: &TypeName) -> Result<FType> {
@@ -134,15 +116,31 @@ impl Lowering<'_> {
                 .unwrap_or(default.into()),
         ))
     }
+}
 
-    pub(super) fn missing(&self, name: &str, module: &str) -> Box<Diagnostic> {
-        error(
-            self.builder.span,
-            format!("`{name}` may come from the module `{module}`, whose declarations acc2cu has not seen"),
-        )
+/// For a function, that of its result.
+pub fn data_type(lowering: &mut Lowering, symbol: &Symbol) -> Result<FType> {
+    let Symbol { scope, entity } = symbol;
+    let unsure = entity
+        .unreadable
+        .or_else(|| scope.outwards().find_map(|scope| scope.symbols().unreadable).filter(|_| entity.ty.is_none()));
+    if let Some(span) = unsure {
+        let message = format!("acc2cu cannot read this statement, which may declare `{}`", entity.name);
+        return Err(error(span, message)
+            .also(lowering.builder.span, "needed here")
+            .at(&entity.name)
+            .help("if it names a file, give the file's folder with -I"));
+    }
+    let Some(written) = entity.ty.clone().or_else(|| implicit_type(scope, &entity.name)) else {
+        return Err(error(lowering.builder.span, format!("`{}` is not declared", entity.name)).at(&entity.name));
+    };
+    lowering.reading(Part::Type, symbol, |lowering| lowering.in_scope(scope, |lowering| lowering.named_type(&written)))
+}
+
+pub fn missing_module(span: Span, name: &str, module: &str) -> Box<Diagnostic> {
+    error(span, format!("`{name}` may come from the module `{module}`, whose declarations acc2cu has not seen"))
         .at(name)
         .help(format!("compile `{module}` with acc2cu too, or copy the value to a local variable before the region"))
-    }
 }
 
 pub fn with_kind(keyword: BasicType, kind: i64) -> FType {

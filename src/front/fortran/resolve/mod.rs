@@ -6,5 +6,6 @@ pub mod designators;
 pub mod intrinsics;
 pub mod library;
 pub mod names;
+pub mod outline;
 pub mod procedures;
 pub mod usage;

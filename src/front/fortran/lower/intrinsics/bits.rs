@@ -1,12 +1,13 @@
 //! Values that are given by their bits: constants such as `z'ff'`, and the results of `transfer`.
 
 use super::elemental::elemental;
+use super::inquiries;
 use crate::diagnostic::Result;
 use crate::front::builder::Lowering as _;
-use crate::front::fortran::lower::Lowering;
 use crate::front::fortran::lower::axes::{Axes, Value, element_count};
 use crate::front::fortran::lower::expressions::{complex, either};
 use crate::front::fortran::lower::types::with_kind;
+use crate::front::fortran::lower::{Lowering, intrinsics, temporaries};
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::tokens::BITS;
 use crate::front::fortran::syntax::words::BasicType;
@@ -41,77 +42,79 @@ pub fn from_bits(term: &Term, ty: Type) -> Option<Expr> {
     })
 }
 
-impl Lowering<'_> {
-    /// Such a constant has no type of its own. `kind` is the argument of that name.
-    pub(super) fn give_bits_their_type(
-        &self,
-        function: &str,
-        terms: &[&Term],
-        operands: &mut [Value],
-        kind: Option<i64>,
-    ) {
-        let defaults = self.options().kinds;
-        let real = |default: u8| with_kind(BasicType::Real, kind.unwrap_or(default.into())).value();
-        let typed = terms.iter().zip(&*operands).find(|(term, _)| from_bits(term, Type::LONG).is_none());
-        let ty = match function {
-            "real" | "cmplx" => real(defaults.real),
-            "dble" | "dcmplx" => real(defaults.double),
-            "iand" | "ior" | "ieor" | "merge_bits" | "dshiftl" | "dshiftr" | "bge" | "bgt" | "ble" | "blt" => {
-                typed.map(|(_, operand)| operand.element.ty)
-            }
-            _ => None,
-        };
-        for (term, operand) in terms.iter().zip(operands) {
-            if let Some(number) = ty.and_then(|ty| from_bits(term, ty)) {
-                *operand = number.into();
-            }
+/// Such a constant has no type of its own. `kind` is the argument of that name.
+pub fn give_bits_their_type(
+    lowering: &Lowering,
+    function: &str,
+    terms: &[&Term],
+    operands: &mut [Value],
+    kind: Option<i64>,
+) {
+    let defaults = lowering.options().kinds;
+    let real = |default: u8| with_kind(BasicType::Real, kind.unwrap_or(default.into())).value();
+    let typed = terms.iter().zip(&*operands).find(|(term, _)| from_bits(term, Type::LONG).is_none());
+    let ty = match function {
+        "real" | "cmplx" => real(defaults.real),
+        "dble" | "dcmplx" => real(defaults.double),
+        "iand" | "ior" | "ieor" | "merge_bits" | "dshiftl" | "dshiftr" | "bge" | "bgt" | "ble" | "blt" => {
+            typed.map(|(_, operand)| operand.element.ty)
+        }
+        _ => None,
+    };
+    for (term, operand) in terms.iter().zip(operands) {
+        if let Some(number) = ty.and_then(|ty| from_bits(term, ty)) {
+            *operand = number.into();
         }
     }
+}
 
-    /// `mvbits`.
-    pub fn move_bits(&mut self, arguments: &[Term]) -> Result<()> {
-        let terms = self.ordered("mvbits", &["from", "frompos", "len", "to", "topos"], arguments)?;
-        let terms: Vec<&Term> = terms.into_iter().collect::<Option<_>>().ok_or_else(|| self.unsuited("mvbits"))?;
-        let operands = terms.iter().map(|term| self.value(term)).collect::<Result<_>>()?;
-        let moved = self.elementwise(operands, |lowering, operands| {
-            let options = lowering.options();
-            let call = |name: &str, operands: &[Expr]| elemental(name, operands, None, &options);
-            let field = |bits: Expr, from: Expr| {
-                call("ishft", &[call("ibits", &[bits, from, operands[2].clone()])?, operands[4].clone()])
-            };
-            let (bits, all) = (field(operands[0].clone(), operands[1].clone()), Expr::literal(-1, operands[3].ty));
-            let merged = bits
-                .zip(field(all, Expr::int(0)))
-                .and_then(|(bits, mask)| call("merge_bits", &[bits, operands[3].clone(), mask]));
-            merged.ok_or_else(|| lowering.unsuited("mvbits"))
-        })?;
-        self.variable(terms[3]).and_then(|to| self.assign(&to, moved, None))
-    }
+/// `mvbits`.
+pub fn move_bits(lowering: &mut Lowering, arguments: &[Term]) -> Result<()> {
+    let terms = intrinsics::in_order(lowering, "mvbits", &["from", "frompos", "len", "to", "topos"], arguments)?;
+    let terms: Vec<&Term> = terms
+        .into_iter()
+        .collect::<Option<_>>()
+        .ok_or_else(|| intrinsics::unsuited(lowering.builder.span, "mvbits"))?;
+    let operands = terms.iter().map(|term| lowering.value(term)).collect::<Result<_>>()?;
+    let moved = lowering.elementwise(operands, |lowering, operands| {
+        let options = lowering.options();
+        let call = |name: &str, operands: &[Expr]| elemental(name, operands, None, &options);
+        let field = |bits: Expr, from: Expr| {
+            call("ishft", &[call("ibits", &[bits, from, operands[2].clone()])?, operands[4].clone()])
+        };
+        let (bits, all) = (field(operands[0].clone(), operands[1].clone()), Expr::literal(-1, operands[3].ty));
+        let merged = bits
+            .zip(field(all, Expr::int(0)))
+            .and_then(|(bits, mask)| call("merge_bits", &[bits, operands[3].clone(), mask]));
+        merged.ok_or_else(|| intrinsics::unsuited(lowering.builder.span, "mvbits"))
+    })?;
+    lowering.variable(terms[3]).and_then(|to| lowering.assign(&to, moved, None))
+}
 
-    pub fn transfer(&mut self, arguments: &[Term]) -> Result<Value> {
-        let [Some(source), Some(mold), size] = self.ordered("transfer", &["source", "mold", "size"], arguments)?[..]
-        else {
-            return Err(self.unsuited("transfer"));
-        };
-        let (from, to) = (self.stored_type(source)?, self.stored_type(mold)?);
-        let (_, mold) = self.apart(|lowering| lowering.value(mold))?;
-        let mut source = self.value(source).and_then(|source| self.without_statements(source))?;
-        let count = element_count(&source.extents);
-        source.element = source.element.to(from);
-        if source.extents.len() > 1 {
-            source = self.axes.reshaped(source, vec![count.clone()]);
-        }
-        let needed = match (from.size(), to.size()) {
-            (each, wanted) if each == wanted => count.clone(),
-            (each, wanted) => (count.clone() * Expr::long(each) + Expr::long(wanted - 1)) / Expr::long(wanted),
-        };
-        let length = size.map(|size| self.integer(size)).transpose()?.or((!mold.extents.is_empty()).then_some(needed));
-        let is_covered = size.is_none() && length.is_some() && from.size() % to.size() == 0;
-        let bytes = Bytes { axes: self.axes, source: &source.element, count: (!is_covered).then_some(count) };
-        let at = if length.is_some() { self.axes.at(0) - Expr::long(1) } else { Expr::long(0) };
-        let element = bytes.number(at, to).to(mold.element.ty);
-        Ok(Value { extents: length.into_iter().collect(), before: Vec::new(), element })
+pub fn transfer(lowering: &mut Lowering, arguments: &[Term]) -> Result<Value> {
+    let [Some(source), Some(mold), size] =
+        intrinsics::in_order(lowering, "transfer", &["source", "mold", "size"], arguments)?[..]
+    else {
+        return Err(intrinsics::unsuited(lowering.builder.span, "transfer"));
+    };
+    let (from, to) = (inquiries::stored_type(lowering, source)?, inquiries::stored_type(lowering, mold)?);
+    let (_, mold) = lowering.apart(|lowering| lowering.value(mold))?;
+    let mut source = lowering.value(source).and_then(|source| temporaries::without_statements(lowering, source))?;
+    let count = element_count(&source.extents);
+    source.element = source.element.to(from);
+    if source.extents.len() > 1 {
+        source = lowering.axes.reshaped(source, vec![count.clone()]);
     }
+    let needed = match (from.size(), to.size()) {
+        (each, wanted) if each == wanted => count.clone(),
+        (each, wanted) => (count.clone() * Expr::long(each) + Expr::long(wanted - 1)) / Expr::long(wanted),
+    };
+    let length = size.map(|size| lowering.integer(size)).transpose()?.or((!mold.extents.is_empty()).then_some(needed));
+    let is_covered = size.is_none() && length.is_some() && from.size() % to.size() == 0;
+    let bytes = Bytes { axes: lowering.axes, source: &source.element, count: (!is_covered).then_some(count) };
+    let at = if length.is_some() { lowering.axes.at(0) - Expr::long(1) } else { Expr::long(0) };
+    let element = bytes.number(at, to).to(mold.element.ty);
+    Ok(Value { extents: length.into_iter().collect(), before: Vec::new(), element })
 }
 
 /// The memory of a scalar or of an array of rank one. Positions count from zero.

@@ -1,10 +1,10 @@
 //! Fortran's intrinsic procedures, and those of CUDA Fortran.
 
 pub mod bits;
-mod device;
+pub mod device;
 mod elemental;
-mod inquiries;
-mod packing;
+pub mod inquiries;
+pub mod packing;
 mod reductions;
 mod transformations;
 
@@ -17,65 +17,60 @@ use crate::front::fortran::syntax::terms::Term;
 use crate::ir::Expr;
 use crate::source::Span;
 
-impl Lowering<'_> {
-    pub(super) fn unsuited(&self, name: &str) -> Box<Diagnostic> {
-        unsuited(self.builder.span, name)
-    }
+pub fn is_intrinsic_here(lowering: &Lowering, name: &str) -> bool {
+    !lowering.frames.top().is_associated(name) && lowering.library.resolve(lowering.scope(), name).is_none()
+}
 
-    pub(super) fn is_intrinsic_here(&self, name: &str) -> bool {
-        !self.frames.top().is_associated(name) && self.library.resolve(self.scope(), name).is_none()
-    }
-
-    /// The arguments in the order of `names`.
-    pub(super) fn ordered<'t>(
-        &self,
-        function: &str,
-        names: &[&str],
-        arguments: &'t [Term],
-    ) -> Result<Vec<Option<&'t Term>>> {
-        let mut ordered = vec![None; names.len()];
-        for (at, argument) in arguments.iter().enumerate() {
-            let (at, term) = if let Term::Keyword(keyword, term) = argument {
-                (names.iter().position(|name| name == keyword), &**term)
-            } else {
-                (Some(at), argument)
-            };
-            *at.and_then(|at| ordered.get_mut(at)).ok_or_else(|| self.unsuited(function))? = Some(term);
-        }
-        Ok(ordered)
-    }
-
-    /// `None` if there is no intrinsic function of that name.
-    pub(super) fn intrinsic(&mut self, name: &str, arguments: &[Term]) -> Result<Option<Value>> {
-        if name == "int_ptr_kind" && arguments.is_empty() {
-            return Ok(Some(Expr::int(8).into()));
-        }
-        if name == "transfer" {
-            return self.transfer(arguments).map(Some);
-        }
-        let Some(Elemental { generic, arguments: names }) =
-            elemental_named(if name == "atan" && arguments.len() == 2 { "atan2" } else { name })
-        else {
-            return self
-                .inquiry(name, arguments)?
-                .map_or_else(|| self.transformation(name, arguments), |value| Ok(Some(value)));
-        };
-
-        let mut terms = if names.is_empty() {
-            arguments.iter().map(Some).collect()
+/// The arguments in the order of `names`.
+pub fn in_order<'t>(
+    lowering: &Lowering,
+    function: &str,
+    names: &[&str],
+    arguments: &'t [Term],
+) -> Result<Vec<Option<&'t Term>>> {
+    let mut ordered = vec![None; names.len()];
+    for (at, argument) in arguments.iter().enumerate() {
+        let (at, term) = if let Term::Keyword(keyword, term) = argument {
+            (names.iter().position(|name| name == keyword), &**term)
         } else {
-            self.ordered(name, &names, arguments)?
+            (Some(at), argument)
         };
-        let kind = if names.last() == Some(&"kind") {
-            terms.pop().flatten().map(|kind| self.constant(kind)).transpose()?
-        } else {
-            None
-        };
-        let terms: Vec<&Term> = terms.into_iter().flatten().collect();
-        let mut operands = terms.iter().map(|term| self.value(term)).collect::<Result<Vec<_>>>()?;
-        self.give_bits_their_type(generic, &terms, &mut operands, kind);
-        let presences: Vec<Option<Expr>> = terms.iter().map(|term| self.presence(term)).collect();
-        self.elementwise(operands, |lowering, mut operands| {
+        *at.and_then(|at| ordered.get_mut(at)).ok_or_else(|| unsuited(lowering.builder.span, function))? = Some(term);
+    }
+    Ok(ordered)
+}
+
+/// `None` if there is no intrinsic function of that name.
+pub fn intrinsic_function(lowering: &mut Lowering, name: &str, arguments: &[Term]) -> Result<Option<Value>> {
+    if name == "int_ptr_kind" && arguments.is_empty() {
+        return Ok(Some(Expr::int(8).into()));
+    }
+    if name == "transfer" {
+        return bits::transfer(lowering, arguments).map(Some);
+    }
+    let Some(Elemental { generic, arguments: names }) =
+        elemental_named(if name == "atan" && arguments.len() == 2 { "atan2" } else { name })
+    else {
+        return inquiries::inquiry_function(lowering, name, arguments)?
+            .map_or_else(|| transformations::array_function(lowering, name, arguments), |value| Ok(Some(value)));
+    };
+
+    let mut terms = if names.is_empty() {
+        arguments.iter().map(Some).collect()
+    } else {
+        in_order(lowering, name, &names, arguments)?
+    };
+    let kind = if names.last() == Some(&"kind") {
+        terms.pop().flatten().map(|kind| lowering.constant(kind)).transpose()?
+    } else {
+        None
+    };
+    let terms: Vec<&Term> = terms.into_iter().flatten().collect();
+    let mut operands = terms.iter().map(|term| lowering.value(term)).collect::<Result<Vec<_>>>()?;
+    bits::give_bits_their_type(lowering, generic, &terms, &mut operands, kind);
+    let presences: Vec<Option<Expr>> = terms.iter().map(|term| inquiries::presence_of(lowering, term)).collect();
+    lowering
+        .elementwise(operands, |lowering, mut operands| {
             for (at, presence) in presences.into_iter().enumerate() {
                 let unless_given = match (generic, at) {
                     ("max" | "min", 2..) => operands[0].clone(),
@@ -85,12 +80,12 @@ impl Lowering<'_> {
                 };
                 operands[at] = either(presence.unwrap_or(Expr::bool(true)), operands[at].clone(), unless_given);
             }
-            elemental::elemental(generic, &operands, kind, &lowering.options()).ok_or_else(|| lowering.unsuited(name))
+            elemental::elemental(generic, &operands, kind, &lowering.options())
+                .ok_or_else(|| unsuited(lowering.builder.span, name))
         })
         .map(Some)
-    }
 }
 
-fn unsuited(span: Span, name: &str) -> Box<Diagnostic> {
+pub fn unsuited(span: Span, name: &str) -> Box<Diagnostic> {
     unsupported(span, format!("`{name}` with these arguments")).at(name)
 }

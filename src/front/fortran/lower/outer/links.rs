@@ -8,11 +8,12 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::layout::whole_elements;
+use super::{layout, questions};
 use crate::diagnostic::{Result, unsupported};
-use crate::front::fortran::lower::Lowering;
 use crate::front::fortran::lower::pointers::Pointer;
 use crate::front::fortran::lower::references::{Inquiry, Reference};
 use crate::front::fortran::lower::types::FType;
+use crate::front::fortran::lower::{Context, Lowering, layouts, pointers, polymorphism};
 use crate::front::fortran::resolve::names::Symbol;
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::words::Attribute;
@@ -90,76 +91,77 @@ impl Links {
     }
 }
 
-impl Lowering<'_> {
-    /// For a part of a variable that only its address can serve. If that is the host's, lowering will start again.
-    pub fn need_address(&mut self, part: &Reference) {
-        self.instances.need_variable(part);
-        let is_region = self.builder.construct.is_some() && !self.site.is_kernel;
-        self.site.linked.0.borrow_mut().extend(part.host().filter(|_| is_region).map(|host| host.symbol.clone()));
-    }
+/// For a part of a variable that only its address can serve. If that is the host's, lowering will start again.
+pub fn need_address(lowering: &mut Lowering, part: &Reference) {
+    lowering.instances.need_variable(part);
+    let is_region = lowering.builder.construct.is_some() && !lowering.site.is_kernel;
+    lowering.site.linked.0.borrow_mut().extend(part.host().filter(|_| is_region).map(|host| host.symbol.clone()));
+}
 
-    /// Whether it is a whole variable that is linked, and no pointer.
-    pub fn is_linked_value(&self, whole: &Reference) -> bool {
-        self.site.linked.contains(&whole.last) && !whole.last.entity.has(Attribute::Pointer)
-    }
+/// Whether it is a whole variable that is linked, and no pointer.
+pub fn is_linked_value(site: &Context, whole: &Reference) -> bool {
+    site.linked.contains(&whole.last) && !whole.last.entity.has(Attribute::Pointer)
+}
 
-    /// `whole` is a variable of the host's, which stays as it is unless it is linked.
-    pub(super) fn behind_address(&mut self, mut whole: Reference) -> Result<Reference> {
-        let (symbol, name) = (whole.last.clone(), whole.name());
-        if !self.site.linked.contains(&symbol) {
-            return Ok(whole);
-        }
-        if whole.dynamic.is_some() && self.possible_types(&whole).len() == 1 {
-            self.builder.require(whole.has_one_of(&self.possible_types(&whole)), whole.unknown_type());
-            whole.dynamic = None;
-        }
-        let is_plain = whole.dynamic.is_none() && whole.bounds.iter().all(|bound| bound.extent.is_some());
-        let (Some(element), Some(ty), true) = (self.element_type(&whole.ty), self.pointer_type(&whole.ty), is_plain)
-        else {
-            let what = format!("a pointer in or to `{name}`, whose dynamic type, size or layout is not known,");
-            return Err(unsupported(self.builder.span, what)
-                .at(&name)
-                .help("declare it with `type`, and with all its bounds"));
-        };
-        let structures = self.structures(&whole)?;
-        let mut address = self.asked(&name, format!("loc({})", structures.first), ty, &whole);
-        self.outer.links.variables.extend(address.var().map(|var| (var, whole.clone())));
-        if symbol.entity.is_held_apart() && !symbol.entity.shape.is_empty() && !whole.tests_for_components().is_empty()
-        {
-            address = Expr::select(self.inquire(&whole, Inquiry::HasStorage)?, address, Expr::null(ty));
-        }
-        let dims = whole.bounds.iter().zip(structures.strides).map(|(bound, bytes)| Dim {
-            lower: bound.lower.clone(),
-            extent: bound.extent.clone(),
-            stride: whole_elements(bytes, element),
-        });
-        Ok(self.target_of(Pointer::to(address, dims.collect()), &symbol, whole.ty))
+/// `whole` is a variable of the host's, which stays as it is unless it is linked.
+pub fn behind_address(lowering: &mut Lowering, mut whole: Reference) -> Result<Reference> {
+    let (symbol, name) = (whole.last.clone(), whole.name());
+    if !lowering.site.linked.contains(&symbol) {
+        return Ok(whole);
     }
+    if whole.dynamic.is_some() && polymorphism::possible_types(lowering.library, &lowering.site, &whole).len() == 1 {
+        lowering.builder.require(
+            whole.has_one_of(&polymorphism::possible_types(lowering.library, &lowering.site, &whole)),
+            whole.unknown_type(),
+        );
+        whole.dynamic = None;
+    }
+    let is_plain = whole.dynamic.is_none() && whole.bounds.iter().all(|bound| bound.extent.is_some());
+    let (Some(element), Some(ty), true) =
+        (layouts::element_type(lowering, &whole.ty), layouts::pointer_type(lowering, &whole.ty), is_plain)
+    else {
+        let what = format!("a pointer in or to `{name}`, whose dynamic type, size or layout is not known,");
+        return Err(unsupported(lowering.builder.span, what)
+            .at(&name)
+            .help("declare it with `type`, and with all its bounds"));
+    };
+    let structures = layout::structures_of(lowering, &whole)?;
+    let mut address = questions::asked(lowering, &name, format!("loc({})", structures.first), ty, &whole);
+    lowering.outer.links.variables.extend(address.var().map(|var| (var, whole.clone())));
+    if symbol.entity.is_held_apart() && !symbol.entity.shape.is_empty() && !whole.tests_for_components().is_empty() {
+        address = Expr::select(lowering.inquire(&whole, Inquiry::HasStorage)?, address, Expr::null(ty));
+    }
+    let dims = whole.bounds.iter().zip(structures.strides).map(|(bound, bytes)| Dim {
+        lower: bound.lower.clone(),
+        extent: bound.extent.clone(),
+        stride: whole_elements(bytes, element),
+    });
+    Ok(pointers::target_of(&lowering.axes, Pointer::to(address, dims.collect()), &symbol, whole.ty))
+}
 
-    /// `None` unless the region uses any that are linked.
-    pub fn link_plan(&mut self) -> Option<LinkPlan> {
-        let Links { variables, arrays, followed, are_changed } = std::mem::take(&mut self.outer.links);
-        let (vars, used) = (&self.builder.vars, visit::mentions(&self.builder.stmts));
-        let mut wholes = Vec::from_iter(variables.into_iter().filter(|(var, _)| used.contains(var)));
-        wholes.first()?;
-        // Pointers may lead to these too, and must then reach the copy that the region names.
-        wholes.extend(arrays.into_iter().filter(|(var, array)| {
-            let is_target =
-                vars.addressed.contains(var) || (used.contains(var) && vars[*var].aliasing() != Aliasing::Unique);
-            is_target && !array.on_device && array.declared.iter().all(|bound| bound.extent.is_some())
-        }));
-        let mut table = TypeTable { lowering: self, followed, types: Vec::new(), components: Vec::new() };
-        let mut roots = Vec::new();
-        for (_, whole) in wholes {
-            let mut tests = whole.tests_for_components();
-            let optional = whole.host().filter(|host| host.symbol.entity.has(Attribute::Optional));
-            tests.splice(0..0, optional.map(|host| format!("present({})", host.symbol.entity.name)));
-            let (rank, type_number) = (whole.last.entity.shape.len(), table.number(&whole.stated));
-            let root = Root { designator: whole.text(), import: whole.import(), rank, tests, type_number };
-            roots.extend((!roots.contains(&root)).then_some(root));
-        }
-        Some(LinkPlan { roots, components: table.components, changes_pointers: are_changed })
+/// `None` unless the region uses any that are linked.
+pub fn link_plan(lowering: &mut Lowering) -> Option<LinkPlan> {
+    let Links { variables, arrays, followed, are_changed } = std::mem::take(&mut lowering.outer.links);
+    let (vars, used) = (&lowering.builder.vars, visit::mentions(&lowering.builder.stmts));
+    let mut wholes = Vec::from_iter(variables.into_iter().filter(|(var, _)| used.contains(var)));
+    wholes.first()?;
+    // Pointers may lead to these too, and must then reach the copy that the region names.
+    wholes.extend(arrays.into_iter().filter(|(var, array)| {
+        let is_target =
+            vars.addressed.contains(var) || (used.contains(var) && vars[*var].aliasing() != Aliasing::Unique);
+        is_target && !array.on_device && array.declared.iter().all(|bound| bound.extent.is_some())
+    }));
+    let mut table = TypeTable { lowering: lowering, followed, types: Vec::new(), components: Vec::new() };
+    let mut roots = Vec::new();
+    for (_, whole) in wholes {
+        let mut tests = whole.tests_for_components();
+        let optional = whole.host().filter(|host| host.symbol.entity.has(Attribute::Optional));
+        tests.splice(0..0, optional.map(|host| format!("present({})", host.symbol.entity.name)));
+        let (rank, type_number) = (whole.last.entity.shape.len(), table.number(&whole.stated));
+        let root = Root { designator: whole.text(), import: whole.import(), rank, tests, type_number };
+        roots.extend((!roots.contains(&root)).then_some(root));
     }
+    Some(LinkPlan { roots, components: table.components, changes_pointers: are_changed })
 }
 
 struct TypeTable<'l, 'a> {
@@ -199,9 +201,10 @@ impl TypeTable<'_, '_> {
         let ty = self.lowering.symbol_type(member).ok()?;
         let shape = match member.entity.is_held_apart() {
             true => member.entity.shape.len() as i64,
-            false => -self.lowering.fixed_count(member).filter(|&count| count > 0)?,
+            false => -layouts::fixed_count(self.lowering, member).filter(|&count| count > 0)?,
         };
-        let (offset, element_bytes) = (self.lowering.offset_of(member)?, self.lowering.size_of(&ty)?.bytes);
+        let (offset, element_bytes) =
+            (layouts::offset_of(self.lowering, member)?, layouts::size_of(self.lowering, &ty)?.bytes);
         Some(Component { owner, offset, shape, element_bytes, type_number: self.number(&ty) })
     }
 }

@@ -1,5 +1,6 @@
 //! What the host is asked about its variables at the directive. runtime/fortran/acc2cu_objects.f90 answers what Fortran cannot.
 
+use super::addresses;
 use crate::diagnostic::Result;
 use crate::front::fortran::lower::Lowering;
 use crate::front::fortran::lower::references::{HostVariable, Inquiry, Reference};
@@ -46,58 +47,59 @@ impl Reference {
     }
 }
 
-impl Lowering<'_> {
-    pub fn ask_host(&mut self, about: &Reference, inquiry: Inquiry) -> Result<Expr> {
-        let (name, question) =
-            (inquiry.name(&about.name()), about.question(inquiry).ok_or_else(|| self.unknown_layout(about))?);
-        let import = about
-            .import_with(about.address.is_some() || matches!(inquiry, Inquiry::TypeNumber | Inquiry::ProcedureNumber));
-        Ok(match (&about.row, inquiry) {
-            (Some(row), Inquiry::HasStorage) => row
-                .ask(&name, &format!("merge(1_8, 0_8, {question})"), about, import, &mut self.builder.vars)
-                .to(Type::Bool),
-            (Some(row), _) => row.ask(&name, &question, about, import, &mut self.builder.vars),
-            (None, Inquiry::HasStorage) => {
-                self.asked_with(&name, format!("logical({question}, 4)"), Type::INT, about, import).to(Type::Bool)
-            }
-            (None, Inquiry::TypeNumber) if !self.site.is_kernel => self.asked_with(
-                &name,
-                question,
-                Type::LONG,
-                &Reference { guard: about.tests_for_components(), ..about.clone() },
-                import,
-            ),
-            (None, _) => self.asked_with(&name, question, Type::LONG, about, import),
-        })
-    }
-
-    /// What the host answers to a `question` about a variable: a `long`, or an `int` for a logical value.
-    pub(super) fn asked(&mut self, name: &str, question: String, ty: Type, about: &Reference) -> Expr {
-        self.asked_with(name, question, ty, about, about.import())
-    }
-
-    fn asked_with(
-        &mut self,
-        name: &str,
-        question: String,
-        ty: Type,
-        about: &Reference,
-        import: Option<String>,
-    ) -> Expr {
-        let question = match about.host() {
-            // `merge` may evaluate both its operands, so the question stands in a loop of one trip or none.
-            Some(HostVariable { symbol, .. }) if symbol.entity.has(Attribute::Optional) && about.guard.is_empty() => {
-                let (only, name) = (if ty == Type::LONG { "iany" } else { "parity" }, &symbol.entity.name);
-                format!("{only}([({question}, {PRESENCE_COUNTER} = 1, merge(1, 0, present({name})))])")
-            }
-            _ => question,
-        };
-        let answer = self.builder.host_value(name, question, ty);
-        if let Some(var) = answer.var()
-            && let Origin::Host(host) = &mut self.builder.vars[var].origin
-        {
-            (host.import, host.guard) = (import, about.guard_text());
+pub fn ask_host(lowering: &mut Lowering, about: &Reference, inquiry: Inquiry) -> Result<Expr> {
+    let (name, question) = (
+        inquiry.name(&about.name()),
+        about.question(inquiry).ok_or_else(|| addresses::unknown_layout(lowering.builder.span, about))?,
+    );
+    let import =
+        about.import_with(about.address.is_some() || matches!(inquiry, Inquiry::TypeNumber | Inquiry::ProcedureNumber));
+    Ok(match (&about.row, inquiry) {
+        (Some(row), Inquiry::HasStorage) => row
+            .ask(&name, &format!("merge(1_8, 0_8, {question})"), about, import, &mut lowering.builder.vars)
+            .to(Type::Bool),
+        (Some(row), _) => row.ask(&name, &question, about, import, &mut lowering.builder.vars),
+        (None, Inquiry::HasStorage) => {
+            asked_with(lowering, &name, format!("logical({question}, 4)"), Type::INT, about, import).to(Type::Bool)
         }
-        answer
+        (None, Inquiry::TypeNumber) if !lowering.site.is_kernel => asked_with(
+            lowering,
+            &name,
+            question,
+            Type::LONG,
+            &Reference { guard: about.tests_for_components(), ..about.clone() },
+            import,
+        ),
+        (None, _) => asked_with(lowering, &name, question, Type::LONG, about, import),
+    })
+}
+
+/// What the host answers to a `question` about a variable: a `long`, or an `int` for a logical value.
+pub fn asked(lowering: &mut Lowering, name: &str, question: String, ty: Type, about: &Reference) -> Expr {
+    asked_with(lowering, name, question, ty, about, about.import())
+}
+
+fn asked_with(
+    lowering: &mut Lowering,
+    name: &str,
+    question: String,
+    ty: Type,
+    about: &Reference,
+    import: Option<String>,
+) -> Expr {
+    let question = match about.host() {
+        // `merge` may evaluate both its operands, so the question stands in a loop of one trip or none.
+        Some(HostVariable { symbol, .. }) if symbol.entity.has(Attribute::Optional) && about.guard.is_empty() => {
+            let (only, name) = (if ty == Type::LONG { "iany" } else { "parity" }, &symbol.entity.name);
+            format!("{only}([({question}, {PRESENCE_COUNTER} = 1, merge(1, 0, present({name})))])")
+        }
+        _ => question,
+    };
+    let answer = lowering.builder.host_value(name, question, ty);
+    if let Some(var) = answer.var()
+        && let Origin::Host(host) = &mut lowering.builder.vars[var].origin
+    {
+        (host.import, host.guard) = (import, about.guard_text());
     }
+    answer
 }

@@ -38,79 +38,75 @@ pub struct Preparation {
     pub fits: Vec<Expr>,
 }
 
-impl Lowering<'_> {
-    /// Stops the region unless `target` has these extents. Those of a scalar value are empty.
-    pub fn reallocate(&mut self, target: &Reference, lowers: &[Expr], extents: &[Expr]) -> Result<()> {
-        let options = self.library.environment.options;
-        if options.keeps_allocations || extents.len() != target.bounds.len() {
-            return Ok(());
-        }
-        let own = self.extents(target)?;
-        let differing: Vec<_> = own.iter().zip(extents).filter(|(own, new)| own != new).collect();
-        if differing.is_empty() && !own.is_empty() {
-            return Ok(());
-        }
-        // Only the host's own variable can be allocated before the region.
-        self.instances.need_variable(target);
-        let has_storage =
-            if self.site.is_kernel { Expr::bool(true) } else { self.inquire(target, Inquiry::HasStorage)? };
-        let fits = differing.into_iter().fold(has_storage.clone(), |all, (own, new)| {
-            all.and(Expr::binary(BinaryOp::Eq, own.clone(), at_least_zero(new.clone())))
-        });
-        let designator = target.text();
-        let message =
-            format!("this assignment would allocate '{designator}' anew, which a region cannot do; allocate it first");
-        self.builder.require(fits.clone(), message);
-        if let Some(HostVariable { import: None, symbol, .. }) = target.host()
-            && target.address.is_none()
-            && !target.on_device
-            && target.row.is_none()
-        {
-            let described = target.bounds.iter().flat_map(Bound::exprs);
-            let mut vars = self.vars_of(target)?;
-            vars.extend(described.chain([&has_storage]).flat_map(Expr::reads));
-            let lower = |at: usize| lowers.get(at).cloned().unwrap_or(Expr::int(1));
-            let bounds = extents.iter().enumerate().map(|(at, extent)| (lower(at), extent.clone())).collect();
-            let is_mirrored = target.members.is_empty() && symbol.is_mirrored() && !options.managed;
-            self.outer.reallocations.push(Reallocation { designator, vars, bounds, misfit: !fits, is_mirrored });
-        }
-        Ok(())
+/// Stops the region unless `target` has these extents. Those of a scalar value are empty.
+pub fn reallocate(lowering: &mut Lowering, target: &Reference, lowers: &[Expr], extents: &[Expr]) -> Result<()> {
+    let options = lowering.library.environment.options;
+    if options.keeps_allocations || extents.len() != target.bounds.len() {
+        return Ok(());
     }
+    let own = lowering.extents(target)?;
+    let differing: Vec<_> = own.iter().zip(extents).filter(|(own, new)| own != new).collect();
+    if differing.is_empty() && !own.is_empty() {
+        return Ok(());
+    }
+    // Only the host's own variable can be allocated before the region.
+    lowering.instances.need_variable(target);
+    let has_storage =
+        if lowering.site.is_kernel { Expr::bool(true) } else { lowering.inquire(target, Inquiry::HasStorage)? };
+    let fits = differing.into_iter().fold(has_storage.clone(), |all, (own, new)| {
+        all.and(Expr::binary(BinaryOp::Eq, own.clone(), at_least_zero(new.clone())))
+    });
+    let designator = target.text();
+    let message =
+        format!("this assignment would allocate '{designator}' anew, which a region cannot do; allocate it first");
+    lowering.builder.require(fits.clone(), message);
+    if let Some(HostVariable { import: None, symbol, .. }) = target.host()
+        && target.address.is_none()
+        && !target.on_device
+        && target.row.is_none()
+    {
+        let described = target.bounds.iter().flat_map(Bound::exprs);
+        let mut vars = lowering.vars_of(target)?;
+        vars.extend(described.chain([&has_storage]).flat_map(Expr::reads));
+        let lower = |at: usize| lowers.get(at).cloned().unwrap_or(Expr::int(1));
+        let bounds = extents.iter().enumerate().map(|(at, extent)| (lower(at), extent.clone())).collect();
+        let is_mirrored = target.members.is_empty() && symbol.is_mirrored() && !options.managed;
+        lowering.outer.reallocations.push(Reallocation { designator, vars, bounds, misfit: !fits, is_mirrored });
+    }
+    Ok(())
+}
 
-    /// The host can allocate for an assignment that is the first use of its variable, if what decides the shape and
-    /// whether the assignment runs is known before the region.
-    pub fn prepare_allocations(&self) -> Preparation {
-        let (body, vars) = (&self.builder.stmts, &self.builder.vars);
-        // The host's value of a scalar is stale too if the device has a copy of it.
-        let clauses = || self.site.placing.iter().flat_map(|directive| &directive.clauses);
-        let is_placed = |host: &Host| {
-            host.is_declared
-                || clauses().flat_map(|clause| &clause.variables).any(|named| named.designator == host.designator)
-        };
-        let mut written = visit::writes(body);
-        written.extend(vars.ids().filter(|&var| !vars[var].is_array() && vars[var].host().is_some_and(is_placed)));
-        let text = |expr: &Expr| (!self.is_changed_by(expr, &written)).then(|| host_text(expr, vars))?;
-        let mut preparation = Preparation::default();
-        for assignment in &self.outer.reallocations {
-            let bounds = assignment
-                .bounds
-                .iter()
-                .map(|(lower, extent)| Some((text(lower)?, text(&at_least_zero(extent.clone()))?)));
-            let is_own = assignment.bounds.iter().any(|(_, extent)| !extent.reads().is_disjoint(&assignment.vars));
-            let guard = assignment
-                .guard(body, vars)
-                .filter(|_| !is_own)
-                .and_then(|guard| if guard.is_literal(1) { Some(None) } else { text(&guard).map(Some) });
-            match (guard, bounds.collect::<Option<Vec<_>>>()) {
-                (Some(guard), Some(bounds)) => {
-                    let (designator, is_mirrored) = (assignment.designator.clone(), assignment.is_mirrored);
-                    preparation.allocations.push(Allocation { designator, guard, bounds, is_mirrored });
-                }
-                _ => preparation.fits.extend(text(&assignment.misfit).map(|_| !assignment.misfit.clone())),
+/// The host can allocate for an assignment that is the first use of its variable, if what decides the shape and
+/// whether the assignment runs is known before the region.
+pub fn prepare_allocations(lowering: &Lowering) -> Preparation {
+    let (body, vars) = (&lowering.builder.stmts, &lowering.builder.vars);
+    // The host's value of a scalar is stale too if the device has a copy of it.
+    let clauses = || lowering.site.placing.iter().flat_map(|directive| &directive.clauses);
+    let is_placed = |host: &Host| {
+        host.is_declared
+            || clauses().flat_map(|clause| &clause.variables).any(|named| named.designator == host.designator)
+    };
+    let mut written = visit::writes(body);
+    written.extend(vars.ids().filter(|&var| !vars[var].is_array() && vars[var].host().is_some_and(is_placed)));
+    let text = |expr: &Expr| (!lowering.is_changed_by(expr, &written)).then(|| host_text(expr, vars))?;
+    let mut preparation = Preparation::default();
+    for assignment in &lowering.outer.reallocations {
+        let bounds =
+            assignment.bounds.iter().map(|(lower, extent)| Some((text(lower)?, text(&at_least_zero(extent.clone()))?)));
+        let is_own = assignment.bounds.iter().any(|(_, extent)| !extent.reads().is_disjoint(&assignment.vars));
+        let guard = assignment
+            .guard(body, vars)
+            .filter(|_| !is_own)
+            .and_then(|guard| if guard.is_literal(1) { Some(None) } else { text(&guard).map(Some) });
+        match (guard, bounds.collect::<Option<Vec<_>>>()) {
+            (Some(guard), Some(bounds)) => {
+                let (designator, is_mirrored) = (assignment.designator.clone(), assignment.is_mirrored);
+                preparation.allocations.push(Allocation { designator, guard, bounds, is_mirrored });
             }
+            _ => preparation.fits.extend(text(&assignment.misfit).map(|_| !assignment.misfit.clone())),
         }
-        preparation
     }
+    preparation
 }
 
 impl Reallocation {

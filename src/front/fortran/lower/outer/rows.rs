@@ -2,11 +2,13 @@
 
 use std::rc::Rc;
 
+use super::{addresses, links};
 use crate::diagnostic::{Diagnostic, Result, unsupported};
 use crate::front::fortran::lower::Lowering;
 use crate::front::fortran::lower::axes::Bound;
 use crate::front::fortran::lower::references::{Inquiry, Reference, selectors};
 use crate::front::fortran::resolve::designators::Reader;
+use crate::front::fortran::resolve::library::Library;
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::words::Attribute;
 use crate::ir::{Aliasing, Dim, Expr, Host, Origin, Rows, Type, Var, VarId, Vars};
@@ -66,78 +68,72 @@ impl Row {
     }
 }
 
-impl Lowering<'_> {
-    fn outside_rows(&mut self, part: &Reference, member: &str) -> Box<Diagnostic> {
-        self.need_address(part);
-        unsupported(self.builder.span, format!("this path through the component `{member}`"))
-            .at(member)
-            .help("keep one array of structures on the path, and let only the last component be an array besides")
-    }
+fn outside_rows(lowering: &mut Lowering, part: &Reference, member: &str) -> Box<Diagnostic> {
+    links::need_address(lowering, part);
+    unsupported(lowering.builder.span, format!("this path through the component `{member}`"))
+        .at(member)
+        .help("keep one array of structures on the path, and let only the last component be an array besides")
+}
 
-    /// `base` is an element of an array, and `member` its allocatable or pointer component.
-    pub(super) fn in_rows(&mut self, base: Reference, member: &str) -> Result<Reference> {
-        let is_listable =
-            base.bounds.is_empty() && !self.site.is_kernel && base.declared.iter().all(|bound| bound.extent.is_some());
-        let first = base
-            .first_array
-            .filter(|first| is_listable && first.rank == base.declared.len())
-            .ok_or_else(|| self.outside_rows(&base, member))?;
-        let row = Row { array: base.text_up_to(first.members), dims: Bound::packed(&base.declared) };
-        Ok(Reference { row: Some(Rc::new(row)), ..base })
-    }
+/// `base` is an element of an array, and `member` its allocatable or pointer component.
+pub fn in_rows(lowering: &mut Lowering, base: Reference, member: &str) -> Result<Reference> {
+    let is_listable =
+        base.bounds.is_empty() && !lowering.site.is_kernel && base.declared.iter().all(|bound| bound.extent.is_some());
+    let first = base
+        .first_array
+        .filter(|first| is_listable && first.rank == base.declared.len())
+        .ok_or_else(|| outside_rows(lowering, &base, member))?;
+    let row = Row { array: base.text_up_to(first.members), dims: Bound::packed(&base.declared) };
+    Ok(Reference { row: Some(Rc::new(row)), ..base })
+}
 
-    /// Whether this file points such a component at a section with gaps, which no list can describe.
-    fn is_given_gaps(&self, part: &Reference) -> bool {
-        let is_it = |pointer: &[&str]| pointer.windows(2).any(|pair| pair == ["%", &part.last.entity.name]);
-        let targets = |scope| Reader { library: self.library, scope: &scope, aliases: &[] }.targets_of(is_it);
-        let mut targets = self.library.own.iter().flat_map(Scope::with_inner).flat_map(targets);
-        targets.any(|target| target.is_scattered || target.skips_elements)
-    }
+/// Whether this file points such a component at a section with gaps, which no list can describe.
+fn is_given_gaps(library: &Library, part: &Reference) -> bool {
+    let is_it = |pointer: &[&str]| pointer.windows(2).any(|pair| pair == ["%", &part.last.entity.name]);
+    let targets = |scope| Reader { library: library, scope: &scope, aliases: &[] }.targets_of(is_it);
+    let mut targets = library.own.iter().flat_map(Scope::with_inner).flat_map(targets);
+    targets.any(|target| target.is_scattered || target.skips_elements)
+}
 
-    /// runtime/data/rows.cpp reads the list.
-    pub(super) fn rows_variable(&mut self, part: &Reference, row: &Row, ty: Type) -> Result<VarId> {
-        let (text, entity) = (part.text_in_row(), &part.last.entity);
-        let (rank, is_pointer) = (entity.shape.len(), entity.has(Attribute::Pointer));
-        if part.declared.len() != row.rank() + rank
-            || (is_pointer && rank > 0 && (part.address.is_some() || self.is_given_gaps(part)))
-        {
-            return Err(self.outside_rows(part, &entity.name));
-        }
-        let mut items = vec![
-            part.address.as_ref().map_or(Some(format!("loc({text})")), |address| address.text()),
-            Some(if is_pointer && rank > 0 {
-                format!("merge(1_8, 0_8, is_contiguous({text}))")
-            } else {
-                "1_8".to_owned()
-            }),
-        ];
-        for (at, bound) in part.declared[row.rank()..].iter().enumerate() {
-            let told = |known: Option<&Expr>, inquiry| {
-                known.and_then(Expr::constant).map(|value| format!("{value}_8")).or_else(|| part.question(inquiry))
-            };
-            items.extend([
-                told(Some(&bound.lower), Inquiry::Lower(at)),
-                told(bound.extent.as_ref(), Inquiry::Extent(at)),
-            ]);
-        }
-        let items: Vec<String> = items.into_iter().collect::<Option<_>>().ok_or_else(|| self.unknown_layout(part))?;
-        let host = Host {
-            designator: row.listed(&items.join(", ")),
-            shown_as: Some(part.text()),
-            import: part.import(),
-            in_descriptor: true,
-            aliasing: if part.behind_pointer > 0 { Aliasing::Pointer } else { Aliasing::Target },
-            rows: Some(Rows::Listed(row.rank())),
-            live_after: true,
-            may_be_present: true,
-            ..Host::default()
+/// runtime/data/rows.cpp reads the list.
+pub fn rows_variable(lowering: &mut Lowering, part: &Reference, row: &Row, ty: Type) -> Result<VarId> {
+    let (text, entity) = (part.text_in_row(), &part.last.entity);
+    let (rank, is_pointer) = (entity.shape.len(), entity.has(Attribute::Pointer));
+    if part.declared.len() != row.rank() + rank
+        || (is_pointer && rank > 0 && (part.address.is_some() || is_given_gaps(lowering.library, part)))
+    {
+        return Err(outside_rows(lowering, part, &entity.name));
+    }
+    let mut items = vec![
+        part.address.as_ref().map_or(Some(format!("loc({text})")), |address| address.text()),
+        Some(if is_pointer && rank > 0 { format!("merge(1_8, 0_8, is_contiguous({text}))") } else { "1_8".to_owned() }),
+    ];
+    for (at, bound) in part.declared[row.rank()..].iter().enumerate() {
+        let told = |known: Option<&Expr>, inquiry| {
+            known.and_then(Expr::constant).map(|value| format!("{value}_8")).or_else(|| part.question(inquiry))
         };
-        let inner = (0..rank).map(|at| Dim { lower: Expr::int(0), extent: None, stride: Expr::long((at == 0).into()) });
-        Ok(self.builder.vars.add(Var::new(
-            part.name(),
-            ty,
-            row.dims.iter().cloned().chain(inner).collect(),
-            Origin::Host(host),
-        )))
+        items.extend([told(Some(&bound.lower), Inquiry::Lower(at)), told(bound.extent.as_ref(), Inquiry::Extent(at))]);
     }
+    let items: Vec<String> = items
+        .into_iter()
+        .collect::<Option<_>>()
+        .ok_or_else(|| addresses::unknown_layout(lowering.builder.span, part))?;
+    let host = Host {
+        designator: row.listed(&items.join(", ")),
+        shown_as: Some(part.text()),
+        import: part.import(),
+        in_descriptor: true,
+        aliasing: if part.behind_pointer > 0 { Aliasing::Pointer } else { Aliasing::Target },
+        rows: Some(Rows::Listed(row.rank())),
+        live_after: true,
+        may_be_present: true,
+        ..Host::default()
+    };
+    let inner = (0..rank).map(|at| Dim { lower: Expr::int(0), extent: None, stride: Expr::long((at == 0).into()) });
+    Ok(lowering.builder.vars.add(Var::new(
+        part.name(),
+        ty,
+        row.dims.iter().cloned().chain(inner).collect(),
+        Origin::Host(host),
+    )))
 }

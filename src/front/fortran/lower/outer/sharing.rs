@@ -53,35 +53,33 @@ impl Symbol {
     }
 }
 
-impl Lowering<'_> {
-    pub(super) fn aliasing(&self, reference: &Reference, root: &HostVariable) -> Aliasing {
-        let (symbol, entity, is_alias) = (&root.symbol, &root.symbol.entity, root.is_alias);
-        let is_selected = self.site.associations.iter().any(|association| self.may_select(association, symbol));
-        match () {
-            _ if entity.has(Attribute::Pointee) => Aliasing::Punned,
-            _ if entity.has(Attribute::Expression) => Aliasing::Unique,
-            _ if is_alias || reference.behind_pointer > 0 || entity.has(Attribute::Pointer) => Aliasing::Pointer,
-            // Two such dummies may be one variable, and either may be a global one.
-            _ if entity.has(Attribute::Target) && entity.has(Attribute::Dummy) && !entity.has(Attribute::Value) => {
-                Aliasing::Pointer
-            }
-            _ if entity.has(Attribute::Target) || is_selected || usage::is_located(symbol) => Aliasing::Target,
-            _ => Aliasing::Unique,
+pub fn aliasing_of(lowering: &Lowering, reference: &Reference, root: &HostVariable) -> Aliasing {
+    let (symbol, entity, is_alias) = (&root.symbol, &root.symbol.entity, root.is_alias);
+    let is_selected = lowering.site.associations.iter().any(|association| may_select(lowering, association, symbol));
+    match () {
+        _ if entity.has(Attribute::Pointee) => Aliasing::Punned,
+        _ if entity.has(Attribute::Expression) => Aliasing::Unique,
+        _ if is_alias || reference.behind_pointer > 0 || entity.has(Attribute::Pointer) => Aliasing::Pointer,
+        // Two such dummies may be one variable, and either may be a global one.
+        _ if entity.has(Attribute::Target) && entity.has(Attribute::Dummy) && !entity.has(Attribute::Value) => {
+            Aliasing::Pointer
         }
+        _ if entity.has(Attribute::Target) || is_selected || usage::is_located(symbol) => Aliasing::Target,
+        _ => Aliasing::Unique,
     }
+}
 
-    /// Whether the association's name may stand for storage of `symbol`.
-    fn may_select(&self, Association { selector, scope, outer, .. }: &Association, symbol: &Symbol) -> bool {
-        let Some(root) = selector.root() else { return false };
-        if let Some(association) = outer.iter().rfind(|association| association.name == root) {
-            return self.may_select(association, symbol);
-        }
-        let is_overlaid =
-            |symbol: &Symbol| symbol.entity.has(Attribute::Equivalence) || symbol.entity.has(Attribute::Common);
-        match self.library.resolve(scope, root) {
-            Some(Meaning::Symbol(found)) => found == *symbol || (is_overlaid(&found) && is_overlaid(symbol)),
-            _ => symbol.entity.name == root,
-        }
+/// Whether the association's name may stand for storage of `symbol`.
+fn may_select(lowering: &Lowering, Association { selector, scope, outer, .. }: &Association, symbol: &Symbol) -> bool {
+    let Some(root) = selector.root() else { return false };
+    if let Some(association) = outer.iter().rfind(|association| association.name == root) {
+        return may_select(lowering, association, symbol);
+    }
+    let is_overlaid =
+        |symbol: &Symbol| symbol.entity.has(Attribute::Equivalence) || symbol.entity.has(Attribute::Common);
+    match lowering.library.resolve(scope, root) {
+        Some(Meaning::Symbol(found)) => found == *symbol || (is_overlaid(&found) && is_overlaid(symbol)),
+        _ => symbol.entity.name == root,
     }
 }
 
