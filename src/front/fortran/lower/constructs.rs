@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use super::calls::association;
 use super::frames::ConstructName;
-use super::{Lowering, initial_values, locals, masked, polymorphism, saved, statements};
+use super::{Lowering, initial_values, locals, masked, polymorphism, saved, statements, strings};
 use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::{Arm, Construct, Item, Scope};
 use crate::front::fortran::syntax::terms::{Selector, Term};
-use crate::front::fortran::syntax::words::Keyword;
+use crate::front::fortran::syntax::words::{Keyword, Operator};
 use crate::front::syntax::fortran::Kind as NodeKind;
 use crate::ir::{BinaryOp, Expr};
 
@@ -89,7 +89,8 @@ fn select_case(lowering: &mut Lowering, arms: &[Arm]) -> Result<()> {
         .child(NodeKind::Selector)
         .and_then(|selector| Term::of(selector.named().next()?))
         .ok_or_else(|| opening.unreadable())?;
-    let selector = lowering.scalar(&selector)?;
+    let is_text = strings::text_of(lowering, &selector)?.is_some();
+    let number = (!is_text).then(|| lowering.scalar(&selector)).transpose()?;
     let test = |lowering: &mut Lowering, case: &Statement| {
         if case.rest.is_empty() {
             return Ok(Expr::bool(true));
@@ -99,16 +100,20 @@ fn select_case(lowering: &mut Lowering, arms: &[Arm]) -> Result<()> {
             .find(&|node| node.kind == NodeKind::CaseValueRangeList)
             .and_then(|list| Term::all(list.named()))
             .ok_or_else(|| case.unreadable())?;
-        let mut compare = |op, term: Option<&Term>| {
-            term.map_or(Ok(Expr::bool(true)), |term| {
-                lowering.scalar(term).map(|value| Expr::binary(op, selector.clone(), value))
-            })
+        let mut compare = |op, sign, term: Option<&Term>| match (term, &number) {
+            (None, _) => Ok(Expr::bool(true)),
+            (Some(term), Some(number)) => lowering.scalar(term).map(|value| Expr::binary(op, number.clone(), value)),
+            (Some(term), None) => {
+                strings::comparison(lowering, &sign, &selector, term)?.ok_or_else(|| case.unreadable())
+            }
         };
         let mut matches = |term: &Term| match term {
-            Term::Range(range) => {
-                Ok(compare(BinaryOp::Ge, range[0].as_ref())?.and(compare(BinaryOp::Le, range[1].as_ref())?))
-            }
-            _ => compare(BinaryOp::Eq, Some(term)),
+            Term::Range(range) => Ok(compare(BinaryOp::Ge, Operator::AtLeast, range[0].as_ref())?.and(compare(
+                BinaryOp::Le,
+                Operator::AtMost,
+                range[1].as_ref(),
+            )?)),
+            _ => compare(BinaryOp::Eq, Operator::Equal, Some(term)),
         };
         list.iter().try_fold(Expr::bool(false), |any, term| Ok(any.or(matches(term)?)))
     };

@@ -7,7 +7,7 @@ use super::calls::matching;
 use super::intrinsics::device;
 use super::references::Reference;
 use super::types::FType;
-use super::{Lowering, calls, constants, constructors, designators, temporaries};
+use super::{Lowering, calls, constants, constructors, designators, strings, temporaries};
 use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::syntax::structure::Scope;
@@ -163,6 +163,11 @@ impl Lowering<'_> {
 
 /// The user's own operator, if one suits the operands, and else Fortran's.
 fn operator_call(lowering: &mut Lowering, term: &Term) -> Result<Actual> {
+    if let Term::Binary(sign, left, right) = term
+        && let Some(holds) = strings::comparison(lowering, sign, left, right)?
+    {
+        return Ok(Actual::Value(holds.into()));
+    }
     let (sign, operands) = match term {
         Term::Unary(sign, operand) => (sign, vec![lowering.actual(operand)?]),
         Term::Binary(sign, left, right) => (sign, vec![lowering.actual(left)?, lowering.actual(right)?]),

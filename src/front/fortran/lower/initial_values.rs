@@ -133,7 +133,7 @@ pub fn set_defaults(lowering: &mut Lowering, whole: &Reference) -> Result<()> {
 pub fn set_default(lowering: &mut Lowering, whole: &Reference, member: &Symbol) -> Result<()> {
     let part = lowering.part(whole.clone(), member)?;
     match &member.entity.initial {
-        Some(initial) if !matches!(part.ty, FType::Other(_)) => {
+        Some(initial) if !matches!(part.ty, FType::Text | FType::Other(_)) => {
             lowering.in_scope(&member.scope, |lowering| assignments::initialise(lowering, &part, initial))
         }
         _ => set_defaults(lowering, &part),

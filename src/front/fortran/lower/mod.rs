@@ -32,6 +32,7 @@ pub mod references;
 pub mod regions;
 mod saved;
 pub mod statements;
+mod strings;
 mod tables;
 mod temporaries;
 pub mod types;

@@ -1,10 +1,13 @@
 //! `print`, `write` and `stop` in device code. The host carries them out, with gfortran's library.
 
+use std::rc::Rc;
+
 use super::{Lowering, temporaries};
 use crate::diagnostic::{Diagnostic, Result, unsupported, warning};
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::resolve::names::Meaning;
 use crate::front::fortran::syntax::statement::Statement;
+use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::{Term, TypeName};
 use crate::front::fortran::syntax::tokens::{inside, items};
 use crate::front::fortran::syntax::words::{Attribute, BasicType, Keyword, Operator};
@@ -61,7 +64,11 @@ pub fn print_statement(lowering: &mut Lowering, statement: &Statement) -> Result
         Action::WriteList
     } else {
         let text = |tokens| constant_text(lowering, &Term::parse_tokens(tokens)?);
-        written.push(Item::Text(text(control.format).ok_or_else(|| refusal(statement, "with this format"))?));
+        written.push(Item::Text(
+            labelled_format(lowering.scope(), control.format)
+                .or_else(|| text(control.format))
+                .ok_or_else(|| refusal(statement, "with this format"))?,
+        ));
         match control.advance {
             [] => Action::Write,
             advance => match text(advance).unwrap_or_default().to_ascii_lowercase().trim_ascii_end() {
@@ -96,6 +103,15 @@ pub fn stop_statement(lowering: &mut Lowering, statement: &Statement) -> Result<
     let action = if statement.keyword == Keyword::Stop { Action::Stop } else { Action::ErrorStop };
     lowering.builder.effect(Effect::request(action, [Item::Number(is_quiet)].into_iter().chain(code).collect()), None);
     Ok(())
+}
+
+fn labelled_format(scope: &Rc<Scope>, format: &[&str]) -> Option<Vec<u8>> {
+    let label: u32 = format.concat().parse().ok()?;
+    scope.outwards().find_map(|scope| {
+        let is_it = |found: &&Statement| found.keyword == Keyword::Format && found.line.label == Some(label);
+        let written = &scope.specification.iter().find(is_it)?.line.written;
+        Some(bytes_of(written[written.find('(')?..].trim_end()))
+    })
 }
 
 fn stop_code(lowering: &mut Lowering, statement: &Statement, tokens: &[&str]) -> Result<Item> {
@@ -149,7 +165,7 @@ fn output_elements(lowering: &mut Lowering, statement: &Statement, term: &Term) 
 }
 
 /// For a format or a message. A named constant is not padded to its declared length.
-fn constant_text(lowering: &Lowering, term: &Term) -> Option<Vec<u8>> {
+pub fn constant_text(lowering: &Lowering, term: &Term) -> Option<Vec<u8>> {
     let named = |name: &str| match lowering.library.resolve(lowering.scope(), name)? {
         Meaning::Symbol(symbol) if symbol.entity.has(Attribute::Parameter) => {
             literal_text(symbol.entity.initial.as_ref()?, &lowering.library.options_of(&symbol.scope))

@@ -21,6 +21,8 @@ pub enum FType {
     Derived(Rc<Scope>),
     /// A procedure pointer or a dummy procedure.
     Procedure,
+    /// A string.
+    Text,
     /// The device cannot use it. Says what it is.
     Other(String),
 }
@@ -51,7 +53,7 @@ impl FType {
             FType::Number(ty) => format!("integer({})", ty.size()),
             FType::Logical(bytes) => format!("logical({bytes})"),
             FType::Derived(definition) => format!("type({})", definition.name),
-            FType::Procedure | FType::Other(_) => return None,
+            FType::Procedure | FType::Text | FType::Other(_) => return None,
         })
     }
 
@@ -59,6 +61,7 @@ impl FType {
     pub fn description(&self) -> &str {
         match self {
             FType::Other(what) => what,
+            FType::Text => "a string",
             FType::Procedure => "a procedure",
             _ => "of a derived type",
         }
@@ -67,6 +70,7 @@ impl FType {
     pub fn agrees_with(&self, other: &FType) -> bool {
         match (self, other) {
             (FType::Derived(a), FType::Derived(b)) => a.is_same_type(b),
+            (FType::Text, FType::Text) => true,
             _ => self.value().is_some() && self.value() == other.value(),
         }
     }
@@ -149,7 +153,7 @@ pub fn with_kind(keyword: BasicType, kind: i64) -> FType {
         (BasicType::Logical, Ok(bytes @ (1 | 2 | 4 | 8))) => FType::Logical(bytes),
         (BasicType::Real | BasicType::DoublePrecision, Ok(bytes @ (4 | 8))) => FType::Number(Type::Real { bytes }),
         (BasicType::Complex | BasicType::DoubleComplex, Ok(bytes @ (4 | 8))) => FType::Number(Type::Complex { bytes }),
-        (BasicType::Character, _) => FType::Other("a string".to_owned()),
+        (BasicType::Character, _) => FType::Text,
         _ => FType::Other(format!("of kind {kind}")),
     }
 }

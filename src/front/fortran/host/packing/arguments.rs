@@ -132,7 +132,7 @@ impl Finder<'_, '_> {
 
         let span = found.last.entity.span;
         let ty = match (self.code.lowering(self.scope, span, None, span).symbol_type(&found.last).ok(), part) {
-            (Some(FType::Other(_)), _) if !found.last.entity.is_polymorphic() => return None,
+            (Some(FType::Text | FType::Other(_)), _) if !found.last.entity.is_polymorphic() => return None,
             (Some(FType::Number(Type::Complex { bytes })), [_, _]) => Some(FType::Number(Type::Real { bytes })),
             (ty, _) => ty,
         };

@@ -9,7 +9,7 @@ use crate::front::fortran::lower::expressions::Actual;
 use crate::front::fortran::lower::intrinsics::inquiries;
 use crate::front::fortran::lower::references::{Inquiry, Presence, Reference};
 use crate::front::fortran::lower::types::FType;
-use crate::front::fortran::lower::{Lowering, assignments, designators, locals, temporaries, variables};
+use crate::front::fortran::lower::{Lowering, assignments, designators, locals, strings, temporaries, variables};
 use crate::front::fortran::resolve::names::Symbol;
 use crate::front::fortran::syntax::declarations::Entity;
 use crate::front::fortran::syntax::structure::{self, Item, Scope};
@@ -31,6 +31,9 @@ pub fn actual_argument(lowering: &mut Lowering, term: &Term) -> Result<Actual> {
     let is_given = inquiries::presence_of(lowering, term).unwrap_or(Expr::bool(true));
     if is_given.constant() == Some(0) {
         return Ok(Actual::Absent);
+    }
+    if let Some(text) = strings::literal(lowering, term) {
+        return Ok(Actual::Variable(text));
     }
     Ok(match lowering.actual(term)? {
         Actual::Variable(variable) => {
@@ -198,6 +201,9 @@ fn seen_as(lowering: &mut Lowering, dummy: &Symbol, mut variable: Reference) -> 
         variable.subscripts = subscripts
             .ok_or_else(|| unsupported(lowering.builder.span, format!("this argument for the array `{name}`")))?;
         variable.bounds = declared;
+    }
+    if matches!(variable.ty, FType::Text) {
+        variable = strings::as_dummy(lowering, dummy, variable)?;
     }
     if matches!(variable.ty, FType::Derived(_)) {
         (variable.dynamic, variable.ty) =

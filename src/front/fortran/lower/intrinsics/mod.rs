@@ -8,9 +8,9 @@ pub mod packing;
 mod reductions;
 mod transformations;
 
-use super::Lowering;
 use super::axes::Value;
 use super::expressions::either;
+use super::{Lowering, strings};
 use crate::diagnostic::{Diagnostic, Result, unsupported};
 use crate::front::fortran::resolve::intrinsics::{Elemental, elemental_named};
 use crate::front::fortran::syntax::terms::Term;
@@ -44,6 +44,9 @@ pub fn in_order<'t>(
 pub fn intrinsic_function(lowering: &mut Lowering, name: &str, arguments: &[Term]) -> Result<Option<Value>> {
     if name == "int_ptr_kind" && arguments.is_empty() {
         return Ok(Some(Expr::int(8).into()));
+    }
+    if let Some(number) = strings::function(lowering, name, arguments)? {
+        return Ok(Some(number.into()));
     }
     if name == "transfer" {
         return bits::transfer(lowering, arguments).map(Some);
