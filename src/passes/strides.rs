@@ -74,11 +74,14 @@ pub fn are_fixed(id: ProcedureId, arguments: &[Expr], vars: &Vars) -> bool {
     })
 }
 
-/// A listed row has strides of its own, which only the list knows.
+/// A listed row has strides of its own after the first, which only the list knows.
 fn crosses_rows(argument: &Expr, vars: &Vars) -> bool {
     match argument.referent_var().and_then(|var| vars[var].rows()) {
         Some(Rows::BehindPointers(outer)) => argument.operands()[..outer].iter().any(|at| at.any(&Expr::is_axis)),
-        rows => rows.is_some(),
+        Some(Rows::Listed(outer)) => {
+            argument.operands().iter().enumerate().any(|(dim, at)| dim != outer && at.any(&Expr::is_axis))
+        }
+        None => false,
     }
 }
 
