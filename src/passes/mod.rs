@@ -33,7 +33,6 @@ mod serial_order;
 mod share;
 pub mod simplify;
 pub mod sink;
-pub mod sink_scalars;
 mod speculation;
 mod spill;
 mod stops;

@@ -15,7 +15,7 @@ pub fn finish(plan: &mut Plan, expansions: &Expansions) {
 }
 
 fn restore_calls(kernel: &mut Kernel, expansions: &Expansions, checked: &VarSet, vars: &Vars) {
-    kernel.staging.exclude(|array| checked.contains(&array) || kernel.may_overlap.contains(&array));
+    kernel.unstage(&(checked | &kernel.may_overlap));
     let arrays = visit::mentions(&kernel.body).into_iter().filter(|&var| vars[var].host().is_some());
     let bounds: VarSet =
         arrays.flat_map(|array| &vars[array].dims).flat_map(Dim::exprs).flat_map(Expr::reads).collect();
