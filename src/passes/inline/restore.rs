@@ -57,14 +57,14 @@ impl Expansions {
 
 impl Restorer<'_> {
     fn list(&self, stmts: &mut Vec<Stmt>) {
-        let (old, mut at) = (std::mem::take(stmts), 0);
-        while let Some(first) = old.get(at) {
+        let mut rest = std::mem::take(stmts).into_iter();
+        while let Some(first) = rest.as_slice().first() {
             let mut candidates = self.statements.get(&first.span).into_iter().flatten();
             let found = candidates.find(|expansion| {
-                old.get(at..at + expansion.expanded.len()).is_some_and(|run| self.is_whole(expansion, run))
+                rest.as_slice().get(..expansion.expanded.len()).is_some_and(|run| self.is_whole(expansion, run))
             });
-            let mut stmt = found.map_or(first, |expansion| &expansion.call).clone();
-            at += found.map_or(1, |expansion| expansion.expanded.len());
+            let Some(last) = rest.nth(found.map_or(0, |expansion| expansion.expanded.len() - 1)) else { break };
+            let mut stmt = found.map_or(last, |expansion| expansion.call.clone());
             let span = stmt.span;
             stmt.exprs_mut().into_iter().for_each(|expr| self.expression(expr, span));
             stmt.bodies_mut().into_iter().for_each(|body| self.list(body));
