@@ -8,7 +8,16 @@ module lattice
   real(wp), parameter :: w(q) = [real(wp) :: 4 * ninth, ninth, ninth, 0.1, 0.1] / sqrt(2._wp), far(*) = w(q:1:-1) + ex
   logical, parameter :: moves(q) = ex /= 0
   real, parameter :: alike(3) = 0.1d0
+  type :: gas
+    real(wp) :: mass
+    integer :: shells(2) = [2, 8]
+  end type
+  type(gas), parameter :: helium = gas(4, [2, 0]), gases(3) = [helium, gas(20.2_wp), gas(shells=1, mass=third)]
 contains
+  real(wp) function heft(one)
+    type(gas), intent(in) :: one
+    heft = one%mass * sum(one%shells)
+  end function
   recursive real(wp) function weight(k) result(all)
     integer, intent(in) :: k
     integer :: m
@@ -39,7 +48,7 @@ program main
     end do
   end do
   do i = 1, dims(1)
-    g(i) = weight(i) + lbound(ex, 1)
+    g(i) = weight(i) + lbound(ex, 1) + heft(gases(min(i, 3))) + gases(2)%shells(2)
   end do
   !$acc end kernels
   print *, f, g

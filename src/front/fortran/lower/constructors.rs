@@ -61,13 +61,7 @@ pub fn array_constructor(lowering: &mut Lowering, ty: Option<&TypeName>, items: 
     let known: Option<Vec<_>> =
         values.iter().map(|value| known_elements(value, &lowering.axes, &lowering.builder.vars)).collect();
     if let Some(known) = known.map(|known| known.concat())
-        && let Some(table) = tables::new_table(
-            lowering,
-            "list",
-            FType::of_value(ty),
-            vec![Bound::from_one(Expr::int(known.len() as i64))],
-            &known,
-        )
+        && let Some(table) = tables::list_of(lowering, FType::of_value(ty), &known)
     {
         return lowering.read(&table);
     }

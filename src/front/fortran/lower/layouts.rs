@@ -144,7 +144,10 @@ pub fn membership(lowering: &mut Lowering, part: &Reference) -> Result<Option<Me
         Home::Pointee(_) => true,
         Home::Local(_) | Home::Dummy(_) => is_plain_data(lowering, &whole.ty),
         Home::Host(_) => {
-            layout::is_array_of_structs(lowering, &whole) && part.address.is_none() && !part.last.entity.is_held_apart()
+            let array = whole.outermost_array().map(|array| Reference { ty: array.stated.clone(), ..array.clone() });
+            array.is_some_and(|array| layout::is_array_of_structs(lowering, &array))
+                && part.address.is_none()
+                && !part.last.entity.is_held_apart()
         }
         Home::Shared { .. } => false,
     };

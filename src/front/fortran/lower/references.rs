@@ -271,6 +271,12 @@ impl Reference {
         self.subscripts.iter_mut().chain(self.bounds.iter_mut().flat_map(Bound::exprs_mut)).chain(number)
     }
 
+    /// The path up to its first array.
+    pub fn outermost_array(&self) -> Option<&Reference> {
+        let (first, mut around) = (self.first_array?, std::iter::successors(Some(self), |part| part.whole.as_deref()));
+        around.find(|whole| whole.members.len() == first.members)
+    }
+
     /// A section's bounds start at one.
     pub fn renumbered(mut self) -> Reference {
         self.bounds.iter_mut().for_each(|bound| bound.lower = Expr::int(1));

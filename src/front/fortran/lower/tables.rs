@@ -1,11 +1,13 @@
 //! Arrays whose elements are known now. The device's code holds them, so they never move and nvcc can fold them.
 
 use super::axes::{Axes, Bound, Value, element_count};
+use super::constants::Part;
 use super::references::{Home, Reference};
 use super::types::FType;
-use super::{Lowering, locals};
+use super::{Lowering, intrinsics, locals};
 use crate::front::builder::Lowering as _;
-use crate::front::fortran::resolve::names::Symbol;
+use crate::front::fortran::resolve::names::{Meaning, Symbol};
+use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::words::Attribute;
 use crate::ir::{BinaryOp, Dim, Expr, ExprKind, Function, Math, Origin, StmtKind, UnaryOp, Var, Vars};
 
@@ -69,23 +71,27 @@ pub fn known_elements(value: &Value, axes: &Axes, vars: &Vars) -> Option<Vec<Exp
     (1..=count).map(element).collect()
 }
 
-/// `None` unless there are as many `elements` as the bounds ask for.
-pub fn new_table(
-    lowering: &mut Lowering,
-    name: &str,
-    ty: FType,
-    bounds: Vec<Bound>,
-    elements: &[Expr],
-) -> Option<Reference> {
-    let extents: Vec<Expr> = bounds.iter().map(|bound| bound.extent.clone()).collect::<Option<_>>()?;
-    let (count, stored, vars) = (element_count(&extents).constant()?, ty.storage()?, &mut lowering.builder.vars);
-    (count == elements.len() as i64 && (1..=MOST_ELEMENTS).contains(&count)).then_some(())?;
-    let elements = elements.iter().map(|element| literal(&element.clone().to(stored), vars)).collect::<Option<_>>()?;
-    let var = vars.add(Var::new(name, stored, Bound::packed(&bounds), Origin::Table(elements)));
+/// A variable that has no storage until [`fill`] gives it some.
+fn unfilled(lowering: &mut Lowering, name: &str, ty: FType, bounds: Vec<Bound>) -> Option<Reference> {
     let whole =
         Reference::of(name, Home::Local(lowering.variables.number()), ty, Symbol::unnamed(&lowering.site.scope));
-    lowering.variables.insert(&whole, var);
     lowering.with_dimensions(whole, bounds).ok()
+}
+
+/// `None` unless there are as many `elements` as the bounds of `part` ask for.
+fn fill(lowering: &mut Lowering, part: &Reference, elements: &[Expr]) -> Option<()> {
+    let count = element_count(&lowering.extents(part).ok()?).constant()?;
+    let (stored, vars) = (part.ty.storage()?, &mut lowering.builder.vars);
+    (count == elements.len() as i64 && (1..=MOST_ELEMENTS).contains(&count)).then_some(())?;
+    let elements = elements.iter().map(|element| literal(&element.clone().to(stored), vars)).collect::<Option<_>>()?;
+    let var = vars.add(Var::new(part.name(), stored, Bound::packed(&part.declared), Origin::Table(elements)));
+    lowering.variables.insert(part, var);
+    Some(())
+}
+
+pub fn list_of(lowering: &mut Lowering, ty: FType, elements: &[Expr]) -> Option<Reference> {
+    let list = unfilled(lowering, "list", ty, vec![Bound::from_one(Expr::int(elements.len() as i64))])?;
+    fill(lowering, &list, elements).map(|()| list)
 }
 
 /// `None` unless it is a `parameter` that can be one.
@@ -103,15 +109,63 @@ pub fn table_for(lowering: &mut Lowering, symbol: &Symbol) -> Option<Reference> 
 
 fn evaluated_table(lowering: &mut Lowering, symbol: &Symbol) -> Option<Reference> {
     let (ty, initial) = (lowering.symbol_type(symbol).ok()?, symbol.entity.initial.as_ref()?);
-    let (stmts, (mut value, mut bounds)) =
-        lowering.apart(|lowering| Ok((lowering.value(initial)?, locals::explicit_bounds(lowering, symbol)?))).ok()?;
-    stmts.is_empty().then_some(())?;
+    let mut bounds = lowering.apart(|lowering| locals::explicit_bounds(lowering, symbol)).ok()?.1;
+    let structures = match (&ty, initial) {
+        (FType::Derived(_), Term::Constructor(_, items)) => Some(items),
+        _ => None,
+    };
+    let shape = match structures {
+        Some(items) => vec![Expr::int(items.len() as i64)],
+        None => lowering.apart(|lowering| lowering.value(initial)).ok()?.1.extents,
+    };
     for (at, bound) in bounds.iter_mut().enumerate() {
-        bound.extent = bound.extent.take().or(value.extents.get(at).cloned());
+        bound.extent = bound.extent.take().or(shape.get(at).cloned());
     }
-    value.extents = bounds.iter().map(|bound| bound.extent.clone()).collect::<Option<_>>()?;
-    let elements = known_elements(&value, &lowering.axes, &lowering.builder.vars)?;
-    new_table(lowering, &symbol.entity.name, ty, bounds, &elements)
+    let whole = unfilled(lowering, &symbol.entity.name, ty, bounds)?;
+    for part in lowering.parts(&whole).ok()? {
+        let extents = lowering.extents(&part).ok()?;
+        let Some(items) = structures else {
+            return elements_of(lowering, initial, &[], &extents)
+                .and_then(|all| fill(lowering, &part, &all))
+                .map(|()| whole);
+        };
+        let own = |item| elements_of(lowering, item, &part.members, &extents[whole.bounds.len()..]);
+        let each: Vec<Vec<Expr>> = items.iter().map(own).collect::<Option<_>>()?;
+        let interleaved = (0..each.first()?.len()).flat_map(|at| each.iter().map(move |own| own[at].clone()));
+        fill(lowering, &part, &Vec::from_iter(interleaved))?;
+    }
+    Some(whole)
+}
+
+/// Of the component of a constant that `members` lead to, which has these extents.
+fn elements_of(lowering: &mut Lowering, constant: &Term, members: &[Symbol], extents: &[Expr]) -> Option<Vec<Expr>> {
+    let Some((member, further)) = members.split_first() else {
+        let (stmts, value) = lowering.apart(|lowering| lowering.value(constant)).ok()?;
+        let value = Value { extents: extents.to_vec(), ..value };
+        return known_elements(&value, &lowering.axes, &lowering.builder.vars).filter(|_| stmts.is_empty());
+    };
+    let elsewhere = |lowering: &mut Lowering, Symbol { scope, entity }: &Symbol, members| {
+        lowering.in_scope(scope, |lowering| elements_of(lowering, entity.initial.as_ref()?, members, extents))
+    };
+    match constant {
+        Term::Name(name) => {
+            let named = lowering.declared_symbol(name).filter(|named| named.entity.shape.is_empty())?;
+            lowering.reading(Part::Value, &named, |lowering| Ok(elsewhere(lowering, &named, members))).ok()?
+        }
+        Term::Apply(ty, arguments) => {
+            let Meaning::Type(definition) = lowering.library.resolve_type(lowering.scope(), ty.root()?)? else {
+                return None;
+            };
+            let components = lowering.library.components(&definition);
+            let names = Vec::from_iter(components.iter().map(|component| component.entity.name.as_str()));
+            let given = intrinsics::in_order(lowering, &definition.name, &names, arguments).ok()?;
+            match given[components.iter().position(|component| component == member)?] {
+                Some(term) => elements_of(lowering, term, further, extents),
+                None => elsewhere(lowering, member, further),
+            }
+        }
+        _ => None,
+    }
 }
 
 /// An integer that is read from a table at constant subscripts may decide bounds and dependences.

@@ -127,7 +127,9 @@ pub fn location_of(
     } else if is_inside_array {
         // gfortran would pass a copy of `p%x`, so the host says where its first element is.
         let Structures { mut first, strides } = structures_of(lowering, reference)?;
-        let mut strides: Vec<_> = strides.into_iter().map(|bytes| Some(whole_elements(bytes, ty))).collect();
+        // A struct inside another is reached through that one, so its own strides need not be exact.
+        let in_elements = |bytes| if is_struct { bytes / Expr::long(ty.size()) } else { whole_elements(bytes, ty) };
+        let mut strides: Vec<_> = strides.into_iter().map(|bytes| Some(in_elements(bytes))).collect();
         for member in &reference.members[members..] {
             let inner = &reference.declared[strides.len()..][..member.entity.shape.len()];
             first += &selectors(std::slice::from_ref(member));
@@ -142,7 +144,7 @@ pub fn location_of(
                     .ok_or_else(|| addresses::unknown_layout(lowering.builder.span, reference))?
                     .bytes,
             );
-            strides.extend(known_strides(inner).map(|stride| Some(whole_elements(stride? * bytes.clone(), ty))));
+            strides.extend(known_strides(inner).map(|stride| Some(in_elements(stride? * bytes.clone()))));
         }
         (format!("loc({first})"), strides)
     } else if is_bare {
@@ -171,8 +173,7 @@ pub fn structures_of(lowering: &mut Lowering, reference: &Reference) -> Result<S
     let lower =
         |bound: &Bound| if is_bare { Ok("1".to_owned()) } else { lowering.builder.invariant(&bound.lower, &name) };
     let first = bounds.iter().map(lower).collect::<Result<Vec<_>>>()?;
-    let mut element =
-        std::iter::successors(Some(reference), |part| part.whole.as_deref()).find(|part| part.members.len() == members);
+    let mut element = reference.outermost_array();
     let size = element
         .take_if(|array| is_array_of_structs(lowering, array))
         .and_then(|array| layouts::size_of(lowering, &array.stated));

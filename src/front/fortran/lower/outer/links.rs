@@ -85,8 +85,7 @@ impl Links {
     }
 
     pub(super) fn note_array(&mut self, var: VarId, part: &Reference) {
-        let mut around = std::iter::successors(Some(part), |part| part.whole.as_deref());
-        let array = part.first_array.and_then(|first| around.find(|whole| whole.members.len() == first.members));
+        let array = part.outermost_array();
         self.arrays.extend(array.filter(|array| array.address.is_none()).map(|array| (var, array.clone())));
     }
 }
