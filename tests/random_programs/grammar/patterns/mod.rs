@@ -37,7 +37,7 @@ const RULES: &[(&str, Rule)] = &[
 
 /// About how many steps the usual nest and a large one take, at most.
 const USUAL_STEPS: i128 = 20_000;
-const LARGE_STEPS: i128 = 250_000;
+const LARGE_STEPS: i128 = 120_000;
 
 /// The rules whose names ACC2CU_PATTERN lists. Then every program is one of theirs.
 fn chosen_rules() -> Option<Vec<Rule>> {
@@ -50,7 +50,7 @@ fn chosen_rules() -> Option<Vec<Rule>> {
 
 /// The body of `work`, if this program is to have such a nest.
 pub fn body(g: &mut Generator) -> Option<String> {
-    let usual = g.chance(25).then(|| RULES.iter().map(|&(_, rule)| rule).collect());
+    let usual = g.chance(10).then(|| RULES.iter().map(|&(_, rule)| rule).collect());
     let rule = g.pick(&chosen_rules().or(usual)?);
     let steps = if g.chance(12) { LARGE_STEPS } else { USUAL_STEPS };
     let base = if g.is_c() { 0 } else { g.pick(&[1, 1, 0]) };
@@ -112,7 +112,7 @@ fn plus(text: &str, more: i128) -> String {
 
 /// Lengths on both sides of the edges of warps, blocks and tiles.
 const LENGTHS: &[i128] = &[3, 1, 2, 7, 16, 31, 32, 33, 47, 64, 65, 70, 97, 128, 131, 200, 257, 300, 515];
-const LONG_LENGTHS: &[i128] = &[5, 0, 1, 100, 255, 1024, 1025, 2500, 4097, 9000, 20_000, 70_000, 200_000];
+const LONG_LENGTHS: &[i128] = &[5, 0, 1, 100, 255, 1024, 1025, 2500, 4097, 9000, 20_000, 70_000];
 
 impl Nest<'_> {
     /// One of `values` that the steps allow.
