@@ -3,8 +3,12 @@
 //! Models of the atmosphere and the ocean work on a block of columns at a time, in arrays with a dimension for the block.
 
 use crate::ir::{
-    Dim, Expr, ExprKind, For, Hints, Label, Order, Origin, Stmt, StmtKind, Var, VarId, VarSet, Vars, visit,
+    BinaryOp, Dim, Expr, ExprKind, For, Hints, Label, Order, Origin, Stmt, StmtKind, Type, Var, VarId, VarSet, Vars,
+    visit,
 };
+use crate::source::Span;
+
+const MOST_NODES_OF_BOUNDS: usize = 200;
 
 /// `row` with its `columns`, which are loops with one header, joined into one around all the rest. That loop comes last.
 ///
@@ -44,6 +48,73 @@ pub fn hoist(row: &[Stmt], columns: &[&Stmt], filled: &VarSet, vars: &mut Vars) 
     let hints = Hints { order: Order::Analysed, fused, ..header.hints.clone() };
     before.push(Stmt::counted(columns[0].span, For { index, hints, ..header.around(body) }));
     Some(before)
+}
+
+/// For a loop in steps of one whose bound is a minimum, as that of a last and shorter block is: the trips that each of
+/// its operands allows. They are in terms of what holds `before` the statements that lead up to the loop.
+pub fn caps_on_trips(counted: &For, before: &[Stmt]) -> Vec<Expr> {
+    let (mut first, mut bound) = (counted.first.clone(), counted.bound.clone());
+    for stmt in before.iter().rev() {
+        match &stmt.kind {
+            StmtKind::Assign(place, value) if first.size() + bound.size() <= MOST_NODES_OF_BOUNDS => {
+                first.substitute(place.var, value);
+                bound.substitute(place.var, value);
+            }
+            _ if visit::writes(stmt.alone()).iter().any(|&var| first.mentions(var) || bound.mentions(var)) => {
+                return Vec::new();
+            }
+            _ => {}
+        }
+    }
+    let trips = |cap: Expr| (cap - first.clone().to(Type::LONG) + Expr::long(counted.inclusive.into())).simplified();
+    // A length that comes from data may lie far below its cap in every row.
+    caps(&bound).into_iter().filter(|_| !bound.has_load()).map(trips).collect()
+}
+
+/// Values, as `long`, that a signed integer does not exceed because of a minimum in it.
+fn caps(value: &Expr) -> Vec<Expr> {
+    let long = |operand: &Expr| operand.clone().to(Type::LONG);
+    let of_both = |a: &Expr, b: &Expr| [vec![long(a), long(b)], caps(a), caps(b)].concat();
+    match &value.kind {
+        _ if !matches!(value.ty, Type::Int { signed: true, .. }) => Vec::new(),
+        ExprKind::Convert(inner) if inner.ty.fits_in(value.ty) => caps(inner),
+        ExprKind::Binary(BinaryOp::Min, a, b) => of_both(a, b),
+        ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), left, right) => {
+            let of_left = caps(left).into_iter().map(|cap| Expr::folded(*op, cap, long(right)));
+            of_left
+                .chain(caps(right).into_iter().filter(|_| *op == BinaryOp::Add).map(|cap| long(left) + cap))
+                .collect()
+        }
+        ExprKind::Select(condition, a, b) => match &condition.kind {
+            ExprKind::Binary(BinaryOp::Lt | BinaryOp::Le, x, y)
+            | ExprKind::Binary(BinaryOp::Gt | BinaryOp::Ge, y, x)
+                if (x, y) == (a, b) =>
+            {
+                of_both(a, b)
+            }
+            _ => Vec::new(),
+        },
+        _ => Vec::new(),
+    }
+}
+
+/// A loop in steps of one that runs `most` times, and skips the iterations that `counted` lacks. Its index must not be
+/// needed afterwards. It keeps that index if `starts_alike` in every row.
+pub fn padded(span: Span, counted: &For, most: Expr, starts_alike: bool, vars: &mut Vars) -> For {
+    let (first, ty) = (counted.first.clone().to(Type::LONG), vars[counted.index].ty);
+    let mut whole = if starts_alike {
+        let body = vec![Stmt::when(span, counted.test(vars.read(counted.index)), counted.body.clone())];
+        let last = (first + most - Expr::long(1)).simplified().to(ty);
+        For::counting(counted.label, counted.index, counted.first.clone(), last, body)
+    } else {
+        let column = vars.local("column", Type::LONG);
+        let index = first + vars.read(column);
+        let exists = Expr::binary(BinaryOp::Le, index.clone(), counted.limit());
+        let body = [Stmt::set(span, counted.index, index, vars)].into_iter().chain(counted.body.clone()).collect();
+        For::counting(counted.label, column, Expr::long(0), most - Expr::long(1), vec![Stmt::when(span, exists, body)])
+    };
+    whole.hints = counted.hints.clone();
+    whole
 }
 
 /// Declares inside one of these `loops` each local array of which its iterations each touch their own slice, and which

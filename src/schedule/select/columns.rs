@@ -1,16 +1,19 @@
 //! The form of a band in which each column of a row is one iteration of one loop, with scratch of its own.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use super::Selector;
 use super::loops::Loop;
 use super::restructure::Form;
 use crate::analysis::verdict::Verdict;
-use crate::ir::{For, Label, Stmt, VarSet, Vars, requests, visit};
+use crate::ir::{BinaryOp, Expr, For, Label, Stmt, StmtKind, VarId, VarSet, Vars, requests, visit};
 use crate::passes::columns;
 use crate::schedule::band::{AnalysedLoop, Band, extend_distinct};
-use crate::schedule::calls;
 use crate::schedule::model::{Reason, Remark, RemarkKind};
 use crate::schedule::patterns::strides;
 use crate::schedule::tree::Step;
+use crate::schedule::{calls, local_arrays};
 
 impl<'a> Selector<'a, '_> {
     /// `None` unless the band's rows have arrays of their own, or loops that ask for threads.
@@ -24,20 +27,69 @@ impl<'a> Selector<'a, '_> {
         if !is_free || calls::has_pointer_aliases(target.stmt.alone(), self.vars) {
             return None;
         }
+        let verdicts = band.inner.iter().filter(|inner| inner.verdict.is_parallel());
+        let mut parallel: BTreeMap<Label, Arc<Verdict>> =
+            verdicts.filter_map(|inner| Some((inner.stmt.label()?, inner.verdict.clone()))).collect();
         let (mut assumptions, mut fused) = (band.assumptions(), Vec::new());
         let hoisted = self.hoisted(band).map(|(row, verdict)| {
             extend_distinct(&mut assumptions, &verdict.assumptions);
             fused.extend(row.last().into_iter().flat_map(fusion_remarks));
+            parallel.extend(row.last().and_then(Stmt::label).zip(Some(Arc::new(verdict))));
             row
         });
         let (is_hoisted, mut row) = (hoisted.is_some(), hoisted.unwrap_or_else(|| band.body().to_vec()));
-        let parallel = band.inner.iter().filter(|inner| inner.verdict.is_parallel());
-        let parallel: Vec<Label> = parallel.filter_map(|inner| inner.stmt.label()).collect();
-        if !(columns::contract(&mut row, &parallel, self.vars) || is_hoisted) {
-            return None;
-        }
+        let labels: Vec<Label> = parallel.keys().copied().collect();
+        let has_columns = columns::contract(&mut row, &labels, self.vars) || is_hoisted;
+        let verdict = row.last().and_then(|last| parallel.get(&last.label()?)).filter(|it| is_self_contained(it));
+        let is_asked_for = row.last().and_then(Stmt::as_for).is_some_and(|counted| counted.hints.threads);
+        let joining = verdict.filter(|_| has_columns || is_asked_for).and_then(|it| self.joining(band, &row, it));
+        let row = joining.or(has_columns.then_some(row))?;
         let form = Form { assumptions, keeps_fingerprint: true, ..Form::of(vec![band.around(row)]) };
         Some(self.in_form(target, form, failed).remarked(fused))
+    }
+
+    /// The row with a last loop that can join the band: it has all the row's arrays, and a length that the launcher
+    /// knows. The whole card then shares the columns, however wide their blocks are. `verdict` is that loop's.
+    fn joining(&mut self, band: &Band, row: &[Stmt], verdict: &Verdict) -> Option<Vec<Stmt>> {
+        let (last, before) = row.split_last()?;
+        let (mut counted, used) = (last.as_for()?.clone(), visit::mentions(row));
+        let is_private = |var: VarId| verdict.private_arrays.iter().any(|private| private.var == var);
+        let (mut scalars, mut own) = (Vec::new(), Vec::new());
+        for stmt in before {
+            match &stmt.kind {
+                StmtKind::Declare(var) if is_private(*var) => own.push(stmt.clone()),
+                StmtKind::Declare(var) if !used.contains(var) => {}
+                _ => scalars.push(stmt.clone()),
+            }
+        }
+        let named = &visit::writes(&scalars) | &visit::declared(&scalars);
+        let is_alone = !visit::has_loop(&scalars)
+            && named.iter().all(|&var| !self.vars[var].is_array())
+            && visit::mentions(&scalars).is_disjoint(&visit::declared(&own))
+            && local_arrays::bound_reads(&own, self.vars).is_disjoint(&band.written)
+            && visit::has_loop(&counted.body);
+        let has_known_bounds = band.has_known_bounds(&counted);
+        if !is_alone || (has_known_bounds && scalars.len() == before.len()) {
+            return None;
+        }
+        counted.body.splice(0..0, own);
+        if !has_known_bounds {
+            let live = band.innermost().live.inside(band.innermost().stmt).after;
+            let is_plain =
+                counted.step.constant() == Some(1) && counted.has_harmless_control() && !counted.bound.ty.is_unsigned();
+            if !is_plain
+                || live.contains(&counted.index)
+                || !counted.control_reads().is_disjoint(&visit::writes(last.alone()))
+            {
+                return None;
+            }
+            let is_known = |most: &Expr| most.is_harmless() && most.reads().is_disjoint(&band.written);
+            let caps = columns::caps_on_trips(&counted, &scalars).into_iter().filter(is_known);
+            let most = caps.reduce(|a, b| Expr::folded(BinaryOp::Min, a, b))?;
+            let starts_alike = counted.first.reads().is_disjoint(&band.written);
+            counted = columns::padded(last.span, &counted, most, starts_alike, self.vars);
+        }
+        Some([scalars, vec![Stmt::counted(last.span, counted)]].concat())
     }
 
     /// The row as one loop over its columns, with the verdict on that.

@@ -124,9 +124,9 @@ contains
     print '(2f20.1)', sum(t*reshape([(mod(i, 5), i=1, size(t))], shape(t))), sum(q*q)
   end subroutine
 
-  ! The inputs are read often enough to be copied into shared memory, and a lane alone uses its part of `along`.
+  ! The inputs are read often enough to be copied into shared memory, and a lane takes two columns.
   subroutine tensors
-    integer, parameter :: p = 7, n = 5
+    integer, parameter :: p = 8, n = 5
     real(8) :: d(0:p - 1, p), u(p, p, p, n), w(p, p, p, n), across(p, p, p), along(p, p, p), s, t
     integer :: e, i, j, k, l
     d = reshape([(mod(3*i, 5) - 2, i=1, p*p)], shape(d))

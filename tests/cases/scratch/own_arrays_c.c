@@ -76,6 +76,23 @@ static void from_data(void)
     report("from data");
 }
 
+// The last block of columns is shorter than the others.
+static void in_blocks(int width, int levels)
+{
+#pragma acc parallel loop gang copyin(input) copyout(result)
+    for (int start = 0; start < ROWS; start += width) { // PARALLEL
+        int end = start + width < ROWS ? start + width : ROWS;
+        double sums[levels];
+#pragma acc loop vector private(sums)
+        for (int row = start; row < end; row++) { // PARALLEL
+            sums[0] = row;
+            for (int at = 1; at < levels; at++) sums[at] = sums[at - 1] / 2 + input[at][row];
+            result[row] = sums[levels - 1] + sums[levels / 2];
+        }
+    }
+    report("in blocks");
+}
+
 int main(void)
 {
     for (int row = 0; row < ROWS; row++) {
@@ -86,4 +103,7 @@ int main(void)
     passed_on(45);
     solve();
     from_data();
+    in_blocks(1, 3);
+    in_blocks(70, 9);
+    in_blocks(1000, 64);
 }
