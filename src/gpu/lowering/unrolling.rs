@@ -84,7 +84,7 @@ impl Finder<'_> {
                 StmtKind::Assign(_, value) if value.ty.is_int() => self.loops_for([value]),
                 _ => None,
             };
-            let written = visit::writes(stmt.alone());
+            let written = std::cell::LazyCell::new(|| visit::writes(stmt.alone()));
             for body in stmt.bodies() {
                 self.constants.retain(|var, _| !written.contains(var));
                 self.enter(stmt);
