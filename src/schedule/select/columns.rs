@@ -143,7 +143,16 @@ fn column_loops<'b, 'a>(band: &'b Band<'a>, vars: &Vars) -> Option<Vec<&'b Analy
     let is_inside =
         |inner: &Stmt, outer: &Stmt| visit::all(outer.alone()).iter().any(|&stmt| std::ptr::eq(stmt, inner));
     let is_whole_row = matches!(loops[..], [only] if band.body().iter().any(|stmt| std::ptr::eq(stmt, only.stmt)));
-    let gains = best.hints.threads || (!strides::is_short(best) && rank(best).1 > to_beat);
+    // A team does better with short loops, and with nests that are parallel throughout.
+    let around = band
+        .inner
+        .iter()
+        .filter(|outer| loops.iter().any(|it| !std::ptr::eq(it.stmt, outer.stmt) && is_inside(it.stmt, outer.stmt)));
+    let are_parallel: Vec<bool> = around.map(|outer| outer.verdict.is_parallel()).collect();
+    let gains = (best.hints.threads || rank(best).1 > to_beat)
+        && (are_parallel.is_empty() || are_parallel.contains(&false))
+        && (!are_parallel.contains(&true) || best.constant_trips().is_none_or(|trips| trips >= strides::WARP))
+        && !strides::is_short(best);
     let can_join = loops.iter().all(|it| is_self_contained(&it.verdict))
         && loops.windows(2).all(|pair| !is_inside(pair[1].stmt, pair[0].stmt));
     (gains && can_join && !is_whole_row).then_some(loops)
