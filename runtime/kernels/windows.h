@@ -36,7 +36,7 @@ __device__ auto call_with_trips(const Function &function, PerLoop<long> first, P
 
 template <class T> T pointee_of(const T *);
 
-// Where a window's elements lie in an array whose rows are behind pointers. All that a tile reaches exist.
+// Where a window's elements lie in an array that has all those which a tile reaches. Its rows may be behind pointers.
 template <class Shape, class Address> struct RowSource {
     using Pointer = decltype(call_with_trips<Shape>(*(Address *)nullptr, {}, {}));
     using Element = decltype(pointee_of(Pointer()));
@@ -53,7 +53,7 @@ template <class Shape, class Address> struct RowSource {
     }
 };
 
-// The same for an array in one piece. A window's corners, and what conditions skip, may lie outside it.
+// The same for one of the host's arrays, in one piece. A window's corners, and what conditions skip, may lie outside it.
 template <class T> class StridedSource {
 public:
     using Element = decltype(pointee_of((T *)nullptr));

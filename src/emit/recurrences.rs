@@ -55,12 +55,15 @@ impl Filler<'_> {
         let arguments = holes.put([exprs![scope.own(Own::Progress)], trips].concat());
         let names: Vec<String> =
             sweeping.windows.iter().map(|it| scope.name_companion(it.array, Companion::Tile)).collect();
+        let carried: Vec<cxx::Stmt> =
+            sweeping.carried.iter().map(|&var| scope.declare(var, false).zeroed().into()).collect();
         let position: Vec<Declaration> = loops.iter().map(|mapped| scope.declare(mapped.trip, false)).collect();
         let windows = sweeping.windows.iter().zip(centres).zip(&names);
         let windows: Vec<Value> = windows.map(|((window, centre), name)| self.window(window, centre, name)).collect();
         context! {
             layers, rows, steps, shear, layer_lag, row_lag, arguments, windows,
             shape => self.scope.symbols.file.claim(&format!("{}_shape", self.names.function)),
+            carried => holes.put(carried),
             names => holes.put(names.iter().map(cxx::name).collect::<Vec<_>>()),
             position => holes.put(position),
             iteration => self.piece(iteration),

@@ -114,6 +114,7 @@ fn fields(kernel: &schedule::Kernel) -> impl Iterator<Item = &Field> {
 pub fn running_values(kernel: &schedule::Kernel) -> VarSet {
     let carried = match &kernel.pattern {
         Pattern::Scan { kept, .. } => kept.iter().copied().collect(),
+        Pattern::Wavefront { sweeping, .. } => sweeping.carried.clone(),
         Pattern::Tiled(tiling) => tiling.carried(),
         _ => VarSet::new(),
     };

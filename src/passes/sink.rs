@@ -1,8 +1,10 @@
-//! Makes a nest perfect, by moving the statements around its inner loop into that loop.
+//! Makes a nest perfect and rectangular, by moving what lies around its inner loop into that loop.
 //!
 //! Assignments that only give scalars a value for the whole row are repeated in each iteration. The other statements
-//! run in the first iteration or in the last. Needs nothing but that different arrays do not overlap.
+//! run in the first iteration or in the last. The inner loop of a triangle gets the bounds of its longest row, and
+//! tests its own. Needs nothing but that different arrays do not overlap.
 
+use crate::analysis::accesses::constant_difference;
 use crate::analysis::slicing;
 use crate::ir::flow::Flow;
 use crate::ir::{BinaryOp, Expr, For, Stmt, StmtKind, Type, VarSet, Vars, visit};
@@ -20,6 +22,7 @@ pub fn into_inner_loops(root: &Stmt, depth: usize, live: &VarSet, vars: &Vars) -
     for _ in 1..depth {
         let StmtKind::For(counted) = &mut outer.kind else { break };
         indices.insert(counted.index);
+        has_moved |= widen_triangle(counted, &written, live, vars).is_some();
         if counted.body.len() > 1 {
             let Some(inner) = absorbing(&counted.body, &(&written - &indices), &indices, live, vars) else { break };
             assumptions.extend(inner.assumptions);
@@ -29,6 +32,53 @@ pub fn into_inner_loops(root: &Stmt, depth: usize, live: &VarSet, vars: &Vars) -
         outer = inner;
     }
     has_moved.then_some(Sunk { nest: sunk, assumptions })
+}
+
+/// For an inner loop of which just one end moves with the outer index, at a constant rate.
+fn widen_triangle(outer: &mut For, written: &VarSet, live: &VarSet, vars: &Vars) -> Option<()> {
+    let (header, others) = (outer.around(Vec::new()), written - &VarSet::from([outer.index]));
+    let at = outer.body.iter().position(|stmt| visit::has_loop(stmt.alone()))?;
+    let is_read_later = |index| live.contains(&index) || visit::reads(&outer.body[at + 1..]).contains(&index);
+    let inner = outer.body[at].as_for().filter(|inner| !is_read_later(inner.index))?;
+    let is_plain = |counted: &For| {
+        let types = [vars[counted.index].ty, counted.bound.ty];
+        counted.has_harmless_control()
+            && types.iter().all(|ty| ty.is_int() && ty.size() >= 4 && *ty != (Type::Int { bytes: 4, signed: false }))
+    };
+    let (step, outer_step) = (inner.step.constant().filter(|step| step.abs() == 1)?, header.step.constant()?);
+    let moves_first = inner.first.mentions(header.index);
+    if moves_first == inner.bound.mentions(header.index)
+        || !(is_plain(inner) && is_plain(&header) && inner.control_reads().is_disjoint(&others))
+        || !header.control_reads().is_disjoint(written)
+        || inner.may_misread_first()
+    {
+        return None;
+    }
+    let end = if moves_first { &inner.first } else { &inner.bound };
+    let at_index = |index: Expr| {
+        let mut value = end.clone();
+        value.substitute(header.index, &index);
+        value.simplified()
+    };
+    let rate = constant_difference(&at_index(vars.read(header.index) + Expr::int(1)), end, vars)?;
+    let rows_grow = (rate * i128::from(outer_step * step) > 0) != moves_first;
+    let last = header.index_after(header.trips() - Expr::long(1));
+    let longest = at_index(match rows_grow {
+        true if outer_step.abs() == 1 => header.limit(),
+        true => last,
+        false => header.first.clone(),
+    });
+    let index = vars.read(inner.index);
+    let (test, widened) = match moves_first {
+        true => {
+            let is_reached = Expr::binary(if step > 0 { BinaryOp::Ge } else { BinaryOp::Le }, index, end.clone());
+            (is_reached, For { first: longest, ..inner.around(Vec::new()) })
+        }
+        false => (inner.test(index), For { bound: longest, ..inner.around(Vec::new()) }),
+    };
+    let (span, body) = (outer.body[at].span, inner.body.clone());
+    outer.body[at] = Stmt::counted(span, widened.around(vec![Stmt::when(span, test, body)]));
+    Some(())
 }
 
 /// The one loop among `stmts`, with all the others inside it.
@@ -68,26 +118,33 @@ fn absorbing(stmts: &[Stmt], written: &VarSet, indices: &VarSet, live: &VarSet, 
         let own = &visit::writes(stmt.alone()) | &visit::declared(stmt.alone());
         !own.is_empty() && own.is_subset(&of_row) && visit::all(stmt.alone()).iter().all(|it| it.as_effect().is_none())
     };
-    let first: Vec<Stmt> = before.iter().filter(|stmt| !is_repeated(stmt)).cloned().collect();
+    // A scalar that the first iteration sets must last through the others.
+    let declares = |stmt: &&Stmt| matches!(stmt.kind, StmtKind::Declare(_));
+    let first: Vec<Stmt> = before.iter().filter(|stmt| !is_repeated(stmt) && !declares(stmt)).cloned().collect();
     // The repeated statements now come first, so the others must not see a scalar between two of its values.
     let assignments = |var| visit::all(before).iter().filter(|stmt| stmt.target() == Some(var)).count();
     if !visit::writes(&first).is_disjoint(&of_row)
-        || (&visit::reads(&first) & &of_row).into_iter().any(|var| assignments(var) > 1)
         || !visit::declared(&first).is_disjoint(&visit::mentions(&stmts[at..]))
+        || (&visit::reads(&first) & &of_row).into_iter().any(|var| assignments(var) > 1)
     {
         return None;
     }
-    let index = vars.read(inner.index).to(Type::LONG);
     let last = match inner.step.constant() {
         Some(1 | -1) => inner.limit(),
         _ => inner.index_after(inner.known_trips() - Expr::long(1)),
     };
-    let only_at = |value: Expr, stmts: Vec<Stmt>| {
-        (!stmts.is_empty()).then(|| Stmt::when(span, Expr::binary(BinaryOp::Eq, index.clone(), value), stmts))
-    };
+    let only_if = |test: Expr, stmts: Vec<Stmt>| (!stmts.is_empty()).then(|| Stmt::when(span, test, stmts));
     let runs = inner.test(inner.first.clone());
     let assumptions = Vec::from_iter((first.len() + after.len() > 0 && runs.constant() != Some(1)).then_some(runs));
-    let body = repeated.into_iter().chain(only_at(inner.first.clone(), first)).chain(inner.body.iter().cloned());
-    let inner: For = inner.around(body.chain(only_at(last, after.to_vec())).collect());
+    let body =
+        repeated.into_iter().chain(only_if(is_first_iteration(inner, vars), first)).chain(inner.body.iter().cloned());
+    let inner: For = inner.around(
+        body.chain(only_if(Expr::binary(BinaryOp::Eq, vars.read(inner.index), last), after.to_vec())).collect(),
+    );
     Some(Sunk { nest: Stmt::counted(span, inner), assumptions })
+}
+
+/// The test under which the statements from before the loop run.
+pub fn is_first_iteration(inner: &For, vars: &Vars) -> Expr {
+    Expr::binary(BinaryOp::Eq, vars.read(inner.index), inner.first.clone())
 }

@@ -8,9 +8,10 @@ use crate::schedule::patterns::wavefront::Wavefront;
 use crate::schedule::tree::Recurrence;
 
 pub fn build(found: &Recurrence<Wavefront>, vars: &mut Vars) -> Launch {
-    let (band, Wavefront { strips, windows, body, .. }) = (&found.band, &found.pattern);
+    let (band, Wavefront { strips, windows, body, carried, .. }) = (&found.band, &found.pattern);
     let Iteration { body, totals, outputs } = recurrence::iteration(found, body.clone(), vars);
-    let mut sweeping = Sweeping { strips: *strips, windows: windows.clone(), iteration: body };
+    let mut sweeping =
+        Sweeping { strips: *strips, windows: windows.clone(), iteration: body, carried: carried.clone() };
     // All that the pieces do, for those who ask what the kernel reads and writes.
     let whole = band.loops.iter().rfold(sweeping.pieces().concat(), |body, member| vec![member.trips.wrap(body, vars)]);
     sweeping.iteration = recurrence::indexed(band, sweeping.iteration, vars);
@@ -20,7 +21,7 @@ pub fn build(found: &Recurrence<Wavefront>, vars: &mut Vars) -> Launch {
     let shapes = [across(strips.layers), across(strips.rows), Shape { block_axis: None, ..across(strips.rows) }];
     let shapes = shapes.into_iter().skip(3 - band.loops.len());
     let loops = band.loops.iter().zip(shapes).map(|(member, shape)| member.trips.mapped(shape)).collect();
-    let arguments: VarSet = sweeping.arguments().collect();
+    let arguments: VarSet = sweeping.arguments().chain(carried.iter().copied()).collect();
     let pattern = Pattern::Wavefront { sweeping, totals };
     let mut kernel = Kernel {
         loops,

@@ -1,7 +1,7 @@
 //! A kernel that sweeps a nest along its diagonals, as runtime/kernels/wavefronts.h tells.
 
 use super::MappedLoop;
-use crate::ir::{Expr, Stmt, VarId};
+use crate::ir::{Expr, Stmt, VarId, VarSet};
 
 /// For the layers, rows and columns of a nest. A nest of two loops has one layer.
 pub type PerLoop<T> = [T; 3];
@@ -12,6 +12,8 @@ pub struct Sweeping {
     pub windows: Vec<Window>,
     /// It names the windows' elements in place of their arrays'.
     pub iteration: Vec<Stmt>,
+    /// The scalars that a thread keeps from column to column.
+    pub carried: VarSet,
 }
 
 /// A block takes a strip of rows, with a thread for each.

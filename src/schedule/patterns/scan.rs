@@ -11,6 +11,7 @@ use super::compaction::{self, Compaction};
 use crate::analysis::idioms::{self, Reduction};
 use crate::analysis::slicing;
 use crate::analysis::verdict::{Obstacle, Verdict};
+use crate::ir::flow::Flow;
 use crate::ir::{Stmt, VarId, VarSet, Vars, requests, visit};
 use crate::schedule::band::Band;
 use crate::schedule::model::{Axis, Shape};
@@ -51,6 +52,13 @@ pub fn running_totals(body: &[Stmt], verdict: &Verdict, vars: &Vars) -> Option<V
     carried.iter().map(|&var| idioms::running_total(&terms, var).filter(is_arithmetic)).collect()
 }
 
+/// Those that an iteration of the band may find as an earlier one has left them, apart from its reductions.
+pub fn carried_scalars(band: &Band, vars: &Vars) -> VarSet {
+    let mut carried = &Flow::of(band.body()).exposed & &visit::writes(band.body());
+    carried.retain(|&var| !vars[var].is_array() && band.root().verdict.reductions.iter().all(|it| it.var != var));
+    carried
+}
+
 /// The part of the body that feeds the running values.
 fn terms(body: &[Stmt], running: &VarSet, vars: &Vars) -> Vec<Stmt> {
     let own = visit::declared(body);
@@ -61,13 +69,13 @@ fn terms(body: &[Stmt], running: &VarSet, vars: &Vars) -> Vec<Stmt> {
 pub fn offer(band: &mut Band, running: &[Reduction], vars: &mut Vars) -> Option<Scan> {
     let root = band.root().verdict.clone();
     let agrees = |inner: &Verdict| {
-        inner.copied_in.is_empty()
-            && inner.private_arrays.iter().map(|it| it.var).eq(root.private_arrays.iter().map(|it| it.var))
+        inner.private_arrays.iter().map(|it| it.var).eq(root.private_arrays.iter().map(|it| it.var))
             && inner.scatters.iter().all(|found| root.scatters.iter().any(|outer| outer.var == found.var))
             && inner.atomics.is_subset(&root.atomics)
             && !inner.obstacles.iter().any(|obstacle| matches!(obstacle, Obstacle::Rounding(..)))
     };
-    if !band.loops.iter().all(|member| agrees(&member.verdict)) {
+    let is_running = |var: &VarId| running.iter().any(|it| it.var == *var);
+    if !band.loops.iter().all(|member| agrees(&member.verdict)) || !carried_scalars(band, vars).iter().all(is_running) {
         return None;
     }
     let compaction = compaction::offer(band, running, vars)?;

@@ -5,10 +5,13 @@
 
 use std::sync::Arc;
 
+use super::scan;
 use super::windows::{self, Staging};
 use crate::analysis::distances::DistanceVector;
 use crate::analysis::verdict::{Obstacle, Verdict};
-use crate::ir::{Expr, Label, Stmt, VarSet, Vars, visit};
+use crate::ir::flow::Flow;
+use crate::ir::{Expr, Label, Stmt, StmtKind, VarSet, Vars, visit};
+use crate::passes::sink;
 use crate::schedule::band::Band;
 use crate::schedule::model::{PerLoop, Skew, Strips, Window};
 
@@ -30,6 +33,7 @@ pub struct Wavefront {
     pub windows: Vec<Window>,
     /// The band's body, with the windows' elements.
     pub body: Vec<Stmt>,
+    pub carried: VarSet,
     /// What keeps the band's outermost loop from being parallel by itself.
     pub own_verdict: Arc<Verdict>,
 }
@@ -37,7 +41,11 @@ pub struct Wavefront {
 /// The band's root gets the verdict that holds for the whole wavefront. A plain one has no windows.
 pub fn offer(band: &mut Band, is_plain: bool, vars: &mut Vars) -> Option<Wavefront> {
     let (root, innermost) = (&band.root().verdict, &band.innermost().verdict);
-    if !root.obstacles.iter().all(|obstacle| matches!(obstacle, Obstacle::Array(_))) || !root.copied_in.is_empty() {
+    let carried = set_by_each_row(band, vars);
+    let is_ordered = |obstacle: &Obstacle| matches!(obstacle, Obstacle::Array(_) | Obstacle::Scalar { .. });
+    if !root.obstacles.iter().all(is_ordered)
+        || !scan::carried_scalars(band, vars).is_subset(&(&carried - &band.root().live.after))
+    {
         return None;
     }
     let mut verdict = Verdict { obstacles: Vec::new(), atomics: VarSet::new(), ..(**root).clone() };
@@ -49,7 +57,7 @@ pub fn offer(band: &mut Band, is_plain: bool, vars: &mut Vars) -> Option<Wavefro
 
     let loops: Vec<Label> = band.loops.iter().map(|member| member.counted.label).collect();
     let found = band.nest.distance_vectors(&loops, &unordered, vars);
-    if !needs_diagonals(&loops, &found.vectors) {
+    if !needs_diagonals(&loops, &found.vectors, !carried.is_empty()) {
         return None;
     }
     let (skew, of_rank) = (skew(&found.vectors)?, loops.len() - 2);
@@ -70,7 +78,13 @@ pub fn offer(band: &mut Band, is_plain: bool, vars: &mut Vars) -> Option<Wavefro
     };
     let Staging { windows, body } = windows::stage(band, groups, vars);
     let verdict = Arc::new(Verdict { assumptions: found.assumptions, ..verdict });
-    Some(Wavefront { strips, windows, body, own_verdict: std::mem::replace(&mut band.loops[0].verdict, verdict) })
+    Some(Wavefront {
+        strips,
+        windows,
+        body,
+        carried,
+        own_verdict: std::mem::replace(&mut band.loops[0].verdict, verdict),
+    })
 }
 
 impl Wavefront {
@@ -82,13 +96,26 @@ impl Wavefront {
     }
 }
 
+/// The scalars that pass from column to column, and that the first column of each row assigns before it reads them.
+fn set_by_each_row(band: &Band, vars: &Vars) -> VarSet {
+    let is_first = sink::is_first_iteration(band.innermost().counted, vars);
+    let opened = band.body().iter().flat_map(|stmt| match &stmt.kind {
+        StmtKind::If(test, first, _) if *test == is_first => first,
+        _ => stmt.alone(),
+    });
+    let carried = &Flow::of(band.body()).exposed - &Flow::of(&opened.cloned().collect::<Vec<_>>()).exposed;
+    &carried & &band.written
+}
+
 /// Whether the rows wait for each other, and the columns cannot be spread over threads around them.
-fn needs_diagonals(loops: &[Label], vectors: &[DistanceVector]) -> bool {
+fn needs_diagonals(loops: &[Label], vectors: &[DistanceVector], rows_carry_scalars: bool) -> bool {
     let carried_by = |at: usize| vectors.iter().filter(move |vector| vector.dependence.carrier == Some(loops[at]));
     let (rows, columns) = (loops.len() - 2, loops.len() - 1);
     let crosses_columns = |vector: &DistanceVector| vector.distances[columns].constant() != Some(0);
     carried_by(rows).next().is_some()
-        && (carried_by(columns).next().is_some() || (rows > 0 && carried_by(rows).any(crosses_columns)))
+        && (rows_carry_scalars
+            || carried_by(columns).next().is_some()
+            || (rows > 0 && carried_by(rows).any(crosses_columns)))
 }
 
 /// The least that orders all the dependences. A step is `column + row_lag × (row + shear × layer) + layer_lag × layer`.

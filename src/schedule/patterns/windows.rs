@@ -10,7 +10,8 @@ use crate::analysis::closed_forms::ClosedForms;
 use crate::analysis::distances::DistanceVector;
 use crate::ir::flow::Flow;
 use crate::ir::{
-    BinaryOp, Expr, ExprKind, Function, Label, Place, Stmt, StmtKind, Type, UnaryOp, VarId, VarSet, Vars, Wrap, visit,
+    BinaryOp, Expr, ExprKind, Function, Label, Origin, Place, Rows, Stmt, StmtKind, Type, UnaryOp, VarId, VarSet, Vars,
+    Wrap, visit,
 };
 use crate::schedule::band::Band;
 use crate::schedule::model::{Neighbour, PerLoop, Reach, Skew, Stores, Strips, Window};
@@ -44,12 +45,10 @@ pub fn padded<T: Copy>(own: &[T], first: T) -> PerLoop<T> {
 pub fn groups(band: &Band, vectors: &[DistanceVector], excluded: &VarSet, vars: &mut Vars) -> Vec<Group> {
     let (accesses, forms) = (&band.nest.accesses, ClosedForms::of(band.body()));
     let can_be_staged = |&array: &VarId| {
-        // A window may hold elements that no iteration touches. Only a test of their addresses makes that safe, or
-        // rows that are all used alike.
-        let are_used_alike =
-            |outer| accesses.to(array, None).all(|it| !it.is_conditional && accesses.is_rectangular(it, outer));
         vars[array].is_array()
-            && vars[array].host().is_some_and(|host| host.rows.is_none_or(|rows| are_used_alike(rows.outer_rank())))
+            && !vars[array].is_pointee()
+            && !matches!(vars[array].rows(), Some(Rows::Listed(_)))
+            && matches!(vars[array].origin, Origin::Host(_) | Origin::Local)
             && !vars.volatile.contains(&array)
             && accesses.is_only_indexed(array)
     };
@@ -61,7 +60,13 @@ pub fn groups(band: &Band, vectors: &[DistanceVector], excluded: &VarSet, vars: 
         let holds_all = |group: &Group| {
             own.iter().all(|access| group.offsets.contains_key(&access.place)) && group.explains(band, vectors)
         };
-        found.extend(of_array.into_iter().filter(|group| !band.written.contains(&array) || holds_all(group)));
+        // A window may hold elements that no iteration touches. They are tested if the array is the host's, in one piece.
+        let is_safe = |group: &Group| {
+            vars[array].host().is_some_and(|host| host.rows.is_none())
+                || (own.iter().all(|access| !access.is_conditional) && group.is_box(band))
+        };
+        found
+            .extend(of_array.into_iter().filter(|it| is_safe(it) && (!band.written.contains(&array) || holds_all(it))));
     }
     found.iter_mut().filter(|group| group.is_written).for_each(|group| group.stores = group.stores_in(band, vars));
     found.sort_by_key(|group| !group.is_written);
@@ -104,6 +109,12 @@ impl Group {
             (0..moving.len())
                 .all(|at| moving[at].is_none() || vector.distances[at].constant() == Some(source[at] - sink[at]))
         })
+    }
+
+    /// Whether each subscript moves with one loop at most, so that the window's corners lie within the array too.
+    fn is_box(&self, band: &Band) -> bool {
+        let moves_with = |subscript: &Expr| band.loops.iter().filter(|it| subscript.mentions(it.counted.index)).count();
+        self.centre.subscripts.iter().all(|subscript| moves_with(subscript) <= 1)
     }
 
     fn stores_in(&self, band: &Band, vars: &mut Vars) -> Stores {

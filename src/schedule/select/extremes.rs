@@ -14,16 +14,42 @@ pub struct Freed {
 
 /// `None` unless such extremes are all that holds the loop back.
 pub fn freed(stmt: &Stmt, nest: &Nest, verdict: &Verdict, vars: &mut Vars) -> Option<Freed> {
-    freed_if(stmt, nest, verdict, true, vars)
+    freed_if(stmt, nest, verdict, &VarSet::new(), true, vars)
 }
 
-fn freed_if(stmt: &Stmt, nest: &Nest, verdict: &Verdict, may_spill: bool, vars: &mut Vars) -> Option<Freed> {
-    let counted = stmt.as_for()?;
-    let target = |obstacle: &Obstacle| match obstacle {
+/// For the scalar extremes of a loop that something else holds back too.
+pub fn freed_beside_recurrence(
+    stmt: &Stmt,
+    nest: &Nest,
+    verdict: &Verdict,
+    may_spill: bool,
+    vars: &mut Vars,
+) -> Option<Freed> {
+    let body = &stmt.as_for()?.body;
+    let is_extreme = |obstacle: &Obstacle| matches!(*obstacle, Obstacle::Scalar { var, .. } if idioms::accumulation(body, var).is_some());
+    let (obstacles, others): (Vec<Obstacle>, Vec<Obstacle>) = verdict.obstacles.iter().cloned().partition(is_extreme);
+    let carried: VarSet = others.iter().map(target).collect::<Option<_>>().filter(|_| !others.is_empty())?;
+    freed_if(stmt, nest, &Verdict { obstacles, ..verdict.clone() }, &carried, may_spill, vars)
+}
+
+fn target(obstacle: &Obstacle) -> Option<VarId> {
+    match obstacle {
         Obstacle::Scalar { var, .. } => Some(*var),
         Obstacle::Array(found) => Some(found.source.place.var),
         _ => None,
-    };
+    }
+}
+
+/// `recurring` are the other variables through which iterations pass values.
+fn freed_if(
+    stmt: &Stmt,
+    nest: &Nest,
+    verdict: &Verdict,
+    recurring: &VarSet,
+    may_spill: bool,
+    vars: &mut Vars,
+) -> Option<Freed> {
+    let counted = stmt.as_for()?;
     let targets: VarSet = verdict.obstacles.iter().map(target).collect::<Option<_>>()?;
     if targets.is_empty() || !targets.iter().all(|&var| idioms::is_extreme_in_order(&counted.body, var)) {
         return None;
@@ -40,7 +66,7 @@ fn freed_if(stmt: &Stmt, nest: &Nest, verdict: &Verdict, may_spill: bool, vars: 
     let passing = carried.filter(|found| inputs.contains(&nest.array(found)) && !exempt.contains(&nest.array(found)));
     let tests: Vec<&Vec<Expr>> = passing.map(|found| &found.conflict.unless).collect();
     let (mut assumptions, has_plain_inputs) =
-        (verdict.assumptions.clone(), tests.iter().all(|unless| !unless.is_empty()));
+        (verdict.assumptions.clone(), tests.iter().all(|unless| !unless.is_empty()) && inputs.is_disjoint(recurring));
     for test in tests.into_iter().flatten().filter(|_| has_plain_inputs) {
         assumptions.extend((!assumptions.contains(test)).then(|| test.clone()));
     }
@@ -71,7 +97,7 @@ pub fn free_inner_loops(stmts: &mut Vec<Stmt>, vars: &mut Vars) -> bool {
                 .iter()
                 .all(|obstacle| matches!(obstacle, Obstacle::Scalar { var, .. } if is_held(var)));
             is_plain
-                .then(|| freed_if(&stmt, &nest, &verdict, false, vars))?
+                .then(|| freed_if(&stmt, &nest, &verdict, &VarSet::new(), false, vars))?
                 .filter(|freed| freed.assumptions.is_empty())
         });
         is_changed |= rewritten.is_some();

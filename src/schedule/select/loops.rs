@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Selector;
 use super::fusion::Fused;
+use super::recurrences::Offer;
 use super::restructure::Form;
 use crate::analysis::dependence::Nest;
 use crate::analysis::verdict::{Obstacle, Verdict};
@@ -109,22 +110,25 @@ impl<'a> Selector<'a, '_> {
         let failed = |selector: &mut Self, reason| selector.fallback(fused, &target.live, reason);
         let mut scan = self.scan(target);
         if let Some(scan) = scan.take_if(|scan| !visit::has_loop(scan.band.body())) {
-            return Some(self.scan_step(target, scan, fused));
+            return self.recurrence_step(target, Offer::Scan(scan), fused);
         }
-        let wavefront = self.wavefront(target);
+        let wavefront = self.wavefront(target).map(Offer::Wavefront);
+        let (is_whole, offer) = (wavefront.is_some(), wavefront.or_else(|| self.of_perfect_nest(target)));
+        if offer.is_none()
+            && scan.is_none()
+            && let Some(form) = self.form_for_recurrence(target)
+        {
+            return Some(self.in_form(target, form, failed));
+        }
         if let Some(form) = self.parallel_form(target) {
-            let is_best = |step: &Step| wavefront.is_none() || Self::is_wholly_parallel(step);
+            // Pieces of a wavefront would each take as long as the whole.
+            let splits = |step: &Step| is_whole && step.any(&|it| matches!(it, Step::Wavefront(_)));
+            let is_best = |step: &Step| offer.is_none() || (Self::is_wholly_parallel(step) && !splits(step));
             if let Ok(step) = self.attempt(|selector| selector.in_form(target, form, failed), is_best) {
                 return Some(step);
             }
         }
-        if let Some(form) = self.sunk(target) {
-            return Some(self.in_form(target, form, failed));
-        }
-        match scan {
-            Some(scan) => Some(self.scan_step(target, scan, fused)),
-            None => self.wavefront_step(target, wavefront?, fused),
-        }
+        self.recurrence_step(target, offer.or(scan.map(Offer::Scan))?, fused)
     }
 
     /// The steps for another form of the loop, behind the tests that it rests on.

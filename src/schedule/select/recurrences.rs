@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use super::Selector;
+use super::extremes::{self, Freed};
 use super::fusion::Fused;
 use super::loops::Loop;
 use super::restructure::Form;
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::ir::{BinaryOp, Expr, For, Stmt, StmtKind, VarId, VarSet, visit};
+use crate::passes::saturation;
 use crate::passes::sink::{self, Sunk};
 use crate::schedule::band::{Band, BandLoop};
 use crate::schedule::local_arrays;
@@ -25,6 +27,11 @@ const FEWEST_TRIPS_IN_A_WAVEFRONT: i64 = 8;
 const FEWEST_ITERATIONS_OF_A_MAP: i64 = 1024;
 /// The iterations that one thread runs in the time of a launch.
 const STEPS_PER_LAUNCH: i64 = 64;
+
+pub enum Offer<'a> {
+    Scan(Recurrence<'a, Scan>),
+    Wavefront(Recurrence<'a, Wavefront>),
+}
 
 impl<'a> Selector<'a, '_> {
     /// Over as many loops of the nest as can be.
@@ -51,30 +58,63 @@ impl<'a> Selector<'a, '_> {
         })
     }
 
-    /// The nest made perfect, if that lets one kernel take its inner loops too.
-    pub(super) fn sunk(&mut self, Loop { stmt, verdict, live, .. }: &Loop) -> Option<Form> {
+    /// For the nest made perfect, if that lets one kernel take its inner loops too.
+    pub(super) fn of_perfect_nest(&mut self, Loop { stmt, verdict, live, .. }: &Loop) -> Option<Offer<'a>> {
         if !verdict.obstacles.iter().any(|obstacle| matches!(obstacle, Obstacle::Array(_))) {
             return None;
         }
         let Sunk { nest, assumptions } =
             sink::into_inner_loops(stmt, MOST_LOOPS_OF_A_WAVEFRONT, &live.after, self.vars)?;
-        let (perfect, depth) = (self.analyse(&nest, nest.as_for()?, live), rectangular_loops(stmt).len());
-        let compacts = |it: Recurrence<Scan>| it.band.loops.len() > depth && !it.pattern.compaction.lists.is_empty();
-        let pays = self.scan(&perfect).is_some_and(compacts)
-            || self.wavefront(&perfect).is_some_and(|found| found.band.loops.len() > depth);
-        pays.then(|| Form { assumptions, ..Form::of(vec![nest]) })
+        let (nest, depth) = (&*self.rewritten.alloc(nest), rectangular_loops(stmt).len());
+        let perfect = self.analyse(nest, nest.as_for()?, live);
+        let scan = self
+            .scan(&perfect)
+            .filter(|scan| scan.band.loops.len() > depth && !scan.pattern.compaction.lists.is_empty());
+        let mut offer = scan.map(Offer::Scan).or_else(|| {
+            self.wavefront(&perfect).filter(|wavefront| wavefront.band.loops.len() > depth).map(Offer::Wavefront)
+        })?;
+        let (Offer::Scan(Recurrence { band, .. }) | Offer::Wavefront(Recurrence { band, .. })) = &mut offer;
+        Arc::make_mut(&mut band.loops[0].verdict).assumptions.extend(assumptions);
+        Some(offer)
     }
 
-    pub(super) fn scan_step(
+    /// A form in which only a scan or a wavefront is left to do, for a loop that also looks for extremes of reals or
+    /// stops counting at a limit.
+    pub(super) fn form_for_recurrence(&mut self, Loop { stmt, nest, verdict, live, .. }: &Loop) -> Option<Form> {
+        let is_flat = rectangular_loops(stmt).len() < MOST_LOOPS_OF_A_WAVEFRONT;
+        let form = match saturation::count_past_limit(stmt, verdict, self.vars) {
+            Some(stmts) => Form::of(stmts),
+            None => {
+                let Freed { stmts, assumptions } =
+                    extremes::freed_beside_recurrence(stmt, nest, verdict, is_flat, self.vars)?;
+                Form { assumptions, ..Form::of(stmts) }
+            }
+        };
+        let at = form.stmts.iter().position(|stmt| stmt.as_for().is_some())?;
+        let freed = self.analyse(&form.stmts[at], form.stmts[at].as_for()?, &live.before(&form.stmts[at + 1..]));
+        let pays =
+            self.scan(&freed).is_some() || self.wavefront(&freed).is_some() || self.of_perfect_nest(&freed).is_some();
+        pays.then_some(form)
+    }
+
+    /// `None` if the loop is better off on the host.
+    pub(super) fn recurrence_step(
         &mut self,
         target: &Loop<'a>,
-        mut scan: Recurrence<'a, Scan>,
+        offer: Offer<'a>,
         fused: &Fused<'a>,
-    ) -> Step<'a> {
+    ) -> Option<Step<'a>> {
+        match offer {
+            Offer::Scan(scan) => Some(self.scan_step(target, scan, fused)),
+            Offer::Wavefront(wavefront) => self.wavefront_step(target, wavefront, fused),
+        }
+    }
+
+    fn scan_step(&mut self, target: &Loop<'a>, mut scan: Recurrence<'a, Scan>, fused: &Fused<'a>) -> Step<'a> {
         let (span, live) = (target.stmt.span, &target.live);
         let steps = scan.band.steps(scan.band.body());
         if steps.constant().is_none_or(|steps| steps > STEPS_PER_LAUNCH) && visit::has_loop(scan.band.body()) {
-            scan.row_by_row = self.row_by_row_instead(&scan.band, steps);
+            scan.row_by_row = self.row_by_row_instead(target, &scan.band, steps);
         }
         self.on_device.extend(scan.reductions.results());
         self.on_device.extend(scan.pattern.running.iter().map(|it| it.var).filter(|var| live.after.contains(var)));
@@ -94,14 +134,14 @@ impl<'a> Selector<'a, '_> {
     }
 
     /// `None` if a launch for each iteration of the outermost loop gives the inner loops the whole card.
-    pub(super) fn wavefront_step(
+    fn wavefront_step(
         &mut self,
         target: &Loop<'a>,
         mut wavefront: Recurrence<'a, Wavefront>,
         fused: &Fused<'a>,
     ) -> Option<Step<'a>> {
         let band = &wavefront.band;
-        let rows = self.row_by_row_instead(band, wavefront.pattern.depth(band) * band.steps(band.body()));
+        let rows = self.row_by_row_instead(target, band, wavefront.pattern.depth(band) * band.steps(band.body()));
         if visit::has_loop(band.body()) && rows.as_ref().is_some_and(|rows| hosted(band, &rows.step).count() == 1) {
             return None;
         }
@@ -112,21 +152,21 @@ impl<'a> Selector<'a, '_> {
         Some(self.behind_tests(target.stmt.span, tests, |_| vec![Step::Wavefront(Box::new(wavefront))], failed))
     }
 
-    /// Whether a step leaves no more to do for a wavefront.
+    /// Whether a step has no loop that runs in order, and no kernel that is known to be small.
     pub(super) fn is_wholly_parallel(step: &Step) -> bool {
         !step.has_slow_loop()
             && !step.any(&|step| match step {
-                Step::Wavefront(_) | Step::Control(Control { analysed: Some(_), .. }) => true,
+                Step::Control(control) => control.analysed.is_some(),
                 Step::Parallel(it) => {
-                    it.band.iterations().constant().is_some_and(|all| all < FEWEST_ITERATIONS_OF_A_MAP)
+                    let is_small = it.band.iterations().constant().is_some_and(|all| all < FEWEST_ITERATIONS_OF_A_MAP);
+                    is_small && visit::has_loop(it.band.body())
                 }
                 _ => false,
             })
     }
 
     /// The band's outer loops in the launcher, for the runs in which their launches take less than so many `steps`.
-    fn row_by_row_instead(&mut self, band: &Band<'a>, steps: Expr) -> Option<RowByRow<'a>> {
-        let root = band.root();
+    fn row_by_row_instead(&mut self, root: &Loop<'a>, band: &Band<'a>, steps: Expr) -> Option<RowByRow<'a>> {
         let is_other_way = |step: &Step| {
             step.has_parallel_kernel() && !step.has_slow_loop() && !step.any(&|it| matches!(it, Step::Wavefront(_)))
         };

@@ -118,6 +118,23 @@ static void sparse_rows(int n, int m) {
     show("ragged rows", count, 0);
 }
 
+static void close_pairs(int n, long room) {
+    int k = 3;
+    double least = 99;
+#pragma acc kernels
+    for (int j = 0; j < n; j++) // PARALLEL
+        for (int i = j + 1; i < n; i++) // PARALLEL
+            if (x[i] == x[j] && k < room) out[k] = i + 1000 * j, k++;
+    show("pairs", k, 0);
+#pragma acc kernels
+    for (int i = 0; i < n; i++) // PARALLEL
+        if (x[i] > 30) {
+            other[k++] = i;
+            least = least < particles[i].x - 5 ? least : particles[i].x - 5;
+        }
+    show("least", k, least);
+}
+
 int main(int argc, char **argv) {
     fill();
     for (int n = most - argc; n >= 0; n = n > 300 ? 300 : n > 1 ? 1 : n - 1) {
@@ -129,6 +146,7 @@ int main(int argc, char **argv) {
         runs(n, 0);
         from_both_ends(n, n - 1);
         sparse_rows(n / 50, 50);
+        close_pairs(n / 100 + 2, n / 50);
     }
     shifted(500, 2);
     runs(500, 1);

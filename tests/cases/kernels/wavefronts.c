@@ -108,6 +108,41 @@ static void distance(int n, int m, int **d) {
     show("distance", 0);
 }
 
+// One row stands for the table, and scalars pass along it.
+static void one_row(int n, int m) {
+#pragma acc kernels
+    for (int j = 1; j < n; j++) { // PARALLEL
+        int diagonal = t[0], sum = 0;
+        t[0] = j;
+        for (int i = 1; i < m; i++) { // PARALLEL
+            const int above = t[i];
+            t[i] = -larger(-diagonal - (a[j] != b[i]), larger(-above, -t[i - 1]) - 1);
+            diagonal = above;
+            sum += above;
+        }
+        e[j] = sum;
+    }
+    show("one row", 0);
+}
+
+// A triangle, from its last row, with an extreme of reals that depends on the order if it meets a NaN.
+static void triangle(int n, double (*v)[n], int has_nan) {
+    double top = -1;
+    if (has_nan) v[2][n - 3] = NAN;
+#pragma acc kernels
+    for (int j = n - 2; j >= 0; j--) // PARALLEL
+        for (int i = j + 1; i < n; i++) // PARALLEL
+            v[j][i] = (v[j + 1][i] + v[j][i - 1]) / 2 - (a[j] == b[i]);
+#pragma acc kernels
+    for (int j = 1; j < n; j++) // PARALLEL
+        for (int i = 1; i < n; i++) { // PARALLEL
+            const double own = v[j][i];
+            v[j][i] = fmax(v[j - 1][i], v[j][i - 1]) / 2 + 1;
+            top = top > own ? top : own;
+        }
+    show("triangle", top);
+}
+
 int main(int argc, char **argv) {
     const int sizes[][2] = {{133 + argc, 70}, {3, 135}, {67, 3}, {1, 1}};
     int *rows[140];
@@ -122,5 +157,7 @@ int main(int argc, char **argv) {
         dither(n, m);
         any_gaps(n / 3, m, (void *)t);
         distance(n, m, rows);
+        one_row(n, m);
+        triangle(m, (void *)u, size == 1);
     }
 }
