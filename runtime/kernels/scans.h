@@ -12,8 +12,12 @@ namespace acc2cu {
 constexpr int scan_threads = 256, scan_warps = scan_threads / warp_size, tiles_per_group = 64;
 constexpr long most_small_trips = 1L << 30;
 
-// A block spends much of its life waiting, so several must fit a multiprocessor.
+// A block spends much of its life waiting, so many must fit a multiprocessor. The oldest cards hold fewer.
+#if __CUDA_ARCH__ >= 800
+constexpr int resident_scans = 5;
+#else
 constexpr int resident_scans = 4;
+#endif
 
 // One place of a `ScanStatus`. Each word travels with the number of its launch, so it needs no fence and no clearing.
 // Places that shared a sector of the cache would hold each other up.
@@ -119,7 +123,7 @@ template <class Partial> __device__ Partial look_back(ScanStatus status, unsigne
     return before;
 }
 
-// As `scan`, for one tile. If it `is_whole`, all its iterations exist.
+// As `scan`, for one tile. If it `is_whole`, all its iterations exist, and more follow.
 template <int per_thread, int unrolled, bool is_whole, class Partial, class Term, class Body>
 __device__ void scan_tile(long trips, Partial start, ScanStatus status, unsigned tile, Bytes<Partial> *all_terms,
                           Bytes<Partial> *of_warp, Term term, Body body) {
@@ -156,6 +160,8 @@ __device__ void scan_tile(long trips, Partial start, ScanStatus status, unsigned
 #pragma unroll unrolled
     for (int part = 0; part < per_thread; part++) {
         const long trip = first + part * warp_size;
+        // So a body's test for the last iteration costs nothing.
+        if (is_whole && trip == trips - 1) __builtin_unreachable();
         if (is_whole || trip < trips) body(trip, part, terms[lane + part * warp_size].load());
     }
 }
@@ -165,7 +171,7 @@ __device__ unsigned scan_next_tile(long trips, Partial start, ScanStatus status,
     __shared__ Bytes<Partial> terms[scan_threads * per_thread], of_warp[scan_warps];
     const unsigned tile = take_ticket(status);
     // Only with no branch between them does nvcc keep for a body what its term has loaded.
-    if ((tile + 1L) * per_thread * scan_threads <= min(trips, most_small_trips))
+    if ((tile + 1L) * per_thread * scan_threads < min(trips, most_small_trips))
         scan_tile<per_thread, per_thread, true>(trips, start, status, tile, terms, of_warp, term, body);
     else
         scan_tile<per_thread, unrolled_in_part, false>(trips, start, status, tile, terms, of_warp, term, body);
