@@ -318,6 +318,7 @@ impl Signature<'_> {
             (miscompiles::confusable_inputs(self.stmts, vars), self.storage.holders(self.written.clone()));
         found.retain(|&input| !stored.contains(&self.storage.holder(input)));
         found.extend(&self.schedule.may_overlap);
+        found.extend(self.schedule.team.iter().flat_map(|team| &team.exchanged));
         found.extend(arrays.iter().filter(|&&array| pointees.iter().any(|&pointee| meet(pointee, array))));
         found.extend(self.binned().map(|(array, _)| array));
         found

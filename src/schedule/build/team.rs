@@ -73,12 +73,12 @@ pub fn rewrite(
         give_to_lanes(array, &dims, body, vars);
         shared.remove(&array);
     }
-    barriers::place(body, &shared, &dealings, vars);
+    let exchanged = barriers::place(body, &shared, &dealings, vars);
     let along_lanes = |stmt: &Stmt| Some(dealings.get(&stmt.label()?)?.indices[0]);
     let arrays = &shared & &visit::declared(body);
     let arrays = &(&arrays - &scratch) | &padding::pad(body, &(&arrays & &scratch), along_lanes, vars);
     let staged = inputs.iter().map(|input| input.array).collect();
-    (Team { lanes: teams.lanes.clone(), threads: teams.threads, arrays, staged, walked }, mapped)
+    (Team { lanes: teams.lanes.clone(), threads: teams.threads, arrays, exchanged, staged, walked }, mapped)
 }
 
 /// Leaves each lane only the elements that it touches.

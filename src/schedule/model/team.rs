@@ -17,6 +17,9 @@ pub struct Team {
     pub threads: i64,
     /// The local arrays of which a team has one copy.
     pub arrays: VarSet,
+    /// The arrays through which values pass from lane to lane. Were one `__restrict__`, nvcc would move its loads and
+    /// stores across the barriers.
+    pub exchanged: VarSet,
     /// The host's arrays of which some of those are copies.
     pub staged: VarSet,
     /// Short loops that each lane runs whole, and whose steps share what they read once they are unrolled.

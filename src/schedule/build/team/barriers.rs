@@ -86,8 +86,16 @@ impl<'a> Touches<'a> {
 }
 
 /// `body` is one row, rewritten for a team that has one copy of the `shared` arrays. `dealings` has its split nests.
-pub fn place(body: &mut Vec<Stmt>, shared: &VarSet, dealings: &BTreeMap<Label, Dealing>, vars: &Vars) {
-    Placer::new(body, shared, dealings, vars).list(body, &mut Touches::default());
+/// Returns the arrays in which lanes may meet, with a barrier between them.
+pub fn place(body: &mut Vec<Stmt>, shared: &VarSet, dealings: &BTreeMap<Label, Dealing>, vars: &Vars) -> VarSet {
+    let mut placer = Placer::new(body, shared, dealings, vars);
+    placer.list(body, &mut Touches::default());
+    let has_barriers = visit::all(body).into_iter().any(is_barrier);
+    let meet = |(&array, touches): (&VarId, &Vec<Touch>)| {
+        let own = Touches(BTreeMap::from([(array, touches.clone())]));
+        (has_barriers && own.conflicts_with(&own, vars)).then_some(array)
+    };
+    placer.all_touches(body).0.iter().filter_map(meet).collect()
 }
 
 /// The row's arrays in which each lane touches one small slice, and no other lane does. With each, the dimensions that
@@ -98,8 +106,8 @@ pub fn owned_by_lanes(
     dealings: &BTreeMap<Label, Dealing>,
     vars: &Vars,
 ) -> BTreeMap<VarId, Vec<usize>> {
-    let (placer, mut all) = (Placer::new(body, shared, dealings, vars), Touches::default());
-    body.iter().for_each(|stmt| all.join(placer.touches(stmt)));
+    let placer = Placer::new(body, shared, dealings, vars);
+    let all = placer.all_touches(body);
     let go_round = visit::all(body).into_iter().filter(|stmt| placer.dealing(stmt).is_some_and(|it| !it.covers));
     let excluded: VarSet =
         go_round.flat_map(|stmt| visit::mentions(stmt.alone())).chain(calls::referenced(body)).collect();
@@ -211,6 +219,12 @@ impl<'a> Placer<'a> {
 
     fn dealing(&self, stmt: &Stmt) -> Option<&'a Dealing> {
         self.dealings.get(&stmt.label()?)
+    }
+
+    fn all_touches(&self, stmts: &[Stmt]) -> Touches<'a> {
+        let mut all = Touches::default();
+        stmts.iter().for_each(|stmt| all.join(self.touches(stmt)));
+        all
     }
 
     fn touches(&self, stmt: &Stmt) -> Touches<'a> {
