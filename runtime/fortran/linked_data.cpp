@@ -44,7 +44,8 @@ Objects target_of(const LinkedComponent &component, size_t holder) {
     const auto &array = *(const NativeArray *)holder;
     Objects target{*(const size_t *)holder, (size_t)component.element_bytes, component.type};
     for (int d = 0; d < component.shape; d++)
-        target.dimensions.push_back({0, array.extent(d), array.dimensions[d].stride * max<long>(array.span, component.element_bytes)});
+        target.dimensions.push_back(
+            {0, array.extent(d), array.dimensions[d].stride * max<long>(array.span, component.element_bytes)});
     return target;
 }
 
@@ -99,7 +100,8 @@ public:
         for (const LinkedBlock &block : blocks) by_device_address[block.host.begin + block.shift] = &block;
         for (LinkedBlock &block : blocks) receive(block);
         for (const LinkedBlock &block : blocks)
-            if (DeviceCopy *copy = block.is_own ? table->holding(block.host) : nullptr; copy && !--copy->dynamic_references)
+            if (DeviceCopy *copy = block.is_own ? table->holding(block.host) : nullptr;
+                copy && !--copy->dynamic_references)
                 if (!copy->structured_references) table->erase(*copy);
     }
 
@@ -116,7 +118,8 @@ private:
             pending.pop_back();
             const Extent host = objects.hull();
             const size_t step = objects.dimensions.empty() ? 0 : objects.dimensions[0].stride;
-            if (!host.begin || !host.size() || !seen.insert({host.begin, host.end, objects.type, step}).second) continue;
+            if (!host.begin || !host.size() || !seen.insert({host.begin, host.end, objects.type, step}).second)
+                continue;
             const Space space = space_of((const void *)host.begin);
             if (space == Space::device || (space == Space::managed && !enters_managed) || !is_readable(host)) continue;
             reached.push_back(host);
@@ -137,7 +140,8 @@ private:
             const size_t holder = object + component.offset;
             for (long at = 0; at < -component.shape; at++)
                 visit_components(component.type, holder + at * component.element_bytes);
-            if (component.shape >= 0 && pointers.try_emplace(holder, NativeArray::bytes_of_rank(component.shape)).second)
+            if (component.shape >= 0 &&
+                pointers.try_emplace(holder, NativeArray::bytes_of_rank(component.shape)).second)
                 pending.push_back(target_of(component, holder));
         }
     }
@@ -189,7 +193,8 @@ private:
     void move(const LinkedBlock &block, std::vector<char> &bytes, cudaMemcpyKind direction) const {
         const Extent buffer = {(size_t)bytes.data(), (size_t)bytes.data() + bytes.size()};
         if (block.shift)
-            transfer_verbatim(direction, buffer, block.watched.begin + block.shift - buffer.begin, site, linked_name, nullptr);
+            transfer_verbatim(direction, buffer, block.watched.begin + block.shift - buffer.begin, site, linked_name,
+                              nullptr);
         else if (direction == cudaMemcpyHostToDevice)
             memcpy((char *)block.watched.begin, bytes.data(), bytes.size());
         else

@@ -173,7 +173,7 @@ impl HostCode<'_> {
             let (mut preparation, mut links) = (Preparation::default(), None);
             if construct.is_some() {
                 lowering.builder.stmts = regions::region_body(lowering, directive, inside)?;
-                (preparation, links) = (reallocation::prepare_allocations(lowering), links::link_plan(lowering));
+                (preparation, links) = (reallocation::prepare_allocations(lowering), links::link_plan(lowering)?);
             }
             let stream = directive.is_kernel_loop().then(|| apply_chevrons(lowering, directive));
             let site = sites::site(lowering, directive, around, anchor.clone())?;

@@ -144,11 +144,11 @@ pub fn apply_chevrons(lowering: &mut Lowering, directive: &Directive) -> Expr {
         let StmtKind::For(counted) = &mut stmt.kind else { return };
         let hints = &mut counted.hints;
         if hints.span.is_some() {
-            // The lists run from the innermost loop outwards. Loops further in stay whole in each thread.
+            // The lists run from the innermost loop outwards. If they give any size, loops further in stay whole.
             depth -= 1;
             hints.most_blocks = grid.get(depth).cloned().flatten();
             hints.width = block.get(depth).and_then(|size| size.as_ref()?.constant()).filter(|&width| width > 0);
-            hints.innermost = depth == 0;
+            hints.innermost = depth == 0 && grid.iter().chain(&block).any(Option::is_some);
         }
     });
     let stream = given.iter().find_map(|text| text.strip_prefix("stream=")).or(given.get(3).map(String::as_str));

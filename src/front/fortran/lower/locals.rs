@@ -103,7 +103,7 @@ pub fn own_variable(lowering: &mut Lowering, symbol: &Symbol) -> Result<Referenc
     if entity.has(Attribute::Shared) {
         return shared_array(lowering, symbol);
     }
-    if entity.has(Attribute::Pointer) && !entity.has(Attribute::Result) {
+    if entity.has(Attribute::Pointer) {
         let pointer = pointers::own_pointer(lowering, symbol)?;
         if let Some(initial) = &entity.initial {
             let target = lowering.in_scope(scope, |lowering| pointers::pointer_target(lowering, initial))?;

@@ -126,7 +126,7 @@ pub fn associate_dummies(
 ) -> Result<Vec<Argument>> {
     let mut dummies = lowering.library.arguments_of(procedure);
     let result = dummies.pop_if(|last| last.entity.has(Attribute::Result));
-    let result = result.filter(|result| !result.entity.has(Attribute::Allocatable));
+    let result = result.filter(|result| !result.entity.is_held_apart());
     gather_changed(lowering, &dummies, &mut actuals)?;
     let mut arguments = Vec::new();
     for (dummy, actual) in dummies.into_iter().zip(actuals) {

@@ -1,4 +1,4 @@
-//! A function whose result is allocatable. Only its statements tell the result's shape, and its storage must outlast
+//! A function whose result is an allocatable or a pointer. Only its statements tell the result's shape, and its storage must outlast
 //! them, so they stand in the caller's own list.
 
 use std::rc::Rc;
@@ -22,9 +22,9 @@ pub fn expand(
     arguments: Vec<Argument>,
 ) -> Result<Actual> {
     let (span, name) = (lowering.builder.span, &result.entity.name);
-    let refusal = unsupported(span, format!("the allocatable result of `{}`", function.name))
+    let refusal = unsupported(span, format!("the allocatable or pointer result of `{}`", function.name))
         .at(&function.name)
-        .help("allocate it before any `return`, and outside any recursion; or declare it with its bounds");
+        .help("use no recursion, and allocate it before any `return`; or declare it with its bounds");
     if lowering.frames.depth_of(function) > 0 {
         return Err(refusal);
     }
@@ -46,12 +46,13 @@ pub fn expand(
             .map(|stmts| (stmts, array))
     })?;
     let is_declared = |var| stmts.iter().any(|stmt| matches!(stmt.kind, StmtKind::Declare(own) if own == var));
-    if !lowering.vars_of(&array)?.into_iter().all(is_declared) {
+    let is_pointer = result.entity.has(Attribute::Pointer);
+    if !is_pointer && !lowering.vars_of(&array)?.into_iter().all(is_declared) {
         return Err(refusal);
     }
     lowering.builder.stmts.extend(stmts);
     lowering.builder.span = span;
-    Ok(Actual::Variable(Reference { open_axis: None, ..array.renumbered() }))
+    Ok(Actual::Variable(if is_pointer { array } else { Reference { open_axis: None, ..array.renumbered() } }))
 }
 
 /// As it is when the call starts.

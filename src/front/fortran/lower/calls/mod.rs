@@ -186,8 +186,8 @@ fn invoke_for_each(lowering: &mut Lowering, mut call: Call, extents: Vec<Expr>) 
 fn invoke_once(lowering: &mut Lowering, Call { procedure, actuals }: Call) -> Result<Actual> {
     let span = lowering.builder.span;
     lowering.library.note_copy(&procedure);
-    let is_allocatable = |last: &Symbol| last.entity.has(Attribute::Result) && last.entity.has(Attribute::Allocatable);
-    let result = lowering.library.arguments_of(&procedure).pop().filter(is_allocatable);
+    let is_held_apart = |last: &Symbol| last.entity.has(Attribute::Result) && last.entity.is_held_apart();
+    let result = lowering.library.arguments_of(&procedure).pop().filter(is_held_apart);
     let outcome = association::associate_dummies(lowering, &procedure, actuals).and_then(|arguments| match result {
         Some(result) => expansion::expand(lowering, &procedure, &result, arguments),
         None => instances::call_instance(lowering, &procedure, &arguments),

@@ -139,18 +139,28 @@ pub fn behind_address(lowering: &mut Lowering, mut whole: Reference) -> Result<R
 }
 
 /// `None` unless the region uses any that are linked.
-pub fn link_plan(lowering: &mut Lowering) -> Option<LinkPlan> {
+pub fn link_plan(lowering: &mut Lowering) -> Result<Option<LinkPlan>> {
     let Links { variables, arrays, followed, are_changed } = std::mem::take(&mut lowering.outer.links);
     let (vars, used) = (&lowering.builder.vars, visit::mentions(&lowering.builder.stmts));
     let mut wholes = Vec::from_iter(variables.into_iter().filter(|(var, _)| used.contains(var)));
-    wholes.first()?;
+    if wholes.is_empty() {
+        return Ok(None);
+    }
     // Pointers may lead to these too, and must then reach the copy that the region names.
     wholes.extend(arrays.into_iter().filter(|(var, array)| {
         let is_target =
             vars.addressed.contains(var) || (used.contains(var) && vars[*var].aliasing() != Aliasing::Unique);
-        is_target && !array.on_device && array.declared.iter().all(|bound| bound.extent.is_some())
+        is_target && !array.on_device && vars[*var].element_count().is_some()
     }));
-    let mut table = TypeTable { lowering: lowering, followed, types: Vec::new(), components: Vec::new() };
+    let is_untold = |var: &&VarId| {
+        vars[**var].host().is_some_and(|host| !host.on_device) && wholes.iter().all(|(own, _)| own != *var)
+    };
+    if let Some(&array) = vars.addressed.iter().find(is_untold).filter(|_| are_changed) {
+        let what =
+            format!("a component that points into `{}`, whose size or name is not known here,", vars[array].name);
+        return Err(unsupported(lowering.builder.span, what).help("pass that array with an assumed shape"));
+    }
+    let mut table = TypeTable { lowering, followed, types: Vec::new(), components: Vec::new() };
     let mut roots = Vec::new();
     for (_, whole) in wholes {
         let mut tests = whole.tests_for_components();
@@ -160,7 +170,7 @@ pub fn link_plan(lowering: &mut Lowering) -> Option<LinkPlan> {
         let root = Root { designator: whole.text(), import: whole.import(), rank, tests, type_number };
         roots.extend((!roots.contains(&root)).then_some(root));
     }
-    Some(LinkPlan { roots, components: table.components, changes_pointers: are_changed })
+    Ok(Some(LinkPlan { roots, components: table.components, changes_pointers: are_changed }))
 }
 
 struct TypeTable<'l, 'a> {
