@@ -16,6 +16,11 @@ impl Scope<'_> {
             {
                 self.exact(if changes_constant(inner, expr) { expr } else { inner })
             }
+            ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), left, right)
+                if expr.ty == Type::LONG && left.unwidened().ty == Type::INT && right.is_literal(0) =>
+            {
+                self.exact(&Expr::binary(*op, left.unwidened().clone(), Expr::int(0)))
+            }
             ExprKind::Int(value) if i32::try_from(*value).is_ok() && expr.ty.is_int() => (*value as i64).into(),
             ExprKind::Real(bits) if !f64::from_bits(*bits).is_finite() => real(f64::from_bits(*bits), Type::FLOAT),
             _ => self.exact(expr),

@@ -248,6 +248,13 @@ impl<'a> Scope<'a> {
         cxx::name(&self.companions[&(self.storage.holder(var), role)])
     }
 
+    /// Whether the kernel tests each of its accesses to the array.
+    pub fn is_checked(&self, array: VarId) -> bool {
+        let array = self.storage.holder(array);
+        self.companions.contains_key(&(array, Companion::Mapped))
+            && self.symbols.directive.plan.arrays.iter().any(|it| it.var == array && it.is_checked)
+    }
+
     pub fn label(&mut self, label: Label, wanted: &str) -> String {
         self.labels.entry(label).or_insert_with(|| self.names.reserve(wanted)).clone()
     }

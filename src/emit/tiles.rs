@@ -126,6 +126,6 @@ fn names<'a>(operands: impl Iterator<Item = &'a Operand>) -> Vec<cxx::Expr> {
 fn kind_of_panel(read: &StagedRead, scope: &Scope) -> String {
     let side = if read.by_row { "by_row" } else { "by_column" };
     let contiguity = if read.along_steps { "along_steps" } else { "along_edge" };
-    let is_even = read.is_even && !scope.checked.contains_key(&scope.storage.holder(read.array));
+    let is_even = read.is_even && !scope.is_checked(read.array);
     format!("acc2cu::{side}, acc2cu::{contiguity}{}", if is_even { "" } else { ", acc2cu::uneven" })
 }

@@ -1,8 +1,9 @@
 //! Cuts an iteration with one inner loop into the pieces that runtime/kernels/tiles.h runs.
 
 use super::{FEWEST_TRIPS, SHARED_BYTES, Tiler, product};
+use crate::analysis::accesses::Access;
 use crate::ir::flow::Flow;
-use crate::ir::{BinaryOp, Expr, ExprKind, Function, Place, Stmt, StmtKind, Type, VarSet, Vars, visit};
+use crate::ir::{BinaryOp, Expr, ExprKind, Function, Place, Stmt, StmtKind, Type, VarId, VarSet, Vars, visit};
 use crate::schedule::model::{Domain, StagedRead, Sweep, TileSize, Tiling};
 use crate::schedule::patterns::touches::{Touch, touches};
 use crate::schedule::trips::Trips;
@@ -81,38 +82,59 @@ impl Tiler<'_> {
     fn without_memory(&mut self, Pieces { before, step, after }: &mut Pieces) -> Option<Vec<StagedRead>> {
         let (span, steps, all) = (self.band.root().stmt.span, self.loops.len() - 1, touches(step));
         let (mut seen, mut reads): (Vec<&Place>, _) = (Vec::new(), Vec::new());
-        // The loops are parallel, so only an iteration's own earlier stores can change what it reads.
         let written = &visit::writes(before) | &visit::writes(step);
         for Touch { place, .. } in &all {
             if seen.contains(&place) {
                 continue;
             }
             seen.push(place);
-            let (same, others): (Vec<&Touch>, Vec<&Touch>) =
-                all.iter().filter(|it| it.place.var == place.var).partition(|it| it.place == *place);
+            let same: Vec<&Touch> = all.iter().filter(|it| it.place == *place).collect();
             if !same.iter().any(|it| it.is_sure) || !self.can_locate(place, step) {
                 return None;
             }
             let [by_row, by_column] = [self.sides.row, self.sides.column].map(|side| self.depends(place, side));
-            let is_written = written.contains(&place.var);
+            let is_stored = same.iter().any(|it| it.is_store);
+            // The loops are parallel, so only an iteration's own earlier stores can change what it reads.
+            if written.contains(&place.var) && !self.has_stores_apart(place.var, &all) {
+                return None;
+            }
             if self.depends(place, steps) {
                 let side = if by_column { self.sides.column } else { self.sides.row };
-                reads.push(
-                    (!is_written && !(by_row && by_column)).then(|| self.stage(step, place.clone(), [side, steps]))?,
-                );
+                if is_stored || (by_row && by_column) {
+                    return None;
+                }
+                reads.push(self.stage(step, place.clone(), [side, steps]));
                 continue;
             }
-            let is_own = others.is_empty() && (0..steps).all(|at| self.depends(place, at));
-            let (element, is_used) =
-                ((is_own || !is_written).then(|| self.replace(step, place))?, self.loops[steps].any());
+            if is_stored && !(0..steps).all(|at| self.depends(place, at)) {
+                return None;
+            }
+            let (element, is_used) = (self.replace(step, place), self.loops[steps].any());
             let value = Expr::select(is_used.clone(), place.read(self.vars), Expr::int(0).to(self.vars[element].ty));
             before.push(Stmt::set(span, element, value, self.vars));
-            if same.iter().any(|it| it.is_store) {
+            if is_stored {
                 let store = Stmt::assign(span, place.clone(), self.vars.read(element), self.vars);
                 after.insert(0, Stmt::when(span, is_used, vec![store]));
             }
         }
         Some(reads)
+    }
+
+    /// Whether the inner loop reaches what the nest stores to the array only through one place, which does not move
+    /// with the step. `in_step` are that loop's touches.
+    fn has_stores_apart(&self, array: VarId, in_step: &[Touch]) -> bool {
+        let (nest, inner) = (&self.band.nest, &self.loops[self.loops.len() - 1].header);
+        let are_apart = |store: &Access| {
+            let is_fixed =
+                store.place.subscripts.iter().all(|at| !at.mentions(inner.index)) && self.can_locate(&store.place, &[]);
+            let mut others = nest.accesses.to(array, Some(inner.label));
+            others.all(|other| (is_fixed && other.place == store.place) || !nest.may_meet(store, other))
+        };
+        let mut places = in_step.iter().filter(|touch| touch.place.var == array).map(|touch| &touch.place);
+        let is_one_element = places
+            .next()
+            .is_some_and(|first| places.all(|place| place == first) && !self.depends(first, self.loops.len() - 1));
+        is_one_element || nest.accesses.to(array, None).filter(|access| access.is_write).all(are_apart)
     }
 
     fn domain_test(&mut self) -> Option<Domain> {
