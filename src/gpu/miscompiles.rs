@@ -87,14 +87,13 @@ pub fn confusable_inputs(stmts: &[Stmt], vars: &Vars) -> VarSet {
 
 /// What is read on only one of the paths to a value: in a branch, or for a scalar that is loaded in several places.
 fn chosen_among(stmts: &[Stmt]) -> VarSet {
-    let (mut chosen, mut loaded_into) = (VarSet::new(), BTreeMap::<VarId, Vec<&Expr>>::new());
+    let (mut chosen, mut loaded_into) = (read_in_branches(stmts), BTreeMap::<VarId, Vec<&Expr>>::new());
     for stmt in visit::all(stmts) {
-        match &stmt.kind {
-            StmtKind::If(_, then, otherwise) => chosen.extend(&visit::reads(then) | &visit::reads(otherwise)),
-            StmtKind::Assign(place, value) if place.subscripts.is_empty() && !value.mentions(place.var) => {
-                loaded_into.entry(place.var).or_default().extend(value.has_load().then_some(value));
-            }
-            _ => {}
+        if let StmtKind::Assign(place, value) = &stmt.kind
+            && place.subscripts.is_empty()
+            && !value.mentions(place.var)
+        {
+            loaded_into.entry(place.var).or_default().extend(value.has_load().then_some(value));
         }
         for expr in stmt.exprs() {
             expr.walk(&mut |part| {
@@ -106,4 +105,12 @@ fn chosen_among(stmts: &[Stmt]) -> VarSet {
     }
     chosen.extend(loaded_into.values().filter(|values| values.len() > 1).flatten().flat_map(|value| value.reads()));
     chosen
+}
+
+fn read_in_branches(stmts: &[Stmt]) -> VarSet {
+    let within = |stmt: &Stmt| -> VarSet {
+        let of_body = if matches!(stmt.kind, StmtKind::If(..)) { visit::reads } else { read_in_branches };
+        stmt.bodies().into_iter().flat_map(of_body).collect()
+    };
+    stmts.iter().flat_map(within).collect()
 }
