@@ -65,19 +65,33 @@ template <class Line, int chunk, int buffer_bytes> class Window {
     // In bytes, from one iteration to the next.
     long stride;
 
-    // Calls `move(slot, element)` for `count` elements of each line, from the one that is `offset` after iteration
-    // `done`'s. A whole warp takes one thread's line after another, and so its accesses coalesce.
-    template <class Move> __device__ void transfer(bool is_together, long done, int count, int offset, Move move) const {
+    // Loads or stores `count` elements of each line, from the one that is `offset` after iteration `done`'s. A whole
+    // warp takes one thread's line after another, and so its accesses coalesce.
+    template <LineUse direction> __device__ void transfer(bool is_together, long done, int count, int offset) const {
         const auto element = [&](const Slots *of, int at) { return (T *)(of->start + (done + offset + at) * stride); };
         const int lane = thread_in_block() % warp_size, at = lane % chunk;
         if (!is_together) {
 #pragma unroll 4
-            for (int next = 0; next < count; next++) move(&own->at[behind + offset + next], element(own, next));
+            for (int next = 0; next < count; next++) {
+                T *const slot = &own->at[behind + offset + next];
+                direction == loaded ? start_copy(slot, element(own, next)) : void(*element(own, next) = *slot);
+            }
         } else if (at < count) {
+            // A batch reads shared memory before its first copy, since nvcc cannot move those reads past one.
+            constexpr int batch = 8, lines_at_once = warp_size / chunk;
 #pragma unroll
-            for (int thread = 0; thread < warp_size; thread += warp_size / chunk) {
-                Slots *const its = (Slots *)((char *)own + (thread + lane / chunk - lane) * buffer_bytes);
-                move(&its->at[behind + offset + at], element(its, at));
+            for (int first = 0; first < warp_size; first += batch * lines_at_once) {
+                T *slots[batch], *elements[batch], values[batch];
+#pragma unroll
+                for (int next = 0; next < batch; next++) {
+                    const int thread = first + next * lines_at_once + lane / chunk;
+                    Slots *const its = (Slots *)((char *)own + (thread - lane) * buffer_bytes);
+                    slots[next] = &its->at[behind + offset + at], elements[next] = element(its, at);
+                    if (direction == stored) values[next] = *slots[next];
+                }
+#pragma unroll
+                for (int next = 0; next < batch; next++)
+                    direction == loaded ? start_copy(slots[next], elements[next]) : void(*elements[next] = values[next]);
             }
         }
     }
@@ -103,13 +117,11 @@ public:
     }
 
     __device__ void load(bool is_together, long done, int count) const {
-        if constexpr (Line::use & loaded)
-            transfer(is_together, done, count, ahead, [](T *slot, T *element) { start_copy(slot, element); });
+        if constexpr (Line::use & loaded) transfer<loaded>(is_together, done, count, ahead);
     }
 
     __device__ void store(bool is_together, long done, int count) const {
-        if constexpr (Line::use & stored)
-            transfer(is_together, done, count, 0, [](T *slot, T *element) { *element = *slot; });
+        if constexpr (Line::use & stored) transfer<stored>(is_together, done, count, 0);
     }
 
     __device__ void point_at(int at, long index, int step) const {
@@ -176,9 +188,11 @@ public:
         int head = 0, tail = 0;
         ((head = max(head, Lines::use & guarded ? Lines::behind : 0)), ...);
         ((tail = max(tail, Lines::use & guarded ? Lines::ahead : 0)), ...);
-        const long middle = max(trips - head - tail, 0L), before = min<long>(head, trips);
+        // The lines of a warp are so short that the cache holds them, and most lanes would have nothing to move.
+        const bool is_short = trips < head + tail + chunk / 4;
+        const long before = is_short ? trips : head, middle = is_short ? 0 : trips - head - tail;
 
-        if (head > 0) walk_unstaged<step>(index, before, body, lines...);
+        walk_unstaged<step>(index, before, body, lines...);
         if (middle > 0) {
             char *unused = own_buffer();
             in_chunks<step, chunk>(index, middle, body, Window<Lines, chunk, buffer_bytes>(lines, index, step, unused)...);
