@@ -16,15 +16,17 @@ template <class T> __device__ void start_copy(T *to, const T *from, bool is_want
     if constexpr (piece >= 4) {
 #pragma unroll
         for (int at = 0; at < (int)sizeof(T); at += piece)
-            asm volatile("{ .reg .pred wanted; setp.ne.b32 wanted, %3, 0; @wanted cp.async.ca.shared.global [%0], [%1], %2; }"
+            asm volatile("{ .reg .pred p; setp.ne.b32 p, %3, 0; @p cp.async.ca.shared.global [%0], [%1], %2; }"
                          :
-                         : "r"((unsigned)__cvta_generic_to_shared(to) + at),
-                           "l"(__cvta_generic_to_global(from) + at), "n"(piece), "r"((int)is_wanted)
+                         : "r"((unsigned)__cvta_generic_to_shared(to) + at), "l"(__cvta_generic_to_global(from) + at),
+                           "n"(piece), "r"((int)is_wanted)
                          : "memory");
-    } else
-#endif
-        if (is_wanted)
+    } else if (is_wanted) {
         *to = *from;
+    }
+#else
+    if (is_wanted) *to = *from;
+#endif
 }
 
 // Makes one batch of the copies that the thread has started since the last.

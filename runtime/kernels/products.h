@@ -27,8 +27,10 @@ template <int part_> struct MatrixLayout {
         __device__ static unsigned slot_of(unsigned at) { return at; }
         __device__ static unsigned held_in(unsigned slot) { return slot; }
         __device__ static unsigned offset(unsigned at, unsigned step) {
-            return sizeof(T) * (contiguity == along_steps ? (at * depth + step) ^ at * depth / 16 % (depth / 4) * 4 : (step * length + at) ^ step % 4 * 4);
+            const unsigned plain = contiguity == along_steps ? at * depth + step : step * length + at;
+            return sizeof(T) * (plain ^ (contiguity == along_steps ? at / 2 % 2 : step % 4) * 4);
         }
+        // The offset of a sum of two places that have no bit in common.
         __device__ static unsigned moved(unsigned from, unsigned by) {
             constexpr unsigned mixed = 16 * sizeof(T);
             return (from ^ by % mixed) + by / mixed * mixed;

@@ -11,6 +11,9 @@ const SAVED_INSTRUCTIONS: f64 = 2.0;
 const INSTRUCTIONS_OF_A_PRODUCT: f64 = 1.1;
 /// With a test and an address.
 const INSTRUCTIONS_TO_COPY: f64 = 3.0;
+/// To find the strides of the panels and to fill the first slabs, and to test at both ends that an iteration exists.
+const INSTRUCTIONS_TO_START: f64 = 250.0;
+const INSTRUCTIONS_TO_TEST: f64 = 10.0;
 const REGISTERS_OF_A_MULTIPROCESSOR: f64 = 65536.0;
 /// That one instruction reads from shared memory.
 const RUN_BYTES: f64 = 16.0;
@@ -42,7 +45,8 @@ impl Tiles {
             Some(_) => INSTRUCTIONS_OF_A_PRODUCT,
             None => (plain.instructions - plain.transactions - SAVED_INSTRUCTIONS).max(1.0),
         };
-        let ends = Effort { cycles: own.cycles + Effort::round_trip().cycles, ..own * (part * part) };
+        let ends = Effort { cycles: own.cycles + Effort::round_trip().cycles, ..own * (part * part) }
+            + Effort::instructions(INSTRUCTIONS_TO_START + INSTRUCTIONS_TO_TEST * part * part);
         Work {
             blocks: self.blocks(case, scale),
             registers: REGISTERS_OF_A_MULTIPROCESSOR / work.threads / sweep.size.resident_blocks as f64 * scale,
