@@ -32,7 +32,9 @@ template <int use_, int behind_, int ahead_, class Locate> struct Line {
         return (const char *)&locate(at + 1) - (const char *)&locate(at);
     }
 
-    __device__ void point_at(Element *element, long at, long to_next) { current = element, index = at, spacing = to_next; }
+    __device__ void point_at(Element *element, long at, long to_next) {
+        current = element, index = at, spacing = to_next;
+    }
 };
 
 template <int use = loaded, int behind = 0, int ahead = 0, class Locate>
@@ -91,7 +93,8 @@ template <class Line, int chunk, int buffer_bytes> class Window {
                 }
 #pragma unroll
                 for (int next = 0; next < batch; next++)
-                    direction == loaded ? start_copy(slots[next], elements[next]) : void(*elements[next] = values[next]);
+                    direction == loaded ? start_copy(slots[next], elements[next])
+                                        : void(*elements[next] = values[next]);
             }
         }
     }
@@ -195,7 +198,8 @@ public:
         walk_unstaged<step>(index, before, body, lines...);
         if (middle > 0) {
             char *unused = own_buffer();
-            in_chunks<step, chunk>(index, middle, body, Window<Lines, chunk, buffer_bytes>(lines, index, step, unused)...);
+            in_chunks<step, chunk>(index, middle, body,
+                                   Window<Lines, chunk, buffer_bytes>(lines, index, step, unused)...);
         }
         if (tail > 0) walk_unstaged<step>(index, trips - before - middle, body, lines...);
         return index;

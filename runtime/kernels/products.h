@@ -76,7 +76,8 @@ template <int part> struct ProductTile : BasicTile<MatrixLayout<part>> {
 #pragma unroll
             for (int r = 0; r < part; r++) of_rows[r] = exists ? factors(panels.of(set, r, 0)...).of_row : -0.0;
 #pragma unroll
-            for (int c = 0; c < part / 2; c++) of_columns[c] = exists ? factors(panels.of(set, 0, c)...).of_column : 0.0;
+            for (int c = 0; c < part / 2; c++)
+                of_columns[c] = exists ? factors(panels.of(set, 0, c)...).of_column : 0.0;
 #pragma unroll
             for (int r = 0; r < part; r += 2)
 #pragma unroll

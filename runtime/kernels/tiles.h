@@ -19,7 +19,8 @@ constexpr int tile_threads_x = 16, tile_threads_y = 8, tile_threads = tile_threa
 
 __device__ inline unsigned thread_in_tile() { return threadIdx.y * tile_threads_x + threadIdx.x; }
 
-// One side of a tile, of which each thread has `part` iterations, in runs of `run`. A warp is `lanes` threads long there.
+// One side of a tile, of which each thread has `part` iterations, in runs of `run`. A warp is `lanes` threads long
+// there.
 template <Side side, int part, int lanes, int run> struct Edge {
     static constexpr int length = part * (side == by_row ? tile_threads_y : tile_threads_x);
     static constexpr int lanes_x = side == by_row ? warp_size / lanes : lanes, warps_x = tile_threads_x / lanes_x;
@@ -31,7 +32,9 @@ template <Side side, int part, int lanes, int run> struct Edge {
         const unsigned warp = thread_in_tile() / warp_size;
         return (side == by_row ? warp / warps_x : warp % warps_x) * (part * lanes);
     }
-    __device__ static int place_of(int own) { return start_of_warp() + lane() * run + (own / run * lanes * run + own % run); }
+    __device__ static int place_of(int own) {
+        return start_of_warp() + lane() * run + (own / run * lanes * run + own % run);
+    }
 };
 
 // How a tile lies in registers and in shared memory, if each thread does the arithmetic of its own iterations.
@@ -49,11 +52,17 @@ template <int part_, int depth_, int stages_> struct ThreadLayout {
         };
         T elements[depth * pitch];
 
-        __device__ static unsigned slot_of(unsigned at) { return at - at % (lanes * run) + at % lanes * run + at / lanes % run; }
-        __device__ static unsigned held_in(unsigned slot) { return slot - slot % (lanes * run) + slot % run * lanes + slot / run % lanes; }
+        __device__ static unsigned slot_of(unsigned at) {
+            return at - at % (lanes * run) + at % lanes * run + at / lanes % run;
+        }
+        __device__ static unsigned held_in(unsigned slot) {
+            return slot - slot % (lanes * run) + slot % run * lanes + slot / run % lanes;
+        }
         __device__ static unsigned offset(unsigned slot, unsigned step) { return (step * pitch + slot) * sizeof(T); }
         __device__ static unsigned moved(unsigned from, unsigned by) { return from + by; }
-        __device__ static unsigned own_offset() { return offset(EdgeOf<side>::start_of_warp() + EdgeOf<side>::lane() * run, 0); }
+        __device__ static unsigned own_offset() {
+            return offset(EdgeOf<side>::start_of_warp() + EdgeOf<side>::lane() * run, 0);
+        }
 
         __device__ void read(T (&held)[part], unsigned own, int step) const {
 #pragma unroll
@@ -73,7 +82,9 @@ template <class Tile, Side side, Contiguity contiguity, Spacing spacing, class L
     using Slab = typename Layout::template Slab<T, side, contiguity>;
     static constexpr int length = Layout::template EdgeOf<side>::length, depth = Layout::depth;
     // The threads that copy a slab form a grid, with the lanes of a warp along memory.
-    static constexpr int across = contiguity == along_steps ? tile_threads / 8 : length < warp_size ? length : warp_size;
+    static constexpr int across = contiguity == along_steps ? tile_threads / 8
+                                  : length < warp_size      ? length
+                                                            : warp_size;
     static constexpr int down = tile_threads / across;
 
     __device__ static Slab &slab(int stage) {
@@ -83,8 +94,12 @@ template <class Tile, Side side, Contiguity contiguity, Spacing spacing, class L
     // Any rows coalesce alike if steps are neighbours, so the threads then take neighbouring slots.
     __device__ static int trip_of(int copied) { return contiguity == along_steps ? Slab::held_in(copied) : copied; }
     __device__ static int slot_of(int copied) { return contiguity == along_steps ? copied : Slab::slot_of(copied); }
-    __device__ static int first_copied() { return contiguity == along_steps ? thread_in_tile() / down : thread_in_tile() % across; }
-    __device__ static int first_step() { return contiguity == along_steps ? thread_in_tile() % down : thread_in_tile() / across; }
+    __device__ static int first_copied() {
+        return contiguity == along_steps ? thread_in_tile() / down : thread_in_tile() % across;
+    }
+    __device__ static int first_step() {
+        return contiguity == along_steps ? thread_in_tile() % down : thread_in_tile() / across;
+    }
 
     Locate locate;
     // Of the first element that the thread copies next.
@@ -119,8 +134,10 @@ public:
 #pragma unroll
             for (int copied = 0; copied < length; copied += across) {
                 const int further = trip_of(copied);
-                const bool exists = (Tile::is_whole || further < trips_left) && (steps == depth || first_step() + later < steps);
-                T *const to = (T *)((char *)&slab(stage) + Slab::moved(copied_offset, Slab::offset(slot_of(copied), later)));
+                const bool exists =
+                    (Tile::is_whole || further < trips_left) && (steps == depth || first_step() + later < steps);
+                T *const to =
+                    (T *)((char *)&slab(stage) + Slab::moved(copied_offset, Slab::offset(slot_of(copied), later)));
                 if constexpr (spacing == even)
                     start_copy(to, (const T *)(next + further * trip_stride + later * step_stride), exists);
                 else if (exists)
@@ -201,7 +218,7 @@ public:
     // iterations that are not the block's too, on any values.
     template <class Body, class... Operands> __device__ void sweep(long steps, Body body, Operands &...operands) const {
         const auto take = [&](int set, long step, int) {
-            // In this order each multiplication shares a register with the one before, which saves a read.
+        // In this order each multiplication shares a register with the one before, which saves a read.
 #pragma unroll
             for (int at = 0; at < part * part; at++) {
                 const int c = at / part, r = c % 2 ? part - 1 - at % part : at % part;
