@@ -34,6 +34,7 @@ impl Recorder<'_> {
             Step::Parallel(parallel) => return self.parallel(parallel),
             Step::Scan(scan) => return self.scan(scan),
             Step::Wavefront(wavefront) => return self.wavefront(wavefront),
+            Step::Tested { passed, .. } => return passed.iter().for_each(|step| self.step(step)),
             Step::Transformed { remarks, .. } => self.plan.remarks.extend(remarks.iter().cloned()),
             _ => {}
         }
@@ -133,7 +134,9 @@ impl Recorder<'_> {
     fn report(&self, stmt: &Stmt, verdict: Arc<Verdict>, placement: Placement) -> Option<LoopReport> {
         // Only acc2cu asks for an order in a loop that the user did not write.
         let is_own = |counted: &For| {
-            counted.hints.is_recovery || (counted.hints.implied && counted.hints.order == Order::Sequential)
+            let is_hidden =
+                counted.hints.order == Order::Sequential || self.plan.vars.temporaries.contains(&counted.index);
+            counted.hints.is_recovery || (counted.hints.implied && is_hidden)
         };
         let mapped = stmt.as_for().filter(|_| placement == Placement::Threads);
         let mut callees = BTreeSet::new();

@@ -78,10 +78,6 @@ impl<'a> Selector<'a, '_> {
         {
             return None;
         }
-        let is_asserted = |part: &Stmt| part.as_for().is_some_and(|it| it.hints.order == Order::Independent);
-        if (is_asserted(first) || is_asserted(second)) && !self.known.tests_for(both.as_for()?, vars).is_empty() {
-            return None;
-        }
         let nest = self.nest(&both);
         let levels = interchange::perfect_nest(&both);
         let stays_parallel = |(depth, level): (usize, &interchange::Level)| {

@@ -51,20 +51,27 @@ impl<'a> Selector<'a, '_> {
         }
         let target = self.analyse(fused.whole, counted, live);
         let may_be_parallel = !self.must_stay_in_order(&target);
+        let assumed = may_be_parallel.then(|| self.on_assumptions(&target, fused));
+        assumed.flatten().unwrap_or_else(|| self.as_it_stands(&target, fused, may_be_parallel))
+    }
+
+    /// With no more tests than the loop's own verdict and its other forms ask for.
+    pub(super) fn as_it_stands(&mut self, target: &Loop<'a>, fused: &Fused<'a>, may_be_parallel: bool) -> Step<'a> {
+        let (counted, live) = (target.counted, &target.live);
         if may_be_parallel && target.is_plainly_parallel() {
-            return self.parallel(&target, fused).remarked(fused.remarks());
+            return self.parallel(target, fused).remarked(fused.remarks());
         }
         if fused.parts.len() > 1 && !self.known.tests_for(counted, self.vars).is_empty() {
             return self.each_part(fused, live);
         }
         let restructured =
-            (may_be_parallel && self.may_transform(target.stmt)).then(|| self.restructured(&target, fused));
+            (may_be_parallel && self.may_transform(target.stmt)).then(|| self.restructured(target, fused));
         let step = restructured.flatten().unwrap_or_else(|| {
             let analysed = AnalysedLoop { stmt: target.stmt, verdict: target.verdict.clone() };
             let hosted = |selector: &mut Self| selector.control(target.stmt, Some(analysed), live);
             let is_last_resort = !(may_be_parallel && target.verdict.is_parallel());
             self.attempt(hosted, |step| is_last_resort || step.has_parallel_kernel())
-                .unwrap_or_else(|_| self.parallel(&target, fused))
+                .unwrap_or_else(|_| self.parallel(target, fused))
         });
         step.remarked(fused.remarks())
     }

@@ -8,6 +8,7 @@
 //! Each returns a [`Step`] and records nothing, so a choice that is tried and dropped leaves no trace.
 
 mod asked;
+mod assumptions;
 mod columns;
 mod extremes;
 mod fusion;

@@ -139,7 +139,7 @@ impl<'a> Selector<'a, '_> {
     }
 
     /// The loops that the user asserts to be independent stay parallel where arrays overlap.
-    fn as_asserted(&mut self, target: &Loop<'a>, reason: Reason) -> Step<'a> {
+    pub(super) fn as_asserted(&mut self, target: &Loop<'a>, reason: Reason) -> Step<'a> {
         let band = self.band(target, Admit::OnlyAsserted);
         let style = if self.settings.is_plain { Style::Plain } else { Style::OnAxes };
         let usual = Decomposition::Map(best_map(&band, style, None, &self.model(target), self.vars)).into();
