@@ -34,11 +34,12 @@ impl Loop {
             }
             // `i-- > 0`
             [Stmt { kind: StmtKind::Assign(kept, Expr { kind: ExprKind::Var(index), .. }), .. }, step]
-                if is_step(step, *index) && !self.test.mentions(*index) && vars.temporaries.contains(&kept.var) =>
+                if is_step(step, *index)
+                    && !self.test.mentions(*index)
+                    && vars.temporaries.contains(&kept.var)
+                    && !visit::writes(&self.body).contains(index) =>
             {
-                if !visit::writes(&self.body).contains(index) {
-                    return self.counting_with(kept.var, *index, step, vars);
-                }
+                return self.counting_with(kept.var, *index, step, vars);
             }
             _ => {}
         }

@@ -147,7 +147,7 @@ impl<'a> ArrayPlanner<'a> {
             array.section.clone_from(&clause.section);
         }
 
-        array.is_checked &= array.motion != Motion::InPlace;
+        array.is_checked &= array.motion != Motion::InPlace && !(self.is_heap_managed && array.is_unbounded);
 
         let mut problems = Vec::from_iter(too_small);
         if let Some((clause, fault)) = own.filter(|clause| clause.motion == Motion::CopyOut).zip(array.copyout_fault) {
