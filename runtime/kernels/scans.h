@@ -10,6 +10,7 @@
 namespace acc2cu {
 
 constexpr int scan_threads = 256, scan_warps = scan_threads / warp_size, tiles_per_group = 64;
+constexpr int posting_thread = scan_threads - 1;
 constexpr long most_small_trips = 1L << 30;
 
 // A block spends much of its life waiting, so many must fit a multiprocessor. The oldest cards hold fewer.
@@ -96,7 +97,7 @@ template <class Partial> __device__ Partial look_back(ScanStatus status, unsigne
     Posted<Partial> *const tiles = (Posted<Partial> *)status.places, *const groups = tiles + gridDim.x;
     Posted<Partial> *const through_groups = groups + gridDim.x / tiles_per_group;
     const bool closes_group = in_group == tiles_per_group - 1;
-    if (threadIdx.x == scan_threads - 1) tiles[tile].post(merged(of_warp, scan_warps), status.launch);
+    if (threadIdx.x == posting_thread) tiles[tile].post(merged(of_warp, scan_warps), status.launch);
     if (warp < group_warps) {
         Partial mine = threadIdx.x < in_group ? tiles[tile - in_group + threadIdx.x].await(status.launch) : Partial();
         reduce_warp(mine, lane, warp_size);
@@ -124,9 +125,11 @@ template <class Partial> __device__ Partial look_back(ScanStatus status, unsigne
 }
 
 // As `scan`, for one tile. If it `is_whole`, all its iterations exist, and more follow.
-template <int per_thread, int unrolled, bool is_whole, class Partial, class Term, class Body>
+template <int per_thread, bool is_in_place, bool is_whole, class Partial, class Term, class Body>
 __device__ void scan_tile(long trips, Partial start, ScanStatus status, unsigned tile, Bytes<Partial> *all_terms,
                           Bytes<Partial> *of_warp, Term term, Body body) {
+    // What a thread keeps stays in registers only if the loops are unrolled.
+    [[maybe_unused]] constexpr int unrolled = is_whole || is_in_place ? per_thread : 3;
     const int warp = threadIdx.x / warp_size, lane = threadIdx.x % warp_size;
     const long position = ((long)tile * scan_warps + warp) * per_thread * warp_size + lane;
     // Knowing that an `int` holds the trips, nvcc finds all their addresses from the first.
@@ -146,6 +149,8 @@ __device__ void scan_tile(long trips, Partial start, ScanStatus status, unsigned
     if (lane == warp_size - 1) of_warp[warp].store(through);
     __syncthreads();
 
+    // Later tiles may overwrite what this one has read, as soon as it posts.
+    if (is_in_place && threadIdx.x == posting_thread) __threadfence();
     Partial before = look_back(status, tile, of_warp);
     before.merge(merged(of_warp, warp));
     before.merge(earlier_lanes);
@@ -166,15 +171,15 @@ __device__ void scan_tile(long trips, Partial start, ScanStatus status, unsigned
     }
 }
 
-template <int per_thread, int unrolled_in_part, class Partial, class Term, class Body>
+template <int per_thread, bool is_in_place, class Partial, class Term, class Body>
 __device__ unsigned scan_next_tile(long trips, Partial start, ScanStatus status, Term term, Body body) {
     __shared__ Bytes<Partial> terms[scan_threads * per_thread], of_warp[scan_warps];
     const unsigned tile = take_ticket(status);
     // Only with no branch between them does nvcc keep for a body what its term has loaded.
     if ((tile + 1L) * per_thread * scan_threads < min(trips, most_small_trips))
-        scan_tile<per_thread, per_thread, true>(trips, start, status, tile, terms, of_warp, term, body);
+        scan_tile<per_thread, is_in_place, true>(trips, start, status, tile, terms, of_warp, term, body);
     else
-        scan_tile<per_thread, unrolled_in_part, false>(trips, start, status, tile, terms, of_warp, term, body);
+        scan_tile<per_thread, is_in_place, false>(trips, start, status, tile, terms, of_warp, term, body);
     return tile;
 }
 
@@ -182,7 +187,7 @@ __device__ unsigned scan_next_tile(long trips, Partial start, ScanStatus status,
 // spreads the threads over the banks of shared memory. Returns the block's ticket.
 template <int per_thread, class Partial, class Term, class Body>
 __device__ unsigned scan(long trips, Partial start, ScanStatus status, Term term, Body body) {
-    return scan_next_tile<per_thread, 3>(
+    return scan_next_tile<per_thread, false>(
         trips, start, status, [&](long trip, int) { return term(trip); },
         [&](long trip, int, Partial before) { body(trip, before); });
 }
@@ -191,7 +196,7 @@ __device__ unsigned scan(long trips, Partial start, ScanStatus status, Term term
 // its thread's iterations this is. No body runs until all earlier iterations have given their terms.
 template <int per_thread, class Partial, class Term, class Body>
 __device__ unsigned scan_in_place(long trips, Partial start, ScanStatus status, Term term, Body body) {
-    return scan_next_tile<per_thread, per_thread>(trips, start, status, term, body);
+    return scan_next_tile<per_thread, true>(trips, start, status, term, body);
 }
 
 }  // namespace acc2cu

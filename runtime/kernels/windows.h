@@ -53,7 +53,8 @@ template <class Shape, class Address> struct RowSource {
     }
 };
 
-// The same for one of the host's arrays, in one piece. A window's corners, and what conditions skip, may lie outside it.
+// The same for one of the host's arrays, in one piece. A window's corners, and what conditions skip, may lie outside
+// it.
 template <class T> class StridedSource {
 public:
     using Element = decltype(pointee_of((T *)nullptr));
@@ -320,7 +321,7 @@ private:
     bool has_strayed = false;
     T *elements;
     bool *marks = nullptr;
-    T fetched[stores == Stores::each_unread ? Above::per_thread + beside : Whole::per_thread], near[near_count];
+    T fetched[stores == Stores::each_unread ? Above::per_thread + beside + 1 : Whole::per_thread], near[near_count];
     bool near_marks[near_count];
 };
 
