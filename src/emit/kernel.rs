@@ -75,6 +75,7 @@ fn suffix(kernel: &schedule::Kernel) -> &'static str {
         Version::Usual => "",
         Version::Fallback if kernel.is_parallel() => "_overlapping",
         Version::Fallback => "_in_order",
+        Version::ForOtherSizes if kernel.slicing.is_some() && kernel.team.is_some() => "_sliced_in_teams",
         Version::ForOtherSizes if kernel.slicing.is_some() => "_sliced",
         Version::ForOtherSizes if kernel.team.is_some() => "_in_teams",
         Version::ForOtherSizes => "_narrow",
@@ -186,8 +187,7 @@ impl Filler<'_> {
                 let ty = scope.array_type(array.var, &array.indexing, array.is_const);
                 ty.qualified_if(is_restrict, "__restrict__").declare(scope.name_array(array))
             }
-            Parameter::MappedElements { array, is_checked } => {
-                scope.checked.extend(is_checked.then_some((array, self.kernel.schedule.span.line)));
+            Parameter::MappedElements { array, .. } => {
                 of_runtime("MappedElements", &[]).declare(scope.name_companion(array, Companion::Mapped))
             }
             Parameter::Workspace(array) => {

@@ -96,8 +96,6 @@ pub struct Scope<'a> {
     /// Those of `from_host` that have been named.
     pub used: VarSet,
     pub companions: BTreeMap<(VarId, Companion), String>,
-    /// The arrays whose accesses a kernel checks, with the line that a fault names.
-    pub checked: BTreeMap<VarId, u32>,
     /// Inside a staged loop: how the elements on its lines are spelled.
     pub staged: HashMap<Place, cxx::Expr>,
     /// The named constants that have been used.
@@ -110,7 +108,7 @@ pub struct Scope<'a> {
 impl<'a> Scope<'a> {
     pub fn new(symbols: &'a Symbols<'a>, side: Side) -> Self {
         let storage = symbols.storage(side);
-        let (names, bindings, bound, from_host, used, companions, checked, constants, labels) = Default::default();
+        let (names, bindings, bound, from_host, used, companions, constants, labels) = Default::default();
         let (vars, kernel_names) = (storage.vars, &[]);
         Scope {
             symbols,
@@ -123,7 +121,6 @@ impl<'a> Scope<'a> {
             from_host,
             used,
             companions,
-            checked,
             staged: HashMap::new(),
             constants,
             labels,
