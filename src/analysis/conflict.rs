@@ -119,12 +119,10 @@ impl<'a> Pair<'a> {
     pub fn tests_in_any_run(&self) -> Option<Vec<Expr>> {
         let (accesses, symbols) = (self.accesses, &self.accesses.symbols);
         let [source, sink] = [self.source, self.sink].map(|access| accesses.relevant_domain(access, self.depth));
-        let loops_only = |access: &Access| {
-            let bounds =
-                access.loops.iter().filter_map(|label| accesses.counters.get(label)).map(|it| it.bounds.clone());
-            accesses.with_facts(bounds.collect(), access, |_| true)
-        };
-        let runs = self.situations(&loops_only(self.source), &loops_only(self.sink), self.later_iteration());
+        let [first, second] = [self.source, self.sink].map(|access| {
+            accesses.with_facts(accesses.guards.domain_without_switches(access.guard, symbols), access, |_| true)
+        });
+        let runs = self.situations(&first, &second, self.later_iteration());
         launch_tests::exprs(symbols, &self.meetings(&source, &sink).tests_in(symbols, &runs, &self.loop_lengths())?)
     }
 

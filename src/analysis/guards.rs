@@ -108,15 +108,27 @@ impl Guards {
 
     /// What is known to hold under a guard, outermost first.
     pub fn domain(&self, innermost: GuardId) -> Domain {
-        let (mut domain, mut id) = (Domain::new(), innermost);
+        self.around(innermost).map(|guard| guard.cases.clone()).collect()
+    }
+
+    /// The same, less what conditions ask of values that the statements never change.
+    pub fn domain_without_switches(&self, innermost: GuardId, symbols: &Symbols) -> Domain {
+        let cases = |guard: &Guard| {
+            let is_kept = |it: &&Constraint| guard.kind != GuardKind::Condition || symbols.depth(&it.poly) > 0;
+            Rc::new(guard.cases.iter().map(|case| case.iter().filter(is_kept).cloned().collect()).collect())
+        };
+        self.around(innermost).map(cases).collect()
+    }
+
+    fn around(&self, innermost: GuardId) -> impl Iterator<Item = &Guard> {
+        let (mut around, mut id) = (Vec::new(), innermost);
         while id != GuardId::ROOT {
             let guard = &self[id];
-            domain.extend((guard.kind != GuardKind::Unknown).then(|| guard.cases.clone()));
+            around.extend((guard.kind != GuardKind::Unknown).then_some(guard));
             let is_near = self[innermost].conditions - self[guard.parent].conditions < INNERMOST_CONDITIONS;
             id = if is_near { guard.parent } else { guard.lasting_ancestor };
         }
-        domain.reverse();
-        domain
+        around.into_iter().rev()
     }
 }
 

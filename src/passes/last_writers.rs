@@ -13,9 +13,7 @@ pub fn keep(copied: &mut Copied, array: VarId, own: VarId, block: &Ends, vars: &
     let (span, ty, counted) = (copied.span, vars[array].ty, &mut copied.counted);
     let is_called_with = |stmt: &&Stmt| stmt.as_effect().is_some_and(|call| call.changed().any(|var| var == own));
     let is_number = ty.limits().is_some() || ty.is_real() || ty.is_complex();
-    let is_stable =
-        counted.has_harmless_control() && counted.control_reads().is_disjoint(&visit::writes(&counted.body));
-    if !is_number || ty.size() > 8 || !is_stable || visit::all(&counted.body).iter().any(is_called_with) {
+    if !is_number || ty.size() > 8 || visit::all(&counted.body).iter().any(is_called_with) {
         return None;
     }
     let written = array_like(array, "is_written", Type::Bool, block, vars);

@@ -46,6 +46,10 @@ struct Scratch {
 /// `None` unless that removes every obstacle. `live` is what matters after the loop.
 pub fn give(stmt: &Stmt, nest: &Nest, verdict: &Verdict, live: &VarSet, vars: &mut Vars) -> Option<Copied> {
     let (span, counted) = (stmt.span, stmt.as_for()?);
+    // The bounds of the copies follow from the loop's, and are read again in it and after it.
+    if !counted.has_harmless_control() || !counted.control_reads().is_disjoint(&visit::writes(stmt.alone())) {
+        return None;
+    }
     let mut arrays = Vec::new();
     for obstacle in &verdict.obstacles {
         match obstacle {
@@ -91,18 +95,23 @@ impl Scratch {
         }
         let start = privatisation::start(accesses, array, counted.label)?;
         let held = privatisation::bounds_of_a_copy(&ranges::blocks(accesses, accesses.to(array, scope)), array, vars)?;
+        let held: Ends = held.into_iter().map(ends).collect::<Option<_>>()?;
+        // A block may reach further than the reads do.
+        let limits: Vec<&Ends> =
+            [&held].into_iter().chain(whole.iter().filter(|_| declared.host().is_none())).collect();
         let original = |block: &Block| {
-            let sides = block.bounds().into_iter().enumerate();
-            let ends = sides.map(|(dim, side)| side.and_then(ends).or_else(|| Some(whole.as_ref()?[dim].clone())));
-            Some((block.condition(accesses), ends.collect::<Option<_>>()?))
+            let clamped = |(dim, side): (usize, Option<Bounds>)| {
+                limits.iter().map(|limit| limit[dim].clone()).chain(side.and_then(ends)).reduce(common_part)
+            };
+            (block.condition(accesses), block.bounds().into_iter().enumerate().filter_map(clamped).collect())
         };
         let read = ranges::blocks(accesses, of_kind(false).filter(|_| start == Start::Original));
         let written = ranges::hull(&ranges::blocks(accesses, of_kind(true)));
         let filled = written.filter(|hull| coverage::fills(accesses, array, scope, hull));
         Some(Scratch {
             array,
-            held: held.into_iter().map(ends).collect::<Option<_>>()?,
-            originals: read.iter().map(original).collect::<Option<_>>()?,
+            originals: read.iter().map(original).collect(),
+            held,
             filled: filled.and_then(|hull| hull.bounds().into_iter().map(|side| ends(side?)).collect()),
         })
     }
@@ -111,7 +120,7 @@ impl Scratch {
         let (span, array) = (copied.span, self.array);
         let own = array_like(array, "own", vars[array].ty, &self.held, vars);
         visit::rename(&mut copied.counted.body, array, own);
-        match self.filled.as_ref().filter(|_| copied.counted.has_harmless_control()) {
+        match &self.filled {
             _ if !is_live => {}
             Some(filled) => {
                 let counted = &mut copied.counted;
@@ -158,6 +167,11 @@ impl Scratch {
 
 fn ends(bounds: Bounds) -> Option<(Expr, Expr)> {
     Some((bounds.first, bounds.last?))
+}
+
+fn common_part(one: (Expr, Expr), other: (Expr, Expr)) -> (Expr, Expr) {
+    let extreme = |op, a: Expr, b: Expr| if a == b { a } else { Expr::folded(op, a, b) };
+    (extreme(BinaryOp::Max, one.0, other.0), extreme(BinaryOp::Min, one.1, other.1))
 }
 
 fn length((first, last): &(Expr, Expr)) -> Expr {

@@ -9,8 +9,8 @@ use super::loops::Loop;
 use super::restructure::Form;
 use crate::analysis::accesses::Accesses;
 use crate::analysis::dependence::Nest;
-use crate::analysis::inspection;
 use crate::analysis::verdict::{Obstacle, Verdict};
+use crate::analysis::{idioms, inspection};
 use crate::ir::{BinaryOp, Expr, For, Order, Stmt, StmtKind, Type, VarId, VarSet, visit};
 use crate::passes::own_copies::{self, Copied};
 use crate::schedule::band::extend_distinct;
@@ -94,8 +94,8 @@ impl<'a> Selector<'a, '_> {
             let is_long = Expr::binary(BinaryOp::Ge, counted.known_trips(), Expr::long(FEWEST_TRIPS_FOR_LONG_COPIES));
             match is_long.constant() {
                 Some(0) => return None,
-                None if counted.has_harmless_control() => assumptions.push(is_long),
-                _ => {}
+                Some(_) => {}
+                None => assumptions.push(is_long),
             }
         }
         let stmts = [before, vec![rewritten], after].concat();
@@ -106,6 +106,10 @@ impl<'a> Selector<'a, '_> {
     fn as_the_user_asserts(&mut self, target: &Loop<'a>, fused: &Fused<'a>) -> Option<Step<'a>> {
         let arrays =
             obstructing_arrays(&target.verdict).filter(|_| target.counted.hints.order == Order::Independent)?;
+        // No assertion covers updates that collide.
+        if arrays.iter().any(|&array| idioms::accumulation(&target.counted.body, array).is_some()) {
+            return None;
+        }
         let tests = target.nest.tests_against_certain_dependences(target.counted.label, &arrays, self.vars)?;
         self.with_arrays_cleared(target, fused, arrays, tests)
     }
