@@ -159,7 +159,7 @@ void let_go(DataTable &table, const std::vector<Array> &arrays, References refer
     if (!unused.empty()) wait(site, {});
     std::map<size_t, std::vector<PointerSlot>> dangling_by_shift;
     for (DeviceCopy *copy : unused) {
-        for (const PointerSlot slot : copy->pointers.leading_here) dangling_by_shift[copy->shift].push_back(slot);
+        for (const auto &[at, slot] : copy->pointers.leading_here) dangling_by_shift[copy->shift].push_back(slot);
         table.erase(*copy);
     }
     for (const auto &[shift, slots] : dangling_by_shift) withdraw_pointers(table, slots, shift, site);

@@ -94,7 +94,7 @@ private:
         const size_t on_device = found->host + found->target.shift;
         if (!holder.copy || !found->target.copy) return is_ending ? found->host : on_device;
         note_attachment({slot, found->host, on_device, known ? known->count : 1, true});
-        found->target.copy->pointers.leading_here.push_back(slot);
+        found->target.copy->pointers.leading_here.insert_or_assign(slot.device, slot);
         return on_device;
     }
 

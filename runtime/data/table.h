@@ -32,7 +32,8 @@ struct PointerSlots {
 struct CopyPointers {
     // Of the structs that a directive has put there, or 0.
     size_t record_bytes = 0;
-    std::vector<PointerSlot> leading_here = {};
+    // By their own addresses on the device.
+    std::map<size_t, PointerSlot> leading_here = {};
     // Those that kernels use. Strays lead to something else than a device copy.
     std::vector<PointerSlots> slots = {};
     bool are_translated = false, are_stored = false, has_strays = false;
