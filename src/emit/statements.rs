@@ -125,9 +125,12 @@ impl Scope<'_> {
             Memory::DynamicShared(_) => {
                 pointer.equals(self.own(Own::SharedMemory).method(cxx::instance("take", &[&plain]), exprs![size]))
             }
+            // nvcc would read the object's own pointer again after every store through it.
             Memory::Automatic(_, bytes) => {
-                self.bind(var, Binding::Array(ArrayBinding { elements: cxx::name(&name), ..bound() }));
-                cxx::Type::of_runtime("Automatic", &[&plain, bytes]).declare(&name).made_from(exprs![size])
+                let memory = self.name_companion(var, Companion::Workspace);
+                let ty = cxx::Type::of_runtime("Automatic", &[&plain, bytes]);
+                earlier.push(ty.declare(&memory).made_from(exprs![size]).into());
+                pointer.equals(cxx::name(memory).method("get", Vec::new()))
             }
             Memory::Scratch(_) => {
                 self.bind(var, Binding::Array(bound()));

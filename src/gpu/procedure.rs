@@ -65,6 +65,7 @@ impl Procedure {
         // A store to a parameter that is passed by value is as dead as one to a local.
         let shared = formals.iter().filter(|formal| !matches!(formal.passing, Passing::Value));
         let mut lowering = Lowering::new(storage, Frame::Procedure, shared.map(|it| it.var).chain(result).collect());
+        lowering.may_recurse = procedure.is_recursive;
         let mut body = procedure.body.clone();
         procedure
             .result

@@ -7,8 +7,9 @@ use crate::gpu::storage::Storage;
 use crate::ir::{Expr, ExprKind, Origin, Place, Stmt, VarId, VarSet, visit};
 use crate::schedule::{Pattern, Team};
 
-/// A card reserves its stack for every thread that it can hold, so a kernel's automatic arrays share this much.
+/// A card reserves its stack for every thread that it can hold, so a function's automatic arrays share this much.
 const AUTOMATIC_BYTES_OF_A_KERNEL: i64 = 8 << 10;
+const AUTOMATIC_BYTES_OF_A_PROCEDURE: i64 = 4 << 10;
 /// Enough for a column of 512 levels.
 const MOST_AUTOMATIC_BYTES: i64 = 4 << 10;
 pub const FEWEST_AUTOMATIC_BYTES: i64 = 1 << 10;
@@ -41,16 +42,17 @@ impl Lowering<'_> {
         reads
     }
 
-    /// The stack for each of these arrays that a thread has to allocate. Procedures may nest deeply, and get the least.
+    /// The stack for each of these arrays that a thread has to allocate.
     pub(super) fn stack_for_automatic(&self, declared: &VarSet) -> i64 {
         let is_automatic =
             |&&var: &&VarId| self.storage.vars[var].is_array() && matches!(self.memory(var), Memory::Automatic(..));
-        match (self.frame, declared.iter().filter(is_automatic).count() as i64) {
-            (Frame::Kernel(_), count @ 1..) => (AUTOMATIC_BYTES_OF_A_KERNEL / count / FEWEST_AUTOMATIC_BYTES
-                * FEWEST_AUTOMATIC_BYTES)
-                .clamp(FEWEST_AUTOMATIC_BYTES, MOST_AUTOMATIC_BYTES),
-            _ => FEWEST_AUTOMATIC_BYTES,
-        }
+        let all = match self.frame {
+            Frame::Kernel(_) => AUTOMATIC_BYTES_OF_A_KERNEL,
+            _ if self.may_recurse => 0,
+            _ => AUTOMATIC_BYTES_OF_A_PROCEDURE,
+        };
+        let each = all / (declared.iter().filter(is_automatic).count() as i64).max(1);
+        (each - each % FEWEST_AUTOMATIC_BYTES).clamp(FEWEST_AUTOMATIC_BYTES, MOST_AUTOMATIC_BYTES)
     }
 
     pub(super) fn allocation(&self, var: VarId, views: &mut VarSet) -> code::Stmt {

@@ -39,6 +39,7 @@ pub struct Lowering<'a> {
     subscripted: VarSet,
     /// The arrays that a procedure gets a pointer into.
     passed_on: VarSet,
+    pub may_recurse: bool,
     automatic_bytes: i64,
     unrolled: BTreeSet<Label>,
     jumps: Jumps,
@@ -56,6 +57,7 @@ impl<'a> Lowering<'a> {
             bound,
             subscripted: VarSet::new(),
             passed_on: VarSet::new(),
+            may_recurse: false,
             automatic_bytes: arrays::FEWEST_AUTOMATIC_BYTES,
             unrolled: BTreeSet::new(),
             jumps: Jumps::default(),
