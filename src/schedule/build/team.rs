@@ -7,10 +7,11 @@ mod barriers;
 mod padding;
 mod placement;
 mod staging;
+mod touches;
 
 use std::collections::BTreeMap;
 
-use barriers::Dealing;
+use touches::{Dealing, Row};
 
 use super::{atomics, private};
 use crate::analysis::idioms::{self, Reduction};
@@ -69,11 +70,12 @@ pub fn rewrite(
     let mut rewriter = Rewriter { teams: &teams, shared, totals, vars, mapped, walked, dealings };
     *body = rewriter.list(&whole, live);
     let Rewriter { mut shared, mapped, walked, dealings, .. } = rewriter;
-    for (array, dims) in barriers::owned_by_lanes(body, &shared, &dealings, vars) {
+    for (array, dims) in Row::new(body, &shared, &dealings, vars).owned_by_lanes(body) {
         give_to_lanes(array, &dims, body, vars);
         shared.remove(&array);
     }
-    let exchanged = barriers::place(body, &shared, &dealings, vars);
+    let row = Row::new(body, &shared, &dealings, vars);
+    let exchanged = barriers::place(body, &row);
     let along_lanes = |stmt: &Stmt| Some(dealings.get(&stmt.label()?)?.indices[0]);
     let arrays = &shared & &visit::declared(body);
     let arrays = &(&arrays - &scratch) | &padding::pad(body, &(&arrays & &scratch), along_lanes, vars);
