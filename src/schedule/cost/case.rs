@@ -21,6 +21,8 @@ const TYPICAL: Size = Size { bytes: 6e8, steps: 2e10 };
 const SECTOR_BYTES: f64 = 32.0;
 /// L2 delivers whole lines faster.
 const COST_OF_LONE_SECTORS: f64 = 1.6;
+/// Subscripts from data mostly lead a warp to a few neighbourhoods.
+const PIECES_OF_A_GATHER: f64 = 4.0;
 /// What stays in L1 beside all else that passes through.
 const L1_BYTES: f64 = 32.0 * 1024.0;
 /// A thread's part of L1, for an array of its own.
@@ -147,7 +149,7 @@ impl Model {
 
 impl Extent {
     fn of(reference: &Reference, trips: &[f64]) -> Extent {
-        let (mut elements, mut rows) = (1.0, 1.0);
+        let (mut elements, mut rows) = (1.0, reference.planes);
         for step in &reference.moves {
             match step.stride {
                 Stride::Far => rows *= trips[step.along],
@@ -265,6 +267,9 @@ impl Case<'_> {
                 Some(stride) => bytes += (ways - 1.0) * elements_apart(stride) * reference.element_bytes,
                 None => {}
             }
+        }
+        if reference.is_indirect {
+            pieces = pieces.min(PIECES_OF_A_GATHER);
         }
         let is_walked = extent.row > reference.element_bytes;
         let pitch = if is_walked { extent.row } else { f64::MAX };

@@ -72,6 +72,8 @@ pub struct Reference {
     pub count: f64,
     /// Of different rows, which share no lines.
     pub rows: f64,
+    /// Of different parts of the array, as in `u[0][j][i]` and `u[1][j][i]`.
+    pub planes: f64,
     /// The loops along which it moves.
     pub moves: Vec<Move>,
     pub is_indirect: bool,
@@ -162,8 +164,7 @@ impl<'a> Reader<'a> {
         if let Some((reach, step)) = fixed(&reach).zip(step) {
             return (Length::Known(((reach as f64 / step).floor() + 1.0).max(1.0)), false);
         }
-        // Old programs declare a dummy array of any size as `a(1)`.
-        let most = self.accesses.most_trips(counted, self.vars).filter(|&most| most > 1);
+        let most = self.most_trips(counted);
         let at_most = |trips: f64| most.map_or(trips, |most| trips.min(most as f64 / 2.0));
         let varying = &counted.control_reads() & &self.writes[0];
         if around.is_empty() || varying.is_empty() {
@@ -188,6 +189,16 @@ impl<'a> Reader<'a> {
             None => Length::Known(at_most(TRIPS_FROM_DATA)),
         };
         (length, true)
+    }
+
+    /// A loop is no longer than a dimension that it, or a loop inside it, always walks along.
+    fn most_trips(&self, counted: &For) -> Option<i64> {
+        let always = self.accesses.inside(counted.label).iter().filter(|access| !access.is_conditional);
+        let dims = always.flat_map(|access| access.place.subscripts.iter().zip(&self.vars[access.place.var].dims));
+        let walked = dims.filter(|(at, _)| at.unwidened().var() == Some(counted.index));
+        let extents = walked.filter_map(|(_, dim)| dim.extent.as_ref()?.constant());
+        // Old programs declare a dummy array of any size as `a(1)`.
+        extents.chain(self.accesses.most_trips(counted, self.vars)).filter(|&most| most > 1).min()
     }
 
     fn open_length(&mut self, reach: Expr, step: &Expr, most: Option<i64>) -> Length {
@@ -259,6 +270,7 @@ impl<'a> Reader<'a> {
 
     fn add_references(&mut self) {
         let (mut groups, mut elements, mut rows) = (BTreeMap::new(), HashSet::new(), HashSet::new());
+        let mut planes = HashSet::new();
         for access in &self.accesses.all {
             let numbers = access.loops.iter().map(|label| self.outline.by_label.get(label).copied());
             let numbers: Vec<usize> = numbers.flatten().collect();
@@ -273,8 +285,10 @@ impl<'a> Reader<'a> {
             });
             let (subscripts, fastest) = (&access.place.subscripts, self.vars[array].fastest_dim());
             let row: Vec<&Expr> = subscripts.iter().enumerate().filter(|it| it.0 != fastest).map(|it| it.1).collect();
+            let plane: Vec<&Expr> = row.iter().copied().filter(|at| at.reads().is_disjoint(&self.writes[0])).collect();
             let reference = &mut self.outline.references[number];
             reference.count += f64::from(elements.insert((number, subscripts)));
+            reference.planes += f64::from(planes.insert((number, plane)));
             reference.rows += f64::from(rows.insert((number, row)));
         }
     }
@@ -320,6 +334,7 @@ impl Reference {
             element_bytes,
             count: 0.0,
             rows: 0.0,
+            planes: 0.0,
             moves,
             is_indirect: accesses.is_indirect(access),
             is_local: array.host().is_none() && !array.is_pointee(),

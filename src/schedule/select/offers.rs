@@ -6,7 +6,8 @@ use crate::ir::{Label, Order, Vars};
 use crate::schedule::band::Band;
 use crate::schedule::cost::{Model, Offer};
 use crate::schedule::patterns::map::{self, Mapper, Mapping, Style};
-use crate::schedule::patterns::team::{self, Teams};
+use crate::schedule::patterns::slices::Slices;
+use crate::schedule::patterns::team;
 use crate::schedule::patterns::work::Costing;
 use crate::schedule::patterns::{Candidate, Decomposition, slices, staging, strides, tile};
 use crate::tuning::Choice;
@@ -14,7 +15,9 @@ use crate::tuning::Choice;
 /// A smaller block must be this many times as fast as the usual one.
 const GAIN_OF_A_SMALLER_BLOCK: f64 = 1.1;
 /// A thread takes the fewest iterations at once that come this near to the best time.
-const NEAR_THE_BEST: f64 = 1.012;
+const NEAR_THE_BEST: f64 = 1.03;
+/// The loads of more iterations at once would not fit a thread of a full block.
+const MOST_REGISTERS: f64 = 64.0;
 
 pub struct Offered {
     pub name: &'static str,
@@ -27,6 +30,13 @@ impl Offered {
     fn new(name: &'static str, decomposition: Decomposition) -> Offered {
         let is_reserve = matches!(&decomposition, Decomposition::Teams(teams) if teams.are_for_few_rows);
         Offered { name, candidate: decomposition.into(), is_reserve }
+    }
+
+    fn sliced(&self, name: &'static str, slices: Slices, band: &Band, model: &Model, vars: &Vars) -> Offered {
+        let costing = Costing::new(band, &self.candidate, vars);
+        let weight = costing.weight_of_steps(slices.trips.header.label, &model.typical());
+        let candidate = Candidate { slices: Some(Slices { weight, ..slices }), ..self.candidate.clone() };
+        Offered { name, candidate, is_reserve: true }
     }
 
     pub fn to_model<'a>(&'a self, band: &'a Band, vars: &Vars) -> Offer<'a> {
@@ -54,51 +64,39 @@ pub fn unnamed_sums(band: &Band, vars: &Vars) -> impl Iterator<Item = Label> {
 }
 
 impl Selector<'_, '_> {
-    /// The plainest first. There is at least one.
+    /// The plainest first, unless a directive asks for teams. There is at least one.
     pub(super) fn offers(&mut self, band: &Band, model: &Model) -> Vec<Offered> {
-        let fingerprint = (!self.settings.is_plain).then(|| self.fingerprint_of(band.root().stmt));
-        let tuned = fingerprint.as_ref().and_then(|it| self.settings.tuned.choice(self.settings.procedure, it));
-        let map = |name, style| {
-            let mapping =
-                Mapping { fingerprint: fingerprint.clone(), ..best_map(band, style, tuned, model, self.vars) };
-            Offered::new(name, Decomposition::Map(mapping))
-        };
         if self.settings.is_plain {
-            return vec![map("map", Style::Plain)];
+            return vec![Offered::new("map", Decomposition::Map(best_map(band, Style::Plain, None, model, self.vars)))];
         }
-        let mut offers = vec![map("map", Style::OnAxes)];
-        offers.extend(leaves_lanes_idle(band, &offers[0].candidate).then(|| map("collapsed map", Style::Collapsed)));
-        let team::Offers { teams, are_asked_for } = team::offers(band, self.vars);
-        offers.iter_mut().for_each(|map| map.is_reserve = are_asked_for);
-        offers.extend(teams.into_iter().map(|teams: Teams| Offered::new(teams.name, Decomposition::Teams(teams))));
-        offers.sort_by_key(|offered| offered.is_reserve);
-
-        let slices = slices::offer(band, self.vars);
-        let sliced = |name, is_wanted: fn(&Candidate) -> bool| {
-            let whole = offers.iter().find(|offered| is_wanted(&offered.candidate))?;
-            let mut slices = slices.clone()?;
-            let costing = Costing::new(band, &whole.candidate, self.vars);
-            slices.weight = costing.weight_of_steps(slices.trips.header.label, &model.typical());
-            Some(Offered {
-                name,
-                candidate: Candidate { slices: Some(slices), ..whole.candidate.clone() },
-                is_reserve: true,
-            })
+        let fingerprint = self.fingerprint_of(band.root().stmt);
+        let tuned = self.settings.tuned.choice(self.settings.procedure, &fingerprint);
+        let map = |name, style| {
+            let mapping = best_map(band, style, tuned, model, self.vars);
+            Offered::new(name, Decomposition::Map(Mapping { fingerprint: Some(fingerprint.clone()), ..mapping }))
         };
-        let sliced =
-            [sliced("sliced map", |it| it.teams().is_none()), sliced("sliced teams", |it| it.teams().is_some())];
-        offers.extend(
-            tile::offer(band, self.settings.may_fuse, self.vars)
-                .map(|tiles| Offered::new("tiles", Decomposition::Tiles(tiles.into()))),
-        );
-        // Where slices do not pay the launcher makes one, so a reserve is not needed beside its sliced form.
-        if sliced[1].is_some()
-            && let Some(at) =
-                offers.iter().position(|it| it.candidate.teams().is_some()).filter(|&at| offers[at].is_reserve)
-        {
-            offers.remove(at);
+        let mut maps = vec![map("map", Style::OnAxes)];
+        maps.extend(leaves_lanes_idle(band, &maps[0].candidate).then(|| map("collapsed map", Style::Collapsed)));
+        let team::Offers { teams, are_asked_for } = team::offers(band, self.vars);
+        let mut teams: Vec<Offered> =
+            teams.into_iter().map(|it| Offered::new(it.name, Decomposition::Teams(it))).collect();
+        maps.iter_mut().for_each(|map| map.is_reserve = are_asked_for);
+        // What tuning has measured counts for more than an estimate.
+        let is_measured = tuned.is_some() && self.settings.tuned.trial.is_none() && !are_asked_for;
+        teams.iter_mut().for_each(|teams| teams.is_reserve |= is_measured);
+
+        let mut sliced = Vec::new();
+        if let Some(slices) = slices::offer(band, self.vars) {
+            sliced.push(maps[0].sliced("sliced map", slices.clone(), band, model, self.vars));
+            sliced.extend(teams.first().map(|teams| teams.sliced("sliced teams", slices, band, model, self.vars)));
+            // Where slices do not pay the launcher makes one, so a reserve is not needed beside its sliced form.
+            teams.drain(..usize::from(teams.first().is_some_and(|teams| teams.is_reserve)));
         }
-        offers.into_iter().chain(sliced.into_iter().flatten()).collect()
+        let tiles = tile::offer(band, self.settings.may_fuse, self.vars);
+        let tiles = tiles.map(|tiles| Offered::new("tiles", Decomposition::Tiles(tiles.into())));
+        let mut offers: Vec<Offered> = maps.into_iter().chain(teams).chain(tiles).chain(sliced).collect();
+        offers.sort_by_key(|offered| offered.is_reserve);
+        offers
     }
 }
 
@@ -123,29 +121,24 @@ pub fn best_map(band: &Band, style: Style, tuned: Option<Choice>, model: &Model,
 
 fn best_block(mapper: &Mapper, band: &Band, model: &Model, vars: &Vars) -> Choice {
     let case = model.typical();
-    let seconds = |choice| {
-        let candidate = Decomposition::Map(mapper.offer(choice)).into();
-        Costing::new(band, &candidate, vars).work(&case).time(case.card).seconds
+    let timed = |choice: Choice| {
+        let work = Costing::new(band, &Decomposition::Map(mapper.offer(choice)).into(), vars).work(&case);
+        (work.registers <= MOST_REGISTERS).then(|| Timed { choice, seconds: work.time(case.card).seconds })
     };
     let with_threads = |threads| {
-        let choices = mapper.repeats().iter().map(|&iterations| Choice { threads, iterations });
-        let timed: Vec<Timed> = choices.map(|choice| Timed { choice, seconds: seconds(choice) }).collect();
+        let timed: Vec<Timed> =
+            mapper.repeats().iter().filter_map(|&iterations| timed(Choice { threads, iterations })).collect();
         let best = timed.iter().map(|it| it.seconds).fold(f64::MAX, f64::min);
-        timed.iter().copied().find(|it| it.seconds <= best * NEAR_THE_BEST).unwrap_or(timed[0])
+        timed.into_iter().find(|it| it.seconds <= best * NEAR_THE_BEST)
     };
     let better = |best: Timed, it: Timed| if it.seconds * GAIN_OF_A_SMALLER_BLOCK < best.seconds { it } else { best };
     // A multiprocessor holds too few of the smallest blocks to be full.
     let (card, is_open) = (case.card, band.iterations().constant().is_none());
     let may_suit =
         |&threads: &i64| !is_open || threads as f64 * card.blocks_per_multiprocessor >= card.threads_per_multiprocessor;
-    mapper
-        .block_sizes()
-        .into_iter()
-        .filter(may_suit)
-        .map(with_threads)
-        .reduce(better)
-        .expect("there is a usual block")
-        .choice
+    let sizes = mapper.block_sizes();
+    let usual = Choice { threads: sizes[0], iterations: mapper.repeats()[0] };
+    sizes.into_iter().filter(may_suit).filter_map(with_threads).reduce(better).map_or(usual, |best| best.choice)
 }
 
 #[derive(Clone, Copy)]

@@ -4,7 +4,8 @@ use super::*;
 use crate::ir::text;
 use crate::schedule::patterns::{Candidate, Decomposition};
 
-const VARIABLES: &str = "host n: i32; host total: f64; host a: f64[n]; host b: f64[n]; host c: f64[n];
+const VARIABLES: &str =
+    "host n: i32; host m: i32; host w: f64[n, m]; host total: f64; host a: f64[n]; host b: f64[n]; host c: f64[n];
     host p: f64[n] pointer; host q: f64[n] pointer; host x: f64[n, n]; host y: f64[n, n]; host z: f64[n, n];
     local i: i32; local j: i32; local k: i32; local s: f64;";
 
@@ -26,6 +27,7 @@ fn outline(steps: &[&Step]) -> String {
         Step::Transformed { .. } => outline(&step.children()),
         Step::InOrder(_) => "in-order".to_owned(),
         Step::Scan(_) => "scan".to_owned(),
+        Step::Wavefront(_) => "wavefront".to_owned(),
         Step::Parallel(parallel) => {
             let rows = parallel.row_by_row().map(|_| "rows".to_owned());
             parallel.candidates().map(candidate).chain(rows).collect::<Vec<_>>().join("|")
@@ -48,6 +50,7 @@ fn chosen(source: &str) -> [String; 2] {
             card: Card::of(None),
             structs: &structs,
             is_plain,
+            may_fuse: false,
         };
         outline(&Vec::from_iter(&steps(&body, &live, settings, &Arena::new(), &mut vars)))
     })
@@ -58,15 +61,27 @@ fn each_pattern_is_chosen_for_its_nest() {
     assert_eq!(chosen("for i = 0 < n { a[i] = b[i]; }"), ["map", "map"]);
     assert_eq!(chosen("for i = 0 < n { total = total + a[i]; b[i] = total; }"), ["scan", "scan"]);
     assert_eq!(chosen("for i = 1 < n { a[i] = a[i - 1] * a[i - 1]; }"), ["in-order", "in-order"]);
-    assert_eq!(chosen("for i = 0 < n { for j = 0 < n { x[i, j] = y[j, i]; } }"), ["tiles|map", "map"]);
+    assert_eq!(chosen("for i = 0 < n { for j = 0 < n { x[i, j] = y[j, i]; } }"), ["tiles", "map"]);
     let rows = "for i = 0 < n { s = 0.0; for j = 0 < n { s = s + x[i, j]; } a[i] = s; }";
-    assert_eq!(chosen(rows), ["teams|sliced-teams", "map"]);
+    assert_eq!(chosen(rows), ["teams", "map"]);
+}
+
+#[test]
+fn other_versions_exist_only_for_lengths_that_can_occur() {
+    let sums = |rows, length| {
+        let nest = format!("for i = 0 < {rows} {{ s = 0.0; for j = 0 < {length} {{ s = s + w[i, j]; }} a[i] = s; }}");
+        chosen(&nest)[0].clone()
+    };
+    assert_eq!(sums("n", "m"), "teams|sliced-teams");
+    assert_eq!(sums("3", "4000000"), "sliced-teams");
+    assert_eq!(sums("2000", "4000"), "teams");
+    assert_eq!(sums("n", "3"), "map");
 }
 
 #[test]
 fn a_sum_goes_into_a_scalar_only_if_threads_can_then_share_it() {
     let product = "for i = 0 < n { for j = 0 < n { for k = 0 < n { z[i, j] = z[i, j] + x[i, k] * y[k, j]; } } }";
-    assert_eq!(chosen(product), ["tiles|sliced-map", "map"]);
+    assert_eq!(chosen(product), ["tiles", "map"]);
 }
 
 #[test]

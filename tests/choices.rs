@@ -1,0 +1,96 @@
+//! What the user hears of the cost model's choices, and of work that no choice can make fast.
+
+mod support;
+
+use serde_json::Value;
+use support::{acc2cu, folder_with, shell, succeeds};
+
+const PROGRAM: &str = r#"
+#include <stdio.h>
+#include <stdlib.h>
+static void sums(long rows, long length, const double *restrict a, double *restrict b) {
+#pragma acc kernels
+    for (long i = 0; i < rows; i++) {
+        double sum = 0;
+        for (long j = 0; j < length; j++) sum += a[i * length + j];
+        b[i] = sum;
+    }
+}
+static void chain(long n, double *a) {
+#pragma acc kernels
+    for (long i = 1; i < n; i++) a[i] = a[i - 1] * a[i - 1];
+}
+static void few_chains(long rows, long length, double (*a)[length]) {
+#pragma acc kernels
+    for (long i = 0; i < rows; i++)
+        for (long j = 1; j < length; j++) a[i][j] = a[i][j - 1] * a[i][j - 1];
+}
+int main(int argc, char **argv) {
+    long n = atol(argv[1]);
+    double *a = calloc(2 * n, sizeof *a), b[2];
+    for (int again = 0; again < 2; again++) sums(2, n, a, b), chain(n, a), few_chains(2, n, (void *)a);
+    printf("%g\n", b[1]);
+}
+"#;
+
+fn explained(source: &str, flags: &[&str]) -> Value {
+    let folder = folder_with(&[("nest.c", source)]);
+    let ran = succeeds(acc2cu(folder.path()).args(["explain", "--format", "json", "nest.c"]).args(flags));
+    serde_json::from_str::<Value>(&ran.stdout).expect("JSON")["regions"][0].take()
+}
+
+#[test]
+fn a_run_tells_once_of_long_work_on_few_threads_and_names_the_version_that_it_picks() {
+    let folder = folder_with(&[("lengths.c", PROGRAM)]);
+    let said = |script| succeeds(&mut shell(folder.path(), script)).stderr;
+    assert_eq!(said("acc2cu build lengths.c -o lengths"), "");
+    let (short, long) = (said("PGI_ACC_TIME=1 ./lengths 100"), said("PGI_ACC_TIME=1 ./lengths 70000"));
+    assert!(!short.contains("warning") && !short.contains("as version"), "{short}");
+    assert!(long.contains("6: kernel launched 2 times, as version sums_6_sliced"), "{long}");
+    let warnings: Vec<&str> = long.lines().filter(|line| line.contains("warning")).collect();
+    let [alone, few] = warnings[..] else { panic!("{long}") };
+    assert!(
+        alone.contains("lengths.c:14") && alone.contains("in one thread") && alone.contains("recurrence"),
+        "{long}"
+    );
+    assert!(few.contains("lengths.c:19") && few.contains("only a few threads"), "{long}");
+}
+
+#[test]
+fn a_loop_that_is_known_to_be_long_gets_its_warning_at_translation_unless_the_order_is_asked_for() {
+    let warns = |directive, length| {
+        let source = format!(
+            "void f(double *a) {{\n#pragma acc {directive}\nfor (int i = 1; i < {length}; i++) a[i] = a[i - 1] * a[i - 1];\n}}"
+        );
+        let folder = folder_with(&[("chain.c", &source)]);
+        let said = succeeds(acc2cu(folder.path()).args(["translate", "chain.c", "-o", "out"])).stderr;
+        said.contains("this long loop runs in order, in one thread")
+    };
+    assert!(warns("kernels", 1_000_000));
+    assert!(!warns("kernels", 1000) && !warns("serial", 1_000_000) && !warns("kernels loop seq", 1_000_000));
+}
+
+#[test]
+fn the_estimates_follow_the_card() {
+    let usual_time = |flags| {
+        let choice = explained(PROGRAM, flags)["choices"][0].take();
+        let usual = choice["candidates"].as_array().expect("a list").iter().find(|it| it["is_usual"] == true);
+        (choice["card"].to_string(), usual.expect("a choice")["microseconds"].as_f64().expect("a time"))
+    };
+    let ((default, fast), (old, slow)) = (usual_time(&[]), usual_time(&["-gpu=cc75"]));
+    assert!(default.contains("H100") && old.contains("T4") && slow > 5.0 * fast, "{fast} against {slow}");
+}
+
+#[test]
+fn sizes_that_starve_the_card_are_set_aside_unless_the_program_may_rely_on_them() {
+    let is_set_aside = |clauses, subscript| {
+        let source = format!(
+            "void f(int n, double *restrict a, const int *at) {{\n#pragma acc parallel loop {clauses} copy(a[0:n], at[0:n])\n\
+             for (int i = 0; i < n; i++) a[{subscript}] = a[i] * 2;\n}}"
+        );
+        explained(&source, &[])["loops"][0]["notes"].to_string().contains("set aside")
+    };
+    assert!(is_set_aside("num_gangs(14) vector_length(64)", "i") && is_set_aside("num_gangs(1)", "i"));
+    assert!(!is_set_aside("vector_length(256)", "i"));
+    assert!(!is_set_aside("num_gangs(1) vector_length(1)", "at[i]"));
+}
