@@ -187,11 +187,15 @@ fn kernel_lines(messages: &mut Messages, kernel: &Kernel, plan: &Plan, printer: 
         Pattern::Written => messages.add(under, "CUDA Fortran kernel generated"),
         _ => messages.add(under, "Accelerator kernel generated"),
     }
-    for mapped in &kernel.loops {
+    // A team's copying of its inputs is no loop of the user's.
+    let is_users = |mapped: &&MappedLoop| {
+        mapped.shape.role != Role::Lanes || plan.loops.iter().any(|report| report.label == Some(mapped.label))
+    };
+    for mapped in kernel.loops.iter().filter(is_users) {
         mapped.spans.iter().for_each(|span| messages.nested(under, Some(span.line), &schedule(mapped, printer)));
     }
     let staged = if let Pattern::Tiled(tiling) = &kernel.pattern { tiling.arrays() } else { kernel.staging.arrays() };
-    for array in staged {
+    for array in staged.into_iter().chain(kernel.team.iter().flat_map(|team| team.staged.iter().copied())) {
         messages.nested(under, None, &format!("Cached references to '{}' in shared memory", printer.name(array)));
     }
     for resources in assembled {

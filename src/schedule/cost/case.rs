@@ -25,8 +25,9 @@ const COST_OF_LONE_SECTORS: f64 = 1.6;
 const PIECES_OF_A_GATHER: f64 = 4.0;
 /// What stays in L1 beside all else that passes through.
 const L1_BYTES: f64 = 32.0 * 1024.0;
-/// A thread's part of L1, for an array of its own.
-const OWN_BYTES_IN_L1: f64 = 256.0;
+/// Larger arrays of each thread's own overflow the caches. Their bytes go on to memory, and so cost more.
+const OWN_BYTES_NEARBY: f64 = 256.0;
+const COST_OF_OWN_BYTES: f64 = 3.0;
 /// In elements, the stride that counts as near.
 const NEAR: f64 = 3.0;
 /// The iterations of a simple loop whose loads nvcc starts at once.
@@ -166,7 +167,7 @@ fn elements_apart(stride: Stride) -> f64 {
 }
 
 impl Case<'_> {
-    pub(super) fn root(&self) -> Label {
+    fn root(&self) -> Label {
         self.outline.loops[0].label
     }
 
@@ -244,12 +245,13 @@ impl Case<'_> {
 
     fn accesses(&self, number: usize, layout: &Layout) -> Effort {
         let (reference, extent) = (&self.outline.references[number], &self.extents[number]);
-        let waits = f64::from(!reference.is_write) * if reference.is_indirect { 2.0 } else { 1.0 };
+        let waits = f64::from(!reference.is_write) * if reference.is_gather { 2.0 } else { 1.0 };
         let (is_own, is_staged) =
             (reference.is_local || layout.private.contains(&reference.array), layout.staged.contains(&reference.array));
-        if is_own && !is_staged && reference.array_bytes.unwrap_or(extent.all) > OWN_BYTES_IN_L1 {
+        if is_own && !is_staged && reference.array_bytes.unwrap_or(f64::MAX) > OWN_BYTES_NEARBY {
             let coalesced = Effort::coalesced_accesses(reference.count, reference.element_bytes);
-            return Effort { cycles: waits * card::L2_LATENCY, ..coalesced };
+            let cache_bytes = coalesced.cache_bytes * COST_OF_OWN_BYTES;
+            return Effort { cycles: waits * card::MEMORY_LATENCY, cache_bytes, ..coalesced };
         }
         if is_own || is_staged {
             let words = (reference.element_bytes / 4.0).max(1.0);
@@ -268,7 +270,7 @@ impl Case<'_> {
                 None => {}
             }
         }
-        if reference.is_indirect {
+        if reference.is_gather {
             pieces = pieces.min(PIECES_OF_A_GATHER);
         }
         let is_walked = extent.row > reference.element_bytes;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Model;
 use super::card::LAUNCH_SECONDS;
 use super::case::Case;
-use super::outline::{Length, Loop};
+use super::outline::Length;
 use super::regions::{Bound, Region};
 use super::rules::{self, CLEAR_GAIN, LEAST_MEAN_GAIN, Rule, Trial, clear_gain};
 use super::work::{Time, Work};
@@ -109,12 +109,6 @@ impl Decision {
 }
 
 impl Model {
-    /// The lengths of the nest's loops that are open, and that a launcher can compute.
-    pub fn measures(&self) -> Vec<Measure> {
-        let measure = |it: &Loop| Some(Measure::new(vec![it.label], it.count.clone()?));
-        self.outline.loops.iter().filter_map(measure).collect()
-    }
-
     /// The first offer is not in reserve. Without measures, there are no other versions.
     pub fn choose(&self, offers: &[Offer], measures: &[Measure]) -> Decision {
         let (typical, measures) = (self.typical(), self.distinct(measures));

@@ -35,8 +35,6 @@ pub struct Loop {
     pub length: Length,
     /// Its length differs from one iteration of the loops around it to the next.
     pub is_uneven: bool,
-    /// Its number of trips, if the launcher can compute that.
-    pub count: Option<Expr>,
     /// Of one iteration, without the loops inside it. So are the next two.
     pub instructions: f64,
     pub references: Vec<usize>,
@@ -76,7 +74,8 @@ pub struct Reference {
     pub planes: f64,
     /// The loops along which it moves.
     pub moves: Vec<Move>,
-    pub is_indirect: bool,
+    /// Data decide its element anew in each iteration.
+    pub is_gather: bool,
     /// Each thread has its own copy of the array.
     pub is_local: bool,
     pub array_bytes: Option<f64>,
@@ -120,8 +119,6 @@ impl<'a> Reader<'a> {
         self.sources.push(stmt);
         self.writes.push(visit::writes(stmt.alone()));
         let counted = stmt.as_for();
-        let is_uniform = |counted: &&For| around.is_empty() || counted.control_reads().is_disjoint(&self.writes[0]);
-        let count = counted.filter(is_uniform).filter(|it| it.has_harmless_control()).map(For::known_trips);
         let (length, is_uneven) = counted.map_or((Length::Known(UNCOUNTED_TRIPS), true), |it| self.length(it, around));
         let body = stmt.bodies()[0];
         let overlaps_iterations = counted.is_some() && !visit::has_loop(body) && visit::escapes(body).is_empty();
@@ -131,7 +128,6 @@ impl<'a> Reader<'a> {
             index: counted.map(|counted| counted.index),
             length,
             is_uneven,
-            count,
             instructions: INSTRUCTIONS_A_TRIP,
             references: Vec::new(),
             overlaps_iterations,
@@ -335,8 +331,8 @@ impl Reference {
             count: 0.0,
             rows: 0.0,
             planes: 0.0,
+            is_gather: accesses.is_indirect(access) && moves.last().is_some_and(|last| last.stride == Stride::Far),
             moves,
-            is_indirect: accesses.is_indirect(access),
             is_local: array.host().is_none() && !array.is_pointee(),
             array_bytes: elements.map(|count| count as f64 * element_bytes),
         }

@@ -3,7 +3,7 @@
 use std::ops::{Add, Mul};
 
 use super::card::{self, Card, WARP};
-use super::case::{Case, Layout};
+use super::case::Case;
 use crate::schedule::model::Bottleneck;
 
 /// What nvcc gives a thread of an ordinary kernel.
@@ -129,12 +129,6 @@ impl Work {
             memory_bytes: case.footprint(),
             chain_cycles: 0.0,
         }
-    }
-
-    /// One thread runs the whole nest.
-    pub fn in_order(case: &Case) -> Work {
-        let root = case.root();
-        Work { each_thread: case.effort(root, &Layout::default()) * case.trips(root), ..Work::new(case) }
     }
 
     pub fn time(&self, card: &Card) -> Time {
