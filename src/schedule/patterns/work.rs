@@ -269,7 +269,11 @@ fn slice(slices: &Slices, deal: &mut Deal, case: &Case) -> f64 {
     let count = to_fill.min(case.trips(label)).min(steps / FEWEST_STEPS_IN_A_SLICE).min(steps.sqrt()).floor().max(1.0);
     match deal.layout.splits.iter_mut().find(|split| split.label == label) {
         Some(split) => split.ways *= count,
-        None => deal.layout.splits.push(Share { label, ways: count }),
+        // The team's own loops lie inside it.
+        None => {
+            deal.layout.splits.push(Share { label, ways: count });
+            deal.overhead = deal.overhead * (1.0 / count);
+        }
     }
     deal.blocks *= count;
     deal.overhead = deal.overhead + Effort::instructions(INSTRUCTIONS_TO_DIVIDE);

@@ -5,6 +5,7 @@ use crate::analysis::idioms::Reduction;
 use crate::ir::{Label, Order, Vars};
 use crate::schedule::band::Band;
 use crate::schedule::cost::{Model, Offer};
+use crate::schedule::model::Staging;
 use crate::schedule::patterns::map::{self, Mapper, Mapping, Style};
 use crate::schedule::patterns::slices::Slices;
 use crate::schedule::patterns::team;
@@ -81,6 +82,12 @@ impl Selector<'_, '_> {
         let mut teams: Vec<Offered> =
             teams.into_iter().map(|it| Offered::new(it.name, Decomposition::Teams(it))).collect();
         maps.iter_mut().for_each(|map| map.is_reserve = are_asked_for);
+        if maps[0].candidate.staging().is_some_and(Staging::transposes) {
+            let mapper = Mapper::new(band, Style::OnAxes, self.vars);
+            let unstaged = Decomposition::Map(mapper.offer(best_block(&mapper, band, model, self.vars)));
+            maps[0].name = "map with staged rows";
+            maps.push(Offered { is_reserve: true, ..Offered::new("map", unstaged) });
+        }
         // What tuning has measured counts for more than an estimate.
         let is_measured = tuned.is_some() && self.settings.tuned.trial.is_none() && !are_asked_for;
         teams.iter_mut().for_each(|teams| teams.is_reserve |= is_measured);
