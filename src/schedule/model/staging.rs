@@ -74,7 +74,7 @@ impl Staging {
         self.loops.iter().find(|staged| staged.label == label)
     }
 
-    pub fn exclude(&mut self, is_excluded: impl Fn(VarId) -> bool) {
+    fn exclude(&mut self, is_excluded: impl Fn(VarId) -> bool) {
         self.loops.iter_mut().for_each(|staged| staged.lines.retain(|line| !is_excluded(line.place.var)));
         self.loops.retain(|staged| !staged.lines.is_empty());
     }
@@ -108,5 +108,31 @@ impl Line {
             Some(shift) if known().count() == self.slopes.len() => Position::On(shift),
             _ => Position::Unknown,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Dim, Origin, Type, Var};
+
+    #[test]
+    fn a_place_lies_on_a_line_beside_it_or_anywhere() {
+        let mut vars = Vars::default();
+        let [i, j, n] = ["i", "j", "n"].map(|name| vars.local(name, Type::INT)).map(|var| vars.read(var));
+        let dims = Dim::packed([(Expr::int(0), n.clone()), (Expr::int(0), n.clone())]);
+        let var = vars.add(Var::new("x", Type::DOUBLE, dims, Origin::Local));
+        let place = |along: Expr, across: Expr| Place { var, subscripts: vec![along, across] };
+        let twice = |more: i64| i.clone() * Expr::int(2) + Expr::int(more);
+        let (behind, ahead, is_guarded, is_loaded, is_stored) = Default::default();
+        let (own, slopes) = (place(twice(0), j.clone()), vec![2, 0]);
+        let line = Line { place: own, element_bytes: 8, slopes, behind, ahead, is_guarded, is_loaded, is_stored };
+        let position = |along, across| line.position_of(&place(along, across), &vars);
+
+        assert_eq!(position(twice(-4), j.clone()), Position::On(-2));
+        assert_eq!(position(twice(1), j.clone()), Position::Apart);
+        assert_eq!(position(n.clone(), j.clone() + Expr::int(1)), Position::Apart);
+        assert_eq!(position(twice(0), n.clone()), Position::Unknown);
+        assert_eq!(position(n, j), Position::Unknown);
     }
 }

@@ -18,9 +18,9 @@ use crate::schedule::model::{Axis, Line, Position, Shape, Sharing, StagedLoop, S
 use crate::tuning::Choice;
 
 /// CUDA's limit, less what a reduction may take.
-const BYTES_OF_A_BLOCK: i64 = 44 << 10;
+const BYTES_OF_A_BLOCK: i64 = 40 << 10;
 /// So that a multiprocessor still holds five warps, or twelve.
-const MOST_BYTES_OF_A_THREAD: i64 = 1400;
+const MOST_BYTES_OF_A_THREAD: i64 = 1280;
 const CHEAP_BYTES_OF_A_THREAD: i64 = 600;
 /// In elements. The runtime takes the longest that fits.
 const CHUNKS: [i64; 3] = [32, 16, 8];

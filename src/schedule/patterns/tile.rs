@@ -78,7 +78,9 @@ pub fn offer(band: &Band, may_fuse: bool, vars: &mut Vars) -> Option<Tiles> {
     let stored: Vec<usize> = (0..depth).filter(is_long).filter(stored_along).collect();
     let column =
         if visit::has_loop(&body) && !stored.contains(&column) { *stored.last().unwrap_or(&column) } else { column };
-    (0..depth).rev().filter(|&at| at != column).filter(is_long).find_map(|row| {
+    // Only along its own two loops does every element that a triangle's tiles fetch exist.
+    let can_span = |row: &usize| *row != column && (domain.is_none() || column.min(*row) + 2 == depth);
+    (0..depth).rev().filter(can_span).filter(is_long).find_map(|row| {
         let tiler = Tiler { band, vars, loops: loops.clone(), sides: Sides { column, row }, domain: domain.clone() };
         tiler.tiles(body.clone(), may_fuse)
     })

@@ -78,6 +78,17 @@ static void with_first(int m, int n, double x[m][n], double w[m][n]) {
         for (int i = 0; i < n; i++) x[j][i] = x[j][0] * w[j][i] + x[j][i / 2];
 }
 
+/* All threads read the same structs and numbers, from the last to the first. */
+static void pairs(int m, int n, const Sample *in, const double *weight, float *restrict field) {
+#pragma acc parallel loop copyin(in[0:m * n], weight[0:n]) copyout(field[0:m])
+    for (int j = 0; j < m; j++) {
+        float sum = 0;
+#pragma acc loop seq
+        for (int i = n - 1; i >= 0; i--) sum = 0.5f * sum + (in[i].gain - in[j].gain) * in[i].level * weight[i] + i;
+        field[j] = sum;
+    }
+}
+
 static void run(int m, int n) {
     size_t cells = (size_t)m * n;
     double *a = malloc(cells * 8), *b = malloc(cells * 8), *c = malloc(cells * 8), *d = malloc(cells * 8);
@@ -96,6 +107,7 @@ static void run(int m, int n) {
     long all = relax(m, n, (void *)u);
     mirrored(m, n, in, row, out);
     with_first(m, n, (void *)c, (void *)a);
+    pairs(m, n, in, a, y);
     printf("%d %d: %lx %lx %lx %lx %lx %lx %ld %lx\n", m, n, digest(c, cells * 8), digest(d, cells * 8), digest(y, cells * 4),
            digest(is_loud, cells), digest(b, cells * 8), digest(u, cells * 4), all, digest(out, cells * 8));
     free(a), free(b), free(c), free(d), free(x), free(y), free(out), free(in), free(u), free(row), free(is_loud);

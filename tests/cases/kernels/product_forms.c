@@ -45,6 +45,15 @@ static void triangles(int n, int p, double c[n][n], double a[n][p], double b[n][
     }
 }
 
+/* Only the triangle of `b` exists, so no tile may span the batch and the columns. */
+static void ragged(int count, int n, int p, double c[count][n][n], double a[count][p], const double *b) {
+#pragma acc kernels copy(c[0:count]) copyin(a[0:count], b[0:n * p])
+    for (int l = 0; l < count; l++)
+        for (int i = 0; i < n; i++)
+            for (int j = 0; j <= i; j++)
+                for (int k = 0; k < p; k++) c[l][i][j] += a[l][k] * b[(i - j) * p + k];
+}
+
 /* A packed triangle has no even strides, and the step needs its indices. */
 static void paths(int n, int m, int p, int best[n][m], const short *packed, int b[p][m]) {
 #pragma acc parallel loop collapse(2) copy(best[0:n]) copyin(packed[0:n * (n + 1) / 2 + p], b[0:p])
@@ -83,6 +92,7 @@ static void run(int n, int m, int p) {
     batched(2, n, m, p, c, a, b), show(c, 2 * n * m);
     triangles(m, p, (void *)c, (void *)a, (void *)b), show(c, m * m);
 
+    ragged(2, n < m ? n : m, p, (void *)c, (void *)a, b), show(c, n * m);
     trailing(m, p, (void *)c), show(c, m * m);
 
     int *best = calloc(n * m, sizeof *best), *cost = malloc(p * m * sizeof *cost + 1);
