@@ -2,7 +2,7 @@
 module acc2cu_directives
   use iso_c_binding, only: c_int64_t, c_loc, c_null_ptr, c_ptr, acc2cu_point => c_f_pointer
   implicit none
-  private :: c_int64_t, c_loc, c_null_ptr, c_ptr, close_scope, data_end
+  private :: c_int64_t, c_loc, c_null_ptr, c_ptr, close_scope, data_end, locate
 
   ! Ends as many data constructs when its block is left, by whatever way.
   type acc2cu_scope
@@ -99,12 +99,18 @@ contains
   end function
 
   ! The addresses have no intent, so that the caller's optimiser expects changes to what lies there.
+  subroutine locate(layout, element_bytes, addresses)
+    type(acc2cu_layout) :: layout
+    integer(8) :: element_bytes, addresses(0:layout%rank)
+    layout%element_bytes = element_bytes
+    layout%addresses(:layout%rank) = addresses
+  end subroutine
+
   subroutine acc2cu_pack(section, element_bytes, addresses, may_change)
     type(acc2cu_section) :: section
-    integer(8) :: element_bytes, addresses(0:section%layout%rank)
+    integer(8) :: element_bytes, addresses(*)
     integer :: may_change
-    section%layout%element_bytes = element_bytes
-    section%layout%addresses(:section%layout%rank) = addresses
+    call locate(section%layout, element_bytes, addresses)
     section%layout%may_change = may_change
     call acc2cu_pack_layout(section%layout)
     section%copy = section%layout%packed
@@ -123,10 +129,9 @@ contains
     type(acc2cu_section) :: section
     character(*) :: name, file, procedure
     integer :: line
-    integer(8), optional :: element_bytes, addresses(0:*)
+    integer(8), optional :: element_bytes, addresses(*)
     if (present(addresses)) then
-      section%layout%element_bytes = element_bytes
-      section%layout%addresses(:section%layout%rank) = addresses(:section%layout%rank)
+      call locate(section%layout, element_bytes, addresses)
     else
       section%layout%rank = 0
     end if
@@ -135,10 +140,9 @@ contains
 
   subroutine acc2cu_link(section, element_bytes, addresses, type_number)
     type(acc2cu_section) :: section
-    integer(8) :: element_bytes, addresses(0:section%layout%rank)
+    integer(8) :: element_bytes, addresses(*)
     integer :: type_number
-    section%layout%element_bytes = element_bytes
-    section%layout%addresses(:section%layout%rank) = addresses
+    call locate(section%layout, element_bytes, addresses)
     call acc2cu_link_layout(section%layout, type_number)
   end subroutine
 

@@ -50,9 +50,10 @@ fn fortran_block(name: &str, parameters: &[&Parameter], vars: &Vars, construct: 
     let hosts = || parameters.iter().filter_map(|parameter| vars[parameter.var].host());
     let imports: BTreeSet<String> = hosts().filter_map(|host| host.import.clone()).collect();
     let calls = |host: &Host, name: &str| {
-        (host.has_no_address || (name == "loc" && !host.in_descriptor))
+        let is_called = (host.has_no_address || (name == "loc" && !host.in_descriptor))
             && host.designator.starts_with(&format!("{name}("))
-            && !host.designator.ends_with(char::is_alphabetic)
+            && !host.designator.ends_with(char::is_alphabetic);
+        is_called || (name == "loc" && host.base_pointer.is_some())
     };
     let counters = (1..=MOST_RANK).map(|at| format!("acc2cu_row{at}")).chain(["acc2cu_once".to_owned()]);
     let context = context! {

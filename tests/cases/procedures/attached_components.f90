@@ -9,7 +9,7 @@ program main
   end type
   type(holder), target :: h, many(2)
   real, target :: x(3:7), y(2)
-  integer :: i
+  integer :: i, loc
   x = 1
   y = 2
   !$acc enter data copyin(h, many, x)
@@ -44,6 +44,6 @@ contains
     integer(8) :: words(8)
     place = acc_deviceptr(h)
     call acc_memcpy_from_device(words, place, 64)
-    print *, words(1) == transfer(acc_deviceptr(h%p), 0_8), words(1) == loc(h%p), words(7:8)
+    print *, words(1) == transfer(acc_deviceptr(h%p), 0_8), words(1) == transfer(c_loc(h%p), 0_8), words(7:8)
   end subroutine
 end program

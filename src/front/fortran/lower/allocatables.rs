@@ -48,6 +48,10 @@ pub struct Allocatables {
 }
 
 impl Allocatables {
+    pub fn forget(&mut self, key: &Key) {
+        self.known.remove(key);
+    }
+
     /// For the variable that one of them has become.
     pub fn existence(&self, array: &Reference) -> Option<VarId> {
         let is_it = |own: &&Allocatable| matches!(&own.storage, Storage::Array(its, _) if its.key() == array.key());

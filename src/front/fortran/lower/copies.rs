@@ -56,10 +56,11 @@ pub fn copy_derived(lowering: &mut Lowering, target: &Reference, source: Actual,
 
 /// Whatever chooses the elements on either side is read before the first part is stored.
 pub fn copy_parts(lowering: &mut Lowering, target: &Reference, source: &Reference, mask: Option<&Value>) -> Result<()> {
-    if !target.bounds.is_empty()
-        || layouts::is_plain_data(lowering, &target.ty)
-        || !layouts::is_shallow(lowering, &target.ty)
-    {
+    if !target.bounds.is_empty() || layouts::is_plain_data(lowering, &target.ty) {
+        return copy_numbers(lowering, target, source, mask);
+    }
+    if !layouts::is_shallow(lowering, &target.ty) {
+        held_components::forget(lowering, target)?;
         return copy_numbers(lowering, target, source, mask);
     }
     let (mut target, mut source) = (target.clone(), source.clone());

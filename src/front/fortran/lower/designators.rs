@@ -130,7 +130,7 @@ impl Lowering<'_> {
                 }
                 // Each element has its own, and only the host's variable can list them.
                 self.instances.need_variable(&base);
-                let what = format!("the pointer or allocatable component `{name}` of a local array");
+                let what = format!("the pointer or allocatable component `{name}` of a copy or of a local array");
                 return Err(unsupported(self.builder.span, what).at(name));
             }
         };

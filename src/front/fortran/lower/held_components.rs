@@ -46,3 +46,13 @@ pub fn held_members(lowering: &mut Lowering, whole: &Reference) -> Result<Vec<(R
     }
     Ok(found)
 }
+
+/// For a copy that has not got those of its original. Any use of one is refused from now on.
+pub fn forget(lowering: &mut Lowering, copy: &Reference) -> Result<()> {
+    for (base, member) in held_members(lowering, copy)? {
+        let key = base.into_part(&member, lowering.symbol_type(&member)?).key();
+        lowering.variables.pointers.remove(&key);
+        lowering.allocatables.forget(&key);
+    }
+    Ok(())
+}

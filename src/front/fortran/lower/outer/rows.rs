@@ -90,7 +90,7 @@ pub fn in_rows(lowering: &mut Lowering, base: Reference, member: &str) -> Result
 /// Whether this file points such a component at a section with gaps, which no list can describe.
 fn is_given_gaps(library: &Library, part: &Reference) -> bool {
     let is_it = |pointer: &[&str]| pointer.windows(2).any(|pair| pair == ["%", &part.last.entity.name]);
-    let targets = |scope| Reader { library: library, scope: &scope, aliases: &[] }.targets_of(is_it);
+    let targets = |scope| Reader { library, scope: &scope, aliases: &[] }.targets_of(is_it);
     let mut targets = library.own.iter().flat_map(Scope::with_inner).flat_map(targets);
     targets.any(|target| target.is_scattered || target.skips_elements)
 }
