@@ -29,13 +29,13 @@ const FEWEST_ITERATIONS_OF_A_MAP: i64 = 1024;
 const STEPS_PER_LAUNCH: i64 = 64;
 
 pub enum Offer<'a> {
-    Scan(Recurrence<'a, Scan>),
-    Wavefront(Recurrence<'a, Wavefront>),
+    Scan(Box<Recurrence<'a, Scan>>),
+    Wavefront(Box<Recurrence<'a, Wavefront>>),
 }
 
 impl<'a> Selector<'a, '_> {
     /// Over as many loops of the nest as can be.
-    pub(super) fn scan<'t>(&mut self, target: &Loop<'t>) -> Option<Recurrence<'t, Scan>> {
+    pub(super) fn scan<'t>(&mut self, target: &Loop<'t>) -> Option<Box<Recurrence<'t, Scan>>> {
         let running = scan::running_totals(&target.counted.body, &target.verdict, self.vars)?;
         (1..=rectangular_loops(target.stmt).len()).rev().find_map(|depth| {
             let mut band = self.band_of(target, depth)?;
@@ -44,7 +44,7 @@ impl<'a> Selector<'a, '_> {
         })
     }
 
-    pub(super) fn wavefront<'t>(&mut self, target: &Loop<'t>) -> Option<Recurrence<'t, Wavefront>> {
+    pub(super) fn wavefront<'t>(&mut self, target: &Loop<'t>) -> Option<Box<Recurrence<'t, Wavefront>>> {
         let is_long = |counted: &For| {
             target.nest.accesses.most_trips(counted, self.vars).is_none_or(|most| most >= FEWEST_TRIPS_IN_A_WAVEFRONT)
         };
@@ -73,7 +73,10 @@ impl<'a> Selector<'a, '_> {
         let mut offer = scan.map(Offer::Scan).or_else(|| {
             self.wavefront(&perfect).filter(|wavefront| wavefront.band.loops.len() > depth).map(Offer::Wavefront)
         })?;
-        let (Offer::Scan(Recurrence { band, .. }) | Offer::Wavefront(Recurrence { band, .. })) = &mut offer;
+        let band = match &mut offer {
+            Offer::Scan(scan) => &mut scan.band,
+            Offer::Wavefront(wavefront) => &mut wavefront.band,
+        };
         Arc::make_mut(&mut band.loops[0].verdict).assumptions.extend(assumptions);
         Some(offer)
     }
@@ -110,7 +113,7 @@ impl<'a> Selector<'a, '_> {
         }
     }
 
-    fn scan_step(&mut self, target: &Loop<'a>, mut scan: Recurrence<'a, Scan>, fused: &Fused<'a>) -> Step<'a> {
+    fn scan_step(&mut self, target: &Loop<'a>, mut scan: Box<Recurrence<'a, Scan>>, fused: &Fused<'a>) -> Step<'a> {
         let (span, live) = (target.stmt.span, &target.live);
         let steps = scan.band.steps(scan.band.body());
         if steps.constant().is_none_or(|steps| steps > STEPS_PER_LAUNCH) && visit::has_loop(scan.band.body()) {
@@ -121,12 +124,11 @@ impl<'a> Selector<'a, '_> {
         let tests = self.tests(target.counted, scan.band.root().verdict.assumptions.clone());
         let passed = |selector: &mut Self| {
             let Some(compaction::Probe { stmts, holds }) = scan.pattern.compaction.probe.take() else {
-                return vec![Step::Scan(Box::new(scan))];
+                return vec![Step::Scan(scan)];
             };
             let choice = &*selector.rewritten.alloc(Stmt::new(span, StmtKind::If(holds, Vec::new(), Vec::new())));
             let mut steps = selector.list_of_rewritten(stmts, &live.before(target.stmt.alone()).before(choice.alone()));
-            let bodies =
-                vec![vec![Step::Scan(Box::new(scan))], vec![selector.fallback(fused, live, Reason::ListsMeet)]];
+            let bodies = vec![vec![Step::Scan(scan)], vec![selector.fallback(fused, live, Reason::ListsMeet)]];
             steps.push(Step::Control(Control { stmt: choice, analysed: None, bodies }));
             steps
         };
@@ -137,7 +139,7 @@ impl<'a> Selector<'a, '_> {
     fn wavefront_step(
         &mut self,
         target: &Loop<'a>,
-        mut wavefront: Recurrence<'a, Wavefront>,
+        mut wavefront: Box<Recurrence<'a, Wavefront>>,
         fused: &Fused<'a>,
     ) -> Option<Step<'a>> {
         let band = &wavefront.band;
@@ -149,7 +151,7 @@ impl<'a> Selector<'a, '_> {
         self.on_device.extend(wavefront.reductions.results());
         let tests = self.tests(target.counted, band.root().verdict.assumptions.clone());
         let failed = |selector: &mut Self, reason| selector.fallback(fused, &target.live, reason);
-        Some(self.behind_tests(target.stmt.span, tests, |_| vec![Step::Wavefront(Box::new(wavefront))], failed))
+        Some(self.behind_tests(target.stmt.span, tests, |_| vec![Step::Wavefront(wavefront)], failed))
     }
 
     /// Whether a step has no loop that runs in order, and no kernel that is known to be small.
@@ -193,12 +195,14 @@ impl<'a> Selector<'a, '_> {
     }
 
     /// `None` if an iteration's own arrays would need a workspace.
-    fn recurrence<'t, Pattern>(&self, band: Band<'t>, pattern: Pattern) -> Option<Recurrence<'t, Pattern>> {
+    fn recurrence<'t, Pattern>(&self, band: Band<'t>, pattern: Pattern) -> Option<Box<Recurrence<'t, Pattern>>> {
         let is_small =
             |var: VarId| self.vars[var].element_count().and_then(|it| it.constant()).is_some_and(|it| it <= 256);
         let fits = local_arrays::too_large_for_stack(band.body(), self.vars).is_empty()
             && band.root().verdict.private_arrays.iter().all(|private| is_small(private.var));
-        fits.then(|| Recurrence { reductions: reduce::offer(&band, self.vars), band, pattern, row_by_row: None })
+        fits.then(|| {
+            Box::new(Recurrence { reductions: reduce::offer(&band, self.vars), band, pattern, row_by_row: None })
+        })
     }
 }
 
