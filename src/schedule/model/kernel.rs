@@ -71,6 +71,7 @@ pub struct Slicing {
 
 #[derive(Debug, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "a plan has few kernels")]
 pub enum Pattern {
     /// One thread.
     InOrder,
