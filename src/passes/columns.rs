@@ -9,6 +9,8 @@ use crate::ir::{
 use crate::source::Span;
 
 const MOST_NODES_OF_BOUNDS: usize = 200;
+/// A greater constant only says that there is no limit.
+const MOST_COLUMNS: i64 = 1 << 16;
 
 /// `row` with its `columns`, which are loops with one header, joined into one around all the rest. That loop comes last.
 ///
@@ -68,7 +70,8 @@ pub fn caps_on_trips(counted: &For, before: &[Stmt]) -> Vec<Expr> {
     }
     let trips = |cap: Expr| (cap - first.clone().to(Type::LONG) + Expr::long(counted.inclusive.into())).simplified();
     // A length that comes from data may lie far below its cap in every row.
-    caps(&bound).into_iter().filter(|_| !bound.has_load()).map(trips).collect()
+    let caps = caps(&bound).into_iter().filter(|_| !bound.has_load()).map(trips);
+    caps.filter(|most| most.constant().is_none_or(|most| most <= MOST_COLUMNS)).collect()
 }
 
 /// Values, as `long`, that a signed integer does not exceed because of a minimum in it.
@@ -99,13 +102,15 @@ fn caps(value: &Expr) -> Vec<Expr> {
 }
 
 /// A loop in steps of one that runs `most` times, and skips the iterations that `counted` lacks. Its index must not be
-/// needed afterwards. It keeps that index if `starts_alike` in every row.
+/// needed afterwards. It keeps that index if that `starts_alike` in every row, and its type holds the new bound.
 pub fn padded(span: Span, counted: &For, most: Expr, starts_alike: bool, vars: &mut Vars) -> For {
     let (first, ty) = (counted.first.clone().to(Type::LONG), vars[counted.index].ty);
-    let mut whole = if starts_alike {
+    let last = (first.clone() + most.clone() - Expr::long(1)).simplified();
+    let fits =
+        last.unwidened().ty.fits_in(ty) || last.constant().is_some_and(|at| last.clone().to(ty).constant() == Some(at));
+    let mut whole = if starts_alike && fits {
         let body = vec![Stmt::when(span, counted.test(vars.read(counted.index)), counted.body.clone())];
-        let last = (first + most - Expr::long(1)).simplified().to(ty);
-        For::counting(counted.label, counted.index, counted.first.clone(), last, body)
+        For::counting(counted.label, counted.index, counted.first.clone(), last.to(ty), body)
     } else {
         let column = vars.local("column", Type::LONG);
         let index = first + vars.read(column);
