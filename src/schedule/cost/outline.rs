@@ -303,9 +303,8 @@ impl<'a> Reader<'a> {
                 first.is_some_and(|first| changes(&first.reads()) && !first.reads().into_iter().all(is_index))
             };
             let stride = match self.accesses.stride(access, self.outline.loops[along].label, self.vars) {
-                _ if is_affine && !moves.iter().any(starts_elsewhere) && self.sources[along].as_for().is_none() => {
-                    Stride::Zero
-                }
+                // The analysis knows no stride along a loop that is not counted.
+                _ if self.sources[along].as_for().is_none() && !changes(&read) => Stride::Zero,
                 Stride::Zero if moves.iter().any(starts_elsewhere) => Stride::Far,
                 Stride::Zero if is_affine || !changes(&read) => Stride::Zero,
                 Stride::Zero if self.accesses.is_indirect(access) => Stride::Far,

@@ -140,14 +140,18 @@ impl Work {
         let busy = (blocks / card.multiprocessors).min(1.0);
         let l2_rate = (card::L2_BYTES_TOGETHER / busy).min(card::L2_BYTES_ALONE);
         let from_memory = if memory_bytes > card.l2_bytes / 2.0 { memory_bytes } else { 0.0 };
+        let starting = blocks * card::CYCLES_TO_START_A_BLOCK;
         let rates = [
             (from_memory / card.bytes_per_second * card.cycles_per_second, Bottleneck::Memory),
             (warps * each_thread.instructions / card::SCHEDULERS, Bottleneck::Arithmetic),
             (warps * each_thread.transactions.max(each_thread.cache_bytes / l2_rate), Bottleneck::Caches),
-            (blocks * card::CYCLES_TO_START_A_BLOCK, Bottleneck::Blocks),
+            (starting, Bottleneck::Blocks),
         ];
         let (throughput, unit) = rates.into_iter().fold(rates[0], |most, it| if it.0 > most.0 { it } else { most });
         let dependent = Effort { instructions: each_thread.instructions / self.chains, ..each_thread };
+        // Blocks start at an uneven pace, which tells before their rate is the limit.
+        let starts = starting / throughput.max(1.0);
+        let throughput = throughput * (1.0 + starts * starts * starts * starts).sqrt().sqrt();
         let latency = waves.max(1.0) * dependent.duration() + self.chain_cycles;
         // Waiting and working overlap, but not perfectly.
         let running = (throughput * throughput + latency * latency).sqrt() / card.cycles_per_second;
