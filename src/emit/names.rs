@@ -87,7 +87,7 @@ pub enum Own {
     // Kernels
     FirstBlock, Team, SharedMemory, ReductionBuffer, Merged, Other, ScanStatus, Initial, TermOf, Preceding,
     Tile, Part, HasWork, MayBorrow,
-    Wavefront, Progress, Running,
+    Wavefront, Progress,
     #[strum(serialize = "Offset")] Offset,
 }
 

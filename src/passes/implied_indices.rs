@@ -37,3 +37,25 @@ fn in_list(stmts: &[Stmt], taken: &BTreeSet<String>, vars: &mut Vars) {
         stmt.bodies().into_iter().for_each(|body| in_list(body, &taken, vars));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Expr, For, Type};
+    use crate::source::Span;
+
+    #[test]
+    fn an_inner_loop_takes_a_free_letter_and_messages_keep_the_old_one() {
+        let mut vars = Vars::default();
+        let [outer, inner, users] = ["i", "i", "j"].map(|name| vars.local(name, Type::LONG));
+        let mut body = vec![Stmt::set(Span::default(), users, vars.read(inner), &vars)];
+        for index in [inner, outer] {
+            let mut counted = For::counting(vars.label(), index, Expr::long(1), Expr::long(9), body);
+            counted.hints.implied = true;
+            body = vec![Stmt::counted(Span::default(), counted)];
+        }
+        rename(&body, &mut vars);
+        assert_eq!([outer, inner, users].map(|var| vars[var].name.as_str()), ["i", "k", "j"]);
+        assert_eq!(vars[vars.stands_for[&inner]].name, "i");
+    }
+}

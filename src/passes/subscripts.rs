@@ -53,3 +53,32 @@ fn in_loads(expr: &mut Expr, known: &BTreeMap<VarId, Expr>) {
 fn put_in(expr: &mut Expr, known: &BTreeMap<VarId, Expr>) {
     expr.rewrite(&mut |part| if let ExprKind::Var(var) = part.kind { known.get(&var).cloned() } else { None });
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::text;
+
+    fn assert_spelled(before: &str, after: &str) {
+        let declarations = "host a: f64[99]; host n: i32; local i: i32; local row: i32; local at: i32;";
+        let [(mut found, vars), (wanted, _)] =
+            [before, after].map(|body| text::parse(&format!("{declarations} {body}")));
+        spell_out(&mut found, &vars);
+        assert_eq!(text::print(&found, &vars), text::print(&wanted, &vars));
+    }
+
+    #[test]
+    fn scalars_of_outer_and_inner_lists_are_put_in() {
+        assert_spelled(
+            "row = n * 3; for i = 0 < n { at = row + i; a[at] = a[at + 1]; }",
+            "row = n * 3; for i = 0 < n { at = row + i; a[n * 3 + i] = a[n * 3 + i + 1]; }",
+        );
+    }
+
+    #[test]
+    fn a_scalar_stays_if_it_or_what_it_reads_changes() {
+        for body in ["at = n; a[at] = a[0]; at = 1;", "at = row; row = 2; a[at] = a[0];"] {
+            assert_spelled(body, body);
+        }
+    }
+}
