@@ -26,7 +26,8 @@ public:
         TeamCopies<T> get() const { return {is_shared ? nullptr : part.get(), is_shared ? (int)part.offset : 0}; }
     };
 
-    // The kernel is compiled for that many `threads` in a block. One with teams may get a smaller `block`, whose rows they are.
+    // The kernel is compiled for that many `threads` in a block. One with teams may get a smaller `block`, whose rows
+    // they are.
     template <class... Parameters>
     Workspace(Region &region, void (*kernel)(Parameters...), int threads, dim3 block = 0)
         : region(region), kernel((const void *)kernel), threads(threads), block(block.x ? block : dim3(threads)) {}
