@@ -1,4 +1,5 @@
 ! Gauss-Seidel sweeps and tables in Fortran's shapes, which run as wavefronts with the serial program's bits.
+! warns: runs as a wavefront
 program main
   implicit none
   real(8), allocatable :: u(:, :, :), v(:, :), w(:)
@@ -65,6 +66,15 @@ program main
   end do
   !$acc end kernels
   print *, d(n, n + 100), sum(d)
+
+  ! The assertion is certainly wrong.
+  !$acc parallel loop collapse(2)
+  do j = 1, n + 100 ! PARALLEL
+    do i = 1, n ! PARALLEL
+      d(i, j) = mod(d(i - 1, j) + d(i, j - 1), 101)
+    end do
+  end do
+  print *, sum(d)
 
   ! One dimension, and time.
   !$acc kernels
