@@ -61,7 +61,11 @@ impl Builder<'_> {
                 let outer = std::mem::replace(&mut self.known, tested);
                 let passed = self.list(passed);
                 self.known = outer;
-                vec![Stmt::new(*span, StmtKind::If(all_hold(tests), passed, self.step(failed)))]
+                let (first, failed) = (self.kernels.len(), self.step(failed));
+                for kernel in self.kernels[first..].iter_mut().filter(|kernel| kernel.version != Version::Fallback) {
+                    kernel.stand_in(Version::Fallback, Reason::FailedTests(tests.clone()));
+                }
+                vec![Stmt::new(*span, StmtKind::If(all_hold(tests), passed, failed))]
             }
             Step::Transformed { steps, .. } => self.list(steps),
             Step::InOrder(in_order) => {
