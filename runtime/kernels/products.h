@@ -15,8 +15,8 @@ struct Factors {
 
 // As PTX's `mma` wants its operands. For four steps at once, a lane holds step `lane % 4` of every eighth row and
 // column from `lane / 4` on.
-template <int part_> struct MatrixLayout {
-    static constexpr int part = part_, depth = 8, stages = 3, steps_at_once = 4;
+template <int part_, int stages_> struct MatrixLayout {
+    static constexpr int part = part_, depth = 8, stages = stages_, steps_at_once = 4;
     template <Side side> using EdgeOf = Edge<side, part, side == by_row ? 8 : 4, side == by_row ? 1 : 2>;
 
     // It lies as in global memory, but for an exclusive or that spreads each read over the banks.
@@ -63,8 +63,8 @@ __device__ inline void multiply_add(double *upper, double *lower, const double *
 #endif
 }
 
-template <int part> struct ProductTile : BasicTile<MatrixLayout<part>> {
-    using BasicTile<MatrixLayout<part>>::BasicTile;
+template <int part, int stages> struct ProductTile : BasicTile<MatrixLayout<part, stages>> {
+    using BasicTile<MatrixLayout<part, stages>>::BasicTile;
 
     // Adds the product of `factors(an element of each panel…)` to the sums, for each step.
     template <class Body, class... Panels>
@@ -90,8 +90,8 @@ template <int part> struct ProductTile : BasicTile<MatrixLayout<part>> {
 
 #else
 
-// Older cards and the emulator get the same bits from the chain itself.
-template <int part> struct ProductTile : Tile<part, 8, 2> {
+// Older cards and the emulator get the same bits from the chain itself. Its slabs are padded, so it has fewer.
+template <int part, int stages> struct ProductTile : Tile<part, 8, 2> {
     using Tile<part, 8, 2>::BasicTile;
 
     template <class Body, class... Panels>

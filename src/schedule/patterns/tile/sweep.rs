@@ -175,9 +175,9 @@ fn size(reads: &[StagedRead], carried: &VarSet, step: &[Stmt], is_product: bool,
         (kept <= MOST_CARRIED_BYTES && shared_bytes <= SHARED_BYTES && (is_small || (part, depth) == (4, 8)))
             .then_some(TileSize { part, depth, stages, shared_bytes, resident_blocks })
     };
-    // runtime/kernels/products.h has slabs of one size.
-    let sizes = [(8, 8, 3), (4, 8, 3), (4, 8, 2)];
-    sizes.into_iter().filter(|&(_, depth, stages)| !is_product || (depth, stages) == (8, 3)).find_map(sized)
+    // runtime/kernels/products.h has slabs of one depth.
+    let sizes = if is_product { [(8, 8, 4), (8, 8, 3), (4, 8, 3)] } else { [(8, 8, 3), (4, 8, 3), (4, 8, 2)] };
+    sizes.into_iter().find_map(sized)
 }
 
 /// About how many instructions it takes.
