@@ -21,7 +21,7 @@ pub fn in_one_thread(in_order: &InOrder) -> Option<SlowWork> {
     if in_order.version != Version::Usual || in_order.loops.iter().any(is_told) {
         return None;
     }
-    // The loops come with inner ones first, and an outer one that is not counted tells little.
+    // The one to blame is the outermost of open length, or else the longest.
     let is_counted = |it: &&AnalysedLoop| it.stmt.as_for().is_some();
     let held_back = in_order.loops.iter().rev().filter(is_counted).filter_map(hindered);
     let (stmt, hindrance) =
@@ -51,10 +51,12 @@ pub fn in_one_block(parallel: &Parallel) -> Option<SlowWork> {
         if passed.contains(&counted.label) || counted.hints.is_recovery {
             return None;
         }
-        if is_shared(inner.stmt) || !inside.iter().copied().any(is_shared) {
+        // Only a loop around shared ones leaves loops inside it to look at.
+        let holds_shared = inside.iter().copied().any(is_shared);
+        if is_shared(inner.stmt) || !holds_shared {
             passed.extend(inside.iter().filter_map(|stmt| stmt.label()));
         }
-        if inside.iter().copied().any(is_shared) {
+        if holds_shared {
             return None;
         }
         let hindrance = if inner.verdict.is_parallel() { Hindrance::NotShared } else { hindered(inner)?.1 };

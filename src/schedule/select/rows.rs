@@ -29,6 +29,8 @@ struct InnerNest {
     loops: Vec<Label>,
     along_warp: Label,
     has_totals: bool,
+    /// It would bring versions of its own.
+    has_inner_loops: bool,
 }
 
 impl Pieces {
@@ -48,6 +50,7 @@ impl Pieces {
             Some(InnerNest {
                 along_warp: loops.iter().max_by_key(|counted| strides::score(counted, band, vars))?.label,
                 has_totals: verdict(loops[0].label).is_some_and(|it| !it.reductions.is_empty() || !it.is_parallel()),
+                has_inner_loops: visit::has_loop(&loops[loops.len() - 1].body),
                 loops: loops.iter().map(|counted| counted.label).collect(),
             })
         };
@@ -68,7 +71,9 @@ impl Pieces {
     /// `None` if the rows need what only threads can give them.
     pub fn row_by_row(&self, band: &Band, vars: &Vars) -> Option<Offer<'_>> {
         let has_workspaces = !local_arrays::too_large_for_stack(band.body(), vars).is_empty();
-        (may_be_hosted(band) && !has_workspaces && self.nests.len() <= MOST_NESTS_IN_A_HOSTED_ROW)
+        let is_simple =
+            self.nests.len() <= MOST_NESTS_IN_A_HOSTED_ROW && !self.nests.iter().any(|it| it.has_inner_loops);
+        (may_be_hosted(band) && !has_workspaces && is_simple)
             .then(|| Offer::of_several("row by row", |case| self.kernels(1.0, self.row_count(case), case)).in_reserve())
     }
 
