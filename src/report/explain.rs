@@ -213,7 +213,12 @@ impl Explainer<'_> {
             notes.extend(
                 report.scans.iter().map(|found| format!("`{}` is a running {}", name(found.var), op(found.op))),
             );
-            notes.extend(scatters.iter().map(|found| format!("updates of `{}` are atomic", name(found.var))));
+            // acc2cu's own updates find the last iteration to write each element of a scratch array.
+            notes.extend(scatters.iter().map(|found| match self.printer.vars.unreported.contains(&found.var) {
+                true => format!("each iteration has its own `{}`, whose last values are kept", name(found.var)),
+                false => format!("updates of `{}` are atomic", name(found.var)),
+            }));
+            notes.dedup();
             notes
                 .extend(private_arrays.iter().map(|found| format!("each iteration has its own `{}`", name(found.var))));
             notes.extend(last_values.iter().map(|found| format!("the last value of `{}` is kept", name(found.var))));
