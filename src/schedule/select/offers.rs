@@ -17,6 +17,8 @@ use crate::tuning::Choice;
 const GAIN_OF_A_SMALLER_BLOCK: f64 = 1.1;
 /// A thread takes the fewest iterations at once that come this near to the best time.
 const NEAR_THE_BEST: f64 = 1.03;
+/// Stores slow down with more at once, and loads do not.
+const NEAR_THE_BEST_WITHOUT_STORES: f64 = 1.012;
 /// The loads of more iterations at once would not fit a thread of a full block.
 const MOST_REGISTERS: f64 = 64.0;
 
@@ -132,11 +134,13 @@ fn best_block(mapper: &Mapper, band: &Band, model: &Model, vars: &Vars) -> Choic
         let work = Costing::new(band, &Decomposition::Map(mapper.offer(choice)).into(), vars).work(&case);
         (work.registers <= MOST_REGISTERS).then(|| Timed { choice, seconds: work.time(case.card).seconds })
     };
+    let stores = band.nest.accesses.all.iter().any(|access| access.is_write);
+    let tolerance = if stores { NEAR_THE_BEST } else { NEAR_THE_BEST_WITHOUT_STORES };
     let with_threads = |threads| {
         let timed: Vec<Timed> =
             mapper.repeats().iter().filter_map(|&iterations| timed(Choice { threads, iterations })).collect();
         let best = timed.iter().map(|it| it.seconds).fold(f64::MAX, f64::min);
-        timed.into_iter().find(|it| it.seconds <= best * NEAR_THE_BEST)
+        timed.into_iter().find(|it| it.seconds <= best * tolerance)
     };
     let better = |best: Timed, it: Timed| if it.seconds * GAIN_OF_A_SMALLER_BLOCK < best.seconds { it } else { best };
     // A multiprocessor holds too few of the smallest blocks to be full.
