@@ -5,7 +5,7 @@ use super::partial::Accumulators;
 use super::recurrence::{self, Iteration};
 use crate::analysis::idioms::Reduction;
 use crate::ir::flow::Flow;
-use crate::ir::{BinaryOp, Expr, For, ReductionOp, Stmt, Type, VarSet, Vars};
+use crate::ir::{Expr, For, ReductionOp, Stmt, Type, VarSet, Vars};
 use crate::schedule::band::Band;
 use crate::schedule::model::{Kernel, MappedLoop, Pattern, Reason};
 use crate::schedule::patterns::scan::Scan;
@@ -54,13 +54,23 @@ pub fn build(found: &Recurrence<Scan>, vars: &mut Vars) -> Launch {
 }
 
 /// Finds each loop's trip from the number of an iteration in the whole nest.
-fn trips_of_loops(band: &Band, mut number: Expr, vars: &Vars) -> Vec<Stmt> {
+fn trips_of_loops(band: &Band, mut number: Expr, vars: &mut Vars) -> Vec<Stmt> {
     let (span, mut stmts) = (band.root().stmt.span, Vec::new());
-    for trips in band.loops[1..].iter().rev().map(|member| &member.trips) {
-        stmts.push(Stmt::set(span, trips.trip, Expr::binary(BinaryOp::Rem, number.clone(), trips.count.clone()), vars));
-        number = number / trips.count.clone();
+    for depth in (1..band.loops.len()).rev() {
+        let trips = &band.loops[depth].trips;
+        let outer = if depth == 1 { band.root().trips.trip } else { vars.local("outer_trip", Type::LONG) };
+        stmts.push(Stmt::set(span, outer, quotient(number.clone(), trips.count.clone()), vars));
+        stmts.push(Stmt::set(span, trips.trip, number - vars.read(outer) * trips.count.clone(), vars));
+        number = vars.read(outer);
     }
-    stmts.push(Stmt::set(span, band.root().trips.trip, number, vars));
-    stmts.reverse();
     stmts
+}
+
+/// A division of `long`s has branches, which keep a thread's loads from overlapping. This is exact below 2^50.
+fn quotient(number: Expr, count: Expr) -> Expr {
+    if count.constant().is_some() {
+        return number / count;
+    }
+    let real = |value| Expr::real(value, Type::DOUBLE);
+    (number.to(Type::DOUBLE) + real(0.5)) * (real(1.0) / count.to(Type::DOUBLE))
 }
