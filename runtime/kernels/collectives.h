@@ -99,6 +99,8 @@ __device__ bool reduce_grid(Partial &mine, ReductionBuffer<Partial> reduction_bu
     in_batches(
         thread_in_block(), blocks, threads, [&](unsigned block) { return reduction_buffer.partials[block]; },
         [&](const Partial &later) { mine.merge(later); });
+    // The barrier above orders the two uses of shared memory, but racecheck does not see that.
+    __syncthreads();
     return reduce_block<threads>(mine);
 }
 
