@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::types::CType;
+use super::types::{CType, HOST_ONLY};
 use super::{Lowering, Position};
 use crate::diagnostic::{Diagnostic, unsupported};
 use crate::front::c::resolve::scopes::Declared;
@@ -111,7 +111,9 @@ impl Findings {
 impl Lowering<'_> {
     /// Notes the refusal if it concerns a type that only the host has.
     pub(super) fn refused(&self, refusal: Box<Diagnostic>, ty: Option<&CType>) -> Box<Diagnostic> {
-        if let Some(CType::Other(what)) = ty {
+        if let Some(CType::Other(what)) = ty
+            && HOST_ONLY.contains(&&**what)
+        {
             self.findings.0.for_types.borrow_mut().insert(refusal.message.clone(), what.clone());
         }
         refusal

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::expressions::Value;
 use super::findings::{Finding, RootId};
-use super::types::{CType, Extent, Record};
+use super::types::{CType, Extent, Record, UNION};
 use super::{Lowering, Position};
 use crate::diagnostic::{Result, error, unsupported};
 use crate::front::builder::Builder;
@@ -322,7 +322,7 @@ impl Lowering<'_> {
         };
         let Some((of, ty)) = found else {
             let message = format!("`{}` has no member `{member}` that the device can use", whole.name());
-            let in_union = CType::Other("a union".into());
+            let in_union = CType::Other(UNION.into());
             let is_struct = matches!(&whole.ty, CType::Struct(record) if record.body.text().contains("union "));
             return Err(self.refused(error(self.builder.span, message).at(member), is_struct.then_some(&in_union)));
         };

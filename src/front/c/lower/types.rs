@@ -12,6 +12,13 @@ use crate::front::c::syntax::{bare, name};
 use crate::front::syntax::c::{Field, Kind, Node};
 use crate::ir::{Expr, Type};
 
+/// The types that acc2cu can read and kernels lack. A region that needs one runs on the host.
+pub const HOST_ONLY: [&str; 4] = [LONG_DOUBLE, INT128, UNION, BIT_FIELD];
+const LONG_DOUBLE: &str = "`long double`";
+const INT128: &str = "`__int128`";
+pub const UNION: &str = "a union";
+const BIT_FIELD: &str = "a bit-field";
+
 #[derive(Clone)]
 pub enum CType {
     Void,
@@ -112,7 +119,7 @@ impl CType {
     }
 
     pub fn long_double() -> CType {
-        CType::Other("`long double`".into())
+        CType::Other(LONG_DOUBLE.into())
     }
 
     /// What a parameter of this type is.
@@ -247,7 +254,7 @@ impl Lowering<'_> {
             _ if has("void") => return CType::Void,
             _ if words.iter().any(|word| word.starts_with('$')) => return CType::Other("this type".into()),
             1 if has("double") => return CType::long_double(),
-            3.. => return CType::Other("`__int128`".into()),
+            3.. => return CType::Other(INT128.into()),
             1 | 2 => Type::Int { bytes: 8, signed },
             _ if has("bool") => Type::Bool,
             _ if has("float") => Type::FLOAT,
@@ -291,7 +298,7 @@ impl Lowering<'_> {
         }
         let overlay = (specifier.kind == Kind::UnionSpecifier).then(|| self.overlay(body)).flatten();
         Ok(match specifier.kind {
-            Kind::UnionSpecifier if overlay.is_none() => CType::Other("a union".into()),
+            Kind::UnionSpecifier if overlay.is_none() => CType::Other(UNION.into()),
             Kind::StructSpecifier | Kind::UnionSpecifier => CType::Struct(Record {
                 overlay,
                 body: body.clone(),
@@ -401,7 +408,7 @@ impl Lowering<'_> {
         declarators.extend((declarators.is_empty() && (is_bit_field || !has_tag)).then_some(None));
         let member = |declarator: Option<&Node>| {
             let ty = if is_bit_field {
-                CType::Other("a bit-field".into())
+                CType::Other(BIT_FIELD.into())
             } else {
                 self.type_from(declaration, declarator)?
             };
