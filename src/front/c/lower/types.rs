@@ -407,11 +407,8 @@ impl Lowering<'_> {
         // Without a declarator, only a structure or a union that has no tag is a member.
         declarators.extend((declarators.is_empty() && (is_bit_field || !has_tag)).then_some(None));
         let member = |declarator: Option<&Node>| {
-            let ty = if is_bit_field {
-                CType::Other(BIT_FIELD.into())
-            } else {
-                self.type_from(declaration, declarator)?
-            };
+            let ty =
+                if is_bit_field { CType::Other(BIT_FIELD.into()) } else { self.type_from(declaration, declarator)? };
             if !is_complete_at(&ty, self.frame().program, declaration) {
                 return Err(self.unreadable(declaration));
             }
