@@ -155,13 +155,11 @@ bool hears_free() {
 }
 
 // A packed copy whose end would go unnoticed cannot have a device copy.
-void warn_if_present(const NativeArray &section) {
+void watch_if_present(const Slices &slices) {
     if (!has_used_device()) return;
     std::lock_guard<std::mutex> lock(data_table().mutex);
-    if (data_table().holding({(size_t)section.address, (size_t)section.address + 1}))
-        warn(no_site,
-             "a call passes a section with gaps of data that is on the device, and with this program's "
-             "`free` its regions get the host's values; give the dummy argument an assumed shape");
+    const Extent first = {(size_t)slices.section.address, (size_t)slices.section.address + 1};
+    if (data_table().holding(first)) watch_copy(slices.packed);
 }
 
 Extent hull_of(const Slices &slices) {
@@ -293,13 +291,14 @@ static void *pack(const NativeArray &section, bool is_ended) {
     if (is_ended || hears_free())
         note_packing(slices);
     else
-        warn_if_present(section);
+        watch_if_present(slices);
     return packed;
 }
 
 static void unpack(const NativeArray &section, void *packed) {
     if (packed == section.address) return;
     move_elements<false>(section, (char *)packed);
+    end_watch_of_copy(packed);
     const Packing *const packing = packing_at(packed);
     if (packing && packing->table) unpack_on_device(*packing);
 }

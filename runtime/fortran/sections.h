@@ -37,4 +37,8 @@ struct SectionLayout {
 // It may be null.
 void end_watch(WatchedArgument *argument);
 
+// For a packed copy of data on the device. Only the thread's latest ones are kept, since their ends may go unseen.
+void watch_copy(Extent copy);
+void end_watch_of_copy(const void *copy);
+
 }  // namespace acc2cu

@@ -17,9 +17,17 @@ struct WatchedArgument {
 
 struct ThreadWatches {
     WatchedArgument *latest;
+    Extent copies[16];
+    size_t copy_count;
 };
 
 void check_watched_arguments(DataTable &table, Extent host) {
+    if (const ThreadWatches &watches = one_per_thread<ThreadWatches>(); watches.copy_count)
+        for (const Extent copy : watches.copies)
+            if (copy.size() && copy.holds(host))
+                fail(no_site,
+                     "a call passes a section with gaps of data that is on the device, and with this program's "
+                     "`free` its regions would get the host's values; give the dummy argument an assumed shape");
     // The search below comes back here.
     WatchedArgument *const latest = std::exchange(one_per_thread<ThreadWatches>().latest, nullptr);
     for (const WatchedArgument *argument = latest; argument; argument = argument->earlier)
@@ -36,6 +44,17 @@ void end_watch(WatchedArgument *argument) {
     while (*link && *link != argument) link = &(*link)->earlier;
     if (*link) *link = argument->earlier;
     delete argument;
+}
+
+void watch_copy(Extent copy) {
+    ThreadWatches &watches = one_per_thread<ThreadWatches>();
+    watches.copies[watches.copy_count++ % std::size(watches.copies)] = copy;
+}
+
+void end_watch_of_copy(const void *copy) {
+    if (ThreadWatches &watches = one_per_thread<ThreadWatches>(); watches.copy_count)
+        for (Extent &known : watches.copies)
+            if (known.begin == (size_t)copy) known = {};
 }
 
 }  // namespace acc2cu

@@ -6,7 +6,7 @@ use super::derived_types::Binding;
 use super::designators::Reader;
 use super::intrinsics::{is_array_intrinsic, is_intrinsic};
 use super::library::Library;
-use super::names::{Meaning, Symbol, implicit_type};
+use super::names::{Meaning, Symbol, implicit_type, is_well_known_module};
 use crate::front::directive::Kind;
 use crate::front::fortran::syntax::declarations::Entity;
 use crate::front::fortran::syntax::procedures::Pass;
@@ -37,16 +37,27 @@ pub struct Callee {
     candidates: Vec<Candidate>,
     /// The run chooses the procedure: it is a pointer's, a dummy, or a binding that an extension may override.
     is_indirect: bool,
+    /// It has an interface that is not at hand.
+    pub is_opaque: bool,
 }
 
 impl Callee {
+    fn new(name: &str, candidates: Vec<Candidate>, is_indirect: bool) -> Callee {
+        Callee { name: name.to_owned(), candidates, is_indirect, is_opaque: false }
+    }
+
+    fn opaque(name: &str) -> Callee {
+        Callee { is_opaque: true, ..Callee::new(name, Vec::new(), true) }
+    }
+
     /// What the last of `tokens` names. `is_called` if that is the subroutine of a `call` statement.
     pub fn at(reader: &Reader, tokens: &[&str], is_called: bool) -> Option<Callee> {
         let (Reader { library, scope, aliases }, (&name, before)) = (reader, tokens.split_last()?);
         if let Some(object) = before.strip_suffix(&["%"]) {
             return Callee::of_object(reader, object, name);
         }
-        let implicit = || Callee { name: name.to_owned(), candidates: Vec::new(), is_indirect: false };
+        let implicit = || Callee::new(name, Vec::new(), false);
+        let foreign = |module: &str| (!is_well_known_module(module)).then(|| Callee::opaque(name));
         let may_be_external = !is_intrinsic(name) && !is_array_intrinsic(name);
         match library.resolve(scope, name) {
             _ if aliases.iter().any(|alias| alias.name == name) => None,
@@ -60,11 +71,15 @@ impl Callee {
                 Some(Callee::of_variable(library, &found, &Pass::Nothing))
             }
             Some(Meaning::Symbol(_)) => may_be_external.then(implicit),
+            Some(Meaning::Foreign(module)) => foreign(&module),
             Some(_) => None,
+            None if !may_be_external => None,
             None => {
+                if let Some(module) = library.missing_module(scope, name) {
+                    return foreign(&module);
+                }
                 let has_type = implicit_type(scope, name).is_some() && library.resolve_type(scope, name).is_none();
-                (may_be_external && (is_called || has_type) && library.missing_module(scope, name).is_none())
-                    .then(implicit)
+                (is_called || has_type).then(implicit)
             }
         }
     }
@@ -72,16 +87,12 @@ impl Callee {
     /// Of a procedure's name, or of a generic such as `operator(+)`.
     pub fn generic(library: &Library, scope: &Rc<Scope>, name: &str) -> Option<Callee> {
         let candidates = library.specifics(scope, name).into_iter().map(|found| Candidate::new(found, &Pass::Nothing));
-        Some(Callee { name: name.to_owned(), candidates: candidates.collect(), is_indirect: false })
-            .filter(|callee| !callee.is_implicit())
+        Some(Callee::new(name, candidates.collect(), false)).filter(|callee| !callee.is_implicit())
     }
 
     fn of_variable(library: &Library, variable: &Symbol, pass: &Pass) -> Callee {
-        Callee {
-            name: variable.entity.name.clone(),
-            candidates: Vec::from_iter(library.interface_of(variable).map(|found| Candidate::new(found, pass))),
-            is_indirect: variable.entity.has_any(&[Attribute::Dummy, Attribute::Pointer]),
-        }
+        let candidates = Vec::from_iter(library.interface_of(variable).map(|found| Candidate::new(found, pass)));
+        Callee::new(&variable.entity.name, candidates, variable.entity.has_any(&[Attribute::Dummy, Attribute::Pointer]))
     }
 
     /// `before` ends in the object.
@@ -89,15 +100,23 @@ impl Callee {
         let (library, depths) = (reader.library, Vec::from_iter(with_depths(before).map(|(depth, _)| depth)));
         let starts_object =
             |&at: &usize| Some(&depths[at]) == depths.last() && is_name(before[at]) && !before[..at].ends_with(&["%"]);
-        let object = reader.whole(&before[(0..before.len()).rfind(starts_object)?..])?;
-        let definition = library.definition_of(&object.last)?;
+        let object = reader.whole(&before[(0..before.len()).rfind(starts_object)?..]);
+        let Some(definition) = object.and_then(|object| library.definition_of(&object.last)) else {
+            return Some(Callee::opaque(name));
+        };
         if let Some(member) = library.component(&definition, name) {
             return member.entity.is_procedure().then(|| Callee::of_variable(library, &member, &member.entity.pass));
         }
-        let candidate =
-            |binding: Binding| Some(Candidate::new(library.procedure_of(&binding)?, &binding.declaration.pass));
-        let candidates = library.bindings(&definition, name).into_iter().filter_map(candidate).collect();
-        Some(Callee { name: name.to_owned(), candidates, is_indirect: true }).filter(|callee| !callee.is_implicit())
+        Callee::bound(library, &definition, name, None)
+    }
+
+    /// A binding of a type. `pass` stands for what its declarations say.
+    pub fn bound(library: &Library, definition: &Rc<Scope>, name: &str, pass: Option<&Pass>) -> Option<Callee> {
+        let candidate = |binding: Binding| {
+            Some(Candidate::new(library.procedure_of(&binding)?, pass.unwrap_or(&binding.declaration.pass)))
+        };
+        let candidates = library.bindings(definition, name).into_iter().filter_map(candidate).collect();
+        Some(Callee::new(name, candidates, true)).filter(|callee| !callee.is_implicit())
     }
 
     pub fn is_implicit(&self) -> bool {

@@ -371,6 +371,11 @@ pub fn implicit_symbol(scope: &Rc<Scope>, name: &str) -> Symbol {
 
 /// The statements that look like `f(x, y) = …` and come before all others.
 /// One whose name is an array's is an assignment.
+/// One whose procedures never lead to directives.
+pub fn is_well_known_module(name: &str) -> bool {
+    PREFIXED_MODULES.iter().any(|(known, _)| *known == name)
+}
+
 pub fn statement_functions(scope: &Rc<Scope>) -> impl Iterator<Item = StatementFunction> {
     scope.body.iter().filter(|item| !matches!(item, Item::Directive(_))).map_while(|item| {
         let tree = item.first().filter(|statement| statement.keyword == Keyword::Assignment)?.tree().ok()?;

@@ -10,8 +10,9 @@ use crate::front::fortran::resolve::callees::Callee;
 use crate::front::fortran::resolve::designators::{Designator, Reader};
 use crate::front::fortran::resolve::names::Meaning;
 use crate::front::fortran::syntax::declarations::{Entity, Space};
+use crate::front::fortran::syntax::procedures::Pass;
 use crate::front::fortran::syntax::statement::Statement;
-use crate::front::fortran::syntax::structure::Scope;
+use crate::front::fortran::syntax::structure::{Item, Scope};
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::tokens::{self, inside, is_dense, is_name, is_range, items, outside, with_depths};
 use crate::front::fortran::syntax::words::{Attribute, Keyword, Operator};
@@ -70,6 +71,7 @@ impl Finder<'_, '_> {
             }
             found.extend(self.operand(statement, &tokens, at));
             let Some(list) = inside(&tokens[at + 1..]) else { continue };
+            found.extend(self.in_statement_function(statement, &tokens, at));
             let Some(callee) = Callee::at(&self.reader(), &tokens[..=at], statement.calls_name_at(&tokens, at)) else {
                 continue;
             };
@@ -85,23 +87,62 @@ impl Finder<'_, '_> {
         found
     }
 
+    /// Those in the definition of the statement function that is called at `at`. They can only be watched.
+    fn in_statement_function(&self, statement: &Statement, tokens: &[&str], at: usize) -> Vec<Argument> {
+        let function = self.code.library.statement_function(self.scope, tokens[at]);
+        let Some(function) = function.filter(|_| !tokens[..at].ends_with(&["%"])) else { return Vec::new() };
+        let is_definition =
+            |found: &&Statement| found.span() == function.span && found.line.index < statement.line.index;
+        let definition = function.scope.body.iter().filter_map(Item::first).find(is_definition);
+        let finder = Finder { code: self.code, scope: &function.scope };
+        let means_the_same = |word: &str| {
+            !function.dummies.iter().any(|dummy| dummy == word)
+                && !self.code.enclosing.is_alias(word)
+                && self.reader().designator(&[word]).map(|found| found.root)
+                    == finder.reader().designator(&[word]).map(|found| found.root)
+        };
+        let watched = |found: Argument| {
+            let can_be_named = tokens::split(&found.text).into_iter().all(means_the_same);
+            let (elements, tests) = if can_be_named { (found.elements, found.tests) } else { (None, Vec::new()) };
+            Argument { tokens: at..at + 1, text: found.text, elements, stand_in: None, tests, may_change: false }
+        };
+        definition.into_iter().flat_map(|definition| finder.arguments(definition)).map(watched).collect()
+    }
+
     /// The variable that starts at `at`, if an operator or an assignment of the user's may take it.
     fn operand(&self, statement: &Statement, tokens: &[&str], at: usize) -> Option<Argument> {
         let before = at.checked_sub(1).map_or("", |before| tokens[before]);
         let variable = self.reader().designator(&tokens[at..]).filter(|found| found.rank > 0 && before != "%")?;
         let end = at + variable.length;
-        let is_assigned = statement.keyword == Keyword::Assignment
-            && end == tokens.len()
-            && outside(tokens, "=") == at.checked_sub(1);
+        let sign_at = outside(tokens, "=").filter(|_| statement.keyword == Keyword::Assignment);
+        let is_target = at == 0 && sign_at == Some(end);
+        let is_assigned = is_target || (end == tokens.len() && sign_at.is_some_and(|sign| sign + 1 == at));
         let generic = |sign: &str| match sign {
             "=" if is_assigned => "assignment(=)".to_owned(),
             sign => Operator::from(sign).generic_name(),
         };
         [before, tokens.get(end).copied().unwrap_or_default()].into_iter().find_map(|sign| {
-            let callee = Callee::generic(self.code.library, self.scope, &generic(sign))?;
-            let dummies = [callee.dummies(0, None), callee.dummies(1, None)].concat();
-            self.argument(tokens, at..end, &callee, &dummies).map(|found| Argument { may_change: false, ..found })
+            self.operators(tokens, &generic(sign)).iter().find_map(|callee| {
+                let dummies = match (is_assigned && sign == "=", is_target) {
+                    (true, true) => callee.dummies(0, None),
+                    (true, false) => callee.dummies(1, None),
+                    _ => [callee.dummies(0, None), callee.dummies(1, None)].concat(),
+                };
+                let found = self.argument(tokens, at..end, callee, &dummies)?;
+                // The assignment may be an intrinsic one after all.
+                Some(Argument { may_change: false, stand_in: found.stand_in.filter(|_| !is_target), ..found })
+            })
         })
+    }
+
+    /// What a generic such as `operator(+)` may mean here, also as a binding of a variable among `tokens`.
+    fn operators(&self, tokens: &[&str], generic: &str) -> Vec<Callee> {
+        let library = self.code.library;
+        let bound = (0..tokens.len()).filter_map(|at| {
+            let definition = library.definition_of(&self.reader().designator(&tokens[at..])?.last)?;
+            Callee::bound(library, &definition, generic, Some(&Pass::Nothing))
+        });
+        Callee::generic(library, self.scope, generic).into_iter().chain(bound).collect()
     }
 
     /// `dummies` are those that it may go to.
@@ -148,23 +189,33 @@ impl Finder<'_, '_> {
         });
 
         let (text, is_alias) = (actual.concat(), enclosing.is_alias(actual[0]));
-        let is_optional = dummies.iter().any(|dummy| dummy.has(Attribute::Optional)) && !is_alias;
+        let is_optional = (callee.is_opaque || dummies.iter().any(|dummy| dummy.has(Attribute::Optional))) && !is_alias;
         let is_whole = found.is_whole && part.is_empty();
         let tests = [
             (found.root.entity.has(Attribute::Optional), format!("present({})", actual[0])),
             (is_whole && found.last.entity.has(Attribute::Pointer), format!("associated({text})")),
             (is_whole && found.last.entity.has(Attribute::Allocatable), format!("allocated({text})")),
         ];
+        let mut tests =
+            Vec::from_iter(tests.into_iter().filter(|(applies, _)| is_optional && *applies).map(|(_, test)| test));
+        let is_plain = part.is_empty() && !found.is_scattered && !found.last.entity.is_polymorphic() && !is_alias;
+        let calls_nothing = with_depths(actual).all(|(depth, word)| depth == 0 || word != "(");
+        if callee.is_opaque && is_plain && calls_nothing && !self.may_point_at_component(&found) {
+            tests.push(format!(".not. is_contiguous({text})"));
+        }
         let mut prefixes = (1..=actual.len()).filter_map(|end| reader.whole(&actual[..end]));
         let is_behind_pointer = prefixes.any(|prefix| prefix.last.entity.has(Attribute::Pointer));
         let is_constant =
             vectors > 0 || (found.root.entity.has(Attribute::IntentIn) && !is_behind_pointer && !is_alias);
         Some(Argument {
             tokens: place,
-            stand_in: ty.filter(|_| !keeps_dynamic_type && !is_copied_again).and_then(|ty| self.stand_in(&ty)),
+            stand_in: ty
+                .filter(|_| !keeps_dynamic_type && !is_copied_again && !callee.is_opaque)
+                .and_then(|ty| self.stand_in(&ty)),
             elements,
-            tests: tests.into_iter().filter(|(applies, _)| is_optional && *applies).map(|(_, test)| test).collect(),
+            tests,
             may_change: !is_constant
+                && !callee.is_opaque
                 && (callee.is_implicit() || !dummies.iter().all(|dummy| dummy.has(Attribute::IntentIn))),
             text,
         })
@@ -187,7 +238,11 @@ impl Finder<'_, '_> {
             (true, true) => dummy.has_explicit_shape() && !has_no_gaps,
             _ => is_scattered && (dummy.has_explicit_shape() || !dummy.has(Attribute::Target)),
         };
-        if callee.is_implicit() { is_scattered || is_polymorphic } else { dummies.iter().any(is_copied) }
+        if callee.is_implicit() {
+            is_scattered || is_polymorphic || (callee.is_opaque && !has_no_gaps)
+        } else {
+            dummies.iter().any(is_copied)
+        }
     }
 
     fn stand_in(&self, ty: &FType) -> Option<StandIn> {
