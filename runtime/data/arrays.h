@@ -125,6 +125,7 @@ struct Array {
     // Nothing tells which elements are touched: only a device copy that exists can serve.
     void unbounded() { is_unbounded = true; }
     // Without a copy, it is taken to fill the block of the heap that it lies in, or else that many bytes.
+    // After `overrule_section` it is so even with a copy.
     void unbounded_unless_allocated(size_t likely_bytes = 0);
     // Kernels check its subscripts.
     void checked() { is_checked = true; }
@@ -153,6 +154,8 @@ struct Array {
     // The elements whose earlier values may be read, or may outlast the region.
     Box needed;
     bool is_unbounded = false, is_zeroed = false, overrules_section = false, is_checked = false;
+    // Its section cannot be trusted, and nothing tells how long it is.
+    bool lacks_size = false;
     int guessed_dimension = -1;
     // The host bytes that stand for it in the running region.
     size_t begin = 0, end = 0;
@@ -170,7 +173,7 @@ struct Array {
 // Of an array and itself: whether two of its rows do.
 bool overlap(const Array &a, const Array &b);
 
-// Whether it is unbounded, and the device has nothing of it.
+// Whether nothing tells what to put on the device for it.
 bool has_unknown_size(const Array &array);
 
 using Arrays = std::initializer_list<Array *>;

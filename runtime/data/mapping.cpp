@@ -166,6 +166,13 @@ void confine_guess(Array &array) {
         cut_to_readable(array);
 }
 
+// A `present` array that asks for all of itself, and finds only a part, gets the rest from the host.
+void complete_from_host(Array &array) {
+    const Extent host = {array.begin, array.end};
+    if (array.motion != present || !array.overrules_section || data_table().holding(host)) return;
+    if (!data_table().overlapping(host).empty()) array.motion = array.written.empty ? copyin : copy;
+}
+
 // Sends what was written to its homes: the device copies where there are some, else the host.
 void scatter(const Staging &staging, const Array &array, const Site &site) {
     Extent rest = hull(array, array.written);
@@ -224,6 +231,7 @@ std::vector<Staging> map_arrays(const std::vector<Array *> &arrays, const Site &
             const Extent host = hull(*array, array->touched);
             array->begin = host.begin;
             array->end = host.end;
+            complete_from_host(*array);
             if (array->motion == device_data)
                 use_in_place(*array, site);
             else if (array->motion == present || array->is_unbounded)

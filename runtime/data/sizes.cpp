@@ -74,20 +74,25 @@ Box elements_within(const Array &array, Extent memory) {
 }
 
 bool has_unknown_size(const Array &array) {
-    if (!array.is_unbounded || !array.host) return false;
+    if (!array.is_unbounded || !array.host) return array.lacks_size;
     std::lock_guard<std::mutex> lock(data_table().mutex);
-    return !copy_for(array) && !is_reachable(array);
+    return array.lacks_size || (!copy_for(array) && !is_reachable(array));
 }
 
 void Array::unbounded_unless_allocated(size_t likely_bytes) {
-    unbounded();
-    if (!is_checked || !has_unknown_size(*this)) return;
-    const Box all = elements_within(*this, latest_block_holding(host).value_or(Extent{host, host + likely_bytes}));
-    if (all.empty) return;
+    is_unbounded = !overrules_section || touched.empty;
+    if (overrules_section ? !host || is_reachable(*this) : !has_unknown_size(*this)) return;
+    Array open = *this;
+    // The bound of a C parameter is no size.
+    if (open_dimension(open) < 0) open.dimensions[0].extent = unknown_extent;
+    const Box all = elements_within(open, latest_block_holding(host).value_or(Extent{host, host + likely_bytes}));
+    lacks_size = all.empty;
+    if (lacks_size) return;
     is_unbounded = false;
-    guessed_dimension = open_dimension(*this);
     for (Box *box : {&touched, &needed}) box->add(all.ranges, rank);
     if (motion != copyin) written.add(all.ranges, rank);
+    std::lock_guard<std::mutex> lock(data_table().mutex);
+    guessed_dimension = data_table().holding(hull(*this, touched)) ? -1 : open_dimension(open);
 }
 
 }  // namespace acc2cu

@@ -9,7 +9,9 @@ use super::{clauses, pointers, sections};
 use crate::analysis::accesses::{Access, Accesses};
 use crate::analysis::coverage;
 use crate::analysis::ranges::{self, Block};
-use crate::ir::{DataClause, Expr, Motion, Region, Rows, Site, Stmt, Unit, VarId, VarSet, Vars, visit};
+use crate::ir::{
+    DataClause, Expr, ExprKind, Function, Motion, Region, Rows, Site, Stmt, Unit, VarId, VarSet, Vars, visit,
+};
 use crate::options::Options;
 use crate::schedule::calls;
 use crate::schedule::checks::sections::{copyout_fault, is_one_element, too_small, written_hull};
@@ -160,6 +162,7 @@ impl<'a> ArrayPlanner<'a> {
                 problems.push(self.unknown_size(&array));
             }
         }
+        self.widen_unchecked(&mut array, &blocks, stated, is_written);
         Planned { array, problems }
     }
 
@@ -184,6 +187,39 @@ impl<'a> ArrayPlanner<'a> {
             None | Some(Motion::CopyOut) => inferred,
             Some(motion) => motion,
         }
+    }
+
+    /// Where no check in a kernel would see a subscript leave a part of the array, the region asks for all of it.
+    fn widen_unchecked(&self, array: &mut ArrayPlan, blocks: &[Block], stated: Option<&DataClause>, is_written: bool) {
+        let (var, vars) = (array.var, self.vars);
+        let is_nominal = vars[var].host().is_some_and(|host| host.nominal_dim.is_some());
+        let kind = if is_written { TouchKind::MayWrite } else { TouchKind::MayRead };
+        let whole = Touch::of(Expr::bool(true), &sections::declared(var, vars), kind).filter(|_| !is_nominal);
+        if vars[var].rows().is_some() || array.motion == Motion::InPlace {
+            return;
+        }
+        if !array.is_checked {
+            // A directive elsewhere may have placed only a part.
+            let is_unbounded = blocks.iter().any(|block| block.bounds().contains(&None));
+            let is_placed_unseen =
+                self.unit.data_may_be_present && stated.is_none_or(|it| it.motion == Motion::Present);
+            let may_come_from_data = !self.are_subscripts_computed(var) || self.is_passed_on(var);
+            if whole.is_some() && is_unbounded && is_placed_unseen && may_come_from_data {
+                array.overrules_section = true;
+                array.add_distinct(whole.filter(|_| stated.is_some()));
+            }
+        } else if self.is_passed_on(var) && (whole.is_some() || stated.is_some()) && moves_data(array.motion) {
+            array.overrules_section = true;
+            array.may_be_absent |= whole.is_none();
+            array.add_distinct(whole);
+        }
+    }
+
+    /// Whether a call that stays gets the array.
+    fn is_passed_on(&self, array: VarId) -> bool {
+        let is_axis = |part: &Expr| matches!(part.kind, ExprKind::Call(Function::Axis(_), _));
+        let mut subscripts = self.accesses.to(array, None).flat_map(|access| &access.place.subscripts);
+        !self.vars.addressed.contains(&array) && subscripts.any(|subscript| subscript.any(&is_axis))
     }
 
     /// For an array of unknown length: whether data may lead it out of a section that is stated somewhere else.

@@ -12,7 +12,7 @@ pub struct ArrayPlan {
     pub touches: Vec<Touch>,
     /// Nothing tells its extent, so a device copy must exist.
     pub is_unbounded: bool,
-    /// It is unbounded, and no directive promises a copy. Without one the run finds its size, or uses the host.
+    /// It has no size, and no copy that is sure to serve. Without one the run finds its size, or uses the host.
     pub may_be_absent: bool,
     /// The dimension along which nothing confirms that the elements it may touch exist.
     pub guessed_dim: Option<usize>,
