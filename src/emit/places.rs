@@ -134,7 +134,9 @@ impl Scope<'_> {
     fn pointee(&mut self, Place { var, subscripts }: &Place) -> Lvalue {
         let (var, mut pointer) = (&self.vars[*var], self.exact(&subscripts[0]));
         let wanted = self.ty(var.ty).pointer();
-        if self.ty(subscripts[0].ty) != wanted || subscripts[0].is_literal(0) {
+        // In a template, g++ subscripts each arm of `(c ? p : nullptr)[i]` by itself, and so refuses it.
+        let is_choice = matches!(pointer, cxx::Expr::Select(..));
+        if self.ty(subscripts[0].ty) != wanted || subscripts[0].is_literal(0) || is_choice {
             pointer = pointer.cast(wanted);
         }
         Lvalue::new(self.at_offset(pointer, &var.dims[1..], &subscripts[1..]), false)
