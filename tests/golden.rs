@@ -125,7 +125,7 @@ fn the_snapshots_use_every_header_of_the_kernels() {
     let used: BTreeSet<&str> =
         cuda.split("acc2cu::").filter_map(|rest| rest.split(|it| !is_in_name(it)).next()).collect();
     let defines = |header: &str, name: &str| {
-        let mut outermost = header.lines().filter(|line| line.starts_with(char::is_alphabetic));
+        let mut outermost = header.lines().filter(|line| line.starts_with(is_in_name));
         outermost.any(|line| line.split(['(', '{', ':']).next().unwrap().trim_end().ends_with(&format!(" {name}")))
     };
     let (named, others): (Vec<_>, Vec<_>) =

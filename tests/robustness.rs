@@ -146,8 +146,7 @@ fn attributes_that_change_a_type_are_not_ignored() {
             format!("typedef {definition};\n{ty} a[8], b[8];\nint main(void) {{\n{region}\n}}\n")
         };
         let folder = folder_with(&[("used.c", &text("T")), ("unused.c", &text("int"))]);
-        let messages = |file| succeeds(acc2cu(folder.path()).args(["translate", file, "-o", "out"])).stderr;
-        assert!(messages("used.c").contains("this region runs on the host"), "{definition}");
-        assert!(!messages("unused.c").contains("warning"), "{definition}");
+        assert_refused(acc2cu(folder.path()).args(["translate", "used.c", "-o", "out"]), "used.c:");
+        succeeds(acc2cu(folder.path()).args(["translate", "unused.c", "-o", "out"]));
     }
 }
