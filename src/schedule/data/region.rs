@@ -51,6 +51,8 @@ pub struct ArrayPlanner<'a> {
     /// The arrays that the region names, and may also reach through pointers.
     reachable: VarSet,
     through_pointers: Option<TouchKind>,
+    /// It uses pointers that lie in data, and not only those that it makes.
+    reads_pointers: bool,
     is_heap_managed: bool,
 }
 
@@ -65,7 +67,9 @@ impl<'a> ArrayPlanner<'a> {
     ) -> Self {
         let (accesses, loaded) = (Accesses::of(body, vars, &[]), loaded_scalars(body));
         let (reachable, through_pointers) = (pointers::reachable(body, vars), pointers::touch(body, vars));
+        let reads_pointers = visit::mentions(body).iter().any(|&var| vars[var].is_array() && vars[var].ty.is_pointer());
         ArrayPlanner {
+            reads_pointers,
             unit,
             site,
             region,
@@ -208,7 +212,12 @@ impl<'a> ArrayPlanner<'a> {
                 array.overrules_section = true;
                 array.add_distinct(whole.filter(|_| stated.is_some()));
             }
-        } else if self.is_passed_on(var) && (whole.is_some() || stated.is_some()) && moves_data(array.motion) {
+            return;
+        }
+        // A pointer in data would still lead to the part, and not to the whole that stands in for it.
+        let is_reached_by_address = whole.is_some() && vars.addressed.contains(&var) && !self.reads_pointers;
+        let is_passed_on = self.is_passed_on(var) && (whole.is_some() || stated.is_some());
+        if (is_reached_by_address || is_passed_on) && moves_data(array.motion) {
             array.overrules_section = true;
             array.may_be_absent |= whole.is_none();
             array.add_distinct(whole);

@@ -1,5 +1,5 @@
-// No check reaches into a recursive function, so the region takes the whole array, or runs on the host.
-// launches: 4
+// No check reaches into a recursive function or behind an address, so the region takes the whole array, or runs on the host.
+// launches: 5
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -28,6 +28,14 @@ int main(int count, char **words) {
 #pragma acc data copy(seen[0:n])
 #pragma acc serial
     mark(seen, next, 3, 50);
+    double other[60] = {0};
+#pragma acc data copy(declared[0:30])
+#pragma acc parallel loop
+    for (int i = 0; i < n; i++) {  // PARALLEL
+        double *chosen = i % 3 ? &declared[i] : &other[i];
+        *chosen += i;
+    }
+    for (int i = 0; i < n; i++) sum += declared[i] * i + other[i];
     for (int i = 0; i < n; i++) sum += seen[i] * i;
     printf("%.0f\n", sum);
 }

@@ -21,7 +21,7 @@ impl Generator {
             2 | 3 => (Self::transpose, true),
             4 | 10 | 17 | 18 => (Self::stencil, true),
             5 => (Self::all_pairs, false),
-            11..=13 => (Self::from_neighbours, true),
+            11..=13 => (Self::table_or_sweep, true),
             14 => (Self::tiny_sum, true),
             15 => (Self::line, false),
             16 => (Self::scratch_in_parts, false),
@@ -126,7 +126,7 @@ impl Generator {
     }
 
     /// A table that is filled from the elements behind, or a Gauss-Seidel sweep.
-    fn from_neighbours(&mut self) -> Vec<Stmt> {
+    fn table_or_sweep(&mut self) -> Vec<Stmt> {
         let at = |[row, column]: [i64; 2]| Element("p", vec![plus(Scalar("i"), row), plus(Scalar("j"), column)]);
         let others = [[-1, -1], [1, 0], [0, 1], [-1, 1], [-2, 0]].map(at);
         let chosen: Vec<Expr> = others.into_iter().filter(|_| self.random.chance(35)).collect();
