@@ -103,15 +103,15 @@ pub fn can_be_copied(counted: &For, accesses: &Accesses, array: VarId, vars: &Va
         && (!is_aliased || counted.hints.order == Order::Independent)
 }
 
-/// For a copy that holds the `blocks`.
+/// For a copy that holds the `blocks`. A nominal extent bounds nothing.
 pub fn bounds_of_a_copy(blocks: &[ranges::Block], array: VarId, vars: &Vars) -> Option<Vec<Bounds>> {
     let declared = &vars[array];
     let count = declared.element_count().and_then(|count| count.constant());
-    let is_small = count.is_some_and(|count| count <= MOST_ELEMENTS_OF_A_SMALL_ARRAY)
-        && declared.host().is_none_or(|host| host.nominal_dim.is_none());
+    let nominal_dim = declared.host().and_then(|host| host.nominal_dim);
+    let is_small = count.is_some_and(|count| count <= MOST_ELEMENTS_OF_A_SMALL_ARRAY) && nominal_dim.is_none();
     let touched = declared.dims.iter().enumerate().map(|(at, dim)| {
         let whole = dim.upper().map(|last| Bounds { first: dim.lower.clone(), last: Some(last) });
-        if is_small { whole } else { ranges::extent(blocks, at).or(whole) }
+        if is_small { whole } else { ranges::extent(blocks, at).or(whole.filter(|_| nominal_dim != Some(at))) }
     });
     touched.collect()
 }

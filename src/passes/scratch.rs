@@ -4,9 +4,13 @@
 //! `do concurrent` allows such scratch space, and elsewhere `private` is often forgotten. The copy starts from the
 //! array's values, and stores go to both, so the loop keeps its meaning whichever the user meant. Needs nothing.
 
+use crate::analysis::accesses::Accesses;
 use crate::analysis::dependence::Nest;
+use crate::analysis::ranges;
 use crate::analysis::verdict::Verdict;
-use crate::ir::{Dim, Expr, For, Order, Origin, Place, Stmt, StmtKind, Var, VarId, VarSet, Vars, visit};
+use crate::ir::{
+    BinaryOp, Bounds, Dim, Expr, For, Order, Origin, Place, Stmt, StmtKind, Var, VarId, VarSet, Vars, visit,
+};
 
 /// A longer array whose subscripts follow the loop's index is believed to be dealt out among the iterations.
 const MOST_ELEMENTS_TO_DOUBT: i64 = 64;
@@ -28,9 +32,12 @@ pub fn privatise(stmts: &mut Vec<Stmt>, live: &VarSet, vars: &mut Vars) {
             }
             let is_needed = |array: &VarId| live.contains(array) || uses(&region, *array) > uses(stmt.alone(), *array);
             let needed: VarSet = suspects.iter().copied().filter(is_needed).collect();
-            let verdict = Verdict::of(counted, &Nest::of(stmt, vars, &[]), &needed, vars);
+            let nest = Nest::of(stmt, vars, &[]);
+            let verdict = Verdict::of(counted, &nest, &needed, vars);
             for &array in suspects.intersection(&verdict.believed) {
-                give_copy(stmt, array, needed.contains(&array), vars);
+                if let Some(bounds) = bounds_of_copy(array, &nest.accesses, vars) {
+                    give_copy(stmt, array, bounds, needed.contains(&array), vars);
+                }
             }
         }
     });
@@ -63,11 +70,24 @@ fn suspects(counted: &For, vars: &Vars) -> VarSet {
     stores.collect()
 }
 
-fn give_copy(stmt: &mut Stmt, array: VarId, is_needed: bool, vars: &mut Vars) {
+/// The lower bound and the extent of each dimension. An array may be longer than a nominal extent says.
+fn bounds_of_copy(array: VarId, accesses: &Accesses, vars: &Vars) -> Option<Vec<(Expr, Expr)>> {
+    let nominal_dim = vars[array].host().and_then(|host| host.nominal_dim);
+    let bounds = |(at, dim): (usize, &Dim)| {
+        if nominal_dim != Some(at) {
+            return Some((dim.lower.clone(), dim.extent.clone()?));
+        }
+        let Bounds { first, last } = ranges::extent(&ranges::blocks(accesses, accesses.to(array, None)), at)?;
+        let extent = Expr::folded(BinaryOp::Max, (last? - first.clone() + Expr::long(1)).simplified(), Expr::long(0));
+        Some((first, extent))
+    };
+    vars[array].dims.iter().enumerate().map(bounds).collect()
+}
+
+fn give_copy(stmt: &mut Stmt, array: VarId, bounds: Vec<(Expr, Expr)>, is_needed: bool, vars: &mut Vars) {
     let (span, shared) = (stmt.span, vars[array].clone());
     let StmtKind::For(counted) = &mut stmt.kind else { return };
-    let bounds = shared.dims.iter().filter_map(|dim| Some((dim.lower.clone(), dim.extent.clone()?)));
-    let dims = Dim::packed_like(&shared, bounds.collect());
+    let dims = Dim::packed_like(&shared, bounds);
     let whole: Vec<_> = dims.iter().filter_map(|dim| Some((dim.lower.clone(), dim.upper()?))).collect();
     let own = vars.add(Var {
         name: format!("{}_own", shared.name),
