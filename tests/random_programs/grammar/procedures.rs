@@ -77,7 +77,8 @@ fn by_reference(g: &mut Generator, variable: &Variable, is_row: bool, is_writabl
     };
     let declarator = match spans[..] {
         _ if g.is_c() => format!("*{name}"),
-        [span] if g.chance(40) => format!("{name}({}:)", span.low),
+        // gfortran takes an associate name for contiguous though it is reversed, and so does not pack it.
+        [span] if g.chance(40) || variable.home == Home::Synonym => format!("{name}({}:)", span.low),
         _ => g.shaped(&name, &spans),
     };
     let intent = if is_writable { ", intent(inout)" } else { ", intent(in)" };
