@@ -16,9 +16,9 @@ impl Generator {
                 self.random.pick(&[Self::histogram, Self::running_total, Self::compaction, Self::guarded_scalar]);
             return self.loop_around(|generator| generator.with_extras(body));
         }
-        let (body, is_square): (Body, bool) = match self.random.between(0, 18) {
-            0 | 1 | 8 | 9 => (Self::product, true),
-            2 | 3 => (Self::transpose, true),
+        let (body, is_square): (Body, bool) = match self.random.between(0, 22) {
+            0 | 1 | 8 | 9 | 21 | 22 => (Self::product, true),
+            2 | 3 | 19 | 20 => (Self::transpose, true),
             4 | 10 | 17 | 18 => (Self::stencil, true),
             5 => (Self::all_pairs, false),
             11..=13 => (Self::table_or_sweep, true),
