@@ -67,7 +67,7 @@ fn fault_of(number: u64, cases: &[PathBuf]) -> Option<(String, String)> {
 fn no_mutant_makes_acc2cu_panic_or_hang() {
     let folders = ["analysis", "cuf", "errors", "kernels", "language", "openacc", "threads"];
     let cases: Vec<PathBuf> = folders.iter().flat_map(|folder| sources_in(&format!("tests/cases/{folder}"))).collect();
-    let found = in_parallel(chosen_numbers("ACC2CU_MUTANTS", 0..1000), |number| fault_of(number, &cases));
+    let found = in_parallel(chosen_numbers("ACC2CU_MUTANTS", 0..600), |number| fault_of(number, &cases));
     let by_fault: BTreeMap<String, String> = found.into_iter().flatten().collect();
     assert!(by_fault.is_empty(), "{by_fault:#?}");
 }

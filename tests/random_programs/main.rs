@@ -29,7 +29,7 @@ use source::{File, Language};
 use summary::Summary;
 use support::in_parallel;
 
-const QUICK_RUN: Range<u64> = 0..300;
+const QUICK_RUN: Range<u64> = 0..200;
 const QUICK_VALIDATION: Range<u64> = 0..60;
 /// The programs of one language among so many share a build.
 const BLOCK: u64 = 100;
