@@ -330,6 +330,7 @@ impl Expr {
                 let op = if offset < 0 { Sub } else { Add };
                 if offset == 0 { base } else { Expr::binary(op, base, Expr::literal(offset.abs(), ty)) }
             }
+            (Add, _, ExprKind::Unary(UnaryOp::Negate, negated)) if right.ty == ty => left - (**negated).clone(),
             (Sub, ..) if left == right => Expr::literal(0, ty),
             _ => Expr::binary(op, left, right),
         }

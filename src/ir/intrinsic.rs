@@ -47,7 +47,8 @@ pub enum Runtime {
     // Integers and bits
     Abs, Bits, Ibits, IntegerPower, Ishft, Ishftc, LeadingZeros, Modulo, SetBits, Sign, TrailingZeros, WithBytesOf,
     // Reals
-    ModelExponent, ModelFraction, ModelSpacing, Opaque, PositiveDifference, Power, RealModulo, SignUnlessZero, ZeroSign,
+    ModelExponent, ModelFraction, ModelSpacing, Opaque, PositiveDifference, Power, RealModulo, SignUnlessZero,
+    WholePart, ZeroSign,
     // Complex numbers
     Argument, Complex, Conj, Divided, Imag, Modulus, PrincipalRoot, Real, Scaled,
     ComplexCos, ComplexExp, ComplexLog, ComplexPow, ComplexSin, ComplexSqrt,

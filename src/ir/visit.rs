@@ -75,6 +75,13 @@ impl Expr {
         self.operands_mut().into_iter().for_each(|operand| operand.rename_all(renamed));
     }
 
+    fn subscripts_mut(&mut self, visit: &mut impl FnMut(VarId, &mut Vec<Expr>)) {
+        if let ExprKind::Load(var, subscripts) | ExprKind::Reference(var, subscripts, _) = &mut self.kind {
+            visit(*var, subscripts);
+        }
+        self.operands_mut().into_iter().for_each(|operand| operand.subscripts_mut(visit));
+    }
+
     /// The variable that this very node reads, or refers to.
     pub fn var(&self) -> Option<VarId> {
         match self.kind {
@@ -224,6 +231,16 @@ pub fn all(stmts: &[Stmt]) -> Vec<&Stmt> {
 
 pub fn rewrite_exprs(stmts: &mut [Stmt], replace: &mut impl FnMut(&Expr) -> Option<Expr>) {
     walk_mut(stmts, &mut |stmt| stmt.exprs_mut().into_iter().for_each(|expr| expr.rewrite(replace)));
+}
+
+/// Visits the variable and the subscripts of every store, load and reference, outer ones first.
+pub fn subscripts_mut(stmts: &mut [Stmt], visit: &mut impl FnMut(VarId, &mut Vec<Expr>)) {
+    walk_mut(stmts, &mut |stmt| {
+        if let StmtKind::Assign(place, _) | StmtKind::Atomic(place, ..) = &mut stmt.kind {
+            visit(place.var, &mut place.subscripts);
+        }
+        stmt.exprs_mut().into_iter().for_each(|expr| expr.subscripts_mut(visit));
+    });
 }
 
 pub fn reads(stmts: &[Stmt]) -> VarSet {

@@ -42,6 +42,7 @@ mod temporaries;
 #[cfg(test)]
 mod tests;
 pub mod tidy;
+mod whole_parts;
 mod wraps;
 
 use inline::restore::Expansions;

@@ -2,22 +2,10 @@
 //!
 //! Afterwards a first subscript may pass its dimension's bound, so no analysis may follow.
 
-use crate::ir::{Expr, ExprKind, SequenceOffset, Stmt, StmtKind, Type, Var, Vars, visit};
+use crate::ir::{Expr, SequenceOffset, Stmt, Type, Var, Vars, visit};
 
 pub fn remove_divisions(stmts: &mut [Stmt], vars: &Vars) {
-    visit::walk_mut(stmts, &mut |stmt| {
-        if let StmtKind::Assign(place, _) | StmtKind::Atomic(place, ..) = &mut stmt.kind {
-            count_on(&vars[place.var], &mut place.subscripts);
-        }
-        stmt.exprs_mut().into_iter().for_each(|expr| in_expression(expr, vars));
-    });
-}
-
-fn in_expression(expr: &mut Expr, vars: &Vars) {
-    if let ExprKind::Load(array, subscripts) | ExprKind::Reference(array, subscripts, _) = &mut expr.kind {
-        count_on(&vars[*array], subscripts);
-    }
-    expr.operands_mut().into_iter().for_each(|operand| in_expression(operand, vars));
+    visit::subscripts_mut(stmts, &mut |array, subscripts| count_on(&vars[array], subscripts));
 }
 
 fn count_on(array: &Var, subscripts: &mut [Expr]) {

@@ -3,6 +3,7 @@
 use super::inline::restore::Surroundings;
 use super::*;
 use crate::analysis::dependence::Nest;
+use crate::analysis::verdict::Verdict;
 use crate::ir::{calls, text, visit};
 
 /// Runs the listed passes up to the named one. The host reads its arrays afterwards, and the scalar `total`.
@@ -62,6 +63,14 @@ fn unlisted(name: &str, body: &mut Vec<Stmt>, vars: &mut Vars) {
                 vars,
             );
         }
+        "own-copies" => {
+            let nest = nest(vars);
+            let verdict = Verdict::of(root.as_for().expect("a loop"), &nest, &live, vars);
+            let copied = own_copies::give(&root, &nest, &verdict, &live, vars).expect("copies");
+            *body = [copied.before, vec![Stmt::counted(root.span, copied.counted)], copied.after].concat();
+        }
+        "sequence" => sequence::remove_divisions(body, vars),
+        "whole-parts" => whole_parts::avoid_conversions(body),
         "simplify" => simplify::fold(body),
         "strides" => strides::fit(&mut [body], vars),
         _ => panic!("there is no pass `{name}`"),

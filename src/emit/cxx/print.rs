@@ -107,6 +107,7 @@ impl<'a> Printer<'a> {
     fn skeleton(self, skeleton: &'a Skeleton) -> Doc<'a> {
         let piece = |piece: &'a Piece| match piece {
             Piece::Text(text) => self.text(text),
+            Piece::Break => self.arena.line_().nest(INDENT),
             Piece::Hole(at) => match &skeleton.holes[*at] {
                 Hole::Argument(expr) => self.expr(expr, SELECT).nest(INDENT),
                 Hole::Operand(expr) => self.expr(expr, strength(BinaryOp::Add)).nest(INDENT),
@@ -119,7 +120,11 @@ impl<'a> Printer<'a> {
         };
         let line = |(at, Line { indent, clauses }): (usize, &'a Line)| {
             let start = if at == 0 { self.arena.nil() } else { self.arena.hardline() };
-            let mut clauses = clauses.iter().map(|pieces| self.arena.concat(pieces.iter().map(piece)));
+            let mut clauses = clauses.iter().map(|pieces| {
+                let (before, after) =
+                    pieces.split_at(pieces.iter().take_while(|it| !matches!(it, Piece::Break)).count());
+                self.arena.concat(before.iter().map(piece)) + self.arena.concat(after.iter().map(piece)).group()
+            });
             let Some(first) = clauses.next() else { return self.blank_line() };
             let rest = self.arena.concat(clauses.map(|clause| (self.arena.line() + clause).group()));
             (start + first + rest.nest(2 * INDENT)).nest(*indent as isize)

@@ -39,6 +39,8 @@ pub struct Line {
 pub enum Piece {
     Text(String),
     Hole(usize),
+    /// The rest of the clause goes to the next line if it does not fit.
+    Break,
 }
 
 #[derive(Default)]
@@ -64,8 +66,12 @@ impl Holes {
             _ => (!text.is_empty()).then(|| Piece::Text(text.to_owned())),
         };
         let line = |text: &str| {
-            let clause = |text: &str| text.trim_end().split(MARK).enumerate().filter_map(piece).collect();
-            let clauses: Vec<Vec<Piece>> = text.trim().split_inclusive("; ").map(clause).collect();
+            let pieces = |text: &str| text.trim_end().split(MARK).enumerate().filter_map(piece).collect::<Vec<_>>();
+            // A call with a whole lambda on its line breaks before the lambda, not inside it.
+            let clauses: Vec<Vec<Piece>> = match text.find("([&]").filter(|_| text.ends_with(';')) {
+                Some(at) => vec![[pieces(text[..=at].trim()), vec![Piece::Break], pieces(&text[at + 1..])].concat()],
+                None => text.trim().split_inclusive("; ").map(pieces).collect(),
+            };
             (text.is_empty() || !clauses.is_empty())
                 .then(|| Line { indent: text.len() - text.trim_start().len(), clauses })
         };
