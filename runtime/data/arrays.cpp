@@ -21,6 +21,13 @@ long Descriptor::stride(int dimension, const Site &site, const char *name) const
     return bytes / element;
 }
 
+Dimensions Descriptor::shape(LowerBounds lower, const Site &site, const char *name, bool is_contiguous) const {
+    Dimensions shape;
+    for (int d = 0; d < (int)lower.size(); d++)
+        shape.each[d] = {lower.begin()[d], extent(d), is_contiguous && d == 0 ? 1 : stride(d, site, name)};
+    return shape;
+}
+
 long Descriptor::integer() const {
     switch (element_bytes) {
     case 1: return *(const signed char *)address;
@@ -122,6 +129,12 @@ void Array::writes(Block block) {
 }
 
 void Array::section(Block block) { add_within_bounds(touched, *this, block); }
+
+void Array::whole_section() {
+    Range all[max_rank];
+    for (int d = 0; d < rank; d++) all[d] = {dimensions[d].lower, dimensions[d].lower + dimensions[d].extent - 1};
+    if (host) touched.add(all, rank);
+}
 
 void Array::may_read(Block block) {
     section(block);

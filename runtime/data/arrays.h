@@ -39,6 +39,11 @@ struct Dimension {
     long lower, extent, stride;
 };
 
+struct Dimensions {
+    Dimension each[max_rank];
+};
+using LowerBounds = std::initializer_list<long>;
+
 // Subscripts from `first` to `last`, both included.
 struct Range {
     long first, last;
@@ -72,6 +77,7 @@ struct Descriptor {
     bool is_c_pointer() const;
     bool has_gaps() const;
     long stride(int dimension, const Site &site, const char *name) const;
+    Dimensions shape(LowerBounds lower, const Site &site, const char *name, bool is_contiguous = false) const;
 };
 
 // What stands in for an optional argument that is absent.
@@ -92,6 +98,17 @@ struct Array {
     Array(const char *name, Motion motion, const T *host, std::initializer_list<Dimension> shape = {})
         : Array(name, motion, host, sizeof(T), shape.begin(), shape.size()) {}
     Array(const char *name, Motion motion, const void *host, size_t element_bytes, const Dimension *shape, int rank);
+    // With the extents and strides of a descriptor, which has lost the lower bounds.
+    template <class T>
+    static Array strided(const Site &site, const char *name, Motion motion, const Descriptor &host, LowerBounds lower) {
+        return Array(name, motion, host.address, sizeof(T), host.shape(lower, site, name).each, lower.size());
+    }
+    // The same for one whose first stride kernels take to be 1.
+    template <class T>
+    static Array contiguous(const Site &site, const char *name, Motion motion, const Descriptor &host,
+                            LowerBounds lower) {
+        return Array(name, motion, host.address, sizeof(T), host.shape(lower, site, name, true).each, lower.size());
+    }
     // For `attach` and `detach`, of the pointer at that address.
     static Array pointer(const char *name, Motion motion, const volatile void *address);
 
@@ -120,6 +137,8 @@ struct Array {
     void may_write(Block block);
     // The elements that a clause names.
     void section(Block block);
+    // A clause names all of them.
+    void whole_section();
     // A device copy that lacks some of the elements that it may touch does not serve alone.
     void overrule_section() { overrules_section = true; }
     // Nothing tells which elements are touched: only a device copy that exists can serve.
