@@ -15,6 +15,7 @@ mod places;
 mod recurrences;
 mod requests;
 mod scope;
+mod shapes;
 mod staging;
 mod statements;
 mod steps;

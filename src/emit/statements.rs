@@ -216,12 +216,14 @@ impl Scope<'_> {
     fn thread_loop(&mut self, dealt: &ThreadLoop) -> cxx::Stmt {
         let Shape { per_thread, covers, lead, .. } = dealt.shape;
         let (holes, share, trips) = (Holes::default(), self.share(&dealt.shape), self.converted(&dealt.trips));
+        // A team has several such loops in a row, whose trips would need different names.
+        let is_scoped = dealt.shape.role == Role::Lanes && lead == 0;
         let inside = |scope: &mut Self| {
             let tile = (per_thread > 1 && !covers).then(|| scope.name_companion(dealt.index, Companion::Tile));
             let trip = scope.declare(dealt.trip, false);
             let first = tile.as_ref().map_or(share.start.clone(), cxx::name);
             context! {
-                tile, per_thread, covers, lead,
+                tile, per_thread, covers, lead, is_scoped,
                 trip => &trip.name,
                 start => holes.put(Hole::Operand(share.start.clone())),
                 stride => holes.put(share.stride.clone()),
@@ -231,7 +233,7 @@ impl Scope<'_> {
             }
         };
         // Only the form without a loop leaves its trip declared.
-        let context = if covers && per_thread == 1 { inside(self) } else { self.nested(inside) };
+        let context = if covers && per_thread == 1 && !is_scoped { inside(self) } else { self.nested(inside) };
         holes.fill("kernels/thread_loop.cu.j2", context)
     }
 

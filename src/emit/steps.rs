@@ -4,13 +4,14 @@ use super::cxx::{self, exprs, runtime};
 use super::launcher::Call;
 use super::names::Own;
 use super::scope::{ArrayBinding, Binding, Companion, Scope, Side};
+use super::shapes::is_whole;
 use crate::gpu::code::Array;
 use crate::gpu::held_pointers::{HeldPointers, Holder, Records};
 use crate::gpu::indexing::Indexing;
 use crate::gpu::kernel;
 use crate::gpu::launcher::{Cause, Failure, Fallback, Movement, Parameter, Passing, Source, Step};
-use crate::gpu::transfers::{Block, Transfer};
-use crate::ir::{BinaryOp, Cuda, Dim, Expr, ExprKind, Function, Motion, Rows, VarId, VarSet};
+use crate::gpu::transfers::{Access, Block, Transfer};
+use crate::ir::{BinaryOp, Cuda, Expr, ExprKind, Function, Motion, Rows, VarId, VarSet};
 use crate::schedule::{Agreement, Compared, Verification};
 
 pub struct Steps<'s, 'a> {
@@ -180,22 +181,16 @@ impl<'s, 'a> Steps<'s, 'a> {
     fn describe(&mut self, transfer: &Transfer) -> cxx::Expr {
         let (plan, var) = (transfer.plan, &self.scope.vars[transfer.plan.var]);
         let shown = cxx::text(var.host().map_or(&var.name, |host| host.shown_as.as_ref().unwrap_or(&host.designator)));
-        let (ty, mut arguments) =
-            (cxx::Type::of_runtime("Array", &[]), exprs![shown, runtime(motion_name(plan.motion))]);
+        let mut arguments = exprs![shown, runtime(motion_name(plan.motion))];
         if transfer.concerns_only_pointer() {
             let name = self.scope.name_companion(plan.var, Companion::Attachment);
             arguments.push(self.base_pointer(plan.var));
-            self.push(ty.declare(&name).equals(runtime("Array::pointer").call(arguments)));
+            self.push(cxx::Type::named("auto").declare(&name).equals(runtime("Array::pointer").call(arguments)));
             return cxx::name(name);
         }
-        let (name, scope) = (self.scope.name_companion(plan.var, Companion::Data), &mut *self.scope);
-        arguments.push(scope.host_address(plan.var));
-        let dimension = |dim: &Dim| {
-            let (lower, extent) = (scope.listed(&dim.lower), dim.extent.as_ref().map(|extent| scope.listed(extent)));
-            cxx::Expr::List(exprs![lower, extent.unwrap_or(runtime("unknown_extent")), scope.listed(&dim.stride)])
-        };
-        arguments.extend(var.is_array().then(|| cxx::Expr::List(var.dims.iter().map(dimension).collect())));
-        self.push(ty.declare(&name).made_from(arguments));
+        let name = self.scope.name_companion(plan.var, Companion::Data);
+        let declaration = self.scope.declare_description(&name, plan.var, arguments);
+        self.push(declaration);
 
         let tell =
             |method: &str, arguments: Vec<cxx::Expr>| cxx::Stmt::from(cxx::name(&name).method(method, arguments));
@@ -204,8 +199,13 @@ impl<'s, 'a> Steps<'s, 'a> {
         self.stmts.extend(plan.guessed_dim.map(|dim| tell("may_end_anywhere_along", exprs![dim as i64])));
         for Block { access, condition, touch } in &transfer.blocks {
             let scope = &mut *self.scope;
-            let ranges = touch.ranges.iter().map(|(first, last)| scope.range(first, last));
-            let told = tell(access.into(), exprs![cxx::Expr::List(ranges.collect())]);
+            let told = if *access == Access::Section && plan.guessed_dim.is_none() && is_whole(&touch.ranges, &var.dims)
+            {
+                tell("whole_section", Vec::new())
+            } else {
+                let ranges = touch.ranges.iter().map(|(first, last)| scope.range(first, last));
+                tell(access.into(), exprs![cxx::Expr::List(ranges.collect())])
+            };
             self.stmts
                 .push(condition.iter().fold(told, |told, condition| cxx::Stmt::when(scope.count(condition), told)));
         }

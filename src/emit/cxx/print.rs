@@ -59,7 +59,17 @@ impl<'a> Printer<'a> {
     fn stmt(self, stmt: &'a Stmt) -> Doc<'a> {
         let arena = self.arena;
         match stmt {
+            Stmt::Expr(Expr::Assign(op, target, value)) if !value.is_literal(1) => {
+                self.expr(target, UNARY)
+                    + " "
+                    + op.map_or("", sign)
+                    + "="
+                    + self.assigned(self.expr(value, ASSIGNMENT) + ";")
+            }
             Stmt::Expr(expr) => self.expr(expr, 0) + ";",
+            Stmt::Declare(declaration @ Declaration { initialiser: Initialiser::Equals(value), .. }) => {
+                self.declarator(declaration) + " =" + self.assigned(self.expr(value, SELECT) + ";")
+            }
             Stmt::Declare(declaration) => self.declaration(declaration) + ";",
             Stmt::If(condition, then, otherwise) => match (then.as_slice(), otherwise.as_slice()) {
                 ([only @ (Stmt::Expr(_) | Stmt::Break | Stmt::Continue | Stmt::Return(_) | Stmt::Goto(_))], []) => {
@@ -93,6 +103,13 @@ impl<'a> Printer<'a> {
             }
             Stmt::Skeleton(skeleton) => self.skeleton(skeleton),
         }
+    }
+
+    /// What follows `=`. It moves to a line of its own if that keeps it whole.
+    fn assigned(self, value: Doc<'a>) -> Doc<'a> {
+        let whole = (self.arena.fail().flat_alt(self.arena.nil()) + value.clone()).group();
+        let below = (self.arena.hardline() + whole.clone()).nest(INDENT);
+        (self.text(" ") + whole).union(below.union(self.text(" ") + value))
     }
 
     fn branches(self, condition: &'a Expr, then: &'a [Stmt], otherwise: &'a [Stmt]) -> Doc<'a> {
@@ -132,11 +149,14 @@ impl<'a> Printer<'a> {
         self.arena.concat(skeleton.lines.iter().enumerate().map(line))
     }
 
-    fn declaration(self, declaration: &'a Declaration) -> Doc<'a> {
-        let Declaration { specifier, ty, name, initialiser } = declaration;
+    fn declarator(self, Declaration { specifier, ty, name, .. }: &'a Declaration) -> Doc<'a> {
         let (before, after) = ty.around_name();
-        let declared = self.arena.concat(specifier.map(|word| self.text(word) + " ")) + before + name.as_str() + after;
-        match initialiser {
+        self.arena.concat(specifier.map(|word| self.text(word) + " ")) + before + name.as_str() + after
+    }
+
+    fn declaration(self, declaration: &'a Declaration) -> Doc<'a> {
+        let declared = self.declarator(declaration);
+        match &declaration.initialiser {
             Initialiser::None => declared,
             Initialiser::Equals(value) => declared + " = " + self.expr(value, SELECT),
             Initialiser::Arguments(arguments) => declared + self.arguments(arguments).parens(),
@@ -279,6 +299,15 @@ mod tests {
     fn a_string_is_never_broken() {
         let long = "a, b, ".repeat(30);
         assert_eq!(printed(name("f").call(exprs![text(&long), name("x")])), format!("f(\"{long}\",\n    x);\n"));
+    }
+
+    #[test]
+    fn a_value_moves_down_rather_than_break() {
+        let long = "x".repeat(WIDTH / 2);
+        let copy = |arguments| name(&long).assign(name("f").call(arguments));
+        assert_eq!(printed(copy(exprs![name("i"), name(&long)])), format!("{long} =\n    f(i, {long});\n"));
+        let too_long = copy(exprs![name("i"), name(&long), name(&long)]);
+        assert!(printed(too_long).starts_with(&format!("{long} = f(i,\n")));
     }
 
     #[test]
