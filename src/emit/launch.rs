@@ -19,7 +19,7 @@ impl<'a> Scope<'a> {
         launching.stmts
     }
 
-    fn slow_work_warning(&mut self, slow: &SlowWork) -> cxx::Stmt {
+    pub fn slow_work_warning(&mut self, slow: &SlowWork) -> cxx::Stmt {
         let words = wording::slow_work(slow, self.symbols.file.printer(self.vars));
         let arguments = exprs![i64::from(slow.span.line), cxx::text(&words.reason), cxx::text(&words.advice)];
         let warning = self.own(Own::Region).method("warn_of_slow_work", arguments);
