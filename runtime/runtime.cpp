@@ -23,6 +23,7 @@
 #include "fortran/cudafor.cpp"
 #include "fortran/descriptors.cpp"
 #include "fortran/linked_data.cpp"
+#include "fortran/listed_elements.cpp"
 #include "fortran/openacc.cpp"
 #include "fortran/packed_sections.cpp"
 #include "fortran/procedure_numbers.cpp"

@@ -65,6 +65,12 @@ bool has_device_copies() {
     return std::any_of(all.begin(), all.end(), [](const auto &entry) { return !entry.second.is_empty(); });
 }
 
+bool is_present(Extent host) {
+    if (!may_have_device_copies() || !has_used_device()) return false;
+    std::lock_guard<std::mutex> lock(data_table().mutex);
+    return data_table().holding(host);
+}
+
 bool may_have_device_copies() { return tables().have_had_data; }
 
 void forget_data_table(int device) {

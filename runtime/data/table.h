@@ -103,6 +103,7 @@ private:
 // Of the current device.
 DataTable &data_table();
 bool has_device_copies();
+bool is_present(Extent host);
 // A quick test, which stays true once it is.
 bool may_have_device_copies();
 void forget_data_table(int device);

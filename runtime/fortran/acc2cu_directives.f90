@@ -2,7 +2,7 @@
 module acc2cu_directives
   use iso_c_binding, only: c_int64_t, c_loc, c_null_ptr, c_ptr, acc2cu_point => c_f_pointer
   implicit none
-  private :: c_int64_t, c_loc, c_null_ptr, c_ptr, close_scope, data_end, locate
+  private :: c_int64_t, c_loc, c_null_ptr, c_ptr, close_scope, data_end, list_element, locate, pack_list
 
   ! Ends as many data constructs when its block is left, by whatever way.
   type acc2cu_scope
@@ -14,12 +14,13 @@ module acc2cu_directives
   ! As in sections.h.
   type, bind(c) :: acc2cu_layout
     integer(c_int64_t) :: rank, element_bytes, extents(15), addresses(0:15), may_change
-    type(c_ptr) :: packed = c_null_ptr, watch = c_null_ptr
+    type(c_ptr) :: packed = c_null_ptr, watch = c_null_ptr, unchanged = c_null_ptr
   end type
 
   ! An argument that gfortran would copy. `next` is the second subscript along a dimension, if there is one.
   type acc2cu_section
     integer(8) :: first(15) = 1, last(15), step(15) = 1, next(15), extents(15)
+    logical :: may_be_copied, may_be_result
     type(c_ptr) :: copy
     type(acc2cu_layout) :: layout
   contains
@@ -35,6 +36,18 @@ module acc2cu_directives
       import
       type(acc2cu_layout) :: layout
       integer(c_int64_t) :: addresses(*)
+    end subroutine
+    subroutine list_element(address, bytes) bind(c, name='acc2cu_list_element')
+      import
+      integer(c_int64_t), value :: address, bytes
+    end subroutine
+    integer(c_int64_t) function acc2cu_listed_count() bind(c)
+      import
+    end function
+    subroutine pack_list(layout, may_be_result) bind(c, name='acc2cu_pack_list')
+      import
+      type(acc2cu_layout) :: layout
+      integer, value :: may_be_result
     end subroutine
     subroutine acc2cu_watch_layout(layout, name, file, procedure, line) bind(c)
       import
@@ -124,7 +137,26 @@ contains
     section%copy = section%layout%packed
   end subroutine
 
-  ! Without addresses, it may lie anywhere.
+  ! For an argument of which the host file knows neither the type nor the rank.
+  impure elemental subroutine acc2cu_list(element)
+    class(*), intent(in), target :: element
+    call list_element(loc(element), storage_size(element, 8) / 8)
+  end subroutine
+
+  subroutine acc2cu_pack_listed(section, element_bytes, may_change)
+    type(acc2cu_section), target :: section
+    integer(8) :: element_bytes
+    integer :: may_change
+    section%extents(1) = acc2cu_listed_count()
+    section%copy = c_loc(section%layout)
+    if (section%extents(1) == 0) return
+    section%layout%element_bytes = element_bytes
+    section%layout%may_change = may_change
+    call pack_list(section%layout, merge(1, 0, section%may_be_result))
+    section%copy = section%layout%packed
+  end subroutine
+
+  ! Without addresses, it lies among the listed elements, or else anywhere.
   subroutine acc2cu_watch(section, name, file, procedure, line, element_bytes, addresses)
     type(acc2cu_section) :: section
     character(*) :: name, file, procedure

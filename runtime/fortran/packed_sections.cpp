@@ -154,14 +154,6 @@ bool hears_free() {
     return hears || __real_free;
 }
 
-// A packed copy whose end would go unnoticed cannot have a device copy.
-void watch_if_present(const Slices &slices) {
-    if (!has_used_device()) return;
-    std::lock_guard<std::mutex> lock(data_table().mutex);
-    const Extent first = {(size_t)slices.section.address, (size_t)slices.section.address + 1};
-    if (data_table().holding(first)) watch_copy(slices.packed);
-}
-
 Extent hull_of(const Slices &slices) {
     const Array section = whole(slices.section, &Array::needed);
     return hull(section, section.touched);
@@ -272,7 +264,14 @@ void end_packed_section(void *memory) {
     delete packing;
 }
 
-static char *room_for_copy(size_t bytes) {
+void note_copy(const SectionLayout &layout, size_t bytes, std::vector<size_t> gathered) {
+    if (!may_have_device_copies()) return;
+    const Extent packed = {(size_t)layout.packed, (size_t)layout.packed + bytes};
+    const NativeArray section = gathered.empty() ? layout.section() : NativeArray{};
+    note_packing({section, packed}, std::move(gathered));
+}
+
+char *room_for_copy(size_t bytes) {
     char *const packed = (char *)malloc(max<size_t>(bytes, 1));
     if (!packed) fail(no_site, "there is no room for a copy of %zu bytes of a section", bytes);
     return packed;
@@ -290,14 +289,15 @@ static void *pack(const NativeArray &section, bool is_ended) {
     memcpy(&slices.section, &section, (const char *)&section.dimensions[section.rank] - (const char *)&section);
     if (is_ended || hears_free())
         note_packing(slices);
-    else
-        watch_if_present(slices);
+    else if (is_present({(size_t)section.address, (size_t)section.address + 1}))
+        watch_copy(slices.packed);  // Its end would go unnoticed, so it cannot have a device copy.
     return packed;
 }
 
-static void unpack(const NativeArray &section, void *packed) {
+static void unpack(const NativeArray &section, void *packed, const char *unchanged = nullptr) {
     if (packed == section.address) return;
-    move_elements<false>(section, (char *)packed);
+    if (!unchanged || memcmp(packed, unchanged, unchanged - (char *)packed) != 0)
+        move_elements<false>(section, (char *)packed);
     end_watch_of_copy(packed);
     const Packing *const packing = packing_at(packed);
     if (packing && packing->table) unpack_on_device(*packing);
@@ -327,16 +327,14 @@ void acc2cu_gather_layout(acc2cu::SectionLayout *layout, char *const *addresses)
     layout->packed = packed;
     layout->addresses[0] = nullptr;
     layout->may_change = false;
-    if (!acc2cu::may_have_device_copies()) return;
-    const acc2cu::Slices slices = {{}, {(size_t)packed, (size_t)packed + count * each}};
-    acc2cu::note_packing(slices, {(const size_t *)addresses, (const size_t *)addresses + count});
+    acc2cu::note_copy(*layout, count * each, {(const size_t *)addresses, (const size_t *)addresses + count});
 }
 
 void acc2cu_end_layout(acc2cu::SectionLayout *layout) {
     acc2cu::end_watch(std::exchange(layout->watch, nullptr));
     void *const packed = std::exchange(layout->packed, nullptr);
     if (!packed || packed == layout->addresses[0]) return;
-    if (layout->may_change) acc2cu::unpack(layout->section(), packed);
+    if (layout->may_change) acc2cu::unpack(layout->section(), packed, std::exchange(layout->unchanged, nullptr));
     acc2cu::end_packed_section(packed);
     free(packed);
 }

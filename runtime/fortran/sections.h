@@ -17,6 +17,8 @@ struct SectionLayout {
     int64_t may_change;
     void *packed;
     WatchedArgument *watch;
+    // Follows the packed elements with their first values, if the original may be a result that is gone by now.
+    char *unchanged;
 
     size_t count() const { return std::accumulate(extents, extents + rank, size_t{1}, std::multiplies<>()); }
     ptrdiff_t step(int dimension) const { return addresses[1 + dimension] - addresses[0]; }
@@ -33,6 +35,20 @@ struct SectionLayout {
         return out;
     }
 };
+
+// The elements that the host file has named one by one.
+struct ElementList {
+    std::vector<size_t> addresses;
+    size_t element_bytes;
+    std::vector<char> values;
+};
+// This thread's since the last call.
+ElementList take_listed_elements();
+
+// The caller frees it.
+char *room_for_copy(size_t bytes);
+// Tells of `layout.packed`, whose elements come from the layout's section unless they are `gathered`.
+void note_copy(const SectionLayout &layout, size_t bytes, std::vector<size_t> gathered);
 
 // It may be null.
 void end_watch(WatchedArgument *argument);

@@ -1,5 +1,6 @@
 // Arguments that gfortran copies where the runtime cannot see it. Nothing tells where such a copy lies, so while its
 // original is on the device, any array that is not there may be the copy, with stale values.
+#include <algorithm>
 #include <string>
 
 #include "sections.h"
@@ -63,6 +64,11 @@ extern "C" void acc2cu_watch_layout(acc2cu::SectionLayout *layout, const char *n
                                     const char *procedure, int line) {
     auto *const argument = layout->watch = new acc2cu::WatchedArgument{name, file, procedure, line};
     argument->earlier = std::exchange(acc2cu::one_per_thread<acc2cu::ThreadWatches>().latest, argument);
+    if (const acc2cu::ElementList list = acc2cu::take_listed_elements(); !list.addresses.empty()) {
+        const auto [least, greatest] = std::minmax_element(list.addresses.begin(), list.addresses.end());
+        argument->original = {*least, *greatest + list.element_bytes};
+        argument->most_bytes = list.values.size();
+    }
     if (!layout->rank) return;
     argument->original = {(size_t)layout->addresses[0], (size_t)layout->addresses[0] + layout->element_bytes};
     argument->most_bytes = layout->count() * layout->element_bytes;

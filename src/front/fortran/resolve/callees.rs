@@ -8,7 +8,6 @@ use super::intrinsics::{is_array_intrinsic, is_intrinsic};
 use super::library::Library;
 use super::names::{Meaning, Symbol, implicit_type, is_well_known_module};
 use crate::front::directive::Kind;
-use crate::front::fortran::syntax::declarations::Entity;
 use crate::front::fortran::syntax::procedures::Pass;
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::{self, Arm, Item, Scope};
@@ -123,10 +122,16 @@ impl Callee {
         self.candidates.is_empty()
     }
 
+    /// Whether the ranks of the arguments may choose the procedure.
+    pub fn may_be_generic(&self) -> bool {
+        !matches!(&self.candidates[..], [only] if only.procedure.name == self.name)
+    }
+
     /// Those that an argument may go to.
-    pub fn dummies(&self, position: usize, keyword: Option<&str>) -> Vec<Rc<Entity>> {
+    pub fn dummies(&self, position: usize, keyword: Option<&str>) -> Vec<Symbol> {
         let dummy = |Candidate { procedure, dummies }: &Candidate| {
-            procedure.symbols().entities.get(keyword.or(dummies.get(position).map(String::as_str))?).cloned()
+            let entity = procedure.symbols().entities.get(keyword.or(dummies.get(position).map(String::as_str))?)?;
+            Some(Symbol { scope: procedure.clone(), entity: entity.clone() })
         };
         self.candidates.iter().filter_map(dummy).collect()
     }

@@ -27,6 +27,8 @@ pub struct Entity {
     pub ty: Option<TypeName>,
     /// Empty for a scalar.
     pub shape: Vec<Term>,
+    /// Its `shape` then reads as that of an assumed size.
+    pub has_assumed_rank: bool,
     pub initial: Option<Term>,
     /// Of a string of the default kind. A deferred one is [`Term::Star`].
     pub length: Option<Term>,
@@ -395,6 +397,7 @@ impl Symbols {
             }
             if let Some(extents) = declarator.child(NodeKind::Size).or(dimension) {
                 entity.shape = Term::all(extents.named())?;
+                entity.has_assumed_rank = extents.child(NodeKind::AssumedRank).is_some();
             }
             let words = qualifiers().map(|qualifier| qualifier.text().replace(' ', ""));
             entity.attributes.extend(words.filter_map(|word| word.parse::<Attribute>().ok()));

@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::elements::Elements;
+use super::foreign::Foreign;
 use crate::front::fortran::host::HostCode;
 use crate::front::fortran::lower::types::FType;
 use crate::front::fortran::resolve::callees::Callee;
 use crate::front::fortran::resolve::designators::{Designator, Reader};
-use crate::front::fortran::resolve::names::Meaning;
+use crate::front::fortran::resolve::names::{Meaning, Symbol};
 use crate::front::fortran::syntax::declarations::{Entity, Space};
 use crate::front::fortran::syntax::procedures::Pass;
 use crate::front::fortran::syntax::statement::Statement;
@@ -24,6 +25,7 @@ pub struct Argument {
     pub text: String,
     /// `None` if they cannot be named before the statement runs.
     pub elements: Option<Elements>,
+    pub foreign: Option<Foreign>,
     /// `None` if nothing that the host file can declare may stand in for it.
     pub stand_in: Option<StandIn>,
     /// Unless they hold, one after the other, it is absent.
@@ -43,7 +45,7 @@ pub struct Finder<'c, 'a> {
 }
 
 /// Of the implied loops around the token `at`.
-fn indices_around<'t>(tokens: &[&'t str], at: usize) -> Vec<&'t str> {
+pub fn indices_around<'t>(tokens: &[&'t str], at: usize) -> Vec<&'t str> {
     let index = |open: usize| {
         let list = inside(&tokens[open..]).filter(|list| open + list.len() >= at)?;
         list.get(outside(list, "=")?.checked_sub(1)?).copied()
@@ -52,14 +54,23 @@ fn indices_around<'t>(tokens: &[&'t str], at: usize) -> Vec<&'t str> {
 }
 
 /// The subscripts of each part of a variable.
-fn subscript_lists<'a, 't>(variable: &'a [&'t str]) -> impl Iterator<Item = Vec<&'a [&'t str]>> {
+pub fn subscript_lists<'a, 't>(variable: &'a [&'t str]) -> impl Iterator<Item = Vec<&'a [&'t str]>> {
     let opens = with_depths(variable).enumerate().filter(|(_, found)| *found == (0, "("));
     opens.map(|(at, _)| items(inside(&variable[at..]).unwrap_or_default()))
 }
 
 impl Finder<'_, '_> {
-    fn reader(&self) -> Reader<'_> {
+    pub(super) fn reader(&self) -> Reader<'_> {
         self.code.reader(self.scope)
+    }
+
+    pub(super) fn type_of(&self, symbol: &Symbol) -> Option<FType> {
+        let span = symbol.entity.span;
+        self.code.lowering(self.scope, span, None, span).symbol_type(symbol).ok()
+    }
+
+    pub(super) fn has_device_address(&self, actual: &[&str]) -> bool {
+        self.code.enclosing.on_device.iter().any(|name| actual.starts_with(&tokens::split(name)))
     }
 
     /// In the order of their tokens.
@@ -79,7 +90,9 @@ impl Finder<'_, '_> {
             for (position, item) in items(list).into_iter().enumerate() {
                 let keyword = if let [keyword, "=", ..] = item { Some(*keyword) } else { None };
                 let place = start + keyword.map_or(0, |_| 2)..start + item.len();
-                found.extend(self.argument(&tokens, place, &callee, &callee.dummies(position, keyword)));
+                let dummies = callee.dummies(position, keyword);
+                let known = self.argument(&tokens, place.clone(), &callee, &dummies);
+                found.extend(known.or_else(|| self.foreign_argument(&tokens, place, &callee, &dummies)));
                 start += item.len() + 1;
             }
         }
@@ -103,8 +116,8 @@ impl Finder<'_, '_> {
         };
         let watched = |found: Argument| {
             let can_be_named = tokens::split(&found.text).into_iter().all(means_the_same);
-            let (elements, tests) = if can_be_named { (found.elements, found.tests) } else { (None, Vec::new()) };
-            Argument { tokens: at..at + 1, text: found.text, elements, stand_in: None, tests, may_change: false }
+            let found = Argument { tokens: at..at + 1, stand_in: None, may_change: false, ..found };
+            if can_be_named { found } else { Argument { elements: None, foreign: None, tests: Vec::new(), ..found } }
         };
         definition.into_iter().flat_map(|definition| finder.arguments(definition)).map(watched).collect()
     }
@@ -146,21 +159,22 @@ impl Finder<'_, '_> {
     }
 
     /// `dummies` are those that it may go to.
-    fn argument(&self, all: &[&str], place: Range<usize>, callee: &Callee, dummies: &[Rc<Entity>]) -> Option<Argument> {
+    fn argument(&self, all: &[&str], place: Range<usize>, callee: &Callee, dummies: &[Symbol]) -> Option<Argument> {
         let (actual, reader, enclosing) = (&all[place.clone()], self.reader(), &self.code.enclosing);
         let found = reader.designator(actual).filter(|found| found.space == Space::Host)?;
         let (variable, part) = actual.split_at(found.length);
-        let has_device_address = enclosing.on_device.iter().any(|name| actual.starts_with(&tokens::split(name)));
-        if !matches!(part, [] | ["%", "re" | "im"]) || has_device_address || found.root.entity.has(Attribute::Parameter)
+        if !matches!(part, [] | ["%", "re" | "im"])
+            || self.has_device_address(actual)
+            || found.root.entity.has(Attribute::Parameter)
         {
             return None;
         }
         let is_vector = |subscript: &[&str]| self.is_vector(subscript);
         let vectors = subscript_lists(variable).flatten().filter(|list| !is_range(list) && is_vector(list)).count();
-        let takes_it = |dummy: &&Rc<Entity>| {
+        let takes_it = |dummy: &&Entity| {
             !dummy.shape.is_empty() && (dummy.has_explicit_shape() || vectors > 0 || dummy.shape.len() == found.rank)
         };
-        let dummies: Vec<&Entity> = dummies.iter().filter(takes_it).map(|dummy| &**dummy).collect();
+        let dummies: Vec<&Entity> = dummies.iter().map(|dummy| &*dummy.entity).filter(takes_it).collect();
         let needs_original = |dummy: &&Entity| dummy.is_held_apart() || dummy.space() != Space::Host;
         let is_copied = match (vectors, found.rank) {
             (0, 0) => false,
@@ -171,8 +185,7 @@ impl Finder<'_, '_> {
             return None;
         }
 
-        let span = found.last.entity.span;
-        let ty = match (self.code.lowering(self.scope, span, None, span).symbol_type(&found.last).ok(), part) {
+        let ty = match (self.type_of(&found.last), part) {
             (Some(FType::Text | FType::Other(_)), _) if !found.last.entity.is_polymorphic() => return None,
             (Some(FType::Number(Type::Complex { bytes })), [_, _]) => Some(FType::Number(Type::Real { bytes })),
             (ty, _) => ty,
@@ -213,6 +226,7 @@ impl Finder<'_, '_> {
                 .filter(|_| !keeps_dynamic_type && !is_copied_again && !callee.is_opaque)
                 .and_then(|ty| self.stand_in(&ty)),
             elements,
+            foreign: None,
             tests,
             may_change: !is_constant
                 && !callee.is_opaque
@@ -245,7 +259,7 @@ impl Finder<'_, '_> {
         }
     }
 
-    fn stand_in(&self, ty: &FType) -> Option<StandIn> {
+    pub(super) fn stand_in(&self, ty: &FType) -> Option<StandIn> {
         let library = self.code.library;
         let FType::Derived(own) = ty else { return Some(StandIn { ty: ty.text()?, import: None }) };
         if own.is_abstract() {
@@ -278,7 +292,7 @@ impl Finder<'_, '_> {
                 .any(|target| target.is_scattered)
     }
 
-    fn is_vector(&self, subscript: &[&str]) -> bool {
+    pub(super) fn is_vector(&self, subscript: &[&str]) -> bool {
         let (reader, span) = (self.reader(), self.scope.span());
         let is_array = |at: usize| {
             let starts_value = at == 0 || subscript[at - 1] != "%";

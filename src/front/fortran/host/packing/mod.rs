@@ -6,6 +6,7 @@
 
 mod arguments;
 mod elements;
+mod foreign;
 
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
@@ -20,6 +21,7 @@ use crate::front::fortran::syntax::tokens::{inside, items, outside};
 use crate::front::fortran::syntax::words::{Attribute, Keyword};
 use crate::ir::Piece;
 use arguments::{Argument, Finder};
+use foreign::Foreign;
 
 pub use elements::Elements;
 
@@ -146,6 +148,7 @@ impl HostCode<'_> {
         for argument in &mut arguments {
             // Its subscripts may be evaluated only later, or never.
             (argument.stand_in, argument.elements) = (None, None);
+            argument.foreign.iter_mut().for_each(Foreign::leave_unevaluated);
         }
         let opening = [self.before_packing(&parts, scope), pieces(self.opening(&arguments, statement, scope))];
         let first = &self.lines[*watched.start()];
@@ -171,6 +174,10 @@ impl HostCode<'_> {
                 ended_late.push(number);
                 argument.stand_in.take_if(|_| may_undo_result);
             }
+            // Such a statement is written twice: with the copies, and as it is.
+            argument
+                .stand_in
+                .take_if(|_| argument.foreign.is_some() && (!early.is_empty() || statement.action.is_some()));
             if let Some(elements) = argument.elements.as_ref().filter(|_| argument.stand_in.is_some()) {
                 let subscripts = elements.subscripts_of_copy().map(|list| format!("({})", list.join(", ")));
                 replace(
@@ -189,6 +196,18 @@ impl HostCode<'_> {
             opening.extend([format!("associate ({})", values.join(", "))].into_iter().chain(ended_early));
             closing.insert(0, "end associate".to_owned());
         }
+        let (as_it_is, mut tests, mut packing) = (statement.with_rest(&words.concat()), Vec::new(), Vec::new());
+        for (number, argument) in (1..).zip(&arguments).filter(|(_, argument)| argument.stand_in.is_some()) {
+            let Some(foreign) = &argument.foreign else { continue };
+            let (section, copy) = (format!("acc2cu_section{number}"), format!("acc2cu_packed{number}"));
+            tests.push(format!("{section}%may_be_copied"));
+            packing.extend(foreign.packing(&argument.text, &section, &copy, argument.may_change));
+            replace(&mut words, &argument.tokens, copy);
+        }
+        if !tests.is_empty() {
+            opening.extend([format!("if ({}) then", tests.join(" .or. "))].into_iter().chain(packing));
+            closing.splice(0..0, ["else".to_owned(), as_it_is, "end if".to_owned()]);
+        }
         Some(Packed { opening, rest: words.concat(), closing })
     }
 
@@ -197,21 +216,24 @@ impl HostCode<'_> {
         let span = statement.span();
         let mut imports = BTreeSet::from(["use acc2cu_directives".to_owned()]);
         let (mut declarations, mut statements) = (Vec::new(), Vec::new());
-        for (number, Argument { text, elements, stand_in, tests, may_change, .. }) in (1..).zip(arguments) {
+        for (number, Argument { text, elements, foreign, stand_in, tests, may_change, .. }) in (1..).zip(arguments) {
             let (section, copy) = (format!("acc2cu_section{number}"), format!("acc2cu_packed{number}"));
             declarations.push(format!("type(acc2cu_section) :: {section}"));
             let shown = text.replace('\'', "''");
             let place = format!("'{shown}', '{}', '{}', {}_4", self.file_name(span), scope.name, span.line);
-            let steps = match (elements, stand_in) {
-                (Some(elements), Some(stand_in)) => {
+            let rank = foreign.as_ref().map(|foreign| foreign.rank).or(elements.as_ref().map(Elements::rank));
+            if let Some((stand_in, rank)) = stand_in.as_ref().zip(rank) {
+                imports.extend(stand_in.import.iter().map(|import| format!("use {import}")));
+                let shape = vec![":"; rank].join(", ");
+                declarations.push(format!("{}, pointer, contiguous :: {copy}({shape})", stand_in.ty));
+                statements.push(format!("nullify({copy})"));
+            }
+            let watch_all = format!("call acc2cu_watch({section}, {place})");
+            let steps = match (foreign, elements, stand_in) {
+                (Some(foreign), _, Some(_)) => foreign.asking(text, &section),
+                (Some(foreign), _, None) => foreign.watching(text, &watch_all),
+                (_, Some(elements), Some(_)) => {
                     let (rank, changes) = (elements.rank(), u8::from(*may_change));
-                    imports.extend(stand_in.import.iter().map(|import| format!("use {import}")));
-                    declarations.push(format!(
-                        "{}, pointer, contiguous :: {copy}({})",
-                        stand_in.ty,
-                        vec![":"; rank].join(", ")
-                    ));
-                    statements.push(format!("nullify({copy})"));
                     let mut steps = elements.described(&section, &|_, addresses| match elements.is_gathered() {
                         true => format!("call acc2cu_gather({section}, storage_size({copy}, 8) / 8, {addresses})"),
                         false => format!(
@@ -223,12 +245,12 @@ impl HostCode<'_> {
                     steps.extend(bounds.map(|bounds| format!("{copy}({bounds}) => {copy}")));
                     steps
                 }
-                (Some(elements), None) if !elements.is_gathered() => {
+                (_, Some(elements), None) if !elements.is_gathered() => {
                     elements.described(&section, &|first, addresses| {
                         format!("call acc2cu_watch({section}, {place}, storage_size({first}, 8) / 8, {addresses})")
                     })
                 }
-                _ => vec![format!("call acc2cu_watch({section}, {place})")],
+                _ => vec![watch_all],
             };
             statements.extend(tests.iter().map(|test| format!("if ({test}) then")).chain(steps));
             statements.extend(tests.iter().map(|_| "end if".to_owned()));
