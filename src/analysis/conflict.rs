@@ -83,7 +83,7 @@ impl<'a> Pair<'a> {
     pub fn may_be_carried(&self) -> bool {
         let same_element =
             self.differences.iter().map(|difference| equal(&difference.value, &Poly::default())).collect();
-        !solver::expand(&[Rc::new(self.later_iteration()), Rc::new(vec![same_element])]).is_empty()
+        solver::can_hold(&[Rc::new(self.later_iteration()), Rc::new(vec![same_element])])
     }
 
     /// Whether the sink may touch, in a later iteration of the loop at `depth`, what the source did.

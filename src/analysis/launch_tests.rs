@@ -94,8 +94,7 @@ impl Meetings {
         let escapes = self.remaining.iter().map(|meeting| meeting.escape.clone());
         let each = escapes.fold(self.layout.clone(), with_test);
         let choices: Domain = each.iter().cloned().chain([vec![self.usual.clone()]]).map(Rc::new).collect();
-        let can_hold =
-            each.iter().all(|test| !test.is_empty()) && (each.len() < 2 || !solver::expand(&choices).is_empty());
+        let can_hold = each.iter().all(|test| !test.is_empty()) && (each.len() < 2 || solver::can_hold(&choices));
         let either: Tests = self.apart.clone().into_iter().chain(can_hold.then_some(each)).collect();
         (!either.is_empty()).then_some(either)
     }

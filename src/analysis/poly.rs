@@ -170,6 +170,29 @@ impl Poly {
         self.map(&|other| if other == symbol { value.clone() } else { other.into() })
     }
 
+    /// Merges the two lists of terms, which are in order already.
+    fn plus_multiple(&self, other: &Poly, factor: i128) -> Poly {
+        if other.terms.is_empty() {
+            return self.clone();
+        }
+        let (mut mine, mut terms) =
+            (self.terms.iter().peekable(), Vec::with_capacity(self.terms.len() + other.terms.len()));
+        for theirs in other.terms() {
+            while let Some(earlier) = mine.next_if(|term| term.monomial < theirs.monomial) {
+                terms.push(earlier.clone());
+            }
+            let mut sum = theirs.times(factor);
+            if let Some(alike) = mine.next_if(|term| term.monomial == theirs.monomial) {
+                sum.coefficient = sum.coefficient.saturating_add(alike.coefficient);
+            }
+            if sum.coefficient != 0 {
+                terms.push(sum);
+            }
+        }
+        terms.extend(mine.cloned());
+        Poly { terms: terms.into() }
+    }
+
     pub fn divide(&self, divisor: &Poly) -> Division {
         let (mut quotient, mut rest) = (Poly::default(), self.clone());
         let Some(leading) = divisor.terms.iter().max_by(Term::by_degree) else { return Division { quotient, rest } };
@@ -213,7 +236,7 @@ impl Add for &Poly {
     type Output = Poly;
 
     fn add(self, other: &Poly) -> Poly {
-        self.terms.iter().chain(other.terms()).cloned().collect()
+        self.plus_multiple(other, 1)
     }
 }
 
@@ -221,10 +244,9 @@ impl Add<i128> for &Poly {
     type Output = Poly;
 
     fn add(self, amount: i128) -> Poly {
-        [Term { monomial: Monomial::new(), coefficient: amount }]
-            .into_iter()
-            .chain(self.terms.iter().cloned())
-            .collect()
+        let offset = Term { monomial: Monomial::new(), coefficient: self.offset().saturating_add(amount) };
+        let offset = (offset.coefficient != 0).then_some(offset);
+        Poly { terms: offset.into_iter().chain(self.without_offset().iter().cloned()).collect() }
     }
 }
 
@@ -232,7 +254,7 @@ impl Sub for &Poly {
     type Output = Poly;
 
     fn sub(self, other: &Poly) -> Poly {
-        self.terms.iter().cloned().chain(other.terms.iter().map(|term| term.times(-1))).collect()
+        self.plus_multiple(other, -1)
     }
 }
 
@@ -248,7 +270,10 @@ impl Mul<i128> for &Poly {
     type Output = Poly;
 
     fn mul(self, factor: i128) -> Poly {
-        self.terms.iter().map(|term| term.times(factor)).collect()
+        if factor == 0 {
+            return Poly::default();
+        }
+        Poly { terms: self.terms.iter().map(|term| term.times(factor)).collect() }
     }
 }
 

@@ -70,9 +70,7 @@ pub fn implies(system: &[Constraint], claim: &Constraint) -> bool {
 /// is passed over.
 pub fn expand(choices: &[Rc<Cases>]) -> Cases {
     const MOST_SYSTEMS: usize = 48;
-    let certain: System =
-        choices.iter().filter(|cases| cases.len() == 1).flat_map(|cases| &cases[0]).cloned().collect();
-    let mut systems: Cases = std::iter::once(certain).filter(|system| feasible(system)).collect();
+    let mut systems: Cases = std::iter::once(certain_part(choices)).filter(|system| feasible(system)).collect();
     for cases in choices.iter().filter(|cases| cases.len() != 1) {
         if systems.len() * cases.len() <= MOST_SYSTEMS {
             let combined =
@@ -81,6 +79,26 @@ pub fn expand(choices: &[Rc<Cases>]) -> Cases {
         }
     }
     systems
+}
+
+/// Whether some system that takes one case from each of `choices` may be feasible. The first that is ends the search.
+pub fn can_hold(choices: &[Rc<Cases>]) -> bool {
+    const MOST_TRIES: usize = 96;
+    let certain = certain_part(choices);
+    let open: Vec<&Cases> = choices.iter().map(Rc::as_ref).filter(|cases| cases.len() != 1).collect();
+    let mut pending = vec![(certain, &open[..])];
+    for _ in 0..MOST_TRIES {
+        let Some((system, open)) = pending.pop() else { return false };
+        if feasible(&system) {
+            let Some((cases, others)) = open.split_first() else { return true };
+            pending.extend(cases.iter().rev().map(|case| (with(&system, case.iter().cloned()), others)));
+        }
+    }
+    true
+}
+
+fn certain_part(choices: &[Rc<Cases>]) -> System {
+    choices.iter().filter(|cases| cases.len() == 1).flat_map(|cases| &cases[0]).cloned().collect()
 }
 
 /// Inequalities over the symbols to `keep` that follow from the system. `None` if it is infeasible.

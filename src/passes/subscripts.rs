@@ -3,55 +3,20 @@
 //!
 //! Needs nothing. Afterwards such a subscript can be computed away from its statement, as staging a read demands.
 
-use std::collections::BTreeMap;
+use crate::analysis::closed_forms::ClosedForms;
+use crate::ir::{ExprKind, Stmt, StmtKind, Vars, visit};
 
-use crate::ir::{Expr, ExprKind, Stmt, StmtKind, VarId, Vars, visit};
-
-/// Each definition may double the size of those that follow from it.
-const MOST_NODES: usize = 64;
-
-/// Puts in the scalars that one statement of a list assigns, and nothing else in that list does.
-pub fn spell_out(stmts: &mut [Stmt], vars: &Vars) {
-    let mut stores: BTreeMap<VarId, usize> = BTreeMap::new();
-    visit::walk(stmts, &mut |stmt| {
-        let changed = stmt.as_effect().into_iter().flat_map(|effect| effect.changed());
-        stmt.target().into_iter().chain(changed).for_each(|var| *stores.entry(var).or_default() += 1);
+pub fn spell_out(stmts: &mut [Stmt], _: &Vars) {
+    let (forms, mut statement) = (ClosedForms::of(stmts), 0);
+    visit::walk_mut(stmts, &mut |stmt| {
+        if let StmtKind::Assign(place, _) = &mut stmt.kind {
+            place.subscripts.iter_mut().for_each(|subscript| *subscript = forms.spelled(subscript, statement));
+        }
+        for expr in stmt.exprs_mut() {
+            expr.rewrite(&mut |part| matches!(part.kind, ExprKind::Load(..)).then(|| forms.spelled(part, statement)));
+        }
+        statement += 1;
     });
-    let mut known: BTreeMap<VarId, Expr> = BTreeMap::new();
-    for stmt in stmts {
-        stmt.bodies_mut().into_iter().for_each(|body| spell_out(body, vars));
-        if !known.is_empty() {
-            visit::walk_mut(std::slice::from_mut(stmt), &mut |inner| in_statement(inner, &known));
-        }
-        if let StmtKind::Assign(place, value) = &stmt.kind
-            && place.subscripts.is_empty()
-            && vars[place.var].ty.is_int()
-            && stores[&place.var] == 1
-        {
-            let mut value = value.clone();
-            put_in(&mut value, &known);
-            let is_fixed = value.reads().iter().all(|var| !stores.contains_key(var) && !vars[*var].is_array());
-            known.extend((is_fixed && value.is_harmless() && value.size() <= MOST_NODES).then_some((place.var, value)));
-        }
-    }
-}
-
-fn in_statement(stmt: &mut Stmt, known: &BTreeMap<VarId, Expr>) {
-    if let StmtKind::Assign(place, _) = &mut stmt.kind {
-        place.subscripts.iter_mut().for_each(|subscript| put_in(subscript, known));
-    }
-    stmt.exprs_mut().into_iter().for_each(|expr| in_loads(expr, known));
-}
-
-fn in_loads(expr: &mut Expr, known: &BTreeMap<VarId, Expr>) {
-    match &mut expr.kind {
-        ExprKind::Load(_, subscripts) => subscripts.iter_mut().for_each(|subscript| put_in(subscript, known)),
-        _ => expr.operands_mut().into_iter().for_each(|operand| in_loads(operand, known)),
-    }
-}
-
-fn put_in(expr: &mut Expr, known: &BTreeMap<VarId, Expr>) {
-    expr.rewrite(&mut |part| if let ExprKind::Var(var) = part.kind { known.get(&var).cloned() } else { None });
 }
 
 #[cfg(test)]
@@ -72,6 +37,14 @@ mod tests {
         assert_spelled(
             "row = n * 3; for i = 0 < n { at = row + i; a[at] = a[at + 1]; }",
             "row = n * 3; for i = 0 < n { at = row + i; a[n * 3 + i] = a[n * 3 + i + 1]; }",
+        );
+    }
+
+    #[test]
+    fn each_list_has_its_own_form_of_a_scalar() {
+        assert_spelled(
+            "for i = 0 < n { at = i + 1; a[at] = 0.0; } a[at] = 1.0; for i = 0 < n { at = i * 2; a[at] = 2.0; }",
+            "for i = 0 < n { at = i + 1; a[i + 1] = 0.0; } a[at] = 1.0; for i = 0 < n { at = i * 2; a[i * 2] = 2.0; }",
         );
     }
 

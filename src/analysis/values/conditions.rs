@@ -92,7 +92,7 @@ pub fn can_all_hold<'a>(tests: impl Iterator<Item = &'a Expr>, vars: &Vars) -> b
     const MOST_TESTS: usize = 32;
     let mut values = Evaluator::new(vars, VarSet::new());
     let domain: Domain = tests.take(MOST_TESTS).map(|test| Rc::new(values.cases(test, true))).collect();
-    !solver::expand(&domain).is_empty()
+    solver::can_hold(&domain)
 }
 
 /// A launcher's test, which matters only in the runs where something else holds.
