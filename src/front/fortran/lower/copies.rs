@@ -2,14 +2,13 @@
 
 use std::rc::Rc;
 
-use super::axes::{Value, indices, nest};
+use super::axes::Value;
 use super::expressions::Actual;
 use super::outer::reallocation;
 use super::references::Reference;
 use super::types::FType;
-use super::{Lowering, assignments, calls, held_components, layouts, pointers, temporaries};
+use super::{Lowering, assignments, calls, held_components, layouts, pointers, structure_arrays, temporaries};
 use crate::diagnostic::{Result, unsupported};
-use crate::front::builder::Lowering as _;
 use crate::front::fortran::syntax::structure::Scope;
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::words::Keyword;
@@ -131,10 +130,8 @@ fn fill_with(lowering: &mut Lowering, target: &Reference, source: &Reference) ->
     copy_parts(lowering, &one, source, None)?;
     let (mut target, written) = (target.clone(), lowering.vars_of(target)?);
     target.exprs_mut().for_each(|expr| lowering.read_once(expr, "subscript", &written));
-    let (extents, indices) = (lowering.extents(&target)?, indices(target.bounds.len(), &mut lowering.builder.vars));
-    let (body, ()) =
-        lowering.apart(|lowering| copy_parts(lowering, &target.element(&indices, &lowering.axes), &one, None))?;
-    let nest = nest(&mut lowering.builder, &indices, &extents, body, false);
-    lowering.builder.stmts.extend(nest);
-    Ok(())
+    let extents = lowering.extents(&target)?;
+    structure_arrays::for_each(lowering, &extents, |lowering, position| {
+        copy_parts(lowering, &target.element(position, &lowering.axes), &one, None)
+    })
 }

@@ -62,6 +62,7 @@ impl Lowering<'_> {
                 .ok_or_else(|| no_source(self.builder.span, name)),
             (None, Term::Apply(callee, arguments)) => calls::function_reference(self, callee, arguments),
             (None, Term::Unary(..) | Term::Binary(..)) => operator_call(self, term),
+            (None, Term::Constructor(ty, items)) => constructors::array_constructor(self, ty.as_deref(), items),
             (None, Term::Group(inner)) => match self.actual(inner)? {
                 // A function's result is a value already.
                 Actual::Variable(variable @ Reference { ty: FType::Derived(_), .. }) => {
@@ -133,7 +134,9 @@ impl Lowering<'_> {
             Term::Apply(function, arguments) => {
                 calls::function_reference(self, function, arguments).and_then(|result| self.value_of(result))
             }
-            Term::Constructor(ty, items) => constructors::array_constructor(self, ty.as_deref(), items),
+            Term::Constructor(ty, items) => {
+                constructors::array_constructor(self, ty.as_deref(), items).and_then(|list| self.value_of(list))
+            }
             Term::Text(_) => Err(unsupported(span, "a string")),
             _ => Err(unsupported(span, "this expression")),
         }

@@ -33,6 +33,7 @@ pub mod regions;
 mod saved;
 pub mod statements;
 mod strings;
+mod structure_arrays;
 mod tables;
 mod temporaries;
 pub mod types;

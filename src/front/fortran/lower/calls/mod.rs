@@ -72,10 +72,10 @@ pub fn function_reference(lowering: &mut Lowering, callee: &Term, arguments: &[T
         Some(Meaning::Foreign(module)) => return Err(types::missing_module(lowering.builder.span, name, &module)),
         found => (found.is_none() && lowering.library.resolve_type(&scope, name).is_none()).then(|| name.to_owned()),
     };
-    if let Some(value) =
+    if let Some(result) =
         intrinsic.map(|name| intrinsics::intrinsic_function(lowering, &name, arguments)).transpose()?.flatten()
     {
-        return Ok(Actual::Value(value));
+        return Ok(result);
     }
     if let Some(value) = device::device_function(lowering, name, arguments)? {
         return Ok(Actual::Value(value.into()));
@@ -93,7 +93,7 @@ pub fn function_reference(lowering: &mut Lowering, callee: &Term, arguments: &[T
     } else {
         intrinsics::intrinsic_function(lowering, name, arguments)?
     };
-    extended.map(Actual::Value).ok_or_else(|| {
+    extended.ok_or_else(|| {
         lowering.library.missing_module(&scope, name).map_or(no_source(lowering.builder.span, name), |module| {
             types::missing_module(lowering.builder.span, name, &module)
         })

@@ -9,7 +9,8 @@ mod reductions;
 mod transformations;
 
 use super::axes::Value;
-use super::expressions::either;
+use super::expressions::{Actual, either};
+use super::structure_arrays::Moved;
 use super::{Lowering, strings};
 use crate::diagnostic::{Diagnostic, Result, unsupported};
 use crate::front::fortran::resolve::intrinsics::{Elemental, elemental_named};
@@ -41,7 +42,18 @@ pub fn in_order<'t>(
 }
 
 /// `None` if there is no intrinsic function of that name.
-pub fn intrinsic_function(lowering: &mut Lowering, name: &str, arguments: &[Term]) -> Result<Option<Value>> {
+pub fn intrinsic_function(lowering: &mut Lowering, name: &str, arguments: &[Term]) -> Result<Option<Actual>> {
+    let mut moved = Moved::default();
+    let value = function_of_numbers(lowering, name, arguments, &mut moved)?;
+    value.map(|value| moved.result(lowering, name, value)).transpose()
+}
+
+fn function_of_numbers(
+    lowering: &mut Lowering,
+    name: &str,
+    arguments: &[Term],
+    moved: &mut Moved,
+) -> Result<Option<Value>> {
     if name == "int_ptr_kind" && arguments.is_empty() {
         return Ok(Some(Expr::int(8).into()));
     }
@@ -54,8 +66,10 @@ pub fn intrinsic_function(lowering: &mut Lowering, name: &str, arguments: &[Term
     let Some(Elemental { generic, arguments: names }) =
         elemental_named(if name == "atan" && arguments.len() == 2 { "atan2" } else { name })
     else {
-        return inquiries::inquiry_function(lowering, name, arguments)?
-            .map_or_else(|| transformations::array_function(lowering, name, arguments), |value| Ok(Some(value)));
+        return inquiries::inquiry_function(lowering, name, arguments)?.map_or_else(
+            || transformations::array_function(lowering, name, arguments, moved),
+            |value| Ok(Some(value)),
+        );
     };
 
     let mut terms = if names.is_empty() {
@@ -69,7 +83,8 @@ pub fn intrinsic_function(lowering: &mut Lowering, name: &str, arguments: &[Term
         None
     };
     let terms: Vec<&Term> = terms.into_iter().flatten().collect();
-    let mut operands = terms.iter().map(|term| lowering.value(term)).collect::<Result<Vec<_>>>()?;
+    let operand = |term: &&Term| if generic == "merge" { moved.operand(lowering, term) } else { lowering.value(term) };
+    let mut operands = terms.iter().map(operand).collect::<Result<Vec<_>>>()?;
     bits::give_bits_their_type(lowering, generic, &terms, &mut operands, kind);
     let presences: Vec<Option<Expr>> = terms.iter().map(|term| inquiries::presence_of(lowering, term)).collect();
     lowering

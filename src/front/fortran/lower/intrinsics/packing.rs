@@ -4,28 +4,28 @@ use crate::diagnostic::Result;
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::lower::axes::{Bound, Value, indices, nest};
 use crate::front::fortran::lower::references::Reference;
+use crate::front::fortran::lower::structure_arrays::Moved;
 use crate::front::fortran::lower::{Lowering, assignments, designators, intrinsics, temporaries};
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::words::Attribute;
 use crate::ir::{BinaryOp, Expr, StmtKind, Type};
 
-/// With its elements in one dimension.
-fn flat_value(lowering: &mut Lowering, term: &Term) -> Result<Value> {
-    lowering.value(term).map(|value| lowering.axes.flattened(value))
-}
-
 /// The array, the mask and the vector.
-fn operands_of_pack(lowering: &mut Lowering, arguments: &[Term]) -> Result<(Value, Value, Option<Value>)> {
+fn operands_of_pack(
+    lowering: &mut Lowering,
+    arguments: &[Term],
+    moved: &mut Moved,
+) -> Result<(Value, Value, Option<Value>)> {
     let [Some(array), Some(mask), vector] =
         intrinsics::in_order(lowering, "pack", &["array", "mask", "vector"], arguments)?[..]
     else {
         return Err(intrinsics::unsuited(lowering.builder.span, "pack"));
     };
-    let (array, mask) = (flat_value(lowering, array)?, flat_value(lowering, mask)?);
+    let [array, mask] = [moved.operand(lowering, array)?, lowering.value(mask)?].map(|it| lowering.axes.flattened(it));
     if array.extents.is_empty() || mask.element.ty != Type::Bool {
         return Err(intrinsics::unsuited(lowering.builder.span, "pack"));
     }
-    Ok((array, mask, vector.map(|vector| lowering.value(vector)).transpose()?))
+    Ok((array, mask, vector.map(|vector| moved.operand(lowering, vector)).transpose()?))
 }
 
 /// Runs `chosen` for each position that the mask chooses, with the count so far, and `passed` for the others.
@@ -77,8 +77,8 @@ fn pack_into(lowering: &mut Lowering, target: &Reference, array: &Value, mask: &
     count_through(lowering, &array.extents, mask, store, |_, _| Ok(()))
 }
 
-pub fn pack(lowering: &mut Lowering, arguments: &[Term]) -> Result<Value> {
-    let (array, mask, vector) = operands_of_pack(lowering, arguments)?;
+pub fn pack(lowering: &mut Lowering, arguments: &[Term], moved: &mut Moved) -> Result<Value> {
+    let (array, mask, vector) = operands_of_pack(lowering, arguments, moved)?;
     let model = vector.as_ref().unwrap_or(&array);
     let packed = temporaries::temporary_for(lowering, "packed", model, None)?;
     vector.clone().map_or(Ok(()), |vector| lowering.assign(&packed, vector, None))?;
@@ -93,13 +93,16 @@ pub fn assign_packed(lowering: &mut Lowering, left: &Term, right: &Term) -> Resu
         return Ok(false);
     }
     let (stmts, is_direct) = lowering.apart(|lowering| {
-        let Some(target) = lowering.reference(left)?.filter(|target| target.bounds.len() == 1) else {
+        let Some(target) =
+            lowering.reference(left)?.filter(|target| target.bounds.len() == 1 && target.ty.storage().is_some())
+        else {
             return Ok(false);
         };
-        let (array, mask, vector) = operands_of_pack(lowering, arguments)?;
+        let mut moved = Moved::default();
+        let (array, mask, vector) = operands_of_pack(lowering, arguments, &mut moved)?;
         let written = lowering.vars_of(&target)?;
         let is_direct = vector.is_none()
-            && target.ty.storage().is_some()
+            && moved.is_empty()
             && !designators::declaration_of(lowering, left, &target)?
                 .is_some_and(|entity| entity.has(Attribute::Allocatable))
             && !target.subscripts.iter().any(|subscript| lowering.is_changed_by(subscript, &written))
@@ -110,14 +113,15 @@ pub fn assign_packed(lowering: &mut Lowering, left: &Term, right: &Term) -> Resu
     Ok(is_direct)
 }
 
-pub fn unpack(lowering: &mut Lowering, arguments: &[Term]) -> Result<Value> {
+pub fn unpack(lowering: &mut Lowering, arguments: &[Term], moved: &mut Moved) -> Result<Value> {
     let [Some(vector), Some(mask), Some(field)] =
         intrinsics::in_order(lowering, "unpack", &["vector", "mask", "field"], arguments)?[..]
     else {
         return Err(intrinsics::unsuited(lowering.builder.span, "unpack"));
     };
-    let (vector, mask, field) = (lowering.value(vector)?, lowering.value(mask)?, flat_value(lowering, field)?);
-    let (shape, mask) = (mask.extents.clone(), lowering.axes.flattened(mask));
+    let (vector, mask, field) =
+        (moved.operand(lowering, vector)?, lowering.value(mask)?, moved.operand(lowering, field)?);
+    let (shape, mask, field) = (mask.extents.clone(), lowering.axes.flattened(mask), lowering.axes.flattened(field));
     if vector.extents.len() != 1 || mask.extents.is_empty() || mask.element.ty != Type::Bool {
         return Err(intrinsics::unsuited(lowering.builder.span, "unpack"));
     }

@@ -6,13 +6,19 @@ use crate::diagnostic::Result;
 use crate::front::builder::Lowering as _;
 use crate::front::fortran::lower::axes::{MOST_AXES, Value, element_count};
 use crate::front::fortran::lower::expressions::binary;
+use crate::front::fortran::lower::structure_arrays::Moved;
 use crate::front::fortran::lower::{Lowering, intrinsics, temporaries};
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::words::Operator;
 use crate::ir::{BinaryOp, Expr, Function, Runtime, Type};
 
 /// `None` if there is no such function.
-pub fn array_function(lowering: &mut Lowering, name: &str, arguments: &[Term]) -> Result<Option<Value>> {
+pub fn array_function(
+    lowering: &mut Lowering,
+    name: &str,
+    arguments: &[Term],
+    moved: &mut Moved,
+) -> Result<Option<Value>> {
     let names: &[&str] = match name {
         "sum" | "product" | "maxval" | "minval" | "iall" | "iany" | "iparity" => &["array", "dim", "mask"],
         "maxloc" | "minloc" => &["array", "dim", "mask", "kind", "back"],
@@ -26,8 +32,8 @@ pub fn array_function(lowering: &mut Lowering, name: &str, arguments: &[Term]) -
         "eoshift" => &["array", "shift", "boundary", "dim"],
         "reshape" => &["source", "shape", "pad", "order"],
         "findloc" => &["array", "value", "dim", "mask", "kind", "back"],
-        "pack" => return packing::pack(lowering, arguments).map(Some),
-        "unpack" => return packing::unpack(lowering, arguments).map(Some),
+        "pack" => return packing::pack(lowering, arguments, moved).map(Some),
+        "unpack" => return packing::unpack(lowering, arguments, moved).map(Some),
         _ => return Ok(None),
     };
     let mut terms = intrinsics::in_order(lowering, name, names, arguments)?;
@@ -42,7 +48,11 @@ pub fn array_function(lowering: &mut Lowering, name: &str, arguments: &[Term]) -
     let given = |wanted: &str| names.iter().position(|name| *name == wanted).and_then(|at| terms[at]);
     let unsuited = intrinsics::unsuited(lowering.builder.span, name);
     let required = |at: usize| terms[at].ok_or_else(|| unsuited.clone());
-    let array = lowering.value(required(0)?)?;
+    let array = match name {
+        "transpose" | "spread" | "cshift" | "eoshift" | "reshape" => moved.operand(lowering, required(0)?),
+        _ => lowering.value(required(0)?),
+    }?;
+    let filling = given("boundary").or(given("pad")).map(|term| moved.operand(lowering, term)).transpose()?;
     let rank = array.extents.len();
     if rank == 0 && name != "spread" {
         return Err(unsuited);
@@ -61,17 +71,18 @@ pub fn array_function(lowering: &mut Lowering, name: &str, arguments: &[Term]) -
         }
         "cshift" => {
             let at = along.unwrap_or(0);
-            let moved = position[at].clone() - Expr::long(1) + for_each_line(lowering, required(1)?, at, rank)?;
+            let shift = lowering.value(required(1)?)?;
+            let shifted = position[at].clone() - Expr::long(1) + for_each_line(lowering, shift, at, rank)?;
             position[at] = Expr::call(
                 Function::Runtime(Runtime::Modulo),
-                vec![moved, extents[at].clone().to(Type::LONG)],
+                vec![shifted, extents[at].clone().to(Type::LONG)],
                 Type::LONG,
             ) + Expr::long(1);
         }
         "eoshift" => {
-            return shifted_off(lowering, array, along.unwrap_or(0), required(1)?, given("boundary")).map(Some);
+            return shifted_off(lowering, array, along.unwrap_or(0), required(1)?, filling).map(Some);
         }
-        "reshape" => return reshape(lowering, array, required(1)?, given("pad"), given("order")).map(Some),
+        "reshape" => return reshape(lowering, array, required(1)?, filling, given("order")).map(Some),
         "norm2" if array.element.ty.is_real() => return reducer_for(lowering).norm(array, along).map(Some),
         "transpose" | "norm2" => return Err(unsuited),
         "dot_product" | "matmul" => {
@@ -101,8 +112,8 @@ pub fn array_function(lowering: &mut Lowering, name: &str, arguments: &[Term]) -
 }
 
 /// A scalar, or an array with one element for each line `along` a dimension of an array of that rank.
-fn for_each_line(lowering: &mut Lowering, term: &Term, along: usize, rank: usize) -> Result<Expr> {
-    let value = lowering.value(term).and_then(|value| temporaries::without_statements(lowering, value))?;
+fn for_each_line(lowering: &mut Lowering, value: Value, along: usize, rank: usize) -> Result<Expr> {
+    let value = temporaries::without_statements(lowering, value)?;
     let line: Vec<Expr> = (0..rank).filter(|&axis| axis != along).map(|axis| lowering.axes.at(axis)).collect();
     Ok(lowering.axes.placed(&value.element, &line))
 }
@@ -120,15 +131,12 @@ fn reshape(
     lowering: &mut Lowering,
     mut source: Value,
     shape: &Term,
-    pad: Option<&Term>,
+    pad: Option<Value>,
     order: Option<&Term>,
 ) -> Result<Value> {
     let extents = for_each_dimension(lowering, shape)?;
     if let Some(pad) = pad {
-        let pad = lowering
-            .value(pad)
-            .and_then(|pad| temporaries::without_statements(lowering, pad))
-            .map(|pad| lowering.axes.flattened(pad))?;
+        let pad = temporaries::without_statements(lowering, pad).map(|pad| lowering.axes.flattened(pad))?;
         let own = temporaries::without_statements(lowering, source).map(|own| lowering.axes.flattened(own))?;
         let beyond = lowering.axes.at(0) - element_count(&own.extents);
         let again = Expr::binary(BinaryOp::Rem, beyond.clone() - Expr::long(1), element_count(&pad.extents));
@@ -156,10 +164,11 @@ fn shifted_off(
     array: Value,
     along: usize,
     shift: &Term,
-    boundary: Option<&Term>,
+    boundary: Option<Value>,
 ) -> Result<Value> {
     let (array, rank) = (temporaries::without_statements(lowering, array.clone())?, array.extents.len());
     let mut position: Vec<Expr> = (0..rank).map(|at| lowering.axes.at(at)).collect();
+    let shift = lowering.value(shift)?;
     position[along] = lowering.axes.at(along) + for_each_line(lowering, shift, along, rank)?;
     let is_inside = Expr::binary(BinaryOp::Ge, position[along].clone(), Expr::long(1)).and(Expr::binary(
         BinaryOp::Le,
