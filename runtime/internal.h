@@ -12,6 +12,7 @@
 #include "data/transfers.h"
 #include "fortran/native_arrays.h"
 #include "launch/launch.h"
+#include "launch/slow_work.h"
 #include "process/process.h"
 #include "queues/queues.h"
 #include "verify/hooks.h"

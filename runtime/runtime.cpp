@@ -32,6 +32,7 @@
 #include "launch/limits.cpp"
 #include "launch/premises.cpp"
 #include "launch/region.cpp"
+#include "launch/slow_work.cpp"
 #include "openacc/data.cpp"
 #include "openacc/devices.cpp"
 #include "output/c_library.cpp"

@@ -94,3 +94,64 @@ fn sizes_that_starve_the_card_are_set_aside_unless_the_program_may_rely_on_them(
     assert!(!is_set_aside("vector_length(256)", "i"));
     assert!(!is_set_aside("num_gangs(1) vector_length(1)", "at[i]"));
 }
+
+/// The third region follows the advice for the second, and the last asks for its order.
+const UNFORESEEN: &str = r#"
+#include <stdlib.h>
+static int depth(int n) { return n < 2 ? 1 : depth(n - 1) + depth(n - 2); }
+int main(int argc, char **argv) {
+    int n = atoi(argv[1]), at = 0, found = n, next[64] = {0};
+    double *a = calloc(n + 64, sizeof *a), b[64][64] = {0};
+#pragma acc kernels async
+    {
+        for (int i = 0; i < 64; i++) next[i] = i + 1;
+        while (at < 63) at = next[at];
+    }
+#pragma acc wait
+#pragma acc kernels
+    for (int i = 0; i < n; i++) if (a[i] > 0) { found = i; break; }
+#pragma acc kernels
+    for (int i = 0; i < n; i++) if (a[i] > 0) found = i < found ? i : found;
+#pragma acc kernels
+    for (int i = 0; i < 4; i++) next[i] = depth(i);
+#pragma acc kernels
+    for (int i = 1; i < n; i++)
+        for (int j = 1; j < 64; j++) b[i % 2][j] = b[1 - i % 2][j - 1] * 0.5;
+#pragma acc serial copy(at)
+    while (at > 0) at -= next[1];
+    return at;
+}
+"#;
+
+#[test]
+fn a_run_finds_slow_work_that_no_length_foretells() {
+    let folder = folder_with(&[("unforeseen.c", UNFORESEEN)]);
+    let warned = |script| -> Vec<String> {
+        let said = succeeds(&mut shell(folder.path(), script)).stderr;
+        let line_and_place = |line: &str| {
+            let parts: Vec<&str> = line.split(':').collect();
+            format!("{}{}", parts[1], parts[3])
+        };
+        said.lines().map(line_and_place).collect()
+    };
+    assert!(warned("acc2cu build unforeseen.c -o unforeseen && ACC2CU_SLOW_MS=-1 ./unforeseen 100").is_empty());
+    let timed = [
+        "10 this long loop runs in order, in one thread",
+        "14 this long loop runs in order, in one thread",
+        "18 this long call runs on only a few threads",
+    ];
+    assert_eq!(warned("ACC2CU_SLOW_MS=0 ./unforeseen 100"), timed);
+}
+
+#[test]
+fn a_region_that_is_only_a_while_loop_gets_its_warning_at_translation() {
+    let warns = |construct| {
+        let source = format!(
+            "int f(int *next, int at) {{\n#pragma acc {construct} copy(next[:9], at)\nwhile (at) at = next[at];\nreturn at;}}"
+        );
+        let folder = folder_with(&[("walk.c", &source)]);
+        let said = succeeds(acc2cu(folder.path()).args(["translate", "walk.c", "-o", "out"])).stderr;
+        said.contains("runs in one thread, like the rest of its region")
+    };
+    assert!(warns("kernels") && !warns("serial"));
+}

@@ -99,6 +99,12 @@ struct ScanStatus {
     unsigned *arrived, launch;
 };
 
+// Of a loop that gets only a small part of the card.
+struct Warning {
+    int line;
+    const char *reason, *advice;
+};
+
 // One run of a compute construct. It owns the device memory that it takes.
 class Region {
 public:
@@ -141,7 +147,7 @@ public:
 
     template <class... Parameters, class... Arguments>
     void launch(int line, void (*kernel)(Parameters...), dim3 grid, dim3 block, Arguments... arguments) {
-        const cudaStream_t stream = prepare_launch(line, grid);
+        const cudaStream_t stream = prepare_launch(line, (const void *)kernel, grid, block);
         const Stopwatch stopwatch(at(line), (const void *)kernel, grid, block, stream, version);
 #if defined ACC2CU_EMULATOR
         emulator::launch(grid, block, shared_bytes, [=] { kernel(arguments...); });
@@ -155,10 +161,14 @@ public:
     // For a grid that covers its loops, however long. The kernel takes the number of the launch's first block.
     template <class... Parameters, class... Arguments>
     void cover(int line, void (*kernel)(dim3, Parameters...), dim3 grid, dim3 block, Arguments... arguments) {
+        const size_t bytes = shared_bytes;
+        const char *const name = version;
         for (long z = 0; z < grid.z; z += most_blocks_yz)
-            for (long y = 0; y < grid.y; y += most_blocks_yz)
+            for (long y = 0; y < grid.y; y += most_blocks_yz) {
+                shared_bytes = bytes, version = name;
                 launch(line, kernel, dim3(grid.x, min(grid.y - y, most_blocks_yz), min(grid.z - z, most_blocks_yz)),
                        block, dim3(0, y, z), arguments...);
+            }
     }
 
     // The threads to share each of `rows` iterations, whose inner loops have about `length`: up to 32, or 256.
@@ -171,10 +181,12 @@ public:
     ScanStatus scan_status(size_t bytes) const;
     void clear(void *memory, size_t bytes) const;
 
-    // Says once why the loop at `line` runs in one thread.
-    void explain_in_order(int line, const char *reason) const;
-    // Says once that the loop at `line` takes long on a small part of the card.
-    void warn_of_slow_work(int line, const char *reason, const char *advice) const;
+    // Each of these warns once.
+    void warn(const Warning &warning) const;
+    // If the loop `is_long`, or if the next launch has few threads and turns out to take long.
+    void warn_if_slow(const Warning &warning, bool is_long = false) const;
+    // For each trip of a loop in the launcher: if it has started a great many small kernels.
+    void warn_if_idle(const Warning &warning) const;
     // Tells the profile that the next launch is not of its loop's usual kernel.
     void name_version(const char *kernel) { version = kernel; }
 
@@ -211,7 +223,7 @@ private:
     Site at(int line) const;
     size_t device_address(size_t host) const;
     size_t host_address(size_t device) const;
-    cudaStream_t prepare_launch(int line, dim3 grid);
+    cudaStream_t prepare_launch(int line, const void *kernel, dim3 grid, dim3 block);
     void check_launch();
     void download(void *host, const void *device, size_t bytes);
     void read_scalar(const char *name, void *value, const void *host, size_t bytes);

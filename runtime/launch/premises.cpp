@@ -94,10 +94,7 @@ bool is_written_through(HostScalar scalar, const Site &site, Arrays arrays) {
 }
 
 bool cannot_run(const Site &site, const char *reason) {
-    fail(site,
-         "this region cannot run on the device, because %s, and the host cannot reach its data; copy the scalar to a "
-         "local variable, or use a wider signed integer",
-         reason);
+    fail(site, "the host cannot reach this region's data, and it cannot run on the device, because %s", reason);
 }
 
 bool leave_to_host(const Site &site, const char *reason, Arrays arrays, std::initializer_list<HostScalar> scalars) {

@@ -14,8 +14,6 @@ namespace {
 
 constexpr size_t cell_bytes = 16, cells_per_page = 64;
 constexpr long fewest_steps_in_a_slice = 8;
-// In one run of a region. They take a tenth of a second.
-constexpr long many_launches = 25000;
 #ifdef ACC2CU_EMULATOR
 // Its launchers read the same table as its kernels.
 constexpr Memory table_memory = Memory::mirror;
@@ -46,7 +44,7 @@ struct Region::State {
     std::vector<void *> scratch = {};
     std::list<RowTable> row_tables = {};
     size_t cells = 0;
-    long launches_of_one_block = 0;
+    SlowWorkWatch slow_work{site};
     // The line of the last kernel that nobody has waited for, or 0.
     int running = 0;
     cudaStream_t stream = nullptr;
@@ -203,34 +201,34 @@ void Region::clear(void *memory, size_t bytes) const {
 
 Site Region::at(int line) const { return {state->site.file, state->site.procedure, line}; }
 
-cudaStream_t Region::prepare_launch(int line, dim3 grid) {
-    if (count(grid) == 1 && ++state->launches_of_one_block == many_launches)
-        warn(at(line),
-             "a loop around this one runs in order on the host, and has started %ld kernels of one block; make that "
-             "loop the parallel one (`acc2cu explain` tells what prevents it)",
-             many_launches);
+cudaStream_t Region::prepare_launch(int line, const void *kernel, dim3 grid, dim3 block) {
     state->running = line;
     state->last_reduces = std::exchange(state->next_reduces, false);
     // The error of a chevron launch is the program's to collect.
     state->earlier_error = cudaPeekAtLastError();
-    return state->ordered_stream();
+    const cudaStream_t stream = state->ordered_stream();
+    state->slow_work.before_launch(kernel, count(grid) * count(block), stream);
+    return stream;
 }
 
 void Region::check_launch() {
     const cudaError_t error = cudaPeekAtLastError();
     if (error != state->earlier_error) check(error, at(state->running), "launching a kernel");
+    state->slow_work.after_launch();
 }
 
-void Region::explain_in_order(int line, const char *reason) const {
-    warn(at(line), "this loop runs in order, in one thread, because %s", reason);
+void Region::warn(const Warning &warning) const { state->slow_work.tell(warning); }
+
+void Region::warn_if_slow(const Warning &warning, bool is_long) const {
+    if (is_long) return warn(warning);
+    state->slow_work.suspect(warning);
 }
 
-void Region::warn_of_slow_work(int line, const char *reason, const char *advice) const {
-    warn(at(line), "%s; %s", reason, advice);
-}
+void Region::warn_if_idle(const Warning &warning) const { state->slow_work.count_trip(warning); }
 
 void Region::wait() {
     if (!state->running) return;
+    await_timings(state->stream);
     const bool may_watch = state->last_reduces && !state->runs_ahead && !state->needs_stream_to_end;
     if (!may_watch || !state->mirrors.are_all_stored())
         check(cudaStreamSynchronize(state->stream), state->site, "a kernel of this region");
@@ -272,6 +270,7 @@ void Region::allocate_cell(void **device, void **mirror) {
 }
 
 void Region::download(void *host, const void *device, size_t bytes) {
+    await_timings(state->stream);
     check(cudaStreamSynchronize(state->ordered_stream()), state->site, "a kernel of this region");
     check(cudaMemcpy(host, device, bytes, cudaMemcpyDefault), state->site, "reading an element for the launcher");
 }

@@ -154,6 +154,7 @@ void forget_device(int number) {
     forget_allocations(number);
     forget_small_blocks(number);
     forget_limits(number);
+    forget_timings(number);
     forget_queues(number);
     forget_kept(number);
     forget_couriers(number);

@@ -94,6 +94,8 @@ struct Counters {
         bytes_out;
 };
 inline Counters &counters() { return one_per_process<Counters>(); }
+// Makes both events, and records the first.
+void start_timing(const Site &site, const void *kernel, cudaStream_t stream, cudaEvent_t &start, cudaEvent_t &stop);
 void note_entry(const Site &site);
 void note_transfer(const Site &site, bool is_upload, size_t bytes, double microseconds);
 

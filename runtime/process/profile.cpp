@@ -108,6 +108,15 @@ void note_transfer(const Site &site, bool is_upload, size_t bytes, double micros
     (is_upload ? line.bytes_in : line.bytes_out) += bytes;
 }
 
+void start_timing(const Site &site, const void *kernel, cudaStream_t stream, cudaEvent_t &start, cudaEvent_t &stop) {
+    // This loads the kernel, which would otherwise count towards its first run.
+    cudaFuncAttributes attributes;
+    check(cudaFuncGetAttributes(&attributes, kernel), site, "loading a kernel");
+    check(cudaEventCreate(&start), site, "timing a kernel");
+    check(cudaEventCreate(&stop), site, "timing a kernel");
+    check(cudaEventRecord(start, stream), site, "timing a kernel");
+}
+
 Stopwatch::Stopwatch(const Site &site, const void *kernel, dim3 grid, dim3 block, cudaStream_t stream,
                      const char *version)
     : site(site), grid(grid), block(block), stream(stream), version(version) {
@@ -116,13 +125,7 @@ Stopwatch::Stopwatch(const Site &site, const void *kernel, dim3 grid, dim3 block
 #ifdef ACC2CU_EMULATOR
     emulator::configure(kernel, stream, site.procedure, site.line);
 #endif
-    if (!profiling()) return;
-    // This loads the kernel, which would otherwise count towards its first run.
-    cudaFuncAttributes attributes;
-    check(cudaFuncGetAttributes(&attributes, kernel), site, "loading a kernel");
-    check(cudaEventCreate(&start), site, "timing a kernel");
-    check(cudaEventCreate(&stop), site, "timing a kernel");
-    check(cudaEventRecord(start, stream), site, "timing a kernel");
+    if (profiling()) start_timing(site, kernel, stream, start, stop);
 }
 
 // A kernel's fault stays for whoever waits for it.

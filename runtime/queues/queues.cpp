@@ -44,7 +44,10 @@ std::vector<Queue> queues_of_device(const Site &site) {
 }
 
 void wait_for(cudaStream_t stream, cudaStream_t waiter, const Site &site) {
-    if (!waiter) return check(cudaStreamSynchronize(stream), site, "work in a queue");
+    if (!waiter) {
+        await_timings(stream);
+        return check(cudaStreamSynchronize(stream), site, "work in a queue");
+    }
     if (stream == waiter) return;
     cudaEvent_t event;
     check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), site, "joining queues");

@@ -8,8 +8,9 @@ use super::statements::axis_name;
 use crate::gpu::kernel::{Kernel, Parameter};
 use crate::gpu::launch::{BlockLimit, GridAxis, LaneChoice, Launch, Resizing, Variant, Width};
 use crate::ir::{BinaryOp, VarId};
-use crate::report::wording::{self, kernel_reason};
-use crate::schedule::{Axis, Length, SlowWork, Version};
+use crate::report::slow_work::{self, Explanation};
+use crate::schedule::{Axis, Confinement, Length, SlowWork, Version};
+use crate::source::Span;
 
 impl<'a> Scope<'a> {
     pub fn launch(&mut self, launch: &Launch) -> Vec<cxx::Stmt> {
@@ -19,11 +20,13 @@ impl<'a> Scope<'a> {
         launching.stmts
     }
 
+    /// The call by which the runtime warns of it, if need be.
     pub fn slow_work_warning(&mut self, slow: &SlowWork) -> cxx::Stmt {
-        let words = wording::slow_work(slow, self.symbols.file.printer(self.vars));
-        let arguments = exprs![i64::from(slow.span.line), cxx::text(&words.reason), cxx::text(&words.advice)];
-        let warning = self.own(Own::Region).method("warn_of_slow_work", arguments);
-        cxx::Stmt::If(self.exact(&slow.test), vec![warning.into()], Vec::new())
+        let words = slow_work::explanation(slow, self.symbols.file.printer(self.vars));
+        let mut arguments = exprs![warning(slow.span, &words)];
+        arguments.extend(slow.test.constant().is_none().then(|| self.exact(&slow.test)));
+        let method = if matches!(slow.confinement, Confinement::Launcher(_)) { "warn_if_idle" } else { "warn_if_slow" };
+        self.own(Own::Region).method(method, arguments).into()
     }
 
     pub fn scratch(&self, element: cxx::Type, name: &str, shown_as: &str, count: cxx::Expr) -> cxx::Declaration {
@@ -73,10 +76,10 @@ pub struct Launching<'s, 'a> {
 impl Launching<'_, '_> {
     fn all(&mut self) {
         let (launch, schedule) = (self.launch, self.kernel.schedule);
-        let (line, name) = (i64::from(schedule.span.line), &self.scope.kernel_names[launch.kernel.0].function);
+        let name = &self.scope.kernel_names[launch.kernel.0].function;
         if launch.explains_itself {
-            let reason = kernel_reason(schedule, self.scope.symbols.file.printer(self.scope.vars));
-            self.stmts.push(self.region("explain_in_order", exprs![line, cxx::text(&reason)]).into());
+            let words = slow_work::of_fallback(schedule, self.scope.symbols.file.printer(self.scope.vars));
+            self.stmts.push(self.region("warn", exprs![warning(schedule.span, &words)]).into());
         }
         self.stmts.extend(schedule.slow_work.as_ref().map(|slow| self.scope.slow_work_warning(slow)));
         if schedule.version != Version::Usual {
@@ -278,6 +281,10 @@ impl Launching<'_, '_> {
         arguments.extend(self.kernel.parameters.iter().filter_map(|it| self.scope.kernel_argument(it, running)));
         self.region(if schedule.is_launched_in_parts() { "cover" } else { "launch" }, arguments).into()
     }
+}
+
+fn warning(span: Span, words: &Explanation) -> cxx::Expr {
+    cxx::Expr::List(exprs![i64::from(span.line), cxx::text(&words.reason), cxx::text(&words.advice)])
 }
 
 fn dim3(mut sizes: Vec<cxx::Expr>) -> cxx::Expr {

@@ -4,7 +4,7 @@ use super::kernel::Kernel;
 use super::storage::Storage;
 use super::workspaces::Workspace;
 use crate::ir::{Expr, KernelId, VarId, VarSet};
-use crate::schedule::{self, Axis, Lanes, Length, MappedLoop, Pattern, Plan, Role, Variants, Version};
+use crate::schedule::{self, Axis, Lanes, Length, MappedLoop, Pattern, Plan, Role, SlowWork, Variants, Version};
 
 /// With each block's own bins, one wave of blocks merges the least. Without, many small blocks even out the work.
 const WAVES_WITHOUT_BINS: i64 = 64;
@@ -26,6 +26,8 @@ pub struct Launch {
     pub slices: Option<SliceTotals>,
     /// The runtime tells the user why it runs in order.
     pub explains_itself: bool,
+    /// The launcher's loop around it, if that may start too many.
+    pub repeated_by: Option<SlowWork>,
     /// For `--verify`: how many terms a sum may have taken out of order.
     pub reordered_terms: Option<Expr>,
     /// The launcher's variables that all this, and the kernel's arguments, take.
@@ -145,6 +147,7 @@ impl Launch {
             workspaces,
             slices,
             explains_itself: schedule.version == Version::Fallback && !schedule.is_parallel(),
+            repeated_by: schedule.repeated_by.clone(),
             reordered_terms: (plan.verification.is_some() && schedule.is_parallel()).then(terms),
             reads: kernel.parameters.iter().filter_map(|parameter| parameter.source()).collect(),
         };

@@ -8,4 +8,5 @@ mod intensity;
 pub mod listing;
 pub mod obstacles;
 pub mod problems;
+pub mod slow_work;
 pub mod wording;

@@ -1,7 +1,7 @@
 //! The errors and warnings that scheduling has found, in words.
 
 use super::obstacles::Explanation;
-use super::wording;
+use super::{slow_work, wording};
 use crate::diagnostic::{Diagnostic, Severity, error, warning};
 use crate::ir::print::Printer;
 use crate::ir::{Bounds, DataClause, Rows, Site, Unit, VarId};
@@ -87,7 +87,7 @@ fn diagnostic(problem: &Problem, site: &Site, printer: Printer) -> Box<Diagnosti
                 .help("use `kernels` without `independent`, since other compilers believe the assertion")
         }
         Problem::Slow(slow) => {
-            let explanation = wording::slow_work(slow, printer);
+            let explanation = slow_work::explanation(slow, printer);
             explanation.support(warning(slow.span, &explanation.reason))
         }
         Problem::BlockTooLarge(block) => block_too_large(block),

@@ -1,11 +1,9 @@
 //! The phrases that warnings, the listing and `explain` share.
 
-use super::obstacles::Explanation;
 use crate::ir::print::Printer;
 use crate::ir::{OverlapTest, ReductionOp, Spelling, VarId};
 use crate::schedule::{
-    Disjoint, Hindrance, Kernel, LaunchTests, LengthBound, Locality, LoopReport, Reason, RemarkKind, SizeCondition,
-    SlowWork,
+    Disjoint, Kernel, LaunchTests, LengthBound, Locality, LoopReport, Reason, RemarkKind, SizeCondition,
 };
 
 const MOST_TESTS_TO_NAME: usize = 3;
@@ -71,29 +69,6 @@ fn failure(LaunchTests { disjoint, assumptions }: &LaunchTests, printer: Printer
         Some(each) if each.len() <= MOST_TESTS_TO_NAME => each.join(" or "),
         _ => "arrays that it uses overlap, or are laid out unexpectedly".to_owned(),
     }
-}
-
-/// The warning, as a diagnostic's message and help.
-pub fn slow_work(slow: &SlowWork, printer: Printer) -> Explanation {
-    let advised = |reason: &str, advice: &str| Explanation {
-        reason: reason.to_owned(),
-        evidence: Vec::new(),
-        advice: advice.to_owned(),
-    };
-    let cause = match &slow.hindrance {
-        Hindrance::Obstacle { obstacle, verdict } => Explanation::of(obstacle, verdict, printer),
-        Hindrance::NotShared => advised(
-            "threads cannot share it within one kernel",
-            "put `loop seq` on the loops around it, which gives it a kernel of its own",
-        ),
-        Hindrance::OneGang => advised("its directive asks for one block", "leave the size of the grid to acc2cu"),
-    };
-    let place = match slow.hindrance {
-        _ if slow.is_in_one_thread => "in order, in one thread",
-        Hindrance::OneGang => "on one multiprocessor",
-        _ => "whole in each of only a few threads",
-    };
-    Explanation { reason: format!("this long loop runs {place}: {}", cause.reason), ..cause }
 }
 
 /// What a launch tests for the loop, each as a clause of a sentence. Names stand between `quote`s.

@@ -96,7 +96,7 @@ fn plan_region(unit: &Unit, site: &Site, region: &Region, options: &Options, tun
     };
     let steps = select::steps(&body, &Live::new(live.clone()), settings, &rewritten, &mut plan.vars);
     outcome::record(&steps, site, region.construct, unit.spelling, plan);
-    build::launcher_and_kernels(&steps, options.is_plain, plan);
+    build::launcher_and_kernels(&steps, region.construct, options.is_plain, plan);
 
     data::place(arrays, unit, site, region, &body, plan);
     if options.is_reproducible {

@@ -16,7 +16,8 @@ use crate::analysis::verdict::Verdict;
 use crate::ir::{Construct, For, Order, ProcedureId, Site, Spelling, Stmt, StmtKind, VarSet, calls, visit};
 
 pub fn record(steps: &[Step], site: &Site, construct: Construct, spelling: Spelling, plan: &mut Plan) {
-    let mut recorder = Recorder { site, construct, spelling, plan };
+    let mut recorder =
+        Recorder { site, construct, spelling, is_all_in_order: checks::slow::is_all_in_order(steps), plan };
     steps.iter().for_each(|step| recorder.step(step));
 }
 
@@ -24,6 +25,7 @@ struct Recorder<'a> {
     site: &'a Site,
     construct: Construct,
     spelling: Spelling,
+    is_all_in_order: bool,
     plan: &'a mut Plan,
 }
 
@@ -43,7 +45,7 @@ impl Recorder<'_> {
             Step::Control(control) => control.analysed.iter().for_each(|it| self.sequential(it, Placement::Launcher)),
             Step::InOrder(in_order) => {
                 in_order.loops.iter().for_each(|it| self.sequential(it, Placement::OneThread));
-                self.warn_if_certain(checks::slow::in_one_thread(in_order));
+                self.warn_if_certain(checks::slow::in_one_thread(in_order, self.is_all_in_order));
             }
             _ => {}
         }
@@ -99,11 +101,12 @@ impl Recorder<'_> {
     }
 
     fn warn_if_certain(&mut self, slow_work: Option<SlowWork>) {
-        self.plan.problems.extend(slow_work.filter(SlowWork::is_certain).map(Problem::Slow));
+        let is_told = |slow: &SlowWork| slow.is_certain() && self.construct != Construct::Serial;
+        self.plan.problems.extend(slow_work.filter(is_told).map(Problem::Slow));
     }
 
     fn parallel(&mut self, parallel: &Parallel) {
-        self.warn_if_certain(checks::slow::in_one_block(parallel));
+        self.warn_if_certain(checks::slow::on_few_threads(parallel));
         let Parallel { band, usual, .. } = parallel;
         let span = band.root().stmt.span;
         self.plan.problems.extend(checks::loops::missing_clauses(band, &self.site.vars, self.construct, self.spelling));

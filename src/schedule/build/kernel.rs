@@ -28,7 +28,7 @@ pub struct Outputs {
 impl Outputs {
     /// The statement that makes the thread's value of `var` the region's.
     pub fn store(&mut self, span: Span, var: VarId, vars: &mut Vars) -> Stmt {
-        let cell = vars.local(&format!("{}_cell", vars[var].name), vars[var].ty);
+        let cell = vars.local(&format!("{}_output", vars[var].name), vars[var].ty);
         self.by_cell.insert(cell, var);
         Stmt::set(span, cell, vars.read(var), vars)
     }
@@ -74,6 +74,7 @@ impl Kernel {
             variants: Variants::One,
             fingerprint: None,
             slow_work: None,
+            repeated_by: None,
         }
     }
 

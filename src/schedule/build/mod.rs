@@ -23,13 +23,14 @@ use super::model::{Kernel, LaunchTests, Plan, Reason, SizeCondition, SlowWork, V
 use super::overlap::KnownDisjoint;
 use super::patterns::{Candidate, Decomposition};
 use super::tree::{Control, ForSizes, Instead, Parallel, Recurrence, Step};
-use crate::ir::{BinaryOp, Expr, KernelId, Stmt, StmtKind, Vars};
+use crate::ir::{BinaryOp, Construct, Expr, KernelId, Stmt, StmtKind, Vars};
 
 /// A plain kernel is compiled in one variant only.
-pub fn launcher_and_kernels(steps: &[Step], is_plain: bool, plan: &mut Plan) {
+pub fn launcher_and_kernels(steps: &[Step], construct: Construct, is_plain: bool, plan: &mut Plan) {
     let known = KnownDisjoint::at_start(&plan.whole_structs);
-    let mut builder =
-        Builder { vars: &mut plan.vars, kernels: &mut plan.kernels, known, structs: &plan.whole_structs, is_plain };
+    let (vars, kernels, structs) = (&mut plan.vars, &mut plan.kernels, &plan.whole_structs);
+    let (warns, is_all_in_order) = (!is_plain && construct != Construct::Serial, checks::slow::is_all_in_order(steps));
+    let mut builder = Builder { vars, kernels, known, structs, is_plain, warns, is_all_in_order };
     plan.launcher = builder.list(steps);
 }
 
@@ -39,6 +40,9 @@ struct Builder<'a> {
     known: KnownDisjoint,
     structs: &'a WholeStructs,
     is_plain: bool,
+    /// Of slow work.
+    warns: bool,
+    is_all_in_order: bool,
 }
 
 impl Builder<'_> {
@@ -69,17 +73,20 @@ impl Builder<'_> {
             }
             Step::Transformed { steps, .. } => self.list(steps),
             Step::InOrder(in_order) => {
-                let slow_work = self.for_launcher(checks::slow::in_one_thread(in_order));
+                let slow_work = self.for_launcher(checks::slow::in_one_thread(in_order, self.is_all_in_order));
                 let kernel = kernel::in_order(in_order, self.vars);
                 kernel.map(|kernel| self.launch(Kernel { slow_work, ..kernel })).into_iter().collect()
             }
-            Step::Scan(found) => self.recurrence(found, scan::build),
-            Step::Wavefront(found) => self.recurrence(found, wavefront::build),
+            Step::Scan(found) => self.recurrence(found, scan::build, None),
+            Step::Wavefront(found) => {
+                self.recurrence(found, wavefront::build, checks::slow::in_few_strips(&found.band))
+            }
             Step::Parallel(parallel) => self.parallel(parallel),
         }
     }
 
-    fn control(&mut self, Control { stmt, bodies, .. }: &Control) -> Stmt {
+    fn control(&mut self, control @ Control { stmt, bodies, .. }: &Control) -> Stmt {
+        let first = self.kernels.len();
         let mut next = bodies.iter().map(|steps| self.list(steps));
         let mut body = || next.next().unwrap_or_default();
         let kind = match &stmt.kind {
@@ -89,6 +96,10 @@ impl Builder<'_> {
             StmtKind::Block(label, _) => StmtKind::Block(*label, body()),
             simple => simple.clone(),
         };
+        let slow_work = self.for_launcher(checks::slow::around_kernels(control));
+        for kernel in self.kernels[first..].iter_mut().filter(|kernel| kernel.repeated_by.is_none()) {
+            kernel.repeated_by.clone_from(&slow_work);
+        }
         Stmt::new(stmt.span, kind)
     }
 
@@ -129,13 +140,19 @@ impl Builder<'_> {
         if let Some((version, reason)) = instead {
             launch.kernel.stand_in(version, reason);
         }
-        launch.kernel.slow_work = self.for_launcher(checks::slow::in_one_block(parallel));
+        launch.kernel.slow_work = self.for_launcher(checks::slow::on_few_threads(parallel));
         self.launched(launch)
     }
 
-    fn recurrence<P>(&mut self, found: &Recurrence<P>, build: fn(&Recurrence<P>, &mut Vars) -> Launch) -> Vec<Stmt> {
+    fn recurrence<P>(
+        &mut self,
+        found: &Recurrence<P>,
+        build: fn(&Recurrence<P>, &mut Vars) -> Launch,
+        slow_work: Option<SlowWork>,
+    ) -> Vec<Stmt> {
         let counting = found.band.loops.iter().flat_map(|member| member.trips.setup.clone());
-        let launch = build(found, self.vars);
+        let mut launch = build(found, self.vars);
+        launch.kernel.slow_work = self.for_launcher(slow_work);
         let (span, mut stmts) = (launch.kernel.span, self.launched(launch));
         if let Some(rows) = &found.row_by_row {
             let hosted = self.row_by_row(&rows.step, &Reason::Sizes(vec![SizeCondition::FewLongRows]));
@@ -146,7 +163,7 @@ impl Builder<'_> {
 
     /// What is certain has been told at translation.
     fn for_launcher(&self, slow_work: Option<SlowWork>) -> Option<SlowWork> {
-        slow_work.filter(|slow| !slow.is_certain() && !self.is_plain)
+        slow_work.filter(|slow| self.warns && !slow.is_certain())
     }
 
     fn row_by_row(&mut self, step: &Step, reason: &Reason) -> Vec<Stmt> {

@@ -113,12 +113,18 @@ const B200: Card = Card {
     architecture: 100,
     multiprocessors: 148.0,
     l2_bytes: 126.0 * MIB,
-    bytes_per_second: 7.0e12,
+    bytes_per_second: 6.9e12,
     ..H100
 };
 
-const RTX_5090: Card =
-    Card { name: "RTX 5090", architecture: 120, multiprocessors: 170.0, bytes_per_second: 1.6e12, ..L40S };
+const RTX_5090: Card = Card {
+    name: "RTX 5090",
+    architecture: 120,
+    multiprocessors: 170.0,
+    bytes_per_second: 1.6e12,
+    cycles_per_second: 2.41e9,
+    ..L40S
+};
 
 impl Card {
     /// Without an architecture, an H100.

@@ -34,8 +34,9 @@ pub struct Kernel {
     pub variants: Variants,
     /// Names its nest to `tune`, if that can change its schedule.
     pub fingerprint: Option<String>,
-    /// What the launcher may have to warn of.
+    /// What the launcher may have to warn of: a loop inside it, and the launcher's loop around it.
     pub slow_work: Option<SlowWork>,
+    pub repeated_by: Option<SlowWork>,
 }
 
 /// When a kernel runs. Unless it is the usual one, its `reason` says which test leads to it.

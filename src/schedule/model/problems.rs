@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::CopyoutFault;
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Bounds, DataClause, Expr, ReductionOp, VarId};
+use crate::ir::{Bounds, DataClause, Expr, Label, ReductionOp, VarId};
 use crate::source::Span;
 
 #[derive(Debug)]
@@ -87,12 +87,21 @@ pub enum Problem {
 /// A loop that may take long on a small part of the card.
 #[derive(Clone, Debug)]
 pub struct SlowWork {
-    /// Whether it does.
+    /// Whether its length shows that it does. Otherwise the runtime finds out.
     pub test: Expr,
     pub span: Span,
-    /// Or else in one block.
-    pub is_in_one_thread: bool,
+    pub confinement: Confinement,
     pub hindrance: Hindrance,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Confinement {
+    OneThread,
+    /// The same, and the region has no parallel loop at all.
+    WholeRegion,
+    FewThreads,
+    /// The launcher's loop with this label starts small kernels.
+    Launcher(Label),
 }
 
 #[derive(Clone, Debug)]
@@ -101,10 +110,15 @@ pub enum Hindrance {
         obstacle: Obstacle,
         verdict: Arc<Verdict>,
     },
-    /// The loop is parallel, but the threads of the loops around it cannot share it.
+    /// The loop is parallel, but no more than one block can share it within the kernel of the loops around it.
     NotShared,
-    /// The user asks for one block.
-    OneGang,
+    /// It would be parallel with atomic updates, or if a test at the launch held.
+    MayCollide,
+    /// It is in a procedure that is not inlined.
+    Call,
+    ShortDiagonals,
+    /// The user asks for few blocks.
+    LimitedGrid,
 }
 
 impl SlowWork {
