@@ -1,11 +1,12 @@
 // A long inner loop cut into slices, one for each blockIdx.z, where the rows around it are too few to fill the card.
 //
-// Each slice of a row posts its totals. The one that ends last merges them in the order of the slices, so that a
+// Each slice of a row posts its totals. The one that ends last merges them in a fixed order, so that a
 // result repeats bit for bit, and does the rest of the row.
 #pragma once
 
 #include "collectives.h"
 #include "folds.h"
+#include "teams.h"
 
 namespace acc2cu {
 
@@ -48,6 +49,19 @@ public:
             1, gridDim.z, 1, [&](unsigned slice) { return place<T>(row, number, slice); },
             [&](T later) { total = combine(total, later); });
         return total;
+    }
+
+    // The same, for all the threads of a team. Those that find no slice to read bring `neutral`.
+    template <class Combine, class T, class Neutral>
+    __device__ T fold(Combine combine, T mine, long row, int number, Neutral neutral) const {
+        if (gridDim.z == 1) return mine;
+        const Team team(blockDim.x);
+        team.sync();
+        T total = threadIdx.x < gridDim.z ? place<T>(row, number, threadIdx.x) : T(neutral);
+        in_batches(
+            threadIdx.x + blockDim.x, gridDim.z, blockDim.x, [&](unsigned slice) { return place<T>(row, number, slice); },
+            [&](T later) { total = combine(total, later); });
+        return team.fold(combine, total);
     }
 
 private:

@@ -80,6 +80,7 @@ fn suffix(kernel: &schedule::Kernel) -> &'static str {
         Version::ForOtherSizes if kernel.team.is_some() => "_in_teams",
         Version::ForOtherSizes => "_narrow",
         Version::ForOneRow => "_one_row",
+        Version::ForOnePhase => "_phase",
     }
 }
 
@@ -97,6 +98,7 @@ fn comment(symbols: &Symbols, kernel: &schedule::Kernel) -> Vec<cxx::Stmt> {
         (false, _) => format!("In order, in one thread: {reason}."),
         (true, Version::Fallback) => format!("Parallel, as the directive asserts. Runs instead if {reason}."),
         (true, Version::ForOtherSizes | Version::ForOneRow) => format!("Parallel. Runs instead if {reason}."),
+        (true, Version::ForOnePhase) => format!("Parallel, as one phase of the loop. Runs instead if {reason}."),
         (true, Version::Usual) => format!("Parallel: {reason}."),
     };
     let place = |(at, mapped): (usize, &MappedLoop)| match &kernel.pattern {

@@ -175,7 +175,7 @@ fn verdict(messages: &mut Messages, report: &LoopReport, is_inner: bool, printer
 fn kernel_lines(messages: &mut Messages, kernel: &Kernel, plan: &Plan, printer: Printer, assembled: &[Resources]) {
     let under = kernel.span.line;
     match kernel.pattern {
-        _ if matches!(kernel.version, Version::Fallback | Version::ForOneRow) => return,
+        _ if matches!(kernel.version, Version::Fallback | Version::ForOneRow | Version::ForOnePhase) => return,
         _ if kernel.version == Version::ForOtherSizes => {
             return messages.nested(
                 under,

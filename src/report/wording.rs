@@ -114,6 +114,9 @@ pub fn remark(remark: &RemarkKind, printer: Printer) -> Option<String> {
         RemarkKind::RowByRow(conditions) => {
             format!("Loop runs on the host instead, around kernels, if {}", sizes(conditions, printer))
         }
+        RemarkKind::InPhases(conditions) => {
+            format!("Loop runs as a kernel for each inner loop instead, if {}", sizes(conditions, printer))
+        }
         RemarkKind::SizesSetAside => {
             "Gang and vector sizes are set aside, since they could leave much of the card idle".to_owned()
         }

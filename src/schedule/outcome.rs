@@ -10,7 +10,7 @@ use super::overlap::KnownDisjoint;
 use super::patterns::Decomposition;
 use super::patterns::scan::Scan;
 use super::patterns::wavefront::Wavefront;
-use super::tree::{Parallel, Recurrence, Step};
+use super::tree::{Instead, Parallel, Recurrence, Step};
 use crate::analysis::accesses::{Access, Stride};
 use crate::analysis::verdict::Verdict;
 use crate::ir::{Construct, For, Order, ProcedureId, Site, Spelling, Stmt, StmtKind, VarSet, calls, visit};
@@ -122,7 +122,11 @@ impl Recorder<'_> {
         let strided: VarSet = band.nest.accesses.all.iter().filter(is_far).map(|access| access.place.var).collect();
         let remarks = (strided.into_iter().map(RemarkKind::NonUnitStride))
             .chain(band.varying_arrays.unbounded.iter().copied().map(RemarkKind::AllocatedByThreads))
-            .chain(parallel.row_by_row().map(|(_, conditions)| RemarkKind::RowByRow(conditions.to_vec())));
+            .chain(parallel.for_other_sizes.iter().filter_map(|other| match other.instead {
+                Instead::Kernel(_) => None,
+                Instead::RowByRow(_) => Some(RemarkKind::RowByRow(other.conditions.clone())),
+                Instead::Phases(_) => Some(RemarkKind::InPhases(other.conditions.clone())),
+            }));
         self.plan.remarks.extend(remarks.map(|kind| Remark { span, kind }));
 
         let (mapped, own) = (usual.mapped_loops(band), band.loops.iter().map(|member| (member.stmt, &member.verdict)));

@@ -79,23 +79,32 @@ pub enum Instead<'a> {
     Kernel(Box<Candidate>),
     /// The launcher runs the outer loop itself, and gives each row the whole card.
     RowByRow(Step<'a>),
+    /// Each long inner loop has a kernel of its own, for all rows.
+    Phases(Step<'a>),
+}
+
+impl<'a> Instead<'a> {
+    pub fn step(&self) -> Option<&Step<'a>> {
+        if let Instead::RowByRow(step) | Instead::Phases(step) = self { Some(step) } else { None }
+    }
+
+    pub fn into_step(self) -> Option<Step<'a>> {
+        if let Instead::RowByRow(step) | Instead::Phases(step) = self { Some(step) } else { None }
+    }
 }
 
 impl<'a> Parallel<'a> {
     pub fn candidates(&self) -> impl Iterator<Item = &Candidate> {
         let others = self.for_other_sizes.iter().filter_map(|other| match &other.instead {
             Instead::Kernel(candidate) => Some(&**candidate),
-            Instead::RowByRow(_) => None,
+            Instead::RowByRow(_) | Instead::Phases(_) => None,
         });
         [&self.usual].into_iter().chain(others)
     }
 
-    /// With the lengths for which it runs.
-    pub fn row_by_row(&self) -> Option<(&Step<'a>, &[SizeCondition])> {
-        self.for_other_sizes.iter().find_map(|other| match &other.instead {
-            Instead::RowByRow(step) => Some((step, other.conditions.as_slice())),
-            Instead::Kernel(_) => None,
-        })
+    /// The other versions that have several kernels.
+    pub fn other_steps(&self) -> impl Iterator<Item = &Step<'a>> {
+        self.for_other_sizes.iter().filter_map(|other| other.instead.step())
     }
 }
 
@@ -113,7 +122,7 @@ impl<'a> Step<'a> {
             Step::Control(control) => control.bodies.iter().flatten().collect(),
             Step::Tested { passed, failed, .. } => passed.iter().chain([&**failed]).collect(),
             Step::Transformed { steps, .. } => steps.iter().collect(),
-            Step::Parallel(parallel) => parallel.row_by_row().into_iter().map(|(step, _)| step).collect(),
+            Step::Parallel(parallel) => parallel.other_steps().collect(),
             Step::Scan(scan) => scan.row_by_row.iter().map(|rows| &rows.step).collect(),
             Step::Wavefront(wavefront) => wavefront.row_by_row.iter().map(|rows| &rows.step).collect(),
             Step::Host(_) | Step::InOrder(_) => Vec::new(),

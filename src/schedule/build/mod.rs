@@ -117,7 +117,8 @@ impl Builder<'_> {
                 Instead::Kernel(candidate) => {
                     self.candidate(parallel, candidate, Some((Version::ForOtherSizes, reason)))
                 }
-                Instead::RowByRow(step) => self.row_by_row(step, &reason),
+                Instead::RowByRow(step) => self.standing_in(step, Version::ForOneRow, &reason),
+                Instead::Phases(step) => self.standing_in(step, Version::ForOnePhase, &reason),
             };
             others.push((test.clone(), stmts));
         }
@@ -155,7 +156,8 @@ impl Builder<'_> {
         launch.kernel.slow_work = self.for_launcher(slow_work);
         let (span, mut stmts) = (launch.kernel.span, self.launched(launch));
         if let Some(rows) = &found.row_by_row {
-            let hosted = self.row_by_row(&rows.step, &Reason::Sizes(vec![SizeCondition::FewLongRows]));
+            let hosted =
+                self.standing_in(&rows.step, Version::ForOneRow, &Reason::Sizes(vec![SizeCondition::FewLongRows]));
             stmts = vec![Stmt::new(span, StmtKind::If(rows.test.clone(), hosted, stmts))];
         }
         counting.chain(stmts).collect()
@@ -166,10 +168,10 @@ impl Builder<'_> {
         slow_work.filter(|slow| self.warns && !slow.is_certain())
     }
 
-    fn row_by_row(&mut self, step: &Step, reason: &Reason) -> Vec<Stmt> {
+    fn standing_in(&mut self, step: &Step, version: Version, reason: &Reason) -> Vec<Stmt> {
         let (first, stmts) = (self.kernels.len(), self.step(step));
         for kernel in self.kernels[first..].iter_mut().filter(|kernel| kernel.version != Version::Fallback) {
-            kernel.stand_in(Version::ForOneRow, reason.clone());
+            kernel.stand_in(version, reason.clone());
         }
         stmts
     }

@@ -132,12 +132,7 @@ impl<'a> Accumulators<'a> {
 
     fn note_position(&mut self, var: VarId, body: &mut Vec<Stmt>) -> (VarId, Expr) {
         let noted = self.vars.local(&format!("{}_position", self.vars[var].name), Type::LONG);
-        let note = self.set(noted, self.position.clone());
-        visit::lists_mut(body, &mut |list| {
-            if let Some(first) = list.iter().position(|stmt| calls::changed_by(stmt).any(|changed| changed == var)) {
-                list.insert(first, note.clone());
-            }
-        });
+        note_changes(var, &self.set(noted, self.position.clone()), body);
         (noted, self.field(noted, Expr::long(-1)))
     }
 
@@ -148,4 +143,13 @@ impl<'a> Accumulators<'a> {
 
 fn happened(position: &Expr) -> Expr {
     Expr::binary(BinaryOp::Ge, position.clone(), Expr::long(0))
+}
+
+/// Has `note` run whenever `body` changes `var`.
+pub fn note_changes(var: VarId, note: &Stmt, body: &mut Vec<Stmt>) {
+    visit::lists_mut(body, &mut |list| {
+        if let Some(first) = list.iter().position(|stmt| calls::changed_by(stmt).any(|changed| changed == var)) {
+            list.insert(first, note.clone());
+        }
+    });
 }

@@ -1,5 +1,7 @@
 //! Rewrites one iteration of a band for one slice of its inner loop.
 
+use super::atomics;
+use crate::analysis::idioms::Reduction;
 use crate::ir::{Builtin, Callee, Cuda, Expr, For, Function, Group, Stmt, StmtKind, Type, VarSet, Vars, visit};
 use crate::schedule::model::Slicing;
 use crate::schedule::patterns::slices::Slices;
@@ -16,28 +18,27 @@ pub fn rewrite(slices: &Slices, body: &mut Vec<Stmt>, row: &Expr, teams: Option<
             None => stmts = stmts.last_mut().expect("a row ends with the way in").bodies_mut().swap_remove(0),
         }
     };
-    let (after, whole) = (stmts.split_off(at + 1), stmts.remove(at));
+    let (after, mut whole) = (stmts.split_off(at + 1), stmts.remove(at));
+    whole.bodies_mut().into_iter().for_each(|body| atomics::apply(body, &slices.verdict, vars));
     let holds_split_loops = teams.is_some_and(|teams| teams.split(&whole).is_none());
-    *stmts =
-        [start(slices, stmts, span, vars), one_slice(whole, vars), finish(slices, after, row, span, vars)].concat();
+    let ending = finish(&slices.verdict.reductions, after, row, teams.is_some(), span, vars);
+    *stmts = [start(slices, stmts, span, vars), one_slice(whole, vars), ending].concat();
     Slicing {
         span,
         index: *index,
         trips: slices.trips.count.clone(),
         steps: slices.steps.clone() * Expr::long(slices.weight),
         holds_split_loops,
-        totals: slices.totals.iter().map(|found| found.var).collect(),
+        totals: slices.totals().collect(),
     }
 }
 
 /// What comes before the loop, of which only the first slice runs all.
 fn start(slices: &Slices, before: &[Stmt], span: Span, vars: &Vars) -> Vec<Stmt> {
     let reserved = slices.reserved(before, vars);
-    let identities: Vec<Stmt> = slices
-        .totals
-        .iter()
-        .map(|found| Stmt::set(span, found.var, found.op.neutral(vars[found.var].ty), vars))
-        .collect();
+    let identity = |found: &Reduction| Stmt::set(span, found.var, found.op.neutral(vars[found.var].ty), vars);
+    let (identities, resets): (Vec<Stmt>, Vec<Stmt>) = (slices.verdict.reductions.iter().map(identity))
+        .partition(|start| start.target().is_some_and(|total| reserved.contains(&total)));
     let is_declaration = |stmt: &&Stmt| matches!(stmt.kind, StmtKind::Declare(var) if reserved.contains(&var));
     let (mut stmts, mut touched) = (identities.clone(), VarSet::new());
     let is_first = Expr::call(Function::Cuda(Cuda::IsFirstSlice), Vec::new(), Type::Bool);
@@ -51,6 +52,7 @@ fn start(slices: &Slices, before: &[Stmt], span: Span, vars: &Vars) -> Vec<Stmt>
         }
         touched.extend(named);
     }
+    stmts.extend((!resets.is_empty()).then(|| Stmt::when(span, !is_first, resets)));
     stmts
 }
 
@@ -69,11 +71,22 @@ fn one_slice(whole: Stmt, vars: &mut Vars) -> Vec<Stmt> {
 }
 
 /// The last slice to post its totals merges them all, and runs what comes after the loop.
-fn finish(slices: &Slices, after: Vec<Stmt>, row: &Expr, span: Span, vars: &mut Vars) -> Vec<Stmt> {
+fn finish(
+    totals: &[Reduction],
+    after: Vec<Stmt>,
+    row: &Expr,
+    has_team: bool,
+    span: Span,
+    vars: &mut Vars,
+) -> Vec<Stmt> {
+    if after.is_empty() {
+        return after;
+    }
     let is_last = vars.local("is_last", Type::Bool);
-    let posted = [row.clone()].into_iter().chain(slices.totals.iter().map(|found| vars.read(found.var))).collect();
-    let merges = slices.totals.iter().zip(0..).map(|(found, number)| {
-        let arguments = vec![vars.read(found.var), row.clone(), Expr::int(number)];
+    let posted = [row.clone()].into_iter().chain(totals.iter().map(|found| vars.read(found.var))).collect();
+    let merges = totals.iter().zip(0..).map(|(found, number)| {
+        let mut arguments = vec![vars.read(found.var), row.clone(), Expr::int(number)];
+        arguments.extend(has_team.then(|| found.op.neutral(vars[found.var].ty)));
         Stmt::call(span, Callee::Merge(Group::Slices, found.op), arguments, Some(found.var))
     });
     let rest = Stmt::when(span, vars.read(is_last), merges.chain(after).collect());

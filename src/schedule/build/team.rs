@@ -4,6 +4,7 @@
 //! Only the first stores there.
 
 mod barriers;
+mod locations;
 mod padding;
 mod placement;
 mod staging;
@@ -17,8 +18,8 @@ use super::{atomics, private};
 use crate::analysis::idioms::{self, Reduction};
 use crate::ir::flow::{Flow, Live};
 use crate::ir::{
-    BinaryOp, Builtin, Callee, Cuda, Expr, For, Function, Group, Label, Stmt, StmtKind, Type, VarId, VarSet, Vars,
-    requests, visit,
+    BinaryOp, Builtin, Callee, Cuda, Expr, For, Function, Group, Label, ReductionOp, Stmt, StmtKind, Type, VarId,
+    VarSet, Vars, requests, visit,
 };
 use crate::passes::columns;
 use crate::schedule::calls;
@@ -109,6 +110,15 @@ fn lane_is(op: BinaryOp) -> Expr {
     Expr::binary(op, Expr::call(Function::Cuda(Cuda::ThreadX), Vec::new(), Type::INT), Expr::int(0))
 }
 
+/// Gives every lane the `result` of combining what each has.
+fn merge(span: Span, op: ReductionOp, mine: Expr, result: VarId) -> Stmt {
+    Stmt::call(span, Callee::Merge(Group::Team, op), vec![mine], Some(result))
+}
+
+fn merges_slices(stmt: &Stmt) -> bool {
+    stmt.as_effect().is_some_and(|effect| matches!(effect.callee, Callee::Merge(Group::Slices, _)))
+}
+
 impl Rewriter<'_> {
     fn list(&mut self, stmts: &[Stmt], live: &Live) -> Vec<Stmt> {
         let each = live.after_each(stmts).into_iter().enumerate().take(stmts.len());
@@ -117,7 +127,7 @@ impl Rewriter<'_> {
 
     fn statement(&mut self, stmt: &Stmt, earlier: &[Stmt], live: &Live) -> Vec<Stmt> {
         let (inside, written) = (visit::all(stmt.alone()), visit::writes(stmt.alone()));
-        let has_split = inside.iter().any(|inner| self.teams.split(inner).is_some());
+        let needs_all = inside.iter().any(|inner| self.teams.split(inner).is_some() || merges_slices(inner));
         let runs_once = inside
             .iter()
             .any(|inner| inner.as_effect().is_some_and(|effect| effect.prints() || !calls::is_call(inner)))
@@ -127,10 +137,10 @@ impl Rewriter<'_> {
         match self.teams.split(stmt) {
             Some(split) => self.split_nest(stmt, split, earlier, live),
             // Every thread must end at a stop, or the others would run what it guards.
-            _ if stops && stmt.bodies().is_empty() => vec![stmt.clone()],
-            _ if !has_split && !runs_once => vec![stmt.clone()],
+            _ if (stops || needs_all) && stmt.bodies().is_empty() => vec![stmt.clone()],
+            _ if !needs_all && !runs_once => vec![stmt.clone()],
             _ if stmt.bodies().is_empty()
-                || (!has_split && !stops && needed.is_empty() && visit::escapes(stmt.alone()).is_empty()) =>
+                || (!needs_all && !stops && needed.is_empty() && visit::escapes(stmt.alone()).is_empty()) =>
             {
                 let results = needed.iter().map(|&var| {
                     Stmt::call(stmt.span, Callee::Builtin(Builtin::FirstOfTeam), vec![self.vars.read(var)], Some(var))
@@ -172,16 +182,25 @@ impl Rewriter<'_> {
         let dealt = split.dealt.iter().filter_map(|&label| loops.iter().find(|level| level.counted.label == label));
         let dealt: Vec<&Level> = dealt.collect();
         let each: Vec<Trips> = dealt.iter().map(|level| Trips::of(level.span, &level.counted, self.vars)).collect();
-        let (points, body) = collapsed(&each, body, self.vars);
+        let (points, mut body) = collapsed(&each, body, self.vars);
 
         let shape = self.shape(split, points.count.constant(), is_light);
         let has_one_each = shape.covers && shape.per_thread == 1;
         self.dealings.insert(points.header.label, Dealing::of(dealt.iter().map(|level| &level.counted), has_one_each));
         self.mapped.extend(each[1..].iter().rev().chain([&points]).map(|trips| trips.mapped(shape.clone())));
 
-        let totals: Vec<Reduction> =
-            split.verdict.reductions.iter().filter(|found| !self.totals.contains(&found.var)).cloned().collect();
-        let merges: Vec<Stmt> = totals.iter().map(|found| self.merge_after(span, found, points.any())).collect();
+        let (mut totals, mut starts, mut merges) = (Vec::new(), Vec::new(), Vec::new());
+        for found in &split.verdict.reductions {
+            if let Some(location) = &found.location {
+                let located = locations::locate(found, location, points.trip, &mut body, self.vars);
+                starts.push(located.before);
+                merges.extend(located.after);
+            } else if !self.totals.contains(&found.var) {
+                merges.push(self.merge_after(span, found, points.any()));
+                totals.push(found.clone());
+            }
+        }
+        starts.extend(self.start(span, &totals, earlier));
         let final_index = live.after.contains(&outermost.index).then(|| {
             match each.iter().find(|trips| trips.header.index == outermost.index) {
                 Some(trips) => trips.set_final_index(span, self.vars),
@@ -191,7 +210,7 @@ impl Rewriter<'_> {
         let counting = For::counting(points.header.label, points.trip, Expr::long(0), points.count, body);
         let over_points = Stmt::counted(span, For { inclusive: false, ..counting });
         let setup = each.into_iter().flat_map(|trips| trips.setup);
-        setup.chain(self.start(span, &totals, earlier)).chain([over_points]).chain(merges).chain(final_index).collect()
+        setup.chain(starts).chain([over_points]).chain(merges).chain(final_index).collect()
     }
 
     /// A lane takes several points at once if they are light, so that their loads overlap.
@@ -231,7 +250,7 @@ impl Rewriter<'_> {
     }
 
     fn merge(&self, span: Span, found: &Reduction) -> Stmt {
-        Stmt::call(span, Callee::Merge(Group::Team, found.op), vec![self.vars.read(found.var)], Some(found.var))
+        merge(span, found.op, self.vars.read(found.var), found.var)
     }
 
     /// A logical operator makes 0 or 1 of an integer, but only if the loop `has_run`.
@@ -242,7 +261,7 @@ impl Rewriter<'_> {
         }
         let all = self.vars.local("of_team", Type::Bool);
         let merged = vec![
-            Stmt::call(span, Callee::Merge(Group::Team, found.op), vec![mine.clone().to(Type::Bool)], Some(all)),
+            merge(span, found.op, mine.clone().to(Type::Bool), all),
             Stmt::set(span, var, self.vars.read(all), self.vars),
         ];
         Stmt::new(

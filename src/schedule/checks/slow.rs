@@ -59,7 +59,7 @@ pub fn on_few_threads(parallel: &Parallel) -> Option<SlowWork> {
             .then(|| SlowWork::on_few_threads(test, root.stmt, Hindrance::LimitedGrid));
     }
     let has_many_rows = band.iterations().constant().is_some_and(|rows| rows > MOST_ROWS_TO_TIME);
-    if has_many_rows || parallel.row_by_row().is_some() || !may_be_long(band.body()) {
+    if has_many_rows || parallel.other_steps().next().is_some() || !may_be_long(band.body()) {
         return None;
     }
     let sliced = parallel.candidates().flat_map(|it| &it.slices).map(|slices| slices.trips.header.label);

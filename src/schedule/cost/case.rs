@@ -218,6 +218,11 @@ impl Case<'_> {
         self.outline.by_label.get(&label).map_or_else(Effort::default, |&number| self.statements(number, layout))
     }
 
+    /// What one thread spends on all the iterations of an inner loop.
+    pub fn whole_effort(&self, label: Label, layout: &Layout) -> Effort {
+        self.outline.by_label.get(&label).map_or_else(Effort::default, |&number| self.whole_loop(number, layout))
+    }
+
     fn iteration(&self, number: usize, layout: &Layout) -> Effort {
         let add = |sum: Effort, &inner: &usize| sum + self.whole_loop(inner, layout);
         self.outline.loops[number].inner.iter().fold(self.statements(number, layout), add)

@@ -49,11 +49,13 @@ pub enum Version {
     ForOtherSizes,
     /// As that, and the launcher runs the outer loop around it.
     ForOneRow,
+    /// As that, and it runs one phase of all rows.
+    ForOnePhase,
 }
 
 impl Version {
     pub fn is_for_speed(self) -> bool {
-        matches!(self, Version::ForOtherSizes | Version::ForOneRow)
+        matches!(self, Version::ForOtherSizes | Version::ForOneRow | Version::ForOnePhase)
     }
 }
 

@@ -57,6 +57,8 @@ pub enum RemarkKind {
     Weighed(Comparison),
     /// The launcher runs the loop instead, if its rows are very few and long.
     RowByRow(Vec<SizeCondition>),
+    /// The loop is split between its inner loops instead, if its rows are few and long.
+    InPhases(Vec<SizeCondition>),
     /// The directives' sizes and levels would leave much of the card idle, so the cost model has chosen others.
     SizesSetAside,
     /// With these inner loops.

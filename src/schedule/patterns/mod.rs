@@ -18,7 +18,7 @@ pub mod work;
 
 use super::band::Band;
 use super::model::{Axis, Shape, Staging};
-use crate::ir::Label;
+use crate::ir::{Expr, Label};
 
 /// One way to run a band as one kernel.
 #[derive(Clone)]
@@ -48,6 +48,12 @@ impl From<Decomposition> for Candidate {
 impl Candidate {
     pub fn teams(&self) -> Option<&team::Teams> {
         if let Decomposition::Teams(teams) = &self.decomposition { Some(teams) } else { None }
+    }
+
+    /// What the launcher must test before its teams may split their loops.
+    pub fn assumptions(&self) -> Vec<Expr> {
+        let splits = self.teams().into_iter().flat_map(|teams| &teams.splits);
+        splits.flat_map(|split| split.verdict.assumptions.clone()).collect()
     }
 
     pub fn staging(&self) -> Option<&Staging> {

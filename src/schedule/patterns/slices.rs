@@ -1,13 +1,13 @@
-//! A long inner reduction is cut into slices for several blocks, where the rows around it are few.
+//! A long inner loop is cut into slices for several blocks, where the rows around it are few.
 //!
 //! Every slice repeats what comes before the loop, so only the first may store there. The slice that ends last has the
 //! row's totals, and does what comes after the loop.
 
-use crate::analysis::idioms::Reduction;
-use crate::analysis::verdict::Verdict;
+use std::sync::Arc;
+
+use crate::analysis::verdict::{Scatter, Verdict};
 use crate::ir::flow::Flow;
-use crate::ir::{Expr, For, Stmt, StmtKind, VarSet, Vars, visit};
-use crate::passes::extremes::is_recovery;
+use crate::ir::{Expr, For, Stmt, StmtKind, VarId, VarSet, Vars, visit};
 use crate::schedule::band::{Band, BandLoop};
 use crate::schedule::trips::Trips;
 
@@ -19,7 +19,8 @@ pub struct Slices {
     pub steps: Expr,
     /// One of those takes as long as this many steps of a plain sum.
     pub weight: i64,
-    pub totals: Vec<Reduction>,
+    /// On the loop. Its reductions are the row's totals.
+    pub verdict: Arc<Verdict>,
 }
 
 pub fn offer(band: &Band, vars: &mut Vars) -> Option<Slices> {
@@ -37,26 +38,33 @@ pub fn offer(band: &Band, vars: &mut Vars) -> Option<Slices> {
     }
     let row = Row::of(band.body())?;
     let counted = row.counted;
-    let is_regular = band.has_known_bounds(counted)
-        && counted.step.constant() == Some(1)
-        && !Flow::of(row.after).exposed.contains(&counted.index);
-    if !is_regular || !only_totals(counted, &inner.verdict, &band.root().verdict, vars) {
+    // A loop without totals does better in the band, which only a condition keeps it from joining.
+    let is_wanted = !inner.verdict.reductions.is_empty() || (row.after.is_empty() && !row.way_in.is_empty());
+    if !is_wanted
+        || !can_cut(counted, &inner.verdict, band, vars)
+        || Flow::of(row.after).exposed.contains(&counted.index)
+    {
         return None;
     }
     let trips = Trips::of(inner.stmt.span, counted, vars);
     let steps = trips.count.clone() * band.steps(&counted.body);
-    Some(Slices { trips, steps, weight: 1, totals: inner.verdict.reductions.clone() })
-        .filter(|it| it.can_repeat(&row, vars))
+    Some(Slices { trips, steps, weight: 1, verdict: inner.verdict.clone() }).filter(|it| it.can_repeat(&row, vars))
 }
 
-fn only_totals(counted: &For, verdict: &Verdict, outer: &Verdict, vars: &Vars) -> bool {
-    verdict.is_parallel()
+/// Whether several blocks can share a loop inside the band, as far as that loop itself goes.
+pub fn can_cut(counted: &For, verdict: &Verdict, band: &Band, vars: &Vars) -> bool {
+    let outer = &band.root().verdict;
+    let may_collide = |own: &Scatter| own.is_indirect || outer.scatters.iter().any(|it| it.var == own.var);
+    band.has_known_bounds(counted)
+        && counted.step.constant() == Some(1)
+        && verdict.is_parallel()
         && verdict.assumptions.is_empty()
         && verdict.last_values.is_empty()
         && verdict.copied_in.is_empty()
+        && verdict.private_arrays.is_empty()
+        && verdict.atomics.is_empty()
+        && verdict.scatters.iter().all(may_collide)
         && verdict.keeps_bits_within(counted, outer, vars)
-        && visit::writes(&counted.body).iter().all(|&var| !vars[var].is_array())
-        && !verdict.reductions.is_empty()
         && verdict.reductions.iter().all(|found| found.location.is_none() && !found.op.is_logical())
 }
 
@@ -74,9 +82,7 @@ impl<'a> Row<'a> {
         let at = stmts.iter().position(|stmt| visit::has_loop(stmt.alone()))?;
         let (before, after) = (&stmts[..at], &stmts[at + 1..]);
         match (&stmts[at].kind, stmts[at].bodies().as_slice()) {
-            (StmtKind::For(counted), _) if !visit::all(after).into_iter().any(is_recovery) => {
-                Some(Row { way_in: Vec::new(), before, counted, after })
-            }
+            (StmtKind::For(counted), _) => Some(Row { way_in: Vec::new(), before, counted, after }),
             (StmtKind::If(..), &[inside, []]) | (StmtKind::Block(..), &[inside]) if after.is_empty() => {
                 let (mut row, mut head) = (Row::of(inside)?, stmts[at].clone());
                 head.bodies_mut().into_iter().for_each(Vec::clear);
@@ -89,23 +95,38 @@ impl<'a> Row<'a> {
 }
 
 impl Slices {
-    /// What only the first slice may touch before the loop: the totals, and the arrays that are stored there.
-    pub fn reserved(&self, before: &[Stmt], vars: &Vars) -> VarSet {
-        let stored = visit::writes(before).into_iter().filter(|&var| vars[var].is_array());
-        stored.chain(self.totals.iter().map(|found| found.var)).collect()
+    pub fn totals(&self) -> impl Iterator<Item = VarId> {
+        self.verdict.reductions.iter().map(|found| found.var)
     }
 
-    /// Whether all slices reach the loop, with the same values but for the totals.
+    /// What only the first slice may touch before the loop: the arrays that are stored there, and the totals from whose
+    /// starts nothing else is computed.
+    pub fn reserved(&self, before: &[Stmt], vars: &Vars) -> VarSet {
+        let stored = visit::writes(before).into_iter().filter(|&var| vars[var].is_array());
+        let mut reserved: VarSet = stored.chain(self.totals()).collect();
+        for stmt in before.iter().rev() {
+            if !visit::writes(stmt.alone()).is_subset(&reserved) {
+                let named = visit::mentions(stmt.alone());
+                reserved.retain(|&var| vars[var].is_array() || !named.contains(&var));
+            }
+        }
+        reserved
+    }
+
+    /// Whether all slices reach the loop, with the same values but for the totals, and none needs what another stores.
     fn can_repeat(&self, row: &Row, vars: &Vars) -> bool {
-        let reserved = self.reserved(row.before, vars);
+        let (reserved, inside) = (self.reserved(row.before, vars), &row.counted.body);
         let stays_apart = |stmt: &Stmt| {
             let own = stmt.alone();
             visit::mentions(own).is_disjoint(&reserved)
                 || (visit::writes(own).is_subset(&reserved) && visit::escapes(own).is_empty())
         };
+        let has_no_array = |named: VarSet| named.iter().all(|&var| !vars[var].is_array());
+        let around = [&row.way_in, row.before, row.after].into_iter().flat_map(visit::mentions).collect();
         visit::mentions(&row.way_in).is_disjoint(&reserved)
-            && visit::writes(&row.way_in).iter().all(|&var| !vars[var].is_array())
+            && has_no_array(visit::writes(&row.way_in))
             && row.before.iter().all(stays_apart)
-            && (&visit::mentions(&row.counted.body) & &reserved).iter().all(|&var| !vars[var].is_array())
+            && has_no_array(&visit::mentions(inside) & &reserved)
+            && has_no_array(&visit::writes(inside) & &around)
     }
 }

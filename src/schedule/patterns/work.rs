@@ -281,7 +281,7 @@ fn slice(slices: &Slices, deal: &mut Deal, case: &Case) -> f64 {
         return 0.0;
     }
     deal.overhead = deal.overhead + Effort::round_trip() * 2.0;
-    merging(count) * slices.totals.len() as f64
+    merging(count / deal.lanes) * slices.totals().count() as f64
 }
 
 /// The cycles in which one thread reads so many results.

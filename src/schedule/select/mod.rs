@@ -16,6 +16,7 @@ mod locality;
 mod loops;
 mod offers;
 mod parallel;
+mod phases;
 mod recurrences;
 mod restructure;
 mod rows;

@@ -1,8 +1,11 @@
 //! Chooses among the forms of a parallel nest and the patterns' candidates for it, by the cost model.
 
+use std::collections::BTreeMap;
+
 use super::fusion::Fused;
 use super::loops::Loop;
 use super::offers::{Offered, best_map, unnamed_sums};
+use super::phases::Phased;
 use super::restructure::Form;
 use super::rows::{self, Pieces};
 use super::{Selector, asked, locality};
@@ -37,6 +40,9 @@ impl<'a> Selector<'a, '_> {
             {
                 return step;
             }
+            if let Some(form) = self.with_totals_gathered(&band) {
+                return self.in_form(target, tested(form), failed);
+            }
         }
         if let Some(step) = self.by_columns(target, &band, failed) {
             return step;
@@ -48,10 +54,7 @@ impl<'a> Selector<'a, '_> {
                 .remarked([Remark { span: target.stmt.span, kind: RemarkKind::SizesSetAside }]);
         }
         // Only the usual kernel is worth further tests.
-        let needed = |offered: &Offered| -> Vec<Expr> {
-            let splits = offered.candidate.teams().into_iter().flat_map(|teams| &teams.splits);
-            splits.flat_map(|split| split.verdict.assumptions.clone()).collect()
-        };
+        let needed = |offered: &Offered| offered.candidate.assumptions();
         if offers.iter().any(|offered| !needed(offered).is_empty()) {
             let usual = model.choose(&to_model(&offers, &band, self.vars), &[]).usual;
             extend_distinct(&mut assumptions, &needed(&offers[usual]));
@@ -61,12 +64,12 @@ impl<'a> Selector<'a, '_> {
         self.behind_tests(target.stmt.span, tests, |selector| vec![selector.chosen(band, &offers, &model)], failed)
     }
 
-    fn band(&mut self, Loop { stmt, counted, nest, verdict, live }: &Loop<'a>, admit: Admit) -> Band<'a> {
+    pub(super) fn band(&mut self, Loop { stmt, counted, nest, verdict, live }: &Loop<'a>, admit: Admit) -> Band<'a> {
         let root = BandLoop::new(stmt, counted, verdict.clone(), live.clone(), self.vars);
         Band::grow(root, nest.clone(), admit, self.vars)
     }
 
-    fn model(&self, target: &Loop) -> Model {
+    pub(super) fn model(&self, target: &Loop) -> Model {
         Model::of(target.stmt, &target.nest.accesses, self.settings.card, self.vars)
     }
 
@@ -96,14 +99,15 @@ impl<'a> Selector<'a, '_> {
 
     /// The best candidate for long loops, and others for the lengths that it does not suit.
     fn chosen(&mut self, band: Band<'a>, offers: &[Offered], model: &Model) -> Step<'a> {
-        let (decision, mut hosted) = self.decision(&band, offers, model);
+        let (decision, mut several) = self.decision(&band, offers, model);
         let remark = decision.remark(band.root().stmt.span);
         let Some(usual) = offers.get(decision.usual).map(|offered| offered.candidate.clone()) else {
-            return Step::sequence(hosted.into_iter().collect()).remarked(remark);
+            let step = several.remove(&decision.usual).and_then(Instead::into_step);
+            return Step::sequence(step.into_iter().collect()).remarked(remark);
         };
         let version = |other: OtherVersion| {
             let kernel = offers.get(other.offer).map(|offered| Instead::Kernel(offered.candidate.clone().into()));
-            let instead = kernel.or_else(|| hosted.take().map(Instead::RowByRow))?;
+            let instead = kernel.or_else(|| several.remove(&other.offer))?;
             Some(ForSizes { test: other.test, conditions: other.conditions, instead })
         };
         let mut others: Vec<ForSizes> = decision.others.into_iter().filter_map(version).collect();
@@ -122,19 +126,44 @@ impl<'a> Selector<'a, '_> {
         self.with_kernels(band, usual, others, None).remarked(remark)
     }
 
-    /// With the step that runs the rows one by one, if the decision takes that. It counts as the last offer.
-    fn decision(&mut self, band: &Band<'a>, offers: &[Offered], model: &Model) -> (Decision, Option<Step<'a>>) {
-        let pieces = Pieces::of(band, self.vars).filter(|_| !self.settings.is_plain);
-        let (mut all, measures) = (to_model(offers, band, self.vars), measures(band));
-        let hosted = pieces.as_ref().and_then(|pieces| pieces.row_by_row(band, self.vars));
-        all.extend(hosted.map(|offer| offer.reordering(unnamed_sums(band, self.vars).collect())));
-        let decision = model.choose(&all, &measures);
-        if !decision.others.iter().map(|other| other.offer).chain([decision.usual]).any(|at| at == offers.len()) {
-            return (decision, None);
-        }
-        match self.row_by_row(band) {
-            Some(step) => (decision, Some(step)),
-            None => (model.choose(&all[..offers.len()], &measures), None),
+    /// With the steps for the ways of several kernels that the decision takes, by their places after the `offers`.
+    fn decision(
+        &mut self,
+        band: &Band<'a>,
+        offers: &[Offered],
+        model: &Model,
+    ) -> (Decision, BTreeMap<usize, Instead<'a>>) {
+        let has_slices = offers.iter().any(|offered| offered.candidate.slices.is_some());
+        let mut phased = Phased::of(band, has_slices, self.vars).filter(|_| !self.settings.is_plain);
+        let mut pieces = Pieces::of(band, self.vars).filter(|_| !self.settings.is_plain);
+        loop {
+            let mut all = to_model(offers, band, self.vars);
+            let needs_host = !phased.as_ref().is_some_and(Phased::shares_all_loops);
+            let hosted = pieces
+                .as_ref()
+                .filter(|_| needs_host)
+                .and_then(|pieces| pieces.row_by_row(band, has_slices, self.vars));
+            let several = phased.as_ref().map(Phased::offer).into_iter().chain(hosted);
+            all.extend(several.map(|offer| offer.reordering(unnamed_sums(band, self.vars).collect())));
+            let decision = model.choose(&all, &measures(band));
+            drop(all);
+            let taken: Vec<usize> = decision.others.iter().map(|other| other.offer).chain([decision.usual]).collect();
+            let (mut steps, hosted_at) = (BTreeMap::new(), offers.len() + usize::from(phased.is_some()));
+            if let Some(wanted) = phased.as_ref().filter(|_| taken.contains(&offers.len())) {
+                let Some(step) = self.in_phases(band, wanted) else {
+                    phased = None;
+                    continue;
+                };
+                steps.insert(offers.len(), Instead::Phases(step));
+            }
+            if taken.contains(&hosted_at) {
+                let Some(step) = self.row_by_row(band) else {
+                    pieces = None;
+                    continue;
+                };
+                steps.insert(hosted_at, Instead::RowByRow(step));
+            }
+            return (decision, steps);
         }
     }
 
@@ -146,7 +175,7 @@ impl<'a> Selector<'a, '_> {
         self.with_kernels(band, usual, Vec::new(), Some(reason))
     }
 
-    fn with_kernels(
+    pub(super) fn with_kernels(
         &mut self,
         band: Band<'a>,
         usual: Candidate,
@@ -167,12 +196,12 @@ impl<'a> Selector<'a, '_> {
     }
 }
 
-fn to_model<'o>(offers: &'o [Offered], band: &'o Band, vars: &Vars) -> Vec<Offer<'o>> {
+pub(super) fn to_model<'o>(offers: &'o [Offered], band: &'o Band, vars: &Vars) -> Vec<Offer<'o>> {
     offers.iter().map(|offered| offered.to_model(band, vars)).collect()
 }
 
 /// The band's iterations, each of its loops, each nest and loop inside it, and the first of those for each iteration.
-fn measures(band: &Band) -> Vec<Measure> {
+pub(super) fn measures(band: &Band) -> Vec<Measure> {
     let all = Measure::new(band.loops.iter().map(|member| member.counted.label).collect(), band.iterations());
     let own = band.loops.iter().map(|member| Measure::new(vec![member.counted.label], member.trips.count.clone()));
     let of_levels = |levels: &[Level]| {

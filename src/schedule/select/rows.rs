@@ -12,6 +12,8 @@ use crate::schedule::patterns::strides;
 /// Each has a kernel of its own, which a reader must get past.
 const MOST_NESTS_IN_A_HOSTED_ROW: usize = 4;
 const THREADS: f64 = 256.0;
+/// The card drains while the blocks hand in their results, the last merges them, and the total goes to the host.
+const ROUND_TRIPS_OF_A_TOTAL: f64 = 16.0;
 /// With fewer rows than a warp has threads, and this many steps in each, allocating costs less on the host.
 const FEWEST_ROWS_THAT_ALLOCATE: i64 = 32;
 const FEWEST_STEPS_OF_A_ROW_THAT_ALLOCATES: i64 = 1 << 12;
@@ -68,8 +70,11 @@ impl Pieces {
         Offer::of_several("a kernel for each inner loop", |case| self.kernels(self.row_count(case), 1.0, case))
     }
 
-    /// `None` if the rows need what only threads can give them.
-    pub fn row_by_row(&self, band: &Band, vars: &Vars) -> Option<Offer<'_>> {
+    /// `None` if the rows need what only threads can give them, or if slices spread their one loop as well.
+    pub fn row_by_row(&self, band: &Band, has_slices: bool, vars: &Vars) -> Option<Offer<'_>> {
+        if has_slices && matches!(&self.nests[..], [only] if only.loops.len() == 1) {
+            return None;
+        }
         let has_workspaces = !local_arrays::too_large_for_stack(band.body(), vars).is_empty();
         let is_simple =
             self.nests.len() <= MOST_NESTS_IN_A_HOSTED_ROW && !self.nests.iter().any(|it| it.has_inner_loops);
@@ -93,7 +98,7 @@ impl Pieces {
                 threads: points.min(THREADS),
                 each_thread: case.effort(nest.loops[nest.loops.len() - 1], &Layout { warp, ..Layout::default() }),
                 memory_bytes,
-                chain_cycles: if nest.has_totals { 2.0 * Effort::round_trip().cycles } else { 0.0 },
+                chain_cycles: if nest.has_totals { ROUND_TRIPS_OF_A_TOTAL * Effort::round_trip().cycles } else { 0.0 },
                 ..Work::new(case)
             }
         };

@@ -29,7 +29,7 @@ fn outline(steps: &[&Step]) -> String {
         Step::Scan(_) => "scan".to_owned(),
         Step::Wavefront(_) => "wavefront".to_owned(),
         Step::Parallel(parallel) => {
-            let rows = parallel.row_by_row().map(|_| "rows".to_owned());
+            let rows = parallel.other_steps().map(|_| "rows".to_owned());
             parallel.candidates().map(candidate).chain(rows).collect::<Vec<_>>().join("|")
         }
     };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::analysis::idioms::Reduction;
 use crate::analysis::verdict::{PrivateArray, Verdict};
 use crate::ir::flow::Flow;
-use crate::ir::{Expr, For, Label, Order, Stmt, StmtKind, Type, VarSet, Vars, visit};
+use crate::ir::{Expr, For, Label, Order, Stmt, StmtKind, Type, VarId, VarSet, Vars, visit};
 use crate::schedule::band::{AnalysedLoop, Band};
 use crate::schedule::patterns::strides;
 
@@ -44,7 +44,13 @@ impl<'a> Splittable<'a> {
         let can_merge = |found: &Reduction| {
             // `ok = ok && x` makes 1 of any true integer, which the first thread must then have seen too.
             let always_runs = counted.body.iter().any(|stmt| stmt.target() == Some(found.var));
-            found.location.is_none() && (!found.op.is_logical() || vars[found.var].ty == Type::Bool || always_runs)
+            // A sum hands over the place of an extreme.
+            let is_number = |&var: &VarId| {
+                let ty = vars[var].ty;
+                !vars[var].is_array() && (ty.is_int() || ty.rounds() || ty == Type::Bool)
+            };
+            found.location.iter().flat_map(|location| &location.vars).all(is_number)
+                && (!found.op.is_logical() || vars[found.var].ty == Type::Bool || always_runs)
         };
         let may_collide = |array| {
             counted.hints.order == Order::Independent || outer.scatters.iter().any(|scatter| scatter.var == array)
@@ -137,7 +143,8 @@ impl<'a> SplittableNest<'a> {
             && Flow::of(between).exposed.is_disjoint(&visit::writes(between))
             && (is_fixed(outer) && is_fixed(next) && !around.counted.hints.innermost)
             && reduced(outer) == reduced(next)
-            && verdict.reductions.iter().all(|found| !found.op.is_logical())
+            && verdict.reductions.iter().all(|found| !found.op.is_logical() && found.location.is_none())
+            && outer.verdict.reductions.iter().all(|found| found.location.is_none())
             && scattered(next).is_subset(&scattered(outer))
             && verdict.atomics.is_subset(&outer.verdict.atomics)
             && outer.private_arrays() == next.private_arrays()
