@@ -93,6 +93,16 @@ template <class T> ACC2CU_INLINE T power(T base, long exponent) {
     return exponent < 0 ? T(1) / result : result;
 }
 
+// `pow` for a constant exponent that is a multiple of a half.
+template <class T> ACC2CU_INLINE T small_power(T base, T exponent) {
+    const long halves = long(2 * abs(exponent));
+    const T whole = power(base, halves / 2), positive = halves % 2 ? whole * sqrt(base) : whole;
+    // Zeros, infinities and NaN have rules of their own, and a reciprocal must not inherit an overflow or underflow.
+    constexpr T least = sizeof(T) == 4 ? 0x1p-126 : 0x1p-1022;
+    if (!(least <= fabs(positive) && fabs(positive) <= 1 / least)) return pow(base, exponent);
+    return exponent < 0 ? 1 / positive : positive;
+}
+
 template <class T> ACC2CU_INLINE T integer_power(T base, long exponent) {
     return exponent >= 0 || base == 1 || base == -1 ? power(base, abs(exponent)) : 0;
 }

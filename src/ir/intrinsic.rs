@@ -48,7 +48,7 @@ pub enum Runtime {
     Abs, Bits, Ibits, IntegerPower, Ishft, Ishftc, LeadingZeros, Modulo, SetBits, Sign, TrailingZeros, WithBytesOf,
     // Reals
     ModelExponent, ModelFraction, ModelSpacing, Opaque, PositiveDifference, Power, RealModulo, SignUnlessZero,
-    WholePart, ZeroSign,
+    SmallPower, WholePart, ZeroSign,
     // Complex numbers
     Argument, Complex, Conj, Divided, Imag, Modulus, PrincipalRoot, Real, Scaled,
     ComplexCos, ComplexExp, ComplexLog, ComplexPow, ComplexSin, ComplexSqrt,

@@ -23,6 +23,7 @@ mod lane_masks;
 mod last_writers;
 pub mod own_copies;
 pub mod phases;
+mod powers;
 mod printing;
 mod private_scalars;
 pub mod promote;

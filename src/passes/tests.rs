@@ -69,6 +69,7 @@ fn unlisted(name: &str, body: &mut Vec<Stmt>, vars: &mut Vars) {
             let copied = own_copies::give(&root, &nest, &verdict, &live, vars).expect("copies");
             *body = [copied.before, vec![Stmt::counted(root.span, copied.counted)], copied.after].concat();
         }
+        "powers" => powers::multiply_out(body),
         "sequence" => sequence::remove_divisions(body, vars),
         "whole-parts" => whole_parts::avoid_conversions(body),
         "simplify" => simplify::fold(body),

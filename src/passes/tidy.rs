@@ -1,8 +1,8 @@
 //! The passes for statements whose schedule has been chosen, in their order. [`strides`] makes calls agree with the
-//! arrays' final layouts, [`sequence`] and [`whole_parts`] save slow operations, and the others change only how the code
-//! reads.
+//! arrays' final layouts, [`sequence`], [`powers`] and [`whole_parts`] save slow operations, and the others change only
+//! how the code reads.
 
-use super::{sequence, simplify, strides, temporaries, whole_parts};
+use super::{powers, sequence, simplify, strides, temporaries, whole_parts};
 use crate::ir::flow::Flow;
 use crate::ir::{Stmt, VarSet, Vars, calls};
 
@@ -18,12 +18,17 @@ pub fn run(launcher: &mut Vec<Stmt>, mut pieces: Vec<&mut Vec<Stmt>>, vars: &mut
     let passed_on: VarSet = bodies.iter().flat_map(|body| Flow::of(body).exposed).collect();
     // The launcher keeps its temporaries, which its launches may read.
     pieces.iter_mut().for_each(|body| temporaries::remove(body, &passed_on, &pure, vars));
-    pieces.iter_mut().for_each(|body| whole_parts::avoid_conversions(body));
+    pieces.iter_mut().for_each(|body| reduce_strength(body));
     for id in reached {
         vars.rewrite_procedure(id, |body, vars| {
             simplify::fold(body);
             temporaries::remove(body, &vars[id].result.into_iter().collect(), &pure, vars);
-            whole_parts::avoid_conversions(body);
+            reduce_strength(body);
         });
     }
+}
+
+fn reduce_strength(body: &mut [Stmt]) {
+    powers::multiply_out(body);
+    whole_parts::avoid_conversions(body);
 }

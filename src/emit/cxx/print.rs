@@ -124,7 +124,7 @@ impl<'a> Printer<'a> {
     fn skeleton(self, skeleton: &'a Skeleton) -> Doc<'a> {
         let piece = |piece: &'a Piece| match piece {
             Piece::Text(text) => self.text(text),
-            Piece::Break => self.arena.line_().nest(INDENT),
+            Piece::Break => self.arena.line_(),
             Piece::Hole(at) => match &skeleton.holes[*at] {
                 Hole::Argument(expr) => self.expr(expr, SELECT).nest(INDENT),
                 Hole::Operand(expr) => self.expr(expr, strength(BinaryOp::Add)).nest(INDENT),
@@ -140,7 +140,7 @@ impl<'a> Printer<'a> {
             let mut clauses = clauses.iter().map(|pieces| {
                 let (before, after) =
                     pieces.split_at(pieces.iter().take_while(|it| !matches!(it, Piece::Break)).count());
-                self.arena.concat(before.iter().map(piece)) + self.arena.concat(after.iter().map(piece)).group()
+                self.arena.concat(before.iter().map(piece)) + self.arena.concat(after.iter().map(piece)).nest(INDENT).group()
             });
             let Some(first) = clauses.next() else { return self.blank_line() };
             let rest = self.arena.concat(clauses.map(|clause| (self.arena.line() + clause).group()));
