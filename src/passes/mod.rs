@@ -7,6 +7,7 @@
 pub mod atomics;
 mod by_value;
 mod captures;
+pub mod carried_scalars;
 pub mod columns;
 pub mod contract;
 pub mod distribute;
@@ -38,6 +39,7 @@ pub mod simplify;
 pub mod sink;
 mod speculation;
 mod spill;
+pub mod stale_reads;
 mod stops;
 pub mod strides;
 pub mod subscripts;

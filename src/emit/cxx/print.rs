@@ -140,7 +140,8 @@ impl<'a> Printer<'a> {
             let mut clauses = clauses.iter().map(|pieces| {
                 let (before, after) =
                     pieces.split_at(pieces.iter().take_while(|it| !matches!(it, Piece::Break)).count());
-                self.arena.concat(before.iter().map(piece)) + self.arena.concat(after.iter().map(piece)).nest(INDENT).group()
+                self.arena.concat(before.iter().map(piece))
+                    + self.arena.concat(after.iter().map(piece)).nest(INDENT).group()
             });
             let Some(first) = clauses.next() else { return self.blank_line() };
             let rest = self.arena.concat(clauses.map(|clause| (self.arena.line() + clause).group()));
