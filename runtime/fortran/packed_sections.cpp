@@ -274,6 +274,7 @@ void note_copy(const SectionLayout &layout, size_t bytes, std::vector<size_t> ga
 char *room_for_copy(size_t bytes) {
     char *const packed = (char *)malloc(max<size_t>(bytes, 1));
     if (!packed) fail(no_site, "there is no room for a copy of %zu bytes of a section", bytes);
+    end_watch_of_copy(packed, false);
     return packed;
 }
 
@@ -298,7 +299,7 @@ static void unpack(const NativeArray &section, void *packed, const char *unchang
     if (packed == section.address) return;
     if (!unchanged || memcmp(packed, unchanged, unchanged - (char *)packed) != 0)
         move_elements<false>(section, (char *)packed);
-    end_watch_of_copy(packed);
+    end_watch_of_copy(packed, true);
     const Packing *const packing = packing_at(packed);
     if (packing && packing->table) unpack_on_device(*packing);
 }

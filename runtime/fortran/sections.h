@@ -55,6 +55,7 @@ void end_watch(WatchedArgument *argument);
 
 // For a packed copy of data on the device. Only the thread's latest ones are kept, since their ends may go unseen.
 void watch_copy(Extent copy);
-void end_watch_of_copy(const void *copy);
+// Unless it `is_unpacked`, its memory has been given out again.
+void end_watch_of_copy(const void *copy, bool is_unpacked);
 
 }  // namespace acc2cu

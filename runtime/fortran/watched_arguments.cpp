@@ -1,6 +1,7 @@
 // Arguments that gfortran copies where the runtime cannot see it. Nothing tells where such a copy lies, so while its
 // original is on the device, any array that is not there may be the copy, with stale values.
 #include <algorithm>
+#include <cstring>
 #include <string>
 
 #include "sections.h"
@@ -16,19 +17,39 @@ struct WatchedArgument {
     WatchedArgument *earlier = nullptr;
 };
 
+// A packed copy whose end may go unseen. Its memory may then hold another array.
+struct WatchedCopy {
+    Extent memory;
+    char first_bytes[256];
+    bool has_been_missed;
+
+    size_t compared() const { return min(sizeof first_bytes, memory.size()); }
+    bool is_unchanged() const {
+        return is_readable(memory.begin) && is_readable(memory.begin + compared() - 1) &&
+               memcmp((const void *)memory.begin, first_bytes, compared()) == 0;
+    }
+};
+
 struct ThreadWatches {
     WatchedArgument *latest;
-    Extent copies[16];
+    WatchedCopy copies[16];
     size_t copy_count;
 };
 
+[[noreturn]] static void fail_for_own_free() {
+    fail(no_site,
+         "a call passes a section with gaps of data that is on the device, and with this program's `free` its regions "
+         "would get the host's values; give the dummy argument an assumed shape");
+}
+
 void check_watched_arguments(DataTable &table, Extent host) {
-    if (const ThreadWatches &watches = one_per_thread<ThreadWatches>(); watches.copy_count)
-        for (const Extent copy : watches.copies)
-            if (copy.size() && copy.holds(host))
-                fail(no_site,
-                     "a call passes a section with gaps of data that is on the device, and with this program's "
-                     "`free` its regions would get the host's values; give the dummy argument an assumed shape");
+    // One that the callee has changed will be unpacked, and only that shows it to be alive.
+    if (ThreadWatches &watches = one_per_thread<ThreadWatches>(); watches.copy_count)
+        for (WatchedCopy &copy : watches.copies) {
+            if (!copy.memory.size() || !copy.memory.holds(host)) continue;
+            if (copy.is_unchanged()) fail_for_own_free();
+            copy.has_been_missed = true;
+        }
     // The search below comes back here.
     WatchedArgument *const latest = std::exchange(one_per_thread<ThreadWatches>().latest, nullptr);
     for (const WatchedArgument *argument = latest; argument; argument = argument->earlier)
@@ -47,15 +68,19 @@ void end_watch(WatchedArgument *argument) {
     delete argument;
 }
 
-void watch_copy(Extent copy) {
+void watch_copy(Extent memory) {
     ThreadWatches &watches = one_per_thread<ThreadWatches>();
-    watches.copies[watches.copy_count++ % std::size(watches.copies)] = copy;
+    WatchedCopy &copy = watches.copies[watches.copy_count++ % std::size(watches.copies)] = {memory, {}, false};
+    memcpy(copy.first_bytes, (const void *)memory.begin, copy.compared());
 }
 
-void end_watch_of_copy(const void *copy) {
+void end_watch_of_copy(const void *memory, bool is_unpacked) {
     if (ThreadWatches &watches = one_per_thread<ThreadWatches>(); watches.copy_count)
-        for (Extent &known : watches.copies)
-            if (known.begin == (size_t)copy) known = {};
+        for (WatchedCopy &copy : watches.copies) {
+            if (copy.memory.begin != (size_t)memory) continue;
+            if (is_unpacked && copy.has_been_missed) fail_for_own_free();
+            copy = {};
+        }
 }
 
 }  // namespace acc2cu

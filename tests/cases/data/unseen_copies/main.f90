@@ -63,12 +63,19 @@ program main
 contains
   subroutine forms(names)
     character(*) :: names(:)
+    integer, allocatable :: fresh(:)
     if (any(names == 'module')) call relay(p%x)
     if (any(names == 'binding')) call s%run(p%x)
     if (any(names == 'gaps')) call through(a(1, :))
     if (any(names == 'function')) print '(i0)', first(3)
     if (any(names == 'target')) p%x = t
     if (any(names == 'free')) call double(a(1, :), 4)
+    if (any(names == 'reused')) then
+      call look(a(1, :), 4)
+      fresh = [3, 4, 5, 6]
+      call double(fresh, 4)
+      print '(i0)', sum(fresh)
+    end if
     if (any(names == 'sound')) then
       print '(i0)', t + p%x
       call through(a(:, 1))
@@ -76,6 +83,10 @@ contains
       call ignore(none)
       call any_rank(a)
     end if
+  end subroutine
+  subroutine look(w, n)
+    integer, intent(in) :: n, w(n)
+    print '(i0)', w(n)
   end subroutine
   subroutine through(w)
     integer :: w(:)

@@ -8,5 +8,6 @@ for form in module binding gaps function target; do
 done
 acc2cu build main.f90 library.o free.c -o own_free
 ./own_free host
+./own_free reused
 if ./own_free free 2>stopped; then echo "free goes on"; fi
 grep -o "with this program's .free." stopped
