@@ -159,6 +159,8 @@ pub struct DataClause {
     pub span: Span,
     pub motion: Motion,
     pub is_zeroed: bool,
+    /// For a data construct's `copyout`: the host's code inside the construct cannot change the variable.
+    pub is_left_alone: bool,
     pub var: VarId,
     /// One for each dimension.
     pub section: Vec<Bounds>,

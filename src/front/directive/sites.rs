@@ -236,6 +236,8 @@ fn data_clauses(lowering: &mut impl Lowering, directive: &Directive) -> Result<V
             return Err(error(directive.span, format!("acc2cu does not translate `{modifier}` in `{}`", clause.name))
                 .at(modifier));
         }
+        let on =
+            |var, section| DataClause { span: directive.span, motion, is_zeroed, is_left_alone: false, var, section };
         for variable in &clause.variables {
             let variable = &match motion {
                 Motion::Attach | Motion::Detach => lowering.as_pointer(variable)?,
@@ -249,18 +251,12 @@ fn data_clauses(lowering: &mut impl Lowering, directive: &Directive) -> Result<V
                     || (!declared.is_array()
                         && (motion == Motion::InPlace || (directive.is_legacy && motion == Motion::Create)));
                 if !is_ignored {
-                    clauses.push(DataClause {
-                        span: directive.span,
-                        motion,
-                        is_zeroed,
-                        var,
-                        section: section(lowering, variable, var)?,
-                    });
+                    clauses.push(on(var, section(lowering, variable, var)?));
                 }
             }
             for var in if motion == Motion::Present { lowering.arrays_of_first(variable) } else { Vec::new() } {
                 let section = section(lowering, &Variable { section: Vec::new(), ..variable.clone() }, var)?;
-                clauses.push(DataClause { span: directive.span, motion, is_zeroed, var, section });
+                clauses.push(on(var, section));
             }
         }
     }

@@ -196,6 +196,9 @@ impl HostCode<'_> {
         if !self.unit.data_may_be_present && !anchor.is_rewritten {
             site.condition = site.condition.into_iter().chain(preparation.fits).reduce(Expr::and);
         }
+        if directive.kind == Kind::Data {
+            self.mark_left_alone(&mut site, inside, scope);
+        }
         let call = self.add_site(site, lowering);
         if anchor.is_rewritten {
             self.changes.remove(first..last + 1);

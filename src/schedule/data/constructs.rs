@@ -6,12 +6,14 @@ use crate::ir::{DataClause, Motion, SiteKind, Unit};
 use crate::schedule::checks::sections::{is_one_element, widened};
 use crate::schedule::model::{ArrayPlan, CopyoutFault, Plan, Problem, TouchKind};
 
-/// Widens `a(n)`, and makes a `copyout` a `copy`.
+/// Widens `a(n)`, and makes a `copyout` a `copy` where its regions need the host's values.
 pub fn repair_constructs(unit: &Unit, plans: &mut [Plan]) {
     for (at, site) in unit.sites.iter().enumerate().filter(|(_, site)| matches!(site.kind, SiteKind::Data)) {
         let count =
             unit.sites[at + 1..].iter().take_while(|inner| inner.anchor.directive.start < site.anchor.end).count();
         let Some((Plan { arrays, problems, .. }, inside)) = plans[at..=at + count].split_first_mut() else { continue };
+        // A region that runs on the host changes the host's arrays.
+        let are_offloaded = unit.sites[at + 1..=at + count].iter().all(|inner| inner.condition.is_none());
         let printer = Printer { vars: &site.vars, spelling: unit.spelling };
         let planned = site.clauses.iter().filter(|clause| clause.motion != Motion::InPlace).zip(arrays);
         for (clause, array) in planned.filter(|(clause, _)| clauses::names_data(clause)) {
@@ -24,8 +26,22 @@ pub fn repair_constructs(unit: &Unit, plans: &mut [Plan]) {
                 Some(whole) => *array = clauses::as_named(unit, &whole, TouchKind::Section, problems),
                 None => problems.extend(repair_copyout(clause, array, &uses)),
             }
+            // Its first region would upload it, where users expect no transfers and put their timers.
+            let is_copyout = array.motion == Motion::CopyOut && !array.is_zeroed && site.vars[clause.var].is_array();
+            if is_copyout && clause.is_left_alone && are_offloaded && needs_host_values(&uses) {
+                array.motion = Motion::Copy;
+            }
         }
     }
+}
+
+/// Whether regions use the array, and none is sure to overwrite a part of it.
+fn needs_host_values(uses: &[&ArrayPlan]) -> bool {
+    let overwrites = |used: &&ArrayPlan| {
+        let mut writes = used.touches.iter().filter(|touch| touch.kind == TouchKind::Writes);
+        writes.any(|touch| !used.touches.contains(&touch.as_kind(TouchKind::Reads)))
+    };
+    !uses.is_empty() && !uses.iter().any(overwrites)
 }
 
 fn repair_copyout(clause: &DataClause, array: &mut ArrayPlan, uses: &[&ArrayPlan]) -> Option<Problem> {

@@ -4,6 +4,7 @@ mod addresses;
 mod anchors;
 mod host_data;
 mod host_only;
+mod left_alone;
 
 use super::lower::{ChangedPointers, Findings, Lowering};
 use super::resolve::program::Program;
@@ -211,6 +212,10 @@ impl<'a> Walk<'a> {
                 return self.leave_to_host(directive, governed, &around.procedure, anchor);
             }
         };
+        if directive.kind == DirectiveKind::Data && directive.has("copyout") {
+            let is_left_alone = left_alone::changes_no_array(governed, program);
+            site.clauses.iter_mut().for_each(|clause| clause.is_left_alone = is_left_alone);
+        }
         site.vars.types.assertions = lowering.layouts.assertions();
         self.check_addresses(&lowering, directive)?;
         if lowering.follows_addresses() {

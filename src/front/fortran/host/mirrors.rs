@@ -140,7 +140,14 @@ impl HostCode<'_> {
             condition: None,
             queue: None,
             waits: None,
-            clauses: vec![DataClause { span, motion: Motion::Create, is_zeroed: false, var, section }],
+            clauses: vec![DataClause {
+                span,
+                motion: Motion::Create,
+                is_zeroed: false,
+                is_left_alone: false,
+                var,
+                section,
+            }],
             anchor: Anchor { is_rewritten: true, ..Anchor::default() },
         });
         Piece::Site(self.unit.sites.len() - 1)

@@ -6,6 +6,7 @@ pub mod changes;
 mod declare;
 pub mod enclosing;
 mod host_data;
+mod left_alone;
 mod links;
 mod mirrors;
 mod packing;
