@@ -13,6 +13,7 @@
 #include "data/guesses.cpp"
 #include "data/held_pointers.cpp"
 #include "data/mapping.cpp"
+#include "data/margins.cpp"
 #include "data/overlap.cpp"
 #include "data/rows.cpp"
 #include "data/sizes.cpp"

@@ -136,6 +136,8 @@ void Array::whole_section() {
     if (host) touched.add(all, rank);
 }
 
+void Array::may_stray_to(Block block) { add_within_bounds(strays, *this, block); }
+
 void Array::may_read(Block block) {
     section(block);
     add_within_bounds(needed, *this, block);

@@ -86,6 +86,9 @@ template <class T> T &or_absent(T *given) {
     return given ? *given : absent;
 }
 
+// What a kernel does about subscripts that may leave what the device has of an array.
+enum class Checks { none, faulting, borrowing };
+
 struct RowTable;
 class BorrowedPages;
 
@@ -139,6 +142,11 @@ struct Array {
     void section(Block block);
     // A clause names all of them.
     void whole_section();
+    // Elements that it may touch, though they may lie outside the section that must be present.
+    void may_stray_to(Block block);
+    // Nothing bounds its subscripts, and no check sees them leave its section.
+    void may_read_past_section() { may_pass_section = true; }
+    void may_write_past_section() { may_pass_section = writes_past_section = true; }
     // A device copy that lacks some of the elements that it may touch does not serve alone.
     void overrule_section() { overrules_section = true; }
     // Nothing tells which elements are touched: only a device copy that exists can serve.
@@ -172,6 +180,8 @@ struct Array {
     Box touched, written, certain;
     // The elements whose earlier values may be read, or may outlast the region.
     Box needed;
+    Box strays;
+    bool may_pass_section = false, writes_past_section = false;
     bool is_unbounded = false, is_zeroed = false, overrules_section = false, is_checked = false;
     // Its section cannot be trusted, and nothing tells how long it is.
     bool lacks_size = false;
@@ -180,6 +190,9 @@ struct Array {
     size_t begin = 0, end = 0;
     // Those around them that the same device memory holds, and what lends kernels the rest.
     size_t reach_begin = 0, reach_end = 0;
+    // Those bytes are all of a block of the heap.
+    bool is_whole_block = false;
+    Checks checks = Checks::faulting;
     BorrowedPages *borrowed = nullptr;
 
     int outer_rank = 0;

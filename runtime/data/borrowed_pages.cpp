@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <condition_variable>
 #include <cstring>
 #include <thread>
 
@@ -20,12 +21,20 @@ public:
 
     Lender(PageExchange *exchange, int device) : exchange(exchange), device(device) {
         clear();
-        std::thread([this] { serve(); }).detach();
+        thread = std::thread([this] { serve(); });
     }
 
-    void set_open(bool is_wanted) {
+    ~Lender() {
+        set(State::ended);
+        thread.join();
+    }
+
+    // It looks at the exchange only while it is open.
+    enum class State { closed, open, ended };
+    void set(State wanted) {
         std::lock_guard<std::mutex> lock(mutex);
-        is_open = is_wanted;
+        state = wanted;
+        if (is_asleep) woken.notify_one();
     }
 
     void clear() {
@@ -40,13 +49,21 @@ public:
     std::map<unsigned, Page> originals;
 
 private:
-    [[noreturn]] void serve() {
+    void serve() {
         using namespace std::chrono_literals;
-        for (auto pause = 5000us;; std::this_thread::sleep_for(pause)) {
-            std::lock_guard<std::mutex> lock(mutex);
-            const bool is_asked = is_open && exchange->is_asked;
+        std::unique_lock<std::mutex> lock(mutex);
+        for (auto pause = 100us; state != State::ended;) {
+            const bool is_asked = state == State::open && exchange->is_asked;
             if (is_asked) fill_pages();
             pause = is_asked ? 10us : std::min(2 * pause, 5000us);
+            // It stays awake for a while, so that regions in quick succession need not wake it.
+            is_asleep = state == State::closed && pause == 5000us;
+            if (is_asleep) {
+                woken.wait(lock);
+                pause = 100us;
+            } else {
+                woken.wait_for(lock, pause);
+            }
         }
     }
 
@@ -67,7 +84,10 @@ private:
     }
 
     std::mutex mutex;
-    bool is_open = false;
+    std::condition_variable woken;
+    State state = State::closed;
+    bool is_asleep = false;
+    std::thread thread;
 };
 
 struct Lenders {
@@ -116,22 +136,26 @@ bool is_affordable(Arrays arrays, const std::vector<Staging> &stagings, const Si
 
 }  // namespace
 
-void BorrowedPages::offer(Arrays arrays, const std::vector<Staging> &stagings) {
-    const bool has_checks = std::any_of(arrays.begin(), arrays.end(), [](Array *array) { return array->is_checked; });
-    if (!has_checks || verify::is_comparing() || !is_affordable(arrays, stagings, site)) return;
+void BorrowedPages::choose_checks(Arrays arrays, const std::vector<Staging> &stagings, bool may_wait) {
+    const auto needs_checks = [](const Array *array) { return array->is_checked && !array->is_whole_block; };
+    if (std::none_of(arrays.begin(), arrays.end(), needs_checks)) {
+        for (Array *array : arrays) array->checks = Checks::none;
+        return;
+    }
+    if (!may_wait || verify::is_comparing() || !is_affordable(arrays, stagings, site)) return;
     for (Array *array : arrays) {
         if (!array->is_checked) continue;
+        array->checks = Checks::borrowing;
         array->borrowed = this;
         borrowers.push_back({array->name, {array->begin, array->end}});
     }
 }
 
 PageExchange *BorrowedPages::exchange() {
-    if (!lender) (lender = take_lender(site))->set_open(true);
+    if (!lender) (lender = take_lender(site))->set(Lender::State::open);
     return lender->exchange;
 }
 
-bool may_borrow(const Array &array) { return array.borrowed; }
 PageExchange *page_exchange(const Array &array) { return array.borrowed ? array.borrowed->exchange() : nullptr; }
 
 const char *BorrowedPages::name_nearest(size_t address) const {
@@ -167,7 +191,7 @@ void BorrowedPages::give_back_page(unsigned slot, const std::vector<Staging> &st
 
 void BorrowedPages::give_back(const std::vector<Staging> &stagings) {
     if (!lender) return;
-    lender->set_open(false);
+    lender->set(Lender::State::closed);
     const bool has_borrowed = lender->exchange->has_been_asked;
     if (has_borrowed) {
         check(cudaDeviceSynchronize(), site, "a kernel of this region");
@@ -181,12 +205,12 @@ void BorrowedPages::give_back(const std::vector<Staging> &stagings) {
     lenders().idle.push_back(std::exchange(lender, nullptr));
 }
 
-// Their threads sleep on, and never look at the memory again.
 void forget_lenders(int device) {
     std::lock_guard<std::mutex> lock(lenders().mutex);
     auto &idle = lenders().idle;
-    idle.erase(std::remove_if(idle.begin(), idle.end(), [&](Lender *one) { return one->device == device; }),
-               idle.end());
+    const auto lost = std::partition(idle.begin(), idle.end(), [&](Lender *one) { return one->device != device; });
+    std::for_each(lost, idle.end(), std::default_delete<Lender>());
+    idle.erase(lost, idle.end());
 }
 
 }  // namespace acc2cu

@@ -63,8 +63,8 @@ void prepare_for(DeviceCopy &copy, const std::vector<const Array *> &arrays, con
     std::vector<Runs> writes;
     for (const Array *array : arrays) {
         const bool is_overwritten = array->needed.empty && !array->written.empty;
-        const bool may_pass_section =
-            array->is_checked && array->reach_end - array->reach_begin > array->end - array->begin;
+        const bool may_pass_section = (array->is_checked || array->may_pass_section || !array->strays.empty) &&
+                                      array->reach_end - array->reach_begin > array->end - array->begin;
         if ((array->is_unbounded || may_pass_section) && !is_overwritten) define_whole(copy, site, array->name);
         if (!array->written.empty) {
             writes.emplace_back(*array, array->written);

@@ -257,6 +257,7 @@ void update(const Site &site, Arrays arrays, bool if_present, cudaStream_t strea
         if (copy->pointers.are_stored) read_stored_pointers(table, site);
         copy->pointers.are_translated &= array.motion == update_host;
         prepare_update(*copy, bytes, direction, site, array.name);
+        update_margins(table, *copy, bytes.hull(), site);
         transfer(direction, bytes, copy->shift, site, array.name, stream);
         if (array.motion == update_device) follow_changed_pointers(table, bytes, copy->shift, site);
     }

@@ -27,14 +27,6 @@ long readable_pages(size_t start, long step, long pages) {
     return pages;
 }
 
-// The part of `range` around `inside` that has no unreadable page.
-Extent readable_around(size_t inside, Extent range) {
-    const size_t page = sysconf(_SC_PAGESIZE), own = inside / page;
-    const size_t above = readable_pages(inside, page, (range.end - 1) / page - own + 1);
-    const size_t below = readable_pages(inside - page, -page, own - range.begin / page);
-    return {max(range.begin, (own - below) * page), min(range.end, (own + above) * page)};
-}
-
 // Drops the subscripts of the guessed dimension whose elements do not all lie within `allowed`.
 void cut(Box &box, const Array &array, Extent allowed) {
     const Extent whole = hull(array, box);
@@ -70,6 +62,13 @@ struct Changes {
 }  // namespace
 
 bool is_readable(size_t address) { return readable_pages(address, 0, 1) == 1; }
+
+Extent readable_around(size_t inside, Extent range) {
+    const size_t page = sysconf(_SC_PAGESIZE), own = inside / page;
+    const size_t above = readable_pages(inside, page, (range.end - 1) / page - own + 1);
+    const size_t below = readable_pages(inside - page, -page, own - range.begin / page);
+    return {max(range.begin, (own - below) * page), min(range.end, (own + above) * page)};
+}
 
 bool is_guess(const Array &array, const Box &box) {
     if (array.guessed_dimension < 0 || box.empty) return false;

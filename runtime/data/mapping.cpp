@@ -13,13 +13,18 @@ namespace {
 // The device copies that must hear what the region does, with the arrays in each.
 using Uses = std::map<DeviceCopy *, std::vector<const Array *>>;
 
-void use_copy(Array &array, DeviceCopy &copy, Uses &uses) {
+void use_copy(Array &array, DeviceCopy &copy, Uses &uses, const Site &site) {
     if (!copy.is_settled()) uses[&copy].push_back(&array);
     array.device_shift = copy.shift;
     array.begin = array.is_unbounded ? copy.host.begin : max(array.begin, copy.host.begin);
     array.end = array.is_unbounded ? copy.host.end : min(array.end, copy.host.end);
-    array.reach_begin = copy.host.begin;
-    array.reach_end = copy.host.end;
+    // Checks that do not use the margins borrow from the host.
+    const bool uses_margins = copy.room && (array.may_pass_section || !array.is_checked);
+    if (copy.room && !uses_margins) close_margins(data_table(), copy.room->host, site);
+    const Extent reach = uses_margins ? copy.room->host : copy.host;
+    array.reach_begin = reach.begin;
+    array.reach_end = reach.end;
+    array.is_whole_block = copy.is_whole_block && array.end - array.begin == copy.host.size();
 }
 
 // For memory that the device shares with the host, or has alone. Elements that it only may touch need not exist.
@@ -70,7 +75,7 @@ void require_copy(Array &array, Uses &uses, const Site &site) {
     if (!holds_certain_part(*copy, array))
         fail(site, "the region uses more of '%s' than is on the device; widen the clause that put it there",
              array.name);
-    use_copy(array, *copy, uses);
+    use_copy(array, *copy, uses, site);
 }
 
 // Where the region's needs are a guess, the section that the user chose is the better one.
@@ -82,12 +87,6 @@ bool suffices(const DeviceCopy &copy, Extent host, const std::vector<Array *> &g
                return is_its_own && !array->overrules_section && holds_certain_part(copy, *array) &&
                       copy.host.size() > array->element_bytes;
            });
-}
-
-void copy_on_device(Extent host, size_t to_shift, size_t from_shift, const Site &site, const char *name) {
-    check(cudaMemcpy((void *)(host.begin + to_shift), (void *)(host.begin + from_shift), host.size(),
-                     cudaMemcpyDeviceToDevice),
-          site, "copying on the device", name);
 }
 
 bool may_write_past_end(const Array &array) {
@@ -117,7 +116,7 @@ void map_group(const std::vector<Array *> &group, Extent host, std::vector<Stagi
                const Site &site) {
     const std::vector<DeviceCopy *> parts = data_table().overlapping(host);
     if (parts.size() == 1 && suffices(*parts.front(), host, group)) {
-        for (Array *array : group) use_copy(*array, *parts.front(), uses);
+        for (Array *array : group) use_copy(*array, *parts.front(), uses, site);
         return;
     }
     if (parts.empty() && is_reachable(*group.front())) {
@@ -125,6 +124,7 @@ void map_group(const std::vector<Array *> &group, Extent host, std::vector<Stagi
         return;
     }
     const char *name = group.front()->name;
+    if (!parts.empty()) close_margins(data_table(), host, site);
     const auto guesses = [](const Array *array) { return is_guess(*array, array->touched); };
     if (!parts.empty() && std::none_of(group.begin(), group.end(), guesses))
         warn(
@@ -173,6 +173,12 @@ void complete_from_host(Array &array) {
     if (!data_table().overlapping(host).empty()) array.motion = array.written.empty ? copyin : copy;
 }
 
+void widen_copies(const std::vector<Array *> &arrays, bool follows_pointers, const Site &site) {
+    Widening widening(data_table(), site);
+    for (Array *array : arrays) widening.widen_for(*array);
+    if (follows_pointers) widening.widen_all();
+}
+
 // Sends what was written to its homes: the device copies where there are some, else the host.
 void scatter(const Staging &staging, const Array &array, const Site &site) {
     Extent rest = hull(array, array.written);
@@ -202,6 +208,21 @@ DeviceCopy *copy_for(const Array &array) {
     return parts.empty() ? nullptr : parts.front();
 }
 
+DeviceCopy *section_of(const Array &array) {
+    DeviceCopy *const copy = copy_for(array);
+    if (!copy || !holds_certain_part(*copy, array)) return nullptr;
+    if (array.is_unbounded || array.motion == present) return copy;
+    if (copy->host.size() <= array.element_bytes) return nullptr;
+    if (is_guess(array, array.touched)) return own_copy(array) == copy ? copy : nullptr;
+    return data_table().within(hull(array, array.touched)).size() == 1 ? copy : nullptr;
+}
+
+void copy_on_device(Extent host, size_t to_shift, size_t from_shift, const Site &site, const char *name) {
+    check(cudaMemcpy((void *)(host.begin + to_shift), (void *)(host.begin + from_shift), host.size(),
+                     cudaMemcpyDeviceToDevice),
+          site, "copying on the device", name);
+}
+
 bool is_reachable(const Array &array) {
     const Space space = space_of((const void *)(array.touched.empty ? array.host : hull(array, array.touched).begin));
     return space == Space::device || space == Space::managed;
@@ -216,10 +237,11 @@ void fail_absent(const Site &site, const Array &array) {
     fail(site, "'%s' is not present on the device; put it there with a data directive first", array.name);
 }
 
-std::vector<Staging> map_arrays(const std::vector<Array *> &arrays, const Site &site) {
+std::vector<Staging> map_arrays(const std::vector<Array *> &arrays, bool follows_pointers, const Site &site) {
     std::vector<Staging> stagings;
     {
         std::lock_guard<std::mutex> lock(data_table().mutex);
+        widen_copies(arrays, follows_pointers, site);
         std::vector<Array *> used;
         Uses uses;
         for (Array *array : arrays) {

@@ -34,22 +34,31 @@ struct Staging {
     // A second copy on the device, where only the bytes that change may go back.
     char *original = nullptr;
 };
-std::vector<Staging> map_arrays(const std::vector<Array *> &arrays, const Site &site);
+std::vector<Staging> map_arrays(const std::vector<Array *> &arrays, bool follows_pointers, const Site &site);
 void unmap(const Staging &staging, const Site &site);
 // The one that serves an array which must be present, if any. Callers hold the table's mutex.
 DeviceCopy *copy_for(const Array &array);
+// The copy that a directive has made of a section of this array, if that would serve the region.
+DeviceCopy *section_of(const Array &array);
+void copy_on_device(Extent host, size_t to_shift, size_t from_shift, const Site &site, const char *name);
 // Whether it is device or managed memory, which needs no copy.
 bool is_reachable(const Array &array);
 [[noreturn]] void fail_absent(const Site &site, const Array &array);
 
 // sizes.cpp
 
+// It may be one that has been freed, and it is only one of those that files with directives have allocated.
+std::optional<Extent> heap_block_holding(Extent host);
+// That block, or else the declared array.
+std::optional<Extent> allocation_of(const Array &array, Extent section);
 // For an array of which one extent is unknown: all that lie in that memory.
 Box elements_within(const Array &array, Extent memory);
 
 // guesses.cpp
 
 bool is_readable(size_t address);
+// The part of `range` around `inside` that has no unreadable page.
+Extent readable_around(size_t inside, Extent range);
 // Whether the box may reach past the array's end.
 bool is_guess(const Array &array, const Box &box);
 void cut_to_readable(Array &array);

@@ -21,9 +21,11 @@ struct PageExchange {
     volatile int is_asked, has_been_asked;
 };
 
-// Whether this run's kernels can borrow what lies outside the array's device memory. That makes them slower.
-bool may_borrow(const Array &array);
-// Null if they cannot.
+// The instance of a kernel that makes this run's checks. `array` is any of those that it checks.
+template <class Kernel> Kernel with_checks(const Array &array, Kernel none, Kernel faulting, Kernel borrowing) {
+    return array.checks == Checks::none ? none : array.checks == Checks::faulting ? faulting : borrowing;
+}
+// Null unless this run's kernels can borrow what lies outside the array's device memory.
 PageExchange *page_exchange(const Array &array);
 
 }  // namespace acc2cu

@@ -47,6 +47,8 @@ Array row_behind_pointers(const Array &table, const long *at) {
               table.rank - table.outer_rank);
     row.holder = holder;
     row.is_unbounded = table.is_unbounded;
+    row.may_pass_section = table.may_pass_section;
+    row.writes_past_section = table.writes_past_section;
     row.guessed_dimension = table.guessed_dimension < 0 ? -1 : 0;
     if (!address) return row;
     row.written = inner_part(table.written, table, at);

@@ -1,7 +1,7 @@
 // Guesses the length of an array of which nothing states one, from the block of the heap that it lies in.
 //
-// A C file with such a region allocates through the functions below. Nothing notes that a block is freed: a wrong guess
-// does no harm, since kernels check their subscripts and only the bytes that they change go back.
+// A C file whose directives concern pointers allocates through the functions below. Nothing notes that a block is
+// freed: a wrong guess does no harm, since only the bytes that kernels change go back.
 #include <algorithm>
 #include <cstdlib>
 
@@ -9,14 +9,15 @@
 
 namespace acc2cu {
 
-// The latest blocks, by the logarithm of their size, so that many small ones do not push out a large one.
+// By the logarithm of their size, and then by their address in units of that size. Live blocks seldom share a place.
 struct HeapBlocks {
-    static constexpr size_t classes = 48, kept = 256;
+    static constexpr size_t classes = 48, places = 16384;
 
     struct Block {
         std::atomic<size_t> begin, bytes, number;
-    } blocks[classes][kept];
-    std::atomic<size_t> counts[classes], count;
+    } blocks[classes][places];
+    // A bit for each class that has any.
+    std::atomic<size_t> used_classes, count;
 };
 
 namespace {
@@ -25,24 +26,12 @@ void *noted(void *memory, size_t bytes) {
     if (!memory || !bytes) return memory;
     HeapBlocks &heap = static_one_per_process<HeapBlocks>();
     const size_t size_class = min<size_t>(63 - __builtin_clzl(bytes), HeapBlocks::classes - 1);
-    HeapBlocks::Block &block = heap.blocks[size_class][heap.counts[size_class]++ % HeapBlocks::kept];
+    if (!(heap.used_classes >> size_class & 1)) heap.used_classes |= size_t(1) << size_class;
+    HeapBlocks::Block &block = heap.blocks[size_class][((size_t)memory >> size_class) % HeapBlocks::places];
     block.begin.store((size_t)memory, std::memory_order_relaxed);
     block.bytes.store(bytes, std::memory_order_relaxed);
     block.number.store(++heap.count, std::memory_order_relaxed);
     return memory;
-}
-
-std::optional<Extent> latest_block_holding(size_t address) {
-    const HeapBlocks &heap = static_one_per_process<HeapBlocks>();
-    std::optional<Extent> found;
-    size_t latest = 0;
-    for (size_t size_class = 0; size_class < HeapBlocks::classes; size_class++)
-        for (size_t at = 0; at < min(heap.counts[size_class].load(), HeapBlocks::kept); at++) {
-            const HeapBlocks::Block &block = heap.blocks[size_class][at];
-            const Extent extent = {block.begin, block.begin + block.bytes};
-            if (extent.holds_byte(address) && block.number > latest) found = extent, latest = block.number;
-        }
-    return found;
 }
 
 int open_dimension(const Array &array) {
@@ -52,6 +41,33 @@ int open_dimension(const Array &array) {
 }
 
 }  // namespace
+
+std::optional<Extent> heap_block_holding(Extent host) {
+    const HeapBlocks &heap = static_one_per_process<HeapBlocks>();
+    std::optional<Extent> found;
+    size_t latest = 0;
+    for (size_t classes = heap.used_classes; classes; classes &= classes - 1) {
+        const size_t size_class = __builtin_ctzl(classes);
+        // A block is shorter than two units.
+        for (size_t back = 0; back <= 2; back++) {
+            const auto &block = heap.blocks[size_class][((host.begin >> size_class) - back) % HeapBlocks::places];
+            const Extent extent = {block.begin, block.begin + block.bytes};
+            if (extent.holds_byte(host.begin) && block.number > latest) found = extent, latest = block.number;
+        }
+    }
+    return found && found->holds(host) ? found : std::nullopt;
+}
+
+std::optional<Extent> allocation_of(const Array &array, Extent section) {
+    if (const std::optional<Extent> block = heap_block_holding(section)) return block;
+    const auto is_open = [](const Dimension &dimension) { return dimension.extent == unknown_extent; };
+    if (array.guessed_dimension >= 0 || std::any_of(array.dimensions, array.dimensions + array.rank, is_open))
+        return std::nullopt;
+    Array whole = array;
+    whole.whole_section();
+    const Extent declared = hull(whole, whole.touched);
+    return Extent{min(declared.begin, section.begin), max(declared.end, section.end)};
+}
 
 Box elements_within(const Array &array, Extent memory) {
     Box box;
@@ -85,7 +101,7 @@ void Array::unbounded_unless_allocated(size_t likely_bytes) {
     Array open = *this;
     // The bound of a C parameter is no size.
     if (open_dimension(open) < 0) open.dimensions[0].extent = unknown_extent;
-    const Box all = elements_within(open, latest_block_holding(host).value_or(Extent{host, host + likely_bytes}));
+    const Box all = elements_within(open, heap_block_holding({host, host + 1}).value_or(Extent{host, host + likely_bytes}));
     lacks_size = all.empty;
     if (lacks_size) return;
     is_unbounded = false;

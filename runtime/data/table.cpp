@@ -55,6 +55,8 @@ DataTable &data_table() {
     const int number = numbered_device(no_site), device = selected_device();
     std::lock_guard<std::mutex> lock(tables().mutex);
     DataTable &table = tables().by_device[{device, number}];
+    if (table.first_user == std::thread::id()) table.first_user = std::this_thread::get_id();
+    if (table.first_user != std::this_thread::get_id()) table.is_shared_by_threads = true;
     while (table.declarations < tables().declared.size()) place(table, tables().declared[table.declarations++]);
     return table;
 }
@@ -81,13 +83,26 @@ void forget_data_table(int device) {
             warn(no_site, "cudaDeviceReset has destroyed data that directives had put on GPU %d", device);
 }
 
-std::vector<DeviceCopy *> DataTable::overlapping(Extent host) {
-    place_packed_sections(*this, host);
-    std::vector<DeviceCopy *> found;
+template <class T> static std::vector<T *> meeting(std::map<size_t, T> &by_end, Extent host) {
+    std::vector<T *> found;
     for (auto at = by_end.upper_bound(host.begin); at != by_end.end() && at->second.host.begin < host.end; ++at)
         found.push_back(&at->second);
+    return found;
+}
+
+std::vector<DeviceCopy *> DataTable::overlapping(Extent host) {
+    place_packed_sections(*this, host);
+    std::vector<DeviceCopy *> found = within(host);
     if (found.empty()) check_watched_arguments(*this, host);
     return found;
+}
+
+std::vector<DeviceCopy *> DataTable::within(Extent host) { return meeting(by_end, host); }
+std::vector<Room *> DataTable::rooms_within(Extent host) { return meeting(rooms_by_end, host); }
+
+Room &DataTable::replace_rooms(Extent host, size_t shift, void *memory) {
+    for (const Room *room : rooms_within(host)) rooms_by_end.erase(size_t(room->host.end));
+    return rooms_by_end.try_emplace(host.end, host, shift, memory).first->second;
 }
 
 DeviceCopy *DataTable::holding(Extent host) {
@@ -111,11 +126,18 @@ DeviceCopy *DataTable::at_device_address(size_t address) {
 }
 
 DeviceCopy &DataTable::insert(const Array &array, Extent host, const Site &site) {
-    const size_t device = (size_t)allocate(Memory::device, host.size(), site, array.name);
+    close_margins(*this, host, site);
+    const std::vector<Room *> rooms = rooms_within(host);
+    Room *const room = !rooms.empty() && rooms.front()->host.holds(host) ? rooms.front() : nullptr;
+    const size_t device =
+        room ? host.begin + room->shift : (size_t)allocate(Memory::device, host.size(), site, array.name);
     tables().have_had_data = true;
     unexposed.insert(host.end);
-    insertions++;
+    insertions++, changes++;
     DeviceCopy &copy = by_end[host.end] = {host, device - host.begin, array.host};
+    copy.allocation = allocation_of(array, host);
+    copy.is_whole_block = copy.allocation && host.holds(*copy.allocation) && heap_block_holding(host);
+    if ((copy.room = room)) room->copies++;
     // A directive describes a struct as a row of bytes.
     if (array.element_bytes == 1 && array.rank) copy.pointers.record_bytes = array.dimensions[array.rank - 1].extent;
     return copy;
@@ -130,6 +152,8 @@ void DataTable::expose_all(const Site &site) {
 }
 
 void DataTable::borrow(Extent host, size_t device) {
+    close_margins(*this, host, no_site);
+    changes++;
     DeviceCopy &copy = by_end[host.end] = {host, device - host.begin, host.begin};
     tables().have_had_data = copy.is_lasting = copy.is_borrowed = true;
 }
@@ -137,7 +161,13 @@ void DataTable::borrow(Extent host, size_t device) {
 void DataTable::erase(DeviceCopy &copy) {
     forget_attachments(copy.host.shifted(copy.shift));
     unexposed.erase(copy.host.end);
-    if (!copy.is_borrowed) release((void *)(copy.host.begin + copy.shift));
+    changes++;
+    if (!copy.room && !copy.is_borrowed) release((void *)(copy.host.begin + copy.shift));
+    if (Room *const room = copy.room; room && --room->copies == 0) {
+        room->give_back(room->host, no_site);
+        release(room->memory);
+        rooms_by_end.erase(size_t(room->host.end));
+    }
     by_end.erase(size_t(copy.host.end));
 }
 
@@ -151,6 +181,7 @@ bool DataTable::forget() {
     const bool was_counted_on = std::any_of(by_end.begin(), by_end.end(), is_counted);
     for (const auto &[end, copy] : by_end) forget_attachments(copy.host.shifted(copy.shift));
     by_end.clear();
+    rooms_by_end.clear();
     unexposed.clear();
     declarations = 0;
     return was_counted_on;

@@ -3,12 +3,15 @@
 
 #include <cuda_runtime.h>
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <set>
+#include <thread>
 
 #include "attachments.h"
 #include "byte_sets.h"
+#include "margins.h"
 
 namespace acc2cu {
 
@@ -51,7 +54,7 @@ struct DeviceCopy {
     long present_references = 0;
     // No count ends it. Borrowed memory is the program's to free.
     bool is_lasting = false, is_borrowed = false;
-    // Code that --verify cannot repeat on the host may change it.
+    // Code that --verify cannot repeat on the host may change it, or keep its address.
     bool is_exposed = false;
 
     // See contents.cpp.
@@ -63,6 +66,13 @@ struct DeviceCopy {
 
     CopyPointers pointers = {};
 
+    // The block of the heap or the declared array that it is a section of, where that is known.
+    std::optional<Extent> allocation = {};
+    // It is all of a block of the heap, so no valid subscript leaves it.
+    bool is_whole_block = false;
+    // Null if it has device memory to itself.
+    Room *room = nullptr;
+
     // Regions then have nothing to tell it.
     bool is_settled() const { return undefined.is_empty() && unwritten_gaps.is_empty(); }
 };
@@ -72,7 +82,12 @@ class DataTable {
 public:
     std::mutex mutex;
 
+    // For an array of a directive.
     std::vector<DeviceCopy *> overlapping(Extent host);
+    // The same for any bytes.
+    std::vector<DeviceCopy *> within(Extent host);
+    std::vector<Room *> rooms_within(Extent host);
+    Room &replace_rooms(Extent host, size_t shift, void *memory);
     DeviceCopy *holding(Extent host);
     // The copy that a pointer refers to, where nothing tells which elements are meant.
     DeviceCopy *behind(size_t pointer);
@@ -93,10 +108,16 @@ public:
     // How many of the program's declared variables it has got.
     size_t declarations = 0;
     size_t insertions = 0;
+    // How many copies have begun or ended.
+    size_t changes = 0;
+    std::optional<size_t> changes_when_widened;
     bool has_stored_pointers = false;
+    std::thread::id first_user;
+    std::atomic<bool> is_shared_by_threads = false;
 
 private:
     std::map<size_t, DeviceCopy> by_end;
+    std::map<size_t, Room> rooms_by_end;
     // The ends of those that `expose_all` has yet to see.
     std::set<size_t> unexposed;
 };

@@ -162,7 +162,7 @@ private:
                 copy = &table->insert({linked_name, acc2cu::copy, (const char *)block.host.begin}, block.host, site);
                 copy->dynamic_references++;
             }
-            if (copy) define_whole(*copy, site, linked_name);
+            if (copy) define_whole(*copy, site, linked_name), copy->is_exposed = true;
             block.shift = copy ? copy->shift : 0;
             const auto first = pointers.lower_bound(block.host.begin), end = pointers.lower_bound(block.host.end);
             if (first != end) block.watched = {first->first, std::prev(end)->first + std::prev(end)->second};

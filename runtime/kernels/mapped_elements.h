@@ -32,7 +32,8 @@ __device__ inline char *borrow(PageExchange &exchange, size_t address, unsigned 
 class MappedElements {
 public:
     explicit MappedElements(const Array &array)
-        : mapped(array, array.begin, array.end),
+        : mapped(has_margins(array) ? Bytes(array, array.reach_begin, array.reach_end)
+                                    : Bytes(array, array.begin, array.end)),
           reachable(array.reach_end ? Bytes(array, array.reach_begin, array.reach_end) : mapped),
           host(array.origin),
           device(array.device<char>()),
@@ -49,9 +50,10 @@ public:
     }
 
     // The element, wherever it is. A kernel that cannot borrow a missing one faults, and the launcher explains that.
-    template <bool may_borrow, class T> __device__ T &checked(const void *array, T &element) const {
+    template <Checks checks, class T> __device__ T &checked(const void *array, T &element) const {
+        if constexpr (checks == Checks::none) return element;
         const long offset = offset_of(array, &element);
-        if constexpr (may_borrow) return mapped.holds(offset) ? element : *find<T>(offset);
+        if constexpr (checks == Checks::borrowing) return mapped.holds(offset) ? element : *find<T>(offset);
         // Without a branch, a loop's loads can still overlap.
         const bool is_there = std::is_const_v<T> ? reachable.holds(offset) : reaches(array, &element);
         return *(T *)((const char *)array + (is_there ? offset : nowhere));
@@ -64,6 +66,9 @@ private:
 
         size_t first, count;
     };
+
+    // Only a device copy has a reach that begins somewhere.
+    static bool has_margins(const Array &array) { return !array.is_checked && array.reach_begin; }
 
     __device__ static long offset_of(const void *array, const volatile void *element) {
         return (const char *)element - (const char *)array;

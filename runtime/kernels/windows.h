@@ -69,7 +69,7 @@ public:
     __device__ void move_to(PerLoop<long> trips) { first = origin + offset(trips); }
     __device__ T *address(PerLoop<int> at) const { return in_global_memory((T *)(first + offset(at))); }
     __device__ bool holds(T *element) const { return mapped.reaches(array, element); }
-    __device__ Element &borrowed(T *element) const { return (Element &)mapped.checked<true>(array, *element); }
+    __device__ Element &borrowed(T *element) const { return (Element &)mapped.checked<Checks::borrowing>(array, *element); }
     __device__ Element load_if(bool is_used, PerLoop<int> at) const {
         T *const element = address(at);
         return is_used & holds(element) ? *element : Element(0);
@@ -200,9 +200,10 @@ public:
     }
 
     // For an array of which the device may have too little, as `MappedElements::checked` is.
-    template <class... Offsets> __device__ T &checked(bool may_borrow, Offsets... offsets) {
+    template <class... Offsets> __device__ T &checked(Checks checks, Offsets... offsets) {
+        if (checks == Checks::none) return (*this)(offsets...);
         const auto element = source.address(moved(offsets...));
-        if (may_borrow && !source.holds(element)) return source.borrowed(element);
+        if (checks == Checks::borrowing && !source.holds(element)) return source.borrowed(element);
         has_strayed |= !source.holds(element);
         return (*this)(offsets...);
     }

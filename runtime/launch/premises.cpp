@@ -70,6 +70,7 @@ thread_local std::vector<Loan> *loans;
 
 Loan borrow(DeviceCopy &copy, const Site &site) {
     define_whole(copy, site, "the region's data");
+    if (copy.room) close_margins(data_table(), copy.room->host, site);
     // --verify does not follow a region on the host.
     copy.is_exposed = true;
     verify::note_download(copy.host);

@@ -121,7 +121,7 @@ void Region::map(Arrays arrays) {
         if (!state->follows_pointers || array->has_listed_rows) continue;
         for (Array &pointers : pointer_tables.emplace_back(pointers_of(*array, copyin))) plain.push_back(&pointers);
     }
-    state->stagings = map_arrays(plain, state->site);
+    state->stagings = map_arrays(plain, state->follows_pointers, state->site);
     if (state->follows_pointers) state->pointers.attach(plain);
     for (const Array *array : plain) state->needs_stream_to_end |= array->begin != array->end && !array->device_shift;
     for (Array *array : plain)
@@ -148,7 +148,7 @@ void Region::map(Arrays arrays) {
     for (const Array *array : arrays)
         if (array->is_checked) fault_suspects().add_array(array->name);
     // Pages must go back when the kernels end, so the region must wait for that.
-    if (!state->runs_ahead || !state->stagings.empty()) state->borrowed.offer(arrays, state->stagings);
+    state->borrowed.choose_checks(arrays, state->stagings, !state->runs_ahead || !state->stagings.empty());
 }
 
 unsigned Region::covering_blocks(long trips, long per_block) const {

@@ -88,9 +88,10 @@ impl Launching<'_, '_> {
         let block = self.block();
         let checked = self.kernel.checked_array().map(|array| self.scope.companion(array, Companion::Data));
         let instance = |arguments: &[&dyn std::fmt::Display]| {
-            let with = |may_borrow: bool| cxx::name(cxx::instance(name, &[arguments, &[&may_borrow]].concat()));
+            let with = |checks| cxx::name(cxx::instance(name, &[arguments, &[&checks]].concat()));
+            let versions = ["acc2cu::Checks::none", "acc2cu::Checks::faulting", "acc2cu::Checks::borrowing"].map(with);
             match checked.clone() {
-                Some(array) => runtime("may_borrow").call(exprs![array]).select(with(true), with(false)),
+                Some(array) => runtime("with_checks").call([array].into_iter().chain(versions).collect()),
                 None if arguments.is_empty() => cxx::name(name),
                 None => cxx::name(cxx::instance(name, arguments)),
             }

@@ -86,7 +86,7 @@ pub enum Own {
     Lanes, Slices, IsBinned,
     // Kernels
     FirstBlock, Team, SharedMemory, ReductionBuffer, Merged, Other, ScanStatus, Initial, TermOf, Preceding,
-    Tile, Part, HasWork, MayBorrow,
+    Tile, Part, HasWork, Checks,
     Wavefront, Progress,
     #[strum(serialize = "Offset")] Offset,
 }

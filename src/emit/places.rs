@@ -33,7 +33,7 @@ impl Scope<'_> {
         }
         let arguments = exprs![self.object(array), element];
         self.companion(array, Companion::Mapped)
-            .method(cxx::instance("checked", &[&self.own_name(Own::MayBorrow)]), arguments)
+            .method(cxx::instance("checked", &[&self.own_name(Own::Checks)]), arguments)
     }
 
     pub fn speculated(&mut self, load: &Expr) -> cxx::Expr {

@@ -83,9 +83,9 @@ impl Filler<'_> {
             cxx::Expr::Call(_, mut arguments) if is_checked.is_some() => arguments.swap_remove(1),
             element => element,
         };
-        let may_borrow = scope.own(Own::MayBorrow);
+        let checks = scope.own(Own::Checks);
         let element = |offset: Vec<cxx::Expr>| match is_checked {
-            Some(true) => cxx::name(name).method("checked", [vec![may_borrow.clone()], offset].concat()),
+            Some(true) => cxx::name(name).method("checked", [vec![checks.clone()], offset].concat()),
             _ => cxx::name(name).call(offset),
         };
         for neighbour in &window.neighbours {

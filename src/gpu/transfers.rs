@@ -28,6 +28,7 @@ pub enum Access {
     Overwrites,
     MayRead,
     MayWrite,
+    MayStrayTo,
     Section,
 }
 
@@ -43,6 +44,7 @@ impl<'a> Transfer<'a> {
                 TouchKind::Writes => Access::Overwrites,
                 TouchKind::MayRead => Access::MayRead,
                 TouchKind::MayWrite => Access::MayWrite,
+                TouchKind::Strays => Access::MayStrayTo,
                 TouchKind::Section => Access::Section,
             };
             Some(Block { access, condition: Some(&touch.condition).filter(|it| it.constant() != Some(1)), touch })

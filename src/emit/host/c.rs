@@ -57,8 +57,10 @@ pub fn statements(site: &Site, vars: &Vars, call: &Call, head: &mut String) -> (
 }
 
 /// Has the file allocate through the runtime, which can then tell how long an array is; see runtime/data/sizes.cpp.
-pub fn note_allocations(head: &mut String) {
-    for function in ["malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign"] {
+pub fn note_allocations(head: &mut String, is_wanted: impl Fn(&str) -> bool) {
+    for function in
+        ["malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign"].into_iter().filter(|it| is_wanted(it))
+    {
         // A flag may have given the name to another allocator.
         head.push_str(&format!(
             "#ifndef {function}\n#pragma redefine_extname {function} acc2cu_noted_{function}\n#endif\n"

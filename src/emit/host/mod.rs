@@ -13,7 +13,7 @@ use super::launcher::Call;
 use crate::gpu::launcher::{Parameter, Passing};
 use crate::ir::{Host, Piece, Rewrite, Unit, Vars};
 use crate::options::{Form, Language};
-use crate::schedule::{ArrayPlan, Plan};
+use crate::schedule::Plan;
 use crate::source::string_literal;
 use crate::source::{self, HostText, Sources, Span};
 
@@ -66,8 +66,12 @@ pub fn splice(unit: &Unit, plans: &[Plan], calls: &[Call], sources: &Sources, la
             ..Edit::default()
         }));
     }
-    if language == Language::C && plans.iter().flat_map(|plan| &plan.arrays).any(ArrayPlan::may_find_its_size) {
-        c::note_allocations(&mut head);
+    let uses_heap = |plan: &Plan| plan.arrays.iter().any(|array| array.may_lie_in_heap_block(&plan.vars));
+    if language == Language::C && plans.iter().any(uses_heap) {
+        // A header may allocate too, which matters most where a size is missing.
+        let lacks_size = plans.iter().flat_map(|plan| &plan.arrays).any(|array| array.may_find_its_size());
+        let is_named = |name: &str| text.windows(name.len()).any(|word| word == name.as_bytes());
+        c::note_allocations(&mut head, |name| lacks_size || is_named(name));
     }
     edits.extend(unit.rewrites.iter().map(|rewrite| rewritten(rewrite, &text, &begins, language)));
     edits.extend(unit.consumed.iter().map(|range| Edit {

@@ -167,7 +167,30 @@ impl<'a> ArrayPlanner<'a> {
             }
         }
         self.widen_unchecked(&mut array, &blocks, stated, is_written);
+        let kind = if is_written { TouchKind::MayWrite } else { TouchKind::MayRead };
+        array.past_section = self.may_pass_section_unseen(&array, &blocks, own).then_some(kind);
         Planned { array, problems }
+    }
+
+    /// Whether an access may leave the array's section along a dimension of unknown length, where no check sees it.
+    fn may_pass_section_unseen(&self, array: &ArrayPlan, blocks: &[Block], own: Option<&DataClause>) -> bool {
+        let (var, declared) = (array.var, &self.vars[array.var]);
+        let nominal_dim = declared.host().and_then(|host| host.nominal_dim);
+        let is_open = |at: &usize| declared.dims[*at].extent.is_none() || nominal_dim == Some(*at);
+        let open: Vec<usize> = (0..declared.dims.len()).filter(is_open).collect();
+        let is_unbounded = blocks.iter().map(Block::bounds).any(|bounds| open.iter().any(|&at| bounds[at].is_none()));
+        let is_unseen = match declared.rows() {
+            Some(Rows::Listed(_)) => false,
+            Some(Rows::BehindPointers(outer)) => {
+                let is_rectangular = self.accesses.to(var, None).all(|it| self.accesses.is_rectangular(it, outer));
+                is_unbounded || !is_rectangular || (own.is_some() && blocks.iter().any(|block| !block.is_exact))
+            }
+            None => {
+                let is_reached_by_address = !open.is_empty() && self.reachable.contains(&var);
+                is_reached_by_address || (is_unbounded && (!array.is_checked || self.is_passed_on(var)))
+            }
+        };
+        is_unseen && array.is_moved() && !array.overrules_section && !self.is_heap_managed
     }
 
     fn motion(

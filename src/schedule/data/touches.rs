@@ -30,18 +30,12 @@ impl ArrayPlan {
     /// For a clause that may name less than the declared array, while a condition or data decide what is touched.
     pub(super) fn distrust_section(&mut self, clause: &DataClause, blocks: &[Block], vars: &Vars) {
         let whole = declared(self.var, vars);
-        let is_same = |a: Option<&Expr>, b: Option<&Expr>| {
-            a.zip(b).is_some_and(|(a, b)| constant_difference(a, b, vars) == Some(0))
-        };
-        let is_whole = |(stated, whole): (&Bounds, &Bounds)| {
-            is_same(Some(&stated.first), Some(&whole.first)) && is_same(stated.last.as_ref(), whole.last.as_ref())
-        };
         let has_bounds = whole.iter().all(|bounds| bounds.last.is_some());
         let doubted: Vec<&Block> = blocks.iter().filter(|block| !block.is_exact).collect();
         if vars[self.var].rows().is_some()
             || doubted.is_empty()
             || clause.motion == Motion::InPlace
-            || clause.section.iter().zip(&whole).all(is_whole)
+            || is_whole(clause, &whole, vars)
         {
             return;
         }
@@ -152,6 +146,26 @@ impl ArrayPlan {
             self.is_unbounded |= section.is_none();
             self.touches.retain(|touch| matches!(touch.kind, TouchKind::Reads | TouchKind::Writes));
             self.touches.extend(section);
+            let is_bounded = |block: &Block| !block.bounds().contains(&None);
+            let may_stray =
+                |block: &&Block| !(block.is_exact || is_bounded(block) && stays_within(block, clause, vars));
+            let strays = blocks
+                .iter()
+                .filter(may_stray)
+                .filter_map(|block| Touch::of(block.condition(accesses), &bounds_or(block, &whole), TouchKind::Strays));
+            let strays: Vec<Touch> = strays.collect();
+            if !strays.is_empty() && !self.is_unbounded && (open_dim.is_some() || !is_whole(clause, &whole, vars)) {
+                self.guessed_dim = open_dim;
+                self.add_distinct(strays);
+            }
         }
     }
+}
+
+fn is_whole(clause: &DataClause, whole: &[Bounds], vars: &Vars) -> bool {
+    let is_same =
+        |a: Option<&Expr>, b: Option<&Expr>| a.zip(b).is_some_and(|(a, b)| constant_difference(a, b, vars) == Some(0));
+    clause.section.iter().zip(whole).all(|(stated, whole)| {
+        is_same(Some(&stated.first), Some(&whole.first)) && is_same(stated.last.as_ref(), whole.last.as_ref())
+    })
 }

@@ -20,6 +20,8 @@ pub struct ArrayPlan {
     pub is_checked: bool,
     /// What it may touch is moved too, if a data construct has left that out.
     pub overrules_section: bool,
+    /// What it may do outside its section, where neither bounds nor checks would see that.
+    pub past_section: Option<TouchKind>,
     /// New device memory for it starts as zero.
     pub is_zeroed: bool,
     /// For the listing: one section that stands for all of `touches`.
@@ -43,6 +45,7 @@ impl ArrayPlan {
             guessed_dim,
             is_checked,
             overrules_section,
+            past_section: None,
             is_zeroed,
             section,
             source,
@@ -53,6 +56,13 @@ impl ArrayPlan {
     /// Whether the run may guess its size, which only a kernel's checks make safe.
     pub fn may_find_its_size(&self) -> bool {
         self.may_be_absent && self.is_checked
+    }
+
+    /// Whether the runtime has a use for the block of the heap that it lies in.
+    pub fn may_lie_in_heap_block(&self, vars: &Vars) -> bool {
+        let var = &vars[self.var];
+        let is_nominal = var.host().is_some_and(|host| host.nominal_dim.is_some());
+        self.is_moved() && (is_nominal || var.dims.iter().any(|dim| dim.extent.is_none()))
     }
 
     /// False for device data, and for a pointer that is only attached.
@@ -129,5 +139,7 @@ pub enum TouchKind {
     Writes,
     MayRead,
     MayWrite,
+    /// Elements that it may touch, and that may lie outside the section of a `present` clause.
+    Strays,
     Section,
 }
