@@ -63,6 +63,7 @@ impl Scope<'_> {
             Stmt::ReturnFields(values) => cxx::Stmt::Return(Some(self.fields(values))),
             Stmt::Goto(target) => cxx::Stmt::Goto(self.target(*target)),
             Stmt::Label(target) => cxx::Stmt::Label(self.target(*target)),
+            Stmt::CountTrip(slow) => self.slow_work_warning(slow),
             Stmt::Launch(launch) => match self.nested(|scope| scope.launch(launch)) {
                 stmts if is_alone || !stmts.iter().any(|stmt| matches!(stmt, cxx::Stmt::Declare(_))) => {
                     return translated.extend(stmts);

@@ -291,11 +291,13 @@ impl<'s, 'a> Steps<'s, 'a> {
     fn reason(&self, cause: Cause) -> cxx::Expr {
         let printer = self.scope.symbols.file.printer(self.scope.vars);
         cxx::text(&match cause {
-            Cause::OtherName(scalar) => format!("it also reaches '{}' by another name", printer.name(scalar)),
+            Cause::OtherName(scalar) => {
+                format!("it also reaches '{}' by another name; use a copy in a local variable", printer.name(scalar))
+            }
             Cause::SizeUnknown(array) => {
                 format!("the size of '{}' is unknown; name a section of it in a clause", printer.name(array))
             }
-            Cause::Wraps { line } => format!("an integer at line {line} may wrap around"),
+            Cause::Wraps { line } => format!("an integer at line {line} may wrap around; use a wider signed one"),
         })
     }
 

@@ -4,7 +4,7 @@ use super::indexing::Indexing;
 use super::launch::Launch;
 use super::staging::StagedLoop;
 use crate::ir::{Effect, Expr, Label, Place, ReductionOp, VarId};
-use crate::schedule::Shape;
+use crate::schedule::{Shape, SlowWork};
 use crate::source::Span;
 
 #[derive(Debug)]
@@ -41,6 +41,8 @@ pub enum Stmt {
     Goto(Target),
     Label(Target),
     Launch(Box<Launch>),
+    /// Heads the body of a launcher's loop that may start many small kernels.
+    CountTrip(Box<SlowWork>),
 }
 
 #[derive(Clone, Debug)]
