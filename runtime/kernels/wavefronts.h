@@ -6,7 +6,8 @@
 //
 // A kernel's `Shape` has the `layers` and `rows` of a strip, and the `steps` of a tile. Before each tile a block waits
 // until the strips before it have got as far. Strips are dealt out as blocks start, so a block waits only for blocks
-// that are running. Its `threads` may be more than its rows: the others help to move windows.
+// that are running. Its `threads` may be more than its rows: the others help to move windows. A nest of three
+// `loops` whose strips have one layer is a batch, in which layers do not depend on each other.
 #pragma once
 
 #include "scans.h"
@@ -31,7 +32,7 @@ public:
     template <Stores stores, class... Reaches, class Address, class... Bounds>
     __device__ auto window(Address address, Bounds... bounds) const {
         using Source = decltype(source_of(address, bounds...));
-        if constexpr (Shape::layers == 1)
+        if constexpr (Shape::loops == 2)
             return StripWindow<Shape, Address, Source, stores, Fixed, Reaches...>(source_of(address, bounds...));
         else
             return StripWindow<Shape, Address, Source, stores, Reaches...>(source_of(address, bounds...));
@@ -39,8 +40,10 @@ public:
 
     template <class Body, class... Windows> __device__ void sweep(Body body, Windows &...windows) const {
         [[maybe_unused]] constexpr int unrolled_steps = sizeof...(windows) ? 8 : 1;
-        const unsigned across = Shape::layers == 1 ? gridDim.x : strips_across();
-        const long layer_of_strip = strip / across, row_of_strip = strip % across;
+        const unsigned across = Shape::loops == 2 ? gridDim.x : strips_across();
+        // A batch takes the first strips of all its layers first, so that the later ones seldom wait.
+        const long layer_of_strip = is_batch ? strip % (unsigned)trips.layer : strip / across;
+        const long row_of_strip = is_batch ? strip / (unsigned)trips.layer : strip % across;
         const Predecessor awaited = predecessor(across);
         const int layer = Shape::layers == 1 ? 0 : threadIdx.x / Shape::rows, row = threadIdx.x - layer * Shape::rows;
         const long steps = trips.column + Shape::row_lag * (Shape::rows - 1) + Shape::layer_lag * (Shape::layers - 1);
@@ -86,6 +89,7 @@ public:
 
 private:
     static constexpr unsigned all_tiles = ~0u;
+    static constexpr bool is_batch = Shape::loops == 3 && Shape::layers == 1;
     static constexpr int sweepers = Shape::layers * Shape::rows;
 
     // On a card the threads that have rows pass a barrier of their own, and fences order no more than they must.
@@ -133,6 +137,7 @@ private:
     __device__ Predecessor predecessor(unsigned across) const {
         constexpr int row_start = Shape::row_lag * Shape::rows;
         constexpr int layer_start = (Shape::layer_lag + Shape::row_lag * Shape::shear) * Shape::layers;
+        if (is_batch) return {threadIdx.x == 0 && strip >= trips.layer, unsigned(strip - trips.layer), row_start};
         if (threadIdx.x == 0) return {strip % across > 0, strip - 1, row_start};
         const int ahead =
             min<unsigned>((Shape::shear * Shape::layers + Shape::rows - 1) / Shape::rows, across - 1 - strip % across);

@@ -28,7 +28,7 @@ template <class Number> struct PerLoop {
 // Calls a function of the kernel's, which takes a trip for each loop.
 template <class Shape, class Function>
 __device__ auto call_with_trips(const Function &function, PerLoop<long> first, PerLoop<int> at) {
-    if constexpr (Shape::layers == 1)
+    if constexpr (Shape::loops == 2)
         return function(first.row + at.row, first.column + at.column);
     else
         return function(first.layer + at.layer, first.row + at.row, first.column + at.column);
@@ -259,17 +259,17 @@ public:
     }
 
 private:
-    __device__ static constexpr int libounded(int layer, int row, int step) {
+    __device__ static constexpr int linearised(int layer, int row, int step) {
         return ((Layer::moves ? layer * rows : 0) + (Row::moves ? row : 0)) * pitch + (Column::moves ? step : 0);
     }
     // Between the places of two iterations.
     __device__ static constexpr int distance(int layer, int row, int column) {
         const int sheared = row + shear * layer;
-        return is_skewed ? libounded(layer, sheared, column + row_lag * sheared + layer_lag * layer)
-                         : libounded(layer, row, column);
+        return is_skewed ? linearised(layer, sheared, column + row_lag * sheared + layer_lag * layer)
+                         : linearised(layer, row, column);
     }
     __device__ static int index_of(PerLoop<int> place) {
-        return libounded(place.layer - first_layer, place.row - first_row, place.column - first_step);
+        return linearised(place.layer - first_layer, place.row - first_row, place.column - first_step);
     }
     __device__ static PerLoop<int> iteration_at(PerLoop<int> place) {
         return is_skewed ? StripTile<Shape>::iteration(place.layer, place.row, place.column) : place;
@@ -289,7 +289,7 @@ private:
     __device__ PerLoop<int> moved(int row, int column) const { return moved(0, row, column); }
 
     template <class Visit> __device__ static void each_nearby(PerLoop<int> at, Visit visit) {
-        const int own = distance(at.layer, at.row, at.column) - libounded(first_layer, first_row, first_step);
+        const int own = distance(at.layer, at.row, at.column) - linearised(first_layer, first_row, first_step);
 #pragma unroll
         for (int offset = 0; offset < near_count; offset++) {
             const int line = offset / near_columns, column = Column::least + offset % near_columns;

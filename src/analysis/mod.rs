@@ -24,6 +24,7 @@ mod locality;
 mod obligations;
 mod overflow;
 mod poly;
+pub mod polygon;
 pub mod privatisation;
 pub mod ranges;
 mod search;
@@ -31,6 +32,7 @@ pub mod signs;
 pub mod slicing;
 mod solver;
 pub mod summary;
+pub mod symbolic;
 mod symbols;
 #[cfg(test)]
 mod tests;

@@ -9,11 +9,16 @@ use super::scope::{Binding, Companion};
 use crate::gpu::code::Stmt;
 use crate::gpu::kernel::{Accumulator, Parameter};
 use crate::ir::{Place, VarId};
-use crate::schedule::{Reach, Skew, Strips, Sweeping, Window};
+use crate::schedule::{Field, Reach, Skew, Strips, Sweeping, Window};
 
 impl Filler<'_> {
     pub fn scan(&mut self, accumulator: &Accumulator, terms: &[Stmt], kept: &[VarId], body: &[Stmt]) -> Value {
         let (mapped, holes) = (&self.kernel.schedule.loops[0], self.holes);
+        let (scope, inputs) = (&mut self.scope, &self.kernel.schedule.inputs);
+        let is_flag = |field: &&Field| !inputs.contains(&field.var);
+        // The values from before the loop count as a new start.
+        let flag = |field: &Field| scope.declare(field.var, false).equals(cxx::Expr::from(true)).into();
+        let flags = holes.put(accumulator.fields.iter().filter(is_flag).map(flag).collect::<Vec<cxx::Stmt>>());
         let (partial, members) = self.partial(&self.names.running, accumulator);
         let (scope, mut reset, mut resume) = (&mut self.scope, Vec::<cxx::Stmt>::new(), Vec::<cxx::Stmt>::new());
         for (field, member) in accumulator.fields.iter().zip(members) {
@@ -36,7 +41,7 @@ impl Filler<'_> {
             scope.own(Own::TermOf)
         ];
         context! {
-            partial, kept,
+            partial, flags, kept,
             per_thread => mapped.shape.per_thread,
             arguments => holes.put(arguments),
             iteration => holes.put([position.clone(), vec![preceding]].concat()),
@@ -62,6 +67,7 @@ impl Filler<'_> {
         let windows: Vec<Value> = windows.map(|((window, centre), name)| self.window(window, centre, name)).collect();
         context! {
             layers, rows, steps, shear, layer_lag, row_lag, arguments, windows,
+            loops => loops.len(),
             shape => self.scope.symbols.file.claim(&format!("{}_shape", self.names.function)),
             carried => holes.put(carried),
             names => holes.put(names.iter().map(cxx::name).collect::<Vec<_>>()),
@@ -111,6 +117,7 @@ pub fn placement(strips: &Strips, from_end: usize) -> String {
     match from_end {
         1 => format!("in order in each thread, which waits for other blocks every {} steps", strips.steps),
         2 => format!("on threads, in strips of {} rows", strips.rows),
+        _ if strips.is_batch => "on blocks, with strips of their own for each iteration".to_owned(),
         _ => format!("on threads, in strips of {} layers", strips.layers),
     }
 }

@@ -16,6 +16,7 @@ impl Scope<'_> {
         let range = exprs![self.unpromoted(&counted.first.clone().to(self.vars[index].ty)), self.count(&staged.trips)];
         let result = (!counted.declares_index).then(|| holes.put(self.object(index)));
         let names: Vec<String> = staged.lines.iter().map(|line| self.line_name(line, &staged.lines)).collect();
+        let walker = self.names.declare(&self.symbols.users_names.avoided("Lines"));
         let parameter = self.declare(index, false);
 
         let declared = |(Line { schedule, .. }, name): (&Line, &String)| {
@@ -32,7 +33,7 @@ impl Scope<'_> {
         let body = holes.put(self.block(&counted.body));
         self.staged.clear();
         let context = context! {
-            lines, result, body,
+            lines, result, body, walker,
             threads => staged.threads,
             buffer_bytes => staged.bytes_of_a_thread,
             is_transposed => staged.sharing == Sharing::Transposed,

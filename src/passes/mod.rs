@@ -22,9 +22,11 @@ pub mod inline;
 pub mod interchange;
 mod lane_masks;
 mod last_writers;
+pub mod list_ends;
 pub mod own_copies;
 pub mod phases;
 mod powers;
+pub mod previous;
 mod printing;
 mod private_scalars;
 pub mod promote;
@@ -37,6 +39,7 @@ mod serial_order;
 mod share;
 pub mod simplify;
 pub mod sink;
+pub mod skew;
 mod speculation;
 mod spill;
 pub mod stale_reads;
@@ -54,8 +57,8 @@ use inline::restore::Expansions;
 
 use crate::analysis::aliases::{self, Hazard};
 use crate::analysis::wrapping::Premise;
-use crate::diagnostic::{Result, error};
-use crate::ir::{SiteKind, Stmt, Type, Unit, VarId, VarSet, Vars, check};
+use crate::diagnostic::{error, Result};
+use crate::ir::{check, SiteKind, Stmt, Type, Unit, VarId, VarSet, Vars};
 use crate::options::Options;
 
 pub struct Pass {

@@ -2,6 +2,7 @@
 //!
 //! The test stays around the stores, and the counter is cut back after the loop. Needs nothing.
 
+use super::speculation;
 use crate::analysis::idioms;
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::ir::{BinaryOp, Expr, ExprKind, ReductionOp, Stmt, StmtKind, Type, VarId, VarSet, Vars, visit};
@@ -15,7 +16,7 @@ pub fn count_past_limit(root: &Stmt, verdict: &Verdict, vars: &mut Vars) -> Opti
         let test =
             visit::all(root.alone()).into_iter().find(|stmt| stmt.exprs().iter().any(|it| it.mentions(counter)))?;
         let Limited { others, limit, then } =
-            limited(test, counter, &written).filter(|_| ty.is_int() && ty.size() >= 4)?;
+            limited(test, counter, &written, vars).filter(|_| ty.is_int() && ty.size() >= 4)?;
         if uses(root, counter) != uses(test, counter) {
             return None;
         }
@@ -51,13 +52,14 @@ struct Limited<'a> {
 }
 
 /// `then` must add one to the counter whenever it runs, and the limit must be the same throughout.
-fn limited<'a>(stmt: &'a Stmt, counter: VarId, written: &VarSet) -> Option<Limited<'a>> {
+fn limited<'a>(stmt: &'a Stmt, counter: VarId, written: &VarSet, vars: &Vars) -> Option<Limited<'a>> {
     let StmtKind::If(test, then, otherwise) = &stmt.kind else { return None };
+    let test = with_limit_first(test, counter);
     let (others, comparison) = match &test.kind {
         ExprKind::Binary(BinaryOp::And, left, right) if !left.mentions(counter) => ((**left).clone(), &**right),
         // The serial loop stops evaluating this one at the limit.
-        ExprKind::Binary(BinaryOp::And, left, right) if right.is_harmless() => ((**right).clone(), &**left),
-        _ => (Expr::bool(true), test),
+        ExprKind::Binary(BinaryOp::And, left, right) => (speculation::harmless(right, vars)?, &**left),
+        _ => (Expr::bool(true), &test),
     };
     let ExprKind::Binary(op, left, right) = &comparison.kind else { return None };
     let (op, counted, limit) = if left.mentions(counter) { (*op, left, right) } else { (op.mirrored(), right, left) };
@@ -75,6 +77,17 @@ fn limited<'a>(stmt: &'a Stmt, counter: VarId, written: &VarSet) -> Option<Limit
     let limit =
         if limit.ty == Type::SIZE { Expr::binary(BinaryOp::Min, (**limit).clone(), most) } else { (**limit).clone() };
     is_plain.then(|| Limited { others, limit: limit.to(Type::LONG) + Expr::long(beyond as i64), then })
+}
+
+/// `(a && b) && c` as `a && (b && c)`, if `a` is the test of the counter.
+fn with_limit_first(test: &Expr, counter: VarId) -> Expr {
+    let ExprKind::Binary(BinaryOp::And, left, last) = &test.kind else { return test.clone() };
+    match with_limit_first(left, counter).kind {
+        ExprKind::Binary(BinaryOp::And, first, middle) if first.mentions(counter) => {
+            first.and(middle.and((**last).clone()))
+        }
+        _ => test.clone(),
+    }
 }
 
 /// How many statements name the counter.

@@ -1,13 +1,14 @@
 //! Makes a nest perfect and rectangular, by moving what lies around its inner loop into that loop.
 //!
 //! Assignments that only give scalars a value for the whole row are repeated in each iteration. The other statements
-//! run in the first iteration or in the last. The inner loop of a triangle gets the bounds of its longest row, and
-//! tests its own. Needs nothing but that different arrays do not overlap.
+//! run in the first iteration or in the last. The inner loop of a triangle gets the bounds of all its rows together, and
+//! tests its own. That of a band runs over the distances from the band's diagonal. Needs nothing but that different arrays do not overlap.
 
-use crate::analysis::accesses::constant_difference;
+use crate::analysis::polygon::{self, INNER, Polygon};
 use crate::analysis::slicing;
 use crate::ir::flow::Flow;
 use crate::ir::{BinaryOp, Expr, For, Stmt, StmtKind, Type, VarSet, Vars, visit};
+use crate::source::Span;
 
 pub struct Sunk {
     pub nest: Stmt,
@@ -16,13 +17,14 @@ pub struct Sunk {
 }
 
 /// For the outermost `depth` loops. `None` if nothing has moved. `live` is what matters after the nest.
-pub fn into_inner_loops(root: &Stmt, depth: usize, live: &VarSet, vars: &Vars) -> Option<Sunk> {
-    let (written, mut sunk, mut has_moved) = (visit::writes(root.alone()), root.clone(), false);
+pub fn into_inner_loops(root: &Stmt, depth: usize, live: &VarSet, vars: &mut Vars) -> Option<Sunk> {
+    let (mut written, mut sunk, mut has_moved) = (visit::writes(root.alone()), root.clone(), false);
     let (mut outer, mut indices, mut assumptions) = (&mut sunk, VarSet::new(), Vec::new());
     for _ in 1..depth {
         let StmtKind::For(counted) = &mut outer.kind else { break };
         indices.insert(counted.index);
-        has_moved |= widen_triangle(counted, &written, live, vars).is_some();
+        has_moved |= widen(counted, &written, live, vars).is_some();
+        written.extend(visit::writes(&counted.body));
         if counted.body.len() > 1 {
             let Some(inner) = absorbing(&counted.body, &(&written - &indices), &indices, live, vars) else { break };
             assumptions.extend(inner.assumptions);
@@ -34,51 +36,36 @@ pub fn into_inner_loops(root: &Stmt, depth: usize, live: &VarSet, vars: &Vars) -
     has_moved.then_some(Sunk { nest: sunk, assumptions })
 }
 
-/// For an inner loop of which just one end moves with the outer index, at a constant rate.
-fn widen_triangle(outer: &mut For, written: &VarSet, live: &VarSet, vars: &Vars) -> Option<()> {
-    let (header, others) = (outer.around(Vec::new()), written - &VarSet::from([outer.index]));
+/// For an inner loop whose ends move with the outer index, each at a constant rate or up to a limit.
+fn widen(outer: &mut For, written: &VarSet, live: &VarSet, vars: &mut Vars) -> Option<()> {
     let at = outer.body.iter().position(|stmt| visit::has_loop(stmt.alone()))?;
-    let is_read_later = |index| live.contains(&index) || visit::reads(&outer.body[at + 1..]).contains(&index);
-    let inner = outer.body[at].as_for().filter(|inner| !is_read_later(inner.index))?;
-    let is_plain = |counted: &For| {
-        let types = [vars[counted.index].ty, counted.bound.ty];
-        counted.has_harmless_control()
-            && types.iter().all(|ty| ty.is_int() && ty.size() >= 4 && *ty != (Type::Int { bytes: 4, signed: false }))
-    };
-    let (step, outer_step) = (inner.step.constant().filter(|step| step.abs() == 1)?, header.step.constant()?);
-    let moves_first = inner.first.mentions(header.index);
-    if moves_first == inner.bound.mentions(header.index)
-        || !(is_plain(inner) && is_plain(&header) && inner.control_reads().is_disjoint(&others))
-        || !header.control_reads().is_disjoint(written)
-        || inner.may_misread_first()
+    let (span, inner) = (outer.body[at].span, outer.body[at].as_for()?);
+    let is_read_elsewhere = |stmts: &[Stmt]| Flow::of(stmts).exposed.contains(&inner.index);
+    if inner.control_reads().is_disjoint(written)
+        || live.contains(&inner.index)
+        || is_read_elsewhere(&outer.body[..at])
+        || is_read_elsewhere(&outer.body[at + 1..])
     {
         return None;
     }
-    let end = if moves_first { &inner.first } else { &inner.bound };
-    let at_index = |index: Expr| {
-        let mut value = end.clone();
-        value.substitute(header.index, &index);
-        value.simplified()
-    };
-    let rate = constant_difference(&at_index(vars.read(header.index) + Expr::int(1)), end, vars)?;
-    let rows_grow = (rate * i128::from(outer_step * step) > 0) != moves_first;
-    let last = header.index_after(header.trips() - Expr::long(1));
-    let longest = at_index(match rows_grow {
-        true if outer_step.abs() == 1 => header.limit(),
-        true => last,
-        false => header.first.clone(),
-    });
-    let index = vars.read(inner.index);
-    let (test, widened) = match moves_first {
-        true => {
-            let is_reached = Expr::binary(if step > 0 { BinaryOp::Ge } else { BinaryOp::Le }, index, end.clone());
-            (is_reached, For { first: longest, ..inner.around(Vec::new()) })
-        }
-        false => (inner.test(index), For { bound: longest, ..inner.around(Vec::new()) }),
-    };
-    let (span, body) = (outer.body[at].span, inner.body.clone());
-    outer.body[at] = Stmt::counted(span, widened.around(vec![Stmt::when(span, test, body)]));
+    let polygon = Polygon::of(outer, &outer.body[..at], inner, written, vars)?;
+    let slope = polygon.slope_of_band().unwrap_or(0);
+    let polygon = polygon.sheared(slope);
+    let extent = polygon.extent(INNER)?;
+    let (mut index, mut body) = (inner.index, guarded(span, polygon.test_within(&extent), inner.body.clone()));
+    // The ends of the widest row may be negative.
+    if slope != 0 || vars[index].ty.is_unsigned() {
+        index = vars.local(&format!("{}_offset", vars[index].name), Type::LONG);
+        let column = polygon::unsheared([outer.index, index], slope, vars);
+        body.insert(0, Stmt::set(span, inner.index, column, vars));
+    }
+    outer.body[at] = Stmt::counted(span, extent.counted(inner, index, inner.rising?, body, vars));
     Some(())
+}
+
+/// `stmts`, under the test unless that always holds.
+pub(super) fn guarded(span: Span, test: Expr, stmts: Vec<Stmt>) -> Vec<Stmt> {
+    if test.constant() == Some(1) { stmts } else { vec![Stmt::when(span, test, stmts)] }
 }
 
 /// The one loop among `stmts`, with all the others inside it.

@@ -18,6 +18,14 @@ pub fn guard(stmts: &mut [Stmt], short_circuits: bool, vars: &Vars) {
     }
 }
 
+/// Lets `expr` be evaluated where the program would not, without a trap. `None` if it calls a procedure.
+pub fn harmless(expr: &Expr, vars: &Vars) -> Option<Expr> {
+    let calls = expr.any(&|part| matches!(part.kind, ExprKind::Call(Function::Procedure(_), _)));
+    let mut safe = (!calls).then(|| expr.clone())?;
+    Speculated { vars, known: Vec::new() }.make_safe(&mut safe);
+    Some(safe)
+}
+
 fn guard_update(stmt: &mut Stmt, short_circuits: bool, vars: &Vars) {
     let targets = match &stmt.kind {
         StmtKind::If(_, then, _) => then.iter().filter_map(Stmt::target).collect(),

@@ -4,6 +4,7 @@ use super::inline::restore::Surroundings;
 use super::*;
 use crate::analysis::dependence::Nest;
 use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Verdict;
 use crate::ir::{calls, text, visit};
 
 /// Runs the listed passes up to the named one. The host reads its arrays afterwards, and the scalar `total`.
@@ -72,6 +73,24 @@ fn unlisted(name: &str, body: &mut Vec<Stmt>, vars: &mut Vars) {
         "powers" => powers::multiply_out(body),
         "sequence" => sequence::remove_divisions(body, vars),
         "whole-parts" => whole_parts::avoid_conversions(body),
+        "saturation" => {
+            let verdict = Verdict::of(root.as_for().expect("a loop"), &nest(vars), &live, vars);
+            *body = saturation::count_past_limit(&root, &verdict, vars).expect("a limit");
+        }
+        "list-ends" => {
+            let mut appending = list_ends::Appending::of(&root, first, vars).expect("a counter");
+            live.iter().for_each(|&array| _ = appending.keep_last_entry(array, vars));
+            appending.decide_emptiness_at_start(vars).expect("a test");
+            let (counted, [before, after]) = (appending.counted(), appending.surroundings());
+            *body = [before, vec![Stmt::counted(root.span, counted)], after].concat();
+        }
+        "previous" => {
+            let mut counted = root.as_for().expect("a loop").clone();
+            let start = previous::recompute(&mut counted, first, &live, vars).expect("a value");
+            *body = vec![start, Stmt::counted(root.span, counted)];
+        }
+        "sink" => body[0] = sink::into_inner_loops(&root, 2, &live, vars).expect("a perfect nest").nest,
+        "skew" => body[0] = skew::by_diagonals(&root, 1, &live, vars).expect("diagonals"),
         "simplify" => simplify::fold(body),
         "strides" => strides::fit(&mut [body], vars),
         _ => panic!("there is no pass `{name}`"),

@@ -99,6 +99,9 @@ pub fn remark(remark: &RemarkKind, printer: Printer) -> Option<String> {
         }
         RemarkKind::Distributed { pieces } => format!("Loop distributed into {pieces} loops"),
         RemarkKind::Fused { into } => format!("Loop fused with the loop at line {}", into.line),
+        RemarkKind::Skewed(inner) => {
+            format!("Loop skewed with the loop at line {}: the host starts a kernel for each diagonal", inner.line)
+        }
         RemarkKind::Wavefront(inner) => {
             let loops: Vec<String> = inner.iter().map(|span| format!("the loop at line {}", span.line)).collect();
             format!("Loop runs as a wavefront with {}", loops.join(" and "))

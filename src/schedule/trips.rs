@@ -4,7 +4,7 @@ use std::ops::Add;
 
 use super::local_arrays;
 use super::model::{MappedLoop, Shape};
-use crate::ir::{BinaryOp, Expr, For, Stmt, Type, VarId, VarSet, Vars, visit};
+use crate::ir::{BinaryOp, Expr, ExprKind, For, Stmt, Type, VarId, VarSet, Vars, visit};
 use crate::source::Span;
 
 #[derive(Clone)]
@@ -24,8 +24,10 @@ impl Trips {
         let (name, mut header) = (vars[counted.index].name.clone(), counted.around(Vec::new()));
         let trip = vars.local(&format!("{name}_trip"), Type::LONG);
         let mut setup = Vec::new();
-        // Threads keep their own copies of what the body assigns, so the start is fixed beforehand.
+        // Threads keep their own copies of what the body assigns, so the start is fixed beforehand. An extreme reads better
+        // by name.
         if counted.first.has_load()
+            || counted.first.any(&|part| matches!(part.kind, ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, ..)))
             || counted.first.mentions(counted.index)
             || !counted.first.reads().is_disjoint(&visit::writes(&counted.body))
         {

@@ -5,26 +5,20 @@ use super::partial::Accumulators;
 use super::recurrence::{self, Iteration};
 use crate::analysis::idioms::Reduction;
 use crate::ir::flow::Flow;
-use crate::ir::{Expr, For, ReductionOp, Stmt, Type, VarSet, Vars};
+use crate::ir::{Expr, For, ReductionOp, Stmt, StmtKind, Type, VarId, Vars};
 use crate::schedule::band::Band;
-use crate::schedule::model::{Kernel, MappedLoop, Pattern, Reason};
+use crate::schedule::model::{Field, Kernel, MappedLoop, Partial, Pattern, Reason};
 use crate::schedule::patterns::scan::Scan;
 use crate::schedule::tree::Recurrence;
+use crate::source::Span;
 
 pub fn build(found: &Recurrence<Scan>, vars: &mut Vars) -> Launch {
-    let (band, Scan { shape, running, terms, compaction }) = (&found.band, &found.pattern);
+    let (band, Scan { shape, terms, compaction, .. }) = (&found.band, &found.pattern);
     let (span, root) = (band.root().stmt.span, band.root());
-    let compares = |running: &&Reduction| {
-        matches!(running.op, ReductionOp::Min | ReductionOp::Max) && vars[running.var].ty.is_real()
-    };
-    let compared: VarSet = running.iter().filter(compares).map(|running| running.var).collect();
-    let mut accumulators = Accumulators::new(span, vars.read(root.trips.trip), vars);
-    running.iter().for_each(|running| accumulators.reduce(running, &mut Vec::new()));
-    compared.into_iter().for_each(|var| accumulators.keep_nan(var));
-    let (partial, _) = accumulators.finish(&mut Outputs::default());
+    let partial = running_values(&found.pattern, span, vars);
 
     let Iteration { mut body, totals, mut outputs } = recurrence::iteration(found, compaction.body.clone(), vars);
-    let running: VarSet = running.iter().map(|running| running.var).collect();
+    let running = found.pattern.scalars();
     let stores: Vec<Stmt> = running.intersection(&root.live.after).map(|&var| outputs.store(span, var, vars)).collect();
     let is_last = band.loops.iter().fold(Expr::bool(true), |all, member| all.and(member.trips.is_last(vars)));
     body.extend((!stores.is_empty()).then(|| Stmt::when(span, is_last, stores)));
@@ -51,6 +45,42 @@ pub fn build(found: &Recurrence<Scan>, vars: &mut Vars) -> Launch {
     // Other blocks store to what it has read.
     kernel.may_overlap = compaction.lists.iter().filter(|it| !it.other_reads.is_empty()).map(|it| it.array).collect();
     recurrence::launch(found, kernel, vars)
+}
+
+/// The struct that the scan merges.
+fn running_values(scan: &Scan, span: Span, vars: &mut Vars) -> Partial {
+    let (mut all, mut flags) = (Partial::default(), Vec::new());
+    for var in scan.scalars() {
+        let Partial { fields, merge } = match scan.running.iter().find(|total| total.var == var) {
+            Some(total) => of_total(total, span, vars),
+            None => Partial { fields: vec![field(var, vars)], merge: Vec::new() },
+        };
+        match scan.restarts.get(&var).map(|&flag| field(flag, vars)) {
+            Some(flag) => {
+                let take = [&fields[0], &flag].map(|it| Stmt::set(span, it.var, vars.read(it.other), vars));
+                all.merge.push(Stmt::new(span, StmtKind::If(vars.read(flag.other), take.into(), merge)));
+                flags.push(flag);
+            }
+            None => all.merge.extend(merge),
+        }
+        all.fields.extend(fields);
+    }
+    all.fields.extend(flags);
+    all
+}
+
+fn field(var: VarId, vars: &mut Vars) -> Field {
+    Field { var, other: vars.local("other", vars[var].ty), identity: Expr::literal(0, vars[var].ty) }
+}
+
+fn of_total(total: &Reduction, span: Span, vars: &mut Vars) -> Partial {
+    let compares_reals = matches!(total.op, ReductionOp::Min | ReductionOp::Max) && vars[total.var].ty.is_real();
+    let mut accumulators = Accumulators::new(span, Expr::long(0), vars);
+    accumulators.reduce(total, &mut Vec::new());
+    if compares_reals {
+        accumulators.keep_nan(total.var);
+    }
+    accumulators.finish(&mut Outputs::default()).0
 }
 
 /// Finds each loop's trip from the number of an iteration in the whole nest.

@@ -63,6 +63,8 @@ pub enum RemarkKind {
     SizesSetAside,
     /// With these inner loops.
     Wavefront(Vec<Span>),
+    /// It runs diagonal by diagonal, and this inner loop runs along them.
+    Skewed(Span),
     Compacted {
         array: VarId,
         counter: VarId,

@@ -26,6 +26,8 @@ pub struct Strips {
     /// Those beyond one for each row only move the windows.
     pub threads: i64,
     pub skew: Skew,
+    /// The layers do not depend on each other, and a strip has one.
+    pub is_batch: bool,
 }
 
 /// It makes every dependence lead to a later step, and to no earlier row.
@@ -75,7 +77,7 @@ pub enum Stores {
     Nothing,
     /// Each iteration's own.
     Each,
-    /// The same, and nothing reads their old values. Only in a nest of two loops.
+    /// The same, and nothing reads their old values. Only in strips of one layer.
     EachUnread,
     Marked,
 }

@@ -2,9 +2,12 @@
 //! choose the elements for.
 //!
 //! Each iteration's term is computed on its own, the terms are scanned, and then the whole body runs
-//! with the scalars at the values that the serial loop would have reached. A perfect nest counts as one long loop.
+//! with the scalars at the values that the serial loop would have reached. A perfect nest counts as one long loop. An
+//! iteration may also give a scalar a new start, as in a segmented sum.
 
-use std::collections::HashSet;
+mod restarts;
+
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::compaction::{self, Compaction};
@@ -27,14 +30,44 @@ const MOST_PER_THREAD_WITH_LOOPS: i64 = 3;
 pub struct Scan {
     pub shape: Shape,
     pub running: Vec<Reduction>,
+    /// For each scalar that iterations may overwrite, the flag by which `terms` says so.
+    pub restarts: BTreeMap<VarId, VarId>,
     /// The part of an iteration that runs before its tile knows the running values.
     pub terms: Vec<Stmt>,
     /// Its body is the band's, if no store is at a counter.
     pub compaction: Compaction,
 }
 
+/// The scalars that a scan carries.
+#[derive(Default)]
+pub struct Running {
+    pub totals: Vec<Reduction>,
+    /// Some iterations overwrite these. Those that none accumulates into are not among the totals.
+    pub restarted: VarSet,
+}
+
+impl Running {
+    fn of(scalars: &VarSet, terms: &[Stmt]) -> Option<Running> {
+        let mut running = Running::default();
+        for &var in scalars {
+            let updates = restarts::without(terms, var);
+            running.restarted.extend(updates.is_some().then_some(var));
+            let updates = updates.as_deref().unwrap_or(terms);
+            if visit::mentions(updates).contains(&var) || !running.restarted.contains(&var) {
+                let total = idioms::running_total(updates, var);
+                running.totals.push(total.filter(|found| found.location.is_none() && !found.op.is_logical())?);
+            }
+        }
+        Some(running)
+    }
+
+    pub fn scalars(&self) -> VarSet {
+        self.totals.iter().map(|total| total.var).chain(self.restarted.iter().copied()).collect()
+    }
+}
+
 /// The scalars that hold a loop back, if they are running totals and only arrays do so besides.
-pub fn running_totals(body: &[Stmt], verdict: &Verdict, vars: &Vars) -> Option<Vec<Reduction>> {
+pub fn running_totals(body: &[Stmt], verdict: &Verdict, vars: &Vars) -> Option<Running> {
     let mut carried = VarSet::new();
     for obstacle in &verdict.obstacles {
         match obstacle {
@@ -47,9 +80,7 @@ pub fn running_totals(body: &[Stmt], verdict: &Verdict, vars: &Vars) -> Option<V
     if carried.iter().all(|&var| idioms::accumulation(body, var).is_some()) {
         return None;
     }
-    let terms = terms(body, &carried, vars);
-    let is_arithmetic = |found: &Reduction| found.location.is_none() && !found.op.is_logical();
-    carried.iter().map(|&var| idioms::running_total(&terms, var).filter(is_arithmetic)).collect()
+    Running::of(&carried, &terms(body, &carried, &VarSet::new(), vars))
 }
 
 /// Those that an iteration of the band may find as an earlier one has left them, apart from its reductions.
@@ -59,14 +90,16 @@ pub fn carried_scalars(band: &Band, vars: &Vars) -> VarSet {
     carried
 }
 
-/// The part of the body that feeds the running values.
-fn terms(body: &[Stmt], running: &VarSet, vars: &Vars) -> Vec<Stmt> {
+/// The part of the body that feeds the running values, and those that are `kept`.
+fn terms(body: &[Stmt], running: &VarSet, kept: &VarSet, vars: &Vars) -> Vec<Stmt> {
     let own = visit::declared(body);
-    slicing::slice(body, running, |var| !vars[var].is_array() || own.contains(&var))
+    let mut terms = slicing::slice(body, &(running | kept), |var| !vars[var].is_array() || own.contains(&var));
+    running.iter().for_each(|&var| restarts::spell_as_branches(&mut terms, var));
+    terms
 }
 
 /// The band's root gets the verdict that holds for the whole scan.
-pub fn offer(band: &mut Band, running: &[Reduction], vars: &mut Vars) -> Option<Scan> {
+pub fn offer(band: &mut Band, running: &Running, vars: &mut Vars) -> Option<Scan> {
     let root = band.root().verdict.clone();
     let agrees = |inner: &Verdict| {
         inner.private_arrays.iter().map(|it| it.var).eq(root.private_arrays.iter().map(|it| it.var))
@@ -74,8 +107,8 @@ pub fn offer(band: &mut Band, running: &[Reduction], vars: &mut Vars) -> Option<
             && inner.atomics.is_subset(&root.atomics)
             && !inner.obstacles.iter().any(|obstacle| matches!(obstacle, Obstacle::Rounding(..)))
     };
-    let is_running = |var: &VarId| running.iter().any(|it| it.var == *var);
-    if !band.loops.iter().all(|member| agrees(&member.verdict)) || !carried_scalars(band, vars).iter().all(is_running) {
+    let scalars = running.scalars();
+    if !band.loops.iter().all(|member| agrees(&member.verdict)) || !carried_scalars(band, vars).is_subset(&scalars) {
         return None;
     }
     let compaction = compaction::offer(band, running, vars)?;
@@ -84,10 +117,12 @@ pub fn offer(band: &mut Band, running: &[Reduction], vars: &mut Vars) -> Option<
     if has_loops && compaction.lists.is_empty() {
         return None;
     }
-    let scalars: Vec<VarId> = running.iter().map(|it| it.var).collect();
-    let terms = terms(&compaction.ahead, &scalars.iter().chain(&compaction.kept).copied().collect(), vars);
-    let (scanned, kept) = (struct_bytes(&scalars, vars), struct_bytes(&compaction.kept, vars));
-    let are_totals = scalars.iter().all(|&var| idioms::running_total(&terms, var).is_some());
+    let mut terms = terms(&compaction.ahead, &scalars, &compaction.kept.iter().copied().collect(), vars);
+    let are_totals = Running::of(&scalars, &terms).is_some_and(|found| found.restarted == running.restarted);
+    let restarts: BTreeMap<VarId, VarId> =
+        running.restarted.iter().map(|&var| (var, restarts::flag(&mut terms, var, vars))).collect();
+    let members: Vec<VarId> = scalars.iter().chain(restarts.values()).copied().collect();
+    let (scanned, kept) = (struct_bytes(&members, vars), struct_bytes(&compaction.kept, vars));
     if !are_totals || !can_run_ahead(&terms, band, &compaction, vars) || scanned > BYTES_PER_THREAD {
         return None;
     }
@@ -102,7 +137,14 @@ pub fn offer(band: &mut Band, running: &[Reduction], vars: &mut Vars) -> Option<
     };
     let assumptions = [band.assumptions(), compaction.assumptions.clone()].concat();
     band.loops[0].verdict = Arc::new(Verdict { obstacles: Vec::new(), assumptions, ..(*root).clone() });
-    Some(Scan { shape, running: running.to_vec(), terms, compaction })
+    Some(Scan { shape, running: running.totals.clone(), restarts, terms, compaction })
+}
+
+impl Scan {
+    /// In the order of the struct that holds them, whose flags follow.
+    pub fn scalars(&self) -> VarSet {
+        self.running.iter().map(|total| total.var).chain(self.restarts.keys().copied()).collect()
+    }
 }
 
 /// Of a struct with these members in their order, and at least a word for each.

@@ -7,6 +7,8 @@ mod sweep;
 mod triangle;
 mod work;
 
+pub use triangle::may_span_triangle;
+
 use super::strides;
 use super::touches::{is_speculated, slopes, touches};
 use crate::analysis::verdict::Verdict;

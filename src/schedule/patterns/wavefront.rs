@@ -60,10 +60,12 @@ pub fn offer(band: &mut Band, is_plain: bool, vars: &mut Vars) -> Option<Wavefro
     if !needs_diagonals(&loops, &found.vectors, !carried.is_empty()) {
         return None;
     }
-    let (skew, of_rank) = (skew(&found.vectors)?, loops.len() - 2);
-    let strips = |[layers, rows, steps]: PerLoop<i64>, threads| Strips { layers, rows, steps, threads, skew };
+    let is_batch = loops.len() == 3 && found.vectors.iter().all(|it| it.dependence.carrier != Some(loops[0]));
+    let (skew, of_rank) = (skew(&found.vectors)?, usize::from(loops.len() == 3 && !is_batch));
+    let strips = |[layers, rows, steps]: PerLoop<i64>, threads| Strips { layers, rows, steps, threads, skew, is_batch };
     let tiles: Vec<Strips> = STAGED_TILES[of_rank].iter().map(|&tile| strips(tile, THREADS_WITH_WINDOWS)).collect();
-    let mut groups = if is_plain { Vec::new() } else { windows::groups(band, &found.vectors, &unordered, vars) };
+    let mut groups =
+        if is_plain { Vec::new() } else { windows::groups(band, &found.vectors, &unordered, of_rank == 1, vars) };
     let strips = loop {
         let fits = |tile: &&Strips| groups.iter().map(|group| group.bytes(tile, vars)).sum::<i64>() <= SHARED_BYTES;
         match tiles.iter().find(fits) {

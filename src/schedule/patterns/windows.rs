@@ -41,8 +41,14 @@ pub fn padded<T: Copy>(own: &[T], first: T) -> PerLoop<T> {
     std::array::from_fn(|at| (at + own.len()).checked_sub(3).map_or(first, |at| own[at]))
 }
 
-/// Those that are written come first.
-pub fn groups(band: &Band, vectors: &[DistanceVector], excluded: &VarSet, vars: &mut Vars) -> Vec<Group> {
+/// Those that are written come first. `has_layers` if a strip has several.
+pub fn groups(
+    band: &Band,
+    vectors: &[DistanceVector],
+    excluded: &VarSet,
+    has_layers: bool,
+    vars: &mut Vars,
+) -> Vec<Group> {
     let (accesses, forms) = (&band.nest.accesses, ClosedForms::of(band.body()));
     let can_be_staged = |&array: &VarId| {
         vars[array].is_array()
@@ -68,7 +74,10 @@ pub fn groups(band: &Band, vectors: &[DistanceVector], excluded: &VarSet, vars: 
         found
             .extend(of_array.into_iter().filter(|it| is_safe(it) && (!band.written.contains(&array) || holds_all(it))));
     }
-    found.iter_mut().filter(|group| group.is_written).for_each(|group| group.stores = group.stores_in(band, vars));
+    found
+        .iter_mut()
+        .filter(|group| group.is_written)
+        .for_each(|group| group.stores = group.stores_in(band, has_layers, vars));
     found.sort_by_key(|group| !group.is_written);
     found
 }
@@ -117,34 +126,32 @@ impl Group {
         self.centre.subscripts.iter().all(|subscript| moves_with(subscript) <= 1)
     }
 
-    fn stores_in(&self, band: &Band, vars: &mut Vars) -> Stores {
+    fn stores_in(&self, band: &Band, has_layers: bool, vars: &mut Vars) -> Stores {
         let is_centre = |offset: &[i64]| offset.iter().all(|&along| along == 0);
         let accesses = band.nest.accesses.to(self.centre.var, None);
         let writes_others = accesses.filter(|it| it.is_write).any(|write| !is_centre(&self.offsets[&write.place]));
         let (mut body, own) = (band.body().to_vec(), vars.local("centre", vars[self.centre.var].ty));
         replace(&mut body, vars, |place| self.offsets.get(place).filter(|offset| is_centre(offset)).map(|_| own));
         let (flow, reads_ahead) = (Flow::of(&body), self.offsets.values().any(|it| *it > vec![0; it.len()]));
-        match flow.assigned.contains(&own) && !writes_others && self.is_skewed(band.loops.len()) {
-            true if reads_ahead || flow.exposed.contains(&own) || band.loops.len() > 2 => Stores::Each,
+        let spans_layers = self.reach[0].is_some_and(|it| it.least != it.greatest);
+        match flow.assigned.contains(&own) && !writes_others && self.is_skewed(has_layers) {
+            true if reads_ahead || flow.exposed.contains(&own) || has_layers || spans_layers => Stores::Each,
             true => Stores::EachUnread,
             false => Stores::Marked,
         }
     }
 
     /// It moves with every loop, and so has the shape of a tile.
-    fn is_skewed(&self, rank: usize) -> bool {
-        self.reach.iter().flatten().count() == rank
+    fn is_skewed(&self, has_layers: bool) -> bool {
+        self.reach[usize::from(!has_layers)..].iter().all(Option::is_some)
     }
 
     /// As `StripWindow` in runtime/kernels/windows.h lays it out.
     pub fn bytes(&self, &Strips { layers, rows, steps, skew, .. }: &Strips, vars: &Vars) -> i64 {
         let Skew { shear, layer_lag, row_lag } = skew;
         let halo = self.reach.map(|reach| reach.map_or(0, |it| it.greatest - it.least));
-        let spread = if self.is_skewed(if layers > 1 { 3 } else { 2 }) {
-            [halo[0], halo[1] + shear * halo[0]]
-        } else {
-            [layers - 1, rows - 1]
-        };
+        let spread =
+            if self.is_skewed(layers > 1) { [halo[0], halo[1] + shear * halo[0]] } else { [layers - 1, rows - 1] };
         let extents = [
             layers + halo[0],
             rows + halo[1] + shear * spread[0],

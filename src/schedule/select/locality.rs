@@ -4,10 +4,10 @@ use super::extremes;
 use super::restructure::{Form, MOST_PROMOTIONS, interchange_remark};
 use crate::analysis::dependence::Nest;
 use crate::analysis::idioms;
-use crate::ir::{For, Label, Stmt, VarSet, Vars, visit};
+use crate::ir::{For, Label, Place, Stmt, StmtKind, VarId, VarSet, Vars, visit};
 use crate::passes::{distribute, interchange, promote, sink};
 use crate::schedule::band::{AnalysedLoop, Band, BandLoop};
-use crate::schedule::patterns::strides;
+use crate::schedule::patterns::{strides, tile};
 
 /// The nest split so that a loop that walks along memory joins a band, where it now cannot.
 pub fn distributed(band: &Band, vars: &mut Vars) -> Option<Form> {
@@ -27,7 +27,7 @@ pub fn distributed(band: &Band, vars: &mut Vars) -> Option<Form> {
             && verdict.scatters.is_empty()
             && verdict.assumptions.is_empty()
             && verdict.reductions.iter().all(|inner| is_reduced_outside(inner.var))
-            && band.has_known_bounds(counted);
+            && (band.has_known_bounds(counted) || tile::may_span_triangle(band, counted));
         (can_join && (counted.hints.threads || walks_better(counted, best, band, vars))).then_some(counted.label)
     };
     let wanted: Vec<Label> = band.inner.iter().filter_map(would_join).collect();
@@ -54,17 +54,17 @@ pub fn distributed(band: &Band, vars: &mut Vars) -> Option<Form> {
 }
 
 /// The nest with a loop that walks along memory moved out of one that runs in order.
-pub fn interchanged(band: &Band, vars: &Vars) -> Option<Form> {
+pub fn interchanged(band: &Band, vars: &mut Vars) -> Option<Form> {
     let (innermost, nest, body) = (band.innermost(), &band.nest, band.body());
     if innermost.counted.hints.innermost || band.inner.len() < 2 {
         return None;
     }
     let best = strides::best_score(band, vars).max(0);
-    let gains = |counted: &For| walks_better(counted, best, band, vars);
     let lives = innermost.live.inside(innermost.stmt).after_each(body);
     let (at, swapped) = body.iter().zip(lives).enumerate().find_map(|(at, (stmt, live))| {
         let sunk = sink::into_inner_loops(stmt, 2, &live.after, vars).filter(|sunk| sunk.assumptions.is_empty());
         let stmt = sunk.as_ref().map_or(stmt, |sunk| &sunk.nest);
+        let gains = |counted: &For| walks_better(counted, best, band, vars);
         let is_worth_a_look = interchange::perfect_nest(stmt).iter().skip(1).any(|inner| gains(inner.counted))
             && nest.carried_by(stmt.label()?).next().is_some();
         let swapped = is_worth_a_look
@@ -117,7 +117,22 @@ fn promote_sums(stmts: &mut Vec<Stmt>, skipped: &VarSet, vars: &mut Vars) -> boo
 fn with_a_sum_promoted(stmt: &Stmt, skipped: &VarSet, vars: &mut Vars) -> Option<Vec<Stmt>> {
     let body = &stmt.as_for()?.body;
     let mut sums = &visit::writes(body) - skipped;
-    sums.retain(|&var| vars[var].is_array() && idioms::accumulation(body, var).is_some());
+    sums.retain(|&var| vars[var].is_array() && accumulates_into_element(body, var, vars));
     let nest = (!sums.is_empty()).then(|| Nest::of(stmt, vars, &[]))?;
     sums.into_iter().find_map(|array| promote::promote_element(stmt, &nest, array, vars))
+}
+
+/// The loop may also read other elements of the array, as the entry of a table does.
+fn accumulates_into_element(body: &[Stmt], array: VarId, vars: &mut Vars) -> bool {
+    let mut stored = visit::all(body).into_iter().filter_map(|stmt| match &stmt.kind {
+        StmtKind::Assign(place, _) if place.var == array => Some(place),
+        _ => None,
+    });
+    let is_fixed = |place: &&Place| place.read(vars).reads().is_disjoint(&(&visit::writes(body) - &[array].into()));
+    idioms::accumulation(body, array).is_some()
+        || stored.next().filter(is_fixed).is_some_and(|place| {
+            let (mut probed, element) = (body.to_vec(), vars.local("element", vars[array].ty));
+            visit::replace_place(&mut probed, place, &Place::scalar(element), vars);
+            !visit::writes(&probed).contains(&array) && idioms::accumulation(&probed, element).is_some()
+        })
 }

@@ -59,7 +59,7 @@ impl<'a> Selector<'a, '_> {
     pub(super) fn as_it_stands(&mut self, target: &Loop<'a>, fused: &Fused<'a>, may_be_parallel: bool) -> Step<'a> {
         let (counted, live) = (target.counted, &target.live);
         if may_be_parallel && target.is_plainly_parallel() {
-            return self.parallel(target, fused).remarked(fused.remarks());
+            return self.batch_of_tables(target, |it| it.parallel(target, fused)).remarked(fused.remarks());
         }
         if fused.parts.len() > 1 && !self.known.tests_for(counted, self.vars).is_empty() {
             return self.each_part(fused, live);
@@ -121,6 +121,7 @@ impl<'a> Selector<'a, '_> {
         }
         let wavefront = self.wavefront(target).map(Offer::Wavefront);
         let (is_whole, offer) = (wavefront.is_some(), wavefront.or_else(|| self.of_perfect_nest(target)));
+        let offer = offer.or_else(|| self.by_rows(target));
         if offer.is_none()
             && scan.is_none()
             && let Some(form) = self.form_for_recurrence(target)

@@ -12,6 +12,7 @@ mod assumptions;
 mod columns;
 mod extremes;
 mod fusion;
+mod lists;
 mod locality;
 mod loops;
 mod offers;
@@ -21,6 +22,7 @@ mod recurrences;
 mod restructure;
 mod rows;
 mod statements;
+mod tables;
 #[cfg(test)]
 mod tests;
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Selector;
 use super::extremes::{self, Freed};
 use super::fusion::Fused;
+use super::lists;
 use super::loops::Loop;
 use super::restructure::Form;
 use crate::analysis::verdict::{Obstacle, Verdict};
@@ -45,8 +46,14 @@ impl<'a> Selector<'a, '_> {
     }
 
     pub(super) fn wavefront<'t>(&mut self, target: &Loop<'t>) -> Option<Box<Recurrence<'t, Wavefront>>> {
+        let is_batch = |counted: &For| counted.label == target.counted.label && target.verdict.is_parallel();
         let is_long = |counted: &For| {
-            target.nest.accesses.most_trips(counted, self.vars).is_none_or(|most| most >= FEWEST_TRIPS_IN_A_WAVEFRONT)
+            is_batch(counted)
+                || target
+                    .nest
+                    .accesses
+                    .most_trips(counted, self.vars)
+                    .is_none_or(|most| most >= FEWEST_TRIPS_IN_A_WAVEFRONT)
         };
         let long: Vec<&For> = rectangular_loops(target.stmt).into_iter().take_while(|it| is_long(it)).collect();
         (2..=long.len().min(MOST_LOOPS_OF_A_WAVEFRONT)).rev().find_map(|depth| {
@@ -83,16 +90,14 @@ impl<'a> Selector<'a, '_> {
 
     /// A form in which only a scan or a wavefront is left to do, for a loop that also looks for extremes of reals or
     /// stops counting at a limit.
-    pub(super) fn form_for_recurrence(&mut self, Loop { stmt, nest, verdict, live, .. }: &Loop) -> Option<Form> {
+    pub(super) fn form_for_recurrence(&mut self, target: &Loop) -> Option<Form> {
+        let Loop { stmt, nest, verdict, live, .. } = target;
         let is_flat = rectangular_loops(stmt).len() < MOST_LOOPS_OF_A_WAVEFRONT;
-        let form = match saturation::count_past_limit(stmt, verdict, self.vars) {
-            Some(stmts) => Form::of(stmts),
-            None => {
-                let Freed { stmts, assumptions } =
-                    extremes::freed_beside_recurrence(stmt, nest, verdict, is_flat, self.vars)?;
-                Form { assumptions, ..Form::of(stmts) }
-            }
-        };
+        let form = saturation::count_past_limit(stmt, verdict, self.vars).map(Form::of).or_else(|| {
+            let freed = extremes::freed_beside_recurrence(stmt, nest, verdict, is_flat, self.vars);
+            freed.map(|Freed { stmts, assumptions }| Form { assumptions, ..Form::of(stmts) })
+        });
+        let form = form.or_else(|| lists::without_looking_back(target, self.vars))?;
         let at = form.stmts.iter().position(|stmt| stmt.as_for().is_some())?;
         let freed = self.analyse(&form.stmts[at], form.stmts[at].as_for()?, &live.before(&form.stmts[at + 1..]));
         let pays =
@@ -109,7 +114,9 @@ impl<'a> Selector<'a, '_> {
     ) -> Option<Step<'a>> {
         match offer {
             Offer::Scan(scan) => Some(self.scan_step(target, scan, fused)),
-            Offer::Wavefront(wavefront) => self.wavefront_step(target, wavefront, fused),
+            Offer::Wavefront(wavefront) => {
+                self.by_diagonals_or(target, wavefront, fused, |it, found| it.wavefront_step(target, found, fused))
+            }
         }
     }
 
@@ -120,7 +127,7 @@ impl<'a> Selector<'a, '_> {
             scan.row_by_row = self.row_by_row_instead(target, &scan.band, steps);
         }
         self.on_device.extend(scan.reductions.results());
-        self.on_device.extend(scan.pattern.running.iter().map(|it| it.var).filter(|var| live.after.contains(var)));
+        self.on_device.extend(&scan.pattern.scalars() & &live.after);
         let tests = self.tests(target.counted, scan.band.root().verdict.assumptions.clone());
         let passed = |selector: &mut Self| {
             let Some(compaction::Probe { stmts, holds }) = scan.pattern.compaction.probe.take() else {

@@ -144,12 +144,25 @@ fn evaluates(expr: &Expr, part: &Expr) -> Expr {
 }
 
 /// An element that the cursor's stores copy, if they all only move the list's own along its dimension, and from one place.
-fn copied_from(cursor: &Cursor, body: &[Stmt]) -> Option<Place> {
+fn copied_from<'a>(cursor: &Cursor, body: &'a [Stmt]) -> Option<Place> {
     let stores = visit::all(body).into_iter().filter(|stmt| stmt.target() == Some(cursor.places[0].var));
-    let source = |stmt: &Stmt| {
+    // A scalar may hold the element.
+    let loaded = |value: &'a Expr| {
+        let all = visit::all(body).into_iter();
+        let assignments: Vec<&Stmt> = all.filter(|it| it.target().is_some() && it.target() == value.var()).collect();
+        match (&value.kind, &assignments[..]) {
+            (ExprKind::Var(var), [Stmt { kind: StmtKind::Assign(_, load), .. }])
+                if !Flow::of(body).exposed.contains(var) =>
+            {
+                load
+            }
+            _ => value,
+        }
+    };
+    let source = |stmt: &'a Stmt| {
         let StmtKind::Assign(place, value) = &stmt.kind else { return None };
         let mut pairs = (0..).zip(&place.subscripts);
-        Place::of(value).filter(|from| {
+        Place::of(loaded(value)).filter(|from| {
             from.var == place.var
                 && pairs.all(|(at, subscript)| at == cursor.dimension || *subscript == from.subscripts[at])
         })

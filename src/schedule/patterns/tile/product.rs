@@ -1,12 +1,8 @@
 //! Recognises the step of a matrix product in double precision, which tensor cores can take.
 
-use std::collections::BTreeMap;
-
-use crate::ir::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, Type, VarId, VarSet, Vars};
+use crate::analysis::symbolic::Values;
+use crate::ir::{BinaryOp, Expr, ExprKind, Stmt, Type, VarSet, Vars, visit};
 use crate::schedule::model::{Product, StagedRead};
-
-/// Each assignment may double the size of what follows from it.
-const MOST_NODES: usize = 64;
 
 /// For a step that only adds a row's factor times a column's to one sum, which it then spells as one statement.
 /// `varying` are the scalars that may differ between iterations.
@@ -17,9 +13,9 @@ pub fn of(
     varying: &VarSet,
     vars: &Vars,
 ) -> Option<Product> {
-    let mut values = values_after(step)?;
-    values.retain(|var, _| carried.contains(var));
-    let (sum, value) = values.pop_first().filter(|(sum, _)| values.is_empty() && vars[*sum].ty == Type::DOUBLE)?;
+    let mut changed = &visit::writes(step) & carried;
+    let sum = changed.pop_first().filter(|&sum| changed.is_empty() && vars[sum].ty == Type::DOUBLE)?;
+    let value = Values::after(step).of(&vars.read(sum))?;
     let is_sum = |operand: &Expr| operand.kind == ExprKind::Var(sum);
     let (term, is_subtracted) = match &value.kind {
         ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), old, term) if is_sum(old) => {
@@ -42,16 +38,4 @@ pub fn of(
     let product = Product { sum, of_row: if is_subtracted { -of_row } else { of_row }, of_column };
     *step = vec![Stmt::set(step.last()?.span, sum, value, vars)];
     Some(product)
-}
-
-/// What the statements leave in each scalar, in terms of the values before them. `None` unless they only assign those.
-fn values_after(stmts: &[Stmt]) -> Option<BTreeMap<VarId, Expr>> {
-    let mut values = BTreeMap::<VarId, Expr>::new();
-    for stmt in stmts.iter().filter(|stmt| !matches!(stmt.kind, StmtKind::Declare(_))) {
-        let StmtKind::Assign(place, value) = &stmt.kind else { return None };
-        let mut value = value.clone();
-        value.rewrite(&mut |part| values.get(&part.var()?).cloned());
-        values.insert(place.var, Some(value).filter(|value| value.size() <= MOST_NODES)?);
-    }
-    Some(values)
 }

@@ -2,7 +2,7 @@
 
 use super::is_plain;
 use crate::analysis::accesses::constant_difference;
-use crate::ir::{BinaryOp, Expr, For, Type, VarId, Vars, visit};
+use crate::ir::{BinaryOp, Expr, For, Stmt, Type, VarId, Vars, visit};
 use crate::schedule::band::Band;
 use crate::schedule::trips::Trips;
 
@@ -15,6 +15,15 @@ pub struct Triangle<'a> {
     pub domain: Expr,
 }
 
+/// Whether a loop in the band's body would be worth a nest of its own, which tiles might then take.
+pub fn may_span_triangle(band: &Band, inner: &For) -> bool {
+    let is_swept =
+        |stmt: &Stmt| stmt.as_for().is_some_and(|it| band.has_known_bounds(it) && !visit::has_loop(&it.body));
+    inner.has_harmless_control()
+        && inner.control_reads().intersection(&band.written).eq([&band.innermost().counted.index])
+        && inner.body.iter().any(is_swept)
+}
+
 /// For a band around one parallel loop, one of whose ends moves with the band's innermost index.
 pub fn widened<'a>(band: &Band<'a>, vars: &mut Vars) -> Option<Triangle<'a>> {
     let ([stmt], outer) = (band.body(), band.innermost()) else { return None };
@@ -24,12 +33,10 @@ pub fn widened<'a>(band: &Band<'a>, vars: &mut Vars) -> Option<Triangle<'a>> {
     let is_suited = verdict.is_parallel()
         && verdict.assumptions.is_empty()
         && is_plain(inner, verdict)
-        && visit::has_loop(&inner.body)
+        && may_span_triangle(band, inner)
         && rises(inner)
         && rises(outer.counted)
-        && inner.has_harmless_control()
-        && outer.counted.has_harmless_control()
-        && inner.control_reads().intersection(&band.written).eq([&row]);
+        && outer.counted.has_harmless_control();
     let (first, last) = (inner.first.clone().to(Type::LONG), inner.limit());
     let (first_row, last_row) = (outer.counted.first.clone().to(Type::LONG), outer.counted.limit());
     let (mut rows, mut columns) = (outer.counted.around(Vec::new()), inner.around(Vec::new()));
