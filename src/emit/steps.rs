@@ -12,7 +12,7 @@ use crate::gpu::kernel;
 use crate::gpu::launcher::{Cause, Failure, Fallback, Movement, Parameter, Passing, Source, Step};
 use crate::gpu::transfers::{Access, Block, Transfer};
 use crate::ir::{BinaryOp, Cuda, Expr, ExprKind, Function, Motion, Rows, VarId, VarSet};
-use crate::schedule::{Agreement, Compared, Verification};
+use crate::schedule::{Agreement, Compared, TouchKind, Verification};
 
 pub struct Steps<'s, 'a> {
     scope: &'s mut Scope<'a>,
@@ -213,6 +213,8 @@ impl<'s, 'a> Steps<'s, 'a> {
         let flags = [
             (plan.overrules_section, "overrule_section"),
             (plan.is_checked, "checked"),
+            (plan.past_section == Some(TouchKind::MayRead), "may_read_past_section"),
+            (plan.past_section == Some(TouchKind::MayWrite), "may_write_past_section"),
             (plan.is_unbounded && !may_find_size, "unbounded"),
             (plan.is_zeroed, "zeroed"),
         ];
@@ -291,8 +293,26 @@ impl<'s, 'a> Steps<'s, 'a> {
     fn reason(&self, cause: Cause) -> cxx::Expr {
         let printer = self.scope.symbols.file.printer(self.scope.vars);
         cxx::text(&match cause {
+<<<<<<< ours
             Cause::OtherName(scalar) => {
                 format!("it also reaches '{}' by another name; use a copy in a local variable", printer.name(scalar))
+=======
+            Cause::OtherName(scalar) => format!("it also reaches '{}' by another name", printer.name(scalar)),
+            Cause::SizeUnknown(array)
+                if self
+                    .scope
+                    .symbols
+                    .directive
+                    .plan
+                    .arrays
+                    .iter()
+                    .any(|it| it.var == array && it.overrules_section) =>
+            {
+                let name = printer.name(array);
+                format!(
+                    "a procedure that it calls may pass the section of '{name}', whose size is unknown; allocate it in a file that has data clauses"
+                )
+>>>>>>> theirs
             }
             Cause::SizeUnknown(array) => {
                 format!("the size of '{}' is unknown; name a section of it in a clause", printer.name(array))
