@@ -292,27 +292,16 @@ impl<'s, 'a> Steps<'s, 'a> {
 
     fn reason(&self, cause: Cause) -> cxx::Expr {
         let printer = self.scope.symbols.file.printer(self.scope.vars);
+        let arrays = &self.scope.symbols.directive.plan.arrays;
         cxx::text(&match cause {
-<<<<<<< ours
             Cause::OtherName(scalar) => {
                 format!("it also reaches '{}' by another name; use a copy in a local variable", printer.name(scalar))
-=======
-            Cause::OtherName(scalar) => format!("it also reaches '{}' by another name", printer.name(scalar)),
-            Cause::SizeUnknown(array)
-                if self
-                    .scope
-                    .symbols
-                    .directive
-                    .plan
-                    .arrays
-                    .iter()
-                    .any(|it| it.var == array && it.overrules_section) =>
-            {
+            }
+            Cause::SizeUnknown(array) if arrays.iter().any(|it| it.var == array && it.overrules_section) => {
                 let name = printer.name(array);
                 format!(
                     "a procedure that it calls may pass the section of '{name}', whose size is unknown; allocate it in a file that has data clauses"
                 )
->>>>>>> theirs
             }
             Cause::SizeUnknown(array) => {
                 format!("the size of '{}' is unknown; name a section of it in a clause", printer.name(array))
