@@ -40,6 +40,7 @@ mod share;
 pub mod simplify;
 pub mod sink;
 pub mod skew;
+pub mod slide;
 mod speculation;
 mod spill;
 pub mod stale_reads;
