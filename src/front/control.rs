@@ -116,12 +116,7 @@ impl Loop {
             return None;
         }
         let step = step_of(next, index, vars[index].ty.size())?;
-        let ExprKind::Binary(op, left, right) = &self.test.unwidened().kind else { return None };
-        let (op, bound) = if is_index(left, index) {
-            (*op, right)
-        } else {
-            (op.mirrored(), Some(left).filter(|_| is_index(right, index))?)
-        };
+        let (op, bound) = bound_of(&self.test, index)?;
         let (inclusive, rising) = match (op, step.constant()) {
             (BinaryOp::Lt | BinaryOp::Le, None | Some(1..)) => (op == BinaryOp::Le, true),
             (BinaryOp::Gt | BinaryOp::Ge, None | Some(..0)) => (op == BinaryOp::Ge, false),
@@ -130,8 +125,8 @@ impl Loop {
         };
         let written = &visit::writes(&self.body[..at]) | &visit::writes(later);
         let is_stable = |control: &Expr| !control.mentions(index) && control.reads().is_disjoint(&written);
-        let is_counted = bound.ty.is_int() && is_stable(bound) && is_stable(&step) && !written.contains(&index);
-        let (label, first, bound, rising) = (self.label, vars.read(index), (**bound).clone(), Some(rising));
+        let is_counted = bound.ty.is_int() && is_stable(&bound) && is_stable(&step) && !written.contains(&index);
+        let (label, first, rising) = (self.label, vars.read(index), Some(rising));
         is_counted.then(|| For {
             label,
             index,
@@ -144,6 +139,48 @@ impl Loop {
             body: Vec::new(),
         })
     }
+}
+
+/// The test as a comparison of the index itself with one bound.
+fn bound_of(test: &Expr, index: VarId) -> Option<(BinaryOp, Expr)> {
+    use BinaryOp::*;
+    let ExprKind::Binary(op, left, right) = &test.unwidened().kind else { return None };
+    let is_signed = |value: &Expr| value.ty.is_int() && !value.ty.is_unsigned();
+    if *op == And {
+        let ((one_op, one), (other_op, other)) = (bound_of(left, index)?, bound_of(right, index)?);
+        let are_signed = is_signed(&one) && is_signed(&other);
+        let ty = if one.ty == other.ty { one.ty } else { are_signed.then_some(Type::LONG)? };
+        // The second is evaluated even where the first fails.
+        let other = Some(other).filter(|it| it.is_harmless() && ty.is_int())?.to(ty);
+        let (one, unit) = (one.to(ty), Expr::literal(1, ty));
+        return match (one_op, other_op) {
+            (Lt, Lt) | (Le, Le) => Some((one_op, Expr::binary(Min, one, other))),
+            (Gt, Gt) | (Ge, Ge) => Some((one_op, Expr::binary(Max, one, other))),
+            _ if !are_signed => None,
+            (Lt, Le) => Some((Le, Expr::binary(Min, one - unit, other))),
+            (Le, Lt) => Some((Le, Expr::binary(Min, one, other - unit))),
+            (Gt, Ge) => Some((Ge, Expr::binary(Max, one + unit, other))),
+            (Ge, Gt) => Some((Ge, Expr::binary(Max, one, other + unit))),
+            _ => None,
+        };
+    }
+    let (op, moving, bound) = if left.mentions(index) { (*op, left, right) } else { (op.mirrored(), right, left) };
+    if is_index(moving, index) {
+        return Some((op, (**bound).clone()));
+    }
+    let ExprKind::Binary(sign @ (Add | Sub), first, second) = &moving.unwidened().kind else { return None };
+    let offset = match (is_index(first, index), is_index(second, index)) {
+        (true, false) => second,
+        (false, true) if *sign == Add => first,
+        _ => return None,
+    };
+    // The new bound must not overflow where the test does not.
+    let is_constant = offset.constant().is_some();
+    let ty = if is_constant { bound.ty } else { Type::LONG };
+    let is_exact = is_signed(moving.unwidened()) && is_signed(bound) && (is_constant || bound.ty.size() < 8);
+    (is_exact && matches!(op, Lt | Le | Gt | Ge)).then_some(())?;
+    let (bound, offset) = ((**bound).clone().to(ty), (**offset).clone().to(ty));
+    Some((op, if *sign == Add { bound - offset } else { bound + offset }))
 }
 
 /// For a loop that ends when its index equals the bound.
