@@ -58,8 +58,8 @@ use inline::restore::Expansions;
 
 use crate::analysis::aliases::{self, Hazard};
 use crate::analysis::wrapping::Premise;
-use crate::diagnostic::{error, Result};
-use crate::ir::{check, SiteKind, Stmt, Type, Unit, VarId, VarSet, Vars};
+use crate::diagnostic::{Result, error};
+use crate::ir::{SiteKind, Stmt, Type, Unit, VarId, VarSet, Vars, check};
 use crate::options::Options;
 
 pub struct Pass {

@@ -4,12 +4,14 @@
 //! `do concurrent` allows such scratch space, and elsewhere `private` is often forgotten. The copy starts from the
 //! array's values, and stores go to both, so the loop keeps its meaning whichever the user meant. Needs nothing.
 
+use super::own_copies::in_order;
 use crate::analysis::accesses::Accesses;
 use crate::analysis::dependence::Nest;
 use crate::analysis::ranges;
 use crate::analysis::verdict::Verdict;
 use crate::ir::{
-    BinaryOp, Bounds, Dim, Expr, For, Order, Origin, Place, Stmt, StmtKind, Var, VarId, VarSet, Vars, visit,
+    BinaryOp, Bounds, Dim, Expr, For, Function, Order, Origin, Place, Stmt, StmtKind, Type, Var, VarId, VarSet, Vars,
+    visit,
 };
 
 /// A longer array whose subscripts follow the loop's index is believed to be dealt out among the iterations.
@@ -34,10 +36,14 @@ pub fn privatise(stmts: &mut Vec<Stmt>, live: &VarSet, vars: &mut Vars) {
             let needed: VarSet = suspects.iter().copied().filter(is_needed).collect();
             let nest = Nest::of(stmt, vars, &[]);
             let verdict = Verdict::of(counted, &nest, &needed, vars);
+            let mut copies = Vec::new();
             for &array in suspects.intersection(&verdict.believed) {
-                if let Some(bounds) = bounds_of_copy(array, &nest.accesses, vars) {
-                    give_copy(stmt, array, bounds, needed.contains(&array), vars);
+                if let Some(held) = Held::of(array, counted, &nest.accesses, vars) {
+                    copies.push((array, held));
                 }
+            }
+            for (array, held) in copies {
+                give_copy(stmt, array, &held, needed.contains(&array), vars);
             }
         }
     });
@@ -70,46 +76,76 @@ fn suspects(counted: &For, vars: &Vars) -> VarSet {
     stores.collect()
 }
 
-/// The lower bound and the extent of each dimension. An array may be longer than a nominal extent says.
-fn bounds_of_copy(array: VarId, accesses: &Accesses, vars: &Vars) -> Option<Vec<(Expr, Expr)>> {
-    let nominal_dim = vars[array].host().and_then(|host| host.nominal_dim);
-    let bounds = |(at, dim): (usize, &Dim)| {
-        if nominal_dim != Some(at) {
-            return Some((dim.lower.clone(), dim.extent.clone()?));
-        }
-        let Bounds { first, last } = ranges::extent(&ranges::blocks(accesses, accesses.to(array, None)), at)?;
-        let extent = Expr::folded(BinaryOp::Max, (last? - first.clone() + Expr::long(1)).simplified(), Expr::long(0));
-        Some((first, extent))
-    };
-    vars[array].dims.iter().enumerate().map(bounds).collect()
+/// The elements that a copy holds.
+struct Held {
+    /// The lower bound and the extent of each dimension.
+    bounds: Vec<(Expr, Expr)>,
+    /// A subscript may pass the copy's end along it, and then means the array itself.
+    open_dim: Option<usize>,
 }
 
-fn give_copy(stmt: &mut Stmt, array: VarId, bounds: Vec<(Expr, Expr)>, is_needed: bool, vars: &mut Vars) {
+impl Held {
+    /// An array may be longer than a nominal extent says.
+    fn of(array: VarId, counted: &For, accesses: &Accesses, vars: &Vars) -> Option<Held> {
+        let declared = vars[array].dims.iter().map(|dim| Some((dim.lower.clone(), dim.extent.clone()?)));
+        let mut held = Held { bounds: declared.collect::<Option<_>>()?, open_dim: None };
+        let Some(at) = vars[array].host().and_then(|host| host.nominal_dim) else { return Some(held) };
+        if let Some(Bounds { first, last: Some(last) }) =
+            ranges::extent(&ranges::blocks(accesses, accesses.to(array, None)), at)
+        {
+            let extent = (last - first.clone() + Expr::long(1)).simplified();
+            held.bounds[at] = (first, Expr::folded(BinaryOp::Max, extent, Expr::long(0)));
+            return Some(held);
+        }
+        let is_passed = |stmt: &&Stmt| stmt.exprs().iter().any(|expr| expr.any(&|it| it.referent_var() == Some(array)));
+        (!visit::all(&counted.body).iter().any(is_passed)).then_some(Held { open_dim: Some(at), ..held })
+    }
+
+    /// `None` if it holds every element.
+    fn holds(&self, subscripts: &[Expr]) -> Option<Expr> {
+        let (at, (first, extent)) = self.open_dim.map(|at| (&subscripts[at], self.bounds[at].clone()))?;
+        let [at, first, extent] = [at.clone(), first, extent].map(|value| value.to(Type::LONG));
+        let end = (first.clone() + extent).simplified();
+        Some(Expr::binary(BinaryOp::Ge, at.clone(), first).and(Expr::binary(BinaryOp::Lt, at, end)))
+    }
+}
+
+fn give_copy(stmt: &mut Stmt, array: VarId, held: &Held, is_needed: bool, vars: &mut Vars) {
     let (span, shared) = (stmt.span, vars[array].clone());
     let StmtKind::For(counted) = &mut stmt.kind else { return };
-    let dims = Dim::packed_like(&shared, bounds);
+    let dims = Dim::packed_like(&shared, held.bounds.clone());
     let whole: Vec<_> = dims.iter().filter_map(|dim| Some((dim.lower.clone(), dim.upper()?))).collect();
-    let own = vars.add(Var {
-        name: format!("{}_own", shared.name),
-        ty: shared.ty,
-        dims,
-        origin: Origin::Local,
-        member: None,
-    });
+    let own = vars.add(Var::new(format!("{}_own", shared.name), shared.ty, dims, Origin::Local));
     visit::rename(&mut counted.body, array, own);
+    visit::rewrite_exprs(&mut counted.body, &mut |expr| {
+        let Place { subscripts, .. } = Place::of(expr).filter(|place| expr.is_load() && place.var == own)?;
+        Some(Expr::select(held.holds(&subscripts)?, expr.clone(), vars.load(array, subscripts)))
+    });
     visit::lists_mut(&mut counted.body, &mut |list| {
-        for at in (0..list.len()).rev().filter(|_| is_needed) {
-            let Stmt { span, kind: StmtKind::Assign(place, value) } = &list[at] else { continue };
-            if place.var == own {
-                list.insert(at, Stmt::assign(*span, Place { var: array, ..place.clone() }, value.clone(), vars));
+        for stmt in std::mem::take(list) {
+            let (place, value) = match &stmt.kind {
+                StmtKind::Assign(place, value) if place.var == own => (place, value),
+                _ => {
+                    list.push(stmt);
+                    continue;
+                }
+            };
+            let (span, holds) = (stmt.span, held.holds(&place.subscripts));
+            let to_array = Stmt::assign(span, Place { var: array, ..place.clone() }, value.clone(), vars);
+            let to_both = Vec::from_iter(is_needed.then(|| to_array.clone()).into_iter().chain([stmt]));
+            match holds {
+                Some(holds) => list.push(Stmt::new(span, StmtKind::If(holds, to_both, vec![to_array]))),
+                None => list.extend(to_both),
             }
         }
     });
-    let mut fill = Stmt::copy_elements(span, own, array, &whole, vars);
-    visit::walk_mut(std::slice::from_mut(&mut fill), &mut |inner| {
-        if let StmtKind::For(each) = &mut inner.kind {
-            each.hints.order = Order::Sequential;
-        }
-    });
-    counted.body.splice(0..0, [Stmt::new(span, StmtKind::Declare(own)), fill]);
+    let mut start =
+        [Stmt::new(span, StmtKind::Declare(own)), in_order(Stmt::copy_elements(span, own, array, &whole, vars))];
+    if held.open_dim.is_some() {
+        // It may also be shorter.
+        visit::rewrite_exprs(&mut start, &mut |expr| {
+            expr.is_load().then(|| Expr::call(Function::Speculated, vec![expr.clone()], expr.ty))
+        });
+    }
+    counted.body.splice(0..0, start);
 }
