@@ -127,6 +127,9 @@ struct Array {
     // New device memory starts as zero.
     void zeroed() { is_zeroed = true; }
 
+    // For `create`. Elements that no region writes must then come back as the host has them.
+    void copied_out_later() { is_copied_out_later = true; }
+
     // Comes before the elements. Nothing confirms that those which it may touch along this dimension exist.
     void may_end_anywhere_along(int dimension) { guessed_dimension = dimension; }
 
@@ -181,7 +184,7 @@ struct Array {
     // The elements whose earlier values may be read, or may outlast the region.
     Box needed;
     Box strays;
-    bool may_pass_section = false, writes_past_section = false;
+    bool is_copied_out_later = false, may_pass_section = false, writes_past_section = false;
     bool is_unbounded = false, is_zeroed = false, overrules_section = false, is_checked = false;
     // Its section cannot be trusted, and nothing tells how long it is.
     bool lacks_size = false;

@@ -56,7 +56,7 @@ void note_clause(DeviceCopy &copy, const Array &array, bool is_first) {
     copy.unwritten_gaps.remove(section);
     if (array.is_zeroed || array.motion == acc2cu::copy || array.motion == copyin)
         copy.undefined.remove(section.hull());
-    copy.is_filled_on_demand |= array.motion == copyout;
+    copy.is_filled_on_demand |= array.motion == copyout || array.is_copied_out_later;
 }
 
 void prepare_for(DeviceCopy &copy, const std::vector<const Array *> &arrays, const Site &site) {

@@ -47,6 +47,7 @@ Array row_behind_pointers(const Array &table, const long *at) {
               table.rank - table.outer_rank);
     row.holder = holder;
     row.is_unbounded = table.is_unbounded;
+    row.is_copied_out_later = table.is_copied_out_later;
     row.may_pass_section = table.may_pass_section;
     row.writes_past_section = table.writes_past_section;
     row.guessed_dimension = table.guessed_dimension < 0 ? -1 : 0;

@@ -58,6 +58,21 @@ impl<'a> Transfer<'a> {
         (transfer.has_base_pointer || !transfer.concerns_only_pointer()).then_some(transfer)
     }
 
+    /// The methods of the runtime's `Array` that tell it the rest, and take no arguments.
+    pub fn properties(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let plan = self.plan;
+        let all = [
+            (plan.overrules_section, "overrule_section"),
+            (plan.is_checked, "checked"),
+            (plan.past_section == Some(TouchKind::MayRead), "may_read_past_section"),
+            (plan.past_section == Some(TouchKind::MayWrite), "may_write_past_section"),
+            (plan.is_unbounded && !plan.may_find_its_size(), "unbounded"),
+            (plan.is_zeroed, "zeroed"),
+            (plan.is_filled_on_demand, "copied_out_later"),
+        ];
+        all.into_iter().filter(|(holds, _)| *holds).map(|(_, method)| method)
+    }
+
     pub fn concerns_only_pointer(&self) -> bool {
         matches!(self.plan.motion, Motion::Attach | Motion::Detach)
     }

@@ -1,5 +1,7 @@
 //! Mends the clauses of data constructs, where the regions in them show that these are mistaken.
 
+use std::collections::BTreeSet;
+
 use super::clauses;
 use crate::ir::print::Printer;
 use crate::ir::{DataClause, Motion, SiteKind, Unit};
@@ -8,6 +10,7 @@ use crate::schedule::model::{ArrayPlan, CopyoutFault, Plan, Problem, TouchKind};
 
 /// Widens `a(n)`, and makes a `copyout` a `copy` where its regions need the host's values.
 pub fn repair_constructs(unit: &Unit, plans: &mut [Plan]) {
+    repair_entries(unit, plans);
     for (at, site) in unit.sites.iter().enumerate().filter(|(_, site)| matches!(site.kind, SiteKind::Data)) {
         let count =
             unit.sites[at + 1..].iter().take_while(|inner| inner.anchor.directive.start < site.anchor.end).count();
@@ -30,6 +33,37 @@ pub fn repair_constructs(unit: &Unit, plans: &mut [Plan]) {
             let is_copyout = array.motion == Motion::CopyOut && !array.is_zeroed && site.vars[clause.var].is_array();
             if is_copyout && clause.is_left_alone && are_offloaded && needs_host_values(&uses) {
                 array.motion = Motion::Copy;
+            }
+        }
+    }
+}
+
+/// An `enter data create` and an `exit data copyout` of one array are together a `copyout`, and are mended like one.
+fn repair_entries(unit: &Unit, plans: &mut [Plan]) {
+    let name = |plan: &Plan, array: &ArrayPlan| Printer { vars: &plan.vars, spelling: unit.spelling }.name(array.var);
+    let (mut copied_out, mut updated, mut overwritten, mut needed) = <[BTreeSet<String>; 4]>::default().into();
+    for (site, plan) in unit.sites.iter().zip(&*plans) {
+        for array in &plan.arrays {
+            let names: &mut BTreeSet<String> = match (&site.kind, array.motion) {
+                (SiteKind::ExitData { .. }, Motion::CopyOut) => &mut copied_out,
+                (SiteKind::Update { .. }, Motion::UpdateDevice) => &mut updated,
+                (SiteKind::Compute(_), _) if needs_host_values(&[array]) => &mut needed,
+                (SiteKind::Compute(_), _) => &mut overwritten,
+                _ => continue,
+            };
+            names.insert(name(plan, array));
+        }
+    }
+    for (_, plan) in unit.sites.iter().zip(plans).filter(|(site, _)| matches!(site.kind, SiteKind::EnterData)) {
+        let names: Vec<String> = plan.arrays.iter().map(|array| name(plan, array)).collect();
+        for (array, name) in plan.arrays.iter_mut().zip(&names) {
+            if array.motion != Motion::Create || array.is_zeroed || !copied_out.contains(name) {
+                continue;
+            }
+            if needed.contains(name) && !overwritten.contains(name) && !updated.contains(name) {
+                array.motion = Motion::CopyIn;
+            } else {
+                array.is_filled_on_demand = true;
             }
         }
     }

@@ -24,6 +24,8 @@ pub struct ArrayPlan {
     pub past_section: Option<TouchKind>,
     /// New device memory for it starts as zero.
     pub is_zeroed: bool,
+    /// A later directive copies it out, so regions first give it the host's values that they may leave.
+    pub is_filled_on_demand: bool,
     /// For the listing: one section that stands for all of `touches`.
     pub section: Vec<Bounds>,
     pub source: DataSource,
@@ -46,6 +48,7 @@ impl ArrayPlan {
             is_checked,
             overrules_section,
             past_section: None,
+            is_filled_on_demand: false,
             is_zeroed,
             section,
             source,
