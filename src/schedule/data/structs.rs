@@ -126,7 +126,10 @@ fn as_one(whole: VarId, members: &[&ArrayPlan], uses: &Uses, vars: &Vars) -> Opt
     let used_bytes: i64 = members.iter().map(own_bytes).sum::<Option<i64>>()?;
     let stated =
         |member: &ArrayPlan| uses.site.clauses.iter().find(|clause| clause.var == member.var).map(|it| it.motion);
-    let is_worthwhile = bytes <= SMALL_STRUCT_BYTES || (bytes <= MOST_STRUCT_BYTES && 2 * used_bytes >= bytes);
+    // A complex member of 16 bytes, in structs of 24, is no array with a stride of its own.
+    let is_needed = members.iter().any(|member| bytes % vars[member.var].ty.size() != 0);
+    let is_worthwhile =
+        is_needed || bytes <= SMALL_STRUCT_BYTES || (bytes <= MOST_STRUCT_BYTES && 2 * used_bytes >= bytes);
     let are_alike = members.iter().all(|member| member.source == first.source && stated(member) == stated(first));
     if rank == 0 || vars[whole].host()?.rows.is_some() || !is_worthwhile || !are_alike {
         return None;
@@ -135,7 +138,8 @@ fn as_one(whole: VarId, members: &[&ArrayPlan], uses: &Uses, vars: &Vars) -> Opt
     let touches = |member: &ArrayPlan| -> Vec<Touch> { member.touches.iter().map(|it| of_structs(it, rank)).collect() };
     let is_overwritten = used_bytes == bytes
         && members.iter().all(|member| fills_its_field(member, rank, vars) && touches(member) == touches(first));
-    let motion = joint_motion(members, is_overwritten)?;
+    let motion = joint_motion(members, is_overwritten)
+        .or((is_needed && first.motion == Motion::CopyOut).then_some(Motion::Copy))?;
     // While a region runs in a queue, the host may change the members that it leaves alone.
     if motion == Motion::Copy && first.source == DataSource::Inferred && uses.site.queue.is_some() {
         return None;
