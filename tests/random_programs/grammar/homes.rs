@@ -26,6 +26,7 @@ const HOMES: Grammar<Variable, Housed> = Grammar {
         fortran(7, fortran_argument),
         fortran(3, allocated),
         fortran(3, common),
+        fortran(3, component_rows),
         fortran(1, automatic),
     ],
     branches: Branches::None,
@@ -155,6 +156,20 @@ fn rows(g: &mut Generator, variable: &Variable) -> Option<Housed> {
         (Slot::Teardown, format!("{each} free({name}[e1]);\nfree({name});")),
     ];
     housed(g, Variable { home: Home::Rows, ..variable.clone() }, pieces)
+}
+
+/// Each row is a component of one element of an array, as in `a(i)%row(j)`.
+fn component_rows(g: &mut Generator, variable: &Variable) -> Option<Housed> {
+    let (name, [rows, row]) = (&variable.name, <[_; 2]>::try_from(variable.spans()).ok()?);
+    let (ty, attribute) = (g.name("holder"), g.pick(&[", pointer", ", allocatable"]));
+    let each = |action: String| format!("do {name}_row = {}, {}\n  {action}\nend do", rows.low, rows.high);
+    let pieces = [
+        (Slot::Global, g.record_type(&ty, &g.declaration(variable.element, attribute, "row(:)"))),
+        (Slot::Local, format!("type({ty}) :: {}\ninteger :: {name}_row", g.shaped(name, &[rows]))),
+        (Slot::Setup, each(format!("allocate({})", g.shaped(&format!("{name}({name}_row)%row"), &[row])))),
+        (Slot::Teardown, each(format!("deallocate({name}({name}_row)%row)"))),
+    ];
+    housed(g, Variable { name: format!("{name}()%row"), home: Home::Rows, is_whole: false, ..variable.clone() }, pieces)
 }
 
 /// A macro has the name of the member that it stands for.

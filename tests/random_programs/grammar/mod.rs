@@ -5,6 +5,7 @@
 //! apply gives `None`. The first rule of a table is the simplest, and always applies.
 
 mod aliases;
+mod allocations;
 mod arithmetic;
 mod arrays;
 mod conditions;

@@ -47,7 +47,7 @@ pub enum Home {
 
 #[derive(Clone)]
 pub struct Variable {
-    /// What stands before the subscripts, such as `a`, `(*p)` or `box%a`.
+    /// What stands before the subscripts, such as `a`, `(*p)`, `box%a` or `a()%row`.
     pub name: String,
     pub key: u64,
     /// The same for all names that may overlap.
@@ -76,7 +76,10 @@ impl Variable {
     /// The dimensions that are not pinned, and have at least so many elements.
     pub fn free_dimensions(&self, count: i128) -> Vec<usize> {
         let is_free = |dimension: &Dimension| dimension.pinned.is_none() && dimension.span.count() >= count;
-        (0..self.dimensions.len()).filter(|&at| is_free(&self.dimensions[at])).collect()
+        // No section runs across the components of an array's elements.
+        (usize::from(self.name.contains("()"))..self.dimensions.len())
+            .filter(|&at| is_free(&self.dimensions[at]))
+            .collect()
     }
 
     /// The name that is declared.

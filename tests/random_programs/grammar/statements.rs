@@ -6,8 +6,8 @@ use super::floats::{self, Use};
 use super::scope::{Element, Home, Place, Site, Variable};
 use super::types::{Cell, Role, Span, Type, span};
 use super::{
-    Branches, Generator, Grammar, arrays, both, c, conditions, fortran, loops, numbers, pointers, procedures,
-    subscripts, updates, variables,
+    Branches, Generator, Grammar, allocations, arrays, both, c, conditions, fortran, loops, numbers, pointers,
+    procedures, subscripts, updates, variables,
 };
 use crate::source::indented;
 
@@ -27,6 +27,10 @@ const STATEMENTS: Grammar<(), String> = Grammar {
         c(2, pointers::choice),
         c(1, pointers::sized_at_run_time),
         fortran(2, arrays::statement),
+        fortran(1, allocations::local),
+        fortran(1, allocations::result),
+        fortran(2, allocations::component_choice),
+        fortran(1, allocations::list_walk),
     ],
     branches: Branches::Statements(&[
         both(6, conditional),

@@ -38,10 +38,12 @@ impl Generator {
         self.either(format!("{head} {{\n{}}}\n", indented(body)), format!("{head}\n{}end do\n", indented(body)))
     }
 
-    /// Subscripts are listed with the one that walks along memory last.
+    /// Subscripts are listed with the one that walks along memory last. The first goes in any `()` of the name.
     pub fn subscripted(&self, name: &str, subscripts: &[String]) -> String {
         if subscripts.is_empty() {
             name.to_owned()
+        } else if name.contains("()") {
+            self.subscripted(&name.replace("()", &format!("({})", subscripts[0])), &subscripts[1..])
         } else if self.is_c() {
             format!("{name}[{}]", subscripts.join("]["))
         } else {

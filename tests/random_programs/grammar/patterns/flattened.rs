@@ -79,3 +79,57 @@ pub fn offsets(nest: &mut Nest) -> String {
     let sum = if nest.g.chance(40) { format!("for k = {range}\nc[i] = c[i] + b[{at}]\nend") } else { String::new() };
     format!("{word} i = {all}\n{sum}\n{update}\nend")
 }
+
+/// One loop over all elements, which finds its row and column by division.
+pub fn decoded(nest: &mut Nest) -> String {
+    let [rows, width] = nest.sides(["rows", "width"]);
+    let (count, is_missed) = (rows.times(&width), nest.misses());
+    let pitch = nest.argument("pitch", width.value + if is_missed { -1 } else { 2 });
+    let shift = nest.g.pick(&[1, 0, 5]);
+    let shift = nest.argument("shift", shift);
+    nest.arrays(&["a", "b"], &[&constant(rows.value * (width.value + 2) + 3)]);
+    ["row", "column"].into_iter().for_each(|name| nest.scalar(name, Type::INT));
+    let at = nest.past_first("i");
+    let column = nest.g.pick(&[format!("mod({at}, {width})"), format!("{at} - row * {width}")]);
+    let (independent, colliding) = (
+        [
+            format!("row * {pitch} + column"),
+            format!("column * {rows} + row"),
+            format!("row * {width} + column"),
+            format!("row * {width} + mod(column + {shift}, {width})"),
+            format!("mod({at} + {shift}, {count})"),
+        ],
+        [
+            format!("row * {pitch} + column"),
+            "row + column".into(),
+            "column".into(),
+            format!("column * {rows} + row / 2"),
+        ],
+    );
+    let element = format!("a[{} + {}]", nest.g.pick(if is_missed { &colliding[..] } else { &independent }), nest.base);
+    let (word, update) = (if is_missed { "for" } else { "each" }, nest.tamed(&format!("3 * {element} + b[i]")));
+    let clause = if is_missed { "" } else { "; private(row, column)" };
+    format!(
+        "{word} i = {}{clause}\nrow = {at} / {width}\ncolumn = {column}\n{element} = {update}\nend",
+        nest.all(&count)
+    )
+}
+
+/// Half of a red-black sweep.
+pub fn colours(nest: &mut Nest) -> String {
+    let [rows, width] = nest.sides(["rows", "width"]);
+    nest.arrays(&["a"], &[&rows, &width]);
+    let (colour, is_missed) = (nest.g.between(0, 1), nest.misses());
+    let colour = nest.argument("colour", colour);
+    let sum = nest.g.pick(&["i + j", "j - i", "3 * i + j"]);
+    let test = nest.g.pick(&[
+        format!("iand({sum}, 1) == {colour}"),
+        format!("mod({sum} + {colour}, 2) == 0"),
+        format!("mod({sum} + {colour}, 2) != 0"),
+    ]);
+    let far = if is_missed { nest.g.pick(&["a[i - 1, j + 1]", "a[i + 1, j + 1]"]) } else { "a[i + 1, j]" };
+    let (word, value) =
+        (if is_missed { "for" } else { "each" }, nest.tamed(&format!("a[i - 1, j] + a[i, j - 1] + 2 * {far}")));
+    let [rows, columns] = [rows, width].map(|size| nest.inside(&size, 1, 1));
+    format!("{word} i = {rows}\neach j = {columns}\nif {test}\na[i, j] = {value}\nend\nend\nend")
+}

@@ -7,7 +7,8 @@
 //! | `if condition`, `else`, `end` | `end` closes loops too. |
 //! | `call name(…)`, or an assignment | |
 //!
-//! Expressions are C's, but an element is `a[i, j]`, and `rem(x)` is the remainder of a division by 101.
+//! Expressions are C's, but an element is `a[i, j]`, and `rem(x)` is the remainder of a division by 101. `mod` and
+//! `iand` are Fortran's.
 
 use super::Nest;
 use crate::source::indented;
@@ -154,6 +155,8 @@ impl Notation<'_, '_> {
             (_, Some(array)) => array.element(&parts, self.nest),
             _ if text[open..].starts_with('[') => g.subscripted(name, &parts),
             ("rem", _) => g.either(format!("(({all}) % 101)"), format!("mod(int({all}), 101)")),
+            ("mod", _) if g.is_c() => format!("(({}) % ({}))", parts[0], parts[1]),
+            ("iand", _) if g.is_c() => format!("(({}) & ({}))", parts[0], parts[1]),
             ("min" | "max", _) if g.is_c() => format!("{}({all})", name.to_uppercase()),
             // Fortran wants both of one type.
             ("min" | "max", _) => {

@@ -1,7 +1,8 @@
 //! Scalars and arrays of which each iteration needs its own copy, unless a value passes from one to the next.
 
+use super::super::types::Type;
 use super::storage::Layout;
-use super::{LENGTHS, LONG_LENGTHS, Nest, Size, plus};
+use super::{LENGTHS, LONG_LENGTHS, Nest, Size, constant, plus};
 
 /// The head of the loop over `i`. A `private` clause may be forgotten.
 fn head(nest: &mut Nest, count: &Size, is_independent: bool, private: &str) -> String {
@@ -35,6 +36,67 @@ pub fn scalars(nest: &mut Nest) -> String {
         nest.scalar("t", nest.ty)
     }
     format!("{}\n{body}\nend", head(nest, &count, !is_missed, "t"))
+}
+
+/// Scalars that hold something of the iteration before.
+pub fn previous(nest: &mut Nest) -> String {
+    let count = nest.size("count", LONG_LENGTHS);
+    nest.arrays(&["a", "b", "c"], &[&count]);
+    ["t", "u"].into_iter().for_each(|name| nest.result(name, nest.ty, 2));
+    let (is_falling, is_missed) = (nest.g.chance(30), nest.misses());
+    let updates: &[&str] = match is_missed {
+        false => &[
+            "t = a[i]",
+            "u = t\nt = a[i] * b[i]",
+            "t = -t",
+            "u = a[i]\nif u > 0\nu = b[i]\nend\nt = u + 1",
+            "t = 3 - t",
+        ],
+        true => &["t = a[i]\na[i] = b[i]", "if a[i] > 0\nt = b[i]\nend", "if a[i] > 0\nt = -t\nend", "t = a[i] - t"],
+    };
+    let (update, used) = (nest.g.pick(updates), "c[i] = c[i] + t - 2 * u");
+    let body = if nest.g.chance(70) { format!("{used}\n{update}") } else { format!("c[i] = t\n{update}\n{used}") };
+    format!("for i = {}\n{body}\nend", nest.directed(&count, 0, 0, is_falling))
+}
+
+/// A search that leaves its scalar, or a part of its array, as it was if it finds nothing.
+pub fn search(nest: &mut Nest) -> String {
+    let [count, length] = scratch_sizes(nest);
+    let (first, all, least) = (nest.base, nest.all(&length), nest.g.pick(&[-10, -10, -8, 4]));
+    nest.result("at", Type::INT, first);
+    nest.scalar("t", nest.ty);
+    nest.add_array("w", nest.ty, &[&constant(20)], Layout::Declared);
+    let body = nest.g.pick(&[
+        format!("t = {least}\nfor j = {all}\nif a[i, j] > t\nt = a[i, j]\nat = j\nend\nend\nc[i] = c[i] + a[i, at] + at"),
+        format!("t = 0\nfor j = {all}\nif a[i, j] > {least}\nt = 1\nat = j\nend\nend\nif t > 0\na[i, at] = 0\nend"),
+        format!("for j = {all}\nat = a[i, j] + 10\nif a[i, j] > {least}\nw[at] = j\nend\nend\nat = a[i, {first}] + 10\nc[i] = w[at]"),
+    ]);
+    format!("for i = {}\n{body}\nend", nest.all(&count))
+}
+
+/// One loop fills an array under a mask, and another reads it under the same, or nearly.
+pub fn masked(nest: &mut Nest) -> String {
+    let [count, length] = scratch_sizes(nest);
+    nest.add_array("w", nest.ty, &[&length], nest.arrays[0].layout);
+    let (all, set, used) = (nest.all(&length), "w[j] = a[i, j] + c[i]", nest.tamed("c[i] + w[j]"));
+    let (between, test) = match nest.misses() {
+        false => nest.g.pick(&[
+            ("", "a[i, j] > 0"),
+            ("", "a[i, j] > 0 && j > 2"),
+            ("if a[i, j] <= 0\nw[j] = 1\nend", "j > 0"),
+        ]),
+        true => nest.g.pick(&[
+            ("", "a[i, j] >= 0"),
+            ("a[i, j] = -a[i, j]", "a[i, j] > 0"),
+            ("if a[i, j] < 0\nw[j] = 1\nend", "j > 0"),
+        ]),
+    };
+    let is_falling = nest.g.chance(30);
+    let (count, again) = (nest.all(&count), nest.directed(&length, 0, 0, is_falling));
+    format!(
+        "for i = {count}\neach j = {all}\nif a[i, j] > 0\n{set}\nend\nend\neach j = {all}\n{between}\nend\n\
+         for j = {again}\nif {test}\nc[i] = {used}\nend\nend\nend"
+    )
 }
 
 /// The lengths of a scratch array, for registers, for shared memory and for neither.
