@@ -200,8 +200,16 @@ impl Accesses {
     }
 
     pub(super) fn with_facts(&self, mut guards: Domain, access: &Access, wanted: impl Fn(&Meaning) -> bool) -> Domain {
-        let polys = access.subscripts.iter().chain(guards.iter().rev().flat_map(|cases| guards::polys(cases)));
-        let facts = self.symbols.facts(polys, wanted);
+        // Of a guard with several cases, some operands may have been skipped.
+        let polys = |is_sure: bool| {
+            guards
+                .iter()
+                .rev()
+                .filter(move |cases| (cases.len() == 1) == is_sure)
+                .flat_map(|cases| guards::polys(cases))
+        };
+        let facts =
+            self.symbols.facts_where_computed(access.subscripts.iter().chain(polys(true)), polys(false), wanted);
         guards.extend(facts);
         guards
     }

@@ -1,13 +1,15 @@
 //! The dependence test for one pair of accesses.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::accesses::{Access, Accesses, Counter};
-use super::delinearisation::{Difference, witnesses};
+use super::delinearisation::{Difference, Witness, witnesses};
+use super::distances::Distance;
 use super::guards;
 use super::launch_tests::{self, LoopLength, Meetings};
 use super::poly::Poly;
-use super::solver::{self, Cases, Constraint, Domain, System, above, at_least, equal};
+use super::solver::{self, Cases, Constraint, Domain, System, above, at_least, equal, with};
 use super::values::Assumption;
 use crate::ir::Expr;
 
@@ -74,8 +76,22 @@ impl<'a> Pair<'a> {
     pub fn may_conflict_in(&self, source: &Domain, sink: &Domain, cases: Cases) -> bool {
         let is_ruled_out =
             self.differences.iter().any(|difference| difference.value.constant().is_some_and(|gap| gap != 0));
-        let has_witness = |situation| !witnesses(&self.accesses.symbols, situation, &self.differences).is_empty();
+        let has_witness = |situation: System| !self.witnesses(&situation).is_empty();
         !is_ruled_out && self.situations(source, sink, cases).into_iter().any(has_witness)
+    }
+
+    /// The ways in which they may touch one element. Identities only rule some out: a test that they suggested, as that
+    /// `i % n` never starts again, would seldom pass.
+    fn witnesses(&self, situation: &System) -> Vec<Witness> {
+        let symbols = &self.accesses.symbols;
+        let mut shared = symbols.identities(&self.source.subscripts, self.depth);
+        let of_sink = symbols.identities(&self.sink.subscripts, self.depth);
+        shared.retain(|identity| of_sink.contains(identity));
+        let between = |identity: &&Poly| Difference::of(symbols, identity, &symbols.primed(identity, self.depth));
+        let zeros: Vec<Difference> = shared.iter().map(between).collect();
+        let mut found = witnesses(symbols, situation.clone(), &self.differences);
+        found.retain(|witness| zeros.is_empty() || witness.allows(symbols, &zeros));
+        found
     }
 
     /// Whether the subscripts alone allow a dependence that the loop at `depth` carries. That settles most pairs, and
@@ -95,8 +111,7 @@ impl<'a> Pair<'a> {
         let symbols = &self.accesses.symbols;
         let tests = meetings.tests().filter(|_| !self.differences.is_empty());
         let unless = tests.and_then(|tests| launch_tests::exprs(symbols, &tests)).unwrap_or_default();
-        let distance =
-            self.iterations_between(self.depth).and_then(|iterations| meetings.range(&iterations).constant());
+        let distance = self.distance(self.depth, &meetings).and_then(Distance::constant);
         let is_exact = self.accesses.is_exact(self.source) && self.accesses.is_exact(self.sink);
         let is_certain = is_exact && unless.is_empty() && !self.differences.is_empty() && meetings.is_inevitable();
         let needs_overrun = meetings.remaining.iter().all(|meeting| meeting.witness.overruns > 0);
@@ -128,8 +143,31 @@ impl<'a> Pair<'a> {
 
     /// The ways in which the sink may touch, in a later iteration of the loop at `depth`, what the source did.
     pub fn meetings(&self, source: &Domain, sink: &Domain) -> Meetings {
-        let situations = self.situations(source, sink, self.later_iteration());
-        Meetings::of(&self.accesses.symbols, situations, &self.differences, &self.loop_lengths())
+        let witnesses = |situation: &System| self.witnesses(situation);
+        let (mut situations, mut positive) =
+            (self.situations(source, sink, self.later_iteration()), self.positive_divisors());
+        positive.retain(|claim| !situations.iter().all(|situation| solver::implies(situation, claim)));
+        if positive.is_empty() || situations.iter().all(|situation| witnesses(situation).is_empty()) {
+            positive.clear();
+        } else {
+            // One test of each sign is shorter than a test for each way in which the signs can fall.
+            let later = self.later_iteration().iter().map(|case| with(case, positive.clone())).collect();
+            situations = self.situations(source, sink, later);
+        }
+        Meetings::of(&self.accesses.symbols, situations, witnesses, &self.differences, &self.loop_lengths())
+            .assuming(positive)
+    }
+
+    /// For those in the subscripts that a launcher can test.
+    fn positive_divisors(&self) -> System {
+        let symbols = &self.accesses.symbols;
+        let subscripts = self.source.subscripts.iter().chain(&self.sink.subscripts);
+        let divisions =
+            subscripts.flat_map(|subscript| symbols.meanings_in(subscript)).filter(|it| it.identity.is_some());
+        let divisors: BTreeSet<&Poly> = divisions.filter_map(|meaning| meaning.divisor.as_ref()).collect();
+        let known =
+            divisors.into_iter().filter(|divisor| divisor.occurrences().all(|symbol| symbols.is_parameter(symbol)));
+        known.map(|divisor| above(divisor, &Poly::default())).collect()
     }
 
     /// That of the loop at `depth`, if both lie in it.
@@ -143,10 +181,20 @@ impl<'a> Pair<'a> {
         &self.accesses.symbols.primed(&here, self.depth) - &here
     }
 
-    /// From the source's to the sink's, in the loop at `depth`.
-    pub fn iterations_between(&self, depth: usize) -> Option<Poly> {
-        let counter = self.counter(depth).filter(|counter| counter.is_dense)?;
-        Some(&self.change_of(counter) * counter.sign)
+    /// From the source's iteration to the sink's, in the loop at `depth`, where they meet.
+    pub fn distance(&self, depth: usize, meetings: &Meetings) -> Option<Distance> {
+        const MOST_STEPS: i64 = 4;
+        let counter = self.counter(depth)?;
+        let change = self.change_of(counter);
+        if counter.is_dense {
+            return Some(meetings.range(&(&change * counter.sign)));
+        }
+        // With a step that only the run knows, `a[i - step]` still lies one iteration back.
+        let ends = guards::polys(&counter.bounds).map(|bound| bound.substitute(counter.symbol, &Poly::default()));
+        let starts_alike = ends.into_iter().all(|end| self.accesses.symbols.depth(&end) < self.depth);
+        let step = counter.step.as_ref().filter(|_| starts_alike)?;
+        let is_exact = |&steps: &i64| meetings.range(&(&change - &(step * i128::from(steps)))).constant() == Some(0);
+        (-MOST_STEPS..=MOST_STEPS).find(is_exact).map(|steps| Distance { least: Some(steps), greatest: Some(steps) })
     }
 
     fn later_iteration(&self) -> Cases {
@@ -154,7 +202,9 @@ impl<'a> Pair<'a> {
         let ways = [1, -1].into_iter().filter(|&way| way != -counter.sign);
         let later = |way: i128| {
             let change = &self.change_of(counter) * way;
-            let by_a_step = counter.step.iter().map(|step| at_least(&change, &(step * way)));
+            let by_a_step = counter.step.iter().map(|step| step * way);
+            let forwards = by_a_step.clone().filter(|_| counter.sign == 0).map(|step| above(&step, &Poly::default()));
+            let by_a_step = by_a_step.map(|step| at_least(&change, &step)).chain(forwards);
             by_a_step.chain([above(&change, &Poly::default())]).chain(self.squares(counter, &change)).collect()
         };
         ways.map(later).collect()

@@ -109,6 +109,14 @@ impl Difference {
         Some(Split { stride: stride.into(), rows, columns })
     }
 
+    /// Whether all that it adds to its rows and columns is made of strides and `lengths`, as the width of a halo is.
+    pub fn is_offset_by_sizes(&self, symbols: &Symbols, lengths: &[&Poly]) -> bool {
+        let sizes = || self.strides.iter().chain(lengths.iter().copied()).flat_map(Poly::terms);
+        let is_offset = |term: &&Term| term.monomial.iter().all(|&symbol| symbols.is_parameter(symbol));
+        let mut offsets = self.value.without_offset().iter().filter(is_offset);
+        offsets.all(|offset| sizes().any(|size| size.monomial == offset.monomial))
+    }
+
     /// For subscripts that count from different offsets, such as `new + j * n + i` and `old + j * n + i`: the ways in
     /// which all that one reaches lies to one side of all that the other does.
     pub fn apart(&self, symbols: &Symbols, situation: &System) -> Cases {
@@ -165,6 +173,22 @@ pub fn witnesses(symbols: &Symbols, situation: System, differences: &[Difference
 }
 
 impl Witness {
+    /// Whether some further differences may be zero too.
+    pub fn allows(&self, symbols: &Symbols, zeros: &[Difference]) -> bool {
+        !witnesses(symbols, self.system.clone(), zeros).is_empty()
+    }
+
+    /// Where neighbouring rows overrun: the same, with rows any distance apart in that direction.
+    pub fn at_any_distance(&self) -> Option<System> {
+        let Split { stride, rows, columns } = self.splits.first().filter(|_| self.overruns == 1)?;
+        [1, -1].into_iter().find_map(|way| {
+            let exact = [equal(&(&columns.value + &(stride * way)), &0.into()), equal(&rows.value, &way.into())];
+            let others = self.system.iter().filter(|constraint| !exact.contains(constraint));
+            let beyond = [at_least(&(&columns.value * -way), stride), above(&(&rows.value * way), &0.into())];
+            exact.iter().all(|it| self.system.contains(it)).then(|| others.cloned().chain(beyond).collect())
+        })
+    }
+
     fn narrowed(mut self, symbols: &Symbols, zeros: &[Difference]) -> Vec<Witness> {
         let Some((difference, others)) = zeros.split_first() else {
             return Vec::from_iter(solver::feasible(&self.system).then_some(self));

@@ -113,8 +113,7 @@ impl Nest {
         let answer = |Question { domains: [source, sink], .. }: &Question| {
             let (meetings, mut distances) = (pair.meetings(source, sink), unknown(loops, carrier));
             for (distance, label) in distances.iter_mut().zip(loops).skip(carrier) {
-                let iterations = pair.iterations_between(accesses.bodies[label].depth);
-                *distance = iterations.map_or(*distance, |iterations| meetings.range(&iterations));
+                *distance = pair.distance(accesses.bodies[label].depth, &meetings).unwrap_or(*distance);
             }
             let is_bounded = !meetings.remaining.is_empty() && distances.iter().all(|it| it.least.is_some());
             if !is_bounded && !first.conflict.unless.is_empty() {
@@ -147,7 +146,10 @@ impl Accesses {
                 so_far.substitute(counter.symbol, &(&Poly::from(counter.symbol) + offset.unwrap_or(0) * counter.sign))
             })
         };
-        for (mine, theirs) in from.subscripts.iter().zip(&to.subscripts) {
+        // A subscript that moves with one loop settles that loop's offset for the others.
+        let mut pairs: Vec<(&Poly, &Poly)> = from.subscripts.iter().zip(&to.subscripts).collect();
+        pairs.sort_by_key(|(mine, _)| counters.iter().filter(|counter| mine.has(counter.symbol)).count());
+        for (mine, theirs) in pairs {
             let stride = |at: usize| Some((at, &mine.linear_in(counters[at].symbol)?.quotient * counters[at].sign));
             let mut strides: Vec<(usize, Poly)> = (0..loops.len()).map(stride).collect::<Option<_>>()?;
             strides.retain(|(at, stride)| offsets[*at].is_none() && *stride != Poly::default());

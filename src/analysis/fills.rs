@@ -25,6 +25,8 @@ struct Fill {
     conditions: usize,
     /// Into how many fills their cases have split the write.
     cases: usize,
+    /// A loop that has ended, for any value of whose counter it holds.
+    masked_in: Option<Label>,
 }
 
 /// What has been written wherever one guard holds.
@@ -85,7 +87,7 @@ impl<'a> Fills<'a> {
 
     fn add_under(&mut self, guard: GuardId, systems: Vec<System>) {
         self.move_to(guard);
-        self.insert(guard, systems.into_iter().map(|system| Fill { system, conditions: 0, cases: 1 }));
+        self.insert(guard, systems.into_iter().map(|system| Fill { system, conditions: 0, cases: 1, masked_in: None }));
     }
 
     /// Leaves the guards that are not around `guard`.
@@ -115,7 +117,8 @@ impl<'a> Fills<'a> {
                 self.levels.push(Level { guard, unconditional, conditional, known });
             }
             if let Some(level) = self.levels.last_mut() {
-                level.insert(fill);
+                let joined = level.joined(fill);
+                level.insert(unmasked(self.accesses, &joined).unwrap_or(joined));
             }
         }
     }
@@ -130,7 +133,7 @@ impl<'a> Fills<'a> {
             let kept = if cases <= MOST_CASES { guard.cases.len() } else { 1 };
             let cases = fill.cases * kept;
             let each = guard.cases.iter().take(kept).filter(move |_| conditions <= MOST_CONDITIONS);
-            each.map(move |case| Fill { system: with(&fill.system, case.iter().cloned()), conditions, cases })
+            each.map(move |case| Fill { system: with(&fill.system, case.iter().cloned()), conditions, cases, ..fill })
         };
         let label = match guard.kind {
             GuardKind::Unknown | GuardKind::Axes => return Vec::new(),
@@ -139,24 +142,23 @@ impl<'a> Fills<'a> {
         };
         let Some(counter) = accesses.counters.get(&label).filter(|counter| counter.is_dense) else { return Vec::new() };
         let depth = accesses.bodies[&label].depth;
-        let mut each_iteration: Vec<Fill> = fills.flat_map(|fill| guarded(fill, 0)).collect();
-        each_iteration.retain(|fill| varies_only_by(accesses, &fill.system, counter.symbol, depth));
+        let (each_iteration, mut masked): (Vec<Fill>, Vec<Fill>) = fills
+            .flat_map(|fill| guarded(fill, 0))
+            .partition(|fill| varies_only_by(accesses, &fill.system, counter.symbol, depth));
+        // These hold for any value of the counter, and so in a later loop that shares it and tests the same mask.
+        masked.retain(|fill| fill.conditions > 0);
+        masked.iter_mut().for_each(|fill| fill.masked_in = Some(label));
         let earlier =
             each_iteration.iter().filter_map(|fill| earlier_iterations(accesses, &fill.system, counter, depth));
         self.by_earlier_iterations.insert(label, earlier.collect());
         let united = |fill: Fill| Some(Fill { system: union_over(&fill.system, counter.symbol)?, ..fill });
-        each_iteration.into_iter().filter_map(united).collect()
+        masked.into_iter().chain(each_iteration.into_iter().filter_map(united)).collect()
     }
 }
 
 impl Level {
     /// Two fills that differ only in a condition and its opposite become one without it.
-    fn insert(&mut self, mut fill: Fill) {
-        let sorted = |mut system: System| {
-            system.sort_unstable();
-            system.dedup();
-            system
-        };
+    fn joined(&mut self, mut fill: Fill) -> Fill {
         while fill.conditions > 0 {
             let partner = |at: &usize| {
                 let mut other = fill.system.clone();
@@ -171,6 +173,10 @@ impl Level {
             fill.system.remove(condition);
             fill.conditions -= 1;
         }
+        fill
+    }
+
+    fn insert(&mut self, fill: Fill) {
         let index = (fill.conditions > 0).then_some(self.conditional.len());
         match (self.known.insert(sorted(fill.system.clone()), index), index) {
             (Some(None), _) => _ = self.known.insert(sorted(fill.system), None),
@@ -180,6 +186,20 @@ impl Level {
             }
         }
     }
+}
+
+fn sorted(mut system: System) -> System {
+    system.sort_unstable();
+    system.dedup();
+    system
+}
+
+/// What a mask and its opposite fill together, as `where` and `elsewhere` do.
+fn unmasked(accesses: &Accesses, fill: &Fill) -> Option<Fill> {
+    let label = fill.masked_in?;
+    let counter = accesses.counters[&label].symbol;
+    let is_unmasked = varies_only_by(accesses, &fill.system, counter, accesses.bodies[&label].depth);
+    Some(Fill { system: is_unmasked.then(|| union_over(&fill.system, counter))??, masked_in: None, ..*fill })
 }
 
 fn varies_only_by(accesses: &Accesses, fill: &System, counter: Symbol, depth: usize) -> bool {

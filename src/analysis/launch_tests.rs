@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use super::delinearisation::{self, Difference, Witness};
+use super::delinearisation::{Difference, Witness};
 use super::distances::Distance;
 use super::poly::{Poly, Symbol};
 use super::solver::{self, Cases, Constraint, Domain, System, above, at_least, equal, with};
@@ -48,18 +48,27 @@ pub struct Meeting {
 
 impl Meetings {
     /// Every one of the `differences` is zero where they meet.
-    pub fn of(symbols: &Symbols, situations: Cases, differences: &[Difference], lengths: &[LoopLength]) -> Meetings {
+    pub fn of(
+        symbols: &Symbols,
+        situations: Cases,
+        witnesses_in: impl Fn(&System) -> Vec<Witness>,
+        differences: &[Difference],
+        lengths: &[LoopLength],
+    ) -> Meetings {
+        let reaches: Vec<&Poly> = lengths.iter().map(|length| &length.reach).collect();
+        let shifted: Vec<&Difference> =
+            differences.iter().filter(|it| !it.is_offset_by_sizes(symbols, &reaches)).collect();
         let mut meetings = Meetings { apart: Some(Vec::new()), ..Meetings::default() };
         // Those tests of the layout that are one inequality.
         let mut assumed = System::new();
         for situation in situations {
-            let mut witnesses = delinearisation::witnesses(symbols, situation.clone(), differences);
+            let mut witnesses = witnesses_in(&situation);
             witnesses.sort_by_key(|witness| (witness.overruns == 0, witness.overruns));
             if let Some(first) = witnesses.first() {
                 meetings.usual = usual(situation.clone(), first, lengths);
                 let needed = solver::project(&situation, &|symbol| symbols.is_parameter(symbol)).unwrap_or_default();
                 meetings.needed.get_or_insert(needed.clone()).retain(|constraint| needed.contains(constraint));
-                let mut ways: Cases = differences.iter().flat_map(|it| it.apart(symbols, &situation)).collect();
+                let mut ways: Cases = shifted.iter().flat_map(|it| it.apart(symbols, &situation)).collect();
                 ways.retain(|way| solver::feasible(&with(&meetings.usual, way.clone())));
                 meetings.apart = meetings.apart.filter(|_| !ways.is_empty()).map(|so_far| with_test(so_far, ways));
             }
@@ -77,6 +86,18 @@ impl Meetings {
             }
         }
         meetings
+    }
+
+    /// For meetings that were sought only where the `constraints` hold.
+    pub fn assuming(self, constraints: System) -> Meetings {
+        let tested = |tests: Vec<Cases>| constraints.iter().map(|it| vec![vec![it.clone()]]).chain(tests).collect();
+        let needed = self.needed.filter(|_| constraints.is_empty());
+        Meetings {
+            layout: tested(self.layout),
+            apart: self.apart.filter(|tests| !tests.is_empty()).map(tested),
+            needed,
+            ..self
+        }
     }
 
     /// Tests that pass wherever both accesses run.
@@ -187,6 +208,20 @@ fn escape(symbols: &Symbols, usual: &System, witness: &Witness) -> Cases {
     let violations = needed.iter().flat_map(Constraint::violations).map(|violation| vec![violation]);
     let mut ways: Cases = witness.escape.clone().unwrap_or_else(|| violations.collect());
     ways.retain(|way| solver::feasible(&with(usual, way.clone())));
+    // A column that overshoots the next row only meets the one after it.
+    if let Some(further) = witness.at_any_distance().filter(|_| ways.len() > 1) {
+        let stays_in_its_row = |way: &&System| !solver::feasible(&with(&further, way.iter().cloned()));
+        let mut lasting: Cases = ways.iter().filter(stays_in_its_row).cloned().collect();
+        // The others ask for few rows, or for a stride that spans them all.
+        let degree = |way: &System| {
+            let has_stride =
+                |it: &&Constraint| witness.splits[0].stride.occurrences().all(|symbol| it.poly.has(symbol));
+            way.iter().filter(has_stride).map(|constraint| constraint.poly.degree()).max().unwrap_or(usize::MAX)
+        };
+        let least = lasting.iter().map(degree).min();
+        lasting.retain(|way| Some(degree(way)) == least);
+        return if lasting.is_empty() { ways } else { lasting };
+    }
     ways
 }
 

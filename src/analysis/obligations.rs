@@ -168,7 +168,7 @@ impl<'a> Finder<'a> {
             ExprKind::Binary(Min | Max, left, right) => {
                 [left, right].into_iter().for_each(|side| self.compared(side, purpose.min(Use::Control), true));
             }
-            ExprKind::Binary(Rem, dividend, divisor) if expr.ty.is_unsigned() => {
+            ExprKind::Binary(Div | Rem, dividend, divisor) if expr.ty.is_unsigned() => {
                 self.value(dividend, Use::Data);
                 self.compared(divisor, observed, true);
             }
@@ -178,7 +178,6 @@ impl<'a> Finder<'a> {
                     ExprKind::Convert(inner) if inner.ty.fits_in(expr.ty) => purpose,
                     ExprKind::Binary(Div | Rem | Shl, ..) if !expr.ty.is_unsigned() => observed,
                     ExprKind::Call(Function::Runtime(Runtime::Abs), _) => observed,
-
                     ExprKind::Call(Function::Wrapped(_), marked) => return self.operands(&marked[0], purpose),
                     _ => Use::Data,
                 };

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::overflow::Sizes;
 use super::poly::{Poly, Symbol, Term};
-use super::solver::{Cases, Constraint, Domain};
+use super::solver::{Cases, Constraint, Domain, equal};
 use crate::ir::{BinaryOp, Expr, Type};
 
 #[derive(Clone, Debug, Default)]
@@ -16,6 +16,10 @@ pub struct Meaning {
     pub value: Option<Expr>,
     /// What is known of it, whichever guards hold.
     pub facts: Rc<Cases>,
+    /// For a quotient or a remainder, unless this is a constant. Its facts hold only where this is not zero.
+    pub divisor: Option<Poly>,
+    /// For a quotient or a remainder that varies: `divisor × quotient + remainder - dividend`, which is zero.
+    pub identity: Option<Poly>,
     /// Every value that the constraints on it allow does occur.
     pub is_exact: bool,
     /// It depends on what an array holds.
@@ -42,6 +46,13 @@ impl Symbols {
         let symbol = Poly::from(Symbol::Value(self.meanings.len() as u32));
         self.meanings.push(define(&symbol));
         symbol
+    }
+
+    /// For symbols whose facts speak of each other.
+    pub fn amend(&mut self, symbol: Symbol, change: impl FnOnce(&mut Meaning)) {
+        if let Symbol::Value(id) = symbol {
+            change(&mut self.meanings[id as usize]);
+        }
     }
 
     pub fn unknown(&mut self, depth: usize) -> Poly {
@@ -112,17 +123,47 @@ impl Symbols {
 
     /// The facts of the `wanted` symbols in `polys`, and of those in the facts, as far as the nearest few go.
     pub fn facts<'a>(&self, polys: impl IntoIterator<Item = &'a Poly>, wanted: impl Fn(&Meaning) -> bool) -> Domain {
+        self.facts_where_computed([], polys, wanted)
+    }
+
+    /// The same, where the program is known to have `computed` some further ones, and so not to have divided by zero.
+    pub fn facts_where_computed<'a>(
+        &self,
+        computed: impl IntoIterator<Item = &'a Poly>,
+        others: impl IntoIterator<Item = &'a Poly>,
+        wanted: impl Fn(&Meaning) -> bool,
+    ) -> Domain {
         const MOST_FACTS: usize = 12;
-        let mut pending: VecDeque<Symbol> = polys.into_iter().flat_map(Poly::occurrences).collect();
+        let mut pending: VecDeque<Symbol> = computed.into_iter().flat_map(Poly::occurrences).collect();
+        let nonzero: BTreeSet<&Poly> = pending.iter().filter_map(|&it| self.meaning(it)?.divisor.as_ref()).collect();
+        pending.extend(others.into_iter().flat_map(Poly::occurrences));
         let (mut seen, mut facts) = (BTreeSet::new(), Vec::new());
         while let Some(symbol) = pending.pop_front().filter(|_| facts.len() < MOST_FACTS) {
             let meaning = self.meaning(symbol).filter(|meaning| wanted(meaning) && !meaning.facts.is_empty());
-            if let Some(meaning) = meaning.filter(|_| seen.insert(symbol)) {
-                pending.extend(meaning.facts.iter().flatten().flat_map(|fact| fact.poly.occurrences()));
-                facts.push(meaning.facts.clone());
-            }
+            let Some(meaning) = meaning.filter(|meaning| seen.insert(Rc::as_ptr(&meaning.facts))) else { continue };
+            pending.extend(meaning.facts.iter().flatten().flat_map(|fact| fact.poly.occurrences()));
+            facts.push(match meaning.divisor.as_ref().filter(|divisor| !nonzero.contains(divisor)) {
+                Some(divisor) => Rc::new([&meaning.facts[..], &[vec![equal(divisor, &Poly::default())]]].concat()),
+                None => meaning.facts.clone(),
+            });
         }
         facts
+    }
+
+    /// Those of the divisions in the `polys`, and in those identities, that vary in the loop at `depth`. The facts hold
+    /// the ones with constant divisors, which are left out here.
+    pub fn identities(&self, polys: &[Poly], depth: usize) -> Vec<&Poly> {
+        const MOST_IDENTITIES: usize = 4;
+        let mut pending: VecDeque<Symbol> = polys.iter().flat_map(Poly::occurrences).collect();
+        let mut found = Vec::new();
+        while let Some(symbol) = pending.pop_front().filter(|_| found.len() < MOST_IDENTITIES) {
+            let meaning = self.meaning(symbol).filter(|meaning| meaning.depth >= depth && meaning.divisor.is_some());
+            if let Some(identity) = meaning.and_then(|it| it.identity.as_ref()).filter(|it| !found.contains(it)) {
+                pending.extend(identity.occurrences());
+                found.push(identity);
+            }
+        }
+        found
     }
 
     /// A polynomial of parameters, as a `long`.

@@ -59,6 +59,11 @@ impl Evaluator<'_> {
     fn compared(&mut self, op: BinaryOp, left: &Expr, right: &Expr, wanted: bool) -> Option<Cases> {
         use BinaryOp::{Eq, Ge, Gt, Le, Lt, Ne};
         let op = if wanted { op } else { op.negated() };
+        // An element of a mask is true or false, and not of either sign.
+        let element = left.unwidened();
+        if matches!(op, Eq | Ne) && right.is_literal(0) && element.is_load() && element.ty.size() == 1 {
+            return Some(vec![vec![self.flag(element, op == Ne)]]);
+        }
         if !matches!(op, Eq | Ne) && !has_order(left) {
             return has_order(right).then(|| self.compared(op.mirrored(), right, left, true))?;
         }

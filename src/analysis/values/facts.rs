@@ -2,7 +2,7 @@
 
 use super::{Evaluator, has_order};
 use crate::analysis::poly::Poly;
-use crate::analysis::solver::{Cases, above, at_least, equal, with};
+use crate::analysis::solver::{Cases, System, above, at_least, equal, with};
 use crate::ir::{BinaryOp, Expr, ExprKind, Function, Runtime, Type};
 
 impl Evaluator<'_> {
@@ -37,7 +37,9 @@ impl Evaluator<'_> {
             _ if expr.ty.is_unsigned() => Box::new(move |result| sign_facts(result, ty)),
             ExprKind::Binary(BinaryOp::Div, dividend, divisor) if divisor.constant() > Some(0) => {
                 let (dividend, divisor) = (self.value(dividend), self.value(divisor));
-                Box::new(move |quotient| remainder_facts(&(&dividend - &(quotient * &divisor)), &dividend, &divisor))
+                Box::new(move |quotient| {
+                    remainder_facts(&(&dividend - &(quotient * &divisor)), &dividend, &divisor).into()
+                })
             }
             ExprKind::Binary(BinaryOp::Rem, dividend, divisor) => {
                 let (dividend, divisor) = (self.value(dividend), self.value(divisor));
@@ -48,6 +50,12 @@ impl Evaluator<'_> {
             }
             _ => Box::new(|_| Vec::new()),
         }
+    }
+
+    /// See [`Meaning::divisor`](crate::analysis::symbols::Meaning::divisor).
+    pub(super) fn divisor_of(&mut self, expr: &Expr) -> Option<Poly> {
+        let ExprKind::Binary(BinaryOp::Rem, _, divisor) = &expr.kind else { return None };
+        (expr.ty.is_int() && divisor.constant().is_none()).then(|| self.value(divisor))
     }
 
     /// See [`Meaning::trend`](crate::analysis::symbols::Meaning::trend).
@@ -83,9 +91,9 @@ pub fn either(result: &Poly, arms: [(&Cases, &Poly); 2]) -> Cases {
 }
 
 /// A truncating division's rest has the dividend's sign, and is smaller than the divisor.
-fn remainder_facts(rest: &Poly, dividend: &Poly, divisor: &Poly) -> Cases {
+pub fn remainder_facts(rest: &Poly, dividend: &Poly, divisor: &Poly) -> [System; 2] {
     let zero = Poly::default();
-    vec![
+    [
         vec![at_least(rest, &zero), at_least(dividend, rest), above(divisor, rest)],
         vec![above(&zero, dividend), at_least(&zero, rest), at_least(rest, dividend), above(rest, &-divisor)],
     ]

@@ -4,12 +4,14 @@
 //! A pointer is a symbol plus a number of elements.
 
 mod conditions;
+mod divisions;
 mod facts;
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 pub use self::conditions::{Assumption, can_all_hold, operands_of_chain, strongest};
+use self::divisions::Divisions;
 use self::facts::{either, sign_facts};
 use super::poly::Poly;
 use super::solver::Cases;
@@ -38,8 +40,9 @@ pub struct Arm<'a> {
 
 #[derive(PartialEq, Eq, Hash)]
 struct Operation {
-    expr: Expr,
-    /// The values of the scalars and axes in it.
+    /// The expression without the names of its scalars, so that loops with different indices share it.
+    shape: Expr,
+    /// The values of those scalars, and of the axes in it.
     inputs: Vec<Poly>,
     /// Of the arrays in it.
     versions: Vec<usize>,
@@ -56,6 +59,7 @@ pub struct Evaluator<'a> {
     /// Inside a reference's subscripts: the value of each axis.
     pub axes: BTreeMap<usize, Poly>,
     pub has_elements_as_parameters: bool,
+    pub divisions: Divisions,
     initial: Scalars,
     /// For each array, a number that rises wherever its contents may change.
     versions: BTreeMap<VarId, usize>,
@@ -74,6 +78,7 @@ impl<'a> Evaluator<'a> {
             written: vec![written],
             axes: BTreeMap::new(),
             has_elements_as_parameters: false,
+            divisions: Divisions::default(),
             initial,
             versions: BTreeMap::new(),
             operations: HashMap::new(),
@@ -192,8 +197,8 @@ impl<'a> Evaluator<'a> {
                 Some(self.value(inner))
             }
             ExprKind::Unary(UnaryOp::Negate, operand) => Some(-&self.value(operand)),
-            ExprKind::Binary(op, left, right) => self.arithmetic(*op, left, right),
-            _ => None,
+            ExprKind::Binary(op, left, right) => self.division(expr).or_else(|| self.arithmetic(*op, left, right)),
+            _ => self.division(expr),
         };
         poly.filter(Poly::is_small).unwrap_or_else(|| self.operation(expr))
     }
@@ -205,8 +210,10 @@ impl<'a> Evaluator<'a> {
 
     fn arithmetic(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Option<Poly> {
         Some(match (op, right.constant()) {
-            (BinaryOp::Add, _) => &self.term(left) + &self.term(right),
-            (BinaryOp::Sub, _) => &self.term(left) - &self.term(right),
+            (BinaryOp::Add | BinaryOp::Sub, _) => {
+                let (left, right) = (self.term(left), self.term(right));
+                self.by_identities(if op == BinaryOp::Add { &left + &right } else { &left - &right })
+            }
             (BinaryOp::Mul, _) => &self.term(left) * &self.term(right),
             (BinaryOp::Shl, Some(count @ 0..24)) if !left.ty.is_unsigned() => &self.value(left) * (1 << count),
             (BinaryOp::Rem, Some(divisor @ 1..)) if !left.ty.is_unsigned() && !self.is_from_data(left) => {
@@ -235,12 +242,17 @@ impl<'a> Evaluator<'a> {
     /// A symbol for what is no polynomial.
     fn operation(&mut self, expr: &Expr) -> Poly {
         let (arrays, scalars): (VarSet, VarSet) = expr.reads().iter().partition(|&&var| self.vars[var].is_array());
-        let mut inputs: Vec<Poly> = scalars.iter().map(|&var| self.scalar(var)).collect();
+        let (mut shape, mut inputs) = (expr.clone(), Vec::new());
+        shape.rewrite(&mut |part| {
+            let var = part.var().filter(|var| scalars.contains(var))?;
+            inputs.push(self.scalar(var));
+            Some(Expr { ty: part.ty, kind: ExprKind::Var(VarId(0)) })
+        });
         if !self.axes.is_empty() && expr.any(&|part| matches!(part.kind, ExprKind::Call(Function::Axis(_), _))) {
             inputs.extend(self.axes.values().cloned());
         }
         let versions = arrays.iter().map(|array| self.versions.get(array).copied().unwrap_or(0)).collect();
-        let key = Operation { expr: expr.clone(), inputs, versions };
+        let key = Operation { shape, inputs, versions };
         if let Some(known) = self.operations.get(&key) {
             return known.clone();
         }
@@ -257,7 +269,10 @@ impl<'a> Evaluator<'a> {
         let (is_exact, from_data) = (value.is_some(), value.is_none() && self.is_from_data(expr));
         let (facts, as_subscript, ty) = (self.facts_of(expr), self.as_subscript(expr), Some(expr.ty));
         let trend = if depth > 0 && !from_data { self.trend_of(expr) } else { None };
+        let divisor = self.divisor_of(expr);
         let symbol = self.symbols.add(|result| Meaning {
+            divisor,
+            identity: None,
             depth,
             value,
             facts: Rc::new(facts(result)),

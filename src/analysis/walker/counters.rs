@@ -37,6 +37,7 @@ impl Walker<'_> {
             let (reach, scale, is_dense) =
                 (&(&limit - &first) * direction, scale.unwrap_or(1), step.is_some() && sign != 0);
             let step = step.is_none().then_some(any_step);
+            self.values.divisions.ends.insert(symbol, &(if direction < 0 { first } else { limit }) + 1);
             self.found.counters.insert(counted.label, Counter { symbol, sign, reach, scale, step, is_dense, bounds });
         }
         index

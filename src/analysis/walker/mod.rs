@@ -288,7 +288,9 @@ impl<'a> Walker<'a> {
                 walker.guard_by_unknown();
             }
             let (each_start, guard_of_body) = (walker.values.checkpoint(), walker.guard);
+            walker.values.divisions.indices.extend(stmt.target());
             let jumps = walker.labelled(label, body);
+            stmt.target().iter().for_each(|index| _ = walker.values.divisions.indices.remove(index));
             for (counter, list) in walker.lists(body, first_access, first_increment) {
                 lists.push((counter, list, walker.values.value_at(each_start, counter), guard_of_body));
             }
