@@ -6,16 +6,31 @@ use super::accesses::Accesses;
 use super::dependence::Nest;
 use super::poly::Term;
 use super::ranges::{self, Side};
+use super::values::{self, Assumption};
 use super::verdict::Verdict;
-use crate::ir::{BinaryOp, Expr, For, Stmt, Type, VarId, VarSet, Vars, visit};
+use crate::ir::{BinaryOp, Expr, For, Label, Stmt, Type, VarId, VarSet, Vars, visit};
 
-/// For a loop with a subscript such as `j - shift[k]`: the tests that make it parallel.
-pub fn tests_of_elements(stmt: &Stmt, enclosing: &[For], live: &VarSet, vars: &Vars) -> Option<Vec<Expr>> {
+/// Tests, and the loops that they make parallel.
+pub struct Inspection {
+    pub tests: Vec<Expr>,
+    pub loops: Vec<Label>,
+}
+
+/// For a loop with a subscript such as `j - shift[k]`, and for the loops that lie directly in it.
+pub fn tests_of_elements(stmt: &Stmt, enclosing: &[For], live: &VarSet, vars: &Vars) -> Option<Inspection> {
     let nest = Nest::around(stmt, Accesses::with_elements_as_parameters(stmt.alone(), vars, enclosing));
-    let verdict = Verdict::of(stmt.as_for()?, &nest, live, vars);
-    let is_plain = verdict.is_parallel() && verdict.private_arrays.is_empty() && verdict.scatters.is_empty();
-    (is_plain && !verdict.assumes_shifts && verdict.assumptions.iter().any(Expr::has_load))
-        .then_some(verdict.assumptions)
+    let (mut tests, mut loops) = (Vec::new(), Vec::new());
+    for counted in std::iter::successors(stmt.as_for(), |outer| outer.body.last()?.as_for()) {
+        let verdict = Verdict::of(counted, &nest, live, vars);
+        let is_plain = verdict.is_parallel() && verdict.private_arrays.is_empty() && verdict.scatters.is_empty();
+        if !is_plain || verdict.assumes_shifts {
+            break;
+        }
+        tests.extend(verdict.assumptions.into_iter().map(|test| Assumption { test, matters_if: Vec::new() }));
+        loops.push(counted.label);
+    }
+    let tests = values::strongest(tests.into_iter(), vars);
+    tests.iter().any(Expr::has_load).then_some(Inspection { tests, loops })
 }
 
 /// For a loop whose iterations each touch a row of `array` that starts at an offset, as in `a[offsets[i] + j]`: the

@@ -1,9 +1,12 @@
 //! Whether each iteration of a loop can work on its own copy of a scalar or an array.
 
+use std::collections::BTreeSet;
+
 use super::accesses::Accesses;
+use super::values::{self, Assumption};
 use super::{coverage, idioms, ranges};
 use crate::ir::flow::Flow;
-use crate::ir::{Bounds, For, Label, Order, Stmt, VarId, VarSet, Vars, visit};
+use crate::ir::{Bounds, Expr, For, Label, Order, Stmt, VarId, VarSet, Vars, visit};
 
 /// An array of constant size with no more elements can live in registers, which beats a tighter run-time size.
 const MOST_ELEMENTS_OF_A_SMALL_ARRAY: i64 = 64;
@@ -70,6 +73,37 @@ pub fn is_surely_carried(users: &[&Stmt], var: VarId) -> bool {
 
 fn has(stmt: &Stmt, var: VarId) -> bool {
     stmt.bodies().into_iter().flatten().any(|inner| reads(inner, var) || idioms::changes(inner, var) || has(inner, var))
+}
+
+/// Whether a variable that iterations may pass on looks like one that each of them sets for itself. A scalar that one
+/// condition assigns, outside any inner loop, rather holds the last value that was seen.
+pub fn is_probably_scratch(counted: &For, accesses: &Accesses, var: VarId, vars: &Vars) -> bool {
+    if vars[var].is_array() {
+        let mut uses = accesses.to(var, Some(counted.label));
+        return uses.next().is_some_and(|first| first.is_write)
+            && uses.any(|later| !later.is_write)
+            && accesses.depends_on_data(var, counted.label);
+    }
+    let (all, users) = (visit::all(&counted.body), counted.body.iter().collect::<Vec<_>>());
+    let is_search = |stmt: &&Stmt| {
+        stmt.label().is_some() && visit::has_loop(stmt.alone()) && visit::writes(stmt.alone()).contains(&var)
+    };
+    let assignments = all.iter().filter(|stmt| idioms::changes(stmt, var)).count();
+    !is_surely_carried(&users, var) && (assignments > 1 || all.iter().any(is_search))
+}
+
+/// Tests that the inner loops which store to the `arrays` have an iteration, where a launcher can make them.
+pub fn tests_that_fillers_run(counted: &For, accesses: &Accesses, arrays: &VarSet, vars: &Vars) -> Vec<Expr> {
+    let stores = arrays.iter().flat_map(|&array| accesses.to(array, Some(counted.label))).filter(|it| it.is_write);
+    let fillers: BTreeSet<Label> = stores.flat_map(|store| &store.loops).copied().collect();
+    let mut changing = visit::writes(&counted.body);
+    changing.insert(counted.index);
+    let is_known = |inner: &&For| inner.has_harmless_control() && inner.control_reads().is_disjoint(&changing);
+    let inner = visit::all(&counted.body).into_iter().filter_map(Stmt::as_for);
+    let tests =
+        inner.filter(|inner| fillers.contains(&inner.label)).filter(is_known).map(|it| it.test(it.first.clone()));
+    let tests = tests.filter(|test| test.constant().is_none());
+    values::strongest(tests.map(|test| Assumption { test, matters_if: Vec::new() }), vars)
 }
 
 /// `is_live` if the array's values matter after the loop.

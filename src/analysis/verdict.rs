@@ -42,6 +42,8 @@ pub struct Verdict {
     pub is_tested: bool,
     /// Scalars that are obstacles only because their copies must start from the original, and their last values matter.
     pub need_originals: VarSet,
+    /// Obstacles of which a kernel ahead of the loop shows that each iteration writes what it reads.
+    pub shown_fresh: VarSet,
 }
 
 #[derive(Clone, Debug)]

@@ -45,6 +45,7 @@ struct Scratch {
 
 /// `None` unless that removes every obstacle. `live` is what matters after the loop.
 pub fn give(stmt: &Stmt, nest: &Nest, verdict: &Verdict, live: &VarSet, vars: &mut Vars) -> Option<Copied> {
+    let fresh = &verdict.shown_fresh;
     let (span, counted) = (stmt.span, stmt.as_for()?);
     // The bounds of the copies follow from the loop's, and are read again in it and after it.
     if !counted.has_harmless_control() || !counted.control_reads().is_disjoint(&visit::writes(stmt.alone())) {
@@ -53,9 +54,10 @@ pub fn give(stmt: &Stmt, nest: &Nest, verdict: &Verdict, live: &VarSet, vars: &m
     let mut arrays = Vec::new();
     for obstacle in &verdict.obstacles {
         match obstacle {
-            Obstacle::Scalar { var, .. } if verdict.need_originals.contains(var) => {}
+            Obstacle::Scalar { var, .. } if verdict.need_originals.contains(var) || fresh.contains(var) => {}
             Obstacle::Array(found) if found.source.place.var == found.sink.place.var => {
-                arrays.push(Scratch::of(counted, &nest.accesses, found.source.place.var, vars)?)
+                let array = found.source.place.var;
+                arrays.push(Scratch::of(counted, &nest.accesses, array, fresh.contains(&array), vars)?)
             }
             _ => return None,
         }
@@ -72,6 +74,10 @@ pub fn give(stmt: &Stmt, nest: &Nest, verdict: &Verdict, live: &VarSet, vars: &m
         let start = [Stmt::new(span, StmtKind::Declare(own)), Stmt::set(span, own, vars.read(original), vars)];
         copied.counted.body.splice(0..0, start);
     }
+    for var in (fresh - &verdict.need_originals).into_iter().filter(|&var| !vars[var].is_array()).collect::<Vec<_>>() {
+        let own = private_scalars::give_copy(&mut copied.counted, var, live.contains(&var), vars)?;
+        copied.counted.body.insert(0, Stmt::new(span, StmtKind::Declare(own)));
+    }
     for scratch in arrays {
         scratch.give_copy(&mut copied, live.contains(&scratch.array), vars)?;
     }
@@ -79,7 +85,7 @@ pub fn give(stmt: &Stmt, nest: &Nest, verdict: &Verdict, live: &VarSet, vars: &m
 }
 
 impl Scratch {
-    fn of(counted: &For, accesses: &Accesses, array: VarId, vars: &Vars) -> Option<Scratch> {
+    fn of(counted: &For, accesses: &Accesses, array: VarId, is_fresh: bool, vars: &Vars) -> Option<Scratch> {
         let (scope, declared) = (Some(counted.label), &vars[array]);
         let of_kind = |is_write| accesses.to(array, scope).filter(move |access| access.is_write == is_write);
         let whole: Option<Ends> = declared.dims.iter().map(|dim| Some((dim.lower.clone(), dim.upper()?))).collect();
@@ -93,7 +99,7 @@ impl Scratch {
         {
             return None;
         }
-        let start = privatisation::start(accesses, array, counted.label)?;
+        let start = if is_fresh { Start::Undefined } else { privatisation::start(accesses, array, counted.label)? };
         let held = privatisation::bounds_of_a_copy(&ranges::blocks(accesses, accesses.to(array, scope)), array, vars)?;
         let held: Ends = held.into_iter().map(ends).collect::<Option<_>>()?;
         // A block may reach further than the reads do.
@@ -163,6 +169,12 @@ impl Scratch {
         }
         when(span, is_needed.unwrap_or(Expr::bool(true)), Stmt::assign(span, place, value, vars))
     }
+}
+
+/// The bounds of a scalar, or of an array that is small enough to be scratch space whatever its subscripts are.
+pub fn whole_if_small(var: &Var) -> Option<Ends> {
+    let whole: Ends = var.dims.iter().map(|dim| Some((dim.lower.clone(), dim.upper()?))).collect::<Option<_>>()?;
+    (is_small(&whole) && var.host().is_none_or(|host| host.nominal_dim.is_none())).then_some(whole)
 }
 
 fn ends(bounds: Bounds) -> Option<(Expr, Expr)> {

@@ -1,5 +1,7 @@
 //! Parallel versions of a loop that rest on tests which may well fail. The loop as it stands then runs instead.
 
+mod privatised;
+
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -9,16 +11,14 @@ use super::loops::Loop;
 use super::restructure::Form;
 use crate::analysis::accesses::Accesses;
 use crate::analysis::dependence::Nest;
+use crate::analysis::idioms;
+use crate::analysis::inspection::{self, Inspection};
 use crate::analysis::verdict::{Obstacle, Verdict};
-use crate::analysis::{idioms, inspection};
-use crate::ir::{BinaryOp, Expr, For, Order, Stmt, StmtKind, Type, VarId, VarSet, visit};
-use crate::passes::own_copies::{self, Copied};
+use crate::ir::{Expr, For, Label, Order, Stmt, StmtKind, Type, VarId, VarSet, visit};
 use crate::schedule::band::extend_distinct;
 use crate::schedule::model::Reason;
 use crate::schedule::tree::Step;
 
-/// With fewer iterations, a loop with long scratch arrays is better run on the host, around its inner loops.
-const FEWEST_TRIPS_FOR_LONG_COPIES: i64 = 128;
 /// A shorter loop does not repay a kernel that tests it, and the wait for the answer.
 const FEWEST_TRIPS_TO_INSPECT: i64 = 256;
 
@@ -34,7 +34,7 @@ impl<'a> Selector<'a, '_> {
         if !self.may_transform(target.stmt) {
             return None;
         }
-        (self.with_own_copies(target, fused))
+        (self.privatised(target, fused))
             .or_else(|| self.as_the_user_asserts(target, fused))
             .or_else(|| self.inspected(target, fused))
             .or_else(|| self.with_rows_that_do_not_overrun(target, fused))
@@ -82,26 +82,6 @@ impl<'a> Selector<'a, '_> {
             .then(|| self.behind_assumptions(target, fused, verdict.assumptions.clone(), passed))
     }
 
-    fn with_own_copies(&mut self, target: &Loop<'a>, fused: &Fused<'a>) -> Option<Step<'a>> {
-        let Loop { stmt, counted, nest, verdict, live } = target;
-        let Copied { span, before, counted: copied, after, mut assumptions, has_long_copies } =
-            own_copies::give(stmt, nest, verdict, &live.after, self.vars)?;
-        let rewritten = Stmt::counted(span, copied);
-        if !self.analyse(&rewritten, rewritten.as_for()?, &live.before(&after)).is_plainly_parallel() {
-            return None;
-        }
-        if has_long_copies {
-            let is_long = Expr::binary(BinaryOp::Ge, counted.known_trips(), Expr::long(FEWEST_TRIPS_FOR_LONG_COPIES));
-            match is_long.constant() {
-                Some(0) => return None,
-                Some(_) => {}
-                None => assumptions.push(is_long),
-            }
-        }
-        let stmts = [before, vec![rewritten], after].concat();
-        Some(self.behind_assumptions(target, fused, assumptions, |selector| selector.list_tuned_as(stmt, stmts, live)))
-    }
-
     /// For an asserted loop whose iterations meet only for some values of the unknowns.
     fn as_the_user_asserts(&mut self, target: &Loop<'a>, fused: &Fused<'a>) -> Option<Step<'a>> {
         let arrays =
@@ -111,7 +91,7 @@ impl<'a> Selector<'a, '_> {
             return None;
         }
         let tests = target.nest.tests_against_certain_dependences(target.counted.label, &arrays, self.vars)?;
-        self.with_arrays_cleared(target, fused, arrays, tests)
+        self.with_arrays_cleared(target, fused, &[target.counted.label], &arrays, tests)
     }
 
     /// For subscripts that come from arrays which a kernel can look at first.
@@ -124,7 +104,9 @@ impl<'a> Selector<'a, '_> {
         let is_long = nest.accesses.most_trips(counted, self.vars).is_none_or(|trips| trips >= FEWEST_TRIPS_TO_INSPECT);
         let of_elements = || inspection::tests_of_elements(stmt, &self.enclosing, &live.after, self.vars);
         let (span, is_of_rows) = (stmt.span, rows.is_some());
-        let test = rows.or_else(|| is_long.then(of_elements)?)?.into_iter().fold(Expr::bool(true), Expr::and);
+        let of_rows = rows.map(|tests| Inspection { tests, loops: vec![counted.label] });
+        let Inspection { tests, loops } = of_rows.or_else(|| is_long.then(of_elements)?)?;
+        let test = tests.into_iter().fold(Expr::bool(true), Expr::and);
 
         let is_apart = self.vars.local(if is_of_rows { "rows_lie_apart" } else { "elements_lie_apart" }, Type::Bool);
         self.vars.unreported.insert(is_apart);
@@ -137,7 +119,7 @@ impl<'a> Selector<'a, '_> {
         let mut before = live.before(stmt.alone());
         before.after.insert(is_apart);
         let mut steps = self.list_of_rewritten(inspector, &before);
-        steps.push(self.with_arrays_cleared(target, fused, arrays, vec![self.vars.read(is_apart)])?);
+        steps.push(self.with_arrays_cleared(target, fused, &loops, &arrays, vec![self.vars.read(is_apart)])?);
         Some(Step::sequence(steps))
     }
 
@@ -157,17 +139,21 @@ impl<'a> Selector<'a, '_> {
         (!counted.may_misread_first()).then(|| Stmt::counted(whole.span, each))
     }
 
-    /// The loop as one in which no two iterations meet on the `arrays`, behind `tests` that say so.
+    /// The nest as one in whose `loops` no two iterations meet on the `arrays`, behind `tests` that say so.
     fn with_arrays_cleared(
         &mut self,
         target: &Loop<'a>,
         fused: &Fused<'a>,
-        arrays: VarSet,
+        loops: &[Label],
+        arrays: &VarSet,
         tests: Vec<Expr>,
     ) -> Option<Step<'a>> {
-        let mut cleared = target.counted.clone();
-        cleared.hints.inspected.extend(arrays);
-        let stmt = &*self.rewritten.alloc(Stmt::counted(target.stmt.span, cleared));
+        let mut cleared = target.stmt.clone();
+        visit::walk_mut(std::slice::from_mut(&mut cleared), &mut |stmt| match &mut stmt.kind {
+            StmtKind::For(counted) if loops.contains(&counted.label) => counted.hints.inspected.extend(arrays),
+            _ => {}
+        });
+        let stmt = &*self.rewritten.alloc(cleared);
         let cleared = self.analyse(stmt, stmt.as_for()?, &target.live);
         let mut verdict = Verdict { is_tested: true, ..Verdict::clone(&cleared.verdict) };
         extend_distinct(&mut verdict.assumptions, &tests);
