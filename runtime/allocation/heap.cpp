@@ -8,12 +8,18 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "../data/freed_memory.h"
 #include "../internal.h"
 
 namespace acc2cu {
 namespace {
 
 thread_local Space next_space = Space::host;
+
+void before_free(void *memory) {
+    end_packed_section(memory);
+    FreedMemory::of_process().note(memory);
+}
 
 void *managed_for_c(size_t bytes) {
     return bytes <= most_small_bytes ? allocate_small_block(bytes) : allocate_in(Space::managed, bytes);
@@ -50,14 +56,17 @@ __attribute__((weak)) void free(void *memory) noexcept {
     static std::atomic<bool> is_sought = false;
     // `dlsym` may itself free a block, which is then lost.
     if (!next && !is_sought.exchange(true)) next = (void (*)(void *))dlsym(RTLD_NEXT, "free");
-    acc2cu::end_packed_section(memory);
+    acc2cu::before_free(memory);
     if (!acc2cu::free_allocation(memory) && next) next.load()(memory);
 }
 
 __attribute__((weak)) void *realloc(void *memory, size_t bytes) noexcept {
     static const auto next = (void *(*)(void *, size_t))dlsym(RTLD_NEXT, "realloc");
     const acc2cu::Allocated old = acc2cu::allocation_at(memory);
-    return old.space == acc2cu::Space::host ? next(memory, bytes) : acc2cu::reallocate(memory, old, bytes);
+    if (old.space != acc2cu::Space::host) return acc2cu::reallocate(memory, old, bytes);
+    void *const moved = next(memory, bytes);
+    if (moved != memory && (moved || !bytes)) acc2cu::FreedMemory::of_process().note(memory);
+    return moved;
 }
 
 void acc2cu_allocate_in(acc2cu::Space space) { acc2cu::next_space = space; }
@@ -71,7 +80,7 @@ void *__wrap_calloc(size_t count, size_t size) {
 
 // In a library that `dlopen` loads, the C library's `free` and `realloc` come before those above.
 void __wrap_free(void *memory) {
-    acc2cu::end_packed_section(memory);
+    acc2cu::before_free(memory);
     if (!acc2cu::free_allocation(memory)) __real_free ? __real_free(memory) : free(memory);
 }
 

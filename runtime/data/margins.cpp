@@ -138,6 +138,7 @@ void Widening::move_attachments() const {
 // One that holds `wanted` and all the copies there. Null if they cannot move, or if memory is short.
 Room *Widening::make_room(const DeviceCopy &main, Extent wanted, const char *name) {
     if (refused.holds(wanted) && wanted.holds(refused)) return nullptr;
+    table.erase_freed(site);
     Extent all = wanted;
     std::vector<DeviceCopy *> copies;
     for (Extent seen = {0, 0}; !seen.holds(all);) {

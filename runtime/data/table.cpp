@@ -4,6 +4,7 @@
 #include "../internal.h"
 #include "attachments.h"
 #include "borrowed_pages.h"
+#include "freed_memory.h"
 
 namespace acc2cu {
 
@@ -97,7 +98,36 @@ std::vector<DeviceCopy *> DataTable::overlapping(Extent host) {
     return found;
 }
 
-std::vector<DeviceCopy *> DataTable::within(Extent host) { return meeting(by_end, host); }
+std::vector<DeviceCopy *> DataTable::within(Extent host) {
+    notice_freed();
+    std::vector<DeviceCopy *> found = meeting(by_end, host);
+    const auto is_freed = [](const DeviceCopy *copy) { return copy->is_host_freed; };
+    found.erase(std::remove_if(found.begin(), found.end(), is_freed), found.end());
+    return found;
+}
+
+void DataTable::notice_freed() {
+    FreedMemory::of_process().read(next_log_entry, [&](size_t entry, size_t address) {
+        for (auto at = by_end.upper_bound(address); at != by_end.end() && at->second.base == address; ++at) {
+            DeviceCopy &copy = at->second;
+            if (copy.is_lasting || entry < copy.first_log_entry || std::exchange(copy.is_host_freed, true)) continue;
+            freed.push_back(&copy);
+            changes++;
+        }
+    });
+}
+
+void DataTable::erase_freed(const Site &site) {
+    notice_freed();
+    if (freed.empty()) return;
+    wait(site, {});
+    for (DeviceCopy *copy : std::exchange(freed, {})) {
+        // The program may still use its device address.
+        copy->is_borrowed = copy->is_exposed;
+        erase(*copy);
+    }
+}
+
 std::vector<Room *> DataTable::rooms_within(Extent host) { return meeting(rooms_by_end, host); }
 
 Room &DataTable::replace_rooms(Extent host, size_t shift, void *memory) {
@@ -107,15 +137,16 @@ Room &DataTable::replace_rooms(Extent host, size_t shift, void *memory) {
 
 DeviceCopy *DataTable::holding(Extent host) {
     place_packed_sections(*this, host);
+    notice_freed();
     const auto at = by_end.upper_bound(host.begin);
-    return at != by_end.end() && at->second.host.holds(host) ? &at->second : nullptr;
+    return at != by_end.end() && at->second.host.holds(host) && !at->second.is_host_freed ? &at->second : nullptr;
 }
 
 DeviceCopy *DataTable::behind(size_t pointer) {
     if (!pointer) return nullptr;
     if (DeviceCopy *copy = holding({pointer, pointer + 1})) return copy;
     for (auto &[end, copy] : by_end)
-        if (copy.base == pointer) return &copy;
+        if (copy.base == pointer && !copy.is_host_freed) return &copy;
     return nullptr;
 }
 
@@ -126,6 +157,7 @@ DeviceCopy *DataTable::at_device_address(size_t address) {
 }
 
 DeviceCopy &DataTable::insert(const Array &array, Extent host, const Site &site) {
+    erase_freed(site);
     close_margins(*this, host, site);
     const std::vector<Room *> rooms = rooms_within(host);
     Room *const room = !rooms.empty() && rooms.front()->host.holds(host) ? rooms.front() : nullptr;
@@ -137,6 +169,8 @@ DeviceCopy &DataTable::insert(const Array &array, Extent host, const Site &site)
     DeviceCopy &copy = by_end[host.end] = {host, device - host.begin, array.host};
     copy.allocation = allocation_of(array, host);
     copy.is_whole_block = copy.allocation && host.holds(*copy.allocation) && heap_block_holding(host);
+    FreedMemory::of_process().watch(copy.base);
+    copy.first_log_entry = FreedMemory::of_process().entries();
     if ((copy.room = room)) room->copies++;
     // A directive describes a struct as a row of bytes.
     if (array.element_bytes == 1 && array.rank) copy.pointers.record_bytes = array.dimensions[array.rank - 1].extent;
@@ -144,23 +178,28 @@ DeviceCopy &DataTable::insert(const Array &array, Extent host, const Site &site)
 }
 
 void DataTable::expose_all(const Site &site) {
+    notice_freed();
     for (const size_t end : std::exchange(unexposed, {})) {
         DeviceCopy &copy = by_end.at(end);
+        if (copy.is_host_freed) continue;
         copy.is_exposed = true;
         define_whole(copy, site, "data behind pointers");
     }
 }
 
 void DataTable::borrow(Extent host, size_t device) {
+    erase_freed(no_site);
     close_margins(*this, host, no_site);
     changes++;
     DeviceCopy &copy = by_end[host.end] = {host, device - host.begin, host.begin};
+    FreedMemory::of_process().watch(copy.base);
     tables().have_had_data = copy.is_lasting = copy.is_borrowed = true;
 }
 
 void DataTable::erase(DeviceCopy &copy) {
     forget_attachments(copy.host.shifted(copy.shift));
     unexposed.erase(copy.host.end);
+    FreedMemory::of_process().end_watch(copy.base);
     changes++;
     if (!copy.room && !copy.is_borrowed) release((void *)(copy.host.begin + copy.shift));
     if (Room *const room = copy.room; room && --room->copies == 0) {
@@ -172,6 +211,7 @@ void DataTable::erase(DeviceCopy &copy) {
 }
 
 void DataTable::clear() {
+    freed.clear();
     while (!by_end.empty()) erase(by_end.begin()->second);
     declarations = 0;
 }
@@ -179,7 +219,11 @@ void DataTable::clear() {
 bool DataTable::forget() {
     const auto is_counted = [](const auto &entry) { return !entry.second.is_lasting; };
     const bool was_counted_on = std::any_of(by_end.begin(), by_end.end(), is_counted);
-    for (const auto &[end, copy] : by_end) forget_attachments(copy.host.shifted(copy.shift));
+    for (const auto &[end, copy] : by_end) {
+        forget_attachments(copy.host.shifted(copy.shift));
+        FreedMemory::of_process().end_watch(copy.base);
+    }
+    freed.clear();
     by_end.clear();
     rooms_by_end.clear();
     unexposed.clear();

@@ -73,6 +73,11 @@ struct DeviceCopy {
     // Null if it has device memory to itself.
     Room *room = nullptr;
 
+    // See freed_memory.h. Entries from this one on are later than the copy.
+    size_t first_log_entry = 0;
+    // No search finds it any more.
+    bool is_host_freed = false;
+
     // Regions then have nothing to tell it.
     bool is_settled() const { return undefined.is_empty() && unwritten_gaps.is_empty(); }
 };
@@ -94,12 +99,16 @@ public:
     DeviceCopy &insert(const Array &array, Extent host, const Site &site);
     DeviceCopy *at_device_address(size_t address);
     template <class Visit> void each(Visit visit) {
-        for (auto &[end, copy] : by_end) visit(copy);
+        notice_freed();
+        for (auto &[end, copy] : by_end)
+            if (!copy.is_host_freed) visit(copy);
     }
     // Before a kernel that may reach any copy through a pointer.
     void expose_all(const Site &site);
     void borrow(Extent host, size_t device);
     void erase(DeviceCopy &copy);
+    // Erases the copies whose host memory has been freed.
+    void erase_freed(const Site &site);
     void clear();
     bool is_empty() const { return by_end.empty(); }
     // Returns whether a directive still counted on any of it.
@@ -116,6 +125,10 @@ public:
     std::atomic<bool> is_shared_by_threads = false;
 
 private:
+    void notice_freed();
+
+    size_t next_log_entry = 0;
+    std::vector<DeviceCopy *> freed;
     std::map<size_t, DeviceCopy> by_end;
     std::map<size_t, Room> rooms_by_end;
     // The ends of those that `expose_all` has yet to see.
