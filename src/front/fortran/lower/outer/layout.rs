@@ -182,7 +182,8 @@ pub fn structures_of(lowering: &mut Lowering, reference: &Reference) -> Result<S
         None => questions::asked(
             lowering,
             &format!("{name}_bytes"),
-            format!("storage_size({text}, 8) / 8"),
+            // gfortran 12 crashes on the `storage_size` of some polymorphic arrays, but not of their elements.
+            format!("storage_size({text}({}), 8) / 8", first.join(", ")),
             Type::LONG,
             reference,
         ),
@@ -205,10 +206,11 @@ pub fn structures_of(lowering: &mut Lowering, reference: &Reference) -> Result<S
 pub fn as_bytes(lowering: &mut Lowering, reference: &Reference) -> Result<VarId> {
     let (name, text) = (reference.name(), reference.text());
     let Structures { first, strides } = structures_of(lowering, reference)?;
+    let is_the_array = reference.first_array.as_ref().is_some_and(|array| array.members == reference.members.len());
     let size = questions::asked(
         lowering,
         &format!("{name}_bytes"),
-        format!("storage_size({text}, 8) / 8"),
+        format!("storage_size({}, 8) / 8", if is_the_array { &first } else { &text }),
         Type::LONG,
         reference,
     );
