@@ -91,6 +91,13 @@ impl ArrayPlan {
         };
         self.is_unbounded = section.is_none();
         self.touches.extend(section);
+        // Rows that are surely used exist, whatever the clause says. It still gives their lengths.
+        let Some(clause) = clause.filter(|_| !self.is_unbounded) else { return };
+        let outer = rows.outer_rank();
+        for block in blocks.iter().filter(|block| block.is_exact && !stays_within(block, clause, vars)) {
+            let section = [&bounds_or(block, &clause.section)[..outer], &clause.section[outer..]].concat();
+            self.add_distinct(Touch::of(block.condition(accesses), &section, kind));
+        }
     }
 
     pub(super) fn add_touches(

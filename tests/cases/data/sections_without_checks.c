@@ -101,6 +101,14 @@ int main(void) {
     }
     show(a, n), show(on_stack, n);
 
+    double *rows[8];
+    for (int i = 0; i < 8; i++) rows[i] = filled(8);
+    double **lower = rows;
+#pragma acc parallel loop copy(lower[0:4][0:6])
+    for (int i = 0; i < 8; i++)  // PARALLEL
+        for (int j = 0; j <= i; j++) lower[i][j] += i;
+    show(rows[3], 8), show(rows[7], 8);
+
     // The other half arrives while the first has it as a margin.
 #pragma acc data copy(b[0:n / 2])
     {
