@@ -141,6 +141,8 @@ fn a_run_finds_slow_work_that_no_length_foretells() {
         "18 this long call runs on only a few threads",
     ];
     assert_eq!(warned("ACC2CU_SLOW_MS=0 ./unforeseen 100"), timed);
+    let counted = ["20 this long loop runs on the host, and starts only small kernels"];
+    assert_eq!(warned("ACC2CU_SLOW_MS=-1 ./unforeseen 10100"), counted);
 }
 
 #[test]

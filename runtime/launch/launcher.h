@@ -140,8 +140,9 @@ public:
     unsigned covering_blocks(long trips, long per_block) const;
     // Shrinks a grid to `waves` times the blocks that the device runs at once.
     dim3 resident(dim3 grid, int threads, int waves) const;
-    // Repeats a small grid along z, to share a loop of `trips` for which each thread would take `steps`.
-    dim3 sliced(dim3 grid, int threads, long trips, long steps) const;
+    // Repeats a small grid along z, to share a loop of `trips` for which each thread would take `steps`, and in
+    // a slice at least `fewest_steps`.
+    dim3 sliced(dim3 grid, int threads, long trips, long steps, long fewest_steps) const;
     // Gives each block of the next launch that much dynamic shared memory.
     void share(size_t bytes) { shared_bytes = bytes; }
 
@@ -172,7 +173,8 @@ public:
     }
 
     // The threads to share each of `rows` iterations, whose inner loops have about `length`: up to 32, or 256.
-    int lanes_for(long rows, long length) const;
+    // Each gets at least `steps` of those, unless the card would then be idle.
+    int lanes_for(long rows, long length, long steps) const;
     // Whether that many blocks give most multiprocessors one.
     bool is_filled_by(dim3 grid) const;
     // Counts of those that have ended, which are zero between kernels.

@@ -13,7 +13,6 @@ namespace acc2cu {
 namespace {
 
 constexpr size_t cell_bytes = 16, cells_per_page = 64;
-constexpr long fewest_steps_in_a_slice = 8;
 #ifdef ACC2CU_EMULATOR
 // Its launchers read the same table as its kernels.
 constexpr Memory table_memory = Memory::mirror;
@@ -165,17 +164,20 @@ dim3 Region::resident(dim3 grid, int threads, int waves) const {
 }
 
 // Merging the slices of a row is one thread's work, so there are no more of them than steps in each.
-dim3 Region::sliced(dim3 grid, int threads, long trips, long steps) const {
+dim3 Region::sliced(dim3 grid, int threads, long trips, long steps, long fewest_steps) const {
     const long to_fill = 2 * state->device.resident_threads() / (count(grid) * threads);
-    grid.z = max(1L, std::min({to_fill, trips, steps / fewest_steps_in_a_slice, (long)sqrt(steps), most_blocks_yz}));
+    grid.z = max(1L, std::min({to_fill, trips, steps / fewest_steps, (long)sqrt(steps), most_blocks_yz}));
     return grid;
 }
 
-int Region::lanes_for(long rows, long length) const {
+// A team that is a whole block pays two more steps for its barriers.
+int Region::lanes_for(long rows, long length, long steps) const {
+    constexpr int block = 256;
     const long resident = state->device.resident_threads();
-    if (length >= 2048 || (length >= 256 && 4 * rows * warp_size < resident)) return 256;
+    if (length >= (steps + 2) * block || (length >= block && 4 * rows * warp_size < resident)) return block;
     int lanes = 1;
-    while (lanes < warp_size && lanes < length && (4 * lanes < length || rows * lanes < resident)) lanes *= 2;
+    while (lanes < warp_size && lanes < length && (2 * lanes * steps <= length || 2 * rows * lanes < resident))
+        lanes *= 2;
     return lanes;
 }
 

@@ -9,6 +9,7 @@ use crate::gpu::kernel::{Kernel, Parameter};
 use crate::gpu::launch::{BlockLimit, GridAxis, LaneChoice, Launch, Resizing, Variant, Width};
 use crate::ir::{BinaryOp, VarId};
 use crate::report::slow_work::{self, Explanation};
+use crate::schedule::cost::FEWEST_STEPS_IN_A_SLICE;
 use crate::schedule::{Axis, Confinement, Length, SlowWork, Version};
 use crate::source::Span;
 
@@ -156,14 +157,15 @@ impl Launching<'_, '_> {
     fn block(&mut self) -> cxx::Expr {
         if let Some(LaneChoice { rows, length }) = &self.launch.lanes {
             let rows = self.scope.count(rows);
+            let steps = cxx::Expr::labelled("steps of a lane", self.kernel.schedule.steps_of_a_lane);
             let lanes = match length {
                 Length::Trips(trips) => {
                     let trips = self.scope.count(trips);
-                    self.region("lanes_for", exprs![rows, trips])
+                    self.region("lanes_for", exprs![rows, trips, steps])
                 }
                 Length::ShareOf(array) => {
                     let elements = runtime("elements").call(exprs![self.scope.companion(*array, Companion::Data)]);
-                    self.region("lanes_for", exprs![rows.clone(), elements.binary(BinaryOp::Div, rows)])
+                    self.region("lanes_for", exprs![rows.clone(), elements.binary(BinaryOp::Div, rows), steps])
                 }
                 Length::Points(points) => {
                     runtime("lanes_for_points").call(exprs![self.scope.count(points), self.kernel.schedule.threads()])
@@ -232,7 +234,7 @@ impl Launching<'_, '_> {
             Resizing::Sliced { trips, steps, lanes } => {
                 let (trips, steps) = (self.scope.count(trips), self.scope.count(steps));
                 let steps = lanes.iter().fold(steps, |steps, &lanes| steps.binary(BinaryOp::Div, self.width(lanes)));
-                self.region("sliced", exprs![grid, threads, trips, steps])
+                self.region("sliced", exprs![grid, threads, trips, steps, FEWEST_STEPS_IN_A_SLICE])
             }
         };
         self.define("dim3", Own::Grid, resized)

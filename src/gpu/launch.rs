@@ -1,10 +1,13 @@
 //! One launch of a kernel: its block, its grid, its memory, and the choice among its variants.
 
+use super::code::Stmt;
 use super::kernel::Kernel;
 use super::storage::Storage;
 use super::workspaces::Workspace;
-use crate::ir::{Expr, KernelId, VarId, VarSet};
-use crate::schedule::{self, Axis, Lanes, Length, MappedLoop, Pattern, Plan, Role, SlowWork, Variants, Version};
+use crate::ir::{Expr, KernelId, Label, VarId, VarSet};
+use crate::schedule::{
+    self, Axis, Confinement, Lanes, Length, MappedLoop, Pattern, Plan, Role, SlowWork, Variants, Version,
+};
 
 /// With each block's own bins, one wave of blocks merges the least. Without, many small blocks even out the work.
 const WAVES_WITHOUT_BINS: i64 = 64;
@@ -176,6 +179,14 @@ impl Launch {
         sizes.extend(self.workspaces.iter().map(|workspace| &workspace.elements));
         sizes
     }
+}
+
+/// What the body of the launcher's loop with that label starts with.
+pub fn count_trip(label: Label, launches: &[Launch]) -> Option<Stmt> {
+    let mut watched = launches.iter().flat_map(|launch| &launch.repeated_by);
+    watched
+        .find(|slow| slow.confinement == Confinement::Launcher(label))
+        .map(|slow| Stmt::CountTrip(slow.clone().into()))
 }
 
 fn iterations(kernel: &schedule::Kernel) -> Expr {

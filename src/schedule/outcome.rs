@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::band::AnalysedLoop;
 use super::checks;
-use super::model::{LoopReport, Placement, Plan, Problem, Remark, RemarkKind, SizeCondition, SlowWork};
+use super::model::{LoopReport, Placement, Plan, Problem, Remark, RemarkKind, SlowWork};
 use super::overlap::KnownDisjoint;
 use super::patterns::Decomposition;
 use super::patterns::scan::Scan;
 use super::patterns::wavefront::Wavefront;
-use super::tree::{Instead, Parallel, Recurrence, Step};
+use super::tree::{ForSizes, Instead, Parallel, Recurrence, Step};
 use crate::analysis::accesses::{Access, Stride};
 use crate::analysis::verdict::Verdict;
 use crate::ir::{Construct, For, Order, ProcedureId, Site, Spelling, Stmt, StmtKind, VarSet, calls, visit};
@@ -37,6 +37,11 @@ impl Recorder<'_> {
             Step::Scan(scan) => return self.scan(scan),
             Step::Wavefront(wavefront) => return self.wavefront(wavefront),
             Step::Tested { passed, .. } => return passed.iter().for_each(|step| self.step(step)),
+            Step::BySizes(it) => {
+                let remarks = it.others.iter().filter_map(of_other_version);
+                self.plan.remarks.extend(remarks.map(|kind| Remark { span: it.span, kind }));
+                return self.step(&it.usual);
+            }
             Step::Transformed { remarks, .. } => self.plan.remarks.extend(remarks.iter().cloned()),
             _ => {}
         }
@@ -86,15 +91,8 @@ impl Recorder<'_> {
         self.recurrence(found, [swept].into_iter().chain(cached.into_iter().map(RemarkKind::Cached)).collect());
     }
 
-    fn recurrence<Pattern>(
-        &mut self,
-        Recurrence { band, row_by_row, .. }: &Recurrence<Pattern>,
-        remarks: Vec<RemarkKind>,
-    ) {
-        let remarks = remarks
-            .into_iter()
-            .chain(row_by_row.as_ref().map(|_| RemarkKind::RowByRow(vec![SizeCondition::FewLongRows])));
-        self.plan.remarks.extend(remarks.map(|kind| Remark { span: band.root().stmt.span, kind }));
+    fn recurrence<Pattern>(&mut self, Recurrence { band, .. }: &Recurrence<Pattern>, remarks: Vec<RemarkKind>) {
+        self.plan.remarks.extend(remarks.into_iter().map(|kind| Remark { span: band.root().stmt.span, kind }));
         for AnalysedLoop { stmt, verdict } in &band.inner {
             self.plan.loops.extend(self.report(stmt, verdict.clone(), Placement::InsideThreads));
         }
@@ -122,11 +120,7 @@ impl Recorder<'_> {
         let strided: VarSet = band.nest.accesses.all.iter().filter(is_far).map(|access| access.place.var).collect();
         let remarks = (strided.into_iter().map(RemarkKind::NonUnitStride))
             .chain(band.varying_arrays.unbounded.iter().copied().map(RemarkKind::AllocatedByThreads))
-            .chain(parallel.for_other_sizes.iter().filter_map(|other| match other.instead {
-                Instead::Kernel(_) => None,
-                Instead::RowByRow(_) => Some(RemarkKind::RowByRow(other.conditions.clone())),
-                Instead::Phases(_) => Some(RemarkKind::InPhases(other.conditions.clone())),
-            }));
+            .chain(parallel.for_other_sizes.iter().filter_map(of_other_version));
         self.plan.remarks.extend(remarks.map(|kind| Remark { span, kind }));
 
         let (mapped, own) = (usual.mapped_loops(band), band.loops.iter().map(|member| (member.stmt, &member.verdict)));
@@ -160,6 +154,15 @@ impl Recorder<'_> {
             scans: Vec::new(),
             callees,
         })
+    }
+}
+
+/// `None` for one whose kernels speak for themselves.
+fn of_other_version(ForSizes { instead, conditions, .. }: &ForSizes) -> Option<RemarkKind> {
+    match instead {
+        Instead::Kernel(_) | Instead::Whole(_) => None,
+        Instead::RowByRow(_) => Some(RemarkKind::RowByRow(conditions.clone())),
+        Instead::Phases(_) => Some(RemarkKind::InPhases(conditions.clone())),
     }
 }
 

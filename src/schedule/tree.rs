@@ -32,6 +32,7 @@ pub enum Step<'a> {
     Scan(Box<Recurrence<'a, Scan>>),
     Wavefront(Box<Recurrence<'a, Wavefront>>),
     Parallel(Box<Parallel<'a>>),
+    BySizes(Box<BySizes<'a>>),
 }
 
 /// A loop, a branch, a jump or an array's declaration that the launcher runs.
@@ -59,13 +60,14 @@ pub struct Recurrence<'a, Pattern> {
     pub band: Band<'a>,
     pub reductions: Reductions,
     pub pattern: Pattern,
-    pub row_by_row: Option<RowByRow<'a>>,
 }
 
-/// The launcher runs the outer loop itself if the test holds.
-pub struct RowByRow<'a> {
-    pub test: Expr,
-    pub step: Step<'a>,
+/// Whole steps for one nest, among which the launcher picks one for the lengths of the loops.
+pub struct BySizes<'a> {
+    pub span: Span,
+    pub usual: Step<'a>,
+    /// In the order of their tests. None is a single kernel of the usual one's band.
+    pub others: Vec<ForSizes<'a>>,
 }
 
 pub struct ForSizes<'a> {
@@ -81,15 +83,25 @@ pub enum Instead<'a> {
     RowByRow(Step<'a>),
     /// Each long inner loop has a kernel of its own, for all rows.
     Phases(Step<'a>),
+    /// Another pattern runs the nest.
+    Whole(Step<'a>),
 }
 
 impl<'a> Instead<'a> {
     pub fn step(&self) -> Option<&Step<'a>> {
-        if let Instead::RowByRow(step) | Instead::Phases(step) = self { Some(step) } else { None }
+        if let Instead::RowByRow(step) | Instead::Phases(step) | Instead::Whole(step) = self {
+            Some(step)
+        } else {
+            None
+        }
     }
 
     pub fn into_step(self) -> Option<Step<'a>> {
-        if let Instead::RowByRow(step) | Instead::Phases(step) = self { Some(step) } else { None }
+        if let Instead::RowByRow(step) | Instead::Phases(step) | Instead::Whole(step) = self {
+            Some(step)
+        } else {
+            None
+        }
     }
 }
 
@@ -97,7 +109,7 @@ impl<'a> Parallel<'a> {
     pub fn candidates(&self) -> impl Iterator<Item = &Candidate> {
         let others = self.for_other_sizes.iter().filter_map(|other| match &other.instead {
             Instead::Kernel(candidate) => Some(&**candidate),
-            Instead::RowByRow(_) | Instead::Phases(_) => None,
+            _ => None,
         });
         [&self.usual].into_iter().chain(others)
     }
@@ -123,9 +135,10 @@ impl<'a> Step<'a> {
             Step::Tested { passed, failed, .. } => passed.iter().chain([&**failed]).collect(),
             Step::Transformed { steps, .. } => steps.iter().collect(),
             Step::Parallel(parallel) => parallel.other_steps().collect(),
-            Step::Scan(scan) => scan.row_by_row.iter().map(|rows| &rows.step).collect(),
-            Step::Wavefront(wavefront) => wavefront.row_by_row.iter().map(|rows| &rows.step).collect(),
-            Step::Host(_) | Step::InOrder(_) => Vec::new(),
+            Step::BySizes(it) => {
+                [&it.usual].into_iter().chain(it.others.iter().flat_map(|it| it.instead.step())).collect()
+            }
+            Step::Host(_) | Step::InOrder(_) | Step::Scan(_) | Step::Wavefront(_) => Vec::new(),
         }
     }
 

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use super::code::{self, CountedLoop, Initial, ThreadLoop};
 use super::copies::{self, Future};
 use super::jumps::{Destination, Enclosing, Jump, Jumps};
-use super::launch::Launch;
+use super::launch::{self, Launch};
 use super::returns::Returned;
 use super::reuse::{Declared, KnownValues};
 use super::staging::StagedLoop;
@@ -215,7 +215,10 @@ impl<'a> Lowering<'a> {
         let outside = self.jumps.enclosing.len();
         self.jumps.enclosing.extend(around);
         self.depth += 1;
-        let lowered = self.list(stmts, locals, &[], end);
+        let mut lowered = self.list(stmts, locals, &[], end);
+        if let (Some(Enclosing::Loop(label)), Frame::Launcher(launches)) = (around, self.frame) {
+            lowered.splice(..0, launch::count_trip(label, launches));
+        }
         self.depth -= 1;
         self.jumps.enclosing.truncate(outside);
         lowered

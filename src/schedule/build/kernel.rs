@@ -68,6 +68,7 @@ impl Kernel {
             exact_arrays: VarSet::new(),
             version: Version::Usual,
             team: None,
+            steps_of_a_lane: 1,
             slicing: None,
             shared_steps: None,
             staging: Staging::default(),

@@ -19,11 +19,12 @@ use kernel::Launch;
 pub use user_kernel::user_kernel;
 
 use super::checks;
-use super::model::{Kernel, LaunchTests, Plan, Reason, SizeCondition, SlowWork, Variants, Version, WholeStructs};
+use super::model::{Kernel, LaunchTests, Plan, Reason, SlowWork, Variants, Version, WholeStructs};
 use super::overlap::KnownDisjoint;
 use super::patterns::{Candidate, Decomposition};
 use super::tree::{Control, ForSizes, Instead, Parallel, Recurrence, Step};
 use crate::ir::{BinaryOp, Construct, Expr, KernelId, Stmt, StmtKind, Vars};
+use crate::source::Span;
 
 /// A plain kernel is compiled in one variant only.
 pub fn launcher_and_kernels(steps: &[Step], construct: Construct, is_plain: bool, plan: &mut Plan) {
@@ -82,6 +83,10 @@ impl Builder<'_> {
                 self.recurrence(found, wavefront::build, checks::slow::in_few_strips(&found.band))
             }
             Step::Parallel(parallel) => self.parallel(parallel),
+            Step::BySizes(by_sizes) => {
+                let usual = self.step(&by_sizes.usual);
+                self.pick(by_sizes.span, usual, &by_sizes.others, None)
+            }
         }
     }
 
@@ -110,21 +115,26 @@ impl Builder<'_> {
         let counting = counted.flat_map(|trips| trips.setup.clone());
 
         let fallback = parallel.is_fallback_for.clone().map(|reason| (Version::Fallback, reason));
-        let (usual, mut others) = (self.candidate(parallel, &parallel.usual, fallback), Vec::new());
-        for ForSizes { test, conditions, instead } in &parallel.for_other_sizes {
+        let usual = self.candidate(parallel, &parallel.usual, fallback);
+        let picking = self.pick(parallel.band.root().stmt.span, usual, &parallel.for_other_sizes, Some(parallel));
+        counting.chain(picking).collect()
+    }
+
+    /// The tests that lead to the `others`, which may be kernels of a band.
+    fn pick(&mut self, span: Span, usual: Vec<Stmt>, others: &[ForSizes], parallel: Option<&Parallel>) -> Vec<Stmt> {
+        let version = |ForSizes { test, conditions, instead }: &ForSizes| {
             let reason = Reason::Sizes(conditions.clone());
             let stmts = match instead {
-                Instead::Kernel(candidate) => {
-                    self.candidate(parallel, candidate, Some((Version::ForOtherSizes, reason)))
-                }
+                Instead::Kernel(it) => self.candidate(parallel?, it, Some((Version::ForOtherSizes, reason))),
                 Instead::RowByRow(step) => self.standing_in(step, Version::ForOneRow, &reason),
                 Instead::Phases(step) => self.standing_in(step, Version::ForOnePhase, &reason),
+                Instead::Whole(step) => self.standing_in(step, Version::ForOtherSizes, &reason),
             };
-            others.push((test.clone(), stmts));
-        }
-        let span = parallel.band.root().stmt.span;
+            Some((test.clone(), stmts))
+        };
+        let others: Vec<(Expr, Vec<Stmt>)> = others.iter().filter_map(version).collect();
         let branch = |otherwise, (test, other)| vec![Stmt::new(span, StmtKind::If(test, other, otherwise))];
-        counting.chain(others.into_iter().rfold(usual, branch)).collect()
+        others.into_iter().rfold(usual, branch)
     }
 
     fn candidate(
@@ -141,6 +151,7 @@ impl Builder<'_> {
         if let Some((version, reason)) = instead {
             launch.kernel.stand_in(version, reason);
         }
+        launch.kernel.steps_of_a_lane = candidate.steps_of_a_lane;
         launch.kernel.slow_work = self.for_launcher(checks::slow::on_few_threads(parallel));
         self.launched(launch)
     }
@@ -154,13 +165,7 @@ impl Builder<'_> {
         let counting = found.band.loops.iter().flat_map(|member| member.trips.setup.clone());
         let mut launch = build(found, self.vars);
         launch.kernel.slow_work = self.for_launcher(slow_work);
-        let (span, mut stmts) = (launch.kernel.span, self.launched(launch));
-        if let Some(rows) = &found.row_by_row {
-            let hosted =
-                self.standing_in(&rows.step, Version::ForOneRow, &Reason::Sizes(vec![SizeCondition::FewLongRows]));
-            stmts = vec![Stmt::new(span, StmtKind::If(rows.test.clone(), hosted, stmts))];
-        }
-        counting.chain(stmts).collect()
+        counting.chain(self.launched(launch)).collect()
     }
 
     /// What is certain has been told at translation.

@@ -4,7 +4,7 @@ pub const WARP: f64 = 32.0;
 /// In each multiprocessor, as are the next two.
 const REGISTERS: f64 = 65_536.0;
 /// Each issues one instruction of one warp in a cycle.
-pub(super) const SCHEDULERS: f64 = 4.0;
+pub const SCHEDULERS: f64 = 4.0;
 /// The driver keeps this much shared memory for each block.
 const RESERVED_SHARED_BYTES: f64 = 1024.0;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Model;
 use super::card::{self, Card};
-use super::outline::{Length, Loop, Outline, Reference};
-use super::work::{Effort, LINE_BYTES};
+use super::outline::{Length, Loop, LoopName, Outline, Reference};
+use super::work::{Effort, LINE_BYTES, Work};
 use crate::analysis::accesses::Stride;
 use crate::ir::{Label, VarSet};
 
@@ -74,6 +74,12 @@ pub struct Layout {
     pub private: VarSet,
 }
 
+impl Layout {
+    pub fn along(label: Label, ways: f64) -> Layout {
+        Layout { warp: vec![Share { label, ways }], ..Layout::default() }
+    }
+}
+
 /// So many threads take different iterations of a loop.
 #[derive(Clone, Copy)]
 pub struct Share {
@@ -91,7 +97,20 @@ impl Model {
                 ((1 << doublings[number]).min(most) as f64 * part).max(1.0)
             }
         };
-        let trips: Vec<f64> = outline.loops.iter().map(length).collect();
+        self.case_of(outline.loops.iter().map(length).collect())
+    }
+
+    /// The case in which the loops of open length have the trips that `lengths` gives, or else a warp's worth.
+    pub fn case_with(&self, lengths: &dyn Fn(LoopName) -> Option<f64>) -> Case<'_> {
+        let length = |&Loop { label, index, span, length, .. }: &Loop| match length {
+            Length::Known(trips) => trips,
+            Length::Open { .. } => lengths(LoopName { label, index, span }).unwrap_or(card::WARP),
+        };
+        self.case_of(self.outline.loops.iter().map(length).collect())
+    }
+
+    fn case_of(&self, trips: Vec<f64>) -> Case<'_> {
+        let outline = &self.outline;
         let extents: Vec<Extent> = outline.references.iter().map(|it| Extent::of(it, &trips)).collect();
         let mut by_array = BTreeMap::new();
         for (reference, extent) in outline.references.iter().zip(&extents).filter(|(it, _)| !it.is_local) {
@@ -174,6 +193,31 @@ impl Case<'_> {
     /// On average, if they are uneven.
     pub fn trips(&self, label: Label) -> f64 {
         self.outline.by_label.get(&label).map_or(1.0, |&number| self.trips[number])
+    }
+
+    /// Of that loop, or of the one that it is a copy of.
+    pub fn trips_of(&self, name: LoopName) -> Option<f64> {
+        self.number_of(name).map(|number| self.trips[number])
+    }
+
+    fn number_of(&self, LoopName { label, index, span }: LoopName) -> Option<usize> {
+        let original = || self.outline.loops.iter().position(|it| it.index == index && it.span == span);
+        self.outline.by_label.get(&label).copied().or_else(original)
+    }
+
+    /// A kernel in which one thread runs those loops.
+    pub fn in_one_thread(&self, loops: &[LoopName]) -> Work {
+        let numbers = loops.iter().filter_map(|&name| self.number_of(name));
+        let each_thread = numbers.fold(Effort::default(), |sum, it| sum + self.whole_loop(it, &Layout::default()));
+        Work { each_thread, memory_bytes: 0.0, ..Work::new(self) }
+    }
+
+    /// The cycles for which the statements of a loop keep a multiprocessor busy, for each thread of warps that lie
+    /// `along` that loop or one around it.
+    pub fn load(&self, label: Label, along: Label) -> f64 {
+        let ways = self.trips(along).min(card::WARP);
+        let Effort { instructions, transactions, cache_bytes, .. } = self.effort(label, &Layout::along(along, ways));
+        (instructions / card::SCHEDULERS + transactions + cache_bytes / card::L2_BYTES_TOGETHER) / ways
     }
 
     /// The bytes that must cross the memory bus.

@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::Model;
-use super::card::LAUNCH_SECONDS;
 use super::case::Case;
 use super::outline::Length;
 use super::regions::{Bound, Region};
 use super::rules::{self, CLEAR_GAIN, LEAST_MEAN_GAIN, Rule, Trial, clear_gain};
 use super::work::{Time, Work};
-use crate::ir::{BinaryOp, Expr, Label};
+use crate::ir::{BinaryOp, Expr, Label, VarId};
 use crate::schedule::model::{Comparison, Estimate, LengthBound, LoopLength, Remark, RemarkKind, Runs, SizeCondition};
 use crate::source::Span;
 
@@ -25,29 +24,44 @@ const WEIGHT_OF_THE_TYPICAL: usize = 16;
 pub struct Offer<'a> {
     name: &'static str,
     time: Box<dyn Fn(&Case) -> Time + 'a>,
-    /// It is meant for unusual lengths.
-    is_reserve: bool,
+    standing: Standing,
     /// The loops whose sums it would round in another order than the user has allowed.
     reordered: Vec<Label>,
+    /// The steps inside their iterations count as terms too.
+    reorders_steps: bool,
+}
+
+/// What it takes for an offer to become the usual one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Standing {
+    Faster,
+    /// Its estimate has little in common with the others, and so shares none of their errors.
+    ClearlyFaster,
+    /// It is meant for unusual lengths.
+    AlwaysPicked,
 }
 
 impl<'a> Offer<'a> {
-    pub fn new(name: &'static str, work: impl Fn(&Case) -> Work + 'a) -> Offer<'a> {
-        Offer { name, time: Box::new(move |case| work(case).time(case.card)), is_reserve: false, reordered: Vec::new() }
+    fn timed(name: &'static str, time: impl Fn(&Case) -> Time + 'a) -> Offer<'a> {
+        Offer { name, time: Box::new(time), standing: Standing::Faster, reordered: Vec::new(), reorders_steps: true }
     }
 
-    /// Its kernels run one after another. There is at least one.
+    pub fn new(name: &'static str, work: impl Fn(&Case) -> Work + 'a) -> Offer<'a> {
+        Offer::timed(name, move |case| work(case).time(case.card))
+    }
+
+    /// Its kernels run one after another.
     pub fn of_several(name: &'static str, works: impl Fn(&Case) -> Vec<Work> + 'a) -> Offer<'a> {
-        let time = move |case: &Case| {
-            let times = works(case).into_iter().map(|work| work.time(case.card));
-            times.reduce(|sum, time| sum + time).expect("an offer has a kernel")
-        };
-        Offer { name, time: Box::new(time), is_reserve: false, reordered: Vec::new() }
+        Offer::timed(name, move |case| works(case).into_iter().fold(Time::NONE, |sum, it| sum + it.time(case.card)))
+    }
+
+    pub fn of_whole_step(name: &'static str, time: impl Fn(&Case) -> Time + 'a) -> Offer<'a> {
+        Offer { standing: Standing::ClearlyFaster, ..Offer::timed(name, time) }
     }
 
     /// It becomes the usual one only if the launcher would always pick it.
     pub fn in_reserve(self) -> Offer<'a> {
-        Offer { is_reserve: true, ..self }
+        Offer { standing: Standing::AlwaysPicked, ..self }
     }
 
     /// It is then taken only if one of those loops is long.
@@ -55,9 +69,14 @@ impl<'a> Offer<'a> {
         Offer { reordered, ..self }
     }
 
+    /// The same for a loop whose iterations each add one term to many sums.
+    pub fn reordering_rows(self, rows: Option<Label>) -> Offer<'a> {
+        Offer { reordered: Vec::from_iter(rows), reorders_steps: false, ..self }
+    }
+
     fn is_barred(&self, case: &Case) -> bool {
-        let is_short = |&label: &Label| case.trips(label) * case.steps(label) < FEWEST_TERMS_TO_REORDER;
-        !self.reordered.is_empty() && self.reordered.iter().all(is_short)
+        let terms = |label: Label| case.trips(label) * if self.reorders_steps { case.steps(label) } else { 1.0 };
+        !self.reordered.is_empty() && self.reordered.iter().all(|&label| terms(label) < FEWEST_TERMS_TO_REORDER)
     }
 
     fn seconds(&self, case: &Case) -> f64 {
@@ -77,6 +96,11 @@ pub struct Measure {
 impl Measure {
     pub fn new(loops: Vec<Label>, count: Expr) -> Measure {
         Measure { loops, count, per: None }
+    }
+
+    pub fn substitute(&mut self, var: VarId, value: &Expr) {
+        self.count.substitute(var, value);
+        self.per.iter_mut().for_each(|per| per.substitute(var, value));
     }
 
     fn value(&self, case: &Case) -> f64 {
@@ -114,12 +138,13 @@ impl Model {
         let (typical, measures) = (self.typical(), self.distinct(measures));
         let times: Vec<Time> = offers.iter().map(|offer| (offer.time)(&typical)).collect();
         let is_eligible = |&at: &usize| {
-            !offers[at].is_reserve || (self.outline.open_lengths.is_empty() && !offers[at].is_barred(&typical))
+            let may_be_picked = offers[at].standing != Standing::AlwaysPicked || self.outline.open_lengths.is_empty();
+            may_be_picked && !offers[at].is_barred(&typical)
         };
         // Every offer has one launch, which should not hide their differences.
-        let beats = |at: usize, best: usize| match offers[at].is_reserve {
-            true => times[at].seconds * CLEAR_GAIN < times[best].seconds,
-            false => (times[at].seconds - LAUNCH_SECONDS) * MARGIN < times[best].seconds - LAUNCH_SECONDS,
+        let beats = |at: usize, best: usize| match offers[at].standing {
+            Standing::Faster => times[at].in_launches() * MARGIN < times[best].in_launches(),
+            _ => times[at].seconds * CLEAR_GAIN < times[best].seconds,
         };
         let mut usual =
             (1..offers.len()).filter(is_eligible).fold(0, |best, at| if beats(at, best) { at } else { best });

@@ -17,14 +17,18 @@ mod regions;
 mod rules;
 mod work;
 
-pub use card::{Card, WARP};
+pub use card::{Card, SCHEDULERS, WARP};
 pub use case::{Case, Layout, Share};
 pub use choice::{Decision, Measure, Offer, OtherVersion};
-pub use work::{Effort, Work};
+pub use outline::LoopName;
+pub use work::{Effort, Time, Work};
 
 use crate::analysis::accesses::Accesses;
 use crate::ir::{Stmt, Vars};
 use outline::Outline;
+
+/// The launcher cuts a loop into no slices that are shorter for a thread.
+pub const FEWEST_STEPS_IN_A_SLICE: i64 = 8;
 
 /// One nest on one card.
 pub struct Model {

@@ -8,6 +8,7 @@ use crate::ir::{
     BinaryOp, Expr, ExprKind, For, Function, Label, Math, ProcedureId, Stmt, StmtKind, Type, VarId, VarSet, Vars,
     calls, visit,
 };
+use crate::source::Span;
 
 /// Guesses, for a counted loop whose bounds come from data and for a loop that is not counted.
 const TRIPS_FROM_DATA: f64 = 32.0;
@@ -29,9 +30,25 @@ pub struct Outline {
     pub open_lengths: Vec<OpenLength>,
 }
 
+/// A copy of a loop has another label, but the same place and index.
+#[derive(Clone, Copy)]
+pub struct LoopName {
+    pub label: Label,
+    pub index: Option<VarId>,
+    pub span: Span,
+}
+
+impl LoopName {
+    pub fn of(stmt: &Stmt) -> Option<LoopName> {
+        let label = stmt.label().filter(|_| matches!(stmt.kind, StmtKind::For(_) | StmtKind::Repeat(..)))?;
+        Some(LoopName { label, index: stmt.as_for().map(|counted| counted.index), span: stmt.span })
+    }
+}
+
 pub struct Loop {
     pub label: Label,
     pub index: Option<VarId>,
+    pub span: Span,
     pub length: Length,
     /// Its length differs from one iteration of the loops around it to the next.
     pub is_uneven: bool,
@@ -126,6 +143,7 @@ impl<'a> Reader<'a> {
         self.outline.loops.push(Loop {
             label,
             index: counted.map(|counted| counted.index),
+            span: stmt.span,
             length,
             is_uneven,
             instructions: INSTRUCTIONS_A_TRIP,

@@ -106,6 +106,10 @@ pub struct Work {
     pub memory_bytes: f64,
     /// The critical path from block to block.
     pub chain_cycles: f64,
+    /// What follows when all else has ended.
+    pub tail_cycles: f64,
+    /// By so much a block keeps its place for longer than its average thread runs.
+    pub idle_part: f64,
 }
 
 /// A time, and what takes most of it.
@@ -128,6 +132,8 @@ impl Work {
             each_thread: Effort::default(),
             memory_bytes: case.footprint(),
             chain_cycles: 0.0,
+            tail_cycles: 0.0,
+            idle_part: 0.0,
         }
     }
 
@@ -154,13 +160,35 @@ impl Work {
         let throughput = throughput * (1.0 + starts * starts * starts * starts).sqrt().sqrt();
         let latency = waves.max(1.0) * dependent.duration() + self.chain_cycles;
         // Waiting and working overlap, but not perfectly.
-        let running = (throughput * throughput + latency * latency).sqrt() / card.cycles_per_second;
+        let cycles = (throughput * throughput + latency * latency).sqrt() * (1.0 + self.idle_part) + self.tail_cycles;
+        let running = cycles / card.cycles_per_second;
         let bottleneck = match () {
             _ if running < card::LAUNCH_SECONDS => Bottleneck::Launches,
             _ if latency > throughput => Bottleneck::Latency,
             _ => unit,
         };
         Time { seconds: launches * (card::LAUNCH_SECONDS + running), bottleneck }
+    }
+}
+
+impl Time {
+    pub const NONE: Time = Time { seconds: 0.0, bottleneck: Bottleneck::Launches };
+
+    pub fn least(times: impl Iterator<Item = Time>) -> Time {
+        times.min_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap_or(Time::NONE)
+    }
+
+    /// Of one kernel, in the time that its launch takes.
+    pub fn in_launches(self) -> f64 {
+        self.seconds / card::LAUNCH_SECONDS - 1.0
+    }
+}
+
+impl Mul<f64> for Time {
+    type Output = Time;
+
+    fn mul(self, times: f64) -> Time {
+        Time { seconds: self.seconds * times, ..self }
     }
 }
 

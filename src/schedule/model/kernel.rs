@@ -27,6 +27,8 @@ pub struct Kernel {
     pub exact_arrays: VarSet,
     pub version: Version,
     pub team: Option<Team>,
+    /// The fewest of a split loop that repay a lane, if the launcher chooses the lanes of its teams.
+    pub steps_of_a_lane: i64,
     pub slicing: Option<Slicing>,
     /// About how many steps of an iteration its teams or slices take out of order.
     pub shared_steps: Option<Expr>,

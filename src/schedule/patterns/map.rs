@@ -14,15 +14,16 @@ const AXES: [Axis; 3] = [Axis::X, Axis::Y, Axis::Z];
 const MOST_THREADS: i64 = 1024;
 const MOST_WIDTHS: [i64; 3] = [1024, 1024, 64];
 
-const DEFAULT_THREADS: i64 = 256;
-/// Threads with inner loops end at different times, and a small block frees its place sooner.
-const SMALL_BLOCK: i64 = 128;
-/// A plain total streams from memory, and ends sooner with fewer blocks to merge.
-const LARGE_BLOCK: i64 = 1024;
+/// In the order of preference, where the cost model sees no difference.
+const BLOCK_SIZES: [i64; 6] = [256, 128, 64, 32, 512, 1024];
+/// A larger block leaves each thread so few registers that only a simple body is sure to fit.
+const MOST_THREADS_FOR_ANY_BODY: i64 = 256;
+const MOST_ACCESSES_IN_A_SIMPLE_BODY: usize = 2;
+const REPEATS: [i64; 5] = [1, 2, 4, 8, 16];
 /// Of a block of several dimensions: two warps side by side.
 const DEFAULT_ROW_WIDTH: i64 = 64;
-/// A thread that walks along a stencil's outer dimension finds the neighbours in its registers.
-const STENCIL_ROWS: i64 = 4;
+/// A shorter row would gain a block by the idle threads that align it.
+const FEWEST_TRIPS_TO_ALIGN: i64 = 256;
 const WIDEST_HALO: i64 = 8;
 const MOST_ACCESSES_IN_A_STENCIL: usize = 32;
 /// nvcc unrolls the loops over a window of this size.
@@ -34,6 +35,8 @@ pub struct Mapping {
     pub shapes: Vec<Option<Shape>>,
     /// The loops that run as one, the fastest first. They have the same shape.
     pub collapsed: Vec<usize>,
+    /// A thread takes several rows of a stencil, and finds their neighbours in its registers.
+    pub walks_rows: bool,
     pub staging: Staging,
     pub oversized: Option<OversizedBlock>,
     /// Names the nest to `tune`.
@@ -51,19 +54,21 @@ pub enum Style {
 }
 
 /// Here a loop is named by its depth in the band, and an axis by its number.
+#[derive(Clone)]
 pub struct Mapper<'a> {
     band: &'a Band<'a>,
     style: Style,
     vars: &'a Vars,
     /// The loop on each axis.
     order: Vec<usize>,
+    /// For each loop.
+    scores: Vec<i64>,
     /// These share the last axis.
     collapsed: Vec<usize>,
     /// The loop of a stencil along which each thread walks several rows.
     walked: Option<usize>,
     /// An iteration has loops or calls.
     is_long_running: bool,
-    stores: bool,
 }
 
 /// Whether the band has loops that may run in any order, and whose sizes the user leaves open.
@@ -77,9 +82,8 @@ impl<'a> Mapper<'a> {
     pub fn new(band: &'a Band<'a>, style: Style, vars: &'a Vars) -> Self {
         let (accesses, counted) = (&band.nest.accesses, |depth: usize| band.loops[depth].counted);
         let mut order: Vec<usize> = (0..band.loops.len()).collect();
-        order.sort_by_cached_key(|&depth| {
-            std::cmp::Reverse((!has_only_blocks(band, depth), strides::score(counted(depth), band, vars), depth))
-        });
+        let scores: Vec<i64> = order.iter().map(|&depth| strides::score(counted(depth), band, vars)).collect();
+        order.sort_by_key(|&depth| std::cmp::Reverse((!has_only_blocks(band, depth), scores[depth], depth)));
         let axes = if style == Style::Collapsed { 1 } else { AXES.len() };
         let collapses = style != Style::Plain && can_collapse(band);
         while order.len() > axes && style != Style::Collapsed {
@@ -104,9 +108,8 @@ impl<'a> Mapper<'a> {
             (is_stencil && !collapsed.contains(&depth) && counted.hints.width.is_none() && !is_short(counted))
                 && accesses.is_reread_along(counted.label)
         });
-        let (is_long_running, stores) =
-            (calls::has_loop_or_call(band.body()), accesses.all.iter().any(|access| access.is_write));
-        Mapper { band, style, vars, order, collapsed, walked, is_long_running, stores }
+        let is_long_running = calls::has_loop_or_call(band.body());
+        Mapper { band, style, vars, order, scores, collapsed, walked, is_long_running }
     }
 
     fn on_axis(&self, axis: usize) -> &'a For {
@@ -125,38 +128,39 @@ impl<'a> Mapper<'a> {
         each.try_fold(1, |all: i64, trips| all.checked_mul(trips?))
     }
 
-    /// The sizes of a block that are worth weighing, the usual one first.
+    /// The sizes of a block that are worth weighing, the plainest first.
     pub fn block_sizes(&self) -> Vec<i64> {
-        // The blocks of a reduction queue up to hand in their results.
-        let suits_small_blocks = (self.is_long_running || (self.walked.is_some() && self.order.len() == 2))
-            && self.band.root().verdict.reductions.is_empty();
-        let usual = match self.band.nest.accesses.all.len() {
-            _ if suits_small_blocks => SMALL_BLOCK,
-            1 | 2 if !self.stores && !self.is_long_running && self.band.loops.len() == 1 => LARGE_BLOCK,
-            _ => DEFAULT_THREADS,
-        };
-        let halved = |&threads: &i64| (threads > WARP && self.style != Style::Plain).then_some(threads / 2);
-        std::iter::successors(Some(usual), halved).collect()
+        let (band, accesses) = (self.band, self.band.nest.accesses.all.len());
+        let is_simple = !self.is_long_running && accesses <= MOST_ACCESSES_IN_A_SIMPLE_BODY && band.loops.len() == 1;
+        let sizes = if self.style == Style::Plain { &BLOCK_SIZES[..1] } else { &BLOCK_SIZES[..] };
+        sizes.iter().copied().filter(|&threads| is_simple || threads <= MOST_THREADS_FOR_ANY_BODY).collect()
+    }
+
+    pub fn is_stencil(&self) -> bool {
+        self.walked.is_some()
     }
 
     /// The numbers of iterations that a thread could take at once, the fewest first.
     pub fn repeats(&self) -> &'static [i64] {
         let has_sizes = self.band.loops.iter().any(|member| member.counted.hints.width.is_some());
         match self.walked {
-            Some(depth) if self.band.loops[depth].counted.constant_trips().is_none_or(|it| it >= 4 * STENCIL_ROWS) => {
-                &[STENCIL_ROWS]
-            }
-            None if self.style != Style::Plain && !self.is_long_running && !has_sizes => &[1, 2, 4, 8, 16],
-            _ => &[1],
+            Some(_) => &REPEATS[..4],
+            None if self.style != Style::Plain && !self.is_long_running && !has_sizes => &REPEATS,
+            None => &REPEATS[..1],
         }
     }
 
-    pub fn offer(&self, Choice { threads, iterations }: Choice) -> Mapping {
+    pub fn offer(&self, choice @ Choice { threads, iterations }: Choice) -> Mapping {
+        // With one row for each thread, the rows of a block share their neighbours in L1 instead.
+        if iterations == 1 && self.walked.is_some() {
+            return Mapper { walked: None, ..self.clone() }.offer(choice);
+        }
         let asked = self.widths(threads);
         let widths = within_limits(&asked);
         let hints = self.band.loops.iter().map(|member| &member.counted.hints).find(|hints| hints.width.is_some());
         let directive = hints.and_then(|hints| hints.span).filter(|_| widths != asked);
         Mapping {
+            walks_rows: self.walked.is_some(),
             staging: Staging::default(),
             shapes: self.shapes(&widths, iterations),
             collapsed: self.collapsed.clone(),
@@ -215,7 +219,7 @@ impl<'a> Mapper<'a> {
                 covers: counted.hints.most_blocks.is_none(),
                 per_thread: if depth == repeated { repeats } else { 1 },
                 lead: if self.walked.is_some() && axis == Axis::X && width >= WARP { self.lead(counted) } else { 0 },
-                is_unit_stride: strides::score(counted, band, self.vars) > 0,
+                is_unit_stride: self.scores[depth] > 0,
             });
         }
         for &depth in self.collapsed.iter().skip(1) {
@@ -247,7 +251,7 @@ impl<'a> Mapper<'a> {
 
     /// A stencil skips the halo, which would leave every warp's stores astride two lines.
     fn lead(&self, counted: &For) -> i64 {
-        let is_long = counted.constant_trips().is_none_or(|trips| trips >= DEFAULT_THREADS);
+        let is_long = counted.constant_trips().is_none_or(|trips| trips >= FEWEST_TRIPS_TO_ALIGN);
         let column = self.band.nest.accesses.first_column(counted, self.vars).and_then(|it| i64::try_from(it).ok());
         column.filter(|column| is_long && (1..=WIDEST_HALO).contains(column)).unwrap_or(0)
     }

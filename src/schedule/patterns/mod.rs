@@ -4,6 +4,7 @@
 pub mod compaction;
 pub mod in_order;
 pub mod map;
+mod recurrence_work;
 pub mod reduce;
 pub mod scan;
 pub mod slices;
@@ -26,6 +27,8 @@ pub struct Candidate {
     pub decomposition: Decomposition,
     /// Several blocks share an inner loop as well.
     pub slices: Option<slices::Slices>,
+    /// The fewest of a split loop that repay a lane, if the launcher chooses the lanes of its teams.
+    pub steps_of_a_lane: i64,
 }
 
 /// Who runs one iteration of a band.
@@ -41,7 +44,7 @@ pub enum Decomposition {
 
 impl From<Decomposition> for Candidate {
     fn from(decomposition: Decomposition) -> Candidate {
-        Candidate { decomposition, slices: None }
+        Candidate { decomposition, slices: None, steps_of_a_lane: work::FEWEST_STEPS_OF_A_LANE }
     }
 }
 

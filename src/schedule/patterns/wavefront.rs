@@ -10,7 +10,7 @@ use super::windows::{self, Staging};
 use crate::analysis::distances::DistanceVector;
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::ir::flow::Flow;
-use crate::ir::{Expr, Label, Stmt, StmtKind, VarSet, Vars, visit};
+use crate::ir::{Label, Stmt, StmtKind, VarSet, Vars, visit};
 use crate::passes::sink;
 use crate::schedule::band::Band;
 use crate::schedule::model::{PerLoop, Skew, Strips, Window};
@@ -87,15 +87,6 @@ pub fn offer(band: &mut Band, is_plain: bool, vars: &mut Vars) -> Option<Wavefro
         carried,
         own_verdict: std::mem::replace(&mut band.loops[0].verdict, verdict),
     })
-}
-
-impl Wavefront {
-    /// How many steps lead from the band's first iteration to its last.
-    pub fn depth(&self, band: &Band) -> Expr {
-        let Skew { shear, layer_lag, row_lag } = self.strips.skew;
-        let lags = band.loops.iter().rev().zip([1, row_lag, layer_lag + shear * row_lag]);
-        lags.fold(Expr::long(0), |steps, (member, lag)| steps + Expr::long(lag) * member.trips.count.clone())
-    }
 }
 
 /// The scalars that pass from column to column, and that the first column of each row assigns before it reads them.

@@ -8,7 +8,8 @@ use super::team::{Split, Teams};
 use super::{Candidate, Decomposition};
 use crate::ir::{Expr, Label, VarId, VarSet, Vars, visit};
 use crate::schedule::band::Band;
-use crate::schedule::cost::{Case, Effort, Layout, Share, WARP, Work};
+use crate::schedule::calls;
+use crate::schedule::cost::{Case, Effort, FEWEST_STEPS_IN_A_SLICE, Layout, SCHEDULERS, Share, WARP, Work};
 use crate::schedule::model::{Lanes, Length, Shape, Staging};
 
 /// For a thread to find its iteration, and to test that there is one.
@@ -24,9 +25,23 @@ const INSTRUCTIONS_TO_DIVIDE_BY_A_CONSTANT: f64 = 8.0;
 const BLOCKS_OF_AN_OPEN_LIMIT: f64 = 16.0;
 /// What a thread needs beside the values that it loads.
 const OWN_REGISTERS: f64 = 16.0;
+/// The loads of more iterations at once would not fit a thread of a full block.
+pub const MOST_REGISTERS: f64 = 64.0;
 /// The last of the blocks or slices loads so many of their results at once.
 const RESULTS_IN_A_BATCH: f64 = 8.0;
-const FEWEST_STEPS_IN_A_SLICE: f64 = 8.0;
+/// The last blocks of a reduction hand in their results one after another.
+const CYCLES_TO_ARRIVE: f64 = 24.0;
+/// Threads with inner loops end at different times, and a block keeps its place until the last has.
+/// That wastes this part of the time for each warp that shares a scheduler.
+const IDLE_PART: f64 = 0.01;
+/// The part of its accesses that a stencil's next row does not find in registers.
+const PART_THAT_A_ROW_ADDS: f64 = 0.5;
+/// nvcc starts only about so many of its loads before it uses the first.
+const PART_OF_A_STENCIL_AT_ONCE: f64 = 0.4;
+/// A lane's steps must save about one transaction for so many instructions that it spends to split and merge.
+const INSTRUCTIONS_WORTH_A_TRANSACTION: f64 = 7.5;
+pub const FEWEST_STEPS_OF_A_LANE: i64 = 3;
+const MOST_STEPS_OF_A_LANE: i64 = 8;
 /// For one step of a plain sum.
 const CYCLES_OF_A_STEP: f64 = 200.0;
 
@@ -52,6 +67,9 @@ pub struct Costing<'a> {
     /// A team's scratch arrays, or a map's staged lines.
     staged: VarSet,
     staged_bytes: f64,
+    is_long_running: bool,
+    /// nvcc cannot tell that the rows of a thread differ, so each waits for the stores of the one before.
+    updates_rows: bool,
 }
 
 impl<'a> Costing<'a> {
@@ -65,7 +83,9 @@ impl<'a> Costing<'a> {
             |&array: &VarId| Some(vars[array].element_count()?.constant()? as f64 * vars[array].ty.size() as f64);
         let staged_bytes = staged.iter().filter_map(bytes).sum();
         let staged = &staged | &candidate.staging().map(Staging::arrays).unwrap_or_default();
-        Costing { band, candidate, staged_bytes, private, staged }
+        let updates_rows = band.loops.len() > 1 && !updated_arrays(band).is_subset(&of_row);
+        let is_long_running = calls::has_loop_or_call(band.body());
+        Costing { band, candidate, staged_bytes, private, staged, is_long_running, updates_rows }
     }
 
     pub fn work(&self, case: &Case) -> Work {
@@ -85,7 +105,7 @@ impl<'a> Costing<'a> {
         let lines = self.candidate.staging();
         let iteration = lines.iter().fold(iteration, |sum, it| sum + it.effort(innermost, &deal.layout, case));
         let of_lines = deal.threads * lines.map_or(0.0, |it| it.bytes_of_a_thread as f64);
-        let round = Effort { cycles: iteration.cycles, ..iteration * deal.at_once };
+        let round = self.at_once(iteration, deal.at_once);
         let mut start = Effort { cycles: CYCLES_TO_START, ..Effort::instructions(INSTRUCTIONS_TO_START) };
         let totals = band.root().verdict.reductions.len() as f64;
         if totals > 0.0 {
@@ -96,17 +116,64 @@ impl<'a> Costing<'a> {
             chain_cycles += merging(deal.blocks / deal.threads);
         }
         let (usual, teams) = (Work::new(case), (deal.threads / deal.lanes).ceil());
-        let in_flight = if deal.at_once > 1.0 { OWN_REGISTERS + round.transactions } else { 0.0 };
+        let in_flight = match deal.at_once > 1.0 {
+            true if self.walks_rows() => {
+                (OWN_REGISTERS + round.transactions * PART_OF_A_STENCIL_AT_ONCE).min(MOST_REGISTERS)
+            }
+            true => OWN_REGISTERS + round.transactions,
+            false => 0.0,
+        };
+        let merges = totals > 0.0 || !band.root().verdict.scatters.is_empty();
+        let last_blocks = deal.blocks.min(case.card.resident_threads() / deal.threads.max(WARP));
         Work {
             blocks: deal.blocks,
             threads: deal.threads,
             registers: usual.registers.max(in_flight),
             shared_bytes: of_lines + (teams * self.staged_bytes).min(case.card.shared_bytes / 4.0),
-            chains: deal.at_once,
+            chains: if self.updates_rows { 1.0 } else { deal.at_once },
             each_thread: start + round * deal.rounds,
             chain_cycles,
+            tail_cycles: if merges { CYCLES_TO_ARRIVE * last_blocks } else { 0.0 },
+            idle_part: if totals > 0.0 { 0.0 } else { self.idle_part(deal.threads) },
             ..usual
         }
+    }
+
+    /// For [`Work::idle_part`]. The warps along a stencil's row end unevenly too, since the row may end among them.
+    fn idle_part(&self, threads: f64) -> f64 {
+        let uneven = match &self.candidate.decomposition {
+            Decomposition::Map(_) if self.is_long_running => threads,
+            Decomposition::Map(it) if it.walks_rows => {
+                it.shapes.iter().flatten().fold(0, |most, it| it.width.max(most)) as f64
+            }
+            _ => 0.0,
+        };
+        IDLE_PART * (uneven / WARP - SCHEDULERS).max(0.0)
+    }
+
+    fn walks_rows(&self) -> bool {
+        matches!(&self.candidate.decomposition, Decomposition::Map(mapping) if mapping.walks_rows)
+    }
+
+    /// What a thread spends on so many iterations that it takes together.
+    fn at_once(&self, iteration: Effort, count: f64) -> Effort {
+        let accesses = iteration * (1.0 + (count - 1.0) * if self.walks_rows() { PART_THAT_A_ROW_ADDS } else { 1.0 });
+        let stores = if self.updates_rows { count - 1.0 } else { 0.0 };
+        let cycles = iteration.cycles + stores * (iteration.cycles + Effort::round_trip().cycles);
+        Effort { instructions: iteration.instructions * count, cycles, ..accesses }
+    }
+
+    /// For [`Candidate::steps_of_a_lane`]. More lanes touch fewer lines, and each costs a share of the merging.
+    pub fn steps_of_a_lane(&self, case: &Case) -> i64 {
+        let splits = self.candidate.teams().into_iter().flat_map(|teams| &teams.splits);
+        let (instructions, transactions) = splits.fold((0.0, 0.0), |(instructions, transactions), split| {
+            let warp = spread(&split.dealt, WARP, case);
+            let layout = Layout { warp, ..self.undealt(case).layout };
+            let step = case.effort(split.label, &layout).transactions / points(split, case) * case.trips(split.label);
+            (instructions + after_split(split, WARP).instructions, transactions + step)
+        });
+        let steps = instructions / INSTRUCTIONS_WORTH_A_TRANSACTION / f64::max(transactions, 1.0);
+        (steps.round() as i64).clamp(FEWEST_STEPS_OF_A_LANE, MOST_STEPS_OF_A_LANE)
     }
 
     /// For [`Slices::weight`]. A team's warps share one multiprocessor.
@@ -198,10 +265,12 @@ impl<'a> Costing<'a> {
         let around = around.filter(|&label| teams.splits.iter().all(|split| split.label != label));
         let labels = (0..self.band.loops.len()).map(|depth| self.label(depth)).chain(around);
         let (rows, resident) = (labels.map(|label| case.trips(label)).product::<f64>(), case.card.resident_threads());
-        if length >= 2048.0 || (length >= 256.0 && 4.0 * rows * WARP < resident) {
-            return 256.0;
+        let (steps, block) = (self.candidate.steps_of_a_lane as f64, teams.threads as f64);
+        if length >= (steps + 2.0) * block || (length >= block && 4.0 * rows * WARP < resident) {
+            return block;
         }
-        power_of_two((length / 4.0).max(resident / rows).min(length)).min(WARP)
+        let to_fill = power_of_two((resident / 2.0 / rows).min(length));
+        (power_of_two((length / steps).floor() + 1.0) / 2.0).max(to_fill).min(WARP)
     }
 }
 
@@ -213,6 +282,17 @@ impl Deal {
         self.blocks *= blocks;
         self.rounds *= (wanted / blocks).ceil();
     }
+}
+
+/// Those that an iteration reads and then writes.
+fn updated_arrays(band: &Band) -> VarSet {
+    let (mut read, mut updated, accesses) = (VarSet::new(), VarSet::new(), &band.nest.accesses.all);
+    for of_statement in accesses.chunk_by(|a, b| a.statement == b.statement) {
+        read.extend(of_statement.iter().filter(|it| !it.is_write).map(|it| it.place.var));
+        updated
+            .extend(of_statement.iter().filter(|it| it.is_write).map(|it| it.place.var).filter(|it| read.contains(it)));
+    }
+    updated
 }
 
 /// One axis of a map's block.
@@ -266,7 +346,8 @@ fn slice(slices: &Slices, deal: &mut Deal, case: &Case) -> f64 {
     let label = slices.trips.header.label;
     let steps = case.trips(label) * case.steps(label) * slices.weight as f64 / deal.lanes;
     let to_fill = 2.0 * case.card.resident_threads() / (deal.blocks * deal.threads.max(4.0 * WARP));
-    let count = to_fill.min(case.trips(label)).min(steps / FEWEST_STEPS_IN_A_SLICE).min(steps.sqrt()).floor().max(1.0);
+    let count =
+        to_fill.min(case.trips(label)).min(steps / FEWEST_STEPS_IN_A_SLICE as f64).min(steps.sqrt()).floor().max(1.0);
     match deal.layout.splits.iter_mut().find(|split| split.label == label) {
         Some(split) => split.ways *= count,
         // The team's own loops lie inside it.

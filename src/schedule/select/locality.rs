@@ -7,10 +7,14 @@ use crate::analysis::idioms;
 use crate::ir::{For, Label, Place, Stmt, StmtKind, VarId, VarSet, Vars, visit};
 use crate::passes::{distribute, interchange, promote, sink};
 use crate::schedule::band::{AnalysedLoop, Band, BandLoop};
+use crate::schedule::cost::{Case, Model};
 use crate::schedule::patterns::{strides, tile};
 
+/// An inner loop takes the warps from the band's loops if that makes its statements this many times as cheap.
+const GAIN_OF_ANOTHER_ORDER: f64 = 1.1;
+
 /// The nest split so that a loop that walks along memory joins a band, where it now cannot.
-pub fn distributed(band: &Band, vars: &mut Vars) -> Option<Form> {
+pub fn distributed(band: &Band, model: &Model, vars: &mut Vars) -> Option<Form> {
     let is_simple = |member: &BandLoop| {
         member.verdict.last_values.is_empty()
             && !member.counted.hints.innermost
@@ -19,7 +23,7 @@ pub fn distributed(band: &Band, vars: &mut Vars) -> Option<Form> {
     if band.inner.is_empty() || !band.is_perfect() || !band.loops.iter().all(is_simple) {
         return None;
     }
-    let (innermost, best) = (band.innermost(), strides::best_score(band, vars));
+    let (innermost, case) = (band.innermost(), model.typical());
     let would_join = |AnalysedLoop { stmt, verdict }: &AnalysedLoop| {
         let counted = stmt.as_for()?;
         let is_reduced_outside = |var| innermost.verdict.reductions.iter().any(|outer| outer.var == var);
@@ -28,7 +32,7 @@ pub fn distributed(band: &Band, vars: &mut Vars) -> Option<Form> {
             && verdict.assumptions.is_empty()
             && verdict.reductions.iter().all(|inner| is_reduced_outside(inner.var))
             && (band.has_known_bounds(counted) || tile::may_span_triangle(band, counted));
-        (can_join && (counted.hints.threads || walks_better(counted, best, band, vars))).then_some(counted.label)
+        (can_join && (counted.hints.threads || walks_better(counted, band, &case))).then_some(counted.label)
     };
     let wanted: Vec<Label> = band.inner.iter().filter_map(would_join).collect();
     let is_wanted = |stmt: &Stmt| stmt.label().is_some_and(|label| wanted.contains(&label));
@@ -54,17 +58,17 @@ pub fn distributed(band: &Band, vars: &mut Vars) -> Option<Form> {
 }
 
 /// The nest with a loop that walks along memory moved out of one that runs in order.
-pub fn interchanged(band: &Band, vars: &mut Vars) -> Option<Form> {
+pub fn interchanged(band: &Band, model: &Model, vars: &mut Vars) -> Option<Form> {
     let (innermost, nest, body) = (band.innermost(), &band.nest, band.body());
     if innermost.counted.hints.innermost || band.inner.len() < 2 {
         return None;
     }
-    let best = strides::best_score(band, vars).max(0);
+    let case = model.typical();
     let lives = innermost.live.inside(innermost.stmt).after_each(body);
     let (at, swapped) = body.iter().zip(lives).enumerate().find_map(|(at, (stmt, live))| {
         let sunk = sink::into_inner_loops(stmt, 2, &live.after, vars).filter(|sunk| sunk.assumptions.is_empty());
         let stmt = sunk.as_ref().map_or(stmt, |sunk| &sunk.nest);
-        let gains = |counted: &For| walks_better(counted, best, band, vars);
+        let gains = |counted: &For| walks_better(counted, band, &case);
         let is_worth_a_look = interchange::perfect_nest(stmt).iter().skip(1).any(|inner| gains(inner.counted))
             && nest.carried_by(stmt.label()?).next().is_some();
         let swapped = is_worth_a_look
@@ -75,8 +79,10 @@ pub fn interchanged(band: &Band, vars: &mut Vars) -> Option<Form> {
     Some(Form { remark, ..Form::of(vec![band.around([&body[..at], &[swapped], &body[at + 1..]].concat())]) })
 }
 
-fn walks_better(inner: &For, score_to_beat: i64, band: &Band, vars: &Vars) -> bool {
-    !strides::is_short(inner) && strides::score(inner, band, vars) > score_to_beat
+fn walks_better(inner: &For, band: &Band, case: &Case) -> bool {
+    let load = |along: &For| case.load(inner.label, along.label);
+    !strides::is_short(inner)
+        && band.loops.iter().all(|member| load(inner) * GAIN_OF_ANOTHER_ORDER < load(member.counted))
 }
 
 /// The nest with the elements that its inner loops accumulate into kept in scalars, and with their extremes freed

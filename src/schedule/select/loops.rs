@@ -7,20 +7,18 @@ use super::Selector;
 use super::fusion::Fused;
 use super::recurrences::Offer;
 use super::restructure::Form;
+use super::ways::Way;
 use crate::analysis::dependence::Nest;
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::ir::flow::Live;
 use crate::ir::{Construct, Expr, For, Order, Stmt, visit};
-use crate::schedule::band::AnalysedLoop;
+use crate::schedule::band::{Admit, AnalysedLoop};
+use crate::schedule::cost::LoopName;
 use crate::schedule::model::{LaunchTests, Reason, Version};
 use crate::schedule::patterns::in_order::{self, InOrder};
+use crate::schedule::patterns::strides;
 use crate::schedule::tree::Step;
 use crate::schedule::{calls, local_arrays};
-
-/// A loop with fewer iterations does not repay a launch.
-const FEWEST_TRIPS_IN_A_HOST_LOOP: i64 = 8;
-/// A sum or a scan splits the code around it into two more launches.
-const FEWEST_TRIPS_FOR_A_TOTAL: i64 = 64;
 
 /// A loop under consideration, with its analysis.
 pub struct Loop<'a> {
@@ -70,10 +68,22 @@ impl<'a> Selector<'a, '_> {
             let analysed = AnalysedLoop { stmt: target.stmt, verdict: target.verdict.clone() };
             let hosted = |selector: &mut Self| selector.control(target.stmt, Some(analysed), live);
             let is_last_resort = !(may_be_parallel && target.verdict.is_parallel());
-            self.attempt(hosted, |step| is_last_resort || step.has_parallel_kernel())
-                .unwrap_or_else(|_| self.parallel(target, fused))
+            match self.attempt(hosted, |step| is_last_resort || step.has_parallel_kernel()) {
+                Ok(step) if is_last_resort || target.verdict.assumes_offsets => step,
+                Ok(step) => self.hosted_or_atomic(target, step, fused),
+                Err(_) => self.parallel(target, fused),
+            }
         });
         step.remarked(fused.remarks())
+    }
+
+    /// For a loop whose iterations add to the same elements. On the host it keeps the order of their terms.
+    fn hosted_or_atomic(&mut self, target: &Loop<'a>, hosted: Step<'a>, fused: &Fused<'a>) -> Step<'a> {
+        let rounds = target.verdict.scatters.iter().any(|scatter| self.vars[scatter.var].ty.rounds());
+        let atomic = Way::new("atomic updates", self.parallel(target, fused));
+        let band = self.band(target, Admit::AllParallel);
+        let ways = vec![Way::hosted("row by row", hosted), atomic.reordering(rounds.then_some(target.counted.label))];
+        self.fastest(&self.scales(&band), ways)
     }
 
     pub(super) fn analyse<'t>(&self, stmt: &'t Stmt, counted: &'t For, live: &Live) -> Loop<'t> {
@@ -86,18 +96,27 @@ impl<'a> Selector<'a, '_> {
     }
 
     /// Whether no form of the loop could be parallel, or could repay its launches.
-    fn must_stay_in_order(&self, Loop { counted, nest, verdict, .. }: &Loop) -> bool {
-        let is_map = verdict.is_parallel() && verdict.reductions.is_empty() && verdict.scatters.is_empty();
-        let is_short_total = || {
-            let most = nest.accesses.most_trips(counted, self.vars);
-            self.enclosing.len() > 1 && !is_map && most.is_some_and(|trips| trips < FEWEST_TRIPS_FOR_A_TOTAL)
-        };
-        let is_tiny = !self.enclosing.is_empty()
-            && counted.hints.span.is_none()
-            && !calls::has_loop_or_call(&counted.body)
-            && (counted.constant_trips().is_some_and(|trips| trips < FEWEST_TRIPS_IN_A_HOST_LOOP) || is_short_total());
+    fn must_stay_in_order(&self, target: &Loop) -> bool {
         let is_final = |obstacle| matches!(obstacle, &Obstacle::Requested | Obstacle::Jump(_) | Obstacle::Prints(_));
-        is_tiny || verdict.obstacles.iter().any(is_final)
+        target.verdict.obstacles.iter().any(is_final) || self.is_quicker_than_its_launches(target)
+    }
+
+    /// For a loop without a directive, inside the launcher's loops. In one thread it can join the statements around it,
+    /// and even those loops.
+    fn is_quicker_than_its_launches(&self, target @ Loop { stmt, counted, nest, verdict, .. }: &Loop) -> bool {
+        if self.enclosing.is_empty() || counted.hints.span.is_some() || calls::has_loop_or_call(&counted.body) {
+            return false;
+        }
+        // A map that fills part of a warp is reported as parallel, and so it stays. A total deep in a nest is an
+        // iteration's own affair.
+        let is_map = verdict.is_parallel() && verdict.reductions.is_empty() && verdict.scatters.is_empty();
+        let is_inner_total =
+            || self.enclosing.len() > 1 && !is_map && nest.accesses.most_trips(counted, self.vars).is_some();
+        let in_one_thread = || {
+            let model = self.model(target);
+            model.typical().in_one_thread(&Vec::from_iter(LoopName::of(stmt))).time(self.settings.card)
+        };
+        (strides::is_short(counted) || is_inner_total()) && in_one_thread().in_launches() < 1.0
     }
 
     /// The transformations know arrays by their names, and do not see what an array's bounds read.
@@ -117,26 +136,25 @@ impl<'a> Selector<'a, '_> {
         let failed = |selector: &mut Self, reason| selector.fallback(fused, &target.live, reason);
         let mut scan = self.scan(target);
         if let Some(scan) = scan.take_if(|scan| !visit::has_loop(scan.band.body())) {
-            return self.recurrence_step(target, Offer::Scan(scan), fused);
+            return Some(self.scan_step(target, scan, fused));
         }
         let wavefront = self.wavefront(target).map(Offer::Wavefront);
-        let (is_whole, offer) = (wavefront.is_some(), wavefront.or_else(|| self.of_perfect_nest(target)));
-        let offer = offer.or_else(|| self.by_rows(target));
+        let is_whole = wavefront.is_some();
+        let offer = wavefront.or_else(|| self.of_perfect_nest(target)).or_else(|| self.by_rows(target));
         if offer.is_none()
             && scan.is_none()
             && let Some(form) = self.form_for_recurrence(target)
         {
             return Some(self.in_form(target, form, failed));
         }
-        if let Some(form) = self.parallel_form(target) {
-            // Pieces of a wavefront would each take as long as the whole.
-            let splits = |step: &Step| is_whole && step.any(&|it| matches!(it, Step::Wavefront(_)));
-            let is_best = |step: &Step| offer.is_none() || (Self::is_wholly_parallel(step) && !splits(step));
-            if let Ok(step) = self.attempt(|selector| selector.in_form(target, form, failed), is_best) {
-                return Some(step);
-            }
+        let rearranged = self.parallel_form(target).map(|form| self.in_form(target, form, failed));
+        if offer.is_none() && rearranged.is_some() {
+            return rearranged;
         }
-        self.recurrence_step(target, offer.or(scan.map(Offer::Scan))?, fused)
+        // Pieces of a wavefront would each take as long as the whole.
+        let splits = |step: &Step| is_whole && step.any(&|it| matches!(it, Step::Wavefront(_)));
+        let rearranged = rearranged.filter(|step| !step.has_slow_loop() && !splits(step));
+        Some(self.fastest_for_recurrence(target, offer.or(scan.map(Offer::Scan))?, rearranged, fused))
     }
 
     /// The steps for another form of the loop, behind the tests that it rests on.

@@ -1,26 +1,17 @@
-//! Gathers what the patterns offer for a band, and gives each map the block that the cost model finds best.
+//! Gathers what the patterns offer for a band.
 
 use super::Selector;
+use super::blocks::{best_map, unstaged_map};
 use crate::analysis::idioms::Reduction;
 use crate::ir::{Label, Order, Vars};
 use crate::schedule::band::Band;
 use crate::schedule::cost::{Model, Offer};
 use crate::schedule::model::Staging;
-use crate::schedule::patterns::map::{self, Mapper, Mapping, Style};
+use crate::schedule::patterns::map::{self, Mapping, Style};
 use crate::schedule::patterns::slices::Slices;
 use crate::schedule::patterns::team;
 use crate::schedule::patterns::work::Costing;
-use crate::schedule::patterns::{Candidate, Decomposition, slices, staging, strides, tile};
-use crate::tuning::Choice;
-
-/// A smaller block must be this many times as fast as the usual one.
-const GAIN_OF_A_SMALLER_BLOCK: f64 = 1.1;
-/// A thread takes the fewest iterations at once that come this near to the best time.
-const NEAR_THE_BEST: f64 = 1.03;
-/// Stores slow down with more at once, and loads do not.
-const NEAR_THE_BEST_WITHOUT_STORES: f64 = 1.012;
-/// The loads of more iterations at once would not fit a thread of a full block.
-const MOST_REGISTERS: f64 = 64.0;
+use crate::schedule::patterns::{Candidate, Decomposition, slices, strides, tile};
 
 pub struct Offered {
     pub name: &'static str,
@@ -83,10 +74,12 @@ impl Selector<'_, '_> {
         let team::Offers { teams, are_asked_for } = team::offers(band, self.vars);
         let mut teams: Vec<Offered> =
             teams.into_iter().map(|it| Offered::new(it.name, Decomposition::Teams(it))).collect();
+        for Offered { candidate, .. } in &mut teams {
+            candidate.steps_of_a_lane = Costing::new(band, candidate, self.vars).steps_of_a_lane(&model.typical());
+        }
         maps.iter_mut().for_each(|map| map.is_reserve = are_asked_for);
         if maps[0].candidate.staging().is_some_and(Staging::transposes) {
-            let mapper = Mapper::new(band, Style::OnAxes, self.vars);
-            let unstaged = Decomposition::Map(mapper.offer(best_block(&mapper, band, model, self.vars)));
+            let unstaged = Decomposition::Map(unstaged_map(band, model, self.vars));
             maps[0].name = "map with staged rows";
             maps.push(Offered { is_reserve: true, ..Offered::new("map", unstaged) });
         }
@@ -115,45 +108,4 @@ fn leaves_lanes_idle(band: &Band, map: &Candidate) -> bool {
     let trips = along_warp.and_then(|member| member.counted.constant_trips());
     let is_narrow = band.loops.iter().filter(|member| strides::is_short(member.counted)).count() > 1;
     map::can_collapse(band) && (is_narrow || trips.is_some_and(|trips| trips % strides::WARP != 0))
-}
-
-pub fn best_map(band: &Band, style: Style, tuned: Option<Choice>, model: &Model, vars: &Vars) -> Mapping {
-    let mapper = Mapper::new(band, style, vars);
-    let staged = |choice| {
-        let mapping = mapper.offer(choice);
-        let staging = (style != Style::Plain).then(|| staging::offer(band, &mapping.shapes, vars));
-        Mapping { staging: staging.unwrap_or_default(), ..mapping }
-    };
-    let transposing = tuned.is_none().then(|| staged(staging::BLOCK)).filter(|it| it.staging.transposes());
-    transposing.unwrap_or_else(|| staged(tuned.unwrap_or_else(|| best_block(&mapper, band, model, vars))))
-}
-
-fn best_block(mapper: &Mapper, band: &Band, model: &Model, vars: &Vars) -> Choice {
-    let case = model.typical();
-    let timed = |choice: Choice| {
-        let work = Costing::new(band, &Decomposition::Map(mapper.offer(choice)).into(), vars).work(&case);
-        (work.registers <= MOST_REGISTERS).then(|| Timed { choice, seconds: work.time(case.card).seconds })
-    };
-    let stores = band.nest.accesses.all.iter().any(|access| access.is_write);
-    let tolerance = if stores { NEAR_THE_BEST } else { NEAR_THE_BEST_WITHOUT_STORES };
-    let with_threads = |threads| {
-        let timed: Vec<Timed> =
-            mapper.repeats().iter().filter_map(|&iterations| timed(Choice { threads, iterations })).collect();
-        let best = timed.iter().map(|it| it.seconds).fold(f64::MAX, f64::min);
-        timed.into_iter().find(|it| it.seconds <= best * tolerance)
-    };
-    let better = |best: Timed, it: Timed| if it.seconds * GAIN_OF_A_SMALLER_BLOCK < best.seconds { it } else { best };
-    // A multiprocessor holds too few of the smallest blocks to be full.
-    let (card, is_open) = (case.card, band.iterations().constant().is_none());
-    let may_suit =
-        |&threads: &i64| !is_open || threads as f64 * card.blocks_per_multiprocessor >= card.threads_per_multiprocessor;
-    let sizes = mapper.block_sizes();
-    let usual = Choice { threads: sizes[0], iterations: mapper.repeats()[0] };
-    sizes.into_iter().filter(may_suit).filter_map(with_threads).reduce(better).map_or(usual, |best| best.choice)
-}
-
-#[derive(Clone, Copy)]
-struct Timed {
-    choice: Choice,
-    seconds: f64,
 }

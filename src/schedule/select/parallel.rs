@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::blocks::best_map;
 use super::fusion::Fused;
 use super::loops::Loop;
-use super::offers::{Offered, best_map, unnamed_sums};
+use super::offers::{Offered, unnamed_sums};
 use super::phases::Phased;
 use super::restructure::Form;
 use super::rows::{self, Pieces};
@@ -20,16 +21,14 @@ use crate::schedule::tree::{ForSizes, Instead, Parallel, Step};
 
 impl<'a> Selector<'a, '_> {
     pub(super) fn parallel(&mut self, target: &Loop<'a>, fused: &Fused<'a>) -> Step<'a> {
-        let failed = |selector: &mut Self, reason| match target.counted.hints.order {
-            Order::Independent => selector.as_asserted(target, reason),
-            _ => selector.fallback(fused, &target.live, reason),
-        };
+        let failed = |selector: &mut Self, reason| selector.after_failed_tests(target, fused, reason);
         let (band, model) = (self.band(target, Admit::AllParallel), self.model(target));
         let mut assumptions = band.assumptions();
         if !self.settings.is_plain && self.may_transform(target.stmt) {
             let tested = |form| Form { assumptions: assumptions.clone(), ..form };
-            let distributed = locality::distributed(&band, self.vars).filter(|_| !self.is_better_whole(&band, &model));
-            if let Some(form) = distributed.or_else(|| locality::interchanged(&band, self.vars)) {
+            let distributed =
+                locality::distributed(&band, &model, self.vars).filter(|_| !self.is_better_whole(&band, &model));
+            if let Some(form) = distributed.or_else(|| locality::interchanged(&band, &model, self.vars)) {
                 return self.in_form(target, tested(form), failed);
             }
             // Sums in scalars are worth having only if threads can then share the inner loops.
@@ -62,6 +61,13 @@ impl<'a> Selector<'a, '_> {
         }
         let tests = self.tests(target.counted, assumptions);
         self.behind_tests(target.stmt.span, tests, |selector| vec![selector.chosen(band, &offers, &model)], failed)
+    }
+
+    pub(super) fn after_failed_tests(&mut self, target: &Loop<'a>, fused: &Fused<'a>, reason: Reason) -> Step<'a> {
+        match target.counted.hints.order {
+            Order::Independent => self.as_asserted(target, reason),
+            _ => self.fallback(fused, &target.live, reason),
+        }
     }
 
     pub(super) fn band(&mut self, Loop { stmt, counted, nest, verdict, live }: &Loop<'a>, admit: Admit) -> Band<'a> {

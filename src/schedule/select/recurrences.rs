@@ -5,29 +5,28 @@ use std::sync::Arc;
 use super::Selector;
 use super::extremes::{self, Freed};
 use super::fusion::Fused;
-use super::lists;
 use super::loops::Loop;
 use super::restructure::Form;
+use super::ways::Way;
+use super::{lists, tables};
 use crate::analysis::verdict::{Obstacle, Verdict};
-use crate::ir::{BinaryOp, Expr, For, Stmt, StmtKind, VarId, VarSet, visit};
+use crate::ir::{For, Stmt, StmtKind, VarId, VarSet, visit};
 use crate::passes::saturation;
 use crate::passes::sink::{self, Sunk};
-use crate::schedule::band::{Band, BandLoop};
+use crate::schedule::band::{AnalysedLoop, Band, BandLoop};
+use crate::schedule::cost::LoopName;
 use crate::schedule::local_arrays;
 use crate::schedule::model::Reason;
 use crate::schedule::patterns::scan::{self, Scan};
+use crate::schedule::patterns::strides::FEWEST_TRIPS;
 use crate::schedule::patterns::wavefront::{self, Wavefront};
 use crate::schedule::patterns::{compaction, reduce};
-use crate::schedule::tree::{Control, Recurrence, RowByRow, Step};
+use crate::schedule::tree::{Control, Recurrence, Step};
 
 /// Layers, rows and columns.
 const MOST_LOOPS_OF_A_WAVEFRONT: usize = 3;
-/// A loop that is known to be shorter gives no diagonals worth a barrier.
-const FEWEST_TRIPS_IN_A_WAVEFRONT: i64 = 8;
-/// A kernel with fewer threads is no better than a wavefront's few blocks.
-const FEWEST_ITERATIONS_OF_A_MAP: i64 = 1024;
-/// The iterations that one thread runs in the time of a launch.
-const STEPS_PER_LAUNCH: i64 = 64;
+/// The model takes one thread for slower than it is, since it does not see what stays in L1.
+const GAIN_OVER_ONE_THREAD: f64 = 3.0;
 
 pub enum Offer<'a> {
     Scan(Box<Recurrence<'a, Scan>>),
@@ -45,24 +44,41 @@ impl<'a> Selector<'a, '_> {
         })
     }
 
+    /// Over as many loops as can be. With a short one among those, the cost model decides whether it joins.
     pub(super) fn wavefront<'t>(&mut self, target: &Loop<'t>) -> Option<Box<Recurrence<'t, Wavefront>>> {
-        let is_batch = |counted: &For| counted.label == target.counted.label && target.verdict.is_parallel();
-        let is_long = |counted: &For| {
-            is_batch(counted)
-                || target
-                    .nest
-                    .accesses
-                    .most_trips(counted, self.vars)
-                    .is_none_or(|most| most >= FEWEST_TRIPS_IN_A_WAVEFRONT)
+        let loops = rectangular_loops(target.stmt);
+        let is_short = |counted: &&For| {
+            let is_batch = counted.label == target.counted.label && target.verdict.is_parallel();
+            !is_batch && target.nest.accesses.most_trips(counted, self.vars).is_some_and(|most| most < FEWEST_TRIPS)
         };
-        let long: Vec<&For> = rectangular_loops(target.stmt).into_iter().take_while(|it| is_long(it)).collect();
-        (2..=long.len().min(MOST_LOOPS_OF_A_WAVEFRONT)).rev().find_map(|depth| {
+        let (are_short, mut found): (Vec<bool>, Vec<_>) = (loops.iter().map(is_short).collect(), Vec::new());
+        for depth in (2..=loops.len().min(MOST_LOOPS_OF_A_WAVEFRONT)).rev() {
             // A further recurrence inside belongs in the wavefront, which then starts at a later loop.
-            let has_deeper = long.get(depth).is_some_and(|inner| target.nest.carried_by(inner.label).next().is_some());
-            let mut band = (!has_deeper).then(|| self.band_of(target, depth))??;
-            let pattern = wavefront::offer(&mut band, self.settings.is_plain, self.vars)?;
-            self.recurrence(band, pattern)
-        })
+            let carries = |inner: &&For| target.nest.carried_by(inner.label).next().is_some();
+            let has_deeper = loops.get(depth).is_some_and(|inner| !are_short[depth] && carries(inner));
+            let all_are_short = are_short[..depth].iter().all(|&is_short| is_short);
+            let Some(wavefront) = (!has_deeper && !all_are_short).then(|| self.wavefront_of(target, depth)).flatten()
+            else {
+                continue;
+            };
+            let is_long = !are_short[..depth].contains(&true);
+            if is_long && found.is_empty() {
+                return Some(wavefront);
+            }
+            found.push((wavefront, is_long));
+        }
+        let model = (!found.is_empty()).then(|| self.model(target))?;
+        let (case, card) = (model.typical(), self.settings.card);
+        let alone = case.in_one_thread(&[LoopName::of(target.stmt)?]).time(card).seconds;
+        let seconds = |it: &Recurrence<Wavefront>| it.pattern.work(&it.band, &case).time(card).seconds;
+        found.retain(|(wavefront, is_long)| *is_long || seconds(wavefront) * GAIN_OVER_ONE_THREAD < alone);
+        found.into_iter().map(|(wavefront, _)| wavefront).min_by(|a, b| seconds(a).total_cmp(&seconds(b)))
+    }
+
+    fn wavefront_of<'t>(&mut self, target: &Loop<'t>, depth: usize) -> Option<Box<Recurrence<'t, Wavefront>>> {
+        let mut band = self.band_of(target, depth)?;
+        let pattern = wavefront::offer(&mut band, self.settings.is_plain, self.vars)?;
+        self.recurrence(band, pattern)
     }
 
     /// For the nest made perfect, if that lets one kernel take its inner loops too.
@@ -105,27 +121,48 @@ impl<'a> Selector<'a, '_> {
         pays.then_some(form)
     }
 
-    /// `None` if the loop is better off on the host.
-    pub(super) fn recurrence_step(
+    /// The offer, the loop as it has been `rearranged` into parallel ones, or its outer loop on the host.
+    pub(super) fn fastest_for_recurrence(
         &mut self,
         target: &Loop<'a>,
         offer: Offer<'a>,
+        rearranged: Option<Step<'a>>,
         fused: &Fused<'a>,
-    ) -> Option<Step<'a>> {
-        match offer {
-            Offer::Scan(scan) => Some(self.scan_step(target, scan, fused)),
-            Offer::Wavefront(wavefront) => {
-                self.by_diagonals_or(target, wavefront, fused, |it, found| it.wavefront_step(target, found, fused))
+    ) -> Step<'a> {
+        let analysed = AnalysedLoop { stmt: target.stmt, verdict: target.verdict.clone() };
+        let is_parallel = |step: &Step| step.has_parallel_kernel() && !step.has_slow_loop();
+        let hosted = self.attempt(|it| it.control(target.stmt, Some(analysed), &target.live), is_parallel).ok();
+        let mut ways = Vec::from_iter(rearranged.map(|step| Way::new("rearranged loops", step)));
+        let scales = match offer {
+            Offer::Scan(scan) => {
+                let (scales, has_lists) = (self.scales(&scan.band), !scan.pattern.compaction.lists.is_empty());
+                ways.push(Way::new(if has_lists { "compaction" } else { "scan" }, self.scan_step(target, scan, fused)));
+                scales
             }
-        }
+            Offer::Wavefront(found) => {
+                let (scales, diagonals) = (self.scales(&found.band), self.by_diagonals(target, &found, fused));
+                let diagonals = match diagonals {
+                    // No test could tell how long those are.
+                    Some(way) if tables::has_growing_entries(&found.band) => return self.fastest(&scales, vec![way]),
+                    other => other,
+                };
+                let failed = |selector: &mut Self, reason| selector.fallback(fused, &target.live, reason);
+                ways.push(Way::new("wavefront", self.wavefront_step(target, found, failed)));
+                ways.extend(diagonals);
+                scales
+            }
+        };
+        ways.extend(hosted.map(|step| Way::hosted("row by row", step)));
+        self.fastest(&scales, ways)
     }
 
-    fn scan_step(&mut self, target: &Loop<'a>, mut scan: Box<Recurrence<'a, Scan>>, fused: &Fused<'a>) -> Step<'a> {
+    pub(super) fn scan_step(
+        &mut self,
+        target: &Loop<'a>,
+        mut scan: Box<Recurrence<'a, Scan>>,
+        fused: &Fused<'a>,
+    ) -> Step<'a> {
         let (span, live) = (target.stmt.span, &target.live);
-        let steps = scan.band.steps(scan.band.body());
-        if steps.constant().is_none_or(|steps| steps > STEPS_PER_LAUNCH) && visit::has_loop(scan.band.body()) {
-            scan.row_by_row = self.row_by_row_instead(target, &scan.band, steps);
-        }
         self.on_device.extend(scan.reductions.results());
         self.on_device.extend(&scan.pattern.scalars() & &live.after);
         let tests = self.tests(target.counted, scan.band.root().verdict.assumptions.clone());
@@ -142,47 +179,15 @@ impl<'a> Selector<'a, '_> {
         self.behind_tests(span, tests, passed, |selector, reason| selector.fallback(fused, live, reason))
     }
 
-    /// `None` if a launch for each iteration of the outermost loop gives the inner loops the whole card.
-    fn wavefront_step(
+    pub(super) fn wavefront_step(
         &mut self,
         target: &Loop<'a>,
-        mut wavefront: Box<Recurrence<'a, Wavefront>>,
-        fused: &Fused<'a>,
-    ) -> Option<Step<'a>> {
-        let band = &wavefront.band;
-        let rows = self.row_by_row_instead(target, band, wavefront.pattern.depth(band) * band.steps(band.body()));
-        if visit::has_loop(band.body()) && rows.as_ref().is_some_and(|rows| hosted(band, &rows.step).count() == 1) {
-            return None;
-        }
-        wavefront.row_by_row = rows;
+        wavefront: Box<Recurrence<'a, Wavefront>>,
+        failed: impl FnOnce(&mut Self, Reason) -> Step<'a>,
+    ) -> Step<'a> {
         self.on_device.extend(wavefront.reductions.results());
-        let tests = self.tests(target.counted, band.root().verdict.assumptions.clone());
-        let failed = |selector: &mut Self, reason| selector.fallback(fused, &target.live, reason);
-        Some(self.behind_tests(target.stmt.span, tests, |_| vec![Step::Wavefront(wavefront)], failed))
-    }
-
-    /// Whether a step has no loop that runs in order, and no kernel that is known to be small.
-    pub(super) fn is_wholly_parallel(step: &Step) -> bool {
-        !step.has_slow_loop()
-            && !step.any(&|step| match step {
-                Step::Control(control) => control.analysed.is_some(),
-                Step::Parallel(it) => {
-                    let is_small = it.band.iterations().constant().is_some_and(|all| all < FEWEST_ITERATIONS_OF_A_MAP);
-                    is_small && visit::has_loop(it.band.body())
-                }
-                _ => false,
-            })
-    }
-
-    /// The band's outer loops in the launcher, for the runs in which their launches take less than so many `steps`.
-    fn row_by_row_instead(&mut self, root: &Loop<'a>, band: &Band<'a>, steps: Expr) -> Option<RowByRow<'a>> {
-        let is_other_way = |step: &Step| {
-            step.has_parallel_kernel() && !step.has_slow_loop() && !step.any(&|it| matches!(it, Step::Wavefront(_)))
-        };
-        let step = self.attempt(|selector| selector.control(root.stmt, None, &root.live), is_other_way).ok()?;
-        let launches = hosted(band, &step).fold(Expr::long(STEPS_PER_LAUNCH), |all, it| all * it.trips.count.clone());
-        let test = Expr::binary(BinaryOp::Gt, steps, launches);
-        (test.constant() != Some(0) || hosted(band, &step).count() == 1).then_some(RowByRow { test, step })
+        let tests = self.tests(target.counted, wavefront.band.root().verdict.assumptions.clone());
+        self.behind_tests(target.stmt.span, tests, |_| vec![Step::Wavefront(wavefront)], failed)
     }
 
     /// The outermost loops of the nest, unless a directive keeps one of them in order.
@@ -207,9 +212,7 @@ impl<'a> Selector<'a, '_> {
             |var: VarId| self.vars[var].element_count().and_then(|it| it.constant()).is_some_and(|it| it <= 256);
         let fits = local_arrays::too_large_for_stack(band.body(), self.vars).is_empty()
             && band.root().verdict.private_arrays.iter().all(|private| is_small(private.var));
-        fits.then(|| {
-            Box::new(Recurrence { reductions: reduce::offer(&band, self.vars), band, pattern, row_by_row: None })
-        })
+        fits.then(|| Box::new(Recurrence { reductions: reduce::offer(&band, self.vars), band, pattern }))
     }
 }
 
@@ -220,11 +223,4 @@ fn rectangular_loops(root: &Stmt) -> Vec<&For> {
     let is_known = |inner: &&For| inner.has_harmless_control() && inner.control_reads().is_disjoint(&written);
     std::iter::successors(root.as_for(), |outer| Some(*outer).filter(inner)?.body[0].as_for().filter(is_known))
         .collect()
-}
-
-/// The band's loops that the launcher runs in `step`.
-fn hosted<'b, 'a>(band: &'b Band<'a>, step: &'b Step) -> impl Iterator<Item = &'b BandLoop<'a>> {
-    let runs =
-        |member: &BandLoop, step: &Step| matches!(step, Step::Control(it) if it.stmt.label() == member.stmt.label());
-    band.loops.iter().filter(move |member| step.any(&|step| runs(member, step)))
 }

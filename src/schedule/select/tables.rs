@@ -10,79 +10,36 @@ use super::fusion::Fused;
 use super::loops::Loop;
 use super::recurrences::Offer;
 use super::restructure::Form;
+use super::ways::Way;
 use crate::analysis::accesses::Stride;
 use crate::analysis::dependence::Nest;
 use crate::analysis::distances::DistanceVector;
 use crate::ir::flow::Live;
-use crate::ir::{BinaryOp, Expr, Label, Order, Stmt, VarSet, Vars, visit};
+use crate::ir::{Label, Order, Stmt, VarSet, visit};
 use crate::passes::sink::{self, Sunk};
 use crate::passes::{distribute, skew};
-use crate::schedule::band::{Band, BandLoop};
-use crate::schedule::model::{LaunchTests, Remark, RemarkKind};
-use crate::schedule::patterns::strides;
+use crate::schedule::band::{Band, extend_distinct};
+use crate::schedule::cost::Case;
+use crate::schedule::model::{Remark, RemarkKind};
 use crate::schedule::patterns::wavefront::Wavefront;
 use crate::schedule::tree::{Recurrence, Step};
 
-/// The steps of an entry's loops that take one thread as long as a launch. Loops that store overlap their loads less.
-const STEPS_PER_LAUNCH: i64 = 64;
-const STORING_STEPS_PER_LAUNCH: i64 = 8;
-/// So many iterations of an inner loop use the card well by themselves.
-const ITERATIONS_THAT_FILL_A_CARD: i64 = 1 << 13;
-/// A smaller table leaves most of a strip's threads idle.
-const FEWEST_TRIPS_OF_A_TABLE: i64 = 24;
-
 impl<'a> Selector<'a, '_> {
-    /// `usual` selects what becomes of the wavefront otherwise, and gives `None` to leave its rows to the launcher.
-    pub(super) fn by_diagonals_or(
-        &mut self,
-        target: &Loop<'a>,
-        wavefront: Box<Recurrence<'a, Wavefront>>,
-        fused: &Fused<'a>,
-        usual: impl FnOnce(&mut Self, Box<Recurrence<'a, Wavefront>>) -> Option<Step<'a>>,
-    ) -> Option<Step<'a>> {
-        let Some(diagonals) = self.by_diagonals(target, &wavefront, fused) else { return usual(self, wavefront) };
-        let (band, depth) = (&wavefront.band, wavefront.pattern.depth(&wavefront.band));
-        let mut inner = band.inner.iter().filter_map(|inner| inner.stmt.as_for());
-        let indices: VarSet = band.loops.iter().map(|member| member.counted.index).collect();
-        if inner.any(|counted| !counted.control_reads().is_disjoint(&indices)) {
-            return Some(diagonals);
-        }
-        let (steps, enough) = (band.steps(band.body()), steps_per_launch(band, self.vars));
-        let (depth, entries) = (spelled_out(depth, band), spelled_out(band.iterations(), band));
-        let (test, otherwise) = match usual(self, wavefront) {
-            Some(step) => (Expr::folded(BinaryOp::Ge, steps, Expr::long(enough)), step),
-            None => {
-                let are_few = Expr::folded(BinaryOp::Lt, steps, Expr::long(ITERATIONS_THAT_FILL_A_CARD));
-                let is_wide = Expr::folded(BinaryOp::Lt, Expr::long(STORING_STEPS_PER_LAUNCH) * depth, entries);
-                (are_few.and(is_wide), self.control(target.stmt, None, &target.live))
-            }
-        };
-        let tests = LaunchTests { assumptions: vec![test.clone()], ..LaunchTests::default() };
-        Some(match test.constant() {
-            Some(0) => otherwise,
-            Some(_) => diagonals,
-            None => {
-                Step::Tested { span: target.stmt.span, tests, passed: vec![diagonals], failed: Box::new(otherwise) }
-            }
-        })
-    }
-
     /// `None` unless its entries have loops, and the loop along a diagonal is seen to be parallel.
-    fn by_diagonals(
+    pub(super) fn by_diagonals(
         &mut self,
         target: &Loop<'a>,
         found: &Recurrence<Wavefront>,
         fused: &Fused<'a>,
-    ) -> Option<Step<'a>> {
+    ) -> Option<Way<'a>> {
         let (band, [root, columns]) = (&found.band, &found.band.loops[..]) else { return None };
-        let is_long = !self.settings.is_plain
-            && band.steps(band.body()).constant().is_none_or(|steps| steps >= steps_per_launch(band, self.vars));
         let needs_no_order = found.pattern.carried.is_empty() && !band.needs_order();
-        if !visit::has_loop(band.body()) || !is_long || !needs_no_order {
+        if !visit::has_loop(band.body()) || self.settings.is_plain || !needs_no_order {
             return None;
         }
-        let nest = skew::by_diagonals(root.stmt, found.pattern.strips.skew.row_lag, &target.live.after, self.vars)?;
-        let (nest, live, along) = (&*self.rewritten.alloc(nest), &target.live, columns.counted.label);
+        let lag = found.pattern.strips.skew.row_lag;
+        let nest = &*self.rewritten.alloc(skew::by_diagonals(root.stmt, lag, &target.live.after, self.vars)?);
+        let (live, outer, along) = (&target.live, root.counted.label, columns.counted.label);
         let runs_along = |step: &Step| matches!(step, Step::Parallel(it) if it.band.root().counted.label == along);
         let tests = self.tests(target.counted, root.verdict.assumptions.clone());
         let select = |selector: &mut Self| {
@@ -90,7 +47,13 @@ impl<'a> Selector<'a, '_> {
             selector.behind_tests(nest.span, tests, |selector| vec![selector.control(nest, None, live)], failed)
         };
         let step = self.attempt(select, |step| step.any(&runs_along)).ok()?;
-        Some(step.remarked([Remark { span: nest.span, kind: RemarkKind::Skewed(columns.stmt.span) }]))
+        let step = step.remarked([Remark { span: nest.span, kind: RemarkKind::Skewed(columns.stmt.span) }]);
+        let lengths = move |case: &Case| {
+            let (rows, columns) = (case.trips(outer), case.trips(along));
+            let diagonals = columns + lag as f64 * (rows - 1.0);
+            vec![(outer, diagonals), (along, rows * columns / diagonals)]
+        };
+        Some(Way::hosted("diagonal by diagonal", step).with_lengths(Box::new(lengths)))
     }
 
     /// For a nest whose parallel inner loop runs along a diagonal.
@@ -155,23 +118,26 @@ impl<'a> Selector<'a, '_> {
             let has_wavefront = |step: &Step| step.any(&|it| matches!(it, Step::Wavefront(_)));
             return self.attempt(|selector| selector.in_form(target, form, failed), has_wavefront).ok();
         }
-        let Sunk { nest, mut assumptions } = self.made_perfect(stmt, 3, live);
+        let Sunk { nest, assumptions } = self.made_perfect(stmt, 3, live);
         let nest = &*self.rewritten.alloc(nest);
         let found = self.wavefront(&self.analyse(nest, nest.as_for()?, live))?;
-        let (band, [tables, rows, columns]) = (&found.band, &found.band.loops[..]) else { return None };
-        let has =
-            |member: &BandLoop, least| Expr::folded(BinaryOp::Ge, member.counted.known_trips(), Expr::long(least));
-        // Threads that each take a table coalesce, if the tables are interleaved.
-        let are_interleaved = strides::score(tables.counted, band, self.vars) == strides::best_score(band, self.vars);
-        let are_few = Expr::bool(!are_interleaved).or(!has(tables, ITERATIONS_THAT_FILL_A_CARD));
-        let pays = has(rows, FEWEST_TRIPS_OF_A_TABLE).and(has(columns, FEWEST_TRIPS_OF_A_TABLE)).and(are_few);
-        if !found.pattern.strips.is_batch || visit::has_loop(band.body()) || pays.constant() == Some(0) {
+        if !found.pattern.strips.is_batch || visit::has_loop(found.band.body()) {
             return None;
         }
-        assumptions.extend(band.root().verdict.assumptions.clone());
-        assumptions.extend(pays.constant().is_none().then_some(pays));
-        self.on_device.extend(found.reductions.results());
-        Some(self.behind_tests(span, self.tests(counted, assumptions), |_| vec![Step::Wavefront(found)], failed))
+        let (scales, mut found) = (self.scales(&found.band), found);
+        let root = Arc::make_mut(&mut found.band.loops[0].verdict);
+        extend_distinct(&mut root.assumptions, &assumptions);
+        // A thread for each table needs the same tests, unless the wavefront has some of its own.
+        let has_own_tests = root.assumptions.iter().any(|test| !verdict.assumptions.contains(test));
+        let failed = |selector: &mut Self, reason| match has_own_tests {
+            true => usual(selector),
+            false => selector.after_failed_tests(target, &Fused::alone(stmt), reason),
+        };
+        let ways = vec![
+            Way::new("a thread for each table", usual(self)),
+            Way::new("wavefront", self.wavefront_step(target, found, failed)),
+        ];
+        Some(self.fastest(&scales, ways))
     }
 
     fn made_perfect(&mut self, nest: &Stmt, depth: usize, live: &Live) -> Sunk {
@@ -187,15 +153,8 @@ fn is_table(stmt: &Stmt, nest: &Nest) -> bool {
     visit::has_loop(inner) && carries(stmt) && inner.iter().any(carries)
 }
 
-fn steps_per_launch(band: &Band, vars: &Vars) -> i64 {
-    let stores = |stmt: &Stmt| visit::writes(stmt.alone()).iter().any(|&var| vars[var].is_array());
-    if band.inner.iter().any(|inner| stores(inner.stmt)) { STORING_STEPS_PER_LAUNCH } else { STEPS_PER_LAUNCH }
-}
-
-/// For a test that comes before the launcher has counted the band's trips.
-fn spelled_out(mut size: Expr, band: &Band) -> Expr {
-    for member in &band.loops {
-        member.trips.count.var().into_iter().for_each(|count| size.substitute(count, &member.counted.trips()));
-    }
-    size
+/// Whether the loops of an entry are the longer, the further it lies from the table's edge.
+pub fn has_growing_entries(band: &Band) -> bool {
+    let indices: VarSet = band.loops.iter().map(|member| member.counted.index).collect();
+    band.inner.iter().filter_map(|inner| inner.stmt.as_for()).any(|it| !it.control_reads().is_disjoint(&indices))
 }

@@ -10,7 +10,7 @@ const VARIABLES: &str =
     local i: i32; local j: i32; local k: i32; local s: f64;";
 
 fn outline(steps: &[&Step]) -> String {
-    let candidate = |Candidate { decomposition, slices }: &Candidate| {
+    let candidate = |Candidate { decomposition, slices, .. }: &Candidate| {
         let name = match decomposition {
             Decomposition::Map(_) => "map",
             Decomposition::Teams(_) => "teams",
@@ -25,6 +25,7 @@ fn outline(steps: &[&Step]) -> String {
             format!("tested({} else {})", outline(&Vec::from_iter(passed)), outline(&[failed]))
         }
         Step::Transformed { .. } => outline(&step.children()),
+        Step::BySizes(_) => step.children().iter().map(|&it| outline(&[it])).collect::<Vec<_>>().join("|"),
         Step::InOrder(_) => "in-order".to_owned(),
         Step::Scan(_) => "scan".to_owned(),
         Step::Wavefront(_) => "wavefront".to_owned(),
