@@ -12,6 +12,7 @@ namespace acc2cu {
 
 namespace {
 
+constexpr long most_slices = 4096;
 constexpr size_t cell_bytes = 16, cells_per_page = 64;
 #ifdef ACC2CU_EMULATOR
 // Its launchers read the same table as its kernels.
@@ -163,10 +164,10 @@ dim3 Region::resident(dim3 grid, int threads, int waves) const {
                   (long)waves * device.multiprocessors * min(32, max(1, device.threads_per_multiprocessor / threads)));
 }
 
-// Merging the slices of a row is one thread's work, so there are no more of them than steps in each.
+// A thread must merge some of a row's slices, so they are not many more than the steps in each.
 dim3 Region::sliced(dim3 grid, int threads, long trips, long steps, long fewest_steps) const {
     const long to_fill = 2 * state->device.resident_threads() / (count(grid) * threads);
-    grid.z = max(1L, std::min({to_fill, trips, steps / fewest_steps, (long)sqrt(steps), most_blocks_yz}));
+    grid.z = max(1L, std::min({to_fill, trips, steps / fewest_steps, 4 * (long)sqrt(steps), most_slices}));
     return grid;
 }
 

@@ -284,7 +284,7 @@ fn variant(kernel: &Kernel, storage: &Storage) -> Variant {
         }
         (_, Variants::Bins(arrays)) => Variant::ByBins {
             arrays: arrays.iter().map(|(array, _)| *array).collect(),
-            iterations: iterations(schedule),
+            iterations: schedule.shared_steps.iter().fold(iterations(schedule), |rows, steps| rows * steps.clone()),
         },
         (_, Variants::One) => Variant::Only,
     }

@@ -201,20 +201,9 @@ fn as_scalar(expr: &mut Expr, var: VarId) {
 
 /// Visits the subscripts of every use of the array.
 fn each_element(stmts: &mut [Stmt], array: VarId, visit: &mut impl FnMut(&mut Vec<Expr>)) {
-    fn in_expression(expr: &mut Expr, array: VarId, visit: &mut impl FnMut(&mut Vec<Expr>)) {
-        if let ExprKind::Load(var, subscripts) | ExprKind::Reference(var, subscripts, _) = &mut expr.kind
-            && *var == array
-        {
+    visit::subscripts_mut(stmts, &mut |var, subscripts| {
+        if var == array {
             visit(subscripts);
         }
-        expr.operands_mut().into_iter().for_each(|operand| in_expression(operand, array, visit));
-    }
-    visit::walk_mut(stmts, &mut |stmt| {
-        if let StmtKind::Assign(place, _) | StmtKind::Atomic(place, ..) = &mut stmt.kind
-            && place.var == array
-        {
-            visit(&mut place.subscripts);
-        }
-        stmt.exprs_mut().into_iter().for_each(|expr| in_expression(expr, array, visit));
     });
 }

@@ -2,7 +2,9 @@
 //!
 //! Needs the loop's graph. Afterwards a sum into `total[k]` is a sum into a scalar.
 
-use crate::analysis::accesses::Access;
+pub mod unroll;
+
+use crate::analysis::accesses::{Access, constant_difference};
 use crate::analysis::dependence::Nest;
 use crate::analysis::ranges;
 use crate::ir::{Expr, Place, Stmt, StmtKind, Type, VarId, Vars, visit};
@@ -76,7 +78,16 @@ pub fn append(stmts: &mut Vec<Stmt>, promoted: Vec<Stmt>, vars: &Vars) {
 fn take_over_store(stmts: &mut [Stmt], promoted: &[Stmt], vars: &Vars) -> Option<Stmt> {
     let store = *visit::all(promoted).last()?;
     let StmtKind::Assign(element, result) = &store.kind else { return None };
-    let at = stmts.iter().rposition(|stmt| visit::mentions(stmt.alone()).contains(&element.var))?;
+    let is_elsewhere = |stmt: &Stmt| {
+        let StmtKind::Assign(other, value) = &stmt.kind else { return false };
+        let differ = |(a, b)| constant_difference(a, b, vars).is_some_and(|difference| difference != 0);
+        other.var == element.var
+            && !vars[other.var].is_pointee()
+            && !other.subscripts.iter().chain([value]).any(|expr| expr.mentions(element.var))
+            && other.subscripts.iter().zip(&element.subscripts).any(differ)
+    };
+    let at =
+        stmts.iter().rposition(|stmt| visit::mentions(stmt.alone()).contains(&element.var) && !is_elsewhere(stmt))?;
     let (StmtKind::Assign(place, value), between) = (&stmts[at].kind, &stmts[at + 1..]) else { return None };
     let changed = visit::writes(between);
     let is_same =

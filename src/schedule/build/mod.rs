@@ -144,9 +144,10 @@ impl Builder<'_> {
         instead: Option<(Version, Reason)>,
     ) -> Vec<Stmt> {
         let may_bin = |array| !self.is_plain && self.structs.holder(array) == array;
+        let may_join = !self.is_plain && self.known.overlapping(parallel.band.body(), self.vars).is_empty();
         let mut launch = match &candidate.decomposition {
             Decomposition::Tiles(tiles) => tile::build(&parallel.band, tiles, self.vars),
-            _ => parallel::build(&parallel.band, &parallel.reductions, candidate, may_bin, self.vars),
+            _ => parallel::build(&parallel.band, &parallel.reductions, candidate, may_bin, may_join, self.vars),
         };
         if let Some((version, reason)) = instead {
             launch.kernel.stand_in(version, reason);

@@ -4,7 +4,8 @@ use super::collapsed::Collapsed;
 use super::kernel::{self, Launch, Outputs};
 use super::partial::Accumulators;
 use super::{atomics, private, slices, team, variants};
-use crate::ir::{Expr, Stmt, VarId, VarSet, Vars, visit};
+use crate::ir::{Expr, For, Stmt, VarId, VarSet, Vars, visit};
+use crate::passes::slide;
 use crate::schedule::band::Band;
 use crate::schedule::calls;
 use crate::schedule::model::{Axis, Kernel, Locality, MappedLoop, Partial, Pattern, Shape, Staging, Variants};
@@ -17,12 +18,14 @@ const WAVES_WITH_INNER_LOOPS: i64 = 32;
 /// One loop gets a wave for so many threads of a block. With small blocks, more waves leave too many results to merge.
 const THREADS_FOR_A_WAVE: i64 = 128;
 
-/// Blocks may keep their own copies of an array that they accumulate into, if `may_bin` says so.
+/// Blocks may keep their own copies of an array that they accumulate into, if `may_bin` says so. A thread's loops
+/// may be joined if `may_join`, which needs arrays that do not overlap.
 pub fn build(
     band: &Band,
     reductions: &Reductions,
     candidate: &Candidate,
     may_bin: impl Fn(VarId) -> bool,
+    may_join: bool,
     vars: &mut Vars,
 ) -> Launch {
     let (span, teams, mut body) = (band.root().stmt.span, candidate.teams(), band.body().to_vec());
@@ -42,9 +45,15 @@ pub fn build(
     let (exact_arrays, mut totals): (VarSet, VarSet) = reductions.exact.iter().partition(|&&var| vars[var].is_array());
     totals.extend(partial.fields.iter().map(|field| field.var));
     let live = band.innermost().live.inside(band.innermost().stmt);
+    if may_join && candidate.staging().is_some_and(|staging| staging.arrays().is_empty()) {
+        let mut live = live.clone();
+        live.after.extend(totals.iter().chain(outputs.by_cell.keys()));
+        let enclosing: Vec<For> = band.loops.iter().map(|member| member.trips.header.clone()).collect();
+        slide::windows(&mut body, &live, &enclosing, vars);
+    }
     let (team, split) = teams.map(|teams| team::rewrite(teams, &mut body, totals, &live, vars)).unzip();
     let shares_inner_loops = team.is_some() || slicing.is_some();
-    let mut bins = if shares_inner_loops { Vec::new() } else { variants::bins(&body, vars) };
+    let mut bins = if slicing.is_some() { Vec::new() } else { variants::bins(&body, vars) };
     bins.retain(|&(array, _)| may_bin(array) && !exact_arrays.contains(&array));
 
     let can_cover = partial.fields.is_empty() && bins.is_empty();

@@ -82,13 +82,19 @@ fn finish(
     if after.is_empty() {
         return after;
     }
-    let is_last = vars.local("is_last", Type::Bool);
-    let posted = [row.clone()].into_iter().chain(totals.iter().map(|found| vars.read(found.var))).collect();
-    let merges = totals.iter().zip(0..).map(|(found, number)| {
-        let mut arguments = vec![vars.read(found.var), row.clone(), Expr::int(number)];
+    let (is_last, round) = (vars.local("is_last", Type::Bool), (!has_team).then(|| vars.local("round", Type::INT)));
+    let place: Vec<Expr> = round.map(|round| vars.read(round)).into_iter().chain([row.clone()]).collect();
+    let posted = place.iter().cloned().chain(totals.iter().map(|found| vars.read(found.var))).collect();
+    let post = Stmt::call(span, Callee::Builtin(Builtin::PostSlice), posted, Some(is_last));
+    let merge = |(found, number): (&Reduction, i64)| {
+        let mut arguments = [vec![vars.read(found.var)], place.clone(), vec![Expr::int(number)]].concat();
         arguments.extend(has_team.then(|| found.op.neutral(vars[found.var].ty)));
         Stmt::call(span, Callee::Merge(Group::Slices, found.op), arguments, Some(found.var))
-    });
-    let rest = Stmt::when(span, vars.read(is_last), merges.chain(after).collect());
-    vec![Stmt::call(span, Callee::Builtin(Builtin::PostSlice), posted, Some(is_last)), rest]
+    };
+    let merges: Vec<Stmt> = totals.iter().zip(0..).map(merge).collect();
+    let Some(round) = round else { return vec![post, Stmt::when(span, vars.read(is_last), [merges, after].concat())] };
+    let label = vars.label();
+    let is_done = Stmt::when(span, !vars.read(is_last), vec![Stmt::new(span, StmtKind::Leave(label))]);
+    let rounds = For::counting(label, round, Expr::int(0), Expr::int(1), [vec![post, is_done], merges].concat());
+    vec![Stmt::counted(span, rounds), Stmt::when(span, vars.read(is_last), after)]
 }

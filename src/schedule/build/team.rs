@@ -57,7 +57,8 @@ pub fn rewrite(
     vars: &mut Vars,
 ) -> (Team, Vec<MappedLoop>) {
     let (mut teams, scratch) = (teams.clone(), visit::declared(body));
-    let inputs = teams.staged_inputs(body, vars);
+    let (inputs, matrices) = (teams.staged_inputs(body, vars), teams.staged_matrices(body, vars));
+    teams.splits.extend(matrices.iter().map(|matrix| staging::stage_matrix(matrix, body, vars)));
     for input in inputs.iter().rev() {
         teams.splits.extend(staging::stage(input, usual_lanes(&teams), body, vars));
     }
@@ -80,7 +81,7 @@ pub fn rewrite(
     let along_lanes = |stmt: &Stmt| Some(dealings.get(&stmt.label()?)?.indices[0]);
     let arrays = &shared & &visit::declared(body);
     let arrays = &(&arrays - &scratch) | &padding::pad(body, &(&arrays & &scratch), along_lanes, vars);
-    let staged = inputs.iter().map(|input| input.array).collect();
+    let staged = inputs.iter().map(|input| input.array).chain(matrices.iter().map(|matrix| matrix.array)).collect();
     (Team { lanes: teams.lanes.clone(), threads: teams.threads, arrays, exchanged, staged, walked }, mapped)
 }
 

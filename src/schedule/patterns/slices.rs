@@ -13,7 +13,7 @@ use crate::schedule::trips::Trips;
 
 #[derive(Clone)]
 pub struct Slices {
-    /// Of the loop to slice, as the launcher counts them.
+    /// Of the loop to slice, as the launcher counts them. Those of the middle row stand for all.
     pub trips: Trips,
     /// How often the loop, or else the innermost in it, runs its body.
     pub steps: Expr,
@@ -38,15 +38,19 @@ pub fn offer(band: &Band, vars: &mut Vars) -> Option<Slices> {
     }
     let row = Row::of(band.body())?;
     let counted = row.counted;
-    // A loop without totals does better in the band, which only a condition keeps it from joining.
-    let is_wanted = !inner.verdict.reductions.is_empty() || (row.after.is_empty() && !row.way_in.is_empty());
+    // A loop without totals does better in the band, which a condition or its bounds may keep it from joining.
+    let is_kept_out = !row.way_in.is_empty() || !band.has_known_bounds(counted);
+    let is_wanted = !inner.verdict.reductions.is_empty() || (row.after.is_empty() && is_kept_out);
     if !is_wanted
         || !can_cut(counted, &inner.verdict, band, vars)
         || Flow::of(row.after).exposed.contains(&counted.index)
     {
         return None;
     }
-    let trips = Trips::of(inner.stmt.span, counted, vars);
+    let mut trips = Trips::of(inner.stmt.span, counted, vars);
+    if !band.has_known_bounds(counted) {
+        (trips.count, trips.setup) = (band.typical_trips(counted)?, Vec::new());
+    }
     let steps = trips.count.clone() * band.steps(&counted.body);
     Some(Slices { trips, steps, weight: 1, verdict: inner.verdict.clone() }).filter(|it| it.can_repeat(&row, vars))
 }
@@ -55,7 +59,8 @@ pub fn offer(band: &Band, vars: &mut Vars) -> Option<Slices> {
 pub fn can_cut(counted: &For, verdict: &Verdict, band: &Band, vars: &Vars) -> bool {
     let outer = &band.root().verdict;
     let may_collide = |own: &Scatter| own.is_indirect || outer.scatters.iter().any(|it| it.var == own.var);
-    band.has_known_bounds(counted)
+    counted.has_harmless_control()
+        && band.typical_trips(counted).is_some()
         && counted.step.constant() == Some(1)
         && verdict.is_parallel()
         && verdict.assumptions.is_empty()

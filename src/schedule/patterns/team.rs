@@ -2,6 +2,7 @@
 
 mod elements;
 pub mod inputs;
+pub mod matrices;
 mod splits;
 
 pub use splits::Split;
@@ -37,6 +38,8 @@ pub struct Teams {
     pub name: &'static str,
     /// Single threads would walk through memory as well, and keep the order of the sums.
     pub are_for_few_rows: bool,
+    /// What the launcher does not know: all that the band writes.
+    changing: VarSet,
 }
 
 #[derive(Default)]
@@ -164,7 +167,15 @@ impl Teams {
         };
         let threads = if let Lanes::Fixed(lanes @ 33..) = lanes { lanes } else { THREADS };
         let shapes = band.loops.iter().enumerate().map(shape).collect();
-        let teams = Teams { shapes, splits, lanes, threads, name: "teams for elements", are_for_few_rows: false };
+        let teams = Teams {
+            shapes,
+            splits,
+            lanes,
+            threads,
+            name: "teams for elements",
+            are_for_few_rows: false,
+            changing: band.written.clone(),
+        };
         let immovable = &band.varying_arrays.unbounded | &local_arrays::in_referenced_structs(band.body(), vars);
         teams.shared_arrays(band.body(), vars).is_disjoint(&immovable).then_some(teams)
     }

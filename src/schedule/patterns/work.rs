@@ -346,8 +346,12 @@ fn slice(slices: &Slices, deal: &mut Deal, case: &Case) -> f64 {
     let label = slices.trips.header.label;
     let steps = case.trips(label) * case.steps(label) * slices.weight as f64 / deal.lanes;
     let to_fill = 2.0 * case.card.resident_threads() / (deal.blocks * deal.threads.max(4.0 * WARP));
-    let count =
-        to_fill.min(case.trips(label)).min(steps / FEWEST_STEPS_IN_A_SLICE as f64).min(steps.sqrt()).floor().max(1.0);
+    let count = to_fill
+        .min(case.trips(label))
+        .min(steps / FEWEST_STEPS_IN_A_SLICE as f64)
+        .min(4.0 * steps.sqrt())
+        .floor()
+        .max(1.0);
     match deal.layout.splits.iter_mut().find(|split| split.label == label) {
         Some(split) => split.ways *= count,
         // The team's own loops lie inside it.
@@ -362,7 +366,8 @@ fn slice(slices: &Slices, deal: &mut Deal, case: &Case) -> f64 {
         return 0.0;
     }
     deal.overhead = deal.overhead + Effort::round_trip() * 2.0;
-    merging(count / deal.lanes) * slices.totals().count() as f64
+    let of_a_thread = if deal.lanes > 1.0 { count / deal.lanes } else { count.min(2.0 * MOST_SLICES.sqrt()) };
+    merging(of_a_thread) * slices.totals().count() as f64
 }
 
 /// The cycles in which one thread reads so many results.

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Selector;
 use super::loops::Loop;
 use super::restructure::Form;
+use super::{Selector, totals};
 use crate::analysis::verdict::Verdict;
 use crate::ir::{BinaryOp, Expr, For, Label, Stmt, StmtKind, VarId, VarSet, Vars, requests, visit};
 use crate::passes::columns;
@@ -130,8 +130,7 @@ fn fusion_remarks(whole: &Stmt) -> impl Iterator<Item = Remark> {
 
 /// The loops that have the header of the one that suits threads best. `None` unless the row gains by joining them.
 fn column_loops<'b, 'a>(band: &'b Band<'a>, vars: &Vars) -> Option<Vec<&'b AnalysedLoop<'a>>> {
-    let has_scratch = !band.root().verdict.private_arrays.is_empty()
-        || visit::declared(band.body()).iter().any(|&var| vars[var].is_array());
+    let has_scratch = totals::has_scratch(band, vars);
     let to_beat = strides::best_score(band, vars).max(0);
     let rank = |counted: &For| (counted.hints.threads, strides::score(counted, band, vars));
     let counted = band.inner.iter().filter_map(|inner| Some((inner, inner.stmt.as_for()?)));

@@ -28,6 +28,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod timing;
+mod totals;
 mod ways;
 
 use std::rc::Rc;

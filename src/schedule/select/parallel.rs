@@ -39,8 +39,8 @@ impl<'a> Selector<'a, '_> {
             {
                 return step;
             }
-            if let Some(form) = self.with_totals_gathered(&band) {
-                return self.in_form(target, tested(form), failed);
+            if let Some(step) = self.with_better_totals(target, &band, failed) {
+                return step;
             }
         }
         if let Some(step) = self.by_columns(target, &band, failed) {
@@ -221,7 +221,7 @@ pub(super) fn measures(band: &Band) -> Vec<Measure> {
     [all].into_iter().chain(own).chain(inner).chain(for_each).collect()
 }
 
-fn shares_inner_loops(step: &Step, needs_tiles: bool) -> bool {
+pub(super) fn shares_inner_loops(step: &Step, needs_tiles: bool) -> bool {
     let shares = |it: &Candidate| match it.decomposition {
         Decomposition::Tiles(_) => true,
         Decomposition::Map(_) => !needs_tiles && it.slices.is_some(),

@@ -1,28 +1,29 @@
-//! Forms of a band whose rows are too few for the card, and have several inner loops.
+//! Runs a band whose rows are too few for the card in phases: a kernel for each long inner loop, for all rows at once.
 
 use std::collections::BTreeMap;
 
 use super::Selector;
 use super::loops::Loop;
+use super::offers::best_map;
 use super::parallel::{measures, to_model};
-use super::restructure::Form;
+use super::totals::colliding;
 use crate::ir::{For, Label, Stmt, StmtKind, VarSet, Vars, visit};
 use crate::passes::extremes::is_recovery;
-use crate::passes::gather;
 use crate::passes::interchange::perfect_nest;
 use crate::passes::phases::{Row, Treatment};
 use crate::schedule::band::{Admit, AnalysedLoop, Band, BandLoop};
 use crate::schedule::cost::{Case, Effort, Layout, Offer, OtherVersion, Share, WARP, Work};
 use crate::schedule::model::{Remark, RemarkKind};
-use crate::schedule::patterns::{Candidate, slices, strides};
+use crate::schedule::patterns::map::Style;
+use crate::schedule::patterns::{Candidate, Decomposition, slices, strides};
 use crate::schedule::tree::{ForSizes, Instead, Step};
+use crate::tuning::Choice;
 
 /// Each has a kernel of its own, which a reader must get past.
 const MOST_LONG_LOOPS: usize = 6;
 /// A shorter loop goes with its neighbours.
 const FEWEST_TRIPS: i64 = 32;
 const THREADS: f64 = 256.0;
-const THREADS_FOR_WHOLE_LOOPS: f64 = 128.0;
 /// A thread of a shared loop has the loads of so many points on their way.
 const POINTS_AT_ONCE: f64 = 4.0;
 /// To load what earlier phases have left, to post the totals and to merge them.
@@ -85,8 +86,8 @@ impl<'a> Phased<'a> {
     fn whole(&self, label: Label, case: &Case) -> Work {
         let (rows, layout) = (self.rows(case), warp_along(self.along_rows, case));
         Work {
-            blocks: (rows / THREADS_FOR_WHOLE_LOOPS).ceil(),
-            threads: rows.min(THREADS_FOR_WHOLE_LOOPS),
+            blocks: (rows / WARP).ceil(),
+            threads: rows.min(WARP),
             each_thread: case.whole_effort(label, &layout),
             memory_bytes: case.footprint() / self.row.treatments.len() as f64,
             ..Work::new(case)
@@ -167,28 +168,10 @@ fn parallel_nest(outermost: &Stmt, band: &Band, vars: &Vars) -> Vec<Label> {
 }
 
 impl<'a> Selector<'a, '_> {
-    /// The band with its rows' totals gathered in as few nests as they can be. `None` if they are.
-    pub(super) fn with_totals_gathered(&self, band: &Band) -> Option<Form> {
-        if band.inner.len() < 2 {
-            return None;
-        }
-        let (innermost, mut row) = (band.innermost(), band.body().to_vec());
-        gather::totals(&mut row, &innermost.live.inside(innermost.stmt), &self.around_rows(band), self.vars)
-            .then(|| Form { keeps_fingerprint: true, ..Form::of(vec![band.around(row)]) })
-    }
-
-    fn around_rows(&self, band: &Band) -> Vec<For> {
-        let known = band.loops.iter().filter(|member| band.has_known_bounds(member.counted));
-        self.enclosing.iter().cloned().chain(known.map(|member| member.counted.around(Vec::new()))).collect()
-    }
-
     /// `None` unless each phase gets a kernel that spreads its shared loop, with no further test.
     pub(super) fn in_phases(&mut self, band: &Band<'a>, phased: &Phased) -> Option<Step<'a>> {
         let (root, phases) = (band.root(), phased.row.cut(self.vars));
-        let verdicts = band.loops.iter().map(|member| &member.verdict);
-        let colliding: VarSet =
-            verdicts.flat_map(|it| it.scatters.iter().map(|scatter| scatter.var).chain(it.atomics.clone())).collect();
-        let mut apart = &(&band.written - &colliding) | &phases.arrays.iter().copied().collect();
+        let mut apart = &(&band.written - &colliding(band)) | &phases.arrays.iter().copied().collect();
         apart.retain(|&var| self.vars[var].is_array());
         let nests: Vec<Stmt> = phases.bodies.into_iter().map(|row| cleared(band, row, &apart, self.vars)).collect();
         let nests: &'a [Stmt] = self.rewritten.alloc_extend(nests);
@@ -224,6 +207,8 @@ impl<'a> Selector<'a, '_> {
                 .as_for()
                 .is_some_and(|it| strides::score(it, &band, self.vars) > strides::best_score(&band, self.vars))
         };
+        let is_whole =
+            |inner: &AnalysedLoop| inner.stmt.label().is_some_and(|it| phased.row.treatments.contains_key(&it));
         let is_sliced = offers[0].candidate.slices.is_some();
         if is_sliced && offers.iter().any(|it| it.candidate.teams().is_some()) && band.inner.iter().any(is_along_loop) {
             offers.retain(|it| it.candidate.teams().is_some());
@@ -236,7 +221,13 @@ impl<'a> Selector<'a, '_> {
             instead: Instead::Kernel(offers[offer].candidate.clone().into()),
         };
         let others = decision.others.into_iter().map(version).collect();
-        Some(self.with_kernels(band, offers[decision.usual].candidate.clone(), others, None))
+        let mut usual = offers[decision.usual].candidate.clone();
+        // Few rows reach more multiprocessors in small blocks, where their warps do not delay each other.
+        if !is_sliced && band.inner.iter().any(is_whole) && usual.staging().is_some_and(|it| it.arrays().is_empty()) {
+            let one_warp = Choice { threads: strides::WARP, iterations: 1 };
+            usual = Decomposition::Map(best_map(&band, Style::OnAxes, Some(one_warp), &model, self.vars)).into();
+        }
+        Some(self.with_kernels(band, usual, others, None))
     }
 }
 

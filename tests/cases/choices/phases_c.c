@@ -100,6 +100,29 @@ static void gathered_and_located(int m, int n)
     report("gathered and located");
 }
 
+// The loop's length depends on the row, and is zero in the last.
+static void lags(int m, int n)
+{
+#pragma acc parallel loop copyin(x) copy(out)
+    for (int lag = 0; lag < m; lag++) {
+        out[lag] = 1;
+        for (int i = lag * n / 2 + 1; i <= n; i++) out[lag] += x[i] * x[i - lag];
+    }
+    report("lags");
+}
+
+// Each column has so many slices that they are merged in groups.
+static void columns(int m, int n)
+{
+#pragma acc parallel loop copyin(x) copy(y)
+    for (int c = 0; c < m; c++) {
+        double sum = c;
+        for (int i = 0; i < n; i++) sum += x[i * m + c];
+        y[c] = sum;
+    }
+    report("columns");
+}
+
 int main(void)
 {
     for (int at = 0; at < ROOM; at++) x[at] = at * 7 % 11 - 4;
@@ -108,6 +131,8 @@ int main(void)
         under_conditions(3, n);
         chain_then_sums(3, n);
         gathered_and_located(3, n);
+        lags(3, n);
+        columns(70, n / 24);
     }
     return 0;
 }

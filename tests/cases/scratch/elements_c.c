@@ -135,6 +135,27 @@ static void sweeps(int n)
     report("sweeps");
 }
 
+// A matrix of run-time order that lanes read across its rows, and a sum that stands outside the loop over its elements.
+static void products(int p, int q)
+{
+#pragma acc parallel loop gang copyin(d, u) copy(w)
+    for (int e = 0; e < ROWS; e++) {
+        double t[q + 1][p];
+        for (int i = 0; i < q; i++) {
+            for (int j = 0; j < p; j++) t[i][j] = e;
+            for (int l = 1; l <= p; l++)
+                for (int j = 0; j < p; j++) t[i][j] += d[e + j * p + l - 1] * u[(e * q + i) * p + l];
+        }
+        for (int i = 0; i < q; i++)
+            for (int j = 2; j < p + 2; j++) {
+                double s = 0;
+                for (int l = 0; l < p; l++) s += t[i][l] * d[e + (j - 2) * p + l];
+                w[(e * q + i) * p + j] = s;
+            }
+    }
+    report("products");
+}
+
 int main(void)
 {
     for (int at = 0; at < 17 * 17; at++) d[at] = at * 7 % 5 - 2;
@@ -145,6 +166,9 @@ int main(void)
     any_order(ROWS, 3, 5);
     any_order(ROWS, 9, 7);
     any_order(2, 140, 130);
+    products(16, 9);
+    products(3, 2);
+    products(4, 0);
     eliminate();
     sweeps(3);
     sweeps(70);

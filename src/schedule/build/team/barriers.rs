@@ -3,15 +3,27 @@
 
 use std::collections::BTreeMap;
 
-use super::touches::{Row, Touches};
+use super::touches::{Row, Touches, is_for_first_lane};
 use crate::ir::{Builtin, Callee, Label, Stmt, StmtKind, VarSet, visit};
 use crate::source::Span;
 
 /// Returns the arrays in which lanes may meet, with a barrier between them.
 pub fn place(body: &mut Vec<Stmt>, row: &Row) -> VarSet {
     Placer { row, at_jumps: BTreeMap::new() }.list(body, &mut Touches::default());
+    visit::lists_mut(body, &mut join_first_lane_tests);
     let has_barriers = visit::all(body).into_iter().any(is_barrier);
     if has_barriers { row.all_touches(body).contended(row.vars) } else { VarSet::new() }
+}
+
+/// Neighbouring statements of the first lane share one test.
+fn join_first_lane_tests(stmts: &mut Vec<Stmt>) {
+    stmts.dedup_by(|later, earlier| {
+        let are_joined = is_for_first_lane(earlier) && is_for_first_lane(later);
+        if are_joined {
+            earlier.bodies_mut()[0].append(later.bodies_mut()[0]);
+        }
+        are_joined
+    });
 }
 
 pub fn barrier(span: Span) -> Stmt {

@@ -92,8 +92,8 @@ impl<'a> Touches<'a> {
     }
 }
 
-fn is_for_first_lane(stmt: &Stmt) -> bool {
-    matches!(&stmt.kind, StmtKind::If(condition, ..) if *condition == lane_is(BinaryOp::Eq))
+pub fn is_for_first_lane(stmt: &Stmt) -> bool {
+    matches!(&stmt.kind, StmtKind::If(condition, _, otherwise) if *condition == lane_is(BinaryOp::Eq) && otherwise.is_empty())
 }
 
 /// One iteration of a band, rewritten for a team.

@@ -19,6 +19,8 @@ const MOST_LANES: i64 = 256;
 const USUAL_TRIPS: i64 = 16;
 /// In a nest whose lengths only the run knows. Fewer lanes wait less at its barriers.
 const POINTS_OF_A_LANE: i64 = 4;
+/// Rounded up, they fill a sector with their doubles.
+const FEWEST_WALKING_LANES: i64 = 5;
 /// A lane would take too long over more.
 const MOST_WALKED_TRIPS: i64 = 64;
 
@@ -86,7 +88,7 @@ pub fn deal(
         (nest.loops.len() > 1 && trips <= MOST_WALKED_TRIPS && points >= fewest).then_some(points)
     };
     let for_scratch = (scratch_bytes.unwrap_or(0) / MOST_SHARED_BYTES_OF_A_LANE).min(MOST_LANES);
-    let points = walking(busiest, for_scratch.max(FEWEST_TRIPS)).unwrap_or(all_points).clamp(1, MOST_LANES);
+    let points = walking(busiest, for_scratch.max(FEWEST_WALKING_LANES)).unwrap_or(all_points).clamp(1, MOST_LANES);
     // One warp needs no barrier of the block's, and a lane's two points share half of what they read.
     let suits_one_warp = |nest: &SplittableNest| {
         let trips =

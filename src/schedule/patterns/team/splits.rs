@@ -14,6 +14,7 @@ use crate::schedule::patterns::strides;
 pub struct Split {
     pub label: Label,
     pub verdict: Arc<Verdict>,
+    /// They follow nothing but the band's indices.
     pub has_known_bounds: bool,
     /// Each of its loops is the last statement of the one before, and needs nothing that `verdict` does not name.
     pub depth: usize,
@@ -164,7 +165,7 @@ impl<'a> SplittableNest<'a> {
         Split {
             label: counted.label,
             verdict: verdict.clone(),
-            has_known_bounds: band.has_known_bounds(counted),
+            has_known_bounds: band.typical_trips(counted).is_some(),
             depth: self.loops.len(),
             parts: 1,
             dealt: self.fastest_first().iter().take(dealt).map(|inner| inner.counted.label).collect(),
