@@ -366,7 +366,7 @@ fn slice(slices: &Slices, deal: &mut Deal, case: &Case) -> f64 {
         return 0.0;
     }
     deal.overhead = deal.overhead + Effort::round_trip() * 2.0;
-    let of_a_thread = if deal.lanes > 1.0 { count / deal.lanes } else { count.min(2.0 * MOST_SLICES.sqrt()) };
+    let of_a_thread = if deal.lanes > 1.0 { count / deal.lanes } else { count.min(2.0 * count.sqrt()) };
     merging(of_a_thread) * slices.totals().count() as f64
 }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Selector;
+use super::blocks::best_map;
 use super::loops::Loop;
-use super::offers::best_map;
 use super::parallel::{measures, to_model};
 use super::totals::colliding;
 use crate::ir::{For, Label, Stmt, StmtKind, VarSet, Vars, visit};
