@@ -12,7 +12,7 @@ use crate::gpu::kernel;
 use crate::gpu::launcher::{Cause, Failure, Fallback, Movement, Parameter, Passing, Source, Step};
 use crate::gpu::transfers::{Access, Block, Transfer};
 use crate::ir::{BinaryOp, Cuda, Expr, ExprKind, Function, Motion, Rows, VarId, VarSet};
-use crate::schedule::{Agreement, Compared, TouchKind, Verification};
+use crate::schedule::{Agreement, Compared, Verification};
 
 pub struct Steps<'s, 'a> {
     scope: &'s mut Scope<'a>,
@@ -210,15 +210,7 @@ impl<'s, 'a> Steps<'s, 'a> {
                 .push(condition.iter().fold(told, |told, condition| cxx::Stmt::when(scope.count(condition), told)));
         }
         let may_find_size = plan.may_find_its_size();
-        let flags = [
-            (plan.overrules_section, "overrule_section"),
-            (plan.is_checked, "checked"),
-            (plan.past_section == Some(TouchKind::MayRead), "may_read_past_section"),
-            (plan.past_section == Some(TouchKind::MayWrite), "may_write_past_section"),
-            (plan.is_unbounded && !may_find_size, "unbounded"),
-            (plan.is_zeroed, "zeroed"),
-        ];
-        self.stmts.extend(flags.into_iter().filter(|(holds, _)| *holds).map(|(_, method)| tell(method, Vec::new())));
+        self.stmts.extend(transfer.properties().map(|method| tell(method, Vec::new())));
         let likely_bytes = var.host().and_then(|host| host.likely_bytes).map(Into::into);
         self.stmts.extend(may_find_size.then(|| tell("unbounded_unless_allocated", Vec::from_iter(likely_bytes))));
         self.stmts.extend(var.rows().map(|rows| match rows {
