@@ -4,7 +4,6 @@ use super::inline::restore::Surroundings;
 use super::*;
 use crate::analysis::dependence::Nest;
 use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Verdict;
 use crate::ir::{calls, text, visit};
 
 /// Runs the listed passes up to the named one. The host reads its arrays afterwards, and the scalar `total`.
@@ -27,6 +26,15 @@ fn unlisted(name: &str, body: &mut Vec<Stmt>, vars: &mut Vars) {
     let nest = |vars: &Vars| Nest::of(&root, vars, &[]);
     match name {
         "contract" => body[0] = contract::contract_arrays(&root, &VarSet::new(), vars).expect("a contraction"),
+        "carried-scalars" => {
+            let verdict = Verdict::of(root.as_for().expect("a loop"), &nest(vars), &live, vars);
+            *body = carried_scalars::recompute(&root, &verdict, vars).expect("a freed loop");
+        }
+        "stale-reads" => {
+            let scratch = [(first, own_copies::whole_if_small(&vars[first]).expect("bounds"))].into();
+            let all_fresh = vars.local("all_fresh", Type::Bool);
+            body[0] = stale_reads::inspector(&root, &scratch, all_fresh, vars).expect("an inspector");
+        }
         "distribute" => {
             let loops = distribute::by_components(root.as_for().expect("a loop"), &nest(vars), &live, vars);
             *body = loops.into_iter().map(|counted| Stmt::counted(root.span, counted)).collect();
