@@ -42,9 +42,12 @@ ACC2CU_INLINE void stop(const char *message, int line) {
 #endif
 }
 
-// A distance between structures, in members of `size` bytes. The launcher works it out before any kernel does.
+// A distance between structures, in members of `size` bytes. The launcher works out those of the host's
+// arrays before any kernel does.
 ACC2CU_INLINE long whole_elements(long bytes, long size) {
-#ifndef __CUDA_ARCH__
+#ifdef __CUDA_ARCH__
+    if (bytes % size) __trap();
+#else
     if (bytes % size) {
         fprintf(stderr,
                 "acc2cu: error: a region uses a member of %ld bytes in structures of %ld; pad them to a multiple\n",

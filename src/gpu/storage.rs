@@ -296,7 +296,7 @@ fn is_struct(var: VarId, vars: &Vars) -> bool {
 /// Each member with the outermost struct around it. A pass's copy of a member, which has another origin, is none.
 fn members(vars: &Vars) -> impl Iterator<Item = (VarId, VarId)> {
     let root = |var: VarId| {
-        let outermost = std::iter::successors(Some(var), |&inner| Some(vars[inner].member?.of)).last()?;
+        let outermost = vars.holders(var).last()?;
         let has_its_origin = discriminant(&vars[outermost].origin) == discriminant(&vars[var].origin);
         (outermost != var && has_its_origin).then_some((var, outermost))
     };

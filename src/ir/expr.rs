@@ -193,6 +193,16 @@ impl Expr {
         Expr::call(Function::Axis(dimension), Vec::new(), Type::LONG)
     }
 
+    /// A distance in `bytes`, counted in elements of a type. A run stops if it needs one that is not whole.
+    pub fn whole_elements(bytes: Expr, ty: Type) -> Expr {
+        match bytes.constant().filter(|bytes| bytes % ty.size() == 0) {
+            Some(bytes) => Expr::long(bytes / ty.size()),
+            None => {
+                Expr::call(Function::Runtime(Runtime::WholeElements), vec![bytes, Expr::long(ty.size())], Type::LONG)
+            }
+        }
+    }
+
     pub fn real(value: f64, ty: Type) -> Expr {
         match ty {
             Type::Complex { bytes } => Expr::real(value, Type::Real { bytes }).to(ty),

@@ -57,7 +57,15 @@ fn wrapping(subscript: &Expr, dim: &Dim) -> Option<Wrapping> {
         return None;
     }
     let ExprKind::Binary(BinaryOp::Rem, dividend, divisor) = minus(subscript, &dim.lower).kind else { return None };
-    (minus(&divisor, dim.extent.as_ref()?).constant() == Some(0))
+    // An extent is cut off at zero, but an array that has this element is not empty.
+    let extent = dim.extent.as_ref()?;
+    let uncut = match &extent.unwidened().kind {
+        ExprKind::Binary(BinaryOp::Max, uncut, least) if least.constant() == Some(0) => uncut,
+        _ => extent,
+    };
+    [extent, uncut]
+        .iter()
+        .any(|extent| minus(&divisor, extent).constant() == Some(0))
         .then(|| Wrapping { quotient: (*dividend).clone() / *divisor, dividend: *dividend })
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use super::{Aliasing, Composites, Expr, ExprKind, Label, Procedure, Type};
+use super::{Aliasing, Composites, Expr, ExprKind, Label, Procedure, Stmt, Type, visit};
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -252,6 +252,27 @@ impl Vars {
             set.extend(set.contains(&original).then_some(copy));
         }
         self.aliased_parameters.extend(self[original].may_have_other_name().then_some(copy));
+    }
+
+    /// The variable itself, and then each struct around it.
+    pub fn holders(&self, var: VarId) -> impl Iterator<Item = VarId> {
+        std::iter::successors(Some(var), |&inner| Some(self[inner].member?.of))
+    }
+
+    /// The array whose elements that dimension of `var` counts: `var`, or an array of structs around it.
+    pub fn element_along(&self, var: VarId, dim: usize) -> VarId {
+        self.holders(var).take_while(|&holder| dim < self[holder].dims.len()).last().unwrap_or(var)
+    }
+
+    /// Completes [`visit::rename`], which does not reach the bounds of the arrays that `stmts` declare. No other
+    /// statements may declare those.
+    pub fn rename_in_bounds(&mut self, stmts: &[Stmt], from: VarId, to: VarId) {
+        for declared in visit::declared(stmts) {
+            for array in Vec::from_iter(self.holders(declared)) {
+                let bounds = self[array].dims.iter_mut().flat_map(Dim::exprs_mut);
+                bounds.for_each(|bound| bound.rename_all(&|var| if var == from { to } else { var }));
+            }
+        }
     }
 
     pub fn scalar(&mut self, name: &str, ty: Type, origin: Origin) -> VarId {

@@ -36,6 +36,8 @@ pub fn copies(lowering: &mut impl Lowering, directive: &Directive, clause: &str)
             }
         }
     }
+    // The section of a private array is read before any private scalar has a value.
+    copies.sort_by_key(|copy| !copy.section.is_empty());
     Ok(copies)
 }
 
@@ -64,6 +66,7 @@ impl Copy {
         let own = builder.vars.add(own);
         builder.vars.addressed.extend(is_addressed.then_some(own));
         visit::rename(body, self.shared, own);
+        builder.vars.rename_in_bounds(body, self.shared, own);
         for (choosers, _) in builder.invariants.iter_mut().filter(|(choosers, _)| choosers.contains(&self.shared)) {
             choosers.insert(own);
         }

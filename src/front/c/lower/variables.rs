@@ -10,7 +10,7 @@ use super::types::{CType, Extent};
 use crate::diagnostic::{Result, unsupported};
 use crate::front::builder::Lowering as _;
 use crate::front::c::resolve::{origins, usage};
-use crate::ir::{Aliasing, Dim, Expr, Function, Host, Member, Origin, Place, Runtime, Type, Var, VarId};
+use crate::ir::{Aliasing, Dim, Expr, Host, Member, Origin, Place, Type, Var, VarId};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Key {
@@ -127,8 +127,7 @@ impl Lowering<'_> {
         for (at, step) in object.path.iter().enumerate().skip(skipped).rev() {
             match step {
                 Step::Member { of, .. } if !is_packed => {
-                    let bytes = self.layout(of).map(|layout| layout.ty.size()).filter(|bytes| bytes % ty.size() == 0);
-                    stride = bytes.map(|bytes| Expr::long(bytes / ty.size()));
+                    stride = self.layout(of).map(|layout| Expr::whole_elements(Expr::long(layout.ty.size()), ty));
                 }
                 Step::Index(_, extent) => {
                     let own = stride.map_or_else(|| self.stride_from_host(object, at, ty), Ok)?;
@@ -148,8 +147,7 @@ impl Lowering<'_> {
         if !object.is_host() {
             return Err(self.unknown_layout(object));
         }
-        let bytes = self.size_on_host(object, at + 1);
-        Ok(Expr::call(Function::Runtime(Runtime::WholeElements), vec![bytes, Expr::long(ty.size())], Type::LONG))
+        Ok(Expr::whole_elements(self.size_on_host(object, at + 1), ty))
     }
 
     /// Of the dimension that step `at` of the path subscripts.

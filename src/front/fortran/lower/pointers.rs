@@ -61,10 +61,13 @@ pub fn pointee(part: &Reference, pointer: Type, ty: Type, member: Option<Member>
     let from_zero = |lower, stride| Dim { lower, extent: None, stride: Expr::long(stride) };
     let mut dims = match member {
         Some(Member { of, .. }) => {
-            let bytes = Expr::long(vars[of].ty.size());
-            let in_members =
-                |dim: &Dim| Dim { stride: dim.stride.clone() * bytes.clone() / Expr::long(ty.size()), ..dim.clone() };
-            vars[of].dims.iter().map(in_members).collect()
+            // A structure in between need not lie a whole number of its own kind apart.
+            let in_members = |(at, dim): (usize, &Dim)| {
+                let element = &vars[vars.element_along(of, at)];
+                let bytes = element.dims[at].stride.clone() * Expr::long(element.ty.size());
+                Dim { stride: Expr::whole_elements(bytes, ty), ..dim.clone() }
+            };
+            vars[of].dims.iter().enumerate().map(in_members).collect()
         }
         None => vec![from_zero(Expr::null(pointer), 0), from_zero(Expr::long(0), 1)],
     };
@@ -237,6 +240,10 @@ pub fn pointer_to(lowering: &mut Lowering, target: &Reference, ty: Type) -> Resu
         }
     }
     let array = addressable(lowering, target)?;
+    if variables::is_unevenly_spaced(lowering, array, target) {
+        let what = format!("a pointer to `{}`, whose size does not divide that of the type around it,", target.text());
+        return Err(unsupported(lowering.builder.span, what).help("point at the array of that type instead"));
+    }
     // The address of the first element that lies one further along `moved`.
     let address = |moved: Option<usize>| {
         let along = |(at, extent): (usize, &Expr)| {

@@ -120,3 +120,11 @@ pub fn may_share_memory(lowering: &mut Lowering, left: &Reference, right: &Refer
     read.extend(right.subscripts.iter().flat_map(Expr::reads));
     Ok(lowering.builder.vars.may_change(&read, &written))
 }
+
+/// Whether the elements of a section of `var` lie no whole number of elements apart, as those of a complex component
+/// of 16 bytes do in structures of 24.
+pub fn is_unevenly_spaced(lowering: &Lowering, var: VarId, section: &Reference) -> bool {
+    let vars = &lowering.builder.vars;
+    let is_uneven = |dim: usize| vars[vars.element_along(var, dim)].ty.size() % vars[var].ty.size().max(1) != 0;
+    section.subscripts.iter().enumerate().any(|(dim, subscript)| lowering.axes.are_in(subscript) && is_uneven(dim))
+}

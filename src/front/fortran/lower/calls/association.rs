@@ -176,6 +176,9 @@ fn as_passed(lowering: &mut Lowering, Symbol { entity, .. }: &Symbol, actual: Ac
             FType::Derived(_) => temporaries::copy_of(lowering, &variable)?,
             _ => Actual::Value(lowering.read(&variable)?),
         },
+        Actual::Variable(variable) if entity.has(Attribute::IntentIn) && has_no_stride(lowering, &variable)? => {
+            Actual::Value(lowering.read(&variable)?)
+        }
         other => other,
     };
     match actual {
@@ -184,6 +187,14 @@ fn as_passed(lowering: &mut Lowering, Symbol { entity, .. }: &Symbol, actual: Ac
         }
         other => Ok(other),
     }
+}
+
+/// A procedure steps through an array by whole elements.
+fn has_no_stride(lowering: &mut Lowering, variable: &Reference) -> Result<bool> {
+    if variable.members.is_empty() || !variable.ty.value().is_some_and(Type::is_complex) {
+        return Ok(false);
+    }
+    lowering.var(variable).map(|var| variables::is_unevenly_spaced(lowering, var, variable))
 }
 
 /// The actual argument with the type and the bounds of its dummy.
