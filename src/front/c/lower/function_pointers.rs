@@ -80,10 +80,10 @@ impl Lowering<'_> {
         let has_result = !matches!(signature.result, CType::Void);
         let result = has_result.then(|| self.temporary("result", signature.result.clone(), position)).transpose()?;
         let mut arms = Vec::new();
-        for function in self.programs.pointer_targets(self.environment) {
+        for function in &self.targets(signature, values.len()) {
             let program = function.program;
             let host_only = Finding::HostOnly(function.position());
-            if self.findings.has(&host_only) || !self.can_call_as(function, signature, values.len()) {
+            if self.findings.has(&host_only) {
                 continue;
             }
             let Some(its_address) = self.host_address_of(function) else { continue };
@@ -119,6 +119,23 @@ impl Lowering<'_> {
         });
         self.builder.stmts.extend(chain);
         Ok(result.map_or(Value::Void, Value::Object))
+    }
+
+    /// Where the command's files offer none, they are the routines of the one file beside this that has any.
+    fn targets(&mut self, signature: &Signature, arguments: usize) -> Vec<Definition> {
+        let (programs, environment) = (self.programs, self.environment);
+        let mut fitting = |all: &[Definition]| -> Vec<Definition> {
+            all.iter().filter(|function| self.can_call_as(function, signature, arguments)).cloned().collect()
+        };
+        let known = fitting(programs.pointer_targets(environment));
+        if !known.is_empty() {
+            return known;
+        }
+        let mut offers: Vec<_> = programs.routines_beside(environment).iter().map(|file| fitting(file)).collect();
+        offers.retain(|offer| !offer.is_empty());
+        let Ok([only]) = <[_; 1]>::try_from(offers) else { return Vec::new() };
+        programs.require(only[0].program, environment);
+        only
     }
 
     fn is_routine_with_source(&self, &Definition { program, ref declared }: &Definition) -> bool {

@@ -49,6 +49,8 @@ enum Place {
     /// Another command compiles these two, so only the link can tell that it is the right file.
     Beside,
     Distant,
+    /// Beside this one too, but this one declares none of its routines.
+    Unrelated,
 }
 
 impl Other {
@@ -102,6 +104,27 @@ impl<'a> Programs<'a> {
         })
     }
 
+    /// For each file beside this one that another command compiles: the routines that it defines for other files.
+    pub fn routines_beside(&self, environment: &Environment) -> Vec<Vec<Definition>> {
+        let others = self.others.get_or_init(|| self.list_others(environment)).iter().enumerate();
+        let routines = |(at, other): (usize, &Other)| {
+            let is_beside = matches!(other.place, Place::Beside | Place::Unrelated);
+            (is_beside && environment.mentions(&other.path, "routine", &[])).then_some(())?;
+            let program = other.program(environment)?;
+            let names: BTreeSet<String> = program.routines().map(|(name, _)| name).collect();
+            let exported = names.iter().filter(|name| !program.scopes.is_internal(name));
+            let defined = exported.filter_map(|name| program.scopes.definition(name));
+            Some(defined.map(|declared| Definition { program: at + 1, declared: declared.clone() }).collect())
+        };
+        others.filter_map(routines).collect()
+    }
+
+    /// Makes the link fail unless it has this version of a program with routines.
+    pub fn require(&self, program: usize, environment: &Environment) {
+        let other = self.others.get().and_then(|others| others.get(program.checked_sub(1)?));
+        self.needed_marks.borrow_mut().extend(other.and_then(|other| self.get(program).mark(&other.path, environment)));
+    }
+
     /// Makes the translation rest on the source of a program.
     pub fn depend_on(&self, program: usize, environment: &Environment) {
         let other = || self.others.get()?[program.checked_sub(1)?].read.get();
@@ -117,17 +140,19 @@ impl<'a> Programs<'a> {
                 Place::CommandLine => {
                     environment.files.is_linked_later().then(|| program.mark(&other.path, environment)).flatten()
                 }
-                Place::Beside | Place::Distant => Some(program.mark(&other.path, environment)?),
+                Place::Beside | Place::Distant | Place::Unrelated => Some(program.mark(&other.path, environment)?),
             };
             Some((at, mark))
         };
         let mentions = |at: &usize| environment.mentions(&others[*at].path, name, &[]);
-        let near = others.partition_point(|other| other.place != Place::Distant);
+        let near = others.partition_point(|other| matches!(other.place, Place::CommandLine | Place::Beside));
         let (likely, unlikely): (Vec<usize>, Vec<usize>) = (0..near).partition(mentions);
         let mut found = likely.into_iter().chain(unlikely).filter_map(defined_in);
         // Of several files beside this one, nothing tells which is linked.
         let nearest = found.next().filter(|(at, _)| others[*at].place == Place::CommandLine || found.next().is_none());
-        let (at, mark) = nearest.or_else(|| (near..others.len()).filter(mentions).find_map(defined_in))?;
+        let (at, mark) = nearest.or_else(|| {
+            (near..others.len()).filter(|&at| others[at].place == Place::Distant).filter(mentions).find_map(defined_in)
+        })?;
         self.needed_marks.borrow_mut().extend(mark);
         self.depend_on(at + 1, environment);
         Some(at + 1)
@@ -146,7 +171,13 @@ impl<'a> Programs<'a> {
             self.main.routines().filter(|(name, _)| missing.contains(name)).map(header).collect();
         let distant = if headers.is_empty() { Vec::new() } else { environment.files.distant_sources(&headers) };
         let distant = distant.into_iter().map(|path| (path, Language::C, Place::Distant));
-        let in_c = companions.chain(neighbours).chain(distant).filter(|(_, language, _)| *language == Language::C);
+        let unrelated = environment.files.neighbours().into_iter().filter_map(|path| {
+            let language = environment.options.language(&path)?;
+            (!environment.files.sources().contains(&path.as_path())).then_some((path, language, Place::Unrelated))
+        });
+        let mut seen = BTreeSet::new();
+        let all = companions.chain(neighbours).chain(distant).chain(unrelated);
+        let in_c = all.filter(|(path, language, _)| *language == Language::C && seen.insert(path.clone()));
         in_c.map(|(path, _, place)| Other { path, place, read: OnceCell::new() }).collect()
     }
 }
