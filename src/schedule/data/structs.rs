@@ -29,7 +29,10 @@ pub fn join_members(named: &mut Vec<Planned>, unnamed: &mut Vec<Planned>, uses: 
         families.entry(outermost(planned.array.var, vars)).or_default().push(planned);
     }
     let is_named = |member: &&Planned| named.iter().any(|planned| std::ptr::eq(planned, *member));
-    families.retain(|&whole, members| members.iter().all(|it| it.array.var != whole) && members.iter().any(is_named));
+    families.retain(|&whole, members| {
+        let is_needed = members.iter().any(|it| has_no_stride(it.array.var, whole, vars));
+        (is_needed || members.iter().all(|it| it.array.var != whole)) && members.iter().any(is_named)
+    });
     let interleaved = interleaved(&families.keys().copied().collect(), uses.body, vars);
     let results = results_in_structs(uses.body, vars);
     let may_hold = |whole: VarId, &result: &VarId| {
@@ -57,6 +60,11 @@ pub fn join_members(named: &mut Vec<Planned>, unnamed: &mut Vec<Planned>, uses: 
     *named = std::mem::take(named).into_iter().filter_map(replace).collect();
     unnamed.retain(|planned| !structs.by_member.contains_key(&planned.array.var));
     structs
+}
+
+/// A complex member of 16 bytes, in structs of 24, cannot move as an array of its own.
+fn has_no_stride(member: VarId, whole: VarId, vars: &Vars) -> bool {
+    vars[whole].ty.size() % vars[member].ty.size().max(1) != 0
 }
 
 /// Those of `arrays` that may be one and the same, while a loop uses other members through each name, as in
@@ -126,8 +134,7 @@ fn as_one(whole: VarId, members: &[&ArrayPlan], uses: &Uses, vars: &Vars) -> Opt
     let used_bytes: i64 = members.iter().map(own_bytes).sum::<Option<i64>>()?;
     let stated =
         |member: &ArrayPlan| uses.site.clauses.iter().find(|clause| clause.var == member.var).map(|it| it.motion);
-    // A complex member of 16 bytes, in structs of 24, is no array with a stride of its own.
-    let is_needed = members.iter().any(|member| bytes % vars[member.var].ty.size() != 0);
+    let is_needed = members.iter().any(|member| has_no_stride(member.var, whole, vars));
     let is_worthwhile =
         is_needed || bytes <= SMALL_STRUCT_BYTES || (bytes <= MOST_STRUCT_BYTES && 2 * used_bytes >= bytes);
     let are_alike = members.iter().all(|member| member.source == first.source && stated(member) == stated(first));

@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use super::layout::{Location, Structures, whole_elements};
+use super::layout::{Location, Structures};
 use super::{layout, questions};
 use crate::diagnostic::{Diagnostic, Result, unsupported};
 use crate::front::fortran::lower::axes::Bound;
@@ -159,7 +159,7 @@ pub fn location_at(span: Span, part: &Reference, address: &Address, ty: Type, is
         Some(if bytes % ty.size() == 0 {
             times.clone() * Expr::long(bytes / ty.size())
         } else {
-            whole_elements(times.clone() * Expr::long(*bytes), ty)
+            Expr::whole_elements(times.clone() * Expr::long(*bytes), ty)
         })
     };
     let is_scalar = part.declared.is_empty() && !is_cell;

@@ -9,7 +9,7 @@ use crate::front::fortran::lower::{Lowering, layouts, locals, outer};
 use crate::front::fortran::resolve::names::Symbol;
 use crate::front::fortran::syntax::terms::Term;
 use crate::front::fortran::syntax::words::{Attribute, Keyword};
-use crate::ir::{Dim, Expr, Function, Host, Origin, Runtime, Type, Var, VarId};
+use crate::ir::{Dim, Expr, Host, Origin, Type, Var, VarId};
 
 /// How the launcher finds a variable.
 pub struct Location {
@@ -26,13 +26,6 @@ pub struct Structures {
     pub first: String,
     /// The bytes between neighbours along each dimension.
     pub strides: Vec<Expr>,
-}
-
-pub(super) fn whole_elements(bytes: Expr, ty: Type) -> Expr {
-    if let Some(bytes) = bytes.constant().filter(|bytes| bytes % ty.size() == 0) {
-        return Expr::long(bytes / ty.size());
-    }
-    Expr::call(Function::Runtime(Runtime::WholeElements), vec![bytes, Expr::long(ty.size())], Type::LONG)
 }
 
 /// Whether it is an array of structures that lie one after another, and that the host can name.
@@ -128,7 +121,7 @@ pub fn location_of(
         // gfortran would pass a copy of `p%x`, so the host says where its first element is.
         let Structures { mut first, strides } = structures_of(lowering, reference)?;
         // A struct inside another is reached through that one, so its own strides need not be exact.
-        let in_elements = |bytes| if is_struct { bytes / Expr::long(ty.size()) } else { whole_elements(bytes, ty) };
+        let in_elements = |bytes| Expr::whole_elements(bytes, ty);
         let mut strides: Vec<_> = strides.into_iter().map(|bytes| Some(in_elements(bytes))).collect();
         for member in &reference.members[members..] {
             let inner = &reference.declared[strides.len()..][..member.entity.shape.len()];

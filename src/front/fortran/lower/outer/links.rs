@@ -7,7 +7,6 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use super::layout::whole_elements;
 use super::{layout, questions};
 use crate::diagnostic::{Result, unsupported};
 use crate::front::fortran::lower::pointers::Pointer;
@@ -133,7 +132,7 @@ pub fn behind_address(lowering: &mut Lowering, mut whole: Reference) -> Result<R
     let dims = whole.bounds.iter().zip(structures.strides).map(|(bound, bytes)| Dim {
         lower: bound.lower.clone(),
         extent: bound.extent.clone(),
-        stride: whole_elements(bytes, element),
+        stride: Expr::whole_elements(bytes, element),
     });
     Ok(pointers::target_of(&lowering.axes, Pointer::to(address, dims.collect()), &symbol, whole.ty))
 }
