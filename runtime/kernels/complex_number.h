@@ -39,6 +39,27 @@ template <class T> ACC2CU_INLINE Complex<T> complex(T re, T im) { return {re, im
 // With a real operand, as C has them.
 template <class T> ACC2CU_INLINE Complex<T> scaled(Complex<T> z, T x) { return {z.re * x, z.im * x}; }
 template <class T> ACC2CU_INLINE Complex<T> divided(Complex<T> z, T x) { return {z.re / x, z.im / x}; }
+
+// C's division, as GCC does it. Single precision goes by way of double, and Annex G makes infinities and zeros of NaNs.
+template <class T> ACC2CU_INLINE Complex<T> quotient(Complex<T> a, Complex<T> b) {
+    Complex<T> q;
+    if constexpr (sizeof(T) < sizeof(double)) {
+        const Complex<double> wide(b), product = Complex<double>(a) * Complex<double>(wide.re, -wide.im);
+        q = Complex<T>(divided(product, wide.re * wide.re + wide.im * wide.im));
+    } else {
+        q = a / b;
+    }
+    if (q.re == q.re || q.im == q.im) return q;
+    const T infinity = INFINITY;
+    const auto is_infinite = [=](Complex<T> z) { return fabs(z.re) == infinity || fabs(z.im) == infinity; };
+    const auto is_finite = [=](Complex<T> z) { return fabs(z.re) < infinity && fabs(z.im) < infinity; };
+    const auto unit = [=](T x) { return (T)copysign(T(fabs(x) == infinity), x); };
+    if (b == Complex<T>(0)) return scaled(a, (T)copysign(infinity, b.re));
+    if (is_infinite(a) && is_finite(b)) return scaled(complex(unit(a.re), unit(a.im)) * complex(b.re, -b.im), infinity);
+    if (is_finite(a) && is_infinite(b)) return scaled(a * complex(unit(b.re), -unit(b.im)), T(0));
+    return q;
+}
+
 template <class T> ACC2CU_INLINE T real(Complex<T> z) { return z.re; }
 template <class T> ACC2CU_INLINE T imag(Complex<T> z) { return z.im; }
 template <class T> ACC2CU_INLINE Complex<T> conj(Complex<T> z) { return {z.re, -z.im}; }
