@@ -13,7 +13,8 @@ class BorrowedPages {
 public:
     explicit BorrowedPages(const Site &site) : site(site) {}
 
-    // Once the arrays are mapped. Kernels may borrow unless that would cost much time, or the host does not wait for them.
+    // Once the arrays are mapped. Kernels may borrow unless that would cost much time, or the host does not wait for
+    // them.
     void choose_checks(Arrays arrays, const std::vector<Staging> &stagings, bool may_wait);
     PageExchange *exchange();
     // Once the kernels have ended. What they have changed goes to the host.

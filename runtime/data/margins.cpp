@@ -194,20 +194,27 @@ bool Widening::is_worth_filling(Extent allocation) {
 
 void Widening::widen_for(Array &array) {
     if (!array.host || !array.rank || array.overrules_section || array.motion == device_data) return;
-    const bool may_be_written = !array.written.empty || array.writes_past_section;
-    if (!array.may_pass_section) {
-        Box reached = array.touched;
-        if (!array.strays.empty) reached.add(array.strays.ranges, array.rank);
-        Extent wanted = hull(array, reached);
-        if (array.is_checked || array.is_unbounded || reached.empty || hull(array, array.certain).holds(wanted)) return;
-        DeviceCopy *const copy = section_of(array);
-        if (copy && copy->allocation && is_guess(array, reached)) wanted = wanted.within(*copy->allocation);
-        if (!copy || wanted.end <= wanted.begin || copy->host.holds(wanted)) return;
-        if (!widen(*copy, wanted, may_be_written, array.name) && fits_on_device(wanted.size(), site))
-            ask_for(array, reached, may_be_written);
-        return;
-    }
+    if (array.may_pass_section)
+        widen_to_allocation(array, !array.written.empty || array.writes_past_section);
+    else if (!array.is_checked && !array.is_unbounded)
+        widen_to_bounds(array, !array.written.empty);
+}
 
+void Widening::widen_to_bounds(Array &array, bool may_be_written) {
+    Box reached = array.touched;
+    if (!array.strays.empty) reached.add(array.strays.ranges, array.rank);
+    Extent wanted = hull(array, reached);
+    if (reached.empty || hull(array, array.certain).holds(wanted)) return;
+    DeviceCopy *const copy = section_of(array);
+    if (copy && copy->allocation && is_guess(array, reached)) wanted = wanted.within(*copy->allocation);
+    if (!copy || wanted.end <= wanted.begin || copy->host.holds(wanted)) return;
+    if (!is_worth_filling(joined(wanted, copy->host)))
+        widen(*copy, with_guessed_margins(copy->host), may_be_written, array.name);
+    else if (!widen(*copy, wanted, may_be_written, array.name) && fits_on_device(wanted.size(), site))
+        ask_for(array, reached, may_be_written);
+}
+
+void Widening::widen_to_allocation(Array &array, bool may_be_written) {
     DeviceCopy *const copy = section_of(array);
     if (!copy && (array.touched.empty || array.motion == present || array.motion == no_create)) return;
     const Extent section = copy ? copy->host : hull(array, array.touched);

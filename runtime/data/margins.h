@@ -55,6 +55,8 @@ public:
     void widen_all();
 
 private:
+    void widen_to_bounds(Array &array, bool may_be_written);
+    void widen_to_allocation(Array &array, bool may_be_written);
     bool widen(DeviceCopy &copy, Extent wanted, bool may_be_written, const char *name);
     Room *make_room(const DeviceCopy &main, Extent wanted, const char *name);
     bool is_worth_filling(Extent allocation);

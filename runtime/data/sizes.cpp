@@ -101,7 +101,8 @@ void Array::unbounded_unless_allocated(size_t likely_bytes) {
     Array open = *this;
     // The bound of a C parameter is no size.
     if (open_dimension(open) < 0) open.dimensions[0].extent = unknown_extent;
-    const Box all = elements_within(open, heap_block_holding({host, host + 1}).value_or(Extent{host, host + likely_bytes}));
+    const Box all =
+        elements_within(open, heap_block_holding({host, host + 1}).value_or(Extent{host, host + likely_bytes}));
     lacks_size = all.empty;
     if (lacks_size) return;
     is_unbounded = false;

@@ -12,14 +12,28 @@ subroutine move(n, from, x, y)
   end do
 end subroutine
 
+! Here a condition guards them.
+subroutine clip(x, y)
+  real :: x(:), y(:)
+  !$acc kernels
+  where (x > 120) y = y - x
+  !$acc end kernels
+end subroutine
+
 program main
   integer :: from(200), i
   real :: x(200), y(200)
+  interface
+    subroutine clip(x, y)
+      real :: x(:), y(:)
+    end subroutine
+  end interface
   from = [(mod(7 * i, 200) + 1, i = 1, 200)]
   x = [(i, i = 1, 200)]
   y = 1
   !$acc data copyin(x(1:100)) copy(y(1:150))
   call move(200, from, x, y)
+  call clip(x, y)
   !$acc end data
   print *, sum(dble(y) * x)
 end program
