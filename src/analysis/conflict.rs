@@ -8,7 +8,7 @@ use super::delinearisation::{Difference, Witness, witnesses};
 use super::distances::Distance;
 use super::guards;
 use super::launch_tests::{self, LoopLength, Meetings};
-use super::poly::Poly;
+use super::poly::{Poly, Symbol};
 use super::solver::{self, Cases, Constraint, Domain, System, above, at_least, equal, with};
 use super::values::Assumption;
 use crate::ir::Expr;
@@ -80,18 +80,44 @@ impl<'a> Pair<'a> {
         !is_ruled_out && self.situations(source, sink, cases).into_iter().any(has_witness)
     }
 
-    /// The ways in which they may touch one element. Identities only rule some out: a test that they suggested, as that
-    /// `i % n` never starts again, would seldom pass.
+    /// The ways in which they may touch one element.
     fn witnesses(&self, situation: &System) -> Vec<Witness> {
+        self.witnesses_of(situation, &self.differences)
+    }
+
+    /// Identities only rule some out: a test that they suggested, as that `i % n` never starts again, would seldom pass.
+    fn witnesses_of(&self, situation: &System, differences: &[Difference]) -> Vec<Witness> {
         let symbols = &self.accesses.symbols;
         let mut shared = symbols.identities(&self.source.subscripts, self.depth);
         let of_sink = symbols.identities(&self.sink.subscripts, self.depth);
         shared.retain(|identity| of_sink.contains(identity));
         let between = |identity: &&Poly| Difference::of(symbols, identity, &symbols.primed(identity, self.depth));
         let zeros: Vec<Difference> = shared.iter().map(between).collect();
-        let mut found = witnesses(symbols, situation.clone(), &self.differences);
+        let mut found = witnesses(symbols, situation.clone(), differences);
         found.retain(|witness| zeros.is_empty() || witness.allows(symbols, &zeros));
         found
+    }
+
+    /// The differences that hold a division by a variable.
+    pub fn divided(&self) -> Vec<Difference> {
+        let symbols = &self.accesses.symbols;
+        let has_division =
+            |it: &&Difference| !symbols.identities(std::slice::from_ref(&it.value), self.depth).is_empty();
+        self.differences.iter().filter(has_division).cloned().collect()
+    }
+
+    /// Whether the [`Pair::divided`] can all be zero in two iterations. One answer then serves all the accesses to a
+    /// block such as `(first - 1) / width`.
+    pub fn may_share_quotients(&self, divided: &[Difference]) -> bool {
+        let accesses = self.accesses;
+        let mut domain = accesses.guards.domain(accesses.bodies[&self.source.loops[self.depth - 1]].guard);
+        let is_in_both = |it: &Difference, symbol: Symbol| symbol.is_primed() && it.value.has(symbol.unprimed());
+        let symbols =
+            divided.iter().flat_map(|it| it.value.occurrences().filter(move |&symbol| is_in_both(it, symbol)));
+        let shared: Vec<Poly> = symbols.map(|symbol| symbol.unprimed().into()).collect();
+        domain.extend(accesses.symbols.facts_where_computed(&shared, [], |_| true));
+        let situations = self.situations(&domain, &domain, self.later_iteration());
+        situations.iter().any(|situation| !self.witnesses_of(situation, divided).is_empty())
     }
 
     /// Whether the subscripts alone allow a dependence that the loop at `depth` carries. That settles most pairs, and

@@ -69,6 +69,7 @@ pub fn dependences(accesses: &Accesses, array: VarId, scope: Label, wanted: Want
         budget: Budget::for_accesses(own.len()),
         domains: RefCell::default(),
         may_be_carried: HashMap::new(),
+        may_share_quotients: HashMap::new(),
         conflicts: HashMap::new(),
         worst: None,
         found: Vec::new(),
@@ -138,6 +139,7 @@ struct Search<'a> {
     budget: Budget,
     domains: RefCell<HashMap<Rc<Domain>, usize>>,
     may_be_carried: HashMap<Vec<Difference>, bool>,
+    may_share_quotients: HashMap<Vec<Difference>, bool>,
     conflicts: HashMap<Test, Option<Conflict>>,
     /// Among those that no launcher can test.
     worst: Option<Rank>,
@@ -249,11 +251,25 @@ impl<'a> Search<'a> {
     }
 
     fn may_be_carried(&mut self, pair: &Pair) -> Result<bool, OverBudget> {
+        if !self.may_share_quotients(pair)? {
+            return Ok(false);
+        }
         if let Some(&known) = self.may_be_carried.get(&pair.differences) {
             return Ok(known);
         }
         self.budget.spend(Step::Solve)?;
         Ok(*self.may_be_carried.entry(pair.differences.clone()).or_insert(pair.may_be_carried()))
+    }
+
+    fn may_share_quotients(&mut self, pair: &Pair) -> Result<bool, OverBudget> {
+        let divided = pair.divided();
+        if let Some(&known) = self.may_share_quotients.get(&divided).or(divided.is_empty().then_some(&true)) {
+            return Ok(known);
+        }
+        self.budget.spend(Step::Test)?;
+        let answer = pair.may_share_quotients(&divided);
+        self.may_share_quotients.insert(divided, answer);
+        Ok(answer)
     }
 
     fn conflict(&mut self, from: &Class, to: &Class, is_exact: bool) -> Result<Option<Conflict>, OverBudget> {

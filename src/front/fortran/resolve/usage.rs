@@ -140,8 +140,13 @@ fn is_lent(Symbol { scope, entity }: &Symbol, library: &Library) -> bool {
 }
 
 fn any_statement(scope: &Scope, test: impl Fn(&Statement) -> bool) -> bool {
+    any_among(scope, &scope.body, test)
+}
+
+/// The specification part counts too.
+fn any_among(scope: &Scope, items: &[Item], test: impl Fn(&Statement) -> bool) -> bool {
     let mut found = scope.specification.iter().any(&test);
-    structure::statements(&scope.body, &mut |statement| found = found || test(statement));
+    structure::statements(items, &mut |statement| found = found || test(statement));
     found
 }
 
@@ -190,6 +195,24 @@ pub fn is_association_live_after(symbol: &Symbol, end: Span) -> bool {
 
 /// Whether it keeps the value that it had when its procedure was entered.
 pub fn is_unchanged(symbol: &Symbol, library: &Library) -> bool {
+    is_unchanged_by(&symbol.scope.body, symbol, library)
+}
+
+/// Whether it still has that value throughout the region whose last line is `end`.
+pub fn is_unchanged_until(end: Span, symbol: &Symbol, library: &Library) -> bool {
+    let is_later = |item: &&Item| {
+        item.first().map(Statement::span).is_none_or(|it| it.file == end.file && it.line > end.last_line)
+    };
+    let body = &symbol.scope.body;
+    let earlier = &body[..body.len() - body.iter().rev().take_while(is_later).count()];
+    let may_be_jumped_to = |item: &Item| {
+        item.first().is_some_and(|first| first.line.label.is_some() && first.keyword != Keyword::Format)
+            || matches!(item, Item::Construct(it) if it.last.label.is_some() && it.opening().keyword != Keyword::Do)
+    };
+    is_unchanged_by(if earlier.iter().any(may_be_jumped_to) { body } else { earlier }, symbol, library)
+}
+
+fn is_unchanged_by(earlier: &[Item], symbol: &Symbol, library: &Library) -> bool {
     let (scope, entity, name) = (&symbol.scope, &symbol.entity, symbol.entity.name.as_str());
     let may_define = |statement: &Statement, function: &str| match library.resolve(scope, function) {
         _ if statement.rest.contains(&format!("%{function}(")) => true,
@@ -227,7 +250,7 @@ pub fn is_unchanged(symbol: &Symbol, library: &Library) -> bool {
     };
     (entity.has(Attribute::IntentIn) && !entity.has(Attribute::Pointer))
         || entity.has(Attribute::Parameter)
-        || (entity.has(Attribute::Dummy) && !is_shared(symbol) && !any_statement(scope, may_assign))
+        || (entity.has(Attribute::Dummy) && !is_shared(symbol) && !any_among(scope, earlier, may_assign))
 }
 
 /// Whether `procedure` cannot define the variable `name`, wherever the statement passes that to it as `callee`.

@@ -97,10 +97,10 @@ pub fn host_variable(lowering: &mut Lowering, reference: &Reference, root: &Host
     lowering.outer.links.note_array(var, reference);
     lowering.outer.sharing.relate(var, symbol, vars);
     vars.volatile.extend((is_kernel && on_device && entity.has(Attribute::Volatile)).then_some(var));
-    lowering
-        .outer
-        .unchanged
-        .extend((is_whole && is_scalar && ty.is_int() && usage::is_unchanged(symbol, lowering.library)).then_some(var));
+    let is_size = is_whole && is_scalar && ty.is_int();
+    if is_size && usage::is_unchanged_until(lowering.site.end, symbol, lowering.library) {
+        lowering.outer.unchanged.insert(var);
+    }
     for (at, (Bound { lower, extent }, stride)) in reference.declared.iter().cloned().zip(location.strides).enumerate()
     {
         let stride = stride.unwrap_or_else(|| {
