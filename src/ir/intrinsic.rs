@@ -50,7 +50,7 @@ pub enum Runtime {
     ModelExponent, ModelFraction, ModelSpacing, Opaque, PositiveDifference, Power, RealModulo, SignUnlessZero,
     SmallPower, WholePart, ZeroSign,
     // Complex numbers
-    Argument, Complex, Conj, Divided, Imag, Modulus, PrincipalRoot, Real, Scaled,
+    Argument, Complex, Conj, Divided, Imag, Modulus, PrincipalRoot, Quotient, Real, Scaled,
     ComplexCos, ComplexExp, ComplexLog, ComplexPow, ComplexSin, ComplexSqrt,
     // Exact sums
     ExactComplexSum, ExactSum, Plus, Rounded,

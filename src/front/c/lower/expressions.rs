@@ -64,6 +64,7 @@ fn arithmetic(op: BinaryOp, left: Expr, right: Expr) -> Expr {
         (Mul, false, _) => call(Runtime::Scaled, right.to(ty), left.to(part)),
         (Mul, _, false) => call(Runtime::Scaled, left.to(ty), right.to(part)),
         (Div, _, false) => call(Runtime::Divided, left.to(ty), right.to(part)),
+        (Div, ..) => call(Runtime::Quotient, left.to(ty), right.to(ty)),
         _ => Expr::binary(op, left, right),
     }
 }
