@@ -180,16 +180,16 @@ bool Widening::widen(DeviceCopy &copy, Extent wanted, bool may_be_written, const
     return room;
 }
 
-// A program that places a small part of a huge allocation means to.
-bool Widening::is_worth_filling(Extent allocation) {
-    constexpr size_t small_bytes = 64 << 20;
-    if (allocation.size() <= small_bytes || accepted.holds(allocation)) return true;
-    if (refused.holds(allocation)) return false;
-    size_t present = 0;
-    for (const DeviceCopy *copy : table.within(allocation)) present += copy->host.size();
-    const bool is_worth = allocation.size() <= small_bytes + 2 * present;
-    (is_worth ? accepted : refused) = allocation;
-    return is_worth;
+// A program that places a small part of a huge array means to. So does one that works through an array piece by piece,
+// and it must not pay for the whole with each piece.
+bool Widening::is_worth_filling(Extent whole, Extent section) {
+    const size_t spare_bytes = with_guessed_margins(section).begin <= whole.begin ? 64 << 20 : 64 << 10;
+    if (whole.size() <= spare_bytes + 2 * section.size()) return true;
+    if (!counted.holds(whole) || !whole.holds(counted)) {
+        counted = whole, present_bytes = 0;
+        for (const DeviceCopy *copy : table.within(whole)) present_bytes += copy->host.size();
+    }
+    return whole.size() <= spare_bytes + 2 * present_bytes;
 }
 
 void Widening::widen_for(Array &array) {
@@ -208,7 +208,7 @@ void Widening::widen_to_bounds(Array &array, bool may_be_written) {
     DeviceCopy *const copy = section_of(array);
     if (copy && copy->allocation && is_guess(array, reached)) wanted = wanted.within(*copy->allocation);
     if (!copy || wanted.end <= wanted.begin || copy->host.holds(wanted)) return;
-    if (!is_worth_filling(joined(wanted, copy->host)))
+    if (!is_worth_filling(joined(wanted, copy->host), copy->host))
         widen(*copy, with_guessed_margins(copy->host), may_be_written, array.name);
     else if (!widen(*copy, wanted, may_be_written, array.name) && fits_on_device(wanted.size(), site))
         ask_for(array, reached, may_be_written);
@@ -220,18 +220,18 @@ void Widening::widen_to_allocation(Array &array, bool may_be_written) {
     const Extent section = copy ? copy->host : hull(array, array.touched);
     const std::optional<Extent> allocation = copy ? copy->allocation : allocation_of(array, section);
     if (allocation && section.holds(*allocation)) return;
-    if (allocation && is_worth_filling(*allocation)) {
-        if (!copy || !widen(*copy, *allocation, may_be_written, array.name))
-            ask_for(array, guess_elements(array, *allocation), may_be_written);
-    } else if (copy && !array.is_row) {
-        widen(*copy, with_guessed_margins(section), may_be_written, array.name);
-    }
+    const bool is_whole = allocation && is_worth_filling(*allocation, section);
+    if (!is_whole && array.is_row) return;
+    const Extent guess = with_guessed_margins(section);
+    const Extent wanted = is_whole ? *allocation : guess.within(allocation.value_or(guess));
+    const bool is_widened = copy && widen(*copy, wanted, may_be_written, array.name);
+    if (!is_widened && allocation) ask_for(array, guess_elements(array, wanted), may_be_written);
 }
 
 void Widening::widen_all() {
     if (table.changes_when_widened == table.changes) return;
     table.each([&](DeviceCopy &copy) {
-        if (copy.allocation && !copy.host.holds(*copy.allocation) && is_worth_filling(*copy.allocation))
+        if (copy.allocation && !copy.host.holds(*copy.allocation) && is_worth_filling(*copy.allocation, copy.host))
             widen(copy, *copy.allocation, true, "an array behind a pointer");
     });
     table.changes_when_widened = table.changes;

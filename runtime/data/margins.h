@@ -59,7 +59,7 @@ private:
     void widen_to_allocation(Array &array, bool may_be_written);
     bool widen(DeviceCopy &copy, Extent wanted, bool may_be_written, const char *name);
     Room *make_room(const DeviceCopy &main, Extent wanted, const char *name);
-    bool is_worth_filling(Extent allocation);
+    bool is_worth_filling(Extent whole, Extent section);
     void move_attachments() const;
 
     DataTable &table;
@@ -68,7 +68,8 @@ private:
     std::map<const DeviceCopy *, size_t> old_shifts;
     std::vector<void *> old_memory;
     // The rows of one allocation each ask for all of it.
-    Extent refused = {0, 0}, accepted = {0, 0};
+    Extent refused = {0, 0}, counted = {0, 0};
+    size_t present_bytes = 0;
 };
 
 // Before the host's bytes there are used in place of the device's.

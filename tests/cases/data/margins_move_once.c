@@ -1,6 +1,13 @@
 // A guard keeps a right program within its section. The margin that it might touch moves once, and not in each step.
-// moves: 60000
+// Nor does each piece of a long array bring the whole.
+// moves: 6000000
 #include <stdio.h>
+#include <stdlib.h>
+
+static void shuffle(double *piece, int n) {
+#pragma acc parallel loop
+    for (int i = 0; i < n; i++) piece[i ^ 3] += i;  // PARALLEL
+}
 
 static void smooth(double *restrict to, const double *restrict from, const char *is_wall, int n) {
 #pragma acc parallel loop
@@ -15,6 +22,11 @@ int main(void) {
     double *a = first, *b = second;
     for (int i = 0; i < n; i++) a[i] = b[i] = i % 13, is_wall[i] = i < 40 || i >= n - 40;
 #pragma acc data copy(a[0:n], b[0:n]) copyin(is_wall)
-    for (int step = 0; step < 100; step++) smooth(b, a, is_wall, n), smooth(a, b, is_wall, n);
-    printf("%.12f %.12f\n", a[41], a[500]);
+    for (int step = 0; step < 300; step++) smooth(b, a, is_wall, n), smooth(a, b, is_wall, n);
+    double *pieces = calloc(64 * n, sizeof *pieces);
+    for (int at = 0; at < 64 * n; at += n) {
+#pragma acc data copy(pieces[at:n])
+        shuffle(pieces + at, n);
+    }
+    printf("%.12f %.12f %g\n", a[41], a[500], pieces[5 * n + 1]);
 }
