@@ -29,6 +29,20 @@ template <class T> __device__ void start_copy(T *to, const T *from, bool is_want
 #endif
 }
 
+// Copies the first `count` of two neighbours that fill 16 aligned bytes. They bypass the first-level cache.
+template <class T> __device__ void start_pair_copy(T *to, const T *from, int count) {
+    static_assert(2 * sizeof(T) == 16);
+#if __CUDA_ARCH__ >= 800
+    asm volatile("{ .reg .pred p; setp.gt.s32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16, %2; }"
+                 :
+                 : "r"((unsigned)__cvta_generic_to_shared(to)), "l"(__cvta_generic_to_global(from)),
+                   "r"(min(count, 2) * (int)sizeof(T))
+                 : "memory");
+#else
+    for (int at = 0; at < min(count, 2); at++) to[at] = from[at];
+#endif
+}
+
 // Makes one batch of the copies that the thread has started since the last.
 __device__ inline void end_batch() {
 #if __CUDA_ARCH__ >= 800

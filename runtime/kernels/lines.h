@@ -5,6 +5,7 @@
 #pragma once
 
 #include "async_copies.h"
+#include "prefetches.h"
 #include "user_kernels.h"
 
 namespace acc2cu {
@@ -123,6 +124,17 @@ public:
         if constexpr (Line::use & loaded) transfer<loaded>(is_together, done, count, ahead);
     }
 
+    // Starts the chunk from iteration `done` on towards the second-level cache.
+    __device__ void prefetch([[maybe_unused]] long done, [[maybe_unused]] long trips) const {
+#ifdef __CUDA_ARCH__
+        constexpr int in_a_cache_line = 128 / sizeof(T);
+        if (!(Line::use & loaded)) return;
+#pragma unroll
+        for (int at = 0; at < chunk; at += in_a_cache_line)
+            asm volatile("prefetch.L2 [%0];" ::"l"(own->start + min(done + at, trips - 1) * stride));
+#endif
+    }
+
     __device__ void store(bool is_together, long done, int count) const {
         if constexpr (Line::use & stored) transfer<stored>(is_together, done, count, 0);
     }
@@ -149,10 +161,19 @@ template <int threads, int buffer_bytes> class OwnLines {
     template <int chunk, class... Lines>
     static constexpr bool fits = (Window<Lines, chunk, buffer_bytes>::bytes + ...) <= buffer_bytes;
 
+    __device__ static long least_in_warp(long value) {
+        const int lane = thread_in_block() % warp_size;
+#pragma unroll
+        for (int other = 1; other < warp_size; other *= 2) value = min(value, shuffle(all_lanes, value, lane ^ other));
+        return value;
+    }
+
     template <int step, int chunk, class Index, class Body, class First, class... Windows>
     __device__ static void in_chunks(Index &index, long trips, Body &body, const First &first, const Windows &...rest) {
         const auto each = [&](auto visit) { visit(first), (visit(rest), ...); };
-        const bool is_together = __activemask() == all_lanes;
+        // The threads work together for as long as all of them have iterations left.
+        const long common = __activemask() == all_lanes ? least_in_warp(trips) : 0;
+        bool is_together = common > 0;
         const auto meet = [&] {
             if (is_together) __syncwarp();
         };
@@ -162,10 +183,12 @@ template <int threads, int buffer_bytes> class OwnLines {
             index += step;
         };
         meet();
-        int count = is_together && trips > 2 * chunk ? first.aligning_count() : chunk;
+        int count = common > 2 * chunk ? first.aligning_count() : chunk;
         for (long done = 0; done < trips; done += count, count = chunk) {
-            count = min<long>(count, trips - done);
+            is_together = done < common;
+            count = min<long>(count, (is_together ? common : trips) - done);
             each([&](auto &window) { window.load(is_together, done, count); });
+            if (done + count < trips) each([&](auto &window) { window.prefetch(done + count, trips); });
             end_batch(), await_batches(), meet();
             if (count == chunk) {
 #pragma unroll 16

@@ -1,8 +1,9 @@
-// Sums of products in double precision, on the tensor cores. An `mma` on doubles rounds as a chain of `fma` does, so
-// this is only for programs whose flags allow those.
+// Sums of products in double precision, on the tensor cores. PTX gives an `mma` on doubles the precision of `fma`, so
+// this is only for programs whose flags allow those. It leaves the order of its four terms open, and an H100 adds them
+// in turn.
 #pragma once
 
-#include "tiles.h"
+#include "tile_grids.h"
 
 namespace acc2cu {
 
@@ -13,11 +14,22 @@ struct Factors {
 
 #if __CUDA_ARCH__ >= 800
 
-// As PTX's `mma` wants its operands. For four steps at once, a lane holds step `lane % 4` of every eighth row and
-// column from `lane / 4` on.
+// As PTX's `mma` wants its operands. For four steps at once, a lane holds step `lane % 4` of one row or column out of
+// each eight. A warp has all the tile's rows, and every fourth group of eight columns.
 template <int part_, int stages_> struct MatrixLayout {
-    static constexpr int part = part_, depth = 8, stages = stages_, steps_at_once = 4;
-    template <Side side> using EdgeOf = Edge<side, part, side == by_row ? 8 : 4, side == by_row ? 1 : 2>;
+    static constexpr int part = part_, depth = part > 4 ? 8 : 16, stages = stages_, steps_at_once = 4;
+    static constexpr bool keeps_pairs = true;
+
+    template <Side side> struct EdgeOf {
+        static constexpr int length = Edge<side, part>::length, between_groups = side == by_row ? 8 : warp_size;
+
+        __device__ static int first_group() { return side == by_row ? 0 : thread_in_tile() / warp_size * 8; }
+        __device__ static int place_of(int own) {
+            const unsigned lane = thread_in_tile() % warp_size;
+            if (side == by_row) return own * between_groups + lane / 4;
+            return first_group() + own / 2 * between_groups + lane % 4 * 2 + own % 2;
+        }
+    };
 
     // It lies as in global memory, but for an exclusive or that spreads each read over the banks.
     template <class T, Side side, Contiguity contiguity> struct alignas(16) Slab {
@@ -28,7 +40,8 @@ template <int part_, int stages_> struct MatrixLayout {
         __device__ static unsigned held_in(unsigned slot) { return slot; }
         __device__ static unsigned offset(unsigned at, unsigned step) {
             const unsigned plain = contiguity == along_steps ? at * depth + step : step * length + at;
-            return sizeof(T) * (plain ^ (contiguity == along_steps ? at / 2 % 2 : step % 4) * 4);
+            const unsigned line = contiguity == along_edge ? step % 4 : depth == 8 ? at / 2 % 2 : at % 4;
+            return sizeof(T) * (plain ^ line * 4);
         }
         // The offset of a sum of two places that have no bit in common.
         __device__ static unsigned moved(unsigned from, unsigned by) {
@@ -36,13 +49,13 @@ template <int part_, int stages_> struct MatrixLayout {
             return (from ^ by % mixed) + by / mixed * mixed;
         }
         __device__ static unsigned own_offset() {
-            return offset(EdgeOf<side>::start_of_warp() + thread_in_tile() % warp_size / 4, thread_in_tile() % 4);
+            return offset(EdgeOf<side>::first_group() + thread_in_tile() % warp_size / 4, thread_in_tile() % 4);
         }
 
         __device__ void read(T (&held)[part], unsigned own, int step) const {
 #pragma unroll
             for (int at = 0; at < (side == by_row ? part : part / 2); at++)
-                held[at] = *(const T *)((const char *)this + moved(own, offset(8 * at, step)));
+                held[at] = *(const T *)((const char *)this + moved(own, offset(EdgeOf<side>::between_groups * at, step)));
         }
     };
 };
@@ -84,7 +97,10 @@ template <int part, int stages> struct ProductTile : BasicTile<MatrixLayout<part
                 for (int c = 0; c < part; c += 2)
                     multiply_add(&sums.values[r][c], &sums.values[r + 1][c], &of_rows[r], of_columns[c / 2]);
         };
-        this->in_slabs(steps, take, panels...);
+        if ((panels.allows_pairs() && ...))
+            this->template in_slabs<true>(steps, take, panels...);
+        else
+            this->template in_slabs<false>(steps, take, panels...);
     }
 };
 

@@ -13,12 +13,8 @@ constexpr int scan_threads = 256, scan_warps = scan_threads / warp_size, tiles_p
 constexpr int posting_thread = scan_threads - 1;
 constexpr long most_small_trips = 1L << 30;
 
-// A block spends much of its life waiting, so many must fit a multiprocessor. The oldest cards hold fewer.
-#if __CUDA_ARCH__ >= 800
-constexpr int resident_scans = 5;
-#else
+// A block spends much of its life waiting, so several must fit a multiprocessor.
 constexpr int resident_scans = 4;
-#endif
 
 // One place of a `ScanStatus`. Each word travels with the number of its launch, so it needs no fence and no clearing.
 // Places that shared a sector of the cache would hold each other up.
@@ -88,7 +84,7 @@ template <class Partial> __device__ Partial merged(const Bytes<Partial> *parts, 
     return total;
 }
 
-// Posts the total of a tile, which is that of its warps. Returns the merger of all earlier tiles.
+// For a tile that has posted the total of its warps. Returns the merger of all earlier tiles, after a barrier.
 template <class Partial> __device__ Partial look_back(ScanStatus status, unsigned tile, const Bytes<Partial> *of_warp) {
     constexpr int group_warps = tiles_per_group / warp_size;
     __shared__ Bytes<Partial> of_tiles[group_warps], of_groups;
@@ -97,7 +93,6 @@ template <class Partial> __device__ Partial look_back(ScanStatus status, unsigne
     Posted<Partial> *const tiles = (Posted<Partial> *)status.places, *const groups = tiles + gridDim.x;
     Posted<Partial> *const through_groups = groups + gridDim.x / tiles_per_group;
     const bool closes_group = in_group == tiles_per_group - 1;
-    if (threadIdx.x == posting_thread) tiles[tile].post(merged(of_warp, scan_warps), status.launch);
     if (warp < group_warps) {
         Partial mine = threadIdx.x < in_group ? tiles[tile - in_group + threadIdx.x].await(status.launch) : Partial();
         reduce_warp(mine, lane, warp_size);
@@ -150,24 +145,29 @@ __device__ void scan_tile(long trips, Partial start, ScanStatus status, unsigned
     __syncthreads();
 
     // Later tiles may overwrite what this one has read, as soon as it posts.
-    if (is_in_place && threadIdx.x == posting_thread) __threadfence();
-    Partial before = look_back(status, tile, of_warp);
-    before.merge(merged(of_warp, warp));
-    before.merge(earlier_lanes);
-    before.merge(seed);
+    if (threadIdx.x == posting_thread) {
+        if (is_in_place) __threadfence();
+        ((Posted<Partial> *)status.places)[tile].post(merged(of_warp, scan_warps), status.launch);
+    }
+    // The totals within the tile need not wait for the other tiles.
+    Partial within = merged(of_warp, warp);
+    within.merge(earlier_lanes);
+    within.merge(seed);
 #pragma unroll
     for (int at = 0; at < per_thread; at++) {
         const Partial own = run[at].load();
-        run[at].store(before);
-        before.merge(own);
+        run[at].store(within);
+        within.merge(own);
     }
-    __syncwarp();
+    const Partial earlier_tiles = look_back(status, tile, of_warp);
 #pragma unroll unrolled
     for (int part = 0; part < per_thread; part++) {
         const long trip = first + part * warp_size;
         // So a body's test for the last iteration costs nothing.
         if (is_whole && trip == trips - 1) __builtin_unreachable();
-        if (is_whole || trip < trips) body(trip, part, terms[lane + part * warp_size].load());
+        Partial before = earlier_tiles;
+        before.merge(terms[lane + part * warp_size].load());
+        if (is_whole || trip < trips) body(trip, part, before);
     }
 }
 

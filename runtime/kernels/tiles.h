@@ -17,34 +17,35 @@ enum Spacing { even, uneven };
 
 constexpr int tile_threads_x = 16, tile_threads_y = 8, tile_threads = tile_threads_x * tile_threads_y;
 
+// The nest must be as large as the tiles with this part. One that would stick out moves back over its neighbour, so
+// that its copies need no tests.
+constexpr int part_of_whole_tiles = 8;
+
 __device__ inline unsigned thread_in_tile() { return threadIdx.y * tile_threads_x + threadIdx.x; }
 
-// One side of a tile, of which each thread has `part` iterations, in runs of `run`. A warp is `lanes` threads long
-// there.
-template <Side side, int part, int lanes, int run> struct Edge {
+// One side of a tile, of which each thread has `part` iterations. A warp is `lanes` threads long there.
+template <Side side, int part> struct Edge {
     static constexpr int length = part * (side == by_row ? tile_threads_y : tile_threads_x);
-    static constexpr int lanes_x = side == by_row ? warp_size / lanes : lanes, warps_x = tile_threads_x / lanes_x;
+    static constexpr unsigned lanes = side == by_row ? 4 : 8;
 
-    __device__ static int lane() {
-        return side == by_row ? thread_in_tile() % warp_size / lanes_x : thread_in_tile() % lanes_x;
-    }
+    __device__ static int lane() { return side == by_row ? thread_in_tile() % warp_size / 8 : thread_in_tile() % 8; }
     __device__ static int start_of_warp() {
         const unsigned warp = thread_in_tile() / warp_size;
-        return (side == by_row ? warp / warps_x : warp % warps_x) * (part * lanes);
+        return (side == by_row ? warp / 2 : warp % 2) * (part * lanes);
     }
-    __device__ static int place_of(int own) {
-        return start_of_warp() + lane() * run + (own / run * lanes * run + own % run);
-    }
+    __device__ static int place_of(int own) { return start_of_warp() + lane() + own * lanes; }
 };
 
 // How a tile lies in registers and in shared memory, if each thread does the arithmetic of its own iterations.
 template <int part_, int depth_, int stages_> struct ThreadLayout {
     static constexpr int part = part_, depth = depth_, stages = stages_, steps_at_once = 1;
-    template <Side side> using EdgeOf = Edge<side, part, side == by_row ? 4 : 8, 1>;
+    static constexpr bool keeps_pairs = false;
+    template <Side side> using EdgeOf = Edge<side, part>;
 
     // A thread's elements of one step lie side by side, so that it reads 16 bytes with one instruction.
     template <class T, Side side, Contiguity> struct alignas(16) Slab {
-        static constexpr unsigned lanes = side == by_row ? 4 : 8, run = 16 / sizeof(T) < part ? 16 / sizeof(T) : part;
+        static constexpr unsigned lanes = EdgeOf<side>::lanes, longest_run = part & -part;
+        static constexpr unsigned run = 16 / sizeof(T) < longest_run ? 16 / sizeof(T) : longest_run;
         // The padding spreads the copies over the banks.
         static constexpr int pitch = EdgeOf<side>::length + (run > 4 ? run : 4);
         struct alignas(run * sizeof(T)) Run {
@@ -81,11 +82,22 @@ template <class Tile, Side side, Contiguity contiguity, Spacing spacing, class L
     using Layout = typename Tile::Layout;
     using Slab = typename Layout::template Slab<T, side, contiguity>;
     static constexpr int length = Layout::template EdgeOf<side>::length, depth = Layout::depth;
-    // The threads that copy a slab form a grid, with the lanes of a warp along memory.
-    static constexpr int across = contiguity == along_steps ? tile_threads / 8
-                                  : length < warp_size      ? length
-                                                            : warp_size;
-    static constexpr int down = tile_threads / across;
+    static constexpr bool may_pair = Layout::keeps_pairs && spacing == even && sizeof(T) == 8;
+
+    // The threads that copy a slab form a grid, with the lanes of a warp along memory. Each takes `width` neighbours.
+    template <bool in_pairs> struct Copiers {
+        static constexpr int width = in_pairs && may_pair ? 2 : 1, row = length < warp_size ? length : warp_size;
+        // The trips and the steps that they cover at once.
+        static constexpr int across = contiguity == along_steps ? tile_threads * width / depth : row;
+        static constexpr int down = tile_threads * width / across;
+
+        __device__ static int first_copied() {
+            return contiguity == along_steps ? thread_in_tile() * width / down : thread_in_tile() * width % across;
+        }
+        __device__ static int first_step() {
+            return contiguity == along_steps ? thread_in_tile() * width % down : thread_in_tile() * width / across;
+        }
+    };
 
     __device__ static Slab &slab(int stage) {
         __shared__ Bytes<Slab> all[Layout::stages];
@@ -94,52 +106,63 @@ template <class Tile, Side side, Contiguity contiguity, Spacing spacing, class L
     // Any rows coalesce alike if steps are neighbours, so the threads then take neighbouring slots.
     __device__ static int trip_of(int copied) { return contiguity == along_steps ? Slab::held_in(copied) : copied; }
     __device__ static int slot_of(int copied) { return contiguity == along_steps ? copied : Slab::slot_of(copied); }
-    __device__ static int first_copied() {
-        return contiguity == along_steps ? thread_in_tile() / down : thread_in_tile() % across;
-    }
-    __device__ static int first_step() {
-        return contiguity == along_steps ? thread_in_tile() % down : thread_in_tile() / across;
-    }
 
     Locate locate;
-    // Of the first element that the thread copies next.
-    long trip, step;
+    // Of the first element that the thread copies next. Before `start`, of the tile's first.
+    long trip, step = 0;
     const char *next = nullptr;
     long trip_stride = 0, step_stride = 0;
     // From that element to the end of the tile or of the nest.
     int trips_left;
     // Into a slab, in bytes. nvcc would compute them again for each slab, if it knew how.
-    unsigned copied_offset, read_offset;
+    unsigned copied_offset = 0, read_offset;
     T held[2][Layout::part] = {};
 
 public:
     __device__ Panel(Locate locate, long first, long trips)
         : locate(locate),
-          trip(first + trip_of(first_copied())),
-          step(first_step()),
-          trips_left(min<long>(trips - trip, length)),
-          copied_offset(opaque(Slab::offset(slot_of(first_copied()), first_step()))),
+          trip(first),
+          trips_left(min<long>(trips - first, length)),
           read_offset(opaque(Slab::own_offset())) {
         if constexpr (spacing == even) {
             const char *const origin = (const char *)&locate(0, 0);
             trip_stride = (const char *)&locate(1, 0) - origin, step_stride = (const char *)&locate(0, 1) - origin;
-            next = origin + trip * trip_stride + step * step_stride;
+            next = origin + trip * trip_stride;
         }
     }
 
+    __device__ bool allows_pairs() const {
+        const long near = contiguity == along_steps ? step_stride : trip_stride, far = step_stride + trip_stride - near;
+        return !may_pair || (near == sizeof(T) && ((size_t)next | far) % (2 * sizeof(T)) == 0);
+    }
+
+    template <bool in_pairs> __device__ void start() {
+        const int copied = Copiers<in_pairs>::first_copied(), further = trip_of(copied);
+        trip += further, trips_left -= further, step = Copiers<in_pairs>::first_step();
+        copied_offset = opaque(Slab::offset(slot_of(copied), step));
+        if constexpr (spacing == even) next += further * trip_stride + step * step_stride;
+    }
+
     // Starts to copy the first `steps` of the next slab.
-    __device__ void fetch(int stage, int steps) const {
+    template <bool in_pairs> __device__ void fetch(int stage, int steps) const {
+        using Grid = Copiers<in_pairs>;
+        constexpr bool is_paired = Grid::width == 2, has_all_trips = Tile::is_whole && length % Grid::across == 0;
+        // With one stride known, the copies share their registers.
+        const long to_trip = is_paired && contiguity == along_edge ? sizeof(T) : trip_stride;
 #pragma unroll
-        for (int later = 0; later < depth; later += down)
+        for (int later = 0; later < depth; later += Grid::down)
 #pragma unroll
-            for (int copied = 0; copied < length; copied += across) {
-                const int further = trip_of(copied);
-                const bool exists =
-                    (Tile::is_whole || further < trips_left) && (steps == depth || first_step() + later < steps);
+            for (int copied = 0; copied < length; copied += Grid::across) {
+                const int further = trip_of(copied), trips_here = has_all_trips ? 2 : trips_left - further;
+                const int steps_here = steps == depth ? 2 : steps - later - Grid::first_step();
+                const bool exists = trips_here > 0 && steps_here > 0;
                 T *const to =
                     (T *)((char *)&slab(stage) + Slab::moved(copied_offset, Slab::offset(slot_of(copied), later)));
-                if constexpr (spacing == even)
-                    start_copy(to, (const T *)(next + further * trip_stride + later * step_stride), exists);
+                const T *const from = spacing == even ? (const T *)(next + further * to_trip + later * step_stride) : 0;
+                if constexpr (is_paired)
+                    start_pair_copy(to, from, !exists ? 0 : contiguity == along_steps ? steps_here : trips_here);
+                else if constexpr (spacing == even)
+                    start_copy(to, from, exists);
                 else if (exists)
                     start_copy(to, &locate(trip + further, step + later));
             }
@@ -163,7 +186,8 @@ __device__ Panel<Tile, side, contiguity, spacing, Locate> panel(const Tile &tile
 template <class T, int part> struct Carried {
     T values[part][part] = {};
 
-    __device__ void fetch(int, int) const {}
+    template <bool> __device__ void start() const {}
+    template <bool> __device__ void fetch(int, int) const {}
     __device__ void advance(bool) const {}
     __device__ void hold(int, int, int) const {}
     __device__ T &of(int, int r, int c) { return values[r][c]; }
@@ -174,9 +198,7 @@ public:
     using Layout = Layout_;
     static constexpr int part = Layout::part, depth = Layout::depth, stages = Layout::stages;
     static constexpr int height = part * tile_threads_y, width = part * tile_threads_x;
-    // The nest must be as large as such a tile. One that would stick out moves back over its neighbour, so that its
-    // copies need no tests.
-    static constexpr bool is_whole = part == 8;
+    static constexpr bool is_whole = part == part_of_whole_tiles;
 
 private:
     // Where the iterations start that no other block has.
@@ -192,6 +214,10 @@ public:
           columns(columns),
           top(is_whole ? min(own_top, rows - height) : own_top),
           left(is_whole ? min(own_left, columns - width) : own_left) {}
+
+    // The last trips that it has.
+    __device__ long bottom() const { return min(top + height, rows) - 1; }
+    __device__ long right() const { return min(left + width, columns) - 1; }
 
     // Calls `body(row, column, each variable…)` for each of the thread's iterations. It may leave out the first two.
     template <class Body, class... Variables> __device__ void each(Body body, Variables &...variables) const {
@@ -228,7 +254,7 @@ public:
                     body(row_of(r), column_of(c), step, operands.of(set, r, c)...);
             }
         };
-        in_slabs(steps, take, operands...);
+        in_slabs<false>(steps, take, operands...);
     }
 
 protected:
@@ -236,15 +262,16 @@ protected:
     __device__ long column_of(int c) const { return left + Layout::template EdgeOf<by_column>::place_of(c); }
 
     // Calls `take(set, step, how many steps exist from there on in its slab)` once the operands hold that step.
-    template <class Take, class... Operands>
+    template <bool in_pairs, class Take, class... Operands>
     __device__ static void in_slabs(long steps, Take take, Operands &...operands) {
         constexpr int at_once = Layout::steps_at_once;
         const long slabs = steps / depth;
+        (operands.template start<in_pairs>(), ...);
         if (slabs > 0) {
             // Past the last slab that one is fetched again, which keeps branches out of the loop.
             long unfetched = slabs;
             const auto fetch = [&](int stage) {
-                (operands.fetch(stage, depth), ...);
+                (operands.template fetch<in_pairs>(stage, depth), ...);
                 end_batch();
                 const bool moves = --unfetched > 0;
                 (operands.advance(moves), ...);
@@ -271,7 +298,7 @@ protected:
         }
         const int rest = steps - slabs * depth;
         if (rest <= 0) return;
-        (operands.fetch(0, rest), ...);
+        (operands.template fetch<in_pairs>(0, rest), ...);
         end_batch(), await_batches(), __syncthreads();
 #pragma unroll 1
         for (int step = 0; step < rest; step += at_once) {

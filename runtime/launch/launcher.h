@@ -175,8 +175,7 @@ public:
     // The threads to share each of `rows` iterations, whose inner loops have about `length`: up to 32, or 256.
     // Each gets at least `steps` of those, unless the card would then be idle.
     int lanes_for(long rows, long length, long steps) const;
-    // Whether that many blocks give most multiprocessors one.
-    bool is_filled_by(dim3 grid) const;
+    long multiprocessors() const;
     // Counts of those that have ended, which are zero between kernels.
     unsigned *arrivals(long counts = 1) const;
     void *posts(size_t bytes) const;

@@ -182,7 +182,7 @@ int Region::lanes_for(long rows, long length, long steps) const {
     return lanes;
 }
 
-bool Region::is_filled_by(dim3 grid) const { return 3 * count(grid) >= 2 * state->device.multiprocessors; }
+long Region::multiprocessors() const { return state->device.multiprocessors; }
 
 unsigned *Region::arrivals(long counts) const {
     return (unsigned *)kept(Purpose::arrivals, counts * sizeof(unsigned), state->device, state->stream, state->site)

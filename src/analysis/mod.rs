@@ -31,6 +31,7 @@ mod search;
 pub mod signs;
 pub mod slicing;
 mod solver;
+pub mod speculated;
 pub mod summary;
 pub mod symbolic;
 mod symbols;

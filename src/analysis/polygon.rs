@@ -101,34 +101,13 @@ impl Polygon {
             Some(Edge { form, test: Expr::binary(op, left.clone(), end) })
         };
         let extreme = if sign > 0 { BinaryOp::Max } else { BinaryOp::Min };
-        let edges: Vec<Edge> = self.operands_of(extreme, right, vars).into_iter().map(edge).collect::<Option<_>>()?;
+        let edges: Vec<Edge> =
+            operands_of(extreme, right, self.indices, vars).into_iter().map(edge).collect::<Option<_>>()?;
         (self.edges.len() + edges.len() <= MOST_EDGES).then(|| self.edges.extend(edges))
     }
 
     fn moves(&self, expr: &Expr) -> bool {
         self.indices.iter().any(|&index| expr.mentions(index))
-    }
-
-    /// The expressions of which `expr` is that extreme, however it is spelled.
-    fn operands_of(&self, extreme: BinaryOp, expr: &Expr, vars: &Vars) -> Vec<Expr> {
-        let of = |part: &Expr| self.operands_of(extreme, part, vars);
-        match &expr.kind {
-            _ if !expr.ty.is_int() || expr.ty.is_unsigned() => vec![expr.clone()],
-            ExprKind::Binary(op, left, right) if *op == extreme => [of(left), of(right)].concat(),
-            ExprKind::Select(test, then, otherwise)
-                if self.moves(expr) && chosen_extreme(test, then, otherwise, vars) == Some(extreme) =>
-            {
-                [of(then), of(otherwise)].concat()
-            }
-            ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), left, right) if !self.moves(right) => {
-                of(left).into_iter().map(|part| Expr::binary(*op, part, (**right).clone())).collect()
-            }
-            // Only the extreme itself is sure to fit a narrower type.
-            ExprKind::Convert(inner) if inner.ty.is_int() && !inner.ty.is_unsigned() && expr.ty.size() >= 4 => {
-                of(inner).into_iter().map(|part| part.to(inner.ty.common(expr.ty))).collect()
-            }
-            _ => vec![expr.clone()],
-        }
     }
 
     fn affine(&self, expr: &Expr) -> Option<Affine> {
@@ -223,6 +202,29 @@ impl Polygon {
 /// The inner index, from the coordinates of a polygon that was [sheared](Polygon::sheared) by `slope`.
 pub fn unsheared([outer, inner]: [VarId; 2], slope: i64, vars: &Vars) -> Expr {
     Affine::of_term(&vars.read(outer)).times(slope).plus(Affine::of_term(&vars.read(inner))).value()
+}
+
+/// The expressions of which `expr` is that extreme, in any spelling that moves with the `indices`.
+pub fn operands_of(extreme: BinaryOp, expr: &Expr, indices: [VarId; 2], vars: &Vars) -> Vec<Expr> {
+    let of = |part: &Expr| operands_of(extreme, part, indices, vars);
+    let moves = |part: &Expr| indices.iter().any(|&index| part.mentions(index));
+    match &expr.kind {
+        _ if !expr.ty.is_int() || expr.ty.is_unsigned() => vec![expr.clone()],
+        ExprKind::Binary(op, left, right) if *op == extreme => [of(left), of(right)].concat(),
+        ExprKind::Select(test, then, otherwise)
+            if moves(expr) && chosen_extreme(test, then, otherwise, vars) == Some(extreme) =>
+        {
+            [of(then), of(otherwise)].concat()
+        }
+        ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), left, right) if !moves(right) => {
+            of(left).into_iter().map(|part| Expr::binary(*op, part, (**right).clone())).collect()
+        }
+        // Only the extreme itself is sure to fit a narrower type.
+        ExprKind::Convert(inner) if inner.ty.is_int() && !inner.ty.is_unsigned() && expr.ty.size() >= 4 => {
+            of(inner).into_iter().map(|part| part.to(inner.ty.common(expr.ty))).collect()
+        }
+        _ => vec![expr.clone()],
+    }
 }
 
 /// `Min` or `Max`, if `test ? then : otherwise` is that.

@@ -76,6 +76,9 @@ fn suffix(kernel: &schedule::Kernel) -> &'static str {
         Version::Fallback if kernel.is_parallel() => "_overlapping",
         Version::Fallback => "_in_order",
         Version::ForOtherSizes if kernel.slicing.is_some() && kernel.team.is_some() => "_sliced_in_teams",
+        Version::ForOtherSizes if kernel.slicing.is_some() && matches!(kernel.pattern, Pattern::Tiled(_)) => {
+            "_sliced_in_tiles"
+        }
         Version::ForOtherSizes if kernel.slicing.is_some() => "_sliced",
         Version::ForOtherSizes if kernel.team.is_some() => "_in_teams",
         Version::ForOtherSizes => "_narrow",
@@ -209,7 +212,7 @@ impl Filler<'_> {
             Parameter::ReductionBuffer => {
                 of_runtime("ReductionBuffer", &[&self.names.partial]).declare(scope.own_name(Own::ReductionBuffer))
             }
-            Parameter::Slices => of_runtime("Slices", &[]).declare(scope.own_name(Own::Slices)),
+            Parameter::Slices => of_runtime(self.kernel.kind_of_slices(), &[]).declare(scope.own_name(Own::Slices)),
             Parameter::ScanStatus => of_runtime("ScanStatus", &[]).declare(scope.own_name(Own::ScanStatus)),
             Parameter::Progress => of_runtime("ScanStatus", &[]).declare(scope.own_name(Own::Progress)),
             Parameter::Bins { array, .. } => {

@@ -103,24 +103,15 @@ impl Launching<'_, '_> {
                 test.select(variant(&true), variant(&false))
             }
             Some(test) => test.select(variant(&"int"), variant(&"long")),
-            None => instance(&[]),
+            None => match &launch.variant {
+                Variant::ByPart(parts) => self.choose_part(parts, |part| variant(part)),
+                _ => instance(&[]),
+            },
         };
         let grid = self.grid(&function);
         let settling = self.memory();
-        if let Variant::ByGrid { part, finer_grid } = &launch.variant {
-            let finer_grid = self.blocks(finer_grid);
-            let [whole, halved] = [(*part, grid.clone()), (part / 2, finer_grid)]
-                .map(|(part, grid)| vec![self.call(variant(&part), grid, block.clone())]);
-            let mut is_large = self.region("is_filled_by", exprs![grid]);
-            for GridAxis { trips, per_block, .. } in launch.grid.iter().filter(|along| along.axis != Axis::Z) {
-                let holds_a_tile = self.scope.count(trips).binary(BinaryOp::Ge, self.width(*per_block));
-                is_large = is_large.binary(BinaryOp::And, holds_a_tile);
-            }
-            self.stmts.push(cxx::Stmt::If(is_large, whole, halved));
-        } else {
-            let call = self.call(function, grid, block);
-            self.stmts.push(call);
-        }
+        let call = self.call(function, grid, block);
+        self.stmts.push(call);
         self.stmts.extend(settling);
         if self.kernel.prints() {
             self.stmts.push(
@@ -137,7 +128,7 @@ impl Launching<'_, '_> {
         self.scope.own(Own::Region).method(method, arguments)
     }
 
-    fn define(&mut self, ty: &str, name: Own, value: cxx::Expr) -> cxx::Expr {
+    pub fn define(&mut self, ty: &str, name: Own, value: cxx::Expr) -> cxx::Expr {
         self.stmts.push(cxx::Type::named(ty).constant().declare(self.scope.own_name(name)).equals(value).into());
         self.scope.own(name)
     }
@@ -146,6 +137,7 @@ impl Launching<'_, '_> {
         let of_block = |axis| self.scope.own(Own::Block).member(axis_name(axis));
         match width {
             Width::Fixed(width) => width.into(),
+            Width::Parts(threads) => cxx::Expr::from(threads).binary(BinaryOp::Mul, self.scope.own(Own::Part)),
             Width::Lanes => self.scope.own(Own::Lanes),
             Width::Teams { threads } => cxx::Expr::from(threads).binary(BinaryOp::Div, self.scope.own(Own::Lanes)),
             Width::WideTeams { threads } => runtime("teams_in_block").call(exprs![self.scope.own(Own::Lanes), threads]),
@@ -186,7 +178,7 @@ impl Launching<'_, '_> {
     fn variant_test(&mut self) -> Option<cxx::Expr> {
         let scope = &mut *self.scope;
         let (name, tests): (Own, Vec<cxx::Expr>) = match &self.launch.variant {
-            Variant::Only | Variant::ByGrid { .. } => return None,
+            Variant::Only | Variant::ByPart(_) => return None,
             Variant::ByOffsets { arrays, unit_strides } => {
                 let is_small = |&array| scope.companion(array, Companion::Data).method("has_small_offsets", Vec::new());
                 let mut tests: Vec<cxx::Expr> = arrays.iter().map(is_small).collect();
@@ -231,6 +223,9 @@ impl Launching<'_, '_> {
                 let waves = is_binned.map_or((*waves).into(), |is_binned| is_binned.select(1, *waves));
                 self.region("resident", exprs![grid, threads, waves])
             }
+            Resizing::SlicedTiles(steps) => {
+                runtime("TileSlices::repeated").call(exprs![self.scope.own(Own::Region), grid, self.scope.count(steps)])
+            }
             Resizing::Sliced { trips, steps, lanes } => {
                 let (trips, steps) = (self.scope.count(trips), self.scope.count(steps));
                 let steps = lanes.iter().fold(steps, |steps, &lanes| steps.binary(BinaryOp::Div, self.width(lanes)));
@@ -248,7 +243,9 @@ impl Launching<'_, '_> {
         let scope = &mut *self.scope;
         if let Some(totals) = &launch.slices {
             let arguments = exprs![region.clone(), grid, scope.count(&totals.rows), totals.count, totals.bytes_each];
-            let slices = cxx::Type::of_runtime("Slices", &[]).constant().declare(scope.own_name(Own::Slices));
+            let slices = cxx::Type::of_runtime(self.kernel.kind_of_slices(), &[])
+                .constant()
+                .declare(scope.own_name(Own::Slices));
             self.stmts.push(slices.made_from(arguments).into());
         }
         for parameter in &self.kernel.parameters {

@@ -1,4 +1,4 @@
-//! Translates a loop whose lines pass through shared memory.
+//! Translates a loop whose lines pass through shared memory, or are loaded ahead.
 
 use minijinja::{Value, context};
 
@@ -6,7 +6,7 @@ use super::cxx::{self, Holes, exprs};
 use super::names::subscript_words;
 use super::scope::Scope;
 use crate::gpu::code::CountedLoop;
-use crate::gpu::staging::{Line, StagedLoop};
+use crate::gpu::staging::{Elements, Line, StagedLoop};
 use crate::ir::{BinaryOp, Place};
 use crate::schedule::{self, Sharing};
 
@@ -15,34 +15,48 @@ impl Scope<'_> {
         let (holes, index) = (Holes::default(), counted.index);
         let range = exprs![self.unpromoted(&counted.first.clone().to(self.vars[index].ty)), self.count(&staged.trips)];
         let result = (!counted.declares_index).then(|| holes.put(self.object(index)));
-        let names: Vec<String> = staged.lines.iter().map(|line| self.line_name(line, &staged.lines)).collect();
-        let walker = self.names.declare(&self.symbols.users_names.avoided("Lines"));
         let parameter = self.declare(index, false);
+        let own = match &staged.elements {
+            Elements::InSharedMemory { sharing, bytes_of_a_thread, lines } => {
+                let is_transposed = *sharing == Sharing::Transposed;
+                let lines = self.lines(lines, &parameter.name, &holes);
+                context! { is_transposed, buffer_bytes => bytes_of_a_thread, ..lines }
+            }
+            Elements::Prefetched(places) => {
+                let addresses = cxx::runtime("addresses").call(places.iter().map(|place| self.place(place)).collect());
+                let loads = self.names.declare(&self.symbols.users_names.avoided("loads"));
+                context! { names => loads, addresses => holes.put(addresses) }
+            }
+        };
+        let body = holes.put(self.block(&counted.body));
+        self.staged.clear();
+        let context = context! {
+            result, body,
+            threads => staged.threads,
+            step => staged.step,
+            index => holes.put(vec![parameter]),
+            range => holes.put(range),
+            ..own
+        };
+        cxx::Stmt::Block(vec![holes.fill("kernels/staged_loop.cu.j2", context)])
+    }
 
+    /// Declares them, and has their places printed by their names.
+    fn lines(&mut self, all: &[Line], index: &str, holes: &Holes) -> Value {
+        let names: Vec<String> = all.iter().map(|line| self.line_name(line, all)).collect();
         let declared = |(Line { schedule, .. }, name): (&Line, &String)| {
             context! { name, use => use_of(schedule), element => holes.put(self.place(&schedule.place)) }
         };
-        let lines: Vec<Value> = staged.lines.iter().zip(&names).map(declared).collect();
-        for (line, name) in staged.lines.iter().zip(&names) {
+        let lines: Vec<Value> = all.iter().zip(&names).map(declared).collect();
+        for (line, name) in all.iter().zip(&names) {
             for (place, shift) in &line.places {
-                let (at, op) = (cxx::name(&parameter.name), if *shift < 0 { BinaryOp::Sub } else { BinaryOp::Add });
+                let (at, op) = (cxx::name(index), if *shift < 0 { BinaryOp::Sub } else { BinaryOp::Add });
                 let at = if *shift == 0 { at } else { at.binary(op, shift.abs()) };
                 self.staged.insert(place.clone(), cxx::name(name).index(at));
             }
         }
-        let body = holes.put(self.block(&counted.body));
-        self.staged.clear();
-        let context = context! {
-            lines, result, body, walker,
-            threads => staged.threads,
-            buffer_bytes => staged.bytes_of_a_thread,
-            is_transposed => staged.sharing == Sharing::Transposed,
-            step => staged.step,
-            index => holes.put(vec![parameter]),
-            range => holes.put(range),
-            names => holes.put(names.into_iter().map(cxx::name).collect::<Vec<_>>()),
-        };
-        cxx::Stmt::Block(vec![holes.fill("kernels/staged_loop.cu.j2", context)])
+        let walker = self.names.declare(&self.symbols.users_names.avoided("Lines"));
+        context! { lines, walker, names => holes.put(names.into_iter().map(cxx::name).collect::<Vec<_>>()) }
     }
 
     /// Lines of one array are told apart by their subscripts.

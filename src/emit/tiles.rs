@@ -4,12 +4,14 @@ use minijinja::{Value, context};
 
 use super::cxx::{self, Declaration, exprs};
 use super::kernel::Filler;
+use super::launch::Launching;
 use super::names::Own;
-use super::scope::{Companion, Scope};
+use super::scope::{Binding, Companion, Scope};
 use crate::gpu::code::Stmt;
+use crate::gpu::kernel::{Code, Kernel};
 use crate::gpu::tiles::{Piece, Tiles};
-use crate::ir::VarId;
-use crate::schedule::{Axis, MappedLoop, StagedRead, Sweep};
+use crate::ir::{BinaryOp, VarId};
+use crate::schedule::{Axis, Corner, Definition, MappedLoop, StagedRead, Sweep};
 
 /// What a piece may take: a carried variable, or the element of a staged read.
 struct Operand {
@@ -45,6 +47,7 @@ impl Filler<'_> {
     }
 
     fn sweep(&mut self, tiles: &Tiles, sweep: &Sweep, step: &Piece, [row, column]: [&MappedLoop; 2]) -> Value {
+        let definitions = self.definitions(sweep);
         let carry =
             |&var: &VarId| Operand { var, is_carried: true, name: self.scope.name_companion(var, Companion::Part) };
         let mut operands: Vec<Operand> = sweep.carried.iter().map(carry).collect();
@@ -80,7 +83,8 @@ impl Filler<'_> {
             })
         });
         context! {
-            carried, reads, product,
+            carried, reads, product, definitions,
+            sliced_sum => operands.iter().find(|it| sweep.sliced_sum == Some(it.var)).map(|it| &it.name),
             steps => self.holes.put(self.scope.converted(&sweep.trips)),
             has_parts => true,
             depth => sweep.size.depth,
@@ -88,6 +92,27 @@ impl Filler<'_> {
             resident_tiles => sweep.size.resident_blocks,
             ..pieces
         }
+    }
+
+    fn definitions(&mut self, sweep: &Sweep) -> Value {
+        let (scope, mut stmts) = (&mut self.scope, Vec::<cxx::Stmt>::new());
+        for (var, definition) in &sweep.definitions {
+            match definition {
+                Definition::Value(value) => {
+                    let value = scope.converted(&value.clone().simplified());
+                    stmts.push(scope.declare(*var, true).equals(value).into());
+                }
+                &Definition::Corner(Corner { by_row, is_last }) => {
+                    let (tile, [first, last]) =
+                        (scope.own(Own::Tile), if by_row { ["top", "bottom"] } else { ["left", "right"] });
+                    scope.bind(
+                        *var,
+                        Binding::Value(if is_last { tile.method(last, Vec::new()) } else { tile.member(first) }),
+                    );
+                }
+            }
+        }
+        self.holes.put(stmts)
     }
 
     fn panels(&mut self, tiles: &Tiles) -> Vec<Operand> {
@@ -115,6 +140,31 @@ impl Filler<'_> {
                 operands => (!operands.is_empty()).then(|| holes.put(names(operands.iter().copied()))),
             }
         })
+    }
+}
+
+impl Kernel<'_> {
+    /// The runtime's class for its slices.
+    pub fn kind_of_slices(&self) -> &'static str {
+        if matches!(self.code, Code::Tiled(_)) { "TileSlices" } else { "Slices" }
+    }
+}
+
+impl Launching<'_, '_> {
+    /// Declares the size of the tiles, and returns the kernel's `instance` for it.
+    pub fn choose_part(&mut self, parts: &[i64], instance: impl Fn(&i64) -> cxx::Expr) -> cxx::Expr {
+        let along = |axis| self.launch.grid.iter().find(|along| along.axis == axis);
+        let mut arguments =
+            exprs![self.scope.own(Own::Region), cxx::Expr::List(parts.iter().map(|&it| it.into()).collect())];
+        arguments
+            .extend([Axis::Y, Axis::X, Axis::Z].into_iter().filter_map(along).map(|it| self.scope.count(&it.trips)));
+        let steps = self.kernel.schedule.slicing.iter().map(|slicing| self.scope.count(&slicing.trips));
+        arguments.extend(steps.map(|steps| cxx::runtime("TileSlices::most").call(vec![steps])));
+        let chosen = self.define("int", Own::Part, cxx::runtime("best_part").call(arguments));
+        let (last, others) = parts.split_last().expect("a tile has a size");
+        others
+            .iter()
+            .rfold(instance(last), |rest, part| chosen.clone().binary(BinaryOp::Eq, *part).select(instance(part), rest))
     }
 }
 

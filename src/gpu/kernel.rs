@@ -9,8 +9,9 @@ use super::lowering::{Frame, Lowering};
 use super::miscompiles;
 use super::storage::Storage;
 use super::tiles::Tiles;
-use crate::ir::{self, Expr, ExprKind, Function, Origin, Place, ReductionOp, VarId, VarSet, Vars, requests, visit};
-use crate::schedule::{self, Field, Partial, Pattern, Plan, Sweeping, Variants};
+use crate::analysis::speculated;
+use crate::ir::{self, Origin, Place, ReductionOp, VarId, VarSet, Vars, requests, visit};
+use crate::schedule::{self, Field, Partial, Pattern, Plan, Sweep, Sweeping, Variants};
 
 pub struct Kernel<'a> {
     pub schedule: &'a schedule::Kernel,
@@ -147,8 +148,8 @@ impl<'a> Kernel<'a> {
             pieces(schedule).iter().map(|piece| lowering.prepare(piece, &mut named)).collect();
         let stmts = pieces.concat();
         let steps = if let Pattern::Tiled(tiling) = &schedule.pattern { tiling.sweep.as_ref() } else { None };
-        let trips = schedule.loops.iter().map(|mapped| &mapped.trips).chain(steps.map(|sweep| &sweep.trips));
-        named.extend(trips.flat_map(Expr::reads));
+        named.extend(schedule.loops.iter().flat_map(|mapped| mapped.trips.reads()));
+        named.extend(steps.into_iter().flat_map(Sweep::inputs));
 
         let (own, written) = (storage.holders(visit::declared(&stmts)), visit::writes(&stmts));
         let mut signature = Signature { schedule, plan, storage, stmts: &stmts, written: &written, found: Vec::new() };
@@ -283,7 +284,8 @@ impl Signature<'_> {
     fn arrays(&mut self, arrays: &VarSet, lowering: &Lowering) {
         let (vars, storage) = (&self.plan.vars, self.storage);
         let (shared, written) = (storage.holders(self.unrestricted(arrays)), storage.holders(self.written.clone()));
-        let (addressed, speculated) = (storage.holders(vars.addressed.clone()), storage.holders(self.speculated()));
+        let (addressed, speculated) =
+            (storage.holders(vars.addressed.clone()), storage.holders(speculated::arrays(self.stmts)));
         let with_offset_type = match &self.schedule.variants {
             Variants::Offsets { arrays, .. } => storage.holders(arrays.clone()),
             _ => VarSet::new(),
@@ -326,18 +328,6 @@ impl Signature<'_> {
 
     fn binned(&self) -> impl Iterator<Item = (VarId, ReductionOp)> + use<> {
         if let Variants::Bins(arrays) = &self.schedule.variants { arrays.clone() } else { Vec::new() }.into_iter()
-    }
-
-    fn speculated(&self) -> VarSet {
-        let mut found = VarSet::new();
-        for expr in visit::all(self.stmts).into_iter().flat_map(ir::Stmt::exprs) {
-            expr.walk(&mut |part| {
-                if let ExprKind::Call(Function::Speculated, loads) = &part.kind {
-                    found.extend(loads[0].var());
-                }
-            });
-        }
-        found
     }
 
     /// All that follows the arrays. `own` are the arrays that the kernel declares.

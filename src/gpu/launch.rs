@@ -6,7 +6,7 @@ use super::storage::Storage;
 use super::workspaces::Workspace;
 use crate::ir::{Expr, KernelId, Label, VarId, VarSet};
 use crate::schedule::{
-    self, Axis, Confinement, Lanes, Length, MappedLoop, Pattern, Plan, Role, SlowWork, Variants, Version,
+    self, Axis, Confinement, Lanes, Length, MappedLoop, Pattern, Plan, Role, SlowWork, Tiling, Variants, Version,
 };
 
 /// With each block's own bins, one wave of blocks merges the least. Without, many small blocks even out the work.
@@ -57,6 +57,8 @@ pub enum Width {
     WideTeams {
         threads: i64,
     },
+    /// So many threads, each with the part of a tile that the launcher has chosen.
+    Parts(i64),
     /// A multiple of the fitted block's width.
     Fitted {
         axis: Axis,
@@ -89,6 +91,8 @@ pub enum Resizing {
     Resident {
         waves: i64,
     },
+    /// Tiles, repeated along z to share so many steps.
+    SlicedTiles(Expr),
     /// Repeated along z. A team's `lanes` share the steps.
     Sliced {
         trips: Expr,
@@ -110,11 +114,8 @@ pub enum Variant {
         arrays: Vec<VarId>,
         iterations: Expr,
     },
-    /// With half of `part` and the finer grid, if the grid does not fill the card or a loop is shorter than a tile.
-    ByGrid {
-        part: i64,
-        finer_grid: Vec<GridAxis>,
-    },
+    /// With the one of these numbers of iterations along each side of a thread whose tiles suit the grid best.
+    ByPart(Vec<i64>),
 }
 
 /// The room in which the slices of a loop leave their totals.
@@ -140,7 +141,7 @@ impl Launch {
             lanes: lane_choice(schedule, storage),
             block: block(schedule),
             useful_threads: useful_threads(schedule),
-            grid: grid(schedule, 1),
+            grid: grid(schedule),
             resizing: if workspaces.is_empty() { resizing(schedule) } else { Resizing::WithinWorkspace },
             names_grid: matches!(
                 schedule.pattern,
@@ -235,18 +236,19 @@ fn useful_threads(kernel: &schedule::Kernel) -> Vec<Expr> {
     fitted.iter().map(|mapped| with_lead(mapped) / Expr::int(mapped.shape.per_thread)).collect()
 }
 
-/// With each thread taking a `fraction` of its iterations.
-fn grid(kernel: &schedule::Kernel, fraction: i64) -> Vec<GridAxis> {
+fn grid(kernel: &schedule::Kernel) -> Vec<GridAxis> {
     if let Pattern::Wavefront { sweeping, .. } = &kernel.pattern {
         let (trips, per_block) = (sweeping.strips.padded_rows(&kernel.loops), Width::Fixed(sweeping.strips.rows));
         return vec![GridAxis { axis: Axis::X, trips, per_block, limit: BlockLimit::None }];
     }
+    let has_parts = matches!(kernel.pattern, Pattern::Tiled(Tiling { sweep: Some(_), .. }));
     let along = |mapped: &MappedLoop| {
         let (shape, axis) = (&mapped.shape, mapped.shape.block_axis?);
         let per_block = match team_widths(kernel).filter(|_| shape.role == Role::Teams) {
             Some([_, teams]) => teams,
             None if shape.is_fitted => Width::Fitted { axis, times: shape.per_thread },
-            None => Width::Fixed(shape.width * (shape.per_thread / fraction).max(1)),
+            None if has_parts && axis != Axis::Z => Width::Parts(shape.width),
+            None => Width::Fixed(shape.width * shape.per_thread),
         };
         let limit = match &shape.most_blocks {
             Some(most) => BlockLimit::OfUser(most.clone()),
@@ -264,6 +266,7 @@ fn resizing(kernel: &schedule::Kernel) -> Resizing {
     match (&kernel.pattern, &kernel.variants, &kernel.slicing) {
         (Pattern::Reduce { waves, .. }, ..) => Resizing::Resident { waves: *waves },
         (_, Variants::Bins(_), _) => Resizing::Resident { waves: WAVES_WITHOUT_BINS },
+        (Pattern::Tiled(_), _, Some(slicing)) => Resizing::SlicedTiles(slicing.trips.clone()),
         (_, _, Some(slicing)) => Resizing::Sliced {
             trips: slicing.trips.clone(),
             steps: slicing.steps.clone(),
@@ -276,9 +279,7 @@ fn resizing(kernel: &schedule::Kernel) -> Resizing {
 fn variant(kernel: &Kernel, storage: &Storage) -> Variant {
     let schedule = kernel.schedule;
     match (&schedule.pattern, &schedule.variants) {
-        (Pattern::Tiled(tiling), _) if tiling.part().is_some() => {
-            Variant::ByGrid { part: tiling.part().unwrap_or(1), finer_grid: grid(schedule, 2) }
-        }
+        (Pattern::Tiled(Tiling { sweep: Some(sweep), .. }), _) => Variant::ByPart(sweep.parts()),
         (_, Variants::Offsets { arrays, .. }) => {
             Variant::ByOffsets { arrays: storage.holders(arrays.clone()), unit_strides: kernel.unit_strides.clone() }
         }

@@ -1,8 +1,10 @@
 //! Which places of a staged loop's final statements lie on which of its lines.
 
+mod prefetches;
+
 use super::storage::Storage;
 use crate::ir::{Expr, ExprKind, For, Place, StmtKind, VarSet, visit};
-use crate::schedule::{self, Kernel, Position, Sharing};
+use crate::schedule::{self, Kernel, Position, Sharing, Staging};
 
 /// A larger struct is staged member by member.
 const MOST_STRUCT_BYTES: i64 = 32;
@@ -11,12 +13,16 @@ const MOST_BYTES_FOR_ONE_READ: i64 = 4;
 
 #[derive(Debug)]
 pub struct StagedLoop {
-    pub sharing: Sharing,
     pub threads: i64,
-    pub bytes_of_a_thread: i64,
     pub step: i64,
     pub trips: Expr,
-    pub lines: Vec<Line>,
+    pub elements: Elements,
+}
+
+#[derive(Debug)]
+pub enum Elements {
+    InSharedMemory { sharing: Sharing, bytes_of_a_thread: i64, lines: Vec<Line> },
+    Prefetched(Vec<Place>),
 }
 
 #[derive(Debug)]
@@ -30,7 +36,18 @@ pub struct Line {
 impl StagedLoop {
     /// `None` unless the kernel stages something in that loop.
     pub fn new(counted: &For, kernel: &Kernel, storage: &Storage) -> Option<StagedLoop> {
-        let (staged, step) = (kernel.staging.of_loop(counted.label)?, counted.step.constant()?);
+        let step = counted.step.constant()?;
+        let elements = match kernel.staging.prefetches.get(&counted.label) {
+            Some(arrays) => Elements::Prefetched(prefetches::first_loads(counted, arrays, storage.vars)?),
+            None => Elements::in_shared_memory(counted, step, &kernel.staging, storage)?,
+        };
+        Some(StagedLoop { threads: kernel.threads(), step, trips: counted.known_trips(), elements })
+    }
+}
+
+impl Elements {
+    fn in_shared_memory(counted: &For, step: i64, staging: &Staging, storage: &Storage) -> Option<Elements> {
+        let staged = staging.of_loop(counted.label)?;
         let named = places(counted);
         let settled = |line: &schedule::Line| {
             let shift = |place: &Place| match line.position_of(place, storage.vars) {
@@ -51,14 +68,8 @@ impl StagedLoop {
         if staged.sharing == Sharing::Broadcast {
             lines = in_structs(lines, storage);
         }
-        (!lines.is_empty()).then(|| StagedLoop {
-            sharing: staged.sharing,
-            threads: kernel.threads(),
-            bytes_of_a_thread: kernel.staging.bytes_of_a_thread,
-            step,
-            trips: counted.known_trips(),
-            lines,
-        })
+        let (sharing, bytes_of_a_thread) = (staged.sharing, staging.bytes_of_a_thread);
+        (!lines.is_empty()).then_some(Elements::InSharedMemory { sharing, bytes_of_a_thread, lines })
     }
 }
 

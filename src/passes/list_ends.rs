@@ -3,6 +3,7 @@
 //! Afterwards only stores go through the counter. Needs nothing but that different arrays do not overlap.
 
 use super::previous::is_after_first;
+use super::sink::places;
 use crate::analysis::accesses::constant_difference;
 use crate::analysis::symbolic::{Values, alternatives, without_skips};
 use crate::ir::flow::Flow;
@@ -164,17 +165,13 @@ impl Appending {
 fn with_scalar(stmts: &[Stmt], mut values: Values, entry: &Place, scalar: VarId, vars: &Vars) -> Vec<Stmt> {
     let mut replaced = stmts.to_vec();
     for stmt in &mut replaced {
-        let (old, mut places) = (stmt.clone(), Vec::new());
-        for inner in visit::all(old.alone()) {
-            places.extend(if let StmtKind::Assign(place, _) = &inner.kind { Some(place.clone()) } else { None });
-            inner.exprs().into_iter().for_each(|expr| expr.walk(&mut |part| places.extend(Place::of(part))));
-        }
+        let old = stmt.clone();
         let changed = visit::writes(old.alone());
         let is_same = |(own, wanted): (&Expr, &Expr)| {
             let found = values.of(own).filter(|_| own.reads().is_disjoint(&changed));
             found.is_some_and(|own| constant_difference(&own, wanted, vars) == Some(0))
         };
-        for place in places.iter().filter(|it| it.var == entry.var) {
+        for place in places(old.alone()).iter().filter(|it| it.var == entry.var) {
             if place.subscripts.iter().zip(&entry.subscripts).all(is_same) {
                 visit::replace_place(std::slice::from_mut(stmt), place, &Place::scalar(scalar), vars);
             }

@@ -8,7 +8,8 @@ use crate::ir::{BinaryOp, Expr, ExprKind, For, Stmt, StmtKind, VarId, VarSet, Va
 /// Changes the loop, and returns the statement that must precede it. `live` is what matters afterwards.
 pub fn recompute(counted: &mut For, var: VarId, live: &VarSet, vars: &mut Vars) -> Option<Stmt> {
     let (span, written) = (counted.body.first()?.span, visit::writes(&counted.body));
-    let is_later = is_after_first(counted, vars)?;
+    let steps_back_exactly = counted.rising? || !vars[counted.index].ty.is_unsigned();
+    let is_later = is_after_first(counted, vars).filter(|_| steps_back_exactly)?;
     let left = Values::after(&counted.body).of(&vars.read(var))?;
     let mut value = match left.mentions(var) {
         true => equal_to(&left, var).filter(|_| !vars[var].ty.is_real() || is_only_compared(counted, var, live))?,

@@ -4,10 +4,13 @@
 //! run in the first iteration or in the last. The inner loop of a triangle gets the bounds of all its rows together, and
 //! tests its own. That of a band runs over the distances from the band's diagonal. Needs nothing but that different arrays do not overlap.
 
+mod join;
+
+use crate::analysis::accesses::constant_difference;
 use crate::analysis::polygon::{self, INNER, Polygon};
 use crate::analysis::slicing;
 use crate::ir::flow::Flow;
-use crate::ir::{BinaryOp, Expr, For, Stmt, StmtKind, Type, VarSet, Vars, visit};
+use crate::ir::{BinaryOp, Expr, For, Place, Stmt, StmtKind, Type, VarSet, Vars, visit};
 use crate::source::Span;
 
 pub struct Sunk {
@@ -23,6 +26,9 @@ pub fn into_inner_loops(root: &Stmt, depth: usize, live: &VarSet, vars: &mut Var
     for _ in 1..depth {
         let StmtKind::For(counted) = &mut outer.kind else { break };
         indices.insert(counted.index);
+        while join::with_next_loop(&mut counted.body, &written, live, vars).is_some() {
+            (has_moved, written) = (true, &written | &visit::writes(&counted.body));
+        }
         has_moved |= widen(counted, &written, live, vars).is_some();
         written.extend(visit::writes(&counted.body));
         if counted.body.len() > 1 {
@@ -120,15 +126,57 @@ fn absorbing(stmts: &[Stmt], written: &VarSet, indices: &VarSet, live: &VarSet, 
         Some(1 | -1) => inner.limit(),
         _ => inner.index_after(inner.known_trips() - Expr::long(1)),
     };
+    let (first, after) =
+        (beside_stores(first, inner, &inner.first, vars), beside_stores(after.to_vec(), inner, &last, vars));
     let only_if = |test: Expr, stmts: Vec<Stmt>| (!stmts.is_empty()).then(|| Stmt::when(span, test, stmts));
     let runs = inner.test(inner.first.clone());
     let assumptions = Vec::from_iter((first.len() + after.len() > 0 && runs.constant() != Some(1)).then_some(runs));
     let body =
         repeated.into_iter().chain(only_if(is_first_iteration(inner, vars), first)).chain(inner.body.iter().cloned());
-    let inner: For = inner.around(
-        body.chain(only_if(Expr::binary(BinaryOp::Eq, vars.read(inner.index), last), after.to_vec())).collect(),
-    );
+    let inner: For =
+        inner.around(body.chain(only_if(Expr::binary(BinaryOp::Eq, vars.read(inner.index), last), after)).collect());
     Some(Sunk { nest: Stmt::counted(span, inner), assumptions })
+}
+
+/// `stmts` run where the loop's index has the `value`. This spells the elements beside the loop's stores by that index:
+/// `t[i][0]` becomes `t[i][j - 1]`. All accesses then lie at fixed distances from each other.
+fn beside_stores(mut stmts: Vec<Stmt>, inner: &For, value: &Expr, vars: &Vars) -> Vec<Stmt> {
+    let changing = visit::writes(&[&stmts[..], &inner.body].concat());
+    let stored = visit::all(&inner.body).into_iter().filter_map(|stmt| match &stmt.kind {
+        StmtKind::Assign(place, _) if place.read(vars).mentions(inner.index) => Some(place),
+        _ => None,
+    });
+    let is_fixed = |store: &&Place| {
+        !vars[inner.index].ty.is_unsigned() && store.subscripts.iter().all(|it| it.reads().is_disjoint(&changing))
+    };
+    for (store, offset) in stored.filter(is_fixed).flat_map(|store| [-1, 0, 1].map(|offset| (store, offset))) {
+        let at = |index: Expr| {
+            let mut place = store.clone();
+            for subscript in &mut place.subscripts {
+                subscript.substitute(inner.index, &(index.clone() + Expr::int(offset)));
+                subscript.simplify();
+            }
+            place
+        };
+        let (fixed, moving) = (at(value.clone()), at(vars.read(inner.index)));
+        let is_same = |(own, its): (&Expr, &Expr)| constant_difference(own, its, vars) == Some(0);
+        for place in places(&stmts).iter().filter(|place| place.var == store.var) {
+            if place.subscripts.iter().zip(&fixed.subscripts).all(is_same) {
+                visit::replace_place(&mut stmts, place, &moving, vars);
+            }
+        }
+    }
+    stmts
+}
+
+/// All that the statements load or assign.
+pub(super) fn places(stmts: &[Stmt]) -> Vec<Place> {
+    let mut found = Vec::new();
+    for stmt in visit::all(stmts) {
+        found.extend(if let StmtKind::Assign(place, _) = &stmt.kind { Some(place.clone()) } else { None });
+        stmt.exprs().into_iter().for_each(|expr| expr.walk(&mut |part| found.extend(Place::of(part))));
+    }
+    found
 }
 
 /// The test under which the statements from before the loop run.

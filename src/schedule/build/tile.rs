@@ -4,7 +4,7 @@ use super::kernel::{self, Launch};
 use super::parallel::final_indices;
 use crate::ir::{Expr, Vars};
 use crate::schedule::band::Band;
-use crate::schedule::model::{Kernel, Locality, Pattern};
+use crate::schedule::model::{Kernel, Locality, Pattern, Slicing};
 use crate::schedule::patterns::tile::Tiles;
 use crate::schedule::trips::Trips;
 
@@ -20,6 +20,18 @@ pub fn build(band: &Band, tiles: &Tiles, vars: &Vars) -> Launch {
 
     let all = || tiles.loops.iter().chain(&tiles.swept);
     kernel.inputs.extend(all().flat_map(|trips| &trips.count.reads() | &trips.header.first.reads()));
+    if let Some(sweep) = &tiles.tiling.sweep {
+        kernel.inputs = &(&kernel.inputs | &sweep.inputs()) - &sweep.defined().collect();
+    }
+    kernel.slicing = tiles.sliced().map(|Trips { span, header, count, .. }| Slicing {
+        span: *span,
+        index: header.index,
+        trips: count.clone(),
+        steps: count.clone(),
+        holds_split_loops: false,
+        totals: tiles.tiling.sweep.iter().filter_map(|sweep| sweep.sliced_sum).collect(),
+    });
+    kernel.shared_steps = tiles.sliced().map(|steps| steps.count.clone());
     // The launcher has counted the band's own.
     let is_new = |trips: &&Trips| band.loops.iter().all(|member| member.trips.trip != trips.trip);
     let before = all().filter(is_new).flat_map(|trips| trips.setup.clone()).collect();

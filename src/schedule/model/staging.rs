@@ -1,5 +1,7 @@
 //! The inner loops of a thread whose accesses pass through shared memory, as runtime/kernels/lines.h tells.
 
+use std::collections::BTreeMap;
+
 use super::{Kernel, Locality, Reason};
 use crate::analysis::accesses::constant_difference;
 use crate::ir::{Expr, Label, Place, VarId, VarSet, Vars};
@@ -9,9 +11,11 @@ pub struct Staging {
     pub loops: Vec<StagedLoop>,
     /// Of shared memory. Loops that transpose use the same in turn.
     pub bytes_of_a_thread: i64,
+    /// Recurrences that stay on global memory, with the arrays that they load ahead into the cache.
+    pub prefetches: BTreeMap<Label, VarSet>,
 }
 
-/// Its step is 1 or -1, and its bounds are the same for all threads of a block.
+/// Its step is 1 or -1. If it broadcasts, its bounds are the same for all threads of a block.
 #[derive(Clone, Debug)]
 pub struct StagedLoop {
     pub label: Label,

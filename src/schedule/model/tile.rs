@@ -40,11 +40,28 @@ pub struct Domain {
 pub struct Sweep {
     pub trip: VarId,
     pub trips: Expr,
+    /// Where the steps differ from block to block: the scalars that say which, each of which may read earlier ones.
+    pub definitions: Vec<(VarId, Definition)>,
+    /// The sum that the slices of the loop add up, if blocks along z share it.
+    pub sliced_sum: Option<VarId>,
     pub step: Vec<Stmt>,
     pub product: Option<Product>,
     /// Scalars that each iteration of the tile keeps from piece to piece.
     pub carried: VarSet,
     pub size: TileSize,
+}
+
+#[derive(Clone, Debug)]
+pub enum Definition {
+    Corner(Corner),
+    Value(Expr),
+}
+
+/// The first or the last trip of a tile along one side.
+#[derive(Clone, Copy, Debug)]
+pub struct Corner {
+    pub by_row: bool,
+    pub is_last: bool,
 }
 
 /// A step that adds a product to a sum, and whose flags allow a fused multiply-add. Tensor cores take it.
@@ -58,7 +75,7 @@ pub struct Product {
 
 #[derive(Clone, Copy, Debug)]
 pub struct TileSize {
-    /// A thread's iterations along each side. Half as many serve where the grid would be small.
+    /// A thread's iterations along each side. The launcher may choose [fewer](Sweep::parts).
     pub part: i64,
     /// The steps of a slab, and the slabs that shared memory holds.
     pub depth: i64,
@@ -66,6 +83,28 @@ pub struct TileSize {
     pub shared_bytes: i64,
     /// That a multiprocessor's registers must hold.
     pub resident_blocks: i64,
+}
+
+impl Sweep {
+    /// The iterations along each side of a thread that the launcher chooses from, so that the tiles fill the card.
+    pub fn parts(&self) -> Vec<i64> {
+        let has_three = self.size.part == 8 && self.sliced_sum.is_none();
+        let quarters: &[i64] = if has_three { &[4, 3, 2] } else { &[4, 2] };
+        quarters.iter().map(|quarters| self.size.part * quarters / 4).collect()
+    }
+
+    /// What its trips and its definitions take from the launcher.
+    pub fn inputs(&self) -> VarSet {
+        let values = self.definitions.iter().filter_map(|(_, definition)| match definition {
+            Definition::Value(value) => Some(value),
+            Definition::Corner(_) => None,
+        });
+        &values.chain([&self.trips]).flat_map(Expr::reads).collect::<VarSet>() - &self.defined().collect()
+    }
+
+    pub fn defined(&self) -> impl Iterator<Item = VarId> {
+        self.definitions.iter().map(|(var, _)| *var)
+    }
 }
 
 impl Tiling {
@@ -82,11 +121,6 @@ impl Tiling {
         [&mut self.before, &mut self.after].into_iter().chain(step).collect()
     }
 
-    /// A thread's iterations along each side, unless it is a transpose.
-    pub fn part(&self) -> Option<i64> {
-        self.sweep.as_ref().map(|sweep| sweep.size.part)
-    }
-
     /// Those that are staged.
     pub fn arrays(&self) -> VarSet {
         self.reads.iter().map(|read| read.array).collect()
@@ -99,6 +133,6 @@ impl Tiling {
     /// The scalars that the template gives to the pieces, beside the trips of the mapped loops.
     pub fn arguments(&self) -> impl Iterator<Item = VarId> {
         let results = self.reads.iter().map(|read| read.element).chain(self.domain.iter().map(|domain| domain.holds));
-        results.chain(self.sweep.iter().map(|sweep| sweep.trip))
+        results.chain(self.sweep.iter().flat_map(|sweep| sweep.defined().chain([sweep.trip])))
     }
 }

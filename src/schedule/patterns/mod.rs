@@ -80,7 +80,7 @@ impl Candidate {
     /// The loops whose iterations go to different threads.
     pub fn mapped_loops(&self, band: &Band) -> Vec<Label> {
         if let Decomposition::Tiles(tiles) = &self.decomposition {
-            return tiles.labels().collect();
+            return tiles.labels().chain(tiles.sliced().map(|steps| steps.header.label)).collect();
         }
         let own = band.loops.iter().zip(self.shapes()).filter(|(_, shape)| shape.is_some());
         let split = self.teams().into_iter().flat_map(|teams| &teams.splits);

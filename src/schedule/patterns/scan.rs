@@ -23,7 +23,7 @@ use crate::schedule::model::{Axis, Shape};
 const THREADS: i64 = 256;
 /// The shared memory in which a thread keeps its terms while it waits for the tiles before its own. It has as much
 /// room in registers for the elements that those have read.
-const BYTES_PER_THREAD: i64 = 108;
+const BYTES_PER_THREAD: i64 = 140;
 /// Iterations with loops of their own are better spread over more blocks.
 const MOST_PER_THREAD_WITH_LOOPS: i64 = 3;
 

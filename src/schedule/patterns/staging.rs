@@ -2,17 +2,18 @@
 //!
 //! That serves recurrences along memory, such as tridiagonal solves, where each thread would otherwise touch a cache
 //! line of its own. It also serves sums over all pairs, where all threads read the same elements. The loop keeps its
-//! order and its arithmetic.
+//! order and its arithmetic. A recurrence whose accesses coalesce as they are only loads its elements ahead.
 
 use std::collections::BTreeMap;
 use std::ops::Add;
 
 use super::strides;
-use super::touches::{Touch, is_speculated, slopes, touches};
+use super::touches::{Touch, slopes, touches};
 use crate::analysis::accesses::{Access, Stride};
+use crate::analysis::speculated;
 use crate::ir::{Expr, For, Label, Place, Stmt, StmtKind, VarId, VarSet, Vars, visit};
 use crate::passes::subscripts;
-use crate::schedule::band::Band;
+use crate::schedule::band::{AnalysedLoop, Band};
 use crate::schedule::cost::{Case, Effort, Layout, WARP};
 use crate::schedule::model::{Axis, Line, Position, Shape, Sharing, StagedLoop, Staging};
 use crate::tuning::Choice;
@@ -34,7 +35,9 @@ const FEWEST_TRIPS: i64 = 16;
 const FURTHEST_NEIGHBOUR: i64 = 8;
 /// Each access is compared with each line, and nvcc copies the body for each step of a chunk.
 const MOST_ACCESSES: usize = 64;
+const MOST_ACCESSES_WITH_PREFETCHES: usize = 160;
 const MOST_LOOPS: usize = 16;
+const THREADS_THAT_HIDE_WAITS: i64 = 1 << 18;
 
 /// The block for a map that transposes. A small one leaves each thread more shared memory.
 pub const BLOCK: Choice = Choice { threads: 32, iterations: 1 };
@@ -46,9 +49,42 @@ pub fn offer(band: &Band, shapes: &[Option<Shape>], vars: &Vars) -> Staging {
     let widths: BTreeMap<_, i64> = mapped().map(|(_, shape)| (shape.thread_axis, shape.width)).collect();
     let along_x = mapped().filter(|(_, shape)| shape.thread_axis == Some(Axis::X)).map(|(member, _)| member.counted);
     match along_x.max_by_key(|counted| strides::score(counted, band, vars)) {
-        Some(along_warp) => for_block(band, along_warp.label, widths.values().product(), vars),
+        Some(For { label: along_warp, .. }) => {
+            let staging = for_block(band, *along_warp, widths.values().product(), vars);
+            Staging { prefetches: prefetches(band, *along_warp, &staging, vars), ..staging }
+        }
         None => Staging::default(),
     }
+}
+
+/// For the innermost recurrences whose threads walk across memory side by side.
+fn prefetches(band: &Band, along_warp: Label, staging: &Staging, vars: &Vars) -> BTreeMap<Label, VarSet> {
+    let accesses = &band.nest.accesses;
+    let is_short = |stmt: &Stmt| stmt.as_for().is_some_and(|it| it.constant_trips().is_some_and(|n| n < FEWEST_TRIPS));
+    let of_loop = |AnalysedLoop { stmt, .. }: &AnalysedLoop| {
+        let counted = stmt.as_for().filter(|it| !is_short(stmt) && staging.of_loop(it.label).is_none())?;
+        let (label, inside) = (counted.label, accesses.inside(counted.label));
+        let is_plain = |stmt: &Stmt| stmt.as_effect().is_none() && (is_short(stmt) || !visit::has_loop(stmt.alone()));
+        let suits = matches!(counted.step.constant(), Some(1 | -1))
+            && !counted.hints.is_recovery
+            && !counted.changes_its_control()
+            && counted.has_harmless_control()
+            && inside.len() <= MOST_ACCESSES_WITH_PREFETCHES
+            && visit::escapes(&counted.body).is_empty()
+            && visit::all(&counted.body).into_iter().all(is_plain);
+        let is_across = |access: &&Access| {
+            vars[access.place.var].host().is_some_and(|host| host.rows.is_none())
+                && vars[access.place.var].ty.size() >= 4
+                && !vars.volatile.contains(&access.place.var)
+                && accesses.stride(access, label, vars) == Stride::Far
+                && matches!(accesses.stride(access, along_warp, vars), Stride::Unit | Stride::Near)
+        };
+        let across = || inside.iter().filter(is_across);
+        let recurs = suits && across().any(|it| it.is_write) && band.nest.carried_by(label).next().is_some();
+        recurs.then(|| (label, across().map(|access| access.place.var).collect()))
+    };
+    let fills_any_card = band.iterations().constant().is_some_and(|threads| threads >= THREADS_THAT_HIDE_WAITS);
+    band.inner.iter().filter(|_| !fills_any_card).filter_map(of_loop).take(MOST_LOOPS).collect()
 }
 
 /// `along_warp` is the band's loop whose neighbouring iterations a warp takes.
@@ -60,12 +96,12 @@ fn for_block(band: &Band, along_warp: Label, threads: i64, vars: &Vars) -> Stagi
     }
     let private = band.root().verdict.private_arrays.iter().map(|private| private.var);
     let stager = Stager { band, along_warp, vars, private: private.chain(visit::declared(band.body())).collect() };
-    let suitable = band.inner.iter().filter_map(|inner| inner.stmt.as_for()).filter(|counted| stager.suits(counted));
+    let suitable = band.inner.iter().filter(|inner| stager.suits(inner)).filter_map(|inner| inner.stmt.as_for());
     let room = MOST_BYTES_OF_A_THREAD.min(BYTES_OF_A_BLOCK / threads);
     let loops = suitable.take(MOST_LOOPS).filter_map(|counted| stager.staged(counted, room));
     let (transposed, mut broadcast): (Vec<_>, Vec<_>) = loops.partition(|it| it.sharing == Sharing::Transposed);
     if let Some(bytes_of_a_thread) = transposed.iter().map(|staged| wanted_bytes(&staged.lines, room)).max() {
-        return Staging { loops: transposed, bytes_of_a_thread };
+        return Staging { loops: transposed, bytes_of_a_thread, ..Staging::default() };
     }
     let bytes = |loops: &[StagedLoop]| -> i64 {
         loops.iter().flat_map(|staged| &staged.lines).map(|line| line.element_bytes).sum()
@@ -73,7 +109,7 @@ fn for_block(band: &Band, along_warp: Label, threads: i64, vars: &Vars) -> Stagi
     while bytes(&broadcast) > MOST_BROADCAST_BYTES.min(room / 4) {
         broadcast.pop();
     }
-    Staging { bytes_of_a_thread: bytes(&broadcast), loops: broadcast }
+    Staging { bytes_of_a_thread: bytes(&broadcast), loops: broadcast, ..Staging::default() }
 }
 
 impl Staging {
@@ -144,12 +180,15 @@ struct Stager<'a> {
 }
 
 impl Stager<'_> {
-    fn suits(&self, counted: &For) -> bool {
+    fn suits(&self, AnalysedLoop { stmt, verdict }: &AnalysedLoop) -> bool {
+        let Some(counted) = stmt.as_for() else { return false };
+        // Teams do better with parallel loops of uneven length.
+        let may_be_uneven = !verdict.is_parallel() && !counted.changes_its_control();
         let is_simple = |stmt: &&Stmt| stmt.as_effect().is_none();
         matches!(counted.step.constant(), Some(1 | -1))
             && !counted.hints.is_recovery
             && counted.constant_trips().is_none_or(|trips| trips >= FEWEST_TRIPS)
-            && self.band.has_known_bounds(counted)
+            && (self.band.has_known_bounds(counted) || may_be_uneven)
             && self.band.nest.accesses.inside(counted.label).len() <= MOST_ACCESSES
             && !visit::has_loop(&counted.body)
             && visit::escapes(&counted.body).is_empty()
@@ -179,7 +218,8 @@ impl Stager<'_> {
             };
             let lines: Vec<Line> = lines_where(&|_| true).into_iter().flatten().filter(is_common).collect();
             // One element is loaded as cheaply from the cache.
-            return (lines.len() > 1).then_some(StagedLoop { label, sharing: Sharing::Broadcast, lines });
+            let pays = lines.len() > 1 && self.band.has_known_bounds(counted);
+            return pays.then_some(StagedLoop { label, sharing: Sharing::Broadcast, lines });
         }
         while longest_chunk(&own.concat(), room) == 0 {
             own.pop()?;
@@ -194,7 +234,7 @@ impl Stager<'_> {
             && !self.vars.volatile.contains(&array)
             && !(is_stored && (var.member.is_some() || var.is_pointee()))
             && var.rows().is_none_or(|rows| rows.outer_rank() + 1 == var.dims.len())
-            && !is_speculated(array, body)
+            && !speculated::arrays(body).contains(&array)
     }
 
     /// `None` if there are none. An array that the loop stores to is staged whole or not at all.

@@ -3,6 +3,7 @@
 //! An inner loop keeps its order in every iteration, so the results keep their bits.
 
 mod product;
+mod ragged;
 mod sweep;
 mod triangle;
 mod work;
@@ -10,7 +11,8 @@ mod work;
 pub use triangle::may_span_triangle;
 
 use super::strides;
-use super::touches::{is_speculated, slopes, touches};
+use super::touches::{slopes, touches};
+use crate::analysis::speculated;
 use crate::analysis::verdict::Verdict;
 use crate::ir::flow::Flow;
 use crate::ir::{BinaryOp, Expr, ExprKind, For, Label, Place, Stmt, UnaryOp, VarId, VarSet, Vars, visit};
@@ -49,6 +51,15 @@ struct Sides {
 
 /// `may_fuse` if the flags allow fused multiply-adds.
 pub fn offer(band: &Band, may_fuse: bool, vars: &mut Vars) -> Option<Tiles> {
+    tiles(band, may_fuse, false, vars)
+}
+
+/// For few tiles around a long sum, which several blocks then share.
+pub fn sliced_offer(band: &Band, may_fuse: bool, vars: &mut Vars) -> Option<Tiles> {
+    tiles(band, may_fuse, true, vars).filter(|tiles| tiles.sliced().is_some())
+}
+
+fn tiles(band: &Band, may_fuse: bool, is_sliced: bool, vars: &mut Vars) -> Option<Tiles> {
     if !band.only_computes(vars)
         || !band.loops.iter().all(|member| is_plain(member.counted, &member.verdict))
         || !band.root().counted.control_reads().is_disjoint(&band.written)
@@ -83,12 +94,18 @@ pub fn offer(band: &Band, may_fuse: bool, vars: &mut Vars) -> Option<Tiles> {
     // Only along its own two loops does every element that a triangle's tiles fetch exist.
     let can_span = |row: &usize| *row != column && (domain.is_none() || column.min(*row) + 2 == depth);
     (0..depth).rev().filter(can_span).filter(is_long).find_map(|row| {
-        let tiler = Tiler { band, vars, loops: loops.clone(), sides: Sides { column, row }, domain: domain.clone() };
+        let (loops, sides, domain) = (loops.clone(), Sides { column, row }, domain.clone());
+        let tiler = Tiler { band, vars, loops, sides, domain, is_sliced };
         tiler.tiles(body.clone(), may_fuse)
     })
 }
 
 impl Tiles {
+    /// The loop inside a tile, if blocks share it.
+    pub fn sliced(&self) -> Option<&Trips> {
+        self.swept.as_ref().filter(|_| self.tiling.sweep.as_ref().is_some_and(|sweep| sweep.sliced_sum.is_some()))
+    }
+
     pub fn labels(&self) -> impl Iterator<Item = Label> {
         self.loops.iter().map(|trips| trips.header.label)
     }
@@ -139,6 +156,7 @@ struct Tiler<'a> {
     sides: Sides,
     /// Which iterations of the loops exist, if not all do.
     domain: Option<Expr>,
+    is_sliced: bool,
 }
 
 impl Tiler<'_> {
@@ -183,7 +201,7 @@ impl Tiler<'_> {
         let is_plain = |at: &Expr| at.is_harmless() && at.reads().intersection(&self.band.written).all(is_index);
         place.subscripts.iter().all(is_plain)
             && !self.vars.volatile.contains(&place.var)
-            && !is_speculated(place.var, stmts)
+            && !speculated::arrays(stmts).contains(&place.var)
     }
 
     fn depends(&self, place: &Place, at: usize) -> bool {

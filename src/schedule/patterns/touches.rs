@@ -1,7 +1,7 @@
 //! The elements that one iteration of a loop names, for the patterns that fetch them ahead of time.
 
 use crate::analysis::accesses::constant_difference;
-use crate::ir::{Expr, ExprKind, Function, Place, Stmt, StmtKind, VarId, Vars, visit};
+use crate::ir::{Expr, Place, Stmt, StmtKind, VarId, Vars, visit};
 
 /// A load or a store in a loop's body.
 pub struct Touch {
@@ -54,10 +54,4 @@ pub fn slopes(place: &Place, index: VarId, vars: &Vars) -> Option<Vec<i128>> {
         constant_difference(&next, subscript, vars)
     };
     place.subscripts.iter().map(slope).collect()
-}
-
-/// Whether the statements load an element of the array that may not exist.
-pub fn is_speculated(array: VarId, stmts: &[Stmt]) -> bool {
-    let is_it = |expr: &Expr| matches!(&expr.kind, ExprKind::Call(Function::Speculated, loads) if loads[0].var() == Some(array));
-    visit::all(stmts).into_iter().flat_map(Stmt::exprs).any(|expr| expr.any(&is_it))
 }

@@ -1,15 +1,33 @@
-//! A form for loops that look back at the previous iteration or at a list's last entry, such as those that remove
-//! neighbouring duplicates or count runs.
+//! Forms for loops that fill lists: those that end when the list is full, and those that look back at the previous
+//! iteration or at the last entry, to remove neighbouring duplicates or to count runs.
 
+use super::Selector;
 use super::loops::Loop;
 use super::restructure::Form;
 use crate::analysis::verdict::Obstacle;
 use crate::ir::{Stmt, VarSet, Vars, visit};
 use crate::passes::list_ends::Appending;
 use crate::passes::previous;
+use crate::passes::saturation::{self, Limitation};
 
 /// Each takes a few passes over the loop.
 const MOST_CARRIED_VARIABLES: usize = 16;
+
+impl Selector<'_, '_> {
+    /// For a loop that would be a compaction but for its `break`.
+    pub(super) fn without_exit(&mut self, Loop { stmt, counted, verdict, live, .. }: &Loop) -> Option<Form> {
+        let only_jumps = verdict.obstacles.iter().any(|obstacle| matches!(obstacle, Obstacle::Jump(_)))
+            && !verdict.obstacles.iter().any(|obstacle| matches!(obstacle, Obstacle::Requested | Obstacle::Prints(_)));
+        let counted = Some(counted).filter(|_| only_jumps && self.may_transform(stmt))?;
+        let Limitation { counted, assumption } = saturation::test_instead_of_exit(counted, &live.after, self.vars)?;
+        let limited = Stmt::counted(stmt.span, counted);
+        let limited = self.analyse(&limited, limited.as_for()?, live);
+        let stmts = saturation::count_past_limit(limited.stmt, &limited.verdict, self.vars)?;
+        let at = stmts.iter().position(|stmt| stmt.as_for().is_some())?;
+        self.scan(&self.analyse(&stmts[at], stmts[at].as_for()?, &live.before(&stmts[at + 1..])))?;
+        Some(Form { assumptions: vec![assumption], ..Form::of(stmts) })
+    }
+}
 
 /// `None` if nothing changes.
 pub fn without_looking_back(Loop { stmt, counted, verdict, live, .. }: &Loop, vars: &mut Vars) -> Option<Form> {

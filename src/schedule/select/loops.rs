@@ -48,6 +48,9 @@ impl<'a> Selector<'a, '_> {
             return self.fallback(fused, live, Reason::OrderOfExtremes);
         }
         let target = self.analyse(fused.whole, counted, live);
+        if let Some(form) = self.without_exit(&target) {
+            return self.in_form(&target, form, |selector, reason| selector.fallback(fused, live, reason));
+        }
         let may_be_parallel = !self.must_stay_in_order(&target);
         let assumed = may_be_parallel.then(|| self.on_assumptions(&target, fused));
         assumed.flatten().unwrap_or_else(|| self.as_it_stands(&target, fused, may_be_parallel))

@@ -95,6 +95,9 @@ impl Selector<'_, '_> {
             teams.drain(..usize::from(teams.first().is_some_and(|teams| teams.is_reserve)));
         }
         let tiles = tile::offer(band, self.settings.may_fuse, self.vars);
+        let shared = tiles.as_ref().and_then(|_| tile::sliced_offer(band, self.settings.may_fuse, self.vars));
+        let shared = shared.map(|tiles| Offered::new("sliced tiles", Decomposition::Tiles(tiles.into())));
+        sliced.extend(shared.map(|offered| Offered { is_reserve: true, ..offered }));
         let tiles = tiles.map(|tiles| Offered::new("tiles", Decomposition::Tiles(tiles.into())));
         let mut offers: Vec<Offered> = maps.into_iter().chain(teams).chain(tiles).chain(sliced).collect();
         offers.sort_by_key(|offered| offered.is_reserve);

@@ -75,6 +75,18 @@ static void first_few(const int *from, int n, int room) {
     show("limited", k, 0);
 }
 
+static void until_full(int n, int room) {
+    int k = 0;
+#pragma acc kernels
+    for (int i = 0; i < n; i++) { // PARALLEL
+        const int value = x[i];
+        if (value < 2) continue;
+        out[k++] = i;
+        if (k == room) break;
+    }
+    show("until full", k, 0);
+}
+
 int main(void) {
     show("start", 0, 0);
     for (int n = most; n >= 0; n = n > 1 ? 1 : n - 1) {
@@ -82,5 +94,6 @@ int main(void) {
         distinct(n, 0), run_lengths(n, 0);
     }
     distinct(50, 1), run_lengths(50, 1);
+    until_full(most, 900), until_full(most, most), until_full(20, 0);
     first_few(x, 10, 2), first_few(x, 100, 4);
 }

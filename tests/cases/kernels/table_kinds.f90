@@ -3,6 +3,7 @@ program table_kinds
   implicit none
   integer, parameter :: n = 33, m = 29
   integer :: cost(0:n, 0:m, 2), keys(n * m), heads(n * m), totals(n * m), i, j, l, k, width, angles
+  integer :: above(0:n), row(0:n)
   real(8) :: flux(10, 0:n, 0:m), mean(n, m), s
 
   cost = reshape([(mod(i * i, 13), i = 1, size(cost))], shape(cost))
@@ -44,6 +45,18 @@ program table_kinds
   end do
   !$acc end kernels
   print *, sum(flux), sum(mean(1:12, 1:12))
+
+  above = [(i, i = 0, n)]
+  !$acc kernels
+  do j = 1, m ! PARALLEL
+    row(0) = j
+    do i = 1, n
+      row(i) = min(above(i) + 1, row(i - 1) + 1, above(i - 1) + abs(keys(i) - keys(2 * j)))
+    end do
+    above = row
+  end do
+  !$acc end kernels
+  print *, above(n), sum(row)
 
   k = 1
   heads(1) = keys(1)

@@ -35,6 +35,26 @@ static void bands(int n, int w) {
     show("band backwards");
 }
 
+static void carried_along_rows(int n) {
+#pragma acc kernels
+    for (int i = 1; i < n; i++) { // PARALLEL
+        int left = t[i][0];
+        for (int j = 1; j < n; j++) t[i][j] = left = MIN(left + s[j], t[i - 1][j]) + 1;
+        t[i][n] = t[i][n - 1] + left;
+    }
+    show("carried");
+}
+
+static void two_rows(int n, int m, int *restrict above, int *restrict row) {
+#pragma acc kernels
+    for (int i = 1; i < n; i++) { // PARALLEL
+        row[0] = i;
+        for (int j = 1; j <= m; j++) row[j] = MIN(MIN(above[j], row[j - 1]) + 1, above[j - 1] + (s[i] != s[j]));
+        for (int j = 0; j <= m; j++) above[j] = row[j];
+    }
+    show("two rows");
+}
+
 static void intervals(int n) {
 #pragma acc kernels
     for (int i = n - 1; i >= 0; i--)
@@ -88,6 +108,8 @@ static void many(int count, int n, int m) {
 int main(void) {
     show("start");
     bands(most, 5), bands(20, 1 << 29), bands(9, 0), bands(1, 3), bands(12, -1);
+    carried_along_rows(most - 1);
+    two_rows(most, most - 1, t[0], t[2]), two_rows(3, 0, t[0], t[2]);
     intervals(24), intervals(1);
     diagonals(most, 40), diagonals(2, 9), diagonals(0, 0);
     many(tables, most, 30), many(2, 5, 1);

@@ -1,10 +1,16 @@
 //! Cuts an iteration with one inner loop into the pieces that runtime/kernels/tiles.h runs.
 
+use super::ragged::Ragged;
 use super::{FEWEST_TRIPS, SHARED_BYTES, Tiler, product};
 use crate::analysis::accesses::Access;
+use crate::analysis::idioms::Reduction;
 use crate::ir::flow::Flow;
-use crate::ir::{BinaryOp, Expr, ExprKind, Function, Place, Stmt, StmtKind, Type, VarId, VarSet, Vars, visit};
-use crate::schedule::model::{Domain, StagedRead, Sweep, TileSize, Tiling};
+use crate::ir::{
+    BinaryOp, Cuda, Expr, ExprKind, Function, Place, ReductionOp, Stmt, StmtKind, Type, VarId, VarSet, Vars, visit,
+};
+use crate::schedule::band::AnalysedLoop;
+use crate::schedule::model::{Definition, Domain, StagedRead, Sweep, TileSize, Tiling};
+use crate::schedule::patterns::slices::can_cut;
 use crate::schedule::patterns::touches::{Touch, touches};
 use crate::schedule::trips::Trips;
 
@@ -35,9 +41,9 @@ struct Pieces {
 impl Tiler<'_> {
     pub(super) fn swept(&mut self, body: &[Stmt], may_fuse: bool) -> Option<Tiling> {
         let at = body.iter().position(|stmt| visit::has_loop(stmt.alone()))?;
-        let (before, inner, after) = (body[..at].to_vec(), body[at].as_for()?, body[at + 1..].to_vec());
-        let is_regular = self.band.has_known_bounds(inner)
-            && inner.constant_trips().is_none_or(|trips| trips >= FEWEST_TRIPS)
+        let (span, inner) = (body[at].span, body[at].as_for()?);
+        let (mut before, mut after) = (body[..at].to_vec(), body[at + 1..].to_vec());
+        let is_regular = inner.constant_trips().is_none_or(|trips| trips >= FEWEST_TRIPS)
             && !visit::has_loop(&inner.body)
             && !visit::has_loop(&after)
             && visit::escapes(&inner.body).is_empty()
@@ -46,7 +52,20 @@ impl Tiler<'_> {
         if !is_regular {
             return None;
         }
-        self.loops.push(Trips::of(body[at].span, inner, self.vars));
+        let mut definitions = Vec::new();
+        let mut steps = Trips::of(span, inner, self.vars);
+        if !self.band.has_known_bounds(inner) {
+            let Ragged { common, definitions: ends, head, tail } =
+                self.ragged(span, inner).filter(|_| !self.is_sliced)?;
+            (steps, definitions) = (Trips::of(span, &common, self.vars), ends);
+            definitions.extend(std::mem::take(&mut steps.setup).into_iter().filter_map(definition));
+            before.extend(head);
+            after.splice(0..0, tail);
+        }
+        let whole = steps.clone();
+        let sliced_sum =
+            if self.is_sliced { Some(self.slice(&mut steps, &mut before, &mut definitions)?) } else { None };
+        self.loops.push(steps);
         let mut pieces = Pieces { before, step: inner.body.clone(), after };
         let reads = self.without_memory(&mut pieces)?;
         // A scalar that only held a subscript would keep what it was made from in registers.
@@ -64,17 +83,53 @@ impl Tiler<'_> {
         let mut carried = &changed & &(&Flow::of(&step).exposed | &Flow::of(&after).exposed);
         carried.retain(|&var| !self.vars[var].is_array());
         let varying = &self.band.written | &changed;
-        let product = may_fuse.then(|| product::of(&mut step, &reads, &carried, &varying, self.vars)).flatten();
-        let size = size(&reads, &carried, &step, product.is_some(), self.vars)?;
+        let of_product = size(&reads, &carried, &step, true, self.vars).filter(|_| may_fuse);
+        let product = of_product.and_then(|_| product::of(&mut step, &reads, &carried, &varying, self.vars));
+        let size = if product.is_some() { of_product } else { size(&reads, &carried, &step, false, self.vars) }?;
 
         let Trips { trip, count, .. } = self.loops.last()?.clone();
+        let step = self.with_indices(step);
+        *self.loops.last_mut()? = whole;
         Some(Tiling {
             reads,
             domain: self.domain_test(),
             before: self.within_domain(before),
-            sweep: Some(Sweep { trip, trips: count, step: self.with_indices(step), product, carried, size }),
+            sweep: Some(Sweep { trip, trips: count, definitions, sliced_sum, step, product, carried, size }),
             after: self.within_domain(after),
         })
+    }
+
+    /// Narrows `steps` to a block's slice, and returns the one sum that they feed.
+    fn slice(
+        &mut self,
+        steps: &mut Trips,
+        before: &mut Vec<Stmt>,
+        known: &mut Vec<(VarId, Definition)>,
+    ) -> Option<VarId> {
+        let AnalysedLoop { stmt, verdict } =
+            self.band.inner.iter().find(|it| it.stmt.label() == Some(steps.header.label))?;
+        let [Reduction { var: sum, op: ReductionOp::Sum, .. }] = verdict.reductions[..] else { return None };
+        // Every slice runs what comes before the loop.
+        let stores = |stmts: &[Stmt]| visit::writes(stmts).iter().any(|&var| self.vars[var].is_array());
+        if self.loops.len() > 2
+            || stores(before)
+            || stores(stmt.alone())
+            || !can_cut(stmt.as_for()?, verdict, self.band, self.vars)
+        {
+            return None;
+        }
+        let of_slice =
+            |function| Expr::call(Function::Cuda(function), vec![Expr::long(0), steps.count.clone()], Type::LONG);
+        let name = self.vars[steps.header.index].name.clone();
+        let [skipped, count] =
+            ["skipped", "trips_of_slice"].map(|role| self.vars.local(&format!("{name}_{role}"), Type::LONG));
+        known.push((skipped, Definition::Value(of_slice(Cuda::SliceFirst))));
+        known.push((count, Definition::Value(of_slice(Cuda::SliceEnd) - self.vars.read(skipped))));
+        (steps.header.first, steps.count) = (steps.header.index_after(self.vars.read(skipped)), self.vars.read(count));
+        let is_first = Expr::call(Function::Cuda(Cuda::IsFirstSlice), Vec::new(), Type::Bool);
+        let start = Stmt::set(steps.span, sum, ReductionOp::Sum.neutral(self.vars[sum].ty), self.vars);
+        before.push(Stmt::when(steps.span, !is_first, vec![start]));
+        Some(sum)
     }
 
     /// Gives the step a scalar for each element that it names. One that changes from step to step is staged, and any
@@ -157,6 +212,10 @@ impl Tiler<'_> {
     }
 }
 
+fn definition(stmt: Stmt) -> Option<(VarId, Definition)> {
+    if let StmtKind::Assign(place, value) = stmt.kind { Some((place.var, Definition::Value(value))) } else { None }
+}
+
 /// The largest that fits a thread's registers and a block's shared memory.
 fn size(reads: &[StagedRead], carried: &VarSet, step: &[Stmt], is_product: bool, vars: &Vars) -> Option<TileSize> {
     let carried_bytes: i64 = carried.iter().map(|&var| vars[var].ty.size()).sum();
@@ -175,9 +234,9 @@ fn size(reads: &[StagedRead], carried: &VarSet, step: &[Stmt], is_product: bool,
         (kept <= MOST_CARRIED_BYTES && shared_bytes <= SHARED_BYTES && (is_small || (part, depth) == (4, 8)))
             .then_some(TileSize { part, depth, stages, shared_bytes, resident_blocks })
     };
-    // runtime/kernels/products.h has slabs of one depth.
-    let sizes = if is_product { [(8, 8, 4), (8, 8, 3), (4, 8, 3)] } else { [(8, 8, 3), (4, 8, 3), (4, 8, 2)] };
-    sizes.into_iter().find_map(sized)
+    // The smaller tiles of runtime/kernels/products.h take no more shared memory than these.
+    let sizes: &[_] = if is_product { &[(8, 8, 4), (8, 8, 3)] } else { &[(8, 8, 3), (4, 8, 3), (4, 8, 2)] };
+    sizes.iter().copied().find_map(sized)
 }
 
 /// About how many instructions it takes.

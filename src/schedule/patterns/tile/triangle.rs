@@ -69,12 +69,12 @@ pub fn widened<'a>(band: &Band<'a>, vars: &mut Vars) -> Option<Triangle<'a>> {
 }
 
 /// An end of the inner loop, where the outer index has that value.
-fn at(end: &Expr, index: VarId, value: &Expr) -> Expr {
+pub fn at(end: &Expr, index: VarId, value: &Expr) -> Expr {
     let mut end = end.clone();
     end.substitute(index, value);
     end.simplified()
 }
 
-fn slope(end: &Expr, index: VarId, vars: &Vars) -> Option<i128> {
+pub fn slope(end: &Expr, index: VarId, vars: &Vars) -> Option<i128> {
     constant_difference(&at(end, index, &(vars.read(index) + Expr::int(1))), end, vars)
 }

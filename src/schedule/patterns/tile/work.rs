@@ -3,7 +3,7 @@
 use super::Tiles;
 use super::sweep::{THREADS_X, THREADS_Y};
 use crate::schedule::cost::{Case, Effort, Layout, Share, WARP, Work};
-use crate::schedule::model::{Axis, Sweep};
+use crate::schedule::model::{Axis, Definition, Sweep};
 
 /// To count a step and to load its elements, which a thread does once for all its iterations.
 const SAVED_INSTRUCTIONS: f64 = 2.0;
@@ -17,8 +17,12 @@ const INSTRUCTIONS_TO_TEST: f64 = 10.0;
 const REGISTERS_OF_A_MULTIPROCESSOR: f64 = 65536.0;
 /// That one instruction reads from shared memory.
 const RUN_BYTES: f64 = 16.0;
-/// As in `Region::is_filled_by`.
-const PART_THAT_FILLS_A_CARD: f64 = 2.0 / 3.0;
+/// As in runtime/kernels/tile_grids.h.
+const LOADING: f64 = 18.0;
+const FEWEST_ROUNDS: f64 = 1.25;
+const FEWEST_STEPS_OF_A_SLICE: f64 = 256.0;
+const BLOCKS_OF_SLICES: f64 = 3.0;
+const SLICES_ADDED_AT_ONCE: f64 = 8.0;
 
 impl Tiles {
     /// Threads past the nest's edge work too.
@@ -36,10 +40,12 @@ impl Tiles {
             let staging = Effort::coalesced_accesses(reads, self.element_bytes) + Effort::shared_accesses(reads);
             return Work { each_thread: staging + Effort::barrier() + own * iterations, ..work };
         };
-        let holds_a_tile = self.lengths(case, 1.0).all(|(trips, tile)| trips >= tile);
-        let scale =
-            if holds_a_tile && work.blocks >= PART_THAT_FILLS_A_CARD * case.card.multiprocessors { 1.0 } else { 0.5 };
-        let (label, part) = (swept.header.label, sweep.size.part as f64 * scale);
+        let label = swept.header.label;
+        let are_few = self.sliced().is_some() && 2.0 * self.blocks(case, 0.5) <= case.card.multiprocessors;
+        let most_slices = if are_few { (case.trips(label) / FEWEST_STEPS_OF_A_SLICE).max(1.0) } else { 1.0 };
+        let scale = self.best_scale(sweep, most_slices, case);
+        let (part, tiles) = (sweep.size.part as f64 * scale, self.blocks(case, scale));
+        let slices = (BLOCKS_OF_SLICES * case.card.multiprocessors / tiles).min(most_slices).floor().max(1.0);
         let plain = case.own_effort(label, &layout);
         let arithmetic = match sweep.product {
             Some(_) => INSTRUCTIONS_OF_A_PRODUCT,
@@ -47,14 +53,35 @@ impl Tiles {
         };
         let ends = Effort { cycles: own.cycles + Effort::round_trip().cycles, ..own * (part * part) }
             + Effort::instructions(INSTRUCTIONS_TO_START + INSTRUCTIONS_TO_TEST * part * part);
+        // On average, an iteration has half a tile's edge of steps to itself at each end that moves.
+        let corners = sweep.definitions.iter().filter_map(|(_, it)| match it {
+            Definition::Corner(corner) => Some(if corner.by_row { THREADS_Y } else { THREADS_X } as f64),
+            Definition::Value(_) => None,
+        });
+        let own_steps = (corners.sum::<f64>() * part / 2.0).min(case.trips(label));
+        let ragged = Effort { cycles: 0.0, cache_bytes: 0.0, ..plain } * (own_steps * part * part);
+        let levels = slices.log(SLICES_ADDED_AT_ONCE).ceil();
+        let posts = Effort::coalesced_accesses(part * part, self.element_bytes) * levels;
         Work {
-            blocks: self.blocks(case, scale),
+            blocks: tiles * slices,
+            chain_cycles: levels * (SLICES_ADDED_AT_ONCE / 2.0 + 2.0) * Effort::round_trip().cycles,
             registers: REGISTERS_OF_A_MULTIPROCESSOR / work.threads / sweep.size.resident_blocks as f64 * scale,
             shared_bytes: sweep.size.shared_bytes as f64 * scale,
             chains: part,
-            each_thread: self.step(sweep, part, arithmetic) * case.trips(label) + ends,
+            each_thread: self.step(sweep, part, arithmetic) * (case.trips(label) / slices) + ragged + ends + posts,
             ..work
         }
+    }
+
+    /// The part of its largest size that the launcher will choose.
+    fn best_scale(&self, sweep: &Sweep, slices: f64, case: &Case) -> f64 {
+        let scale = |part: i64| part as f64 / sweep.size.part as f64;
+        let time = |part: i64| {
+            let rounds = (self.blocks(case, scale(part)) * slices / case.card.multiprocessors).ceil();
+            rounds.max(FEWEST_ROUNDS) * ((part * part) as f64 + LOADING)
+        };
+        let fits = |&part: &i64| part < sweep.size.part || self.lengths(case, 1.0).all(|(trips, tile)| trips >= tile);
+        sweep.parts().into_iter().filter(fits).min_by(|&a, &b| time(a).total_cmp(&time(b))).map_or(1.0, scale)
     }
 
     /// For each loop, its trips and those of one block, whose threads take that part of their iterations.
