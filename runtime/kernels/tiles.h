@@ -233,6 +233,15 @@ public:
             }
     }
 
+    // The same for a body that loads and does not store. With no tests between them, its loads overlap.
+    template <class Body, class... Variables> __device__ void load(Body body, Variables &...variables) const {
+        if (own_top + height > rows || own_left + width > columns) return each(body, variables...);
+#pragma unroll
+        for (int r = 0; r < part; r++)
+#pragma unroll
+            for (int c = 0; c < part; c++) body(row_of(r), column_of(c), variables.of(0, r, c)...);
+    }
+
     // Whether `holds(row, column)` for any of the block's iterations.
     template <class Test> __device__ bool any(Test holds) const {
         bool found = false;

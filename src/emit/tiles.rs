@@ -65,12 +65,14 @@ impl Filler<'_> {
         let mut piece = |piece: &Piece, trips: &[VarId]| {
             let trips = if trips.iter().any(|trip| piece.named.contains(trip)) { trips } else { &[] };
             let named: Vec<&Operand> = operands.iter().filter(|it| piece.named.contains(&it.var)).collect();
-            (!piece.stmts.is_empty()).then(|| self.lambda(trips, &named, &piece.stmts))
+            let method = if piece.only_loads && !trips.is_empty() { "load" } else { "each" };
+            (!piece.stmts.is_empty()).then(|| context! { method, ..self.lambda(trips, &named, &piece.stmts) })
         };
         let pieces = context! {
             domain => tiles.domain.as_ref().and_then(|domain| piece(domain, &place)),
             before => piece(&tiles.before, &place),
             step => sweep.product.is_none().then(|| piece(step, &place_and_step)),
+            results => piece(&tiles.results, &place),
             after => piece(&tiles.after, &place),
         };
         let product = sweep.product.as_ref().map(|product| {

@@ -3,7 +3,7 @@
 use super::code::Stmt;
 use super::lowering::Lowering;
 use super::returns::Returned;
-use crate::ir::{self, VarSet, visit};
+use crate::ir::{self, Expr, StmtKind, VarSet, visit};
 use crate::schedule::{Axis, Kernel, StagedRead, Sweep, Tiling};
 
 pub struct Tiles<'a> {
@@ -16,6 +16,7 @@ pub struct Tiles<'a> {
     pub before: Piece,
     /// With one step.
     pub sweep: Option<(&'a Sweep, Piece)>,
+    pub results: Piece,
     pub after: Piece,
 }
 
@@ -24,6 +25,8 @@ pub struct Piece {
     pub stmts: Vec<Stmt>,
     /// It gets only the arguments that are among these.
     pub named: VarSet,
+    /// It reads arrays, and has neither stores nor loops.
+    pub only_loads: bool,
 }
 
 impl<'a> Tiles<'a> {
@@ -38,7 +41,13 @@ impl<'a> Tiles<'a> {
         let mut piece = |returned: Option<ir::VarId>| {
             let stmts = next();
             let returned = returned.map(|var| Returned::new(var, false));
-            Piece { named: visit::mentions(&stmts), stmts: lowering.ending(&stmts, &[], returned) }
+            let is_store =
+                |stmt: &ir::Stmt| matches!(&stmt.kind, StmtKind::Assign(place, _) if !place.subscripts.is_empty());
+            let all = visit::all(&stmts);
+            let only_loads = all.iter().flat_map(|stmt| stmt.exprs()).any(Expr::has_load)
+                && !all.into_iter().any(is_store)
+                && !visit::has_loop(&stmts);
+            Piece { named: visit::mentions(&stmts), only_loads, stmts: lowering.ending(&stmts, &[], returned) }
         };
         Tiles {
             names_layer: schedule
@@ -49,6 +58,7 @@ impl<'a> Tiles<'a> {
             domain: tiling.domain.as_ref().map(|domain| piece(Some(domain.holds))),
             before: piece(None),
             sweep: tiling.sweep.as_ref().map(|sweep| (sweep, piece(None))),
+            results: piece(None),
             after: piece(None),
         }
     }

@@ -5,7 +5,7 @@ use crate::analysis::symbolic::Values;
 use crate::ir::{Expr, For, Place, Stmt, StmtKind, VarSet, Vars, visit};
 
 /// Each takes registers for its address.
-const MOST_ELEMENTS: usize = 24;
+const MOST_ELEMENTS: usize = 16;
 /// Of the short loops inside, such as those over an element's components.
 const MOST_UNROLLED_STATEMENTS: i64 = 256;
 /// The cache fetches this much at once.

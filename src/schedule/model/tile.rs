@@ -10,6 +10,8 @@ pub struct Tiling {
     pub before: Vec<Stmt>,
     /// `None` for a transpose, whose reads go to `after`.
     pub sweep: Option<Sweep>,
+    /// The start of what follows a sweep, if that loads what it then overwrites. No store holds up its loads.
+    pub results: Vec<Stmt>,
     pub after: Vec<Stmt>,
 }
 
@@ -112,13 +114,19 @@ impl Tiling {
     pub fn pieces(&self) -> Vec<&[Stmt]> {
         let (fetches, step) = (self.reads.iter().map(|read| &read.fetch), self.sweep.iter().map(|sweep| &sweep.step));
         let test = self.domain.iter().map(|domain| &domain.test);
-        fetches.chain(test).chain([&self.before]).chain(step).chain([&self.after]).map(Vec::as_slice).collect()
+        fetches
+            .chain(test)
+            .chain([&self.before])
+            .chain(step)
+            .chain([&self.results, &self.after])
+            .map(Vec::as_slice)
+            .collect()
     }
 
     /// Those that hold the user's statements.
     pub fn bodies_mut(&mut self) -> Vec<&mut Vec<Stmt>> {
         let step = self.sweep.iter_mut().map(|sweep| &mut sweep.step);
-        [&mut self.before, &mut self.after].into_iter().chain(step).collect()
+        [&mut self.before, &mut self.results, &mut self.after].into_iter().chain(step).collect()
     }
 
     /// Those that are staged.

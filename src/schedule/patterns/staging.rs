@@ -20,6 +20,8 @@ use crate::tuning::Choice;
 
 /// CUDA's limit, less what a reduction may take.
 const BYTES_OF_A_BLOCK: i64 = 40 << 10;
+/// As in runtime/kernels/prefetches.h.
+const BYTES_FOR_PREFETCHES: i64 = 8 << 10;
 /// So that a multiprocessor still holds five warps, or twelve.
 const MOST_BYTES_OF_A_THREAD: i64 = 1280;
 const CHEAP_BYTES_OF_A_THREAD: i64 = 600;
@@ -50,11 +52,20 @@ pub fn offer(band: &Band, shapes: &[Option<Shape>], vars: &Vars) -> Staging {
     let along_x = mapped().filter(|(_, shape)| shape.thread_axis == Some(Axis::X)).map(|(member, _)| member.counted);
     match along_x.max_by_key(|counted| strides::score(counted, band, vars)) {
         Some(For { label: along_warp, .. }) => {
-            let staging = for_block(band, *along_warp, widths.values().product(), vars);
+            let threads = widths.values().product();
+            let staging = for_block(band, *along_warp, threads, vars);
+            if has_bins(band) || staging.bytes_of_a_thread * threads + BYTES_FOR_PREFETCHES > BYTES_OF_A_BLOCK {
+                return staging;
+            }
             Staging { prefetches: prefetches(band, *along_warp, &staging, vars), ..staging }
         }
         None => Staging::default(),
     }
+}
+
+/// Those would take the shared memory.
+fn has_bins(band: &Band) -> bool {
+    band.loops.iter().any(|it| !it.verdict.scatters.is_empty() || !it.verdict.atomics.is_empty())
 }
 
 /// For the innermost recurrences whose threads walk across memory side by side.
@@ -89,9 +100,7 @@ fn prefetches(band: &Band, along_warp: Label, staging: &Staging, vars: &Vars) ->
 
 /// `along_warp` is the band's loop whose neighbouring iterations a warp takes.
 fn for_block(band: &Band, along_warp: Label, threads: i64, vars: &Vars) -> Staging {
-    // Bins take the shared memory.
-    let collides = band.loops.iter().any(|it| !it.verdict.scatters.is_empty() || !it.verdict.atomics.is_empty());
-    if collides || threads % WARP as i64 != 0 {
+    if has_bins(band) || threads % WARP as i64 != 0 {
         return Staging::default();
     }
     let private = band.root().verdict.private_arrays.iter().map(|private| private.var);

@@ -45,7 +45,7 @@ static void few(int n, int steps, int pitch, double *restrict c, const double *r
         for (int j = 0; j < n - 3; j++) {
             double sum = c[i * pitch + j];
             for (int k = 1; k < steps; k++) sum += tall[k * pitch + i] * tall[(k - 1) * pitch + j];
-            c[i * pitch + j] = 2 * sum;
+            c[i * pitch + j] = 2 * sum - 3 * c[i * pitch + j];
         }
     show("long sums");
 }

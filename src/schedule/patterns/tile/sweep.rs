@@ -87,6 +87,7 @@ impl Tiler<'_> {
         let product = of_product.and_then(|_| product::of(&mut step, &reads, &carried, &varying, self.vars));
         let size = if product.is_some() { of_product } else { size(&reads, &carried, &step, false, self.vars) }?;
 
+        let (results, after) = self.loads_first(after, &mut carried);
         let Trips { trip, count, .. } = self.loops.last()?.clone();
         let step = self.with_indices(step);
         *self.loops.last_mut()? = whole;
@@ -95,8 +96,34 @@ impl Tiler<'_> {
             domain: self.domain_test(),
             before: self.within_domain(before),
             sweep: Some(Sweep { trip, trips: count, definitions, sliced_sum, step, product, carried, size }),
+            results: self.within_domain(results),
             after: self.within_domain(after),
         })
+    }
+
+    /// Splits `c[i][j] = alpha * sum + beta * c[i][j]` into the computation and the store, so that nvcc need not finish
+    /// one iteration's store before the next one's load.
+    fn loads_first(&mut self, mut after: Vec<Stmt>, carried: &mut VarSet) -> (Vec<Stmt>, Vec<Stmt>) {
+        let stores = |stmt: &Stmt| visit::writes(stmt.alone()).iter().any(|&var| self.vars[var].is_array());
+        let Some(at) = after.iter().position(stores).filter(|_| !visit::has_loop(&after)) else {
+            return (Vec::new(), after);
+        };
+        let Stmt { span, kind: StmtKind::Assign(place, value) } = after[at].clone() else { return (Vec::new(), after) };
+        let loads = value.has_load() || visit::all(&after[..at]).into_iter().flat_map(Stmt::exprs).any(Expr::has_load);
+        let needed = &Flow::of(&after[at + 1..]).exposed | &place.read(self.vars).reads();
+        let own = &visit::writes(&after[..at]) | &visit::declared(&after[..at]);
+        if !loads
+            || !own.is_disjoint(&needed)
+            || !visit::declared(&after[..at]).is_disjoint(&visit::writes(&after[at..]))
+        {
+            return (Vec::new(), after);
+        }
+        let result = self.vars.local(&format!("{}_new", self.vars[place.var].name), value.ty);
+        carried.insert(result);
+        let mut rest = after.split_off(at);
+        rest[0] = Stmt::assign(span, place, self.vars.read(result), self.vars);
+        after.push(Stmt::set(span, result, value, self.vars));
+        (after, rest)
     }
 
     /// Narrows `steps` to a block's slice, and returns the one sum that they feed.
