@@ -72,11 +72,12 @@ fn has_bins(band: &Band) -> bool {
 fn prefetches(band: &Band, along_warp: Label, staging: &Staging, vars: &Vars) -> BTreeMap<Label, VarSet> {
     let accesses = &band.nest.accesses;
     let is_short = |stmt: &Stmt| stmt.as_for().is_some_and(|it| it.constant_trips().is_some_and(|n| n < FEWEST_TRIPS));
-    let of_loop = |AnalysedLoop { stmt, .. }: &AnalysedLoop| {
+    let of_loop = |AnalysedLoop { stmt, verdict }: &AnalysedLoop| {
         let counted = stmt.as_for().filter(|it| !is_short(stmt) && staging.of_loop(it.label).is_none())?;
         let (label, inside) = (counted.label, accesses.inside(counted.label));
         let is_plain = |stmt: &Stmt| stmt.as_effect().is_none() && (is_short(stmt) || !visit::has_loop(stmt.alone()));
-        let suits = matches!(counted.step.constant(), Some(1 | -1))
+        let suits = !verdict.is_parallel()
+            && matches!(counted.step.constant(), Some(1 | -1))
             && !counted.hints.is_recovery
             && !counted.changes_its_control()
             && counted.has_harmless_control()

@@ -143,7 +143,7 @@ impl<'a> Selector<'a, '_> {
         }
         let wavefront = self.wavefront(target).map(Offer::Wavefront);
         let is_whole = wavefront.is_some();
-        let offer = wavefront.or_else(|| self.of_perfect_nest(target)).or_else(|| self.by_rows(target));
+        let offer = self.by_rows(target).or(wavefront).or_else(|| self.of_perfect_nest(target));
         if offer.is_none()
             && scan.is_none()
             && let Some(form) = self.form_for_recurrence(target)

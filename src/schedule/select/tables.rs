@@ -11,7 +11,7 @@ use super::loops::Loop;
 use super::recurrences::Offer;
 use super::restructure::Form;
 use super::ways::Way;
-use crate::analysis::accesses::Stride;
+use crate::analysis::accesses::{Access, Stride};
 use crate::analysis::dependence::Nest;
 use crate::analysis::distances::DistanceVector;
 use crate::ir::flow::Live;
@@ -23,6 +23,9 @@ use crate::schedule::cost::Case;
 use crate::schedule::model::{Remark, RemarkKind};
 use crate::schedule::patterns::wavefront::Wavefront;
 use crate::schedule::tree::{Recurrence, Step};
+
+/// A longer body is no plain table, and would take long to distribute.
+const MOST_STATEMENTS_OF_A_BATCH: usize = 96;
 
 impl<'a> Selector<'a, '_> {
     /// `None` unless its entries have loops, and the loop along a diagonal is seen to be parallel.
@@ -56,21 +59,20 @@ impl<'a> Selector<'a, '_> {
         Some(Way::hosted("diagonal by diagonal", step).with_lengths(Box::new(lengths)))
     }
 
-    /// For a nest whose parallel inner loop runs along a diagonal.
+    /// For a nest whose inner loop runs along a diagonal or across memory, and whose outer loop runs along memory.
     pub(super) fn by_rows(&mut self, Loop { stmt, counted, nest, live, .. }: &Loop) -> Option<Offer<'a>> {
         let along = counted.body.last()?.as_for().filter(|along| !visit::has_loop(&along.body))?;
         let loops: [Label; 2] = [counted.label, along.label];
-        let is_diagonal =
-            !self.settings.is_plain
-                && along.hints.order != Order::Sequential
-                && nest.accesses.inside(along.label).iter().any(|access| {
-                    access.is_write && nest.accesses.stride(access, along.label, self.vars) == Stride::Far
-                });
-        let rectangle = is_diagonal.then(|| skew::in_rectangle(stmt, &live.after, self.vars))??;
+        let stride = |access: &Access, label| nest.accesses.stride(access, label, self.vars);
+        let mut stores = nest.accesses.inside(along.label).iter().filter(|access| access.is_write).peekable();
+        let is_diagonal = || nest.carried_by(along.label).next().is_none();
+        let is_across = !self.settings.is_plain
+            && along.hints.order != Order::Sequential
+            && stores.peek().is_some()
+            && stores.clone().all(|store| stride(store, along.label) == Stride::Far)
+            && (stores.all(|store| stride(store, counted.label) == Stride::Unit) || is_diagonal());
+        let rectangle = is_across.then(|| skew::in_rectangle(stmt, &live.after, self.vars))??;
         let found = self.nest(&rectangle).distance_vectors(&loops, &VarSet::new(), self.vars);
-        if found.vectors.iter().any(|it| it.dependence.carrier == Some(along.label)) {
-            return None;
-        }
         let all = |holds: fn(&DistanceVector) -> bool| found.vectors.iter().all(holds);
         let backwards = !all(|it| it.distances[1].least >= Some(0));
         if backwards && !all(|it| it.distances[1].greatest.is_some_and(|greatest| greatest <= 0)) {
@@ -79,7 +81,12 @@ impl<'a> Selector<'a, '_> {
         let rows = skew::interchanged(stmt, backwards, &live.after, self.vars)?;
         let Sunk { nest: rows, assumptions } = self.made_perfect(&rows, 2, live);
         let rows = &*self.rewritten.alloc(rows);
-        let mut wavefront = self.wavefront(&self.analyse(rows, rows.as_for()?, live))?;
+        let rows = self.analyse(rows, rows.as_for()?, live);
+        let mut wavefront = self.wavefront(&rows)?;
+        // The rows of a table that was written by diagonals may in turn lie across memory.
+        if let Some(Offer::Wavefront(turned)) = self.by_rows(&rows) {
+            wavefront = turned;
+        }
         let Recurrence { band, pattern, .. } = &mut *wavefront;
         let keeps_results =
             !band.needs_order() && pattern.carried.is_empty() && band.root().verdict.scatters.is_empty();
@@ -90,9 +97,10 @@ impl<'a> Selector<'a, '_> {
     /// For a parallel loop each of whose iterations fills a table. `usual` selects a thread for each.
     pub(super) fn batch_of_tables(&mut self, target: &Loop<'a>, usual: impl Fn(&mut Self) -> Step<'a>) -> Step<'a> {
         let is_batch = !self.settings.is_plain
-            && target.counted.body.iter().any(|stmt| is_table(stmt, &target.nest))
             && target.verdict.private_arrays.is_empty()
             && target.verdict.last_values.is_empty()
+            && visit::all(&target.counted.body).len() <= MOST_STATEMENTS_OF_A_BATCH
+            && target.counted.body.iter().any(|stmt| is_table(stmt, &target.nest))
             && self.may_transform(target.stmt);
         is_batch.then(|| self.as_batch(target, &usual)).flatten().unwrap_or_else(|| usual(self))
     }
@@ -150,7 +158,7 @@ impl<'a> Selector<'a, '_> {
 fn is_table(stmt: &Stmt, nest: &Nest) -> bool {
     let carries = |stmt: &Stmt| stmt.as_for().is_some_and(|it| nest.carried_by(it.label).next().is_some());
     let inner = stmt.as_for().map_or(&[][..], |rows| &rows.body);
-    visit::has_loop(inner) && carries(stmt) && inner.iter().any(carries)
+    inner.iter().any(carries) && carries(stmt)
 }
 
 /// Whether the loops of an entry are the longer, the further it lies from the table's edge.
