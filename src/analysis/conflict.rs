@@ -273,7 +273,8 @@ impl<'a> Pair<'a> {
             let Some(counter) = self.accesses.counters.get(label) else { continue };
             let is_sinks_own = self.source.loops.get(at) != Some(label);
             let reach = if is_sinks_own { symbols.primed(&counter.reach, self.depth) } else { counter.reach.clone() };
-            let length = LoopLength { counter: counter.symbol, reach, is_carrier: at + 1 == self.depth };
+            let (is_carrier, is_strided) = (at + 1 == self.depth, counter.scale != 1);
+            let length = LoopLength { counter: counter.symbol, reach, is_carrier, is_strided };
             if length.reach.constant().is_none() && !lengths.contains(&length) {
                 lengths.push(length);
             }

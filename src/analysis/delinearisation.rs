@@ -28,7 +28,7 @@ pub struct Difference {
 #[derive(Clone)]
 pub struct Split {
     pub stride: Poly,
-    rows: Difference,
+    pub rows: Difference,
     pub columns: Difference,
 }
 

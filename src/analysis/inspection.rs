@@ -2,13 +2,14 @@
 //!
 //! They come from an analysis in which an element that the statements never write counts as a parameter.
 
-use super::accesses::Accesses;
-use super::dependence::Nest;
-use super::poly::Term;
+use super::accesses::{Access, Accesses};
+use super::dependence::{Dependence, Nest};
+use super::poly::{Poly, Symbol, Term};
 use super::ranges::{self, Side};
+use super::search::partition;
 use super::values::{self, Assumption};
 use super::verdict::Verdict;
-use crate::ir::{BinaryOp, Expr, For, Label, Stmt, Type, VarId, VarSet, Vars, visit};
+use crate::ir::{BinaryOp, Bounds, Expr, For, Label, Stmt, Type, VarId, VarSet, Vars, visit};
 
 /// Tests, and the loops that they make parallel.
 pub struct Inspection {
@@ -16,21 +17,69 @@ pub struct Inspection {
     pub loops: Vec<Label>,
 }
 
-/// For a loop with a subscript such as `j - shift[k]`, and for the loops that lie directly in it.
-pub fn tests_of_elements(stmt: &Stmt, enclosing: &[For], live: &VarSet, vars: &Vars) -> Option<Inspection> {
+/// For a loop with a subscript such as `j - shift[k]` in the `arrays`, and for the loops that lie directly in it.
+pub fn tests_of_elements(
+    stmt: &Stmt,
+    arrays: &VarSet,
+    enclosing: &[For],
+    live: &VarSet,
+    vars: &Vars,
+) -> Option<Inspection> {
     let nest = Nest::around(stmt, Accesses::with_elements_as_parameters(stmt.alone(), vars, enclosing));
-    let (mut tests, mut loops) = (Vec::new(), Vec::new());
-    for counted in std::iter::successors(stmt.as_for(), |outer| outer.body.last()?.as_for()) {
+    let by_verdict = |counted: &For| {
         let verdict = Verdict::of(counted, &nest, live, vars);
         let is_plain = verdict.is_parallel() && verdict.private_arrays.is_empty() && verdict.scatters.is_empty();
-        if !is_plain || verdict.assumes_shifts {
-            break;
-        }
-        tests.extend(verdict.assumptions.into_iter().map(|test| Assumption { test, matters_if: Vec::new() }));
-        loops.push(counted.label);
+        (is_plain && !verdict.assumes_shifts).then_some(verdict.assumptions)
+    };
+    let in_each_part = |counted: &For| tests_within_parts(&nest, counted.label, arrays);
+    let parts: Option<Vec<Vec<Expr>>> = arrays.iter().map(|&array| parts_lie_apart(&nest.accesses, array)).collect();
+    let inspection = |mut tests: Vec<Expr>, of_loop: &dyn Fn(&For) -> Option<Vec<Expr>>| {
+        let chain = std::iter::successors(stmt.as_for(), |outer| outer.body.last()?.as_for());
+        let (loops, more): (Vec<Label>, Vec<_>) = chain.map_while(|it| Some((it.label, of_loop(it)?))).unzip();
+        tests.extend(more.into_iter().flatten());
+        let tests = values::strongest(tests.into_iter().map(|test| Assumption { test, matters_if: Vec::new() }), vars);
+        (!loops.is_empty() && tests.iter().any(Expr::has_load)).then_some(Inspection { tests, loops })
+    };
+    parts.and_then(|tests| inspection(tests.concat(), &in_each_part)).or_else(|| inspection(Vec::new(), &by_verdict))
+}
+
+/// The loaded values that an access counts from, as `a[start[level] + i]` does.
+fn offsets<'a>(accesses: &Accesses, access: &'a Access) -> Vec<&'a Term> {
+    let is_loaded = |&symbol: &Symbol| {
+        accesses.symbols.meaning(symbol).and_then(|it| it.value.as_ref()).is_some_and(Expr::has_load)
+    };
+    let is_offset = |term: &&Term| term.coefficient == 1 && matches!(&term.monomial[..], [only] if is_loaded(only));
+    access.subscripts.iter().flat_map(Poly::terms).filter(is_offset).collect()
+}
+
+/// For an array of one dimension whose accesses each count from some offset, as the levels of a multigrid do: the tests
+/// that no part which is written overlaps another.
+fn parts_lie_apart(accesses: &Accesses, array: VarId) -> Option<Vec<Expr>> {
+    const MOST_PARTS: usize = 4;
+    let parts = partition(accesses.to(array, None), |access| offsets(accesses, access));
+    let is_part = |part: &Vec<&Access>| part[0].subscripts.len() == 1 && !offsets(accesses, part[0]).is_empty();
+    if !(2..=MOST_PARTS).contains(&parts.len()) || !parts.iter().all(is_part) || !accesses.is_only_indexed(array) {
+        return None;
     }
-    let tests = values::strongest(tests.into_iter(), vars);
-    tests.iter().any(Expr::has_load).then_some(Inspection { tests, loops })
+    let extent = |part: &Vec<&Access>| ranges::extent(&ranges::blocks(accesses, part.iter().copied()), 0);
+    let extents: Vec<Bounds> = parts.iter().map(extent).collect::<Option<_>>()?;
+    let precedes =
+        |a: usize, b: usize| Some(Expr::binary(BinaryOp::Lt, extents[a].last.clone()?, extents[b].first.clone()));
+    let pairs = (0..parts.len()).flat_map(|b| (0..b).map(move |a| (a, b)));
+    let written = pairs.filter(|&(a, b)| parts[a].iter().chain(&parts[b]).any(|access| access.is_write));
+    written.map(|(a, b)| Some(precedes(a, b)?.or(precedes(b, a)?))).collect()
+}
+
+/// `None` unless a loop carries nothing within any one part of the `arrays`, so long as rows do not overrun.
+fn tests_within_parts(nest: &Nest, label: Label, arrays: &VarSet) -> Option<Vec<Expr>> {
+    let (accesses, mut tests) = (&nest.accesses, Vec::new());
+    for Dependence { source, sink, conflict, .. } in arrays.iter().flat_map(|&array| nest.carried_on(label, array)) {
+        if conflict.is_assumed || offsets(accesses, &accesses.all[*source]) == offsets(accesses, &accesses.all[*sink]) {
+            (conflict.needs_overrun && !conflict.unless.is_empty()).then_some(())?;
+            tests.extend(conflict.unless.iter().cloned());
+        }
+    }
+    Some(tests)
 }
 
 /// For a loop whose iterations each touch a row of `array` that starts at an offset, as in `a[offsets[i] + j]`: the

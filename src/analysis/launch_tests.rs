@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use super::delinearisation::{Difference, Witness};
+use super::delinearisation::{Difference, Split, Witness};
 use super::distances::Distance;
 use super::poly::{Poly, Symbol};
 use super::solver::{self, Cases, Constraint, Domain, System, above, at_least, equal, with};
@@ -23,6 +23,8 @@ pub struct LoopLength {
     /// The distance from the index's first value to its limit.
     pub reach: Poly,
     pub is_carrier: bool,
+    /// Its index moves by more than one.
+    pub is_strided: bool,
 }
 
 /// The ways in which two accesses may meet.
@@ -174,7 +176,14 @@ fn with_test(mut tests: Vec<Cases>, test: Cases) -> Vec<Cases> {
 fn usual(situation: System, witness: &Witness, lengths: &[LoopLength]) -> System {
     // A loop along a row of constant length may well be short.
     let is_along_a_fixed_row = |length: &&LoopLength| {
-        let mut fixed = witness.splits.iter().filter(|split| witness.overruns > 0 && split.stride.constant().is_some());
+        // The step of an inner loop is not the length of a row.
+        let is_stepped = |split: &Split| {
+            let mut strided = lengths.iter().filter(|inner| inner.is_strided && !inner.is_carrier);
+            length.is_carrier
+                && strided.any(|inner| split.rows.value.occurrences().any(|it| it.unprimed() == inner.counter))
+        };
+        let is_fixed = |split: &&Split| split.stride.constant().is_some() && !is_stepped(split);
+        let mut fixed = witness.splits.iter().filter(|split| witness.overruns > 0 && is_fixed(split));
         fixed.any(|split| split.columns.value.occurrences().any(|symbol| symbol.unprimed() == length.counter))
     };
     let reaches = |length: &LoopLength| -> System {

@@ -3,6 +3,7 @@
 //! Needs nothing. Afterwards no iteration depends on an earlier one for such a counter, and
 //! subscripts that use it are affine.
 
+use super::private_scalars::bound_reads;
 use crate::analysis::idioms;
 use crate::ir::{
     BinaryOp, Expr, ExprKind, For, ReductionOp, Stmt, StmtKind, Type, UnaryOp, VarId, VarSet, Vars, visit,
@@ -29,6 +30,7 @@ pub fn replace_counters(stmts: &mut Vec<Stmt>, wanted: impl Fn(Type) -> bool, va
                     let now = vars.local(&format!("{}_now", vars[var].name), vars[var].ty);
                     vars.stands_for.insert(now, var);
                     visit::rename(&mut counted.body, var, now);
+                    vars.rename_in_bounds(&counted.body, var, now);
                     let done = (vars.read(counted.index).to(Type::LONG) - counted.first.clone().to(Type::LONG))
                         / counted.step.clone();
                     let start = Stmt::set(stmt.span, now, vars.read(var) + done * change.clone(), vars);
@@ -73,7 +75,7 @@ fn change_per_trip(counted: &For, var: VarId, vars: &Vars) -> Option<Expr> {
     if !counted.control_reads().into_iter().all(is_stable) || !visit::escapes(&counted.body).is_empty() {
         return None;
     }
-    let (mut change, mut is_used) = (Expr::long(0), false);
+    let (mut change, mut is_used) = (Expr::long(0), bound_reads(&counted.body, vars).contains(&var));
     for stmt in &counted.body {
         match idioms::update(stmt, var).filter(|update| update.op == ReductionOp::Sum) {
             // The total is computed even if the loop never runs, so it must be safe to.

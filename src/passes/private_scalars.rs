@@ -33,7 +33,7 @@ pub fn declare(stmts: &mut [Stmt], live: &VarSet, vars: &mut Vars) {
 }
 
 /// What the bounds of local arrays read. No renaming reaches these.
-fn bound_reads(stmts: &[Stmt], vars: &Vars) -> VarSet {
+pub(super) fn bound_reads(stmts: &[Stmt], vars: &Vars) -> VarSet {
     let dims = visit::declared(stmts).into_iter().flat_map(|array| &vars[array].dims);
     dims.flat_map(Dim::exprs).flat_map(|bound| bound.reads()).collect()
 }

@@ -102,7 +102,7 @@ impl<'a> Selector<'a, '_> {
         let rows: Option<Vec<Expr>> =
             arrays.iter().map(|&array| inspection::rows_ascend(counted, array, self.vars)).collect();
         let is_long = nest.accesses.most_trips(counted, self.vars).is_none_or(|trips| trips >= FEWEST_TRIPS_TO_INSPECT);
-        let of_elements = || inspection::tests_of_elements(stmt, &self.enclosing, &live.after, self.vars);
+        let of_elements = || inspection::tests_of_elements(stmt, &arrays, &self.enclosing, &live.after, self.vars);
         let (span, is_of_rows) = (stmt.span, rows.is_some());
         let of_rows = rows.map(|tests| Inspection { tests, loops: vec![counted.label] });
         let Inspection { tests, loops } = of_rows.or_else(|| is_long.then(of_elements)?)?;

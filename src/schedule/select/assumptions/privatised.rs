@@ -7,9 +7,10 @@ use crate::analysis::dependence::Nest;
 use crate::analysis::privatisation;
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::ir::flow::Live;
-use crate::ir::{BinaryOp, Expr, For, Stmt, StmtKind, Type, VarId, VarSet};
+use crate::ir::{BinaryOp, Expr, For, Stmt, StmtKind, Type, VarId, VarSet, visit};
 use crate::passes::own_copies::{self, Copied, Ends};
 use crate::passes::{carried_scalars, stale_reads};
+use crate::schedule::local_arrays;
 use crate::schedule::select::Selector;
 use crate::schedule::select::fusion::Fused;
 use crate::schedule::select::loops::Loop;
@@ -29,6 +30,11 @@ impl<'a> Selector<'a, '_> {
     /// The first of these that frees the loop: plain copies, scalars that are computed again, copies for inner loops that
     /// are not tiny, and copies for the runs in which a kernel finds no value passed on.
     pub(super) fn privatised(&mut self, target: &Loop<'a>, fused: &Fused<'a>) -> Option<Step<'a>> {
+        // The bounds of a local array would go on reading the original of a scalar.
+        let nest = target.stmt.alone();
+        if !local_arrays::bound_reads(nest, self.vars).is_disjoint(&visit::writes(nest)) {
+            return None;
+        }
         let proven = (self.with_copies(target, &target.nest, &target.verdict))
             .or_else(|| self.with_scalars_recomputed(target))
             .or_else(|| self.with_long_inner_loops(target));
