@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::thread::{Builder, ScopedJoinHandle};
 
 use acc2cu::tuning::{self, Choice, Entry};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -47,11 +48,12 @@ pub fn tune(mut invocation: Invocation) -> Result<()> {
     progress.set_message("the usual schedules");
     let program = built(&invocation, None, scratch.path())?;
     let usual = [timed(&program, &invocation)?, timed(&program, &invocation)?];
-    let mut trials = Vec::new();
-    for choice in choices {
+    progress.set_message("building the others");
+    let (programs, mut trials) = (all_built(&invocation, &choices, scratch.path())?, Vec::new());
+    for (choice, program) in choices.into_iter().zip(programs) {
         progress.inc(1);
         progress.set_message(describe(choice));
-        match timed(&built(&invocation, Some(choice), scratch.path())?, &invocation) {
+        match timed(&program, &invocation) {
             Ok(run) if agrees(&run.words, [&usual[0].words, &usual[1].words]) => trials.push((choice, run)),
             _ => progress.suspend(|| {
                 warn(&format!(
@@ -77,6 +79,27 @@ fn describe(Choice { threads, iterations }: Choice) -> String {
     format!("{threads} threads a block, {iterations} iterations a thread")
 }
 
+/// Side by side, and before any is timed. Builds that write to the user's own folders take turns.
+fn all_built(invocation: &Invocation, choices: &[Choice], scratch: &Path) -> Result<Vec<PathBuf>> {
+    let shares_files = invocation.module_folder.is_some() || invocation.gpu.keeps_source;
+    let at_once = if shares_files { 1 } else { std::thread::available_parallelism().map_or(1, usize::from) };
+    let one = |&choice: &Choice| {
+        let folder = scratch.join(format!("{}x{}", choice.threads, choice.iterations));
+        output::make_folder(&folder).and_then(|()| built(invocation, Some(choice), &folder))
+    };
+    let together = |some: &[Choice]| -> Vec<Result<PathBuf>> {
+        std::thread::scope(|scope| {
+            let start = |choice| Builder::new().stack_size(crate::STACK_BYTES).spawn_scoped(scope, move || one(choice));
+            let finish = |started: std::io::Result<ScopedJoinHandle<_>>| {
+                let thread = started.map_err(|fault| format!("cannot start a thread: {fault}"))?;
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            };
+            some.iter().map(start).collect::<Vec<_>>().into_iter().map(finish).collect()
+        })
+    };
+    choices.chunks(at_once).flat_map(together).collect()
+}
+
 fn built(invocation: &Invocation, trial: Option<Choice>, folder: &Path) -> Result<PathBuf> {
     let (mut invocation, program) = (invocation.clone(), folder.join("program"));
     (invocation.options.trial, invocation.is_quiet, invocation.output) = (trial, true, Some(program.clone()));
@@ -87,7 +110,8 @@ fn built(invocation: &Invocation, trial: Option<Choice>, folder: &Path) -> Resul
 fn timed(program: &Path, invocation: &Invocation) -> Result<Run> {
     let mut command = Command::new(program);
     command.args(&invocation.program_arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let ran = process::finish(&mut command)?;
+    // A warning that rests on a time would make the runs print different things.
+    let ran = process::finish(command.env("ACC2CU_SLOW_MS", "-1"))?;
     let (printed, errors) = (String::from_utf8_lossy(&ran.stdout), String::from_utf8_lossy(&ran.stderr));
     let (messages, profile) = errors.rsplit_once(PROFILE_HEADING).unwrap_or((&errors, ""));
     if !ran.status.success() {
