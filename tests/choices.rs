@@ -157,3 +157,15 @@ fn a_region_that_is_only_a_while_loop_gets_its_warning_at_translation() {
     };
     assert!(warns("kernels") && !warns("serial"));
 }
+
+#[test]
+fn a_kernel_loop_keeps_its_block_but_not_a_grid_that_starves_the_card() {
+    let schedule = |length| {
+        let source = format!(
+            "subroutine f(n, a)\nreal, device :: a(n)\n!$cuf kernel do <<<2, 96>>>\ndo i = 1, {length}\na(i) = i\nend do\nend"
+        );
+        let folder = folder_with(&[("nest.cuf", &source)]);
+        succeeds(acc2cu(folder.path()).args(["explain", "nest.cuf"])).stdout
+    };
+    assert!(schedule("n").contains("gang, vector(96)") && schedule("1000").contains("gang(2), vector(96)"));
+}

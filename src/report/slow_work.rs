@@ -27,8 +27,9 @@ pub fn explanation(slow: &SlowWork, printer: Printer) -> Explanation {
 pub fn of_fallback(kernel: &Kernel, printer: Printer) -> Explanation {
     let advice = match &kernel.reason {
         Reason::OrderOfExtremes => "use `fmin` or `fmax`, or keep such values out of the data".to_owned(),
-        Reason::FailedTests(_) => format!("if no two iterations touch the same element, {ASSERT_IT}"),
-        _ => ON_THE_HOST.to_owned(),
+        Reason::FailedTests(tests) if tests.assumptions.is_empty() => "pass arrays that do not overlap".to_owned(),
+        Reason::Unasserted(_) => format!("if no two iterations touch the same element, {ASSERT_IT}"),
+        _ => format!("avoid that case, or {ON_THE_HOST}"),
     };
     let reason = format!("this loop runs in order, in one thread, because {}", wording::kernel_reason(kernel, printer));
     Explanation { reason, evidence: Vec::new(), advice }

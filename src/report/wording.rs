@@ -36,7 +36,7 @@ pub fn kernel_reason(kernel: &Kernel, printer: Printer) -> String {
         }
         Reason::ListsMeet => "a counter does not move past what an iteration has stored".to_owned(),
         Reason::RunningTotals => "iterations depend on each other only through running totals".to_owned(),
-        Reason::FailedTests(tests) => failure(tests, printer),
+        Reason::FailedTests(tests) | Reason::Unasserted(tests) => failure(tests, printer),
         Reason::OrderOfExtremes => "a NaN or a zero's sign makes its minimum or maximum depend on the order".to_owned(),
         Reason::Sizes(conditions) => sizes(conditions, printer),
     }

@@ -6,6 +6,7 @@ use crate::analysis::verdict::Obstacle;
 use crate::ir::{BinaryOp, Expr, Hints, Label, Stmt, StmtKind, VarSet, visit};
 use crate::schedule::band::{AnalysedLoop, Band};
 use crate::schedule::model::{Confinement, Hindrance, SlowWork, Version};
+use crate::schedule::patterns::Candidate;
 use crate::schedule::patterns::in_order::InOrder;
 use crate::schedule::tree::{Control, Parallel, Step};
 use crate::schedule::{calls, checks, trips};
@@ -62,7 +63,7 @@ pub fn on_few_threads(parallel: &Parallel) -> Option<SlowWork> {
     if has_many_rows || parallel.other_steps().next().is_some() || !may_be_long(band.body()) {
         return None;
     }
-    let sliced = parallel.candidates().flat_map(|it| &it.slices).map(|slices| slices.trips.header.label);
+    let sliced = parallel.candidates().filter_map(Candidate::sliced_loop);
     let (sliced, shared): (Vec<Label>, Vec<Label>) =
         (sliced.collect(), parallel.candidates().flat_map(|it| it.mapped_loops(band)).collect());
     let whole = loops_apart_from(&[&sliced[..], &shared].concat(), band).into_iter().find_map(|inner| {

@@ -72,6 +72,8 @@ pub struct Layout {
     pub staged: VarSet,
     /// The host's arrays of which each thread has a copy.
     pub private: VarSet,
+    /// The threads of a warp work on one copy of each large local array.
+    pub shares_own_arrays: bool,
 }
 
 impl Layout {
@@ -216,7 +218,8 @@ impl Case<'_> {
     /// `along` that loop or one around it.
     pub fn load(&self, label: Label, along: Label) -> f64 {
         let ways = self.trips(along).min(card::WARP);
-        let Effort { instructions, transactions, cache_bytes, .. } = self.effort(label, &Layout::along(along, ways));
+        let layout = Layout { shares_own_arrays: along == label, ..Layout::along(along, ways) };
+        let Effort { instructions, transactions, cache_bytes, .. } = self.effort(label, &layout);
         (instructions / card::SCHEDULERS + transactions + cache_bytes / card::L2_BYTES_TOGETHER) / ways
     }
 
@@ -295,9 +298,11 @@ impl Case<'_> {
     fn accesses(&self, number: usize, layout: &Layout) -> Effort {
         let (reference, extent) = (&self.outline.references[number], &self.extents[number]);
         let waits = f64::from(!reference.is_write) * if reference.is_gather { 2.0 } else { 1.0 };
-        let (is_own, is_staged) =
-            (reference.is_local || layout.private.contains(&reference.array), layout.staged.contains(&reference.array));
-        if is_own && !is_staged && reference.array_bytes.unwrap_or(f64::MAX) > OWN_BYTES_NEARBY {
+        let is_large = reference.array_bytes.unwrap_or(f64::MAX) > OWN_BYTES_NEARBY;
+        let is_local = reference.is_local || layout.private.contains(&reference.array);
+        let is_own = is_local && !(is_large && layout.shares_own_arrays);
+        let is_staged = layout.staged.contains(&reference.array);
+        if is_own && !is_staged && is_large {
             let coalesced = Effort::coalesced_accesses(reference.count, reference.element_bytes);
             let cache_bytes = coalesced.cache_bytes * COST_OF_OWN_BYTES;
             return Effort { cycles: waits * card::MEMORY_LATENCY, cache_bytes, ..coalesced };

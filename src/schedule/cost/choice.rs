@@ -138,8 +138,8 @@ impl Model {
         let (typical, measures) = (self.typical(), self.distinct(measures));
         let times: Vec<Time> = offers.iter().map(|offer| (offer.time)(&typical)).collect();
         let is_eligible = |&at: &usize| {
-            let may_be_picked = offers[at].standing != Standing::AlwaysPicked || self.outline.open_lengths.is_empty();
-            may_be_picked && !offers[at].is_barred(&typical)
+            let is_decided_here = offers[at].standing != Standing::AlwaysPicked || self.outline.open_lengths.is_empty();
+            is_decided_here && !offers[at].is_barred(&typical)
         };
         // Every offer has one launch, which should not hide their differences.
         let beats = |at: usize, best: usize| match offers[at].standing {
@@ -148,7 +148,8 @@ impl Model {
         };
         let mut usual =
             (1..offers.len()).filter(is_eligible).fold(0, |best, at| if beats(at, best) { at } else { best });
-        let is_open = offers.len() > 1 && !self.outline.open_lengths.is_empty();
+        let may_be_picked = |offer: &Offer| !measures.is_empty() || offer.standing != Standing::ClearlyFaster;
+        let is_open = offers[1..].iter().any(may_be_picked) && !self.outline.open_lengths.is_empty();
         let mut rules = if is_open { rules::derive(&self.trials(offers, &measures), usual) } else { Vec::new() };
         if let Some(at) = rules.iter().position(|rule| rule.regions.iter().any(|region| region.bounds.is_empty())) {
             usual = rules.split_off(at)[0].offer;

@@ -95,6 +95,8 @@ pub enum Reason {
     ListsMeet,
     /// One of these does not hold.
     FailedTests(LaunchTests),
+    /// The same, for a loop that would stay parallel if a directive asserted it.
+    Unasserted(LaunchTests),
     /// A NaN or a zero's sign makes an extreme depend on the order of iterations.
     OrderOfExtremes,
     /// One of these holds.

@@ -63,6 +63,12 @@ impl Candidate {
         if let Decomposition::Map(mapping) = &self.decomposition { Some(&mapping.staging) } else { None }
     }
 
+    /// The inner loop that several blocks share.
+    pub fn sliced_loop(&self) -> Option<Label> {
+        let of_tiles = if let Decomposition::Tiles(tiles) = &self.decomposition { tiles.sliced() } else { None };
+        self.slices.as_ref().map(|slices| &slices.trips).or(of_tiles).map(|trips| trips.header.label)
+    }
+
     /// The depths of the band's loops that run as one.
     pub fn collapsed(&self) -> &[usize] {
         if let Decomposition::Map(mapping) = &self.decomposition { &mapping.collapsed } else { &[] }

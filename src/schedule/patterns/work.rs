@@ -29,6 +29,8 @@ const OWN_REGISTERS: f64 = 16.0;
 pub const MOST_REGISTERS: f64 = 64.0;
 /// The last of the blocks or slices loads so many of their results at once.
 const RESULTS_IN_A_BATCH: f64 = 8.0;
+/// A thread alone merges slices in two rounds, and so reads no more than about so many.
+const MOST_RESULTS_OF_A_THREAD: f64 = 128.0;
 /// The last blocks of a reduction hand in their results one after another.
 const CYCLES_TO_ARRIVE: f64 = 24.0;
 /// Threads with inner loops end at different times, and a block keeps its place until the last has.
@@ -366,7 +368,7 @@ fn slice(slices: &Slices, deal: &mut Deal, case: &Case) -> f64 {
         return 0.0;
     }
     deal.overhead = deal.overhead + Effort::round_trip() * 2.0;
-    let of_a_thread = if deal.lanes > 1.0 { count / deal.lanes } else { count.min(2.0 * count.sqrt()) };
+    let of_a_thread = if deal.lanes > 1.0 { count / deal.lanes } else { count.min(MOST_RESULTS_OF_A_THREAD) };
     merging(of_a_thread) * slices.totals().count() as f64
 }
 

@@ -12,16 +12,21 @@ pub fn without_sizes(band: &Band, as_asked: &Candidate) -> Option<Stmt> {
     let has_levels = (0..band.loops.len()).any(|depth| map::has_only_blocks(band, depth));
     // The user hears of a block that CUDA does not allow, and gets the nearest.
     let is_oversized = matches!(&as_asked.decomposition, Decomposition::Map(mapping) if mapping.oversized.is_some());
-    // The sizes of `!$cuf kernel do` are those of a launch.
-    let is_launch = all.iter().any(|hints| hints.innermost);
-    if !(has_sizes || has_levels) || is_oversized || is_launch || may_rely_on_one_gang(band) {
+    // Whoever writes `!$cuf kernel do` with sizes knows the card's blocks, and may only have outgrown the grid.
+    let keeps_block = all.iter().any(|hints| hints.innermost);
+    let has_any =
+        if keeps_block { all.iter().any(|hints| hints.most_blocks.is_some()) } else { has_sizes || has_levels };
+    if !has_any || is_oversized || may_rely_on_one_gang(band) {
         return None;
     }
     let mut free = [root.clone()];
     visit::walk_mut(&mut free, &mut |stmt| {
         if let StmtKind::For(counted) = &mut stmt.kind {
             let hints = &mut counted.hints;
-            (hints.blocks, hints.most_blocks, hints.width) = Default::default();
+            hints.most_blocks = None;
+            if !keeps_block {
+                (hints.blocks, hints.width) = Default::default();
+            }
         }
     });
     free.into_iter().next()

@@ -64,9 +64,10 @@ impl<'a> Selector<'a, '_> {
     }
 
     pub(super) fn after_failed_tests(&mut self, target: &Loop<'a>, fused: &Fused<'a>, reason: Reason) -> Step<'a> {
-        match target.counted.hints.order {
-            Order::Independent => self.as_asserted(target, reason),
-            _ => self.fallback(fused, &target.live, reason),
+        match (target.counted.hints.order, reason) {
+            (Order::Independent, reason) => self.as_asserted(target, reason),
+            (_, Reason::FailedTests(tests)) => self.fallback(fused, &target.live, Reason::Unasserted(tests)),
+            (_, reason) => self.fallback(fused, &target.live, reason),
         }
     }
 

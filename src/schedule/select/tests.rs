@@ -80,6 +80,33 @@ fn other_versions_exist_only_for_lengths_that_can_occur() {
 }
 
 #[test]
+fn a_wavefront_is_weighed_against_its_rows_and_against_one_thread() {
+    let table = |rows, columns| {
+        let body = "s = s + w[i - 1, j]; w[i, j] = s;";
+        chosen(&format!("for i = 1 < {rows} {{ s = 0.0; for j = 0 < {columns} {{ {body} }} }}"))
+    };
+    assert_eq!(
+        table("n", "m"),
+        ["tested(wavefront else in-order)|control(host scan)", "tested(wavefront else in-order)"]
+    );
+    assert_eq!(table("2000", "2000")[0], "wavefront");
+    assert_eq!(table("20", "2000000")[0], "control(host scan)");
+    let sweep = |columns| {
+        chosen(&format!("for i = 1 < 8 {{ for j = 1 < {columns} {{ w[i, j] = w[i - 1, j] / w[i, j - 1]; }} }}"))
+    };
+    assert_eq!([&sweep("100000")[0], &sweep("10")[0]], ["wavefront", "in-order"]);
+}
+
+#[test]
+fn updates_of_both_partners_turn_atomic_only_for_many_rows() {
+    let pairs = |count| {
+        let body = "s = b[i] * b[j]; a[i] = a[i] + s; a[j] = a[j] - s;";
+        chosen(&format!("for i = 0 < {count} {{ for j = i + 1 < {count} {{ {body} }} }}"))[0].starts_with("control")
+    };
+    assert!(pairs(100) && !pairs(5000));
+}
+
+#[test]
 fn a_sum_goes_into_a_scalar_only_if_threads_can_then_share_it() {
     let product = "for i = 0 < n { for j = 0 < n { for k = 0 < n { z[i, j] = z[i, j] + x[i, k] * y[k, j]; } } }";
     assert_eq!(chosen(product), ["tiles", "map"]);

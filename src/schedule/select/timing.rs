@@ -10,7 +10,7 @@ use crate::schedule::patterns::work::Costing;
 use crate::schedule::tree::Step;
 
 /// The whole card makes an atomic update in this part of a cycle, where those of a warp often collide.
-const CYCLES_OF_AN_UPDATE: f64 = 0.05;
+const CYCLES_OF_AN_UPDATE: f64 = 0.03;
 
 /// The trips of a loop, where they are known.
 pub type Lengths<'l> = &'l dyn Fn(LoopName) -> Option<f64>;

@@ -66,6 +66,8 @@ impl<'a> Selector<'a, '_> {
     /// The best way for long loops, and others for the lengths that it does not suit. There is at least one, and a later
     /// one must be clearly faster than the first.
     pub(super) fn fastest(&self, Scales { span, model, measures }: &Scales, mut ways: Vec<Way<'a>>) -> Step<'a> {
+        // Without tests, nothing would keep the order of a short sum.
+        ways.retain(|way| way.reordered.is_none() || !self.settings.is_plain);
         if ways.len() == 1 {
             return ways.remove(0).step;
         }
