@@ -222,7 +222,7 @@ impl<'w, 'a> Operands<'w, 'a> {
         let given: Vec<_> = arguments
             .iter()
             .map(|argument| keyword_and_value(argument))
-            .map(|(keyword, value)| (keyword, value, self.reader().whole(value)))
+            .map(|(keyword, value)| (keyword, value, self.as_argument(value)))
             .collect();
         let specifics = library.specifics(self.scope, name);
         let callee = self.suitable(&specifics, &given).filter(|_| !is_bound);
@@ -250,7 +250,7 @@ impl<'w, 'a> Operands<'w, 'a> {
                     );
                     return Err(error(self.span, message)
                         .at(value.first().copied().unwrap_or(name))
-                        .help("pass a `device` or `managed` variable, or give a scalar dummy `value`"));
+                        .help("pass a `device` or `managed` variable or one that `host_data` names, or give a scalar dummy `value`"));
                 }
                 (Some(_), Some(false)) => self.on_host(value)?,
                 (Some(found), _) if INQUIRIES.contains(&name) || !(is_intrinsic && is_function) => {
@@ -294,6 +294,13 @@ impl<'w, 'a> Operands<'w, 'a> {
                 .map(|(owner, generic)| (owner.name.clone(), generic.clone())),
         );
         Ok(format!("{}({})", moved.as_ref().map_or(name, |(_, generic)| generic), texts.join(", ")))
+    }
+
+    /// What `host_data` names suits a device dummy best, and a plain one too, as managed data does.
+    fn as_argument(&self, value: &[&str]) -> Option<Designator> {
+        let found = self.reader().whole(value)?;
+        let is_given_address = found.space == Space::Host && self.code.enclosing.has_device_address(value);
+        Some(Designator { space: if is_given_address { Space::Managed } else { found.space }, ..found })
     }
 
     /// The host procedure whose dummies agree best with where the arguments are.

@@ -9,7 +9,7 @@ use crate::front::fortran::resolve::library::Library;
 use crate::front::fortran::syntax::statement::Statement;
 use crate::front::fortran::syntax::structure::{Construct, Scope};
 use crate::front::fortran::syntax::terms::{Selector, TypeName};
-use crate::front::fortran::syntax::tokens::{inside, items};
+use crate::front::fortran::syntax::tokens::{inside, items, split};
 use crate::front::fortran::syntax::words::Keyword;
 
 #[derive(Clone, Default)]
@@ -61,6 +61,10 @@ impl Enclosing {
         inner.associations.retain(|known| !library.declares(block, &known.name));
         inner.aliases.retain(|known| !library.declares(block, &known.name));
         inner
+    }
+
+    pub fn has_device_address(&self, variable: &[&str]) -> bool {
+        self.on_device.iter().any(|name| variable.starts_with(&split(name)))
     }
 
     pub fn is_alias(&self, name: &str) -> bool {

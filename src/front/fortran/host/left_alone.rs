@@ -58,10 +58,11 @@ impl HostCode<'_> {
             let Some(root) = reader.designator(&words).map(|found| found.root) else { continue };
             let is_known_to_callees =
                 root.scope != *scope || root.entity.has(Attribute::Common) || is_used_inside(&root);
-            clause.is_left_alone = !var.may_have_other_name()
-                && !(has_call && is_known_to_callees)
-                && !root.entity.has_any(&[Attribute::Namelist, Attribute::Volatile, Attribute::Asynchronous])
-                && !statements.iter().any(|statement| statement.names().any(|name| name == words[0]));
+            let may_change = var.may_have_other_name()
+                || (has_call && is_known_to_callees)
+                || root.entity.has_any(&[Attribute::Namelist, Attribute::Volatile, Attribute::Asynchronous])
+                || statements.iter().any(|statement| statement.names().any(|name| name == words[0]));
+            clause.is_left_alone = !may_change;
         }
     }
 }

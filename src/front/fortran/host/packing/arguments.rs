@@ -69,10 +69,6 @@ impl Finder<'_, '_> {
         self.code.lowering(self.scope, span, None, span).symbol_type(symbol).ok()
     }
 
-    pub(super) fn has_device_address(&self, actual: &[&str]) -> bool {
-        self.code.enclosing.on_device.iter().any(|name| actual.starts_with(&tokens::split(name)))
-    }
-
     /// In the order of their tokens.
     pub fn arguments(&self, statement: &Statement) -> Vec<Argument> {
         let (tokens, mut found) = (statement.tokens(), Vec::<Argument>::new());
@@ -164,7 +160,7 @@ impl Finder<'_, '_> {
         let found = reader.designator(actual).filter(|found| found.space == Space::Host)?;
         let (variable, part) = actual.split_at(found.length);
         if !matches!(part, [] | ["%", "re" | "im"])
-            || self.has_device_address(actual)
+            || enclosing.has_device_address(actual)
             || found.root.entity.has(Attribute::Parameter)
         {
             return None;

@@ -175,7 +175,7 @@ impl Finder<'_, '_> {
         if !(is_foreign || is_known)
             || (dummies.is_empty() && !callee.is_implicit())
             || dummies.iter().any(needs_original)
-            || self.has_device_address(actual)
+            || self.code.enclosing.has_device_address(actual)
         {
             return None;
         }
