@@ -18,7 +18,8 @@ const MOST_COLUMNS: i64 = 1 << 16;
 /// `columns` fill are declared outside the new loop, so that the analysis sees what passes through them.
 pub fn hoist(row: &[Stmt], columns: &[&Stmt], filled: &VarSet, vars: &mut Vars) -> Option<Vec<Stmt>> {
     let loops: Vec<&For> = columns.iter().filter_map(|stmt| stmt.as_for()).collect();
-    let (header, labels): (&For, Vec<Label>) = (loops.first()?, loops.iter().map(|counted| counted.label).collect());
+    let header: &For = loops.iter().min_by_key(|counted| vars[counted.index].ty.size())?;
+    let labels: Vec<Label> = loops.iter().map(|counted| counted.label).collect();
     let is_column = |stmt: &Stmt| stmt.label().is_some_and(|label| labels.contains(&label));
     let bounds = filled.iter().flat_map(|&array| &vars[array].dims).flat_map(Dim::exprs).flat_map(Expr::reads);
     let needed: VarSet = bounds.chain(header.control_reads()).collect();
@@ -34,7 +35,13 @@ pub fn hoist(row: &[Stmt], columns: &[&Stmt], filled: &VarSet, vars: &mut Vars) 
             match stmt.kind {
                 StmtKind::Declare(array) if filled.contains(&array) => before.push(stmt),
                 StmtKind::For(mut counted) if labels.contains(&counted.label) => {
-                    visit::rename(&mut counted.body, counted.index, index);
+                    let own = counted.index;
+                    match vars[own].ty == vars[index].ty {
+                        true => visit::rename(&mut counted.body, own, index),
+                        false => visit::rewrite_exprs(&mut counted.body, &mut |it| {
+                            (it.var() == Some(own)).then(|| vars.read(index))
+                        }),
+                    }
                     list.extend(counted.body);
                 }
                 _ => list.push(stmt),
@@ -50,6 +57,18 @@ pub fn hoist(row: &[Stmt], columns: &[&Stmt], filled: &VarSet, vars: &mut Vars) 
     let hints = Hints { order: Order::Analysed, fused, ..header.hints.clone() };
     before.push(Stmt::counted(columns[0].span, For { index, hints, ..header.around(body) }));
     Some(before)
+}
+
+/// The loop's bound, without the test that cuts an array's extent off at zero. The loop is empty there anyway.
+pub fn uncut_bound(counted: &For) -> &Expr {
+    let is_below_first =
+        |least: &Expr| least.constant().zip(counted.first.constant()).is_some_and(|(least, first)| least < first);
+    match &counted.bound.unwidened().kind {
+        ExprKind::Binary(BinaryOp::Max, extent, least) if counted.rising == Some(true) && is_below_first(least) => {
+            extent
+        }
+        _ => &counted.bound,
+    }
 }
 
 /// For a loop in steps of one whose bound is a minimum, as that of a last and shorter block is: the trips that each of

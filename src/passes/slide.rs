@@ -4,8 +4,9 @@
 //! The loops are shifted so that all reach an element in the same iteration. Each runs under a test of its own bounds,
 //! and a statement between them runs in the iteration that reaches its element. Needs arrays that do not overlap.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
+use super::columns::uncut_bound;
 use super::gather::depend;
 use crate::analysis::accesses::constant_difference;
 use crate::analysis::dependence::Nest;
@@ -231,13 +232,7 @@ impl Counter {
             && !counted.changes_its_control()
             && visit::escapes(&counted.body).is_empty();
         let narrow = |end: &Expr| end.constant().map_or_else(|| end.unwidened().clone(), Expr::int);
-        let (first, mut bound) = (narrow(&counted.first), narrow(&counted.bound));
-        // An extent is cut off at zero, where the loop is empty anyway.
-        if let ExprKind::Binary(BinaryOp::Max, extent, least) = &bound.kind
-            && least.constant().zip(first.constant()).is_some_and(|(least, first)| least < first && self.step > 0)
-        {
-            bound = narrow(extent);
-        }
+        let (first, bound) = (narrow(&counted.first), narrow(uncut_bound(counted)));
         let (position, mut stmts) = (vars.read(self.index), counted.body.clone());
         let own = position.clone() + Expr::int(shift);
         visit::rewrite_exprs(&mut stmts, &mut |expr| (expr.var() == Some(counted.index)).then(|| own.clone()));
@@ -295,6 +290,7 @@ impl Counter {
         let last = furthest(parts.iter().map(|part| &part.last), self.step, vars);
         let (index, onwards) = (vars.read(self.index), if self.step > 0 { BinaryOp::Ge } else { BinaryOp::Le });
         let within = |op, own: &Expr, whole: &Expr| match constant_difference(own, whole, vars) {
+            _ if own == whole => Expr::bool(true),
             Some(0) => Expr::bool(true),
             _ => Expr::binary(op, index.clone(), own.clone()),
         };
@@ -334,15 +330,19 @@ impl Counter {
 
 /// The greatest of some values, or the least for a negative `direction`. There is at least one.
 fn furthest<'a>(values: impl Iterator<Item = &'a Expr>, direction: i64, vars: &Vars) -> Expr {
-    let mut rivals: Vec<Expr> = Vec::new();
-    for value in values {
+    let op = if direction > 0 { BinaryOp::Max } else { BinaryOp::Min };
+    let (mut pending, mut rivals): (VecDeque<&Expr>, Vec<Expr>) = (values.collect(), Vec::new());
+    while let Some(value) = pending.pop_front() {
+        if matches!(value.kind, ExprKind::Binary(own, ..) if own == op) {
+            pending.extend(value.operands());
+            continue;
+        }
         match rivals.iter_mut().find_map(|rival| Some((constant_difference(value, rival, vars)?, rival))) {
             Some((difference, rival)) if difference.signum() == direction.into() => *rival = value.clone(),
             Some(_) => {}
             None => rivals.push(value.clone()),
         }
     }
-    let op = if direction > 0 { BinaryOp::Max } else { BinaryOp::Min };
     rivals.into_iter().reduce(|a, b| Expr::binary(op, a, b)).expect("a loop has a part")
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::analysis::verdict::{Scatter, Verdict};
 use crate::ir::flow::Flow;
-use crate::ir::{Expr, For, Stmt, StmtKind, VarId, VarSet, Vars, visit};
+use crate::ir::{Expr, For, Stmt, StmtKind, Type, VarId, VarSet, Vars, visit};
 use crate::schedule::band::{Band, BandLoop};
 use crate::schedule::trips::Trips;
 
@@ -70,7 +70,9 @@ pub fn can_cut(counted: &For, verdict: &Verdict, band: &Band, vars: &Vars) -> bo
         && verdict.atomics.is_empty()
         && verdict.scatters.iter().all(may_collide)
         && verdict.keeps_bits_within(counted, outer, vars)
-        && verdict.reductions.iter().all(|found| found.location.is_none() && !found.op.is_logical())
+        && verdict.reductions.iter().all(|found| found.location.is_none())
+        // `ok = ok && x` makes 1 of any true integer, but only in a slice that runs it.
+        && verdict.reductions.iter().all(|found| !found.op.is_logical() || vars[found.var].ty == Type::Bool)
 }
 
 /// One iteration of the band, around its first loop.

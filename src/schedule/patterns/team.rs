@@ -8,6 +8,7 @@ mod splits;
 pub use splits::Split;
 use splits::{Splittable, SplittableNest};
 
+use super::slices;
 use super::strides::{self, WARP};
 use crate::analysis::accesses::Stride;
 use crate::analysis::idioms::{self, Reduction};
@@ -17,6 +18,8 @@ use crate::schedule::model::{Axis, Lanes, Length, Role, Shape};
 use crate::schedule::{calls, local_arrays};
 
 const THREADS: i64 = 256;
+/// A whole block of the greatest size.
+const MOST_LANES: i64 = 1024;
 /// Teams with a lane for each point take many registers or much shared memory, and small blocks waste less of those.
 const THREADS_FOR_ELEMENTS: i64 = 128;
 /// A nest of short loops is worth a team if it has this many points.
@@ -87,6 +90,16 @@ pub fn offers(band: &Band, vars: &Vars) -> Offers {
         if !are_asked_for && walks_across(first.counted, band, vars) {
             add("small teams", &along_memory, Lanes::Fixed(LANES_ACROSS_MEMORY));
         }
+    }
+    // Slices would spread a loop further, but only some loops can be cut.
+    let needs_width = |it: &Splittable| {
+        let mut in_order = band.inner.iter().filter(|outer| !outer.verdict.is_parallel());
+        let is_repeated = in_order.any(|outer| labels(outer.stmt).contains(&it.counted.label));
+        it.counted.hints.width.is_none() && (is_repeated || !slices::can_cut(it.counted, it.verdict, band, vars))
+    };
+    if along_memory.iter().any(|it| needs_width(it) && band.typical_trips(it.counted).is_some()) {
+        let wide = Teams::new(band, one_by_one(&along_memory, band), Lanes::Fixed(MOST_LANES), vars);
+        teams.extend(wide.map(|teams| Teams { name: "wide teams", are_for_few_rows: true, ..teams }));
     }
     let is_other = |inner: &Splittable| along_memory.iter().all(|it| it.counted.label != inner.counted.label);
     if !are_asked_for && outermost.iter().any(is_other) {
@@ -238,7 +251,7 @@ fn lanes(split: &[Splittable], band: &Band, vars: &Vars) -> Lanes {
     let private: VarSet = verdicts.flat_map(|verdict| &verdict.private_arrays).map(|private| private.var).collect();
     let rounded = |width: i64, most| (width.clamp(1, most) as u64).next_power_of_two() as i64;
     if let Some(width) = counted.hints.width {
-        return Lanes::Fixed(rounded(width, 1024));
+        return Lanes::Fixed(rounded(width, MOST_LANES));
     }
     if let Some(trips) =
         counted.constant_trips().filter(|&trips| trips < THREADS || rows.is_some_and(|rows| rows < THREADS))

@@ -7,7 +7,7 @@ use super::loops::Loop;
 use super::restructure::Form;
 use super::{Selector, totals};
 use crate::analysis::verdict::Verdict;
-use crate::ir::{BinaryOp, Expr, For, Label, Stmt, StmtKind, VarId, VarSet, Vars, requests, visit};
+use crate::ir::{BinaryOp, Expr, For, Label, Stmt, StmtKind, Type, VarId, VarSet, Vars, requests, visit};
 use crate::passes::columns;
 use crate::schedule::band::{AnalysedLoop, Band, extend_distinct};
 use crate::schedule::model::{Reason, Remark, RemarkKind};
@@ -44,7 +44,15 @@ impl<'a> Selector<'a, '_> {
         let is_asked_for = row.last().and_then(Stmt::as_for).is_some_and(|counted| counted.hints.threads);
         let joining = verdict.filter(|_| has_columns || is_asked_for).and_then(|it| self.joining(band, &row, it));
         let row = joining.or(has_columns.then_some(row))?;
-        let form = Form { assumptions, keeps_fingerprint: true, ..Form::of(vec![band.around(row)]) };
+        let mut stmts = vec![band.around(row)];
+        // The construct's vector length has gone to the blocks' loop, for want of a directive on the columns.
+        visit::walk_mut(&mut stmts, &mut |stmt| match &mut stmt.kind {
+            StmtKind::For(counted) if !is_asked_for && counted.hints.is_width_of_construct => {
+                counted.hints.width = None
+            }
+            _ => {}
+        });
+        let form = Form { assumptions, keeps_fingerprint: true, ..Form::of(stmts) };
         Some(self.in_form(target, form, failed).remarked(fused))
     }
 
@@ -136,7 +144,11 @@ fn column_loops<'b, 'a>(band: &'b Band<'a>, vars: &Vars) -> Option<Vec<&'b Analy
     let counted = band.inner.iter().filter_map(|inner| Some((inner, inner.stmt.as_for()?)));
     let suited: Vec<_> = counted.filter(|(_, it)| it.hints.threads || (has_scratch && rank(it).1 > 0)).collect();
     let (_, best) = suited.iter().max_by_key(|(_, counted)| rank(counted))?;
-    let header = |it: &For| (it.first.clone(), it.limit().simplified(), it.step.clone(), it.rising, vars[it.index].ty);
+    let header = |it: &For| {
+        let limit = For { bound: columns::uncut_bound(it).clone(), ..it.around(Vec::new()) }.limit();
+        let ends = [it.first.clone(), limit, it.step.clone()].map(|end| end.to(Type::LONG).simplified());
+        (ends, it.rising, Some(vars[it.index].ty).filter(|ty| ty.is_unsigned()))
+    };
     let loops: Vec<&AnalysedLoop> = suited.iter().filter(|(_, it)| header(it) == header(best)).map(|it| it.0).collect();
 
     let is_inside =
@@ -148,8 +160,11 @@ fn column_loops<'b, 'a>(band: &'b Band<'a>, vars: &Vars) -> Option<Vec<&'b Analy
         .iter()
         .filter(|outer| loops.iter().any(|it| !std::ptr::eq(it.stmt, outer.stmt) && is_inside(it.stmt, outer.stmt)));
     let are_parallel: Vec<bool> = around.map(|outer| outer.verdict.is_parallel()).collect();
+    let holds_recurrence = |column: &&AnalysedLoop| {
+        band.inner.iter().any(|inner| !inner.verdict.is_parallel() && is_inside(inner.stmt, column.stmt))
+    };
     let gains = (best.hints.threads || rank(best).1 > to_beat)
-        && (are_parallel.is_empty() || are_parallel.contains(&false))
+        && (are_parallel.is_empty() || are_parallel.contains(&false) || loops.iter().any(holds_recurrence))
         && (!are_parallel.contains(&true) || best.constant_trips().is_none_or(|trips| trips >= strides::WARP))
         && !strides::is_short(best);
     let can_join = loops.iter().all(|it| is_self_contained(&it.verdict))

@@ -36,7 +36,8 @@ struct InnerNest {
 }
 
 impl Pieces {
-    /// `None` unless all the outermost loops of a row may be parallel, and the launcher knows their bounds.
+    /// `None` unless all the outermost loops of a row may be parallel, and the launcher knows their bounds. It runs
+    /// a loop around them itself.
     pub fn of(band: &Band, vars: &Vars) -> Option<Pieces> {
         let verdict = |label| band.inner.iter().find(|inner| inner.stmt.label() == Some(label)).map(|it| &it.verdict);
         let nest = |stmt: &&Stmt| {
@@ -57,7 +58,11 @@ impl Pieces {
             })
         };
         let (mut loops, mut rest) = (Vec::new(), Vec::new());
-        sort_statements(band.body(), &mut loops, &mut rest);
+        let is_for_launcher = |it: &For| {
+            let is_in_order = verdict(it.label).is_some_and(|verdict| !verdict.is_parallel());
+            is_in_order && it.body.len() > 1 && visit::has_loop(&it.body) && band.has_known_bounds(it)
+        };
+        sort_statements(band.body(), &is_for_launcher, &mut loops, &mut rest);
         let touches_arrays = |stmt: &&Stmt| visit::mentions(stmt.alone()).iter().any(|&var| vars[var].is_array());
         Some(Pieces {
             rows: band.loops.iter().map(|member| member.counted.label).collect(),
@@ -93,7 +98,7 @@ impl Pieces {
             let points = rows * nest.loops.iter().map(|&label| case.trips(label)).product::<f64>();
             let warp = vec![Share { label: nest.along_warp, ways: case.trips(nest.along_warp).min(WARP) }];
             Work {
-                launches,
+                launches: launches * case.starts(nest.loops[0], self.rows[self.rows.len() - 1]),
                 blocks: (points / THREADS).ceil(),
                 threads: points.min(THREADS),
                 each_thread: case.effort(nest.loops[nest.loops.len() - 1], &Layout { warp, ..Layout::default() }),
@@ -107,13 +112,18 @@ impl Pieces {
     }
 }
 
-/// Into the outermost loops, also under conditions, and the statements that have none.
-fn sort_statements<'a>(stmts: &'a [Stmt], loops: &mut Vec<&'a Stmt>, rest: &mut Vec<&'a Stmt>) {
+/// Into the outermost loops, also under conditions and in loops that the launcher `may_run`, and the statements that have none.
+fn sort_statements<'a>(
+    stmts: &'a [Stmt],
+    may_run: &impl Fn(&For) -> bool,
+    loops: &mut Vec<&'a Stmt>,
+    rest: &mut Vec<&'a Stmt>,
+) {
     for stmt in stmts.iter().filter(|stmt| !is_recovery(stmt)) {
-        let is_around_loop = stmt.as_for().is_none() && stmt.bodies().into_iter().any(visit::has_loop);
+        let is_around_loop = stmt.as_for().is_none_or(may_run) && stmt.bodies().into_iter().any(visit::has_loop);
         match visit::has_loop(stmt.alone()) {
             true if is_around_loop && !matches!(stmt.kind, StmtKind::Repeat(..)) => {
-                stmt.bodies().into_iter().for_each(|body| sort_statements(body, loops, rest))
+                stmt.bodies().into_iter().for_each(|body| sort_statements(body, may_run, loops, rest))
             }
             true => loops.push(stmt),
             false => rest.push(stmt),

@@ -123,6 +123,22 @@ static void columns(int m, int n)
     report("columns");
 }
 
+// Each step needs the sum of the one before.
+static void iterated(int m, int n)
+{
+#pragma acc parallel loop copyin(x) copy(out)
+    for (int r = 0; r < m; r++) {
+        double level = r;
+        for (int step = 0; step < 3; step++) {
+            double above = 0;
+            for (int j = 0; j < n; j++) above += x[r * n + j] > level;
+            level = fmod(above, 5);
+        }
+        out[r] = level;
+    }
+    report("iterated");
+}
+
 int main(void)
 {
     for (int at = 0; at < ROOM; at++) x[at] = at * 7 % 11 - 4;
@@ -132,6 +148,7 @@ int main(void)
         chain_then_sums(3, n);
         gathered_and_located(3, n);
         lags(3, n);
+        iterated(2, n);
         columns(70, n / 24);
     }
     return 0;

@@ -14,6 +14,7 @@ program phases
         mass(t, u) = sum(field(:, :, t, u))
         peak(t, u) = max(-9d0, maxval(field(:, :, t, u)))
         shift = modulo(mass(t, u), 3d0)
+        if (any(field(:, :, t, u) > 4 + t)) shift = shift + 1
         spread(t, u) = sum((field(:, :, t, u) - shift)**2)
         field(:, :, t, u) = field(:, :, t, u)*shift - peak(t, u)
       end do
