@@ -29,6 +29,10 @@ template <int part_, int stages_> struct MatrixLayout {
             if (side == by_row) return own * between_groups + lane / 4;
             return first_group() + own / 2 * between_groups + lane % 4 * 2 + own % 2;
         }
+        static constexpr int operands = side == by_row ? part : part / 2;
+        __device__ static int place_of_operand(int own) {
+            return first_group() + own * between_groups + thread_in_tile() % warp_size / 4;
+        }
     };
 
     // It lies as in global memory, but for an exclusive or that spreads each read over the banks.
@@ -49,12 +53,12 @@ template <int part_, int stages_> struct MatrixLayout {
             return (from ^ by % mixed) + by / mixed * mixed;
         }
         __device__ static unsigned own_offset() {
-            return offset(EdgeOf<side>::first_group() + thread_in_tile() % warp_size / 4, thread_in_tile() % 4);
+            return offset(EdgeOf<side>::place_of_operand(0), thread_in_tile() % 4);
         }
 
         __device__ void read(T (&held)[part], unsigned own, int step) const {
 #pragma unroll
-            for (int at = 0; at < (side == by_row ? part : part / 2); at++)
+            for (int at = 0; at < EdgeOf<side>::operands; at++)
                 held[at] = *(const T *)((const char *)this + moved(own, offset(EdgeOf<side>::between_groups * at, step)));
         }
     };

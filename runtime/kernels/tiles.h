@@ -34,6 +34,9 @@ template <Side side, int part> struct Edge {
         return (side == by_row ? warp / 2 : warp % 2) * (part * lanes);
     }
     __device__ static int place_of(int own) { return start_of_warp() + lane() + own * lanes; }
+    // The same, for the operands that a thread holds.
+    static constexpr int operands = part;
+    __device__ static int place_of_operand(int own) { return place_of(own); }
 };
 
 // How a tile lies in registers and in shared memory, if each thread does the arithmetic of its own iterations.
@@ -182,6 +185,34 @@ __device__ Panel<Tile, side, contiguity, spacing, Locate> panel(const Tile &tile
     return {locate, side == by_row ? tile.top : tile.left, side == by_row ? tile.rows : tile.columns};
 }
 
+// What a read gives that is the same in every step. `locate(trip)` is its element, which stays in a register.
+template <class Tile, Side side, class Locate> class FixedPanel {
+    using EdgeOfSide = typename Tile::Layout::template EdgeOf<side>;
+
+    Locate locate;
+    long first, trips;
+    std::remove_const_t<Located<Locate, long>> held[Tile::part] = {};
+
+public:
+    __device__ FixedPanel(Locate locate, long first, long trips) : locate(locate), first(first), trips(trips) {}
+
+    __device__ bool allows_pairs() const { return true; }
+    template <bool> __device__ void start() {
+#pragma unroll
+        for (int at = 0; at < EdgeOfSide::operands; at++)
+            held[at] = locate(min(first + EdgeOfSide::place_of_operand(at), trips - 1));
+    }
+    template <bool> __device__ void fetch(int, int) const {}
+    __device__ void advance(bool) const {}
+    __device__ void hold(int, int, int) const {}
+    __device__ auto of(int, int r, int c) const { return held[side == by_row ? r : c]; }
+};
+
+template <Side side, class Tile, class Locate>
+__device__ FixedPanel<Tile, side, Locate> fixed_panel(const Tile &tile, Locate locate) {
+    return {locate, side == by_row ? tile.top : tile.left, side == by_row ? tile.rows : tile.columns};
+}
+
 // A variable, for each of a thread's iterations. A sweep treats it as a panel that has nothing to fetch.
 template <class T, int part> struct Carried {
     T values[part][part] = {};
@@ -274,6 +305,7 @@ protected:
     template <bool in_pairs, class Take, class... Operands>
     __device__ static void in_slabs(long steps, Take take, Operands &...operands) {
         constexpr int at_once = Layout::steps_at_once;
+        if (steps <= 0) return;
         const long slabs = steps / depth;
         (operands.template start<in_pairs>(), ...);
         if (slabs > 0) {

@@ -58,7 +58,8 @@ impl Filler<'_> {
 
         let read = |((read, fetch), panel): (&(&StagedRead, Vec<Stmt>), &Operand)| {
             let trips = [if read.by_row { row.trip } else { column.trip }, sweep.trip];
-            context! { name => &panel.name, kind => kind_of_panel(read, &self.scope), ..self.lambda(&trips, &[], fetch) }
+            let trips = if read.is_fixed { &trips[..1] } else { &trips };
+            context! { name => &panel.name, kind => kind_of_panel(read, &self.scope), ..self.lambda(trips, &[], fetch) }
         };
         let reads: Vec<Value> = tiles.reads.iter().zip(&operands[carried.len()..]).map(read).collect();
         let (place, place_and_step) = ([row.trip, column.trip], [row.trip, column.trip, sweep.trip]);
@@ -174,10 +175,13 @@ fn names<'a>(operands: impl Iterator<Item = &'a Operand>) -> Vec<cxx::Expr> {
     operands.map(|operand| cxx::name(&operand.name)).collect()
 }
 
-/// The template arguments of `acc2cu::panel`. Finding the strides of an array that is checked could fail the check.
+/// The runtime's function that makes it. Finding the strides of an array that is checked could fail the check.
 fn kind_of_panel(read: &StagedRead, scope: &Scope) -> String {
     let side = if read.by_row { "by_row" } else { "by_column" };
+    if read.is_fixed {
+        return format!("fixed_panel<acc2cu::{side}>");
+    }
     let contiguity = if read.along_steps { "along_steps" } else { "along_edge" };
     let is_even = read.is_even && !scope.is_checked(read.array);
-    format!("acc2cu::{side}, acc2cu::{contiguity}{}", if is_even { "" } else { ", acc2cu::uneven" })
+    format!("panel<acc2cu::{side}, acc2cu::{contiguity}{}>", if is_even { "" } else { ", acc2cu::uneven" })
 }

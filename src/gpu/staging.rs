@@ -4,7 +4,7 @@ mod prefetches;
 
 use super::storage::Storage;
 use crate::ir::{Expr, ExprKind, For, Place, StmtKind, VarSet, visit};
-use crate::schedule::{self, Kernel, Position, Sharing, Staging};
+use crate::schedule::{self, Kernel, Position, Prefetches, Sharing, Staging};
 
 /// A larger struct is staged member by member.
 const MOST_STRUCT_BYTES: i64 = 32;
@@ -22,7 +22,7 @@ pub struct StagedLoop {
 #[derive(Debug)]
 pub enum Elements {
     InSharedMemory { sharing: Sharing, bytes_of_a_thread: i64, lines: Vec<Line> },
-    Prefetched(Vec<Place>),
+    Prefetched { places: Vec<Place>, do_coalesce: bool },
 }
 
 #[derive(Debug)]
@@ -38,7 +38,9 @@ impl StagedLoop {
     pub fn new(counted: &For, kernel: &Kernel, storage: &Storage) -> Option<StagedLoop> {
         let step = counted.step.constant()?;
         let elements = match kernel.staging.prefetches.get(&counted.label) {
-            Some(arrays) => Elements::Prefetched(prefetches::first_loads(counted, arrays, storage.vars)?),
+            Some(&Prefetches { ref arrays, do_coalesce }) => {
+                Elements::Prefetched { places: prefetches::first_loads(counted, arrays, storage.vars)?, do_coalesce }
+            }
             None => Elements::in_shared_memory(counted, step, &kernel.staging, storage)?,
         };
         Some(StagedLoop { threads: kernel.threads(), step, trips: counted.known_trips(), elements })

@@ -27,6 +27,8 @@ pub struct StagedRead {
     pub along_steps: bool,
     /// Its address is a linear function of the trips.
     pub is_even: bool,
+    /// It is the same in every step, and stays in registers instead.
+    pub is_fixed: bool,
 }
 
 /// Which iterations exist, where the loops are wider than the source's. A block that has none ends at once.
@@ -131,7 +133,7 @@ impl Tiling {
 
     /// Those that are staged.
     pub fn arrays(&self) -> VarSet {
-        self.reads.iter().map(|read| read.array).collect()
+        self.reads.iter().filter(|read| !read.is_fixed).map(|read| read.array).collect()
     }
 
     pub fn carried(&self) -> VarSet {

@@ -240,6 +240,7 @@ impl Tiler<'_> {
             by_row: walked[0] == self.sides.row,
             along_steps: is_contiguous(&place, indices[1], self.vars),
             is_even: array.rows().is_none() && !array.is_pointee() && place.subscripts.iter().all(is_linear),
+            is_fixed: walked[1] != self.sides.column && !self.depends(&place, walked[1]),
             fetch: self.with_indices(vec![Stmt::set(span, element, place.read(self.vars), self.vars)]),
         }
     }

@@ -37,6 +37,16 @@ static void triangles(int n, int m, double (*restrict a)[most], double (*restric
             for (int j = 0; j <= i; j++) c[i][j] += 3 * a[i][k] * a[j][k];
     }
     show("into a triangle");
+#pragma acc kernels
+    for (int i = 0; i < m; i++) { // PARALLEL
+        const double mean = b[0][i];
+        for (int j = i; j < m; j++) {
+            double sum = 0;
+            for (int k = 0; k < n; k++) sum += (a[k][i] - mean) * (a[k][j] - b[1][j]);
+            c[i][j] = c[j][i] = sum;
+        }
+    }
+    show("centred");
 }
 
 static void few(int n, int steps, int pitch, double *restrict c, const double *restrict tall) {

@@ -66,7 +66,16 @@ impl Tiler<'_> {
         let sliced_sum =
             if self.is_sliced { Some(self.slice(&mut steps, &mut before, &mut definitions)?) } else { None };
         self.loops.push(steps);
-        let mut pieces = Pieces { before, step: inner.body.clone(), after };
+        // An element of one row or column takes fewer registers as an operand than for each iteration.
+        let is_of_one_side = |value: &Expr| {
+            Place::of(value).filter(|_| value.is_load()).is_some_and(|place| {
+                !self.band.written.contains(&place.var)
+                    && self.can_locate(&place, body)
+                    && self.depends(&place, self.sides.row) != self.depends(&place, self.sides.column)
+            })
+        };
+        let step = repeated(&before, inner.body.clone(), body, is_of_one_side);
+        let mut pieces = Pieces { before, step, after };
         let reads = self.without_memory(&mut pieces)?;
         // A scalar that only held a subscript would keep what it was made from in registers.
         let read = &visit::reads(&pieces.step) | &visit::reads(&pieces.after);
@@ -74,11 +83,13 @@ impl Tiler<'_> {
 
         // Iterations past the nest's edge run too, on any values.
         let is_safe = visit::all(&pieces.step).iter().all(|stmt| stmt.exprs().iter().all(|expr| expr.is_harmless()));
-        if !is_safe || reads.iter().all(|read| read.by_row) || !reads.iter().any(|read| read.by_row) {
+        let is_staged = |by_row| reads.iter().any(|read| read.by_row == by_row && !read.is_fixed);
+        if !is_safe || !is_staged(true) || !is_staged(false) {
             return None;
         }
         let Pieces { before, step, after } = pieces;
-        let [mut step, after] = [step, after].map(|piece| repeated(&before, piece, &self.band.written, body));
+        let is_uniform = |value: &Expr| !value.has_load() && value.reads().is_disjoint(&self.band.written);
+        let [mut step, after] = [step, after].map(|piece| repeated(&before, piece, body, is_uniform));
         let changed = &visit::writes(&before) | &visit::writes(&step);
         let mut carried = &changed & &(&Flow::of(&step).exposed | &Flow::of(&after).exposed);
         carried.retain(|&var| !self.vars[var].is_array());
@@ -180,7 +191,8 @@ impl Tiler<'_> {
             if written.contains(&place.var) && !self.has_stores_apart(place.var, &all) {
                 return None;
             }
-            if self.depends(place, steps) {
+            let is_of_one_side = by_row != by_column && !self.band.written.contains(&place.var);
+            if self.depends(place, steps) || is_of_one_side {
                 let side = if by_column { self.sides.column } else { self.sides.row };
                 if is_stored || (by_row && by_column) {
                     return None;
@@ -253,7 +265,7 @@ fn size(reads: &[StagedRead], carried: &VarSet, step: &[Stmt], is_product: bool,
         let bytes_of =
             |read: &StagedRead| (edge(read) + if is_product { 0 } else { PADDING }) * vars[read.element].ty.size();
         let (kept, held) = (part * part * carried_bytes, 2 * part * read_bytes);
-        let shared_bytes = stages * depth * reads.iter().map(bytes_of).sum::<i64>();
+        let shared_bytes = stages * depth * reads.iter().filter(|read| !read.is_fixed).map(bytes_of).sum::<i64>();
         let is_small =
             is_product || (held <= MOST_HELD_BYTES && part * part * depth * operations <= MOST_UNROLLED_OPERATIONS);
         let in_use = OWN_REGISTER_BYTES * if operations > SIMPLE_STEP { 2 } else { 1 };
@@ -279,15 +291,13 @@ fn operations(expr: &Expr) -> i64 {
     own + expr.operands().into_iter().map(operations).sum::<i64>()
 }
 
-/// `stmts` after the assignments of `before` that they need and that are the same for all iterations. Computing
-/// those again saves a register for each iteration.
-fn repeated(before: &[Stmt], stmts: Vec<Stmt>, written: &VarSet, body: &[Stmt]) -> Vec<Stmt> {
+/// `stmts` after the assignments of `before` that they need and whose values are `is_cheap`. Computing those
+/// again saves a register for each iteration.
+fn repeated(before: &[Stmt], stmts: Vec<Stmt>, body: &[Stmt], is_cheap: impl Fn(&Expr) -> bool) -> Vec<Stmt> {
     let needed = Flow::of(&stmts).exposed;
     let is_repeatable = |stmt: &&Stmt| match &stmt.kind {
         StmtKind::Assign(place, value) if needed.contains(&place.var) && place.subscripts.is_empty() => {
-            !value.has_load()
-                && value.reads().is_disjoint(written)
-                && visit::all(body).iter().filter(|other| other.target() == Some(place.var)).count() == 1
+            is_cheap(value) && visit::all(body).iter().filter(|other| other.target() == Some(place.var)).count() == 1
         }
         _ => false,
     };

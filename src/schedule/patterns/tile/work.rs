@@ -98,8 +98,9 @@ impl Tiles {
     /// With its part of the copies, which are on their way long before they are needed.
     fn step(&self, sweep: &Sweep, part: f64, arithmetic: f64) -> Effort {
         let threads_across = |by_row| if by_row { THREADS_X } else { THREADS_Y } as f64;
-        let copies: f64 = self.tiling.reads.iter().map(|read| part / threads_across(read.by_row)).sum();
-        let runs = self.tiling.reads.len() as f64 * (part * self.element_bytes / RUN_BYTES).max(1.0);
+        let staged = || self.tiling.reads.iter().filter(|read| !read.is_fixed);
+        let copies: f64 = staged().map(|read| part / threads_across(read.by_row)).sum();
+        let runs = staged().count() as f64 * (part * self.element_bytes / RUN_BYTES).max(1.0);
         let copying = Effort::coalesced_accesses(copies, self.element_bytes);
         Effort { instructions: INSTRUCTIONS_TO_COPY * copies, cycles: 0.0, ..copying }
             + Effort::instructions(arithmetic * part * part)
