@@ -15,7 +15,7 @@ use crate::analysis::idioms::{self, Reduction};
 use crate::analysis::slicing;
 use crate::analysis::verdict::{Obstacle, Verdict};
 use crate::ir::flow::Flow;
-use crate::ir::{Stmt, VarId, VarSet, Vars, requests, visit};
+use crate::ir::{ReductionOp, Stmt, VarId, VarSet, Vars, requests, visit};
 use crate::schedule::band::Band;
 use crate::schedule::model::{Axis, Shape};
 
@@ -111,7 +111,8 @@ pub fn offer(band: &mut Band, running: &Running, vars: &mut Vars) -> Option<Scan
     if !band.loops.iter().all(|member| agrees(&member.verdict)) || !carried_scalars(band, vars).is_subset(&scalars) {
         return None;
     }
-    let compaction = compaction::offer(band, running, vars)?;
+    let sums = running.totals.iter().filter(|total| total.op == ReductionOp::Sum).map(|total| total.var);
+    let compaction = compaction::offer(band, &scalars, &(&sums.collect::<VarSet>() - &running.restarted), vars)?;
     let has_loops = visit::has_loop(&compaction.body);
     // Long inner loops are better spread over threads themselves, unless they only lead up to a store.
     if has_loops && compaction.lists.is_empty() {

@@ -67,16 +67,16 @@ fn tiles(band: &Band, may_fuse: bool, is_sliced: bool, vars: &mut Vars) -> Optio
         return None;
     }
     let mut counted: Vec<&For> = band.loops.iter().map(|member| member.counted).collect();
-    let (loops, domain) = match triangle::widened(band, vars) {
+    let (loops, domain, of_row) = match triangle::widened(band, vars) {
         Some(triangle) => {
             counted.push(triangle.inner);
-            (triangle.loops, Some(triangle.domain))
+            (triangle.loops, Some(triangle.domain), triangle.between)
         }
-        None => (band.loops.iter().map(|member| member.trips.clone()).collect(), None),
+        None => (band.loops.iter().map(|member| member.trips.clone()).collect(), None, &[][..]),
     };
     // Every iteration repeats what stands between the loops.
     let between = (0..band.loops.len()).flat_map(|depth| band.between(depth));
-    let mut body: Vec<Stmt> = between.chain(&counted.last()?.body).cloned().collect();
+    let mut body: Vec<Stmt> = between.chain(of_row).chain(&counted.last()?.body).cloned().collect();
     let depth = loops.len();
     if !(2..=3).contains(&depth) || !visit::escapes(&body).is_empty() {
         return None;

@@ -5,11 +5,9 @@ mod probe;
 
 pub use probe::Probe;
 
-use super::scan::Running;
 use crate::analysis::appends::{Appends, Cursor, List, Separation};
-use crate::analysis::idioms::Reduction;
 use crate::analysis::verdict::Obstacle;
-use crate::ir::{BinaryOp, Expr, ReductionOp, Stmt, StmtKind, VarId, VarSet, Vars, visit};
+use crate::ir::{BinaryOp, Expr, Stmt, StmtKind, VarId, VarSet, Vars, visit};
 use crate::schedule::band::Band;
 
 pub struct Compaction {
@@ -25,8 +23,9 @@ pub struct Compaction {
     pub probe: Option<Probe>,
 }
 
-/// `None` unless each array that holds the band back is only appended to.
-pub fn offer(band: &Band, running: &Running, vars: &mut Vars) -> Option<Compaction> {
+/// `None` unless each array that holds the band back is only appended to. Of the `running` scalars, iterations only
+/// add to the `sums`.
+pub fn offer(band: &Band, running: &VarSet, sums: &VarSet, vars: &mut Vars) -> Option<Compaction> {
     let verdicts = || band.loops.iter().map(|member| &member.verdict);
     let blocking = verdicts().flat_map(|verdict| &verdict.obstacles).filter_map(|obstacle| match obstacle {
         Obstacle::Array(found) => Some(found.source.place.var),
@@ -36,13 +35,13 @@ pub fn offer(band: &Band, running: &Running, vars: &mut Vars) -> Option<Compacti
     // An assertion says that stores do not meet, but hardly that none overwrites what an earlier iteration reads.
     let believed = verdicts().flat_map(|verdict| &verdict.believed);
     let arrays: VarSet = blocking.iter().chain(believed).copied().collect();
-    let counts = |it: &&Reduction| it.op == ReductionOp::Sum && vars[it.var].ty.is_int() && vars[it.var].ty.size() >= 4;
-    let counters: VarSet = &running.totals.iter().filter(counts).map(|it| it.var).collect() - &running.restarted;
+    let counters: VarSet =
+        sums.iter().copied().filter(|&var| vars[var].ty.is_int() && vars[var].ty.size() >= 4).collect();
     let indices: VarSet = band.loops.iter().map(|member| member.counted.index).collect();
 
     let mut body = band.body().to_vec();
     in_place::unroll_reads(&mut body, &arrays, vars);
-    let appends = Appends::of(&body, &indices, &running.scalars(), &counters, &arrays, vars);
+    let appends = Appends::of(&body, &indices, running, &counters, &arrays, vars);
     let is_indexed = |array: &&VarId| band.nest.accesses.is_only_indexed(**array);
     let lists: Vec<List> = arrays.iter().filter(is_indexed).filter_map(|&array| appends.list(array)).collect();
     if !blocking.iter().all(|&array| lists.iter().any(|list| list.array == array)) {

@@ -2,13 +2,15 @@
 
 use super::is_plain;
 use crate::analysis::accesses::constant_difference;
-use crate::ir::{BinaryOp, Expr, For, Stmt, Type, VarId, Vars, visit};
+use crate::ir::{BinaryOp, Expr, For, Stmt, StmtKind, Type, VarId, Vars, visit};
 use crate::schedule::band::Band;
 use crate::schedule::trips::Trips;
 
 pub struct Triangle<'a> {
     /// The loop inside the band's.
     pub inner: &'a For,
+    /// What stands before it, which only assigns scalars.
+    pub between: &'a [Stmt],
     /// The band's and that one. Each row and each column of the rectangle has an iteration, so its elements exist.
     pub loops: Vec<Trips>,
     /// Whether the source has an iteration for these indices.
@@ -26,14 +28,20 @@ pub fn may_span_triangle(band: &Band, inner: &For) -> bool {
 
 /// For a band around one parallel loop, one of whose ends moves with the band's innermost index.
 pub fn widened<'a>(band: &Band<'a>, vars: &mut Vars) -> Option<Triangle<'a>> {
-    let ([stmt], outer) = (band.body(), band.innermost()) else { return None };
+    let ((stmt, between), outer) = (band.body().split_last()?, band.innermost());
     let (inner, verdict, row) = (stmt.as_for()?, &band.inner.first()?.verdict, outer.counted.index);
     let rises =
         |it: &For| it.step.constant() == Some(1) && !vars[it.index].ty.is_unsigned() && !it.bound.ty.is_unsigned();
+    let is_of_row = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::Assign(place, _) => place.subscripts.is_empty(),
+        kind => matches!(kind, StmtKind::Declare(_)),
+    };
     let is_suited = verdict.is_parallel()
         && verdict.assumptions.is_empty()
         && is_plain(inner, verdict)
         && may_span_triangle(band, inner)
+        && between.iter().all(is_of_row)
+        && visit::mentions(between).is_disjoint(&visit::writes(stmt.alone()))
         && rises(inner)
         && rises(outer.counted)
         && outer.counted.has_harmless_control();
@@ -65,7 +73,7 @@ pub fn widened<'a>(band: &Band<'a>, vars: &mut Vars) -> Option<Triangle<'a>> {
         loops.last()?.count.var().into_iter().for_each(|count| vars[count].name.clone_from(&name));
     }
     loops.push(Trips::of(stmt.span, &columns, vars));
-    Some(Triangle { inner, loops, domain })
+    Some(Triangle { inner, between, loops, domain })
 }
 
 /// An end of the inner loop, where the outer index has that value.
