@@ -110,6 +110,8 @@ void DataTable::notice_freed() {
     FreedMemory::of_process().read(next_log_entry, [&](size_t entry, size_t address) {
         for (auto at = by_end.upper_bound(address); at != by_end.end() && at->second.base == address; ++at) {
             DeviceCopy &copy = at->second;
+            // A pointer that is shifted to count from another bound may equal a neighbouring block's address.
+            if (copy.allocation.value_or(copy.host).begin != address) continue;
             if (copy.is_lasting || entry < copy.first_log_entry || std::exchange(copy.is_host_freed, true)) continue;
             freed.push_back(&copy);
             changes++;
