@@ -264,6 +264,12 @@ impl Vars {
         self.holders(var).take_while(|&holder| dim < self[holder].dims.len()).last().unwrap_or(var)
     }
 
+    /// What the bounds of the arrays that `stmts` declare read. [`visit::reads`] does not see these.
+    pub fn bound_reads(&self, stmts: &[Stmt]) -> VarSet {
+        let dims = visit::declared(stmts).into_iter().flat_map(|array| &self[array].dims);
+        dims.flat_map(Dim::exprs).flat_map(Expr::reads).collect()
+    }
+
     /// Completes [`visit::rename`], which does not reach the bounds of the arrays that `stmts` declare. No other
     /// statements may declare those.
     pub fn rename_in_bounds(&mut self, stmts: &[Stmt], from: VarId, to: VarId) {

@@ -1,8 +1,9 @@
 //! Leaves a host scalar in its memory, where every name for it sees each change.
 //!
 //! Needs a scalar that is no loop's index. Afterwards the statements use an array of one element at its address.
-//! Clauses and bounds still name the scalar, since they are read when the region starts.
+//! Clauses and the bounds of the host's arrays still name the scalar, since they are read when the region starts.
 
+use super::local_bounds;
 use crate::ir::{Dim, Expr, ExprKind, Order, Origin, Place, Stmt, StmtKind, Var, VarId, Vars, visit};
 
 pub fn can_leave_in_memory(stmts: &[Stmt], scalar: VarId) -> bool {
@@ -11,6 +12,7 @@ pub fn can_leave_in_memory(stmts: &[Stmt], scalar: VarId) -> bool {
 
 /// Returns the array.
 pub fn leave_in_memory(stmts: &mut Vec<Stmt>, scalar: VarId, vars: &mut Vars) -> VarId {
+    local_bounds::copy_scalar(stmts, scalar, vars);
     let mut array = Var { dims: Dim::of_one(), ..vars[scalar].clone() };
     if let Origin::Host(host) = &mut array.origin {
         (host.is_optional, host.live_after) = (false, true);

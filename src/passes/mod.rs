@@ -23,6 +23,7 @@ pub mod interchange;
 mod lane_masks;
 mod last_writers;
 pub mod list_ends;
+mod local_bounds;
 pub mod own_copies;
 pub mod phases;
 mod powers;
@@ -80,6 +81,7 @@ pub const CALLS: &[Pass] = passes![
     "by-value": |it| by_value::pass_scalars(it.body, it.vars),
     "stops": |it| stops::hand_back(it.body, it.vars),
     "inline": |it| it.found.expansions = inline::run(it.body, it.facts.has_c_semantics, it.vars)?,
+    "local-bounds": |it| if it.facts.is_region { local_bounds::copy_assigned(it.body, it.vars) },
     "implied-indices": |it| implied_indices::rename(it.body, it.vars),
     "saved": |it| saved::check(it.body, it.vars)?,
     "atomics": |it| atomics::lower_in_procedures(it.body, it.vars),
