@@ -261,7 +261,7 @@ impl<'a> Storage<'a> {
             {
                 // The callee steps by the strides that the IR states.
                 let stated = |at: usize| Some(self.vars[*var].dims[at].stride.constant()? * self.vars[*var].ty.size());
-                let mut walked = (0..subscripts.len()).filter(|&at| subscripts[at].any(&Expr::is_axis));
+                let mut walked = (0..subscripts.len()).filter(|&at| subscripts[at].has_axis());
                 let agree = walked.all(|at| stated(at).is_some() && stated(at) == self.stride_in_struct(*var, at));
                 parted.extend((!agree).then_some(self.holder(*var)));
             }

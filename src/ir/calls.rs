@@ -124,13 +124,32 @@ impl Expr {
         matches!(self.kind, ExprKind::Call(Function::Axis(_), _))
     }
 
+    /// The axes in a reference's subscript. Those of another reference inside it are that one's own.
+    pub fn axes(&self) -> Vec<&Expr> {
+        match self.kind {
+            ExprKind::Call(Function::Axis(_), _) => vec![self],
+            ExprKind::Reference(..) => Vec::new(),
+            _ => self.operands().into_iter().flat_map(Expr::axes).collect(),
+        }
+    }
+
+    pub fn has_axis(&self) -> bool {
+        !self.axes().is_empty()
+    }
+
+    /// Replaces each of its [`axes`](Expr::axes) for whose number `replace` has a replacement.
+    pub fn replace_axes(&mut self, replace: &impl Fn(usize) -> Option<Expr>) {
+        self.rewrite(&mut |part| match part.kind {
+            ExprKind::Call(Function::Axis(axis), _) => replace(axis),
+            ExprKind::Reference(..) => Some(part.clone()),
+            _ => None,
+        });
+    }
+
     /// A reference's subscript, at these distances along its axes. A missing distance is zero.
     pub fn at_axes(&self, distances: &[Expr]) -> Expr {
         let mut placed = self.clone();
-        placed.rewrite(&mut |part| match part.kind {
-            ExprKind::Call(Function::Axis(axis), _) => Some(distances.get(axis).cloned().unwrap_or(Expr::long(0))),
-            _ => None,
-        });
+        placed.replace_axes(&|axis| Some(distances.get(axis).cloned().unwrap_or(Expr::long(0))));
         placed
     }
 
@@ -150,10 +169,10 @@ impl Expr {
     fn factor_of(&self, axis: usize) -> Option<Expr> {
         use super::{BinaryOp::*, UnaryOp::Negate};
         let is_it = |part: &Expr| matches!(part.kind, ExprKind::Call(Function::Axis(own), _) if own == axis);
-        let is_fixed = |part: &Expr| !part.any(&Expr::is_axis);
+        let is_fixed = |part: &Expr| !part.has_axis();
         match &self.kind {
             _ if is_it(self) => Some(Expr::long(1)),
-            _ if !self.any(&is_it) => Some(Expr::long(0)),
+            _ if !self.axes().into_iter().any(is_it) => Some(Expr::long(0)),
             ExprKind::Convert(inner) if self.ty.is_int() && self.ty.size() >= 4 => inner.factor_of(axis),
             ExprKind::Call(Function::Wrapped(_), marked) => marked[0].factor_of(axis),
             ExprKind::Unary(Negate, operand) => Some(-operand.factor_of(axis)?),

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::summary::{self, Footprint};
-use crate::ir::{Expr, ExprKind, Function, ProcedureId, Stmt, Use, VarId, Vars, calls};
+use crate::ir::{Expr, ExprKind, ProcedureId, Stmt, Use, VarId, Vars, calls};
 
 type Known = BTreeMap<ProcedureId, BTreeMap<VarId, Footprint>>;
 
@@ -36,10 +36,7 @@ fn bound(argument: &mut Expr, footprint: &Footprint, values: &BTreeMap<VarId, Ex
     let mut axes = footprint.axes.clone();
     axes.iter_mut().for_each(|axis| axis.rewrite(&mut |part| values.get(&part.var()?).cloned()));
     for subscript in subscripts.iter_mut() {
-        subscript.rewrite(&mut |part| match part.kind {
-            ExprKind::Call(Function::Axis(at), _) => axes.get(at).filter(|axis| !axis.operands().is_empty()).cloned(),
-            _ => None,
-        });
+        subscript.replace_axes(&|at| axes.get(at).filter(|axis| !axis.operands().is_empty()).cloned());
     }
     if footprint.is_overwritten && !subscripts.is_empty() {
         *how = Use::Overwrite;

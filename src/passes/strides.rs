@@ -77,9 +77,9 @@ pub fn are_fixed(id: ProcedureId, arguments: &[Expr], vars: &Vars) -> bool {
 /// A listed row has strides of its own after the first, which only the list knows.
 fn crosses_rows(argument: &Expr, vars: &Vars) -> bool {
     match argument.referent_var().and_then(|var| vars[var].rows()) {
-        Some(Rows::BehindPointers(outer)) => argument.operands()[..outer].iter().any(|at| at.any(&Expr::is_axis)),
+        Some(Rows::BehindPointers(outer)) => argument.operands()[..outer].iter().any(|at| at.has_axis()),
         Some(Rows::Listed(outer)) => {
-            argument.operands().iter().enumerate().any(|(dim, at)| dim != outer && at.any(&Expr::is_axis))
+            argument.operands().iter().enumerate().any(|(dim, at)| dim != outer && at.has_axis())
         }
         None => false,
     }

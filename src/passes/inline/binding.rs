@@ -161,7 +161,7 @@ impl Binding {
             false => Expr::binary(BinaryOp::Sub, at.clone().to(Type::LONG), lower.clone().to(Type::LONG)),
         };
         let distances: Vec<Expr> = subscripts.iter().zip(&lowers).map(distance).collect();
-        let placed = |at: &Expr| match at.any(&Expr::is_axis) {
+        let placed = |at: &Expr| match at.has_axis() {
             true => narrowest(at.at_axes(&distances).simplified(), &subscripts),
             false => at.clone(),
         };
@@ -205,7 +205,7 @@ impl Entry {
     fn fix(&mut self, subscript: &mut Expr, name: &str, vars: &mut Vars) {
         if let ExprKind::Call(Function::Axis(_), bounds) = &mut subscript.kind {
             bounds.clear();
-        } else if subscript.any(&Expr::is_axis) {
+        } else if subscript.has_axis() {
             subscript.operands_mut().into_iter().for_each(|operand| self.fix(operand, name, vars));
         } else if vars.may_change(&subscript.reads(), &self.changed)
             || !subscript.is_harmless()
