@@ -4,7 +4,8 @@ use super::inline::restore::Surroundings;
 use super::*;
 use crate::analysis::dependence::Nest;
 use crate::analysis::verdict::Verdict;
-use crate::ir::{calls, text, visit};
+use crate::ir::flow::Live;
+use crate::ir::{StmtKind, calls, text, visit};
 
 /// Runs the listed passes up to the named one. The host reads its arrays afterwards, and the scalar `total`.
 fn listed(name: &str, body: &mut Vec<Stmt>, vars: &mut Vars) -> Option<Findings> {
@@ -99,6 +100,20 @@ fn unlisted(name: &str, body: &mut Vec<Stmt>, vars: &mut Vars) {
         }
         "sink" => body[0] = sink::into_inner_loops(&root, 2, &live, vars).expect("a perfect nest").nest,
         "skew" => body[0] = skew::by_diagonals(&root, 1, &live, vars).expect("diagonals"),
+        "gather" => _ = gather::totals(body, &Live::new(live), &[], vars),
+        "slide" => slide::windows(body, &Live::new(live), &[], vars),
+        "unroll" => _ = promote::unroll::short_loops(body, &Live::new(live), &|_| true, vars),
+        "phases" => {
+            let counted = root.as_for().expect("a loop");
+            let inner = visit::all(&counted.body).into_iter().filter_map(|stmt| Some(stmt.as_for()?.label));
+            let treatments = inner.zip([phases::Treatment::Summed, phases::Treatment::Joined]).collect();
+            let row = phases::Row { loops: vec![counted], body: &counted.body, totals: VarSet::new(), treatments };
+            let phases::Phases { arrays, bodies } = row.cut(vars);
+            let declarations = arrays.into_iter().map(|array| Stmt::new(root.span, StmtKind::Declare(array)));
+            let nests = bodies.into_iter().map(|row| Stmt::counted(root.span, counted.around(row)));
+            *body = declarations.chain(nests).collect();
+            body.iter_mut().for_each(|nest| visit::relabel(std::slice::from_mut(nest), vars));
+        }
         "simplify" => simplify::fold(body),
         "strides" => strides::fit(&mut [body], vars),
         _ => panic!("there is no pass `{name}`"),
