@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../allocation/workspace.h"
+#include "loops.h"
 #include "teams.h"
 #include "user_kernels.h"
 
@@ -47,6 +48,11 @@ template <class T> __device__ T *in_shared_memory(TeamCopies<T> copies, long cou
     if (copies.in_workspace) __trap();
     return shared_copy(copies, count);
 #endif
+}
+
+// For a kernel whose compact variant runs only if its arrays fit.
+template <class Offset, class T> __device__ T *shared_if_compact(TeamCopies<T> copies, long count) {
+    return is_compact<Offset> ? in_shared_memory(copies, count) : of_team(copies, count);
 }
 
 }  // namespace acc2cu

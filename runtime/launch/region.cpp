@@ -12,7 +12,7 @@ namespace acc2cu {
 
 namespace {
 
-constexpr long most_slices = 4096;
+constexpr long most_slices = 4096, steps_of_a_long_slice = 64;
 constexpr size_t cell_bytes = 16, cells_per_page = 64;
 #ifdef ACC2CU_EMULATOR
 // Its launchers read the same table as its kernels.
@@ -167,7 +167,9 @@ dim3 Region::resident(dim3 grid, int threads, int waves) const {
 // A thread must merge some of a row's slices, so they are not many more than the steps in each.
 dim3 Region::sliced(dim3 grid, int threads, long trips, long steps, long fewest_steps) const {
     const long to_fill = 2 * state->device.resident_threads() / (count(grid) * threads);
-    grid.z = max(1L, std::min({to_fill, trips, steps / fewest_steps, 4 * (long)sqrt(steps), most_slices}));
+    // Further waves of long slices leave less of the card idle during the last.
+    const long wanted = std::clamp(steps / steps_of_a_long_slice, to_fill, 4 * to_fill);
+    grid.z = max(1L, std::min({wanted, trips, steps / fewest_steps, 4 * (long)sqrt(steps), most_slices}));
     return grid;
 }
 

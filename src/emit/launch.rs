@@ -183,6 +183,7 @@ impl Launching<'_, '_> {
                 let is_small = |&array| scope.companion(array, Companion::Data).method("has_small_offsets", Vec::new());
                 let mut tests: Vec<cxx::Expr> = arrays.iter().map(is_small).collect();
                 tests.extend(unit_strides.iter().map(|&stride| scope.object(stride).binary(BinaryOp::Eq, 1)));
+                tests.extend(self.kernel.schedule.local_arrays.fit_if.iter().map(|test| scope.exact(test)));
                 (Own::IsCompact, tests)
             }
             Variant::ByBins { arrays, iterations } => {

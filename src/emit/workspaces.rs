@@ -4,7 +4,7 @@ use super::cxx::{self, Declaration, exprs, runtime};
 use super::launch::Launching;
 use super::names::Own;
 use super::scope::{Companion, Scope};
-use crate::gpu::code::Slice;
+use crate::gpu::code::{Fit, Slice};
 use crate::gpu::workspaces::Workspace;
 use crate::ir::{BinaryOp, VarId};
 
@@ -32,9 +32,12 @@ impl Scope<'_> {
             Slice::Contiguous => {
                 workspace.binary(BinaryOp::Add, runtime("thread_in_grid").call(Vec::new()).binary(BinaryOp::Mul, size))
             }
-            Slice::OfTeam { is_small } => {
-                runtime(if is_small { "in_shared_memory" } else { "of_team" }).call(exprs![workspace, size])
+            Slice::OfTeam(Fit::Always) => runtime("in_shared_memory").call(exprs![workspace, size]),
+            Slice::OfTeam(Fit::InCompactVariant) => {
+                runtime(cxx::instance("shared_if_compact", &[&self.own_name(Own::Offset)]))
+                    .call(exprs![workspace, size])
             }
+            Slice::OfTeam(Fit::Unknown) => runtime("of_team").call(exprs![workspace, size]),
         };
         self.element_type(array, false).pointer().constant().declare(name).equals(first)
     }

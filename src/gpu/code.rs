@@ -109,10 +109,15 @@ pub enum Slice {
         threads: i64,
     },
     Contiguous,
-    OfTeam {
-        /// It lies in shared memory on every card that has enough.
-        is_small: bool,
-    },
+    OfTeam(Fit),
+}
+
+/// When a team's array is sure to lie in shared memory, on every card that has enough.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fit {
+    Always,
+    InCompactVariant,
+    Unknown,
 }
 
 #[derive(Debug)]

@@ -1,11 +1,11 @@
 //! Where a function's arrays lie, and how it indexes them.
 
 use super::{Frame, Lowering};
-use crate::gpu::code::{self, Array, Memory, Slice};
+use crate::gpu::code::{self, Array, Fit, Memory, Slice};
 use crate::gpu::indexing::{self, Base, Indexing};
 use crate::gpu::storage::Storage;
 use crate::ir::{Expr, ExprKind, Origin, Place, Stmt, VarId, VarSet, visit};
-use crate::schedule::{Pattern, Team};
+use crate::schedule::{Pattern, Team, Variants};
 
 /// A card reserves its stack for every thread that it can hold, so a function's automatic arrays share this much.
 const AUTOMATIC_BYTES_OF_A_KERNEL: i64 = 8 << 10;
@@ -82,7 +82,11 @@ impl Lowering<'_> {
                 let threads = kernel.threads();
                 let slice = match self.passed_on.contains(&array) || self.storage.is_addressed(array) {
                     _ if kernel.is_shared_by_team(array) => {
-                        Slice::OfTeam { is_small: kernel.local_arrays.fit_dynamic_shared }
+                        Slice::OfTeam(match (&kernel.local_arrays.fit_if, &kernel.variants) {
+                            _ if kernel.local_arrays.fit_dynamic_shared => Fit::Always,
+                            (Some(_), Variants::Offsets { .. }) => Fit::InCompactVariant,
+                            _ => Fit::Unknown,
+                        })
                     }
                     _ if kernel.local_arrays.spread.contains(&array) => Slice::Spread { threads },
                     true => Slice::Contiguous,

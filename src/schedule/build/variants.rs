@@ -26,14 +26,15 @@ pub fn bins(body: &[Stmt], vars: &Vars) -> Vec<(VarId, ReductionOp)> {
     found.into_iter().filter(suits).take(MOST_BINNED_ARRAYS).collect()
 }
 
-/// For a kernel that has no other variants: one with `int` offsets, if it multiplies by strides from the launcher.
+/// For a kernel that has no other variants: one with `int` offsets, if it multiplies by strides from the launcher
+/// or if its teams' arrays may fit shared memory.
 pub fn by_offsets(kernel: &Kernel, vars: &Vars) -> Variants {
     let has_open_stride = |var: &VarId| {
         vars[*var].host().is_some_and(|host| host.rows.is_none())
             && vars[*var].dims.iter().any(|dim| dim.stride.constant().is_none())
     };
     let arrays: VarSet = visit::mentions(&kernel.body).into_iter().filter(has_open_stride).collect();
-    if arrays.is_empty()
+    if (arrays.is_empty() && kernel.local_arrays.fit_if.is_none())
         || kernel.version == Version::Fallback
         || !matches!(kernel.pattern, Pattern::Map | Pattern::Reduce { .. })
     {

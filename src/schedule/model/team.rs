@@ -72,6 +72,8 @@ pub struct LocalArrays {
     pub shared: BTreeMap<VarId, i64>,
     /// The team's arrays are known to fit [`MOST_SHARED_BYTES`]. A pointer that might lead elsewhere is much slower.
     pub fit_dynamic_shared: bool,
+    /// Where only the run knows that, the launcher's test for it. It is one of those for the kernel's compact variant.
+    pub fit_if: Option<Expr>,
     /// How many blocks a multiprocessor must hold to hide the workspace's latency, where nvcc would leave room for fewer.
     pub resident_blocks: Option<i64>,
 }

@@ -1,18 +1,21 @@
 //! Finds room for the local arrays that cannot be on a thread's stack.
 
 use std::collections::BTreeMap;
+use std::ops::Add;
 
 use super::barriers::barrier;
-use crate::ir::{self, Expr, Stmt, StmtKind, VarId, VarSet, Vars, visit};
+use crate::ir::{self, BinaryOp, Expr, Stmt, StmtKind, Type, VarId, VarSet, Vars, visit};
 use crate::schedule::calls;
 use crate::schedule::local_arrays::{self, VaryingArrays};
 use crate::schedule::model::{
-    Kernel, Lanes, LocalArrays, MOST_SHARED_BYTES, MOST_SHARED_BYTES_OF_A_LANE, Pattern, Role, Team,
+    Kernel, Lanes, Length, LocalArrays, MOST_SHARED_BYTES, MOST_SHARED_BYTES_OF_A_LANE, Pattern, Role, Team,
 };
 use crate::schedule::patterns::strides::WARP;
 
 /// A kernel may have 48 KB, and its reductions and its team need a little.
 const MOST_STATIC_SHARED_BYTES: i64 = 44 << 10;
+/// Of each array in dynamic shared memory.
+const SHARED_ALIGNMENT: i64 = 16;
 /// nvcc gives a longer kernel nearly all the registers that a thread can have.
 const NODES_THAT_FILL_REGISTERS: usize = 1 << 12;
 /// Each then has 128 registers.
@@ -41,9 +44,13 @@ impl Kernel {
         let spread = self.spread_passed_arrays(&mut capacities, vars);
         let is_long =
             !capacities.is_empty() && self.is_parallel() && ir::calls::size(&self.body) >= NODES_THAT_FILL_REGISTERS;
+        // A long kernel needs its compact offsets more.
+        let is_open = matches!(self.pattern, Pattern::Map) && !fit_dynamic_shared && !is_long;
+        let fit_if = self.team.as_ref().filter(|_| is_open).and_then(|team| test_of_fit(team, &capacities, vars));
         let resident_blocks = Some(RESIDENT_THREADS / self.threads().max(WARP)).filter(|&blocks| is_long && blocks > 1);
         let workspaces = capacities.keys().copied().collect();
-        self.local_arrays = LocalArrays { workspaces, capacities, shared, spread, fit_dynamic_shared, resident_blocks };
+        self.local_arrays =
+            LocalArrays { workspaces, capacities, shared, spread, fit_dynamic_shared, fit_if, resident_blocks };
         self.separate_rows();
     }
 
@@ -91,8 +98,21 @@ impl Kernel {
 fn block_bytes(team: &Team, capacities: &BTreeMap<VarId, Expr>, vars: &Vars) -> Option<i64> {
     team.arrays.iter().try_fold(0, |sum: i64, &array| {
         let bytes = capacities.get(&array)?.constant()?.checked_mul(vars[array].ty.size() * team.in_block()?)?;
-        sum.checked_add(bytes.max(1).checked_add(15)? / 16 * 16)
+        sum.checked_add(bytes.max(1).checked_add(SHARED_ALIGNMENT - 1)? / SHARED_ALIGNMENT * SHARED_ALIGNMENT)
     })
+}
+
+/// For a team with a lane for each point. It allows for the runtime's rounding up of each array.
+fn test_of_fit(team: &Team, capacities: &BTreeMap<VarId, Expr>, vars: &Vars) -> Option<Expr> {
+    let Lanes::ByLength(Length::Points(points)) = &team.lanes else { return None };
+    let bytes =
+        |array: &VarId| Some(capacities.get(array)?.clone().to(Type::LONG) * Expr::long(vars[*array].ty.size()));
+    let each: Vec<Expr> = team.arrays.iter().map(bytes).collect::<Option<_>>()?;
+    let gaps = Expr::long(SHARED_ALIGNMENT * each.len() as i64);
+    let of_a_lane = (MOST_SHARED_BYTES / team.threads).min(MOST_SHARED_BYTES_OF_A_LANE);
+    let lanes = Expr::folded(BinaryOp::Min, points.clone().to(Type::LONG), Expr::long(team.threads));
+    let all = (each.into_iter().reduce(Expr::add)? + gaps).simplified();
+    Some(Expr::binary(BinaryOp::Le, all, lanes * Expr::long(of_a_lane)))
 }
 
 /// `None` unless all the team's arrays fit. A block gets fewer teams if they then do.
