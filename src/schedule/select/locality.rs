@@ -4,10 +4,12 @@ use super::extremes;
 use super::restructure::{Form, MOST_PROMOTIONS, interchange_remark};
 use crate::analysis::dependence::Nest;
 use crate::analysis::idioms;
+use crate::ir::flow::Live;
 use crate::ir::{For, Label, Place, Stmt, StmtKind, VarId, VarSet, Vars, visit};
 use crate::passes::{distribute, interchange, promote, sink};
 use crate::schedule::band::{AnalysedLoop, Band, BandLoop};
 use crate::schedule::cost::{Case, Model};
+use crate::schedule::model::Remark;
 use crate::schedule::patterns::{strides, tile};
 
 /// An inner loop takes the warps from the band's loops if that makes its statements this many times as cheap.
@@ -57,15 +59,15 @@ pub fn distributed(band: &Band, model: &Model, vars: &mut Vars) -> Option<Form> 
     Some(Form::distributed(band.root().stmt.span, pieces.into_iter().map(in_outer_loops).collect()))
 }
 
-/// The nest with a loop that walks along memory moved out of one that runs in order.
-pub fn interchanged(band: &Band, model: &Model, vars: &mut Vars) -> Option<Form> {
+/// The nest with each loop that walks along memory moved out of one that runs in order, and a remark for each.
+pub fn interchanged(band: &Band, model: &Model, vars: &mut Vars) -> Option<(Form, Vec<Remark>)> {
     let (innermost, nest, body) = (band.innermost(), &band.nest, band.body());
     if innermost.counted.hints.innermost || band.inner.len() < 2 {
         return None;
     }
     let case = model.typical();
     let lives = innermost.live.inside(innermost.stmt).after_each(body);
-    let (at, swapped) = body.iter().zip(lives).enumerate().find_map(|(at, (stmt, live))| {
+    let mut swapped = |stmt: &Stmt, live: Live| {
         let sunk = sink::into_inner_loops(stmt, 2, &live.after, vars).filter(|sunk| sunk.assumptions.is_empty());
         let stmt = sunk.as_ref().map_or(stmt, |sunk| &sunk.nest);
         let gains = |counted: &For| walks_better(counted, band, &case);
@@ -73,10 +75,13 @@ pub fn interchanged(band: &Band, model: &Model, vars: &mut Vars) -> Option<Form>
             && nest.carried_by(stmt.label()?).next().is_some();
         let swapped = is_worth_a_look
             .then(|| interchange::hoist_parallel_loop(stmt, &Nest::of(stmt, vars, &[]), &live.after, vars))??;
-        (gains(swapped.as_for()?) && nest.carried_by(swapped.label()?).next().is_none()).then_some((at, swapped))
-    })?;
-    let remark = interchange_remark(body[at].span, &swapped);
-    Some(Form { remark, ..Form::of(vec![band.around([&body[..at], &[swapped], &body[at + 1..]].concat())]) })
+        (gains(swapped.as_for()?) && nest.carried_by(swapped.label()?).next().is_none()).then_some(swapped)
+    };
+    let all: Vec<Option<Stmt>> = body.iter().zip(lives).map(|(stmt, live)| swapped(stmt, live)).collect();
+    let remark = |(stmt, swapped): (&Stmt, &Option<Stmt>)| interchange_remark(stmt.span, swapped.as_ref()?);
+    let remarks: Vec<Remark> = body.iter().zip(&all).filter_map(remark).collect();
+    let in_place = body.iter().zip(all).map(|(stmt, swapped)| swapped.unwrap_or_else(|| stmt.clone()));
+    (!remarks.is_empty()).then(|| (Form::of(vec![band.around(in_place.collect())]), remarks))
 }
 
 fn walks_better(inner: &For, band: &Band, case: &Case) -> bool {

@@ -28,8 +28,11 @@ impl<'a> Selector<'a, '_> {
             let tested = |form| Form { assumptions: assumptions.clone(), ..form };
             let distributed =
                 locality::distributed(&band, &model, self.vars).filter(|_| !self.is_better_whole(&band, &model));
-            if let Some(form) = distributed.or_else(|| locality::interchanged(&band, &model, self.vars)) {
+            if let Some(form) = distributed {
                 return self.in_form(target, tested(form), failed);
+            }
+            if let Some((form, remarks)) = locality::interchanged(&band, &model, self.vars) {
+                return self.in_form(target, tested(form), failed).remarked(remarks);
             }
             // Sums in scalars are worth having only if threads can then share the inner loops.
             if let Some(form) = locality::with_sums_in_scalars(&band, self.vars)
