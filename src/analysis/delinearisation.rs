@@ -48,7 +48,10 @@ pub struct Witness {
 
 impl Difference {
     pub fn of(symbols: &Symbols, first: &Poly, second: &Poly) -> Difference {
-        let guesses = factors(symbols, [first, second], Ordering::Equal);
+        // Without their constant factors, so that pairs of planes which lie equally far apart share a test.
+        let mut guesses: Vec<Poly> = factors(symbols, [first, second], Ordering::Equal);
+        guesses.iter_mut().for_each(|guess| *guess = guess.divided_by(content(guess.terms())));
+        guesses.dedup();
         Difference { value: first - second, strides: strides(symbols, [first, second]), guesses }
     }
 

@@ -10,7 +10,8 @@ use super::distances::Distance;
 use super::poly::{Poly, Symbol};
 use super::solver::{self, Cases, Constraint, Domain, System, above, at_least, equal, with};
 use super::symbols::Symbols;
-use crate::ir::{Expr, ExprKind, Type};
+use super::values::operands_of_chain;
+use crate::ir::{BinaryOp, Expr, ExprKind, Type};
 
 /// The usual distance between the ends of the loop under test, and what stands in where it cannot be so long.
 const REACHES_OF_THE_CARRIER: [i128; 3] = [1 << 20, REACH_OF_A_SHORT_CARRIER, 3];
@@ -246,7 +247,14 @@ pub fn exprs(symbols: &Symbols, tests: &Tests) -> Option<Vec<Expr>> {
         return lists.pop();
     }
     let all = |list: Vec<Expr>| list.into_iter().fold(Expr::bool(true), Expr::and);
-    lists.into_iter().map(all).reduce(Expr::or).map(|either| vec![either])
+    let (lists, mut ways) = (lists.into_iter().map(all).collect::<Vec<_>>(), Vec::new());
+    for list in &lists {
+        let is_choice = matches!(list.kind, ExprKind::Binary(BinaryOp::Or, ..));
+        for way in if is_choice { operands_of_chain(list) } else { vec![list] } {
+            ways.extend((!ways.contains(&way)).then_some(way));
+        }
+    }
+    ways.into_iter().cloned().reduce(Expr::or).map(|either| vec![either])
 }
 
 /// The one equality that two cases leave out.

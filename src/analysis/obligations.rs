@@ -62,6 +62,7 @@ fn wraps(expr: &Expr) -> bool {
         ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..) | ExprKind::Unary(UnaryOp::Negate, _) => {
             expr.ty.is_unsigned()
         }
+        ExprKind::Binary(BinaryOp::Shl, _, count) => expr.ty.is_unsigned() && matches!(count.constant(), Some(0..24)),
         ExprKind::Convert(inner) => {
             inner.ty.is_int() && expr.ty.is_int() && expr.ty.size() >= 4 && !inner.ty.fits_in(expr.ty)
         }
@@ -177,6 +178,7 @@ impl<'a> Finder<'a> {
                     ExprKind::Binary(Add | Sub | Mul, ..) | ExprKind::Unary(UnaryOp::Negate, _) => purpose,
                     ExprKind::Convert(inner) if inner.ty.fits_in(expr.ty) => purpose,
                     ExprKind::Binary(Div | Rem | Shl, ..) if !expr.ty.is_unsigned() => observed,
+                    ExprKind::Binary(Shr, _, count) if !expr.ty.is_unsigned() && count.constant().is_some() => observed,
                     ExprKind::Call(Function::Runtime(Runtime::Abs), _) => observed,
                     ExprKind::Call(Function::Wrapped(_), marked) => return self.operands(&marked[0], purpose),
                     _ => Use::Data,

@@ -88,8 +88,9 @@ pub fn is_probably_scratch(counted: &For, accesses: &Accesses, var: VarId, vars:
     let is_search = |stmt: &&Stmt| {
         stmt.label().is_some() && visit::has_loop(stmt.alone()) && visit::writes(stmt.alone()).contains(&var)
     };
-    let assignments = all.iter().filter(|stmt| idioms::changes(stmt, var)).count();
-    !is_surely_carried(&users, var) && (assignments > 1 || all.iter().any(is_search))
+    let assignments: Vec<&&Stmt> = all.iter().filter(|stmt| idioms::changes(stmt, var)).collect();
+    let is_choice = assignments.len() > 1 && !assignments.iter().any(|stmt| reads(stmt, var));
+    !is_surely_carried(&users, var) && (is_choice || all.iter().any(is_search))
 }
 
 /// Tests that the inner loops which store to the `arrays` have an iteration, where a launcher can make them.

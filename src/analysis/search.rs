@@ -227,9 +227,8 @@ impl<'a> Search<'a> {
             return Ok(());
         }
         self.budget.spend(Step::LookUp)?;
-        if self.carrier.is_some()
-            && !self.may_be_carried(&Pair::new(self.accesses, sources.first, sinks.first, self.depth))?
-        {
+        let pair = Pair::new(self.accesses, sources.first, sinks.first, self.depth);
+        if self.carrier.is_some() && !self.may_be_carried(&pair)? {
             return Ok(());
         }
         for from in self.classes(sources) {
@@ -238,7 +237,7 @@ impl<'a> Search<'a> {
                 if is_outranked(self.worst, source, sink) {
                     break;
                 }
-                let Some(conflict) = self.conflict(from, to, is_exact)? else { continue };
+                let Some(conflict) = self.conflict(&pair.differences, from, to, is_exact)? else { continue };
                 if self.wants_worst && conflict.unless.is_empty() {
                     let rank = Rank { is_uncertain: !conflict.is_certain, kind, source, sink };
                     self.worst = Some(self.worst.map_or(rank, |worst| worst.min(rank)));
@@ -272,16 +271,26 @@ impl<'a> Search<'a> {
         Ok(answer)
     }
 
-    fn conflict(&mut self, from: &Class, to: &Class, is_exact: bool) -> Result<Option<Conflict>, OverBudget> {
+    fn conflict(
+        &mut self,
+        differences: &[Difference],
+        from: &Class,
+        to: &Class,
+        is_exact: bool,
+    ) -> Result<Option<Conflict>, OverBudget> {
         self.budget.spend(Step::LookUp)?;
-        let all = &self.accesses.all;
-        let pair = Pair::new(self.accesses, &all[from.members[0]], &all[to.members[0]], self.depth);
         let test =
-            Test { differences: pair.differences.clone(), domains: [from.domain_number, to.domain_number], is_exact };
+            Test { differences: differences.to_vec(), domains: [from.domain_number, to.domain_number], is_exact };
         if let Some(known) = self.conflicts.get(&test) {
             return Ok(known.clone());
         }
         self.budget.spend(Step::Test)?;
+        let pair = Pair::new(
+            self.accesses,
+            &self.accesses.all[from.members[0]],
+            &self.accesses.all[to.members[0]],
+            self.depth,
+        );
         let conflict = match self.carrier {
             Some(_) => pair.carried(&from.domain, &to.domain),
             None => pair.may_conflict_in(&from.domain, &to.domain, vec![Vec::new()]).then(Conflict::default),

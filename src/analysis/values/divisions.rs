@@ -41,37 +41,50 @@ struct Results {
 impl Evaluator<'_> {
     /// `None` unless `expr` is a quotient or a remainder of something that varies with the loops alone.
     pub(super) fn division(&mut self, expr: &Expr) -> Option<Poly> {
-        let power_of_two = |value: i64| (value > 1 && value < 1 << 24 && value.count_ones() == 1).then_some(value);
-        // The low bits of a polynomial are right even where its arithmetic wraps.
-        let low_bits = match &expr.kind {
-            ExprKind::Binary(BinaryOp::BitAnd, value, mask) => {
-                Some(value).zip(mask.constant().and_then(|it| power_of_two(it.checked_add(1)?)))
-            }
-            ExprKind::Binary(BinaryOp::Rem, value, by) if expr.ty.is_unsigned() => {
-                Some(value).zip(by.constant().and_then(power_of_two))
-            }
-            _ => None,
-        };
-        let (dividend, divisor, rounds_down) = match (&expr.kind, low_bits) {
-            (_, Some((value, modulus))) => (&**value, &Expr::long(modulus), true),
-            (ExprKind::Call(Function::Runtime(Runtime::Modulo), pair), _) => (&pair[0], &pair[1], true),
-            (ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, dividend, divisor), _)
-                if !expr.ty.is_unsigned() || (self.has_not_wrapped(dividend) && has_order(divisor)) =>
-            {
-                (&**dividend, &**divisor, false)
-            }
+        let operands = self.operands_of(expr)?;
+        let Operands { dividend, divisor, .. } = &operands;
+        let is_from_data = [dividend, divisor].iter().any(|it| self.symbols.meanings_in(it).any(|it| it.from_data));
+        if is_from_data || self.symbols.depth(dividend) == 0 || divisor.constant().is_some_and(|by| by <= 0) {
+            return None;
+        }
+        let Results { quotient, remainder } = self.divided(operands);
+        Some(if matches!(expr.kind, ExprKind::Binary(BinaryOp::Div | BinaryOp::Shr, ..)) {
+            quotient
+        } else {
+            remainder
+        })
+    }
+
+    fn operands_of(&mut self, expr: &Expr) -> Option<Operands> {
+        use BinaryOp::{BitAnd, Div, Rem, Shr};
+        let (op, left, right) = match &expr.kind {
+            ExprKind::Binary(op @ (BitAnd | Div | Rem | Shr), left, right) => (Some(*op), &**left, &**right),
+            ExprKind::Call(Function::Runtime(Runtime::Modulo), pair) => (None, &pair[0], &pair[1]),
             _ => return None,
         };
         if expr.has_load() {
             return None;
         }
-        let (dividend, divisor) = (self.value(dividend), self.value(divisor));
-        let is_from_data = [&dividend, &divisor].iter().any(|it| self.symbols.meanings_in(it).any(|it| it.from_data));
-        if is_from_data || self.symbols.depth(&dividend) == 0 || divisor.constant().is_some_and(|by| by <= 0) {
-            return None;
-        }
-        let Results { quotient, remainder } = self.divided(Operands { dividend, divisor, rounds_down, ty: expr.ty });
-        Some(if matches!(expr.kind, ExprKind::Binary(BinaryOp::Div, ..)) { quotient } else { remainder })
+        let is_modulus = |value: i64| (2..1 << 24).contains(&value) && value.count_ones() == 1;
+        let is_whole = !expr.ty.is_unsigned() || self.has_not_wrapped(left);
+        let (divisor, rounds_down) = match (op, right.constant()) {
+            (None, _) => (self.value(right), true),
+            (Some(BitAnd), Some(mask)) if is_modulus(mask.saturating_add(1)) && self.has_true_low_bits(left) => {
+                (i128::from(mask + 1).into(), true)
+            }
+            (Some(Shr), Some(count @ 1..24)) if is_whole => ((1i128 << count).into(), true),
+            (Some(Div | Rem), _) if is_whole && has_order(right) => (self.value(right), false),
+            (Some(Rem), Some(by)) if is_modulus(by) && self.has_true_low_bits(left) => (i128::from(by).into(), true),
+            _ => return None,
+        };
+        Some(Operands { dividend: self.value(left), divisor, rounds_down, ty: expr.ty })
+    }
+
+    /// Sums and products keep those even where they wrap, which the facts of a quotient or a minimum do not allow for.
+    fn has_true_low_bits(&mut self, operand: &Expr) -> bool {
+        let is_variable = |meaning: &Meaning| meaning.value.as_ref().is_some_and(|value| value.var().is_some());
+        let value = self.value(operand);
+        self.symbols.meanings_in(&value).all(|meaning| meaning.facts.is_empty() || is_variable(meaning))
     }
 
     /// A sum with fewer varying symbols, where an identity gives one: `row * n + column` is `at` again.

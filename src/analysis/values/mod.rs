@@ -215,7 +215,12 @@ impl<'a> Evaluator<'a> {
                 self.by_identities(if op == BinaryOp::Add { &left + &right } else { &left - &right })
             }
             (BinaryOp::Mul, _) => &self.term(left) * &self.term(right),
-            (BinaryOp::Shl, Some(count @ 0..24)) if !left.ty.is_unsigned() => &self.value(left) * (1 << count),
+            (BinaryOp::Shl, Some(count @ 0..24)) => &self.value(left) * (1 << count),
+            (BinaryOp::Shl, None)
+                if !left.ty.is_unsigned() && left.constant().is_none() && !self.is_from_data(right) =>
+            {
+                &self.value(left) * &self.value(&Expr::binary(op, Expr::literal(1, left.ty), right.clone()))
+            }
             (BinaryOp::Rem, Some(divisor @ 1..)) if !left.ty.is_unsigned() && !self.is_from_data(left) => {
                 let quotient = self.value(&Expr::binary(BinaryOp::Div, left.clone(), right.clone()));
                 &self.value(left) - &(&quotient * i128::from(divisor))

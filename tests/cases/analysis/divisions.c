@@ -30,6 +30,16 @@ static void decoded(int l, int n, int m, int pitch) {
         a[((k + 1) * (n + 2) + i + 1) * (m + 2) + j + 1] = b[(k * n + i) * m + j];
     }
     show("halo");
+#pragma acc kernels
+    for (int at = 0; at < n * 8; at++) a[(at & 7) * pitch * 2 + (at >> 3)] = b[at] + at; // PARALLEL
+    show("bits");
+#pragma acc kernels
+    for (size_t i = 0; i < (size_t)n; i++) a[i << 1] = b[i], a[(i << 1) + 1] = i; // PARALLEL
+    show("pairs");
+#pragma acc kernels
+    for (int i = 0; i < n; i++) // PARALLEL
+        for (int j = 0; j < 1 << l; j++) a[(i << l) + j] = a[(i << l) + j] / 2 + j;
+    show("shifted rows");
 }
 
 static void shifted(int n, int period, int shift) {

@@ -1,8 +1,8 @@
-//! Fortran's allocatable locals and pointer components, in constructs and in the procedures that those call.
+//! Fortran's automatic and allocatable locals, and pointer components, in constructs and in the procedures that those call.
 
 use super::arithmetic::Value;
 use super::scope::{Element, Home, Place, Variable};
-use super::types::{Cell, Type, span};
+use super::types::{Cell, Role, Type, span};
 use super::{Generator, conditions, numbers, statements};
 use crate::source::{Slot, indented};
 
@@ -38,6 +38,23 @@ pub fn local(g: &mut Generator, _: &()) -> Option<String> {
     let filling = format!("{name}(:) = {all}\n{name}({low} + 1) = {last}\n");
     let body = [format!("{count} = {}\n", length.text), allocation, filling, copy, used, end].concat();
     Some(block(&format!("{declaration}integer :: {count}\n"), &body))
+}
+
+/// A matrix whose bounds read an index, a counter or a temporary, which passes may rename.
+pub fn automatic(g: &mut Generator, _: &()) -> Option<String> {
+    let is_whole_number = |cell: Cell| !cell.ty.is_real() && matches!(cell.role, Role::Bounded(_));
+    let scalar = g.part(|one, cell| one.dimensions.is_empty() && one.name == one.identifier() && is_whole_number(cell));
+    let mut sizes: Vec<String> = g.scope.indices.iter().map(|index| index.value.text.clone()).collect();
+    sizes.extend(scalar.map(|part| g.place_in(&part).text));
+    let (size, name) = ((!sizes.is_empty()).then(|| g.pick(&sizes))?, g.name("t"));
+    let last = format!("2 + modulo(int({size}, 8), 3_8)");
+    let first = if g.chance(30) { format!("{last} - 1") } else { "1".to_owned() };
+    let cell = Cell::small(Type::INT);
+    let [all, corner] = [(); 2].map(|()| statements::value_for(g, cell));
+    let read = g.pick(&[format!("{name}(ubound({name}, 1), 1)"), format!("{name}(lbound({name}, 1), 2)")]);
+    let used = statements::delivered(g, &Place { text: read, cell }.value())?;
+    let body = format!("{name} = {all}\n{name}(ubound({name}, 1), 1) = {corner}\n{used}");
+    Some(block(&format!("integer :: {name}({first}:{last}, 2)\n"), &body))
 }
 
 /// A function allocates an array of its own, and its result.

@@ -29,6 +29,7 @@ const STATEMENTS: Grammar<(), String> = Grammar {
         fortran(2, arrays::statement),
         fortran(1, allocations::local),
         fortran(1, allocations::result),
+        fortran(1, allocations::automatic),
         fortran(2, allocations::component_choice),
         fortran(1, allocations::list_walk),
     ],
