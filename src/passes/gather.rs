@@ -1,5 +1,5 @@
-//! Joins two nests among some statements, of which the later has totals, so that what both read is read once. The
-//! statements between them move ahead of the first or behind the second.
+//! Loop fusion for a row's totals: joins two nests of which the later has totals, so that what both read is read once.
+//! The statements between them move ahead of the first or behind the second.
 //!
 //! Needs arrays that do not overlap.
 

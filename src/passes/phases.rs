@@ -1,13 +1,15 @@
-//! Cuts one iteration of some parallel loops, a *row*, into phases. All rows may run a phase before any runs the next.
+//! Loop distribution: cuts one iteration of some parallel loops, a *row*, into phases. All rows may run a phase before
+//! any runs the next.
 //!
 //! Each inner loop that is to be shared among blocks gets a phase. A scalar that a later phase needs is computed again
-//! there, or else is expanded into an array with an element for each row.
+//! there, or else lies in an array with an element for each row (scalar expansion).
 //!
 //! Needs a row that leaves no scalar behind but the totals of the parallel loops, and that declares no array.
 
 use std::collections::BTreeMap;
 
 use super::extremes::is_recovery;
+use crate::analysis::symbolic::without_skips;
 use crate::ir::flow::Flow;
 use crate::ir::{Dim, Expr, For, Label, Origin, Place, Stmt, StmtKind, Type, Var, VarId, VarSet, Vars, visit};
 
@@ -105,9 +107,9 @@ impl Row<'_> {
                     self.flatten(then, Some(is_taken), items, vars);
                     self.flatten(otherwise, is_passed, items, vars);
                 }
-                StmtKind::Block(label, body) if holds_shared => match without_jumps(body, *label) {
-                    Some(body) => self.flatten(&body, guard, items, vars),
-                    None => items.push(Guarded { guard, stmt: stmt.clone() }),
+                StmtKind::Block(..) if holds_shared => match &without_skips(stmt.alone())[..] {
+                    [same] if same.label() == stmt.label() => items.push(Guarded { guard, stmt: stmt.clone() }),
+                    opened => self.flatten(opened, guard, items, vars),
                 },
                 _ => items.push(Guarded { guard, stmt: stmt.clone() }),
             }
@@ -167,20 +169,6 @@ impl Row<'_> {
 
 fn arrays(named: VarSet, vars: &Vars) -> VarSet {
     named.into_iter().filter(|&var| vars[var].is_array()).collect()
-}
-
-/// The body of the block with this label, with each `if (…) continue` turned into a branch around the rest.
-fn without_jumps(stmts: &[Stmt], label: Label) -> Option<Vec<Stmt>> {
-    let Some(at) = stmts.iter().position(|stmt| visit::leaves(stmt.alone(), label)) else {
-        return Some(stmts.to_vec());
-    };
-    let StmtKind::If(condition, then, otherwise) = &stmts[at].kind else { return None };
-    let (last, skipping) = then.split_last()?;
-    (matches!(last.kind, StmtKind::Leave(target) if target == label) && !visit::leaves(skipping, label))
-        .then_some(())?;
-    let rest = without_jumps(&[otherwise, &stmts[at + 1..]].concat(), label)?;
-    let branch = Stmt::new(stmts[at].span, StmtKind::If(!condition.clone(), rest, skipping.to_vec()));
-    Some([&stmts[..at], &[branch]].concat())
 }
 
 /// Takes out the assignments that any phase can repeat: each is its scalar's only one, and reads nothing that changes.

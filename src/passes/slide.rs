@@ -1,5 +1,5 @@
-//! Joins a thread's loops that fill a scratch array to those that read it, and keeps only a sliding window of that
-//! array, in scalars.
+//! Fusion with array contraction: joins a thread's loops that fill a scratch array to those that read it, and keeps
+//! only a sliding window of that array, in scalars.
 //!
 //! The loops are shifted so that all reach an element in the same iteration. Each runs under a test of its own bounds,
 //! and a statement between them runs in the iteration that reaches its element. Needs arrays that do not overlap.
@@ -194,6 +194,7 @@ impl Counter {
             }
         }
         let in_loops: Vec<Stmt> = loops.values().flat_map(|part| part.stmts.clone()).collect();
+        let ends: Vec<Expr> = loops.values().flat_map(|part| [part.first.clone(), part.last.clone()]).collect();
         let (mut ahead, mut behind, mut parts) = (Vec::new(), Vec::new(), Vec::new());
         for (at, stmt) in stmts.iter().enumerate() {
             let own = stmt.alone();
@@ -211,14 +212,21 @@ impl Counter {
                 Some(part) => part,
                 None if visit::has_loop(own) || !visit::declared(own).is_empty() => return None,
                 None => {
+                    // A subscript under a condition may have any value, and the joined loop would run on to it.
+                    let is_near = |position: &Expr| {
+                        stmt.bodies().is_empty() || ends.iter().any(|end| self.lead(position, end, vars).is_some())
+                    };
                     let reached = anchors.iter().find_map(|&anchor| self.reaching(own, anchor, &in_loops, vars));
+                    let reached = reached.filter(is_near);
                     let position = reached.or_else(|| Some(loops.values().next()?.first.clone()))?;
                     Part { stmts: own.to_vec(), first: position.clone(), last: position.clone(), position }
                 }
             });
         }
         let written = visit::writes(&behind);
-        let is_fixed = |end: &Expr| end.reads().is_disjoint(&written) && end.ty.fits_in(vars[self.index].ty);
+        let is_fixed = |end: &Expr| {
+            end.reads().is_disjoint(&written) && !end.ty.is_unsigned() && end.ty.fits_in(vars[self.index].ty)
+        };
         parts.iter().all(|part| is_fixed(&part.first) && is_fixed(&part.last)).then_some((ahead, parts))
     }
 
@@ -231,7 +239,6 @@ impl Counter {
                 .all(|ty| !ty.is_unsigned() && ty.fits_in(Type::LONG) && ty.size() >= 4)
             && !counted.changes_its_control()
             && visit::escapes(&counted.body).is_empty();
-        let narrow = |end: &Expr| end.constant().map_or_else(|| end.unwidened().clone(), Expr::int);
         let (first, bound) = (narrow(&counted.first), narrow(uncut_bound(counted)));
         let (position, mut stmts) = (vars.read(self.index), counted.body.clone());
         let own = position.clone() + Expr::int(shift);
@@ -250,8 +257,7 @@ impl Counter {
         let newest = self.leads(loops, array, &vars.read(self.index), vars)?.into_iter().max()?;
         let element = subscripts(stmts, array)?.into_iter().next().filter(Expr::is_harmless)?;
         let own = self.leads(stmts, array, &element, vars)?.into_iter().max()?;
-        let element = element.constant().map_or_else(|| element.unwidened().clone(), Expr::int);
-        Some((element + Expr::int((own - newest) * self.step)).simplified())
+        Some((narrow(&element) + Expr::int((own - newest) * self.step)).simplified())
     }
 
     /// How far each element of `array` that `stmts` touch lies ahead of `position`, where those are small constants.
@@ -326,6 +332,12 @@ impl Counter {
         let span = parts.iter().flat_map(|part| &part.stmts).next().map(|stmt| stmt.span).unwrap_or_default();
         scalars.windows(2).rev().map(|pair| Stmt::set(span, pair[1], vars.read(pair[0]), vars)).collect()
     }
+}
+
+/// The value in its own type, if that is signed: a shift may take it below zero.
+fn narrow(value: &Expr) -> Expr {
+    let own = Some(value.unwidened()).filter(|own| !own.ty.is_unsigned()).unwrap_or(value);
+    value.constant().map_or_else(|| own.clone(), Expr::int)
 }
 
 /// The greatest of some values, or the least for a negative `direction`. There is at least one.

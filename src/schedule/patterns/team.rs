@@ -13,6 +13,7 @@ use super::strides::{self, WARP};
 use crate::analysis::accesses::Stride;
 use crate::analysis::idioms::{self, Reduction};
 use crate::ir::{Expr, For, Label, Stmt, VarId, VarSet, Vars, visit};
+use crate::passes::columns;
 use crate::schedule::band::{Band, BandLoop};
 use crate::schedule::model::{Axis, Lanes, Length, Role, Shape};
 use crate::schedule::{calls, local_arrays};
@@ -264,7 +265,10 @@ fn lanes(split: &[Splittable], band: &Band, vars: &Vars) -> Lanes {
             && vars[access.place.var].host().is_some_and(|host| host.rows.is_none())
             && accesses.stride(access, counted.label, vars) == Stride::Unit
     });
-    Lanes::ByLength(match (band.typical_trips(counted), walked) {
+    // A minimum in the bound may cap a length that changes within the row.
+    let caps = (counted.step.constant() == Some(1)).then(|| columns::caps_on_trips(counted, &[]));
+    let cap = caps.into_iter().flatten().find(|most| most.is_harmless() && most.reads().is_disjoint(&band.written));
+    Lanes::ByLength(match (band.typical_trips(counted).or(cap), walked) {
         (Some(trips), _) => Length::Trips(trips),
         (None, Some(access)) => Length::ShareOf(access.place.var),
         (None, None) => Length::Trips(Expr::long(USUAL_LENGTH)),

@@ -39,7 +39,7 @@ impl<'a> Selector<'a, '_> {
         });
         let (is_hoisted, mut row) = (hoisted.is_some(), hoisted.unwrap_or_else(|| band.body().to_vec()));
         let labels: Vec<Label> = parallel.keys().copied().collect();
-        let has_columns = columns::contract(&mut row, &labels, self.vars) || is_hoisted;
+        let has_columns = columns::privatise_slices(&mut row, &labels, self.vars) || is_hoisted;
         let verdict = row.last().and_then(|last| parallel.get(&last.label()?)).filter(|it| is_self_contained(it));
         let is_asked_for = row.last().and_then(Stmt::as_for).is_some_and(|counted| counted.hints.threads);
         let joining = verdict.filter(|_| has_columns || is_asked_for).and_then(|it| self.joining(band, &row, it));

@@ -110,11 +110,11 @@ fn with_sums_innermost(band: &Band, colliding: &VarSet, vars: &Vars) -> Option<V
     let sums: Vec<Label> = band.inner.iter().filter(adds).filter_map(|inner| inner.stmt.label()).collect();
     let (innermost, mut row) =
         (band.innermost(), (!sums.is_empty() && has_scratch(band, vars)).then(|| band.body().to_vec())?);
-    sink(&mut row, &sums, &innermost.live.inside(innermost.stmt), &headers(band), vars).then_some(row)
+    move_inwards(&mut row, &sums, &innermost.live.inside(innermost.stmt), &headers(band), vars).then_some(row)
 }
 
 /// Moves the loops with these labels as far inwards as they go. Says whether any moved.
-fn sink(stmts: &mut [Stmt], sums: &[Label], live: &Live, enclosing: &[For], vars: &Vars) -> bool {
+fn move_inwards(stmts: &mut [Stmt], sums: &[Label], live: &Live, enclosing: &[For], vars: &Vars) -> bool {
     let (lives, mut is_changed) = (live.after_each(stmts), false);
     for (stmt, live) in stmts.iter_mut().zip(lives) {
         if stmt.label().is_some_and(|label| sums.contains(&label))
@@ -124,7 +124,7 @@ fn sink(stmts: &mut [Stmt], sums: &[Label], live: &Live, enclosing: &[For], vars
             (*stmt, is_changed) = (swapped, true);
         }
         let inside = live.inside(stmt);
-        stmt.bodies_mut().into_iter().for_each(|body| is_changed |= sink(body, sums, &inside, enclosing, vars));
+        stmt.bodies_mut().into_iter().for_each(|body| is_changed |= move_inwards(body, sums, &inside, enclosing, vars));
     }
     is_changed
 }

@@ -76,10 +76,26 @@ static void kept_apart(int n)
     report("kept apart");
 }
 
+// An unsigned length of zero, and a subscript that is far off where its condition fails.
+static void odd_ends(unsigned m, int at)
+{
+#pragma acc parallel loop copyin(t) copy(out)
+    for (int i = 0; i < COLUMNS; i++) {
+        double w[LEVELS];
+#pragma acc loop seq
+        for (long j = 0; j < m; j++) w[j] = 2 * t[j][i];
+        if (at >= 0 && at < m) w[at] += 100;
+#pragma acc loop seq
+        for (long j = 0; j < m; j++) out[j][i] = w[j];
+    }
+    report("odd ends");
+}
+
 int main(void)
 {
     report("start");
     for (int n = LEVELS; n > 0; n /= 5) tridiagonal(n), centred(n), kept_apart(n);
     tridiagonal(1), centred(1), kept_apart(0);
+    odd_ends(0, 0), odd_ends(9, 4), odd_ends(9, 2147483647);
     return 0;
 }
