@@ -220,11 +220,12 @@ impl Lowering<'_> {
             let has_last = a.path.last().is_some_and(Step::is_index);
             let [left, right] = [&mut own, &mut other].map(|all| all.pop_if(|_| has_last).unwrap_or(Expr::long(0)));
             if own == other || (has_last && !matches!(op, BinaryOp::Eq | BinaryOp::Ne)) {
+                let right = right.to(Type::LONG) + self.between_rows(a, &mut own, &mut other);
                 for (own, other) in own.into_iter().zip(other).filter(|(own, other)| own != other) {
                     let message = format!("the region compares pointers into different rows of `{}`", a.name());
                     self.builder.require(Expr::binary(BinaryOp::Eq, own, other), message);
                 }
-                return Ok(Expr::binary(op, left.to(Type::LONG), right.to(Type::LONG)));
+                return Ok(Expr::binary(op, left.to(Type::LONG), right));
             }
         }
         self.need_argument(a).and(self.need_argument(b))?;
@@ -242,6 +243,22 @@ impl Lowering<'_> {
             }
         }
         self.related_addresses(op, a, b)
+    }
+
+    /// How many elements lie from the start of one row of an array to that of another. Takes the subscripts that
+    /// it can count off the end of both lists.
+    fn between_rows(&mut self, element: &Object, from: &mut Vec<Expr>, to: &mut Vec<Expr>) -> Expr {
+        let (mut distance, mut stride) = (Expr::long(0), Expr::long(1));
+        for (at, pair) in element.path.windows(2).enumerate().rev() {
+            let [Step::Index(..), Step::Index(_, extent)] = pair else { break };
+            let Some(length) = (from != to).then(|| self.extent(element, at + 1, extent)).flatten() else { break };
+            let Some((first, last)) = from.pop().zip(to.pop()) else { break };
+            stride = stride * length.to(Type::LONG);
+            if first != last {
+                distance = distance + (last.to(Type::LONG) - first.to(Type::LONG)) * stride.clone();
+            }
+        }
+        distance
     }
 
     /// As a number. The device need not have the object.
