@@ -10,8 +10,8 @@ use crate::analysis::dependence::Nest;
 use crate::analysis::ranges;
 use crate::analysis::verdict::Verdict;
 use crate::ir::{
-    BinaryOp, Bounds, Dim, Expr, For, Function, Order, Origin, Place, Stmt, StmtKind, Type, Var, VarId, VarSet, Vars,
-    visit,
+    BinaryOp, Bounds, Dim, Effect, Expr, For, Function, Order, Origin, Place, Stmt, StmtKind, Type, Var, VarId, VarSet,
+    Vars, visit,
 };
 
 /// A longer array whose subscripts follow the loop's index is believed to be dealt out among the iterations.
@@ -49,7 +49,7 @@ pub fn privatise(stmts: &mut Vec<Stmt>, live: &VarSet, vars: &mut Vars) {
     });
 }
 
-/// Arrays of known size that an iteration may read after it has written them, at elements that others may share.
+/// Arrays that an iteration may read after it has written them, at elements that others may share.
 fn suspects(counted: &For, vars: &Vars) -> VarSet {
     let (all, own) = (visit::all(&counted.body), visit::declared(&counted.body));
     let mut follow_index = VarSet::from([counted.index]);
@@ -59,12 +59,19 @@ fn suspects(counted: &For, vars: &Vars) -> VarSet {
             follow_index.extend(stmt.target().filter(|&var| !vars[var].is_array()));
         }
     }
+    let indices: VarSet = all.iter().filter_map(|stmt| Some(stmt.as_for()?.index)).collect();
+    let varying = &(&visit::writes(&counted.body) - &indices) | &follow_index;
+    // What a call stores in a copy would never reach the array.
+    let changed_by_calls: VarSet = all.iter().filter_map(|stmt| stmt.as_effect()).flat_map(Effect::changed).collect();
     let is_suspect = |at: usize, place: &Place| {
         let array = &vars[place.var];
         let count = array.element_count().filter(|_| array.is_array() && array.rows().is_none());
         let is_dealt_out = place.subscripts.iter().any(|subscript| !subscript.reads().is_disjoint(&follow_index));
         let is_small = |count: &Expr| count.constant().is_some_and(|count| count <= MOST_ELEMENTS_TO_DOUBT);
-        count.is_some_and(|count| !is_dealt_out || is_small(&count))
+        // Without a size, the only evidence is a table of subscripts that every iteration uses alike.
+        let is_repeated = matches!(&place.subscripts[..], [only] if only.has_load() && only.reads().is_disjoint(&varying))
+            && array.host().is_some_and(|host| host.rows.is_none());
+        count.map_or(is_repeated, |count| !is_dealt_out || (is_small(&count) && !changed_by_calls.contains(&place.var)))
             && !own.contains(&place.var)
             && vars.atomic_around(all[at].span).is_none()
             && all[at + 1..].iter().any(|later| later.exprs().iter().any(|expr| expr.mentions(place.var)))
@@ -85,20 +92,23 @@ struct Held {
 }
 
 impl Held {
-    /// An array may be longer than a nominal extent says.
+    /// An array may be longer than a nominal extent says, and a pointer has none.
     fn of(array: VarId, counted: &For, accesses: &Accesses, vars: &Vars) -> Option<Held> {
-        let declared = vars[array].dims.iter().map(|dim| Some((dim.lower.clone(), dim.extent.clone()?)));
-        let mut held = Held { bounds: declared.collect::<Option<_>>()?, open_dim: None };
-        let Some(at) = vars[array].host().and_then(|host| host.nominal_dim) else { return Some(held) };
+        let (dims, guess) = (&vars[array].dims, Expr::long(MOST_ELEMENTS_TO_DOUBT));
+        let declared = dims.iter().map(|dim| (dim.lower.clone(), dim.extent.clone().unwrap_or(guess.clone())));
+        let mut held = Held { bounds: declared.collect(), open_dim: None };
+        let unknown = dims.iter().position(|dim| dim.extent.is_none());
+        let Some(at) = unknown.or(vars[array].host().and_then(|host| host.nominal_dim)) else { return Some(held) };
         if let Some(Bounds { first, last: Some(last) }) =
-            ranges::extent(&ranges::blocks(accesses, accesses.to(array, None)), at)
+            ranges::extent(&ranges::blocks(accesses, accesses.to(array, None)), at).filter(|_| unknown.is_none())
         {
             let extent = (last - first.clone() + Expr::long(1)).simplified();
             held.bounds[at] = (first, Expr::folded(BinaryOp::Max, extent, Expr::long(0)));
-            return Some(held);
+        } else {
+            held.open_dim = Some(at);
         }
         let is_passed = |stmt: &&Stmt| stmt.exprs().iter().any(|expr| expr.any(&|it| it.referent_var() == Some(array)));
-        (!visit::all(&counted.body).iter().any(is_passed)).then_some(Held { open_dim: Some(at), ..held })
+        (held.open_dim.is_none() || !visit::all(&counted.body).iter().any(is_passed)).then_some(held)
     }
 
     /// `None` if it holds every element.

@@ -10,7 +10,7 @@ use crate::analysis::accesses::{Access, Accesses};
 use crate::analysis::coverage;
 use crate::analysis::ranges::{self, Block};
 use crate::ir::{
-    DataClause, Expr, ExprKind, Function, Motion, Region, Rows, Site, Stmt, Unit, VarId, VarSet, Vars, visit,
+    DataClause, Expr, ExprKind, Function, Motion, Place, Region, Rows, Site, Stmt, Unit, VarId, VarSet, Vars, visit,
 };
 use crate::options::Options;
 use crate::schedule::calls;
@@ -41,6 +41,17 @@ fn loaded_scalars(body: &[Stmt]) -> VarSet {
     loaded
 }
 
+/// The elements that fill an iteration's own copy of an array, and that need not exist.
+fn fetched_ahead(body: &[Stmt], vars: &Vars) -> Vec<Place> {
+    let fetched = |stmt: &Stmt| match (&stmt.exprs().last()?.kind, stmt.target()?) {
+        (ExprKind::Call(Function::Speculated, loads), copy) if vars[copy].is_array() && vars[copy].host().is_none() => {
+            Place::of(&loads[0])
+        }
+        _ => None,
+    };
+    visit::all(body).into_iter().filter_map(fetched).collect()
+}
+
 pub struct ArrayPlanner<'a> {
     unit: &'a Unit,
     site: &'a Site,
@@ -48,6 +59,7 @@ pub struct ArrayPlanner<'a> {
     vars: &'a Vars,
     pub accesses: Accesses,
     loaded: VarSet,
+    speculated: Vec<Place>,
     /// The arrays that the region names, and may also reach through pointers.
     reachable: VarSet,
     through_pointers: Option<TouchKind>,
@@ -76,6 +88,7 @@ impl<'a> ArrayPlanner<'a> {
             vars,
             accesses,
             loaded,
+            speculated: fetched_ahead(body, vars),
             reachable,
             through_pointers,
             is_heap_managed: options.managed,
@@ -104,7 +117,13 @@ impl<'a> ArrayPlanner<'a> {
 
     pub fn named(&self, var: VarId) -> Planned {
         let ArrayPlanner { accesses, vars, .. } = self;
-        let blocks = ranges::blocks(accesses, accesses.to(var, None));
+        let is_speculated = |access: &&Access| !access.is_write && self.speculated.contains(&access.place);
+        let mut blocks = ranges::blocks(accesses, accesses.to(var, None).filter(|access| !is_speculated(access)));
+        let guesses = ranges::blocks(accesses, accesses.to(var, None).filter(is_speculated));
+        blocks.extend(guesses.into_iter().map(|mut block| {
+            block.is_exact = false;
+            block
+        }));
         let (own, enclosing) =
             (clauses::merged(clauses::on(var, &self.site.clauses)), clauses::on(var, &self.region.enclosing).next());
         let (own, stated) = (own.as_ref(), own.as_ref().or(enclosing));

@@ -9,9 +9,17 @@ static void smooth(int n, const int order[4], double work[4], const double *in, 
     }
 }
 
+static void blend(int n, const int order[4], double work[4], const double *in, double *out) {
+#pragma acc parallel loop copyin(in[0:n])
+    for (int i = 0; i < n; i++) {  // PARALLEL
+        for (int k = 0; k < 4; k++) work[order[k]] = in[(i + k) % n];
+        out[i] += work[order[i % 4]];
+    }
+}
+
 // Here the bound is too small, and each iteration has elements of its own.
 static void spread(int n, const int *place, double work[4], double *out) {
-#pragma acc parallel loop copyin(place[0:n]) copyout(out[0:n]) copy(work[0:n])
+#pragma acc parallel loop copyin(place[0:n]) copyout(out[0:n])
     for (int i = 0; i < n; i++) {  // PARALLEL
         work[place[i]] += i;
         out[i] = work[place[i]] + 1;
@@ -25,6 +33,7 @@ int main(void) {
     double work[4] = {0}, sum = 0;
     for (int i = 0; i < n; i++) in[i] = wide[i] = i * i % 17, place[i] = 7 * i % n;
     smooth(n, (int[]){2, 0, 3, 1}, work, in, out);
+    blend(n, (int[]){1, 0, 3, 2}, work, in, out);
     for (int i = 0; i < n; i++) sum += out[i] * i;
     spread(n, place, wide, out);
     for (int i = 0; i < n; i++) sum += (out[i] + wide[i]) * i;
