@@ -56,7 +56,8 @@ fn edge(nest: &Nest, dependence: &Dependence) -> Edge {
 #[test]
 fn every_dependence_that_occurs_is_found_and_fails_its_launch_test() {
     let (mut occurred, mut tested) = (0, 0);
-    for (mut random, style) in seeds(220).zip([Style::Any, Style::Any, Style::Flat].into_iter().cycle()) {
+    for (mut random, style) in seeds(260).zip([Style::Any, Style::Any, Style::Flat, Style::Divided].into_iter().cycle())
+    {
         let program = Program::parse(programs::nest(&mut random, style));
         let nest = Nest::of(&program.body[0], &program.vars, &[]);
         let dependences = nest.dependences();

@@ -30,6 +30,22 @@ const LAYOUTS: [&str; 13] = [
     "flat[i * (2 * n - i - 1) / 2 + $s]",
 ];
 
+/// Neither `n` nor `m` is zero where these are used.
+const DIVIDED_LAYOUTS: [&str; 12] = [
+    "flat[i / m * row + i % m + $c]",
+    "flat[i % m * n + i / m]",
+    "flat[i / m * m + i % m - $c]",
+    "a[(i + $c) / m, i - i / m * m]",
+    "a[i / m % n, i % m]",
+    "a[i / m / n, i % (n * m)]",
+    "flat[(i + shift) % (n * m)]",
+    "flat[($s) % n * m + $j]",
+    "a[(i - 1) / m, $s]",
+    "a[$j + $c, (i + shift) & 3]",
+    "flat[(i >> 1) * row + ($s & 1)]",
+    "a[shift != 0 ? i % shift : $c, $j % 2]",
+];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
     /// Constant bounds, no conditions, and one index in each subscript.
@@ -38,6 +54,8 @@ pub enum Style {
     Scratch,
     /// Perfect nests over an array with flattened subscripts.
     Flat,
+    /// The same, with quotients and remainders of the index.
+    Divided,
     /// A scalar and an array are written in parts and under conditions that recur, and then read.
     Parts,
     Any,
@@ -56,7 +74,11 @@ struct Writer<'a> {
 
 /// Declarations, and one loop.
 pub fn nest(random: &mut Rng, style: Style) -> String {
-    let layout = if style == Style::Flat { pick(random, &LAYOUTS) } else { "" };
+    let layout = match style {
+        Style::Flat => pick(random, &LAYOUTS),
+        Style::Divided => pick(random, &DIVIDED_LAYOUTS),
+        _ => "",
+    };
     DECLARATIONS.to_owned()
         + &Writer { random, style, layout, depth: 0, labels: Vec::new(), label_count: 0 }.counted_loop()
 }
@@ -83,7 +105,9 @@ impl Writer<'_> {
     fn subscript(&mut self) -> String {
         match self.style {
             Style::Plain => self.one_of(&["$i", "$i + $c", "$i - $c", "$c"]),
-            Style::Flat => self.one_of(&["$i", "$j", "$j", "$i + $c", "$i - $c", "$c", "n - 1 - $i", "$i + shift"]),
+            Style::Flat | Style::Divided => {
+                self.one_of(&["$i", "$j", "$j", "$i + $c", "$i - $c", "$c", "n - 1 - $i", "$i + shift"])
+            }
             Style::Parts if self.depth > 1 => {
                 self.one_of(&["$j", "$j", "$j - 1", "2 * $j", "2 * $j + 1", "$j * m + $c", "$c * m + $j", "u"])
             }
@@ -116,7 +140,7 @@ impl Writer<'_> {
         match self.style {
             Style::Plain => self.one_of(&["a[$s, $s]", "w[$s]"]),
             Style::Scratch => self.one_of(&["w[$s]", "w[$s]", "w[$s]", "a[$c, $s]", "flat[$i * m + $j]"]),
-            Style::Flat => self.one_of(&[self.layout]),
+            Style::Flat | Style::Divided => self.one_of(&[self.layout]),
             Style::Parts => self.one_of(&["t", "w[$s]", "w[$s]"]),
             Style::Any => self.one_of(&[
                 "a[$s, $s]",
@@ -154,6 +178,11 @@ impl Writer<'_> {
     }
 
     fn list(&mut self) -> String {
+        if self.style == Style::Divided {
+            let is_innermost = self.depth > 1 || self.random.bool();
+            let stores = ["if n != 0 && m != 0 { $p = $p + 1; }", "if n != 0 && m != 0 && $? { $p = 1; }"];
+            return if is_innermost { self.one_of(&stores) } else { self.counted_loop() };
+        }
         if self.style == Style::Flat {
             let is_innermost = self.depth == INDICES.len() || (self.depth == 2 && self.random.bool());
             return if is_innermost { self.one_of(&["$p = $p + 1;", "$p = 1;"]) } else { self.counted_loop() };
@@ -177,7 +206,9 @@ impl Writer<'_> {
                 "u = 0;",
                 "if $? { w[u] = 1; u = u + 1; }",
                 "u = 0; for k = 0 < n { if data[k] > 1 { u = u + 1; w[u - $c] = 1; } } for k = 0 < u { flat[i] = w[k]; }",
-            ][..if self.depth < INDICES.len() { 11 } else { 10 }]),
+                "for k = 0 < n { if data[k] > $c { w[k] = 1; } } for k = $c < n { if data[k] > $c { flat[i] = w[k - $c]; } }",
+                "for k = 0 < n { if data[k] > 1 { w[k] = 1; } } for k = 0 < n { if data[k] <= $c { w[k] = 2; } }",
+            ][..if self.depth < INDICES.len() { 13 } else { 10 }]),
             _ if self.style == Style::Plain => self.one_of(&["$p = $p + 1;", "$p = 1;"]),
             3 | 4 if has_room => {
                 self.label_count += 1;
@@ -211,6 +242,10 @@ impl Writer<'_> {
         let header = match self.style {
             Style::Plain => self.one_of(&["$c < 4", "0 <= $c", "3 >= $c step -1"]),
             Style::Flat => self.one_of(&["0 < n", "0 < n", "1 <= n", "0 < m", "n - 1 >= 0 step -1", "0 < 4"]),
+            Style::Divided if self.depth > 0 => self.one_of(&["0 < m", "(i & 1) < m step 2"]),
+            Style::Divided => {
+                self.one_of(&["0 < n * m", "0 < n * m", "1 <= n * m", "shift < 9", "1 <= 20 step max(m, 1)"])
+            }
             Style::Scratch | Style::Parts => {
                 self.one_of(&["0 < n", "0 < n", "1 < n", "0 < m", "0 < 3", "n - 1 >= 0 step -1", "0 < n step 2"])
             }
