@@ -169,3 +169,20 @@ fn a_kernel_loop_keeps_its_block_but_not_a_grid_that_starves_the_card() {
     };
     assert!(schedule("n").contains("gang, vector(96)") && schedule("1000").contains("gang(2), vector(96)"));
 }
+
+#[test]
+fn sums_over_all_pairs_keep_a_thread_for_each_of_many_rows() {
+    let source = "void f(int n, const double *restrict x, const double *restrict y, double *restrict pull) {
+#pragma acc kernels
+for (int i = 0; i < 50000; i++) {
+    double sum = 0;
+    for (int j = 0; j < 50000; j++) sum += y[j] / (1 + (x[i] - x[j]) * (x[i] - x[j]));
+    pull[i] = sum;
+} }";
+    let choice = explained(source, &[])["choices"][0].take();
+    let time = |name: &str| {
+        let named = choice["candidates"].as_array().expect("a list").iter().find(|it| it["name"] == name);
+        named.expect("a candidate")["microseconds"].as_f64().expect("a time")
+    };
+    assert!(1.15 * time("sliced map") < time("sliced teams"), "{choice}");
+}

@@ -74,6 +74,8 @@ pub struct Layout {
     pub private: VarSet,
     /// The threads of a warp work on one copy of each large local array.
     pub shares_own_arrays: bool,
+    /// A block's warps all work on one row, so none finds in L1 what another has fetched for its own.
+    pub has_one_row: bool,
 }
 
 impl Layout {
@@ -338,6 +340,7 @@ impl Case<'_> {
         let is_shared = !reference.is_write && stride(self.root()).is_none();
         let (fetched, latency) = match extent.all {
             ..=L1_BYTES if is_shared => (0.0, card::L1_LATENCY),
+            _ if is_shared && layout.has_one_row => (fetched, card::L2_LATENCY),
             _ if is_shared => (fetched / WARPS_THAT_SHARE, card::L2_LATENCY),
             _ if self.footprint <= self.card.l2_bytes / 2.0 => (fetched, card::L2_LATENCY),
             _ => (fetched, card::MEMORY_LATENCY),

@@ -251,6 +251,7 @@ impl<'a> Costing<'a> {
             deal.overhead = deal.overhead + each_time * case.starts(split.label, innermost);
         }
         deal.layout.warp.push(Share { label: innermost, ways: (WARP / lanes).clamp(1.0, in_block.max(1.0)) });
+        deal.layout.has_one_row = lanes > WARP;
         Deal { threads: lanes * in_block, lanes, ..deal }
     }
 

@@ -15,6 +15,8 @@ const CYCLES_OF_AN_UPDATE: f64 = 0.03;
 /// The trips of a loop, where they are known.
 pub type Lengths<'l> = &'l dyn Fn(LoopName) -> Option<f64>;
 
+type Kernel<'s> = Box<dyn Fn(&Case) -> Work + 's>;
+
 pub enum Timing<'s> {
     Sequence(Vec<Timing<'s>>),
     /// The launcher picks the fastest.
@@ -23,7 +25,7 @@ pub enum Timing<'s> {
     /// With the outermost loops of its statements.
     OneThread(Vec<LoopName>),
     /// The fastest of some kernels for one nest.
-    Kernels(Model, Vec<Box<dyn Fn(&Case) -> Work + 's>>),
+    Kernels(Model, Vec<Kernel<'s>>),
 }
 
 impl<'s> Timing<'s> {
@@ -46,7 +48,7 @@ impl<'s> Timing<'s> {
                 Timing::Kernels(model(&it.band), vec![Box::new(|case| it.pattern.work(&it.band, case))])
             }
             Step::Parallel(it) => {
-                let kernel = |candidate| -> Box<dyn Fn(&Case) -> Work + 's> {
+                let kernel = |candidate| -> Kernel<'s> {
                     let costing = Costing::new(&it.band, candidate, vars);
                     Box::new(move |case| {
                         let work = costing.work(case);
