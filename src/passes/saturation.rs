@@ -3,11 +3,14 @@
 //! The test stays around the stores, and the counter is cut back after the loop. Needs nothing.
 
 use super::speculation;
-use crate::analysis::idioms;
 use crate::analysis::symbolic::without_skips;
 use crate::analysis::verdict::{Obstacle, Verdict};
+use crate::analysis::{idioms, slicing};
 use crate::ir::flow::Flow;
 use crate::ir::{BinaryOp, Expr, ExprKind, For, ReductionOp, Stmt, StmtKind, Type, VarId, VarSet, Vars, visit};
+
+/// A greater bound, such as `INT_MAX`, only says that there is none.
+const MOST_TRIPS_PAST_AN_EXIT: i64 = 1 << 30;
 
 /// The statements that stand for a loop whose one use of a counter is to count by one while a test allows it.
 pub fn count_past_limit(root: &Stmt, verdict: &Verdict, vars: &mut Vars) -> Option<Vec<Stmt>> {
@@ -49,7 +52,7 @@ pub fn count_past_limit(root: &Stmt, verdict: &Verdict, vars: &mut Vars) -> Opti
 /// A loop that tests a limit in place of ending there.
 pub struct Limitation {
     pub counted: For,
-    /// The counter has not started past the limit.
+    /// The counter has not started past the limit, and the loop's own bound is a real one.
     pub assumption: Expr,
 }
 
@@ -87,13 +90,22 @@ pub fn test_instead_of_exit(counted: &For, live: &VarSet, vars: &Vars) -> Option
     if !(is_idle && is_fixed && otherwise.is_empty() && counter.is_harmless()) || limit.mentions(counted.index) {
         return None;
     }
+    // Every iteration now runs. A search that reads no input along its index may count on the `break` to end it.
+    let leading_up = slicing::slice(before, &wanted.reads(), |var| own.contains(&var));
+    let moving = &own | &[counted.index].into();
+    let loads_along = |expr: &Expr| expr.any(&|part| part.is_load() && !part.reads().is_disjoint(&moving));
+    let reads_input = loads_along(wanted) || leading_up.iter().flat_map(Stmt::exprs).any(loads_along);
+    let is_bounded = Expr::folded(BinaryOp::Le, counted.known_trips(), Expr::long(MOST_TRIPS_PAST_AN_EXIT));
+    if !reads_input || is_bounded.constant() == Some(0) {
+        return None;
+    }
     for expr in before.iter_mut().flat_map(Stmt::exprs_mut).chain([&mut *wanted]) {
         *expr = speculation::harmless(expr, vars)?;
     }
     let has_room = Expr::binary(below, counter.clone(), limit.clone());
     *wanted = wanted.clone().and(has_room.clone());
     let assumption = if leading.is_some() { Expr::binary(BinaryOp::Le, counter, limit) } else { has_room };
-    Some(Limitation { counted: counted.around(body), assumption })
+    Some(Limitation { counted: counted.around(body), assumption: assumption.and(is_bounded) })
 }
 
 /// `if (others && counter < limit) then`
@@ -124,10 +136,10 @@ fn limited<'a>(stmt: &'a Stmt, counter: VarId, written: &VarSet, vars: &Vars) ->
         && (limit.ty.is_int() && limit.is_harmless() && limit.reads().is_disjoint(written))
         && (otherwise.is_empty() && !others.mentions(counter) && visit::escapes(then).is_empty())
         && changes.map(adds_one).eq([true]);
-    // A limit such as `SIZE_MAX` is no `long`, and is never reached.
+    // A limit such as `SIZE_MAX`, or one past `LONG_MAX`, is no `long`, and is never reached.
     let most = Expr::literal((i64::MAX - 1).into(), limit.ty);
-    let limit =
-        if limit.ty == Type::SIZE { Expr::binary(BinaryOp::Min, (**limit).clone(), most) } else { (**limit).clone() };
+    let may_overflow = limit.ty == Type::SIZE || (limit.ty == Type::LONG && beyond > 0);
+    let limit = if may_overflow { Expr::folded(BinaryOp::Min, (**limit).clone(), most) } else { (**limit).clone() };
     is_plain.then(|| Limited { others, limit: limit.to(Type::LONG) + Expr::long(beyond as i64), then })
 }
 
