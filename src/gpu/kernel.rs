@@ -9,7 +9,7 @@ use super::lowering::{Frame, Lowering};
 use super::miscompiles;
 use super::storage::Storage;
 use super::tiles::Tiles;
-use crate::analysis::speculated;
+use crate::analysis::places;
 use crate::ir::{self, Origin, Place, ReductionOp, VarId, VarSet, Vars, requests, visit};
 use crate::schedule::{self, Field, Partial, Pattern, Plan, Sweep, Sweeping, Variants};
 
@@ -78,7 +78,7 @@ pub enum Code<'a> {
         centres: Vec<Place>,
         iteration: Vec<Stmt>,
     },
-    Tiled(Tiles<'a>),
+    Tiled(Box<Tiles<'a>>),
 }
 
 /// What a kernel's threads reduce. `finish` runs in the one that ends with the total.
@@ -252,7 +252,7 @@ fn code<'a>(
             let centres = sweeping.windows.iter().filter_map(|_| fetched(next())).collect();
             Code::Wavefront { sweeping, centres, iteration: lowering.ending(&next(), &[], None) }
         }
-        Pattern::Tiled(tiling) => Code::Tiled(Tiles::new(schedule, tiling, named, lowering, next)),
+        Pattern::Tiled(tiling) => Code::Tiled(Box::new(Tiles::new(schedule, tiling, named, lowering, next))),
     }
 }
 
@@ -285,7 +285,7 @@ impl Signature<'_> {
         let (vars, storage) = (&self.plan.vars, self.storage);
         let (shared, written) = (storage.holders(self.unrestricted(arrays)), storage.holders(self.written.clone()));
         let (addressed, speculated) =
-            (storage.holders(vars.addressed.clone()), storage.holders(speculated::arrays(self.stmts)));
+            (storage.holders(vars.addressed.clone()), storage.holders(places::speculated(self.stmts)));
         let with_offset_type = match &self.schedule.variants {
             Variants::Offsets { arrays, .. } => storage.holders(arrays.clone()),
             _ => VarSet::new(),

@@ -3,7 +3,8 @@
 mod prefetches;
 
 use super::storage::Storage;
-use crate::ir::{Expr, ExprKind, For, Place, StmtKind, VarSet, visit};
+use crate::analysis::places;
+use crate::ir::{Expr, For, Place, VarSet, visit};
 use crate::schedule::{self, Kernel, Position, Prefetches, Sharing, Staging};
 
 /// A larger struct is staged member by member.
@@ -50,7 +51,7 @@ impl StagedLoop {
 impl Elements {
     fn in_shared_memory(counted: &For, step: i64, staging: &Staging, storage: &Storage) -> Option<Elements> {
         let staged = staging.of_loop(counted.label)?;
-        let named = places(counted);
+        let named = places::named(&counted.body);
         let settled = |line: &schedule::Line| {
             let shift = |place: &Place| match line.position_of(place, storage.vars) {
                 Position::On(shift) if (-line.behind..=line.ahead).contains(&(shift * step)) => Some(shift),
@@ -73,25 +74,6 @@ impl Elements {
         let (sharing, bytes_of_a_thread) = (staged.sharing, staging.bytes_of_a_thread);
         (!lines.is_empty()).then_some(Elements::InSharedMemory { sharing, bytes_of_a_thread, lines })
     }
-}
-
-/// All the elements that the body names. The subscripts of an array that is passed on keep their axes.
-fn places(counted: &For) -> Vec<Place> {
-    let mut found = Vec::new();
-    visit::walk(&counted.body, &mut |stmt| {
-        if let StmtKind::Assign(place, _) | StmtKind::Atomic(place, ..) = &stmt.kind {
-            found.push(place.clone());
-        }
-        for expr in stmt.exprs() {
-            expr.walk(&mut |part| {
-                if let ExprKind::Load(var, subscripts) | ExprKind::Reference(var, subscripts, _) = &part.kind {
-                    found.push(Place { var: *var, subscripts: subscripts.clone() });
-                }
-            });
-        }
-    });
-    found.retain(|place| !place.subscripts.is_empty());
-    found
 }
 
 /// With one line of small structs for those of their members, which a thread then reads with one instruction.

@@ -3,8 +3,8 @@
 //! Afterwards only stores go through the counter. Needs nothing but that different arrays do not overlap.
 
 use super::previous::is_after_first;
-use super::sink::places;
 use crate::analysis::accesses::constant_difference;
+use crate::analysis::places;
 use crate::analysis::symbolic::{Values, alternatives, without_skips};
 use crate::ir::flow::Flow;
 use crate::ir::{BinaryOp, Expr, ExprKind, For, Place, Stmt, StmtKind, Type, UnaryOp, VarId, Vars, visit};
@@ -171,7 +171,7 @@ fn with_scalar(stmts: &[Stmt], mut values: Values, entry: &Place, scalar: VarId,
             let found = values.of(own).filter(|_| own.reads().is_disjoint(&changed));
             found.is_some_and(|own| constant_difference(&own, wanted, vars) == Some(0))
         };
-        for place in places(old.alone()).iter().filter(|it| it.var == entry.var) {
+        for place in places::named(old.alone()).iter().filter(|it| it.var == entry.var) {
             if place.subscripts.iter().zip(&entry.subscripts).all(is_same) {
                 visit::replace_place(std::slice::from_mut(stmt), place, &Place::scalar(scalar), vars);
             }

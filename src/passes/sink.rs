@@ -8,7 +8,7 @@ mod join;
 
 use crate::analysis::accesses::constant_difference;
 use crate::analysis::polygon::{self, INNER, Polygon};
-use crate::analysis::slicing;
+use crate::analysis::{places, slicing};
 use crate::ir::flow::Flow;
 use crate::ir::{BinaryOp, Expr, For, Place, Stmt, StmtKind, Type, VarSet, Vars, visit};
 use crate::source::Span;
@@ -160,23 +160,13 @@ fn beside_stores(mut stmts: Vec<Stmt>, inner: &For, value: &Expr, vars: &Vars) -
         };
         let (fixed, moving) = (at(value.clone()), at(vars.read(inner.index)));
         let is_same = |(own, its): (&Expr, &Expr)| constant_difference(own, its, vars) == Some(0);
-        for place in places(&stmts).iter().filter(|place| place.var == store.var) {
+        for place in places::named(&stmts).iter().filter(|place| place.var == store.var) {
             if place.subscripts.iter().zip(&fixed.subscripts).all(is_same) {
                 visit::replace_place(&mut stmts, place, &moving, vars);
             }
         }
     }
     stmts
-}
-
-/// All that the statements load or assign.
-pub(super) fn places(stmts: &[Stmt]) -> Vec<Place> {
-    let mut found = Vec::new();
-    for stmt in visit::all(stmts) {
-        found.extend(if let StmtKind::Assign(place, _) = &stmt.kind { Some(place.clone()) } else { None });
-        stmt.exprs().into_iter().for_each(|expr| expr.walk(&mut |part| found.extend(Place::of(part))));
-    }
-    found
 }
 
 /// The test under which the statements from before the loop run.

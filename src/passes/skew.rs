@@ -66,12 +66,15 @@ impl Table {
                 && visit::all(stmt.alone()).iter().all(|it| it.as_effect().is_none())
         };
         // Scalars that only give the inner loop its bounds are no longer needed.
-        if !(is_free(rows) && is_free(columns) && between.iter().all(is_void))
-            || !(&visit::writes(between) | &visit::declared(between)).is_disjoint(&visit::mentions(&columns.body))
-            || rows.step.constant()?.abs() != 1
-            || !visit::escapes(&rows.body).is_empty()
-            || !visit::escapes(&columns.body).is_empty()
-        {
+        let own = &visit::writes(between) | &visit::declared(between);
+        let is_suited = is_free(rows)
+            && is_free(columns)
+            && between.iter().all(is_void)
+            && own.is_disjoint(&visit::mentions(&columns.body))
+            && rows.step.constant()?.abs() == 1
+            && visit::escapes(&rows.body).is_empty()
+            && visit::escapes(&columns.body).is_empty();
+        if !is_suited {
             return None;
         }
         let (mut polygon, mut body) = (Polygon::of(rows, between, columns, &written, vars)?, columns.body.clone());

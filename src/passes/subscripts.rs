@@ -4,9 +4,9 @@
 //! Needs nothing. Afterwards such a subscript can be computed away from its statement, as staging a read demands.
 
 use crate::analysis::closed_forms::ClosedForms;
-use crate::ir::{ExprKind, Stmt, StmtKind, Vars, visit};
+use crate::ir::{ExprKind, Stmt, StmtKind, visit};
 
-pub fn spell_out(stmts: &mut [Stmt], _: &Vars) {
+pub fn spell_out(stmts: &mut [Stmt]) {
     let (forms, mut statement) = (ClosedForms::of(stmts), 0);
     visit::walk_mut(stmts, &mut |stmt| {
         if let StmtKind::Assign(place, _) = &mut stmt.kind {
@@ -28,7 +28,7 @@ mod tests {
         let declarations = "host a: f64[99]; host n: i32; local i: i32; local row: i32; local at: i32;";
         let [(mut found, vars), (wanted, _)] =
             [before, after].map(|body| text::parse(&format!("{declarations} {body}")));
-        spell_out(&mut found, &vars);
+        spell_out(&mut found);
         assert_eq!(text::print(&found, &vars), text::print(&wanted, &vars));
     }
 

@@ -2,8 +2,9 @@
 //!
 //! That gives one inner loop to a table of which only two rows are kept, where the second loop copies one to the other.
 
-use super::{guarded, places};
+use super::guarded;
 use crate::analysis::accesses::constant_difference;
+use crate::analysis::places;
 use crate::ir::flow::Flow;
 use crate::ir::{BinaryOp, Expr, For, Hints, Order, Place, Stmt, Type, VarSet, Vars, visit};
 
@@ -59,8 +60,8 @@ pub fn with_next_loop(row: &mut Vec<Stmt>, written: &VarSet, live: &VarSet, vars
 
 /// Whether an iteration reads what the one before has stored. Other loops are better left apart, and parallel.
 fn is_recurrence(counted: &For, vars: &Vars) -> bool {
-    let (all, written) = (places(&counted.body), visit::writes(&counted.body));
-    let own = || all.iter().filter(|place| written.contains(&place.var) && vars[place.var].is_array());
+    let (all, written) = (places::named(&counted.body), visit::writes(&counted.body));
+    let own = || all.iter().filter(|place| written.contains(&place.var));
     own().any(|a| own().any(|b| a.var == b.var && meeting((counted, a), (counted, b), vars) == Some(Some(1))))
 }
 
@@ -79,8 +80,8 @@ fn lag(early: &For, late: &For, vars: &Vars) -> Option<i64> {
         return None;
     }
     let is_fixed = |place: &Place| place.subscripts.iter().all(|it| it.reads().is_disjoint(&changing));
-    let later = places(&late.body);
-    for a in places(&early.body).iter().filter(|a| changing.contains(&a.var) || vars[a.var].is_pointee()) {
+    let later = places::named(&late.body);
+    for a in places::named(&early.body).iter().filter(|a| changing.contains(&a.var) || vars[a.var].is_pointee()) {
         for b in later.iter().filter(|b| b.var == a.var) {
             let ahead = meeting((early, a), (late, b), vars).filter(|_| is_fixed(a) && is_fixed(b))?;
             lag = lag.max(ahead.unwrap_or(0));

@@ -10,7 +10,7 @@ use std::ops::Add;
 use super::strides;
 use super::touches::{Touch, slopes, touches};
 use crate::analysis::accesses::{Access, Stride};
-use crate::analysis::speculated;
+use crate::analysis::places;
 use crate::ir::{Expr, For, Label, Place, Stmt, StmtKind, VarId, VarSet, Vars, visit};
 use crate::passes::subscripts;
 use crate::schedule::band::{AnalysedLoop, Band};
@@ -175,7 +175,7 @@ pub fn prepare(staging: &Staging, body: &mut [Stmt], vars: &mut Vars) {
         if let StmtKind::For(counted) = &mut stmt.kind
             && staging.of_loop(counted.label).is_some()
         {
-            subscripts::spell_out(&mut counted.body, vars);
+            subscripts::spell_out(&mut counted.body);
         }
     });
     let places = staging.loops.iter().flat_map(|staged| &staged.lines).map(|line| &line.place);
@@ -209,7 +209,7 @@ impl Stager<'_> {
     /// `room` is in bytes for each thread.
     fn staged(&self, counted: &For, room: i64) -> Option<StagedLoop> {
         let (label, mut body) = (counted.label, counted.body.clone());
-        subscripts::spell_out(&mut body, self.vars);
+        subscripts::spell_out(&mut body);
         let (touches, changing) = (touches(&body), &visit::writes(&body) | &visit::declared(&body));
         let lines_where = |test: &dyn Fn(&Access) -> bool| -> Vec<Vec<Line>> {
             let accesses = self.band.nest.accesses.inside(label).iter();
@@ -245,7 +245,7 @@ impl Stager<'_> {
             && !self.vars.volatile.contains(&array)
             && !(is_stored && (var.member.is_some() || var.is_pointee()))
             && var.rows().is_none_or(|rows| rows.outer_rank() + 1 == var.dims.len())
-            && !speculated::arrays(body).contains(&array)
+            && !places::speculated(body).contains(&array)
     }
 
     /// `None` if there are none. An array that the loop stores to is staged whole or not at all.

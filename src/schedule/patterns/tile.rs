@@ -12,7 +12,7 @@ pub use triangle::may_span_triangle;
 
 use super::strides;
 use super::touches::{slopes, touches};
-use crate::analysis::speculated;
+use crate::analysis::places;
 use crate::analysis::verdict::Verdict;
 use crate::ir::flow::Flow;
 use crate::ir::{BinaryOp, Expr, ExprKind, For, Label, Place, Stmt, UnaryOp, VarId, VarSet, Vars, visit};
@@ -81,7 +81,7 @@ fn tiles(band: &Band, may_fuse: bool, is_sliced: bool, vars: &mut Vars) -> Optio
     if !(2..=3).contains(&depth) || !visit::escapes(&body).is_empty() {
         return None;
     }
-    subscripts::spell_out(&mut body, vars);
+    subscripts::spell_out(&mut body);
 
     let is_long = |at: &usize| counted[*at].constant_trips().is_none_or(|trips| trips >= FEWEST_TRIPS);
     let column = (0..depth).max_by_key(|&at| (strides::score(counted[at], band, vars), at)).filter(is_long)?;
@@ -201,7 +201,7 @@ impl Tiler<'_> {
         let is_plain = |at: &Expr| at.is_harmless() && at.reads().intersection(&self.band.written).all(is_index);
         place.subscripts.iter().all(is_plain)
             && !self.vars.volatile.contains(&place.var)
-            && !speculated::arrays(stmts).contains(&place.var)
+            && !places::speculated(stmts).contains(&place.var)
     }
 
     fn depends(&self, place: &Place, at: usize) -> bool {

@@ -8,7 +8,7 @@ use crate::analysis::verdict::Obstacle;
 use crate::ir::{Stmt, VarSet, Vars, visit};
 use crate::passes::list_ends::Appending;
 use crate::passes::previous;
-use crate::passes::saturation::{self, Limitation};
+use crate::passes::saturation::{self, exits};
 
 /// Each takes a few passes over the loop.
 const MOST_CARRIED_VARIABLES: usize = 16;
@@ -19,7 +19,7 @@ impl Selector<'_, '_> {
         let only_jumps = verdict.obstacles.iter().any(|obstacle| matches!(obstacle, Obstacle::Jump(_)))
             && !verdict.obstacles.iter().any(|obstacle| matches!(obstacle, Obstacle::Requested | Obstacle::Prints(_)));
         let counted = Some(counted).filter(|_| only_jumps && self.may_transform(stmt))?;
-        let Limitation { counted, assumption } = saturation::test_instead_of_exit(counted, &live.after, self.vars)?;
+        let exits::Limitation { counted, assumption } = exits::test_instead_of_exit(counted, &live.after, self.vars)?;
         let limited = Stmt::counted(stmt.span, counted);
         let limited = self.analyse(&limited, limited.as_for()?, live);
         let stmts = saturation::count_past_limit(limited.stmt, &limited.verdict, self.vars)?;

@@ -1,4 +1,5 @@
 // Scans that start anew, and compactions that look back at the previous element or at the list's last entry.
+#include <limits.h>
 #include <stdio.h>
 
 enum { most = 8000 };
@@ -87,6 +88,21 @@ static void until_full(int n, int room) {
     show("until full", k, 0);
 }
 
+// Neither the loop's bound nor the limit is meant to be reached.
+static void nominal_bounds(long room) {
+    int k = 0, m = 0;
+#pragma acc kernels copy(out)
+    for (long i = 1; i < LONG_MAX; i++)
+        if (i * i % 7 == 2) {
+            out[k++] = i;
+            if (k == 20) break;
+        }
+#pragma acc kernels
+    for (int i = 0; i < 500; i++) // PARALLEL
+        if (x[i] && m <= room) counts[m++] = i;
+    show("nominal", k, m);
+}
+
 int main(void) {
     show("start", 0, 0);
     for (int n = most; n >= 0; n = n > 1 ? 1 : n - 1) {
@@ -95,5 +111,6 @@ int main(void) {
     }
     distinct(50, 1), run_lengths(50, 1);
     until_full(most, 900), until_full(most, most), until_full(20, 0);
+    nominal_bounds(LONG_MAX);
     first_few(x, 10, 2), first_few(x, 100, 4);
 }
