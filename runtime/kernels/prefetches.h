@@ -18,12 +18,6 @@ __device__ Addresses<sizeof...(Elements), (sizeof(Elements) + ...)> addresses(co
     return {{&elements...}};
 }
 
-// Where a warp's threads each have lines of their own, every element takes a sector of the cache.
-template <class... Elements>
-__device__ Addresses<sizeof...(Elements), 32 * sizeof...(Elements)> scattered_addresses(const Elements &...elements) {
-    return {{&elements...}};
-}
-
 // Only a copy to shared memory fills that cache without a wait: on an H100, `prefetch.L1` does no more than `.L2`.
 // Nothing reads the copies, but each needs a word of its own until it has arrived.
 template <int threads> class Prefetching {

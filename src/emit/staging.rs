@@ -22,9 +22,8 @@ impl Scope<'_> {
                 let lines = self.lines(lines, &parameter.name, &holes);
                 context! { is_transposed, buffer_bytes => bytes_of_a_thread, ..lines }
             }
-            Elements::Prefetched { places, do_coalesce } => {
-                let function = if *do_coalesce { "addresses" } else { "scattered_addresses" };
-                let addresses = cxx::runtime(function).call(places.iter().map(|place| self.place(place)).collect());
+            Elements::Prefetched(places) => {
+                let addresses = cxx::runtime("addresses").call(places.iter().map(|place| self.place(place)).collect());
                 let loads = self.names.declare(&self.symbols.users_names.avoided("loads"));
                 context! { names => loads, addresses => holes.put(addresses) }
             }

@@ -5,7 +5,7 @@ mod prefetches;
 use super::storage::Storage;
 use crate::analysis::places;
 use crate::ir::{Expr, For, Place, VarSet, visit};
-use crate::schedule::{self, Kernel, Position, Prefetches, Sharing, Staging};
+use crate::schedule::{self, Kernel, Position, Sharing, Staging};
 
 /// A larger struct is staged member by member.
 const MOST_STRUCT_BYTES: i64 = 32;
@@ -23,7 +23,7 @@ pub struct StagedLoop {
 #[derive(Debug)]
 pub enum Elements {
     InSharedMemory { sharing: Sharing, bytes_of_a_thread: i64, lines: Vec<Line> },
-    Prefetched { places: Vec<Place>, do_coalesce: bool },
+    Prefetched(Vec<Place>),
 }
 
 #[derive(Debug)]
@@ -39,9 +39,7 @@ impl StagedLoop {
     pub fn new(counted: &For, kernel: &Kernel, storage: &Storage) -> Option<StagedLoop> {
         let step = counted.step.constant()?;
         let elements = match kernel.staging.prefetches.get(&counted.label) {
-            Some(&Prefetches { ref arrays, do_coalesce }) => {
-                Elements::Prefetched { places: prefetches::first_loads(counted, arrays, storage.vars)?, do_coalesce }
-            }
+            Some(arrays) => Elements::Prefetched(prefetches::first_loads(counted, arrays, storage.vars)?),
             None => Elements::in_shared_memory(counted, step, &kernel.staging, storage)?,
         };
         Some(StagedLoop { threads: kernel.threads(), step, trips: counted.known_trips(), elements })

@@ -11,15 +11,8 @@ pub struct Staging {
     pub loops: Vec<StagedLoop>,
     /// Of shared memory. Loops that transpose use the same in turn.
     pub bytes_of_a_thread: i64,
-    /// For recurrences that stay on global memory.
-    pub prefetches: BTreeMap<Label, Prefetches>,
-}
-
-/// What a loop loads ahead into the cache.
-#[derive(Clone, Debug)]
-pub struct Prefetches {
-    pub arrays: VarSet,
-    pub do_coalesce: bool,
+    /// Recurrences that stay on global memory, with the arrays that they load ahead into the cache.
+    pub prefetches: BTreeMap<Label, VarSet>,
 }
 
 /// Its step is 1 or -1. If it broadcasts, its bounds are the same for all threads of a block.

@@ -15,7 +15,7 @@ use crate::ir::{Expr, For, Label, Place, Stmt, StmtKind, VarId, VarSet, Vars, vi
 use crate::passes::subscripts;
 use crate::schedule::band::{AnalysedLoop, Band};
 use crate::schedule::cost::{Case, Effort, Layout, WARP};
-use crate::schedule::model::{Axis, Line, Position, Prefetches, Shape, Sharing, StagedLoop, Staging};
+use crate::schedule::model::{Axis, Line, Position, Shape, Sharing, StagedLoop, Staging};
 use crate::tuning::Choice;
 
 /// CUDA's limit, less what a reduction may take.
@@ -68,8 +68,8 @@ fn has_bins(band: &Band) -> bool {
     band.loops.iter().any(|it| !it.verdict.scatters.is_empty() || !it.verdict.atomics.is_empty())
 }
 
-/// For the innermost recurrences each of whose iterations takes new lines of the cache.
-fn prefetches(band: &Band, along_warp: Label, staging: &Staging, vars: &Vars) -> BTreeMap<Label, Prefetches> {
+/// For the innermost recurrences whose threads walk across memory side by side.
+fn prefetches(band: &Band, along_warp: Label, staging: &Staging, vars: &Vars) -> BTreeMap<Label, VarSet> {
     let accesses = &band.nest.accesses;
     let is_short = |stmt: &Stmt| stmt.as_for().is_some_and(|it| it.constant_trips().is_some_and(|n| n < FEWEST_TRIPS));
     let of_loop = |AnalysedLoop { stmt, verdict }: &AnalysedLoop| {
@@ -89,12 +89,11 @@ fn prefetches(band: &Band, along_warp: Label, staging: &Staging, vars: &Vars) ->
                 && vars[access.place.var].ty.size() >= 4
                 && !vars.volatile.contains(&access.place.var)
                 && accesses.stride(access, label, vars) == Stride::Far
-                && accesses.stride(access, along_warp, vars) != Stride::Zero
+                && matches!(accesses.stride(access, along_warp, vars), Stride::Unit | Stride::Near)
         };
         let across = || inside.iter().filter(is_across);
         let recurs = suits && across().any(|it| it.is_write) && band.nest.carried_by(label).next().is_some();
-        let do_coalesce = across().all(|access| accesses.stride(access, along_warp, vars) != Stride::Far);
-        recurs.then(|| (label, Prefetches { arrays: across().map(|access| access.place.var).collect(), do_coalesce }))
+        recurs.then(|| (label, across().map(|access| access.place.var).collect()))
     };
     let fills_any_card = band.iterations().constant().is_some_and(|threads| threads >= THREADS_THAT_HIDE_WAITS);
     band.inner.iter().filter(|_| !fills_any_card).filter_map(of_loop).take(MOST_LOOPS).collect()
