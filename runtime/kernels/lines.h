@@ -1,7 +1,7 @@
 // Loops that a thread runs in order, on elements that its warp brings through shared memory a chunk at a time.
 //
 // A line is what one subscripted name touches as the loop runs. The threads of a warp work together only if all of
-// them arrive together, and otherwise each by itself. So such a loop may stand under any condition.
+// them arrive together with as many trips, and otherwise each by itself. So such a loop may stand under any condition.
 #pragma once
 
 #include "async_copies.h"
@@ -124,17 +124,6 @@ public:
         if constexpr (Line::use & loaded) transfer<loaded>(is_together, done, count, ahead);
     }
 
-    // Starts the chunk from iteration `done` on towards the second-level cache.
-    __device__ void prefetch([[maybe_unused]] long done, [[maybe_unused]] long trips) const {
-#ifdef __CUDA_ARCH__
-        constexpr int in_a_cache_line = 128 / sizeof(T);
-        if (!(Line::use & loaded)) return;
-#pragma unroll
-        for (int at = 0; at < chunk; at += in_a_cache_line)
-            asm volatile("prefetch.L2 [%0];" ::"l"(own->start + min(done + at, trips - 1) * stride));
-#endif
-    }
-
     __device__ void store(bool is_together, long done, int count) const {
         if constexpr (Line::use & stored) transfer<stored>(is_together, done, count, 0);
     }
@@ -161,19 +150,14 @@ template <int threads, int buffer_bytes> class OwnLines {
     template <int chunk, class... Lines>
     static constexpr bool fits = (Window<Lines, chunk, buffer_bytes>::bytes + ...) <= buffer_bytes;
 
-    __device__ static long least_in_warp(long value) {
-        const int lane = thread_in_block() % warp_size;
-#pragma unroll
-        for (int other = 1; other < warp_size; other *= 2) value = min(value, shuffle(all_lanes, value, lane ^ other));
-        return value;
+    __device__ static bool is_same_in_warp(long trips) {
+        return __all_sync(all_lanes, trips == shuffle(all_lanes, trips, 0));
     }
 
     template <int step, int chunk, class Index, class Body, class First, class... Windows>
     __device__ static void in_chunks(Index &index, long trips, Body &body, const First &first, const Windows &...rest) {
         const auto each = [&](auto visit) { visit(first), (visit(rest), ...); };
-        // The threads work together for as long as all of them have iterations left.
-        const long common = __activemask() == all_lanes ? least_in_warp(trips) : 0;
-        bool is_together = common > 0;
+        const bool is_together = __activemask() == all_lanes && is_same_in_warp(trips);
         const auto meet = [&] {
             if (is_together) __syncwarp();
         };
@@ -183,12 +167,10 @@ template <int threads, int buffer_bytes> class OwnLines {
             index += step;
         };
         meet();
-        int count = common > 2 * chunk ? first.aligning_count() : chunk;
+        int count = is_together && trips > 2 * chunk ? first.aligning_count() : chunk;
         for (long done = 0; done < trips; done += count, count = chunk) {
-            is_together = done < common;
-            count = min<long>(count, (is_together ? common : trips) - done);
+            count = min<long>(count, trips - done);
             each([&](auto &window) { window.load(is_together, done, count); });
-            if (done + count < trips) each([&](auto &window) { window.prefetch(done + count, trips); });
             end_batch(), await_batches(), meet();
             if (count == chunk) {
 #pragma unroll 16

@@ -59,7 +59,8 @@ template <int part_, int stages_> struct MatrixLayout {
         __device__ void read(T (&held)[part], unsigned own, int step) const {
 #pragma unroll
             for (int at = 0; at < EdgeOf<side>::operands; at++)
-                held[at] = *(const T *)((const char *)this + moved(own, offset(EdgeOf<side>::between_groups * at, step)));
+                held[at] =
+                    *(const T *)((const char *)this + moved(own, offset(EdgeOf<side>::between_groups * at, step)));
         }
     };
 };

@@ -20,8 +20,8 @@ inline int best_part(const Region &region, std::initializer_list<int> parts, lon
     return best;
 }
 
-// The steps of a sum, cut into a slice for each blockIdx.z. The slices of a tile are added in a fixed tree, each node by
-// the block that reaches it last. So a result repeats bit for bit.
+// The steps of a sum, cut into a slice for each blockIdx.z. The slices of a tile are added in a fixed tree, each node
+// by the block that reaches it last. So a result repeats bit for bit.
 class TileSlices {
     static constexpr int fan_in = 8, fewest_steps = 256, blocks_per_multiprocessor = 3;
     // Slices start at multiples of this, which keeps their slabs whole and aligned.

@@ -69,7 +69,9 @@ public:
     __device__ void move_to(PerLoop<long> trips) { first = origin + offset(trips); }
     __device__ T *address(PerLoop<int> at) const { return in_global_memory((T *)(first + offset(at))); }
     __device__ bool holds(T *element) const { return mapped.reaches(array, element); }
-    __device__ Element &borrowed(T *element) const { return (Element &)mapped.checked<Checks::borrowing>(array, *element); }
+    __device__ Element &borrowed(T *element) const {
+        return (Element &)mapped.checked<Checks::borrowing>(array, *element);
+    }
     __device__ Element load_if(bool is_used, PerLoop<int> at) const {
         T *const element = address(at);
         return is_used & holds(element) ? *element : Element(0);

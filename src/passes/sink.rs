@@ -10,7 +10,7 @@ use crate::analysis::accesses::constant_difference;
 use crate::analysis::polygon::{self, INNER, Polygon};
 use crate::analysis::{places, slicing};
 use crate::ir::flow::Flow;
-use crate::ir::{BinaryOp, Expr, For, Place, Stmt, StmtKind, Type, VarSet, Vars, visit};
+use crate::ir::{BinaryOp, Expr, For, Hints, Order, Place, Stmt, StmtKind, Type, VarSet, Vars, visit};
 use crate::source::Span;
 
 pub struct Sunk {
@@ -131,8 +131,14 @@ fn absorbing(stmts: &[Stmt], written: &VarSet, indices: &VarSet, live: &VarSet, 
     let only_if = |test: Expr, stmts: Vec<Stmt>| (!stmts.is_empty()).then(|| Stmt::when(span, test, stmts));
     let runs = inner.test(inner.first.clone());
     let assumptions = Vec::from_iter((first.len() + after.len() > 0 && runs.constant() != Some(1)).then_some(runs));
+    // What a directive asserts of the loop's iterations does not cover the statements that join them.
+    let mut inner = inner.clone();
+    if first.len() + after.len() > 0 {
+        let order = if inner.hints.order == Order::Sequential { Order::Sequential } else { Order::Analysed };
+        inner.hints = Hints { order, reductions: Vec::new(), inspected: Vec::new(), ..inner.hints };
+    }
     let body =
-        repeated.into_iter().chain(only_if(is_first_iteration(inner, vars), first)).chain(inner.body.iter().cloned());
+        repeated.into_iter().chain(only_if(is_first_iteration(&inner, vars), first)).chain(inner.body.iter().cloned());
     let inner: For =
         inner.around(body.chain(only_if(Expr::binary(BinaryOp::Eq, vars.read(inner.index), last), after)).collect());
     Some(Sunk { nest: Stmt::counted(span, inner), assumptions })

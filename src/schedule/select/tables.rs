@@ -15,10 +15,10 @@ use crate::analysis::accesses::{Access, Stride};
 use crate::analysis::dependence::Nest;
 use crate::analysis::distances::DistanceVector;
 use crate::ir::flow::Live;
-use crate::ir::{Label, Order, Stmt, VarSet, visit};
+use crate::ir::{Label, Order, Stmt, VarSet, requests, visit};
 use crate::passes::sink::{self, Sunk};
 use crate::passes::{distribute, skew};
-use crate::schedule::band::{Band, extend_distinct};
+use crate::schedule::band::{AnalysedLoop, Band, extend_distinct};
 use crate::schedule::cost::Case;
 use crate::schedule::model::{Remark, RemarkKind};
 use crate::schedule::patterns::wavefront::Wavefront;
@@ -32,11 +32,11 @@ impl<'a> Selector<'a, '_> {
     pub(super) fn by_diagonals(
         &mut self,
         target: &Loop<'a>,
-        found: &Recurrence<Wavefront>,
+        found: &Recurrence<'a, Wavefront>,
         fused: &Fused<'a>,
     ) -> Option<Way<'a>> {
         let (band, [root, columns]) = (&found.band, &found.band.loops[..]) else { return None };
-        let needs_no_order = found.pattern.carried.is_empty() && !band.needs_order();
+        let needs_no_order = found.pattern.carried.is_empty() && !band.needs_order() && !requests::stop(band.body());
         if !visit::has_loop(band.body()) || self.settings.is_plain || !needs_no_order {
             return None;
         }
@@ -45,9 +45,16 @@ impl<'a> Selector<'a, '_> {
         let (live, outer, along) = (&target.live, root.counted.label, columns.counted.label);
         let runs_along = |step: &Step| matches!(step, Step::Parallel(it) if it.band.root().counted.label == along);
         let tests = self.tests(target.counted, root.verdict.assumptions.clone());
+        // Its directive is mistaken, which the user must hear.
+        let asserted = [(target.stmt, &target.verdict), (columns.stmt, &columns.verdict)]
+            .into_iter()
+            .find(|(stmt, verdict)| {
+                stmt.as_for().is_some_and(|it| it.hints.order == Order::Independent) && !verdict.is_parallel()
+            })
+            .map(|(stmt, verdict)| AnalysedLoop { stmt, verdict: verdict.clone() });
         let select = |selector: &mut Self| {
             let failed = |selector: &mut Self, reason| selector.fallback(fused, live, reason);
-            selector.behind_tests(nest.span, tests, |selector| vec![selector.control(nest, None, live)], failed)
+            selector.behind_tests(nest.span, tests, |selector| vec![selector.control(nest, asserted, live)], failed)
         };
         let step = self.attempt(select, |step| step.any(&runs_along)).ok()?;
         let step = step.remarked([Remark { span: nest.span, kind: RemarkKind::Skewed(columns.stmt.span) }]);
