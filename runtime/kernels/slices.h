@@ -46,11 +46,12 @@ public:
         const Team team(blockDim.x);
         team.sync();
         const bool has_any = threadIdx.x < gridDim.z;
-        return team.fold(
-            combine, has_any ? merged<T>(combine, row, number, threadIdx.x, gridDim.z, blockDim.x) : T(neutral));
+        return team.fold(combine,
+                         has_any ? merged<T>(combine, row, number, threadIdx.x, gridDim.z, blockDim.x) : T(neutral));
     }
 
-    template <class Combine, class T> __device__ T fold(Combine combine, T mine, int round, long row, int number) const {
+    template <class Combine, class T>
+    __device__ T fold(Combine combine, T mine, int round, long row, int number) const {
         const Meeting met = meeting(round);
         return met.count == 1 ? mine : merged<T>(combine, row, number, met.first, met.first + met.count, 1);
     }
