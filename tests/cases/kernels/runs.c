@@ -103,6 +103,18 @@ static void nominal_bounds(long room) {
     show("nominal", k, m);
 }
 
+// The directive says nothing of the statement after its loop, which reads what the first iteration has stored.
+static void after_asserted_rows(int n) {
+    int k = 0;
+#pragma acc kernels
+    for (int i = 0; i < n; i++) {
+#pragma acc loop independent
+        for (int j = 0; j < 40; j++) counts[40 * i + j] = x[i] + j;
+        if (x[i]) out[k++] = counts[40 * i];
+    }
+    show("asserted rows", k, 0);
+}
+
 int main(void) {
     show("start", 0, 0);
     for (int n = most; n >= 0; n = n > 1 ? 1 : n - 1) {
@@ -111,6 +123,6 @@ int main(void) {
     }
     distinct(50, 1), run_lengths(50, 1);
     until_full(most, 900), until_full(most, most), until_full(20, 0);
-    nominal_bounds(LONG_MAX);
+    nominal_bounds(LONG_MAX), after_asserted_rows(150);
     first_few(x, 10, 2), first_few(x, 100, 4);
 }
