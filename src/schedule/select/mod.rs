@@ -3,7 +3,8 @@
 //! - statements.rs divides statements between the launcher and kernels, after fusion.rs has joined neighbouring nests.
 //! - loops.rs chooses what becomes of one loop. restructure.rs and extremes.rs offer it forms that free parallelism.
 //! - parallel.rs chooses among the patterns' candidates for a parallel nest, which offers.rs gathers and blocks.rs
-//!   sizes. locality.rs offers it forms that suit memory better, rows.rs kernels for the inner loops, and asked.rs the nest without the user's sizes.
+//!   sizes. locality.rs offers it forms that suit memory better, rows.rs kernels for the inner loops, and asked.rs the
+//!   nest without the user's sizes.
 //! - recurrences.rs and tables.rs offer scans and wavefronts. ways.rs chooses among such whole steps, by timing.rs.
 //!
 //! Each returns a [`Step`] and records nothing, so a choice that is tried and dropped leaves no trace.
