@@ -28,11 +28,11 @@ pub fn privatise(stmts: &mut Vec<Stmt>, live: &VarSet, vars: &mut Vars) {
             let Some(counted) = stmt.as_for().filter(|counted| counted.hints.order == Order::Independent) else {
                 continue;
             };
-            let suspects = suspects(counted, vars);
+            let is_needed = |array: &VarId| live.contains(array) || uses(&region, *array) > uses(stmt.alone(), *array);
+            let suspects = suspects(counted, &is_needed, vars);
             if suspects.is_empty() {
                 continue;
             }
-            let is_needed = |array: &VarId| live.contains(array) || uses(&region, *array) > uses(stmt.alone(), *array);
             let needed: VarSet = suspects.iter().copied().filter(is_needed).collect();
             let nest = Nest::of(stmt, vars, &[]);
             let verdict = Verdict::of(counted, &nest, &needed, vars);
@@ -50,13 +50,16 @@ pub fn privatise(stmts: &mut Vec<Stmt>, live: &VarSet, vars: &mut Vars) {
 }
 
 /// Arrays that an iteration may read after it has written them, at elements that others may share.
-fn suspects(counted: &For, vars: &Vars) -> VarSet {
+fn suspects(counted: &For, is_needed: &dyn Fn(&VarId) -> bool, vars: &Vars) -> VarSet {
     let (all, own) = (visit::all(&counted.body), visit::declared(&counted.body));
     let mut follow_index = VarSet::from([counted.index]);
     for stmt in &all {
         let source = stmt.as_for().map(|inner| &inner.first).or(stmt.exprs().last().copied());
-        if source.is_some_and(|value| !value.reads().is_disjoint(&follow_index)) {
-            follow_index.extend(stmt.target().filter(|&var| !vars[var].is_array()));
+        let sources = stmt.as_effect().map_or(Vec::from_iter(source), |call| call.arguments.iter().collect());
+        // What an `atomic` construct captures differs between iterations too.
+        if sources.iter().any(|it| !it.reads().is_disjoint(&follow_index)) || vars.atomic_around(stmt.span).is_some() {
+            let changed = stmt.target().into_iter().chain(stmt.as_effect().into_iter().flat_map(Effect::changed));
+            follow_index.extend(changed.filter(|&var| !vars[var].is_array()));
         }
     }
     let indices: VarSet = all.iter().filter_map(|stmt| Some(stmt.as_for()?.index)).collect();
@@ -68,10 +71,12 @@ fn suspects(counted: &For, vars: &Vars) -> VarSet {
         let count = array.element_count().filter(|_| array.is_array() && array.rows().is_none());
         let is_dealt_out = place.subscripts.iter().any(|subscript| !subscript.reads().is_disjoint(&follow_index));
         let is_small = |count: &Expr| count.constant().is_some_and(|count| count <= MOST_ELEMENTS_TO_DOUBT);
+        let is_alike = place.subscripts.iter().all(|subscript| subscript.reads().is_disjoint(&varying));
         // Without a size, the only evidence is a table of subscripts that every iteration uses alike.
-        let is_repeated = matches!(&place.subscripts[..], [only] if only.has_load() && only.reads().is_disjoint(&varying))
+        let is_repeated = matches!(&place.subscripts[..], [only] if only.has_load() && is_alike)
             && array.host().is_some_and(|host| host.rows.is_none());
-        count.map_or(is_repeated, |count| !is_dealt_out || (is_small(&count) && !changed_by_calls.contains(&place.var)))
+        count.map_or(is_repeated, |count| !is_dealt_out || is_small(&count))
+            && (is_alike || !changed_by_calls.contains(&place.var) || !is_needed(&place.var))
             && !own.contains(&place.var)
             && vars.atomic_around(all[at].span).is_none()
             && all[at + 1..].iter().any(|later| later.exprs().iter().any(|expr| expr.mentions(place.var)))
