@@ -37,8 +37,8 @@ pub fn by_iteration(events: &[Event], scope: Option<Label>) -> impl Iterator<Ite
 
 #[test]
 fn blocks_hold_every_element_that_is_touched() {
-    for mut random in seeds(150) {
-        let program = Program::parse(programs::nest(&mut random, Style::Any));
+    for (mut random, style) in seeds(180).zip([Style::Any, Style::Any, Style::Divided].into_iter().cycle()) {
+        let program = Program::parse(programs::nest(&mut random, style));
         let accesses = Accesses::of(&program.body, &program.vars, &[]);
         for array in ARRAYS.map(|name| program.var(name)) {
             let blocks = ranges::blocks(&accesses, accesses.to(array, None));
