@@ -7,6 +7,7 @@ mod flattened;
 mod lists;
 mod notation;
 mod recurrences;
+mod rows;
 mod scratch;
 mod storage;
 mod sums;
@@ -36,6 +37,8 @@ const RULES: &[(&str, Rule)] = &[
     ("lines", recurrences::lines),
     ("compaction", lists::compaction),
     ("few_rows", sums::few_rows),
+    ("phases", rows::phases),
+    ("window", rows::window),
     ("tiny_sums", sums::tiny),
     ("product", sums::product),
 ];
