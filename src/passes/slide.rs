@@ -185,10 +185,13 @@ impl Counter {
         let mut loops: BTreeMap<usize, Part> = BTreeMap::new();
         for ((at, stmt), live) in stmts.iter().enumerate().zip(live.after_each(stmts)) {
             if let Some(counted) = stmt.as_for() {
-                let shift = newest_in(counted)?.map_or(0, |own| newest - own) * self.step;
+                let own = newest_in(counted)?;
+                let shift = own.map_or(0, |own| newest - own) * self.step;
+                // The joined loop would also run through any gap between their ranges.
+                let is_near = own.is_some() || self.lead(&counted.first, &main.first, vars).is_some();
                 loops.extend(
                     self.of_loop(counted, shift, vars)
-                        .filter(|_| !live.after.contains(&counted.index))
+                        .filter(|_| is_near && !live.after.contains(&counted.index))
                         .map(|it| (at, it)),
                 );
             }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::loops::Loop;
 use super::restructure::Form;
 use super::{Selector, totals};
+use crate::analysis::accesses::constant_difference;
 use crate::analysis::verdict::Verdict;
 use crate::ir::{BinaryOp, Expr, For, Label, Stmt, StmtKind, Type, VarId, VarSet, Vars, requests, visit};
 use crate::passes::columns;
@@ -92,8 +93,14 @@ impl<'a> Selector<'a, '_> {
                 return None;
             }
             let is_known = |most: &Expr| most.is_harmless() && most.reads().is_disjoint(&band.written);
-            let caps = columns::caps_on_trips(&counted, &scalars).into_iter().filter(is_known);
-            let most = caps.reduce(|a, b| Expr::folded(BinaryOp::Min, a, b))?;
+            let caps = columns::caps_on_trips(&counted, &scalars);
+            let least = |a, b| Expr::folded(BinaryOp::Min, a, b);
+            let mut most = caps.iter().cloned().filter(is_known).reduce(least)?;
+            // Unless it sizes an array, a variable may only say that there is no limit.
+            if most.constant().is_none() && scalars.len() == before.len() {
+                let of_rows = caps.iter().filter_map(|cap| in_longest_row(cap, band.innermost().counted, self.vars));
+                most = of_rows.filter(is_known).fold(most, least);
+            }
             let starts_alike = counted.first.reads().is_disjoint(&band.written);
             counted = columns::padded(last.span, &counted, most, starts_alike, self.vars);
         }
@@ -129,6 +136,19 @@ impl<'a> Selector<'a, '_> {
             && !requests::any(&whole.body);
         keeps_meaning.then_some((row, verdict))
     }
+}
+
+/// The greatest value of a `cap` that is linear in the index of the `rows`.
+fn in_longest_row(cap: &Expr, rows: &For, vars: &Vars) -> Option<Expr> {
+    let at = |index: Expr| {
+        let mut cap = cap.clone();
+        cap.substitute(rows.index, &index);
+        cap.simplified()
+    };
+    let [first, second, third] = [0, 1, 2].map(|later| at(vars.read(rows.index) + Expr::int(later)));
+    let is_linear = constant_difference(&(first + third), &(second.clone() + second), vars) == Some(0);
+    (is_linear && cap.mentions(rows.index))
+        .then(|| Expr::folded(BinaryOp::Max, at(rows.first.clone()), at(rows.limit())))
 }
 
 fn fusion_remarks(whole: &Stmt) -> impl Iterator<Item = Remark> {

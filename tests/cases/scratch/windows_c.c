@@ -91,11 +91,25 @@ static void odd_ends(unsigned m, int at)
     report("odd ends");
 }
 
+// The cap on the columns only says that there is no limit.
+static void uncapped(int n, int most)
+{
+#pragma acc parallel loop gang copyin(t) copy(out)
+    for (int k = 0; k < n; k++) {
+        int width = k + 1 < most ? k + 1 : most;
+#pragma acc loop vector
+        for (int i = 0; i < width; i++)
+            for (int l = 0; l <= k; l++) out[k][i] = out[k][i] / 2 + t[l][i];
+    }
+    report("uncapped");
+}
+
 int main(void)
 {
     report("start");
     for (int n = LEVELS; n > 0; n /= 5) tridiagonal(n), centred(n), kept_apart(n);
     tridiagonal(1), centred(1), kept_apart(0);
     odd_ends(0, 0), odd_ends(9, 4), odd_ends(9, 2147483647);
+    uncapped(COLUMNS, 7), uncapped(COLUMNS, 2147483647);
     return 0;
 }
