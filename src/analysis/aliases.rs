@@ -66,7 +66,8 @@ pub fn hazards(body: &[Stmt], own: &[VarId], vars: &Vars) -> Vec<Hazard> {
     let (mut first_write, mut last_read) = (BTreeMap::new(), BTreeMap::new());
     for (at, stmt) in body.iter().enumerate() {
         visit::writes(stmt.alone()).into_iter().for_each(|var| _ = first_write.entry(var).or_insert(at));
-        last_read.extend(visit::reads(stmt.alone()).into_iter().map(|var| (var, at)));
+        let read = &visit::reads(stmt.alone()) | &vars.bound_reads(stmt.alone());
+        last_read.extend(read.into_iter().map(|var| (var, at)));
     }
     let named: VarSet = first_write.keys().chain(last_read.keys()).copied().collect();
     // Pointers on the device reach only arrays.

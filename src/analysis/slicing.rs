@@ -1,13 +1,14 @@
 //! The part of a loop's body that computes some of its variables.
 
-use crate::ir::{Stmt, VarId, VarSet, visit};
+use crate::ir::{Stmt, VarId, VarSet, Vars, visit};
 
 /// The statements that lead to `wanted`, under their conditions. Only the variables that are `own` are followed.
-pub fn slice(stmts: &[Stmt], wanted: &VarSet, is_own: impl Fn(VarId) -> bool) -> Vec<Stmt> {
+pub fn slice(stmts: &[Stmt], wanted: &VarSet, vars: &Vars, is_own: impl Fn(VarId) -> bool) -> Vec<Stmt> {
     let mut needed = wanted.clone();
     loop {
         let kept = assigning(stmts, &needed);
-        let wider = &needed | &visit::mentions(&kept).into_iter().filter(|&var| is_own(var)).collect();
+        let named = &visit::mentions(&kept) | &vars.bound_reads(&kept);
+        let wider = &needed | &named.into_iter().filter(|&var| is_own(var)).collect();
         if wider == needed {
             return kept;
         }

@@ -67,7 +67,8 @@ fn iterations_done(counted: &For, vars: &Vars) -> Expr {
 /// For a scalar that each iteration assigns from what the loop does not change: that part of the iteration before.
 fn previous_value(span: Span, counted: &For, var: VarId, vars: &mut Vars) -> Option<Stmt> {
     let written = visit::writes(&counted.body);
-    let mut slice = slicing::slice(&counted.body, &[var].into(), |var| written.contains(&var) && !vars[var].is_array());
+    let mut slice =
+        slicing::slice(&counted.body, &[var].into(), vars, |var| written.contains(&var) && !vars[var].is_array());
     let (flow, own) = (Flow::of(&slice), &visit::writes(&slice) | &visit::declared(&slice));
     let only_computes = own.iter().all(|&var| !vars[var].is_array()) && visit::output(&slice).is_none();
     if !only_computes || !flow.assigned.contains(&var) || !flow.exposed.is_disjoint(&written) {

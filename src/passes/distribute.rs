@@ -95,10 +95,11 @@ fn repeatable_prefix(body: &[Stmt], vars: &Vars) -> usize {
 
 /// Pairs of statements that must stay together, because one value at a time passes between them.
 fn ties(body: &[Stmt], shared: usize, scratch: &VarSet, live: &VarSet, vars: &Vars) -> Vec<(usize, usize)> {
-    let flows: Vec<Flow> = body.iter().map(|stmt| Flow::of(stmt.alone())).collect();
+    let exposed = |stmt: &Stmt| &Flow::of(stmt.alone()).exposed | &vars.bound_reads(stmt.alone());
+    let exposed: Vec<VarSet> = body.iter().map(exposed).collect();
     let mut users: BTreeMap<VarId, Vec<usize>> = BTreeMap::new();
     for (part, stmt) in body.iter().enumerate().skip(shared) {
-        let named = &visit::mentions(stmt.alone()) | &visit::declared(stmt.alone());
+        let named = &(&visit::mentions(stmt.alone()) | &visit::declared(stmt.alone())) | &exposed[part];
         named.into_iter().for_each(|var| users.entry(var).or_default().push(part));
     }
     // Each launch prints and stops by itself, so only within one is the serial order kept.
@@ -108,7 +109,7 @@ fn ties(body: &[Stmt], shared: usize, scratch: &VarSet, live: &VarSet, vars: &Va
     {
         let users = &users[&var];
         // A temporary that each statement assigns for itself, such as an inner index, ties nothing.
-        let is_temporary = !live.contains(&var) && users.iter().all(|&part| !flows[part].exposed.contains(&var));
+        let is_temporary = !live.contains(&var) && users.iter().all(|&part| !exposed[part].contains(&var));
         if !is_temporary || vars[var].is_array() {
             ties.extend(users.windows(2).map(|pair| (pair[0], pair[1])));
         }

@@ -58,7 +58,7 @@ impl Extremes<'_> {
 
     fn slice(&self, body: &[Stmt], wanted: &VarSet, vars: &Vars) -> Option<Vec<Stmt>> {
         let own = &self.private | &visit::declared(body);
-        let kept = slicing::slice(body, wanted, |var| !vars[var].is_array() || own.contains(&var));
+        let kept = slicing::slice(body, wanted, vars, |var| !vars[var].is_array() || own.contains(&var));
         let is_pure = visit::all(&kept).iter().all(|stmt| stmt.as_effect().is_none());
         is_pure.then_some(kept)
     }

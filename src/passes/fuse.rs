@@ -3,7 +3,6 @@
 //! Keeps the meaning only if no loop of the result carries an array dependence. The caller checks that.
 
 use super::interchange::{Level, perfect_nest};
-use super::private_scalars::bound_reads;
 use crate::analysis::accesses::constant_difference;
 use crate::ir::flow::Flow;
 use crate::ir::{Hints, Order, Stmt, VarSet, Vars, requests, visit};
@@ -27,7 +26,7 @@ pub fn fuse(first: &Stmt, second: &Stmt, live: &VarSet, vars: &Vars) -> Option<S
             && (a.index == b.index || !(live.contains(&b.index) || visit::mentions(second.alone()).contains(&a.index)))
     };
     if outer.len() != later.len()
-        || [first, second].iter().any(|nest| !bound_reads(nest.alone(), vars).is_disjoint(&written))
+        || [first, second].iter().any(|nest| !vars.bound_reads(nest.alone()).is_disjoint(&written))
         || !is_plain(early_body)
         || !is_plain(&late_body)
         || (requests::any(early_body) && requests::any(&late_body))

@@ -3,7 +3,6 @@
 //! Needs nothing. Afterwards no iteration depends on an earlier one for such a counter, and
 //! subscripts that use it are affine.
 
-use super::private_scalars::bound_reads;
 use crate::analysis::idioms;
 use crate::ir::{
     BinaryOp, Expr, ExprKind, For, ReductionOp, Stmt, StmtKind, Type, UnaryOp, VarId, VarSet, Vars, visit,
@@ -75,7 +74,7 @@ fn change_per_trip(counted: &For, var: VarId, vars: &Vars) -> Option<Expr> {
     if !counted.control_reads().into_iter().all(is_stable) || !visit::escapes(&counted.body).is_empty() {
         return None;
     }
-    let (mut change, mut is_used) = (Expr::long(0), bound_reads(&counted.body, vars).contains(&var));
+    let (mut change, mut is_used) = (Expr::long(0), vars.bound_reads(&counted.body).contains(&var));
     for stmt in &counted.body {
         match idioms::update(stmt, var).filter(|update| update.op == ReductionOp::Sum) {
             // The total is computed even if the loop never runs, so it must be safe to.

@@ -29,17 +29,17 @@ fn copy_where(stmts: &mut Vec<Stmt>, vars: &mut Vars, is_wanted: impl Fn(VarId, 
     visit::lists_mut(stmts, &mut |list| {
         let (mut set_here, mut copies) = (VarSet::new(), BTreeMap::new());
         for stmt in std::mem::take(list) {
-            let StmtKind::Declare(array) = stmt.kind else {
+            if !matches!(stmt.kind, StmtKind::Declare(_)) {
                 set_here.extend(stmt.target().filter(|_| stmt.bodies().is_empty()));
                 copies.clear();
                 list.push(stmt);
                 continue;
-            };
+            }
             let mut scalars = vars.bound_reads(stmt.alone());
             scalars.retain(|&var| !vars[var].is_array() && is_wanted(var, set_here.contains(&var), vars));
             for scalar in scalars {
                 let copy = *copies.entry(scalar).or_insert_with(|| {
-                    let copy = vars.local(&format!("{}_size", vars[array].name), vars[scalar].ty);
+                    let copy = vars.local(&format!("{}_fixed", vars[scalar].name), vars[scalar].ty);
                     list.push(Stmt::set(stmt.span, copy, vars.read(scalar), vars));
                     copy
                 });

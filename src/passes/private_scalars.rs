@@ -10,11 +10,11 @@ use crate::analysis::aliases::Overlaps;
 use crate::analysis::idioms;
 use crate::analysis::privatisation::{self, Start};
 use crate::ir::flow::Live;
-use crate::ir::{Dim, For, Label, Stmt, StmtKind, VarId, VarSet, Vars, visit};
+use crate::ir::{For, Label, Stmt, StmtKind, VarId, VarSet, Vars, visit};
 
 /// `live` is what matters after the region.
 pub fn declare(stmts: &mut [Stmt], live: &VarSet, vars: &mut Vars) {
-    let in_bounds = bound_reads(stmts, vars);
+    let in_bounds = vars.bound_reads(stmts);
     let loops = visit::all(stmts).into_iter().filter_map(Stmt::as_for);
     let mut private: BTreeMap<Label, VarSet> = loops
         .map(|it| (it.label, &(&privatisation::doubtful_scalars(it, vars) - &in_bounds) - &vars.unreported))
@@ -30,12 +30,6 @@ pub fn declare(stmts: &mut [Stmt], live: &VarSet, vars: &mut Vars) {
     if private.values().any(|scalars| !scalars.is_empty()) {
         in_list(stmts, &Live::new(live.clone()), &private, &BTreeMap::new(), vars);
     }
-}
-
-/// What the bounds of local arrays read. No renaming reaches these.
-pub(super) fn bound_reads(stmts: &[Stmt], vars: &Vars) -> VarSet {
-    let dims = visit::declared(stmts).into_iter().flat_map(|array| &vars[array].dims);
-    dims.flat_map(Dim::exprs).flat_map(|bound| bound.reads()).collect()
 }
 
 /// Goes backwards, since a scalar that a later loop has declared is no longer live before that. `current` has the names
@@ -78,7 +72,9 @@ fn in_list(
 pub fn give_copy(counted: &mut For, var: VarId, is_live: bool, vars: &mut Vars) -> Option<VarId> {
     let is_assignment = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Assign(..));
     let is_changed_otherwise = |stmt: &&Stmt| !is_assignment(stmt) && idioms::changes(stmt, var);
-    if is_live && visit::all(&counted.body).iter().any(is_changed_otherwise) {
+    if (is_live && visit::all(&counted.body).iter().any(is_changed_otherwise))
+        || vars.bound_reads(&counted.body).contains(&var)
+    {
         return None;
     }
     let name = if is_live { format!("{}_own", vars[var].name) } else { vars[var].name.clone() };

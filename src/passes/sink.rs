@@ -101,7 +101,7 @@ fn absorbing(stmts: &[Stmt], written: &VarSet, indices: &VarSet, live: &VarSet, 
                 && (&visit::writes(own) | &visit::declared(own)).is_subset(&of_row)
                 && visit::all(own).iter().all(|stmt| stmt.as_effect().is_none())
         };
-        let repeated = slicing::slice(before, &of_row, |_| false);
+        let repeated = slicing::slice(before, &of_row, vars, |_| false);
         match repeated.iter().find(|stmt| !is_repeatable(stmt)) {
             Some(stmt) => of_row = &(&of_row - &visit::writes(stmt.alone())) - &visit::declared(stmt.alone()),
             None => break repeated,

@@ -31,14 +31,16 @@ pub fn inspector(stmt: &Stmt, scratch: &BTreeMap<VarId, Ends>, all_fresh: VarId,
     let (written, declared) = (visit::writes(&counted.body), visit::declared(&counted.body));
     let is_shared = |var: &VarId| vars[*var].is_array() && !declared.contains(var) && !scratch.contains_key(var);
     let (shared, own): (VarSet, VarSet) = written.iter().copied().partition(is_shared);
-    let mut slice = watch.slice(&body, &shared)?;
+    let mut slice = watch.slice(&body, &shared, vars)?;
     let is_carried = |var: &VarId| !vars[*var].is_array() && !scratch.contains_key(var);
     if Flow::of(&slice).exposed.intersection(&own).any(is_carried) {
         return None;
     }
 
+    // The arrays that it declares are the loop's too, so what their bounds read keeps its name.
+    let in_bounds = vars.bound_reads(&slice);
     let mut start = Vec::new();
-    for var in &(&visit::mentions(&slice) & &own) - &declared {
+    for var in &(&(&visit::mentions(&slice) & &own) - &declared) - &in_bounds {
         let copy = array_like(var, "own", vars[var].ty, scratch.get(&var).unwrap_or(&Ends::new()), vars);
         visit::rename(&mut slice, var, copy);
         start.push(Stmt::new(span, StmtKind::Declare(copy)));
@@ -54,7 +56,9 @@ pub fn inspector(stmt: &Stmt, scratch: &BTreeMap<VarId, Ends>, all_fresh: VarId,
     let body = [start, vec![Stmt::new(span, StmtKind::Block(watch.end, slice)), verdict]].concat();
     let index = vars.local(&vars[counted.index].name.clone(), vars[counted.index].ty);
     let mut nest = [Stmt::counted(span, For { hints: Hints::default(), ..counted.around(body) })];
-    visit::rename(&mut nest, counted.index, index);
+    if !in_bounds.contains(&counted.index) {
+        visit::rename(&mut nest, counted.index, index);
+    }
     visit::relabel(&mut nest, vars);
     visit::walk_mut(&mut nest, &mut |inner| {
         if let StmtKind::For(each) = &mut inner.kind {
@@ -82,10 +86,10 @@ struct Watch {
 impl Watch {
     /// The part of an instrumented `body` that leads to the answer. `None` unless that can do without its stores to
     /// the `shared` arrays.
-    fn slice(&self, body: &[Stmt], shared: &VarSet) -> Option<Vec<Stmt>> {
+    fn slice(&self, body: &[Stmt], shared: &VarSet, vars: &Vars) -> Option<Vec<Stmt>> {
         let last_check = body.iter().rposition(|stmt| visit::writes(stmt.alone()).contains(&self.is_fresh))?;
         let body = &body[..=last_check];
-        let slice = slicing::slice(body, &[self.is_fresh].into(), |var| !shared.contains(&var));
+        let slice = slicing::slice(body, &[self.is_fresh].into(), vars, |var| !shared.contains(&var));
         let needs_stores = !(&visit::mentions(&slice) & shared).is_disjoint(&visit::writes(body));
         (!needs_stores && visit::output(&slice).is_none()).then_some(slice)
     }

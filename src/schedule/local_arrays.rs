@@ -81,12 +81,6 @@ pub fn varying(stmts: &[Stmt], vars: &Vars) -> VarSet {
     visit::declared(stmts).into_iter().filter(varies).collect()
 }
 
-/// What the bounds of the arrays that `stmts` declare read.
-pub fn bound_reads(stmts: &[Stmt], vars: &Vars) -> VarSet {
-    let dims = visit::declared(stmts).into_iter().flat_map(|array| &vars[array].dims);
-    dims.flat_map(Dim::exprs).flat_map(Expr::reads).collect()
-}
-
 /// The arrays that `stmts` declare, and that are not to be on a thread's stack.
 pub fn too_large_for_stack(stmts: &[Stmt], vars: &Vars) -> VarSet {
     let in_structs = in_referenced_structs(stmts, vars);

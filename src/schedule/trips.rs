@@ -2,7 +2,6 @@
 
 use std::ops::Add;
 
-use super::local_arrays;
 use super::model::{MappedLoop, Shape};
 use crate::ir::{BinaryOp, Expr, ExprKind, For, Stmt, Type, VarId, VarSet, Vars, visit};
 use crate::source::Span;
@@ -62,7 +61,7 @@ impl Trips {
 
     /// One iteration: `body`, after the assignment of the index if it reads that.
     pub fn iteration(&self, body: Vec<Stmt>, vars: &Vars) -> Vec<Stmt> {
-        let read = &visit::reads(&body) | &local_arrays::bound_reads(&body, vars);
+        let read = &visit::reads(&body) | &vars.bound_reads(&body);
         read.contains(&self.header.index).then(|| self.set_index(self.span, vars)).into_iter().chain(body).collect()
     }
 

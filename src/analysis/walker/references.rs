@@ -19,12 +19,10 @@ impl Walker<'_> {
             return self.watch(var, how != Use::Read, span);
         }
         let mut axes = BTreeMap::new();
-        for subscript in subscripts {
-            subscript.walk(&mut |part| {
-                if let ExprKind::Call(Function::Axis(dimension), ends) = &part.kind {
-                    axes.insert(*dimension, ends.as_slice());
-                }
-            });
+        for axis in subscripts.iter().flat_map(Expr::axes) {
+            if let ExprKind::Call(Function::Axis(dimension), ends) = &axis.kind {
+                axes.insert(*dimension, ends.as_slice());
+            }
         }
         let is_sure = how == Use::Overwrite && axes.values().all(|ends| !ends.is_empty());
         self.scoped(|walker| {

@@ -53,7 +53,7 @@ pub fn test_instead_of_exit(counted: &For, live: &VarSet, vars: &Vars) -> Option
         return None;
     }
     // Every iteration now runs. A search that reads no input along its index may count on the `break` to end it.
-    let leading_up = slicing::slice(before, &wanted.reads(), |var| own.contains(&var));
+    let leading_up = slicing::slice(before, &wanted.reads(), vars, |var| own.contains(&var));
     let moving = &own | &[counted.index].into();
     let loads_along = |expr: &Expr| expr.any(&|part| part.is_load() && !part.reads().is_disjoint(&moving));
     let reads_input = loads_along(wanted) || leading_up.iter().flat_map(Stmt::exprs).any(loads_along);

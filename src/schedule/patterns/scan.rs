@@ -93,7 +93,7 @@ pub fn carried_scalars(band: &Band, vars: &Vars) -> VarSet {
 /// The part of the body that feeds the running values, and those that are `kept`.
 fn terms(body: &[Stmt], running: &VarSet, kept: &VarSet, vars: &Vars) -> Vec<Stmt> {
     let own = visit::declared(body);
-    let mut terms = slicing::slice(body, &(running | kept), |var| !vars[var].is_array() || own.contains(&var));
+    let mut terms = slicing::slice(body, &(running | kept), vars, |var| !vars[var].is_array() || own.contains(&var));
     running.iter().for_each(|&var| restarts::spell_as_branches(&mut terms, var));
     terms
 }

@@ -11,10 +11,10 @@ use crate::analysis::verdict::Verdict;
 use crate::ir::{BinaryOp, Expr, For, Label, Stmt, StmtKind, Type, VarId, VarSet, Vars, requests, visit};
 use crate::passes::columns;
 use crate::schedule::band::{AnalysedLoop, Band, extend_distinct};
+use crate::schedule::calls;
 use crate::schedule::model::{Reason, Remark, RemarkKind};
 use crate::schedule::patterns::strides;
 use crate::schedule::tree::Step;
-use crate::schedule::{calls, local_arrays};
 
 impl<'a> Selector<'a, '_> {
     /// `None` unless the band's rows have arrays of their own, or loops that ask for threads.
@@ -75,7 +75,7 @@ impl<'a> Selector<'a, '_> {
         let is_alone = !visit::has_loop(&scalars)
             && named.iter().all(|&var| !self.vars[var].is_array())
             && visit::mentions(&scalars).is_disjoint(&visit::declared(&own))
-            && local_arrays::bound_reads(&own, self.vars).is_disjoint(&band.written)
+            && self.vars.bound_reads(&own).is_disjoint(&band.written)
             && visit::has_loop(&counted.body);
         let has_known_bounds = band.has_known_bounds(&counted);
         if !is_alone || (has_known_bounds && scalars.len() == before.len()) {

@@ -61,8 +61,9 @@ fn freed_if(
         .filter(|inner| inner.as_for().is_none_or(|inner| inner.hints.order != Order::Independent));
     let carried = inner.filter_map(Stmt::label).flat_map(|label| nest.carried_by(label));
     let exempt = &(&private | &targets) | &visit::declared(&counted.body);
-    let inputs =
-        visit::reads(&slicing::slice(&counted.body, &targets, |var| !vars[var].is_array() || exempt.contains(&var)));
+    let inputs = visit::reads(&slicing::slice(&counted.body, &targets, vars, |var| {
+        !vars[var].is_array() || exempt.contains(&var)
+    }));
     let passing = carried.filter(|found| inputs.contains(&nest.array(found)) && !exempt.contains(&nest.array(found)));
     let tests: Vec<&Vec<Expr>> = passing.map(|found| &found.conflict.unless).collect();
     let (mut assumptions, has_plain_inputs) =

@@ -9,9 +9,9 @@ use crate::ir::flow::{Flow, Live};
 use crate::ir::{For, Stmt, StmtKind, VarSet, requests, visit};
 use crate::passes::extremes::is_recovery;
 use crate::schedule::band::AnalysedLoop;
+use crate::schedule::calls;
 use crate::schedule::patterns::in_order::{self, InOrder};
 use crate::schedule::tree::{Control, Step};
-use crate::schedule::{calls, local_arrays};
 
 /// The statements that have gathered for the next kernel of one thread.
 #[derive(Default)]
@@ -42,7 +42,7 @@ impl<'a> Selector<'a, '_> {
         // No statement shows that the launcher reads the bounds of the arrays that it makes.
         let mut live = live.clone();
         for declaration in stmts.iter().filter(|stmt| matches!(stmt.kind, StmtKind::Declare(_))) {
-            live.after.extend(local_arrays::bound_reads(declaration.alone(), self.vars));
+            live.after.extend(self.vars.bound_reads(declaration.alone()));
         }
         for (fused, live) in self.fuse_neighbours(stmts, &live) {
             let (stmt, needs_launcher) = (fused.whole, self.needs_launcher(fused.whole));

@@ -62,7 +62,7 @@ pub fn of(band: &Band, body: &[Stmt], lists: &[&List], dependent: &VarSet, vars:
         body.insert(0, Stmt::set(span, counter, vars.read(copy), vars));
     }
     let own = visit::declared(&body);
-    let mut body = slicing::slice(&body, &wanted, |var| !vars[var].is_array() || own.contains(&var));
+    let mut body = slicing::slice(&body, &wanted, vars, |var| !vars[var].is_array() || own.contains(&var));
     let shared: VarSet = (&band.written - &own).into_iter().filter(|&var| vars[var].is_array()).collect();
     let is_faithful = |stmt: &&Stmt| {
         let chooses = |expr: &&Expr| !expr.reads().is_disjoint(dependent);

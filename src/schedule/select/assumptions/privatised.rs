@@ -10,7 +10,6 @@ use crate::ir::flow::Live;
 use crate::ir::{BinaryOp, Expr, For, Stmt, StmtKind, Type, VarId, VarSet, visit};
 use crate::passes::own_copies::{self, Copied, Ends};
 use crate::passes::{carried_scalars, stale_reads};
-use crate::schedule::local_arrays;
 use crate::schedule::select::Selector;
 use crate::schedule::select::fusion::Fused;
 use crate::schedule::select::loops::Loop;
@@ -32,7 +31,7 @@ impl<'a> Selector<'a, '_> {
     pub(super) fn privatised(&mut self, target: &Loop<'a>, fused: &Fused<'a>) -> Option<Step<'a>> {
         // The bounds of a local array would go on reading the original of a scalar.
         let nest = target.stmt.alone();
-        if !local_arrays::bound_reads(nest, self.vars).is_disjoint(&visit::writes(nest)) {
+        if !self.vars.bound_reads(nest).is_disjoint(&visit::writes(nest)) {
             return None;
         }
         let proven = (self.with_copies(target, &target.nest, &target.verdict))
