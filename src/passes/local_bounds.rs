@@ -1,49 +1,68 @@
-//! Copies each scalar that changes and that a local array's bounds read, right before the array's declaration.
+//! Copies each value that changes and that a local array's bounds read, right before the array's declaration.
 //!
-//! Bounds are kept with the variable, where no pass that renames or moves a scalar sees them. Needs nothing. Afterwards
-//! they read only loop indices, what the statements never assign, and locals that are set once, in the list that
-//! declares the array.
+//! Bounds are kept with the variable, where no pass that renames a scalar or promotes an element sees them. Needs
+//! nothing. Afterwards they read only loop indices, what the statements never assign, and locals that are set once, in
+//! the list that declares the array.
 
 use std::collections::BTreeMap;
 
-use crate::ir::{Origin, Stmt, StmtKind, VarId, VarSet, Vars, visit};
+use crate::ir::{BinaryOp, Dim, Expr, ExprKind, Function, Origin, Stmt, StmtKind, VarId, VarSet, Vars, visit};
 
 pub fn copy_assigned(stmts: &mut Vec<Stmt>, vars: &mut Vars) {
     let mut assignments: BTreeMap<VarId, usize> = BTreeMap::new();
     for stmt in visit::all(stmts).into_iter().filter(|stmt| stmt.bodies().is_empty()) {
         visit::writes(stmt.alone()).into_iter().for_each(|var| *assignments.entry(var).or_default() += 1);
     }
-    copy_where(stmts, vars, |var, is_set_here, vars| match assignments.get(&var) {
-        Some(1) => !(is_set_here && matches!(vars[var].origin, Origin::Local)),
-        count => count.is_some(),
+    let written: VarSet = assignments.keys().copied().collect();
+    copy_where(stmts, vars, |part, set_here, vars| match part.kind {
+        ExprKind::Var(var) => match assignments.get(&var) {
+            Some(1) => !(set_here.contains(&var) && matches!(vars[var].origin, Origin::Local)),
+            count => count.is_some(),
+        },
+        _ => is_indivisible(part) && vars.may_change(&part.reads(), &written),
     });
 }
 
 /// For a scalar that may change by another name.
 pub fn copy_scalar(stmts: &mut Vec<Stmt>, scalar: VarId, vars: &mut Vars) {
-    copy_where(stmts, vars, |var, _, _| var == scalar);
+    copy_where(stmts, vars, |part, _, _| part.kind == ExprKind::Var(scalar));
 }
 
-/// `is_wanted` also learns whether an earlier statement of the declaration's list assigns the scalar.
-fn copy_where(stmts: &mut Vec<Stmt>, vars: &mut Vars, is_wanted: impl Fn(VarId, bool, &Vars) -> bool) {
+/// A load under a condition must stay there, and a call needs its references.
+fn is_indivisible(part: &Expr) -> bool {
+    match part.kind {
+        ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..) => part.has_load(),
+        ExprKind::Load(..) | ExprKind::Call(Function::Procedure(_), _) => true,
+        _ => false,
+    }
+}
+
+/// `is_wanted` also learns which variables the earlier statements of the declaration's list assign.
+fn copy_where(stmts: &mut Vec<Stmt>, vars: &mut Vars, is_wanted: impl Fn(&Expr, &VarSet, &Vars) -> bool) {
     visit::lists_mut(stmts, &mut |list| {
-        let (mut set_here, mut copies) = (VarSet::new(), BTreeMap::new());
+        let (mut set_here, mut copies) = (VarSet::new(), Vec::<(Expr, VarId)>::new());
         for stmt in std::mem::take(list) {
-            if !matches!(stmt.kind, StmtKind::Declare(_)) {
+            let StmtKind::Declare(declared) = stmt.kind else {
                 set_here.extend(stmt.target().filter(|_| stmt.bodies().is_empty()));
                 copies.clear();
                 list.push(stmt);
                 continue;
-            }
-            let mut scalars = vars.bound_reads(stmt.alone());
-            scalars.retain(|&var| !vars[var].is_array() && is_wanted(var, set_here.contains(&var), vars));
-            for scalar in scalars {
-                let copy = *copies.entry(scalar).or_insert_with(|| {
-                    let copy = vars.local(&format!("{}_fixed", vars[scalar].name), vars[scalar].ty);
-                    list.push(Stmt::set(stmt.span, copy, vars.read(scalar), vars));
-                    copy
-                });
-                vars.rename_in_bounds(stmt.alone(), scalar, copy);
+            };
+            for array in Vec::from_iter(vars.holders(declared)) {
+                let mut dims = vars[array].dims.clone();
+                let mut copied = |part: &Expr| {
+                    let known = copies.iter().find(|(value, _)| value == part).map(|&(_, copy)| copy);
+                    let copy = known.or_else(|| {
+                        let name = is_wanted(part, &set_here, vars).then(|| &vars[part.var().unwrap_or(array)].name)?;
+                        let copy = vars.local(&format!("{name}_fixed"), part.ty);
+                        list.push(Stmt::set(stmt.span, copy, part.clone(), vars));
+                        copies.push((part.clone(), copy));
+                        Some(copy)
+                    })?;
+                    Some(vars.read(copy))
+                };
+                dims.iter_mut().flat_map(Dim::exprs_mut).for_each(|bound| bound.rewrite(&mut copied));
+                vars[array].dims = dims;
             }
             list.push(stmt);
         }
