@@ -1,26 +1,29 @@
-//! Copies each value that changes and that a local array's bounds read, right before the array's declaration.
+//! Copies the elements and the changing scalars that a local array's bounds read, right before its declaration.
 //!
-//! Bounds are kept with the variable, where no pass that renames a scalar or promotes an element sees them. Needs
-//! nothing. Afterwards they read only loop indices, what the statements never assign, and locals that are set once, in
-//! the list that declares the array.
+//! Bounds are kept with the variable, where neither the analysis nor a pass that renames or promotes sees them. Needs
+//! nothing. Afterwards they read only loop indices, scalars that the statements never assign, and locals that are set
+//! once, in the list that declares the array.
 
 use std::collections::BTreeMap;
 
-use crate::ir::{BinaryOp, Dim, Expr, ExprKind, Function, Origin, Stmt, StmtKind, VarId, VarSet, Vars, visit};
+use crate::ir::{BinaryOp, Dim, Expr, ExprKind, Function, Origin, Stmt, StmtKind, VarId, VarSet, Vars, calls, visit};
 
 pub fn copy_assigned(stmts: &mut Vec<Stmt>, vars: &mut Vars) {
     let mut assignments: BTreeMap<VarId, usize> = BTreeMap::new();
     for stmt in visit::all(stmts).into_iter().filter(|stmt| stmt.bodies().is_empty()) {
         visit::writes(stmt.alone()).into_iter().for_each(|var| *assignments.entry(var).or_default() += 1);
     }
-    let written: VarSet = assignments.keys().copied().collect();
     copy_where(stmts, vars, |part, set_here, vars| match part.kind {
         ExprKind::Var(var) => match assignments.get(&var) {
             Some(1) => !(set_here.contains(&var) && matches!(vars[var].origin, Origin::Local)),
             count => count.is_some(),
         },
-        _ => is_indivisible(part) && vars.may_change(&part.reads(), &written),
+        _ => is_indivisible(part),
     });
+    // Their summaries must show these loads.
+    for id in calls::reached(stmts, vars) {
+        vars.rewrite_procedure(id, |body, vars| copy_where(body, vars, |part, _, _| is_indivisible(part)));
+    }
 }
 
 /// For a scalar that may change by another name.

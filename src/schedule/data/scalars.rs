@@ -32,7 +32,7 @@ pub fn place(site: &Site, region: &Region, body: &[Stmt], plan: &mut Plan) {
     let is_host_scalar = |var: &VarId| !vars[*var].is_array() && vars[*var].host().is_some();
     let premises = plan.premises.iter().flat_map(|premise| premise.holds.reads());
     let needed = (&Flow::of(body).exposed | &plan.results).into_iter().chain(plan.tested_scalars()).chain(premises);
-    plan.inputs = needed.filter(is_host_scalar).collect();
+    plan.inputs = needed.chain(vars.bound_reads(body)).filter(is_host_scalar).collect();
 
     let is_shared = |&var: &VarId| {
         let is_named = clauses::on(var, &site.clauses).chain(clauses::on(var, &region.enclosing)).next().is_some();
