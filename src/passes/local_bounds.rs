@@ -1,8 +1,8 @@
 //! Copies the elements and the changing scalars that a local array's bounds read, right before its declaration.
 //!
 //! Bounds are kept with the variable, where neither the analysis nor a pass that renames or promotes sees them. Needs
-//! nothing. Afterwards they read only loop indices, scalars that the statements never assign, and locals that are set
-//! once, in the list that declares the array.
+//! nothing. Afterwards they read only the indices of loops around them, scalars that the statements never assign, and
+//! locals that are set once, in the list that declares the array.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,10 @@ pub fn copy_assigned(stmts: &mut Vec<Stmt>, vars: &mut Vars) {
     for stmt in visit::all(stmts).into_iter().filter(|stmt| stmt.bodies().is_empty()) {
         visit::writes(stmt.alone()).into_iter().for_each(|var| *assignments.entry(var).or_default() += 1);
     }
+    let indices: VarSet = visit::all(stmts).iter().filter_map(|stmt| Some(stmt.as_for()?.index)).collect();
+    let left_by_loops = &indices & &free_in_bounds(stmts, vars);
     copy_where(stmts, vars, |part, set_here, vars| match part.kind {
+        ExprKind::Var(var) if left_by_loops.contains(&var) => true,
         ExprKind::Var(var) => match assignments.get(&var) {
             Some(1) => !(set_here.contains(&var) && matches!(vars[var].origin, Origin::Local)),
             count => count.is_some(),
@@ -29,6 +32,18 @@ pub fn copy_assigned(stmts: &mut Vec<Stmt>, vars: &mut Vars) {
 /// For a scalar that may change by another name.
 pub fn copy_scalar(stmts: &mut Vec<Stmt>, scalar: VarId, vars: &mut Vars) {
     copy_where(stmts, vars, |part, _, _| part.kind == ExprKind::Var(scalar));
+}
+
+/// What bounds read, other than the indices of the loops around their declarations.
+fn free_in_bounds(stmts: &[Stmt], vars: &Vars) -> VarSet {
+    let of_statement = |stmt: &Stmt| match stmt.kind {
+        StmtKind::Declare(_) => vars.bound_reads(stmt.alone()),
+        _ => {
+            let inside: VarSet = stmt.bodies().into_iter().flat_map(|body| free_in_bounds(body, vars)).collect();
+            &inside - &stmt.as_for().map(|counted| counted.index).into_iter().collect()
+        }
+    };
+    stmts.iter().flat_map(of_statement).collect()
 }
 
 /// A load under a condition must stay there, and a call needs its references.

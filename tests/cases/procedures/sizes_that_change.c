@@ -16,7 +16,7 @@ static double with_room(int room, const double *x) {
 int main(void) {
     for (int i = 0; i < N; i++)
         for (int j = 0; j < 12; j++) a[i][j] = b[i][j] = (12 * i + j) * 7 % 23 + 1;
-    int counter = 3, once = 0, carried = 3, each = 0, aliased = 0, *other_name = &aliased;
+    int counter = 3, once = 0, carried = 3, each = 0, index, aliased = 0, *other_name = &aliased;
 #pragma acc kernels
     {
         for (int i = 0; i < N; i++) {
@@ -29,6 +29,8 @@ int main(void) {
             s[2][i] = with_room(carried, a[i]);
             carried = 3 + (int)a[i][3];
         }
+        for (index = 0; index < 5; index++) b[0][index] = index;
+        for (int i = 0; i < N; i++) s[1][i] += with_room(index, a[i]);
         for (int i = 1; i < N; i++) {
             each = 3 + (int)a[i][4];
             for (int j = 1; j < 12; j++) b[i][j] = b[i - 1][j] / 2 + b[i][j - 1] / 4 + with_room(each, a[i]);
