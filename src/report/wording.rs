@@ -1,7 +1,7 @@
 //! The phrases that warnings, the listing and `explain` share.
 
 use crate::ir::print::Printer;
-use crate::ir::{OverlapTest, ReductionOp, Spelling, VarId};
+use crate::ir::{Expr, OverlapTest, ReductionOp, Spelling, VarId};
 use crate::schedule::{
     Disjoint, Kernel, LaunchTests, LengthBound, Locality, LoopReport, Reason, RemarkKind, SizeCondition,
 };
@@ -64,7 +64,11 @@ fn failure(LaunchTests { disjoint, assumptions }: &LaunchTests, printer: Printer
         Disjoint::Rows(array) => Some(format!("rows of {} overlap", printer.name(array))),
         Disjoint::Lists(_) => None,
     });
-    let each = overlaps.chain(assumptions.iter().map(|test| Some(format!("{} is false", printer.expr(test)))));
+    let fails = |test: &Expr| match is_inspection(test, printer) {
+        true => "its iterations may share data in this run".to_owned(),
+        false => format!("{} is false", printer.expr(test)),
+    };
+    let each = overlaps.chain(assumptions.iter().map(fails).map(Some));
     match each.collect::<Option<Vec<_>>>() {
         Some(each) if each.len() <= MOST_TESTS_TO_NAME => each.join(" or "),
         _ => "arrays that it uses overlap, or are laid out unexpectedly".to_owned(),
@@ -86,7 +90,16 @@ pub fn launch_tests(report: &LoopReport, quote: char, printer: Printer) -> Vec<S
             }
         }
     });
-    disjoint.chain(report.verdict.assumptions.iter().map(|test| printer.expr(test))).collect()
+    let holds = |test: &Expr| match is_inspection(test, printer) {
+        true => "a kernel finds no data that iterations share".to_owned(),
+        false => printer.expr(test),
+    };
+    disjoint.chain(report.verdict.assumptions.iter().map(holds)).collect()
+}
+
+/// Whether a test is the answer of a kernel that has looked at the loop's data.
+fn is_inspection(test: &Expr, printer: Printer) -> bool {
+    test.var().is_some_and(|var| printer.vars.unreported.contains(&var))
 }
 
 /// `None` for one that takes more than a line.

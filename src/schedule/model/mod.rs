@@ -115,6 +115,6 @@ pub struct Compared {
 pub enum Agreement {
     ToRounding,
     ToReorderedSums,
-    /// It rests on the order of `atomic` constructs, so any value is right.
+    /// It rests on the order of `atomic` constructs, or nothing reads it, so any value is right.
     InAnyOrder,
 }

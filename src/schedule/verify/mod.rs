@@ -29,7 +29,8 @@ fn comparison(body: &[Stmt], results: &VarSet, plan: &Plan) -> Verification {
     let vars = &plan.vars;
     let (accesses, sources) = (Accesses::of(body, vars, &[]), Sources::of(body));
     let moved: VarSet = plan.arrays.iter().map(|array| array.var).collect();
-    let inputs = moved.iter().copied().filter(|&var| coverage::exposed_read(&accesses, var, None).is_some()).collect();
+    let inputs: VarSet =
+        moved.iter().copied().filter(|&var| coverage::exposed_read(&accesses, var, None).is_some()).collect();
 
     let mapped = || plan.loops.iter().filter(|report| report.placement == Placement::Threads);
     let rounds = |var: VarId, op| vars[var].ty.rounds() && matches!(op, ReductionOp::Sum | ReductionOp::Product);
@@ -54,7 +55,12 @@ fn comparison(body: &[Stmt], results: &VarSet, plan: &Plan) -> Verification {
         };
         Compared { var, agreement, sources: &sources & &inputs }
     };
-    let outputs = results.iter().filter(|var| moved.contains(var) || plan.results.contains(var)).map(compare).collect();
+    let compared = results.iter().filter(|var| moved.contains(var) || plan.results.contains(var)).map(compare);
+    // The host must start from the old values of these too, though nothing reads their new ones.
+    let scratch = &(&inputs & &visit::writes(body)) - results;
+    let restored =
+        scratch.into_iter().map(|var| Compared { var, agreement: Agreement::InAnyOrder, sources: VarSet::new() });
+    let outputs = compared.chain(restored).collect();
     let is_asserted = |stmt: &&Stmt| stmt.as_for().is_some_and(|counted| counted.hints.order == Order::Independent);
     let asserted_line = visit::all(body).into_iter().find(is_asserted).map(|stmt| stmt.span.line);
     Verification { lacks_host_code: false, asserted_line, inputs, outputs }
