@@ -17,20 +17,24 @@ pub fn repair_constructs(unit: &Unit, plans: &mut [Plan]) {
         let Some((Plan { arrays, problems, .. }, inside)) = plans[at..=at + count].split_first_mut() else { continue };
         // A region that runs on the host changes the host's arrays.
         let are_offloaded = unit.sites[at + 1..=at + count].iter().all(|inner| inner.condition.is_none());
+        // Another clause may name the same memory, and an upload would replace its zeros.
+        let has_zeroes = site.clauses.iter().any(|clause| clause.is_zeroed);
         let printer = Printer { vars: &site.vars, spelling: unit.spelling };
         let planned = site.clauses.iter().filter(|clause| clause.motion != Motion::InPlace).zip(arrays);
         for (clause, array) in planned.filter(|(clause, _)| clauses::names_data(clause)) {
             let name = printer.name(clause.var);
+            let is_zeroed = clauses::on(clause.var, &site.clauses).any(|other| other.is_zeroed);
             let is_it =
                 |plan: &Plan, other: &ArrayPlan| Printer { vars: &plan.vars, ..printer }.name(other.var) == name;
             let uses: Vec<&ArrayPlan> =
                 inside.iter().filter_map(|plan| plan.arrays.iter().find(|other| is_it(plan, other))).collect();
             match widened(clause, &site.vars).filter(|_| uses.iter().any(|used| !is_one_element(&used.section))) {
                 Some(whole) => *array = clauses::as_named(unit, &whole, TouchKind::Section, problems),
+                None if is_zeroed => {}
                 None => problems.extend(repair_copyout(clause, array, &uses)),
             }
             // Its first region would upload it, where users expect no transfers and put their timers.
-            let is_copyout = array.motion == Motion::CopyOut && !array.is_zeroed && site.vars[clause.var].is_array();
+            let is_copyout = array.motion == Motion::CopyOut && !has_zeroes && site.vars[clause.var].is_array();
             if is_copyout && clause.is_left_alone && are_offloaded && needs_host_values(&uses) {
                 array.motion = Motion::Copy;
             }
@@ -79,7 +83,7 @@ fn needs_host_values(uses: &[&ArrayPlan]) -> bool {
 }
 
 fn repair_copyout(clause: &DataClause, array: &mut ArrayPlan, uses: &[&ArrayPlan]) -> Option<Problem> {
-    let (first, later) = uses.split_first().filter(|_| clause.motion == Motion::CopyOut && !clause.is_zeroed)?;
+    let (first, later) = uses.split_first().filter(|_| clause.motion == Motion::CopyOut)?;
     let fault = first.copyout_fault?;
     array.motion = Motion::Copy;
     // Several regions may each write a part, and together the whole.
