@@ -76,7 +76,7 @@ fn suspects(counted: &For, is_needed: &dyn Fn(&VarId) -> bool, vars: &Vars) -> V
         let is_repeated = matches!(&place.subscripts[..], [only] if only.has_load() && is_alike)
             && array.host().is_some_and(|host| host.rows.is_none());
         count.map_or(is_repeated, |count| !is_dealt_out || is_small(&count))
-            && (is_alike || !changed_by_calls.contains(&place.var) || !is_needed(&place.var))
+            && (!changed_by_calls.contains(&place.var) || !is_needed(&place.var))
             && !own.contains(&place.var)
             && vars.atomic_around(all[at].span).is_none()
             && all[at + 1..].iter().any(|later| later.exprs().iter().any(|expr| expr.mentions(place.var)))

@@ -11,7 +11,7 @@ static void locate(int i, int *place, int steps) {
 }
 
 int main(void) {
-    int by_table[40], by_call[40], by_search[40], order[40], sum = 0;
+    int by_table[40], by_call[40], by_search[40], by_branch[40], order[40], sum = 0;
     for (int i = 0; i < 40; i++) order[i] = 7 * i % 40;
 #pragma acc parallel loop
     for (int i = 0; i < 40; i++) {  // PARALLEL
@@ -21,7 +21,9 @@ int main(void) {
         by_call[located] = i, add_down(&by_call[located], 4);
         while (order[found] != i) found++;
         by_search[found] = i, add_down(&by_search[found], 5);
+        for (int k = 0; k < 40; k++)
+            if (order[k] == i) by_branch[k] = i, add_down(&by_branch[k], 6);
     }
-    for (int i = 0; i < 40; i++) sum += i * (by_table[i] + by_call[i] + by_search[i]);
+    for (int i = 0; i < 40; i++) sum += i * (by_table[i] + by_call[i] + by_search[i] + by_branch[i]);
     printf("%d\n", sum);
 }
