@@ -16,7 +16,8 @@ const MOST_WIDTHS: [i64; 3] = [1024, 1024, 64];
 
 /// In the order of preference, where the cost model sees no difference.
 const BLOCK_SIZES: [i64; 6] = [256, 128, 64, 32, 512, 1024];
-/// A larger block leaves each thread so few registers that only a simple body is sure to fit.
+/// A larger block leaves each thread so few registers that only a simple body is sure to fit. It pays only for one
+/// that streams from memory.
 const MOST_THREADS_FOR_ANY_BODY: i64 = 256;
 const MOST_ACCESSES_IN_A_SIMPLE_BODY: usize = 2;
 const REPEATS: [i64; 5] = [1, 2, 4, 8, 16];
@@ -131,7 +132,8 @@ impl<'a> Mapper<'a> {
     /// The sizes of a block that are worth weighing, the plainest first.
     pub fn block_sizes(&self) -> Vec<i64> {
         let (band, accesses) = (self.band, self.band.nest.accesses.all.len());
-        let is_simple = !self.is_long_running && accesses <= MOST_ACCESSES_IN_A_SIMPLE_BODY && band.loops.len() == 1;
+        let is_simple =
+            !self.is_long_running && (1..=MOST_ACCESSES_IN_A_SIMPLE_BODY).contains(&accesses) && band.loops.len() == 1;
         let sizes = if self.style == Style::Plain { &BLOCK_SIZES[..1] } else { &BLOCK_SIZES[..] };
         sizes.iter().copied().filter(|&threads| is_simple || threads <= MOST_THREADS_FOR_ANY_BODY).collect()
     }

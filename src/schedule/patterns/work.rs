@@ -36,6 +36,8 @@ const CYCLES_TO_ARRIVE: f64 = 24.0;
 /// Threads with inner loops end at different times, and a block keeps its place until the last has.
 /// That wastes this part of the time for each warp that shares a scheduler.
 const IDLE_PART: f64 = 0.01;
+/// A thread has the loads of about so many rows of a stencil under way. Each further row wastes that part too.
+const ROWS_UNDER_WAY: f64 = 4.0;
 /// The part of its accesses that a stencil's next row does not find in registers.
 const PART_THAT_A_ROW_ADDS: f64 = 0.5;
 /// nvcc starts only about so many of its loads before it uses the first.
@@ -136,21 +138,22 @@ impl<'a> Costing<'a> {
             each_thread: start + round * deal.rounds,
             chain_cycles,
             tail_cycles: if merges { CYCLES_TO_ARRIVE * last_blocks } else { 0.0 },
-            idle_part: if totals > 0.0 { 0.0 } else { self.idle_part(deal.threads) },
+            idle_part: if totals > 0.0 { 0.0 } else { self.idle_part(&deal) },
             ..usual
         }
     }
 
     /// For [`Work::idle_part`]. The warps along a stencil's row end unevenly too, since the row may end among them.
-    fn idle_part(&self, threads: f64) -> f64 {
+    fn idle_part(&self, deal: &Deal) -> f64 {
         let uneven = match &self.candidate.decomposition {
-            Decomposition::Map(_) if self.is_long_running => threads,
+            Decomposition::Map(_) if self.is_long_running => deal.threads,
             Decomposition::Map(it) if it.walks_rows => {
                 it.shapes.iter().flatten().fold(0, |most, it| it.width.max(most)) as f64
             }
             _ => 0.0,
         };
-        IDLE_PART * (uneven / WARP - SCHEDULERS).max(0.0)
+        let late_rows = if self.walks_rows() { (deal.at_once - ROWS_UNDER_WAY).max(0.0) } else { 0.0 };
+        IDLE_PART * ((uneven / WARP - SCHEDULERS).max(0.0) + late_rows)
     }
 
     fn walks_rows(&self) -> bool {
