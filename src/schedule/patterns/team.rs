@@ -79,7 +79,10 @@ pub fn offers(band: &Band, vars: &Vars) -> Offers {
     let mut add = |name, split: &[Splittable], lanes| {
         let Splittable { counted, score, .. } = split[0];
         let walks_better = score > best && !is_coalesced_already(counted, band, vars);
-        let are_for_few_rows = !are_asked_for && !walks_better && (score <= 0 || band.has_known_bounds(counted));
+        // A capped loop, such as that over a filter's taps, is usually short.
+        let is_capped = band.typical_trips(counted).is_none() && estimated_trips(counted, band).is_some();
+        let suits_threads = is_capped || (!walks_better && (score <= 0 || band.has_known_bounds(counted)));
+        let are_for_few_rows = !are_asked_for && suits_threads;
         teams.extend(Teams::new(band, one_by_one(split, band), lanes, vars).map(|teams| Teams {
             name,
             are_for_few_rows,
@@ -245,6 +248,13 @@ fn is_coalesced_already(inner: &For, band: &Band, vars: &Vars) -> bool {
     band.has_known_bounds(inner) && band.loops.iter().filter(walks).any(|member| !strides::is_short(member.counted))
 }
 
+/// The loop's usual length, or else the cap that a minimum in its bound puts on it.
+pub fn estimated_trips(counted: &For, band: &Band) -> Option<Expr> {
+    let is_known = |most: &Expr| most.is_harmless() && most.reads().is_disjoint(&band.written);
+    let caps = (counted.step.constant() == Some(1)).then(|| columns::caps_on_trips(counted, &[]));
+    band.typical_trips(counted).or_else(|| caps?.into_iter().find(is_known))
+}
+
 /// For the first of the loops.
 fn lanes(split: &[Splittable], band: &Band, vars: &Vars) -> Lanes {
     let (counted, rows) = (split[0].counted, band.iterations().constant());
@@ -265,10 +275,7 @@ fn lanes(split: &[Splittable], band: &Band, vars: &Vars) -> Lanes {
             && vars[access.place.var].host().is_some_and(|host| host.rows.is_none())
             && accesses.stride(access, counted.label, vars) == Stride::Unit
     });
-    // A minimum in the bound may cap a length that changes within the row.
-    let caps = (counted.step.constant() == Some(1)).then(|| columns::caps_on_trips(counted, &[]));
-    let cap = caps.into_iter().flatten().find(|most| most.is_harmless() && most.reads().is_disjoint(&band.written));
-    Lanes::ByLength(match (band.typical_trips(counted).or(cap), walked) {
+    Lanes::ByLength(match (estimated_trips(counted, band), walked) {
         (Some(trips), _) => Length::Trips(trips),
         (None, Some(access)) => Length::ShareOf(access.place.var),
         (None, None) => Length::Trips(Expr::long(USUAL_LENGTH)),

@@ -16,7 +16,7 @@ use crate::schedule::band::{Admit, AnalysedLoop, Band, BandLoop, extend_distinct
 use crate::schedule::cost::{Decision, Measure, Model, Offer, OtherVersion};
 use crate::schedule::model::{Reason, Remark, RemarkKind, SizeCondition};
 use crate::schedule::patterns::map::Style;
-use crate::schedule::patterns::{Candidate, Decomposition, reduce, tile};
+use crate::schedule::patterns::{Candidate, Decomposition, reduce, team, tile};
 use crate::schedule::tree::{ForSizes, Instead, Parallel, Step};
 
 impl<'a> Selector<'a, '_> {
@@ -215,7 +215,8 @@ pub(super) fn measures(band: &Band) -> Vec<Measure> {
     let all = Measure::new(band.loops.iter().map(|member| member.counted.label).collect(), band.iterations());
     let own = band.loops.iter().map(|member| Measure::new(vec![member.counted.label], member.trips.count.clone()));
     let of_levels = |levels: &[Level]| {
-        let count = levels.iter().try_fold(Expr::long(1), |all, it| Some(all * band.typical_trips(it.counted)?))?;
+        let count =
+            levels.iter().try_fold(Expr::long(1), |all, it| Some(all * team::estimated_trips(it.counted, band)?))?;
         Some(Measure::new(levels.iter().map(|level| level.counted.label).collect(), count))
     };
     let nests = band.inner.iter().map(|inner| perfect_nest(inner.stmt)).filter(|levels| !levels.is_empty());
