@@ -203,6 +203,10 @@ fn parameters(site: &Site, plan: &Plan, is_fortran: bool) -> (Vec<Parameter>, Va
     let addressed: VarSet =
         versions.flat_map(|plan| &(&plan.results | &plan.shared) | &plan.tested_scalars()).collect();
 
+    // A test compares addresses, and needs no value.
+    let valued = [visit::mentions(&plan.launcher), changed.clone(), plan.results.clone(), plan.shared.clone()];
+    let inputs = &plan.inputs - &valued.iter().fold(plan.tested_scalars(), |tested, valued| &tested - valued);
+
     let (mut parameters, mut copied) = (Vec::new(), VarSet::new());
     for (var, host) in vars.ids().filter_map(|var| Some((var, vars[var].host()?))) {
         let passing = match vars[var].is_array() {
@@ -212,7 +216,7 @@ fn parameters(site: &Site, plan: &Plan, is_fortran: bool) -> (Vec<Parameter>, Va
         };
         let is_translated = vars[var].ty.is_pointer() && matches!(site.kind, SiteKind::Compute(_));
         let is_direct = passing == Passing::Value && !changed.contains(&var) && !is_translated;
-        if !is_direct && (plan.inputs.contains(&var) || (read_first.contains(&var) && resident.contains(&var))) {
+        if !is_direct && (inputs.contains(&var) || (read_first.contains(&var) && resident.contains(&var))) {
             copied.insert(var);
         }
         let is_nullable = host.is_optional && (is_fortran || passing != Passing::Value);
