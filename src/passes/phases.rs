@@ -50,11 +50,23 @@ struct Guarded {
 }
 
 impl Row<'_> {
-    pub fn cut(&self, vars: &mut Vars) -> Phases {
+    /// How many phases have no long loop.
+    pub fn plain_phases(&self, vars: &Vars) -> usize {
+        let (_, phases) = self.grouped(&mut vars.clone());
+        let is_plain =
+            |item: &Guarded| visit::all(item.stmt.alone()).into_iter().all(|it| self.treatment(it).is_none());
+        phases.iter().filter(|phase| phase.iter().all(is_plain)).count()
+    }
+
+    /// The assignments that any phase can repeat, and the other statements of each.
+    fn grouped(&self, vars: &mut Vars) -> (Vec<Stmt>, Vec<Vec<Guarded>>) {
         let mut items = Vec::new();
         self.flatten(self.body, None, &mut items, vars);
-        let repeated = take_repeatable(&mut items, vars);
-        let phases = self.group(items, vars);
+        (take_repeatable(&mut items, vars), self.group(items, vars))
+    }
+
+    pub fn cut(&self, vars: &mut Vars) -> Phases {
+        let (repeated, phases) = self.grouped(vars);
 
         let own = |phase: &[Guarded]| -> VarSet {
             let named = phase.iter().flat_map(|item| visit::writes(item.stmt.alone()));

@@ -99,7 +99,7 @@ impl<'a> Selector<'a, '_> {
             // Unless it sizes an array, a variable may only say that there is no limit.
             if most.constant().is_none() && scalars.len() == before.len() {
                 let of_rows = caps.iter().filter_map(|cap| in_longest_row(cap, band.innermost().counted, self.vars));
-                most = of_rows.filter(is_known).fold(most, least);
+                most = least(most, of_rows.filter(is_known).reduce(least)?);
             }
             let starts_alike = counted.first.reads().is_disjoint(&band.written);
             counted = columns::padded(last.span, &counted, most, starts_alike, self.vars);

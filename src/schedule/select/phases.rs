@@ -32,6 +32,8 @@ const ROUND_TRIPS_OF_A_SUM: f64 = 4.0;
 /// A band that can run as a kernel for each of its long inner loops.
 pub struct Phased<'a> {
     row: Row<'a>,
+    /// Those without a long loop.
+    plain_phases: usize,
     /// The band's loop that walks best along memory.
     along_rows: Label,
     /// For each shared loop: itself and the parallel loops that it holds, the one that walks best along memory first.
@@ -60,7 +62,8 @@ impl<'a> Phased<'a> {
         let gains = !nests.is_empty() && (treatments.len() > 1 || !has_slices) && treatments.len() <= MOST_LONG_LOOPS;
         let loops: Vec<&For> = band.loops.iter().map(|member| member.counted).collect();
         let along_rows = loops.iter().max_by_key(|counted| strides::score(counted, band, vars))?.label;
-        gains.then(|| Phased { row: Row { loops, body: band.body(), totals, treatments }, along_rows, nests })
+        let row = Row { loops, body: band.body(), totals, treatments };
+        gains.then(|| Phased { plain_phases: row.plain_phases(vars), row, along_rows, nests })
     }
 
     pub fn shares_all_loops(&self) -> bool {
@@ -73,8 +76,8 @@ impl<'a> Phased<'a> {
                 Treatment::Whole => self.whole(label, case),
                 _ => self.shared(label, treatment, case),
             };
-            let of_totals = (!self.row.totals.is_empty()).then(|| Work { memory_bytes: 0.0, ..Work::new(case) });
-            self.row.treatments.iter().map(of_loop).chain(of_totals).collect()
+            let plain = Work { memory_bytes: 0.0, ..Work::new(case) };
+            self.row.treatments.iter().map(of_loop).chain(std::iter::repeat_n(plain, self.plain_phases)).collect()
         };
         Offer::of_several("phases", works).in_reserve()
     }
