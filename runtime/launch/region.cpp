@@ -168,8 +168,9 @@ dim3 Region::resident(dim3 grid, int threads, int waves) const {
 dim3 Region::sliced(dim3 grid, int threads, long trips, long steps, long fewest_steps) const {
     const long to_fill = 2 * state->device.resident_threads() / (count(grid) * threads);
     // Further waves of long slices leave less of the card idle during the last.
-    const long wanted = std::clamp(steps / steps_of_a_long_slice, to_fill, 4 * to_fill);
-    grid.z = max(1L, std::min({wanted, trips, steps / fewest_steps, 4 * (long)sqrt(steps), most_slices}));
+    const long long_slices = steps / steps_of_a_long_slice, root = (long)sqrt(steps);
+    const long wanted = min(std::clamp(long_slices, to_fill, 4 * to_fill), std::clamp(long_slices, root, 4 * root));
+    grid.z = max(1L, std::min({wanted, trips, steps / fewest_steps, most_slices}));
     return grid;
 }
 
