@@ -36,6 +36,8 @@ const UNROLLED: f64 = 4.0;
 const DIVERGENCE: f64 = 1.5;
 /// The warps that find in L1 what one of them has fetched.
 const WARPS_THAT_SHARE: f64 = 8.0;
+/// The blocks of a multiprocessor keep in step much less.
+const BLOCKS_THAT_SHARE: f64 = 1.25;
 /// For the access and its address.
 const INSTRUCTIONS_AN_ACCESS: f64 = 2.0;
 
@@ -340,7 +342,7 @@ impl Case<'_> {
         let is_shared = !reference.is_write && stride(self.root()).is_none();
         let (fetched, latency) = match extent.all {
             ..=L1_BYTES if is_shared => (0.0, card::L1_LATENCY),
-            _ if is_shared && layout.has_one_row => (fetched, card::L2_LATENCY),
+            _ if is_shared && layout.has_one_row => (fetched / BLOCKS_THAT_SHARE, card::L2_LATENCY),
             _ if is_shared => (fetched / WARPS_THAT_SHARE, card::L2_LATENCY),
             _ if self.footprint <= self.card.l2_bytes / 2.0 => (fetched, card::L2_LATENCY),
             _ => (fetched, card::MEMORY_LATENCY),
