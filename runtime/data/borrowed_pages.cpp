@@ -170,14 +170,20 @@ void BorrowedPages::give_back_page(unsigned slot, const std::vector<Staging> &st
     const PageExchange &exchange = *lender->exchange;
     const size_t page = exchange.numbers[slot] * PageExchange::page_bytes;
     const auto original = lender->originals.find(slot);
-    for (unsigned long long used = exchange.used[slot]; used; used &= used - 1) {
-        const size_t address = page + __builtin_ctzll(used) * PageExchange::word_bytes;
-        const Extent word = {address, address + PageExchange::word_bytes};
-        const char *const name = name_nearest(address);
+    for (size_t at = 0; at < PageExchange::page_bytes; at++) {
+        if (!(exchange.used[slot][at / 64] >> at % 64 & 1)) continue;
+        const Extent element = {page + at, page + at + 1};
+        const char *const name = name_nearest(element.begin);
         if (original == lender->originals.end()) fail(site, "a subscript of '%s' lies far outside the array", name);
-        // Then the host's value may be an old one.
-        const auto is_staged = [&](const Staging &staging) { return staging.host.holds(word); };
-        if (data_table().holding(word) || std::any_of(stagings.begin(), stagings.end(), is_staged))
+        // The device has it under another name too, so one of the two values may be an old one.
+        const auto may_differ = [&](const Staging &staging) {
+            if (!staging.host.holds(element)) return false;
+            const size_t bytes = min(staging.host.end - element.begin, PageExchange::page_bytes - at);
+            const auto is_written = [](const Array &array) { return !array.written.empty; };
+            return std::any_of(staging.arrays.begin(), staging.arrays.end(), is_written) ||
+                   memcmp(exchange.pages[slot] + at, original->second.data() + at, bytes) != 0;
+        };
+        if (data_table().holding(element) || std::any_of(stagings.begin(), stagings.end(), may_differ))
             fail(site,
                  "the region uses more of '%s' than its section holds; widen the clause that put it on the device",
                  name);

@@ -7,14 +7,14 @@ namespace acc2cu {
 
 // Host memory in which kernels ask for pages of the host's data.
 struct PageExchange {
-    static constexpr unsigned slots = 8192, page_bytes = 512, word_bytes = 8, most_probes = 64;
+    static constexpr unsigned slots = 8192, page_bytes = 512, most_probes = 64;
     // Of the next page, for a struct that is only read and lies in both.
     static constexpr unsigned tail_bytes = 128;
 
     // The number of the host's page. Zero in a free slot.
     unsigned long long numbers[slots];
-    // A bit for each word of it that a kernel has used.
-    unsigned long long used[slots];
+    // A bit for each byte of it at which a kernel has used an element.
+    unsigned long long used[slots][page_bytes / 64];
     // Only the host writes these, so no atomic operation of the device shares their cache lines.
     volatile int is_filled[slots];
     char pages[slots][page_bytes + tail_bytes];

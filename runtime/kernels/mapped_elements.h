@@ -20,7 +20,7 @@ __device__ inline char *borrow(PageExchange &exchange, size_t address, unsigned 
         const unsigned slot = ((unsigned)number + probe * 1031) % PageExchange::slots;
         const unsigned long long found = atomicCAS(&exchange.numbers[slot], 0ULL, number);
         if (found && found != number) continue;
-        atomicOr(&exchange.used[slot], 1ULL << within / PageExchange::word_bytes);
+        atomicOr(&exchange.used[slot][within / 64], 1ULL << within % 64);
         while (!exchange.is_filled[slot]) exchange.is_asked = exchange.has_been_asked = 1;
         __threadfence_system();
         return exchange.pages[slot] + within;
