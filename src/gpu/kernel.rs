@@ -138,6 +138,10 @@ fn piece_arguments(kernel: &schedule::Kernel) -> VarSet {
     }
 }
 
+fn binned(kernel: &schedule::Kernel) -> impl Iterator<Item = (VarId, ReductionOp)> {
+    if let Variants::Bins(arrays) = &kernel.variants { arrays.as_slice() } else { &[] }.iter().copied()
+}
+
 impl<'a> Kernel<'a> {
     pub fn new(schedule: &'a schedule::Kernel, plan: &Plan, storage: &Storage) -> Self {
         let (vars, of_template) = (&plan.vars, &running_values(schedule) | &piece_arguments(schedule));
@@ -151,7 +155,12 @@ impl<'a> Kernel<'a> {
         named.extend(schedule.loops.iter().flat_map(|mapped| mapped.trips.reads()));
         named.extend(steps.into_iter().flat_map(Sweep::inputs));
 
-        let (own, written) = (storage.holders(visit::declared(&stmts)), visit::writes(&stmts));
+        let (own, mut written) = (storage.holders(visit::declared(&stmts)), visit::writes(&stmts));
+        // The template merges the bins, even if their updates have turned out to be dead.
+        for (array, _) in binned(schedule) {
+            named.insert(array);
+            written.insert(array);
+        }
         let mut signature = Signature { schedule, plan, storage, stmts: &stmts, written: &written, found: Vec::new() };
         signature.found.extend(schedule.is_launched_in_parts().then_some(Parameter::FirstBlock));
         let passed = |var: &&VarId| {
@@ -322,12 +331,8 @@ impl Signature<'_> {
         found.extend(&self.schedule.may_overlap);
         found.extend(self.schedule.team.iter().flat_map(|team| &team.exchanged));
         found.extend(arrays.iter().filter(|&&array| pointees.iter().any(|&pointee| meet(pointee, array))));
-        found.extend(self.binned().map(|(array, _)| array));
+        found.extend(binned(self.schedule).map(|(array, _)| array));
         found
-    }
-
-    fn binned(&self) -> impl Iterator<Item = (VarId, ReductionOp)> + use<> {
-        if let Variants::Bins(arrays) = &self.schedule.variants { arrays.clone() } else { Vec::new() }.into_iter()
     }
 
     /// All that follows the arrays. `own` are the arrays that the kernel declares.
@@ -351,6 +356,6 @@ impl Signature<'_> {
             _ => None,
         });
         self.found.extend(schedule.slicing.is_some().then_some(Parameter::Slices));
-        self.found.extend(self.binned().map(|(array, op)| Parameter::Bins { array, op }));
+        self.found.extend(binned(schedule).map(|(array, op)| Parameter::Bins { array, op }));
     }
 }
