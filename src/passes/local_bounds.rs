@@ -4,9 +4,25 @@
 //! nothing. Afterwards they read only the indices of loops around them, scalars that the statements never assign, and
 //! locals that are set once, in the list that declares the array.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::ir::{BinaryOp, Dim, Expr, ExprKind, Function, Origin, Stmt, StmtKind, VarId, VarSet, Vars, calls, visit};
+
+/// Comes before the passes that change the arguments of calls.
+pub fn copy_calls(stmts: &mut Vec<Stmt>, vars: &mut Vars) {
+    let is_call = |part: &Expr| matches!(part.kind, ExprKind::Call(Function::Procedure(_), _));
+    let is_wanted = |part: &Expr, _: &VarSet, _: &Vars| (is_lazy(part) && part.any(&is_call)) || is_call(part);
+    copy_where(stmts, vars, is_wanted);
+    // A copy may show a procedure that only a bound calls.
+    let mut done = BTreeSet::new();
+    loop {
+        let left: Vec<_> = calls::reached(stmts, vars).into_iter().filter(|&id| done.insert(id)).collect();
+        if left.is_empty() {
+            return;
+        }
+        left.into_iter().for_each(|id| vars.rewrite_procedure(id, |body, vars| copy_where(body, vars, is_wanted)));
+    }
+}
 
 pub fn copy_assigned(stmts: &mut Vec<Stmt>, vars: &mut Vars) {
     let mut assignments: BTreeMap<VarId, usize> = BTreeMap::new();
@@ -48,11 +64,12 @@ fn free_in_bounds(stmts: &[Stmt], vars: &Vars) -> VarSet {
 
 /// A load under a condition must stay there, and a call needs its references.
 fn is_indivisible(part: &Expr) -> bool {
-    match part.kind {
-        ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..) => part.has_load(),
-        ExprKind::Load(..) | ExprKind::Call(Function::Procedure(_), _) => true,
-        _ => false,
-    }
+    (is_lazy(part) && part.has_load())
+        || matches!(part.kind, ExprKind::Load(..) | ExprKind::Call(Function::Procedure(_), _))
+}
+
+fn is_lazy(part: &Expr) -> bool {
+    matches!(part.kind, ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..))
 }
 
 /// `is_wanted` also learns which variables the earlier statements of the declaration's list assign.

@@ -76,6 +76,7 @@ macro_rules! passes {
 
 /// For every region, and every kernel that the user wrote.
 pub const CALLS: &[Pass] = passes![
+    "calls-in-bounds": |it| if it.facts.is_region { local_bounds::copy_calls(it.body, it.vars) },
     "captures": |it| captures::lift(it.body, it.vars),
     "unused-parameters": |it| captures::drop_unused_parameters(it.body, it.vars),
     "by-value": |it| by_value::pass_scalars(it.body, it.vars),
