@@ -8,8 +8,8 @@ use crate::diagnostic::{Diagnostic, Result, unsupported};
 use crate::ir::flow::Flow;
 use crate::ir::print::Printer;
 use crate::ir::{
-    BinaryOp, Construct, Effect, Expr, ExprKind, Host, Origin, Place, Spelling, Stmt, StmtKind, Type, Var, VarId,
-    VarSet, Vars, visit,
+    BinaryOp, Construct, Effect, Expr, ExprKind, Host, Origin, Overlap, Place, Spelling, Stmt, StmtKind, Type, Var,
+    VarId, VarSet, Vars, visit,
 };
 use crate::source::Span;
 
@@ -239,6 +239,20 @@ impl Builder {
         unsupported(self.span, format!("this choice among the pointers of `{name}`"))
             .at(name)
             .help("keep the rows in one array")
+    }
+
+    /// With the scalars that choose a pointer, where they may be other names of what is `written`.
+    pub fn with_aliased_choosers(&self, mut written: VarSet) -> VarSet {
+        let is_alias = |chooser: VarId, other: VarId| match self.vars.overlap(chooser, other) {
+            Overlap::Never => false,
+            Overlap::Possible => !self.vars[other].is_array(),
+            Overlap::Likely => true,
+        };
+        let choosers = self.invariants.iter().flat_map(|(choosers, _)| choosers).copied();
+        let aliased: VarSet =
+            choosers.filter(|&chooser| written.iter().any(|&other| is_alias(chooser, other))).collect();
+        written.extend(aliased);
+        written
     }
 
     pub fn named_constant(&mut self, name: &str, ty: Type, value: i64) -> Expr {

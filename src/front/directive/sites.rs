@@ -90,7 +90,7 @@ pub fn check_body(builder: &mut Builder, body: &[Stmt]) -> Result<()> {
     if let Some(deepest) = loop_past(MOST_NESTED_LOOPS, body) {
         return Err(crate::front::too_deep(deepest, MOST_NESTED_LOOPS, "loops"));
     }
-    let written = visit::writes(body);
+    let written = builder.with_aliased_choosers(visit::writes(body));
     if let Some((_, name)) = builder.invariants.iter().find(|(vars, _)| !vars.is_disjoint(&written)).cloned() {
         return Err(builder.varies(&name));
     }

@@ -154,6 +154,7 @@ fn host_text(expr: &Expr, vars: &Vars) -> Option<String> {
             _ if named(*var)?.has_no_address => format!("({})", named(*var)?.designator),
             _ => named(*var)?.designator.clone(),
         },
+        (ExprKind::Convert(inner), _) if inner.ty == Type::Bool => format!("merge(1, 0, {})", text(inner)?),
         (ExprKind::Convert(inner), _) if expr.ty != Type::Bool || inner.var().is_some() => text(inner)?,
         (ExprKind::Unary(UnaryOp::Negate, inner), _) => format!("(-{})", text(inner)?),
         (ExprKind::Unary(UnaryOp::Not, inner), _) => format!("(.not. {})", text(inner)?),
