@@ -166,6 +166,19 @@ void confine_guess(Array &array) {
         cut_to_readable(array);
 }
 
+// An array without bounds whose copy lacks elements that it surely uses gets them from the host. Checks see to the
+// rest.
+void bound_by_sure_accesses(Array &array) {
+    if (!array.is_unbounded || !array.is_checked || (array.motion != copy && array.motion != copyin)) return;
+    const DeviceCopy *const part = copy_for(array);
+    if (!part || holds_certain_part(*part, array)) return;
+    const Box present = elements_within(array, part->host);
+    if (present.empty) return;
+    for (Box *box : {&array.touched, &array.needed}) box->add(present.ranges, array.rank);
+    if (array.motion == copy) array.written = array.touched;
+    array.is_unbounded = false;
+}
+
 // A `present` array that asks for all of itself, and finds only a part, gets the rest from the host.
 void complete_from_host(Array &array) {
     const Extent host = {array.begin, array.end};
@@ -248,6 +261,7 @@ std::vector<Staging> map_arrays(const std::vector<Array *> &arrays, bool follows
             if (array->is_only_pointer()) continue;
             if (!array->host && !array->certain.empty)
                 fail(site, "'%s' is used, but is null or not allocated", array->name);
+            if (array->host) bound_by_sure_accesses(*array);
             if (array->host && !array->is_unbounded) confine_guess(*array);
             if (!array->host || (array->touched.empty && !array->is_unbounded)) continue;
             const Extent host = hull(*array, array->touched);

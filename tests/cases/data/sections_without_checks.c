@@ -109,6 +109,12 @@ int main(void) {
         for (int j = 0; j <= i; j++) lower[i][j] += i;
     show(rows[3], 8), show(rows[7], 8);
 
+    // Some accesses are sure to leave the section, and data decides the others.
+#pragma acc data copy(a[0:n / 2])
+#pragma acc parallel loop
+    for (int i = 2; i < n; i++) a[i] += a[is_on[i]];
+    show(a, n);
+
     // The other half arrives while the first has it as a margin.
 #pragma acc data copy(b[0:n / 2])
     {
