@@ -93,6 +93,12 @@ public:
         for (LinkedBlock &block : blocks) send(block);
     }
 
+    bool reach(size_t address) const {
+        const auto ends_before = [&](const LinkedBlock &block) { return block.host.end <= address; };
+        const auto block = std::partition_point(blocks.begin(), blocks.end(), ends_before);
+        return block != blocks.end() && block->host.begin <= address;
+    }
+
     void bring_back() {
         if (!table) return;
         wait(site, {});
@@ -255,6 +261,9 @@ private:
 thread_local auto &open_links = *new std::list<Links>;
 
 }  // namespace
+
+bool is_linked(size_t address) { return !open_links.empty() && open_links.back().reach(address); }
+
 }  // namespace acc2cu
 
 extern "C" {

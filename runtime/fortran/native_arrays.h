@@ -34,6 +34,11 @@ struct NativeArray {
 // As Fortran's assignment, between any kinds of memory.
 void assign_section(const Descriptor &target, const Descriptor &source);
 
+// linked_data.cpp
+
+// Whether the pointers of the region that is starting lead to that byte of the host's.
+bool is_linked(size_t address);
+
 // packed_sections.cpp
 
 // Before the table is searched for those bytes.

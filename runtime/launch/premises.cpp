@@ -49,6 +49,8 @@ bool is_among(HostScalar scalar, const Array &array, const Box &box) {
 }
 
 bool is_reached(HostScalar scalar, const Site &site, Arrays arrays, Box Array::*box) {
+    // What pointers reach has no description.
+    if (arrays.size() == 0) return is_linked(scalar.address);
     return std::any_of(arrays.begin(), arrays.end(), [&](Array *array) {
         if (!array->outer_rank) return is_among(scalar, *array, array->*box);
         const std::vector<Array> rows = rows_of(*array, site);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::ir::{Overlap, Stmt, Var, VarId, VarSet, Vars, visit};
+use crate::ir::{Aliasing, Overlap, Stmt, Var, VarId, VarSet, Vars, visit};
 
 /// Whether the statements will run only after a launcher has shown that the host's arrays do not overlap.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,4 +87,19 @@ pub fn hazards(body: &[Stmt], own: &[VarId], vars: &Vars) -> Vec<Hazard> {
         (!others.is_empty()).then_some(Hazard { scalar, is_written, others, is_likely })
     };
     shared.iter().filter(|&&var| !vars[var].is_array()).filter_map(hazard).collect()
+}
+
+/// Where the host places all that pointers lead to, as it does for Fortran, they may also lead to a scalar.
+pub fn hazards_of_links(body: &[Stmt], own: &[VarId], vars: &Vars) -> Vec<Hazard> {
+    let (named, written) = (visit::mentions(body), visit::writes(body));
+    let pointees: Vec<VarId> = named.iter().copied().filter(|&var| vars[var].is_pointee()).collect();
+    let hazard = |&scalar: &VarId| {
+        let (declared, is_written) = (&vars[scalar], written.contains(&scalar));
+        let is_exposed = declared.aliasing() != Aliasing::Unique && !declared.ty.is_pointer();
+        let meets = |&other: &VarId| vars[other].ty == declared.ty && (is_written || written.contains(&other));
+        (is_exposed && !declared.is_array() && !own.contains(&scalar)).then_some(())?;
+        let others = vec![pointees.iter().copied().find(meets)?];
+        Some(Hazard { scalar, is_written, others, is_likely: true })
+    };
+    named.iter().filter_map(hazard).collect()
 }

@@ -2,6 +2,7 @@
 
 use super::checks::reproducible;
 use super::model::Plan;
+use crate::analysis::aliases;
 use crate::diagnostic::Result;
 use crate::ir::{Region, Stmt, Unit, VarSet, visit};
 use crate::options::Options;
@@ -16,6 +17,9 @@ pub fn prepared(unit: &Unit, region: &Region, live: &VarSet, options: &Options, 
     let facts = Facts { firstprivate: region.firstprivate.clone(), live: live.clone(), ..Facts::of(unit, options) };
     let found = passes::run(passes::LOOPS, &mut body, &mut plan.vars, &facts)?;
     (plan.hazards, plan.premises) = (found.hazards, found.premises);
+    if !unit.has_c_semantics {
+        plan.hazards.extend(aliases::hazards_of_links(&region.body, &region.firstprivate, &plan.vars));
+    }
     let implied = visit::all(&body).into_iter().filter_map(Stmt::as_for).filter(|counted| counted.hints.implied);
     plan.vars.unreported.extend(implied.map(|counted| counted.index));
     Ok(body)
