@@ -73,7 +73,8 @@ ACC2CU_INLINE __int128 wide(long value) { return value; }
 
 ACC2CU_INLINE long floor_div(long a, long positive) { return a / positive - (a % positive < 0); }
 
-// `(double)(int)value`, in two additions. A sum with 2^52 has no room for a fraction, and `trunc` would keep a zero's sign.
+// `(double)(int)value`, in two additions. A sum with 2^52 has no room for a fraction. `trunc` would keep the sign of a
+// zero.
 ACC2CU_INLINE double whole_part(double value) {
 #ifdef __CUDA_ARCH__
     return fma(__dadd_rz(fabs(value), 0x1p52), copysign(1.0, value), -copysign(0x1p52, value));
