@@ -26,6 +26,8 @@ pub struct Builder {
     pub warnings: Vec<Diagnostic>,
     /// Scalars that choose a pointer, each with the variable that holds the pointers.
     pub invariants: Vec<(VarSet, String)>,
+    /// Scalars that an earlier region may have changed in their device copies.
+    pub kept_on_device: VarSet,
     /// The variables whose pointers the region chooses among. Their rows are looked up on the device.
     pub jagged: Vec<String>,
     /// One more of those has been found, so lowering must start again.
@@ -112,6 +114,7 @@ impl Builder {
             spelling,
             warnings: Vec::new(),
             invariants: Vec::new(),
+            kept_on_device: VarSet::new(),
             jagged: Vec::new(),
             found_jagged: None,
             names: Names::default(),

@@ -165,6 +165,12 @@ impl Directive {
         matches!(self.kind, Kind::Data | Kind::EnterData | Kind::Declare)
     }
 
+    /// Whether it gives the variable itself a device copy that regions may be meant to change.
+    pub fn keeps_on_device(&self, name: &str) -> bool {
+        let mut clauses = self.clauses.iter().filter(|clause| self.kind != Kind::Data || clause.name != "copyin");
+        self.places_data() && clauses.any(|clause| clause.variables.iter().any(|variable| variable.designator == name))
+    }
+
     pub fn declares(&self, name: &str) -> bool {
         let mut placing = self.clauses.iter().filter(|clause| self.kind == Kind::Declare && clause.name != "deviceptr");
         placing.any(|clause| clause.variables.iter().any(|variable| variable.designator == name))

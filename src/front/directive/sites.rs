@@ -8,7 +8,7 @@ use crate::front::builder::{Builder, Lowering, drop_needless_declarations};
 use crate::ir::print::Printer;
 use crate::ir::{
     Anchor, Bounds, Construct, DataClause, Effect, Expr, Lifetime, Motion, Order, ProcedureId, ReductionOp, Region,
-    Site, SiteKind, Stmt, StmtKind, VarId, calls, visit,
+    Site, SiteKind, Stmt, StmtKind, VarId, VarSet, calls, visit,
 };
 use crate::options::Sections;
 use crate::source::Span;
@@ -91,7 +91,10 @@ pub fn check_body(builder: &mut Builder, body: &[Stmt]) -> Result<()> {
         return Err(crate::front::too_deep(deepest, MOST_NESTED_LOOPS, "loops"));
     }
     let written = builder.with_aliased_choosers(visit::writes(body));
-    if let Some((_, name)) = builder.invariants.iter().find(|(vars, _)| !vars.is_disjoint(&written)).cloned() {
+    let varies = |(vars, name): &&(VarSet, String)| {
+        !vars.is_disjoint(&written) || (!vars.is_disjoint(&builder.kept_on_device) && !builder.jagged.contains(name))
+    };
+    if let Some((_, name)) = builder.invariants.iter().find(varies).cloned() {
         return Err(builder.varies(&name));
     }
     Ok(())

@@ -93,6 +93,10 @@ impl Lowering<'_> {
         };
         let is_parameter = matches!(origin, Origin::Parameter);
         let var = self.builder.vars.add(Var { member, ..Var::new(name, ty, dims, origin) });
+        let is_host_scalar = self.builder.vars[var].host().is_some() && object.path.is_empty() && ty.is_int();
+        if is_host_scalar && self.programs.main.is_kept_on_device(&object.root.name) {
+            self.builder.kept_on_device.insert(var);
+        }
         if is_parameter && !matches!(object.ty, CType::Struct(_)) {
             self.instances.add_part(object, var);
             let is_aliased = object.own().is_some_and(|own| own.storage == Storage::Reference && !own.is_restricted);

@@ -173,6 +173,10 @@ impl Program {
         self.directives.iter().any(|directive| directive.places_data() && directive.mentions(name))
     }
 
+    pub fn is_kept_on_device(&self, name: &str) -> bool {
+        self.directives.iter().any(|directive| directive.keeps_on_device(name))
+    }
+
     /// The `declare` directives before `position` in its function.
     pub fn declarations_around(&self, position: usize) -> impl Iterator<Item = &Directive> {
         let function = self.items[..self.items.partition_point(|item| item.position.start <= position)].last();

@@ -98,6 +98,8 @@ pub fn host_variable(lowering: &mut Lowering, reference: &Reference, root: &Host
     lowering.outer.sharing.relate(var, symbol, vars);
     vars.volatile.extend((is_kernel && on_device && entity.has(Attribute::Volatile)).then_some(var));
     let is_size = is_whole && is_scalar && ty.is_int();
+    let is_kept = || symbol.is_declared() || lowering.site.placing.iter().any(|it| it.keeps_on_device(&entity.name));
+    lowering.builder.kept_on_device.extend((is_size && is_kept()).then_some(var));
     if is_size && usage::is_unchanged_until(lowering.site.end, symbol, lowering.library) {
         lowering.outer.unchanged.insert(var);
     }
