@@ -102,7 +102,8 @@ fn the_quick_run_reaches_every_kind_of_kernel() {
         "PrivateBins<",
         "::scan<",
         "reduce_grid<",
-        "* 4L, 1, ",
+        // A stencil's thread takes neighbouring rows, however many the model chooses.
+        "L, 1, i_trips, ",
     ];
     for (is_fortran, source) in [(false, "nests.c"), (true, "nests.f90")] {
         let numbers = QUICK_RUN.filter(|number| (number / BATCH % 2 == 1) == is_fortran);
