@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::region::Planned;
 use super::sections::widest;
 use crate::analysis::accesses::{Accesses, constant_difference};
-use crate::analysis::idioms;
-use crate::ir::{BinaryOp, Expr, ExprKind, Function, Host, Motion, Site, Stmt, VarId, VarSet, Vars, visit};
+use crate::analysis::{idioms, places};
+use crate::ir::{BinaryOp, Expr, Host, Motion, Site, Stmt, VarId, VarSet, Vars, visit};
 use crate::schedule::model::{ArrayPlan, DataSource, Touch, TouchKind, WholeStructs, outermost};
 
 /// Copying a part of a struct this small, element by element, takes longer than copying it all.
@@ -42,7 +42,7 @@ pub fn join_members(named: &mut Vec<Planned>, unnamed: &mut Vec<Planned>, uses: 
             || vars[outermost(result, vars)].ty == vars[whole].ty
     };
     families.retain(|&whole, _| !interleaved.contains(&whole) && !results.iter().any(|result| may_hold(whole, result)));
-    let speculated = if families.is_empty() { VarSet::new() } else { speculated(uses.body) };
+    let speculated = if families.is_empty() { VarSet::new() } else { places::speculated(uses.body) };
     let (mut structs, mut joined) = (WholeStructs::default(), BTreeMap::new());
     for (whole, members) in families {
         let can_join =
@@ -97,19 +97,6 @@ fn results_in_structs(body: &[Stmt], vars: &Vars) -> VarSet {
     let may_be_member = |host: &Host| host.is_member || host.aliasing.is_pointer() || host.overlay.is_some();
     let scalars = visit::writes(body).into_iter().filter(|&var| !vars[var].is_array());
     scalars.filter(|&var| vars[var].host().is_some_and(may_be_member)).collect()
-}
-
-/// The arrays whose elements are read only if the device has them.
-fn speculated(body: &[Stmt]) -> VarSet {
-    let mut found = VarSet::new();
-    for expr in visit::all(body).into_iter().flat_map(Stmt::exprs) {
-        expr.walk(&mut |part| {
-            if let ExprKind::Call(Function::Speculated, loads) = &part.kind {
-                found.extend(loads[0].var());
-            }
-        });
-    }
-    found
 }
 
 /// False for a member that a warning or a kernel's own sums must know as an array.

@@ -95,7 +95,7 @@ impl<'a> Selector<'a, '_> {
             let is_known = |most: &Expr| most.is_harmless() && most.reads().is_disjoint(&band.written);
             let caps = columns::caps_on_trips(&counted, &scalars);
             let least = |a, b| Expr::folded(BinaryOp::Min, a, b);
-            let mut most = caps.iter().cloned().filter(is_known).reduce(least)?;
+            let mut most = caps.iter().filter(|cap| is_known(cap)).cloned().reduce(least)?;
             // Unless it sizes an array, a variable may only say that there is no limit.
             if most.constant().is_none() && scalars.len() == before.len() {
                 let of_rows = caps.iter().filter_map(|cap| in_longest_row(cap, band.innermost().counted, self.vars));
