@@ -56,9 +56,10 @@ void attach_pointers(DataTable &table, const std::vector<Array> &arrays, const s
     for (const Array &array : arrays) {
         const std::optional<PointerSlot> slot = slot_of(table, array);
         if (!slot) continue;
-        const DeviceCopy *const target = array.motion == attach ? table.behind(slot->host_value())
-                                         : names_nothing(array) ? nullptr
-                                                                : find_copy(table, array, site);
+        DeviceCopy *const target = array.motion == attach ? table.behind(slot->host_value())
+                                   : names_nothing(array) ? nullptr
+                                                          : find_copy(table, array, site);
+        if (target) target->pointers.is_target = true;
         if (target)
             attacher.attach(*slot, target->shift);
         else if (array.is_row && created.count(table.holding({slot->host, slot->host + 1})))

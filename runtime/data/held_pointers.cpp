@@ -91,6 +91,7 @@ private:
         const std::optional<Found> found = value ? find(value) : std::nullopt;
         has_strays |= value && !(found && found->target.copy);
         if (!found) return value;
+        if (found->target.copy) found->target.copy->pointers.is_target = true;
         const size_t on_device = found->host + found->target.shift;
         if (!holder.copy || !found->target.copy) return is_ending ? found->host : on_device;
         note_attachment({slot, found->host, on_device, known ? known->count : 1, true});

@@ -39,6 +39,8 @@ struct CopyPointers {
     std::map<size_t, PointerSlot> leading_here = {};
     // Those that kernels use. Strays lead to something else than a device copy.
     std::vector<PointerSlots> slots = {};
+    // Some pointer in device data has been made to lead here.
+    bool is_target = false;
     bool are_translated = false, are_stored = false, has_strays = false;
     // The table's, when they were translated.
     size_t insertions = 0;

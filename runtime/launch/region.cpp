@@ -56,6 +56,35 @@ struct Region::State {
     // The host may look at more than scalars afterwards: at memory that it shares with the device.
     bool needs_stream_to_end = false;
 
+    // A scalar that has a device copy to itself, and the value that the region has taken from there.
+    struct KeptScalar {
+        const char *name;
+        const DeviceCopy *copy;
+        std::vector<char> value;
+    };
+    std::vector<KeptScalar> kept_scalars = {};
+
+    bool may_follow_pointer_to(const DeviceCopy &copy) const { return follows_pointers && copy.pointers.is_target; }
+
+    [[noreturn]] void fail_for_second_name(const char *name) const {
+        fail(site,
+             "the region uses '%s' by its name, and a pointer in its data leads there too; make it an array of one "
+             "element, or use the pointer throughout",
+             name);
+    }
+
+    // Once the kernels have started.
+    void check_kept_scalars() {
+        for (const auto &[name, copy, value] : kept_scalars) {
+            if (!may_follow_pointer_to(*copy)) continue;
+            std::vector<char> now(value.size());
+            check(cudaStreamSynchronize(stream), site, "a kernel of this region");
+            check(cudaMemcpy(now.data(), (void *)(copy->host.begin + copy->shift), now.size(), cudaMemcpyDeviceToHost),
+                  site, "copying from the device", name);
+            if (now != value) fail_for_second_name(name);
+        }
+    }
+
     // For the next piece of work.
     cudaStream_t ordered_stream() {
         if (!stream && !std::exchange(has_joined_queues, true)) join_queues(site);
@@ -73,6 +102,7 @@ Region::~Region() {
     if (!state->runs_ahead || holds_memory || state->stores_scalars) wait();
     if (!state->runs_ahead) fault_suspects() = {};
     state->borrowed.give_back(state->stagings);
+    state->check_kept_scalars();
     state->held_pointers.take_back();
     state->pointers.detach();
     for (const Staging &staging : state->stagings) unmap(staging, state->site);
@@ -298,12 +328,14 @@ void Region::read_scalar(const char *name, void *value, const void *host, size_t
     join_queues(state->site);
     check(cudaMemcpy(value, (const char *)host + copy->shift, bytes, cudaMemcpyDeviceToHost), state->site,
           "copying from the device", name);
+    if (copy->host.size() == bytes) state->kept_scalars.push_back({name, copy, {(char *)value, (char *)value + bytes}});
     verify::note_scalar(name, (void *)host, value, bytes, *copy, false);
 }
 
 void Region::write_scalar(const char *name, void *host, const void *value, size_t bytes) {
     DeviceCopy *copy = device_copy_of(state->site, name, host, bytes, &Array::written);
     if (!copy) return (void)memcpy(host, value, bytes);
+    if (copy->host.size() == bytes && state->may_follow_pointer_to(*copy)) state->fail_for_second_name(name);
     join_queues(state->site);
     check(cudaMemcpy((char *)host + copy->shift, value, bytes, cudaMemcpyHostToDevice), state->site,
           "copying to the device", name);
