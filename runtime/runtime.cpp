@@ -34,6 +34,7 @@
 #include "launch/premises.cpp"
 #include "launch/region.cpp"
 #include "launch/slow_work.cpp"
+#include "launch/stale_scalars.cpp"
 #include "openacc/data.cpp"
 #include "openacc/devices.cpp"
 #include "output/c_library.cpp"

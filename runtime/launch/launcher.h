@@ -206,6 +206,11 @@ public:
     }
     template <class T> void write(const char *name, T *host, T value) {
         write_scalar(name, host, &value, sizeof value);
+        if constexpr (std::is_integral_v<T>) note_host_value(host, &value, sizeof value);
+    }
+    // Stops if the device has a newer value of a subscript that the host has already used.
+    template <class T> void require_host_value(const char *name, const T *host) {
+        check_host_value(name, host, sizeof(T));
     }
 
     const Site &site() const;
@@ -229,6 +234,8 @@ private:
     void download(void *host, const void *device, size_t bytes);
     void read_scalar(const char *name, void *value, const void *host, size_t bytes);
     void write_scalar(const char *name, void *host, const void *value, size_t bytes);
+    void note_host_value(const void *host, const void *value, size_t bytes);
+    void check_host_value(const char *name, const void *host, size_t bytes);
 
     struct State;
     State *state;

@@ -103,3 +103,16 @@ pub fn hazards_of_links(body: &[Stmt], own: &[VarId], vars: &Vars) -> Vec<Hazard
     };
     named.iter().filter_map(hazard).collect()
 }
+
+/// The host reads `choosers` before the region starts, so no store to an array may change them.
+pub fn hazards_of_choosers(body: &[Stmt], choosers: &VarSet, vars: &Vars) -> Vec<Hazard> {
+    let written = visit::writes(body);
+    let hazard = |&scalar: &VarId| {
+        let may_change = |other: &VarId| {
+            vars[*other].is_array() && vars[*other].host().is_some() && vars.may_overlap(scalar, *other)
+        };
+        let others: Vec<VarId> = written.iter().copied().filter(may_change).collect();
+        (!others.is_empty()).then_some(Hazard { scalar, is_written: false, others, is_likely: false })
+    };
+    choosers.iter().filter_map(hazard).collect()
+}

@@ -98,6 +98,10 @@ impl<'s, 'a> Steps<'s, 'a> {
                 return;
             }
             Step::Test(ref failures, fallback) => return self.test(failures, fallback),
+            Step::RequireHostValue(var) => {
+                let arguments = exprs![self.name_of(var), self.scope.host_address(var)];
+                self.region("require_host_value", arguments)
+            }
             Step::FollowPointers => self.region("follows_pointers", Vec::new()),
             Step::Move(movement) => self.movement(movement, self.described.clone()),
             Step::TranslatePointers(ref held) => self.translate_pointers(held),

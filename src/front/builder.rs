@@ -244,6 +244,17 @@ impl Builder {
             .help("keep the rows in one array")
     }
 
+    /// The host's scalars that choose a pointer.
+    pub fn choosers(&self) -> VarSet {
+        let is_named = |var: &Var| !var.is_array() && var.host().is_some_and(|host| !host.has_no_address);
+        self.invariants
+            .iter()
+            .flat_map(|(choosers, _)| choosers)
+            .copied()
+            .filter(|&var| is_named(&self.vars[var]))
+            .collect()
+    }
+
     /// With the scalars that choose a pointer, where they may be other names of what is `written`.
     pub fn with_aliased_choosers(&self, mut written: VarSet) -> VarSet {
         let is_alias = |chooser: VarId, other: VarId| match self.vars.overlap(chooser, other) {

@@ -65,6 +65,8 @@ pub enum Step<'a> {
     Update(Transfer<'a>),
     /// Leaves the launcher if any of the failures is real.
     Test(Vec<Failure>, Fallback),
+    /// Stops if the device has a newer value of the scalar.
+    RequireHostValue(VarId),
     FollowPointers,
     /// Hands the runtime all that [`Step::Describe`] has described.
     Move(Movement),
@@ -200,8 +202,10 @@ fn parameters(site: &Site, plan: &Plan, is_fortran: bool) -> (Vec<Parameter>, Va
     let premises = plan.premises.iter().map(|premise| &premise.holds);
     let read_first: VarSet = ranges.chain(dims).chain(premises).flat_map(Expr::reads).collect();
     let versions = std::iter::once(plan).chain(plan.aliased.iter().map(|version| &version.plan));
-    let addressed: VarSet =
-        versions.flat_map(|plan| &(&plan.results | &plan.shared) | &plan.tested_scalars()).collect();
+    let addressed: VarSet = versions
+        .flat_map(|plan| &(&plan.results | &plan.shared) | &plan.tested_scalars())
+        .chain(plan.choosers.clone())
+        .collect();
 
     // A test compares addresses, and needs no value.
     let valued = [visit::mentions(&plan.launcher), changed.clone(), plan.results.clone(), plan.shared.clone()];
@@ -259,6 +263,7 @@ impl<'a> RegionSteps<'a, '_> {
         let mut mapping = described;
         let has_arrays = !mapping.is_empty();
         mapping.extend(self.tests(self.has_host_version && fetches.is_empty()));
+        mapping.extend(plan.choosers.iter().copied().map(Step::RequireHostValue));
         mapping.extend(self.follows_pointers().then_some(Step::FollowPointers));
         mapping.extend(has_arrays.then_some(Step::Move(Movement::MapForRegion)));
         mapping.extend(HeldPointers::of(&self.pieces(), plan).map(Step::TranslatePointers));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::{Expr, ReductionOp, Stmt, VarId, Vars};
+use super::{Expr, ReductionOp, Stmt, VarId, VarSet, Vars};
 use crate::options::Sections;
 use crate::source::{HostText, Span};
 
@@ -139,6 +139,8 @@ pub struct Region {
     pub reductions: Vec<(VarId, ReductionOp)>,
     /// Variables whose changes the host must not see.
     pub firstprivate: Vec<VarId>,
+    /// The scalars by which the host has chosen a row or a pointer for it. The body need not read them.
+    pub choosers: VarSet,
     /// Arrays without a clause must be on the device already.
     pub default_present: bool,
     /// If the host does not wait for the region: the stream that it runs on.

@@ -4,7 +4,7 @@ use super::checks::reproducible;
 use super::model::Plan;
 use crate::analysis::aliases;
 use crate::diagnostic::Result;
-use crate::ir::{Region, Stmt, Unit, VarSet, visit};
+use crate::ir::{Region, Stmt, Unit, VarId, VarSet, visit};
 use crate::options::Options;
 use crate::passes::{self, Facts};
 
@@ -17,6 +17,10 @@ pub fn prepared(unit: &Unit, region: &Region, live: &VarSet, options: &Options, 
     let facts = Facts { firstprivate: region.firstprivate.clone(), live: live.clone(), ..Facts::of(unit, options) };
     let found = passes::run(passes::LOOPS, &mut body, &mut plan.vars, &facts)?;
     (plan.hazards, plan.premises) = (found.hazards, found.premises);
+    plan.hazards.extend(aliases::hazards_of_choosers(&region.body, &region.choosers, &plan.vars));
+    let may_be_present =
+        |var: &VarId| unit.data_may_be_present && plan.vars[*var].host().is_some_and(|host| host.may_be_present);
+    plan.choosers = region.choosers.iter().copied().filter(may_be_present).collect();
     if !unit.has_c_semantics {
         plan.hazards.extend(aliases::hazards_of_links(&region.body, &region.firstprivate, &plan.vars));
     }

@@ -173,9 +173,11 @@ fn region(
     // A name there may be hidden here, and the construct's own site reports any other fault.
     let enclosing =
         around.data.iter().rev().flat_map(|data| data_clauses(lowering, data).unwrap_or_default()).collect();
+    let choosers = lowering.builder().choosers();
     Ok(Region {
         construct,
         body,
+        choosers,
         enclosing,
         updates: Vec::new(),
         reductions,

@@ -45,6 +45,8 @@ pub struct Plan {
     /// The launcher tests these first. The region's own code runs on the host if one fails.
     pub hazards: Vec<Hazard>,
     pub premises: Vec<Premise>,
+    /// Those of [`Region::choosers`](crate::ir::Region::choosers) of which the device may have a newer value.
+    pub choosers: VarSet,
     /// Runs instead if a likely hazard is real.
     pub aliased: Option<Box<AliasedVersion>>,
     pub verification: Option<Verification>,
