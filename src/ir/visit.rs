@@ -35,14 +35,17 @@ impl Expr {
         self.operands().into_iter().for_each(|operand| operand.walk(visit));
     }
 
+    /// Whether its first operand decides which of the others are evaluated.
+    pub fn is_lazy(&self) -> bool {
+        matches!(self.kind, ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..))
+    }
+
     /// Itself, and the parts that no condition in it can skip.
     pub fn surely_evaluated(&self) -> Vec<&Expr> {
         let mut found = vec![self];
         for at in 0.. {
             let Some(&part) = found.get(at) else { break };
-            let is_lazy =
-                matches!(part.kind, ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..));
-            found.extend(part.operands().into_iter().take(if is_lazy { 1 } else { usize::MAX }));
+            found.extend(part.operands().into_iter().take(if part.is_lazy() { 1 } else { usize::MAX }));
         }
         found
     }

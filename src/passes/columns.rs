@@ -48,8 +48,7 @@ pub fn hoist(row: &[Stmt], columns: &[&Stmt], filled: &VarSet, vars: &mut Vars) 
             }
         }
     });
-    let declared = visit::declared(&body).into_iter().flat_map(|var| &vars[var].dims).flat_map(Dim::exprs);
-    let read: VarSet = declared.flat_map(Expr::reads).chain(visit::reads(&body)).collect();
+    let read = &vars.bound_reads(&body) | &visit::reads(&body);
     if loops.iter().any(|counted| read.contains(&counted.index)) || !visit::escapes(&body).is_empty() {
         return None;
     }

@@ -6,12 +6,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::ir::{BinaryOp, Dim, Expr, ExprKind, Function, Origin, Stmt, StmtKind, VarId, VarSet, Vars, calls, visit};
+use crate::ir::{Dim, Expr, ExprKind, Function, Origin, Stmt, StmtKind, VarId, VarSet, Vars, calls, visit};
 
 /// Comes before the passes that change the arguments of calls.
 pub fn copy_calls(stmts: &mut Vec<Stmt>, vars: &mut Vars) {
     let is_call = |part: &Expr| matches!(part.kind, ExprKind::Call(Function::Procedure(_), _));
-    let is_wanted = |part: &Expr, _: &VarSet, _: &Vars| (is_lazy(part) && part.any(&is_call)) || is_call(part);
+    let is_wanted = |part: &Expr, _: &VarSet, _: &Vars| (part.is_lazy() && part.any(&is_call)) || is_call(part);
     copy_where(stmts, vars, is_wanted);
     // A copy may show a procedure that only a bound calls.
     let mut done = BTreeSet::new();
@@ -64,12 +64,8 @@ fn free_in_bounds(stmts: &[Stmt], vars: &Vars) -> VarSet {
 
 /// A load under a condition must stay there, and a call needs its references.
 fn is_indivisible(part: &Expr) -> bool {
-    (is_lazy(part) && part.has_load())
+    (part.is_lazy() && part.has_load())
         || matches!(part.kind, ExprKind::Load(..) | ExprKind::Call(Function::Procedure(_), _))
-}
-
-fn is_lazy(part: &Expr) -> bool {
-    matches!(part.kind, ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..))
 }
 
 /// `is_wanted` also learns which variables the earlier statements of the declaration's list assign.

@@ -11,7 +11,7 @@ use super::gather::depend;
 use crate::analysis::accesses::constant_difference;
 use crate::analysis::dependence::Nest;
 use crate::ir::flow::{Flow, Live};
-use crate::ir::{BinaryOp, Dim, Expr, ExprKind, For, Order, Place, Stmt, StmtKind, Type, VarId, VarSet, Vars, visit};
+use crate::ir::{BinaryOp, Expr, ExprKind, For, Order, Place, Stmt, StmtKind, Type, VarId, VarSet, Vars, visit};
 
 /// Behind the newest element of a window.
 const FURTHEST_DISTANCE: i64 = 3;
@@ -202,9 +202,7 @@ impl Counter {
         for (at, stmt) in stmts.iter().enumerate() {
             let own = stmt.alone();
             let anchors = &(&visit::mentions(own) & scratch) & &visit::mentions(&in_loops);
-            let bounds = visit::declared(own).into_iter().flat_map(|var| &vars[var].dims).flat_map(Dim::exprs);
-            let is_free =
-                !depend(&behind, own) && bounds.flat_map(Expr::reads).all(|var| !visit::writes(&behind).contains(&var));
+            let is_free = !depend(&behind, own) && vars.bound_reads(own).is_disjoint(&visit::writes(&behind));
             let is_anchored = anchors.contains(&array) || (!anchors.is_empty() && !visit::has_loop(own));
             if is_free && !is_anchored {
                 ahead.push(stmt.clone());

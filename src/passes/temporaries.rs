@@ -25,8 +25,7 @@ pub fn pure_among(procedures: &[ProcedureId], vars: &Vars) -> BTreeSet<Procedure
 /// `kept` are read from outside `body`.
 pub fn remove(body: &mut Vec<Stmt>, kept: &VarSet, pure: &BTreeSet<ProcedureId>, vars: &Vars) {
     let mut reads: BTreeMap<VarId, usize> = BTreeMap::new();
-    let bounds = visit::declared(body).into_iter().flat_map(|var| &vars[var].dims).flat_map(|dim| dim.exprs());
-    let kept: VarSet = bounds.flat_map(Expr::reads).chain(kept.iter().copied()).collect();
+    let kept = &vars.bound_reads(body) | kept;
     for expr in visit::all(body).into_iter().flat_map(Stmt::exprs) {
         expr.walk(&mut |part| part.var().into_iter().for_each(|var| *reads.entry(var).or_default() += 1));
     }

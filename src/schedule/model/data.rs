@@ -85,7 +85,7 @@ impl ArrayPlan {
 
 /// The struct variable that `var` lies in, through all levels. For one that is no member, itself.
 pub fn outermost(var: VarId, vars: &Vars) -> VarId {
-    vars[var].member.map_or(var, |member| outermost(member.of, vars))
+    vars.holders(var).last().unwrap_or(var)
 }
 
 /// The members of the host's arrays of structs that move whole, each with its array.

@@ -5,7 +5,7 @@
 use crate::diagnostic::{Result, unsupported};
 use crate::front::fortran::lower::references::Reference;
 use crate::front::fortran::syntax::words::Attribute;
-use crate::ir::{BinaryOp, Expr, ExprKind, Function, Origin, Site, SiteKind, Stmt, StmtKind, VarId, VarSet, visit};
+use crate::ir::{Expr, ExprKind, Function, Origin, Site, SiteKind, Stmt, StmtKind, VarId, VarSet, visit};
 
 /// Each test doubles the calls in the host's code.
 const MOST_TESTS: usize = 5;
@@ -90,9 +90,8 @@ fn add_surely_read(expr: &Expr, used: &mut VarSet) {
         return;
     }
     used.extend(expr.var());
-    let is_lazy = matches!(expr.kind, ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..));
     expr.operands()
         .into_iter()
-        .take(if is_lazy { 1 } else { usize::MAX })
+        .take(if expr.is_lazy() { 1 } else { usize::MAX })
         .for_each(|operand| add_surely_read(operand, used));
 }
